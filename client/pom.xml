@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.lockstep</groupId>
+    <artifactId>lockstep</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>lockstep-client</artifactId>
+  <description>The Java producer, consumer and admin client.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.lockstep</groupId>
+      <artifactId>lockstep-proto</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty-shaded</artifactId>
+    </dependency>
+  </dependencies>
+</project>

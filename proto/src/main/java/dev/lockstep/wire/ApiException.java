@@ -1,0 +1,101 @@
+package dev.lockstep.wire;
+
+import com.google.protobuf.Any;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.Reason;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.protobuf.ProtoUtils;
+import io.grpc.protobuf.StatusProto;
+import java.util.Optional;
+
+/** A failure that the API has a {@link Reason} for, and its translation to and from gRPC. */
+public final class ApiException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private static final Metadata.Key<ErrorDetail> TRAILER =
+      Metadata.Key.of(
+          "lockstep-error-bin", ProtoUtils.metadataMarshaller(ErrorDetail.getDefaultInstance()));
+
+  private final ErrorDetail detail;
+
+  public ApiException(ErrorDetail detail) {
+    // These are answers, not faults, and come in floods during a failover: no stack trace.
+    super(detail.getMessage(), null, false, false);
+    this.detail = detail;
+  }
+
+  public ApiException(Reason reason, String message) {
+    this(describe(reason, message).build());
+  }
+
+  /** Starts a detail, for callers that have more to add to it. */
+  public static ErrorDetail.Builder describe(Reason reason, String message) {
+    Status.Code code = codeOf(reason);
+    return ErrorDetail.newBuilder()
+        .setReason(reason)
+        .setMessage(message)
+        .setRetriable(code == Status.Code.UNAVAILABLE || code == Status.Code.RESOURCE_EXHAUSTED);
+  }
+
+  /** The detail of a failed call; empty if gRPC itself failed it, with no word from a node. */
+  public static Optional<ErrorDetail> detailOf(Throwable failure) {
+    if (failure instanceof ApiException known) {
+      return Optional.of(known.detail);
+    }
+    return Optional.ofNullable(Status.trailersFromThrowable(failure)).map(t -> t.get(TRAILER));
+  }
+
+  public ErrorDetail detail() {
+    return detail;
+  }
+
+  public Reason reason() {
+    return detail.getReason();
+  }
+
+  public ApiException withOutcome(Outcome outcome) {
+    return new ApiException(detail.toBuilder().setOutcome(outcome).build());
+  }
+
+  public StatusRuntimeException toGrpc() {
+    var trailers = new Metadata();
+    trailers.put(TRAILER, detail);
+    var status =
+        com.google.rpc.Status.newBuilder()
+            .setCode(codeOf(reason()).value())
+            .setMessage(detail.getMessage())
+            .addDetails(Any.pack(detail));
+    return StatusProto.toStatusRuntimeException(status.build(), trailers);
+  }
+
+  private static Status.Code codeOf(Reason reason) {
+    return switch (reason) {
+      case REASON_INVALID_REQUEST,
+          REASON_TOO_LARGE,
+          REASON_MALFORMED_BATCH,
+          REASON_INVALID_SETTING ->
+          Status.Code.INVALID_ARGUMENT;
+      case REASON_UNKNOWN_TOPIC, REASON_UNKNOWN_PARTITION, REASON_UNKNOWN_REPLICA ->
+          Status.Code.NOT_FOUND;
+      case REASON_TOPIC_EXISTS -> Status.Code.ALREADY_EXISTS;
+      case REASON_OFFSET_OUT_OF_RANGE -> Status.Code.OUT_OF_RANGE;
+      case REASON_NOT_LEADER,
+          REASON_NO_LEADER,
+          REASON_NOT_ENOUGH_REPLICAS,
+          REASON_NODE_UNAVAILABLE ->
+          Status.Code.UNAVAILABLE;
+      case REASON_OVERLOADED -> Status.Code.RESOURCE_EXHAUSTED;
+      case REASON_NOT_ENOUGH_NODES,
+          REASON_OUT_OF_ORDER_SEQUENCE,
+          REASON_SEQUENCE_TOO_OLD,
+          REASON_PRODUCER_FENCED,
+          REASON_PRODUCER_EXPIRED ->
+          Status.Code.FAILED_PRECONDITION;
+      case REASON_DAMAGED_DATA -> Status.Code.DATA_LOSS;
+      case REASON_INTERNAL, REASON_UNSPECIFIED, UNRECOGNIZED -> Status.Code.INTERNAL;
+    };
+  }
+}

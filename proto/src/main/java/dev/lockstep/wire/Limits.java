@@ -1,0 +1,38 @@
+package dev.lockstep.wire;
+
+/** The fixed limits of the API. A request beyond one is refused before it is replicated. */
+public final class Limits {
+  /** What a gRPC peer accepts by default. No request or response is larger. */
+  public static final int MAX_GRPC_MESSAGE_BYTES = 4 << 20;
+
+  /** The ceiling of {@code max.message.bytes}: a batch with its envelope fits one gRPC message. */
+  public static final int MAX_BATCH_BYTES = 3 << 20;
+
+  /** A serialized record, uncompressed: a plain read can always return at least one. */
+  public static final int MAX_RECORD_BYTES = 3 << 20;
+
+  /** Bounds the memory that a small, highly compressible request can claim. */
+  public static final int MAX_UNCOMPRESSED_BATCH_BYTES = 8 << 20;
+
+  public static final int MAX_RECORDS_PER_BATCH = 65_536;
+  public static final int MAX_HEADERS_PER_RECORD = 128;
+  public static final int MAX_ITEMS_PER_STREAM_MESSAGE = 1024;
+
+  /** The batches that a partition remembers per producer, and so the most to have unanswered. */
+  public static final int DEDUPLICATION_WINDOW = 8;
+
+  public static final int MAX_TOPIC_NAME_LENGTH = 249;
+  public static final int MAX_TOPICS_PER_ROUTE_REQUEST = 1024;
+  public static final int MAX_PARTITIONS_PER_TOPIC = 4096;
+  public static final int MAX_REPLICAS = 7;
+
+  /** Each replica costs its node two threads. */
+  public static final int MAX_REPLICAS_PER_NODE = 4096;
+
+  public static final int MAX_POSITIONS_PER_CONSUME = 4096;
+  public static final int DEFAULT_FETCH_BYTES = 1 << 20;
+  public static final int MAX_FETCH_BYTES = 3 << 20;
+  public static final int MAX_FETCH_WAIT_MILLIS = 30_000;
+
+  private Limits() {}
+}
