@@ -1,0 +1,40 @@
+package dev.lockstep.client.admin;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Manages topics and describes the cluster. Safe for many threads.
+ *
+ * <p>Each call blocks, retries through any node until the client's timeout, and throws {@link
+ * LockstepException} if it fails. A change that fails with a retriable reason may still take
+ * effect.
+ */
+public interface Admin {
+  /** Creates a topic. The client's own retries never make this fail with {@code TOPIC_EXISTS}. */
+  Topic createTopic(NewTopic topic);
+
+  /** Every topic, ordered by name. */
+  List<Topic> listTopics();
+
+  /** Reports each partition's leader and replicas, even while nodes are down. */
+  TopicStatus describeTopic(String name);
+
+  /** Gives some settings new values and returns others to their defaults, all or none. */
+  Topic alterTopic(String name, Map<String, String> set, Set<String> reset);
+
+  /** Raises the number of partitions to this total. Keys may then choose other partitions. */
+  Topic addPartitions(String name, int total);
+
+  /** Deletes a topic with its records. A retry never hits a later topic of the same name. */
+  void deleteTopic(String name);
+
+  /** Hands a partition's leadership to the replica on this node. */
+  void transferLeader(TopicPartition partition, String node);
+
+  /** Reports the nodes and the health of all partitions, even while nodes are down. */
+  ClusterStatus describeCluster();
+}

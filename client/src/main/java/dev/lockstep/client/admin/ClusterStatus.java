@@ -1,0 +1,37 @@
+package dev.lockstep.client.admin;
+
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The cluster as the node that answered sees it.
+ *
+ * @param controller the node that leads the metadata group, if any does
+ * @param nodes ordered by name
+ * @param leaderlessPartitions those that take no writes
+ * @param underReplicatedPartitions those with a replica that is not in sync
+ */
+public record ClusterStatus(
+    String clusterId,
+    Optional<String> controller,
+    List<Node> nodes,
+    int topics,
+    int partitions,
+    int leaderlessPartitions,
+    int underReplicatedPartitions) {
+  /**
+   * The state of one node.
+   *
+   * @param incarnation chosen at random when the node first used its data directory
+   * @param replicas how many partition replicas are placed on it
+   * @param leaders how many partitions it leads
+   */
+  public record Node(
+      String name,
+      String incarnation,
+      String address,
+      String peerAddress,
+      boolean up,
+      int replicas,
+      int leaders) {}
+}

@@ -1,0 +1,58 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
+import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+
+/** Reads committed records. For one thread at a time, but any thread may close it. */
+public interface Consumer extends AutoCloseable {
+  /** The partitions that the topic has now, in order. */
+  List<TopicPartition> partitionsOf(String topic);
+
+  /**
+   * Reads these partitions and no others. Those assigned before keep their positions; new ones
+   * start at their earliest record.
+   *
+   * @throws LockstepException if a topic, a partition or the chosen replica does not exist
+   */
+  void assign(Collection<TopicPartition> partitions);
+
+  /** Makes this the next offset to read. If it is out of range, {@link #poll} says so. */
+  void seek(TopicPartition partition, long offset);
+
+  /** Moves to the earliest record of each partition. */
+  void seekToBeginning(Collection<TopicPartition> partitions);
+
+  /** Moves past every record that was acknowledged before this call. */
+  void seekToEnd(Collection<TopicPartition> partitions);
+
+  /** Moves to the first record whose timestamp is at or after the time, or else to the end. */
+  void seekToTime(Collection<TopicPartition> partitions, Instant time);
+
+  /**
+   * Returns the next records as soon as there are any, or none once the timeout has passed.
+   *
+   * @throws OffsetOutOfRangeException if a position is outside its log; seek to go on
+   * @throws LockstepException a retriable one if a partition has been out of reach for the client's
+   *     timeout; poll again to keep trying
+   */
+  List<ConsumerRecord> poll(Duration timeout);
+
+  /** The offset after the last record that {@link #poll} returned, or where a seek put it. */
+  long position(TopicPartition partition);
+
+  /** The lowest offset that can be read in each partition, assigned or not. */
+  Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions);
+
+  /** The offset that the next record will get in each partition, assigned or not. */
+  Map<TopicPartition, Long> endOffsets(Collection<TopicPartition> partitions);
+
+  /** Stops reading. A poll under way in another thread fails with the reason {@code CLOSED}. */
+  @Override
+  void close();
+}

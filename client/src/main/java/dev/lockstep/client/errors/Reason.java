@@ -1,0 +1,51 @@
+package dev.lockstep.client.errors;
+
+/** Why a call failed. Branch on this, never on a message. Later versions may add reasons. */
+public enum Reason {
+  /** A field is missing, malformed or contradicts another. */
+  INVALID_REQUEST,
+  /** A record, a batch or a count is beyond its limit. */
+  TOO_LARGE,
+  /** A batch reached the node unlike it was sent. */
+  MALFORMED_BATCH,
+  /** A topic setting is unknown or has a value that it cannot take. */
+  INVALID_SETTING,
+  /** No topic has this name, or the topic was deleted while in use. */
+  UNKNOWN_TOPIC,
+  /** The topic has no partition with this number. */
+  UNKNOWN_PARTITION,
+  /** The node named is not in the cluster or holds no replica of the partition. */
+  UNKNOWN_REPLICA,
+  /** A topic has this name already. */
+  TOPIC_EXISTS,
+  /** The cluster has fewer nodes than the replicas asked for. */
+  NOT_ENOUGH_NODES,
+  /** See {@link OffsetOutOfRangeException}. */
+  OFFSET_OUT_OF_RANGE,
+  /** No leader was found in time: an election is under way or a majority is down. */
+  NO_LEADER,
+  /** Too few replicas answered in time. */
+  NOT_ENOUGH_REPLICAS,
+  /** The node needed, or every node, could not be reached or did not answer in time. */
+  NODE_UNAVAILABLE,
+  /** The node had too much work in hand until the time ran out. */
+  OVERLOADED,
+  /** The partition expected another batch from this producer. */
+  OUT_OF_ORDER_SEQUENCE,
+  /** The partition no longer remembers whether it took the batch. */
+  SEQUENCE_TOO_OLD,
+  /** The partition has seen a later epoch of this producer. */
+  PRODUCER_FENCED,
+  /** The partition forgot this producer while a write was in doubt. */
+  PRODUCER_EXPIRED,
+  /** Stored or received bytes do not match their checksum, and were not delivered. */
+  DAMAGED_DATA,
+  /** The producer's buffer stayed full for as long as a send may block. */
+  BUFFER_FULL,
+  /** The client was closed before the work was done. */
+  CLOSED,
+  /** The calling thread was interrupted. Its interrupt flag is set again. */
+  INTERRUPTED,
+  /** A fault in a node or in the client, or a reason that this version has no name for. */
+  INTERNAL
+}

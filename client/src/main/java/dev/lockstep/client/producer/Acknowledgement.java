@@ -1,0 +1,4 @@
+package dev.lockstep.client.producer;
+
+/** A record is durable, at this offset of this partition. */
+public record Acknowledgement(int partition, long offset) {}
