@@ -1,62 +1,105 @@
 package dev.lockstep.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
+
+import com.google.common.base.Splitter;
 import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.RemoteAdmin;
+import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
+import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Node;
 import java.time.Duration;
 import java.util.List;
 
-/** The entry point. */
+/**
+ * The way into a Lockstep cluster.
+ *
+ * <pre>{@code
+ * try (Lockstep lockstep = Lockstep.builder().servers(servers).build()) {
+ *   lockstep.admin().createTopic(NewTopic.named("orders").withPartitions(3));
+ *
+ *   try (Producer producer = lockstep.producer().build()) {
+ *     producer.send(ProducerRecord.of("orders", bytes("order-17"), bytes("paid"))).join();
+ *   }
+ *
+ *   try (Consumer consumer = lockstep.consumer().build()) {
+ *     consumer.assign(consumer.partitionsOf("orders"));
+ *     consumer.poll(Duration.ofSeconds(10)).forEach(handler);
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>Make one for each cluster and share it: it is safe for many threads, and its {@link Producer
+ * producers}, {@link Consumer consumers} and {@link Admin admin} use one connection to each node.
+ * It finds the other nodes through any one that answers, and follows leaders by itself.
+ */
 public final class Lockstep implements AutoCloseable {
-  private Lockstep() {}
+  private final Cluster cluster;
+
+  private Lockstep(Cluster cluster) {
+    this.cluster = cluster;
+  }
 
   public static Builder builder() {
     return new Builder();
   }
 
   public ProducerBuilder producer() {
-    return new ProducerBuilder();
+    return new ProducerBuilder(cluster);
   }
 
   public ConsumerBuilder consumer() {
-    return new ConsumerBuilder();
+    return new ConsumerBuilder(cluster);
   }
 
-  @SuppressWarnings("DoNotCallSuggester")
   public Admin admin() {
-    throw new UnsupportedOperationException("The admin client is not built yet.");
+    return new RemoteAdmin(cluster);
   }
 
-  /** Closes the producers and consumers that are still open, then the connections. */
+  /** Closes the producers (which flush) and consumers that are still open, then the connections. */
   @Override
-  public void close() {}
+  public void close() {
+    cluster.close();
+  }
 
   /** The options of a client. */
   public static final class Builder {
+    private List<String> servers = List.of();
+    private Duration timeout = Duration.ofSeconds(30);
+
     private Builder() {}
 
     /**
-     * HOST:PORT of one or more nodes, separated by commas.
+     * HOST:PORT of one or more nodes, separated by commas. Required.
      *
      * @throws IllegalArgumentException naming an address that is malformed
      */
     public Builder servers(String servers) {
-      return this;
+      return servers(Splitter.on(',').trimResults().omitEmptyStrings().splitToList(servers));
     }
 
     /** As {@link #servers(String)}, one address to an element. */
     public Builder servers(List<String> servers) {
+      checkArgument(!servers.isEmpty(), "Give at least one server, as HOST:PORT.");
+      this.servers = servers.stream().map(server -> Node.parse(server).toString()).toList();
       return this;
     }
 
     /** How long to keep trying a cluster that does not answer. The default is 30 seconds. */
     public Builder timeout(Duration timeout) {
+      checkArgument(timeout.compareTo(Duration.ZERO) > 0, "The timeout must be more than zero.");
+      this.timeout = timeout;
       return this;
     }
 
     /** Connects to nothing until there is work to do. */
     public Lockstep build() {
-      return new Lockstep();
+      checkState(!servers.isEmpty(), "Call servers() before build().");
+      return new Lockstep(new Cluster(servers, timeout));
     }
   }
 }

@@ -9,7 +9,37 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 
-/** Reads committed records. For one thread at a time, but any thread may close it. */
+/**
+ * Reads committed records from the partitions assigned to it.
+ *
+ * <pre>{@code
+ * try (Consumer consumer = lockstep.consumer().build()) {
+ *   List<TopicPartition> partitions = consumer.partitionsOf("orders");
+ *   consumer.assign(partitions);
+ *   Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
+ *   while (partitions.stream().anyMatch(p -> consumer.position(p) < ends.get(p))) {
+ *     consumer.poll(Duration.ofMillis(100)).forEach(handler);
+ *   }
+ * }
+ * }</pre>
+ *
+ * <h2>Ordering</h2>
+ *
+ * <p>Each partition's records come in offset order, with none repeated and none skipped, through
+ * changes of leader. There is no order between partitions. Positions live in the consumer alone: to
+ * resume later, store {@link #position} and {@link #seek} to it.
+ *
+ * <h2>Blocking and retries</h2>
+ *
+ * <p>{@link #poll} blocks for at most its own timeout, and reconnects as it needs to. Calls that
+ * ask the cluster for partitions or offsets retry until the client's timeout. An exception from a
+ * poll never moves a position, and the consumer stays usable.
+ *
+ * <h2>Threads and memory</h2>
+ *
+ * <p>A consumer is for one thread at a time, but any thread may {@link #close} it. It reads a
+ * bounded amount ahead, so a caller may stop polling for as long as it likes.
+ */
 public interface Consumer extends AutoCloseable {
   /** The partitions that the topic has now, in order. */
   List<TopicPartition> partitionsOf(String topic);

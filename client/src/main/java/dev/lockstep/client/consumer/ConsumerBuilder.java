@@ -1,22 +1,49 @@
 package dev.lockstep.client.consumer;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.wire.Limits;
+import org.jspecify.annotations.Nullable;
+
 /** The options of a {@link Consumer}. */
 public final class ConsumerBuilder {
+  private final Cluster cluster;
+  private @Nullable String replica;
+  private int fetchBytes = Limits.DEFAULT_FETCH_BYTES;
+  private int maxPollRecords = 1000;
+
+  /** Internal: get a builder from {@code Lockstep.consumer()}. */
+  public ConsumerBuilder(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
   /** Reads this node's own copy and no other. By default the leader's is read. */
   public ConsumerBuilder replica(String node) {
+    this.replica = node;
     return this;
   }
 
+  /** Roughly how much a node sends in one message. The default is 1 MiB. */
   public ConsumerBuilder fetchBytes(int fetchBytes) {
+    checkArgument(
+        fetchBytes >= 1 && fetchBytes <= Limits.MAX_FETCH_BYTES,
+        "fetchBytes must be from 1 to %s, but got %s.",
+        Limits.MAX_FETCH_BYTES,
+        fetchBytes);
+    this.fetchBytes = fetchBytes;
     return this;
   }
 
+  /** The most records that one poll returns. The default is 1,000. */
   public ConsumerBuilder maxPollRecords(int maxPollRecords) {
+    checkArgument(
+        maxPollRecords >= 1, "maxPollRecords must be at least 1, but got %s.", maxPollRecords);
+    this.maxPollRecords = maxPollRecords;
     return this;
   }
 
-  @SuppressWarnings("DoNotCallSuggester")
   public Consumer build() {
-    throw new UnsupportedOperationException("The consumer is not built yet.");
+    return new StreamingConsumer(cluster, new ConsumerOptions(replica, fetchBytes, maxPollRecords));
   }
 }

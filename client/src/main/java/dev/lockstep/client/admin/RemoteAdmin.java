@@ -1,0 +1,123 @@
+package dev.lockstep.client.admin;
+
+import dev.lockstep.api.v1.AddPartitionsRequest;
+import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.CreateTopicRequest;
+import dev.lockstep.api.v1.DeleteTopicRequest;
+import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.DescribeTopicRequest;
+import dev.lockstep.api.v1.ListTopicsRequest;
+import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.TransferLeaderRequest;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import io.grpc.MethodDescriptor;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+
+/** Internal: get an {@link Admin} from {@code Lockstep.admin()}. */
+public final class RemoteAdmin implements Admin {
+  private static final Duration READ_PATIENCE = Duration.ofSeconds(2);
+
+  /** A change waits for a commit and perhaps for elections. */
+  private static final Duration CHANGE_PATIENCE = Duration.ofSeconds(5);
+
+  private final Cluster cluster;
+
+  public RemoteAdmin(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  @Override
+  public Topic createTopic(NewTopic topic) {
+    var request =
+        CreateTopicRequest.newBuilder()
+            .setName(topic.name())
+            .putAllSettings(topic.settings())
+            .setRequestId(UUID.randomUUID().toString());
+    topic.partitions().ifPresent(request::setPartitions);
+    topic.replicas().ifPresent(request::setReplicas);
+    return Answers.topic(change(AdminGrpc.getCreateTopicMethod(), request.build()).getTopic());
+  }
+
+  @Override
+  public List<Topic> listTopics() {
+    var topics = new ArrayList<Topic>();
+    var request = ListTopicsRequest.newBuilder();
+    do {
+      ListTopicsResponse page = read(AdminGrpc.getListTopicsMethod(), request.build());
+      page.getTopicsList().forEach(topic -> topics.add(Answers.topic(topic)));
+      request.setPageToken(page.getNextPageToken());
+    } while (!request.getPageToken().isEmpty());
+    return List.copyOf(topics);
+  }
+
+  @Override
+  public TopicStatus describeTopic(String name) {
+    var request = DescribeTopicRequest.newBuilder().setName(name).build();
+    return Answers.topicStatus(read(AdminGrpc.getDescribeTopicMethod(), request));
+  }
+
+  @Override
+  public Topic alterTopic(String name, Map<String, String> set, Set<String> reset) {
+    var request = AlterTopicRequest.newBuilder().setName(name).putAllSet(set).addAllReset(reset);
+    var answer = change(AdminGrpc.getAlterTopicMethod(), request.build());
+    cluster.routes().doubt(name);
+    return Answers.topic(answer.getTopic());
+  }
+
+  @Override
+  public Topic addPartitions(String name, int total) {
+    var request = AddPartitionsRequest.newBuilder().setName(name).setPartitions(total).build();
+    var answer = change(AdminGrpc.getAddPartitionsMethod(), request);
+    cluster.routes().doubt(name);
+    return Answers.topic(answer.getTopic());
+  }
+
+  @Override
+  public void deleteTopic(String name) {
+    String id = describeTopic(name).topic().id();
+    var request = DeleteTopicRequest.newBuilder().setName(name).setTopicId(id).build();
+    var call = cluster.askLiveNode(AdminGrpc.getDeleteTopicMethod(), request, CHANGE_PATIENCE);
+    try {
+      call.await();
+    } catch (LockstepException e) {
+      boolean deletedByEarlierAttempt = e.reason() == Reason.UNKNOWN_TOPIC && call.wasRepeated();
+      if (!deletedByEarlierAttempt) {
+        throw e;
+      }
+    }
+    cluster.routes().forget(name, id);
+  }
+
+  @Override
+  public void transferLeader(TopicPartition partition, String node) {
+    var request =
+        TransferLeaderRequest.newBuilder()
+            .setTopic(partition.topic())
+            .setPartition(partition.partition())
+            .setTo(node);
+    change(AdminGrpc.getTransferLeaderMethod(), request.build());
+  }
+
+  @Override
+  public ClusterStatus describeCluster() {
+    return Answers.clusterStatus(
+        read(AdminGrpc.getDescribeClusterMethod(), DescribeClusterRequest.getDefaultInstance()));
+  }
+
+  private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
+    return cluster.askLiveNode(method, request, READ_PATIENCE).await();
+  }
+
+  private <Q, A> A change(MethodDescriptor<Q, A> method, Q request) {
+    return cluster.askLiveNode(method, request, CHANGE_PATIENCE).await();
+  }
+}

@@ -1,0 +1,158 @@
+package dev.lockstep.client.consumer;
+
+import com.google.common.io.ByteStreams;
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.lockstep.api.v1.ConsumeRequest;
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.Node;
+import io.grpc.ClientCall;
+import io.grpc.Context;
+import io.grpc.KnownLength;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** One {@code Consume} call. It puts what it hears in an inbox, no faster than that is emptied. */
+final class ConsumeStream {
+  /** One to decode while the next arrives. */
+  private static final int MESSAGES_AHEAD = 2;
+
+  private static final MethodDescriptor<ConsumeRequest, ConsumeResponse> CONSUME =
+      LogGrpc.getConsumeMethod().toBuilder().setResponseMarshaller(new SharingParser()).build();
+
+  /** What a stream puts in the inbox. */
+  sealed interface Event {}
+
+  record Received(ConsumeStream stream, ConsumeResponse message) implements Event {}
+
+  record Ended(ConsumeStream stream, LockstepException cause) implements Event {}
+
+  /** Wakes a poll when the consumer is closed. */
+  record Closed() implements Event {}
+
+  private final Node node;
+  private final List<Cursor> cursors;
+  private final Context.CancellableContext context;
+  private final ClientCall<ConsumeRequest, ConsumeResponse> call;
+  private final AtomicInteger unread = new AtomicInteger();
+  private volatile long quietSinceNanos = System.nanoTime();
+  private boolean flowing;
+
+  ConsumeStream(Node node, List<Cursor> cursors, Context consumer) {
+    this.node = node;
+    this.cursors = List.copyOf(cursors);
+    this.context = consumer.withCancellation();
+    this.call = node.newCall(CONSUME, context);
+  }
+
+  void start(ConsumerOptions options, Queue<Event> inbox) {
+    var request =
+        ConsumeRequest.newBuilder()
+            .setEncoded(true)
+            .setMaxBytes(options.fetchBytes())
+            .setAnyRole(options.replica() != null);
+    for (Cursor cursor : cursors) {
+      cursor.stream = this;
+      request.addPositions(cursor.toPosition());
+    }
+    call.start(
+        new ClientCall.Listener<>() {
+          @Override
+          public void onMessage(ConsumeResponse message) {
+            unread.incrementAndGet();
+            inbox.add(new Received(ConsumeStream.this, message));
+          }
+
+          @Override
+          public void onClose(Status status, Metadata trailers) {
+            inbox.add(
+                new Ended(ConsumeStream.this, Failures.of(node, status.asException(trailers))));
+          }
+        },
+        new Metadata());
+    call.request(MESSAGES_AHEAD);
+    call.sendMessage(request.build());
+    call.halfClose();
+    quietSinceNanos = System.nanoTime();
+  }
+
+  Node node() {
+    return node;
+  }
+
+  Cursor cursorAt(int positionIndex) {
+    return cursors.get(positionIndex);
+  }
+
+  /** Those that have not left for another stream. */
+  List<Cursor> cursors() {
+    return cursors.stream().filter(this::feeds).toList();
+  }
+
+  boolean feeds(Cursor cursor) {
+    return equals(cursor.stream);
+  }
+
+  /** Call when a message leaves the inbox. */
+  void requestNext() {
+    quietSinceNanos = System.nanoTime();
+    unread.decrementAndGet();
+    call.request(1);
+  }
+
+  /** Whether it has served any partition, and so is merely busy if it has not served them all. */
+  boolean isFlowing() {
+    return flowing;
+  }
+
+  void markFlowing() {
+    flowing = true;
+  }
+
+  /** For how long the node has sent nothing although it was free to. */
+  long silenceNanos(long now) {
+    return unread.get() > 0 ? 0 : now - quietSinceNanos;
+  }
+
+  void cancel() {
+    cursors().forEach(Cursor::detach);
+    context.cancel(null);
+  }
+
+  /** Lets payloads share the message's array, where gRPC's own parser copies each again. */
+  private static final class SharingParser implements MethodDescriptor.Marshaller<ConsumeResponse> {
+    @Override
+    public InputStream stream(ConsumeResponse message) {
+      return message.toByteString().newInput();
+    }
+
+    @Override
+    public ConsumeResponse parse(InputStream stream) {
+      try {
+        CodedInputStream in = UnsafeByteOperations.unsafeWrap(readAll(stream)).newCodedInput();
+        in.enableAliasing(true);
+        return ConsumeResponse.parseFrom(in);
+      } catch (IOException e) {
+        throw Status.INTERNAL.withCause(e).asRuntimeException();
+      }
+    }
+
+    private static byte[] readAll(InputStream stream) throws IOException {
+      if (!(stream instanceof KnownLength)) {
+        return stream.readAllBytes();
+      }
+      var bytes = new byte[stream.available()];
+      ByteStreams.readFully(stream, bytes);
+      return bytes;
+    }
+  }
+}

@@ -1,0 +1,6 @@
+package dev.lockstep.client.consumer;
+
+import org.jspecify.annotations.Nullable;
+
+/** See {@link ConsumerBuilder} for what each means. */
+record ConsumerOptions(@Nullable String replica, int fetchBytes, int maxPollRecords) {}

@@ -1,0 +1,99 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.wire.Limits;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Works through one message of a stream, over as many polls as it takes. */
+final class MessageReader {
+  private final Streams streams;
+  private final ConsumeStream stream;
+  private final Deque<ConsumeResponse.Part> parts;
+  private @Nullable PartReader reader;
+
+  MessageReader(Streams streams, ConsumeStream stream, ConsumeResponse message) {
+    this.streams = streams;
+    this.stream = stream;
+    this.parts = new ArrayDeque<>(message.getPartsList());
+  }
+
+  boolean isDone() {
+    return parts.isEmpty();
+  }
+
+  /**
+   * Adds the next records. It throws only when it has added none, so that no record is lost behind
+   * an exception.
+   */
+  void readInto(List<ConsumerRecord> records, int wanted) {
+    // A small message may unpack to far more than one poll should hold.
+    long bytesLeft = Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
+    while (!parts.isEmpty() && records.size() < wanted && bytesLeft > 0) {
+      ConsumeResponse.Part part = parts.element();
+      Cursor cursor = stream.cursorAt(part.getPositionIndex());
+      if (!stream.feeds(cursor)) {
+        nextPart();
+      } else if (!part.hasError()) {
+        bytesLeft -= read(cursor, part, records, wanted);
+      } else if (records.isEmpty()) {
+        nextPart();
+        refused(cursor, part.getError());
+      } else {
+        return;
+      }
+    }
+  }
+
+  /** Returns about how many bytes were decoded. */
+  private int read(
+      Cursor cursor, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
+    PartReader current = reader == null ? new PartReader(cursor, part.getRecords()) : reader;
+    reader = current;
+    stream.markFlowing();
+    cursor.clearTrouble();
+    try {
+      if (current.readInto(records, wanted)) {
+        nextPart();
+      }
+    } catch (IOException e) {
+      // The position stays before the damage, so that the next stream meets it again.
+      streams.disconnect(cursor);
+      if (records.isEmpty()) {
+        throw new LockstepException(
+            Reason.DAMAGED_DATA,
+            "Cannot read %s at offset %s from %s. %s Read another replica."
+                .formatted(cursor.partition, cursor.position, stream.node(), e.getMessage()));
+      }
+    }
+    return current.batchBytes();
+  }
+
+  private void nextPart() {
+    parts.remove();
+    reader = null;
+  }
+
+  private void refused(Cursor cursor, ErrorDetail refusal) {
+    LockstepException cause = Failures.of(refusal);
+    cursor.detach();
+    cursor.routes.followHint(cursor.partition.partition(), refusal);
+    if (Failures.mayPass(cause)) {
+      cursor.lastFailure = cause;
+      return;
+    }
+    cursor.clearTrouble();
+    throw cause.reason() == Reason.OFFSET_OUT_OF_RANGE
+        ? new OffsetOutOfRangeException(
+            cursor.partition, cursor.position, refusal.getStartOffset(), refusal.getEndOffset())
+        : cause;
+  }
+}

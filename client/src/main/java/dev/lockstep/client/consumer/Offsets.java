@@ -1,0 +1,71 @@
+package dev.lockstep.client.consumer;
+
+import com.google.common.collect.Iterables;
+import dev.lockstep.api.v1.GetOffsetRequest;
+import dev.lockstep.api.v1.GetOffsetResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.HedgedCall;
+import dev.lockstep.client.routing.TopicRoutes;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+
+/** Asks leaders for offsets, many partitions at a time. */
+final class Offsets {
+  private static final int MAX_CALLS_AT_ONCE = 64;
+
+  private final Cluster cluster;
+
+  Offsets(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  Map<TopicPartition, Long> earliest(Collection<TopicPartition> partitions) {
+    return find(partitions, GetOffsetRequest.newBuilder().setKind(OffsetKind.OFFSET_KIND_EARLIEST));
+  }
+
+  Map<TopicPartition, Long> latest(Collection<TopicPartition> partitions) {
+    return find(partitions, GetOffsetRequest.newBuilder().setKind(OffsetKind.OFFSET_KIND_LATEST));
+  }
+
+  Map<TopicPartition, Long> at(Collection<TopicPartition> partitions, Instant time) {
+    // No record is older than 1970.
+    long timestampMs = time.isBefore(Instant.EPOCH) ? 0 : time.toEpochMilli();
+    return find(
+        partitions,
+        GetOffsetRequest.newBuilder()
+            .setKind(OffsetKind.OFFSET_KIND_TIME)
+            .setTimestampMs(timestampMs));
+  }
+
+  private Map<TopicPartition, Long> find(
+      Collection<TopicPartition> partitions, GetOffsetRequest.Builder question) {
+    var offsets = new LinkedHashMap<TopicPartition, Long>();
+    for (List<TopicPartition> some :
+        Iterables.partition(new LinkedHashSet<>(partitions), MAX_CALLS_AT_ONCE)) {
+      var calls = new LinkedHashMap<TopicPartition, HedgedCall<?, GetOffsetResponse>>();
+      try {
+        some.forEach(partition -> calls.put(partition, ask(partition, question)));
+        calls.forEach((partition, call) -> offsets.put(partition, call.await().getOffset()));
+      } finally {
+        calls.values().forEach(HedgedCall::cancel);
+      }
+    }
+    return Collections.unmodifiableMap(offsets);
+  }
+
+  private HedgedCall<?, GetOffsetResponse> ask(
+      TopicPartition partition, GetOffsetRequest.Builder question) {
+    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    question.setTopic(routes.name()).setTopicId(routes.id()).setPartition(partition.partition());
+    return cluster.ask(
+        LogGrpc.getGetOffsetMethod(), question.build(), routes.leader(partition.partition()));
+  }
+}

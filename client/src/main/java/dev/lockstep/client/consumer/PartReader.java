@@ -1,0 +1,55 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.StoredBatch;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Hands out what one message holds for one partition, and moves the cursor along. */
+final class PartReader {
+  private final Cursor cursor;
+  private final long nextOffset;
+  private final Iterator<StoredBatch> batches;
+  private @Nullable BatchReader batch;
+
+  PartReader(Cursor cursor, FetchResponse part) {
+    this.cursor = cursor;
+    this.nextOffset = part.getNextOffset();
+    this.batches = part.getBatchesList().iterator();
+    if (cursor.position == Cursor.EARLIEST) {
+      cursor.position = part.getStartOffset();
+    }
+  }
+
+  /**
+   * Adds records until there are as many as wanted, or a batch ends. Returns whether all is read.
+   */
+  boolean readInto(List<ConsumerRecord> records, int wanted) throws IOException {
+    if ((batch == null || !batch.hasNext()) && batches.hasNext()) {
+      batch = new BatchReader(cursor.partition, batches.next());
+    }
+    while (batch != null && batch.hasNext()) {
+      if (records.size() >= wanted) {
+        return false;
+      }
+      ConsumerRecord record = batch.next();
+      if (record.offset() >= cursor.position) {
+        records.add(record);
+        cursor.position = record.offset() + 1;
+      }
+    }
+    if (batches.hasNext()) {
+      return false;
+    }
+    // Offsets that hold no record any more are passed over.
+    cursor.position = Math.max(cursor.position, nextOffset);
+    return true;
+  }
+
+  /** The size of the batch being read, once decompressed; 0 before the first. */
+  int batchBytes() {
+    return batch == null ? 0 : batch.size();
+  }
+}

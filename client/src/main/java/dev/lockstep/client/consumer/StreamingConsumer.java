@@ -1,0 +1,214 @@
+package dev.lockstep.client.consumer;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.TopicRoutes;
+import dev.lockstep.wire.UserText;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
+final class StreamingConsumer implements Consumer {
+  /** How often a poll looks after the streams, and so the pause before a retry. */
+  private static final long TEND_INTERVAL_NANOS = MILLISECONDS.toNanos(50);
+
+  /** A caller's long absence is not the cluster's: it counts as no more than this. */
+  private static final long MAX_COUNTED_GAP_NANOS = SECONDS.toNanos(1);
+
+  private final Cluster cluster;
+  private final ConsumerOptions options;
+  private final Streams streams;
+  private final Offsets offsets;
+  private final Runnable closeWithClient = this::close;
+  private Map<TopicPartition, Cursor> cursors = Map.of();
+  private @Nullable MessageReader message;
+  private long tendedAtNanos = System.nanoTime();
+  private boolean repositioned;
+  private volatile boolean closed;
+
+  StreamingConsumer(Cluster cluster, ConsumerOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+    this.streams = new Streams(cluster, options);
+    this.offsets = new Offsets(cluster);
+    cluster.onClose(closeWithClient);
+  }
+
+  @Override
+  public List<TopicPartition> partitionsOf(String topic) {
+    int count = cluster.routes().lookUpAfresh(topic, cluster.timeout()).partitionCount();
+    return IntStream.range(0, count).mapToObj(i -> new TopicPartition(topic, i)).toList();
+  }
+
+  @Override
+  public void assign(Collection<TopicPartition> partitions) {
+    var assigned = new LinkedHashMap<TopicPartition, Cursor>();
+    for (TopicPartition partition : partitions) {
+      Cursor kept = cursors.get(partition);
+      assigned.put(partition, kept == null || kept.routes.isDeleted() ? open(partition) : kept);
+    }
+    cursors.values().stream()
+        .filter(cursor -> !cursor.equals(assigned.get(cursor.partition)))
+        .forEach(streams::disconnect);
+    cursors = assigned;
+    repositioned = true;
+  }
+
+  private Cursor open(TopicPartition partition) {
+    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    String replica = options.replica();
+    if (replica != null && routes.replica(partition.partition(), replica) == null) {
+      throw new LockstepException(
+          Reason.UNKNOWN_REPLICA,
+          "No node %s holds a replica of %s. Describe the topic to see which nodes do."
+              .formatted(UserText.quote(replica), partition));
+    }
+    return new Cursor(partition, routes);
+  }
+
+  @Override
+  public void seek(TopicPartition partition, long offset) {
+    checkArgument(offset >= 0, "Offsets count from 0, but got %s.", offset);
+    move(partition, offset);
+  }
+
+  @Override
+  public void seekToBeginning(Collection<TopicPartition> partitions) {
+    assigned(partitions).forEach(partition -> move(partition, Cursor.EARLIEST));
+  }
+
+  @Override
+  public void seekToEnd(Collection<TopicPartition> partitions) {
+    offsets.latest(assigned(partitions)).forEach(this::move);
+  }
+
+  @Override
+  public void seekToTime(Collection<TopicPartition> partitions, Instant time) {
+    offsets.at(assigned(partitions), time).forEach(this::move);
+  }
+
+  private void move(TopicPartition partition, long position) {
+    Cursor cursor = cursorOf(partition);
+    streams.disconnect(cursor);
+    cursor.position = position;
+    repositioned = true;
+  }
+
+  @Override
+  public long position(TopicPartition partition) {
+    long position = cursorOf(partition).position;
+    return position == Cursor.EARLIEST
+        ? Objects.requireNonNull(offsets.earliest(List.of(partition)).get(partition))
+        : position;
+  }
+
+  @Override
+  public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
+    return offsets.earliest(partitions);
+  }
+
+  @Override
+  public Map<TopicPartition, Long> endOffsets(Collection<TopicPartition> partitions) {
+    return offsets.latest(partitions);
+  }
+
+  private Collection<TopicPartition> assigned(Collection<TopicPartition> partitions) {
+    partitions.forEach(this::cursorOf);
+    return partitions;
+  }
+
+  private Cursor cursorOf(TopicPartition partition) {
+    Cursor cursor = cursors.get(partition);
+    if (cursor == null) {
+      throw new IllegalArgumentException("The consumer has not been assigned " + partition + ".");
+    }
+    return cursor;
+  }
+
+  @Override
+  public List<ConsumerRecord> poll(Duration timeout) {
+    long began = System.nanoTime();
+    long timeoutNanos = Math.max(0, NANOSECONDS.convert(timeout));
+    var records = new ArrayList<ConsumerRecord>();
+    while (records.isEmpty()) {
+      if (closed) {
+        throw Failures.closed("consumer");
+      }
+      long now = System.nanoTime();
+      if (repositioned || now - tendedAtNanos >= TEND_INTERVAL_NANOS) {
+        tend(now);
+      }
+      if (message != null && !message.isDone()) {
+        message.readInto(records, options.maxPollRecords());
+        continue;
+      }
+      message = null;
+      long timeLeft = timeoutNanos - (now - began);
+      ConsumeStream.Event event = streams.next(Math.min(timeLeft, TEND_INTERVAL_NANOS));
+      if (event instanceof ConsumeStream.Received news) {
+        news.stream().requestNext();
+        message = new MessageReader(streams, news.stream(), news.message());
+      } else if (event instanceof ConsumeStream.Ended end) {
+        streams.failed(end.stream(), end.cause());
+      } else if (timeLeft <= 0) {
+        break;
+      }
+    }
+    return records;
+  }
+
+  private void tend(long now) {
+    long elapsed = repositioned ? 0 : Math.min(now - tendedAtNanos, MAX_COUNTED_GAP_NANOS);
+    tendedAtNanos = now;
+    repositioned = false;
+    streams.tend(cursors.values(), now);
+    for (Cursor cursor : cursors.values()) {
+      if (cursor.routes.isDeleted()) {
+        throw cursor.routes.deletion();
+      }
+      // News of the partition may be queued behind records that the caller has yet to take.
+      if (cursor.lastFailure != null || cursor.stream == null || !cursor.stream.isFlowing()) {
+        cursor.unservedNanos += elapsed;
+      }
+      if (cursor.unservedNanos >= NANOSECONDS.convert(cluster.timeout())) {
+        cursors.values().forEach(any -> any.unservedNanos = 0);
+        throw outOfReach(cursor);
+      }
+    }
+  }
+
+  private LockstepException outOfReach(Cursor cursor) {
+    LockstepException cause = cursor.lastFailure;
+    // A chosen replica serves with or without a leader.
+    if (cause == null || options.replica() == null) {
+      cause = cursor.routes.explain(cursor.partition.partition(), cause);
+    }
+    return new LockstepException(
+        cause.reason(),
+        "Cannot read %s. %s"
+            .formatted(cursor.partition, Failures.gaveUp(cluster.timeout(), cause).getMessage()));
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    streams.close();
+    cluster.removeOnClose(closeWithClient);
+  }
+}

@@ -1,0 +1,139 @@
+package dev.lockstep.client.consumer;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.common.collect.Lists;
+import dev.lockstep.client.consumer.ConsumeStream.Event;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.Node;
+import dev.lockstep.wire.Limits;
+import io.grpc.Context;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps each of a consumer's partitions on a live stream from the right node. */
+final class Streams {
+  /** An idle node sends an empty message about every second. */
+  private static final long SUSPECT_NANOS = MILLISECONDS.toNanos(1250);
+
+  private static final long DEAD_NANOS = SECONDS.toNanos(3);
+
+  /**
+   * A partition that comes late gets a stream of its own, so that its retries do not disturb the
+   * others. At this many, a node's streams are merged.
+   */
+  private static final int MAX_STREAMS_PER_NODE = 3;
+
+  private final Cluster cluster;
+  private final ConsumerOptions options;
+  private final Context.CancellableContext context = Context.ROOT.withCancellation();
+  private final List<ConsumeStream> open = new ArrayList<>();
+
+  /** Bounded by the streams' flow control. */
+  private final BlockingQueue<Event> inbox = new LinkedBlockingQueue<>();
+
+  Streams(Cluster cluster, ConsumerOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+  }
+
+  @Nullable Event next(long timeoutNanos) {
+    try {
+      return inbox.poll(timeoutNanos, NANOSECONDS);
+    } catch (InterruptedException e) {
+      throw Failures.interrupted();
+    }
+  }
+
+  /** Drops the streams that are of no use, and opens others for the cursors that have none. */
+  void tend(Collection<Cursor> cursors, long now) {
+    List.copyOf(open).forEach(stream -> check(stream, now));
+    Map<Node, List<Cursor>> strays = new HashMap<>();
+    for (Cursor cursor : cursors) {
+      if (cursor.stream == null) {
+        Node source = sourceOf(cursor);
+        if (source == null || cursor.lastFailure != null) {
+          cluster.routes().doubt(cursor.partition.topic());
+        }
+        if (source != null && !cursor.routes.isDeleted()) {
+          strays.computeIfAbsent(source, node -> new ArrayList<>()).add(cursor);
+        }
+      }
+    }
+    strays.forEach(this::connect);
+  }
+
+  private void check(ConsumeStream stream, long now) {
+    long silence = stream.silenceNanos(now);
+    if (silence < (stream.isFlowing() ? SUSPECT_NANOS : Cluster.PATIENCE.toNanos())) {
+      return;
+    }
+    List<Cursor> cursors = stream.cursors();
+    cursors.forEach(cursor -> cluster.routes().doubt(cursor.partition.topic()));
+    boolean replaced = cursors.stream().anyMatch(c -> !Objects.equals(sourceOf(c), stream.node()));
+    if (replaced || silence > DEAD_NANOS) {
+      failed(stream, Failures.silence(stream.node()));
+    }
+  }
+
+  private @Nullable Node sourceOf(Cursor cursor) {
+    int partition = cursor.partition.partition();
+    String replica = options.replica();
+    return replica == null
+        ? cursor.routes.leader(partition)
+        : cursor.routes.replica(partition, replica);
+  }
+
+  private void connect(Node node, List<Cursor> strays) {
+    List<ConsumeStream> existing = open.stream().filter(s -> s.node().equals(node)).toList();
+    if (existing.size() >= MAX_STREAMS_PER_NODE) {
+      for (ConsumeStream stream : existing) {
+        strays.addAll(stream.cursors());
+        cancel(stream);
+      }
+    }
+    for (List<Cursor> some : Lists.partition(strays, Limits.MAX_POSITIONS_PER_CONSUME)) {
+      var stream = new ConsumeStream(node, some, context);
+      open.add(stream);
+      stream.start(options, inbox);
+    }
+  }
+
+  void failed(ConsumeStream stream, LockstepException cause) {
+    for (Cursor cursor : stream.cursors()) {
+      cursor.lastFailure = cause;
+      cluster.routes().doubt(cursor.partition.topic());
+    }
+    cancel(stream);
+  }
+
+  /** A node cannot be told to drop one partition, so the cursor's whole stream ends. */
+  void disconnect(Cursor cursor) {
+    if (cursor.stream != null) {
+      cancel(cursor.stream);
+    }
+  }
+
+  private void cancel(ConsumeStream stream) {
+    open.remove(stream);
+    stream.cancel();
+    inbox.removeIf(e -> e instanceof ConsumeStream.Received news && news.stream().equals(stream));
+  }
+
+  /** Safe for any thread. */
+  void close() {
+    context.cancel(null);
+    inbox.add(new ConsumeStream.Closed());
+  }
+}

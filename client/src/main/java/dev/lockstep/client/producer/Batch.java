@@ -1,0 +1,87 @@
+package dev.lockstep.client.producer;
+
+import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.client.errors.WriteException;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Limits;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records for one partition that succeed or fail together. It is filled under its {@link
+ * BatchQueue}'s lock, then belongs to the {@link Sender}, and last to the callback thread.
+ */
+final class Batch {
+  private final TopicPartition partition;
+  private final dev.lockstep.api.v1.Compression compression;
+  private final long createdNanos = System.nanoTime();
+  private final List<CompletableFuture<Acknowledgement>> futures = new ArrayList<>();
+  private @Nullable RecordListWriter records = new RecordListWriter();
+  private @Nullable EncodedBatch encoded;
+  private int reservedBytes;
+  private boolean everInDoubt;
+
+  Batch(TopicPartition partition, dev.lockstep.api.v1.Compression compression) {
+    this.partition = partition;
+    this.compression = compression;
+  }
+
+  boolean hasRoom(int recordSize, int maxBytes) {
+    return futures.size() < Limits.MAX_RECORDS_PER_BATCH
+        && Objects.requireNonNull(records).size() + RecordListWriter.framed(recordSize) <= maxBytes;
+  }
+
+  void add(ProducerRecord record, int size, int reserved, CompletableFuture<Acknowledgement> done) {
+    Objects.requireNonNull(records).write(record, size);
+    futures.add(done);
+    reservedBytes += reserved;
+  }
+
+  /** Compresses at the first call, after which nothing can be added. Retries send these bytes. */
+  synchronized EncodedBatch encode() {
+    if (encoded == null) {
+      encoded =
+          Batches.encode(
+              Objects.requireNonNull(records).toByteString(), futures.size(), compression);
+      records = null;
+    }
+    return encoded;
+  }
+
+  long ageNanos(long now) {
+    return now - createdNanos;
+  }
+
+  int reservedBytes() {
+    return reservedBytes;
+  }
+
+  /** From now on, no failure of this batch claims that it was not written. */
+  void markInDoubt() {
+    everInDoubt = true;
+  }
+
+  void acknowledge(long baseOffset) {
+    for (int i = 0; i < futures.size(); i++) {
+      futures.get(i).complete(new Acknowledgement(partition.partition(), baseOffset + i));
+    }
+  }
+
+  WriteException failureFrom(LockstepException cause) {
+    String verdict = everInDoubt ? "may or may not have been written" : "was not written";
+    return new WriteException(
+        cause.reason(),
+        everInDoubt ? Outcome.UNKNOWN : Outcome.NOT_WRITTEN,
+        "The record %s to %s. %s".formatted(verdict, partition, cause.getMessage()));
+  }
+
+  void fail(WriteException failure) {
+    futures.forEach(future -> future.completeExceptionally(failure));
+  }
+}

@@ -1,0 +1,172 @@
+package dev.lockstep.client.producer;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.errors.WriteException;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.TopicRoutes;
+import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Limits;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The callers' side of a producer: it checks each record and puts it in a batch. */
+final class BatchingProducer implements Producer {
+  private static final Duration NO_TIMEOUT = ChronoUnit.CENTURIES.getDuration();
+  private static final Duration LAST_CALLBACKS_TIMEOUT = Duration.ofSeconds(5);
+
+  private final Cluster cluster;
+  private final ProducerOptions options;
+  private final Callbacks callbacks = new Callbacks();
+  private final Buffer buffer;
+  private final Sender sender;
+  private final Map<String, TopicWriter> topics = new ConcurrentHashMap<>();
+  private final Runnable closeWithClient = this::close;
+  private volatile boolean closed;
+
+  BatchingProducer(Cluster cluster, ProducerOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+    this.buffer = new Buffer(options.bufferBytes(), callbacks);
+    this.sender = new Sender(cluster, options, buffer);
+    cluster.onClose(closeWithClient);
+  }
+
+  @Override
+  public CompletableFuture<Acknowledgement> send(ProducerRecord record) {
+    checkState(!closed, "The producer is closed.");
+    try {
+      int size = measure(record);
+      TopicWriter topic = writerFor(record);
+      checkFitsTopic(record, size, topic.routes());
+      reserve(size);
+      CompletableFuture<Acknowledgement> done = callbacks.newFuture();
+      topic.append(record, size, done);
+      return done;
+    } catch (LockstepException e) {
+      return CompletableFuture.failedFuture(
+          new WriteException(
+              e.reason(), Outcome.NOT_WRITTEN, "The record was not written. " + e.getMessage()));
+    }
+  }
+
+  private static int measure(ProducerRecord record) {
+    if (record.headers().size() > Limits.MAX_HEADERS_PER_RECORD) {
+      throw new LockstepException(
+          Reason.TOO_LARGE,
+          "It has %s headers; the limit is %s."
+              .formatted(record.headers().size(), Limits.MAX_HEADERS_PER_RECORD));
+    }
+    long size = RecordListWriter.sizeOf(record);
+    if (size > Limits.MAX_RECORD_BYTES) {
+      throw new LockstepException(
+          Reason.TOO_LARGE,
+          "It is %s bytes; the limit for any record is %s."
+              .formatted(size, Limits.MAX_RECORD_BYTES));
+    }
+    return (int) size;
+  }
+
+  private TopicWriter writerFor(ProducerRecord record) {
+    int partition = record.partition().orElse(0);
+    TopicWriter known = topics.get(record.topic());
+    if (known != null
+        && !known.routes().isDeleted()
+        && partition < known.routes().partitionCount()) {
+      return known;
+    }
+    sender.prepare();
+    TopicRoutes routes =
+        cluster.routes().lookUp(new TopicPartition(record.topic(), partition), cluster.timeout());
+    return topics.compute(
+        record.topic(),
+        (name, current) -> {
+          if (current == null) {
+            return new TopicWriter(routes, sender);
+          } else if (current.routes().equals(routes)) {
+            return current;
+          }
+          sender.renewId();
+          return new TopicWriter(routes, sender);
+        });
+  }
+
+  /** Checked here, where a record can still fail without its neighbours. */
+  private void checkFitsTopic(ProducerRecord record, int size, TopicRoutes routes) {
+    if (RecordListWriter.framed(size) <= routes.maxMessageBytes()) {
+      return;
+    }
+    var alone = new RecordListWriter();
+    alone.write(record, size);
+    int packed = Batches.encode(alone.toByteString(), 1, options.compression()).getPayload().size();
+    // The limit may have just been raised.
+    int limit =
+        cluster
+            .routes()
+            .lookUp(routes.name(), fresh -> packed <= fresh.maxMessageBytes(), cluster.timeout())
+            .maxMessageBytes();
+    if (packed > limit) {
+      throw new LockstepException(
+          Reason.TOO_LARGE,
+          "It takes %s bytes, but the topic's max.message.bytes is %s. Raise that, or send less."
+              .formatted(packed, limit));
+    }
+  }
+
+  private void reserve(int size) {
+    if (buffer.tryReserve(size)) {
+      return;
+    }
+    sender.beginHurry();
+    try {
+      buffer.reserve(size, options.maxBlock());
+    } catch (LockstepException e) {
+      throw e.reason() == Reason.BUFFER_FULL ? sender.withLastTrouble(e) : e;
+    } finally {
+      sender.endHurry();
+    }
+  }
+
+  @Override
+  public void flush() {
+    callbacks.checkMayWait("flush it");
+    drain(NO_TIMEOUT);
+  }
+
+  private void drain(Duration timeout) {
+    sender.beginHurry();
+    try {
+      buffer.awaitFinished(timeout);
+    } catch (InterruptedException e) {
+      throw Failures.interrupted();
+    } finally {
+      sender.endHurry();
+    }
+  }
+
+  @Override
+  public void close() {
+    close(NO_TIMEOUT);
+  }
+
+  @Override
+  public void close(Duration timeout) {
+    callbacks.checkMayWait("close it");
+    closed = true;
+    try {
+      drain(timeout);
+    } finally {
+      sender.stop(Failures.closed("producer"), callbacks::shutdown);
+      cluster.removeOnClose(closeWithClient);
+    }
+    drain(LAST_CALLBACKS_TIMEOUT);
+  }
+}

@@ -1,0 +1,232 @@
+package dev.lockstep.client.producer;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.common.base.Suppliers;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.TopicRoutes;
+import java.time.Duration;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides when one partition's batches go, where to, and when to give up. Apart from {@link
+ * #queue}, it is used only inside the {@link Sender}.
+ */
+final class PartitionWriter {
+  /** With this many batches unanswered, the next waits until it is full. */
+  private static final int MAX_UNANSWERED_BEFORE_PARTIAL = 2;
+
+  private static final long MIN_BACKOFF_NANOS = MILLISECONDS.toNanos(10);
+  private static final long MAX_BACKOFF_NANOS = MILLISECONDS.toNanos(100);
+
+  /** A leader that answers for other partitions may still have lost this one. */
+  private static final long STALL_NANOS = MILLISECONDS.toNanos(1000);
+
+  /** What a writer has to send. */
+  enum Work {
+    NONE,
+    /** A batch that would grow if it waited. */
+    PARTIAL,
+    /** A full batch or a retry. */
+    DUE
+  }
+
+  private final TopicRoutes routes;
+  private final int partition;
+  private final Sender sender;
+  private final BatchQueue queue;
+  private final SequenceWindow window;
+  private @Nullable NodeLink link;
+  private @Nullable LockstepException lastFailure;
+  private boolean recovering;
+  private long backoffNanos;
+  private long failedAtNanos = System.nanoTime() - MAX_BACKOFF_NANOS;
+  private long progressAtNanos;
+
+  PartitionWriter(TopicRoutes routes, int partition, Sender sender) {
+    this.routes = routes;
+    this.partition = partition;
+    this.sender = sender;
+    var name = new TopicPartition(routes.name(), partition);
+    this.queue = new BatchQueue(name, sender.options().compression(), sender.buffer());
+    this.window = new SequenceWindow(queue, sender.buffer());
+  }
+
+  BatchQueue queue() {
+    return queue;
+  }
+
+  boolean isIdle() {
+    return window.size() == 0 && queue.peek() == null;
+  }
+
+  /** Follows the leader, recovers from failures, and gets in line if there is anything to send. */
+  void advance(long now) {
+    followLeader();
+    recovering |= window.isStuck();
+    if (recovering && !window.awaitsAnswers() && now - failedAtNanos >= backoffNanos) {
+      recovering = false;
+      window.recover();
+    }
+    if (link != null) {
+      link.offer(this, workFor(link, now));
+    }
+  }
+
+  private void followLeader() {
+    Node leader = routes.leader(partition);
+    if (leader != null && (link == null || !link.node().equals(leader))) {
+      link = sender.linkTo(leader);
+      // The old leader may be frozen, so its answers are not waited for.
+      window.stopAwaiting();
+      // Some pause remains, or two nodes that each name the other would be asked in a tight loop.
+      backoffNanos = Math.min(backoffNanos, MIN_BACKOFF_NANOS);
+      recovering = true;
+    }
+  }
+
+  Work workFor(NodeLink asker, long now) {
+    if (!asker.equals(link) || recovering) {
+      return Work.NONE;
+    }
+    if (window.nextToResend() != null) {
+      return Work.DUE;
+    }
+    Batch next = queue.peek();
+    if (next == null || !window.hasRoom() || !window.acquireId(sender.ids())) {
+      return Work.NONE;
+    }
+    if (queue.hasSealedBatch()) {
+      return Work.DUE;
+    }
+    boolean ripe = window.size() < MAX_UNANSWERED_BEFORE_PARTIAL && sender.hasLingered(next, now);
+    return ripe ? Work.PARTIAL : Work.NONE;
+  }
+
+  /** Takes the work that {@link #workFor} announced. The caller must send it. */
+  Attempt beginAttempt(long now) {
+    if (window.size() == 0) {
+      progressAtNanos = now;
+    }
+    Slot slot = window.nextToResend();
+    if (slot == null) {
+      slot = window.admit();
+    }
+    var attempt = new Attempt(this, slot, window.isFirst(slot));
+    slot.awaited = attempt;
+    slot.unrefusedAttempts++;
+    return attempt;
+  }
+
+  ProduceRequest requestFor(Slot slot) {
+    return ProduceRequest.newBuilder()
+        .setTopic(routes.name())
+        .setTopicId(routes.id())
+        .setPartition(partition)
+        .setAcks(sender.options().acks())
+        .setProducer(slot.sequence)
+        .setEncoded(slot.batch.encode())
+        .build();
+  }
+
+  void acknowledged(Attempt attempt, long baseOffset, long now) {
+    attempt.slot().baseOffset = baseOffset;
+    lastFailure = null;
+    backoffNanos = 0;
+    progressAtNanos = now;
+    window.report();
+  }
+
+  void refused(Attempt attempt, ErrorDetail refusal, long now) {
+    boolean notWritten = refusal.getOutcome() == OUTCOME_NOT_WRITTEN;
+    if (notWritten) {
+      attempt.slot().unrefusedAttempts--;
+    }
+    if (!attempt.isAwaited()) {
+      return;
+    }
+    LockstepException cause = Failures.of(refusal);
+    boolean worthRetrying =
+        switch (cause.reason()) {
+          case OUT_OF_ORDER_SEQUENCE -> !attempt.leadsWindow();
+          case INTERNAL -> !notWritten;
+          default -> Failures.mayPass(cause);
+        };
+    if (!worthRetrying) {
+      attempt.slot().finalRefusal = cause;
+    }
+    routes.followHint(partition, refusal);
+    failed(attempt, cause, now);
+  }
+
+  /** The attempt will get no other answer. */
+  void failed(Attempt attempt, LockstepException cause, long now) {
+    if (!attempt.isAwaited()) {
+      return;
+    }
+    attempt.slot().awaited = null;
+    // Batches behind a failed one fail because of it, which is no news.
+    if (lastFailure == null || window.isFirst(attempt.slot())) {
+      lastFailure = cause;
+    }
+    if (!recovering) {
+      recovering = true;
+      failedAtNanos = now;
+      backoffNanos = Math.max(MIN_BACKOFF_NANOS, Math.min(2 * backoffNanos, MAX_BACKOFF_NANOS));
+    }
+    sender.doubt(routes);
+  }
+
+  /** Does what depends on the passing of time. */
+  void tick(long now) {
+    Duration timeout = sender.options().deliveryTimeout();
+    long timeoutNanos = NANOSECONDS.convert(timeout);
+    if (routes.isDeleted()) {
+      giveUpOnAll(routes.deletion());
+    }
+    Supplier<LockstepException> cause =
+        Suppliers.memoize(() -> Failures.gaveUp(timeout, trouble()));
+    giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause);
+    queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
+    if (isTroubled(now)) {
+      sender.doubt(routes);
+    }
+  }
+
+  boolean isTroubled(long now) {
+    return lastFailure != null
+        || link == null
+        || link.isTroubled(now)
+        || (window.size() > 0 && now - progressAtNanos > STALL_NANOS)
+        || (!window.hasId() && sender.ids().trouble() != null);
+  }
+
+  /** Why batches are not getting through. */
+  LockstepException trouble() {
+    LockstepException cause = link == null ? null : link.failure();
+    if (cause == null) {
+      cause = window.hasId() ? lastFailure : sender.ids().trouble();
+    }
+    return routes.explain(partition, cause);
+  }
+
+  void giveUpOnAll(LockstepException cause) {
+    giveUpOn(batch -> true, () -> cause);
+  }
+
+  private void giveUpOn(Predicate<Batch> hopeless, Supplier<LockstepException> cause) {
+    recovering |= window.giveUpOn(hopeless, cause);
+    for (Batch next = queue.peek(); next != null && hopeless.test(next); next = queue.peek()) {
+      sender.buffer().fail(queue.remove(), cause.get());
+    }
+  }
+}

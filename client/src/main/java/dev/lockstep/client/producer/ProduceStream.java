@@ -1,0 +1,155 @@
+package dev.lockstep.client.producer;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.ProduceStreamRequest;
+import dev.lockstep.api.v1.ProduceStreamResponse;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.Node;
+import io.grpc.ClientCall;
+import io.grpc.Context;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One {@code ProduceStream} call, which matches results to the attempts that they answer. */
+final class ProduceStream {
+  /** A message slower than this, perhaps for one sick partition, no longer holds back others. */
+  private static final long RECENT_NANOS = MILLISECONDS.toNanos(20);
+
+  /** Longer than a node takes, by default, to give up on a write. */
+  private static final long STUCK_NANOS = SECONDS.toNanos(15);
+
+  private static final class Message {
+    final long sentNanos;
+    int unanswered;
+
+    Message(long sentNanos, int items) {
+      this.sentNanos = sentNanos;
+      this.unanswered = items;
+    }
+  }
+
+  private record Item(Attempt attempt, Message message) {}
+
+  private final Node node;
+  private final Sender sender;
+  private final ClientCall<ProduceStreamRequest, ProduceStreamResponse> call;
+  private final Map<Long, Item> unanswered = new LinkedHashMap<>();
+  private final Deque<Message> recent = new ArrayDeque<>();
+  private long nextId;
+  private long quietSinceNanos;
+  private boolean ended;
+
+  ProduceStream(Node node, Sender sender, long now) {
+    this.node = node;
+    this.sender = sender;
+    this.quietSinceNanos = now;
+    this.call = node.newCall(LogGrpc.getProduceStreamMethod(), Context.ROOT);
+    call.start(new Listener(), new Metadata());
+    // There are never more results than items, so they need no flow control.
+    call.request(Integer.MAX_VALUE);
+  }
+
+  boolean isReady() {
+    return !ended && call.isReady();
+  }
+
+  /** For how long the node has owed a connection or an answer. */
+  long silenceNanos(long now) {
+    return unanswered.isEmpty() && isReady() ? 0 : now - quietSinceNanos;
+  }
+
+  /** How many messages were sent a moment ago and are not fully answered. */
+  int recentMessages(long now) {
+    recent.removeIf(message -> message.unanswered == 0 || now - message.sentNanos > RECENT_NANOS);
+    return recent.size();
+  }
+
+  void send(List<Attempt> attempts, long now) {
+    if (unanswered.isEmpty()) {
+      quietSinceNanos = now;
+    }
+    var message = new Message(now, attempts.size());
+    recent.add(message);
+    var request = ProduceStreamRequest.newBuilder();
+    for (Attempt attempt : attempts) {
+      long id = nextId++;
+      unanswered.put(id, new Item(attempt, message));
+      request.addItems(
+          ProduceStreamRequest.Item.newBuilder()
+              .setId(id)
+              .setRequest(attempt.writer().requestFor(attempt.slot())));
+    }
+    call.sendMessage(request.build());
+  }
+
+  void breakIfStuck(long now) {
+    boolean stuck =
+        unanswered.isEmpty()
+            ? silenceNanos(now) > STUCK_NANOS
+            : now - unanswered.values().iterator().next().message().sentNanos > STUCK_NANOS;
+    if (stuck) {
+      cancel();
+      end(Failures.silence(node), now);
+    }
+  }
+
+  void cancel() {
+    call.cancel("The producer has no more use for this stream.", null);
+  }
+
+  private void receive(ProduceStreamResponse response) {
+    long now = System.nanoTime();
+    quietSinceNanos = now;
+    for (ProduceStreamResponse.Result result : response.getResultsList()) {
+      Item item = unanswered.remove(result.getId());
+      if (item == null) {
+        continue;
+      }
+      item.message().unanswered--;
+      PartitionWriter writer = item.attempt().writer();
+      if (result.hasResponse()) {
+        writer.acknowledged(item.attempt(), result.getResponse().getBaseOffset(), now);
+      } else {
+        writer.refused(item.attempt(), result.getError(), now);
+      }
+      writer.advance(now);
+    }
+  }
+
+  private void end(LockstepException cause, long now) {
+    if (!ended) {
+      ended = true;
+      sender.linkTo(node).streamEnded(cause, now);
+      unanswered
+          .values()
+          .forEach(item -> item.attempt().writer().failed(item.attempt(), cause, now));
+      unanswered.clear();
+    }
+  }
+
+  private final class Listener extends ClientCall.Listener<ProduceStreamResponse> {
+    @Override
+    public void onReady() {
+      sender.execute(() -> {});
+    }
+
+    @Override
+    public void onMessage(ProduceStreamResponse response) {
+      sender.execute(() -> receive(response));
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+      sender.execute(() -> end(Failures.of(node, status.asException(trailers)), System.nanoTime()));
+    }
+  }
+}

@@ -1,0 +1,200 @@
+package dev.lockstep.client.producer;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.common.util.concurrent.MoreExecutors;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.TopicRoutes;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A producer's event loop, which owns the state of every {@link PartitionWriter} and {@link
+ * NodeLink}. It has no thread: tasks run one at a time on whichever thread brings one while the
+ * loop is free. So a lone record goes from the caller straight to the network, and no task may
+ * block.
+ */
+final class Sender implements Executor {
+  /** Drives retries and deadlines, and only while there are records. */
+  private static final Duration TICK = Duration.ofMillis(10);
+
+  private final Cluster cluster;
+  private final ProducerOptions options;
+  private final Buffer buffer;
+  private final long lingerNanos;
+  private final ProducerIds ids;
+  private final Executor loop = MoreExecutors.newSequentialExecutor(MoreExecutors.directExecutor());
+  private final Map<Node, NodeLink> links = new HashMap<>();
+  private final Set<PartitionWriter> busy = new LinkedHashSet<>();
+  private final AtomicInteger hurriedCallers = new AtomicInteger();
+  private boolean ticking;
+  private @Nullable LockstepException stopped;
+  private volatile @Nullable LockstepException lastTrouble;
+
+  Sender(Cluster cluster, ProducerOptions options, Buffer buffer) {
+    this.cluster = cluster;
+    this.options = options;
+    this.buffer = buffer;
+    this.lingerNanos = NANOSECONDS.convert(options.linger());
+    this.ids = new ProducerIds(cluster, this, this::advanceAll);
+  }
+
+  // For any thread.
+
+  ProducerOptions options() {
+    return options;
+  }
+
+  Buffer buffer() {
+    return buffer;
+  }
+
+  /** Runs the task inside the loop, then sends whatever can go. Does nothing once stopped. */
+  @Override
+  public void execute(Runnable task) {
+    loop.execute(() -> run(task));
+  }
+
+  /** Starts to register, so that it overlaps the first look-up. */
+  void prepare() {
+    execute(() -> ids.newerThan(ProducerIds.NONE));
+  }
+
+  /** Should a topic that seemed deleted turn up again, its old sequences must not be reused. */
+  void renewId() {
+    execute(ids::retireNewest);
+  }
+
+  void batchOpened(PartitionWriter writer) {
+    loop.execute(
+        () -> {
+          if (stopped != null) {
+            writer.giveUpOnAll(stopped);
+          }
+          run(() -> watch(writer));
+        });
+  }
+
+  /** Suspends lingering, for a caller who waits for records to leave. */
+  void beginHurry() {
+    if (hurriedCallers.getAndIncrement() == 0 && lingerNanos > 0) {
+      execute(this::advanceAll);
+    }
+  }
+
+  void endHurry() {
+    hurriedCallers.decrementAndGet();
+  }
+
+  /** Adds why records are not leaving, if that is known. */
+  LockstepException withLastTrouble(LockstepException symptom) {
+    LockstepException cause = lastTrouble;
+    return cause == null
+        ? symptom
+        : new LockstepException(symptom.reason(), symptom.getMessage() + " " + cause.getMessage());
+  }
+
+  /** Fails every record, now and later, and then runs the task. */
+  void stop(LockstepException cause, Runnable afterwards) {
+    loop.execute(
+        () -> {
+          abort(cause);
+          afterwards.run();
+        });
+  }
+
+  // For tasks inside the loop.
+
+  ProducerIds ids() {
+    return ids;
+  }
+
+  NodeLink linkTo(Node node) {
+    return links.computeIfAbsent(node, unlinked -> new NodeLink(unlinked, this));
+  }
+
+  void doubt(TopicRoutes routes) {
+    cluster.routes().doubt(routes.name());
+  }
+
+  long lingerNanos() {
+    return lingerNanos;
+  }
+
+  boolean hasLingered(Batch batch, long now) {
+    return lingerNanos == 0 || batch.ageNanos(now) >= lingerNanos || hurriedCallers.get() > 0;
+  }
+
+  private void run(Runnable task) {
+    if (stopped != null) {
+      return;
+    }
+    try {
+      task.run();
+      long now = System.nanoTime();
+      links.values().forEach(link -> link.send(now));
+    } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+      // The state can no longer be trusted, and futures must not be left hanging.
+      abort(new LockstepException(Reason.INTERNAL, "The producer stopped after a fault: " + e));
+    }
+  }
+
+  private void watch(PartitionWriter writer) {
+    busy.add(writer);
+    writer.advance(System.nanoTime());
+    if (lingerNanos > 0) {
+      after(options.linger(), () -> writer.advance(System.nanoTime()));
+    }
+    if (!ticking) {
+      ticking = true;
+      after(TICK, this::tick);
+    }
+  }
+
+  private void advanceAll() {
+    long now = System.nanoTime();
+    busy.forEach(writer -> writer.advance(now));
+  }
+
+  private void tick() {
+    long now = System.nanoTime();
+    links.values().forEach(link -> link.tick(now));
+    busy.removeIf(PartitionWriter::isIdle);
+    LockstepException trouble = null;
+    for (PartitionWriter writer : busy) {
+      writer.tick(now);
+      writer.advance(now);
+      if (trouble == null && writer.isTroubled(now)) {
+        trouble = writer.trouble();
+      }
+    }
+    lastTrouble = trouble;
+    ticking = !busy.isEmpty();
+    if (ticking) {
+      after(TICK, this::tick);
+    }
+  }
+
+  private void after(Duration delay, Runnable task) {
+    var unused = cluster.schedule(delay, () -> execute(task));
+  }
+
+  private void abort(LockstepException cause) {
+    if (stopped == null) {
+      stopped = cause;
+      busy.forEach(writer -> writer.giveUpOnAll(cause));
+      busy.clear();
+      links.values().forEach(NodeLink::close);
+      ids.close();
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.lockstep.client.producer;
+
+import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.client.errors.LockstepException;
+import org.jspecify.annotations.Nullable;
+
+/** A batch under one sequence, and what its attempts under that sequence have shown. */
+final class Slot {
+  final Batch batch;
+  final ProducerSequence sequence;
+
+  /** The attempts that were sent and not plainly refused. Any of them may have been stored. */
+  int unrefusedAttempts;
+
+  /** The attempt whose answer is waited for. Earlier ones may still be answered too. */
+  @Nullable Attempt awaited;
+
+  /** Set once the partition has acknowledged the batch. */
+  @Nullable Long baseOffset;
+
+  /** A refusal that sending the same sequence again would not change. */
+  @Nullable LockstepException finalRefusal;
+
+  /** Why the producer gave up on the batch. */
+  @Nullable LockstepException failure;
+
+  /** Whether the caller has been told. */
+  boolean reported;
+
+  Slot(Batch batch, ProducerSequence sequence) {
+    this.batch = batch;
+    this.sequence = sequence;
+  }
+
+  boolean isStored() {
+    return baseOffset != null;
+  }
+
+  boolean isInDoubt() {
+    return unrefusedAttempts > 0;
+  }
+
+  /** Whether the producer is still trying for an acknowledgement. */
+  boolean isPending() {
+    return baseOffset == null && failure == null;
+  }
+
+  void giveUp(LockstepException cause) {
+    if (isPending()) {
+      failure = cause;
+      rememberDoubt();
+    }
+  }
+
+  void rememberDoubt() {
+    if (isInDoubt()) {
+      batch.markInDoubt();
+    }
+  }
+}

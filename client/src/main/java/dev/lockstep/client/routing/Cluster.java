@@ -1,0 +1,116 @@
+package dev.lockstep.client.routing;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import dev.lockstep.api.v1.GetRoutesRequest;
+import dev.lockstep.api.v1.LogGrpc;
+import io.grpc.MethodDescriptor;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
+import org.jspecify.annotations.Nullable;
+
+/** What one client's producers, consumers and admin share: connections, routes and a timer. */
+public final class Cluster {
+  /** How long a node may leave a quick question unanswered before others are asked. */
+  public static final Duration PATIENCE = Duration.ofMillis(250);
+
+  private final Duration timeout;
+  private final Nodes nodes;
+  private final Routes routes = new Routes(this);
+  private final Set<HedgedCall<?, ?>> calls = ConcurrentHashMap.newKeySet();
+  private final Set<Runnable> closeActions = ConcurrentHashMap.newKeySet();
+  private final ScheduledThreadPoolExecutor timer =
+      new ScheduledThreadPoolExecutor(
+          1,
+          new ThreadFactoryBuilder().setNameFormat("lockstep-timer").setDaemon(true).build(),
+          new ThreadPoolExecutor.DiscardPolicy());
+  private volatile boolean closed;
+
+  public Cluster(List<String> servers, Duration timeout) {
+    this.timeout = timeout;
+    this.nodes = new Nodes(servers);
+    timer.setRemoveOnCancelPolicy(true);
+    routes.keepFresh();
+  }
+
+  public Duration timeout() {
+    return timeout;
+  }
+
+  public Routes routes() {
+    return routes;
+  }
+
+  /** Starts a call that any node answers quickly, beginning with the node given, if any. */
+  public <Q, A> HedgedCall<Q, A> ask(
+      MethodDescriptor<Q, A> method, Q request, @Nullable Node first) {
+    return start(new HedgedCall<>(this, method, request, PATIENCE, first), timeout);
+  }
+
+  /**
+   * Starts a call that may take a while. It first blocks to find a node that answers, so that a
+   * change is not left waiting in a frozen node, to take effect long after.
+   */
+  public <Q, A> HedgedCall<Q, A> askLiveNode(
+      MethodDescriptor<Q, A> method, Q request, Duration patience) {
+    long began = System.nanoTime();
+    routes.learn(
+        ask(LogGrpc.getGetRoutesMethod(), GetRoutesRequest.getDefaultInstance(), null).await());
+    Duration timeLeft = timeout.minusNanos(System.nanoTime() - began);
+    return start(new HedgedCall<>(this, method, request, patience, null), timeLeft);
+  }
+
+  private <Q, A> HedgedCall<Q, A> start(HedgedCall<Q, A> call, Duration timeLeft) {
+    calls.add(call);
+    call.start(timeLeft, () -> calls.remove(call));
+    if (closed) {
+      call.cancel();
+    }
+    return call;
+  }
+
+  /** Runs a task that never blocks on the timer thread, unless the client is closed first. */
+  public Future<?> schedule(Duration delay, Runnable task) {
+    return timer.schedule(task, NANOSECONDS.convert(delay), NANOSECONDS);
+  }
+
+  /** Has the action run when the client closes, while the connections still work. */
+  public void onClose(Runnable action) {
+    checkOpen();
+    closeActions.add(action);
+  }
+
+  public void removeOnClose(Runnable action) {
+    closeActions.remove(action);
+  }
+
+  public void close() {
+    closeActions.forEach(Runnable::run);
+    closed = true;
+    calls.forEach(HedgedCall::cancel);
+    routes.wakeLookUps();
+    timer.shutdownNow();
+    nodes.close();
+  }
+
+  void checkOpen() {
+    if (closed) {
+      throw Failures.closed("client");
+    }
+  }
+
+  Nodes nodes() {
+    return nodes;
+  }
+
+  Executor timer() {
+    return timer;
+  }
+}

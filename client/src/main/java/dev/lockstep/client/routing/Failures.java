@@ -1,0 +1,79 @@
+package dev.lockstep.client.routing;
+
+import com.google.common.base.Enums;
+import com.google.common.base.Throwables;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.UserText;
+import io.grpc.Status;
+import java.time.Duration;
+
+/** Turns what went wrong on the wire into the client's exceptions. */
+public final class Failures {
+  private Failures() {}
+
+  /** What a node said. */
+  public static LockstepException of(ErrorDetail detail) {
+    String name = detail.getReason().name().replace("REASON_", "");
+    Reason nameless = detail.getRetriable() ? Reason.NODE_UNAVAILABLE : Reason.INTERNAL;
+    // The client follows leaders, so to its caller a wrong one is the same as none.
+    Reason reason =
+        name.equals("NOT_LEADER")
+            ? Reason.NO_LEADER
+            : Enums.getIfPresent(Reason.class, name).or(nameless);
+    return new LockstepException(reason, detail.getMessage());
+  }
+
+  /** Why a call ended, whether the node said so or gRPC did. */
+  public static LockstepException of(Node node, Throwable failure) {
+    return ApiException.detailOf(failure)
+        .map(Failures::of)
+        .orElseGet(() -> ofTransport(node, failure));
+  }
+
+  private static LockstepException ofTransport(Node node, Throwable failure) {
+    Status.Code code = Status.fromThrowable(failure).getCode();
+    if (code == Status.Code.DEADLINE_EXCEEDED) {
+      return silence(node);
+    }
+    String cause = UserText.quote(String.valueOf(Throwables.getRootCause(failure).getMessage()));
+    return new LockstepException(
+        code == Status.Code.RESOURCE_EXHAUSTED ? Reason.TOO_LARGE : Reason.NODE_UNAVAILABLE,
+        "The call to %s failed: %s.".formatted(node, cause));
+  }
+
+  /**
+   * Whether to go on after a stream's refusal. A node that does not know a partition may just be
+   * behind: the routes tell whether the topic is really gone.
+   */
+  public static boolean mayPass(LockstepException refusal) {
+    return switch (refusal.reason()) {
+      case UNKNOWN_TOPIC, UNKNOWN_PARTITION, UNKNOWN_REPLICA -> true;
+      default -> refusal.isRetriable();
+    };
+  }
+
+  public static LockstepException silence(Node node) {
+    return new LockstepException(Reason.NODE_UNAVAILABLE, node + " did not answer in time.");
+  }
+
+  /** Says that the time ran out, and keeps the last cause. */
+  public static LockstepException gaveUp(Duration timeout, LockstepException last) {
+    long millis = timeout.toMillis();
+    String waited = millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
+    return new LockstepException(
+        last.reason(), "Gave up after %s. %s".formatted(waited, last.getMessage()));
+  }
+
+  public static LockstepException closed(String what) {
+    return new LockstepException(Reason.CLOSED, "The " + what + " was closed.");
+  }
+
+  /** Sets the calling thread's interrupt flag again. */
+  public static LockstepException interrupted() {
+    Thread.currentThread().interrupt();
+    return new LockstepException(Reason.INTERRUPTED, "The thread was interrupted while it waited.");
+  }
+}

@@ -1,0 +1,186 @@
+package dev.lockstep.client.routing;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.wire.ApiException;
+import io.grpc.Deadline;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A unary call that is safe to repeat, tried on one node after another until the client's timeout.
+ * A slow node is not waited for: the next is asked as well, and the first answer wins.
+ *
+ * <p>Its state belongs to the cluster's timer thread.
+ */
+public final class HedgedCall<Q, A> {
+  private static final Duration PAUSE_BETWEEN_ROUNDS = Duration.ofMillis(100);
+
+  /** A live node may have forwarded the call to a frozen one, so no attempt waits for ever. */
+  private static final int PATIENCES_PER_ATTEMPT = 8;
+
+  private final Cluster cluster;
+  private final MethodDescriptor<Q, A> method;
+  private final Q request;
+  private final Duration patience;
+  private final @Nullable Node first;
+  private final CompletableFuture<A> result = new CompletableFuture<>();
+  private final Map<Node, Future<A>> unanswered = new HashMap<>();
+  private final Set<Node> triedThisRound = new HashSet<>();
+  private Duration attemptTimeout;
+  private Future<?> nextAttempt = Futures.immediateVoidFuture();
+  private boolean heardRefusal;
+  private volatile boolean repeated;
+  private volatile LockstepException lastFailure =
+      new LockstepException(Reason.NODE_UNAVAILABLE, "No node answered in time.");
+
+  HedgedCall(
+      Cluster cluster,
+      MethodDescriptor<Q, A> method,
+      Q request,
+      Duration patience,
+      @Nullable Node first) {
+    this.cluster = cluster;
+    this.method = method;
+    this.request = request;
+    this.patience = patience;
+    this.first = first;
+    this.attemptTimeout = patience.multipliedBy(PATIENCES_PER_ATTEMPT);
+  }
+
+  /** Completes on the timer thread, with the answer or a {@link LockstepException}. */
+  public CompletableFuture<A> result() {
+    return result;
+  }
+
+  /** Blocks for the answer. */
+  public A await() {
+    try {
+      return result.get();
+    } catch (InterruptedException e) {
+      cancel();
+      throw Failures.interrupted();
+    } catch (ExecutionException e) {
+      // Thrown anew, so that the stack trace is the caller's.
+      throw e.getCause() instanceof LockstepException known
+          ? new LockstepException(known.reason(), known.getMessage())
+          : new LockstepException(Reason.INTERNAL, e.toString());
+    }
+  }
+
+  public void cancel() {
+    result.completeExceptionally(Failures.closed("client"));
+  }
+
+  /** Why there is no answer yet. */
+  public LockstepException lastFailure() {
+    return lastFailure;
+  }
+
+  /** Whether an attempt besides the one that answered may have taken effect. */
+  public boolean wasRepeated() {
+    return repeated;
+  }
+
+  void start(Duration timeLeft, Runnable whenDone) {
+    Future<?> expiry = cluster.schedule(timeLeft, this::expire);
+    var unused =
+        result.whenCompleteAsync(
+            (answer, failure) -> {
+              expiry.cancel(false);
+              nextAttempt.cancel(false);
+              unanswered.values().forEach(attempt -> attempt.cancel(true));
+              whenDone.run();
+            },
+            cluster.timer());
+    cluster.timer().execute(this::attempt);
+  }
+
+  private void attempt() {
+    if (result.isDone()) {
+      return;
+    }
+    if (untried().isEmpty()) {
+      triedThisRound.clear();
+    }
+    untried().ifPresent(this::ask);
+    attemptAfter(patience);
+  }
+
+  private Optional<Node> untried() {
+    List<Node> others = cluster.nodes().candidates();
+    return Stream.concat(Stream.ofNullable(first).filter(n -> !n.isUnreachable()), others.stream())
+        .filter(node -> !triedThisRound.contains(node) && !unanswered.containsKey(node))
+        .findFirst();
+  }
+
+  private void attemptAfter(Duration delay) {
+    nextAttempt.cancel(false);
+    nextAttempt = cluster.schedule(delay, this::attempt);
+  }
+
+  private void ask(Node node) {
+    repeated |= !unanswered.isEmpty();
+    triedThisRound.add(node);
+    ListenableFuture<A> attempt =
+        node.ask(method, request, Deadline.after(attemptTimeout.toNanos(), NANOSECONDS));
+    unanswered.put(node, attempt);
+    attempt.addListener(() -> ended(node, attempt), cluster.timer());
+  }
+
+  private void ended(Node node, Future<A> attempt) {
+    if (result.isDone()) {
+      return;
+    }
+    unanswered.remove(node);
+    try {
+      A answer = Futures.getDone(attempt);
+      cluster.nodes().answered(node);
+      result.complete(answer);
+    } catch (ExecutionException e) {
+      failed(node, e);
+    }
+  }
+
+  private void failed(Node node, Throwable cause) {
+    LockstepException failure = Failures.of(node, cause);
+    if (!failure.isRetriable()) {
+      result.completeExceptionally(failure);
+      return;
+    }
+    repeated = true;
+    boolean refused = ApiException.detailOf(cause).isPresent();
+    if (Status.fromThrowable(cause).getCode() == Status.Code.DEADLINE_EXCEEDED) {
+      attemptTimeout = attemptTimeout.plus(patience.multipliedBy(PATIENCES_PER_ATTEMPT));
+    } else {
+      node.setUnreachable(!refused);
+    }
+    // A node's own word tells more than a dead node's silence.
+    if (refused || !heardRefusal) {
+      lastFailure = failure;
+    }
+    heardRefusal |= refused;
+    attemptAfter(untried().isPresent() ? Duration.ZERO : PAUSE_BETWEEN_ROUNDS);
+  }
+
+  private void expire() {
+    result.completeExceptionally(
+        Failures.gaveUp(cluster.timeout(), cluster.nodes().explain(lastFailure)));
+  }
+}

@@ -1,0 +1,110 @@
+package dev.lockstep.client.routing;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The addresses that the user gave, and the members of the cluster that they led to. */
+final class Nodes {
+  private final Map<String, Node> byAddress = new HashMap<>();
+  private final Map<String, Node> members = new ConcurrentHashMap<>();
+  private final List<Node> seeds;
+  private volatile @Nullable Node lastToAnswer;
+  private boolean closed;
+
+  Nodes(List<String> seedAddresses) {
+    seeds = seedAddresses.stream().distinct().map(this::at).toList();
+  }
+
+  private synchronized Node at(String address) {
+    Node node = byAddress.computeIfAbsent(address, Node::new);
+    if (closed) {
+      node.close();
+    }
+    return node;
+  }
+
+  void learn(NodeAddress member) {
+    members.put(member.getNode(), at(member.getAddress()));
+  }
+
+  @Nullable Node named(String name) {
+    return members.get(name);
+  }
+
+  void answered(Node node) {
+    node.setUnreachable(false);
+    lastToAnswer = node;
+  }
+
+  /** Every node worth asking, the likeliest to answer first. */
+  List<Node> candidates() {
+    var all = new LinkedHashSet<Node>();
+    Node favourite = lastToAnswer;
+    if (favourite != null) {
+      all.add(favourite);
+    }
+    all.addAll(members.values());
+    // A seed is usually a member under another name, but it is the way back if all have moved.
+    if (members.values().stream().allMatch(Node::isUnreachable)) {
+      all.addAll(seeds);
+    }
+    var ordered = new ArrayList<>(all);
+    ordered.sort(Comparator.comparing(Node::isUnreachable));
+    return ordered;
+  }
+
+  boolean isMajority(Collection<Node> some) {
+    return members.values().stream().filter(some::contains).count() * 2 > members.size();
+  }
+
+  /** Widens the last failure of a call to what is wrong with the cluster, if that is plain. */
+  LockstepException explain(LockstepException last) {
+    return explain(last, members.keySet());
+  }
+
+  /** The same, for work that needs a majority of these nodes. */
+  LockstepException explain(LockstepException last, Collection<String> voters) {
+    List<Node> candidates = candidates();
+    if (candidates.stream().allMatch(Node::isUnreachable)) {
+      return new LockstepException(
+          Reason.NODE_UNAVAILABLE,
+          "No node answers at %s. Check the addresses, and that the cluster is running. %s"
+              .formatted(list(candidates), last.getMessage()));
+    }
+    List<Node> down =
+        voters.stream()
+            .map(members::get)
+            .filter(Objects::nonNull)
+            .filter(Node::isUnreachable)
+            .toList();
+    if (down.isEmpty() || down.size() * 2 < voters.size()) {
+      return last;
+    }
+    return new LockstepException(
+        last.reason() == Reason.NOT_ENOUGH_REPLICAS ? last.reason() : Reason.NO_LEADER,
+        "There is no majority, and so no leader: %s of %s nodes cannot be reached (%s). %s"
+            .formatted(down.size(), voters.size(), list(down), last.getMessage()));
+  }
+
+  private static String list(List<Node> nodes) {
+    return nodes.stream().map(Node::toString).sorted().collect(joining(", "));
+  }
+
+  synchronized void close() {
+    closed = true;
+    byAddress.values().forEach(Node::close);
+  }
+}

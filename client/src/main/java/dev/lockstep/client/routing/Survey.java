@@ -1,0 +1,108 @@
+package dev.lockstep.client.routing;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
+import dev.lockstep.api.v1.GetRoutesRequest;
+import dev.lockstep.api.v1.GetRoutesResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.wire.ApiException;
+import io.grpc.Deadline;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks every node for routes at once. Any one node may be frozen or behind, so good news is used as
+ * it comes, and that a topic is missing is believed only when the survey has ended.
+ */
+final class Survey {
+  private static final int ANSWER_TIMEOUT_SECONDS = 2;
+  private static final Duration WAIT_FOR_STRAGGLERS = Duration.ofMillis(500);
+
+  private final Cluster cluster;
+  private final List<String> topics;
+  private final Consumer<GetRoutesResponse> onAnswer;
+  private final Consumer<Survey> onEnd;
+  private final Map<Node, GetRoutesResponse> answers = new ConcurrentHashMap<>();
+  private int unanswered;
+  private volatile boolean ended;
+  private volatile @Nullable LockstepException failure;
+
+  /** Both listeners run on the timer thread. */
+  Survey(
+      Cluster cluster,
+      List<String> topics,
+      Consumer<GetRoutesResponse> onAnswer,
+      Consumer<Survey> onEnd) {
+    this.cluster = cluster;
+    this.topics = topics;
+    this.onAnswer = onAnswer;
+    this.onEnd = onEnd;
+  }
+
+  void start() {
+    cluster.timer().execute(this::askAll);
+  }
+
+  boolean hasEnded() {
+    return ended;
+  }
+
+  Map<Node, GetRoutesResponse> answers() {
+    return answers;
+  }
+
+  /** Why one of the nodes gave no answer. */
+  @Nullable LockstepException failure() {
+    return failure;
+  }
+
+  private void askAll() {
+    var request = GetRoutesRequest.newBuilder().addAllTopics(topics).build();
+    for (Node node : cluster.nodes().candidates()) {
+      unanswered++;
+      ListenableFuture<GetRoutesResponse> call =
+          node.ask(
+              LogGrpc.getGetRoutesMethod(),
+              request,
+              Deadline.after(ANSWER_TIMEOUT_SECONDS, SECONDS));
+      call.addListener(() -> heard(node, call), cluster.timer());
+    }
+  }
+
+  private void heard(Node node, Future<GetRoutesResponse> call) {
+    try {
+      GetRoutesResponse answer = Futures.getDone(call);
+      node.setUnreachable(false);
+      answers.put(node, answer);
+      onAnswer.accept(answer);
+      if (answers.size() == 1) {
+        var unused = cluster.schedule(WAIT_FOR_STRAGGLERS, this::end);
+      }
+    } catch (ExecutionException e) {
+      boolean refused = ApiException.detailOf(e).isPresent();
+      node.setUnreachable(!refused);
+      if (refused || failure == null) {
+        failure = Failures.of(node, e);
+      }
+    }
+    if (--unanswered == 0) {
+      end();
+    }
+  }
+
+  private void end() {
+    if (!ended) {
+      ended = true;
+      onEnd.accept(this);
+    }
+  }
+}
