@@ -1,0 +1,58 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.cli.admin.ClusterCommand;
+import dev.lockstep.cli.admin.PartitionCommand;
+import dev.lockstep.cli.admin.TopicCommand;
+import dev.lockstep.cli.dev.DevCommand;
+import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.records.ConsumeCommand;
+import dev.lockstep.cli.records.ProduceCommand;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The root of the command tree. */
+@Command(
+    name = "lockstep",
+    description = "A replicated, partitioned log.",
+    versionProvider = LockstepCommand.Version.class,
+    subcommands = {
+      DevCommand.class,
+      TopicCommand.class,
+      ProduceCommand.class,
+      ConsumeCommand.class,
+      PartitionCommand.class,
+      ClusterCommand.class,
+      CompletionCommand.class
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep dev",
+      "  lockstep topic create orders --partitions 6",
+      "  echo hello | lockstep produce orders",
+      "  lockstep consume orders --until end",
+      "%nExit codes: 0 done, 1 failed or refused, 2 wrong usage."
+    })
+final class LockstepCommand extends CommandGroup {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  /** Reads the version that the build wrote into the jar's manifest. */
+  static final class Version implements IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"lockstep " + Version.class.getPackage().getImplementationVersion()};
+    }
+  }
+}

@@ -1,0 +1,42 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.cli.options.Units;
+import dev.lockstep.cli.records.StartPosition;
+import java.time.Duration;
+import java.util.function.Function;
+import picocli.CommandLine;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.TypeConversionException;
+
+/** Where bin/lockstep enters. */
+public final class Main {
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    // Picocli would otherwise load java.sql and more, for converters that no option needs.
+    System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
+    System.exit(commandLine().execute(arguments));
+  }
+
+  static CommandLine commandLine() {
+    return new CommandLine(new LockstepCommand())
+        .registerConverter(Duration.class, converter(Units::duration))
+        .registerConverter(StartPosition.class, converter(StartPosition::parse))
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        // A separator or a file name may begin with @.
+        .setExpandAtFiles(false)
+        .setUsageHelpLongOptionsMaxWidth(26)
+        .setParameterExceptionHandler(Failures::reportWrongUsage)
+        .setExecutionExceptionHandler(Failures::report);
+  }
+
+  private static <T> ITypeConverter<T> converter(Function<String, T> parser) {
+    return text -> {
+      try {
+        return parser.apply(text);
+      } catch (IllegalArgumentException e) {
+        throw new TypeConversionException(e.getMessage());
+      }
+    };
+  }
+}

@@ -1,0 +1,80 @@
+package dev.lockstep.cli.admin;
+
+import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.ClusterStatus;
+import picocli.CommandLine.Command;
+
+/** The subcommands of {@code lockstep cluster}. */
+@Command(
+    name = "cluster",
+    description = "Inspect the cluster.",
+    subcommands = ClusterCommand.Status.class,
+    footer = {"%nExamples:", "  lockstep cluster status"})
+public final class ClusterCommand extends CommandGroup {
+
+  @Command(
+      name = "status",
+      description = "Show the nodes and the health of the partitions.",
+      footer = {"%nExamples:", "  lockstep cluster status --servers log1.example.com:9401"})
+  static final class Status extends AdminCommand {
+    @Override
+    Report execute(Admin admin) {
+      ClusterStatus cluster = admin.describeCluster();
+      return new Report(json(cluster), text(cluster));
+    }
+
+    private static String text(ClusterStatus cluster) {
+      var nodes = new Table("NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS");
+      for (ClusterStatus.Node node : cluster.nodes()) {
+        nodes.addRow(
+            node.name(),
+            node.up() ? "up" : "down",
+            node.address(),
+            node.peerAddress(),
+            node.replicas(),
+            node.leaders());
+      }
+      return """
+      Cluster     %s
+      Controller  %s
+      Topics      %s
+      Partitions  %s (%s without a leader, %s under-replicated)
+
+      %s\
+      """
+          .formatted(
+              cluster.clusterId(),
+              cluster.controller().orElse("none"),
+              cluster.topics(),
+              cluster.partitions(),
+              cluster.leaderlessPartitions(),
+              cluster.underReplicatedPartitions(),
+              nodes);
+    }
+
+    private static JsonObject json(ClusterStatus cluster) {
+      return new JsonObject()
+          .with("clusterId", cluster.clusterId())
+          .with("controller", cluster.controller().orElse(null))
+          .with("topics", cluster.topics())
+          .with("partitions", cluster.partitions())
+          .with("leaderlessPartitions", cluster.leaderlessPartitions())
+          .with("underReplicatedPartitions", cluster.underReplicatedPartitions())
+          .with("nodes", cluster.nodes().stream().map(Status::json).toList());
+    }
+
+    private static JsonObject json(ClusterStatus.Node node) {
+      return new JsonObject()
+          .with("name", node.name())
+          .with("incarnation", node.incarnation())
+          .with("address", node.address())
+          .with("peerAddress", node.peerAddress())
+          .with("up", node.up())
+          .with("replicas", node.replicas())
+          .with("leaders", node.leaders());
+    }
+  }
+}

@@ -1,0 +1,183 @@
+package dev.lockstep.cli.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Terminal;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.wire.UserText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Scanner;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The subcommands of {@code lockstep topic}. */
+@Command(
+    name = "topic",
+    description = "Create, inspect, change and delete topics.",
+    subcommands = {
+      TopicCommand.Create.class,
+      TopicCommand.ListAll.class,
+      TopicCommand.Describe.class,
+      TopicCommand.Alter.class,
+      TopicCommand.AddPartitions.class,
+      TopicCommand.Delete.class
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep topic create orders --partitions 6",
+      "  lockstep topic describe orders"
+    })
+public final class TopicCommand extends CommandGroup {
+
+  /** A subcommand about one topic. */
+  abstract static class OneTopic extends AdminCommand {
+    @Parameters(paramLabel = "NAME", description = "The topic's name.")
+    String name = "";
+  }
+
+  @Command(
+      name = "create",
+      description = "Create a topic.",
+      footer = {
+        "%nExamples:",
+        "  lockstep topic create orders --partitions 6 --replicas 3",
+        "  lockstep topic create images --set max.message.bytes=3MiB"
+      })
+  static final class Create extends OneTopic {
+    @Option(names = "--partitions", paramLabel = "N", description = "Default: 1.")
+    private @Nullable Integer partitions;
+
+    @Option(
+        names = "--replicas",
+        paramLabel = "N",
+        description = "Copies of each partition. Default: 3, or every node if there are fewer.")
+    private @Nullable Integer replicas;
+
+    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A topic setting.")
+    private List<String> settings = new ArrayList<>();
+
+    @Override
+    Report execute(Admin admin) {
+      var topic =
+          new NewTopic(
+              name, optional(partitions), optional(replicas), TopicSettings.parse(settings));
+      return TopicReports.created(admin.createTopic(topic));
+    }
+
+    private static OptionalInt optional(@Nullable Integer value) {
+      return value == null ? OptionalInt.empty() : OptionalInt.of(value);
+    }
+  }
+
+  @Command(
+      name = "list",
+      description = "List the topics.",
+      footer = {"%nExamples:", "  lockstep topic list --json | jq -r '.topics[].name'"})
+  static final class ListAll extends AdminCommand {
+    @Override
+    Report execute(Admin admin) {
+      return TopicReports.list(admin.listTopics());
+    }
+  }
+
+  @Command(
+      name = "describe",
+      description = {
+        "Show a topic's settings, leaders and replicas.",
+        "CAN-LOSE is how many more replicas can fail before writes stop. Lag is in records."
+      },
+      footer = {"%nExamples:", "  lockstep topic describe orders"})
+  static final class Describe extends OneTopic {
+    @Override
+    Report execute(Admin admin) {
+      return TopicReports.describe(admin.describeTopic(name));
+    }
+  }
+
+  @Command(
+      name = "alter",
+      description = "Change a topic's settings, all or none.",
+      footer = {
+        "%nExamples:",
+        "  lockstep topic alter images --set max.message.bytes=2MiB",
+        "  lockstep topic alter images --reset max.message.bytes"
+      })
+  static final class Alter extends OneTopic {
+    @Option(names = "--set", paramLabel = "KEY=VALUE", description = "Give a setting a value.")
+    private List<String> set = new ArrayList<>();
+
+    @Option(names = "--reset", paramLabel = "KEY", description = "Return a setting to its default.")
+    private List<String> reset = new ArrayList<>();
+
+    @Override
+    Report execute(Admin admin) {
+      UsageException.check(
+          !set.isEmpty() || !reset.isEmpty(), "Give --set KEY=VALUE or --reset KEY.");
+      return TopicReports.altered(
+          admin.alterTopic(name, TopicSettings.parse(set), Set.copyOf(reset)));
+    }
+  }
+
+  @Command(
+      name = "add-partitions",
+      description = {
+        "Raise a topic's number of partitions.",
+        "Records stay where they are, so a key's new records may go to another partition."
+      },
+      footer = {"%nExamples:", "  lockstep topic add-partitions orders --total 12"})
+  static final class AddPartitions extends OneTopic {
+    @Option(
+        names = {"--total", "--partitions"},
+        required = true,
+        paramLabel = "N",
+        description = "How many partitions the topic should have in all.")
+    private int total;
+
+    @Override
+    Report execute(Admin admin) {
+      return TopicReports.resized(admin.addPartitions(name, total));
+    }
+  }
+
+  @Command(
+      name = "delete",
+      description = "Delete a topic with all its records.",
+      footer = {"%nExamples:", "  lockstep topic delete orders --yes"})
+  static final class Delete extends OneTopic {
+    @Option(names = "--yes", description = "Do not ask. Required where there is no terminal.")
+    private boolean confirmed;
+
+    @Override
+    Report execute(Admin admin) {
+      if (!confirmed) {
+        ask(admin);
+      }
+      admin.deleteTopic(name);
+      return new Report(
+          new JsonObject().with("name", name).with("deleted", true), "Deleted topic " + name + ".");
+    }
+
+    private void ask(Admin admin) {
+      String topic = UserText.quote(admin.describeTopic(name).topic().name());
+      if (!Terminal.isOnStdin()) {
+        throw new CommandFailure(
+            "Deleting " + topic + " destroys its records. Add --yes to go ahead.");
+      }
+      Terminal.draw("Delete " + topic + " and all its records? [y/N] ");
+      var answers = new Scanner(System.in, UTF_8);
+      if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
+        throw new CommandFailure("Nothing was deleted.");
+      }
+    }
+  }
+}

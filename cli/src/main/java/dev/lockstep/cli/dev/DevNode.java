@@ -1,0 +1,122 @@
+package dev.lockstep.cli.dev;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.cli.terminal.CommandFailure;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.net.HttpURLConnection;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** One node of a dev cluster: where it lives, how to start it, and how to ask after it. */
+record DevNode(
+    String name,
+    Path clusterDirectory,
+    HostAndPort grpc,
+    HostAndPort peer,
+    HostAndPort http,
+    String seeds) {
+
+  private static final int PROBE_TIMEOUT_MILLIS = 1000;
+  private static final int LOG_TAIL_BYTES = 4096;
+  private static final Pattern PLAIN_SHELL_WORD = Pattern.compile("[a-zA-Z0-9_./:,-]+");
+
+  Path log() {
+    return clusterDirectory.resolve(name + ".log");
+  }
+
+  void requireFreePorts() {
+    for (HostAndPort address : List.of(grpc, peer, http)) {
+      try (var socket = new ServerSocket()) {
+        socket.bind(new InetSocketAddress(address.getHost(), address.getPort()));
+      } catch (IOException e) {
+        throw new CommandFailure(
+            "Node %s cannot listen on %s: %s. Stop what uses the port (another lockstep dev?), or choose another --base-port and --data."
+                .formatted(name, address, e.getMessage()));
+      }
+    }
+  }
+
+  /** The child's stdin is a pipe from this process, and it exits when that closes. */
+  Process start() {
+    var command = new ArrayList<>(command());
+    command.add("--exit-with-stdin");
+    var child =
+        new ProcessBuilder(command)
+            .redirectErrorStream(true)
+            .redirectOutput(ProcessBuilder.Redirect.appendTo(log().toFile()));
+    // These could only be meant for some other node. Tuning variables do reach the children.
+    List.of("LOCKSTEP_CONFIG", "LOCKSTEP_ADVERTISE", "LOCKSTEP_PEER_ADVERTISE")
+        .forEach(child.environment()::remove);
+    try {
+      return child.start();
+    } catch (IOException e) {
+      throw new CommandFailure("Cannot start node " + name + ": " + e.getMessage() + ".");
+    }
+  }
+
+  /** What to paste into a shell to start the node by hand. */
+  String shellCommand() {
+    return command().stream().map(DevNode::quoteForShell).collect(joining(" "));
+  }
+
+  /** Going through the launcher gives the child the JVM flags of any other node. */
+  private List<String> command() {
+    return List.of(
+        System.getProperty("lockstep.launcher", "lockstep"),
+        "server",
+        "--id",
+        name,
+        "--data",
+        clusterDirectory.resolve(name).toString(),
+        "--listen",
+        grpc.toString(),
+        "--peer-listen",
+        peer.toString(),
+        "--http",
+        http.toString(),
+        "--seeds",
+        seeds);
+  }
+
+  private static String quoteForShell(String word) {
+    return PLAIN_SHELL_WORD.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'";
+  }
+
+  boolean isReady() {
+    try {
+      var url = URI.create("http://" + http + "/readyz").toURL();
+      var probe = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
+      probe.setConnectTimeout(PROBE_TIMEOUT_MILLIS);
+      probe.setReadTimeout(PROBE_TIMEOUT_MILLIS);
+      try {
+        return probe.getResponseCode() == HttpURLConnection.HTTP_OK;
+      } finally {
+        probe.disconnect();
+      }
+    } catch (IOException notListeningYet) {
+      return false;
+    }
+  }
+
+  /** A node that refuses to start says why in its last line. */
+  String lastLogLine() {
+    try (var file = new RandomAccessFile(log().toFile(), "r")) {
+      var tail = new byte[(int) Math.min(file.length(), LOG_TAIL_BYTES)];
+      file.seek(file.length() - tail.length);
+      file.readFully(tail);
+      return new String(tail, UTF_8).lines().reduce("", (earlier, later) -> later);
+    } catch (IOException e) {
+      return "(" + e.getMessage() + ")";
+    }
+  }
+}

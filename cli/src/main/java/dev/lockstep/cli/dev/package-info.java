@@ -1,0 +1,5 @@
+/** The dev command: a cluster of child processes on one machine. */
+@NullMarked
+package dev.lockstep.cli.dev;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,104 @@
+package dev.lockstep.cli.node;
+
+import static dev.lockstep.cli.options.Addresses.DEFAULT_BASE_PORT;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.cli.logging.Logging;
+import dev.lockstep.cli.options.Addresses;
+import dev.lockstep.cli.options.Units;
+import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Tuning;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What the user asked of a node. A flag beats a variable, which beats the config file. */
+final class NodeSettings {
+  private final Map<Setting, SettingValue> values = new EnumMap<>(Setting.class);
+
+  NodeSettings(
+      Map<Setting, String> flags, Map<String, String> environment, @Nullable Path configFlag) {
+    String configVariable = environment.getOrDefault("LOCKSTEP_CONFIG", "");
+    if (configFlag != null) {
+      values.putAll(ConfigFile.read(configFlag));
+    } else if (!configVariable.isEmpty()) {
+      values.putAll(ConfigFile.read(Path.of(configVariable)));
+    }
+    for (Setting setting : Setting.values()) {
+      String variable = environment.getOrDefault(setting.variable(), "");
+      if (!variable.isEmpty()) {
+        values.put(setting, new SettingValue(variable, setting.variable()));
+      }
+    }
+    flags.forEach((setting, text) -> values.put(setting, new SettingValue(text, setting.flag())));
+  }
+
+  String logLevel() {
+    return find(Setting.LOG_LEVEL, Logging::parseLevel).orElse("info");
+  }
+
+  NodeConfig toConfig() {
+    HostAndPort listen = address(Setting.LISTEN, Addresses.grpc(DEFAULT_BASE_PORT, 1));
+    HostAndPort peerListen = address(Setting.PEER_LISTEN, Addresses.peer(DEFAULT_BASE_PORT, 1));
+    HostAndPort peerAdvertise = advertised(Setting.PEER_ADVERTISE, peerListen);
+    try {
+      return new NodeConfig(
+          require(Setting.ID, Function.identity()),
+          require(Setting.DATA, Path::of),
+          listen,
+          peerListen,
+          address(Setting.HTTP, Addresses.http(DEFAULT_BASE_PORT, 1)),
+          advertised(Setting.ADVERTISE, listen),
+          peerAdvertise,
+          find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
+          tuning());
+    } catch (IllegalArgumentException e) {
+      throw new UsageException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private Tuning tuning() {
+    Tuning defaults = Tuning.defaults();
+    return new Tuning(
+        find(Setting.FAILURE_TIMEOUT, Units::duration).orElse(defaults.failureTimeout()),
+        find(Setting.REQUEST_TIMEOUT, Units::duration).orElse(defaults.requestTimeout()),
+        find(Setting.PRODUCER_EXPIRY, Units::duration).orElse(defaults.producerExpiry()),
+        find(Setting.MEMORY_BUDGET, Units::bytes).orElse(defaults.memoryBudgetBytes()),
+        find(Setting.STORAGE_MEMORY, Units::bytes).orElse(defaults.storageMemoryBytes()),
+        find(Setting.SNAPSHOT_INTERVAL, Units::bytes).orElse(defaults.snapshotIntervalBytes()),
+        find(Setting.RAFT_LOG_RETENTION, Units::bytes).orElse(defaults.raftLogRetentionBytes()));
+  }
+
+  private HostAndPort advertised(Setting setting, HostAndPort listener) {
+    HostAndPort address = address(setting, listener);
+    if (Addresses.isWildcard(address)) {
+      throw new UsageException(
+          "%s stands for every interface, so others cannot connect to it. Give %s HOST:%d with a name or address that they can reach."
+              .formatted(address, setting.flag(), address.getPort()));
+    }
+    return address;
+  }
+
+  private HostAndPort address(Setting setting, HostAndPort otherwise) {
+    return find(setting, Addresses::parse).orElse(otherwise);
+  }
+
+  private <T> T require(Setting setting, Function<String, T> parser) {
+    SettingValue value = values.get(setting);
+    if (value == null || value.text().isEmpty()) {
+      throw new UsageException(
+          "Give %s %s, set %s, or put %s in the config file."
+              .formatted(setting.flag(), setting.label(), setting.variable(), setting.key()));
+    }
+    return value.parse(parser);
+  }
+
+  private <T> Optional<T> find(Setting setting, Function<String, T> parser) {
+    return Optional.ofNullable(values.get(setting)).map(value -> value.parse(parser));
+  }
+}

@@ -1,0 +1,61 @@
+package dev.lockstep.cli.node;
+
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Optional;
+
+/** The settings of a node. Each is a flag, an environment variable and a key of the config file. */
+enum Setting {
+  ID("NAME", "The node's name, unique in the cluster. Required."),
+  DATA("DIR", "Where the node keeps its data. Required."),
+  LISTEN("HOST:PORT", "Where to serve clients. Default: 127.0.0.1:9401."),
+  PEER_LISTEN("HOST:PORT", "Where to serve other nodes. Default: 127.0.0.1:9411."),
+  HTTP("HOST:PORT", "Where to serve /healthz and /readyz. Default: 127.0.0.1:9421."),
+  SEEDS(
+      "HOST:PORT,...",
+      "The peer addresses of the founding nodes, the same on each. Default: this node alone."),
+  ADVERTISE("HOST:PORT", "How clients reach this node. Default: --listen."),
+  PEER_ADVERTISE("HOST:PORT", "How other nodes reach this one. Default: --peer-listen."),
+  FAILURE_TIMEOUT(
+      "DURATION", "How long a leader may be silent before it is replaced. Default: 1s."),
+  REQUEST_TIMEOUT("DURATION", "How long a write may wait for its replicas. Default: 10s."),
+  PRODUCER_EXPIRY("DURATION", "How long an idle producer is remembered. Default: 1d."),
+  MEMORY_BUDGET(
+      "SIZE", "Heap for records in flight. Default: a quarter of the heap, at most 256MiB."),
+  STORAGE_MEMORY("SIZE", "Native memory for RocksDB's buffers and cache. Default: 128MiB."),
+  SNAPSHOT_INTERVAL("SIZE", "How much to apply between snapshots. Default: 256MiB."),
+  RAFT_LOG_RETENTION("SIZE", "Raft log to keep for a follower that is behind. Default: 1GiB."),
+  LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info.");
+
+  private final String label;
+  private final String description;
+
+  Setting(String label, String description) {
+    this.label = label;
+    this.description = description;
+  }
+
+  static Optional<Setting> withKey(String key) {
+    return Arrays.stream(values()).filter(setting -> setting.key().equals(key)).findFirst();
+  }
+
+  String key() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  String flag() {
+    return "--" + key();
+  }
+
+  String variable() {
+    return "LOCKSTEP_" + name();
+  }
+
+  String label() {
+    return label;
+  }
+
+  String description() {
+    return description;
+  }
+}

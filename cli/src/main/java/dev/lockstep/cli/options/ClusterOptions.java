@@ -1,0 +1,70 @@
+package dev.lockstep.cli.options;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.lockstep.cli.logging.Logging;
+import dev.lockstep.client.Lockstep;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** How a client command reaches its cluster. */
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+public final class ClusterOptions {
+  private static final String VARIABLE = "LOCKSTEP_SERVERS";
+  private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
+  private static final Duration MAX_TIMEOUT = Duration.ofDays(365);
+
+  @Spec(Spec.Target.MIXEE)
+  private CommandSpec command;
+
+  @Option(
+      names = "--servers",
+      paramLabel = "HOST:PORT,...",
+      description = "Nodes of the cluster. Default: LOCKSTEP_SERVERS, or else the dev cluster.")
+  private @Nullable String servers;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "DURATION",
+      description = "How long to keep trying a cluster that does not answer. Default: 30s.")
+  private @Nullable Duration timeout;
+
+  public Lockstep connect() {
+    Logging.silence();
+    Lockstep.Builder client = Lockstep.builder().timeout(timeout());
+    Optional<String> flag =
+        Optional.ofNullable(servers).or(() -> OuterOptions.find(command, "--servers"));
+    try {
+      client.servers(flag.orElseGet(ClusterOptions::defaultServers));
+    } catch (IllegalArgumentException e) {
+      throw new UsageException(flag.isPresent() ? "--servers" : VARIABLE, e);
+    }
+    return client.build();
+  }
+
+  private Duration timeout() {
+    Duration chosen =
+        Optional.ofNullable(timeout)
+            .or(() -> OuterOptions.find(command, "--timeout"))
+            .orElse(DEFAULT_TIMEOUT);
+    UsageException.check(
+        !chosen.isZero() && chosen.compareTo(MAX_TIMEOUT) <= 0,
+        "--timeout must be from 1ms to 365d.");
+    return chosen;
+  }
+
+  private static String defaultServers() {
+    String variable = System.getenv().getOrDefault(VARIABLE, "");
+    if (!variable.isEmpty()) {
+      return variable;
+    }
+    return IntStream.rangeClosed(1, 3)
+        .mapToObj(node -> Addresses.grpc(Addresses.DEFAULT_BASE_PORT, node).toString())
+        .collect(joining(","));
+  }
+}

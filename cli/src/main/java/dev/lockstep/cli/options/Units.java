@@ -1,0 +1,63 @@
+package dev.lockstep.cli.options;
+
+import dev.lockstep.wire.UserText;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Durations and sizes as people write them. Failures are worded for the user. */
+public final class Units {
+  private static final Pattern AMOUNT = Pattern.compile("(\\d{1,19}(?:\\.\\d{1,9})?) ?([a-zA-Z]*)");
+
+  private static final Map<String, Long> MILLIS =
+      Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
+
+  private static final Map<String, Long> BYTES =
+      Map.of(
+          "", 1L,
+          "b", 1L,
+          "kib", 1L << 10,
+          "mib", 1L << 20,
+          "gib", 1L << 30,
+          "tib", 1L << 40,
+          "kb", 1_000L,
+          "mb", 1_000_000L,
+          "gb", 1_000_000_000L,
+          "tb", 1_000_000_000_000L);
+
+  private Units() {}
+
+  /** A bare number is refused: seconds and milliseconds are equally good guesses. */
+  public static Duration duration(String text) {
+    return Duration.ofMillis(
+        scale(text, MILLIS)
+            .orElseThrow(() -> invalid(text, "a duration", "500ms, 30s, 5m, 2h or 7d")));
+  }
+
+  public static long bytes(String text) {
+    return scale(text.toLowerCase(Locale.ROOT), BYTES)
+        .orElseThrow(() -> invalid(text, "a size", "4096, 512KiB, 64MiB or 2GiB"));
+  }
+
+  private static OptionalLong scale(String text, Map<String, Long> units) {
+    Matcher amount = AMOUNT.matcher(text);
+    Long unit = amount.matches() ? units.get(amount.group(2)) : null;
+    if (unit == null) {
+      return OptionalLong.empty();
+    }
+    var scaled = new BigDecimal(amount.group(1)).multiply(BigDecimal.valueOf(unit)).toBigInteger();
+    if (scaled.bitLength() >= Long.SIZE) {
+      throw new IllegalArgumentException(UserText.quote(text) + " is too large.");
+    }
+    return OptionalLong.of(scaled.longValue());
+  }
+
+  private static IllegalArgumentException invalid(String text, String kind, String examples) {
+    return new IllegalArgumentException(
+        UserText.quote(text) + " is not " + kind + ". Write it like " + examples + ".");
+  }
+}

@@ -1,0 +1,110 @@
+package dev.lockstep.cli.records;
+
+import dev.lockstep.cli.options.ClusterOptions;
+import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.terminal.Terminal;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.consumer.ConsumerBuilder;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Prints the records of a topic. */
+@Command(
+    name = "consume",
+    description = {
+      "Print records, and follow the log for more.",
+      "Each partition comes in order. Different partitions are interleaved."
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep consume orders --until end",
+      "  lockstep consume orders --from 15m --format jsonl",
+      "  lockstep consume orders --partition 2 --from 1000 --count 10 --replica n3"
+    })
+public final class ConsumeCommand implements Runnable {
+  enum Until {
+    END
+  }
+
+  @Parameters(paramLabel = "TOPIC", description = "The topic to read.")
+  private String topic = "";
+
+  @Option(names = "--partition", paramLabel = "P", description = "Read only this partition.")
+  private @Nullable Integer partition;
+
+  @Option(
+      names = "--from",
+      paramLabel = "POSITION",
+      description =
+          "beginning (default), end, an offset, a time such as 2026-01-31T09:00:00Z, or an age"
+              + " such as 15m.")
+  private StartPosition from = new StartPosition.Beginning();
+
+  @Option(names = "--until", paramLabel = "end", description = "Stop where the log ends now.")
+  private @Nullable Until until;
+
+  @Option(names = "--count", paramLabel = "N", description = "Stop after this many records.")
+  private long count = Long.MAX_VALUE;
+
+  @Option(
+      names = "--replica",
+      paramLabel = "NODE",
+      description = "Read this node's own copy and no other. By default the leader's is read.")
+  private @Nullable String replica;
+
+  @Mixin private FormatOptions formatOptions = new FormatOptions();
+  @Mixin private ClusterOptions cluster = new ClusterOptions();
+  @Mixin private JsonOption json = new JsonOption();
+
+  @Override
+  public void run() {
+    UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
+    UsageException.check(count >= 0, "--count cannot be negative.");
+    UsageException.check(replica == null || !replica.isEmpty(), "--replica needs a node's name.");
+    RecordOutput output = output();
+    try (Lockstep lockstep = cluster.connect();
+        Consumer consumer = consumer(lockstep.consumer())) {
+      read(consumer, new Download(consumer, output, count));
+      output.finish();
+    }
+  }
+
+  private RecordOutput output() {
+    if (!json.isSet()) {
+      return RecordOutput.lines(formatOptions.format());
+    }
+    UsageException.check(
+        until != null || count < Long.MAX_VALUE,
+        "--json needs --until end or --count. To follow the log, use --format jsonl.");
+    UsageException.check(
+        !formatOptions.hasKeySeparator(), "Give --key-separator or --json, not both.");
+    return RecordOutput.jsonArray();
+  }
+
+  private Consumer consumer(ConsumerBuilder builder) {
+    return (replica == null ? builder : builder.replica(replica)).build();
+  }
+
+  private void read(Consumer consumer, Download download) {
+    List<TopicPartition> partitions =
+        partition == null
+            ? consumer.partitionsOf(topic)
+            : List.of(new TopicPartition(topic, partition));
+    consumer.assign(partitions);
+    from.seek(consumer, partitions);
+    if (until != null) {
+      download.readUntil(consumer.endOffsets(partitions), !Terminal.isOnStdout());
+    } else if (partition == null) {
+      download.followTopic(topic, partitions.size());
+    } else {
+      download.follow();
+    }
+  }
+}

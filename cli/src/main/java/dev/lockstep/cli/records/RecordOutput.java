@@ -1,0 +1,48 @@
+package dev.lockstep.cli.records;
+
+import com.google.common.primitives.Bytes;
+import dev.lockstep.cli.format.JsonLines;
+import dev.lockstep.cli.format.RecordFormat;
+import dev.lockstep.client.consumer.ConsumerRecord;
+
+/** Prints records a line each, either bare or as the elements of one JSON document. */
+final class RecordOutput {
+  private static final byte[] OPENING = {'['};
+  private static final byte[] COMMA = {','};
+
+  private final LineOutput lines = new LineOutput();
+  private final RecordFormat format;
+  private final boolean isArray;
+  private boolean empty = true;
+
+  private RecordOutput(RecordFormat format, boolean isArray) {
+    this.format = format;
+    this.isArray = isArray;
+  }
+
+  static RecordOutput lines(RecordFormat format) {
+    return new RecordOutput(format, false);
+  }
+
+  static RecordOutput jsonArray() {
+    return new RecordOutput(new JsonLines(), true);
+  }
+
+  void write(ConsumerRecord record) {
+    byte[] line = format.print(record);
+    lines.write(isArray ? Bytes.concat(empty ? OPENING : COMMA, line) : line);
+    empty = false;
+  }
+
+  void flush() {
+    lines.flush();
+  }
+
+  /** Called only on success, so that a read that failed never looks like a whole document. */
+  void finish() {
+    if (isArray) {
+      lines.write(empty ? "[]" : "]");
+    }
+    flush();
+  }
+}

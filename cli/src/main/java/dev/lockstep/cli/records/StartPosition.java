@@ -1,0 +1,90 @@
+package dev.lockstep.cli.records;
+
+import com.google.common.primitives.Longs;
+import dev.lockstep.cli.options.Units;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.wire.UserText;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.temporal.TemporalAccessor;
+import java.util.List;
+
+/** The value of {@code consume --from}. */
+public sealed interface StartPosition {
+  void seek(Consumer consumer, List<TopicPartition> partitions);
+
+  /** The earliest record. */
+  record Beginning() implements StartPosition {
+    @Override
+    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+      // A newly assigned partition starts there, without having to ask a leader.
+    }
+  }
+
+  /** After the last record. */
+  record End() implements StartPosition {
+    @Override
+    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+      consumer.seekToEnd(partitions);
+    }
+  }
+
+  /** The same offset in every partition that is read. */
+  record Offset(long offset) implements StartPosition {
+    @Override
+    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+      partitions.forEach(partition -> consumer.seek(partition, offset));
+    }
+  }
+
+  /** The first record stamped at or after a time. */
+  record Time(Instant time) implements StartPosition {
+    @Override
+    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+      consumer.seekToTime(partitions, time);
+    }
+  }
+
+  static StartPosition parse(String text) {
+    return parse(text, Instant.now(), ZoneId.systemDefault());
+  }
+
+  static StartPosition parse(String text, Instant now, ZoneId localZone) {
+    if (text.equals("beginning")) {
+      return new Beginning();
+    }
+    if (text.equals("end")) {
+      return new End();
+    }
+    Long offset = Longs.tryParse(text);
+    if (offset != null && offset >= 0) {
+      return new Offset(offset);
+    }
+    try {
+      boolean isDate = text.matches("\\d{4}-.*");
+      Instant time = isDate ? parseTime(text, localZone) : now.minus(Units.duration(text));
+      return new Time(time.isBefore(Instant.EPOCH) ? Instant.EPOCH : time);
+    } catch (DateTimeException | IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          UserText.quote(text)
+              + " is not a position. Give beginning, end, an offset, a time such as"
+              + " 2026-01-31T09:00:00Z, or an age such as 15m.",
+          e);
+    }
+  }
+
+  private static Instant parseTime(String text, ZoneId localZone) {
+    String iso = text.replace(' ', 'T');
+    TemporalAccessor time =
+        DateTimeFormatter.ISO_DATE_TIME.parseBest(
+            iso.contains("T") ? iso : iso + "T00:00", ZonedDateTime::from, LocalDateTime::from);
+    return time instanceof LocalDateTime local
+        ? local.atZone(localZone).toInstant()
+        : Instant.from(time);
+  }
+}

@@ -1,0 +1,126 @@
+package dev.lockstep.cli.node;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Tuning;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class NodeSettingsTest {
+  private static final Map<Setting, String> REQUIRED = Map.of(Setting.ID, "n1", Setting.DATA, "d");
+
+  @TempDir Path directory;
+
+  @Test
+  void aNodeAloneListensOnLoopbackAndSeedsItself() {
+    NodeConfig config = new NodeSettings(REQUIRED, Map.of(), null).toConfig();
+
+    assertThat(config.listen()).hasToString("127.0.0.1:9401").isEqualTo(config.advertise());
+    assertThat(config.peerListen()).hasToString("127.0.0.1:9411");
+    assertThat(config.http()).hasToString("127.0.0.1:9421");
+    assertThat(config.seeds()).containsExactly(config.peerListen());
+    assertThat(config.tuning()).isEqualTo(Tuning.defaults());
+  }
+
+  @Test
+  void aFlagBeatsAVariableWhichBeatsTheFile() throws IOException {
+    Path file = write("\ufeff# A node.\r\nid = file\r\ndata = file\r\n\r\nlisten=file:1");
+    var environment =
+        Map.of("LOCKSTEP_ID", "env", "LOCKSTEP_DATA", "env", "LOCKSTEP_CONFIG", file.toString());
+
+    NodeConfig config = new NodeSettings(Map.of(Setting.ID, "flag"), environment, null).toConfig();
+
+    assertThat(config.name()).isEqualTo("flag");
+    assertThat(config.dataDirectory()).hasToString("env");
+    assertThat(config.listen()).hasToString("file:1");
+  }
+
+  @Test
+  void eachTuningKeySetsItsOwnValue() throws IOException {
+    Path file =
+        write(
+            """
+            failure-timeout = 2s
+            request-timeout = 3s
+            producer-expiry = 4s
+            memory-budget = 17MiB
+            storage-memory = 18MiB
+            snapshot-interval = 19MiB
+            raft-log-retention = 20MiB
+            """);
+
+    assertThat(new NodeSettings(REQUIRED, Map.of(), file).toConfig().tuning())
+        .isEqualTo(
+            new Tuning(
+                Duration.ofSeconds(2),
+                Duration.ofSeconds(3),
+                Duration.ofSeconds(4),
+                17 << 20,
+                18 << 20,
+                19 << 20,
+                20 << 20));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          lisen = a:1               | Line 2 of .*"lisen" is not a setting.*
+          listen a:1                | Line 2 of .*key = value.*
+          id = again                | Line 2 of .*id is set a second time.*
+          listen = a                | Line 2 of .*"a" is not HOST:PORT.*
+          listen = a:70000          | Line 2 of .*not HOST:PORT.*
+          seeds = a:1,http://b:2    | Line 2 of .*"http://b:2" is not HOST:PORT.*
+          failure-timeout = 5       | Line 2 of .*"5" is not a duration.*
+          failure-timeout = 5ms     | failure-timeout must be at least.*
+          listen = 0.0.0.0:1        | .*every interface.*--advertise HOST:1 .*
+          peer-listen = [::]:2      | .*every interface.*--peer-advertise HOST:2 .*
+          advertise = 0.0.0.0:3     | .*every interface.*--advertise HOST:3 .*
+          """)
+  void aBadSettingIsRefusedWithItsPlace(String line, String message) throws IOException {
+    Path file = write("id = n1\n" + line);
+
+    assertThatThrownBy(() -> new NodeSettings(REQUIRED, Map.of(), file).toConfig())
+        .isInstanceOf(UsageException.class)
+        .hasMessageMatching(message);
+  }
+
+  @Test
+  void aBadVariableIsNamed() {
+    var settings = new NodeSettings(REQUIRED, Map.of("LOCKSTEP_MEMORY_BUDGET", "lots"), null);
+
+    assertThatThrownBy(settings::toConfig)
+        .hasMessageStartingWith("LOCKSTEP_MEMORY_BUDGET: \"lots\"");
+  }
+
+  @Test
+  void theExampleForThreeHostsIsValid() {
+    NodeConfig config =
+        new NodeSettings(Map.of(), Map.of(), Path.of("../deploy/lockstep.conf")).toConfig();
+
+    assertThat(config.seeds()).hasSize(3).contains(config.peerAdvertise());
+  }
+
+  @Test
+  void theManualListsEverySetting() throws IOException {
+    String manual = Files.readString(Path.of("../docs/configuration.md"));
+
+    assertThat(Setting.values())
+        .allSatisfy(setting -> assertThat(manual).contains("| `" + setting.key() + "` |"));
+  }
+
+  private Path write(String text) throws IOException {
+    return Files.writeString(directory.resolve("lockstep.conf"), text);
+  }
+}
