@@ -108,13 +108,17 @@ record DevNode(
     }
   }
 
-  /** A node that refuses to start says why in its last line. */
-  String lastLogLine() {
+  /** A node that refuses to start says why at the end of its log. */
+  String lastComplaint() {
     try (var file = new RandomAccessFile(log().toFile(), "r")) {
       var tail = new byte[(int) Math.min(file.length(), LOG_TAIL_BYTES)];
       file.seek(file.length() - tail.length);
       file.readFully(tail);
-      return new String(tail, UTF_8).lines().reduce("", (earlier, later) -> later);
+      // Wrong usage is followed by a pointer to the help, which is of no use here.
+      return new String(tail, UTF_8)
+          .lines()
+          .filter(line -> !line.endsWith("--help' for usage."))
+          .reduce("", (earlier, later) -> later);
     } catch (IOException e) {
       return "(" + e.getMessage() + ")";
     }

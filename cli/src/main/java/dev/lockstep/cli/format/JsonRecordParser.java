@@ -29,7 +29,10 @@ final class JsonRecordParser {
 
   ProducerRecord parse(String topic) throws IOException, BadLineException {
     require(
-        json.nextToken() == JsonToken.START_OBJECT,
+        json.nextToken() != JsonToken.START_ARRAY,
+        "It is an array. Put each record on a line of its own, as jq -c '.[]' does.");
+    require(
+        json.hasToken(JsonToken.START_OBJECT),
         "It is not a JSON object such as {\"key\": \"k\", \"value\": \"v\"}.");
     byte[] key = null;
     byte[] value = null;

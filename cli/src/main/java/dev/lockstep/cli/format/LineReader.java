@@ -1,5 +1,7 @@
 package dev.lockstep.cli.format;
 
+import com.google.common.base.Utf8;
+import com.google.common.primitives.Bytes;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -57,8 +59,11 @@ public final class LineReader {
     if (!terminated && from == to) {
       return null;
     }
-    if (terminated && to > from && bytes[to - 1] == '\r') {
+    if (to > from && bytes[to - 1] == '\r') {
       to--;
+    }
+    if (lineNumber == 1 && !terminated) {
+      refuseTextSplitByCarriageReturns(Arrays.copyOf(bytes, to));
     }
     return to - from == bytes.length ? bytes : Arrays.copyOfRange(bytes, from, to);
   }
@@ -88,6 +93,14 @@ public final class LineReader {
       bytesRead += limit;
     }
     return position < limit;
+  }
+
+  /** Some spreadsheets save text so. The whole file would pass for one record. */
+  private static void refuseTextSplitByCarriageReturns(byte[] input) throws BadLineException {
+    if (Bytes.contains(input, (byte) '\r') && Utf8.isWellFormed(input)) {
+      throw new BadLineException(
+          "The input's lines end with CR alone. Convert it with: tr '\\r' '\\n'.");
+    }
   }
 
   private static int markLength(byte[] first) throws BadLineException {

@@ -100,6 +100,10 @@ public final class ConsumeCommand implements Runnable {
     consumer.assign(partitions);
     from.seek(consumer, partitions);
     if (until != null) {
+      if (from instanceof StartPosition.Beginning) {
+        // One question for all partitions. Otherwise each look at a position would ask a leader.
+        consumer.beginningOffsets(partitions).forEach(consumer::seek);
+      }
       download.readUntil(consumer.endOffsets(partitions), !Terminal.isOnStdout());
     } else if (partition == null) {
       download.followTopic(topic, partitions.size());

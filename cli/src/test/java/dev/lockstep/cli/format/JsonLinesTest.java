@@ -84,7 +84,8 @@ class JsonLinesTest {
       textBlock =
           """
           hello                                  | not valid JSON
-          [1]                                    | not a JSON object
+          7                                      | not a JSON object
+          [{"value": "v"}]                       | It is an array
           {"value": "v"                          | unfinished
           {"value": "v"} {"value": "w"}          | More follows
           {"vaule": "v"}                         | no field "vaule"

@@ -23,7 +23,7 @@ class LineReaderTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"a\n\nb\n", "a\n\nb", "a\r\n\r\nb\r\n", "a\r\n\nb", "\ufeffa\r\n\r\nb\r\n"})
+      strings = {"a\n\nb\n", "a\n\nb", "a\r\n\r\nb\r\n", "a\r\n\nb\r", "\ufeffa\r\n\r\nb\r\n"})
   void everyWayToSaveAFileGivesTheSameLines(String file) throws Exception {
     assertThat(lines(new ByteArrayInputStream(file.getBytes(UTF_8)))).containsExactly("a", "", "b");
     assertThat(lines(oneByteAtATime(file.getBytes(UTF_8)))).containsExactly("a", "", "b");
@@ -49,6 +49,13 @@ class LineReaderTest {
     var file = new ByteArrayInputStream("\ufeffa\nb\n".getBytes(Charset.forName(charset)));
 
     assertThatThrownBy(() -> lines(file)).hasMessageContainingAll("UTF-16", "iconv");
+  }
+
+  @Test
+  void linesThatEndWithCarriageReturnsAloneAreNotTakenForOne() {
+    var file = new ByteArrayInputStream("a\rb\r".getBytes(UTF_8));
+
+    assertThatThrownBy(() -> lines(file)).hasMessageContaining("CR alone");
   }
 
   @Test
