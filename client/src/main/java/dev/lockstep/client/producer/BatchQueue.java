@@ -2,7 +2,9 @@ package dev.lockstep.client.producer;
 
 import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -11,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * {@link Sender}. The {@link Buffer} bounds it.
  */
 final class BatchQueue {
-  /** What an append did, beyond adding the record. */
-  record Opened(@Nullable Batch filled) {}
+  /** An append opened a batch or filled one, which the sender must hear of. */
+  record Change(List<Batch> filled) {}
 
   private final TopicPartition partition;
   private final dev.lockstep.api.v1.Compression compression;
@@ -28,20 +30,33 @@ final class BatchQueue {
     this.buffer = buffer;
   }
 
-  /** Returns null if the record joined the open batch, which the sender knows of already. */
-  synchronized @Nullable Opened append(
+  /** Returns null if the record merely joined the open batch, as most do. */
+  synchronized @Nullable Change append(
       ProducerRecord record, int size, int maxBatchBytes, CompletableFuture<Acknowledgement> done) {
     Batch previous = open;
-    if (previous != null && previous.hasRoom(size, maxBatchBytes)) {
-      previous.add(record, size, buffer.costOf(size), done);
+    Batch batch =
+        previous != null && previous.hasRoom(size, maxBatchBytes) ? previous : openBatch();
+    batch.add(record, size, buffer.costOf(size), done);
+    // Judged by this record's size, because the next may go elsewhere and leave the batch waiting.
+    open = batch.hasRoom(size, maxBatchBytes) ? batch : null;
+    if (batch.equals(previous) && open != null) {
       return null;
     }
+    var filled = new ArrayList<Batch>();
+    if (previous != null && !previous.equals(batch)) {
+      filled.add(previous);
+    }
+    if (open == null) {
+      filled.add(batch);
+    }
+    return new Change(filled);
+  }
+
+  private Batch openBatch() {
     var batch = new Batch(partition, compression);
-    batch.add(record, size, buffer.costOf(size), done);
     buffer.track(batch);
     batches.add(batch);
-    open = batch.hasRoom(0, maxBatchBytes) ? batch : null;
-    return new Opened(previous);
+    return batch;
   }
 
   synchronized @Nullable Batch peek() {

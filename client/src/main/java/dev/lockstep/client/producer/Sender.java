@@ -74,7 +74,7 @@ final class Sender implements Executor {
     execute(ids::retireNewest);
   }
 
-  void batchOpened(PartitionWriter writer) {
+  void queueChanged(PartitionWriter writer) {
     loop.execute(
         () -> {
           if (stopped != null) {

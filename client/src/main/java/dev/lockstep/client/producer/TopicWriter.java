@@ -29,14 +29,11 @@ final class TopicWriter {
   void append(ProducerRecord record, int size, CompletableFuture<Acknowledgement> done) {
     int maxBatchBytes = Math.min(sender.options().maxBatchBytes(), routes.maxMessageBytes());
     PartitionWriter writer = writerOf(partitionOf(record, size, maxBatchBytes));
-    BatchQueue.Opened opened = writer.queue().append(record, size, maxBatchBytes, done);
-    if (opened != null) {
-      Batch filled = opened.filled();
-      if (filled != null) {
-        // Compress on the caller's thread, not on one that every partition needs.
-        filled.encode();
-      }
-      sender.batchOpened(writer);
+    BatchQueue.Change change = writer.queue().append(record, size, maxBatchBytes, done);
+    if (change != null) {
+      // Compress on the caller's thread, not in the loop that every partition needs.
+      change.filled().forEach(Batch::encode);
+      sender.queueChanged(writer);
     }
   }
 

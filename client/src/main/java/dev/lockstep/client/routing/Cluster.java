@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.lockstep.api.v1.GetRoutesRequest;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.client.errors.LockstepException;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.List;
@@ -92,7 +93,13 @@ public final class Cluster {
   }
 
   public void close() {
-    closeActions.forEach(Runnable::run);
+    for (Runnable action : closeActions) {
+      try {
+        action.run();
+      } catch (LockstepException interrupted) {
+        // The thread's flag and the records' futures tell of it, and the rest must still close.
+      }
+    }
     closed = true;
     calls.forEach(HedgedCall::cancel);
     routes.wakeLookUps();
