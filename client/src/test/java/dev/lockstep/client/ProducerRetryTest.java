@@ -1,0 +1,267 @@
+package dev.lockstep.client;
+
+import static dev.lockstep.client.Orders.ORDERS;
+import static dev.lockstep.client.Orders.assertFails;
+import static dev.lockstep.client.Orders.offsetOf;
+import static dev.lockstep.client.Orders.order;
+import static dev.lockstep.client.Orders.send;
+import static dev.lockstep.client.errors.Outcome.NOT_WRITTEN;
+import static dev.lockstep.client.errors.Outcome.UNKNOWN;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.producer.Producer;
+import dev.lockstep.wire.Limits;
+import java.io.IOException;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@Timeout(60)
+class ProducerRetryTest {
+  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+
+  @BeforeEach
+  void createTopic() {
+    cluster.ensureTopic(ORDERS, 2);
+  }
+
+  /** Each record is a batch of its own, and "first" is already at offset 0. */
+  private Producer producer(Duration deliveryTimeout) {
+    Lockstep client = cluster.connect();
+    // A patient producer does the slow first write, so that a short timeout is safe afterwards.
+    send(client.producer().build(), "first").join();
+    return client.producer().maxBatchBytes(1).deliveryTimeout(deliveryTimeout).build();
+  }
+
+  private Producer patientProducer() {
+    return producer(Duration.ofSeconds(20));
+  }
+
+  private Producer hastyProducer() {
+    return producer(Duration.ofSeconds(2));
+  }
+
+  private void assertLogAfterFirst(String... values) {
+    List<String> log = cluster.values(ORDERS, 0);
+    assertThat(log.subList(1, log.size())).containsExactly(values);
+  }
+
+  private static boolean carries(ProduceRequest request, String value) {
+    return request.getEncoded().getPayload().toStringUtf8().contains(value);
+  }
+
+  @ParameterizedTest
+  @EnumSource(
+      names = {"OVERLOAD", "STORE_BUT_DOUBT", "DROP_AND_DOUBT", "LAND_LATE", "STORE_AND_HANG_UP"})
+  void passingFaultLeavesEachRecordOnceAndInOrder(Fault fault) {
+    Producer producer = patientProducer();
+    cluster.script(fault);
+
+    var sent = List.of(send(producer, "a"), send(producer, "b"), send(producer, "c"));
+
+    assertThat(sent).map(Orders::offsetOf).containsExactly(1L, 2L, 3L);
+    cluster.landLateWrites();
+    assertLogAfterFirst("a", "b", "c");
+  }
+
+  @Test
+  void refusedBatchDoesNotStopThoseBehindIt() {
+    Producer producer = patientProducer();
+    cluster.script(Fault.REJECT);
+
+    var refused = send(producer, "a");
+    var behind = List.of(send(producer, "b"), send(producer, "c"));
+
+    assertFails(refused, Reason.INVALID_REQUEST, NOT_WRITTEN);
+    assertThat(behind).map(Orders::offsetOf).containsExactly(1L, 2L);
+    assertLogAfterFirst("b", "c");
+  }
+
+  @Test
+  void recordThatWasAlwaysRefusedIsNotWrittenAndSaysWhy() {
+    Producer producer = hastyProducer();
+    cluster.script(request -> carries(request, "doomed") ? Fault.OVERLOAD : Fault.NONE);
+
+    assertThat(assertFails(send(producer, "doomed"), Reason.OVERLOADED, NOT_WRITTEN))
+        .hasMessageContainingAll("Gave up after 2 s", "Too busy.");
+
+    assertThat(offsetOf(send(producer, "next"))).isEqualTo(1);
+  }
+
+  @Test
+  void laterRefusalDoesNotMakeAnUnknownOutcomeKnown() {
+    Producer producer = patientProducer();
+    cluster.script(Fault.STORE_BUT_DOUBT, Fault.OVERLOAD, Fault.REJECT);
+
+    assertFails(send(producer, "a"), Reason.INVALID_REQUEST, UNKNOWN);
+
+    assertThat(offsetOf(send(producer, "b"))).isEqualTo(2);
+    assertLogAfterFirst("a", "b");
+  }
+
+  @Test
+  void abandonedBatchCannotLandBehindItsSuccessor() {
+    Producer producer = hastyProducer();
+    cluster.script(request -> carries(request, "late") ? Fault.LAND_LATE : Fault.NONE);
+    assertFails(send(producer, "late"), Reason.NOT_ENOUGH_REPLICAS, UNKNOWN);
+
+    send(producer, "next").join();
+    cluster.landLateWrites();
+
+    assertLogAfterFirst("next");
+  }
+
+  @Test
+  void batchInDoubtKeepsItsSequenceWhenTheOneBeforeIsAbandoned() {
+    Producer producer = hastyProducer();
+    cluster.script(request -> Fault.HOLD);
+    var older = send(producer, "older");
+    await().pollDelay(Duration.ofSeconds(1)).until(() -> cluster.attempts().size() == 2);
+    var younger = send(producer, "younger");
+    assertFails(older, Reason.NODE_UNAVAILABLE, UNKNOWN);
+
+    // The first attempts land just before whatever the new leader is sent.
+    cluster.script(
+        request -> {
+          cluster.landLateWrites();
+          return Fault.NONE;
+        });
+    cluster.elect(ORDERS, 0, "n2");
+
+    assertThat(offsetOf(younger)).isEqualTo(2);
+    assertLogAfterFirst("older", "younger");
+  }
+
+  @Test
+  void noMoreBatchesAreUnansweredThanThePartitionRemembers() {
+    Producer producer = patientProducer();
+    cluster.script(request -> request.getPartition() == 0 ? Fault.HOLD : Fault.NONE);
+
+    var sent = IntStream.range(0, 20).mapToObj(i -> send(producer, "r" + i)).toList();
+    // Led by the same node, this one queues behind all that the first partition may send.
+    cluster.ensureTopic(ORDERS, 4);
+    await().until(() -> cluster.attempts().size() > Limits.DEDUPLICATION_WINDOW);
+    producer.send(order("other").withPartition(3)).join();
+
+    assertThat(cluster.attempts()).hasSize(1 + Limits.DEDUPLICATION_WINDOW + 1);
+    cluster.script();
+    cluster.landLateWrites();
+    assertThat(offsetOf(sent.get(19))).isEqualTo(20);
+  }
+
+  @Test
+  void expiredIdIsReplacedUnnoticed() {
+    Producer producer = patientProducer();
+    send(producer, "a").join();
+
+    cluster.expireProducers(ORDERS, 0);
+    cluster.expireProducers(ORDERS, 1);
+
+    assertThat(List.of(send(producer, "b"), send(producer, "c")))
+        .map(Orders::offsetOf)
+        .containsExactly(2L, 3L);
+    assertThat(offsetOf(producer.send(order("d").withPartition(1)))).isZero();
+  }
+
+  @Test
+  void batchInDoubtIsNotSentAgainUnderANewId() {
+    Producer producer = patientProducer();
+    cluster.script(
+        request -> {
+          if (cluster.values(ORDERS, 0).size() == 1) {
+            return Fault.STORE_BUT_DOUBT;
+          }
+          cluster.expireProducers(ORDERS, 0);
+          cluster.script();
+          return Fault.NONE;
+        });
+
+    assertFails(send(producer, "a"), Reason.PRODUCER_EXPIRED, UNKNOWN);
+
+    send(producer, "b").join();
+    assertLogAfterFirst("a", "b");
+  }
+
+  @Test
+  void frozenLeaderIsLeftForItsSuccessor() {
+    Producer producer = producer(Duration.ofSeconds(10));
+    send(producer, "a").join();
+    cluster.node("n1").freeze();
+    var stranded = send(producer, "b");
+
+    cluster.elect(ORDERS, 0, "n2");
+
+    assertThat(offsetOf(stranded)).isEqualTo(2);
+    cluster.landLateWrites();
+    assertLogAfterFirst("a", "b");
+  }
+
+  @Test
+  void frozenAndDeadSeedsDoNotKeepANewClientOut() {
+    cluster.node("n1").freeze();
+    cluster.node("n2").kill();
+    cluster.elect(ORDERS, 0, "n3");
+
+    assertThat(offsetOf(send(cluster.connect().producer().build(), "a"))).isZero();
+  }
+
+  @Test
+  void leaderThatNeverCompletesTheHandshakeIsLeftWithNothingSent() throws IOException {
+    try (ServerSocket unused = cluster.node("n1").replaceWithMuteSocket()) {
+      Producer hasty = cluster.connect().producer().deliveryTimeout(Duration.ofSeconds(2)).build();
+      assertFails(send(hasty, "never sent"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
+      var waiting = send(hasty, "a");
+
+      cluster.elect(ORDERS, 0, "n2");
+
+      assertThat(offsetOf(waiting)).isZero();
+    }
+  }
+
+  @Test
+  void restartedLeaderIsUsedAgain() {
+    Producer producer = hastyProducer();
+    cluster.node("n1").kill();
+    assertFails(send(producer, "never sent"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
+
+    cluster.node("n1").start();
+
+    assertThat(offsetOf(send(producer, "a"))).isEqualTo(1);
+  }
+
+  @Test
+  void withTwoNodesDownTheErrorSaysThatThereIsNoMajority() {
+    Producer producer = hastyProducer();
+    cluster.node("n1").kill();
+    cluster.node("n2").kill();
+    cluster.elect(ORDERS, 0, "");
+
+    assertThat(assertFails(send(producer, "a"), Reason.NO_LEADER, NOT_WRITTEN))
+        .hasMessageContainingAll("no majority", cluster.node("n2").address().getAddress());
+  }
+
+  @Test
+  void successorOfADeletedTopicGetsOnlyLaterRecords() {
+    Producer producer = patientProducer();
+    cluster.script(request -> Fault.OVERLOAD);
+    var old = send(producer, "old");
+
+    cluster.deleteTopic(ORDERS);
+    cluster.ensureTopic(ORDERS, 1);
+    cluster.script();
+
+    assertFails(old, Reason.UNKNOWN_TOPIC, NOT_WRITTEN);
+    send(producer, "new").join();
+    assertThat(cluster.values(ORDERS, 0)).containsExactly("new");
+  }
+}

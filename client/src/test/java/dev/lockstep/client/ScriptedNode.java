@@ -1,0 +1,107 @@
+package dev.lockstep.client;
+
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+
+import com.google.common.net.InetAddresses;
+import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.wire.ApiException;
+import io.grpc.Server;
+import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.StreamObserver;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+
+/** One server of a {@link ScriptedCluster}. */
+final class ScriptedNode {
+  final ScriptedCluster cluster;
+  final String name;
+  final List<ScriptedReader> readers = new ArrayList<>();
+  final AtomicLong bytesFed = new AtomicLong();
+  private volatile boolean frozen;
+  private volatile int port;
+  private Server server;
+
+  ScriptedNode(ScriptedCluster cluster, String name) {
+    this.cluster = cluster;
+    this.name = name;
+  }
+
+  void start() {
+    try {
+      server =
+          NettyServerBuilder.forAddress(
+                  new InetSocketAddress(InetAddresses.forString("127.0.0.1"), port))
+              .addService(new ScriptedLog(this))
+              .addService(new ScriptedAdmin(this))
+              .build()
+              .start();
+      port = server.getPort();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  void kill() {
+    try {
+      server.shutdownNow().awaitTermination();
+    } catch (InterruptedException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  /** From now on it keeps its connections and answers nothing. */
+  void freeze() {
+    frozen = true;
+  }
+
+  /** What a new connection meets when the process is stopped: the kernel accepts it, no more. */
+  ServerSocket replaceWithMuteSocket() throws IOException {
+    kill();
+    return new ServerSocket(port, 50, InetAddresses.forString("127.0.0.1"));
+  }
+
+  boolean isFrozen() {
+    return frozen;
+  }
+
+  NodeAddress address() {
+    return NodeAddress.newBuilder().setNode(name).setAddress("127.0.0.1:" + port).build();
+  }
+
+  void checkLeads(ModelPartition partition) {
+    if (!partition.leader.equals(name)) {
+      var refusal = ApiException.describe(REASON_NOT_LEADER, name + " does not lead.");
+      if (!partition.leader.isEmpty()) {
+        refusal.setLeader(cluster.node(partition.leader).address());
+      }
+      throw new ApiException(refusal.build());
+    }
+  }
+
+  <A> void answer(StreamObserver<A> caller, Supplier<A> answer) {
+    synchronized (cluster) {
+      if (frozen) {
+        return;
+      }
+      try {
+        caller.onNext(answer.get());
+        caller.onCompleted();
+      } catch (ApiException e) {
+        caller.onError(e.toGrpc());
+      }
+    }
+  }
+
+  void feedReaders() {
+    if (!frozen) {
+      readers.removeIf(ScriptedReader::isCancelled);
+      readers.forEach(ScriptedReader::feed);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.lockstep.client;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.lockstep.api.v1.ConsumeRequest;
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.wire.ApiException;
+import io.grpc.stub.ServerCallStreamObserver;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/** The server's end of one consume stream. */
+final class ScriptedReader {
+  private static final long HEARTBEAT_NANOS = MILLISECONDS.toNanos(500);
+
+  private final ScriptedNode node;
+  private final ConsumeRequest request;
+  private final ServerCallStreamObserver<ConsumeResponse> caller;
+  private final Map<Integer, Long> nextOffsets = new HashMap<>();
+  private final Set<Integer> failed = new HashSet<>();
+  private long sentAtNanos = System.nanoTime();
+  private boolean completed;
+
+  ScriptedReader(
+      ScriptedNode node, ConsumeRequest request, ServerCallStreamObserver<ConsumeResponse> caller) {
+    this.node = node;
+    this.request = request;
+    this.caller = caller;
+    caller.setOnCancelHandler(() -> {});
+  }
+
+  boolean isCancelled() {
+    return completed || caller.isCancelled();
+  }
+
+  void feed() {
+    while (!completed && caller.isReady()) {
+      var message = ConsumeResponse.newBuilder();
+      for (int index = 0; index < request.getPositionsCount(); index++) {
+        if (!failed.contains(index)) {
+          addNews(index, message);
+        }
+      }
+      if (message.getPartsCount() == 0 && System.nanoTime() - sentAtNanos < HEARTBEAT_NANOS) {
+        return;
+      }
+      sentAtNanos = System.nanoTime();
+      node.bytesFed.addAndGet(message.build().getSerializedSize());
+      caller.onNext(message.build());
+      if (failed.size() == request.getPositionsCount()) {
+        completed = true;
+        caller.onCompleted();
+      }
+    }
+  }
+
+  private void addNews(int index, ConsumeResponse.Builder message) {
+    Position position = request.getPositions(index);
+    var part = ConsumeResponse.Part.newBuilder().setPositionIndex(index);
+    try {
+      ModelPartition partition =
+          node.cluster
+              .topic(position.getTopic(), position.getTopicId())
+              .partitions
+              .get(position.getPartition());
+      if (!request.getAnyRole()) {
+        node.checkLeads(partition);
+      }
+      long first = position.hasOffset() ? position.getOffset() : partition.startOffset;
+      FetchResponse news = partition.read(nextOffsets.getOrDefault(index, first));
+      if (nextOffsets.put(index, news.getNextOffset()) == null || news.getBatchesCount() > 0) {
+        message.addParts(part.setRecords(news));
+      }
+    } catch (ApiException e) {
+      failed.add(index);
+      message.addParts(part.setError(e.detail()));
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package dev.lockstep.client;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.api.v1.ProduceStreamRequest;
+import dev.lockstep.api.v1.ProduceStreamRequest.Item;
+import dev.lockstep.api.v1.ProduceStreamResponse;
+import dev.lockstep.api.v1.ProduceStreamResponse.Result;
+import dev.lockstep.wire.ApiException;
+import io.grpc.Status;
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+
+/** The server's end of one produce stream. */
+final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
+  private static final Result DOUBT =
+      Result.newBuilder()
+          .setError(
+              ApiException.describe(REASON_NOT_ENOUGH_REPLICAS, "Too few replicas answered.")
+                  .setOutcome(OUTCOME_UNKNOWN))
+          .build();
+
+  private final ScriptedNode node;
+  private final ScriptedCluster cluster;
+  private final ServerCallStreamObserver<ProduceStreamResponse> caller;
+  private boolean hungUp;
+
+  ScriptedWriter(ScriptedNode node, ServerCallStreamObserver<ProduceStreamResponse> caller) {
+    this.node = node;
+    this.cluster = node.cluster;
+    this.caller = caller;
+    // With a handler, answering a caller that has gone is no error.
+    caller.setOnCancelHandler(() -> {});
+  }
+
+  @Override
+  public void onNext(ProduceStreamRequest message) {
+    synchronized (cluster) {
+      for (Item item : message.getItemsList()) {
+        if (node.isFrozen()) {
+          cluster.lateWrites.add(() -> store(item.getRequest()));
+          continue;
+        }
+        try {
+          node.checkLeads(partitionOf(item.getRequest()));
+          take(item);
+        } catch (ApiException e) {
+          answer(item, refusal(e));
+        }
+      }
+    }
+  }
+
+  private void take(Item item) {
+    ProduceRequest request = item.getRequest();
+    switch (cluster.faultFor(request)) {
+      case NONE -> answer(item, store(request));
+      case OVERLOAD -> throw new ApiException(REASON_OVERLOADED, "Too busy.");
+      case REJECT -> throw new ApiException(REASON_INVALID_REQUEST, "Not this one.");
+      case STORE_BUT_DOUBT -> {
+        store(request);
+        answer(item, DOUBT);
+      }
+      case DROP_AND_DOUBT -> answer(item, DOUBT);
+      case LAND_LATE -> {
+        cluster.lateWrites.add(() -> store(request));
+        answer(item, DOUBT);
+      }
+      case STORE_AND_HANG_UP -> {
+        store(request);
+        if (!hungUp) {
+          hungUp = true;
+          caller.onError(Status.UNAVAILABLE.asException());
+        }
+      }
+      case HOLD -> cluster.lateWrites.add(() -> answer(item, store(request)));
+    }
+  }
+
+  private ModelPartition partitionOf(ProduceRequest request) {
+    return cluster
+        .topic(request.getTopic(), request.getTopicId())
+        .partitions
+        .get(request.getPartition());
+  }
+
+  private Result store(ProduceRequest request) {
+    try {
+      long offset = partitionOf(request).append(request.getProducer(), request.getEncoded());
+      return Result.newBuilder()
+          .setResponse(ProduceResponse.newBuilder().setBaseOffset(offset))
+          .build();
+    } catch (ApiException e) {
+      return refusal(e);
+    }
+  }
+
+  private static Result refusal(ApiException e) {
+    return Result.newBuilder().setError(e.withOutcome(OUTCOME_NOT_WRITTEN).detail()).build();
+  }
+
+  private void answer(Item item, Result result) {
+    if (!hungUp) {
+      caller.onNext(
+          ProduceStreamResponse.newBuilder()
+              .addResults(result.toBuilder().setId(item.getId()))
+              .build());
+    }
+  }
+
+  @Override
+  public void onError(Throwable cancelled) {}
+
+  @Override
+  public void onCompleted() {}
+}
