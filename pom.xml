@@ -99,11 +99,6 @@
       </dependency>
       <dependency>
         <groupId>org.apache.ratis</groupId>
-        <artifactId>ratis-server-api</artifactId>
-        <version>${ratis.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>org.apache.ratis</groupId>
         <artifactId>ratis-server</artifactId>
         <version>${ratis.version}</version>
       </dependency>
@@ -259,12 +254,14 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <plugins>
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -1,0 +1,19 @@
+package dev.lockstep.statemachine.metadata;
+
+import dev.lockstep.internal.state.Member;
+
+/**
+ * A member is a node name on one disk: {@code name@incarnation}. Raft knows peers only by this id,
+ * so a node that has lost its disk cannot cast the vote of the one that had it.
+ */
+public final class MemberIds {
+  private MemberIds() {}
+
+  public static String of(Member member) {
+    return member.getName() + "@" + member.getIncarnation();
+  }
+
+  public static String nameOf(String memberId) {
+    return memberId.substring(0, memberId.indexOf('@'));
+  }
+}

@@ -1,0 +1,184 @@
+package dev.lockstep.statemachine.metadata;
+
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
+import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
+
+import com.google.common.collect.ImmutableSortedMap;
+import dev.lockstep.internal.state.AddPartitions;
+import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.DeleteTopic;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.MetadataCounters;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.replica.Verdicts;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import dev.lockstep.wire.UserText;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** One replica of the metadata group. Each transition checks first and changes only then. */
+public final class MetadataState extends ReplicaState {
+  private static final char COUNTERS = 'c';
+  private static final char MEMBER = 'm';
+  private static final char TOPIC = 't';
+
+  private final SortedMap<String, Member> members = new TreeMap<>();
+  private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
+  private final MetadataCounters.Builder counters;
+  private boolean changed;
+  private volatile ClusterMetadata published;
+
+  public MetadataState(Slot slot, Founding founding) {
+    super(slot);
+    founding.getMembersList().forEach(member -> members.put(MemberIds.of(member), member));
+    try (RowCursor rows = slot.cursor()) {
+      rows.forEach(MEMBER, Member.parser(), member -> members.put(MemberIds.of(member), member));
+      rows.forEach(TOPIC, TopicRecord.parser(), topic -> topics.put(topic.getName(), topic));
+      counters =
+          rows
+              .find(Keys.of(COUNTERS), MetadataCounters.parser())
+              .orElse(MetadataCounters.getDefaultInstance())
+              .toBuilder();
+    }
+    published = capture();
+  }
+
+  /** The same object until members or topics change. */
+  public ClusterMetadata current() {
+    return published;
+  }
+
+  @Override
+  protected Verdict judge(Operation operation, Payload payload, long timeMs, RowBatch rows) {
+    try {
+      return switch (operation.getKindCase()) {
+        case CREATE_TOPIC -> create(operation.getCreateTopic().getTopic(), rows);
+        case ALTER_TOPIC -> alter(operation.getAlterTopic(), rows);
+        case ADD_PARTITIONS -> grow(operation.getAddPartitions(), rows);
+        case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
+        case PUT_MEMBER -> put(operation.getPutMember(), rows);
+        case ISSUE_PRODUCER_ID -> issueProducerId(rows);
+        case APPEND, KIND_NOT_SET -> throw unknown(operation);
+      };
+    } catch (ApiException refusal) {
+      return Verdicts.refuse(refusal.detail().toBuilder());
+    }
+  }
+
+  private Verdict create(TopicRecord topic, RowBatch rows) {
+    TopicRecord existing = topics.get(topic.getName());
+    if (existing != null) {
+      if (!topic.getRequestId().isEmpty() && topic.getRequestId().equals(existing.getRequestId())) {
+        return Verdict.newBuilder().setTopic(existing).build();
+      }
+      throw new ApiException(
+          REASON_TOPIC_EXISTS, "Topic " + UserText.quote(topic.getName()) + " already exists.");
+    }
+    TopicSetting.checkConsistent(topic.getSettingsMap());
+    checkRoomFor(topic.getPartitionsList());
+    counters.setLastTopicSerial(counters.getLastTopicSerial() + 1);
+    rows.put(Keys.of(COUNTERS), counters.build());
+    return put(topic.toBuilder().setSerial(counters.getLastTopicSerial()), rows);
+  }
+
+  private Verdict alter(AlterTopic change, RowBatch rows) {
+    TopicRecord topic = ClusterMetadata.find(topics, change.getName(), "");
+    var settings = new TreeMap<>(topic.getSettingsMap());
+    change.getResetList().forEach(settings::remove);
+    settings.putAll(change.getSetMap());
+    TopicSetting.checkConsistent(settings);
+    return put(topic.toBuilder().clearSettings().putAllSettings(settings), rows);
+  }
+
+  private Verdict grow(AddPartitions change, RowBatch rows) {
+    TopicRecord topic = ClusterMetadata.find(topics, change.getName(), change.getTopicId());
+    int wanted = change.getFirstPartition() + change.getPartitionsCount();
+    if (wanted < topic.getPartitionsCount()) {
+      throw new ApiException(
+          REASON_INVALID_REQUEST,
+          "Topic %s has %s partitions, and cannot shrink to %s."
+              .formatted(UserText.quote(topic.getName()), topic.getPartitionsCount(), wanted));
+    }
+    // Another request may have added some of them since these were placed.
+    List<Placement> added =
+        change
+            .getPartitionsList()
+            .subList(
+                topic.getPartitionsCount() - change.getFirstPartition(),
+                change.getPartitionsCount());
+    checkRoomFor(added);
+    return put(topic.toBuilder().addAllPartitions(added), rows);
+  }
+
+  private Verdict delete(DeleteTopic change, RowBatch rows) {
+    TopicRecord topic = ClusterMetadata.find(topics, change.getName(), change.getTopicId());
+    topics.remove(topic.getName());
+    rows.delete(Keys.of(TOPIC, topic.getName()));
+    changed = true;
+    return Verdict.newBuilder().setTopic(topic).build();
+  }
+
+  private Verdict issueProducerId(RowBatch rows) {
+    counters.setLastProducerId(counters.getLastProducerId() + 1);
+    rows.put(Keys.of(COUNTERS), counters.build());
+    return Verdict.newBuilder().setProducerId(counters.getLastProducerId()).build();
+  }
+
+  private Verdict put(Member member, RowBatch rows) {
+    members.put(MemberIds.of(member), member);
+    rows.put(Keys.of(MEMBER, MemberIds.of(member)), member);
+    changed = true;
+    return Verdict.getDefaultInstance();
+  }
+
+  private Verdict put(TopicRecord.Builder updated, RowBatch rows) {
+    TopicRecord topic = updated.build();
+    topics.put(topic.getName(), topic);
+    rows.put(Keys.of(TOPIC, topic.getName()), topic);
+    changed = true;
+    return Verdict.newBuilder().setTopic(topic).build();
+  }
+
+  private void checkRoomFor(List<Placement> added) {
+    Map<String, Integer> counts = ClusterMetadata.countReplicas(topics.values());
+    for (Placement placement : added) {
+      for (String member : placement.getReplicasList()) {
+        if (counts.merge(member, 1, Integer::sum) > Limits.MAX_REPLICAS_PER_NODE) {
+          throw new ApiException(
+              REASON_TOO_LARGE,
+              "Node %s would hold more than %s replicas. Ask for fewer partitions, or delete topics."
+                  .formatted(MemberIds.nameOf(member), Limits.MAX_REPLICAS_PER_NODE));
+        }
+      }
+    }
+  }
+
+  @Override
+  protected void publish() {
+    if (changed) {
+      changed = false;
+      published = capture();
+    }
+  }
+
+  private ClusterMetadata capture() {
+    return new ClusterMetadata(
+        ImmutableSortedMap.copyOfSorted(members),
+        ImmutableSortedMap.copyOfSorted(topics),
+        counters.getLastTopicSerial());
+  }
+}

@@ -1,0 +1,155 @@
+package dev.lockstep.statemachine.partition;
+
+import static dev.lockstep.api.v1.Reason.REASON_OUT_OF_ORDER_SEQUENCE;
+import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
+import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
+import static dev.lockstep.api.v1.Reason.REASON_SEQUENCE_TOO_OLD;
+import static dev.lockstep.statemachine.replica.Verdicts.refuse;
+import static java.util.Comparator.comparingLong;
+
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.internal.state.Appended;
+import dev.lockstep.internal.state.BatchHeader;
+import dev.lockstep.internal.state.ProducerRow;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** The last few batches of each producer of one partition: what makes a retry harmless. */
+final class ProducerTable {
+  /** Part of the replicated behaviour: replicas with different bounds would diverge. */
+  static final int MAX_PRODUCERS = 4096;
+
+  private static final char PRODUCER = 'p';
+
+  /** The producer that wrote longest ago comes first. */
+  private final Map<Long, ProducerRow> producers = new LinkedHashMap<>();
+
+  private long highestExpiredId;
+
+  ProducerTable(RowCursor rows, long highestExpiredId) {
+    this.highestExpiredId = highestExpiredId;
+    var stored = new ArrayList<ProducerRow>();
+    rows.forEach(PRODUCER, ProducerRow.parser(), stored::add);
+    stored.sort(comparingLong(producer -> latest(producer).getBaseOffset()));
+    stored.forEach(producer -> producers.put(producer.getProducerId(), producer));
+  }
+
+  long highestExpiredId() {
+    return highestExpiredId;
+  }
+
+  /** The answer to a batch that must not be appended; empty if it is the producer's next. */
+  Optional<Verdict> intercept(ProducerSequence sent, BatchHeader batch) {
+    ProducerRow known = producers.get(sent.getProducerId());
+    if (known == null && sent.getProducerId() <= highestExpiredId) {
+      return Optional.of(
+          refuse(
+              REASON_PRODUCER_EXPIRED,
+              "The partition keeps nothing on producers as old as %s. Register a new producer id."
+                  .formatted(sent.getProducerId())));
+    }
+    if (known == null || sent.getEpoch() > known.getEpoch()) {
+      return expect(0, sent);
+    }
+    if (sent.getEpoch() < known.getEpoch()) {
+      return Optional.of(
+          refuse(
+              REASON_PRODUCER_FENCED,
+              "Producer %s has moved on from epoch %s to %s."
+                  .formatted(sent.getProducerId(), sent.getEpoch(), known.getEpoch())));
+    }
+    for (ProducerRow.Batch earlier : known.getWindowList()) {
+      if (earlier.getSequence() == sent.getSequence()
+          && earlier.getRecordCount() == batch.getRecordCount()
+          && earlier.getCrc32C() == batch.getCrc32C()) {
+        return Optional.of(duplicateOf(earlier));
+      }
+    }
+    if (sent.getSequence() < known.getWindow(0).getSequence()) {
+      return Optional.of(tooOld(sent));
+    }
+    return expect(latest(known).getSequence() + latest(known).getRecordCount(), sent);
+  }
+
+  void record(ProducerSequence sent, BatchHeader batch, Appended appended, RowBatch rows) {
+    ProducerRow known = producers.remove(sent.getProducerId());
+    var updated =
+        ProducerRow.newBuilder().setProducerId(sent.getProducerId()).setEpoch(sent.getEpoch());
+    if (known != null && known.getEpoch() == sent.getEpoch()) {
+      int count = known.getWindowCount();
+      int kept = Math.min(count, Limits.DEDUPLICATION_WINDOW - 1);
+      updated.addAllWindow(known.getWindowList().subList(count - kept, count));
+    }
+    updated.addWindow(
+        ProducerRow.Batch.newBuilder()
+            .setSequence(sent.getSequence())
+            .setRecordCount(batch.getRecordCount())
+            .setCrc32C(batch.getCrc32C())
+            .setBaseOffset(appended.getBaseOffset())
+            .setAppendTimeMs(appended.getAppendTimeMs()));
+    ProducerRow row = updated.build();
+    producers.put(sent.getProducerId(), row);
+    rows.put(Keys.of(PRODUCER, sent.getProducerId()), row);
+    expire(Long.MIN_VALUE, rows);
+  }
+
+  /** Forgets producers that last wrote before the time, and the idlest beyond the bound. */
+  void expire(long beforeMs, RowBatch rows) {
+    for (Iterator<ProducerRow> idlest = producers.values().iterator(); idlest.hasNext(); ) {
+      ProducerRow producer = idlest.next();
+      if (producers.size() <= MAX_PRODUCERS && latest(producer).getAppendTimeMs() >= beforeMs) {
+        return;
+      }
+      idlest.remove();
+      rows.delete(Keys.of(PRODUCER, producer.getProducerId()));
+      highestExpiredId = Math.max(highestExpiredId, producer.getProducerId());
+    }
+  }
+
+  private static Optional<Verdict> expect(long expected, ProducerSequence sent) {
+    if (sent.getSequence() == expected) {
+      return Optional.empty();
+    }
+    String message =
+        "Producer %s sent sequence %s, but the next is %s. A retry must repeat the same bytes."
+            .formatted(sent.getProducerId(), sent.getSequence(), expected);
+    return Optional.of(
+        refuse(
+            ApiException.describe(REASON_OUT_OF_ORDER_SEQUENCE, message)
+                .setExpectedSequence(expected)));
+  }
+
+  private static Verdict tooOld(ProducerSequence sent) {
+    String message =
+        ("Producer %s used sequence %s more than %s batches ago, so the partition can no longer"
+                + " tell whether this is the batch that it stored.")
+            .formatted(sent.getProducerId(), sent.getSequence(), Limits.DEDUPLICATION_WINDOW);
+    return refuse(
+        ApiException.describe(REASON_SEQUENCE_TOO_OLD, message)
+            .setOutcome(Outcome.OUTCOME_UNKNOWN));
+  }
+
+  private static Verdict duplicateOf(ProducerRow.Batch earlier) {
+    return Verdict.newBuilder()
+        .setAppended(
+            Appended.newBuilder()
+                .setBaseOffset(earlier.getBaseOffset())
+                .setAppendTimeMs(earlier.getAppendTimeMs())
+                .setDuplicate(true))
+        .build();
+  }
+
+  private static ProducerRow.Batch latest(ProducerRow producer) {
+    return producer.getWindow(producer.getWindowCount() - 1);
+  }
+}

@@ -1,0 +1,46 @@
+package dev.lockstep.statemachine.replica;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.statemachine.store.StorageException;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * The bytes of a replicated command: a version, the length of the {@link Command}, the command, and
+ * then its operations' payloads as they came, so that encoding never copies a batch.
+ */
+public final class Commands {
+  private static final byte VERSION = 1;
+  private static final int PREFIX_BYTES = 1 + Integer.BYTES;
+
+  private Commands() {}
+
+  public static ByteString encode(Command command, List<ByteString> payloads) {
+    byte[] message = command.toByteArray();
+    var head = ByteBuffer.allocate(PREFIX_BYTES + message.length);
+    head.put(VERSION).putInt(message.length).put(message);
+    return UnsafeByteOperations.unsafeWrap(head.array()).concat(ByteString.copyFrom(payloads));
+  }
+
+  static Decoded decode(ByteString entry) {
+    ByteBuffer prefix = entry.substring(0, PREFIX_BYTES).asReadOnlyByteBuffer();
+    byte version = prefix.get();
+    if (version != VERSION) {
+      throw new StorageException(
+          "A command has format %s, but this Lockstep knows only %s. Upgrade this node."
+              .formatted(version, VERSION));
+    }
+    int payloadsStart = PREFIX_BYTES + prefix.getInt();
+    try {
+      return new Decoded(
+          Command.parseFrom(entry.substring(PREFIX_BYTES, payloadsStart)), payloadsStart);
+    } catch (InvalidProtocolBufferException e) {
+      throw new StorageException("A command is malformed", e);
+    }
+  }
+
+  record Decoded(Command command, int payloadsStart) {}
+}

@@ -1,0 +1,169 @@
+package dev.lockstep.statemachine.store;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
+import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.Cache;
+import org.rocksdb.CompactRangeOptions;
+import org.rocksdb.CompressionType;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.InfoLogLevel;
+import org.rocksdb.LRUCache;
+import org.rocksdb.Options;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.WriteBatch;
+import org.rocksdb.WriteOptions;
+
+/**
+ * RocksDB, configured and guarded.
+ *
+ * <p>It has no write-ahead log, because the Raft log replays what a crash loses. With one column
+ * family, what survives a crash is always a prefix of the batches written.
+ */
+final class Database implements AutoCloseable {
+  private static final int WRITE_BUFFERS = 3;
+
+  private final Cache cache;
+  private final Options options;
+  private final WriteOptions writeOptions;
+  private final CompactRangeOptions compactOptions;
+  private final RocksDB rocks;
+  private final Consumer<StorageException> onFailure;
+
+  // Touching RocksDB after it is closed crashes the JVM, so closing waits for its users.
+  private int users;
+  private boolean closed;
+
+  Database(Path directory, long memoryBytes, Consumer<StorageException> onFailure) {
+    RocksDB.loadLibrary();
+    this.onFailure = onFailure;
+    long writeBufferBytes = memoryBytes / 4;
+    cache = new LRUCache(memoryBytes - WRITE_BUFFERS * writeBufferBytes, /* numShardBits= */ 2);
+    options =
+        new Options()
+            .setCreateIfMissing(true)
+            .setWriteBufferSize(writeBufferBytes)
+            .setMaxWriteBufferNumber(WRITE_BUFFERS)
+            .setTableFormatConfig(
+                new BlockBasedTableConfig()
+                    .setBlockCache(cache)
+                    .setBlockSize(32 << 10)
+                    .setCacheIndexAndFilterBlocks(true))
+            .setCompressionPerLevel(
+                List.of(CompressionType.NO_COMPRESSION, CompressionType.LZ4_COMPRESSION))
+            .setLevelCompactionDynamicLevelBytes(true)
+            .setMaxOpenFiles(512)
+            // Spread a flush over time, or its one large fsync would stall the journal's.
+            .setBytesPerSync(1 << 20)
+            // There is an apply thread for each replica; spinning ones starve those with work.
+            .setEnableWriteThreadAdaptiveYield(false)
+            .setAllowConcurrentMemtableWrite(false)
+            .setAvoidFlushDuringShutdown(true)
+            .setStatsDumpPeriodSec(0)
+            .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
+            .setMaxLogFileSize(4 << 20)
+            .setKeepLogFileNum(3);
+    writeOptions = new WriteOptions().setDisableWAL(true);
+    compactOptions = new CompactRangeOptions().setExclusiveManualCompaction(false);
+    try {
+      rocks = RocksDB.open(options, directory.toString());
+    } catch (RocksDBException e) {
+      closeOptions();
+      throw new StorageException("Cannot open the state in " + directory, e);
+    }
+  }
+
+  /** Keeps the database open until {@link #release}. */
+  synchronized RocksDB acquire() {
+    if (closed) {
+      throw new StateClosedException();
+    }
+    users++;
+    return rocks;
+  }
+
+  synchronized void release() {
+    if (--users == 0 && closed) {
+      notifyAll();
+    }
+  }
+
+  void write(Change<WriteBatch> fill) {
+    change(
+        "write",
+        db -> {
+          try (var batch = new WriteBatch()) {
+            fill.applyTo(batch);
+            db.write(writeOptions, batch);
+          }
+        });
+  }
+
+  void flush() {
+    change(
+        "flush",
+        db -> {
+          try (var wait = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true)) {
+            db.flush(wait);
+          }
+        });
+  }
+
+  void compact(byte[] from, byte[] to) {
+    change("compact", db -> db.compactRange(db.getDefaultColumnFamily(), from, to, compactOptions));
+  }
+
+  /** A failed change leaves memory and disk at odds for every replica, so the node is told. */
+  private void change(String verb, Change<RocksDB> change) {
+    RocksDB db = acquire();
+    try {
+      change.applyTo(db);
+    } catch (RocksDBException e) {
+      if (isClosed()) {
+        throw new StateClosedException();
+      }
+      var failure = new StorageException("Cannot " + verb + " the state", e);
+      onFailure.accept(failure);
+      throw failure;
+    } finally {
+      release();
+    }
+  }
+
+  private synchronized boolean isClosed() {
+    return closed;
+  }
+
+  /** Flushes nothing: what must last was flushed on purpose. */
+  @Override
+  public synchronized void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    compactOptions.setCanceled(true);
+    try {
+      while (users > 0) {
+        wait();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return;
+    }
+    rocks.close();
+    closeOptions();
+  }
+
+  private void closeOptions() {
+    compactOptions.close();
+    writeOptions.close();
+    options.close();
+    cache.close();
+  }
+
+  interface Change<T> {
+    void applyTo(T target) throws RocksDBException;
+  }
+}

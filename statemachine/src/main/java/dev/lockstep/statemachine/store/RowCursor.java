@@ -1,0 +1,96 @@
+package dev.lockstep.statemachine.store;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Parser;
+import com.google.protobuf.UnsafeByteOperations;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
+import org.rocksdb.Slice;
+
+/** The rows of one slot as they were at one moment, in key order. For one thread at a time. */
+public final class RowCursor implements AutoCloseable {
+  private final Database database;
+  private final long slot;
+  private final Slice upperBound;
+  private final ReadOptions options;
+  private final RocksIterator iterator;
+
+  RowCursor(Database database, long slot) {
+    RocksDB rocks = database.acquire();
+    this.database = database;
+    this.slot = slot;
+    upperBound = new Slice(Keys.startOf(slot + 1));
+    options = new ReadOptions().setIterateUpperBound(upperBound);
+    iterator = rocks.newIterator(options);
+  }
+
+  /** Moves to the first row at or after the key. */
+  public void seek(byte[] key) {
+    iterator.seek(Keys.inSlot(slot, key));
+  }
+
+  public void next() {
+    iterator.next();
+  }
+
+  /** False past the last row. An unreadable row is an error, never an early end. */
+  public boolean hasRow() {
+    if (iterator.isValid()) {
+      return true;
+    }
+    try {
+      iterator.status();
+      return false;
+    } catch (RocksDBException e) {
+      throw new StorageException("Cannot read the state", e);
+    }
+  }
+
+  public boolean hasRowOf(char kind) {
+    return hasRow() && Keys.kind(key()) == kind;
+  }
+
+  public byte[] key() {
+    byte[] key = iterator.key();
+    return Arrays.copyOfRange(key, Long.BYTES, key.length);
+  }
+
+  public byte[] value() {
+    return iterator.value();
+  }
+
+  public <T> T value(Parser<T> parser) {
+    CodedInputStream input = UnsafeByteOperations.unsafeWrap(value()).newCodedInput();
+    input.enableAliasing(true);
+    try {
+      return parser.parseFrom(input);
+    } catch (InvalidProtocolBufferException e) {
+      throw new StorageException("A stored row is malformed", e);
+    }
+  }
+
+  public <T> Optional<T> find(byte[] key, Parser<T> parser) {
+    seek(key);
+    return hasRow() && Arrays.equals(key(), key) ? Optional.of(value(parser)) : Optional.empty();
+  }
+
+  public <T> void forEach(char kind, Parser<T> parser, Consumer<T> action) {
+    for (seek(Keys.of(kind)); hasRowOf(kind); next()) {
+      action.accept(value(parser));
+    }
+  }
+
+  @Override
+  public void close() {
+    iterator.close();
+    options.close();
+    upperBound.close();
+    database.release();
+  }
+}
