@@ -1,0 +1,244 @@
+package dev.lockstep.server;
+
+import com.google.common.base.Throwables;
+import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.api.ApiServer;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Formation;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.StartupException;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.disk.DataDirectory;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.http.Probes;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.reclaim.Reclaimer;
+import dev.lockstep.server.reclaim.Snapshotter;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.store.StorageException;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.security.Security;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One running node. */
+public final class Node implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Node.class);
+  private static final Duration JOIN_POLL = Duration.ofMillis(50);
+
+  private final NodeConfig config;
+  private final Platform platform;
+  private final CompletableFuture<Void> ready = new CompletableFuture<>();
+  private final CompletableFuture<Void> terminated = new CompletableFuture<>();
+
+  /** The last one opened is closed first. */
+  private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+
+  private volatile boolean closed;
+
+  private Node(NodeConfig config, Platform platform) {
+    this.config = config;
+    this.platform = platform;
+  }
+
+  /**
+   * Returns once the data is open and the ports are bound, which may be long before {@link #ready}.
+   *
+   * @throws StartupException if the node cannot start
+   */
+  public static Node start(NodeConfig config) {
+    return start(config, Platform.REAL);
+  }
+
+  public static Node start(NodeConfig config, Platform platform) {
+    // By default the JVM would go on dialling a peer's old address for 30 s.
+    Security.setProperty("networkaddress.cache.ttl", "1");
+    Security.setProperty("networkaddress.cache.negative.ttl", "1");
+    var node = new Node(config, platform);
+    try {
+      node.open();
+      return node;
+    } catch (IOException | RuntimeException e) {
+      node.close();
+      throw explain(e, config);
+    }
+  }
+
+  /** Completes once the node has joined its cluster and has the current metadata. */
+  public CompletableFuture<Void> ready() {
+    return ready;
+  }
+
+  /** Completes when the node is closed; exceptionally if it failed, and must then be closed. */
+  public CompletableFuture<Void> terminated() {
+    return terminated;
+  }
+
+  private synchronized void open() throws IOException {
+    Replicas.checkRatis();
+    DataDirectory directory =
+        own(DataDirectory.open(config.dataDirectory(), config.name(), platform.disk()));
+    Member self =
+        Member.newBuilder()
+            .setName(config.name())
+            .setIncarnation(directory.identity().getIncarnation())
+            .setAddress(config.advertise().toString())
+            .setPeerAddress(config.peerAdvertise().toString())
+            .build();
+    PeerLink link =
+        bind(
+            "--peer-listen",
+            config.peerListen(),
+            () -> new PeerLink(config, self, platform.network(), platform.clock()));
+    var formation = new Formation(link, config.seeds());
+    Optional<Founding> founding =
+        Optional.of(directory.identity().getFounding())
+            .filter(f -> directory.identity().hasFounding());
+    // Before the first probe is answered: a member must never pass for an empty seed.
+    founding.ifPresent(link::belongTo);
+    link.start();
+    founding.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
+
+    bind(
+        "--http",
+        config.http(),
+        () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady));
+    ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen()));
+    Storage storage = own(Storage.open(directory, config.tuning(), platform.disk(), this::fail));
+    LOG.info(
+        "Node {} serves gRPC on {} and keeps its data in {}",
+        config.name(),
+        config.listen(),
+        directory.root());
+
+    if (founding.isPresent()) {
+      awaitJoined(join(founding.get(), link, storage, api), api);
+    } else {
+      Threads.start("formation", () -> form(formation, directory, link, storage, api));
+    }
+  }
+
+  private void form(
+      Formation formation, DataDirectory directory, PeerLink link, Storage storage, ApiServer api) {
+    try {
+      Optional<Founding> founding = formation.attempt();
+      while (founding.isEmpty() && !closed) {
+        Futures.after(JOIN_POLL).join();
+        founding = formation.attempt();
+      }
+      synchronized (this) {
+        if (founding.isPresent() && !closed) {
+          directory.adopt(founding.get());
+          link.belongTo(founding.get());
+          awaitJoined(join(founding.get(), link, storage, api), api);
+        }
+      }
+    } catch (IOException | RuntimeException e) {
+      fail(explain(e, config));
+    }
+  }
+
+  private Cluster join(Founding founding, PeerLink link, Storage storage, ApiServer api)
+      throws IOException {
+    Tuning tuning = config.tuning();
+    Journal journal = storage.journal();
+    StateStore store = storage.store();
+    Replicas replicas = own(new Replicas(journal, store, link, tuning, platform.clock()));
+    own(new Snapshotter(journal, store, replicas, tuning));
+    own(new Reclaimer(journal, store)).start();
+    Cluster cluster = own(new Cluster(founding, replicas, journal, store, link, tuning));
+    link.join();
+    api.serve(cluster, tuning);
+    // These two stop first, so that the others notice at once and no call meets a closed part.
+    parts.remove(link);
+    parts.remove(api);
+    own(link);
+    own(api);
+    return cluster;
+  }
+
+  private void awaitJoined(Cluster cluster, ApiServer api) {
+    Futures.onDone(
+        cluster.hasJoined(),
+        (joined, failure) -> {
+          if (failure == null && joined) {
+            LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
+            api.markReady();
+            ready.complete(null);
+          } else if (!closed) {
+            Futures.onDone(Futures.after(JOIN_POLL), (over, none) -> awaitJoined(cluster, api));
+          }
+        });
+  }
+
+  private boolean isReady() {
+    return ready.isDone() && !closed && !terminated.isDone();
+  }
+
+  /** No replica can be trusted to go on, so the node stops and leaves its groups to the others. */
+  private void fail(RuntimeException cause) {
+    if (terminated.completeExceptionally(cause)) {
+      LOG.error("Node {} stops: {}", config.name(), cause.getMessage());
+      Threads.start("shutdown", this::close);
+    }
+  }
+
+  private <T extends AutoCloseable> T own(T part) {
+    parts.push(part);
+    return part;
+  }
+
+  private <T extends AutoCloseable> T bind(String option, HostAndPort address, Binder<T> binder) {
+    try {
+      return own(binder.bind());
+    } catch (IOException e) {
+      throw new StartupException(
+          "Cannot listen on %s: %s. Free the port, or change %s."
+              .formatted(address, Throwables.getRootCause(e).getMessage(), option),
+          e);
+    }
+  }
+
+  private static RuntimeException explain(Exception e, NodeConfig config) {
+    if (e instanceof StorageException) {
+      return new StartupException(e.getMessage() + " Nothing was deleted.", e);
+    }
+    if (e instanceof RuntimeException unchecked) {
+      return unchecked;
+    }
+    String cause =
+        e instanceof AccessDeniedException ? "no permission for " + e.getMessage() : e.getMessage();
+    return new StartupException(
+        "Cannot use the data directory " + config.dataDirectory() + ": " + cause, e);
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    while (!parts.isEmpty()) {
+      try {
+        parts.pop().close();
+      } catch (Exception e) {
+        if (!terminated.isDone()) {
+          LOG.warn("Node {} did not close cleanly", config.name(), e);
+        }
+      }
+    }
+    terminated.complete(null);
+  }
+
+  private interface Binder<T> {
+    T bind() throws IOException;
+  }
+}

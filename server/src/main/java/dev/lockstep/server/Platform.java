@@ -1,0 +1,10 @@
+package dev.lockstep.server;
+
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.peer.Network;
+import java.time.InstantSource;
+
+/** What a node stands on, and a test can therefore break. */
+public record Platform(Disk disk, Network network, InstantSource clock) {
+  public static final Platform REAL = new Platform(Disk.REAL, Network.REAL, InstantSource.system());
+}

@@ -1,0 +1,230 @@
+package dev.lockstep.server.api;
+
+import dev.lockstep.api.v1.AddPartitionsRequest;
+import dev.lockstep.api.v1.AddPartitionsResponse;
+import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.AlterTopicResponse;
+import dev.lockstep.api.v1.CreateTopicRequest;
+import dev.lockstep.api.v1.CreateTopicResponse;
+import dev.lockstep.api.v1.DeleteTopicRequest;
+import dev.lockstep.api.v1.DeleteTopicResponse;
+import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.DescribeClusterResponse;
+import dev.lockstep.api.v1.DescribeTopicRequest;
+import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.ListTopicsRequest;
+import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.Topic;
+import dev.lockstep.api.v1.TransferLeaderRequest;
+import dev.lockstep.api.v1.TransferLeaderResponse;
+import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Controller;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.wire.Limits;
+import dev.lockstep.wire.UserText;
+import io.grpc.MethodDescriptor;
+import io.grpc.stub.StreamObserver;
+import java.time.Duration;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+
+/** The {@code lockstep.v1.Admin} service. */
+final class AdminService extends AdminGrpc.AdminImplBase {
+  private static final Pattern TOPIC_NAME = Pattern.compile("(?!\\.\\.?$)[a-zA-Z0-9._-]+");
+  private static final int MAX_REQUEST_ID_LENGTH = 64;
+  private static final Duration CLAIM_WAIT = Duration.ofSeconds(1);
+
+  private final Cluster cluster;
+  private final Controller controller;
+  private final Forwarder forwarder;
+  private final Descriptions descriptions;
+
+  AdminService(Cluster cluster, Forwarder forwarder) {
+    this.cluster = cluster;
+    this.forwarder = forwarder;
+    controller = cluster.controller();
+    descriptions = new Descriptions(cluster);
+  }
+
+  @Override
+  public void createTopic(CreateTopicRequest request, StreamObserver<CreateTopicResponse> caller) {
+    change(
+        AdminGrpc.getCreateTopicMethod(),
+        request,
+        caller,
+        () -> create(request),
+        topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
+  }
+
+  private CompletableFuture<TopicRecord> create(CreateTopicRequest request) {
+    checkName(request.getName());
+    if (request.getRequestId().length() > MAX_REQUEST_ID_LENGTH) {
+      throw Errors.tooLarge(
+          "The length of request_id", request.getRequestId().length(), MAX_REQUEST_ID_LENGTH);
+    }
+    TopicRecord draft =
+        TopicRecord.newBuilder()
+            .setName(request.getName())
+            .putAllSettings(TopicSetting.normalize(request.getSettingsMap()))
+            .setRequestId(request.getRequestId())
+            .build();
+    return controller.create(
+        draft,
+        request.hasPartitions() ? partitionCount(request.getPartitions()) : 1,
+        request.hasReplicas()
+            ? OptionalInt.of(count("replicas", request.getReplicas(), Limits.MAX_REPLICAS))
+            : OptionalInt.empty());
+  }
+
+  @Override
+  public void alterTopic(AlterTopicRequest request, StreamObserver<AlterTopicResponse> caller) {
+    change(
+        AdminGrpc.getAlterTopicMethod(),
+        request,
+        caller,
+        () -> alter(request),
+        topic -> AlterTopicResponse.newBuilder().setTopic(topic).build());
+  }
+
+  private CompletableFuture<TopicRecord> alter(AlterTopicRequest request) {
+    checkName(request.getName());
+    for (String key : request.getResetList()) {
+      TopicSetting.named(key);
+      if (request.containsSet(key)) {
+        throw Errors.invalid(key + " cannot be both set and reset.");
+      }
+    }
+    return controller.alter(
+        AlterTopic.newBuilder()
+            .setName(request.getName())
+            .putAllSet(TopicSetting.normalize(request.getSetMap()))
+            .addAllReset(request.getResetList().stream().distinct().toList())
+            .build());
+  }
+
+  @Override
+  public void addPartitions(
+      AddPartitionsRequest request, StreamObserver<AddPartitionsResponse> caller) {
+    change(
+        AdminGrpc.getAddPartitionsMethod(),
+        request,
+        caller,
+        () -> controller.grow(request.getName(), partitionCount(request.getPartitions())),
+        topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
+  }
+
+  @Override
+  public void deleteTopic(DeleteTopicRequest request, StreamObserver<DeleteTopicResponse> caller) {
+    change(
+        AdminGrpc.getDeleteTopicMethod(),
+        request,
+        caller,
+        () -> controller.delete(request.getName(), request.getTopicId()),
+        topic -> DeleteTopicResponse.getDefaultInstance());
+  }
+
+  private <Q, A> void change(
+      MethodDescriptor<Q, A> method,
+      Q request,
+      StreamObserver<A> caller,
+      Supplier<CompletableFuture<TopicRecord>> atController,
+      Function<Topic, A> response) {
+    Replies.toWrite(
+        caller,
+        () ->
+            forwarder.atLeader(
+                cluster.catalog(),
+                Call.write(method, request),
+                () -> atController.get().thenApply(Descriptions::summarize).thenApply(response)));
+  }
+
+  @Override
+  public void transferLeader(
+      TransferLeaderRequest request, StreamObserver<TransferLeaderResponse> caller) {
+    var call = Call.read(AdminGrpc.getTransferLeaderMethod(), request);
+    Replies.toRead(
+        caller,
+        () ->
+            cluster
+                .catalog()
+                .lookUp(
+                    metadata ->
+                        new Partition(
+                            metadata.topic(request.getTopic(), ""), request.getPartition()))
+                .thenCompose(
+                    partition -> transfer(partition, partition.memberOn(request.getTo()), call)));
+  }
+
+  private CompletableFuture<TransferLeaderResponse> transfer(
+      Partition partition, String to, Call<TransferLeaderRequest, TransferLeaderResponse> call) {
+    Routing routing = cluster.routing();
+    var done = TransferLeaderResponse.getDefaultInstance();
+    return forwarder
+        .atLeader(
+            partition,
+            call,
+            () -> routing.leading(partition).leadership().transferTo(to).thenApply(moved -> done))
+        // Once it has confirmed that it leads, describing the topic shows it.
+        .thenCompose(
+            moved ->
+                routing
+                    .changed()
+                    .await(
+                        () ->
+                            routing
+                                .leaderOf(partition)
+                                .filter(l -> l.member().equals(to))
+                                .isPresent(),
+                        CLAIM_WAIT))
+        .thenCompose(claimed -> routing.readIndex(partition))
+        .thenApply(index -> done);
+  }
+
+  @Override
+  public void listTopics(ListTopicsRequest request, StreamObserver<ListTopicsResponse> caller) {
+    Replies.toRead(caller, () -> descriptions.topicsAfter(request.getPageToken()));
+  }
+
+  @Override
+  public void describeTopic(
+      DescribeTopicRequest request, StreamObserver<DescribeTopicResponse> caller) {
+    Replies.toRead(caller, () -> descriptions.topic(request.getName()));
+  }
+
+  @Override
+  public void describeCluster(
+      DescribeClusterRequest request, StreamObserver<DescribeClusterResponse> caller) {
+    Replies.toRead(caller, descriptions::wholeCluster);
+  }
+
+  private static void checkName(String name) {
+    if (name.length() > Limits.MAX_TOPIC_NAME_LENGTH || !TOPIC_NAME.matcher(name).matches()) {
+      throw Errors.invalid(
+          "%s is not a valid topic name. Use 1 to %s of a-z, A-Z, 0-9, '.', '_' and '-'."
+              .formatted(UserText.quote(name), Limits.MAX_TOPIC_NAME_LENGTH));
+    }
+  }
+
+  private static int partitionCount(int count) {
+    return count("partitions", count, Limits.MAX_PARTITIONS_PER_TOPIC);
+  }
+
+  private static int count(String what, int count, int limit) {
+    if (count < 1) {
+      throw Errors.invalid("The number of " + what + " is " + count + ", but must be at least 1.");
+    }
+    if (count > limit) {
+      throw Errors.tooLarge("The number of " + what, count, limit);
+    }
+    return count;
+  }
+}

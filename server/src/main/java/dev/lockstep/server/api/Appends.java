@@ -1,0 +1,144 @@
+package dev.lockstep.server.api;
+
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+
+import dev.lockstep.api.v1.Acks;
+import dev.lockstep.api.v1.Compression;
+import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.api.v1.RecordList;
+import dev.lockstep.internal.state.Append;
+import dev.lockstep.internal.state.Appended;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.KeyPartitioner;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The way of a batch through its leader: check it, propose it, and wait for the replicas. */
+final class Appends {
+  private final Routing routing;
+  private final Duration producerExpiry;
+
+  Appends(Routing routing, Duration producerExpiry) {
+    this.routing = routing;
+    this.producerExpiry = producerExpiry;
+  }
+
+  /** Checks what needs no metadata. */
+  static void checkShape(ProduceRequest request) {
+    if (request.hasEncoded() == (request.getRecordsCount() > 0)) {
+      throw Errors.invalid("Give either records or an encoded batch, with at least one record.");
+    }
+    if (request.getAcks() == Acks.UNRECOGNIZED) {
+      throw Errors.invalid("acks must be ACKS_MAJORITY or ACKS_ALL.");
+    }
+    if (!request.hasPartition() && (request.hasEncoded() || request.hasProducer())) {
+      throw Errors.invalid("An encoded batch, or one with a producer, must name its partition.");
+    }
+    ProducerSequence producer = request.getProducer();
+    if (request.hasProducer()
+        && (producer.getProducerId() <= 0
+            || producer.getEpoch() < 0
+            || producer.getSequence() < 0)) {
+      throw Errors.invalid(
+          "The producer id must come from RegisterProducer, and its epoch and sequence count from 0.");
+    }
+  }
+
+  static Partition partitionOf(ProduceRequest request, ClusterMetadata metadata) {
+    TopicRecord topic = metadata.topic(request.getTopic(), request.getTopicId());
+    if (request.hasPartition()) {
+      return new Partition(topic, request.getPartition());
+    }
+    int count = topic.getPartitionsCount();
+    List<Integer> chosen =
+        request.getRecordsList().stream()
+            .filter(Record::hasKey)
+            .map(
+                record -> KeyPartitioner.partitionOf(record.getKey().asReadOnlyByteBuffer(), count))
+            .distinct()
+            .limit(2)
+            .toList();
+    if (chosen.size() > 1) {
+      throw Errors.invalid(
+          "The keys choose partitions %s and %s, but a batch goes to one. Send them apart, or name the partition."
+              .formatted(chosen.get(0), chosen.get(1)));
+    }
+    return new Partition(
+        topic, chosen.isEmpty() ? ThreadLocalRandom.current().nextInt(count) : chosen.get(0));
+  }
+
+  /** Batches passed by one thread are judged in that order. */
+  CompletableFuture<ProduceResponse> append(Partition partition, ProduceRequest request) {
+    Replica replica = routing.replica(partition).orElseThrow(() -> routing.notLeader(partition));
+    EncodedBatch batch =
+        request.hasEncoded() ? request.getEncoded() : encode(request.getRecordsList());
+    long maxBytes = TopicSetting.MAX_MESSAGE_BYTES.numberIn(partition.topic().getSettingsMap());
+    Append.Builder append =
+        Append.newBuilder()
+            .setBatch(BatchValidator.validate(batch, maxBytes))
+            .setProducerExpiryMs(producerExpiry.toMillis());
+    if (request.hasProducer()) {
+      append.setProducer(request.getProducer());
+    }
+    CompletableFuture<Decision> committed =
+        replica
+            .proposer()
+            .propose(Operation.newBuilder().setAppend(append), batch.getPayload())
+            .thenApply(Decision::accepted);
+    if (request.getAcks() == Acks.ACKS_ALL) {
+      committed =
+          committed.thenCompose(
+              decision ->
+                  replica
+                      .leadership()
+                      .awaitEveryVoter(decision.index())
+                      .thenApply(all -> decision));
+    }
+    return committed.handle(
+        (decision, failure) -> {
+          if (failure != null) {
+            throw withLeaderHint(Errors.ofWrite(failure), partition);
+          }
+          return response(partition, decision.verdict().getAppended());
+        });
+  }
+
+  private ApiException withLeaderHint(ApiException error, Partition partition) {
+    return error.reason() == REASON_NOT_LEADER
+        ? routing.notLeader(partition).withOutcome(error.detail().getOutcome())
+        : error;
+  }
+
+  private static EncodedBatch encode(List<Record> records) {
+    RecordList.Builder list = RecordList.newBuilder();
+    for (Record record : records) {
+      list.addRecords(record.hasOffset() ? record.toBuilder().clearOffset().build() : record);
+    }
+    return Batches.encode(
+        list.build().toByteString(), records.size(), Compression.COMPRESSION_NONE);
+  }
+
+  private static ProduceResponse response(Partition partition, Appended appended) {
+    return ProduceResponse.newBuilder()
+        .setPartition(partition.number())
+        .setBaseOffset(appended.getBaseOffset())
+        .setAppendTimeMs(appended.getAppendTimeMs())
+        .setDuplicate(appended.getDuplicate())
+        .build();
+  }
+}

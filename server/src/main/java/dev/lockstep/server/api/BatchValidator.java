@@ -1,0 +1,139 @@
+package dev.lockstep.server.api;
+
+import static dev.lockstep.api.v1.Reason.REASON_MALFORMED_BATCH;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
+import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.internal.state.BatchHeader;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Limits;
+import java.io.IOException;
+
+/**
+ * Checks a batch once, at the leader, without building its records. Whatever passes can be parsed
+ * by any reader, and has no field that this version would store without understanding it.
+ */
+final class BatchValidator {
+  private static final int RECORD_TAG = 1 << 3 | 2;
+  private static final int KEY_TAG = 1 << 3 | 2;
+  private static final int VALUE_TAG = 2 << 3 | 2;
+  private static final int HEADER_TAG = 3 << 3 | 2;
+  private static final int TIMESTAMP_TAG = 4 << 3;
+
+  private final CodedInputStream input;
+  private final BatchHeader.Builder header = BatchHeader.newBuilder();
+  private int records;
+
+  private BatchValidator(ByteString recordList) {
+    input = recordList.newCodedInput();
+  }
+
+  /** Throws {@link ApiException}, naming the first fault. */
+  static BatchHeader validate(EncodedBatch batch, long maxBatchBytes) {
+    if (batch.getPayload().size() > maxBatchBytes) {
+      throw Errors.tooLarge(
+          "The size of the batch, which the topic's max.message.bytes bounds,",
+          batch.getPayload().size(),
+          maxBatchBytes);
+    }
+    int checksum = Batches.checksum(batch.getPayload());
+    if (batch.hasCrc32C() && batch.getCrc32C() != checksum) {
+      throw malformed("The payload does not match its crc32c: it was damaged on the way.");
+    }
+    var validator = new BatchValidator(Batches.decompress(batch));
+    validator.readRecords();
+    if (validator.records != batch.getRecordCount() || validator.records == 0) {
+      throw malformed(
+          "The payload holds %s records and record_count says %s. They must agree, and not be 0."
+              .formatted(validator.records, batch.getRecordCount()));
+    }
+    return validator
+        .header
+        .setCompression(batch.getCompression())
+        .setRecordCount(validator.records)
+        .setUncompressedBytes(batch.getUncompressedBytes())
+        .setCrc32C(checksum)
+        .build();
+  }
+
+  private void readRecords() {
+    try {
+      for (int tag = input.readTag(); tag != 0; tag = input.readTag()) {
+        if (tag != RECORD_TAG) {
+          throw malformed("The payload is not a RecordList.");
+        }
+        if (records == Limits.MAX_RECORDS_PER_BATCH) {
+          throw Errors.tooLarge("The batch's count of records, so far,", records + 1, records);
+        }
+        readRecord();
+        records++;
+      }
+    } catch (IOException e) {
+      throw malformed("Record " + records + " of the payload is not valid protobuf.");
+    }
+  }
+
+  private void readRecord() throws IOException {
+    int size = input.readRawVarint32();
+    int outer = input.pushLimit(size);
+    if (size > Limits.MAX_RECORD_BYTES) {
+      throw Errors.tooLarge("The size of record " + records, size, Limits.MAX_RECORD_BYTES);
+    }
+    int headers = 0;
+    long timestampMs = -1;
+    for (int tag = input.readTag(); tag != 0; tag = input.readTag()) {
+      switch (tag) {
+        case KEY_TAG, VALUE_TAG -> input.skipField(tag);
+        case HEADER_TAG -> {
+          readHeader();
+          headers++;
+        }
+        case TIMESTAMP_TAG -> timestampMs = readTimestamp();
+        default -> throw unknownField(tag);
+      }
+    }
+    input.popLimit(outer);
+    if (headers > Limits.MAX_HEADERS_PER_RECORD) {
+      throw Errors.tooLarge(
+          "The number of headers in record " + records, headers, Limits.MAX_HEADERS_PER_RECORD);
+    }
+    if (timestampMs < 0) {
+      header.setTakesAppendTime(true);
+    } else if (timestampMs > header.getMaxTimestampMs()) {
+      header.setMaxTimestampMs(timestampMs);
+    }
+  }
+
+  private long readTimestamp() throws IOException {
+    long timestampMs = input.readInt64();
+    if (timestampMs < 0) {
+      throw Errors.invalid(
+          "Record %s has the timestamp %s. Give milliseconds since 1970, or none."
+              .formatted(records, timestampMs));
+    }
+    return timestampMs;
+  }
+
+  private void readHeader() throws IOException {
+    int outer = input.pushLimit(input.readRawVarint32());
+    for (int tag = input.readTag(); tag != 0; tag = input.readTag()) {
+      switch (tag) {
+        case KEY_TAG -> input.readStringRequireUtf8();
+        case VALUE_TAG -> input.skipField(tag);
+        default -> throw unknownField(tag);
+      }
+    }
+    input.popLimit(outer);
+  }
+
+  private ApiException unknownField(int tag) {
+    return malformed(
+        "Record %s has a field (%s) that a producer cannot set.".formatted(records, tag >>> 3));
+  }
+
+  private static ApiException malformed(String message) {
+    return new ApiException(REASON_MALFORMED_BATCH, message);
+  }
+}

@@ -1,0 +1,254 @@
+package dev.lockstep.server.api;
+
+import dev.lockstep.api.v1.ConsumeRequest;
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.ConsumeResponse.Part;
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Lane;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.store.StateClosedException;
+import io.grpc.stub.ServerCallStreamObserver;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One standing read. Nothing is read until the transport can take it, so a consumer that stops
+ * reading holds one message, however far behind it falls. Its state is confined to a lane.
+ */
+final class ConsumeStream {
+  /** A message ends here, which leaves room below gRPC's limit for one more part of any size. */
+  private static final int MESSAGE_TARGET_BYTES = 512 << 10;
+
+  private final ServerCallStreamObserver<ConsumeResponse> caller;
+  private final ConsumeRequest request;
+  private final int maxBytes;
+  private final Reads reads;
+  private final ByteBudget unsent;
+  private final Lane lane;
+  private final AtomicBoolean wakeQueued = new AtomicBoolean();
+
+  /** The partitions that may have news, each at most once, taking turns. */
+  private final Queue<Subscription> stirred = new ConcurrentLinkedQueue<>();
+
+  private final Set<Subscription> open = new HashSet<>();
+  private boolean started;
+  private boolean quiet;
+  private boolean heartbeatDue;
+  private long unsentBytes;
+  private volatile boolean ended;
+
+  ConsumeStream(
+      ServerCallStreamObserver<ConsumeResponse> caller,
+      ConsumeRequest request,
+      Reads reads,
+      ByteBudget unsent,
+      Executor pool) {
+    this.caller = caller;
+    this.request = request;
+    this.reads = reads;
+    this.unsent = unsent;
+    maxBytes = Reads.maxBytes(request.getMaxBytes());
+    lane = new Lane(pool);
+    caller.setOnReadyHandler(this::wake);
+    caller.setOnCancelHandler(() -> lane.execute(this::end));
+  }
+
+  void start(Catalog catalog) {
+    CompletableFuture<?> placed =
+        catalog.lookUp(
+            m -> request.getPositionsList().stream().map(p -> Reads.partitionOf(p, m)).toList());
+    Futures.onDone(placed, (all, failure) -> lane.execute(() -> subscribe(catalog, failure)));
+  }
+
+  boolean isEnded() {
+    return ended;
+  }
+
+  /** Called about once a second. */
+  void tick() {
+    lane.execute(
+        () -> {
+          heartbeatDue = quiet;
+          quiet = true;
+          open.forEach(Subscription::checkRange);
+          wake();
+        });
+  }
+
+  private void subscribe(Catalog catalog, @Nullable Throwable lookUpFailure) {
+    for (int index = 0; index < request.getPositionsCount() && !ended; index++) {
+      var subscription = new Subscription(index);
+      open.add(subscription);
+      try {
+        subscription.attach(Reads.partitionOf(request.getPositions(index), catalog.current()));
+      } catch (RuntimeException e) {
+        // If the metadata could not be brought up to date, "unknown topic" may be untrue.
+        boolean unsure =
+            subscription.source == null
+                && lookUpFailure != null
+                && Errors.ofRead(lookUpFailure).detail().getRetriable();
+        subscription.failure = unsure ? lookUpFailure : e;
+      }
+      subscription.run();
+    }
+    started = true;
+    wake();
+  }
+
+  private void wake() {
+    if (wakeQueued.compareAndSet(false, true)) {
+      lane.execute(this::sendNext);
+    }
+  }
+
+  /** One message a turn, so that a fast consumer does not keep a thread from the others. */
+  private void sendNext() {
+    wakeQueued.set(false);
+    if (ended || !started || !caller.isReady()) {
+      return;
+    }
+    noteUnsent(0);
+    ConsumeResponse message = collect();
+    if (message.getPartsCount() > 0 || heartbeatDue) {
+      quiet = message.getPartsCount() == 0;
+      heartbeatDue = false;
+      caller.onNext(message);
+      noteUnsent(caller.isReady() ? 0 : message.getSerializedSize());
+    }
+    if (open.isEmpty()) {
+      end();
+      caller.onCompleted();
+    } else if (!stirred.isEmpty()) {
+      wake();
+    }
+  }
+
+  private ConsumeResponse collect() {
+    ConsumeResponse.Builder message = ConsumeResponse.newBuilder();
+    int bytes = 0;
+    while (bytes < Math.min(maxBytes, MESSAGE_TARGET_BYTES) && !stirred.isEmpty()) {
+      Optional<Part> part = stirred.remove().nextPart();
+      if (part.isPresent()) {
+        message.addParts(part.get());
+        bytes += part.get().getSerializedSize();
+      }
+    }
+    return message.build();
+  }
+
+  private void noteUnsent(long bytes) {
+    if (bytes != unsentBytes) {
+      unsent.release(unsentBytes - bytes);
+      unsentBytes = bytes;
+    }
+  }
+
+  private void end() {
+    ended = true;
+    Set.copyOf(open).forEach(Subscription::close);
+    noteUnsent(0);
+  }
+
+  private record Source(Partition partition, Replica replica) {}
+
+  /** One position of the request. Run, it says that there may be news. */
+  private final class Subscription implements Runnable {
+    private final int index;
+    private final AtomicBoolean queued = new AtomicBoolean();
+    private @Nullable Source source;
+    private volatile @Nullable Throwable failure;
+    private long offset;
+    private boolean announced;
+
+    Subscription(int index) {
+      this.index = index;
+    }
+
+    void attach(Partition partition) {
+      Replica replica = reads.replica(partition, request.getAnyRole());
+      Position position = request.getPositions(index);
+      offset = position.hasOffset() ? position.getOffset() : Reads.reader(replica).startOffset();
+      source = new Source(partition, replica);
+      replica.changed().listen(this);
+      checkRange();
+    }
+
+    void checkRange() {
+      if (source != null) {
+        Futures.onDone(
+            reads.checkNotBeyondEnd(source.partition(), source.replica(), offset),
+            (checked, beyondEnd) -> {
+              if (beyondEnd != null) {
+                failure = beyondEnd;
+                run();
+              }
+            });
+      }
+    }
+
+    @Override
+    public void run() {
+      if (queued.compareAndSet(false, true)) {
+        stirred.add(this);
+        wake();
+      }
+    }
+
+    Optional<Part> nextPart() {
+      queued.set(false);
+      if (!open.contains(this)) {
+        return Optional.empty();
+      }
+      Part.Builder part = Part.newBuilder().setPositionIndex(index);
+      Throwable problem = failure;
+      if (problem == null && source != null) {
+        try {
+          return read(source).map(records -> part.setRecords(records).build());
+        } catch (RuntimeException e) {
+          problem = e;
+        }
+      }
+      close();
+      return Optional.ofNullable(problem)
+          .map(e -> part.setError(Errors.ofRead(e).detail()).build());
+    }
+
+    private Optional<FetchResponse> read(Source from) {
+      if (from.replica().isClosed()) {
+        throw new StateClosedException();
+      }
+      LogReader reader = Reads.reader(reads.replica(from.partition(), request.getAnyRole()));
+      if (announced && offset >= reader.endOffset()) {
+        return Optional.empty();
+      }
+      FetchResponse records =
+          Reads.read(from.partition(), reader, offset, maxBytes, request.getEncoded());
+      announced = true;
+      offset = records.getNextOffset();
+      if (offset < reader.endOffset()) {
+        run();
+      }
+      return Optional.of(records);
+    }
+
+    void close() {
+      open.remove(this);
+      if (source != null) {
+        source.replica().changed().forget(this);
+      }
+    }
+  }
+}

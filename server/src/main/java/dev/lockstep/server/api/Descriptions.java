@@ -1,0 +1,139 @@
+package dev.lockstep.server.api;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import dev.lockstep.api.v1.DescribeClusterResponse;
+import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.api.v1.Topic;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Survey;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.metadata.TopicSetting;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+
+/**
+ * The admin calls that only look. They answer from this node's metadata if there is no majority.
+ */
+record Descriptions(Cluster cluster) {
+  private static final int PAGE_SIZE = 1000;
+
+  static Topic summarize(TopicRecord topic) {
+    return Topic.newBuilder()
+        .setName(topic.getName())
+        .setId(topic.getId())
+        .setPartitions(topic.getPartitionsCount())
+        .setReplicas(topic.getPartitions(0).getReplicasCount())
+        .putAllSettings(TopicSetting.withDefaults(topic.getSettingsMap()))
+        .build();
+  }
+
+  CompletableFuture<ListTopicsResponse> topicsAfter(String name) {
+    return cluster
+        .catalog()
+        .asCurrentAsPossible()
+        .thenApply(
+            metadata -> {
+              List<TopicRecord> rest = metadata.topics().tailMap(name, false).values().asList();
+              ListTopicsResponse.Builder page = ListTopicsResponse.newBuilder();
+              rest.stream().limit(PAGE_SIZE).forEach(topic -> page.addTopics(summarize(topic)));
+              if (rest.size() > PAGE_SIZE) {
+                page.setNextPageToken(rest.get(PAGE_SIZE - 1).getName());
+              }
+              return page.build();
+            });
+  }
+
+  CompletableFuture<DescribeTopicResponse> topic(String name) {
+    Catalog catalog = cluster.catalog();
+    return catalog
+        .asCurrentAsPossible()
+        .thenCompose(current -> catalog.lookUp(metadata -> metadata.topic(name, "")))
+        .thenCompose(
+            topic ->
+                cluster
+                    .reports()
+                    .survey(
+                        GroupIds.of(topic, 0), GroupIds.of(topic, topic.getPartitionsCount() - 1))
+                    .thenApply(
+                        survey ->
+                            DescribeTopicResponse.newBuilder()
+                                .setTopic(summarize(topic))
+                                .addAllPartitions(statuses(topic, survey))
+                                .build()));
+  }
+
+  CompletableFuture<DescribeClusterResponse> wholeCluster() {
+    return cluster
+        .catalog()
+        .asCurrentAsPossible()
+        .thenCompose(
+            metadata ->
+                cluster
+                    .reports()
+                    .survey(0, Long.MAX_VALUE)
+                    .thenApply(survey -> describe(metadata, survey)));
+  }
+
+  private DescribeClusterResponse describe(ClusterMetadata metadata, Survey survey) {
+    List<PartitionStatus> partitions =
+        metadata.topics().values().stream()
+            .flatMap(topic -> statuses(topic, survey).stream())
+            .toList();
+    Multiset<String> leaders = HashMultiset.create();
+    partitions.forEach(partition -> leaders.add(partition.getLeader()));
+    long underReplicated =
+        partitions.stream()
+            .filter(
+                partition ->
+                    !partition.getReplicasList().stream().allMatch(ReplicaStatus::getInSync))
+            .count();
+    DescribeClusterResponse.Builder response =
+        DescribeClusterResponse.newBuilder()
+            .setClusterId(cluster.catalog().clusterId())
+            .setTopics(metadata.topics().size())
+            .setPartitions(partitions.size())
+            .setLeaderlessPartitions(leaders.count(""))
+            .setUnderReplicatedPartitions((int) underReplicated);
+    cluster
+        .routing()
+        .leaderOf(cluster.catalog())
+        .ifPresent(leader -> response.setController(MemberIds.nameOf(leader.member())));
+
+    Map<String, Integer> replicas = ClusterMetadata.countReplicas(metadata.topics().values());
+    metadata.members().keySet().stream()
+        .map(cluster.routing()::member)
+        .sorted(Comparator.comparing(Member::getName))
+        .forEach(
+            member ->
+                response.addNodes(
+                    NodeStatus.newBuilder()
+                        .setName(member.getName())
+                        .setIncarnation(member.getIncarnation())
+                        .setAddress(member.getAddress())
+                        .setPeerAddress(member.getPeerAddress())
+                        .setUp(survey.hasAnswered(MemberIds.of(member)))
+                        .setReplicas(replicas.getOrDefault(MemberIds.of(member), 0))
+                        .setLeaders(leaders.count(member.getName()))));
+    return response.build();
+  }
+
+  private static List<PartitionStatus> statuses(TopicRecord topic, Survey survey) {
+    return IntStream.range(0, topic.getPartitionsCount())
+        .mapToObj(number -> survey.statusOf(new Partition(topic, number)))
+        .toList();
+  }
+}

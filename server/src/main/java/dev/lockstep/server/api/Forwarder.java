@@ -1,0 +1,191 @@
+package dev.lockstep.server.api;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+
+import dev.lockstep.server.cluster.Group;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ConnectivityState;
+import io.grpc.Context;
+import io.grpc.Contexts;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.Status;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Passes a unary call to the node that can serve it, at most once, over that node's gRPC port. */
+final class Forwarder implements AutoCloseable {
+  private static final Metadata.Key<String> FORWARDED_HEADER =
+      Metadata.Key.of("lockstep-forwarded", Metadata.ASCII_STRING_MARSHALLER);
+  private static final Context.Key<Boolean> FORWARDED = Context.keyWithDefault("forwarded", false);
+
+  /** Longer than any call takes on a node that works. */
+  private static final long DEADLINE_MILLIS = 2L * Limits.MAX_FETCH_WAIT_MILLIS;
+
+  /** Marks the calls that came from another node. */
+  static final ServerInterceptor MARKER =
+      new ServerInterceptor() {
+        @Override
+        public <Q, A> ServerCall.Listener<Q> interceptCall(
+            ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
+          Context context =
+              Context.current().withValue(FORWARDED, headers.containsKey(FORWARDED_HEADER));
+          return Contexts.interceptCall(context, call, headers, next);
+        }
+      };
+
+  /** A call as it arrived. Make it on the thread that gRPC called, which has its context. */
+  record Call<Q, A>(MethodDescriptor<Q, A> method, Q request, boolean writes, Context context) {
+    static <Q, A> Call<Q, A> read(MethodDescriptor<Q, A> method, Q request) {
+      return new Call<>(method, request, false, Context.current());
+    }
+
+    static <Q, A> Call<Q, A> write(MethodDescriptor<Q, A> method, Q request) {
+      return new Call<>(method, request, true, Context.current());
+    }
+
+    Call<Q, A> with(Q changed) {
+      return new Call<>(method, changed, writes, context);
+    }
+
+    boolean wasForwarded() {
+      return FORWARDED.get(context);
+    }
+  }
+
+  private record Route(String address, ManagedChannel channel) {}
+
+  private final Routing routing;
+  private final Map<String, Route> routes = new HashMap<>();
+
+  Forwarder(Routing routing) {
+    this.routing = routing;
+  }
+
+  /** {@code here} must refuse, with the leader's address, if this node does not lead. */
+  <Q, A> CompletableFuture<A> atLeader(
+      Group group, Call<Q, A> call, Supplier<CompletableFuture<A>> here) {
+    return call.wasForwarded()
+        ? here.get()
+        : routing.withLeader(group, leader -> atMember(leader, call, here));
+  }
+
+  <Q, A> CompletableFuture<A> atMember(
+      String member, Call<Q, A> call, Supplier<CompletableFuture<A>> here) {
+    if (routing.isSelf(member)) {
+      return here.get();
+    }
+    if (call.wasForwarded() || !routing.isUp(member)) {
+      throw unreachable(member, "it is down");
+    }
+    var answer = new CompletableFuture<A>();
+    ClientCall<Q, A> forwarded;
+    // In the caller's context, so that its deadline and its cancellation carry over.
+    Context previous = call.context().attach();
+    try {
+      var options = CallOptions.DEFAULT.withDeadlineAfter(DEADLINE_MILLIS, TimeUnit.MILLISECONDS);
+      forwarded = channelTo(member).newCall(call.method(), options);
+    } finally {
+      call.context().detach(previous);
+    }
+    var headers = new Metadata();
+    headers.put(FORWARDED_HEADER, "1");
+    forwarded.start(new Relay<>(member, call.writes(), answer), headers);
+    forwarded.request(2);
+    forwarded.sendMessage(call.request());
+    forwarded.halfClose();
+
+    // A frozen node keeps its connections open, but the peer link notices.
+    Runnable abandonIfDown =
+        () -> {
+          if (!routing.isUp(member)) {
+            forwarded.cancel("it went down", null);
+          }
+        };
+    routing.changed().listen(abandonIfDown);
+    abandonIfDown.run();
+    Futures.onDone(answer, (value, failure) -> routing.changed().forget(abandonIfDown));
+    return answer;
+  }
+
+  private synchronized ManagedChannel channelTo(String member) {
+    String address = routing.addressOf(member).getAddress();
+    Route route = routes.get(member);
+    // The peer link says that it is up, so gRPC's back-off from an earlier failure is out of date.
+    if (route == null
+        || !route.address().equals(address)
+        || route.channel().getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
+      if (route != null) {
+        route.channel().shutdown();
+      }
+      ManagedChannel channel =
+          Grpc.newChannelBuilder("dns:///" + address, InsecureChannelCredentials.create())
+              .proxyDetector(target -> null)
+              .disableRetry()
+              .directExecutor()
+              .build();
+      route = new Route(address, channel);
+      routes.put(member, route);
+    }
+    return route.channel();
+  }
+
+  private static ApiException unreachable(String member, String reason) {
+    return new ApiException(
+        REASON_NODE_UNAVAILABLE,
+        "The call is for node " + MemberIds.nameOf(member) + ", but " + reason + ".");
+  }
+
+  @Override
+  public synchronized void close() {
+    routes.values().forEach(route -> route.channel().shutdownNow());
+  }
+
+  private static final class Relay<A> extends ClientCall.Listener<A> {
+    private final String member;
+    private final boolean writes;
+    private final CompletableFuture<A> answer;
+    private @Nullable A message;
+
+    Relay(String member, boolean writes, CompletableFuture<A> answer) {
+      this.member = member;
+      this.writes = writes;
+      this.answer = answer;
+    }
+
+    @Override
+    public void onMessage(A received) {
+      message = received;
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+      if (status.isOk() && message != null) {
+        answer.complete(message);
+        return;
+      }
+      ApiException lost = unreachable(member, "no answer came (" + status.getCode() + ")");
+      answer.completeExceptionally(
+          ApiException.detailOf(status.asRuntimeException(trailers))
+              .map(ApiException::new)
+              .orElse(writes ? lost.withOutcome(OUTCOME_UNKNOWN) : lost));
+    }
+  }
+}

@@ -1,0 +1,230 @@
+package dev.lockstep.server.api;
+
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
+import dev.lockstep.api.v1.ConsumeRequest;
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.FetchRequest;
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.GetOffsetRequest;
+import dev.lockstep.api.v1.GetOffsetResponse;
+import dev.lockstep.api.v1.GetRoutesRequest;
+import dev.lockstep.api.v1.GetRoutesResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.api.v1.ProduceStreamRequest;
+import dev.lockstep.api.v1.ProduceStreamResponse;
+import dev.lockstep.api.v1.RegisterProducerRequest;
+import dev.lockstep.api.v1.RegisterProducerResponse;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
+
+/** The {@code lockstep.v1.Log} service. */
+final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
+  /** Enough reads at once to keep a disk busy. */
+  private static final int READ_THREADS = 8;
+
+  private final Cluster cluster;
+  private final Catalog catalog;
+  private final Forwarder forwarder;
+  private final Executor callPool;
+  private final ExecutorService readPool = Threads.pool("read", READ_THREADS);
+  private final Appends appends;
+  private final Reads reads;
+  private final ByteBudget produced;
+  private final ByteBudget unsent;
+  private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
+  private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(700), this::tick);
+
+  LogService(Cluster cluster, Forwarder forwarder, Tuning tuning, Executor callPool) {
+    this.cluster = cluster;
+    this.forwarder = forwarder;
+    this.callPool = callPool;
+    catalog = cluster.catalog();
+    appends = new Appends(cluster.routing(), tuning.producerExpiry());
+    reads = new Reads(cluster.routing(), readPool);
+    produced = new ByteBudget(tuning.memoryBudgetBytes() / 2);
+    unsent = new ByteBudget(tuning.memoryBudgetBytes());
+    ticker.start();
+  }
+
+  @Override
+  public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {
+    var call = Call.write(LogGrpc.getProduceMethod(), request);
+    Replies.toWrite(
+        caller,
+        () -> {
+          Appends.checkShape(request);
+          if (!produced.hasRoom()) {
+            throw new ApiException(
+                REASON_OVERLOADED, "The node has too many writes in hand. Retry.");
+          }
+          long cost = ProduceStream.cost(request);
+          produced.charge(cost);
+          return catalog
+              .lookUp(metadata -> Appends.partitionOf(request, metadata))
+              .thenCompose(partition -> produce(partition, call))
+              .whenComplete((response, failure) -> produced.release(cost));
+        });
+  }
+
+  private CompletableFuture<ProduceResponse> produce(
+      Partition partition, Call<ProduceRequest, ProduceResponse> call) {
+    ProduceRequest placed =
+        call.request().toBuilder()
+            .setTopicId(partition.topic().getId())
+            .setPartition(partition.number())
+            .build();
+    return forwarder.atLeader(
+        partition, call.with(placed), () -> appends.append(partition, placed));
+  }
+
+  @Override
+  public StreamObserver<ProduceStreamRequest> produceStream(
+      StreamObserver<ProduceStreamResponse> caller) {
+    var stream =
+        new ProduceStream(
+            (ServerCallStreamObserver<ProduceStreamResponse>) caller,
+            catalog,
+            appends,
+            produced,
+            callPool);
+    stream.start();
+    return stream;
+  }
+
+  @Override
+  public void registerProducer(
+      RegisterProducerRequest request, StreamObserver<RegisterProducerResponse> caller) {
+    Replies.toRead(
+        caller,
+        () ->
+            forwarder.atLeader(
+                catalog,
+                Call.read(LogGrpc.getRegisterProducerMethod(), request),
+                () ->
+                    cluster
+                        .controller()
+                        .issueProducerId()
+                        .thenApply(
+                            id ->
+                                RegisterProducerResponse.newBuilder().setProducerId(id).build())));
+  }
+
+  @Override
+  public void fetch(FetchRequest request, StreamObserver<FetchResponse> caller) {
+    var call = Call.read(LogGrpc.getFetchMethod(), request);
+    Replies.toRead(
+        caller,
+        () -> {
+          if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
+            throw Errors.invalid("Give a position, and a max_wait_ms that is not negative.");
+          }
+          return catalog
+              .lookUp(metadata -> Reads.partitionOf(request.getPosition(), metadata))
+              .thenCompose(
+                  partition -> {
+                    Supplier<CompletableFuture<FetchResponse>> here =
+                        () -> reads.fetch(partition, request);
+                    return request.getReplica().isEmpty()
+                        ? forwarder.atLeader(partition, call, here)
+                        : forwarder.atMember(partition.memberOn(request.getReplica()), call, here);
+                  });
+        });
+  }
+
+  @Override
+  public void consume(ConsumeRequest request, StreamObserver<ConsumeResponse> caller) {
+    try {
+      int positions = request.getPositionsCount();
+      if (positions == 0) {
+        throw Errors.invalid("Give at least one position.");
+      }
+      if (positions > Limits.MAX_POSITIONS_PER_CONSUME) {
+        throw Errors.tooLarge(
+            "The number of positions", positions, Limits.MAX_POSITIONS_PER_CONSUME);
+      }
+      if (!unsent.hasRoom()) {
+        throw new ApiException(
+            REASON_OVERLOADED, "Too many consumers of this node have stopped reading. Retry.");
+      }
+      var stream =
+          new ConsumeStream(
+              (ServerCallStreamObserver<ConsumeResponse>) caller, request, reads, unsent, readPool);
+      consumers.add(stream);
+      stream.start(catalog);
+    } catch (ApiException refusal) {
+      caller.onError(refusal.toGrpc());
+    }
+  }
+
+  private void tick() {
+    consumers.removeIf(ConsumeStream::isEnded);
+    consumers.forEach(ConsumeStream::tick);
+  }
+
+  @Override
+  public void getOffset(GetOffsetRequest request, StreamObserver<GetOffsetResponse> caller) {
+    var call = Call.read(LogGrpc.getGetOffsetMethod(), request);
+    Replies.toRead(
+        caller,
+        () -> {
+          OffsetKind kind = request.getKind();
+          if (kind == OffsetKind.OFFSET_KIND_UNSPECIFIED
+              || kind == OffsetKind.UNRECOGNIZED
+              || (kind == OffsetKind.OFFSET_KIND_TIME) != request.hasTimestampMs()) {
+            throw Errors.invalid("Give a kind, and timestamp_ms with OFFSET_KIND_TIME only.");
+          }
+          return catalog
+              .lookUp(
+                  m ->
+                      new Partition(
+                          m.topic(request.getTopic(), request.getTopicId()),
+                          request.getPartition()))
+              .thenCompose(
+                  partition ->
+                      forwarder.atLeader(
+                          partition,
+                          call,
+                          () ->
+                              reads
+                                  .offset(partition, request)
+                                  .thenApply(
+                                      offset ->
+                                          GetOffsetResponse.newBuilder()
+                                              .setOffset(offset)
+                                              .build())));
+        });
+  }
+
+  @Override
+  public void getRoutes(GetRoutesRequest request, StreamObserver<GetRoutesResponse> caller) {
+    Replies.toRead(
+        caller, () -> new Routes(catalog, cluster.routing()).of(request.getTopicsList()));
+  }
+
+  @Override
+  public void close() {
+    ticker.close();
+    readPool.shutdown();
+  }
+}

@@ -1,0 +1,103 @@
+package dev.lockstep.server.cluster;
+
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.raft.GroupSpec;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.metadata.MetadataState;
+import dev.lockstep.wire.ApiException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** The metadata group, and this node's copy of what it holds. The copy may be behind. */
+public final class Catalog implements Group {
+  private static final Duration CATCH_UP_TIMEOUT = Duration.ofSeconds(3);
+
+  private final Founding founding;
+  private final List<String> members;
+  private final Replicas replicas;
+  private final Routing routing;
+  private final Signal changed = new Signal();
+
+  Catalog(Founding founding, Replicas replicas, Routing routing) throws IOException {
+    this.founding = founding;
+    this.replicas = replicas;
+    this.routing = routing;
+    members = founding.getMembersList().stream().map(MemberIds::of).toList();
+    Runnable fire = changed::fire;
+    replicas.opened().listen(() -> replica().changed().listen(fire));
+    replicas.opened().listen(fire);
+    replicas.open(new GroupSpec(id(), name(), members, slot -> new MetadataState(slot, founding)));
+  }
+
+  @Override
+  public long id() {
+    return GroupIds.METADATA;
+  }
+
+  @Override
+  public String name() {
+    return "the cluster's metadata";
+  }
+
+  @Override
+  public List<String> members() {
+    return members;
+  }
+
+  public String clusterId() {
+    return founding.getClusterId();
+  }
+
+  public ClusterMetadata current() {
+    return ((MetadataState) replica().state()).current();
+  }
+
+  /** Fires when the copy may have changed. */
+  public Signal changed() {
+    return changed;
+  }
+
+  /** Completes once the copy holds everything that was committed before this call. */
+  public CompletableFuture<Void> catchUp() {
+    return routing
+        .readIndex(this)
+        .thenCompose(this::awaitApplied)
+        .thenAccept(
+            applied -> {
+              if (!applied) {
+                throw new ApiException(
+                    REASON_NODE_UNAVAILABLE, "This node is still catching up with the metadata.");
+              }
+            });
+  }
+
+  /** For reports, which must answer without a majority too. */
+  public CompletableFuture<ClusterMetadata> asCurrentAsPossible() {
+    return catchUp().handle((caughtUp, failure) -> current());
+  }
+
+  /** Runs the look-up; if that fails, catches up and runs it again, to be sure of the refusal. */
+  public <T> CompletableFuture<T> lookUp(Function<ClusterMetadata, T> lookUp) {
+    return Futures.attempt(() -> CompletableFuture.completedFuture(lookUp.apply(current())))
+        .exceptionallyCompose(miss -> catchUp().thenApply(caughtUp -> lookUp.apply(current())));
+  }
+
+  CompletableFuture<Boolean> awaitApplied(long index) {
+    return changed.await(() -> replica().appliedIndex() >= index, CATCH_UP_TIMEOUT);
+  }
+
+  private Replica replica() {
+    return replicas.get(id()).orElseThrow();
+  }
+}

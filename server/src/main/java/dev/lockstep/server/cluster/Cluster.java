@@ -1,0 +1,64 @@
+package dev.lockstep.server.cluster;
+
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+
+/** This node's part in its cluster. */
+public final class Cluster implements AutoCloseable {
+  private final Routing routing;
+  private final Catalog catalog;
+  private final Reports reports;
+  private final Controller controller;
+  private final ReplicaKeeper keeper;
+
+  /** Opens the metadata replica, and goes on to open the others in the background. */
+  public Cluster(
+      Founding founding,
+      Replicas replicas,
+      Journal journal,
+      StateStore store,
+      PeerLink link,
+      Tuning tuning)
+      throws IOException {
+    routing = new Routing(link, replicas, tuning.failureTimeout());
+    catalog = new Catalog(founding, replicas, routing);
+    reports = new Reports(link, replicas, catalog);
+    controller = new Controller(catalog, routing, reports);
+    keeper = new ReplicaKeeper(catalog, replicas, journal, store, link);
+    keeper.start();
+    controller.start();
+  }
+
+  public Routing routing() {
+    return routing;
+  }
+
+  public Catalog catalog() {
+    return catalog;
+  }
+
+  public Reports reports() {
+    return reports;
+  }
+
+  public Controller controller() {
+    return controller;
+  }
+
+  /** Whether this node has the current metadata, and has opened the replicas that it calls for. */
+  public CompletableFuture<Boolean> hasJoined() {
+    return catalog.catchUp().handle((caughtUp, failure) -> failure == null && keeper.isUpToDate());
+  }
+
+  @Override
+  public void close() {
+    controller.close();
+    keeper.close();
+  }
+}

@@ -1,0 +1,134 @@
+package dev.lockstep.server.cluster;
+
+import static java.util.Comparator.comparing;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.config.StartupException;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds an empty node its cluster.
+ *
+ * <p>A cluster is founded only when every seed answers and none is in one, and only by the seed
+ * with the lowest name. The others adopt its record, which names their incarnations. So nodes that
+ * have lost their disks can never found a second cluster beside a survivor of the first.
+ */
+public final class Formation {
+  private static final Logger LOG = LoggerFactory.getLogger(Formation.class);
+  private static final Duration STARTUP_PROBE_TIMEOUT = Duration.ofMillis(500);
+
+  private final PeerLink link;
+  private final List<HostAndPort> seeds;
+  private final String self;
+  private String lastReason = "";
+
+  public Formation(PeerLink link, List<HostAndPort> seeds) {
+    this.link = link;
+    this.seeds = seeds;
+    self = MemberIds.of(link.self());
+  }
+
+  /** Asks the seeds once. The record, if there is one, must be stored before it is acted on. */
+  public Optional<Founding> attempt() {
+    Map<HostAndPort, Hello> answers = probeSeeds(Duration.ofSeconds(10));
+    List<Founding> clusters =
+        answers.values().stream().filter(Hello::hasFounding).map(Hello::getFounding).toList();
+    for (Founding cluster : clusters) {
+      if (cluster.getMembersList().stream().map(MemberIds::of).anyMatch(self::equals)) {
+        return Optional.of(cluster);
+      }
+    }
+    if (!clusters.isEmpty()) {
+      return waitBecause(
+          "the seeds are in a cluster that this data directory is no member of. If this node was a"
+              + " member, start it with the data that it had.");
+    }
+    return found(answers);
+  }
+
+  private Optional<Founding> found(Map<HostAndPort, Hello> answers) {
+    List<HostAndPort> silent = seeds.stream().filter(seed -> !answers.containsKey(seed)).toList();
+    if (!silent.isEmpty()) {
+      return waitBecause("a new cluster needs every seed, and these do not answer: " + silent);
+    }
+    List<Member> members =
+        answers.values().stream().map(Hello::getSender).sorted(comparing(Member::getName)).toList();
+    if (answers.values().stream().anyMatch(hello -> hello.getSeedCount() != seeds.size())) {
+      return waitBecause("the seeds were given different --seeds. Give each the same.");
+    }
+    if (members.stream().map(Member::getName).distinct().count() < members.size()) {
+      return waitBecause("two seeds have the same --id, or one is listed twice.");
+    }
+    if (members.stream().map(MemberIds::of).noneMatch(self::equals)) {
+      return waitBecause("this node is not among --seeds.");
+    }
+    if (!MemberIds.of(members.get(0)).equals(self)) {
+      return waitBecause("node " + members.get(0).getName() + " is about to found it.");
+    }
+    return Optional.of(
+        Founding.newBuilder()
+            .setClusterId(UUID.randomUUID().toString())
+            .addAllMembers(members)
+            .build());
+  }
+
+  /** Refuses a directory from another cluster than the one that most other seeds are in. */
+  public void checkSeedsShare(Founding own, Path directory) {
+    List<String> others =
+        probeSeeds(STARTUP_PROBE_TIMEOUT).values().stream()
+            .filter(hello -> hello.hasFounding() && !MemberIds.of(hello.getSender()).equals(self))
+            .map(hello -> hello.getFounding().getClusterId())
+            .toList();
+    if (!others.contains(own.getClusterId()) && 2 * others.size() >= seeds.size()) {
+      throw new StartupException(
+          "The data directory %s belongs to cluster %s, but the seeds are in cluster %s. Correct --data or --seeds."
+              .formatted(directory, own.getClusterId(), others.get(0)));
+    }
+  }
+
+  private Map<HostAndPort, Hello> probeSeeds(Duration timeout) {
+    var probes = new LinkedHashMap<HostAndPort, CompletableFuture<Optional<Hello>>>();
+    for (HostAndPort seed : seeds) {
+      probes.put(
+          seed,
+          CompletableFuture.supplyAsync(() -> probe(seed), task -> Threads.start("probe", task))
+              .completeOnTimeout(Optional.empty(), timeout.toMillis(), TimeUnit.MILLISECONDS));
+    }
+    var answers = new LinkedHashMap<HostAndPort, Hello>();
+    probes.forEach((seed, probe) -> probe.join().ifPresent(hello -> answers.put(seed, hello)));
+    return answers;
+  }
+
+  private Optional<Hello> probe(HostAndPort seed) {
+    try {
+      return Optional.of(link.probe(seed));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  private Optional<Founding> waitBecause(String reason) {
+    if (!reason.equals(lastReason)) {
+      lastReason = reason;
+      LOG.info("Waiting for a cluster: {}", reason);
+    }
+    return Optional.empty();
+  }
+}

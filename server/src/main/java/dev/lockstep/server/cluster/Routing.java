@@ -1,0 +1,174 @@
+package dev.lockstep.server.cluster;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
+
+import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.ReadIndexCall;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Leaders;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+
+/** Finds a group's leader, or says why there is none. */
+public final class Routing {
+  private static final Duration RETRY_PAUSE = Duration.ofMillis(25);
+
+  private final PeerLink link;
+  private final Replicas replicas;
+  private final String self;
+  private final Duration patience;
+
+  Routing(PeerLink link, Replicas replicas, Duration failureTimeout) {
+    this.link = link;
+    this.replicas = replicas;
+    self = MemberIds.of(link.self());
+    patience = failureTimeout.multipliedBy(3);
+  }
+
+  public boolean isSelf(String member) {
+    return member.equals(self);
+  }
+
+  public boolean isUp(String member) {
+    return link.isUp(member);
+  }
+
+  /** Fires when a leader changes, or a node comes up or goes down. */
+  public Signal changed() {
+    return replicas.leaders().changed();
+  }
+
+  public Optional<Leaders.Leader> leaderOf(Group group) {
+    return replicas.leaders().of(group.id());
+  }
+
+  /** With the addresses that it last announced. */
+  public Member member(String id) {
+    return link.peer(id).map(Peer::member).orElse(link.self());
+  }
+
+  public NodeAddress addressOf(String id) {
+    Member member = member(id);
+    return NodeAddress.newBuilder()
+        .setNode(member.getName())
+        .setAddress(member.getAddress())
+        .build();
+  }
+
+  /** This node's replica, if it is open. */
+  public Optional<Replica> replica(Group group) {
+    return replicas.get(group.id()).filter(replica -> !replica.isClosed());
+  }
+
+  /** This node's replica, which leads and is ready to; otherwise throws where to go instead. */
+  public Replica leading(Group group) {
+    return replica(group).filter(r -> r.leadership().isReady()).orElseThrow(() -> notLeader(group));
+  }
+
+  /**
+   * Runs the call with the leader's member id, waiting out an election. A call that fails with
+   * {@link #isMisdirected} did nothing, and is tried again.
+   */
+  public <T> CompletableFuture<T> withLeader(
+      Group group, Function<String, CompletableFuture<T>> call) {
+    return withLeader(group, call, System.nanoTime() + patience.toNanos());
+  }
+
+  private <T> CompletableFuture<T> withLeader(
+      Group group, Function<String, CompletableFuture<T>> call, long deadline) {
+    return Futures.attempt(
+            () -> call.apply(leaderOf(group).orElseThrow(() -> notLeader(group)).member()))
+        .exceptionallyCompose(
+            failure -> {
+              if (!isMisdirected(Futures.cause(failure))
+                  || System.nanoTime() - deadline > 0
+                  || !hasMajorityUp(group)) {
+                return CompletableFuture.failedFuture(failure);
+              }
+              return Futures.after(RETRY_PAUSE)
+                  .thenCompose(now -> withLeader(group, call, deadline));
+            });
+  }
+
+  private static boolean isMisdirected(Throwable failure) {
+    return failure instanceof ApiException refusal
+        && (refusal.reason() == REASON_NOT_LEADER || refusal.reason() == REASON_NO_LEADER)
+        && refusal.detail().getOutcome() != OUTCOME_UNKNOWN;
+  }
+
+  /** How far a replica must have applied for its answer to be current as of this call. */
+  public CompletableFuture<Long> readIndex(Group group) {
+    return withLeader(
+        group,
+        leader ->
+            isSelf(leader)
+                ? leading(group).leadership().readIndex()
+                : askForReadIndex(group, leader));
+  }
+
+  private CompletableFuture<Long> askForReadIndex(Group group, String leader) {
+    var call = Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group.id()));
+    return link.peer(leader)
+        .orElseThrow()
+        .call(call)
+        .orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        .handle(
+            (answer, failure) -> {
+              if (failure != null) {
+                throw noLeader(group);
+              }
+              return answer.getReadIndexAnswer().getIndex();
+            });
+  }
+
+  /** The answer to a call that only the group's leader can take. */
+  public ApiException notLeader(Group group) {
+    return leaderOf(group)
+        .map(Leaders.Leader::member)
+        .filter(leader -> !isSelf(leader))
+        .map(
+            leader -> {
+              String message =
+                  "Node %s does not lead %s; node %s does."
+                      .formatted(link.self().getName(), group.name(), MemberIds.nameOf(leader));
+              return new ApiException(
+                  ApiException.describe(REASON_NOT_LEADER, message)
+                      .setLeader(addressOf(leader))
+                      .build());
+            })
+        .orElseGet(() -> noLeader(group));
+  }
+
+  private ApiException noLeader(Group group) {
+    if (hasMajorityUp(group)) {
+      return new ApiException(
+          REASON_NO_LEADER,
+          "There is no leader for " + group.name() + " yet: an election is under way.");
+    }
+    List<String> down = group.members().stream().filter(member -> !isUp(member)).toList();
+    return new ApiException(
+        REASON_NO_LEADER,
+        "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. Bring them back."
+            .formatted(
+                group.name(), group.members().size(), link.self().getName(), Group.names(down)));
+  }
+
+  boolean hasMajorityUp(Group group) {
+    return 2 * group.members().stream().filter(this::isUp).count() > group.members().size();
+  }
+}

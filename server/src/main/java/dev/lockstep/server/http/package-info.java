@@ -1,0 +1,5 @@
+/** The HTTP port. */
+@NullMarked
+package dev.lockstep.server.http;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,287 @@
+package dev.lockstep.server.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.replica.Payload;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Raft group's log, term and vote. A change shows at once and is durable when its future
+ * completes; a group's futures complete in order, on the journal's thread, which must not be held.
+ */
+public final class GroupLog {
+  /** The answer for an index that the log does not reach. */
+  public static final long NO_TERM = -1;
+
+  private final long group;
+  private final WriteQueue queue;
+  private final EntryData data;
+
+  /** The entries after {@link #base}. */
+  private final ArrayList<HeldEntry> entries = new ArrayList<>();
+
+  private LogPosition base;
+  private Vote vote;
+  private volatile long durableIndex;
+  private CompletableFuture<Void> lastWrite = CompletableFuture.completedFuture(null);
+
+  GroupLog(long group, Recovery.Group recovered, WriteQueue queue, EntryData data) {
+    this.group = group;
+    this.queue = queue;
+    this.data = data;
+    base = recovered.base;
+    vote = recovered.vote;
+    recovered.entries.forEach(
+        (index, entry) -> {
+          if (index != base.index() + entries.size() + 1) {
+            throw new DamageException("group " + group + " lacks the entry before " + index + ".");
+          }
+          entries.add(entry);
+        });
+    durableIndex = base.index() + entries.size();
+  }
+
+  /** The last entry purged: the log begins after it. */
+  public synchronized LogPosition base() {
+    return base;
+  }
+
+  /** The base if the log is empty. */
+  public synchronized LogPosition last() {
+    return entries.isEmpty() ? base : new LogPosition(held(lastIndex()).term, lastIndex());
+  }
+
+  public synchronized long lastIndex() {
+    return base.index() + entries.size();
+  }
+
+  public long durableIndex() {
+    return durableIndex;
+  }
+
+  /** Known from the base to the last entry; otherwise {@link #NO_TERM}. */
+  public synchronized long termAt(long index) {
+    if (index == base.index()) {
+      return base.term();
+    }
+    return holds(index) ? held(index).term : NO_TERM;
+  }
+
+  public synchronized boolean isConfiguration(long index) {
+    return holds(index) && held(index).configuration;
+  }
+
+  public synchronized Vote vote() {
+    return vote;
+  }
+
+  public synchronized CompletableFuture<Void> saveVote(Vote updated) {
+    // Ratis saves from two threads, and the one that read its values first may arrive last.
+    boolean stale =
+        updated.term() < vote.term()
+            || (updated.term() == vote.term() && updated.candidate().isEmpty());
+    if (stale) {
+      return lastWrite;
+    }
+    vote = updated;
+    return write(new Frame.State(group, vote, base));
+  }
+
+  /** Adds the entry after the last. */
+  public synchronized CompletableFuture<Void> append(Entry entry) {
+    if (entry.getData().size() > Journal.MAX_ENTRY_BYTES) {
+      throw new IllegalArgumentException("An entry of " + entry.getData().size() + " bytes");
+    }
+    HeldEntry held = HeldEntry.appended(entry);
+    entries.add(held);
+    data.retain(held);
+    return put(lastIndex(), held, entry);
+  }
+
+  /** Completes once everything that the log holds now is durable. */
+  public synchronized CompletableFuture<Void> whenDurable() {
+    return lastWrite;
+  }
+
+  /** Removes the entries from the index on. */
+  public synchronized CompletableFuture<Void> truncate(long fromIndex) {
+    if (fromIndex <= base.index()) {
+      throw new IllegalStateException("Entry " + fromIndex + " was committed and purged");
+    }
+    forget(Math.min(position(fromIndex), entries.size()), entries.size());
+    durableIndex = Math.min(durableIndex(), fromIndex - 1);
+    return write(new Frame.Truncate(group, fromIndex));
+  }
+
+  /**
+   * Forgets entries up to the index, whose effects must be durable. A restart may bring them back.
+   */
+  public synchronized void purge(long throughIndex) {
+    if (holds(throughIndex)) {
+      var purged = new LogPosition(held(throughIndex).term, throughIndex);
+      forget(0, position(throughIndex) + 1);
+      entries.trimToSize();
+      base = purged;
+    }
+  }
+
+  /** Empties the log and begins it after a durable snapshot that it does not lead up to. */
+  public synchronized CompletableFuture<Void> restartAt(LogPosition snapshot) {
+    var unused = truncate(base.index() + 1);
+    base = snapshot;
+    durableIndex = snapshot.index();
+    return write(new Frame.State(group, vote, base));
+  }
+
+  /** The entry, if that needs no I/O. */
+  public synchronized Optional<Entry> fromHeap(long index) {
+    return holds(index)
+        ? Optional.ofNullable(held(index).data).map(held(index)::with)
+        : Optional.empty();
+  }
+
+  /** The entry, from the disk if need be; empty if the log does not hold it. */
+  public Optional<Entry> read(long index) {
+    try (EntryStore.Pin pin = data.pin()) {
+      HeldEntry held;
+      ByteString bytes;
+      Location location;
+      synchronized (this) {
+        if (!holds(index)) {
+          return Optional.empty();
+        }
+        held = held(index);
+        bytes = held.data;
+        location = held.location;
+      }
+      return Optional.of(held.with(bytes != null ? bytes : data.read(requireNonNull(location))));
+    }
+  }
+
+  /** A durable entry, for applying; its bytes then leave the heap. The caller holds a pin. */
+  public Payload take(long index) {
+    ByteString bytes;
+    Location location;
+    synchronized (this) {
+      HeldEntry held = held(index);
+      bytes = held.data;
+      location = requireNonNull(held.location, "An entry was committed before it was durable");
+      data.release(held);
+    }
+    return new Payload(bytes != null ? bytes : data.read(location), location.address());
+  }
+
+  synchronized int entryCount() {
+    return entries.size();
+  }
+
+  /** The lowest segment that holds one of the entries, or {@code limit} if that is lower. */
+  synchronized int firstSegment(int limit) {
+    int first = limit;
+    for (HeldEntry held : entries) {
+      if (held.liesBefore(first)) {
+        first = Location.segmentOf(requireNonNull(held.location).address());
+      }
+    }
+    return first;
+  }
+
+  /** The last entry that lies before the segment; the base's index if none does. */
+  public synchronized long lastIndexBefore(int segment) {
+    long index = lastIndex();
+    while (index > base.index() && !held(index).liesBefore(segment)) {
+      index--;
+    }
+    return index;
+  }
+
+  /** Writes again whatever recovery would need from before the segment. Blocks on reads. */
+  CompletableFuture<Void> carryForward(int segment) {
+    // An entry being written has no location yet, but may be about to get an old one.
+    whenDurable().join();
+    long last = lastIndexBefore(segment);
+    for (long index = base().index() + 1; index <= last; index++) {
+      moveForward(index, segment);
+      if (queue.bytes() > Round.MAX_BYTES) {
+        whenDurable().join();
+      }
+    }
+    synchronized (this) {
+      return write(new Frame.State(group, vote, base));
+    }
+  }
+
+  private void moveForward(long index, int segment) {
+    HeldEntry held;
+    Location location;
+    synchronized (this) {
+      if (!holds(index) || !held(index).liesBefore(segment)) {
+        return;
+      }
+      held = held(index);
+      location = requireNonNull(held.location);
+    }
+    Entry entry = held.with(data.read(location));
+    synchronized (this) {
+      if (holds(index) && held(index) == held) {
+        var unused = put(index, held, entry);
+      }
+    }
+  }
+
+  synchronized CompletableFuture<Void> drop() {
+    forget(0, entries.size());
+    return write(new Frame.Drop(group));
+  }
+
+  private CompletableFuture<Void> put(long index, HeldEntry held, Entry entry) {
+    var durable = new CompletableFuture<@Nullable Location>();
+    lastWrite = durable.thenAccept(location -> written(index, held, location));
+    queue.add(new Frame.Put(group, index, entry), durable);
+    return lastWrite;
+  }
+
+  private synchronized void written(long index, HeldEntry held, @Nullable Location location) {
+    held.location = location;
+    // The entry may have been truncated meanwhile, and its index given to another.
+    if (holds(index) && held(index) == held) {
+      durableIndex = Math.max(durableIndex(), index);
+      if (held.configuration || data.isOverBudget()) {
+        data.release(held);
+      }
+    }
+  }
+
+  private CompletableFuture<Void> write(Frame frame) {
+    var durable = new CompletableFuture<@Nullable Location>();
+    lastWrite = durable.thenAccept(none -> {});
+    queue.add(frame, durable);
+    return lastWrite;
+  }
+
+  private void forget(int from, int to) {
+    List<HeldEntry> gone = entries.subList(from, to);
+    gone.forEach(data::release);
+    gone.clear();
+  }
+
+  private boolean holds(long index) {
+    return index > base.index() && index <= base.index() + entries.size();
+  }
+
+  private HeldEntry held(long index) {
+    return entries.get(position(index));
+  }
+
+  private int position(long index) {
+    return Math.toIntExact(index - base.index() - 1);
+  }
+}

@@ -1,0 +1,42 @@
+package dev.lockstep.server.journal;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.peer.Entry;
+import org.jspecify.annotations.Nullable;
+
+/** What memory keeps of one entry. Its group's lock guards it; data or location is always set. */
+final class HeldEntry {
+  final long term;
+  final boolean configuration;
+  final int length;
+
+  /** Kept until the entry is applied, if the journal's budget allows. */
+  @Nullable ByteString data;
+
+  /** Known once the entry is durable. */
+  @Nullable Location location;
+
+  private HeldEntry(Entry entry, @Nullable ByteString data, @Nullable Location location) {
+    this.term = entry.getTerm();
+    this.configuration = entry.getConfiguration();
+    this.length = entry.getData().size();
+    this.data = data;
+    this.location = location;
+  }
+
+  static HeldEntry appended(Entry entry) {
+    return new HeldEntry(entry, entry.getData(), null);
+  }
+
+  static HeldEntry recovered(Entry entry, Location location) {
+    return new HeldEntry(entry, null, location);
+  }
+
+  Entry with(ByteString bytes) {
+    return Entry.newBuilder().setTerm(term).setConfiguration(configuration).setData(bytes).build();
+  }
+
+  boolean liesBefore(int segment) {
+    return location != null && Location.segmentOf(location.address()) < segment;
+  }
+}

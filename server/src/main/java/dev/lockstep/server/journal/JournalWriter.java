@@ -1,0 +1,139 @@
+package dev.lockstep.server.journal;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.server.journal.WriteQueue.Write;
+import dev.lockstep.statemachine.store.StorageException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The one thread that writes: it takes what is waiting, syncs it as one round, and says so. */
+final class JournalWriter implements AutoCloseable {
+  /** How long a last round stays without the empty one that vouches for it. */
+  private static final Duration SEAL_AFTER = Duration.ofMillis(200);
+
+  private static final long IDLE = Long.MIN_VALUE;
+
+  private final Segments segments;
+  private final WriteQueue queue;
+  private final TailCache cache;
+  private final JournalOptions options;
+  private final Consumer<StorageException> onFailure;
+  private final Thread thread = new Thread(this::run, "journal");
+
+  private SegmentWriter head;
+  private long sequence;
+  private volatile long writtenBytes;
+  private volatile long busySinceNanos = IDLE;
+
+  JournalWriter(
+      Segments segments,
+      Recovery.Tail tail,
+      WriteQueue queue,
+      TailCache cache,
+      JournalOptions options,
+      Consumer<StorageException> onFailure)
+      throws IOException {
+    this.segments = segments;
+    this.queue = queue;
+    this.cache = cache;
+    this.options = options;
+    this.onFailure = onFailure;
+    sequence = tail.nextSequence();
+    head = openHead(tail.bytes());
+    thread.setDaemon(true);
+  }
+
+  void start() {
+    thread.start();
+  }
+
+  boolean isDirect() {
+    return head.isDirect();
+  }
+
+  long writtenBytes() {
+    return writtenBytes;
+  }
+
+  Duration stalledFor() {
+    long since = busySinceNanos;
+    return since == IDLE ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - since);
+  }
+
+  private void run() {
+    List<Write> writes = List.of();
+    try {
+      boolean sealed = head.size() == 0;
+      while (!(sealed && queue.isFinished())) {
+        writes =
+            queue.take(Round.MAX_BYTES - Round.HEADER_BYTES, sealed ? Duration.ZERO : SEAL_AFTER);
+        if (!writes.isEmpty() || !sealed) {
+          writeRound(writes);
+          sealed = writes.isEmpty();
+        }
+      }
+    } catch (IOException | InterruptedException | RuntimeException | Error e) {
+      // After a failed fsync the kernel may have dropped the pages, and a retry would lie.
+      fail(writes, new StorageException("Cannot write the journal", e));
+    }
+  }
+
+  private void writeRound(List<Write> writes) throws IOException {
+    busySinceNanos = System.nanoTime();
+    int frameBytes = 0;
+    for (Write write : writes) {
+      frameBytes += write.frame().bytes();
+    }
+    int bytes = Round.paddedBytes(frameBytes);
+    if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
+      head.close();
+      segments.startNext(sequence);
+      head = openHead(0);
+    }
+    long address = Location.address(segments.manifest().head(), head.size());
+    ByteBuffer round = cache.reserve(address, bytes).position(Round.HEADER_BYTES);
+    @Nullable Location[] locations = new Location[writes.size()];
+    for (int i = 0; i < locations.length; i++) {
+      Frame frame = writes.get(i).frame();
+      frame.write(round);
+      locations[i] = frame instanceof Frame.Put put ? Location.of(put, round, address) : null;
+    }
+    Round.finish(round, sequence++, segments.manifest().salt(), address);
+    head.appendDurably(round);
+    writtenBytes = writtenBytes() + bytes;
+    busySinceNanos = IDLE;
+    for (int i = 0; i < locations.length; i++) {
+      writes.get(i).durable().complete(locations[i]);
+    }
+  }
+
+  private SegmentWriter openHead(long size) throws IOException {
+    return SegmentWriter.open(
+        segments.path(segments.manifest().head()), size, options.disk(), options.directIo());
+  }
+
+  private void fail(List<Write> inHand, StorageException failure) {
+    queue.close();
+    onFailure.accept(failure);
+    inHand.forEach(write -> write.durable().completeExceptionally(failure));
+    try {
+      queue
+          .take(Long.MAX_VALUE, Duration.ZERO)
+          .forEach(w -> w.durable().completeExceptionally(failure));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Writes what is waiting, and seals it. */
+  @Override
+  public void close() throws IOException {
+    queue.close();
+    Uninterruptibles.joinUninterruptibly(thread);
+    head.close();
+  }
+}

@@ -1,0 +1,126 @@
+package dev.lockstep.server.journal;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.disk.SmallFile;
+import dev.lockstep.statemachine.store.StorageException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.Semaphore;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The journal's files: the segments, and the manifest that says which of them count. */
+final class Segments {
+  private static final Pattern NAME = Pattern.compile("([0-9]{10})\\.segment");
+
+  private final Path directory;
+  private final Disk disk;
+  private final SmallFile manifestFile;
+
+  /** After a restart every replica replays at once; this bounds what they hold while waiting. */
+  private final Semaphore reads = new Semaphore(16);
+
+  private volatile Manifest manifest;
+
+  Segments(Path directory, Disk disk) throws IOException {
+    this.directory = directory;
+    this.disk = disk;
+    manifestFile = manifestFile(directory);
+    if (manifestFile.exists()) {
+      manifest = Manifest.parse(manifestFile.read());
+    } else {
+      manifest = new Manifest(new SecureRandom().nextLong(), 1, 1, 1);
+      if (sizesFrom(0).values().stream().anyMatch(size -> size > 0)) {
+        throw new DamageException(manifestFile.path() + " is missing.");
+      }
+      create(1);
+      store(manifest);
+    }
+  }
+
+  static SmallFile manifestFile(Path directory) {
+    return new SmallFile(directory.resolve("manifest"), Manifest.FORMAT);
+  }
+
+  Manifest manifest() {
+    return manifest;
+  }
+
+  Path path(int segment) {
+    String digits = Integer.toString(segment);
+    return directory.resolve("0".repeat(10 - digits.length()) + digits + ".segment");
+  }
+
+  /** The file is durable before the manifest names it, and is written only after. */
+  synchronized void startNext(long firstSequence) throws IOException {
+    int next = manifest.head() + 1;
+    create(next);
+    store(new Manifest(manifest.salt(), manifest.replayStart(), next, firstSequence));
+  }
+
+  synchronized void startReplayAt(int segment) throws IOException {
+    store(new Manifest(manifest.salt(), segment, manifest.head(), manifest.headSequence()));
+  }
+
+  private void create(int segment) throws IOException {
+    FileChannel.open(path(segment), CREATE, WRITE).close();
+    disk.syncDirectory(directory);
+  }
+
+  private void store(Manifest updated) throws IOException {
+    manifestFile.write(disk, updated.toBytes());
+    manifest = updated;
+  }
+
+  void delete(int segment) throws IOException {
+    if (segment >= manifest.replayStart()) {
+      throw new IllegalStateException("Recovery still needs segment " + segment);
+    }
+    disk.delete(path(segment));
+    disk.syncDirectory(directory);
+  }
+
+  NavigableMap<Integer, Long> sizesFrom(int first) throws IOException {
+    var sizes = new TreeMap<Integer, Long>();
+    try (Stream<Path> files = Files.list(directory)) {
+      for (Path file : files.toList()) {
+        Matcher name = NAME.matcher(String.valueOf(file.getFileName()));
+        if (name.matches() && Integer.parseInt(name.group(1)) >= first) {
+          sizes.put(Integer.parseInt(name.group(1)), Files.size(file));
+        }
+      }
+    }
+    return sizes;
+  }
+
+  /** Opens the file anew each time: no descriptors to bound, and none for an interrupt to close. */
+  byte[] read(long address, int length) {
+    Path path = path(Location.segmentOf(address));
+    reads.acquireUninterruptibly();
+    try (var file = new RandomAccessFile(path.toFile(), "r")) {
+      var bytes = new byte[length];
+      file.seek(Location.offsetOf(address));
+      file.readFully(bytes);
+      return bytes;
+    } catch (IOException e) {
+      if (e instanceof EOFException || Files.notExists(path)) {
+        throw new DamageException(path + " is missing or cut short.");
+      }
+      throw new StorageException("Cannot read " + path, e);
+    } finally {
+      reads.release();
+    }
+  }
+}

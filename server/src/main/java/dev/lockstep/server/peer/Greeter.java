@@ -1,0 +1,64 @@
+package dev.lockstep.server.peer;
+
+import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.time.InstantSource;
+import java.util.Optional;
+
+/** What this node says of itself, and whom it will talk to. */
+final class Greeter {
+  static final int PROTOCOL_VERSION = 1;
+
+  private final Member self;
+  private final int seedCount;
+  private final InstantSource clock;
+  private volatile Optional<Founding> founding = Optional.empty();
+
+  Greeter(Member self, int seedCount, InstantSource clock) {
+    this.self = self;
+    this.seedCount = seedCount;
+    this.clock = clock;
+  }
+
+  void belongTo(Founding cluster) {
+    founding = Optional.of(cluster);
+  }
+
+  Hello.Builder hello() {
+    Hello.Builder hello =
+        Hello.newBuilder()
+            .setProtocolVersion(PROTOCOL_VERSION)
+            .setSender(self)
+            .setSeedCount(seedCount)
+            .setWallClockMs(clock.millis());
+    founding.ifPresent(hello::setFounding);
+    return hello;
+  }
+
+  /** Why the caller may not go on to send frames; empty if it may. */
+  Optional<String> objectionTo(Hello caller) {
+    if (caller.getProtocolVersion() != PROTOCOL_VERSION) {
+      return Optional.of(
+          "it speaks peer protocol %s, not %s"
+              .formatted(PROTOCOL_VERSION, caller.getProtocolVersion()));
+    }
+    if (founding.isEmpty()) {
+      return Optional.of("it is in no cluster");
+    }
+    if (!isOfThisCluster(caller)) {
+      return Optional.of("it is in another cluster");
+    }
+    if (!caller.getRecipient().equals(MemberIds.of(self))) {
+      return Optional.of("it is " + MemberIds.of(self));
+    }
+    return Optional.empty();
+  }
+
+  boolean isOfThisCluster(Hello hello) {
+    return founding
+        .filter(f -> f.getClusterId().equals(hello.getFounding().getClusterId()))
+        .isPresent();
+  }
+}

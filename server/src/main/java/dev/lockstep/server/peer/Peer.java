@@ -1,0 +1,146 @@
+package dev.lockstep.server.peer;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Another member, and this node's connection to it, which is dialled again until it stands. */
+public final class Peer {
+  private static final Logger LOG = LoggerFactory.getLogger(Peer.class);
+  private static final Duration REDIAL_INTERVAL = Duration.ofMillis(250);
+  private static final int ATTEMPTS_PER_SEED_LOOKUP = 4;
+
+  private final PeerLink link;
+  private final ByteBudget window;
+  private final Loop dialler;
+  private volatile Member member;
+  private volatile boolean heardFrom;
+  private volatile @Nullable Connection connection;
+  private int failedAttempts;
+  private String lastRefusal = "";
+
+  Peer(PeerLink link, Member member, long windowBytes) {
+    this.link = link;
+    this.member = member;
+    window = new ByteBudget(windowBytes);
+    dialler = new Loop("peer-" + member.getName(), REDIAL_INTERVAL, this::dialAndServe);
+  }
+
+  /** With the addresses that it last announced. */
+  public Member member() {
+    return member;
+  }
+
+  /** Whether it answers, which takes traffic in both directions. */
+  public boolean isUp() {
+    return connection().isPresent();
+  }
+
+  /** Another object after each reconnection, when the other side may have forgotten things. */
+  public Optional<Connection> connection() {
+    return Optional.ofNullable(connection).filter(open -> !open.closed().isDone());
+  }
+
+  /** Entries sent to it and not yet acknowledged, by all groups together. */
+  public ByteBudget window() {
+    return window;
+  }
+
+  public CompletableFuture<Frame> call(Frame.Builder call) {
+    Connection open = connection;
+    return open != null
+        ? open.call(call)
+        : CompletableFuture.failedFuture(new IOException(member.getName() + " is down"));
+  }
+
+  public OptionalLong wallClockMs() {
+    Connection open = connection;
+    return open != null ? OptionalLong.of(open.wallClockMs()) : OptionalLong.empty();
+  }
+
+  /** A second connection, for a transfer that must not delay anything else. Blocks. */
+  public Connection openBulk() throws IOException {
+    return link.openBulk(HostAndPort.fromString(member.getPeerAddress()), MemberIds.of(member));
+  }
+
+  /** It has said where it is, and may just have started. */
+  void announced(Member announced) {
+    member = announced;
+    heardFrom = true;
+    dialler.wake();
+  }
+
+  /** The metadata's word counts until the member has spoken for itself. */
+  void recorded(Member recorded) {
+    if (!heardFrom) {
+      member = recorded;
+    }
+  }
+
+  void start() {
+    dialler.start();
+  }
+
+  private void dialAndServe() {
+    if (link.isClosed()) {
+      return;
+    }
+    Connection open;
+    try {
+      open = link.connect(nextAddress(), MemberIds.of(member), Hello.Purpose.RAFT);
+    } catch (IOException e) {
+      noteFailure(e);
+      return;
+    }
+    failedAttempts = 0;
+    lastRefusal = "";
+    connection = open;
+    LOG.info("Node {} is up", member.getName());
+    link.changed().fire();
+    link.serve(open);
+    connection = null;
+    if (!link.isClosed()) {
+      LOG.warn("Node {} is down: {}", member.getName(), open.closed().join());
+    }
+    link.changed().fire();
+  }
+
+  /** If every node has moved, only the seeds lead to them. */
+  private HostAndPort nextAddress() {
+    List<HostAndPort> seeds = link.seeds();
+    return isSeedLookup()
+        ? seeds.get(failedAttempts / ATTEMPTS_PER_SEED_LOOKUP % seeds.size())
+        : HostAndPort.fromString(member.getPeerAddress());
+  }
+
+  private boolean isSeedLookup() {
+    return failedAttempts % ATTEMPTS_PER_SEED_LOOKUP == ATTEMPTS_PER_SEED_LOOKUP - 1;
+  }
+
+  private void noteFailure(IOException failure) {
+    String message = String.valueOf(failure.getMessage());
+    if (failure instanceof RefusedException && !isSeedLookup() && !message.equals(lastRefusal)) {
+      lastRefusal = message;
+      LOG.info("Cannot reach {} at {}: {}", MemberIds.of(member), member.getPeerAddress(), message);
+    }
+    failedAttempts = (failedAttempts + 1) & Integer.MAX_VALUE;
+  }
+
+  /** The link has closed the connections. */
+  void stop() {
+    dialler.close();
+  }
+}

@@ -1,0 +1,215 @@
+package dev.lockstep.server.peer;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * This node's connections to the others. Each node dials each peer for its own calls, so that an
+ * answer never queues behind the answering node's own entries.
+ */
+public final class PeerLink implements AutoCloseable {
+  private static final int PINGS_PER_TIMEOUT = 8;
+
+  /** Longer than any failure timeout need be: a node that has just started is slow to answer. */
+  static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
+
+  private final NodeConfig config;
+  private final Member self;
+  private final Network network;
+  private final InstantSource clock;
+  private final Greeter greeter;
+  private final PeerListener listener;
+  private final Loop watchdog;
+  private final Map<Frame.BodyCase, Connection.Handler> handlers = new ConcurrentHashMap<>();
+  private final Map<String, Peer> peers = new ConcurrentHashMap<>();
+  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+  private final Signal changed = new Signal();
+  private long lastWatchNanos = System.nanoTime();
+  private volatile boolean joined;
+  private volatile boolean closed;
+
+  /** Binds the port. Until {@link #join}, it only answers probes. */
+  public PeerLink(NodeConfig config, Member self, Network network, InstantSource clock)
+      throws IOException {
+    this.config = config;
+    this.self = self;
+    this.network = network;
+    this.clock = clock;
+    greeter = new Greeter(self, config.seeds().size(), clock);
+    listener = new PeerListener(config.peerListen(), this::accept);
+    Duration pingInterval = config.tuning().failureTimeout().dividedBy(PINGS_PER_TIMEOUT);
+    watchdog = new Loop("peer-watchdog", pingInterval, this::watch);
+  }
+
+  public void start() {
+    listener.start();
+    watchdog.start();
+  }
+
+  public Member self() {
+    return self;
+  }
+
+  public void handle(Frame.BodyCase kind, Connection.Handler handler) {
+    handlers.put(kind, handler);
+  }
+
+  /** From now on probes are told of the cluster. The record must be durable. */
+  public void belongTo(Founding founding) {
+    greeter.belongTo(founding);
+    for (Member member : founding.getMembersList()) {
+      if (!MemberIds.of(member).equals(MemberIds.of(self))) {
+        long windowBytes = Math.min(32 << 20, config.tuning().memoryBudgetBytes() / 4);
+        peers.put(MemberIds.of(member), new Peer(this, member, windowBytes));
+      }
+    }
+  }
+
+  /** Dials the members and takes their calls. The handlers must be in place. */
+  public void join() {
+    joined = true;
+    peers.values().forEach(Peer::start);
+  }
+
+  /** Where the metadata says that the members are. */
+  public void noteAddresses(Collection<Member> recorded) {
+    recorded.forEach(member -> peer(MemberIds.of(member)).ifPresent(p -> p.recorded(member)));
+  }
+
+  public Optional<Peer> peer(String memberId) {
+    return Optional.ofNullable(peers.get(memberId));
+  }
+
+  public Collection<Peer> peers() {
+    return peers.values();
+  }
+
+  /** This node counts as up. */
+  public boolean isUp(String memberId) {
+    Peer peer = peers.get(memberId);
+    return peer != null ? peer.isUp() : memberId.equals(MemberIds.of(self));
+  }
+
+  /** Fires when a peer comes up or goes down. */
+  public Signal changed() {
+    return changed;
+  }
+
+  /** Asks whoever is at the address who it is. Blocks. */
+  public Hello probe(HostAndPort address) throws IOException {
+    try (var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT))) {
+      return greet(wire, greeter.hello().setPurpose(Hello.Purpose.PROBE));
+    }
+  }
+
+  Connection connect(HostAndPort address, String memberId, Hello.Purpose purpose)
+      throws IOException {
+    var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT));
+    try {
+      Hello answer = greet(wire, greeter.hello().setPurpose(purpose).setRecipient(memberId));
+      if (!answer.getRefusal().isEmpty()) {
+        throw new RefusedException(answer.getRefusal());
+      }
+      learnFrom(answer);
+      return new Connection(wire, memberId, answer.getWallClockMs());
+    } catch (IOException e) {
+      wire.close();
+      throw e;
+    }
+  }
+
+  Connection openBulk(HostAndPort address, String memberId) throws IOException {
+    Connection connection = connect(address, memberId, Hello.Purpose.BULK);
+    Threads.start("peer-bulk", () -> serve(connection));
+    return connection;
+  }
+
+  private static Hello greet(Wire wire, Hello.Builder hello) throws IOException {
+    wire.sendHello(hello.build());
+    return wire.receiveHello(HANDSHAKE_TIMEOUT);
+  }
+
+  private void accept(Wire wire) throws IOException {
+    Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
+    Optional<String> objection =
+        greeter
+            .objectionTo(caller)
+            .or(() -> joined ? Optional.empty() : Optional.of("it is still starting"));
+    wire.sendHello(greeter.hello().setRefusal(objection.orElse("")).build());
+    if (objection.isEmpty() && caller.getPurpose() != Hello.Purpose.PROBE) {
+      learnFrom(caller);
+      serve(new Connection(wire, MemberIds.of(caller.getSender()), caller.getWallClockMs()));
+    }
+  }
+
+  private void learnFrom(Hello hello) {
+    peer(MemberIds.of(hello.getSender())).ifPresent(peer -> peer.announced(hello.getSender()));
+  }
+
+  void serve(Connection connection) {
+    connections.add(connection);
+    if (closed) {
+      connection.close();
+    }
+    connection.serve(this::dispatch);
+    connections.remove(connection);
+  }
+
+  private CompletableFuture<Frame.Builder> dispatch(Connection from, Frame call)
+      throws IOException {
+    Connection.Handler handler = handlers.get(call.getBodyCase());
+    if (handler == null) {
+      throw new IOException("The peer link serves no " + call.getBodyCase());
+    }
+    return handler.handle(from, call);
+  }
+
+  private void watch() {
+    Duration timeout = config.tuning().failureTimeout();
+    long now = System.nanoTime();
+    // If this process was itself paused, the silence was its own.
+    boolean wasPaused = now - lastWatchNanos > timeout.toNanos() / 2;
+    lastWatchNanos = now;
+    for (Connection connection : connections) {
+      if (wasPaused) {
+        connection.excuseSilence();
+      }
+      connection.keepAlive(timeout, clock.millis());
+    }
+  }
+
+  List<HostAndPort> seeds() {
+    return config.seeds();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  @Override
+  public void close() throws IOException {
+    closed = true;
+    listener.close();
+    watchdog.close();
+    connections.forEach(Connection::close);
+    peers.values().forEach(Peer::stop);
+  }
+}

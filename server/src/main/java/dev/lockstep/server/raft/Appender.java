@@ -1,0 +1,362 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.internal.peer.AppendAnswer;
+import dev.lockstep.internal.peer.AppendCall;
+import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Lane;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.server.peer.Connection;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.statemachine.store.StorageException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongFunction;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.leader.FollowerInfo;
+import org.apache.ratis.server.leader.LeaderState;
+import org.apache.ratis.server.leader.LogAppenderBase;
+import org.apache.ratis.util.LifeCycle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps one follower supplied with one leader's log, for one term. It has no thread: its state is
+ * confined to a lane, and it runs when there is an entry, an answer or a review.
+ */
+final class Appender extends LogAppenderBase {
+  private static final int MAX_CALLS_IN_FLIGHT = 32;
+  private static final long MAX_BYTES_IN_FLIGHT = 8 << 20;
+  private static final int CALL_TARGET_BYTES = 1 << 20;
+
+  /** Counted for each entry beside its data, so that many tiny ones fill a call too. */
+  private static final int ENTRY_OVERHEAD_BYTES = 128;
+
+  private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
+
+  private final Leadership leadership;
+  private final RaftHost host;
+  private final GroupLog log;
+  private final Peer peer;
+  private final long term;
+  private final Lane lane;
+  private final AtomicBoolean wakeQueued = new AtomicBoolean();
+  private final SyncStatus sync = new SyncStatus();
+  private volatile boolean running;
+
+  private long nextIndex;
+
+  /** Rises when the calls in flight are given up on, so that their refusals are not acted on. */
+  private long attempt;
+
+  /** Until a call is accepted, it is not known where the logs agree: send one at a time. */
+  private boolean probing = true;
+
+  private boolean waitingForWindow;
+  private int callsInFlight;
+  private long bytesInFlight;
+  private long notBeforeNanos = System.nanoTime();
+  private volatile long lastSentNanos = System.nanoTime();
+  private volatile long followerCommit;
+  private volatile @Nullable Connection acceptedOn;
+
+  Appender(
+      Leadership leadership,
+      RaftHost host,
+      GroupLog log,
+      RaftServer.Division division,
+      LeaderState leader,
+      FollowerInfo follower) {
+    super(division, leader, follower);
+    this.leadership = leadership;
+    this.host = host;
+    this.log = log;
+    peer = host.link().peer(follower.getId().toString()).orElseThrow();
+    term = division.getInfo().getCurrentTerm();
+    lane = new Lane(host.pool());
+    nextIndex = follower.getNextIndex();
+  }
+
+  String member() {
+    return getFollowerId().toString();
+  }
+
+  long term() {
+    return term;
+  }
+
+  /** How far the follower has the log on its disk. */
+  long matchIndex() {
+    return getFollower().getMatchIndex();
+  }
+
+  boolean isInSync() {
+    return isConnected() && sync.isInSync(matchIndex(), commitIndex());
+  }
+
+  /** Whether the follower, asked after this call, still takes this node for its leader. */
+  CompletableFuture<Boolean> confirm() {
+    return Futures.attemptOn(lane::runBrief, () -> send(nextIndex - 1, List.of()))
+        .handle((answer, failure) -> failure == null && isLoyal(answer));
+  }
+
+  /** Retries, tells an idle follower what has committed, and sends the rare heartbeat. */
+  void review(long now) {
+    sync.observe(matchIndex(), commitIndex(), now);
+    boolean due =
+        !isConnected()
+            || matchIndex() < log.lastIndex()
+            || followerCommit < commitIndex()
+            || now - lastSentNanos > RatisSettings.HEARTBEAT_INTERVAL.toNanos();
+    if (due && peer.isUp()) {
+      lane.runBrief(
+          () -> {
+            sendEntries();
+            if (callsInFlight == 0 && maySend()) {
+              var unused = send(nextIndex - 1, List.of());
+            }
+          });
+    }
+  }
+
+  @Override
+  public void notifyLogAppender() {
+    if (wakeQueued.compareAndSet(false, true)) {
+      lane.runBrief(
+          () -> {
+            wakeQueued.set(false);
+            sendEntries();
+          });
+    }
+  }
+
+  private void sendEntries() {
+    while (hasRoomForEntries()) {
+      if (!sendFrom(log::fromHeap)) {
+        // The thread that woke this appender must not wait for the disk.
+        lane.execute(this::sendEntriesFromDisk);
+        return;
+      }
+    }
+  }
+
+  private void sendEntriesFromDisk() {
+    try {
+      while (hasRoomForEntries() && sendFrom(log::read)) {}
+    } catch (StorageException e) {
+      leadership.cannotRead(e);
+    }
+  }
+
+  private boolean hasRoomForEntries() {
+    boolean wanted =
+        maySend()
+            && nextIndex > log.base().index()
+            && nextIndex <= log.lastIndex()
+            && callsInFlight < (probing ? 1 : MAX_CALLS_IN_FLIGHT)
+            && bytesInFlight < MAX_BYTES_IN_FLIGHT
+            && !waitingForWindow;
+    if (wanted && !peer.window().hasRoom()) {
+      waitingForWindow = true;
+      peer.window().whenRoom(() -> lane.runBrief(this::windowOpened));
+      return false;
+    }
+    return wanted;
+  }
+
+  private void windowOpened() {
+    waitingForWindow = false;
+    sendEntries();
+  }
+
+  private boolean maySend() {
+    return running && peer.isUp() && System.nanoTime() - notBeforeNanos >= 0;
+  }
+
+  private boolean sendFrom(LongFunction<Optional<Entry>> source) {
+    var entries = new ArrayList<Entry>();
+    for (long bytes = 0; bytes < CALL_TARGET_BYTES; ) {
+      Optional<Entry> entry = source.apply(nextIndex + entries.size());
+      if (entry.isEmpty()) {
+        break;
+      }
+      entries.add(entry.get());
+      bytes += entry.get().getData().size() + ENTRY_OVERHEAD_BYTES;
+    }
+    if (!entries.isEmpty()) {
+      var unused = send(nextIndex - 1, entries);
+    }
+    return !entries.isEmpty();
+  }
+
+  private CompletableFuture<AppendAnswer> send(long previousIndex, List<Entry> entries) {
+    AppendCall call = callAfter(previousIndex, entries);
+    // Checked after reading: once this node follows another, the log may be that leader's.
+    if (!running) {
+      return CompletableFuture.failedFuture(new IllegalStateException("No longer the leader"));
+    }
+    var sent = new Sent(call, attempt, peer.connection().orElse(null));
+    nextIndex += call.getEntriesCount();
+    callsInFlight++;
+    bytesInFlight += sent.bytes;
+    peer.window().charge(sent.bytes);
+    lastSentNanos = System.nanoTime();
+    CompletableFuture<AppendAnswer> answer =
+        peer.call(Frame.newBuilder().setAppend(call)).thenApply(Frame::getAppendAnswer);
+    Futures.onDone(
+        answer,
+        (value, failure) -> {
+          peer.window().release(sent.bytes);
+          lane.runBrief(() -> answered(sent, failure == null ? value : null));
+        });
+    return answer;
+  }
+
+  /** If the log no longer reaches that far back, a call that asks about its first position. */
+  private AppendCall callAfter(long previousIndex, List<Entry> entries) {
+    var call =
+        AppendCall.newBuilder()
+            .setGroup(leadership.group())
+            .setTerm(term)
+            .setReplicatedIndex(leadership.replicatedIndex());
+    var previous = new LogPosition(log.termAt(previousIndex), previousIndex);
+    if (previous.term() == GroupLog.NO_TERM) {
+      previous = log.base();
+      call.setLogStartsHere(true);
+    } else {
+      call.addAllEntries(entries);
+    }
+    return call.setPreviousTerm(previous.term())
+        .setPreviousIndex(previous.index())
+        .setCommitIndex(Math.min(commitIndex(), previous.index() + call.getEntriesCount()))
+        .build();
+  }
+
+  private void answered(Sent sent, @Nullable AppendAnswer answer) {
+    callsInFlight--;
+    bytesInFlight -= sent.bytes;
+    if (!running) {
+      return;
+    }
+    if (answer == null) {
+      retryFrom(Math.min(nextIndex, sent.previousIndex + 1), sent, RETRY_NANOS);
+    } else if (!isLoyal(answer)) {
+      retryFrom(nextIndex, sent, RETRY_NANOS);
+      host.pool().execute(() -> onFollowerTerm(answer.getTerm()));
+    } else {
+      getFollower().updateLastRpcResponseTime();
+      followerCommit = answer.getCommitIndex();
+      // What a follower has committed is on its disk, and is the same in every log.
+      noteMatch(answer.getCommitIndex());
+      if (answer.getResult() == AppendAnswer.Result.ACCEPTED) {
+        accepted(sent);
+      } else {
+        // One that needs a snapshot is asked again at leisure.
+        boolean purged = sent.logStartsHere && answer.getNextIndex() <= sent.previousIndex;
+        retryFrom(answer.getNextIndex(), sent, purged ? RETRY_NANOS : 0);
+      }
+    }
+    sendEntries();
+  }
+
+  private void accepted(Sent sent) {
+    // A heartbeat is answered at once, while the entries before it may still await their fsync.
+    if (sent.entryCount > 0) {
+      noteMatch(sent.previousIndex + sent.entryCount);
+    }
+    if (sent.attempt == attempt) {
+      probing = false;
+      acceptedOn = sent.connection;
+      nextIndex = Math.max(nextIndex, sent.previousIndex + 1);
+    }
+  }
+
+  private void retryFrom(long index, Sent sent, long delayNanos) {
+    if (sent.attempt == attempt) {
+      attempt++;
+      probing = true;
+      acceptedOn = null;
+      nextIndex = Math.min(index, log.lastIndex() + 1);
+      notBeforeNanos = System.nanoTime() + delayNanos;
+    }
+  }
+
+  private void noteMatch(long index) {
+    if (getFollower().updateMatchIndex(Math.min(index, log.lastIndex()))) {
+      getLeaderState().onFollowerSuccessAppendEntries(getFollower());
+      leadership.matchAdvanced();
+    }
+  }
+
+  private boolean isLoyal(AppendAnswer answer) {
+    return answer.getResult() != AppendAnswer.Result.STALE_TERM && answer.getTerm() <= term;
+  }
+
+  private boolean isConnected() {
+    Connection connection = acceptedOn;
+    return connection != null && !connection.closed().isDone();
+  }
+
+  private long commitIndex() {
+    return getRaftLog().getLastCommittedIndex();
+  }
+
+  @Override
+  public void start() {
+    running = true;
+    notifyLogAppender();
+  }
+
+  @Override
+  public boolean isRunning() {
+    return running;
+  }
+
+  @Override
+  public CompletableFuture<LifeCycle.State> stopAsync() {
+    running = false;
+    leadership.remove(this);
+    return CompletableFuture.completedFuture(LifeCycle.State.CLOSED);
+  }
+
+  @Override
+  public void run() {
+    throw new UnsupportedOperationException("An appender has no thread");
+  }
+
+  /** Call ids serve Ratis's own read index, which {@link #confirm} replaces. */
+  @Override
+  public long getCallId() {
+    return 0;
+  }
+
+  @Override
+  public Comparator<Long> getCallIdComparator() {
+    return Comparator.naturalOrder();
+  }
+
+  /** What is kept of a call, which is not its entries. */
+  private static final class Sent {
+    final long previousIndex;
+    final int entryCount;
+    final boolean logStartsHere;
+    final int bytes;
+    final long attempt;
+    final @Nullable Connection connection;
+
+    Sent(AppendCall call, long attempt, @Nullable Connection connection) {
+      previousIndex = call.getPreviousIndex();
+      entryCount = call.getEntriesCount();
+      logStartsHere = call.getLogStartsHere();
+      bytes = call.getSerializedSize();
+      this.attempt = attempt;
+      this.connection = connection;
+    }
+  }
+}

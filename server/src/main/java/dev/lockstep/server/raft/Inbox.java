@@ -1,0 +1,203 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.internal.peer.AppendAnswer;
+import dev.lockstep.internal.peer.AppendCall;
+import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.TakeOver;
+import dev.lockstep.internal.peer.VoteAnswer;
+import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Lane;
+import dev.lockstep.server.journal.GroupLog;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesReplyProto;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteReplyProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.util.ProtoUtils;
+
+/**
+ * Hands a replica the calls of other replicas, one at a time.
+ *
+ * <p>Ratis checks an append under its lock but stores the entries after letting go. A vote granted
+ * in between would be judged on a log without entries that the old leader then counts as
+ * replicated.
+ */
+final class Inbox {
+  private final Replica replica;
+  private final RaftHost host;
+  private final RatisInternals ratis;
+  private final GroupLog log;
+  private final Campaign campaign;
+  private final DivisionInfo info;
+  private final RaftRpcRequestProto route;
+  private final Lane lane;
+  private boolean closed;
+
+  Inbox(Replica replica, RaftHost host, RatisInternals ratis, GroupLog log, Campaign campaign) {
+    this.replica = replica;
+    this.host = host;
+    this.ratis = ratis;
+    this.log = log;
+    this.campaign = campaign;
+    info = ratis.division().getInfo();
+    route =
+        RaftRpcRequestProto.newBuilder()
+            .setReplyId(ratis.division().getId().toByteString())
+            .setRaftGroupId(
+                ProtoUtils.toRaftGroupIdProtoBuilder(RatisMessages.groupId(replica.group())))
+            .build();
+    lane = new Lane(host.pool());
+  }
+
+  CompletableFuture<AppendAnswer> append(String leader, AppendCall call) {
+    // A change of term or role waits for an fsync, which the peer link's thread must not.
+    boolean routine = info.isFollower() && call.getTerm() == info.getCurrentTerm();
+    return inTurn(routine ? lane::runBrief : lane, () -> appendNow(leader, call));
+  }
+
+  CompletableFuture<VoteAnswer> vote(String candidate, VoteCall call) {
+    return inTurn(lane, () -> CompletableFuture.completedFuture(voteNow(candidate, call)));
+  }
+
+  CompletableFuture<Frame.Builder> takeOver(String leader, TakeOver call) {
+    var request =
+        StartLeaderElectionRequestProto.newBuilder()
+            .setServerRequest(from(leader))
+            .setLeaderLastEntry(RatisMessages.termIndex(call.getLastTerm(), call.getLastIndex()));
+    return inTurn(
+        lane,
+        () -> {
+          ratis.forElections().startLeaderElection(request.build());
+          return CompletableFuture.completedFuture(Frame.newBuilder());
+        });
+  }
+
+  void standForElection() {
+    lane.execute(
+        () -> {
+          if (!closed && !replica.hasLeader()) {
+            ratis.standForElection();
+          }
+        });
+  }
+
+  /** Blocks until the call in hand is done. Later ones are refused. */
+  void close() {
+    CompletableFuture.runAsync(() -> closed = true, lane).join();
+  }
+
+  private CompletableFuture<AppendAnswer> appendNow(String leader, AppendCall call)
+      throws IOException {
+    if (call.getEntriesCount() > 0
+        && host.journal().backlogBytes() > host.tuning().memoryBudgetBytes()) {
+      throw new IOException("The journal is behind");
+    }
+    if (call.getTerm() >= info.getCurrentTerm() && info.getLeaderId() == null) {
+      campaign.yieldToAnother();
+    }
+    var request =
+        AppendEntriesRequestProto.newBuilder()
+            .setServerRequest(from(leader))
+            .setLeaderTerm(call.getTerm())
+            .setPreviousLog(
+                RatisMessages.termIndex(call.getPreviousTerm(), call.getPreviousIndex()))
+            .setLeaderCommit(call.getCommitIndex());
+    long index = call.getPreviousIndex();
+    for (Entry entry : call.getEntriesList()) {
+      request.addEntries(RatisMessages.toRatis(++index, entry));
+    }
+    replica.noteReplicated(call.getReplicatedIndex());
+    long previousIndex = call.getPreviousIndex();
+    return ratis
+        .forAppends()
+        .appendEntriesAsync(request.build())
+        .thenApply(reply -> answer(reply, previousIndex));
+  }
+
+  private AppendAnswer answer(AppendEntriesReplyProto reply, long previousIndex) {
+    var answer =
+        AppendAnswer.newBuilder()
+            .setTerm(reply.getTerm())
+            .setCommitIndex(reply.getFollowerCommit());
+    return switch (reply.getResult()) {
+      case SUCCESS -> answer.setResult(AppendAnswer.Result.ACCEPTED).build();
+      case NOT_LEADER -> answer.setResult(AppendAnswer.Result.STALE_TERM).build();
+      case INCONSISTENCY, UNRECOGNIZED ->
+          answer
+              .setResult(AppendAnswer.Result.MISMATCH)
+              .setNextIndex(resumeIndex(previousIndex, reply.getFollowerCommit()))
+              .build();
+    };
+  }
+
+  /** Where the leader should try next: back over a whole conflicting term, not one entry a call. */
+  private long resumeIndex(long previousIndex, long commitIndex) {
+    if (previousIndex > log.lastIndex()) {
+      return log.lastIndex() + 1;
+    }
+    long index = previousIndex;
+    long conflicting = log.termAt(index);
+    while (index > commitIndex && log.termAt(index) == conflicting) {
+      index--;
+    }
+    return Math.max(index, commitIndex) + 1;
+  }
+
+  private VoteAnswer voteNow(String candidate, VoteCall call) throws IOException {
+    if (call.getPreVote()) {
+      // One node that cannot hear the leader must not unseat it for those that can.
+      if (replica.hasLeaderOtherThan(candidate)) {
+        return VoteAnswer.newBuilder().setTerm(info.getCurrentTerm()).build();
+      }
+      ratis.forgetLeader();
+    }
+    RequestVoteReplyProto reply =
+        ratis
+            .forElections()
+            .requestVote(
+                RequestVoteRequestProto.newBuilder()
+                    .setServerRequest(from(candidate))
+                    .setCandidateTerm(call.getTerm())
+                    .setPreVote(call.getPreVote())
+                    .setCandidateLastEntry(
+                        RatisMessages.termIndex(call.getLastTerm(), call.getLastIndex()))
+                    .build());
+    boolean granted = reply.getServerReply().getSuccess();
+    if (granted) {
+      campaign.yieldToAnother();
+    } else if (call.getPreVote()) {
+      campaign.standOutOfTurn();
+      host.review().run();
+    }
+    return VoteAnswer.newBuilder()
+        .setGranted(granted)
+        .setTerm(reply.getTerm())
+        .setLastTerm(reply.getLastEntry().getTerm())
+        .setLastIndex(reply.getLastEntry().getIndex())
+        .build();
+  }
+
+  private RaftRpcRequestProto.Builder from(String member) {
+    return route.toBuilder().setRequestorId(RaftPeerId.valueOf(member).toByteString());
+  }
+
+  private <T> CompletableFuture<T> inTurn(Executor way, Callable<CompletableFuture<T>> call) {
+    return Futures.attemptOn(
+        way,
+        () -> {
+          if (closed || !info.isAlive()) {
+            throw new IOException("The replica is closed");
+          }
+          return call.call();
+        });
+  }
+}

@@ -1,0 +1,120 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.internal.peer.Claims;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.peer.Connection;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.server.peer.PeerLink;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Who leads each group of the cluster. Every node tells the others what it leads, and its claims
+ * last as long as the connection: so one ping stands for the heartbeats of all its groups.
+ *
+ * <p>This decides only where to go and when to stand for election. Safety never rests on it.
+ */
+public final class Leaders {
+  /** A member's claim to a group. */
+  public record Leader(String member, long term) {}
+
+  private final String self;
+  private final PeerLink link;
+  private final Map<Long, Leader> own = new ConcurrentHashMap<>();
+  private final Map<Connection, Map<Long, Leader>> heard = new ConcurrentHashMap<>();
+  private final Signal changed = new Signal();
+
+  private final Map<Long, Long> unannounced = new HashMap<>();
+  private final Set<Connection> informed = new HashSet<>();
+
+  Leaders(String self, PeerLink link) {
+    this.self = self;
+    this.link = link;
+    link.handle(Frame.BodyCase.CLAIMS, this::hear);
+    link.changed().listen(changed::fire);
+  }
+
+  /** The claim with the highest term. */
+  public Optional<Leader> of(long group) {
+    Long key = group;
+    Leader best = own.get(key);
+    for (Map<Long, Leader> claims : heard.values()) {
+      Leader claim = claims.get(key);
+      if (claim != null && (best == null || claim.term() > best.term())) {
+        best = claim;
+      }
+    }
+    return Optional.ofNullable(best);
+  }
+
+  /** Fires when a claim changes, and when a peer comes up or goes down. */
+  public Signal changed() {
+    return changed;
+  }
+
+  /** Term 0 withdraws the claim. The others hear of it at the next {@link #announce}. */
+  synchronized void claim(long group, long term) {
+    update(own, group, self, term);
+    unannounced.put(group, term);
+  }
+
+  void announce() {
+    if (tellPeers()) {
+      changed.fire();
+    }
+  }
+
+  private synchronized boolean tellPeers() {
+    informed.removeIf(connection -> connection.closed().isDone());
+    for (Peer peer : link.peers()) {
+      peer.connection().ifPresent(this::tell);
+    }
+    boolean news = !unannounced.isEmpty();
+    unannounced.clear();
+    return news;
+  }
+
+  private void tell(Connection connection) {
+    if (informed.add(connection)) {
+      Claims.Builder all = Claims.newBuilder();
+      own.forEach((group, claim) -> all.putTerms(group, claim.term()));
+      connection.tell(Frame.newBuilder().setClaims(all));
+    } else if (!unannounced.isEmpty()) {
+      connection.tell(Frame.newBuilder().setClaims(Claims.newBuilder().putAllTerms(unannounced)));
+    }
+  }
+
+  private CompletableFuture<Frame.Builder> hear(Connection from, Frame frame) {
+    Map<Long, Leader> claims = heard.get(from);
+    if (claims == null) {
+      claims = new ConcurrentHashMap<>();
+      heard.put(from, claims);
+      Futures.onDone(
+          from.closed(),
+          (reason, failure) -> {
+            heard.remove(from);
+            changed.fire();
+          });
+    }
+    for (Map.Entry<Long, Long> claim : frame.getClaims().getTermsMap().entrySet()) {
+      update(claims, claim.getKey(), from.member(), claim.getValue());
+    }
+    changed.fire();
+    return CompletableFuture.completedFuture(Frame.newBuilder());
+  }
+
+  private static void update(Map<Long, Leader> claims, long group, String member, long term) {
+    if (term == 0) {
+      claims.remove(group);
+    } else {
+      claims.put(group, new Leader(member, term));
+    }
+  }
+}

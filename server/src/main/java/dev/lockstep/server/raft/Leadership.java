@@ -1,0 +1,208 @@
+package dev.lockstep.server.raft;
+
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.wire.ApiException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.TransferLeadershipRequest;
+import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.leader.FollowerInfo;
+import org.apache.ratis.server.leader.LeaderState;
+import org.jspecify.annotations.Nullable;
+
+/** What a replica can do, and knows of its followers, while it leads. */
+public final class Leadership {
+  private final Replica replica;
+  private final RaftHost host;
+  private final RatisInternals ratis;
+  private final GroupLog log;
+  private final DivisionInfo info;
+  private final List<Appender> appenders = new CopyOnWriteArrayList<>();
+  private final Signal replication = new Signal();
+  private final AtomicBoolean steppingDown = new AtomicBoolean();
+
+  Leadership(Replica replica, RaftHost host, RatisInternals ratis, GroupLog log) {
+    this.replica = replica;
+    this.host = host;
+    this.ratis = ratis;
+    this.log = log;
+    info = ratis.division().getInfo();
+  }
+
+  /** Whether it leads and has applied everything that earlier leaders committed. */
+  public boolean isReady() {
+    return info.isLeader() && info.isLeaderReady();
+  }
+
+  public List<String> followersInSync() {
+    return appenders.stream().filter(Appender::isInSync).map(Appender::member).toList();
+  }
+
+  /**
+   * How far a read must have applied to be current. A majority is asked each time: Ratis's own read
+   * index skips that when nothing has committed since, and so believes a deposed leader.
+   */
+  public CompletableFuture<Long> readIndex() {
+    long term = term();
+    if (term == 0 || !isReady()) {
+      return CompletableFuture.failedFuture(Refusals.notLeader());
+    }
+    long index = ratis.division().getRaftLog().getLastCommittedIndex();
+    Voters voters = replica.voters();
+    List<Appender> asked = appenders.stream().filter(a -> a.term() == term).toList();
+    Set<String> loyal = ConcurrentHashMap.newKeySet();
+    loyal.add(host.self());
+    var unanswered = new AtomicInteger(asked.size() + 1);
+    var confirmed = new CompletableFuture<Boolean>();
+    Runnable count =
+        () -> {
+          boolean last = unanswered.decrementAndGet() == 0;
+          boolean majority = voters.hasMajority(loyal::contains);
+          if (majority || last) {
+            confirmed.complete(majority);
+          }
+        };
+    count.run();
+    for (Appender appender : asked) {
+      Futures.onDone(
+          appender.confirm(),
+          (yes, failure) -> {
+            if (failure == null && yes) {
+              loyal.add(appender.member());
+            }
+            count.run();
+          });
+    }
+    return confirmed
+        .completeOnTimeout(false, host.tuning().requestTimeout().toMillis(), MILLISECONDS)
+        .thenApply(
+            yes -> {
+              if (!yes) {
+                throw new ApiException(
+                    REASON_NOT_ENOUGH_REPLICAS, "The leader cannot reach a majority of replicas.");
+              }
+              return index;
+            });
+  }
+
+  /** Completes once every voter has the committed entry on its disk. */
+  public CompletableFuture<Void> awaitEveryVoter(long index) {
+    long term = term();
+    return replication
+        .await(
+            () -> term == 0 || term() != term || isOnEveryVoter(index, term),
+            host.tuning().requestTimeout())
+        .thenAccept(
+            settled -> {
+              if (!isOnEveryVoter(index, term)) {
+                throw Refusals.notOnEveryVoter(
+                    appenders.stream()
+                        .filter(appender -> appender.matchIndex() < index)
+                        .map(appender -> MemberIds.nameOf(appender.member()))
+                        .toList());
+              }
+            });
+  }
+
+  private boolean isOnEveryVoter(long index, long term) {
+    // The term is read last: a leader that has stepped down has no followers left to be behind.
+    return replicatedIndex() >= index && term != 0 && term() == term;
+  }
+
+  /** Writes are refused, as not written, until the other has caught up and taken over. */
+  public CompletableFuture<Void> transferTo(String member) {
+    if (!host.link().isUp(member)) {
+      throw new ApiException(
+          REASON_NODE_UNAVAILABLE,
+          "Node " + MemberIds.nameOf(member) + " is down, so it cannot take over. Start it first.");
+    }
+    return transfer(RaftPeerId.valueOf(member))
+        .handle(
+            (reply, failure) -> {
+              if (failure != null || !reply.isSuccess()) {
+                throw new ApiException(
+                    REASON_NOT_ENOUGH_REPLICAS,
+                    "Node " + MemberIds.nameOf(member) + " did not take over. It may be behind.");
+              }
+              return null;
+            });
+  }
+
+  void stepDown() {
+    if (steppingDown.compareAndSet(false, true)) {
+      Futures.onDone(transfer(null), (reply, failure) -> steppingDown.set(false));
+    }
+  }
+
+  private CompletableFuture<RaftClientReply> transfer(@Nullable RaftPeerId to) {
+    var request =
+        new TransferLeadershipRequest(
+            ClientId.emptyClientId(),
+            ratis.division().getId(),
+            RatisMessages.groupId(group()),
+            /* callId= */ 0,
+            to,
+            3 * host.tuning().failureTimeout().toMillis());
+    return Futures.attemptOn(host.pool(), () -> ratis.transferLeadership(request));
+  }
+
+  /** The term in which this replica leads; 0 if it does not. */
+  long term() {
+    long term = info.getCurrentTerm();
+    return info.isLeader() && info.isAlive() && info.getCurrentTerm() == term ? term : 0;
+  }
+
+  /** How far every voter has the log. Meaningful only while leading. */
+  long replicatedIndex() {
+    long index = log.durableIndex();
+    for (Appender appender : appenders) {
+      index = Math.min(index, appender.matchIndex());
+    }
+    return index;
+  }
+
+  void review(long now) {
+    for (Appender appender : appenders) {
+      appender.review(now);
+    }
+  }
+
+  long group() {
+    return replica.group();
+  }
+
+  Appender newAppender(LeaderState leader, FollowerInfo follower) {
+    var appender = new Appender(this, host, log, ratis.division(), leader, follower);
+    appenders.add(appender);
+    return appender;
+  }
+
+  void remove(Appender appender) {
+    appenders.remove(appender);
+    replication.fire();
+  }
+
+  void matchAdvanced() {
+    replication.fire();
+  }
+
+  void cannotRead(StorageException failure) {
+    replica.fail(failure);
+  }
+}

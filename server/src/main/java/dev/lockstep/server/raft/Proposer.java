@@ -1,0 +1,213 @@
+package dev.lockstep.server.raft;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Lane;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.statemachine.ratis.Proposal;
+import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.server.DivisionInfo;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns operations into Raft entries, in order. An entry is dear, so operations that arrive while
+ * others are in flight share the next one. Callers bound the queue with the node's memory budget.
+ */
+public final class Proposer {
+  /** How far a stamp may be ahead of a majority's clocks. */
+  static final Duration MAX_CLOCK_LEAD = Duration.ofSeconds(5);
+
+  /** A second entry hides the first one's round trip; more would only be smaller. */
+  private static final int MAX_SMALL_ENTRIES_IN_FLIGHT = 2;
+
+  private static final int MAX_ENTRIES_IN_FLIGHT = 8;
+  private static final int LARGE_ENTRY_BYTES = 256 << 10;
+  private static final int MAX_OPERATION_BYTES = Journal.MAX_ENTRY_BYTES - 64;
+  private static final int ENTRY_TARGET_BYTES = 1 << 20;
+
+  /** A verdict, and the entry that it was reached in. */
+  public record Decision(Verdict verdict, long index) {
+    /** This decision, unless it is a refusal, which is thrown. */
+    public Decision accepted() {
+      if (verdict.hasRefusal()) {
+        throw new ApiException(verdict.getRefusal());
+      }
+      return this;
+    }
+  }
+
+  private record Pending(
+      Operation operation, ByteString payload, long deadline, CompletableFuture<Decision> result) {
+    int bytes() {
+      return operation.getSerializedSize() + payload.size() + Long.BYTES;
+    }
+  }
+
+  private final Replica replica;
+  private final RaftHost host;
+  private final RatisInternals ratis;
+  private final DivisionInfo info;
+  private final Lane lane;
+  private final ClientId clientId = ClientId.randomId();
+  private final Queue<Pending> queued = new ArrayDeque<>(2);
+  private final Map<Proposal, List<Pending>> inFlight = new HashMap<>();
+  private long queuedBytes;
+  private long lastCallId;
+  private volatile boolean busy;
+
+  Proposer(Replica replica, RaftHost host, RatisInternals ratis) {
+    this.replica = replica;
+    this.host = host;
+    this.ratis = ratis;
+    info = ratis.division().getInfo();
+    lane = new Lane(host.pool());
+  }
+
+  /**
+   * Completes once the operation is committed and applied here, or fails with an {@link
+   * ApiException} that gives the outcome. The caller may be kept waiting for Ratis's lock.
+   */
+  public CompletableFuture<Decision> propose(Operation.Builder operation, ByteString payload) {
+    long deadline = System.nanoTime() + host.tuning().requestTimeout().toNanos();
+    var pending =
+        new Pending(
+            operation.setPayloadBytes(payload.size()).build(),
+            payload,
+            deadline,
+            new CompletableFuture<>());
+    if (pending.bytes() > MAX_OPERATION_BYTES) {
+      // Had Ratis found this out, the leader would have stepped down.
+      throw new IllegalArgumentException("An operation of " + pending.bytes() + " bytes");
+    }
+    lane.runBrief(
+        () -> {
+          queued.add(pending);
+          queuedBytes += pending.bytes();
+          submit();
+        });
+    return pending.result();
+  }
+
+  /** Fails what has waited too long, and notices a change of role. */
+  void review() {
+    if (busy) {
+      lane.execute(
+          () -> {
+            expire(System.nanoTime());
+            submit();
+          });
+    }
+  }
+
+  private void submit() {
+    while (!queued.isEmpty() && !(info.isLeader() && info.isAlive())) {
+      dequeue().result().completeExceptionally(Refusals.notProposed());
+    }
+    while (!queued.isEmpty() && info.isLeaderReady() && hasRoom()) {
+      var merged = new ArrayList<Pending>();
+      int bytes = 0;
+      do {
+        bytes += queued.element().bytes();
+        merged.add(dequeue());
+      } while (!queued.isEmpty() && bytes + queued.element().bytes() <= ENTRY_TARGET_BYTES);
+      submit(merged);
+    }
+    busy = !queued.isEmpty() || !inFlight.isEmpty();
+  }
+
+  private boolean hasRoom() {
+    return inFlight.size()
+        < (queuedBytes >= LARGE_ENTRY_BYTES ? MAX_ENTRIES_IN_FLIGHT : MAX_SMALL_ENTRIES_IN_FLIGHT);
+  }
+
+  private void submit(List<Pending> merged) {
+    Command.Builder command = Command.newBuilder().setTimeMs(stamp());
+    var payloads = new ArrayList<ByteString>(merged.size());
+    for (Pending pending : merged) {
+      command.addOperations(pending.operation());
+      payloads.add(pending.payload());
+    }
+    var proposal = new Proposal(Commands.encode(command.build(), payloads));
+    RaftClientRequest request =
+        RaftClientRequest.newBuilder()
+            .setClientId(clientId)
+            .setCallId(++lastCallId)
+            .setServerId(ratis.division().getId())
+            .setGroupId(ratis.division().getMemberId().getGroupId())
+            .setType(RaftClientRequest.writeRequestType())
+            .setMessage(proposal)
+            .build();
+    inFlight.put(proposal, merged);
+    Futures.onDone(
+        Futures.attempt(() -> ratis.forClients().submitClientRequestAsync(request)),
+        (reply, failure) ->
+            lane.runBrief(() -> settle(merged, proposal, failure == null ? reply : null)));
+  }
+
+  private void settle(List<Pending> merged, Proposal proposal, @Nullable RaftClientReply reply) {
+    inFlight.remove(proposal);
+    for (int i = 0; i < merged.size(); i++) {
+      CompletableFuture<Decision> result = merged.get(i).result();
+      if (reply != null && reply.isSuccess()) {
+        result.complete(new Decision(proposal.verdicts().get(i), reply.getLogIndex()));
+      } else {
+        result.completeExceptionally(
+            proposal.wasLogged() ? Refusals.deposed() : Refusals.notProposed());
+      }
+    }
+    submit();
+  }
+
+  private void expire(long now) {
+    Duration timeout = host.tuning().requestTimeout();
+    for (List<Pending> entry : inFlight.values()) {
+      for (Pending pending : entry) {
+        if (now - pending.deadline() > 0 && !pending.result().isDone()) {
+          pending.result().completeExceptionally(Refusals.timedOut(timeout, /* logged= */ true));
+        }
+      }
+    }
+    while (!queued.isEmpty() && now - queued.element().deadline() > 0) {
+      dequeue().result().completeExceptionally(Refusals.timedOut(timeout, /* logged= */ false));
+    }
+  }
+
+  private Pending dequeue() {
+    Pending pending = queued.remove();
+    queuedBytes -= pending.bytes();
+    return pending;
+  }
+
+  /** This node's time, held back so that one wrong clock cannot expire anything. */
+  private long stamp() {
+    long own = host.clock().millis();
+    long majority =
+        replica
+            .voters()
+            .reachedByMajority(
+                member ->
+                    host.link()
+                        .peer(member)
+                        .map(Peer::wallClockMs)
+                        .orElse(OptionalLong.of(own))
+                        .orElse(0));
+    return Math.min(own, majority + MAX_CLOCK_LEAD.toMillis());
+  }
+}

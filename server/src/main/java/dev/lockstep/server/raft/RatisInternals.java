@@ -1,0 +1,213 @@
+package dev.lockstep.server.raft;
+
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.MoreExecutors;
+import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.TransferLeadershipRequest;
+import org.apache.ratis.server.RaftConfiguration;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.RaftServerAsynchronousProtocol;
+import org.apache.ratis.server.protocol.RaftServerProtocol;
+import org.apache.ratis.server.raftlog.LogProtoUtils;
+import org.apache.ratis.server.raftlog.RaftLog;
+import org.apache.ratis.server.storage.LockstepStorage;
+import org.apache.ratis.server.storage.RaftStorage.StartupOption;
+import org.apache.ratis.statemachine.StateMachine;
+import org.apache.ratis.util.AwaitForSignal;
+import org.apache.ratis.util.MemoizedCheckedSupplier;
+import org.apache.ratis.util.MemoizedSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Ratis group, and every use that Lockstep makes of what Ratis does not publish.
+ *
+ * <p>Each member is looked up, with its type, when the class loads. Another version of Ratis that
+ * lacks one therefore stops the node before it has touched its data.
+ */
+final class RatisInternals {
+  private static final Class<?> SERVER = type("RaftServerImpl");
+  private static final Class<?> STATE = type("ServerState");
+  private static final Class<?> UPDATER = type("StateMachineUpdater");
+
+  private static final Constructor<?> NEW_SERVER =
+      lookUp(
+          () ->
+              SERVER.getDeclaredConstructor(
+                  RaftGroup.class,
+                  StateMachine.class,
+                  type("RaftServerProxy"),
+                  StartupOption.class));
+  private static final Field SERVER_STATE = field(SERVER, "state", STATE);
+  private static final Field EXECUTOR = field(SERVER, "serverExecutor", ExecutorService.class);
+  private static final Field LOG = field(STATE, "log", MemoizedSupplier.class);
+  private static final Field STORAGE = field(STATE, "raftStorage", MemoizedCheckedSupplier.class);
+  private static final Field UPDATER_SUPPLIER =
+      field(STATE, "stateMachineUpdater", MemoizedSupplier.class);
+  private static final Field UPDATER_SIGNAL =
+      field(UPDATER, "awaitForSignal", AwaitForSignal.class);
+  private static final Method START = method(SERVER, "start");
+  private static final Method FLUSHED = method(SERVER, "submitUpdateCommitEvent");
+  private static final Method TRUNCATED =
+      method(SERVER, "notifyTruncatedLogEntry", LogEntryProto.class);
+  private static final Method STAND = method(SERVER, "changeToCandidate", boolean.class);
+  private static final Method TRANSFER =
+      method(SERVER, "transferLeadershipAsync", TransferLeadershipRequest.class);
+  private static final Method SET_CONFIGURATION =
+      method(STATE, "setRaftConf", RaftConfiguration.class);
+  private static final Method SET_LEADER =
+      method(STATE, "setLeader", RaftPeerId.class, Object.class);
+
+  private final RaftServer.Division division;
+  private final Object state;
+
+  /** The group is not added to the server, whose one thread for that would open them in turn. */
+  RatisInternals(RaftServer server, RaftGroup group, StateMachine stateMachine) {
+    division =
+        (RaftServer.Division)
+            use(() -> NEW_SERVER.newInstance(group, stateMachine, server, StartupOption.RECOVER));
+    state = use(() -> SERVER_STATE.get(division));
+  }
+
+  /** Runs the look-ups above. */
+  static void check() {
+    if (!RaftClientAsynchronousProtocol.class.isAssignableFrom(SERVER)
+        || !RaftServerAsynchronousProtocol.class.isAssignableFrom(SERVER)
+        || !RaftServerProtocol.class.isAssignableFrom(SERVER)) {
+      throw mismatch(new ClassCastException(SERVER.getName()));
+    }
+  }
+
+  /** Puts the open log in place of Ratis's own, and starts the group as a follower. */
+  void start(RaftLog log) {
+    MemoizedSupplier<RaftLog> logSupplier = MemoizedSupplier.valueOf(() -> log);
+    logSupplier.get();
+    set(LOG, state, logSupplier);
+    set(STORAGE, state, MemoizedCheckedSupplier.valueOf(LockstepStorage::new));
+    // Otherwise a pool for each group, and a hand-off for each append answered.
+    set(EXECUTOR, division, MoreExecutors.newDirectExecutorService());
+    var updater = (MemoizedSupplier<?>) use(() -> UPDATER_SUPPLIER.get(state));
+    set(UPDATER_SIGNAL, updater.get(), new RememberedSignal());
+    call(START, division);
+  }
+
+  RaftServer.Division division() {
+    return division;
+  }
+
+  RaftClientAsynchronousProtocol forClients() {
+    return (RaftClientAsynchronousProtocol) division;
+  }
+
+  RaftServerAsynchronousProtocol forAppends() {
+    return (RaftServerAsynchronousProtocol) division;
+  }
+
+  RaftServerProtocol forElections() {
+    return (RaftServerProtocol) division;
+  }
+
+  void notifyFlushed() {
+    call(FLUSHED, division);
+  }
+
+  void notifyTruncated(LogEntryProto entry) {
+    call(TRUNCATED, division, entry);
+  }
+
+  void addConfiguration(LogEntryProto entry) {
+    call(SET_CONFIGURATION, state, LogProtoUtils.toRaftConfiguration(entry));
+  }
+
+  /** Ratis refuses pre-votes until its own timer has given up on the leader; this one is long. */
+  void forgetLeader() {
+    synchronized (division) {
+      if (division.getInfo().isFollower()) {
+        call(SET_LEADER, state, null, "leader lost");
+      }
+    }
+  }
+
+  /** What Ratis's timer would do: ask for pre-votes, and then for votes. */
+  void standForElection() {
+    synchronized (division) {
+      if (division.getInfo().isFollower() && division.getInfo().isAlive()) {
+        call(STAND, division, /* skipPreVote */ false);
+      }
+    }
+  }
+
+  /** With no new leader in the request, steps down. */
+  @SuppressWarnings("unchecked")
+  CompletableFuture<RaftClientReply> transferLeadership(TransferLeadershipRequest request) {
+    return (CompletableFuture<RaftClientReply>) use(() -> TRANSFER.invoke(division, request));
+  }
+
+  private static Class<?> type(String name) {
+    try {
+      return Class.forName("org.apache.ratis.server.impl." + name);
+    } catch (ClassNotFoundException e) {
+      throw mismatch(e);
+    }
+  }
+
+  private static Field field(Class<?> owner, String name, Class<?> type) {
+    Field field = lookUp(() -> owner.getDeclaredField(name));
+    if (field.getType() != type) {
+      throw mismatch(new NoSuchFieldException(name + " of type " + type.getName()));
+    }
+    return field;
+  }
+
+  private static Method method(Class<?> owner, String name, Class<?>... parameters) {
+    return lookUp(() -> owner.getDeclaredMethod(name, parameters));
+  }
+
+  private static <T extends AccessibleObject> T lookUp(Reflection<T> lookUp) {
+    T member = use(lookUp);
+    member.setAccessible(true);
+    return member;
+  }
+
+  private static void set(Field field, Object target, Object value) {
+    use(
+        () -> {
+          field.set(target, value);
+          return field;
+        });
+  }
+
+  private static void call(Method method, Object target, @Nullable Object... arguments) {
+    use(() -> Objects.requireNonNullElse(method.invoke(target, arguments), method));
+  }
+
+  private static <T> T use(Reflection<T> reflection) {
+    try {
+      return reflection.get();
+    } catch (InvocationTargetException e) {
+      Throwables.throwIfUnchecked(e.getTargetException());
+      throw new IllegalStateException(e.getTargetException());
+    } catch (ReflectiveOperationException e) {
+      throw mismatch(e);
+    }
+  }
+
+  private static IllegalStateException mismatch(Exception cause) {
+    return new IllegalStateException("This Lockstep needs Ratis 3.3.0, but found: " + cause, cause);
+  }
+
+  private interface Reflection<T> {
+    T get() throws ReflectiveOperationException;
+  }
+}

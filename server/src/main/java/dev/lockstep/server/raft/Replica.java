@@ -1,0 +1,283 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.internal.state.Progress;
+import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.statemachine.ratis.Memberships;
+import dev.lockstep.statemachine.ratis.RatisStateMachine;
+import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.RaftConfiguration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** This node's member of one Raft group. Installing a snapshot closes it and opens another. */
+public final class Replica {
+  private static final Logger LOG = LoggerFactory.getLogger(Replica.class);
+
+  private record KnownVoters(RaftConfiguration configuration, Voters voters) {}
+
+  private final GroupSpec spec;
+  private final RaftHost host;
+  private final ReplicaState state;
+  private final GroupLog log;
+  private final RatisInternals ratis;
+  private final DivisionInfo info;
+  private final Campaign campaign;
+  private final Inbox inbox;
+  private final Leadership leadership;
+  private final Proposer proposer;
+  private final Signal changed = new Signal();
+  private final AtomicLong replicatedIndex = new AtomicLong();
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private final CompletableFuture<Void> stopped = new CompletableFuture<>();
+  private volatile @Nullable KnownVoters knownVoters;
+  private long claimedTerm;
+
+  Replica(GroupSpec spec, ReplicaState state, RaftHost host) {
+    this.spec = spec;
+    this.host = host;
+    this.state = state;
+    log = host.journal().log(spec.group());
+    var group =
+        RaftGroup.valueOf(
+            RatisMessages.groupId(spec.group()),
+            spec.placement().stream().map(Memberships::peer).toList());
+    var stateMachine = new RatisStateMachine(state, host.journal().entries(), new Applier());
+    ratis = new RatisInternals(host.server(), group, stateMachine);
+    info = ratis.division().getInfo();
+    campaign = new Campaign(host, spec.placement());
+    inbox = new Inbox(this, host, ratis, log, campaign);
+    leadership = new Leadership(this, host, ratis, log);
+    proposer = new Proposer(this, host, ratis);
+  }
+
+  /** Resumes from the state, which must be durable. */
+  void start() throws IOException {
+    Progress progress = state.progress();
+    if (log.base().index() > progress.getIndex()) {
+      throw new DamageException(
+          "the state of %s ends at entry %s, but its log was purged up to %s."
+              .formatted(spec.name(), progress.getIndex(), log.base().index()));
+    }
+    if (log.termAt(progress.getIndex()) != progress.getTerm()) {
+      // The state came from a snapshot, and this log does not lead up to it.
+      log.restartAt(LogPosition.of(progress)).join();
+    }
+    if (progress.hasMembership()) {
+      ratis.addConfiguration(
+          RatisMessages.configuration(
+              progress.getTerm(), progress.getMembershipIndex(), progress.getMembership()));
+    }
+    var raftLog =
+        new JournalRaftLog(
+            ratis.division().getMemberId(),
+            log,
+            progress.getIndex(),
+            host.server().getProperties(),
+            ratis::notifyFlushed,
+            ratis::notifyTruncated);
+    raftLog.open(progress.getIndex(), ratis::addConfiguration);
+    ratis.start(raftLog);
+  }
+
+  public long group() {
+    return spec.group();
+  }
+
+  public GroupSpec spec() {
+    return spec;
+  }
+
+  public ReplicaState state() {
+    return state;
+  }
+
+  public GroupLog log() {
+    return log;
+  }
+
+  public Proposer proposer() {
+    return proposer;
+  }
+
+  public Leadership leadership() {
+    return leadership;
+  }
+
+  public long term() {
+    return info.getCurrentTerm();
+  }
+
+  public long appliedIndex() {
+    return state.progress().getIndex();
+  }
+
+  /** How far every voter is known to have the log. */
+  public long replicatedIndex() {
+    return replicatedIndex.get();
+  }
+
+  public boolean isClosed() {
+    return closed.get();
+  }
+
+  /** Fires when an entry is applied, when leadership is won or lost, and on closing. */
+  public Signal changed() {
+    return changed;
+  }
+
+  /** Completes with whether the entry was applied in time. */
+  public CompletableFuture<Boolean> awaitApplied(long index, Duration timeout) {
+    return changed
+        .await(() -> appliedIndex() >= index || isClosed(), timeout)
+        .thenApply(settled -> appliedIndex() >= index);
+  }
+
+  Inbox inbox() {
+    return inbox;
+  }
+
+  Voters voters() {
+    RaftConfiguration configuration = ratis.division().getRaftConf();
+    KnownVoters known = knownVoters;
+    if (known == null || known.configuration() != configuration) {
+      known = new KnownVoters(configuration, Voters.of(configuration));
+      knownVoters = known;
+    }
+    return known.voters();
+  }
+
+  void noteReplicated(long index) {
+    replicatedIndex.accumulateAndGet(index, Math::max);
+  }
+
+  boolean hasLeader() {
+    return info.isLeader() || otherLeader().isPresent();
+  }
+
+  boolean hasLeaderOtherThan(String member) {
+    return info.isLeader() || otherLeader().filter(leader -> !leader.equals(member)).isPresent();
+  }
+
+  private Optional<String> otherLeader() {
+    return host.leaders()
+        .of(group())
+        .filter(claim -> claim.term() >= term() && !claim.member().equals(host.self()))
+        .map(Leaders.Leader::member);
+  }
+
+  boolean isCandidate() {
+    return info.isCandidate();
+  }
+
+  /** Does what Ratis's timers would. Never blocks. Returns whether it stood for election. */
+  synchronized boolean review(long now, boolean mayStand) {
+    if (!info.isAlive()) {
+      fail(new IllegalStateException("Ratis closed the group; the cause is logged above"));
+    }
+    if (isClosed()) {
+      return false;
+    }
+    long term = leadership.term();
+    claim(term);
+    proposer.review();
+    if (term != 0) {
+      campaign.leaderIsKnown(now);
+      lead(term, now);
+    } else if (hasLeader()) {
+      campaign.leaderIsKnown(now);
+    } else if (!canCommit()) {
+      campaign.suspend();
+    } else if (campaign.isDue(now) && mayStand && info.isFollower()) {
+      campaign.stood(now);
+      inbox.standForElection();
+      return true;
+    }
+    return false;
+  }
+
+  private void lead(long term, long now) {
+    // Ratis checks its majority only when idle, so a trickle of writes would keep it leading.
+    if (!canCommit()) {
+      leadership.stepDown();
+    }
+    leadership.review(now);
+    long index = Math.min(leadership.replicatedIndex(), appliedIndex());
+    if (leadership.isReady() && leadership.term() == term) {
+      noteReplicated(index);
+    }
+  }
+
+  private boolean canCommit() {
+    return voters().hasMajority(host.link()::isUp) && !host.isDiskStuck();
+  }
+
+  private synchronized void claim(long term) {
+    if (term != claimedTerm) {
+      claimedTerm = term;
+      host.leaders().claim(group(), term);
+      changed.fire();
+    }
+  }
+
+  /** Stops this replica alone, and keeps its data. */
+  void fail(RuntimeException cause) {
+    if (closed.compareAndSet(false, true)) {
+      LOG.error("The replica of {} has stopped: {}", spec.name(), cause.getMessage());
+      host.pool().execute(this::stop);
+    }
+  }
+
+  /** Blocks until nothing more is applied or written. */
+  void close() {
+    if (closed.compareAndSet(false, true)) {
+      stop();
+    }
+    stopped.join();
+  }
+
+  private void stop() {
+    try {
+      inbox.close();
+      ratis.division().close();
+      claim(0);
+      proposer.review();
+      changed.fire();
+    } finally {
+      stopped.complete(null);
+    }
+  }
+
+  private final class Applier implements RatisStateMachine.Host {
+    @Override
+    public Payload entry(long index) {
+      return log.take(index);
+    }
+
+    @Override
+    public void applied(long index) {
+      changed.fire();
+      if (state.progress().getMembershipIndex() == index) {
+        // A new leader's first entry: it is now ready for what was waiting.
+        host.review().run();
+      }
+    }
+
+    @Override
+    public void leaderChanged() {
+      host.review().run();
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+
+/**
+ * The replicas on this node: opens, replaces and removes them, and reviews them all in one loop.
+ */
+public final class Replicas implements AutoCloseable {
+  /** Also how long an idle follower may take to learn of a commit. */
+  private static final Duration REVIEW_INTERVAL = Duration.ofMillis(50);
+
+  /** Ratis starts several threads for an election, and a node's death sets off hundreds. */
+  private static final int MAX_ELECTIONS = 16;
+
+  /** Enough that the votes of many groups share an fsync. */
+  private static final int POOL_THREADS = 32;
+
+  private final Map<Long, Replica> replicas = new ConcurrentHashMap<>();
+  private final ExecutorService pool = Threads.pool("raft", POOL_THREADS);
+  private final Loop reviewer = new Loop("raft-review", REVIEW_INTERVAL, this::review);
+  private final Signal opened = new Signal();
+  private final StateStore store;
+  private final RaftHost host;
+  private final CatchUp catchUp;
+  private boolean closed;
+
+  public Replicas(
+      Journal journal, StateStore store, PeerLink link, Tuning tuning, InstantSource clock)
+      throws IOException {
+    this.store = store;
+    String self = MemberIds.of(link.self());
+    var transport =
+        new RatisTransport(
+            link, tuning.failureTimeout(), group -> get(group).orElseThrow().leadership());
+    host =
+        new RaftHost(
+            self,
+            RatisSettings.newServer(self, transport),
+            journal,
+            link,
+            new Leaders(self, link),
+            tuning,
+            clock,
+            pool,
+            reviewer::wake);
+    catchUp = new CatchUp(this, store, link);
+    new RaftCalls(this, catchUp, host).register();
+    host.leaders().changed().listen(reviewer::wake);
+    reviewer.start();
+  }
+
+  /** Fails if the Ratis on the class path is not one that Lockstep can drive. */
+  public static void checkRatis() {
+    RatisInternals.check();
+  }
+
+  public Optional<Replica> get(long group) {
+    return Optional.ofNullable(replicas.get(group));
+  }
+
+  public Collection<Replica> all() {
+    return replicas.values();
+  }
+
+  public Leaders leaders() {
+    return host.leaders();
+  }
+
+  /** Fires when a replica is opened, also in another's place. */
+  public Signal opened() {
+    return opened;
+  }
+
+  /** Opens the replica from what is stored of it, which may be nothing. */
+  public synchronized void open(GroupSpec spec) throws IOException {
+    if (closed) {
+      throw new StateClosedException();
+    }
+    var replica = new Replica(spec, spec.state().apply(store.slot(spec.group())), host);
+    replica.start();
+    replicas.put(spec.group(), replica);
+    opened.fire();
+    reviewer.wake();
+  }
+
+  /** Puts a snapshot in the place of the replica's state, if it is still there and still behind. */
+  synchronized void install(Replica replica, Slot snapshot) throws IOException {
+    if (replica.isClosed()) {
+      store.discard(snapshot);
+      return;
+    }
+    replica.close();
+    if (ReplicaState.progressOf(snapshot).getIndex() > replica.appliedIndex()) {
+      store.install(replica.group(), snapshot);
+    } else {
+      store.discard(snapshot);
+    }
+    // Opening may cut the log back to the state, so the state must be durable first.
+    store.flush();
+    open(replica.spec());
+  }
+
+  /** Deletes the groups' replicas with all their data. */
+  public synchronized void remove(Set<Long> groups) {
+    for (long group : groups) {
+      get(group).ifPresent(Replica::close);
+      replicas.remove(group);
+      store.drop(group);
+    }
+    // The state goes first: rows that a crash brought back could refer to a log that is gone.
+    store.flush();
+    host.journal().drop(groups);
+  }
+
+  private void review() {
+    long now = System.nanoTime();
+    int elections = 0;
+    for (Replica replica : replicas.values()) {
+      elections += replica.isCandidate() ? 1 : 0;
+    }
+    for (Replica replica : replicas.values()) {
+      elections += replica.review(now, elections < MAX_ELECTIONS) ? 1 : 0;
+    }
+    host.leaders().announce();
+  }
+
+  @Override
+  public void close() throws IOException {
+    catchUp.close();
+    synchronized (this) {
+      closed = true;
+      replicas.values().forEach(Replica::close);
+    }
+    reviewer.close();
+    host.server().close();
+    pool.shutdown();
+  }
+}

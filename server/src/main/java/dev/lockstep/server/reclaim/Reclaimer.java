@@ -1,0 +1,136 @@
+package dev.lockstep.server.reclaim;
+
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.statemachine.partition.JournalReferences;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.store.StorageException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Deletes the segments that recovery no longer reads and that are too sparse to keep, after copying
+ * their live batches into their rows. It may be interrupted anywhere.
+ */
+public final class Reclaimer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Reclaimer.class);
+
+  /**
+   * Keeps the journal within 4/3 of the batches in it, which leaves room for RocksDB's own waste.
+   */
+  private static final double MIN_LIVE_SHARE = 0.75;
+
+  /** Copies are a second set of bytes until their segments go, so few are made at a time. */
+  private static final long MAX_COPIED_BYTES = 64 << 20;
+
+  private static final Duration READER_POLL = Duration.ofMillis(10);
+
+  private final Journal journal;
+  private final StateStore store;
+  private final Loop loop = new Loop("reclaimer", Duration.ofSeconds(1), this::reclaim);
+
+  /** Segments before this one were found dense, and stay so until rows are dropped. */
+  private int examined;
+
+  private long dropsSeen;
+
+  public Reclaimer(Journal journal, StateStore store) {
+    this.journal = journal;
+    this.store = store;
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  void reclaim() throws IOException {
+    long drops = store.dropCount();
+    int first = drops == dropsSeen ? examined : 0;
+    int end = journal.replayStart();
+    if (first < end) {
+      // An apply may still be writing a row that points to where its entry was before.
+      awaitCurrentReaders();
+      reclaimSparse(first, end);
+    }
+    examined = end;
+    dropsSeen = drops;
+    store.compactDropped();
+  }
+
+  private void reclaimSparse(int first, int end) throws IOException {
+    var liveBytes = new HashMap<Integer, Long>();
+    forEachSlot(references -> references.addLiveBytes(first, liveBytes));
+    var emptied = new ArrayList<Integer>();
+    long copied = 0;
+    for (Map.Entry<Integer, Long> segment : journal.segmentSizes(first).headMap(end).entrySet()) {
+      long live = liveBytes.getOrDefault(segment.getKey(), 0L);
+      if (live < MIN_LIVE_SHARE * segment.getValue() && (live == 0 || copyOut(segment.getKey()))) {
+        emptied.add(segment.getKey());
+        copied += live;
+      }
+      if (copied >= MAX_COPIED_BYTES) {
+        delete(emptied);
+        copied = 0;
+      }
+    }
+    delete(emptied);
+  }
+
+  private boolean copyOut(int segment) {
+    try {
+      forEachSlot(references -> references.copyOutOf(segment));
+      return true;
+    } catch (StorageException e) {
+      LOG.error("Keeping segment {}, whose batches cannot be copied: {}", segment, e.getMessage());
+      return false;
+    }
+  }
+
+  private void delete(List<Integer> segments) throws IOException {
+    if (segments.isEmpty()) {
+      return;
+    }
+    // Until it is flushed, a crash would undo the copies, and the drops that made them so few.
+    store.flush();
+    awaitCurrentReaders();
+    for (int segment : segments) {
+      journal.delete(segment);
+    }
+    segments.clear();
+  }
+
+  private void forEachSlot(Consumer<JournalReferences> action) {
+    for (Slot slot : store.slots().values()) {
+      try {
+        action.accept(new JournalReferences(slot, journal.entries()));
+      } catch (StateClosedException e) {
+        // Dropped meanwhile, with its references. Had the store closed, the flush would fail too.
+      }
+    }
+  }
+
+  private void awaitCurrentReaders() {
+    Journal.Readers readers = journal.currentReaders();
+    do {
+      if (loop.isClosed()) {
+        throw new StateClosedException();
+      }
+      LockSupport.parkNanos(READER_POLL.toNanos());
+    } while (!readers.haveFinished());
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+  }
+}

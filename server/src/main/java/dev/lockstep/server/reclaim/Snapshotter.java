@@ -1,0 +1,93 @@
+package dev.lockstep.server.reclaim;
+
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.journal.JournalOptions;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * Makes the state of all replicas durable with one flush, and purges their logs behind it. That
+ * bounds what a restart replays, and frees the journal's older segments for the {@link Reclaimer}.
+ */
+public final class Snapshotter implements AutoCloseable {
+  private static final Duration CHECK_INTERVAL = Duration.ofMillis(250);
+  private static final Duration QUIET_INTERVAL = Duration.ofSeconds(30);
+
+  /** An entry costs about 100 bytes of heap however small it is, so their number is bounded too. */
+  private static final long MAX_ENTRIES = 200_000;
+
+  private record Applied(GroupLog log, long index, long replicatedIndex) {}
+
+  private final Journal journal;
+  private final StateStore store;
+  private final Replicas replicas;
+  private final Tuning tuning;
+  private final Loop loop = new Loop("snapshotter", CHECK_INTERVAL, this::takeIfDue);
+  private long writtenAtLast;
+  private long entriesAfterLast;
+  private long lastNanos = System.nanoTime();
+
+  public Snapshotter(Journal journal, StateStore store, Replicas replicas, Tuning tuning) {
+    this.journal = journal;
+    this.store = store;
+    this.replicas = replicas;
+    this.tuning = tuning;
+    loop.start();
+  }
+
+  /** Several segments to a snapshot, so that most of an interval can be freed after it. */
+  public static long segmentBytes(Tuning tuning) {
+    long smaller = Math.min(tuning.snapshotIntervalBytes(), tuning.raftLogRetentionBytes());
+    return Math.min(JournalOptions.MAX_SEGMENT_BYTES, smaller / 4);
+  }
+
+  private void takeIfDue() throws IOException {
+    long written = journal.writtenBytes() - writtenAtLast;
+    boolean quietLongEnough = System.nanoTime() - lastNanos > QUIET_INTERVAL.toNanos();
+    if (written >= tuning.snapshotIntervalBytes()
+        || (written > 0 && journal.entryCount() - entriesAfterLast > MAX_ENTRIES / 2)
+        || (quietLongEnough && journal.entryCount() > 0)) {
+      take();
+    }
+  }
+
+  /** Everything applied so far is durable in RocksDB when this returns. */
+  private void take() throws IOException {
+    lastNanos = System.nanoTime();
+    writtenAtLast = journal.writtenBytes();
+    List<Applied> applied = replicas.all().stream().map(Snapshotter::applied).toList();
+    store.flush();
+
+    // What a follower still lacks is kept for it, but only so far back: it must not fill the disk.
+    long retainedSegments = tuning.raftLogRetentionBytes() / segmentBytes(tuning);
+    int oldestRetained = (int) Math.max(0, journal.head() - retainedSegments);
+    for (Applied replica : applied) {
+      long unneeded =
+          Math.max(replica.replicatedIndex(), replica.log().lastIndexBefore(oldestRetained));
+      replica.log().purge(Math.min(replica.index(), unneeded));
+    }
+    if (journal.entryCount() > MAX_ENTRIES) {
+      applied.forEach(replica -> replica.log().purge(replica.index()));
+    }
+    entriesAfterLast = journal.entryCount();
+    journal.startReplayAt(Math.max(oldestRetained, journal.firstSegmentWithEntries()));
+  }
+
+  private static Applied applied(Replica replica) {
+    return new Applied(replica.log(), replica.appliedIndex(), replica.replicatedIndex());
+  }
+
+  /** Takes a last snapshot, so that the next start has little to replay. */
+  @Override
+  public void close() throws IOException {
+    loop.close();
+    take();
+  }
+}

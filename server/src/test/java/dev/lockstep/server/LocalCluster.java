@@ -1,0 +1,216 @@
+package dev.lockstep.server;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.awaitility.Awaitility.await;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import com.google.common.net.HostAndPort;
+import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.CreateTopicRequest;
+import dev.lockstep.api.v1.DescribeTopicRequest;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Tuning;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** Real nodes n1, n2, ... in this JVM, on loopback, with their data in a temporary directory. */
+public final class LocalCluster implements AutoCloseable {
+  public static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
+  private static final AtomicInteger NEXT_PORT =
+      new AtomicInteger(10_000 + (int) (ProcessHandle.current().pid() % 20) * 1000);
+
+  private final Path root;
+  private final Function<String, Platform> platforms;
+  private final Map<String, NodeConfig> configs = new ConcurrentSkipListMap<>();
+  private final Map<String, Node> running = new ConcurrentSkipListMap<>();
+  private final Map<String, ManagedChannel> channels = new ConcurrentSkipListMap<>();
+
+  /** A cluster whose nodes are not started. */
+  public LocalCluster(int size, Tuning tuning, Function<String, Platform> platforms) {
+    this.platforms = platforms;
+    try {
+      root = Files.createTempDirectory("lockstep-test");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    List<HostAndPort> seeds = IntStream.range(0, size).mapToObj(i -> freeAddress()).toList();
+    for (int i = 0; i < size; i++) {
+      String name = "n" + (i + 1);
+      HostAndPort listen = freeAddress();
+      HostAndPort peer = seeds.get(i);
+      configs.put(
+          name,
+          new NodeConfig(
+              name, root.resolve(name), listen, peer, freeAddress(), listen, peer, seeds, tuning));
+    }
+  }
+
+  public static LocalCluster started(int size) {
+    return new LocalCluster(size, tuning(256 << 20, 1 << 30), name -> Platform.REAL).startAll();
+  }
+
+  /** The defaults, but for less memory and the given snapshot interval and Raft log retention. */
+  public static Tuning tuning(long snapshotIntervalBytes, long raftLogRetentionBytes) {
+    Tuning defaults = Tuning.defaults();
+    return new Tuning(
+        defaults.failureTimeout(),
+        defaults.requestTimeout(),
+        defaults.producerExpiry(),
+        32 << 20,
+        32 << 20,
+        snapshotIntervalBytes,
+        raftLogRetentionBytes);
+  }
+
+  /** Starts the nodes that are not running, and waits until all are ready. */
+  public LocalCluster startAll() {
+    names().stream().filter(name -> !running.containsKey(name)).forEach(this::start);
+    running
+        .values()
+        .forEach(node -> node.ready().copy().orTimeout(PATIENCE.toSeconds(), SECONDS).join());
+    return this;
+  }
+
+  /** Does not wait for the node to be ready. */
+  public Node start(String name) {
+    Node node = Node.start(configs.get(name), platforms.apply(name));
+    running.put(name, node);
+    return node;
+  }
+
+  public void stop(String name) {
+    running.remove(name).close();
+    ManagedChannel channel = channels.remove(name);
+    if (channel != null) {
+      channel.shutdownNow();
+    }
+  }
+
+  public void stopAll() {
+    List.copyOf(running.keySet()).forEach(this::stop);
+  }
+
+  public List<String> names() {
+    return List.copyOf(configs.keySet());
+  }
+
+  public List<String> namesExcept(String name) {
+    return names().stream().filter(other -> !other.equals(name)).toList();
+  }
+
+  public Node node(String name) {
+    return running.get(name);
+  }
+
+  public NodeConfig config(String name) {
+    return configs.get(name);
+  }
+
+  /** Takes effect at the node's next start. */
+  public void configure(NodeConfig config) {
+    configs.put(config.name(), config);
+  }
+
+  /** The gRPC addresses, as HOST:PORT. */
+  public List<String> servers() {
+    return configs.values().stream().map(config -> config.advertise().toString()).toList();
+  }
+
+  /** With gRPC's default settings. */
+  public ManagedChannel channel(String name) {
+    return channels.computeIfAbsent(
+        name,
+        n ->
+            Grpc.newChannelBuilder(
+                    config(n).advertise().toString(), InsecureChannelCredentials.create())
+                .build());
+  }
+
+  public LogGrpc.LogBlockingStub log(String name) {
+    return LogGrpc.newBlockingStub(channel(name)).withDeadlineAfter(PATIENCE.toSeconds(), SECONDS);
+  }
+
+  public AdminGrpc.AdminBlockingStub admin(String name) {
+    return AdminGrpc.newBlockingStub(channel(name))
+        .withDeadlineAfter(PATIENCE.toSeconds(), SECONDS);
+  }
+
+  /** Creates the topic and waits until all its replicas are in sync. */
+  public void createTopic(String topic, int partitions, int replicas) {
+    admin(anyRunning())
+        .createTopic(
+            CreateTopicRequest.newBuilder()
+                .setName(topic)
+                .setPartitions(partitions)
+                .setReplicas(replicas)
+                .build());
+    awaitInSync(topic);
+  }
+
+  public List<PartitionStatus> describe(String topic) {
+    return admin(anyRunning())
+        .describeTopic(DescribeTopicRequest.newBuilder().setName(topic).build())
+        .getPartitionsList();
+  }
+
+  /** Waits until every replica is in sync and has applied everything. */
+  public void awaitInSync(String topic) {
+    await()
+        .atMost(PATIENCE)
+        .until(
+            () -> describe(topic),
+            partitions ->
+                partitions.stream()
+                    .flatMap(partition -> partition.getReplicasList().stream())
+                    .allMatch(
+                        (ReplicaStatus replica) -> replica.getInSync() && replica.getLag() == 0));
+  }
+
+  public String awaitLeader(String topic, int partition) {
+    return await()
+        .atMost(PATIENCE)
+        .until(() -> describe(topic).get(partition).getLeader(), leader -> !leader.isEmpty());
+  }
+
+  private String anyRunning() {
+    return running.keySet().iterator().next();
+  }
+
+  public static HostAndPort freeAddress() {
+    for (int attempt = 0; attempt < 1000; attempt++) {
+      int port = NEXT_PORT.incrementAndGet();
+      try (var probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+        return HostAndPort.fromParts("127.0.0.1", probe.getLocalPort());
+      } catch (IOException inUse) {
+        // Try the next.
+      }
+    }
+    throw new IllegalStateException("No free port");
+  }
+
+  @Override
+  public void close() throws IOException {
+    stopAll();
+    MoreFiles.deleteRecursively(root, RecursiveDeleteOption.ALLOW_INSECURE);
+  }
+}
