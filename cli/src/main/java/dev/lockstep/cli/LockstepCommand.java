@@ -4,6 +4,7 @@ import dev.lockstep.cli.admin.ClusterCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TopicCommand;
 import dev.lockstep.cli.dev.DevCommand;
+import dev.lockstep.cli.node.ServerCommand;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.records.ConsumeCommand;
 import dev.lockstep.cli.records.ProduceCommand;
@@ -19,6 +20,7 @@ import picocli.CommandLine.ScopeType;
     versionProvider = LockstepCommand.Version.class,
     subcommands = {
       DevCommand.class,
+      ServerCommand.class,
       TopicCommand.class,
       ProduceCommand.class,
       ConsumeCommand.class,

@@ -1,0 +1,106 @@
+package dev.lockstep.cli.node;
+
+import com.google.common.io.ByteStreams;
+import dev.lockstep.cli.logging.Logging;
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.Terminal;
+import dev.lockstep.server.Node;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.StartupException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** Runs one node in this process until a signal or a fatal error stops it. */
+@Command(
+    name = "server",
+    modelTransformer = ServerCommand.SettingFlags.class,
+    description = {
+      "Run one node.",
+      "Each option is also a variable (--peer-listen is LOCKSTEP_PEER_LISTEN) and a key in the"
+          + " config file (peer-listen). A flag beats a variable, which beats the file."
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep server --id n1 --data /var/lib/lockstep",
+      "  lockstep server --config /etc/lockstep/lockstep.conf"
+    })
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+public final class ServerCommand implements Runnable {
+  @Spec private CommandSpec command;
+
+  @Option(names = "--config", paramLabel = "FILE", description = "A file of key = value lines.")
+  private @Nullable Path configFile;
+
+  /** How {@code dev} ties its nodes to its own life: the pipe closes however it dies. */
+  @Option(names = "--exit-with-stdin", hidden = true)
+  private boolean exitWithStdin;
+
+  @Override
+  public void run() {
+    var settings = new NodeSettings(flags(), System.getenv(), configFile);
+    NodeConfig config = settings.toConfig();
+    Logging.forNode(settings.logLevel());
+    if (exitWithStdin) {
+      var watcher = new Thread(ServerCommand::exitAtEndOfStdin, "stdin-watcher");
+      watcher.setDaemon(true);
+      watcher.start();
+    }
+    try {
+      Node node = Node.start(config);
+      Runtime.getRuntime().addShutdownHook(new Thread(node::close, "node-shutdown"));
+      node.terminated().join();
+    } catch (StartupException e) {
+      throw new CommandFailure(String.valueOf(e.getMessage()));
+    } catch (CompletionException e) {
+      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      throw new CommandFailure("Node " + config.name() + " stopped: " + cause.getMessage());
+    }
+  }
+
+  private Map<Setting, String> flags() {
+    var flags = new EnumMap<Setting, String>(Setting.class);
+    for (Setting setting : Setting.values()) {
+      String text = command.findOption(setting.flag()).getValue();
+      if (text != null) {
+        flags.put(setting, text);
+      }
+    }
+    return flags;
+  }
+
+  private static void exitAtEndOfStdin() {
+    try {
+      ByteStreams.exhaust(System.in);
+    } catch (IOException e) {
+      Terminal.note("Stopping, because stdin failed: " + e.getMessage());
+    }
+    System.exit(0);
+  }
+
+  /** Adds a flag for each {@link Setting}. */
+  static final class SettingFlags implements IModelTransformer {
+    @Override
+    public CommandSpec transform(CommandSpec server) {
+      for (Setting setting : Setting.values()) {
+        server.addOption(
+            OptionSpec.builder(setting.flag())
+                .type(String.class)
+                .paramLabel(setting.label())
+                .description(setting.description())
+                .build());
+      }
+      return server;
+    }
+  }
+}
