@@ -1,0 +1,197 @@
+package dev.lockstep.cli.acceptance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cli.fixture.Child;
+import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.Ports;
+import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.client.admin.NewTopic;
+import java.io.IOException;
+import java.nio.file.Files;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** The client commands, as a user runs them against one healthy cluster. */
+class CommandsIT {
+  private static final Sandbox sandbox = new Sandbox("commands");
+  @AutoClose private static final Cluster cluster = new Cluster(sandbox, 3);
+
+  @BeforeAll
+  static void startCluster() {
+    cluster.startAll();
+  }
+
+  @Test
+  void aTopicIsCreatedChangedAndDeleted() {
+    sandbox.run("topic create life --partitions 2 --set max.message.bytes=2MiB").succeeds();
+    assertThat(sandbox.run("topic list").succeeds().stdout()).containsPattern("life +2 +3\n");
+
+    sandbox.run("topic alter life --set max.message.bytes=64KiB").succeeds();
+    sandbox.run("topic add-partitions life --total 3").succeeds();
+    cluster.awaitInSync("life");
+    JsonNode topic = sandbox.run("--json topic describe life").succeeds().json();
+    assertThat(topic.at("/settings/max.message.bytes").asText()).isEqualTo("65536");
+    assertThat(topic.get("partitions")).hasSize(3);
+    assertThat(topic.at("/partitions/0").fieldNames())
+        .toIterable()
+        .containsExactly(
+            "partition",
+            "leader",
+            "preferredLeader",
+            "term",
+            "startOffset",
+            "endOffset",
+            "failuresTolerated",
+            "replicas");
+
+    sandbox.run("topic delete life").failsWith(1, "--yes");
+    sandbox.run("topic delete life --yes").succeeds();
+    sandbox.run("topic describe life").failsWith(1, "\"life\"");
+  }
+
+  @Test
+  void whatTheClusterRefusesIsNamed() {
+    createTopic("taken");
+
+    sandbox.run("topic create taken").failsWith(1, "\"taken\"");
+    sandbox.run("topic create a/b").failsWith(1, "\"a/b\"");
+    sandbox.run("topic create x --set no.such=1").failsWith(1, "no.such");
+    sandbox.run("produce missing").failsWith(1, "\"missing\"", "Nothing was sent");
+    sandbox.run("consume taken --from 5 --until end").failsWith(1, "offset 5", "0 to 0");
+    sandbox.run("consume taken --replica n9 --until end").failsWith(1, "n9");
+  }
+
+  @Test
+  void leadershipMovesAndTheStatusListsEveryNode() {
+    createTopic("moved");
+    String target = cluster.leaderOf("moved", 0).equals("n1") ? "n2" : "n1";
+
+    sandbox.run("partition transfer-leader moved 0 --to " + target).succeeds();
+
+    assertThat(cluster.leaderOf("moved", 0)).isEqualTo(target);
+    JsonNode nodes = sandbox.run("cluster status --json").succeeds().json().get("nodes");
+    assertThat(nodes.findValuesAsText("name")).isEqualTo(cluster.names());
+    assertThat(nodes.findValuesAsText("up")).containsOnly("true");
+  }
+
+  @Test
+  void aFileSavedOnWindowsComesBackAsItsRecords() throws IOException {
+    createTopic("prices");
+    Files.writeString(sandbox.file("prices.txt"), "\ufefftea=2=two\r\n\r\ncafé=3");
+
+    Child produce =
+        sandbox.run("produce prices --file prices.txt --key-separator = --print-acks").succeeds();
+
+    assertThat(produce.stdout().lines())
+        .containsExactly(
+            "{\"line\": 1, \"partition\": 0, \"offset\": 0}",
+            "{\"line\": 3, \"partition\": 0, \"offset\": 1}");
+    assertThat(produce.stderr()).isEqualTo("2 acknowledged, 0 failed, 0 unknown\n");
+    assertThat(contentOf("prices")).isEqualTo("2=two\n3\n");
+    JsonNode records = sandbox.run("consume prices --until end --json").succeeds().json();
+    assertThat(records.findValuesAsText("key")).containsExactly("tea", "café");
+  }
+
+  @Test
+  void aBadLineStopsAStreamThereAndAFileBeforeItStarts() throws IOException {
+    createTopic("strict");
+    Files.writeString(sandbox.file("bad.txt"), "a=1\nb=2\nc\nd=4\n");
+
+    sandbox
+        .run("produce strict --key-separator = --file bad.txt")
+        .failsWith(1, "Line 3", "Nothing was sent", "0 acknowledged, 1 failed");
+    sandbox
+        .shell("\"$LOCKSTEP\" produce strict --key-separator = < bad.txt")
+        .failsWith(1, "Line 3", "Nothing after line 3", "2 acknowledged, 1 failed");
+
+    assertThat(contentOf("strict")).isEqualTo("1\n2\n");
+  }
+
+  @Test
+  void aRecordTooLargeForItsTopicIsRefusedByLine() throws IOException {
+    createTopic("small");
+    Files.writeString(sandbox.file("large.txt"), "first\n" + "x".repeat(2 << 20) + "\n");
+
+    sandbox
+        .run("produce small --file large.txt")
+        .failsWith(1, "Line 2", "max.message.bytes", "1 acknowledged, 1 failed, 0 unknown");
+    assertThat(contentOf("small")).isEqualTo("first\n");
+  }
+
+  @Test
+  void consumePipedIntoProduceLosesNothing() throws IOException {
+    createTopic("original");
+    createTopic("copy");
+    String records =
+        """
+        {"partition":0,"offset":0,"timestamp":1,"key":null,"value":"","headers":[]}
+        {"partition":0,"offset":1,"timestamp":0,"key":"","value":null,"headers":[]}
+        {"partition":0,"offset":2,"timestamp":3,"keyBase64":"/wA=","value":"a\\r\\n😀",\
+        "headers":[{"key":"h","value":null},{"key":"h","valueBase64":"gA=="}]}
+        """;
+    Files.writeString(sandbox.file("records.jsonl"), records);
+
+    Child copy =
+        sandbox.shell(
+            """
+            "$LOCKSTEP" produce original --format jsonl --file records.jsonl --compression zstd
+            "$LOCKSTEP" consume original --format jsonl --until end |
+              "$LOCKSTEP" produce copy --format jsonl --compression lz4 --acks all
+            "$LOCKSTEP" consume copy --format jsonl --until end
+            """);
+
+    assertThat(copy.succeeds().stdout()).isEqualTo(records);
+    assertThat(sandbox.run("consume copy --from 1970-01-01T00:00:00.002Z --count 1 --json"))
+        .extracting(child -> child.succeeds().json().at("/0/offset").asInt())
+        .isEqualTo(2);
+  }
+
+  @Test
+  void linesFlowAsTheyAreTypedEvenToAPartitionAddedLater() {
+    createTopic("live");
+    Child consumer = sandbox.start("consume live");
+    Child producer = sandbox.start("produce live --print-acks").type("one\n");
+    Sandbox.await("the first record").until(consumer::stdout, "one\n"::equals);
+    Sandbox.await("its acknowledgement").until(() -> producer.stdout().contains("\"line\": 1"));
+
+    producer.signal("TERM");
+    producer.failsWith(143, "Interrupted", "1 acknowledged, 0 failed, 0 unknown");
+
+    cluster.client().admin().addPartitions("live", 2);
+    sandbox.start("produce live --partition 1").type("two\n").endInput().succeeds();
+    Sandbox.await("the second record").until(consumer::stdout, "one\ntwo\n"::equals);
+    consumer.kill();
+  }
+
+  @Test
+  void consumeStopsQuietlyWhenItsReaderLeaves() {
+    createTopic("long");
+    sandbox.shell("seq -f %.0f 200000 | \"$LOCKSTEP\" produce long").succeeds();
+
+    Child head = sandbox.shell("\"$LOCKSTEP\" consume long --from 10 | head -n 2").succeeds();
+
+    assertThat(head.stdout()).isEqualTo("11\n12\n");
+    assertThat(head.stderr()).isEmpty();
+  }
+
+  @Test
+  void aDataDirectoryInUseIsRefused() {
+    int base = Ports.freeBase();
+    String ports = "--listen 127.0.0.1:%s --peer-listen 127.0.0.1:%s --http 127.0.0.1:%s";
+
+    sandbox
+        .start("server --id n1 --data n1 " + ports.formatted(base, base + 1, base + 2))
+        .failsWith(1, "in use");
+  }
+
+  private static void createTopic(String name) {
+    cluster.client().admin().createTopic(NewTopic.named(name));
+  }
+
+  private static String contentOf(String topic) {
+    return sandbox.run("consume " + topic + " --until end").succeeds().stdout();
+  }
+}
