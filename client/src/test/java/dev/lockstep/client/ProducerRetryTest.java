@@ -240,6 +240,20 @@ class ProducerRetryTest {
   }
 
   @Test
+  void failureToRegisterIsExplainedOnce() {
+    Lockstep client = cluster.connect(Duration.ofSeconds(1));
+    Duration patience = Duration.ofSeconds(20);
+    send(client.producer().maxBlock(patience).deliveryTimeout(patience).build(), "first").join();
+    List.of("n1", "n2", "n3").forEach(node -> cluster.node(node).kill());
+
+    Producer producer = client.producer().deliveryTimeout(Duration.ofSeconds(2)).build();
+
+    assertThat(assertFails(send(producer, "a"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN).getMessage())
+        .containsOnlyOnce("Gave up")
+        .containsOnlyOnce("No node answers");
+  }
+
+  @Test
   void withTwoNodesDownTheErrorSaysThatThereIsNoMajority() {
     Producer producer = hastyProducer();
     cluster.node("n1").kill();

@@ -67,6 +67,10 @@ final class ProducerIds {
                 (answer, failure) -> {
                   registering = null;
                   lastFailure = failure instanceof LockstepException known ? known : null;
+                  if (lastFailure != null && lastFailure.isRetriable()) {
+                    // The bare cause: whoever gives up on a batch adds the story of the wait.
+                    lastFailure = call.lastFailure();
+                  }
                   if (answer != null) {
                     newest = answer.getProducerId();
                     onRegistered.run();
