@@ -15,6 +15,7 @@ import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.DescribeTopicResponse;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Topic;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TransferLeaderResponse;
@@ -25,7 +26,9 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Controller;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import io.grpc.MethodDescriptor;
@@ -174,19 +177,26 @@ final class AdminService extends AdminGrpc.AdminImplBase {
             call,
             () -> routing.leading(partition).leadership().transferTo(to).thenApply(moved -> done))
         // Once it has confirmed that it leads, describing the topic shows it.
-        .thenCompose(
-            moved ->
-                routing
-                    .changed()
-                    .await(
-                        () ->
-                            routing
-                                .leaderOf(partition)
-                                .filter(l -> l.member().equals(to))
-                                .isPresent(),
-                        CLAIM_WAIT))
+        .thenCompose(moved -> routing.changed().await(() -> leads(to, partition), CLAIM_WAIT))
         .thenCompose(claimed -> routing.readIndex(partition))
-        .thenApply(index -> done);
+        .thenApply(
+            index -> {
+              if (!leads(to, partition)) {
+                throw new ApiException(
+                    Reason.REASON_NO_LEADER,
+                    "Node %s took over %s, but lost it again at once. Retry."
+                        .formatted(MemberIds.nameOf(to), partition.name()));
+              }
+              return done;
+            });
+  }
+
+  private boolean leads(String member, Partition partition) {
+    return cluster
+        .routing()
+        .leaderOf(partition)
+        .filter(leader -> leader.member().equals(member))
+        .isPresent();
   }
 
   @Override

@@ -14,6 +14,7 @@ import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.raft.Proposer.Decision;
@@ -56,6 +57,22 @@ final class Appends {
             || producer.getSequence() < 0)) {
       throw Errors.invalid(
           "The producer id must come from RegisterProducer, and its epoch and sequence count from 0.");
+    }
+  }
+
+  static boolean isProducerKnown(ProduceRequest request, Catalog catalog) {
+    return !request.hasProducer() || catalog.knowsProducer(request.getProducer().getProducerId());
+  }
+
+  /**
+   * A partition that forgets a producer refuses every unknown one with a lower id, so one made-up
+   * id could shut out all producers to come. The catalog must have caught up.
+   */
+  static void checkProducerIssued(ProduceRequest request, Catalog catalog) {
+    if (!isProducerKnown(request, catalog)) {
+      throw Errors.invalid(
+          "This cluster has not issued the producer id %s. Get one from RegisterProducer."
+              .formatted(request.getProducer().getProducerId()));
     }
   }
 

@@ -28,6 +28,7 @@ import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
+import io.grpc.Context;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.time.Duration;
@@ -52,6 +53,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final Reads reads;
   private final ByteBudget produced;
   private final ByteBudget unsent;
+  private final ByteBudget fetched;
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
   private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(700), this::tick);
 
@@ -64,6 +66,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
     reads = new Reads(cluster.routing(), readPool);
     produced = new ByteBudget(tuning.memoryBudgetBytes() / 2);
     unsent = new ByteBudget(tuning.memoryBudgetBytes());
+    fetched = new ByteBudget(tuning.memoryBudgetBytes() / 2);
     ticker.start();
   }
 
@@ -80,11 +83,27 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
           }
           long cost = ProduceStream.cost(request);
           produced.charge(cost);
-          return catalog
-              .lookUp(metadata -> Appends.partitionOf(request, metadata))
+          return checkProducer(request)
+              .thenCompose(checked -> catalog.lookUp(m -> Appends.partitionOf(request, m)))
               .thenCompose(partition -> produce(partition, call))
               .whenComplete((response, failure) -> produced.release(cost));
         });
+  }
+
+  /** Partitions serve while the metadata has no leader, so an id in doubt is then let through. */
+  private CompletableFuture<Void> checkProducer(ProduceRequest request) {
+    if (Appends.isProducerKnown(request, catalog)) {
+      return CompletableFuture.completedFuture(null);
+    }
+    return catalog
+        .catchUp()
+        .handle(
+            (caughtUp, failure) -> {
+              if (failure == null) {
+                Appends.checkProducerIssued(request, catalog);
+              }
+              return null;
+            });
   }
 
   private CompletableFuture<ProduceResponse> produce(
@@ -148,8 +167,21 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
                     return request.getReplica().isEmpty()
                         ? forwarder.atLeader(partition, call, here)
                         : forwarder.atMember(partition.memberOn(request.getReplica()), call, here);
-                  });
+                  })
+              .thenApply(response -> holdUntilSent(response, call.context()));
         });
+  }
+
+  /** An answer stays in memory until the caller has read it, which is when its context ends. */
+  private FetchResponse holdUntilSent(FetchResponse response, Context context) {
+    if (!fetched.hasRoom()) {
+      throw new ApiException(
+          REASON_OVERLOADED, "Too many answers of this node are waiting to be read. Retry.");
+    }
+    int bytes = response.getSerializedSize();
+    fetched.charge(bytes);
+    context.addListener(ended -> fetched.release(bytes), Runnable::run);
+    return response;
   }
 
   @Override

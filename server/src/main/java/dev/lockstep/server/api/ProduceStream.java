@@ -72,7 +72,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
       unanswered += message.getItemsCount();
     }
     message.getItemsList().forEach(item -> memory.charge(cost(item.getRequest())));
-    if (message.getItemsList().stream().allMatch(this::isPlaced)) {
+    if (message.getItemsList().stream().allMatch(this::isKnown)) {
       proposeAll(message, null);
     } else {
       // The whole message waits, so that no later batch overtakes one for a topic just created.
@@ -84,6 +84,10 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
 
   static long cost(ProduceRequest request) {
     return (long) request.getSerializedSize() + BATCH_OVERHEAD_BYTES;
+  }
+
+  private boolean isKnown(Item item) {
+    return isPlaced(item) && Appends.isProducerKnown(item.getRequest(), catalog);
   }
 
   private boolean isPlaced(Item item) {
@@ -115,7 +119,9 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
 
   private CompletableFuture<ProduceResponse> propose(Item item, @Nullable Throwable staleBecause) {
     Appends.checkShape(item.getRequest());
-    if (staleBecause != null && !isPlaced(item)) {
+    if (staleBecause == null) {
+      Appends.checkProducerIssued(item.getRequest(), catalog);
+    } else if (!isPlaced(item)) {
       return CompletableFuture.failedFuture(staleBecause);
     }
     Partition partition = Appends.partitionOf(item.getRequest(), catalog.current());

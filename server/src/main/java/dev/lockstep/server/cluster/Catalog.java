@@ -63,6 +63,11 @@ public final class Catalog implements Group {
     return ((MetadataState) replica().state()).current();
   }
 
+  /** Whether the copy has seen this producer id issued. */
+  public boolean knowsProducer(long id) {
+    return id <= ((MetadataState) replica().state()).lastProducerId();
+  }
+
   /** Fires when the copy may have changed. */
   public Signal changed() {
     return changed;

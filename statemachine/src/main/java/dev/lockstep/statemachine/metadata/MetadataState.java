@@ -41,6 +41,7 @@ public final class MetadataState extends ReplicaState {
   private final MetadataCounters.Builder counters;
   private boolean changed;
   private volatile ClusterMetadata published;
+  private volatile long lastProducerId;
 
   public MetadataState(Slot slot, Founding founding) {
     super(slot);
@@ -55,11 +56,17 @@ public final class MetadataState extends ReplicaState {
               .toBuilder();
     }
     published = capture();
+    lastProducerId = counters.getLastProducerId();
   }
 
   /** The same object until members or topics change. */
   public ClusterMetadata current() {
     return published;
+  }
+
+  /** Every id from 1 up to this one has been issued. */
+  public long lastProducerId() {
+    return lastProducerId;
   }
 
   @Override
@@ -169,6 +176,7 @@ public final class MetadataState extends ReplicaState {
 
   @Override
   protected void publish() {
+    lastProducerId = counters.getLastProducerId();
     if (changed) {
       changed = false;
       published = capture();
