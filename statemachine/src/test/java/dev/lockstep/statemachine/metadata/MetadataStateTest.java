@@ -1,0 +1,128 @@
+package dev.lockstep.statemachine.metadata;
+
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
+import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
+import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.AddPartitions;
+import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.CreateTopic;
+import dev.lockstep.internal.state.DeleteTopic;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.IssueProducerId;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.wire.Limits;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class MetadataStateTest {
+  private static final Placement ON_N1 = Placement.newBuilder().addReplicas("n1@a").build();
+
+  @TempDir Path directory;
+  private StateStore store;
+  private MetadataState state;
+
+  @BeforeEach
+  void open() {
+    store = StateStore.open(directory, "a", 16 << 20, failure -> {});
+    state = new MetadataState(store.slot(GroupIds.METADATA), Founding.getDefaultInstance());
+  }
+
+  @AfterEach
+  void close() {
+    store.close();
+  }
+
+  @Test
+  void onlyTheRequestThatCreatedATopicMayRepeatItself() {
+    TopicRecord created = create("first", 1).getTopic();
+
+    assertThat(create("first", 1).getTopic()).isEqualTo(created);
+    assertThat(create("second", 1).getRefusal().getReason()).isEqualTo(REASON_TOPIC_EXISTS);
+  }
+
+  @Test
+  void serialsAndProducerIdsAreNotReusedAfterARestart() {
+    TopicRecord deleted = create("first", 1).getTopic();
+    apply(Operation.newBuilder().setDeleteTopic(DeleteTopic.newBuilder().setName("orders")));
+    var issue = Operation.newBuilder().setIssueProducerId(IssueProducerId.getDefaultInstance());
+    assertThat(apply(issue).getProducerId()).isEqualTo(1);
+    store.flush();
+    close();
+    open();
+
+    assertThat(state.lastProducerId()).isEqualTo(1);
+    assertThat(apply(issue).getProducerId()).isEqualTo(2);
+    TopicRecord successor = create("second", 1).getTopic();
+    TopicRecord notYetSeen = successor.toBuilder().setSerial(successor.getSerial() + 1).build();
+    assertThat(state.current().deletedGroups())
+        .accepts(GroupIds.of(deleted, 0))
+        .rejects(GroupIds.METADATA, GroupIds.of(successor, 0), GroupIds.of(notYetSeen, 0));
+  }
+
+  @Test
+  void overlappingGrowthAddsEachPartitionOnceAndNeverShrinks() {
+    create("first", 1);
+
+    assertThat(grow(1, 2).getTopic().getPartitionsCount()).isEqualTo(3);
+    assertThat(grow(1, 3).getTopic().getPartitionsCount()).isEqualTo(4);
+    assertThat(grow(1, 1).getRefusal().getReason()).isEqualTo(REASON_INVALID_REQUEST);
+  }
+
+  @Test
+  void aRefusedChangeLeavesNoTrace() {
+    create("first", Limits.MAX_REPLICAS_PER_NODE);
+    ClusterMetadata before = state.current();
+    var contradiction =
+        AlterTopic.newBuilder()
+            .setName("orders")
+            .putSet("min.compaction.lag.ms", "2")
+            .putSet("max.compaction.lag.ms", "1");
+
+    assertThat(grow(Limits.MAX_REPLICAS_PER_NODE, 1).getRefusal().getReason())
+        .isEqualTo(REASON_TOO_LARGE);
+    assertThat(apply(Operation.newBuilder().setAlterTopic(contradiction)).getRefusal().getReason())
+        .isEqualTo(REASON_INVALID_SETTING);
+    assertThat(state.current()).isSameAs(before);
+  }
+
+  private Verdict create(String requestId, int partitions) {
+    var topic =
+        TopicRecord.newBuilder()
+            .setName("orders")
+            .setRequestId(requestId)
+            .addAllPartitions(Collections.nCopies(partitions, ON_N1));
+    return apply(Operation.newBuilder().setCreateTopic(CreateTopic.newBuilder().setTopic(topic)));
+  }
+
+  private Verdict grow(int first, int count) {
+    return apply(
+        Operation.newBuilder()
+            .setAddPartitions(
+                AddPartitions.newBuilder()
+                    .setName("orders")
+                    .setFirstPartition(first)
+                    .addAllPartitions(Collections.nCopies(count, ON_N1))));
+  }
+
+  private Verdict apply(Operation.Builder operation) {
+    ByteString entry =
+        Commands.encode(Command.newBuilder().addOperations(operation).build(), List.of());
+    return state.apply(1, state.progress().getIndex() + 1, new Payload(entry, 0)).get(0);
+  }
+}
