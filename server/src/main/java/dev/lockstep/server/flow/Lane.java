@@ -65,7 +65,8 @@ public final class Lane implements Executor {
   private static void run(Runnable task) {
     try {
       task.run();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
+      // Whatever it was, the lane must be left, or nothing would ever run in it again.
       LOG.error("A task failed", e);
     }
   }

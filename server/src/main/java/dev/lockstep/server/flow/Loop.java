@@ -49,7 +49,7 @@ public final class Loop implements AutoCloseable {
       try {
         step.take();
         lastFailure = "";
-      } catch (IOException | RuntimeException e) {
+      } catch (IOException | RuntimeException | Error e) {
         if (!(Futures.cause(e) instanceof StateClosedException)
             && !lastFailure.equals(e.toString())) {
           LOG.error("The {} failed, and will try again", thread.getName(), e);

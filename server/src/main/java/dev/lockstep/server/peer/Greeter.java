@@ -53,6 +53,10 @@ final class Greeter {
     if (!caller.getRecipient().equals(MemberIds.of(self))) {
       return Optional.of("it is " + MemberIds.of(self));
     }
+    String sender = MemberIds.of(caller.getSender());
+    if (founding.get().getMembersList().stream().map(MemberIds::of).noneMatch(sender::equals)) {
+      return Optional.of("the caller is no member of its cluster");
+    }
     return Optional.empty();
   }
 

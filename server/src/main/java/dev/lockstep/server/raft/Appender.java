@@ -7,12 +7,10 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
 import dev.lockstep.server.journal.GroupLog;
-import dev.lockstep.server.journal.LogPosition;
 import dev.lockstep.server.peer.Connection;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.statemachine.store.StorageException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -33,16 +31,12 @@ import org.jspecify.annotations.Nullable;
 final class Appender extends LogAppenderBase {
   private static final int MAX_CALLS_IN_FLIGHT = 32;
   private static final long MAX_BYTES_IN_FLIGHT = 8 << 20;
-  private static final int CALL_TARGET_BYTES = 1 << 20;
-
-  /** Counted for each entry beside its data, so that many tiny ones fill a call too. */
-  private static final int ENTRY_OVERHEAD_BYTES = 128;
-
   private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
 
   private final Leadership leadership;
   private final RaftHost host;
   private final GroupLog log;
+  private final AppendCalls calls;
   private final Peer peer;
   private final long term;
   private final Lane lane;
@@ -79,6 +73,7 @@ final class Appender extends LogAppenderBase {
     this.log = log;
     peer = host.link().peer(follower.getId().toString()).orElseThrow();
     term = division.getInfo().getCurrentTerm();
+    calls = new AppendCalls(leadership, log, term, this::commitIndex);
     lane = new Lane(host.pool());
     nextIndex = follower.getNextIndex();
   }
@@ -180,15 +175,7 @@ final class Appender extends LogAppenderBase {
   }
 
   private boolean sendFrom(LongFunction<Optional<Entry>> source) {
-    var entries = new ArrayList<Entry>();
-    for (long bytes = 0; bytes < CALL_TARGET_BYTES; ) {
-      Optional<Entry> entry = source.apply(nextIndex + entries.size());
-      if (entry.isEmpty()) {
-        break;
-      }
-      entries.add(entry.get());
-      bytes += entry.get().getData().size() + ENTRY_OVERHEAD_BYTES;
-    }
+    List<Entry> entries = AppendCalls.gather(nextIndex, source);
     if (!entries.isEmpty()) {
       var unused = send(nextIndex - 1, entries);
     }
@@ -196,7 +183,7 @@ final class Appender extends LogAppenderBase {
   }
 
   private CompletableFuture<AppendAnswer> send(long previousIndex, List<Entry> entries) {
-    AppendCall call = callAfter(previousIndex, entries);
+    AppendCall call = calls.after(previousIndex, entries);
     // Checked after reading: once this node follows another, the log may be that leader's.
     if (!running) {
       return CompletableFuture.failedFuture(new IllegalStateException("No longer the leader"));
@@ -216,26 +203,6 @@ final class Appender extends LogAppenderBase {
           lane.runBrief(() -> answered(sent, failure == null ? value : null));
         });
     return answer;
-  }
-
-  /** If the log no longer reaches that far back, a call that asks about its first position. */
-  private AppendCall callAfter(long previousIndex, List<Entry> entries) {
-    var call =
-        AppendCall.newBuilder()
-            .setGroup(leadership.group())
-            .setTerm(term)
-            .setReplicatedIndex(leadership.replicatedIndex());
-    var previous = new LogPosition(log.termAt(previousIndex), previousIndex);
-    if (previous.term() == GroupLog.NO_TERM) {
-      previous = log.base();
-      call.setLogStartsHere(true);
-    } else {
-      call.addAllEntries(entries);
-    }
-    return call.setPreviousTerm(previous.term())
-        .setPreviousIndex(previous.index())
-        .setCommitIndex(Math.min(commitIndex(), previous.index() + call.getEntriesCount()))
-        .build();
   }
 
   private void answered(Sent sent, @Nullable AppendAnswer answer) {
@@ -274,6 +241,11 @@ final class Appender extends LogAppenderBase {
       probing = false;
       acceptedOn = sent.connection;
       nextIndex = Math.max(nextIndex, sent.previousIndex + 1);
+    }
+    long lastIndex = log.lastIndex();
+    if (callsInFlight == 0 && nextIndex > lastIndex && matchIndex() < lastIndex) {
+      // It has every entry, but its answer was lost. Only an entry draws another.
+      nextIndex = lastIndex;
     }
   }
 
@@ -322,6 +294,7 @@ final class Appender extends LogAppenderBase {
   public CompletableFuture<LifeCycle.State> stopAsync() {
     running = false;
     leadership.remove(this);
+    RatisInternals.wake(getLeaderState());
     return CompletableFuture.completedFuture(LifeCycle.State.CLOSED);
   }
 

@@ -117,24 +117,29 @@ final class Inbox {
     }
     replica.noteReplicated(call.getReplicatedIndex());
     long previousIndex = call.getPreviousIndex();
-    return ratis
-        .forAppends()
-        .appendEntriesAsync(request.build())
-        .thenApply(reply -> answer(reply, previousIndex));
+    boolean wasCandidate = info.isCandidate();
+    CompletableFuture<AppendEntriesReplyProto> replied =
+        ratis.forAppends().appendEntriesAsync(request.build());
+    if (wasCandidate) {
+      // The reply follows the election's thread, which could take a next candidacy for its own
+      // and lead in a term that it never won.
+      replied.join();
+    }
+    return replied.thenApply(reply -> answer(reply, previousIndex));
   }
 
   private AppendAnswer answer(AppendEntriesReplyProto reply, long previousIndex) {
-    var answer =
-        AppendAnswer.newBuilder()
-            .setTerm(reply.getTerm())
-            .setCommitIndex(reply.getFollowerCommit());
+    // Ratis may report the commit index that it was told, though its own stops at the last fsync.
+    long commitIndex =
+        Math.min(reply.getFollowerCommit(), ratis.division().getRaftLog().getLastCommittedIndex());
+    var answer = AppendAnswer.newBuilder().setTerm(reply.getTerm()).setCommitIndex(commitIndex);
     return switch (reply.getResult()) {
       case SUCCESS -> answer.setResult(AppendAnswer.Result.ACCEPTED).build();
       case NOT_LEADER -> answer.setResult(AppendAnswer.Result.STALE_TERM).build();
       case INCONSISTENCY, UNRECOGNIZED ->
           answer
               .setResult(AppendAnswer.Result.MISMATCH)
-              .setNextIndex(resumeIndex(previousIndex, reply.getFollowerCommit()))
+              .setNextIndex(resumeIndex(previousIndex, commitIndex))
               .build();
     };
   }

@@ -132,7 +132,7 @@ public final class Leadership {
           REASON_NODE_UNAVAILABLE,
           "Node " + MemberIds.nameOf(member) + " is down, so it cannot take over. Start it first.");
     }
-    return transfer(RaftPeerId.valueOf(member))
+    return Futures.attemptOn(host.pool(), () -> transfer(RaftPeerId.valueOf(member)))
         .handle(
             (reply, failure) -> {
               if (failure != null || !reply.isSuccess()) {
@@ -144,13 +144,14 @@ public final class Leadership {
             });
   }
 
+  /** Takes no lock and no pooled thread, since a hung disk may be holding them all. */
   void stepDown() {
     if (steppingDown.compareAndSet(false, true)) {
       Futures.onDone(transfer(null), (reply, failure) -> steppingDown.set(false));
     }
   }
 
-  private CompletableFuture<RaftClientReply> transfer(@Nullable RaftPeerId to) {
+  CompletableFuture<RaftClientReply> transfer(@Nullable RaftPeerId to) {
     var request =
         new TransferLeadershipRequest(
             ClientId.emptyClientId(),
@@ -159,7 +160,7 @@ public final class Leadership {
             /* callId= */ 0,
             to,
             3 * host.tuning().failureTimeout().toMillis());
-    return Futures.attemptOn(host.pool(), () -> ratis.transferLeadership(request));
+    return Futures.attempt(() -> ratis.transferLeadership(request));
   }
 
   /** The term in which this replica leads; 0 if it does not. */
@@ -171,10 +172,13 @@ public final class Leadership {
   /** How far every voter has the log. Meaningful only while leading. */
   long replicatedIndex() {
     long index = log.durableIndex();
+    int counted = 1;
     for (Appender appender : appenders) {
       index = Math.min(index, appender.matchIndex());
+      counted++;
     }
-    return index;
+    // Appenders come and go one at a time as a term begins and ends.
+    return counted < replica.voters().current().size() ? 0 : index;
   }
 
   void review(long now) {

@@ -10,6 +10,7 @@ import java.lang.reflect.Method;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
@@ -18,6 +19,7 @@ import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.protocol.TransferLeadershipRequest;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.leader.LeaderState;
 import org.apache.ratis.server.protocol.RaftServerAsynchronousProtocol;
 import org.apache.ratis.server.protocol.RaftServerProtocol;
 import org.apache.ratis.server.raftlog.LogProtoUtils;
@@ -57,13 +59,18 @@ final class RatisInternals {
       field(STATE, "stateMachineUpdater", MemoizedSupplier.class);
   private static final Field UPDATER_SIGNAL =
       field(UPDATER, "awaitForSignal", AwaitForSignal.class);
+  private static final Field UPDATER_STOP = field(UPDATER, "stopIndex", AtomicReference.class);
   private static final Method START = method(SERVER, "start");
   private static final Method FLUSHED = method(SERVER, "submitUpdateCommitEvent");
   private static final Method TRUNCATED =
       method(SERVER, "notifyTruncatedLogEntry", LogEntryProto.class);
   private static final Method STAND = method(SERVER, "changeToCandidate", boolean.class);
+  private static final Method FOLLOW =
+      method(SERVER, "changeToFollowerAndPersistMetadata", long.class, boolean.class, Object.class);
   private static final Method TRANSFER =
       method(SERVER, "transferLeadershipAsync", TransferLeadershipRequest.class);
+  private static final Method WAKE_LEADER =
+      method(type("LeaderStateImpl"), "submitUpdateCommitEvent");
   private static final Method SET_CONFIGURATION =
       method(STATE, "setRaftConf", RaftConfiguration.class);
   private static final Method SET_LEADER =
@@ -71,6 +78,7 @@ final class RatisInternals {
 
   private final RaftServer.Division division;
   private final Object state;
+  private final RememberedSignal applySignal = new RememberedSignal();
 
   /** The group is not added to the server, whose one thread for that would open them in turn. */
   RatisInternals(RaftServer server, RaftGroup group, StateMachine stateMachine) {
@@ -97,9 +105,38 @@ final class RatisInternals {
     set(STORAGE, state, MemoizedCheckedSupplier.valueOf(LockstepStorage::new));
     // Otherwise a pool for each group, and a hand-off for each append answered.
     set(EXECUTOR, division, MoreExecutors.newDirectExecutorService());
-    var updater = (MemoizedSupplier<?>) use(() -> UPDATER_SUPPLIER.get(state));
-    set(UPDATER_SIGNAL, updater.get(), new RememberedSignal());
+    set(UPDATER_SIGNAL, updater(), applySignal);
     call(START, division);
+  }
+
+  /** Blocks until the group neither applies nor writes. No call of a peer may be under way. */
+  void close() {
+    // Ratis closes without its lock, so an election might still be won on the closed group.
+    becomeFollower().join();
+    stopApplying();
+    division.close();
+  }
+
+  /** Completes once the thread of any election has ended. */
+  private CompletableFuture<?> becomeFollower() {
+    synchronized (division) {
+      if (!division.getInfo().isAlive()) {
+        return CompletableFuture.completedFuture(null);
+      }
+      long term = division.getInfo().getCurrentTerm();
+      return (CompletableFuture<?>) use(() -> FOLLOW.invoke(division, term, false, "closing"));
+    }
+  }
+
+  /** Ratis would wait for all that has committed: for ever, if one entry then fails to apply. */
+  @SuppressWarnings("unchecked")
+  private void stopApplying() {
+    ((AtomicReference<Long>) use(() -> UPDATER_STOP.get(updater()))).set(RaftLog.INVALID_LOG_INDEX);
+    applySignal.signal();
+  }
+
+  private Object updater() {
+    return ((MemoizedSupplier<?>) use(() -> UPDATER_SUPPLIER.get(state))).get();
   }
 
   RaftServer.Division division() {
@@ -120,6 +157,11 @@ final class RatisInternals {
 
   void notifyFlushed() {
     call(FLUSHED, division);
+  }
+
+  /** Lets a deposed leader's thread end now, and not when its wait of two minutes does. */
+  static void wake(LeaderState leader) {
+    call(WAKE_LEADER, leader);
   }
 
   void notifyTruncated(LogEntryProto entry) {

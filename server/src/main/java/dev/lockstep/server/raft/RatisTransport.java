@@ -15,6 +15,7 @@ import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongFunction;
 import org.apache.ratis.conf.Parameters;
@@ -88,6 +89,7 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
     try {
       answer =
           connectionFor(route)
+              .orElseThrow(() -> new IOException("The voter is down"))
               .call(Frame.newBuilder().setVote(call))
               .orTimeout(voteTimeout.toMillis(), MILLISECONDS)
               .get()
@@ -105,25 +107,25 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
         .build();
   }
 
-  /** Does not wait: Ratis learns the result from who leads next. */
+  /**
+   * Does not wait: Ratis learns the result from who leads next. Nor does it fail, for Ratis would
+   * then set no timeout on the transfer, and refuse writes for as long as it leads.
+   */
   @Override
-  public StartLeaderElectionReplyProto startLeaderElection(StartLeaderElectionRequestProto request)
-      throws IOException {
+  public StartLeaderElectionReplyProto startLeaderElection(
+      StartLeaderElectionRequestProto request) {
     RaftRpcRequestProto route = request.getServerRequest();
     var takeOver =
         TakeOver.newBuilder()
             .setGroup(RatisMessages.group(route.getRaftGroupId()))
             .setLastTerm(request.getLeaderLastEntry().getTerm())
             .setLastIndex(request.getLeaderLastEntry().getIndex());
-    connectionFor(route).tell(Frame.newBuilder().setTakeOver(takeOver));
+    connectionFor(route).ifPresent(open -> open.tell(Frame.newBuilder().setTakeOver(takeOver)));
     return StartLeaderElectionReplyProto.newBuilder().setServerReply(replyTo(route, true)).build();
   }
 
-  private Connection connectionFor(RaftRpcRequestProto route) throws IOException {
-    String member = route.getReplyId().toStringUtf8();
-    return link.peer(member)
-        .flatMap(Peer::connection)
-        .orElseThrow(() -> new IOException(member + " is down"));
+  private Optional<Connection> connectionFor(RaftRpcRequestProto route) {
+    return link.peer(route.getReplyId().toStringUtf8()).flatMap(Peer::connection);
   }
 
   private static RaftRpcReplyProto.Builder replyTo(RaftRpcRequestProto route, boolean success) {

@@ -3,8 +3,10 @@ package dev.lockstep.server.raft;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.flow.Signal;
+import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.server.journal.Vote;
 import dev.lockstep.statemachine.ratis.Memberships;
 import dev.lockstep.statemachine.ratis.RatisStateMachine;
 import dev.lockstep.statemachine.replica.Payload;
@@ -74,6 +76,11 @@ public final class Replica {
     if (log.termAt(progress.getIndex()) != progress.getTerm()) {
       // The state came from a snapshot, and this log does not lead up to it.
       log.restartAt(LogPosition.of(progress)).join();
+    }
+    if (progress.getIndex() > 0 && log.vote().term() < progress.getTerm()) {
+      // A snapshot can come from a later term than the call that prompted it. An earlier leader
+      // must not be told that this replica follows it and has committed so far.
+      log.saveVote(new Vote(progress.getTerm(), "")).join();
     }
     if (progress.hasMembership()) {
       ratis.addConfiguration(
@@ -179,7 +186,7 @@ public final class Replica {
   }
 
   boolean isCandidate() {
-    return info.isCandidate();
+    return info.isCandidate() && !isClosed();
   }
 
   /** Does what Ratis's timers would. Never blocks. Returns whether it stood for election. */
@@ -236,7 +243,8 @@ public final class Replica {
   void fail(RuntimeException cause) {
     if (closed.compareAndSet(false, true)) {
       LOG.error("The replica of {} has stopped: {}", spec.name(), cause.getMessage());
-      host.pool().execute(this::stop);
+      // Not on the pool: stopping waits for it, and a broken store fails every replica at once.
+      Threads.start("replica-stop", this::stop);
     }
   }
 
@@ -251,7 +259,7 @@ public final class Replica {
   private void stop() {
     try {
       inbox.close();
-      ratis.division().close();
+      ratis.close();
       claim(0);
       proposer.review();
       changed.fire();
