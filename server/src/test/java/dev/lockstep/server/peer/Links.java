@@ -1,0 +1,68 @@
+package dev.lockstep.server.peer;
+
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static org.awaitility.Awaitility.await;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Tuning;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Peer links on loopback, with no node around them. */
+public final class Links {
+  private Links() {}
+
+  public static Tuning tuning(Duration timeouts) {
+    return new Tuning(
+        timeouts, timeouts, Duration.ofDays(1), 128 << 20, 32 << 20, 256 << 20, 1 << 30);
+  }
+
+  /** Listening, and of one cluster, but not yet joined. */
+  public static List<PeerLink> cluster(Duration timeouts, String... names) throws IOException {
+    var founding = Founding.newBuilder().setClusterId("ours");
+    for (String name : names) {
+      founding.addMembers(member(name, "1"));
+    }
+    var links = new ArrayList<PeerLink>();
+    for (Member member : founding.getMembersList()) {
+      links.add(start(member, founding.build(), timeouts));
+    }
+    return links;
+  }
+
+  /** Returns once each has reached all the others. */
+  public static void join(List<PeerLink> links) {
+    links.forEach(PeerLink::join);
+    await()
+        .atMost(PATIENCE)
+        .pollInterval(Duration.ofMillis(10))
+        .until(() -> links.stream().flatMap(link -> link.peers().stream()).allMatch(Peer::isUp));
+  }
+
+  static Member member(String name, String incarnation) {
+    return Member.newBuilder()
+        .setName(name)
+        .setIncarnation(incarnation)
+        .setPeerAddress(LocalCluster.freeAddress().toString())
+        .build();
+  }
+
+  static PeerLink start(Member self, Founding founding, Duration timeouts) throws IOException {
+    HostAndPort at = HostAndPort.fromString(self.getPeerAddress());
+    var config =
+        new NodeConfig(
+            self.getName(), Path.of("unused"), at, at, at, at, at, List.of(at), tuning(timeouts));
+    var link = new PeerLink(config, self, Network.REAL, InstantSource.system());
+    link.belongTo(founding);
+    link.start();
+    return link;
+  }
+}

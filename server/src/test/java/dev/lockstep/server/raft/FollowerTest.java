@@ -1,0 +1,174 @@
+package dev.lockstep.server.raft;
+
+import static dev.lockstep.internal.peer.AppendAnswer.Result.ACCEPTED;
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static dev.lockstep.server.raft.ScriptedGroup.assertStaysPending;
+import static dev.lockstep.server.raft.ScriptedGroup.done;
+import static dev.lockstep.server.raft.ScriptedGroup.eventually;
+import static dev.lockstep.server.raft.ScriptedPeer.entries;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.peer.AppendAnswer;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.SnapshotChunk;
+import dev.lockstep.internal.peer.VoteAnswer;
+import dev.lockstep.internal.state.Progress;
+import dev.lockstep.internal.state.Row;
+import dev.lockstep.statemachine.store.Keys;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What a real replica tells scripted leaders and candidates. */
+class FollowerTest {
+  private ScriptedGroup group;
+  @TempDir private Path directory;
+
+  @BeforeEach
+  void start() throws IOException {
+    group = new ScriptedGroup(directory);
+  }
+
+  @AfterEach
+  void stop() throws IOException {
+    group.close();
+  }
+
+  @Test
+  void aLongerAppendIsNotTakenForACopyOfOneInFlight() throws IOException {
+    Replica replica = followerOfB();
+    group.disk.hold();
+    var first = group.b.append(entries(2, 1, 0, "x"));
+    var longer = group.b.append(entries(2, 1, 0, "x", "y", "z"));
+    done(group.b.append(entries(2, 1, 0)));
+    group.disk.release();
+
+    assertThat(List.of(done(first), done(longer))).allMatch(a -> a.getResult() == ACCEPTED);
+    assertThat(replica.log().durableIndex()).isEqualTo(3);
+  }
+
+  @Test
+  void aResentAppendWaitsForTheFirstCopysFsync() throws IOException {
+    followerOfB();
+    group.disk.hold();
+    var first = group.b.append(entries(2, 1, 0, "x"));
+    var resent = group.b.append(entries(2, 1, 0, "x"));
+    done(group.b.append(entries(2, 1, 0)));
+
+    assertThat(first).isNotDone();
+    assertThat(resent).isNotDone();
+    group.disk.release();
+    assertThat(done(resent).getResult()).isEqualTo(ACCEPTED);
+  }
+
+  @Test
+  void theCommitIndexThatItReportsIsOnItsDisk() throws IOException {
+    followerOfB();
+    done(group.b.append(entries(2, 1, 0, "synced")));
+    group.disk.hold();
+    var unsynced = group.b.append(entries(2, 2, 1, "unsynced"));
+
+    AppendAnswer answer = done(group.b.append(entries(2, 2, 2).setCommitIndex(2)));
+
+    assertThat(unsynced).isNotDone();
+    assertThat(answer.getCommitIndex()).isEqualTo(1);
+  }
+
+  @Test
+  void anAppendWhoseFsyncFailsIsNotAccepted() throws IOException {
+    followerOfB();
+    group.disk.fail();
+    assertThat(group.b.append(entries(2, 1, 0, "x")))
+        .failsWithin(PATIENCE)
+        .withThrowableThat()
+        .withCauseInstanceOf(IOException.class);
+  }
+
+  @Test
+  void noVoteSlipsInBetweenTheCheckOfAnAppendAndItsStoring() throws IOException {
+    // At just that point, Ratis waits for the end of an election that the append has cut short.
+    var ballots = new CompletableFuture<Boolean>();
+    group.b.votes = ballots;
+    group.c.votes = ballots;
+    Replica replica = group.open(0);
+    eventually().until(() -> ballots.getNumberOfDependents() == 2);
+    var append = group.b.append(entries(2, 1, 0, "x"));
+    eventually().until(() -> replica.term() == 2);
+
+    var vote = group.c.askForVote(3);
+    assertStaysPending(vote);
+    ballots.complete(false);
+
+    assertThat(done(append).getResult()).isEqualTo(ACCEPTED);
+    assertThat(done(vote).getGranted()).isFalse();
+  }
+
+  @Test
+  void theVoteOfAReplicaWithNoEntriesIsOneThatRatisCounts() throws IOException {
+    group.openFollower();
+    VoteAnswer answer = done(group.c.askForVote(2));
+    assertThat(answer.getGranted()).isTrue();
+    assertThat(answer.getLastTerm()).isPositive();
+  }
+
+  @Test
+  void anAppendAtTheVeryStartCommitsNothingBeyondItself() throws IOException {
+    followerOfB();
+    done(group.b.append(entries(2, 1, 0, "kept", "overruled")));
+
+    var first = entries(2, 1, 0, "kept").setTerm(3).setCommitIndex(2);
+    assertThat(done(group.c.append(first)).getCommitIndex()).isEqualTo(1);
+  }
+
+  @Test
+  void aConflictingTailIsSkippedInOneStepAndReplaced() throws IOException {
+    followerOfB();
+    done(group.b.append(entries(2, 1, 0, "kept", "lost", "lost", "lost").setCommitIndex(1)));
+
+    AppendAnswer refusal = done(group.c.append(entries(3, 3, 4)));
+    assertThat(refusal.getResult()).isEqualTo(AppendAnswer.Result.MISMATCH);
+    assertThat(refusal.getNextIndex()).isEqualTo(2);
+
+    done(group.c.append(entries(3, 2, 1, "new").setCommitIndex(2)));
+    eventually().untilAsserted(() -> assertThat(group.applied).containsExactly("kept", "new"));
+  }
+
+  @Test
+  void aSnapshotFromALaterTermEndsLoyaltyToEarlierLeaders() throws IOException {
+    Replica behind = followerOfB();
+    Progress progress = Progress.newBuilder().setTerm(7).setIndex(90).build();
+    var rows = new ConcurrentLinkedQueue<SnapshotChunk>();
+    rows.add(
+        SnapshotChunk.newBuilder()
+            .addRows(
+                Row.newBuilder()
+                    .setKey(ByteString.copyFrom(Keys.of('a')))
+                    .setValue(progress.toByteString()))
+            .build());
+    rows.add(SnapshotChunk.getDefaultInstance());
+    group.b.link.handle(
+        Frame.BodyCase.SNAPSHOT,
+        (from, call) ->
+            CompletableFuture.completedFuture(Frame.newBuilder().setSnapshotChunk(rows.remove())));
+
+    done(group.b.append(entries(2, 2, 50).setLogStartsHere(true)));
+    eventually().until(() -> group.replicas.get(0).orElseThrow().appliedIndex() == 90);
+
+    assertThat(behind.isClosed()).isTrue();
+    assertThat(done(group.c.append(entries(5, 5, 60))).getResult())
+        .isEqualTo(AppendAnswer.Result.STALE_TERM);
+  }
+
+  private Replica followerOfB() throws IOException {
+    Replica replica = group.openFollower();
+    done(group.b.append(entries(2, 1, 0)));
+    return replica;
+  }
+}

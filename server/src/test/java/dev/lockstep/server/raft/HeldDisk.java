@@ -1,0 +1,32 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.server.disk.Disk;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+
+/** A disk whose syncs a test can hold up or fail. */
+final class HeldDisk implements Disk {
+  private volatile CompletableFuture<Boolean> gate = CompletableFuture.completedFuture(true);
+
+  void hold() {
+    gate = new CompletableFuture<>();
+  }
+
+  void release() {
+    gate.complete(true);
+  }
+
+  void fail() {
+    gate = CompletableFuture.completedFuture(false);
+  }
+
+  @Override
+  public void sync(Path file, FileChannel channel) throws IOException {
+    if (!gate.join()) {
+      throw new IOException("The disk is broken");
+    }
+    Disk.REAL.sync(file, channel);
+  }
+}
