@@ -31,6 +31,7 @@ public final class LogbackSetup extends ContextAwareBase implements Configurator
     stderr.setContext(logs);
     stderr.setTarget("System.err");
     stderr.setEncoder(encoder);
+    stderr.addFilter(new CancelledCallFilter());
     stderr.start();
 
     Logger root = logs.getLogger(Logger.ROOT_LOGGER_NAME);

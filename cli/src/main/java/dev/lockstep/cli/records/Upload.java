@@ -131,7 +131,7 @@ final class Upload {
       }
     } catch (OutputClosedException | CommandFailure e) {
       acks = null;
-      tally.problem("The acknowledgements could not be printed: " + e.getMessage());
+      tally.problem("The acknowledgements could not be printed. " + e.getMessage());
       stopEarly(() -> {});
     }
   }

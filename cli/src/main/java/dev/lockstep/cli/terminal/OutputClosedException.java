@@ -5,6 +5,6 @@ public final class OutputClosedException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   OutputClosedException() {
-    super("stdout was closed");
+    super("Nothing reads stdout any more.");
   }
 }

@@ -175,6 +175,7 @@ class CommandsIT {
 
     assertThat(head.stdout()).isEqualTo("11\n12\n");
     assertThat(head.stderr()).isEmpty();
+    assertThat(cluster.node(cluster.leaderOf("long", 0)).stderr()).doesNotContain("Stream Error");
   }
 
   @Test
