@@ -7,6 +7,7 @@ import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.store.StateClosedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -30,6 +31,7 @@ public final class GroupLog {
 
   private LogPosition base;
   private Vote vote;
+  private boolean dropped;
   private volatile long durableIndex;
   private CompletableFuture<Void> lastWrite = CompletableFuture.completedFuture(null);
 
@@ -121,15 +123,15 @@ public final class GroupLog {
     return write(new Frame.Truncate(group, fromIndex));
   }
 
-  /**
-   * Forgets entries up to the index, whose effects must be durable. A restart may bring them back.
-   */
+  /** Forgets entries up to the index, whose effects must be durable. */
   public synchronized void purge(long throughIndex) {
     if (holds(throughIndex)) {
       var purged = new LogPosition(held(throughIndex).term, throughIndex);
       forget(0, position(throughIndex) + 1);
       entries.trimToSize();
       base = purged;
+      // Unrecorded, recovery would need memory for every entry since the replay start.
+      var unused = write(new Frame.State(group, vote, base));
     }
   }
 
@@ -239,13 +241,15 @@ public final class GroupLog {
 
   synchronized CompletableFuture<Void> drop() {
     forget(0, entries.size());
-    return write(new Frame.Drop(group));
+    CompletableFuture<Void> durable = write(new Frame.Drop(group));
+    dropped = true;
+    return durable;
   }
 
   private CompletableFuture<Void> put(long index, HeldEntry held, Entry entry) {
     var durable = new CompletableFuture<@Nullable Location>();
     lastWrite = durable.thenAccept(location -> written(index, held, location));
-    queue.add(new Frame.Put(group, index, entry), durable);
+    enqueue(new Frame.Put(group, index, entry), durable);
     return lastWrite;
   }
 
@@ -263,8 +267,17 @@ public final class GroupLog {
   private CompletableFuture<Void> write(Frame frame) {
     var durable = new CompletableFuture<@Nullable Location>();
     lastWrite = durable.thenAccept(none -> {});
-    queue.add(frame, durable);
+    enqueue(frame, durable);
     return lastWrite;
+  }
+
+  private void enqueue(Frame frame, CompletableFuture<@Nullable Location> durable) {
+    if (dropped) {
+      // Recovery would find a vote of a deleted group, or an entry with none before it.
+      durable.completeExceptionally(new StateClosedException());
+    } else {
+      queue.add(frame, durable);
+    }
   }
 
   private void forget(int from, int to) {

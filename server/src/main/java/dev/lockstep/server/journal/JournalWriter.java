@@ -5,6 +5,7 @@ import dev.lockstep.server.journal.WriteQueue.Write;
 import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
@@ -14,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 final class JournalWriter implements AutoCloseable {
   /** How long a last round stays without the empty one that vouches for it. */
   private static final Duration SEAL_AFTER = Duration.ofMillis(200);
+
+  /** How long after that the manifest is told, which costs two fsyncs more. */
+  private static final Duration NOTE_AFTER = Duration.ofSeconds(1);
 
   private static final long IDLE = Long.MIN_VALUE;
 
@@ -43,7 +47,8 @@ final class JournalWriter implements AutoCloseable {
     this.options = options;
     this.onFailure = onFailure;
     sequence = tail.nextSequence();
-    head = openHead(tail.bytes());
+    SegmentWriter.settle(headPath(), tail, options.disk());
+    head = openHead();
     thread.setDaemon(true);
   }
 
@@ -67,19 +72,26 @@ final class JournalWriter implements AutoCloseable {
   private void run() {
     List<Write> writes = List.of();
     try {
-      boolean sealed = head.size() == 0;
-      while (!(sealed && queue.isFinished())) {
+      boolean sealed = isNoted();
+      while (!(isNoted() && queue.isFinished())) {
+        Duration patience = sealed ? NOTE_AFTER : SEAL_AFTER;
         writes =
-            queue.take(Round.MAX_BYTES - Round.HEADER_BYTES, sealed ? Duration.ZERO : SEAL_AFTER);
+            queue.take(Round.MAX_BYTES - Round.HEADER_BYTES, isNoted() ? Duration.ZERO : patience);
         if (!writes.isEmpty() || !sealed) {
           writeRound(writes);
           sealed = writes.isEmpty();
+        } else if (!isNoted()) {
+          segments.noteHeadBytes(head.size());
         }
       }
     } catch (IOException | InterruptedException | RuntimeException | Error e) {
       // After a failed fsync the kernel may have dropped the pages, and a retry would lie.
       fail(writes, new StorageException("Cannot write the journal", e));
     }
+  }
+
+  private boolean isNoted() {
+    return segments.manifest().headBytes() == head.size();
   }
 
   private void writeRound(List<Write> writes) throws IOException {
@@ -92,7 +104,7 @@ final class JournalWriter implements AutoCloseable {
     if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
       head.close();
       segments.startNext(sequence);
-      head = openHead(0);
+      head = openHead();
     }
     long address = Location.address(segments.manifest().head(), head.size());
     ByteBuffer round = cache.reserve(address, bytes).position(Round.HEADER_BYTES);
@@ -111,9 +123,12 @@ final class JournalWriter implements AutoCloseable {
     }
   }
 
-  private SegmentWriter openHead(long size) throws IOException {
-    return SegmentWriter.open(
-        segments.path(segments.manifest().head()), size, options.disk(), options.directIo());
+  private SegmentWriter openHead() throws IOException {
+    return SegmentWriter.open(headPath(), options.disk(), options.directIo());
+  }
+
+  private Path headPath() {
+    return segments.path(segments.manifest().head());
   }
 
   private void fail(List<Write> inHand, StorageException failure) {

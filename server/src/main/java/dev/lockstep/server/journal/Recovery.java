@@ -19,8 +19,13 @@ import java.util.TreeMap;
  * and is dropped. A bad round that anything later vouches for was synced, and is damage.
  */
 final class Recovery {
-  /** How much of the head segment is good, and the sequence that comes next. */
-  record Tail(long bytes, long nextSequence) {}
+  /**
+   * How the head segment ends.
+   *
+   * @param syncedBytes how much is known to have been synced: all but the last round, at least
+   * @param bytes how much is good
+   */
+  record Tail(long syncedBytes, long bytes, long nextSequence) {}
 
   /** What the frames say of one group. An entry that was carried forward arrives out of order. */
   static final class Group {
@@ -36,6 +41,7 @@ final class Recovery {
   private final Map<Long, Group> groups = new HashMap<>();
   private final ByteBuffer buffer;
   private long nextSequence = ANY_SEQUENCE;
+  private int lastRoundBytes;
 
   /** The buffer holds the largest round. */
   Recovery(Segments segments, ByteBuffer buffer) {
@@ -55,7 +61,8 @@ final class Recovery {
       throw new DamageException(segments.path(manifest.head() - 1) + " is cut short.");
     }
     nextSequence = manifest.headSequence();
-    return new Tail(replay(manifest.head()), nextSequence);
+    long bytes = replay(manifest.head());
+    return new Tail(Math.max(manifest.headBytes(), bytes - lastRoundBytes), bytes, nextSequence);
   }
 
   Map<Long, Group> groups() {
@@ -71,14 +78,15 @@ final class Recovery {
       long offset = 0;
       for (int bytes; (bytes = replayRound(file, segment, offset)) > 0; ) {
         offset += bytes;
+        lastRoundBytes = bytes;
       }
       boolean vouchedFor =
           segment < manifest.head()
               ? offset == 0 || offset < file.size()
-              : hasHeaderAfter(file, segment, offset);
+              : offset < manifest.headBytes() || hasHeaderAfter(file, segment, offset);
       if (vouchedFor) {
         throw new DamageException(
-            "the round at byte %s of %s was synced, but no longer matches its checksum."
+            "the round at byte %s of %s was synced, but is cut short or no longer matches its checksum."
                 .formatted(offset, path));
       }
       return offset;

@@ -4,6 +4,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.lockstep.server.disk.Disk;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -27,20 +28,31 @@ final class SegmentWriter implements AutoCloseable {
   }
 
   /**
-   * Cuts the file to {@code size}, so that no page of a torn round can turn up behind a later one,
-   * and syncs it, because a killed process may have left recovered rounds in the page cache alone.
+   * Makes the file on disk what recovery saw, which may have been in the page cache alone.
+   *
+   * <p>The torn round is cut off, so that none of its pages can turn up behind a later one. The
+   * last good one is written again, since a failed fsync leaves pages that no later fsync will
+   * write.
    */
-  static SegmentWriter open(Path path, long size, Disk disk, boolean tryDirect) throws IOException {
-    try (FileChannel channel = FileChannel.open(path, WRITE)) {
-      channel.truncate(size);
-      disk.sync(path, channel);
+  static void settle(Path path, Recovery.Tail tail, Disk disk) throws IOException {
+    try (var file = new RandomAccessFile(path.toFile(), "rw")) {
+      var unproven = new byte[Math.toIntExact(tail.bytes() - tail.syncedBytes())];
+      file.seek(tail.syncedBytes());
+      file.readFully(unproven);
+      file.setLength(tail.bytes());
+      disk.write(path, file.getChannel(), ByteBuffer.wrap(unproven), tail.syncedBytes());
+      disk.sync(path, file.getChannel());
     }
-    if (tryDirect && Round.BLOCK_BYTES % Files.getFileStore(path).getBlockSize() == 0) {
-      try {
+  }
+
+  static SegmentWriter open(Path path, Disk disk, boolean tryDirect) throws IOException {
+    long size = Files.size(path);
+    try {
+      if (tryDirect && Round.BLOCK_BYTES % Files.getFileStore(path).getBlockSize() == 0) {
         return new SegmentWriter(path, disk, FileChannel.open(path, WRITE, direct()), true, size);
-      } catch (IOException | UnsupportedOperationException | ReflectiveOperationException e) {
-        // This file system has no direct I/O. If the cause is another, the next open reports it.
       }
+    } catch (IOException | UnsupportedOperationException | ReflectiveOperationException e) {
+      // This file system has no direct I/O. If the cause is another, the next open reports it.
     }
     return new SegmentWriter(path, disk, FileChannel.open(path, WRITE), false, size);
   }

@@ -41,7 +41,7 @@ final class Segments {
     if (manifestFile.exists()) {
       manifest = Manifest.parse(manifestFile.read());
     } else {
-      manifest = new Manifest(new SecureRandom().nextLong(), 1, 1, 1);
+      manifest = new Manifest(new SecureRandom().nextLong(), 1, 1, 1, 0);
       if (sizesFrom(0).values().stream().anyMatch(size -> size > 0)) {
         throw new DamageException(manifestFile.path() + " is missing.");
       }
@@ -65,13 +65,17 @@ final class Segments {
 
   /** The file is durable before the manifest names it, and is written only after. */
   synchronized void startNext(long firstSequence) throws IOException {
-    int next = manifest.head() + 1;
-    create(next);
-    store(new Manifest(manifest.salt(), manifest.replayStart(), next, firstSequence));
+    create(manifest.head() + 1);
+    store(manifest.withNextHead(firstSequence));
   }
 
   synchronized void startReplayAt(int segment) throws IOException {
-    store(new Manifest(manifest.salt(), segment, manifest.head(), manifest.headSequence()));
+    store(manifest.withReplayStart(segment));
+  }
+
+  /** From now on a shorter head is damage, where it could have passed for a torn one. */
+  synchronized void noteHeadBytes(long syncedBytes) throws IOException {
+    store(manifest.withHeadBytes(syncedBytes));
   }
 
   private void create(int segment) throws IOException {

@@ -19,6 +19,9 @@ final class WriteQueue {
   /** The future gives an entry's location, and null for any other frame. */
   record Write(Frame frame, CompletableFuture<@Nullable Location> durable) {}
 
+  /** A turn is measured in bytes, or small frames would each wait behind a large one. */
+  private static final int TURN_BYTES = 256 << 10;
+
   private final Map<Long, Queue<Write>> byGroup = new HashMap<>();
   private final Queue<Queue<Write>> turns = new ArrayDeque<>();
   private volatile long bytes;
@@ -46,11 +49,15 @@ final class WriteQueue {
     }
     var taken = new ArrayList<Write>();
     long takenBytes = 0;
-    while (!turns.isEmpty() && takenBytes + turns.element().element().frame().bytes() <= maxBytes) {
+    while (!turns.isEmpty() && nextFits(turns.element(), maxBytes - takenBytes)) {
       Queue<Write> queue = turns.remove();
-      Write write = queue.remove();
-      taken.add(write);
-      takenBytes += write.frame().bytes();
+      long turnEnd = Math.min(maxBytes, takenBytes + TURN_BYTES);
+      Write write;
+      do {
+        write = queue.remove();
+        taken.add(write);
+        takenBytes += write.frame().bytes();
+      } while (nextFits(queue, turnEnd - takenBytes));
       if (queue.isEmpty()) {
         byGroup.remove(write.frame().group());
       } else {
@@ -59,6 +66,10 @@ final class WriteQueue {
     }
     bytes -= takenBytes;
     return taken;
+  }
+
+  private static boolean nextFits(Queue<Write> queue, long room) {
+    return !queue.isEmpty() && queue.element().frame().bytes() <= room;
   }
 
   long bytes() {

@@ -144,7 +144,8 @@ final class JournalRaftLog extends RaftLogBase {
   protected List<CompletableFuture<Long>> appendImpl(List<LogEntryProto> entries) {
     checkLogState();
     for (LogEntryProto entry : entries) {
-      if (log.termAt(entry.getIndex()) != entry.getTerm()) {
+      // An entry that was purged, perhaps a moment ago, was committed and cannot differ.
+      if (log.termAt(entry.getIndex()) != entry.getTerm() && entry.getIndex() >= getStartIndex()) {
         if (entry.getIndex() <= log.lastIndex()) {
           var unused = truncateImpl(entry.getIndex());
         }

@@ -32,6 +32,7 @@ public final class Snapshotter implements AutoCloseable {
   private final Loop loop = new Loop("snapshotter", CHECK_INTERVAL, this::takeIfDue);
   private long writtenAtLast;
   private long entriesAfterLast;
+  private long dropsAtLast;
   private long lastNanos = System.nanoTime();
 
   public Snapshotter(Journal journal, StateStore store, Replicas replicas, Tuning tuning) {
@@ -52,6 +53,7 @@ public final class Snapshotter implements AutoCloseable {
     long written = journal.writtenBytes() - writtenAtLast;
     boolean quietLongEnough = System.nanoTime() - lastNanos > QUIET_INTERVAL.toNanos();
     if (written >= tuning.snapshotIntervalBytes()
+        || store.dropCount() != dropsAtLast
         || (written > 0 && journal.entryCount() - entriesAfterLast > MAX_ENTRIES / 2)
         || (quietLongEnough && journal.entryCount() > 0)) {
       take();
@@ -62,6 +64,7 @@ public final class Snapshotter implements AutoCloseable {
   private void take() throws IOException {
     lastNanos = System.nanoTime();
     writtenAtLast = journal.writtenBytes();
+    dropsAtLast = store.dropCount();
     List<Applied> applied = replicas.all().stream().map(Snapshotter::applied).toList();
     store.flush();
 
@@ -77,7 +80,10 @@ public final class Snapshotter implements AutoCloseable {
       applied.forEach(replica -> replica.log().purge(replica.index()));
     }
     entriesAfterLast = journal.entryCount();
+    long beforeCarrying = journal.writtenBytes();
     journal.startReplayAt(Math.max(oldestRetained, journal.firstSegmentWithEntries()));
+    // What was carried forward must not make the next snapshot due, which would carry it again.
+    writtenAtLast += journal.writtenBytes() - beforeCarrying;
   }
 
   private static Applied applied(Replica replica) {
