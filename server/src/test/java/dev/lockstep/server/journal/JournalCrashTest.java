@@ -1,0 +1,136 @@
+package dev.lockstep.server.journal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.server.disk.CrashDisk;
+import dev.lockstep.server.disk.CrashDisk.Cut;
+import dev.lockstep.server.journal.GroupHistory.State;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Cuts a random workload at every step that touches the disk. */
+class JournalCrashTest {
+  private record Moment(Cut cut, List<Integer> acknowledged) {}
+
+  private final Random random = Journals.seededRandom();
+  private final List<GroupHistory> groups =
+      LongStream.range(0, 4).mapToObj(GroupHistory::new).toList();
+
+  @TempDir Path live;
+  @TempDir Path image;
+  @TempDir Path secondImage;
+
+  @Test
+  void aPowerCutAtAnyStepLosesNothingAcknowledged() throws IOException {
+    List<Moment> moments = runWorkload(250);
+    assertThat(moments)
+        .extracting(moment -> moment.cut().step().replaceAll("[0-9]", ""))
+        .contains(
+            "sync .segment",
+            "sync directory",
+            "sync manifest.new",
+            "rename manifest.new",
+            "delete .segment");
+
+    for (Moment moment : moments) {
+      moment.cut().loseAllUnsynced(image);
+      assertKeepsAcknowledged(recover(image), moment);
+      moment.cut().losePower(image, random);
+      assertKeepsAcknowledged(recover(image), moment);
+    }
+  }
+
+  @Test
+  void aPowerCutDuringRecoveryLosesNothingAcknowledgedOrRecovered() throws IOException {
+    for (Moment moment : runWorkload(50)) {
+      moment.cut().losePower(image, random);
+      crashAgain(new CrashDisk(image), moment);
+    }
+  }
+
+  @Test
+  void whatAKilledProcessLeftInThePageCacheIsSyncedBeforeItCounts() throws IOException {
+    for (Moment moment : runWorkload(50)) {
+      crashAgain(moment.cut().kill(image), moment);
+    }
+  }
+
+  /** Opens the image, and cuts the power while it opens, once it is open, and at its next write. */
+  private void crashAgain(CrashDisk disk, Moment moment) throws IOException {
+    var whileOpening = new ConcurrentLinkedQueue<Cut>();
+    var afterwards = new ArrayList<Cut>();
+    List<State> recovered;
+    disk.watch(whileOpening::add);
+    try (Journal journal = Journals.open(image, disk)) {
+      disk.watch(cut -> {});
+      afterwards.add(disk.cut("open"));
+      recovered = statesOf(journal);
+      journal.log(99).append(Journals.entry("later")).join();
+      afterwards.add(disk.cut("written"));
+    }
+    assertKeepsAcknowledged(recovered, moment);
+    for (Cut cut : whileOpening) {
+      cut.losePower(secondImage, random);
+      assertKeepsAcknowledged(recover(secondImage), moment);
+    }
+    for (Cut cut : afterwards) {
+      cut.loseAllUnsynced(secondImage);
+      assertThat(recover(secondImage))
+          .as("%s, then %s", moment.cut().step(), cut.step())
+          .isEqualTo(recovered);
+    }
+    try (Journal journal = Journals.open(secondImage)) {
+      assertThat(Journals.entriesOf(journal.log(99))).containsExactly(Journals.entry("later"));
+    }
+  }
+
+  private List<Moment> runWorkload(int changes) throws IOException {
+    var moments = new ArrayList<Moment>();
+    var disk = new CrashDisk(live);
+    disk.watch(
+        cut ->
+            moments.add(new Moment(cut, groups.stream().map(GroupHistory::acknowledged).toList())));
+    try (Journal journal = Journals.open(live, disk)) {
+      for (int change = 1; change <= changes; change++) {
+        // Group 0 falls quiet, so that its entries are carried forward again and again.
+        GroupHistory group = groups.get(change < 10 ? 0 : random.nextInt(1, groups.size()));
+        group.change(journal, random);
+        if (random.nextInt(3) == 0) {
+          journal.log(group.group()).whenDurable().join();
+        }
+        if (change % 45 == 0) {
+          journal.startReplayAt(journal.head() - random.nextInt(2));
+          for (int old : journal.segmentSizes(0).headMap(journal.replayStart()).keySet()) {
+            journal.delete(old);
+          }
+        }
+      }
+    }
+    return moments;
+  }
+
+  private List<State> recover(Path directory) throws IOException {
+    try (Journal journal = Journals.open(directory)) {
+      return statesOf(journal);
+    }
+  }
+
+  private List<State> statesOf(Journal journal) {
+    return groups.stream().map(group -> State.of(journal.log(group.group()))).toList();
+  }
+
+  private void assertKeepsAcknowledged(List<State> recovered, Moment moment) {
+    for (int i = 0; i < groups.size(); i++) {
+      assertThat(recovered.get(i))
+          .as("group %s after a cut at: %s", i, moment.cut().step())
+          .isIn(groups.get(i).statesFrom(moment.acknowledged().get(i)));
+    }
+  }
+}
