@@ -14,6 +14,8 @@ final class Campaign {
   private long leaderlessSince;
   private long notBefore = System.nanoTime();
   private boolean outOfTurn;
+  private boolean yielded;
+  private long yieldedAt;
 
   Campaign(RaftHost host, List<String> placement) {
     this.host = host;
@@ -21,7 +23,9 @@ final class Campaign {
     timeoutNanos = host.tuning().failureTimeout().toNanos();
   }
 
+  /** The time is from before the leader was looked for. */
   synchronized void leaderIsKnown(long now) {
+    yielded &= yieldedAt - now >= 0;
     everLed = true;
     notBefore = now;
     suspend();
@@ -35,8 +39,13 @@ final class Campaign {
 
   /** Another replica is about to lead; give its claim time to arrive. */
   synchronized void yieldToAnother() {
-    notBefore = System.nanoTime() + timeoutNanos;
+    yielded = true;
+    yieldedAt = System.nanoTime();
     outOfTurn = false;
+  }
+
+  synchronized boolean isYielding(long now) {
+    return yielded && now - yieldedAt < timeoutNanos;
   }
 
   /** A replica whose turn came first cannot win, for its log is behind this one's. */
@@ -49,7 +58,9 @@ final class Campaign {
       leaderless = true;
       leaderlessSince = now;
     }
-    return now - notBefore >= 0 && (outOfTurn || now - leaderlessSince >= waitForTurn());
+    return !isYielding(now)
+        && now - notBefore >= 0
+        && (outOfTurn || now - leaderlessSince >= waitForTurn());
   }
 
   synchronized void stood(long now) {

@@ -84,7 +84,8 @@ final class Inbox {
   void standForElection() {
     lane.execute(
         () -> {
-          if (!closed && !replica.hasLeader()) {
+          // The call before this in the lane may have been another's election, or its first append.
+          if (!closed && !replica.hasLeader() && !campaign.isYielding(System.nanoTime())) {
             ratis.standForElection();
           }
         });
@@ -101,7 +102,8 @@ final class Inbox {
         && host.journal().backlogBytes() > host.tuning().memoryBudgetBytes()) {
       throw new IOException("The journal is behind");
     }
-    if (call.getTerm() >= info.getCurrentTerm() && info.getLeaderId() == null) {
+    long term = info.getCurrentTerm();
+    if (call.getTerm() > term || (call.getTerm() == term && info.getLeaderId() == null)) {
       campaign.yieldToAnother();
     }
     var request =

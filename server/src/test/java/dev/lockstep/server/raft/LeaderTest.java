@@ -12,6 +12,7 @@ import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.AppendCall;
 import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.wire.ApiException;
@@ -168,6 +169,30 @@ class LeaderTest {
         .isFalse();
 
     assertThat(done(propose(leader, "x")).index()).isGreaterThan(1);
+  }
+
+  @Test
+  void havingVotedForItsSuccessorItDoesNotStandAgainstIt() throws IOException {
+    Replica leader = group.openLeader();
+    var asked = new CompletableFuture<Frame.Builder>();
+    group.b.link.handle(
+        Frame.BodyCase.VOTE,
+        (from, call) -> {
+          asked.complete(Frame.newBuilder());
+          return asked;
+        });
+
+    // While the vote awaits its fsync, a review finds the group without a leader.
+    group.disk.hold();
+    var call =
+        VoteCall.newBuilder().setTerm(leader.term() + 1).setLastTerm(leader.term()).setLastIndex(1);
+    var vote = group.c.call(Frame.newBuilder().setVote(call));
+    eventually().until(() -> group.replicas.leaders().of(0).isEmpty());
+    assertStaysPending(vote);
+    group.disk.release();
+
+    assertThat(done(vote).getVoteAnswer().getGranted()).isTrue();
+    assertStaysPending(asked);
   }
 
   private void holdOnBoth(Predicate<AppendCall> which) {
