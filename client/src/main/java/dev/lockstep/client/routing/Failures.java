@@ -1,6 +1,7 @@
 package dev.lockstep.client.routing;
 
 import com.google.common.base.Enums;
+import com.google.common.base.Joiner;
 import com.google.common.base.Throwables;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.client.errors.LockstepException;
@@ -9,6 +10,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import io.grpc.Status;
 import java.time.Duration;
+import java.util.List;
 
 /** Turns what went wrong on the wire into the client's exceptions. */
 public final class Failures {
@@ -56,7 +58,12 @@ public final class Failures {
   }
 
   public static LockstepException silence(Node node) {
-    return new LockstepException(Reason.NODE_UNAVAILABLE, node + " did not answer in time.");
+    return silence(List.of(node));
+  }
+
+  static LockstepException silence(List<Node> nodes) {
+    return new LockstepException(
+        Reason.NODE_UNAVAILABLE, Joiner.on(", ").join(nodes) + " did not answer in time.");
   }
 
   /** Says that the time ran out, and keeps the last cause. */

@@ -47,8 +47,7 @@ public final class HedgedCall<Q, A> {
   private Future<?> nextAttempt = Futures.immediateVoidFuture();
   private boolean heardRefusal;
   private volatile boolean repeated;
-  private volatile LockstepException lastFailure =
-      new LockstepException(Reason.NODE_UNAVAILABLE, "No node answered in time.");
+  private volatile LockstepException lastFailure;
 
   HedgedCall(
       Cluster cluster,
@@ -61,6 +60,7 @@ public final class HedgedCall<Q, A> {
     this.request = request;
     this.patience = patience;
     this.first = first;
+    this.lastFailure = Failures.silence(cluster.nodes().candidates());
     this.attemptTimeout = patience.multipliedBy(PATIENCES_PER_ATTEMPT);
   }
 

@@ -68,8 +68,7 @@ public final class Routes {
    */
   public TopicRoutes lookUp(String topic, Predicate<TopicRoutes> hope, Duration timeout) {
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
-    LockstepException last =
-        new LockstepException(Reason.NODE_UNAVAILABLE, "No node answered in time.");
+    LockstepException last = Failures.silence(cluster.nodes().candidates());
     int answeredSurveys = 0;
     while (true) {
       TopicRoutes known = topics.get(topic);
