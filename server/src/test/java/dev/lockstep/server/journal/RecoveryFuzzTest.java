@@ -75,8 +75,8 @@ class RecoveryFuzzTest {
 
   /** Only on request, since Jazzer instruments the whole JVM. */
   @EnabledIfEnvironmentVariable(named = "JAZZER_FUZZ", matches = "1")
-  @FuzzTest(maxDuration = "45s")
   @MethodSource("seeds")
+  @FuzzTest(maxDuration = "45s")
   void fuzz(byte[] input) throws IOException {
     aJournalIsReadableOrReportedAsDamaged(input);
   }

@@ -55,8 +55,8 @@ class FrameCodecFuzzTest {
 
   /** Only on request, since Jazzer instruments the whole JVM. */
   @EnabledIfEnvironmentVariable(named = "JAZZER_FUZZ", matches = "1")
-  @FuzzTest(maxDuration = "45s")
   @MethodSource("seeds")
+  @FuzzTest(maxDuration = "45s")
   void fuzz(byte[] input) throws IOException {
     bytesAreRefusedOrAFrameThatSurvivesBeingSentOn(input);
   }
