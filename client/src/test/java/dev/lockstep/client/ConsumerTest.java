@@ -23,11 +23,13 @@ import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.records.Header;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.Batches;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -35,6 +37,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(60)
 class ConsumerTest {
@@ -237,6 +240,69 @@ class ConsumerTest {
     impatient.assign(List.of(FIRST));
 
     assertThat(impatient.poll(Duration.ofSeconds(3))).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void newsThatWaitsBehindASlowCallersRecordsIsNoFailure(boolean afterFailover) {
+    Consumer slow = cluster.connect(Duration.ofSeconds(2)).consumer().maxPollRecords(1).build();
+    var both = List.of(FIRST, new TopicPartition(ORDERS, 1));
+    slow.assign(afterFailover ? both : List.of(FIRST));
+    if (afterFailover) {
+      store(1, "before");
+      assertReads(slow, "before");
+      cluster.node("n2").kill();
+      cluster.elect(ORDERS, 1, "");
+      assertThat(slow.poll(Duration.ofMillis(200))).isEmpty();
+    }
+    store(0, Stream.generate(() -> "backlog").limit(30).toArray(String[]::new));
+    assertReads(slow, "backlog");
+
+    cluster.elect(ORDERS, 1, "n3");
+    store(1, "news");
+    slow.assign(both);
+
+    var left = new AtomicInteger(29);
+    await()
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(100))
+        .atMost(LONG)
+        .until(() -> left.addAndGet(-slow.poll(LONG).size()) == 0);
+    assertReads(slow, "news");
+  }
+
+  @Test
+  void messageThatTakesLongToArriveIsWaitedFor() throws IOException {
+    String fourSeconds = "x".repeat(1 << 20);
+    store(0, fourSeconds);
+    SlowLink link = cluster.node("n1").moveBehindSlowLink(fourSeconds.length() / 4);
+    try (link) {
+      Consumer distant = cluster.connect(Duration.ofSeconds(2)).consumer().build();
+      distant.assign(List.of(FIRST));
+
+      assertThat(read(distant, 1).get(0).value()).hasSize(fourSeconds.length());
+      assertThat(cluster.node("n1").bytesFed).hasValueLessThan(2L * fourSeconds.length());
+    }
+  }
+
+  @Test
+  void nodesThatCannotTellNeitherDenyATopicNorDeleteIt() {
+    cluster.nodes.forEach(node -> node.unsure = true);
+    Consumer newcomer = cluster.connect(Duration.ofSeconds(1)).consumer().build();
+    assertThat(catchThrowableOfType(LockstepException.class, () -> newcomer.partitionsOf(ORDERS)))
+        .returns(Reason.NO_LEADER, LockstepException::reason)
+        .hasMessageContaining("Cannot tell");
+
+    cluster.elect(ORDERS, 0, "");
+    long enough = cluster.node("n1").unsureAnswers.get() + 3;
+    while (cluster.node("n1").unsureAnswers.get() < enough) {
+      assertThat(consumer.poll(Duration.ofMillis(100))).isEmpty();
+    }
+
+    cluster.nodes.forEach(node -> node.unsure = false);
+    cluster.elect(ORDERS, 0, "n2");
+    store(0, "a");
+    assertReads(consumer, "a");
   }
 
   @Test

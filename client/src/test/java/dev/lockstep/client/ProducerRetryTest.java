@@ -261,7 +261,9 @@ class ProducerRetryTest {
     cluster.elect(ORDERS, 0, "");
 
     assertThat(assertFails(send(producer, "a"), Reason.NO_LEADER, NOT_WRITTEN))
-        .hasMessageContainingAll("no majority", cluster.node("n2").address().getAddress());
+        .hasMessageContainingAll("no majority", cluster.node("n2").address().getAddress())
+        .message()
+        .containsOnlyOnce("leader");
   }
 
   @Test

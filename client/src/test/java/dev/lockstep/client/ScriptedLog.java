@@ -1,5 +1,6 @@
 package dev.lockstep.client;
 
+import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_TOPIC;
 
 import dev.lockstep.api.v1.ConsumeRequest;
@@ -87,6 +88,10 @@ final class ScriptedLog extends LogGrpc.LogImplBase {
 
   private TopicRoute routeOf(String name) {
     var route = TopicRoute.newBuilder().setTopic(name);
+    if (node.unsure) {
+      node.unsureAnswers.incrementAndGet();
+      return route.setError(ApiException.describe(REASON_NO_LEADER, "Cannot tell.")).build();
+    }
     ScriptedCluster.Topic topic = cluster.topics.get(name);
     if (topic == null) {
       return route.setError(ApiException.describe(REASON_UNKNOWN_TOPIC, "No such topic.")).build();

@@ -23,8 +23,14 @@ final class ScriptedNode {
   final String name;
   final List<ScriptedReader> readers = new ArrayList<>();
   final AtomicLong bytesFed = new AtomicLong();
+
+  /** Whether it has lost touch with the metadata, and so cannot tell which topics exist. */
+  volatile boolean unsure;
+
+  final AtomicLong unsureAnswers = new AtomicLong();
   private volatile boolean frozen;
   private volatile int port;
+  private volatile int relayPort;
   private Server server;
 
   ScriptedNode(ScriptedCluster cluster, String name) {
@@ -66,12 +72,22 @@ final class ScriptedNode {
     return new ServerSocket(port, 50, InetAddresses.forString("127.0.0.1"));
   }
 
+  /** Clients that connect from now on reach it through the link. */
+  SlowLink moveBehindSlowLink(int bytesPerSecond) throws IOException {
+    var link = new SlowLink(port, bytesPerSecond);
+    relayPort = link.port();
+    return link;
+  }
+
   boolean isFrozen() {
     return frozen;
   }
 
   NodeAddress address() {
-    return NodeAddress.newBuilder().setNode(name).setAddress("127.0.0.1:" + port).build();
+    return NodeAddress.newBuilder()
+        .setNode(name)
+        .setAddress("127.0.0.1:" + (relayPort == 0 ? port : relayPort))
+        .build();
   }
 
   void checkLeads(ModelPartition partition) {

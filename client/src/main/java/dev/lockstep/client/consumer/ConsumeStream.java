@@ -9,7 +9,9 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.Node;
+import io.grpc.CallOptions;
 import io.grpc.ClientCall;
+import io.grpc.ClientStreamTracer;
 import io.grpc.Context;
 import io.grpc.KnownLength;
 import io.grpc.Metadata;
@@ -45,13 +47,14 @@ final class ConsumeStream {
   private final ClientCall<ConsumeRequest, ConsumeResponse> call;
   private final AtomicInteger unread = new AtomicInteger();
   private volatile long quietSinceNanos = System.nanoTime();
-  private boolean flowing;
+  private volatile boolean answered;
 
   ConsumeStream(Node node, List<Cursor> cursors, Context consumer) {
     this.node = node;
     this.cursors = List.copyOf(cursors);
     this.context = consumer.withCancellation();
-    this.call = node.newCall(CONSUME, context);
+    this.call =
+        node.newCall(CONSUME, context, CallOptions.DEFAULT.withStreamTracerFactory(new Arrivals()));
   }
 
   void start(ConsumerOptions options, Queue<Event> inbox) {
@@ -68,6 +71,7 @@ final class ConsumeStream {
         new ClientCall.Listener<>() {
           @Override
           public void onMessage(ConsumeResponse message) {
+            answered = true;
             unread.incrementAndGet();
             inbox.add(new Received(ConsumeStream.this, message));
           }
@@ -109,13 +113,9 @@ final class ConsumeStream {
     call.request(1);
   }
 
-  /** Whether it has served any partition, and so is merely busy if it has not served them all. */
-  boolean isFlowing() {
-    return flowing;
-  }
-
-  void markFlowing() {
-    flowing = true;
+  /** Whether the node has begun to answer, however long the answer takes to arrive and be read. */
+  boolean isAnswered() {
+    return answered;
   }
 
   /** For how long the node has sent nothing although it was free to. */
@@ -126,6 +126,21 @@ final class ConsumeStream {
   void cancel() {
     cursors().forEach(Cursor::detach);
     context.cancel(null);
+  }
+
+  /** Hears each piece of a message, since on a slow link a whole one takes long. */
+  private final class Arrivals extends ClientStreamTracer.Factory {
+    @Override
+    public ClientStreamTracer newClientStreamTracer(
+        ClientStreamTracer.StreamInfo info, Metadata headers) {
+      return new ClientStreamTracer() {
+        @Override
+        public void inboundWireSize(long bytes) {
+          quietSinceNanos = System.nanoTime();
+          answered = true;
+        }
+      };
+    }
   }
 
   /** Lets payloads share the message's array, where gRPC's own parser copies each again. */

@@ -22,6 +22,9 @@ final class Cursor {
   /** For how long the caller has polled in vain. */
   long unservedNanos;
 
+  /** How many of its streams in a row were dropped for their silence. */
+  int silentStreams;
+
   @Nullable LockstepException lastFailure;
 
   Cursor(TopicPartition partition, TopicRoutes routes) {
@@ -32,6 +35,7 @@ final class Cursor {
   /** A node has given a real answer, be it records or a refusal for the caller to handle. */
   void clearTrouble() {
     unservedNanos = 0;
+    silentStreams = 0;
     lastFailure = null;
   }
 

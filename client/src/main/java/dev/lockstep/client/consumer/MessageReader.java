@@ -58,7 +58,6 @@ final class MessageReader {
       Cursor cursor, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
     PartReader current = reader == null ? new PartReader(cursor, part.getRecords()) : reader;
     reader = current;
-    stream.markFlowing();
     cursor.clearTrouble();
     try {
       if (current.readInto(records, wanted)) {

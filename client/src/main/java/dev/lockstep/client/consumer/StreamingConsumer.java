@@ -183,7 +183,7 @@ final class StreamingConsumer implements Consumer {
         throw cursor.routes.deletion();
       }
       // News of the partition may be queued behind records that the caller has yet to take.
-      if (cursor.lastFailure != null || cursor.stream == null || !cursor.stream.isFlowing()) {
+      if (cursor.stream == null || !cursor.stream.isAnswered()) {
         cursor.unservedNanos += elapsed;
       }
       if (cursor.unservedNanos >= NANOSECONDS.convert(cluster.timeout())) {

@@ -24,10 +24,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps each of a consumer's partitions on a live stream from the right node. */
 final class Streams {
-  /** An idle node sends an empty message about every second. */
+  /** An idle node sends an empty message at least once a second. */
   private static final long SUSPECT_NANOS = MILLISECONDS.toNanos(1250);
 
   private static final long DEAD_NANOS = SECONDS.toNanos(3);
+
+  /**
+   * On a slow link a new stream waits behind what was sent on the one before, so each is given
+   * twice as long, up to this many times.
+   */
+  private static final int MAX_DOUBLINGS = 3;
 
   /**
    * A partition that comes late gets a stream of its own, so that its retries do not disturb the
@@ -76,13 +82,15 @@ final class Streams {
 
   private void check(ConsumeStream stream, long now) {
     long silence = stream.silenceNanos(now);
-    if (silence < (stream.isFlowing() ? SUSPECT_NANOS : Cluster.PATIENCE.toNanos())) {
+    if (silence < (stream.isAnswered() ? SUSPECT_NANOS : Cluster.PATIENCE.toNanos())) {
       return;
     }
     List<Cursor> cursors = stream.cursors();
     cursors.forEach(cursor -> cluster.routes().doubt(cursor.partition.topic()));
     boolean replaced = cursors.stream().anyMatch(c -> !Objects.equals(sourceOf(c), stream.node()));
-    if (replaced || silence > DEAD_NANOS) {
+    int earlier = cursors.stream().mapToInt(cursor -> cursor.silentStreams).max().orElse(0);
+    if (replaced || silence > DEAD_NANOS << Math.min(earlier, MAX_DOUBLINGS)) {
+      cursors.forEach(cursor -> cursor.silentStreams++);
       failed(stream, Failures.silence(stream.node()));
     }
   }

@@ -11,6 +11,7 @@ import dev.lockstep.wire.UserText;
 import io.grpc.Status;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Turns what went wrong on the wire into the client's exceptions. */
 public final class Failures {
@@ -72,6 +73,13 @@ public final class Failures {
     String waited = millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
     return new LockstepException(
         last.reason(), "Gave up after %s. %s".formatted(waited, last.getMessage()));
+  }
+
+  /** Says why there is no leader, and adds the last failure unless that would say it again. */
+  static LockstepException noLeader(String why, @Nullable LockstepException last) {
+    return new LockstepException(
+        Reason.NO_LEADER,
+        last == null || last.reason() == Reason.NO_LEADER ? why : why + " " + last.getMessage());
   }
 
   public static LockstepException closed(String what) {

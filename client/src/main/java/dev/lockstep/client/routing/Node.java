@@ -64,7 +64,7 @@ public final class Node {
     return newCall(method, context, CallOptions.DEFAULT);
   }
 
-  private <Q, A> ClientCall<Q, A> newCall(
+  public <Q, A> ClientCall<Q, A> newCall(
       MethodDescriptor<Q, A> method, Context context, CallOptions options) {
     cutBackoffShort();
     Context previous = context.attach();

@@ -93,10 +93,12 @@ final class Nodes {
     if (down.isEmpty() || down.size() * 2 < voters.size()) {
       return last;
     }
-    return new LockstepException(
-        last.reason() == Reason.NOT_ENOUGH_REPLICAS ? last.reason() : Reason.NO_LEADER,
-        "There is no majority, and so no leader: %s of %s nodes cannot be reached (%s). %s"
-            .formatted(down.size(), voters.size(), list(down), last.getMessage()));
+    String why =
+        "There is no majority, and so no leader: %s of %s nodes cannot be reached (%s)."
+            .formatted(down.size(), voters.size(), list(down));
+    return last.reason() == Reason.NOT_ENOUGH_REPLICAS
+        ? new LockstepException(last.reason(), why + " " + last.getMessage())
+        : Failures.noLeader(why, last);
   }
 
   private static String list(List<Node> nodes) {

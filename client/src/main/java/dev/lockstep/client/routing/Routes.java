@@ -64,7 +64,7 @@ public final class Routes {
   /**
    * Blocks until the topic's routes are as hoped, or the nodes have all said otherwise.
    *
-   * @throws LockstepException if the topic is unknown or no node answers
+   * @throws LockstepException if the topic is unknown or no node can tell
    */
   public TopicRoutes lookUp(String topic, Predicate<TopicRoutes> hope, Duration timeout) {
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
@@ -84,7 +84,7 @@ public final class Routes {
       }
       Survey survey = survey(List.of(topic));
       await(() -> survey.hasEnded() || isAsHoped(topics.get(topic), hope), deadline);
-      if (survey.answers().isEmpty()) {
+      if (survey.idsOf(topic).isEmpty()) {
         last = Objects.requireNonNullElse(survey.failure(), last);
         if (!last.isRetriable()) {
           throw last;
@@ -176,16 +176,13 @@ public final class Routes {
     wakeLookUps();
   }
 
-  /** A topic is gone when most nodes have answered and none of them has it. */
+  /** A topic is gone when most nodes can tell and none of them has it. */
   private void conclude(Survey survey, List<TopicRoutes> before) {
-    if (cluster.nodes().isMajority(survey.answers().keySet())) {
-      var liveIds = new HashSet<String>();
-      for (GetRoutesResponse answer : survey.answers().values()) {
-        answer.getTopicsList().forEach(route -> liveIds.add(route.getTopicId()));
+    for (TopicRoutes known : before) {
+      Map<Node, String> ids = survey.idsOf(known.name());
+      if (cluster.nodes().isMajority(ids.keySet()) && !ids.containsValue(known.id())) {
+        forget(known.name(), known.id());
       }
-      before.stream()
-          .filter(known -> !liveIds.contains(known.id()))
-          .forEach(gone -> forget(gone.name(), gone.id()));
     }
     wakeLookUps();
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.client.routing;
 
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_TOPIC;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.google.common.util.concurrent.Futures;
@@ -7,12 +8,15 @@ import com.google.common.util.concurrent.ListenableFuture;
 import dev.lockstep.api.v1.GetRoutesRequest;
 import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.wire.ApiException;
 import io.grpc.Deadline;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -31,7 +35,7 @@ final class Survey {
   private final List<String> topics;
   private final Consumer<GetRoutesResponse> onAnswer;
   private final Consumer<Survey> onEnd;
-  private final Map<Node, GetRoutesResponse> answers = new ConcurrentHashMap<>();
+  private final Map<Node, Map<String, TopicRoute>> answers = new ConcurrentHashMap<>();
   private int unanswered;
   private volatile boolean ended;
   private volatile @Nullable LockstepException failure;
@@ -56,11 +60,24 @@ final class Survey {
     return ended;
   }
 
-  Map<Node, GetRoutesResponse> answers() {
-    return answers;
+  /** What each node that can tell has said of the topic: its id, or an empty one if it is gone. */
+  Map<Node, String> idsOf(String topic) {
+    var ids = new HashMap<Node, String>();
+    answers.forEach(
+        (node, routes) -> {
+          TopicRoute route = routes.get(topic);
+          if (route != null && !cannotTell(route)) {
+            ids.put(node, route.getTopicId());
+          }
+        });
+    return ids;
   }
 
-  /** Why one of the nodes gave no answer. */
+  private static boolean cannotTell(TopicRoute route) {
+    return route.hasError() && route.getError().getReason() != REASON_UNKNOWN_TOPIC;
+  }
+
+  /** Why one of the nodes gave no answer, or could not tell. */
   @Nullable LockstepException failure() {
     return failure;
   }
@@ -80,9 +97,16 @@ final class Survey {
 
   private void heard(Node node, Future<GetRoutesResponse> call) {
     try {
-      GetRoutesResponse answer = Futures.getDone(call);
+      GetRoutesResponse answer = Objects.requireNonNull(Futures.getDone(call));
       node.setUnreachable(false);
-      answers.put(node, answer);
+      var routes = new HashMap<String, TopicRoute>();
+      for (TopicRoute route : answer.getTopicsList()) {
+        routes.put(route.getTopic(), route);
+        if (cannotTell(route)) {
+          failure = Failures.of(route.getError());
+        }
+      }
+      answers.put(node, routes);
       onAnswer.accept(answer);
       if (answers.size() == 1) {
         var unused = cluster.schedule(WAIT_FOR_STRAGGLERS, this::end);

@@ -92,10 +92,8 @@ public final class TopicRoutes {
     LockstepException cause = last;
     if (leader == null || route.leaderless) {
       cause =
-          new LockstepException(
-              Reason.NO_LEADER,
-              "The partition has no leader: an election is under way or a majority is down."
-                  + (last == null ? "" : " " + last.getMessage()));
+          Failures.noLeader(
+              "The partition has no leader: an election is under way or a majority is down.", last);
     } else if (cause == null) {
       cause = Failures.silence(leader);
     }
