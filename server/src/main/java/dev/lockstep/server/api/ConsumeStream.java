@@ -25,8 +25,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One standing read. Nothing is read until the transport can take it, so a consumer that stops
- * reading holds one message, however far behind it falls. Its state is confined to a lane.
+ * One standing read. Nothing is read until the transport can take it and the budget for unsent
+ * messages has room, so a consumer that stops reading holds one message, and all of them together
+ * little more than the budget. Its state is confined to a lane.
  */
 final class ConsumeStream {
   /** A message ends here, which leaves room below gRPC's limit for one more part of any size. */
@@ -39,6 +40,7 @@ final class ConsumeStream {
   private final ByteBudget unsent;
   private final Lane lane;
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
+  private final AtomicBoolean awaitingRoom = new AtomicBoolean();
 
   /** The partitions that may have news, each at most once, taking turns. */
   private final Queue<Subscription> stirred = new ConcurrentLinkedQueue<>();
@@ -77,7 +79,7 @@ final class ConsumeStream {
     return ended;
   }
 
-  /** Called about once a second. */
+  /** Called twice a second. The second call after a message with news brings a heartbeat. */
   void tick() {
     lane.execute(
         () -> {
@@ -121,18 +123,34 @@ final class ConsumeStream {
       return;
     }
     noteUnsent(0);
-    ConsumeResponse message = collect();
+    if (open.isEmpty()) {
+      // Not sooner, for the last message is charged until it has left.
+      end();
+      caller.onCompleted();
+      return;
+    }
+    boolean hasRoom = unsent.hasRoom();
+    ConsumeResponse message = hasRoom ? collect() : ConsumeResponse.getDefaultInstance();
     if (message.getPartsCount() > 0 || heartbeatDue) {
       quiet = message.getPartsCount() == 0;
       heartbeatDue = false;
       caller.onNext(message);
       noteUnsent(caller.isReady() ? 0 : message.getSerializedSize());
     }
-    if (open.isEmpty()) {
-      end();
-      caller.onCompleted();
-    } else if (!stirred.isEmpty()) {
+    if (!hasRoom) {
+      awaitRoom();
+    } else if (open.isEmpty() || !stirred.isEmpty()) {
       wake();
+    }
+  }
+
+  private void awaitRoom() {
+    if (awaitingRoom.compareAndSet(false, true)) {
+      unsent.whenRoom(
+          () -> {
+            awaitingRoom.set(false);
+            wake();
+          });
     }
   }
 

@@ -55,7 +55,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final ByteBudget unsent;
   private final ByteBudget fetched;
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
-  private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(700), this::tick);
+  private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(500), this::tick);
 
   LogService(Cluster cluster, Forwarder forwarder, Tuning tuning, Executor callPool) {
     this.cluster = cluster;

@@ -20,13 +20,17 @@ import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Changes the metadata. It works only on the node that leads the metadata group. */
 public final class Controller implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
   private static final int DEFAULT_REPLICAS = 3;
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(5);
 
@@ -50,6 +54,7 @@ public final class Controller implements AutoCloseable {
   public CompletableFuture<TopicRecord> create(
       TopicRecord draft, int partitions, OptionalInt wantedReplicas) {
     return change(
+            "Created",
             metadata -> {
               int nodes = metadata.members().size();
               int replicas = wantedReplicas.orElse(Math.min(DEFAULT_REPLICAS, nodes));
@@ -73,6 +78,7 @@ public final class Controller implements AutoCloseable {
 
   public CompletableFuture<TopicRecord> grow(String name, int partitions) {
     return change(
+            "Grew",
             metadata -> {
               TopicRecord topic = metadata.topic(name, "");
               int first = Math.min(partitions, topic.getPartitionsCount());
@@ -91,11 +97,12 @@ public final class Controller implements AutoCloseable {
   }
 
   public CompletableFuture<TopicRecord> alter(AlterTopic alteration) {
-    return change(metadata -> Operation.newBuilder().setAlterTopic(alteration));
+    return change("Altered", metadata -> Operation.newBuilder().setAlterTopic(alteration));
   }
 
   public CompletableFuture<TopicRecord> delete(String name, String id) {
     return change(
+        "Deleted",
         metadata ->
             Operation.newBuilder()
                 .setDeleteTopic(
@@ -114,17 +121,24 @@ public final class Controller implements AutoCloseable {
    * waits until every node that is up knows of it, so that the caller may go to any of them next.
    */
   private synchronized CompletableFuture<TopicRecord> change(
-      Function<ClusterMetadata, Operation.Builder> plan) {
+      String verb, Function<ClusterMetadata, Operation.Builder> plan) {
     CompletableFuture<Decision> decided =
         lastChange
             .handle((previous, failure) -> routing.leading(catalog))
             .thenCompose(leader -> propose(plan.apply(catalog.current())));
     lastChange = decided;
     return decided.thenCompose(
-        decision ->
-            reports
-                .awaitMetadata(decision.index())
-                .thenApply(known -> decision.verdict().getTopic()));
+        decision -> {
+          TopicRecord topic = decision.verdict().getTopic();
+          LOG.info(
+              "{} topic {}: id {}, partitions {}, settings {}",
+              verb,
+              topic.getName(),
+              topic.getId(),
+              topic.getPartitionsCount(),
+              new TreeMap<>(topic.getSettingsMap()));
+          return reports.awaitMetadata(decision.index()).thenApply(known -> topic);
+        });
   }
 
   private CompletableFuture<Decision> propose(Operation.Builder operation) {
