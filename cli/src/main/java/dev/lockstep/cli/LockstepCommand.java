@@ -29,6 +29,7 @@ import picocli.CommandLine.ScopeType;
       CompletionCommand.class
     },
     footer = {
+      "%nIn a checkout, bin/lockstep also has `lab list` and `lab bench`: benchmarks.",
       "%nExamples:",
       "  lockstep dev",
       "  lockstep topic create orders --partitions 6",

@@ -9,9 +9,11 @@ import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.admin.Topic;
 import dev.lockstep.wire.UserText;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Scanner;
 import java.util.Set;
@@ -68,10 +70,11 @@ public final class TopicCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
-      var topic =
-          new NewTopic(
-              name, optional(partitions), optional(replicas), TopicSettings.parse(settings));
-      return TopicReports.created(admin.createTopic(topic));
+      Map<String, String> given = TopicSettings.parse(settings);
+      Topic topic =
+          admin.createTopic(new NewTopic(name, optional(partitions), optional(replicas), given));
+      TopicSettings.notesOn(given).forEach(Terminal::note);
+      return TopicReports.created(topic);
     }
 
     private static OptionalInt optional(@Nullable Integer value) {
@@ -123,8 +126,10 @@ public final class TopicCommand extends CommandGroup {
     Report execute(Admin admin) {
       UsageException.check(
           !set.isEmpty() || !reset.isEmpty(), "Give --set KEY=VALUE or --reset KEY.");
-      return TopicReports.altered(
-          admin.alterTopic(name, TopicSettings.parse(set), Set.copyOf(reset)));
+      Map<String, String> given = TopicSettings.parse(set);
+      Topic topic = admin.alterTopic(name, given, Set.copyOf(reset));
+      TopicSettings.notesOn(given).forEach(Terminal::note);
+      return TopicReports.altered(topic);
     }
   }
 

@@ -6,13 +6,33 @@ import dev.lockstep.wire.UserText;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /** The values of {@code --set}. Only the cluster knows which settings exist and what they take. */
 final class TopicSettings {
   private static final Pattern HAS_UNIT = Pattern.compile("\\d.*[a-zA-Z]");
 
+  private static final Set<String> ONLY_STORED =
+      Set.of(
+          "cleanup.policy",
+          "retention.ms",
+          "retention.bytes",
+          "delete.retention.ms",
+          "min.compaction.lag.ms",
+          "max.compaction.lag.ms");
+
   private TopicSettings() {}
+
+  /** A warning for each of the settings that the cluster accepts and does not act on. */
+  static List<String> notesOn(Map<String, String> settings) {
+    return settings.keySet().stream()
+        .filter(ONLY_STORED::contains)
+        .map(
+            "Note: %s is stored, but nothing acts on it yet: the topic keeps every record."
+                ::formatted)
+        .toList();
+  }
 
   /** The API takes plain numbers, so {@code retention.ms=7d} is worked out here. */
   static Map<String, String> parse(List<String> assignments) {

@@ -89,9 +89,10 @@ public final class DevCommand implements Runnable {
     if (layout.basePort() != Addresses.DEFAULT_BASE_PORT) {
       Terminal.note("  export LOCKSTEP_SERVERS=" + layout.servers());
     }
-    Terminal.note("  lockstep topic create greetings");
-    Terminal.note("  echo hello | lockstep produce greetings");
-    Terminal.note("  lockstep consume greetings --until end");
+    String lockstep = Launcher.current().shellWord(System.getenv().getOrDefault("PATH", ""));
+    Terminal.note("  " + lockstep + " topic create greetings");
+    Terminal.note("  echo hello | " + lockstep + " produce greetings");
+    Terminal.note("  " + lockstep + " consume greetings --until end");
   }
 
   /** Java's own idea of the home directory ignores HOME. */

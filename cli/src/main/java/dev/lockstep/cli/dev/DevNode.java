@@ -15,7 +15,6 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** One node of a dev cluster: where it lives, how to start it, and how to ask after it. */
 record DevNode(
@@ -28,7 +27,6 @@ record DevNode(
 
   private static final int PROBE_TIMEOUT_MILLIS = 1000;
   private static final int LOG_TAIL_BYTES = 4096;
-  private static final Pattern PLAIN_SHELL_WORD = Pattern.compile("[a-zA-Z0-9_./:,-]+");
 
   Path log() {
     return clusterDirectory.resolve(name + ".log");
@@ -66,13 +64,13 @@ record DevNode(
 
   /** What to paste into a shell to start the node by hand. */
   String shellCommand() {
-    return command().stream().map(DevNode::quoteForShell).collect(joining(" "));
+    return command().stream().map(Launcher::quoteForShell).collect(joining(" "));
   }
 
   /** Going through the launcher gives the child the JVM flags of any other node. */
   private List<String> command() {
     return List.of(
-        System.getProperty("lockstep.launcher", "lockstep"),
+        Launcher.current().path(),
         "server",
         "--id",
         name,
@@ -86,10 +84,6 @@ record DevNode(
         http.toString(),
         "--seeds",
         seeds);
-  }
-
-  private static String quoteForShell(String word) {
-    return PLAIN_SHELL_WORD.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'";
   }
 
   boolean isReady() {

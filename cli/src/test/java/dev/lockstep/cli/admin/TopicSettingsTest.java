@@ -15,6 +15,14 @@ class TopicSettingsTest {
   }
 
   @Test
+  void onlyASettingThatNothingActsOnGetsANote() {
+    assertThat(TopicSettings.notesOn(Map.of("retention.ms", "1", "max.message.bytes", "2048")))
+        .singleElement()
+        .asString()
+        .contains("retention.ms", "nothing acts on it");
+  }
+
+  @Test
   void anUnclearAssignmentIsRefused() {
     assertThatThrownBy(() -> TopicSettings.parse(List.of("a"))).hasMessageContaining("KEY=VALUE");
     assertThatThrownBy(() -> TopicSettings.parse(List.of("a=1", "a=2")))
