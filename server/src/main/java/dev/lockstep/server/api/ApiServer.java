@@ -65,6 +65,7 @@ public final class ApiServer implements AutoCloseable {
                 new InetSocketAddress(address.getHost(), address.getPort()),
                 InsecureServerCredentials.create())
             .executor(pool)
+            .addStreamTracerFactory(CallReset.OFFER)
             .maxInboundMessageSize(MAX_INBOUND_BYTES)
             .flowControlWindow(Limits.MAX_GRPC_MESSAGE_BYTES)
             .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)

@@ -33,12 +33,16 @@ final class ConsumeStream {
   /** A message ends here, which leaves room below gRPC's limit for one more part of any size. */
   private static final int MESSAGE_TARGET_BYTES = 512 << 10;
 
+  /** For how many ticks a message may stay unsent while the budget is spent. */
+  private static final int MAX_STALLED_TICKS = 4;
+
   private final ServerCallStreamObserver<ConsumeResponse> caller;
   private final ConsumeRequest request;
   private final int maxBytes;
   private final Reads reads;
   private final ByteBudget unsent;
   private final Lane lane;
+  private final CallReset reset = CallReset.ofCurrentCall();
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private final AtomicBoolean awaitingRoom = new AtomicBoolean();
 
@@ -50,6 +54,7 @@ final class ConsumeStream {
   private boolean quiet;
   private boolean heartbeatDue;
   private long unsentBytes;
+  private long stalledTicks;
   private volatile boolean ended;
 
   ConsumeStream(
@@ -80,9 +85,13 @@ final class ConsumeStream {
   }
 
   /** Called twice a second. The second call after a message with news brings a heartbeat. */
-  void tick() {
+  void tick(boolean budgetSpent) {
     lane.execute(
         () -> {
+          if (unsentBytes > 0 && ++stalledTicks > MAX_STALLED_TICKS && budgetSpent) {
+            reset.run();
+            return;
+          }
           heartbeatDue = quiet;
           quiet = true;
           open.forEach(Subscription::checkRange);
@@ -123,6 +132,7 @@ final class ConsumeStream {
       return;
     }
     noteUnsent(0);
+    stalledTicks = 0;
     if (open.isEmpty()) {
       // Not sooner, for the last message is charged until it has left.
       end();

@@ -211,7 +211,8 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
 
   private void tick() {
     consumers.removeIf(ConsumeStream::isEnded);
-    consumers.forEach(ConsumeStream::tick);
+    boolean budgetSpent = !unsent.hasRoom();
+    consumers.forEach(consumer -> consumer.tick(budgetSpent));
   }
 
   @Override

@@ -8,6 +8,7 @@ import static dev.lockstep.server.PlainCalls.refusalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.base.Stopwatch;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.DeleteTopicRequest;
@@ -46,6 +47,7 @@ class StalledStreamsTest {
           .build();
 
   private List<Reader> stalled = List.of();
+  private final Stopwatch sinceWrite = Stopwatch.createUnstarted();
   private Reader healthy;
 
   @BeforeEach
@@ -58,6 +60,7 @@ class StalledStreamsTest {
     stalled = Stream.generate(() -> new Reader(narrow)).limit(3 * budgetMib).toList();
     await().atMost(PATIENCE).until(() -> stalled.stream().allMatch(r -> r.messages.get() > 0));
 
+    sinceWrite.start();
     cluster.log("n1").produce(batch(TOPIC, MEBIBYTE).build());
 
     var absent = REQUEST.toBuilder().setPositions(0, Position.newBuilder().setTopic("absent"));
@@ -78,28 +81,29 @@ class StalledStreamsTest {
             .fetch(fetch(TOPIC, 0, 1).setMaxWaitMs(30_000).build());
     cluster.admin("n1").deleteTopic(DeleteTopicRequest.newBuilder().setName(TOPIC).build());
     await().atMost(PATIENCE).until(waiting::isDone);
+    // Resets can free the budget once in two seconds.
+    long rounds = 1 + sinceWrite.elapsed().toSeconds() / 2;
     stalled.forEach(Reader::resume);
     await().atMost(PATIENCE).until(() -> stalled.stream().allMatch(reader -> reader.ended));
 
-    assertThat(stalled.stream().mapToLong(reader -> reader.records.get()).sum())
-        .isBetween(1L, budgetMib + READ_THREADS);
+    assertThat(stalled.stream().filter(reader -> reader.reset || reader.records.get() > 0).count())
+        .isBetween(1L, rounds * (budgetMib + READ_THREADS));
   }
 
   @Test
-  void producersAreUnharmedAndAStreamThatWaitsForRoomGoesOn() {
+  void producersAreUnharmedAndStalledStreamsMakeWayForAHealthyOne() {
     cluster.log("n1").produce(batch(TOPIC, MEBIBYTE).build());
-    int heard = healthy.messages.get();
-    await("heartbeats").atMost(PATIENCE).until(() -> healthy.messages.get() > heard);
-
-    narrow.shutdownNow();
 
     await().atMost(PATIENCE).until(() -> healthy.records.get() == 2);
+    stalled.forEach(Reader::resume);
+    await("a reset").atMost(PATIENCE).until(() -> stalled.stream().anyMatch(r -> r.reset));
   }
 
   /** Takes the first message, which has no records, and no more until it is resumed. */
   private static final class Reader extends ClientCall.Listener<ConsumeResponse> {
     final AtomicInteger messages = new AtomicInteger();
     final AtomicInteger records = new AtomicInteger();
+    volatile boolean reset;
     volatile boolean ended;
     private final ClientCall<ConsumeRequest, ConsumeResponse> call;
 
@@ -123,6 +127,7 @@ class StalledStreamsTest {
 
     @Override
     public void onClose(Status status, Metadata trailers) {
+      reset = status.getCode() == Status.Code.CANCELLED;
       ended = true;
     }
   }
