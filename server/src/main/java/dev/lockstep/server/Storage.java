@@ -17,9 +17,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A node's journal and state, which refer to each other and are opened together. */
 record Storage(Journal journal, StateStore store) implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Storage.class);
   private static final long MAX_CACHE_BYTES = 32 << 20;
 
   static Storage open(
@@ -37,6 +40,11 @@ record Storage(Journal journal, StateStore store) implements AutoCloseable {
         new JournalOptions(
             disk, Snapshotter.segmentBytes(tuning), (int) cacheBytes, /* directIo= */ true);
     Journal journal = Journal.open(directory.journal(), options, onFailure);
+    if (!journal.usesDirectIo()) {
+      LOG.info(
+          "The file system of {} has no direct I/O, so the journal uses the page cache",
+          directory.root());
+    }
     try {
       return new Storage(journal, openState(directory, journal, tuning, onFailure));
     } catch (IOException | RuntimeException e) {

@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 /** The bytes of entries, wherever they are: on the heap, in the tail cache or in a segment. */
 final class EntryData implements EntryStore {
   private final Segments segments;
+  private final SegmentReader reader;
   private final TailCache cache;
   private final long heapBudgetBytes;
   private final AtomicLong heapBytes = new AtomicLong();
@@ -21,7 +22,8 @@ final class EntryData implements EntryStore {
 
   private long epoch;
 
-  EntryData(Segments segments, TailCache cache, long heapBudgetBytes) {
+  EntryData(Segments segments, SegmentReader reader, TailCache cache, long heapBudgetBytes) {
+    this.reader = reader;
     this.segments = segments;
     this.cache = cache;
     this.heapBudgetBytes = heapBudgetBytes;
@@ -31,7 +33,9 @@ final class EntryData implements EntryStore {
   public ByteString read(long address, int length) {
     byte[] cached = cache.read(address, length);
     return UnsafeByteOperations.unsafeWrap(
-        cached != null ? cached : segments.read(address, length));
+        cached != null
+            ? cached
+            : reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), length));
   }
 
   /** Checked, so that a byte that rotted here is not replicated or applied. */

@@ -29,6 +29,7 @@ public final class Journal implements AutoCloseable {
 
   private final Segments segments;
   private final WriteQueue queue = new WriteQueue();
+  private final boolean directIo;
   private final EntryData data;
   private final JournalWriter writer;
   private final Map<Long, GroupLog> logs = new ConcurrentHashMap<>();
@@ -36,14 +37,16 @@ public final class Journal implements AutoCloseable {
   private Journal(Path directory, JournalOptions options, Consumer<StorageException> onFailure)
       throws IOException {
     segments = new Segments(directory, options.disk());
+    directIo = options.directIo() && DirectIo.worksOn(segments.path(head()));
     var cache = new TailCache(options.cacheBytes());
-    data = new EntryData(segments, cache, 2L * options.cacheBytes());
+    data = new EntryData(segments, new SegmentReader(directIo), cache, 2L * options.cacheBytes());
     var recovery = new Recovery(segments, cache.borrowWhileEmpty());
     Recovery.Tail tail = recovery.replay();
     recovery.groups().forEach((id, group) -> logs.put(id, new GroupLog(id, group, queue, data)));
     // A killed process may have renamed the manifest without syncing the directory.
     options.disk().syncDirectory(directory);
-    writer = new JournalWriter(segments, tail, queue, cache, options, onFailure);
+    writer =
+        new JournalWriter(segments, tail, queue, cache, options.withDirectIo(directIo), onFailure);
   }
 
   /**
@@ -148,7 +151,7 @@ public final class Journal implements AutoCloseable {
   }
 
   public boolean usesDirectIo() {
-    return writer.isDirect();
+    return directIo;
   }
 
   @Override

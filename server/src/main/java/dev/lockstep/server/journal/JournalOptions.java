@@ -18,4 +18,8 @@ public record JournalOptions(Disk disk, long segmentBytes, int cacheBytes, boole
       throw new IllegalArgumentException("Segments too large, or a cache smaller than a round");
     }
   }
+
+  JournalOptions withDirectIo(boolean usable) {
+    return new JournalOptions(disk, segmentBytes, cacheBytes, usable);
+  }
 }

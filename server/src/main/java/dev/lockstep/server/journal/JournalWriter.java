@@ -56,10 +56,6 @@ final class JournalWriter implements AutoCloseable {
     thread.start();
   }
 
-  boolean isDirect() {
-    return head.isDirect();
-  }
-
   long writtenBytes() {
     return writtenBytes;
   }

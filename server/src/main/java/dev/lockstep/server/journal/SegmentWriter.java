@@ -8,7 +8,6 @@ import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.OpenOption;
 import java.nio.file.Path;
 
 /** The open head segment. Direct I/O spares a copy and the page cache's write-back. */
@@ -16,14 +15,12 @@ final class SegmentWriter implements AutoCloseable {
   private final Path path;
   private final Disk disk;
   private final FileChannel channel;
-  private final boolean direct;
   private long size;
 
-  private SegmentWriter(Path path, Disk disk, FileChannel channel, boolean direct, long size) {
+  private SegmentWriter(Path path, Disk disk, FileChannel channel, long size) {
     this.path = path;
     this.disk = disk;
     this.channel = channel;
-    this.direct = direct;
     this.size = size;
   }
 
@@ -45,26 +42,10 @@ final class SegmentWriter implements AutoCloseable {
     }
   }
 
-  static SegmentWriter open(Path path, Disk disk, boolean tryDirect) throws IOException {
+  static SegmentWriter open(Path path, Disk disk, boolean direct) throws IOException {
     long size = Files.size(path);
-    try {
-      if (tryDirect && Round.BLOCK_BYTES % Files.getFileStore(path).getBlockSize() == 0) {
-        return new SegmentWriter(path, disk, FileChannel.open(path, WRITE, direct()), true, size);
-      }
-    } catch (IOException | UnsupportedOperationException | ReflectiveOperationException e) {
-      // This file system has no direct I/O. If the cause is another, the next open reports it.
-    }
-    return new SegmentWriter(path, disk, FileChannel.open(path, WRITE), false, size);
-  }
-
-  /** By name, since the option is in a module that a trimmed runtime may lack. */
-  private static OpenOption direct() throws ReflectiveOperationException {
-    return (OpenOption)
-        Class.forName("com.sun.nio.file.ExtendedOpenOption").getField("DIRECT").get(null);
-  }
-
-  boolean isDirect() {
-    return direct;
+    return new SegmentWriter(
+        path, disk, direct ? DirectIo.open(path, WRITE) : FileChannel.open(path, WRITE), size);
   }
 
   long size() {

@@ -6,17 +6,13 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.disk.SmallFile;
-import dev.lockstep.statemachine.store.StorageException;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.NavigableMap;
 import java.util.TreeMap;
-import java.util.concurrent.Semaphore;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -28,9 +24,6 @@ final class Segments {
   private final Path directory;
   private final Disk disk;
   private final SmallFile manifestFile;
-
-  /** After a restart every replica replays at once; this bounds what they hold while waiting. */
-  private final Semaphore reads = new Semaphore(16);
 
   private volatile Manifest manifest;
 
@@ -107,24 +100,5 @@ final class Segments {
       }
     }
     return sizes;
-  }
-
-  /** Opens the file anew each time: no descriptors to bound, and none for an interrupt to close. */
-  byte[] read(long address, int length) {
-    Path path = path(Location.segmentOf(address));
-    reads.acquireUninterruptibly();
-    try (var file = new RandomAccessFile(path.toFile(), "r")) {
-      var bytes = new byte[length];
-      file.seek(Location.offsetOf(address));
-      file.readFully(bytes);
-      return bytes;
-    } catch (IOException e) {
-      if (e instanceof EOFException || Files.notExists(path)) {
-        throw new DamageException(path + " is missing or cut short.");
-      }
-      throw new StorageException("Cannot read " + path, e);
-    } finally {
-      reads.release();
-    }
   }
 }

@@ -21,7 +21,7 @@ final class TailCache {
   private int next;
 
   TailCache(int bytes) {
-    ring = ByteBuffer.allocateDirect(bytes + Round.BLOCK_BYTES).alignedSlice(Round.BLOCK_BYTES);
+    ring = DirectIo.allocate(bytes);
   }
 
   /** The whole ring, as a buffer for recovery, before any round is reserved. */

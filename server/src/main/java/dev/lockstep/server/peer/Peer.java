@@ -132,7 +132,9 @@ public final class Peer {
 
   private void noteFailure(IOException failure) {
     String message = String.valueOf(failure.getMessage());
-    if (failure instanceof RefusedException && !isSeedLookup() && !message.equals(lastRefusal)) {
+    // The first few refusals are those of a node that is still starting.
+    boolean persistent = failedAttempts > ATTEMPTS_PER_SEED_LOOKUP && !isSeedLookup();
+    if (failure instanceof RefusedException && persistent && !message.equals(lastRefusal)) {
       lastRefusal = message;
       LOG.info("Cannot reach {} at {}: {}", MemberIds.of(member), member.getPeerAddress(), message);
     }

@@ -14,6 +14,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Who leads each group of the cluster. Every node tells the others what it leads, and its claims
@@ -22,6 +24,8 @@ import java.util.concurrent.ConcurrentHashMap;
  * <p>This decides only where to go and when to stand for election. Safety never rests on it.
  */
 public final class Leaders {
+  private static final Logger LOG = LoggerFactory.getLogger(Leaders.class);
+
   /** A member's claim to a group. */
   public record Leader(String member, long term) {}
 
@@ -33,6 +37,7 @@ public final class Leaders {
 
   private final Map<Long, Long> unannounced = new HashMap<>();
   private final Set<Connection> informed = new HashSet<>();
+  private int loggedCount;
 
   Leaders(String self, PeerLink link) {
     this.self = self;
@@ -77,6 +82,11 @@ public final class Leaders {
       peer.connection().ifPresent(this::tell);
     }
     boolean news = !unannounced.isEmpty();
+    // One line for a whole wave of elections, not one for each.
+    if (!news && own.size() != loggedCount) {
+      LOG.info("This node now leads {} Raft groups; it led {}", own.size(), loggedCount);
+      loggedCount = own.size();
+    }
     unannounced.clear();
     return news;
   }
