@@ -25,6 +25,7 @@
     <module>client</module>
     <module>server</module>
     <module>cli</module>
+    <module>lab</module>
   </modules>
 
   <properties>

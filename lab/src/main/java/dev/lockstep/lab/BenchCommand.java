@@ -1,0 +1,224 @@
+package dev.lockstep.lab;
+
+import com.google.common.collect.Comparators;
+import dev.lockstep.lab.bench.Bench;
+import dev.lockstep.lab.bench.BenchPlan;
+import dev.lockstep.lab.bench.Results;
+import dev.lockstep.lab.bench.Workload;
+import dev.lockstep.lab.host.DiskLimit;
+import dev.lockstep.lab.host.Hardware;
+import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.report.BenchReport;
+import dev.lockstep.lab.system.Cluster;
+import dev.lockstep.lab.system.Contender;
+import dev.lockstep.lab.system.KafkaCluster;
+import dev.lockstep.lab.system.KafkaSettings;
+import dev.lockstep.lab.system.LockstepCluster;
+import dev.lockstep.lab.system.Topic;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+
+@Command(
+    name = "bench",
+    description = {
+      "Starts Lockstep and Kafka on loopback, drives both with the same records, and writes report.html and results.json.",
+      "Everything takes about 50 minutes. Run nothing else meanwhile."
+    },
+    sortOptions = false,
+    footer = {
+      "%nExamples:",
+      "  lockstep lab bench",
+      "  lockstep lab bench --workload bulk-12 --duration 10s --warm-up 20s",
+      "  lockstep lab bench --servers host1:9401,host2:9401"
+    })
+final class BenchCommand implements Callable<Integer> {
+  /** Room for measuring the disk, and for what the nodes keep beside a run's records. */
+  private static final long SPARE_BYTES = 8L << 30;
+
+  @Option(
+      names = "--workload",
+      paramLabel = "NAME",
+      description = "One from `lab list`; repeatable. Default: all.")
+  List<Workload> workloads = new ArrayList<>();
+
+  @Option(
+      names = "--system",
+      paramLabel = "NAME",
+      description = "lockstep, kafka-fsync or kafka; repeatable. Default: all.")
+  List<Contender> contenders = new ArrayList<>();
+
+  @Option(
+      names = "--runs",
+      paramLabel = "N",
+      description = "Runs of each workload on each system. Default: 3.")
+  int runs = 3;
+
+  @Option(
+      names = "--duration",
+      paramLabel = "TIME",
+      description = "Of a bulk run; the others take a share. Default: 30s.")
+  Duration duration = Duration.ofSeconds(30);
+
+  @Option(
+      names = "--warm-up",
+      paramLabel = "TIME",
+      description = "For each cluster. Default: 100s.")
+  Duration warmUp = Duration.ofSeconds(100);
+
+  @Option(
+      names = "--servers",
+      paramLabel = "HOST:PORT,...",
+      description = "Measure this Lockstep cluster alone, in topics that are deleted afterwards.")
+  @Nullable String servers;
+
+  @Option(
+      names = "--data",
+      paramLabel = "DIR",
+      description = "Where the nodes keep their data meanwhile. Default: the output directory.")
+  @Nullable Path data;
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "For the report and the nodes' logs. Default: lab-results.")
+  Path out = Path.of("lab-results");
+
+  @Option(names = "--json", description = "Print results.json instead of a table.")
+  boolean json;
+
+  private final long startedAt = System.nanoTime();
+
+  @Override
+  public Integer call() throws IOException {
+    BenchPlan plan = plan();
+    var results = new Results();
+    try (var workspace =
+        new Workspace((data != null ? data : out).toAbsolutePath(), out.resolve("logs"))) {
+      Map<String, String> hardware = Hardware.describe(workspace.root());
+      long maxBytes = servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware);
+      var report = new BenchReport(results, conditions(plan, hardware));
+      try {
+        new Bench(plan, contender -> launch(contender, workspace), maxBytes, this::tell, results)
+            .run();
+      } catch (RuntimeException e) {
+        report
+            .conditions()
+            .put("Incomplete", Map.of("The run failed", String.valueOf(e.getMessage())));
+        throw e;
+      } finally {
+        report.writeTo(out);
+      }
+      System.out.print(json ? report.toJson() + "\n" : report.toTable());
+      tell("The report is " + out.resolve("report.html"));
+    }
+    return 0;
+  }
+
+  private BenchPlan plan() {
+    if (runs < 1 || duration.toSeconds() < 1 || warmUp.isNegative()) {
+      throw wrongUsage(
+          "--runs must be at least 1, --duration at least 1s, and --warm-up not negative.");
+    }
+    List<Workload> possible =
+        servers != null ? BenchPlan.needingOnlyClients() : List.of(Workload.values());
+    List<Contender> available =
+        servers != null ? List.of(Contender.LOCKSTEP) : List.of(Contender.values());
+    if (!possible.containsAll(workloads) || !available.containsAll(contenders)) {
+      throw wrongUsage(
+          "With --servers the system is lockstep, and the workloads are " + possible + ".");
+    }
+    return new BenchPlan(
+        Set.copyOf(workloads.isEmpty() ? possible : workloads),
+        available.stream().filter(c -> contenders.isEmpty() || contenders.contains(c)).toList(),
+        runs,
+        duration,
+        warmUp);
+  }
+
+  /** Measures the disk, refuses one too full for the plan, and returns the most a run may write. */
+  private long checkDisk(Workspace workspace, BenchPlan plan, Map<String, String> hardware)
+      throws IOException {
+    long free = Files.getFileStore(workspace.root()).getUsableSpace();
+    long needed = SPARE_BYTES + Topic.REPLICAS * plan.expectedBytes();
+    if (free < needed) {
+      throw tooFull(workspace, free, needed);
+    }
+    DiskLimit disk =
+        DiskLimit.measure(
+            workspace, Comparators.min(duration.dividedBy(10), Duration.ofSeconds(2)));
+    hardware.put(
+        "Disk",
+        "%.0f MB/s with three synced writers, so at most %.0f MB/s of records; %.2f ms to append and sync 4 KiB"
+            .formatted(
+                disk.megabytesPerSecond(),
+                disk.megabytesPerSecond() / Topic.REPLICAS,
+                disk.syncMillis()));
+    return (free - SPARE_BYTES) / Topic.REPLICAS;
+  }
+
+  private static LabException tooFull(Workspace workspace, long free, long needed) {
+    return new LabException(
+        "The benchmark needs %.0f GB, but %s has %.1f GB free. Free some, give another --data, or shorten --duration."
+            .formatted(needed / 1e9, workspace.root().getParent(), free / 1e9));
+  }
+
+  private Cluster launch(Contender contender, Workspace workspace) {
+    if (servers != null) {
+      return LockstepCluster.at(servers);
+    }
+    return contender.isKafka()
+        ? new KafkaCluster(workspace)
+        : LockstepCluster.start(
+            workspace, Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")));
+  }
+
+  private Map<String, Map<String, String>> conditions(
+      BenchPlan plan, Map<String, String> hardware) {
+    var run = new LinkedHashMap<String, String>();
+    run.put("Date", LocalDate.now(ZoneOffset.UTC).toString());
+    run.put(
+        "Cluster",
+        servers != null ? servers : "On this machine, sharing its cores and disk with the clients");
+    run.put("Runs", runs + " of each, the systems taking turns");
+    run.put(
+        "Length",
+        duration.toSeconds() + " s for a bulk run, after " + warmUp.toSeconds() + " s of warm-up");
+    var conditions = new LinkedHashMap<String, Map<String, String>>();
+    conditions.put("Run", run);
+    conditions.put(servers != null ? "The client's hardware" : "Hardware", hardware);
+    Map<String, String> lockstep = LockstepCluster.settings();
+    if (servers != null) {
+      lockstep.remove("Nodes");
+    }
+    conditions.put("Lockstep", lockstep);
+    if (plan.contenders().stream().anyMatch(Contender::isKafka)) {
+      conditions.put("Kafka " + KafkaSettings.version(), KafkaSettings.describe());
+    }
+    return conditions;
+  }
+
+  private void tell(String news) {
+    Duration elapsed = Duration.ofNanos(System.nanoTime() - startedAt);
+    System.err.printf("[%d:%02d] %s%n", elapsed.toMinutes(), elapsed.toSecondsPart(), news);
+  }
+
+  private ParameterException wrongUsage(String message) {
+    return new ParameterException(new CommandLine(this), message);
+  }
+}

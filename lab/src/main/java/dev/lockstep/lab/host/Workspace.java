@@ -1,0 +1,89 @@
+package dev.lockstep.lab.host;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A scratch directory and the processes that use it. Closing, also by Ctrl-C, removes both. */
+public final class Workspace implements AutoCloseable {
+  /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
+  private static final int FIRST_PORT = 30_100;
+
+  private static final int LAST_PORT = 32_700;
+
+  private final Path root;
+  private final Path logs;
+  private final List<NodeProcess> processes = new ArrayList<>();
+  private int nextPort = FIRST_PORT;
+  private int directories;
+
+  /** The logs stay. */
+  public Workspace(Path parent, Path logs) {
+    try {
+      this.logs = Files.createDirectories(logs);
+      root = Files.createTempDirectory(Files.createDirectories(parent), "lockstep-lab-");
+    } catch (IOException e) {
+      throw new LabException("Cannot make the lab's directories", e);
+    }
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+  }
+
+  public Path root() {
+    return root;
+  }
+
+  public synchronized Path newDirectory(String prefix) {
+    try {
+      return Files.createDirectory(root.resolve(prefix + "-" + ++directories));
+    } catch (IOException e) {
+      throw new LabException("Cannot make a directory", e);
+    }
+  }
+
+  /** The process is not started. */
+  public synchronized NodeProcess newProcess(
+      String system, String name, Path data, ProcessBuilder command) {
+    var process = new NodeProcess(name, data, command, logs.resolve(system + "-" + name + ".log"));
+    processes.add(process);
+    return process;
+  }
+
+  /** HOST:PORT on loopback. */
+  public synchronized String freeAddress() {
+    for (int tried = 0; tried < LAST_PORT - FIRST_PORT; tried++) {
+      nextPort = nextPort == LAST_PORT ? FIRST_PORT : nextPort + 1;
+      try (var probe = new ServerSocket(nextPort, 1, InetAddress.getLoopbackAddress())) {
+        return "127.0.0.1:" + probe.getLocalPort();
+      } catch (IOException inUse) {
+        // Try the next.
+      }
+    }
+    throw new LabException("No port from " + FIRST_PORT + " to " + LAST_PORT + " is free.");
+  }
+
+  /** Deletes a directory of this workspace. */
+  public void delete(Path directory) {
+    if (!directory.startsWith(root)) {
+      throw new IllegalArgumentException(directory + " is not the lab's");
+    }
+    try {
+      if (Files.exists(directory)) {
+        MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
+      }
+    } catch (IOException e) {
+      throw new LabException("Cannot delete " + directory, e);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    processes.forEach(NodeProcess::retire);
+    delete(root);
+  }
+}

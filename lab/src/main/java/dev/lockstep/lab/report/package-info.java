@@ -1,0 +1,5 @@
+/** A benchmark's results as JSON, as a page and as a table. */
+@NullMarked
+package dev.lockstep.lab.report;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,55 @@
+package dev.lockstep.lab.system;
+
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A topic with three replicas, in either system. Closing it deletes it. */
+public interface Topic extends AutoCloseable {
+  int REPLICAS = 3;
+
+  /** The system's own Java producer: idempotent, and acknowledged by its safest usual rule. */
+  interface Writer extends AutoCloseable {
+    /** Blocks while the client's buffer is full. The arrays may be reused once it returns. */
+    void send(byte @Nullable [] key, byte[] value, Outcome outcome);
+
+    /** Waits for the outcome of everything sent. */
+    void flush();
+
+    @Override
+    void close();
+  }
+
+  /** Told, on the client's thread, that a record was acknowledged or has failed. */
+  interface Outcome {
+    void settled(@Nullable Throwable failure);
+  }
+
+  /** The system's own Java consumer, on all partitions from their beginnings. */
+  interface Reader extends AutoCloseable {
+    void poll(Duration timeout, Sink sink);
+
+    @Override
+    void close();
+  }
+
+  /** Takes the records that were read, in order for each partition. */
+  interface Sink {
+    void accept(int partition, byte[] value);
+  }
+
+  int partitions();
+
+  Writer writer(Goal goal);
+
+  Reader reader();
+
+  /** The names of the nodes with partition 0: its leader, then its followers. */
+  List<String> replicasOfFirstPartition();
+
+  /** Waits until each partition has a leader and every replica has everything. */
+  void awaitReplicated();
+
+  @Override
+  void close();
+}

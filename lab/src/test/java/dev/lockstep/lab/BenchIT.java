@@ -1,0 +1,80 @@
+package dev.lockstep.lab;
+
+import static java.util.concurrent.TimeUnit.MINUTES;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.system.Contender;
+import dev.lockstep.lab.system.LockstepCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the benchmark very briefly, on real nodes and brokers. It judges no figure. */
+class BenchIT {
+  private static final Path LAUNCHER = Path.of(System.getProperty("lockstep.launcher"));
+
+  @TempDir Path scratch;
+
+  @Test
+  void itMeasuresEachSystemAndLeavesOnlyItsReport() throws Exception {
+    assumeTrue(
+        Files.getFileStore(scratch).getUsableSpace() > 10L << 30,
+        "The benchmark wants 10 GiB free");
+
+    JsonNode workload = bench("--workload=single").path("workloads").get(0);
+
+    assertThat(workload.path("name").asText()).isEqualTo("single");
+    assertThat(workload.path("unit").asText()).isEqualTo("ms");
+    assertThat(workload.findValuesAsText("system"))
+        .containsExactly("lockstep", "kafka-fsync", "kafka");
+    assertThat(workload.path("results"))
+        .allSatisfy(
+            result -> assertThat(result.path("runs").get(0)).isEqualTo(result.path("median")));
+    assertThat(scratch.resolve("out").toFile().list())
+        .containsExactlyInAnyOrder("report.html", "results.json", "logs");
+  }
+
+  @Test
+  void itMeasuresAUsersOwnClusterAndLeavesItRunning() throws Exception {
+    try (var workspace = new Workspace(scratch, scratch.resolve("logs"));
+        var own = LockstepCluster.start(workspace, LAUNCHER)) {
+      own.createTopic(1, Contender.LOCKSTEP).awaitReplicated();
+
+      JsonNode results = bench("--workload=bulk-12", "--servers=" + own.servers());
+
+      assertThat(results.findValuesAsText("system")).containsExactly("lockstep");
+      own.nodes().forEach(NodeProcess::checkAlive);
+    }
+  }
+
+  private JsonNode bench(String... options) throws IOException, InterruptedException {
+    var command =
+        new ArrayList<>(
+            List.of(
+                LAUNCHER.toString(), "lab", "bench", "--runs=1", "--duration=1s", "--warm-up=0s"));
+    command.add("--out=" + scratch.resolve("out"));
+    command.addAll(List.of(options));
+    Path output = scratch.resolve("output");
+    Process lab =
+        new ProcessBuilder(command)
+            .redirectErrorStream(true)
+            .redirectOutput(output.toFile())
+            .start();
+    try {
+      assertThat(lab.waitFor(6, MINUTES)).as("finished").isTrue();
+      assertThat(lab.exitValue()).as(Files.readString(output)).isZero();
+    } finally {
+      lab.destroy();
+    }
+    return new ObjectMapper().readTree(scratch.resolve("out/results.json").toFile());
+  }
+}

@@ -1,0 +1,51 @@
+package dev.lockstep.lab.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.lab.bench.Results;
+import dev.lockstep.lab.bench.Workload;
+import dev.lockstep.lab.system.Contender;
+import java.io.IOException;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class BenchReportTest {
+  private final Results results = new Results();
+
+  @Test
+  void aTargetIsJudgedOnTheMediansInItsOwnDirection() {
+    for (Workload workload : new Workload[] {Workload.BULK_1, Workload.SINGLE}) {
+      add(workload, Contender.LOCKSTEP, 1000, 150, 140);
+      add(workload, Contender.KAFKA_FSYNC, 100, 1, 110);
+    }
+    var report = new BenchReport(results, Map.of());
+
+    assertThat(report.row(Workload.BULK_1))
+        .containsExactly("bulk-1", "MB/s", "150", "100", "", "1.50", "at least 1.3", "met");
+    assertThat(report.row(Workload.SINGLE)).endsWith("1.50", "at most 1.0", "missed");
+  }
+
+  @Test
+  void withoutKafkaThereIsNoVerdict() {
+    add(Workload.BULK_1, Contender.LOCKSTEP, 150);
+
+    assertThat(new BenchReport(results, Map.of()).row(Workload.BULK_1))
+        .endsWith("150", "", "", "", "", "");
+  }
+
+  @Test
+  void thePageKeepsUsersTextAsTextAndLoadsNothing() throws IOException {
+    add(Workload.BULK_1, Contender.LOCKSTEP, 150);
+    var report = new BenchReport(results, Map.of("Run", Map.of("Cluster", "<script>x</script>:1")));
+
+    assertThat(new BenchPage(report).render())
+        .contains("&lt;script&gt;x", "<svg")
+        .doesNotContain("<script", "src=", "href=", "url(");
+  }
+
+  private void add(Workload workload, Contender contender, double... runs) {
+    for (double run : runs) {
+      results.add(workload, contender, run);
+    }
+  }
+}
