@@ -48,6 +48,7 @@ final class Growth implements Experiment {
   public Map<Workload, Double> measure(Run run) {
     var figures = new EnumMap<Workload, Double>(Workload.class);
     List<NodeProcess> nodes = run.cluster().nodes();
+    warmUp(run);
     Topic topic = run.readyTopic(12);
     try (var sender = new Sender(topic, Goal.THROUGHPUT, Values.KIBIBYTE)) {
       figures.put(GROWTH_SMALL, megabytesPerSecondAt(SMALL_BYTES, topic, sender));
@@ -59,6 +60,14 @@ final class Growth implements Experiment {
       sender.readBack();
     }
     return figures;
+  }
+
+  /** Otherwise the small size would be measured on cold code, and the large one on warm. */
+  private static void warmUp(Run run) {
+    try (Topic scratch = run.readyTopic(12);
+        var sender = new Sender(scratch, Goal.THROUGHPUT, Values.KIBIBYTE)) {
+      sender.flood(run.duration(), LARGE_BYTES);
+    }
   }
 
   /** Fills the topic to the size, and times the next half gigabyte. */

@@ -56,7 +56,7 @@ class RecoveryFuzzTest {
   void aJournalIsReadableOrReportedAsDamaged(byte[] input) throws IOException {
     Files.write(segments.path(1), segmentOf(ByteBuffer.wrap(input)));
     var recovery = new Recovery(segments, BUFFER);
-    var data = new EntryData(segments, EMPTY_CACHE, 0);
+    var data = new EntryData(segments, new SegmentReader(false), EMPTY_CACHE, 0);
     var logs = new ArrayList<GroupLog>();
     try {
       assertThat(recovery.replay().bytes() % Round.BLOCK_BYTES).isZero();
