@@ -76,7 +76,8 @@ public final class ApiException extends RuntimeException {
       case REASON_INVALID_REQUEST,
           REASON_TOO_LARGE,
           REASON_MALFORMED_BATCH,
-          REASON_INVALID_SETTING ->
+          REASON_INVALID_SETTING,
+          REASON_KEY_REQUIRED ->
           Status.Code.INVALID_ARGUMENT;
       case REASON_UNKNOWN_TOPIC, REASON_UNKNOWN_PARTITION, REASON_UNKNOWN_REPLICA ->
           Status.Code.NOT_FOUND;
@@ -92,7 +93,10 @@ public final class ApiException extends RuntimeException {
           REASON_OUT_OF_ORDER_SEQUENCE,
           REASON_SEQUENCE_TOO_OLD,
           REASON_PRODUCER_FENCED,
-          REASON_PRODUCER_EXPIRED ->
+          REASON_PRODUCER_EXPIRED,
+          REASON_CONDITION_FAILED,
+          REASON_RESYNC_REQUIRED,
+          REASON_WRONG_CLEANUP_POLICY ->
           Status.Code.FAILED_PRECONDITION;
       case REASON_DAMAGED_DATA -> Status.Code.DATA_LOSS;
       case REASON_INTERNAL, REASON_UNSPECIFIED, UNRECOGNIZED -> Status.Code.INTERNAL;

@@ -79,7 +79,8 @@ public final class LocalCluster implements AutoCloseable {
         32 << 20,
         32 << 20,
         snapshotIntervalBytes,
-        raftLogRetentionBytes);
+        raftLogRetentionBytes,
+        defaults.pace());
   }
 
   /** Starts the nodes that are not running, and waits until all are ready. */

@@ -140,7 +140,8 @@ class ReplicationTest {
             usual.memoryBudgetBytes(),
             usual.storageMemoryBytes(),
             usual.snapshotIntervalBytes(),
-            usual.raftLogRetentionBytes());
+            usual.raftLogRetentionBytes(),
+            usual.pace());
     try (var cluster = new LocalCluster(3, impatient, name -> Platform.REAL).startAll()) {
       cluster.createTopic("ledger", 1, 3);
       String leader = cluster.awaitLeader("ledger", 0);

@@ -20,7 +20,8 @@ public record Tuning(
     long memoryBudgetBytes,
     long storageMemoryBytes,
     long snapshotIntervalBytes,
-    long raftLogRetentionBytes) {
+    long raftLogRetentionBytes,
+    Pace pace) {
 
   private static final long MIB = 1 << 20;
 
@@ -46,10 +47,23 @@ public record Tuning(
         Math.max(16 * MIB, Math.min(quarterOfHeap, 256 * MIB)),
         128 * MIB,
         256 * MIB,
-        1024 * MIB);
+        1024 * MIB,
+        Pace.DEFAULT);
   }
 
-  private static void requireAtLeast(String setting, long value, long least, String unit) {
+  public Tuning withPace(Pace other) {
+    return new Tuning(
+        failureTimeout,
+        requestTimeout,
+        producerExpiry,
+        memoryBudgetBytes,
+        storageMemoryBytes,
+        snapshotIntervalBytes,
+        raftLogRetentionBytes,
+        other);
+  }
+
+  static void requireAtLeast(String setting, long value, long least, String unit) {
     if (value < least) {
       throw new IllegalArgumentException(setting + " must be at least " + least + unit + ".");
     }

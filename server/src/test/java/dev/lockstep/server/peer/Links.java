@@ -8,6 +8,7 @@ import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Tuning;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,7 +23,7 @@ public final class Links {
 
   public static Tuning tuning(Duration timeouts) {
     return new Tuning(
-        timeouts, timeouts, Duration.ofDays(1), 128 << 20, 32 << 20, 256 << 20, 1 << 30);
+        timeouts, timeouts, Duration.ofDays(1), 128 << 20, 32 << 20, 256 << 20, 1 << 30, Pace.DEFAULT);
   }
 
   /** Listening, and of one cluster, but not yet joined. */

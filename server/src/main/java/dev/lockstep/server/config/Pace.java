@@ -1,0 +1,32 @@
+package dev.lockstep.server.config;
+
+import static dev.lockstep.server.config.Tuning.requireAtLeast;
+
+import java.time.Duration;
+
+/**
+ * How fast a node does its background work.
+ *
+ * @param digestInterval how often the replicas of a partition that has changed are compared
+ * @param scrubInterval how often the node starts to read back everything that it stores
+ * @param scrubBytesPerSecond how fast it does so
+ * @param catchUpBytesPerSecond how fast all its replicas together fetch state from other nodes
+ */
+public record Pace(
+    Duration digestInterval,
+    Duration scrubInterval,
+    long scrubBytesPerSecond,
+    long catchUpBytesPerSecond) {
+  public static final Pace DEFAULT =
+      new Pace(Duration.ofMinutes(1), Duration.ofHours(1), 4 << 20, 128 << 20);
+
+  /**
+   * Throws {@link IllegalArgumentException}, worded for the operator, if the values cannot work.
+   */
+  public Pace {
+    requireAtLeast("digest-interval", digestInterval.toMillis(), 500, "ms");
+    requireAtLeast("scrub-interval", scrubInterval.toMillis(), 500, "ms");
+    requireAtLeast("scrub-rate", scrubBytesPerSecond / 1024, 64, "KiB");
+    requireAtLeast("catch-up-rate", catchUpBytesPerSecond / 1024, 256, "KiB");
+  }
+}
