@@ -8,12 +8,16 @@ import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.RemoteAdmin;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
+import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.consumer.KeyLookUp;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.Node;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * The way into a Lockstep cluster.
@@ -56,11 +60,24 @@ public final class Lockstep implements AutoCloseable {
     return new ConsumerBuilder(cluster);
   }
 
+  /**
+   * The key's latest record in a compacted topic, or empty if it has none or that is a tombstone.
+   * The answer reflects every write that was acknowledged before this call.
+   */
+  public Optional<ConsumerRecord> get(String topic, byte[] key) {
+    return new KeyLookUp(cluster).get(topic, key);
+  }
+
+  /** As {@link #get(String, byte[])}, in this partition whichever the key would choose. */
+  public Optional<ConsumerRecord> get(TopicPartition partition, byte[] key) {
+    return new KeyLookUp(cluster).get(partition, key);
+  }
+
   public Admin admin() {
     return new RemoteAdmin(cluster);
   }
 
-  /** Closes the producers (which flush) and consumers that are still open, then the connections. */
+  /** Closes open producers (which flush), consumers and table views, then the connections. */
   @Override
   public void close() {
     cluster.close();

@@ -3,13 +3,18 @@ package dev.lockstep.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.consumer.Bookmark;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.consumer.TableView;
+import dev.lockstep.client.errors.ConditionFailedException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.producer.Acknowledgement;
 import dev.lockstep.client.producer.Compression;
+import dev.lockstep.client.producer.Condition;
+import dev.lockstep.client.producer.ConditionalProducer;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.records.TopicPartition;
@@ -17,6 +22,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
@@ -72,6 +78,35 @@ final class ClientExamples {
       while (partitions.stream().anyMatch(p -> consumer.position(p) < ends.get(p))) {
         consumer.poll(Duration.ofMillis(100)).forEach(handler);
       }
+    }
+  }
+
+  static String saveAndResume(Consumer consumer, TopicPartition partition) {
+    String saved = consumer.bookmark(partition).toString();
+    // Later, in any consumer that is assigned the partition:
+    consumer.seek(Bookmark.parse(saved));
+    return saved;
+  }
+
+  static Optional<byte[]> priceOfTea(Lockstep lockstep) {
+    try (TableView prices = lockstep.consumer().buildTableView("prices")) {
+      prices.awaitCaughtUp(Duration.ofMinutes(1));
+      return prices.get(bytes("tea")).map(ConsumerRecord::value);
+    }
+  }
+
+  static String setPriceOfTea(Lockstep lockstep, String price) {
+    ConditionalProducer producer = lockstep.producer().buildConditional();
+    Condition unchanged =
+        lockstep
+            .get("prices", bytes("tea"))
+            .map(current -> Condition.keyOffset(current.offset()))
+            .orElse(Condition.keyAbsent());
+    try {
+      producer.append(ProducerRecord.of("prices", bytes("tea"), bytes(price)), unchanged);
+      return "stored";
+    } catch (ConditionFailedException e) {
+      return e.outcome() == Outcome.NOT_WRITTEN ? "another writer came first" : "perhaps stored";
     }
   }
 

@@ -3,6 +3,7 @@ package dev.lockstep.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.client.consumer.Bookmark;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
@@ -44,6 +45,19 @@ class ClientExamplesTest {
     consumer.seek(written, 99);
     assertThat(ClientExamples.pollOrRestart(consumer)).isEmpty();
     assertThat(ClientExamples.pollOrRestart(consumer).get(0).offset()).isZero();
+    assertThat(Bookmark.parse(ClientExamples.saveAndResume(consumer, written)).offset())
+        .hasValue(consumer.position(written));
+  }
+
+  @Test
+  void examplesOnACompactedTopicWork() {
+    cluster.ensureTopic("prices", 3);
+    Lockstep lockstep = cluster.connect();
+
+    assertThat(ClientExamples.setPriceOfTea(lockstep, "2")).isEqualTo("stored");
+    assertThat(ClientExamples.setPriceOfTea(lockstep, "3")).isEqualTo("stored");
+
+    assertThat(ClientExamples.priceOfTea(lockstep)).contains(ClientExamples.bytes("3"));
   }
 
   @Test

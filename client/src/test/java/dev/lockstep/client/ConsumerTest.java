@@ -11,7 +11,6 @@ import static org.awaitility.Awaitility.await;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.EncodedBatch;
 import dev.lockstep.api.v1.Record;
-import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.errors.LockstepException;
@@ -22,7 +21,6 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.records.Header;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.wire.Batches;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -55,12 +53,7 @@ class ConsumerTest {
   }
 
   private static EncodedBatch batchOf(Stream<Record.Builder> records) {
-    var list = RecordList.newBuilder();
-    records.forEach(list::addRecords);
-    return Batches.encode(
-        list.build().toByteString(),
-        list.getRecordsCount(),
-        dev.lockstep.api.v1.Compression.COMPRESSION_NONE);
+    return ModelPartition.encode(records.map(Record.Builder::build).toList());
   }
 
   private static Record.Builder recordOf(String value) {
@@ -215,6 +208,20 @@ class ConsumerTest {
     cluster.elect(ORDERS, 0, "n1");
     store(0, "d");
     assertReads(consumer, "d");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"REASON_NO_LEADER", "REASON_NODE_UNAVAILABLE"})
+  void leavesADamagedLeaderForItsSuccessor(dev.lockstep.api.v1.Reason refusal) {
+    store(0, "a");
+    assertReads(consumer, "a");
+
+    cluster.node("n1").mending = refusal;
+    store(0, "b");
+    assertThat(consumer.poll(Duration.ofMillis(200))).isEmpty();
+    cluster.elect(ORDERS, 0, "n2");
+
+    assertReads(consumer, "b");
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.lockstep.client;
 
+import static dev.lockstep.client.ClientExamples.bytes;
 import static dev.lockstep.client.Orders.ORDERS;
 import static dev.lockstep.client.Orders.assertFails;
 import static dev.lockstep.client.Orders.offsetOf;
@@ -12,12 +13,17 @@ import static org.awaitility.Awaitility.await;
 
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.producer.Acknowledgement;
 import dev.lockstep.client.producer.Producer;
+import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.wire.Limits;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -85,6 +91,48 @@ class ProducerRetryTest {
     assertFails(refused, Reason.INVALID_REQUEST, NOT_WRITTEN);
     assertThat(behind).map(Orders::offsetOf).containsExactly(1L, 2L);
     assertLogAfterFirst("b", "c");
+  }
+
+  @Test
+  void recordWithoutAKeyFailsAloneOnACompactedTopic() {
+    cluster.change(ORDERS, 0, log -> log.compacted = true);
+    Producer producer = cluster.connect().producer().linger(Duration.ofSeconds(10)).build();
+    var keyed = new ArrayList<CompletableFuture<Acknowledgement>>();
+    var keyless = new ArrayList<CompletableFuture<Acknowledgement>>();
+
+    for (String batch : List.of("-a-b-", "--", "c")) {
+      for (String value : batch.split("", batch.length())) {
+        byte[] key = value.equals("-") ? null : bytes("k");
+        var record = ProducerRecord.of(ORDERS, key, bytes(value)).withPartition(0);
+        (key == null ? keyless : keyed).add(producer.send(record));
+      }
+      producer.flush();
+    }
+
+    assertThat(keyed).map(Orders::offsetOf).containsExactly(0L, 1L, 2L);
+    assertThat(keyless)
+        .hasSize(5)
+        .allSatisfy(sent -> assertFails(sent, Reason.KEY_REQUIRED, NOT_WRITTEN));
+    assertThat(cluster.values(ORDERS, 0)).containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void keyedRecordsKeepTheirOrderAmongManyThatAreRefused() {
+    cluster.change(ORDERS, 0, log -> log.compacted = true);
+    Producer producer = cluster.connect().producer().maxBatchBytes(60).build();
+    var random = new Random(4);
+    var keyed = new ArrayList<String>();
+
+    for (int i = 0; i < 200; i++) {
+      byte[] key = random.nextInt(4) == 0 ? null : bytes("k");
+      var unused = producer.send(ProducerRecord.of(ORDERS, key, bytes("r" + i)).withPartition(0));
+      if (key != null) {
+        keyed.add("r" + i);
+      }
+    }
+    producer.flush();
+
+    assertThat(cluster.values(ORDERS, 0)).isEqualTo(keyed);
   }
 
   @Test

@@ -4,6 +4,8 @@ import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 
 import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.CompactRequest;
+import dev.lockstep.api.v1.CompactResponse;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.CreateTopicResponse;
 import dev.lockstep.api.v1.DeleteTopicRequest;
@@ -13,6 +15,10 @@ import dev.lockstep.api.v1.DescribeTopicResponse;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
 import dev.lockstep.api.v1.Topic;
+import dev.lockstep.api.v1.TrimRequest;
+import dev.lockstep.api.v1.TrimResponse;
+import dev.lockstep.api.v1.VerifyRequest;
+import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.wire.ApiException;
 import io.grpc.stub.StreamObserver;
 
@@ -62,7 +68,52 @@ final class ScriptedAdmin extends AdminGrpc.AdminImplBase {
       DescribeTopicRequest request, StreamObserver<DescribeTopicResponse> caller) {
     node.answer(
         caller,
-        () -> DescribeTopicResponse.newBuilder().setTopic(describe(request.getName())).build());
+        () -> {
+          var answer = DescribeTopicResponse.newBuilder().setTopic(describe(request.getName()));
+          for (ModelPartition partition : cluster.topic(request.getName(), "").partitions) {
+            answer.addPartitions(
+                partition
+                    .status
+                    .setPartition(answer.getPartitionsCount())
+                    .setLeader(partition.leader));
+          }
+          return answer.build();
+        });
+  }
+
+  @Override
+  public void compact(CompactRequest request, StreamObserver<CompactResponse> caller) {
+    node.answer(
+        caller,
+        () -> {
+          var partition =
+              cluster.topic(request.getTopic(), "").partitions.get(request.getPartition());
+          return CompactResponse.newBuilder().setTicket(++partition.lastTicket).build();
+        });
+  }
+
+  /** When the answer is lost, someone else replaces the topic before the retry. */
+  @Override
+  public void trim(TrimRequest request, StreamObserver<TrimResponse> caller) {
+    node.answer(
+        caller,
+        () -> {
+          var topic = cluster.topic(request.getTopic(), request.getTopicId());
+          var partition = topic.partitions.get(request.getPartition());
+          partition.startOffset = Math.max(partition.startOffset, request.getBeforeOffset());
+          perhapsLoseAnswer(
+              () -> {
+                cluster.deleteTopic(request.getTopic());
+                cluster.ensureTopic(request.getTopic(), 1);
+              });
+          return TrimResponse.newBuilder().setStartOffset(partition.startOffset).build();
+        });
+  }
+
+  @Override
+  public void verify(VerifyRequest request, StreamObserver<VerifyResponse> caller) {
+    cluster.verifications.add(
+        new ScriptedCluster.Verification(node.name, ScriptedLog.forgiving(caller)));
   }
 
   /** One topic to a page. */

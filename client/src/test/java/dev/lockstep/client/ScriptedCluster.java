@@ -6,7 +6,9 @@ import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.Record;
+import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.wire.ApiException;
+import io.grpc.stub.StreamObserver;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -15,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
@@ -34,11 +37,17 @@ final class ScriptedCluster implements AfterEachCallback {
     int maxMessageBytes = 1 << 20;
   }
 
+  record Verification(String node, StreamObserver<VerifyResponse> caller) {}
+
   final List<ScriptedNode> nodes =
       List.of(
           new ScriptedNode(this, "n1"), new ScriptedNode(this, "n2"), new ScriptedNode(this, "n3"));
   final Map<String, Topic> topics = new TreeMap<>();
   final List<Runnable> lateWrites = new ArrayList<>();
+
+  /** The calls to verify so far. The test answers them. */
+  final List<Verification> verifications = new CopyOnWriteArrayList<>();
+
   long lastProducerId;
   int adminAnswersToLose;
   private final List<ProduceRequest> attempts = new ArrayList<>();
@@ -109,8 +118,11 @@ final class ScriptedCluster implements AfterEachCallback {
     change(topic, partition, model -> model.expireProducersUpTo(lastProducerId));
   }
 
+  /** As they were sent, and so without offsets. */
   synchronized List<Record> records(String topic, int partition) {
-    return topic(topic, "").partitions.get(partition).records();
+    return topic(topic, "").partitions.get(partition).records().stream()
+        .map(record -> record.toBuilder().clearOffset().build())
+        .toList();
   }
 
   List<String> values(String topic, int partition) {

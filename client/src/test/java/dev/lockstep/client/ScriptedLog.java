@@ -7,16 +7,21 @@ import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
+import dev.lockstep.api.v1.GetRequest;
+import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.GetRoutesRequest;
 import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.PartitionRoute;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.KeyPartitioner;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import java.util.List;
@@ -34,7 +39,34 @@ final class ScriptedLog extends LogGrpc.LogImplBase {
   @Override
   public StreamObserver<ProduceStreamRequest> produceStream(
       StreamObserver<ProduceStreamResponse> caller) {
-    return new ScriptedWriter(node, (ServerCallStreamObserver<ProduceStreamResponse>) caller);
+    return new ScriptedWriter(node, forgiving(caller));
+  }
+
+  @Override
+  public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {
+    ScriptedWriter.takeOne(node, request, forgiving(caller));
+  }
+
+  /** With a handler, answering a caller that has gone is no error. */
+  static <A> StreamObserver<A> forgiving(StreamObserver<A> caller) {
+    ((ServerCallStreamObserver<A>) caller).setOnCancelHandler(() -> {});
+    return caller;
+  }
+
+  @Override
+  public void get(GetRequest request, StreamObserver<GetResponse> caller) {
+    node.answer(
+        caller,
+        () -> {
+          List<ModelPartition> all = cluster.topic(request.getTopic(), "").partitions;
+          int partition =
+              request.hasPartition()
+                  ? request.getPartition()
+                  : KeyPartitioner.partitionOf(request.getKey().asReadOnlyByteBuffer(), all.size());
+          var answer = GetResponse.newBuilder().setPartition(partition);
+          all.get(partition).latest(request.getKey()).ifPresent(answer::setRecord);
+          return answer.build();
+        });
   }
 
   @Override

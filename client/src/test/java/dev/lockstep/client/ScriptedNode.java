@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 
 import com.google.common.net.InetAddresses;
 import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.wire.ApiException;
 import io.grpc.Server;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
@@ -26,6 +27,12 @@ final class ScriptedNode {
 
   /** Whether it has lost touch with the metadata, and so cannot tell which topics exist. */
   volatile boolean unsure;
+
+  /** If set, its replicas are damaged, and refuse reads with this reason. */
+  volatile Reason mending;
+
+  /** It sends readers no part that reaches past this offset, as if it were slow. */
+  volatile long feedsUpTo = Long.MAX_VALUE;
 
   final AtomicLong unsureAnswers = new AtomicLong();
   private volatile boolean frozen;

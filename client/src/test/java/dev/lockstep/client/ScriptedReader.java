@@ -20,7 +20,7 @@ final class ScriptedReader {
   private final ScriptedNode node;
   private final ConsumeRequest request;
   private final ServerCallStreamObserver<ConsumeResponse> caller;
-  private final Map<Integer, Long> nextOffsets = new HashMap<>();
+  private final Map<Integer, Position> reached = new HashMap<>();
   private final Set<Integer> failed = new HashSet<>();
   private long sentAtNanos = System.nanoTime();
   private boolean completed;
@@ -59,7 +59,7 @@ final class ScriptedReader {
   }
 
   private void addNews(int index, ConsumeResponse.Builder message) {
-    Position position = request.getPositions(index);
+    Position position = reached.getOrDefault(index, request.getPositions(index));
     var part = ConsumeResponse.Part.newBuilder().setPositionIndex(index);
     try {
       ModelPartition partition =
@@ -70,9 +70,16 @@ final class ScriptedReader {
       if (!request.getAnyRole()) {
         node.checkLeads(partition);
       }
-      long first = position.hasOffset() ? position.getOffset() : partition.startOffset;
-      FetchResponse news = partition.read(nextOffsets.getOrDefault(index, first));
-      if (nextOffsets.put(index, news.getNextOffset()) == null || news.getBatchesCount() > 0) {
+      if (node.mending != null) {
+        throw new ApiException(node.mending, "The replica is being mended.");
+      }
+      FetchResponse news = partition.read(position);
+      var next = position.toBuilder().setOffset(news.getNextOffset());
+      if (news.hasCursor()) {
+        next.setCursor(news.getCursor());
+      }
+      if (next.getOffset() <= node.feedsUpTo
+          && !next.build().equals(reached.put(index, next.build()))) {
         message.addParts(part.setRecords(news));
       }
     } catch (ApiException e) {

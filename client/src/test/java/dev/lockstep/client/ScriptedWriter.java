@@ -14,7 +14,6 @@ import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.ProduceStreamResponse.Result;
 import dev.lockstep.wire.ApiException;
 import io.grpc.Status;
-import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 
 /** The server's end of one produce stream. */
@@ -28,15 +27,44 @@ final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
 
   private final ScriptedNode node;
   private final ScriptedCluster cluster;
-  private final ServerCallStreamObserver<ProduceStreamResponse> caller;
+  private final StreamObserver<ProduceStreamResponse> caller;
   private boolean hungUp;
 
-  ScriptedWriter(ScriptedNode node, ServerCallStreamObserver<ProduceStreamResponse> caller) {
+  ScriptedWriter(ScriptedNode node, StreamObserver<ProduceStreamResponse> caller) {
     this.node = node;
     this.cluster = node.cluster;
     this.caller = caller;
-    // With a handler, answering a caller that has gone is no error.
-    caller.setOnCancelHandler(() -> {});
+  }
+
+  /** Takes a unary write as a stream of one, so that it meets the same faults. */
+  static void takeOne(
+      ScriptedNode node, ProduceRequest request, StreamObserver<ProduceResponse> caller) {
+    var adapter =
+        new StreamObserver<ProduceStreamResponse>() {
+          @Override
+          public void onNext(ProduceStreamResponse message) {
+            Result result = message.getResults(0);
+            if (result.hasError()) {
+              caller.onError(new ApiException(result.getError()).toGrpc());
+            } else {
+              caller.onNext(result.getResponse());
+              caller.onCompleted();
+            }
+          }
+
+          @Override
+          public void onError(Throwable hangUp) {
+            caller.onError(hangUp);
+          }
+
+          @Override
+          public void onCompleted() {}
+        };
+    new ScriptedWriter(node, adapter)
+        .onNext(
+            ProduceStreamRequest.newBuilder()
+                .addItems(Item.newBuilder().setRequest(request))
+                .build());
   }
 
   @Override
@@ -92,7 +120,7 @@ final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
 
   private Result store(ProduceRequest request) {
     try {
-      long offset = partitionOf(request).append(request.getProducer(), request.getEncoded());
+      long offset = partitionOf(request).append(request);
       return Result.newBuilder()
           .setResponse(ProduceResponse.newBuilder().setBaseOffset(offset))
           .build();

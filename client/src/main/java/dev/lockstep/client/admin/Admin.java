@@ -2,6 +2,7 @@ package dev.lockstep.client.admin;
 
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,6 +35,36 @@ public interface Admin {
 
   /** Hands a partition's leadership to the replica on this node. */
   void transferLeader(TopicPartition partition, String node);
+
+  /**
+   * Asks for a round of compaction in every partition. The request is durable: a round that an
+   * absent replica holds up runs when that replica is back.
+   */
+  CompactionTickets compact(String topic);
+
+  /**
+   * Waits until those rounds have run.
+   *
+   * @return the topic as it is then
+   * @throws LockstepException with the reason {@code TIMED_OUT}, naming what a round waits for
+   */
+  TopicStatus awaitCompaction(CompactionTickets tickets, Duration timeout);
+
+  /**
+   * Deletes the records below an offset, which is at most the end offset. The topic's {@code
+   * cleanup.policy} must include {@code delete}.
+   *
+   * @return the lowest offset that can now be read
+   */
+  long trim(TopicPartition partition, long beforeOffset);
+
+  /**
+   * Has every replica read all its bytes, and compares them. It takes as long as that does: the
+   * client's timeout bounds only the retries after a failure.
+   *
+   * @return the preferred leader first
+   */
+  List<ReplicaCheck> verify(TopicPartition partition);
 
   /** Reports the nodes and the health of all partitions, even while nodes are down. */
   ClusterStatus describeCluster();

@@ -1,11 +1,16 @@
 package dev.lockstep.client.admin;
 
+import com.google.common.base.Enums;
 import com.google.common.collect.ImmutableSortedMap;
+import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.DescribeTopicResponse;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.api.v1.VerifyResponse;
+import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -36,7 +41,28 @@ final class Answers {
         answer.getTopics(),
         answer.getPartitions(),
         answer.getLeaderlessPartitions(),
-        answer.getUnderReplicatedPartitions());
+        answer.getUnderReplicatedPartitions(),
+        answer.getHeldPartitions(),
+        answer.getDamagedPartitions(),
+        answer.getTroubledList().stream()
+            .map(
+                one ->
+                    new ClusterStatus.TroubledPartition(one.getTopic(), partition(one.getStatus())))
+            .toList());
+  }
+
+  static List<ReplicaCheck> checks(VerifyResponse answer) {
+    return answer.getReplicasList().stream().map(Answers::check).toList();
+  }
+
+  private static ReplicaCheck check(dev.lockstep.api.v1.ReplicaCheck check) {
+    String finding = check.getFinding().name().replace("FINDING_", "");
+    return new ReplicaCheck(
+        check.getNode(),
+        Enums.getIfPresent(ReplicaCheck.Finding.class, finding).or(ReplicaCheck.Finding.UNCHECKED),
+        check.getDetail(),
+        optional(check.hasFirstOffset(), check.getFirstOffset()),
+        optional(check.hasLastOffset(), check.getLastOffset()));
   }
 
   private static TopicStatus.Partition partition(PartitionStatus status) {
@@ -48,7 +74,23 @@ final class Answers {
         optional(status.hasStartOffset(), status.getStartOffset()),
         optional(status.hasEndOffset(), status.getEndOffset()),
         status.getFailuresTolerated(),
-        status.getReplicasList().stream().map(Answers::replica).toList());
+        status.getReplicasList().stream().map(Answers::replica).toList(),
+        status.getBytes(),
+        compaction(status.getCompaction()));
+  }
+
+  private static TopicStatus.Compaction compaction(CompactionStatus status) {
+    return new TopicStatus.Compaction(
+        List.copyOf(status.getBlockedByList()),
+        status.hasBlockedSinceMs()
+            ? Optional.of(Instant.ofEpochMilli(status.getBlockedSinceMs()))
+            : Optional.empty(),
+        status.getBytesHeld(),
+        status.getCleanedOffset(),
+        status.getDirtyBytes(),
+        status.getRunning(),
+        status.getCompletedTicket(),
+        unlessEmpty(status.getFailure()));
   }
 
   private static TopicStatus.Replica replica(ReplicaStatus status) {
@@ -56,7 +98,9 @@ final class Answers {
         status.getNode(),
         optional(status.hasEndOffset(), status.getEndOffset()),
         optional(status.hasLag(), status.getLag()),
-        status.getInSync());
+        status.getInSync(),
+        unlessEmpty(status.getDamage()),
+        unlessEmpty(status.getRepairBlocked()));
   }
 
   private static ClusterStatus.Node node(NodeStatus status) {
@@ -70,8 +114,8 @@ final class Answers {
         status.getLeaders());
   }
 
-  private static Optional<String> unlessEmpty(String name) {
-    return name.isEmpty() ? Optional.empty() : Optional.of(name);
+  private static Optional<String> unlessEmpty(String text) {
+    return text.isEmpty() ? Optional.empty() : Optional.of(text);
   }
 
   private static OptionalLong optional(boolean present, long value) {

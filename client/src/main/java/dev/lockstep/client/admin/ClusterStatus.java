@@ -10,6 +10,9 @@ import java.util.Optional;
  * @param nodes ordered by name
  * @param leaderlessPartitions those that take no writes
  * @param underReplicatedPartitions those with a replica that is not in sync
+ * @param heldPartitions those whose compaction waits for a replica
+ * @param damagedPartitions those with a damaged replica
+ * @param troubled the first 1,000 that are damaged or held, or fail to compact; damaged first
  */
 public record ClusterStatus(
     String clusterId,
@@ -18,7 +21,13 @@ public record ClusterStatus(
     int topics,
     int partitions,
     int leaderlessPartitions,
-    int underReplicatedPartitions) {
+    int underReplicatedPartitions,
+    int heldPartitions,
+    int damagedPartitions,
+    List<TroubledPartition> troubled) {
+  /** A partition that an operator should look at. */
+  public record TroubledPartition(String topic, TopicStatus.Partition status) {}
+
   /**
    * The state of one node.
    *

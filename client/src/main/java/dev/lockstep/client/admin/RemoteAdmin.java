@@ -1,8 +1,11 @@
 package dev.lockstep.client.admin;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
@@ -10,10 +13,13 @@ import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
 import dev.lockstep.api.v1.TransferLeaderRequest;
+import dev.lockstep.api.v1.TrimRequest;
+import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.LongCall;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -105,6 +111,42 @@ public final class RemoteAdmin implements Admin {
             .setPartition(partition.partition())
             .setTo(node);
     change(AdminGrpc.getTransferLeaderMethod(), request.build());
+  }
+
+  @Override
+  public CompactionTickets compact(String name) {
+    Topic topic = describeTopic(name).topic();
+    var tickets = new ArrayList<Long>();
+    for (int partition = 0; partition < topic.partitions(); partition++) {
+      var request = CompactRequest.newBuilder().setTopic(name).setPartition(partition).build();
+      tickets.add(change(AdminGrpc.getCompactMethod(), request).getTicket());
+    }
+    return new CompactionTickets(topic, tickets);
+  }
+
+  @Override
+  public TopicStatus awaitCompaction(CompactionTickets tickets, Duration timeout) {
+    return new CompactionWait(this, cluster, tickets).await(timeout);
+  }
+
+  @Override
+  public long trim(TopicPartition partition, long beforeOffset) {
+    checkArgument(beforeOffset >= 0, "Offsets count from 0, but got %s.", beforeOffset);
+    var request =
+        TrimRequest.newBuilder()
+            .setTopic(partition.topic())
+            .setTopicId(describeTopic(partition.topic()).topic().id())
+            .setPartition(partition.partition())
+            .setBeforeOffset(beforeOffset);
+    return change(AdminGrpc.getTrimMethod(), request.build()).getStartOffset();
+  }
+
+  @Override
+  public List<ReplicaCheck> verify(TopicPartition partition) {
+    var request =
+        VerifyRequest.newBuilder().setTopic(partition.topic()).setPartition(partition.partition());
+    return Answers.checks(
+        new LongCall(cluster, partition).run(AdminGrpc.getVerifyMethod(), request.build()));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.client.admin;
 
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -11,6 +12,7 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
    *
    * @param failuresTolerated how many more replicas can fail before writes stop
    * @param replicas the preferred leader first
+   * @param bytes the size of the stored batches, in the most advanced replica
    */
   public record Partition(
       int partition,
@@ -20,13 +22,45 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
       OptionalLong startOffset,
       OptionalLong endOffset,
       int failuresTolerated,
-      List<Replica> replicas) {}
+      List<Replica> replicas,
+      long bytes,
+      Compaction compaction) {}
+
+  /**
+   * How far a partition is compacted, and what holds it. All is zero or empty unless the topic is
+   * compacted.
+   *
+   * @param blockedBy the nodes that have not acknowledged the snapshot for a round that is due
+   * @param blockedSince since when that round has been due
+   * @param bytesHeld the dirty bytes while it is blocked, and otherwise 0
+   * @param cleanedOffset below it, no key has two records
+   * @param dirtyBytes the size of the batches from the cleaned offset on
+   * @param completedTicket see {@link CompactionTickets}
+   * @param failure why the last attempt at a round failed; it will be made again
+   */
+  public record Compaction(
+      List<String> blockedBy,
+      Optional<Instant> blockedSince,
+      long bytesHeld,
+      long cleanedOffset,
+      long dirtyBytes,
+      boolean running,
+      long completedTicket,
+      Optional<String> failure) {}
 
   /**
    * The state of one copy of a partition. The offset and the lag are empty if it did not answer.
    *
    * @param lag how many records it is behind the partition's end offset
    * @param inSync it is up, and leads or has lately held all that its leader had committed
+   * @param damage what is wrong with it, for which it serves no reads or writes
+   * @param repairBlocked why that cannot be mended for now
    */
-  public record Replica(String node, OptionalLong endOffset, OptionalLong lag, boolean inSync) {}
+  public record Replica(
+      String node,
+      OptionalLong endOffset,
+      OptionalLong lag,
+      boolean inSync,
+      Optional<String> damage,
+      Optional<String> repairBlocked) {}
 }

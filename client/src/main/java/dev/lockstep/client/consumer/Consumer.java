@@ -2,6 +2,7 @@ package dev.lockstep.client.consumer;
 
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
+import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
 import java.time.Duration;
 import java.time.Instant;
@@ -26,8 +27,15 @@ import java.util.Map;
  * <h2>Ordering</h2>
  *
  * <p>Each partition's records come in offset order, with none repeated and none skipped, through
- * changes of leader. There is no order between partitions. Positions live in the consumer alone: to
- * resume later, store {@link #position} and {@link #seek} to it.
+ * changes of leader. Compaction leaves gaps between offsets. There is no order between partitions.
+ * Positions live in the consumer alone: to resume later, store a {@link #bookmark} and {@link
+ * #seek(Bookmark) seek} to it.
+ *
+ * <h2>Missed deletes</h2>
+ *
+ * <p>A consumer that began at a partition's earliest record, and falls so far behind that a
+ * tombstone is purged before it gets there, is told with a {@link ResyncRequiredException}. That
+ * holds across bookmarks. After a seek to a later offset, a time or the end, it is not told.
  *
  * <h2>Blocking and retries</h2>
  *
@@ -55,7 +63,14 @@ public interface Consumer extends AutoCloseable {
   /** Makes this the next offset to read. If it is out of range, {@link #poll} says so. */
   void seek(TopicPartition partition, long offset);
 
-  /** Moves to the earliest record of each partition. */
+  /**
+   * Goes on from where a bookmark was taken. Its partition must be assigned.
+   *
+   * @throws LockstepException if it was taken in an earlier topic of the same name
+   */
+  void seek(Bookmark bookmark);
+
+  /** Moves to the earliest record of each partition, wherever that is when the first is read. */
   void seekToBeginning(Collection<TopicPartition> partitions);
 
   /** Moves past every record that was acknowledged before this call. */
@@ -68,13 +83,17 @@ public interface Consumer extends AutoCloseable {
    * Returns the next records as soon as there are any, or none once the timeout has passed.
    *
    * @throws OffsetOutOfRangeException if a position is outside its log; seek to go on
+   * @throws ResyncRequiredException if a delete was missed; seek to the beginning to go on
    * @throws LockstepException a retriable one if a partition has been out of reach for the client's
    *     timeout; poll again to keep trying
    */
   List<ConsumerRecord> poll(Duration timeout);
 
-  /** The offset after the last record that {@link #poll} returned, or where a seek put it. */
+  /** The next offset to read. A poll also moves it past offsets that hold no record any more. */
   long position(TopicPartition partition);
+
+  /** The position in a form to store, with what it takes to notice a missed delete later. */
+  Bookmark bookmark(TopicPartition partition);
 
   /** The lowest offset that can be read in each partition, assigned or not. */
   Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions);

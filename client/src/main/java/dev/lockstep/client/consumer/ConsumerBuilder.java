@@ -6,7 +6,7 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.wire.Limits;
 import org.jspecify.annotations.Nullable;
 
-/** The options of a {@link Consumer}. */
+/** The options of a {@link Consumer} or a {@link TableView}. */
 public final class ConsumerBuilder {
   private final Cluster cluster;
   private @Nullable String replica;
@@ -44,6 +44,15 @@ public final class ConsumerBuilder {
   }
 
   public Consumer build() {
-    return new StreamingConsumer(cluster, new ConsumerOptions(replica, fetchBytes, maxPollRecords));
+    return new StreamingConsumer(cluster, options());
+  }
+
+  /** Looks the topic up, and starts to read it into a view that is empty at first. */
+  public TableView buildTableView(String topic) {
+    return FollowingTableView.start(cluster, options(), topic);
+  }
+
+  private ConsumerOptions options() {
+    return new ConsumerOptions(replica, fetchBytes, maxPollRecords);
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.client.consumer;
 
+import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
@@ -16,6 +17,18 @@ final class Cursor {
 
   /** The next offset to hand to the caller. Streams begin here, so nothing is lost with one. */
   long position = EARLIEST;
+
+  /**
+   * Whether it began at the earliest record and has handed out none. It then has nothing to lose,
+   * so each stream begins at whatever is earliest by then.
+   */
+  boolean atBeginning = true;
+
+  /** What lets a node tell of a missed delete. A plain seek has none. */
+  private dev.lockstep.api.v1.@Nullable Cursor origin;
+
+  /** Whatever replaced the records that it found gone lies below this offset. */
+  private long replacementsEnd;
 
   @Nullable ConsumeStream stream;
 
@@ -39,6 +52,44 @@ final class Cursor {
     lastFailure = null;
   }
 
+  boolean isServed() {
+    return stream != null && stream.isAnswered() && lastFailure == null;
+  }
+
+  void moveTo(Position place) {
+    atBeginning = !place.hasOffset();
+    position = atBeginning ? EARLIEST : place.getOffset();
+    origin = place.hasCursor() ? place.getCursor() : null;
+    replacementsEnd = 0;
+  }
+
+  /** Call before reading the part's records. */
+  void enter(FetchResponse part) {
+    if (part.hasCursor()) {
+      origin = part.getCursor();
+    }
+    if (atBeginning) {
+      position = Math.max(position, part.getStartOffset());
+      replacementsEnd = part.getEndOffset();
+    }
+  }
+
+  /** Passes over offsets that hold no record any more, in a log that ends where given. */
+  void skipTo(long offset, long endOffset) {
+    if (offset > position) {
+      position = offset;
+      replacementsEnd = endOffset;
+    }
+  }
+
+  /**
+   * Whether the records handed out give every key its value as of the position. After a gap they
+   * may not, until the later records that compaction kept have been read too.
+   */
+  boolean hasWholeState() {
+    return position >= replacementsEnd;
+  }
+
   void detach() {
     stream = null;
   }
@@ -49,8 +100,11 @@ final class Cursor {
             .setTopic(partition.topic())
             .setTopicId(routes.id())
             .setPartition(partition.partition());
-    if (position != EARLIEST) {
+    if (!atBeginning) {
       wire.setOffset(position);
+      if (origin != null) {
+        wire.setCursor(origin);
+      }
     }
     return wire.build();
   }

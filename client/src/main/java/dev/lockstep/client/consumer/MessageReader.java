@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.wire.Limits;
 import java.io.IOException;
@@ -85,14 +86,19 @@ final class MessageReader {
     LockstepException cause = Failures.of(refusal);
     cursor.detach();
     cursor.routes.followHint(cursor.partition.partition(), refusal);
-    if (Failures.mayPass(cause)) {
+    boolean overtaken =
+        cause.reason() == Reason.OFFSET_OUT_OF_RANGE || cause.reason() == Reason.RESYNC_REQUIRED;
+    if (Failures.mayPass(cause) || (overtaken && cursor.atBeginning)) {
       cursor.lastFailure = cause;
       return;
     }
     cursor.clearTrouble();
-    throw cause.reason() == Reason.OFFSET_OUT_OF_RANGE
-        ? new OffsetOutOfRangeException(
-            cursor.partition, cursor.position, refusal.getStartOffset(), refusal.getEndOffset())
-        : cause;
+    throw switch (cause.reason()) {
+      case OFFSET_OUT_OF_RANGE ->
+          new OffsetOutOfRangeException(
+              cursor.partition, cursor.position, refusal.getStartOffset(), refusal.getEndOffset());
+      case RESYNC_REQUIRED -> new ResyncRequiredException(cursor.partition, cursor.position);
+      default -> cause;
+    };
   }
 }

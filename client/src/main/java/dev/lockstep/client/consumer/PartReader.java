@@ -11,16 +11,16 @@ import org.jspecify.annotations.Nullable;
 final class PartReader {
   private final Cursor cursor;
   private final long nextOffset;
+  private final long endOffset;
   private final Iterator<StoredBatch> batches;
   private @Nullable BatchReader batch;
 
   PartReader(Cursor cursor, FetchResponse part) {
     this.cursor = cursor;
     this.nextOffset = part.getNextOffset();
+    this.endOffset = part.getEndOffset();
     this.batches = part.getBatchesList().iterator();
-    if (cursor.position == Cursor.EARLIEST) {
-      cursor.position = part.getStartOffset();
-    }
+    cursor.enter(part);
   }
 
   /**
@@ -37,14 +37,15 @@ final class PartReader {
       ConsumerRecord record = batch.next();
       if (record.offset() >= cursor.position) {
         records.add(record);
-        cursor.position = record.offset() + 1;
+        cursor.skipTo(record.offset(), endOffset);
+        cursor.position++;
+        cursor.atBeginning = false;
       }
     }
     if (batches.hasNext()) {
       return false;
     }
-    // Offsets that hold no record any more are passed over.
-    cursor.position = Math.max(cursor.position, nextOffset);
+    cursor.skipTo(nextOffset, endOffset);
     return true;
   }
 

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
@@ -19,8 +20,6 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
@@ -52,8 +51,7 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public List<TopicPartition> partitionsOf(String topic) {
-    int count = cluster.routes().lookUpAfresh(topic, cluster.timeout()).partitionCount();
-    return IntStream.range(0, count).mapToObj(i -> new TopicPartition(topic, i)).toList();
+    return cluster.routes().lookUpAfresh(topic, cluster.timeout()).partitions();
   }
 
   @Override
@@ -85,42 +83,68 @@ final class StreamingConsumer implements Consumer {
   @Override
   public void seek(TopicPartition partition, long offset) {
     checkArgument(offset >= 0, "Offsets count from 0, but got %s.", offset);
-    move(partition, offset);
+    move(partition, Position.newBuilder().setOffset(offset).build());
+  }
+
+  @Override
+  public void seek(Bookmark bookmark) {
+    TopicPartition partition = bookmark.partition();
+    if (!cursorOf(partition).routes.id().equals(bookmark.position().getTopicId())) {
+      throw new LockstepException(
+          Reason.UNKNOWN_TOPIC,
+          "The bookmark is from another topic named %s. Read this one from the beginning."
+              .formatted(UserText.quote(partition.topic())));
+    }
+    move(partition, bookmark.position());
   }
 
   @Override
   public void seekToBeginning(Collection<TopicPartition> partitions) {
-    assigned(partitions).forEach(partition -> move(partition, Cursor.EARLIEST));
+    assigned(partitions).forEach(partition -> move(partition, Position.getDefaultInstance()));
   }
 
   @Override
   public void seekToEnd(Collection<TopicPartition> partitions) {
-    offsets.latest(assigned(partitions)).forEach(this::move);
+    offsets.latest(assigned(partitions)).forEach(this::seek);
   }
 
   @Override
   public void seekToTime(Collection<TopicPartition> partitions, Instant time) {
-    offsets.at(assigned(partitions), time).forEach(this::move);
+    offsets.at(assigned(partitions), time).forEach(this::seek);
   }
 
-  private void move(TopicPartition partition, long position) {
+  private void move(TopicPartition partition, Position place) {
     Cursor cursor = cursorOf(partition);
     streams.disconnect(cursor);
-    cursor.position = position;
+    cursor.moveTo(place);
     repositioned = true;
   }
 
   @Override
   public long position(TopicPartition partition) {
-    long position = cursorOf(partition).position;
-    return position == Cursor.EARLIEST
-        ? Objects.requireNonNull(offsets.earliest(List.of(partition)).get(partition))
-        : position;
+    Cursor cursor = cursorOf(partition);
+    if (cursor.position == Cursor.EARLIEST) {
+      beginningOffsets(List.of(partition));
+    }
+    return cursor.position;
+  }
+
+  @Override
+  public Bookmark bookmark(TopicPartition partition) {
+    return new Bookmark(cursorOf(partition).toPosition());
   }
 
   @Override
   public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
-    return offsets.earliest(partitions);
+    Map<TopicPartition, Long> earliest = offsets.earliest(partitions);
+    earliest.forEach(
+        (partition, offset) -> {
+          Cursor cursor = cursors.get(partition);
+          if (cursor != null && cursor.position == Cursor.EARLIEST) {
+            cursor.position = offset;
+          }
+        });
+    return earliest;
   }
 
   @Override
@@ -131,6 +155,10 @@ final class StreamingConsumer implements Consumer {
   private Collection<TopicPartition> assigned(Collection<TopicPartition> partitions) {
     partitions.forEach(this::cursorOf);
     return partitions;
+  }
+
+  Collection<Cursor> cursors() {
+    return cursors.values();
   }
 
   private Cursor cursorOf(TopicPartition partition) {

@@ -38,8 +38,18 @@ public enum Reason {
   PRODUCER_FENCED,
   /** The partition forgot this producer while a write was in doubt. */
   PRODUCER_EXPIRED,
-  /** Stored or received bytes do not match their checksum, and were not delivered. */
+  /** Received bytes do not match their checksum, or a damaged replica cannot be mended. */
   DAMAGED_DATA,
+  /** A record for a compacted topic has no key. */
+  KEY_REQUIRED,
+  /** See {@link ConditionFailedException}. */
+  CONDITION_FAILED,
+  /** See {@link ResyncRequiredException}. */
+  RESYNC_REQUIRED,
+  /** The topic's {@code cleanup.policy} does not allow the call. */
+  WRONG_CLEANUP_POLICY,
+  /** What the caller waited for had not happened in time. It may yet. */
+  TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */
   BUFFER_FULL,
   /** The client was closed before the work was done. */

@@ -1,7 +1,7 @@
 package dev.lockstep.client.errors;
 
 /** A record was not acknowledged. Look at {@link #outcome} before sending it again. */
-public final class WriteException extends LockstepException {
+public sealed class WriteException extends LockstepException permits ConditionFailedException {
   private static final long serialVersionUID = 1L;
 
   private final Outcome outcome;

@@ -1,6 +1,9 @@
 package dev.lockstep.client.producer;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
@@ -8,6 +11,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -22,8 +26,10 @@ final class Batch {
   private final dev.lockstep.api.v1.Compression compression;
   private final long createdNanos = System.nanoTime();
   private final List<CompletableFuture<Acknowledgement>> futures = new ArrayList<>();
+  private final BitSet keyless = new BitSet();
   private @Nullable RecordListWriter records = new RecordListWriter();
   private @Nullable EncodedBatch encoded;
+  private @Nullable WriteException keylessFailure;
   private int reservedBytes;
   private boolean everInDoubt;
 
@@ -39,6 +45,9 @@ final class Batch {
 
   void add(ProducerRecord record, int size, int reserved, CompletableFuture<Acknowledgement> done) {
     Objects.requireNonNull(records).write(record, size);
+    if (record.key() == null) {
+      keyless.set(futures.size());
+    }
     futures.add(done);
     reservedBytes += reserved;
   }
@@ -52,6 +61,29 @@ final class Batch {
       records = null;
     }
     return encoded;
+  }
+
+  /** Whether it holds records both with and without keys. */
+  boolean isMixed() {
+    return keylessFailure == null && !keyless.isEmpty() && keyless.cardinality() < futures.size();
+  }
+
+  /**
+   * Takes out the records without keys, so that the rest can go under a new sequence. Their futures
+   * fail when the others complete, to keep the order. Sorting records into separate batches from
+   * the start would cost every ordinary topic with mixed records its batching.
+   */
+  synchronized void dropKeyless(LockstepException cause) {
+    var kept = RecordList.newBuilder();
+    try {
+      RecordList.parseFrom(Batches.decompress(encode())).getRecordsList().stream()
+          .filter(Record::hasKey)
+          .forEach(kept::addRecords);
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("A batch cannot read its own records.", e);
+    }
+    encoded = Batches.encode(kept.build().toByteString(), kept.getRecordsCount(), compression);
+    keylessFailure = failureFrom(cause);
   }
 
   long ageNanos(long now) {
@@ -68,8 +100,13 @@ final class Batch {
   }
 
   void acknowledge(long baseOffset) {
+    long offset = baseOffset;
     for (int i = 0; i < futures.size(); i++) {
-      futures.get(i).complete(new Acknowledgement(partition.partition(), baseOffset + i));
+      if (keylessFailure != null && keyless.get(i)) {
+        futures.get(i).completeExceptionally(keylessFailure);
+      } else {
+        futures.get(i).complete(new Acknowledgement(partition.partition(), offset++));
+      }
     }
   }
 
@@ -82,6 +119,11 @@ final class Batch {
   }
 
   void fail(WriteException failure) {
-    futures.forEach(future -> future.completeExceptionally(failure));
+    for (int i = 0; i < futures.size(); i++) {
+      futures
+          .get(i)
+          .completeExceptionally(
+              keylessFailure != null && keyless.get(i) ? keylessFailure : failure);
+    }
   }
 }

@@ -11,7 +11,6 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.Batches;
-import dev.lockstep.wire.Limits;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
@@ -44,7 +43,7 @@ final class BatchingProducer implements Producer {
   public CompletableFuture<Acknowledgement> send(ProducerRecord record) {
     checkState(!closed, "The producer is closed.");
     try {
-      int size = measure(record);
+      int size = RecordListWriter.measure(record);
       TopicWriter topic = writerFor(record);
       checkFitsTopic(record, size, topic.routes());
       reserve(size);
@@ -56,23 +55,6 @@ final class BatchingProducer implements Producer {
           new WriteException(
               e.reason(), Outcome.NOT_WRITTEN, "The record was not written. " + e.getMessage()));
     }
-  }
-
-  private static int measure(ProducerRecord record) {
-    if (record.headers().size() > Limits.MAX_HEADERS_PER_RECORD) {
-      throw new LockstepException(
-          Reason.TOO_LARGE,
-          "It has %s headers; the limit is %s."
-              .formatted(record.headers().size(), Limits.MAX_HEADERS_PER_RECORD));
-    }
-    long size = RecordListWriter.sizeOf(record);
-    if (size > Limits.MAX_RECORD_BYTES) {
-      throw new LockstepException(
-          Reason.TOO_LARGE,
-          "It is %s bytes; the limit for any record is %s."
-              .formatted(size, Limits.MAX_RECORD_BYTES));
-    }
-    return (int) size;
   }
 
   private TopicWriter writerFor(ProducerRecord record) {

@@ -6,7 +6,7 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
 
-/** The options of a {@link Producer}. */
+/** The options of a {@link Producer} or a {@link ConditionalProducer}. */
 public final class ProducerBuilder {
   private final Cluster cluster;
   private Acks acks = Acks.MAJORITY;
@@ -85,17 +85,24 @@ public final class ProducerBuilder {
   }
 
   public Producer build() {
+    return new BatchingProducer(cluster, options());
+  }
+
+  /** Of the options, only acks, compression and the delivery timeout apply to it. */
+  public ConditionalProducer buildConditional() {
+    return new UnaryProducer(cluster, options());
+  }
+
+  private ProducerOptions options() {
     checkArgument(
         deliveryTimeout.compareTo(linger) > 0, "deliveryTimeout must be longer than linger.");
-    var options =
-        new ProducerOptions(
-            dev.lockstep.api.v1.Acks.valueOf("ACKS_" + acks.name()),
-            dev.lockstep.api.v1.Compression.valueOf("COMPRESSION_" + compression.name()),
-            linger,
-            maxBatchBytes,
-            bufferBytes,
-            maxBlock,
-            deliveryTimeout);
-    return new BatchingProducer(cluster, options);
+    return new ProducerOptions(
+        dev.lockstep.api.v1.Acks.valueOf("ACKS_" + acks.name()),
+        dev.lockstep.api.v1.Compression.valueOf("COMPRESSION_" + compression.name()),
+        linger,
+        maxBatchBytes,
+        bufferBytes,
+        maxBlock,
+        deliveryTimeout);
   }
 }

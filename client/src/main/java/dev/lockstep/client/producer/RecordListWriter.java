@@ -13,7 +13,10 @@ import static dev.lockstep.api.v1.RecordList.RECORDS_FIELD_NUMBER;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.UnsafeByteOperations;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.Header;
+import dev.lockstep.wire.Limits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -33,8 +36,25 @@ final class RecordListWriter {
   private byte[] chunk = NO_CHUNK;
   private CodedOutputStream out = CodedOutputStream.newInstance(NO_CHUNK);
 
-  /** The size of the serialized {@code Record}. */
-  static long sizeOf(ProducerRecord record) {
+  /** The size of the serialized {@code Record}, which must be within the fixed limits. */
+  static int measure(ProducerRecord record) {
+    if (record.headers().size() > Limits.MAX_HEADERS_PER_RECORD) {
+      throw new LockstepException(
+          Reason.TOO_LARGE,
+          "It has %s headers; the limit is %s."
+              .formatted(record.headers().size(), Limits.MAX_HEADERS_PER_RECORD));
+    }
+    long size = sizeOf(record);
+    if (size > Limits.MAX_RECORD_BYTES) {
+      throw new LockstepException(
+          Reason.TOO_LARGE,
+          "It is %s bytes; the limit for any record is %s."
+              .formatted(size, Limits.MAX_RECORD_BYTES));
+    }
+    return (int) size;
+  }
+
+  private static long sizeOf(ProducerRecord record) {
     long size = sizeOf(record.key()) + sizeOf(record.value());
     List<Header> headers = record.headers();
     for (int i = 0; i < headers.size(); i++) {
@@ -63,7 +83,7 @@ final class RecordListWriter {
     return earlierChunks.size() + out.getTotalBytesWritten();
   }
 
-  /** Appends a record, given its {@link #sizeOf(ProducerRecord) size}. */
+  /** Appends a record, given its {@link #measure size}. */
   void write(ProducerRecord record, int size) {
     makeRoom((int) framed(size));
     try {

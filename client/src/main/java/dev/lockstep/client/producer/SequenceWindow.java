@@ -153,7 +153,8 @@ final class SequenceWindow {
       }
       behindGap |= !slot.isInDoubt();
       LockstepException refusal = slot.finalRefusal;
-      if (refusal != null && (!behindGap || !endsId(refusal))) {
+      boolean canGoAgain = behindGap && (endsId(refusal) || slot.isRefusedInPart());
+      if (refusal != null && !canGoAgain) {
         slot.giveUp(refusal);
         blocker = refusal;
       } else if (!behindGap && blocker != null) {
@@ -195,7 +196,7 @@ final class SequenceWindow {
     while (!slots.isEmpty()) {
       Slot slot = slots.removeLast();
       if (slot.isPending()) {
-        slot.rememberDoubt();
+        slot.release();
         queue.putBack(slot.batch);
       }
     }

@@ -2,6 +2,8 @@ package dev.lockstep.client.producer;
 
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A batch under one sequence, and what its attempts under that sequence have shown. */
@@ -52,7 +54,20 @@ final class Slot {
     }
   }
 
-  void rememberDoubt() {
+  /** Whether the partition would take the batch but for those of its records that have no key. */
+  boolean isRefusedInPart() {
+    return finalRefusal != null && finalRefusal.reason() == Reason.KEY_REQUIRED && batch.isMixed();
+  }
+
+  /** Readies the batch for another sequence. */
+  void release() {
+    rememberDoubt();
+    if (isRefusedInPart()) {
+      batch.dropKeyless(Objects.requireNonNull(finalRefusal));
+    }
+  }
+
+  private void rememberDoubt() {
     if (isInDoubt()) {
       batch.markInDoubt();
     }

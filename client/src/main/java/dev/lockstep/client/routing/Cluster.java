@@ -22,6 +22,8 @@ public final class Cluster {
   /** How long a node may leave a quick question unanswered before others are asked. */
   public static final Duration PATIENCE = Duration.ofMillis(250);
 
+  private static final Duration RETRY_PAUSE = Duration.ofMillis(50);
+
   private final Duration timeout;
   private final Nodes nodes;
   private final Routes routes = new Routes(this);
@@ -80,6 +82,22 @@ public final class Cluster {
   /** Runs a task that never blocks on the timer thread, unless the client is closed first. */
   public Future<?> schedule(Duration delay, Runnable task) {
     return timer.schedule(task, NANOSECONDS.convert(delay), NANOSECONDS);
+  }
+
+  /** Blocks the caller between two attempts, while the topic's routes are asked for again. */
+  public void pauseForRoutes(String topic) {
+    routes.doubt(topic);
+    pause(RETRY_PAUSE);
+  }
+
+  /** Blocks the caller for a moment, and fails if the client is closed by then. */
+  public void pause(Duration time) {
+    try {
+      NANOSECONDS.sleep(time.toNanos());
+    } catch (InterruptedException e) {
+      throw Failures.interrupted();
+    }
+    checkOpen();
   }
 
   /** Has the action run when the client closes, while the connections still work. */

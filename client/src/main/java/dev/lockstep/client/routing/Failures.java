@@ -82,6 +82,11 @@ public final class Failures {
         last == null || last.reason() == Reason.NO_LEADER ? why : why + " " + last.getMessage());
   }
 
+  public static LockstepException deleted(String topic) {
+    return new LockstepException(
+        Reason.UNKNOWN_TOPIC, "The topic " + UserText.quote(topic) + " was deleted.");
+  }
+
   public static LockstepException closed(String what) {
     return new LockstepException(Reason.CLOSED, "The " + what + " was closed.");
   }

@@ -4,10 +4,10 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.PartitionRoute;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.wire.UserText;
+import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +49,12 @@ public final class TopicRoutes {
 
   public int partitionCount() {
     return partitions.size();
+  }
+
+  public List<TopicPartition> partitions() {
+    return IntStream.range(0, partitions.size())
+        .mapToObj(i -> new TopicPartition(name, i))
+        .toList();
   }
 
   public int maxMessageBytes() {
@@ -101,8 +107,7 @@ public final class TopicRoutes {
   }
 
   public LockstepException deletion() {
-    return new LockstepException(
-        Reason.UNKNOWN_TOPIC, "The topic " + UserText.quote(name) + " was deleted.");
+    return Failures.deleted(name);
   }
 
   void markDeleted() {

@@ -1,0 +1,64 @@
+package dev.lockstep.client.routing;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.records.TopicPartition;
+import io.grpc.Deadline;
+import io.grpc.MethodDescriptor;
+
+/**
+ * A call about one partition that may take minutes. It is waited for as long as its node answers
+ * other questions. The client's timeout bounds only the retries, and counts from the first failure.
+ */
+public final class LongCall {
+  /** Starting over is dear, so a node that is merely busy gets time to be heard from again. */
+  private static final long MAX_UNREACHABLE_NANOS = SECONDS.toNanos(3);
+
+  private final Cluster cluster;
+  private final TopicRoutes routes;
+  private final int partition;
+  private long reachableAtNanos;
+
+  public LongCall(Cluster cluster, TopicPartition partition) {
+    this.cluster = cluster;
+    this.routes = cluster.routes().lookUp(partition, cluster.timeout());
+    this.partition = partition.partition();
+  }
+
+  public <Q, A> A run(MethodDescriptor<Q, A> method, Q request) {
+    Deadline retries = null;
+    while (true) {
+      Node node = choose();
+      reachableAtNanos = System.nanoTime();
+      try {
+        return new SingleCall<>(node, method, request).run(() -> isAlive(node));
+      } catch (LockstepException e) {
+        if (!e.isRetriable()) {
+          throw e;
+        } else if (retries == null) {
+          retries = Deadline.after(NANOSECONDS.convert(cluster.timeout()), NANOSECONDS);
+        } else if (retries.isExpired()) {
+          throw Failures.gaveUp(cluster.timeout(), routes.explain(partition, e));
+        }
+      }
+      cluster.pauseForRoutes(routes.name());
+    }
+  }
+
+  /** Any node would pass the call on, but each one in between is one more that can fail. */
+  private Node choose() {
+    Node leader = routes.leader(partition);
+    return leader == null || leader.isUnreachable() ? cluster.nodes().candidates().get(0) : leader;
+  }
+
+  private boolean isAlive(Node node) {
+    // Asking for routes is what finds out which nodes answer.
+    cluster.routes().doubt(routes.name());
+    if (!node.isUnreachable()) {
+      reachableAtNanos = System.nanoTime();
+    }
+    return System.nanoTime() - reachableAtNanos < MAX_UNREACHABLE_NANOS;
+  }
+}
