@@ -1,12 +1,15 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.cli.admin.ClusterCommand;
+import dev.lockstep.cli.admin.CompactCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TopicCommand;
+import dev.lockstep.cli.admin.VerifyCommand;
 import dev.lockstep.cli.dev.DevCommand;
 import dev.lockstep.cli.node.ServerCommand;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.records.ConsumeCommand;
+import dev.lockstep.cli.records.GetCommand;
 import dev.lockstep.cli.records.ProduceCommand;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -24,6 +27,9 @@ import picocli.CommandLine.ScopeType;
       TopicCommand.class,
       ProduceCommand.class,
       ConsumeCommand.class,
+      GetCommand.class,
+      CompactCommand.class,
+      VerifyCommand.class,
       PartitionCommand.class,
       ClusterCommand.class,
       CompletionCommand.class
@@ -35,7 +41,7 @@ import picocli.CommandLine.ScopeType;
       "  lockstep topic create orders --partitions 6",
       "  echo hello | lockstep produce orders",
       "  lockstep consume orders --until end",
-      "%nExit codes: 0 done, 1 failed or refused, 2 wrong usage."
+      "%nExit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 a check found a fault."
     })
 final class LockstepCommand extends CommandGroup {
   @Option(

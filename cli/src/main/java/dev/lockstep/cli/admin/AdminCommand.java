@@ -3,25 +3,45 @@ package dev.lockstep.cli.admin;
 import dev.lockstep.cli.options.ClusterOptions;
 import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 
 /** A command that asks the cluster something and prints the answer in one of two forms. */
-abstract class AdminCommand implements Runnable {
+abstract class AdminCommand implements Callable<Integer> {
   @Mixin private ClusterOptions cluster = new ClusterOptions();
   @Mixin private JsonOption json = new JsonOption();
 
-  /** The same result for scripts and for people. */
-  record Report(JsonObject json, String text) {}
+  /**
+   * The same result for scripts and for people.
+   *
+   * @param complaint why the exit code is not 0
+   */
+  record Report(JsonObject json, String text, int exitCode, String complaint) {
+    Report(JsonObject json, String text) {
+      this(json, text, ExitCode.OK, "");
+    }
+  }
 
   abstract Report execute(Admin admin);
 
+  final Duration timeout() {
+    return cluster.timeout();
+  }
+
   @Override
-  public final void run() {
+  public final Integer call() {
     try (Lockstep lockstep = cluster.connect()) {
       Report report = execute(lockstep.admin());
       json.print(report.json(), report.text());
+      if (report.exitCode() != ExitCode.OK) {
+        Terminal.error(report.complaint());
+      }
+      return report.exitCode();
     }
   }
 }

@@ -5,6 +5,9 @@ import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
+import dev.lockstep.client.admin.ClusterStatus.TroubledPartition;
+import java.util.List;
+import java.util.StringJoiner;
 import picocli.CommandLine.Command;
 
 /** The subcommands of {@code lockstep cluster}. */
@@ -20,6 +23,8 @@ public final class ClusterCommand extends CommandGroup {
       description = "Show the nodes and the health of the partitions.",
       footer = {"%nExamples:", "  lockstep cluster status --servers log1.example.com:9401"})
   static final class Status extends AdminCommand {
+    private static final int MAX_TROUBLED_SHOWN = 20;
+
     @Override
     Report execute(Admin admin) {
       ClusterStatus cluster = admin.describeCluster();
@@ -41,9 +46,9 @@ public final class ClusterCommand extends CommandGroup {
       Cluster     %s
       Controller  %s
       Topics      %s
-      Partitions  %s (%s without a leader, %s under-replicated)
+      Partitions  %s (%s without a leader, %s under-replicated, %s damaged, %s held)
 
-      %s\
+      %s%s\
       """
           .formatted(
               cluster.clusterId(),
@@ -52,7 +57,22 @@ public final class ClusterCommand extends CommandGroup {
               cluster.partitions(),
               cluster.leaderlessPartitions(),
               cluster.underReplicatedPartitions(),
-              nodes);
+              cluster.damagedPartitions(),
+              cluster.heldPartitions(),
+              nodes,
+              troubles(cluster.troubled()));
+    }
+
+    private static String troubles(List<TroubledPartition> troubled) {
+      var lines = new StringJoiner("\n", "\n\n", "").setEmptyValue("");
+      troubled.stream()
+          .limit(MAX_TROUBLED_SHOWN)
+          .flatMap(one -> PartitionReports.troubles(one.topic(), one.status()).stream())
+          .forEach(lines::add);
+      if (troubled.size() > MAX_TROUBLED_SHOWN) {
+        lines.add("There are more. See them with --json, or describe each topic.");
+      }
+      return lines.toString();
     }
 
     private static JsonObject json(ClusterStatus cluster) {
@@ -63,7 +83,14 @@ public final class ClusterCommand extends CommandGroup {
           .with("partitions", cluster.partitions())
           .with("leaderlessPartitions", cluster.leaderlessPartitions())
           .with("underReplicatedPartitions", cluster.underReplicatedPartitions())
-          .with("nodes", cluster.nodes().stream().map(Status::json).toList());
+          .with("damagedPartitions", cluster.damagedPartitions())
+          .with("heldPartitions", cluster.heldPartitions())
+          .with("nodes", cluster.nodes().stream().map(Status::json).toList())
+          .with("troubled", cluster.troubled().stream().map(Status::json).toList());
+    }
+
+    private static JsonObject json(TroubledPartition troubled) {
+      return PartitionReports.json(troubled.status()).with("topic", troubled.topic());
     }
 
     private static JsonObject json(ClusterStatus.Node node) {

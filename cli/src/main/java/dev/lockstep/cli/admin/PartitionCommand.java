@@ -6,6 +6,7 @@ import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.records.TopicPartition;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -13,22 +14,35 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "partition",
     description = "Act on one partition.",
-    subcommands = PartitionCommand.TransferLeader.class,
-    footer = {"%nExamples:", PartitionCommand.EXAMPLE})
+    subcommands = {PartitionCommand.TransferLeader.class, PartitionCommand.Trim.class},
+    footer = {"%nExamples:", PartitionCommand.TRANSFER_EXAMPLE, PartitionCommand.TRIM_EXAMPLE})
 public final class PartitionCommand extends CommandGroup {
-  static final String EXAMPLE = "  lockstep partition transfer-leader orders 0 --to n2";
+  static final String TRANSFER_EXAMPLE = "  lockstep partition transfer-leader orders 0 --to n2";
+  static final String TRIM_EXAMPLE = "  lockstep partition trim orders 0 --before 1000 --yes";
 
-  @Command(
-      name = "transfer-leader",
-      description = "Hand a partition's leadership to another of its replicas.",
-      footer = {"%nExamples:", EXAMPLE})
-  static final class TransferLeader extends AdminCommand {
+  /** A subcommand about one partition. */
+  abstract static class OnePartition extends AdminCommand {
     @Parameters(index = "0", paramLabel = "TOPIC", description = "The topic's name.")
     private String topic = "";
 
     @Parameters(index = "1", paramLabel = "P", description = "The partition, counted from 0.")
     private int partition;
 
+    final TopicPartition target() {
+      UsageException.check(partition >= 0, "Partitions count from 0.");
+      return new TopicPartition(topic, partition);
+    }
+
+    final JsonObject json() {
+      return new JsonObject().with("topic", topic).with("partition", partition);
+    }
+  }
+
+  @Command(
+      name = "transfer-leader",
+      description = "Hand a partition's leadership to another of its replicas.",
+      footer = {"%nExamples:", TRANSFER_EXAMPLE})
+  static final class TransferLeader extends OnePartition {
     @Option(
         names = "--to",
         required = true,
@@ -38,12 +52,36 @@ public final class PartitionCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
-      UsageException.check(partition >= 0, "Partitions count from 0.");
-      var target = new TopicPartition(topic, partition);
-      admin.transferLeader(target, node);
+      admin.transferLeader(target(), node);
+      return new Report(json().with("leader", node), "Node " + node + " leads " + target() + ".");
+    }
+  }
+
+  @Command(
+      name = "trim",
+      description = {
+        "Delete a partition's records below an offset.",
+        "The topic's cleanup.policy must include delete."
+      },
+      footer = {"%nExamples:", TRIM_EXAMPLE})
+  static final class Trim extends OnePartition {
+    @Option(
+        names = "--before",
+        required = true,
+        paramLabel = "OFFSET",
+        description = "The first offset to keep, at most the end offset.")
+    private long before;
+
+    @Mixin private Confirmation confirmation = new Confirmation();
+
+    @Override
+    Report execute(Admin admin) {
+      UsageException.check(before >= 0, "Offsets count from 0.");
+      confirmation.require("the records below offset " + before + " in " + target());
+      long start = admin.trim(target(), before);
       return new Report(
-          new JsonObject().with("topic", topic).with("partition", partition).with("leader", node),
-          "Node " + node + " leads " + target + ".");
+          json().with("startOffset", start),
+          "Now " + target() + " starts at offset " + start + ".");
     }
   }
 }

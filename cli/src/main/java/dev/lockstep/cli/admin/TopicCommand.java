@@ -1,10 +1,7 @@
 package dev.lockstep.cli.admin;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.options.UsageException;
-import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
@@ -15,10 +12,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.Scanner;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -53,6 +50,7 @@ public final class TopicCommand extends CommandGroup {
       footer = {
         "%nExamples:",
         "  lockstep topic create orders --partitions 6 --replicas 3",
+        "  lockstep topic create prices --set cleanup.policy=compact",
         "  lockstep topic create images --set max.message.bytes=3MiB"
       })
   static final class Create extends OneTopic {
@@ -73,7 +71,7 @@ public final class TopicCommand extends CommandGroup {
       Map<String, String> given = TopicSettings.parse(settings);
       Topic topic =
           admin.createTopic(new NewTopic(name, optional(partitions), optional(replicas), given));
-      TopicSettings.notesOn(given).forEach(Terminal::note);
+      TopicSettings.notesOn(topic.settings()).forEach(Terminal::note);
       return TopicReports.created(topic);
     }
 
@@ -96,7 +94,7 @@ public final class TopicCommand extends CommandGroup {
   @Command(
       name = "describe",
       description = {
-        "Show a topic's settings, leaders and replicas.",
+        "Show a topic's settings, leaders, replicas and compaction.",
         "CAN-LOSE is how many more replicas can fail before writes stop. Lag is in records."
       },
       footer = {"%nExamples:", "  lockstep topic describe orders"})
@@ -128,7 +126,7 @@ public final class TopicCommand extends CommandGroup {
           !set.isEmpty() || !reset.isEmpty(), "Give --set KEY=VALUE or --reset KEY.");
       Map<String, String> given = TopicSettings.parse(set);
       Topic topic = admin.alterTopic(name, given, Set.copyOf(reset));
-      TopicSettings.notesOn(given).forEach(Terminal::note);
+      TopicSettings.notesOn(topic.settings()).forEach(Terminal::note);
       return TopicReports.altered(topic);
     }
   }
@@ -159,30 +157,16 @@ public final class TopicCommand extends CommandGroup {
       description = "Delete a topic with all its records.",
       footer = {"%nExamples:", "  lockstep topic delete orders --yes"})
   static final class Delete extends OneTopic {
-    @Option(names = "--yes", description = "Do not ask. Required where there is no terminal.")
-    private boolean confirmed;
+    @Mixin private Confirmation confirmation = new Confirmation();
 
     @Override
     Report execute(Admin admin) {
-      if (!confirmed) {
-        ask(admin);
-      }
+      // Looked up first, so that nobody is asked about a misspelt name.
+      String topic = UserText.quote(admin.describeTopic(name).topic().name());
+      confirmation.require(topic + " and all its records");
       admin.deleteTopic(name);
       return new Report(
           new JsonObject().with("name", name).with("deleted", true), "Deleted topic " + name + ".");
-    }
-
-    private void ask(Admin admin) {
-      String topic = UserText.quote(admin.describeTopic(name).topic().name());
-      if (!Terminal.isOnStdin()) {
-        throw new CommandFailure(
-            "Deleting " + topic + " destroys its records. Add --yes to go ahead.");
-      }
-      Terminal.draw("Delete " + topic + " and all its records? [y/N] ");
-      var answers = new Scanner(System.in, UTF_8);
-      if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
-        throw new CommandFailure("Nothing was deleted.");
-      }
     }
   }
 }

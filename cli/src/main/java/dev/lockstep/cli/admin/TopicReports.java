@@ -7,11 +7,8 @@ import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.admin.TopicStatus;
-import dev.lockstep.client.admin.TopicStatus.Partition;
-import dev.lockstep.client.admin.TopicStatus.Replica;
 import java.util.List;
-import java.util.OptionalLong;
-import org.jspecify.annotations.Nullable;
+import java.util.StringJoiner;
 
 /** How topics are shown. */
 final class TopicReports {
@@ -39,28 +36,26 @@ final class TopicReports {
 
   static Report describe(TopicStatus status) {
     Topic topic = status.topic();
-    var table =
-        new Table(
-            "PARTITION", "LEADER", "PREFERRED", "TERM", "START", "END", "CAN-LOSE", "REPLICA:LAG");
-    for (Partition partition : status.partitions()) {
-      table.addRow(
-          partition.partition(),
-          partition.leader().orElse(null),
-          partition.preferredLeader(),
-          partition.term(),
-          orNull(partition.startOffset()),
-          orNull(partition.endOffset()),
-          partition.failuresTolerated(),
-          partition.replicas().stream().map(TopicReports::lag).collect(joining(" ")));
-    }
     String heading = "Topic " + topic.name() + " (" + topic.id() + "): " + shape(topic);
+    var sections = new StringJoiner("\n\n").add(heading).add(settings(topic).toString());
+    sections.add(PartitionReports.replicationTable(status.partitions()).toString());
+    if (TopicSettings.policyOf(topic.settings()).contains("compact")) {
+      sections.add(PartitionReports.compactionTable(status.partitions()).toString());
+    }
+    String troubles =
+        status.partitions().stream()
+            .flatMap(partition -> PartitionReports.troubles(topic.name(), partition).stream())
+            .collect(joining("\n"));
+    if (!troubles.isEmpty()) {
+      sections.add(troubles);
+    }
     return new Report(
         new JsonObject()
             .with("name", topic.name())
             .with("id", topic.id())
             .with("settings", topic.settings())
-            .with("partitions", status.partitions().stream().map(TopicReports::json).toList()),
-        heading + "\n\n" + settings(topic) + "\n\n" + table);
+            .with("partitions", status.partitions().stream().map(PartitionReports::json).toList()),
+        sections.toString());
   }
 
   private static String shape(Topic topic) {
@@ -77,14 +72,6 @@ final class TopicReports {
     return table;
   }
 
-  private static String lag(Replica replica) {
-    if (replica.lag().isEmpty()) {
-      return replica.node() + ":down";
-    }
-    String sync = replica.inSync() ? "" : "(out-of-sync)";
-    return replica.node() + ":" + replica.lag().getAsLong() + sync;
-  }
-
   private static JsonObject json(Topic topic) {
     return new JsonObject()
         .with("name", topic.name())
@@ -92,29 +79,5 @@ final class TopicReports {
         .with("partitions", topic.partitions())
         .with("replicas", topic.replicas())
         .with("settings", topic.settings());
-  }
-
-  private static JsonObject json(Partition partition) {
-    return new JsonObject()
-        .with("partition", partition.partition())
-        .with("leader", partition.leader().orElse(null))
-        .with("preferredLeader", partition.preferredLeader())
-        .with("term", partition.term())
-        .with("startOffset", orNull(partition.startOffset()))
-        .with("endOffset", orNull(partition.endOffset()))
-        .with("failuresTolerated", partition.failuresTolerated())
-        .with("replicas", partition.replicas().stream().map(TopicReports::json).toList());
-  }
-
-  private static JsonObject json(Replica replica) {
-    return new JsonObject()
-        .with("node", replica.node())
-        .with("endOffset", orNull(replica.endOffset()))
-        .with("lag", orNull(replica.lag()))
-        .with("inSync", replica.inSync());
-  }
-
-  private static @Nullable Long orNull(OptionalLong value) {
-    return value.isPresent() ? value.getAsLong() : null;
   }
 }

@@ -6,30 +6,28 @@ import dev.lockstep.wire.UserText;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The values of {@code --set}. Only the cluster knows which settings exist and what they take. */
 final class TopicSettings {
   private static final Pattern HAS_UNIT = Pattern.compile("\\d.*[a-zA-Z]");
 
-  private static final Set<String> ONLY_STORED =
-      Set.of(
-          "cleanup.policy",
-          "retention.ms",
-          "retention.bytes",
-          "delete.retention.ms",
-          "min.compaction.lag.ms",
-          "max.compaction.lag.ms");
-
   private TopicSettings() {}
 
-  /** A warning for each of the settings that the cluster accepts and does not act on. */
+  static String policyOf(Map<String, String> settings) {
+    return settings.getOrDefault("cleanup.policy", "delete");
+  }
+
+  /** Given all of a topic's settings, a warning for each limit that its policy ignores. */
   static List<String> notesOn(Map<String, String> settings) {
-    return settings.keySet().stream()
-        .filter(ONLY_STORED::contains)
+    if (!policyOf(settings).equals("compact")) {
+      return List.of();
+    }
+    return Stream.of("retention.ms", "retention.bytes")
+        .filter(key -> !settings.getOrDefault(key, "-1").equals("-1"))
         .map(
-            "Note: %s is stored, but nothing acts on it yet: the topic keeps every record."
+            "Note: %s has no effect while cleanup.policy is compact. To apply it, use compact,delete."
                 ::formatted)
         .toList();
   }

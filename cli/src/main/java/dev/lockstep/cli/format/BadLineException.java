@@ -4,7 +4,7 @@ package dev.lockstep.cli.format;
 public final class BadLineException extends Exception {
   private static final long serialVersionUID = 1L;
 
-  BadLineException(String problem) {
+  public BadLineException(String problem) {
     super(problem);
   }
 }

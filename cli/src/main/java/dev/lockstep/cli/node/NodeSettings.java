@@ -8,6 +8,7 @@ import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Tuning;
 import java.nio.file.Path;
 import java.util.EnumMap;
@@ -71,7 +72,16 @@ final class NodeSettings {
         find(Setting.MEMORY_BUDGET, Units::bytes).orElse(defaults.memoryBudgetBytes()),
         find(Setting.STORAGE_MEMORY, Units::bytes).orElse(defaults.storageMemoryBytes()),
         find(Setting.SNAPSHOT_INTERVAL, Units::bytes).orElse(defaults.snapshotIntervalBytes()),
-        find(Setting.RAFT_LOG_RETENTION, Units::bytes).orElse(defaults.raftLogRetentionBytes()));
+        find(Setting.RAFT_LOG_RETENTION, Units::bytes).orElse(defaults.raftLogRetentionBytes()),
+        pace(defaults.pace()));
+  }
+
+  private Pace pace(Pace defaults) {
+    return new Pace(
+        find(Setting.DIGEST_INTERVAL, Units::duration).orElse(defaults.digestInterval()),
+        find(Setting.SCRUB_INTERVAL, Units::duration).orElse(defaults.scrubInterval()),
+        find(Setting.SCRUB_RATE, Units::bytes).orElse(defaults.scrubBytesPerSecond()),
+        find(Setting.CATCH_UP_RATE, Units::bytes).orElse(defaults.catchUpBytesPerSecond()));
   }
 
   private HostAndPort advertised(Setting setting, HostAndPort listener) {

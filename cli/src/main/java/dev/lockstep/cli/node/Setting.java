@@ -25,6 +25,10 @@ enum Setting {
   STORAGE_MEMORY("SIZE", "Native memory for RocksDB's buffers and cache. Default: 128MiB."),
   SNAPSHOT_INTERVAL("SIZE", "How much to apply between snapshots. Default: 256MiB."),
   RAFT_LOG_RETENTION("SIZE", "Raft log to keep for a follower that is behind. Default: 1GiB."),
+  DIGEST_INTERVAL("DURATION", "How often replicas that have changed are compared. Default: 1m."),
+  SCRUB_INTERVAL("DURATION", "How often to start reading back all that is stored. Default: 1h."),
+  SCRUB_RATE("SIZE", "How much a scrub reads each second. Default: 4MiB."),
+  CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 128MiB."),
   LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info.");
 
   private final String label;

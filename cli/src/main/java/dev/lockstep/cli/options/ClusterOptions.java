@@ -47,7 +47,7 @@ public final class ClusterOptions {
     return client.build();
   }
 
-  private Duration timeout() {
+  public Duration timeout() {
     Duration chosen =
         Optional.ofNullable(timeout)
             .or(() -> OuterOptions.find(command, "--timeout"))

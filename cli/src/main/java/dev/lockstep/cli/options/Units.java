@@ -43,6 +43,16 @@ public final class Units {
         .orElseThrow(() -> invalid(text, "a size", "4096, 512KiB, 64MiB or 2GiB"));
   }
 
+  /** Rounded, and without a space so that it stays one column. */
+  public static String showBytes(long bytes) {
+    if (bytes < 1024) {
+      return bytes + "B";
+    }
+    int power = Math.min((Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10, 4);
+    return String.format(
+        Locale.ROOT, "%.1f%siB", bytes / (double) (1L << (10 * power)), "KMGT".charAt(power - 1));
+  }
+
   private static OptionalLong scale(String text, Map<String, Long> units) {
     Matcher amount = AMOUNT.matcher(text);
     Long unit = amount.matches() ? units.get(amount.group(2)) : null;

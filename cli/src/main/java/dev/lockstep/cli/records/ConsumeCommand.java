@@ -3,10 +3,12 @@ package dev.lockstep.cli.records;
 import dev.lockstep.cli.options.ClusterOptions;
 import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
+import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -73,6 +75,12 @@ public final class ConsumeCommand implements Runnable {
         Consumer consumer = consumer(lockstep.consumer())) {
       read(consumer, new Download(consumer, output, count));
       output.finish();
+    } catch (ResyncRequiredException e) {
+      throw new CommandFailure(
+          ("The read of %s fell behind at offset %s, and compaction has purged a delete that it had"
+                  + " not reached. The output may hold keys that no longer exist: discard it and"
+                  + " read from the beginning. A longer delete.retention.ms gives readers more time.")
+              .formatted(e.partition(), e.offset()));
     }
   }
 
@@ -83,9 +91,7 @@ public final class ConsumeCommand implements Runnable {
     UsageException.check(
         until != null || count < Long.MAX_VALUE,
         "--json needs --until end or --count. To follow the log, use --format jsonl.");
-    UsageException.check(
-        !formatOptions.hasKeySeparator(), "Give --key-separator or --json, not both.");
-    return RecordOutput.jsonArray();
+    return RecordOutput.array(formatOptions.json());
   }
 
   private Consumer consumer(ConsumerBuilder builder) {
@@ -101,8 +107,8 @@ public final class ConsumeCommand implements Runnable {
     from.seek(consumer, partitions);
     if (until != null) {
       if (from instanceof StartPosition.Beginning) {
-        // One question for all partitions. Otherwise each look at a position would ask a leader.
-        consumer.beginningOffsets(partitions).forEach(consumer::seek);
+        // Asked for all partitions at once, and before the ends, which must not lie below them.
+        consumer.beginningOffsets(partitions);
       }
       download.readUntil(consumer.endOffsets(partitions), !Terminal.isOnStdout());
     } else if (partition == null) {

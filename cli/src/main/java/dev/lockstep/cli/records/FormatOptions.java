@@ -7,7 +7,7 @@ import dev.lockstep.cli.options.UsageException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** How records look as text, for {@code produce} and {@code consume} alike. */
+/** How records look as text, in every command alike. */
 final class FormatOptions {
   enum Name {
     LINES,
@@ -39,7 +39,9 @@ final class FormatOptions {
     return new PlainLines(keySeparator.equals("\\t") ? "\t" : keySeparator);
   }
 
-  boolean hasKeySeparator() {
-    return keySeparator != null;
+  /** The format that {@code --json} implies. */
+  RecordFormat json() {
+    UsageException.check(keySeparator == null, "Give --key-separator or --json, not both.");
+    return new JsonLines();
   }
 }

@@ -14,12 +14,16 @@ import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.producer.Acks;
 import dev.lockstep.client.producer.Compression;
+import dev.lockstep.client.producer.Condition;
+import dev.lockstep.client.producer.ConditionalProducer;
 import dev.lockstep.client.producer.Producer;
+import dev.lockstep.client.producer.ProducerBuilder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +45,7 @@ import picocli.CommandLine.Parameters;
       "%nExamples:",
       "  echo hello | lockstep produce greetings",
       "  lockstep produce prices --file prices.txt --key-separator =",
+      "  echo tea=3 | lockstep produce prices --key-separator = --if-key-absent",
       "  lockstep produce orders --file orders.jsonl --format jsonl --print-acks"
     })
 public final class ProduceCommand implements Callable<Integer> {
@@ -76,6 +81,7 @@ public final class ProduceCommand implements Callable<Integer> {
       description = "Print the line, partition and offset of each acknowledged record as JSON.")
   private boolean printAcks;
 
+  @Mixin private ConditionOptions conditionOptions = new ConditionOptions();
   @Mixin private FormatOptions formatOptions = new FormatOptions();
   @Mixin private ClusterOptions cluster = new ClusterOptions();
   @Mixin private JsonOption json = new JsonOption();
@@ -88,12 +94,16 @@ public final class ProduceCommand implements Callable<Integer> {
     UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
     UsageException.check(!(printAcks && json.isSet()), "Give --print-acks or --json, not both.");
     RecordFormat format = formatOptions.format();
+    Optional<Condition> condition = conditionOptions.condition();
     try (Lockstep lockstep = cluster.connect();
         InputStream in = isStdin() ? System.in : Files.newInputStream(file)) {
-      if (isWellFormed(format) && topicExists(lockstep)) {
-        send(lockstep, in, format);
-      } else {
+      ProducerBuilder producer = lockstep.producer().acks(acks).compression(compression);
+      if (!isWellFormed(format) || !topicExists(lockstep)) {
         tally.stoppedAfter(0);
+      } else if (condition.isPresent()) {
+        sendIf(condition.get(), producer.buildConditional(), in, format);
+      } else {
+        send(producer, in, format);
       }
       return report();
     } catch (IOException e) {
@@ -143,12 +153,29 @@ public final class ProduceCommand implements Callable<Integer> {
     }
   }
 
-  private void send(Lockstep lockstep, InputStream in, RecordFormat format) throws IOException {
-    try (Producer producer = lockstep.producer().acks(acks).compression(compression).build();
+  private void send(ProducerBuilder builder, InputStream in, RecordFormat format)
+      throws IOException {
+    try (Producer producer = builder.build();
         Progress progress = progress()) {
-      var upload = new Upload(producer, partition, tally, printAcks ? new LineOutput() : null);
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> interrupt(upload, producer)));
+      var upload = new Upload(producer, partition, tally, new AckOutput(printAcks, tally));
+      onSignal(
+          () -> {
+            upload.abandon("Interrupted.");
+            producer.close(GRACE);
+          });
       upload.run(new RecordInput(in, format, topic, progress));
+    }
+  }
+
+  private void sendIf(
+      Condition condition, ConditionalProducer producer, InputStream in, RecordFormat format)
+      throws IOException {
+    var upload = new ConditionalUpload(tally);
+    try (Progress progress = progress()) {
+      if (upload.read(new RecordInput(in, format, topic, progress), partition)) {
+        onSignal(Thread.currentThread()::interrupt);
+        upload.send(producer, condition, new AckOutput(printAcks, tally));
+      }
     }
   }
 
@@ -164,12 +191,15 @@ public final class ProduceCommand implements Callable<Integer> {
   }
 
   /** Keeps the JVM alive after a signal until the counts are out. */
-  private void interrupt(Upload upload, Producer producer) {
-    if (reported.getCount() > 0) {
-      upload.abandon("Interrupted.");
-      producer.close(GRACE);
-      boolean unused = Uninterruptibles.awaitUninterruptibly(reported, GRACE);
-    }
+  private void onSignal(Runnable stopSending) {
+    Runnable hook =
+        () -> {
+          if (reported.getCount() > 0) {
+            stopSending.run();
+            boolean unused = Uninterruptibles.awaitUninterruptibly(reported, GRACE);
+          }
+        };
+    Runtime.getRuntime().addShutdownHook(new Thread(hook));
   }
 
   private int report() {

@@ -40,6 +40,10 @@ final class RecordInput {
     return null;
   }
 
+  long bytesRead() {
+    return lines.bytesRead();
+  }
+
   /** Where the record last returned, or the bad line, stands. */
   long lineNumber() {
     return lines.lineNumber();

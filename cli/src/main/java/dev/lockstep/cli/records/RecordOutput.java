@@ -1,7 +1,6 @@
 package dev.lockstep.cli.records;
 
 import com.google.common.primitives.Bytes;
-import dev.lockstep.cli.format.JsonLines;
 import dev.lockstep.cli.format.RecordFormat;
 import dev.lockstep.client.consumer.ConsumerRecord;
 
@@ -24,8 +23,8 @@ final class RecordOutput {
     return new RecordOutput(format, false);
   }
 
-  static RecordOutput jsonArray() {
-    return new RecordOutput(new JsonLines(), true);
+  static RecordOutput array(RecordFormat format) {
+    return new RecordOutput(format, true);
   }
 
   void write(ConsumerRecord record) {

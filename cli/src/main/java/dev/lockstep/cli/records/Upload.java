@@ -2,8 +2,6 @@ package dev.lockstep.cli.records;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.cli.format.BadLineException;
-import dev.lockstep.cli.terminal.CommandFailure;
-import dev.lockstep.cli.terminal.OutputClosedException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.producer.Acknowledgement;
@@ -13,7 +11,6 @@ import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,14 +29,14 @@ final class Upload {
   private final Tally tally;
   private final Semaphore room = new Semaphore(MAX_UNREPORTED_RECORDS);
   private final BlockingQueue<Runnable> reports = new LinkedBlockingQueue<>();
-  private @Nullable LineOutput acks;
+  private final AckOutput acks;
 
   // Guarded by this.
   private boolean stopped;
   private long lastLineSent;
   private long unreported;
 
-  Upload(Producer producer, @Nullable Integer partition, Tally tally, @Nullable LineOutput acks) {
+  Upload(Producer producer, @Nullable Integer partition, Tally tally, AckOutput acks) {
     this.producer = producer;
     this.partition = partition;
     this.tally = tally;
@@ -52,11 +49,14 @@ final class Upload {
     sender.start();
     while (!isFinished()) {
       if (reports.isEmpty()) {
-        printAcks(LineOutput::flush);
+        acks.flush();
+      }
+      if (acks.isBroken()) {
+        stopEarly(() -> {});
       }
       Uninterruptibles.takeUninterruptibly(reports).run();
     }
-    printAcks(LineOutput::flush);
+    acks.flush();
   }
 
   /** Sends no more. Any thread may call this. */
@@ -98,7 +98,8 @@ final class Upload {
     reports.add(
         () -> {
           if (ack != null) {
-            reportAck(line, ack);
+            tally.acknowledged();
+            acks.write(line, ack);
           } else if (failure instanceof WriteException write
               && write.outcome() == Outcome.UNKNOWN) {
             tally.unknown(line, write.getMessage());
@@ -108,32 +109,6 @@ final class Upload {
           room.release();
           reported();
         });
-  }
-
-  private void reportAck(long line, Acknowledgement ack) {
-    tally.acknowledged();
-    printAcks(
-        out ->
-            out.write(
-                "{\"line\": "
-                    + line
-                    + ", \"partition\": "
-                    + ack.partition()
-                    + ", \"offset\": "
-                    + ack.offset()
-                    + "}"));
-  }
-
-  private void printAcks(Consumer<LineOutput> print) {
-    try {
-      if (acks != null) {
-        print.accept(acks);
-      }
-    } catch (OutputClosedException | CommandFailure e) {
-      acks = null;
-      tally.problem("The acknowledgements could not be printed. " + e.getMessage());
-      stopEarly(() -> {});
-    }
   }
 
   private synchronized boolean admit(long line) {

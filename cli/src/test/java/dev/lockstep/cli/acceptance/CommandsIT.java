@@ -44,8 +44,10 @@ class CommandsIT {
             "term",
             "startOffset",
             "endOffset",
+            "bytes",
             "failuresTolerated",
-            "replicas");
+            "replicas",
+            "compaction");
 
     sandbox.run("topic delete life").failsWith(1, "--yes");
     sandbox.run("topic delete life --yes").succeeds();

@@ -3,6 +3,7 @@ package dev.lockstep.cli.admin;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -15,11 +16,16 @@ class TopicSettingsTest {
   }
 
   @Test
-  void onlyASettingThatNothingActsOnGetsANote() {
-    assertThat(TopicSettings.notesOn(Map.of("retention.ms", "1", "max.message.bytes", "2048")))
+  void onlyARetentionLimitThatThePolicyIgnoresGetsANote() {
+    var settings = new HashMap<>(Map.of("retention.ms", "1", "retention.bytes", "-1"));
+    settings.put("cleanup.policy", "compact,delete");
+    assertThat(TopicSettings.notesOn(settings)).isEmpty();
+
+    settings.put("cleanup.policy", "compact");
+    assertThat(TopicSettings.notesOn(settings))
         .singleElement()
         .asString()
-        .contains("retention.ms", "nothing acts on it");
+        .contains("retention.ms", "no effect");
   }
 
   @Test

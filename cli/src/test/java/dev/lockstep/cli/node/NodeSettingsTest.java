@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Tuning;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -57,6 +58,10 @@ class NodeSettingsTest {
             storage-memory = 18MiB
             snapshot-interval = 19MiB
             raft-log-retention = 20MiB
+            digest-interval = 5s
+            scrub-interval = 6s
+            scrub-rate = 21MiB
+            catch-up-rate = 22MiB
             """);
 
     assertThat(new NodeSettings(REQUIRED, Map.of(), file).toConfig().tuning())
@@ -68,7 +73,8 @@ class NodeSettingsTest {
                 17 << 20,
                 18 << 20,
                 19 << 20,
-                20 << 20));
+                20 << 20,
+                new Pace(Duration.ofSeconds(5), Duration.ofSeconds(6), 21 << 20, 22 << 20)));
   }
 
   @ParameterizedTest
@@ -84,6 +90,7 @@ class NodeSettingsTest {
           seeds = a:1,http://b:2    | Line 2 of .*"http://b:2" is not HOST:PORT.*
           failure-timeout = 5       | Line 2 of .*"5" is not a duration.*
           failure-timeout = 5ms     | failure-timeout must be at least.*
+          scrub-rate = 1KiB         | scrub-rate must be at least.*
           listen = 0.0.0.0:1        | .*every interface.*--advertise HOST:1 .*
           peer-listen = [::]:2      | .*every interface.*--peer-advertise HOST:2 .*
           advertise = 0.0.0.0:3     | .*every interface.*--advertise HOST:3 .*

@@ -9,6 +9,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class UnitsTest {
   @ParameterizedTest
+  @CsvSource({"0,0B", "1023,1023B", "1536,1.5KiB", "1048576,1.0MiB", "2251799813685248,2048.0TiB"})
+  void aSizeIsShownInAFormThatCanBeTypedBack(long bytes, String shown) {
+    assertThat(Units.showBytes(bytes)).isEqualTo(shown);
+    assertThat(Units.bytes(shown)).isEqualTo(bytes);
+  }
+
+  @ParameterizedTest
   @CsvSource({"250ms, 250", "30s, 30000", "1.5m, 90000", "2h, 7200000", "7d, 604800000"})
   void durationsTakeUnits(String text, long millis) {
     assertThat(Units.duration(text)).hasMillis(millis);

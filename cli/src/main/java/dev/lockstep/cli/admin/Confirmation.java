@@ -1,0 +1,29 @@
+package dev.lockstep.cli.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.Terminal;
+import java.util.Scanner;
+import picocli.CommandLine.Option;
+
+/** The user's consent to a command that destroys records. */
+final class Confirmation {
+  @Option(names = "--yes", description = "Do not ask. Required where there is no terminal.")
+  private boolean given;
+
+  /** Returns only if the user agrees to delete what is described. */
+  void require(String records) {
+    if (given) {
+      return;
+    }
+    if (!Terminal.isOnStdin()) {
+      throw new CommandFailure("This deletes " + records + " for good. Add --yes to go ahead.");
+    }
+    Terminal.draw("Delete " + records + "? [y/N] ");
+    var answers = new Scanner(System.in, UTF_8);
+    if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
+      throw new CommandFailure("Nothing was deleted.");
+    }
+  }
+}

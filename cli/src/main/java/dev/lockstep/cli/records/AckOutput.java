@@ -1,0 +1,53 @@
+package dev.lockstep.cli.records;
+
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.OutputClosedException;
+import dev.lockstep.client.producer.Acknowledgement;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code --print-acks} prints. It never throws, so that the counts still come out. */
+final class AckOutput {
+  private final Tally tally;
+  private @Nullable LineOutput out;
+  private boolean broken;
+
+  AckOutput(boolean wanted, Tally tally) {
+    this.tally = tally;
+    this.out = wanted ? new LineOutput() : null;
+  }
+
+  void write(long line, Acknowledgement ack) {
+    print(
+        lines ->
+            lines.write(
+                "{\"line\": "
+                    + line
+                    + ", \"partition\": "
+                    + ack.partition()
+                    + ", \"offset\": "
+                    + ack.offset()
+                    + "}"));
+  }
+
+  void flush() {
+    print(LineOutput::flush);
+  }
+
+  /** Whether printing has failed. The tally says why. */
+  boolean isBroken() {
+    return broken;
+  }
+
+  private void print(Consumer<LineOutput> print) {
+    try {
+      if (out != null) {
+        print.accept(out);
+      }
+    } catch (OutputClosedException | CommandFailure e) {
+      out = null;
+      broken = true;
+      tally.problem("The acknowledgements could not be printed. " + e.getMessage());
+    }
+  }
+}
