@@ -57,11 +57,14 @@ final class EntryData implements EntryStore {
   }
 
   void retain(HeldEntry entry) {
-    heapBytes.addAndGet(entry.length);
+    if (!entry.configuration) {
+      heapBytes.addAndGet(entry.length);
+    }
   }
 
+  /** A configuration stays, outside the budget: it is small, and Ratis must always get it. */
   void release(HeldEntry entry) {
-    if (entry.data != null) {
+    if (entry.data != null && !entry.configuration) {
       entry.data = null;
       heapBytes.addAndGet(-entry.length);
     }

@@ -9,9 +9,15 @@ import dev.lockstep.server.disk.DamageException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 
-/** One change to one group's log: a type, the group, the length of the body, and the body. */
+/**
+ * One change to one group's log. A round's directory lists its type, its group, the length and
+ * checksum of its data, and its body. Only a command has data, which lies outside the directory.
+ */
 sealed interface Frame {
-  int HEADER_BYTES = 1 + Long.BYTES + Integer.BYTES;
+  int HEADER_BYTES = 1 + Long.BYTES + 3 * Integer.BYTES;
+
+  /** A frame that was read back. Its data is unchecked. */
+  record Placed(Frame frame, Location location) {}
 
   long group();
 
@@ -21,43 +27,86 @@ sealed interface Frame {
 
   void writeBody(ByteBuffer out);
 
-  default int bytes() {
+  default ByteString data() {
+    return ByteString.EMPTY;
+  }
+
+  default int directoryBytes() {
     return HEADER_BYTES + bodyBytes();
   }
 
-  default void write(ByteBuffer out) {
-    writeBody(out.put(type()).putLong(group()).putInt(bodyBytes()));
+  /** What the frame adds to a round, which has two directories. */
+  default int bytes() {
+    return 2 * directoryBytes() + data().size();
   }
 
-  /** An entry's data stays a view of {@code in}. */
-  static Frame read(ByteBuffer in) {
+  /** Advances both buffers. {@code dataAddress} is that of the first byte of {@code data}. */
+  default Location write(ByteBuffer directory, ByteBuffer data, long dataAddress) {
+    int start = data.position();
+    data().copyTo(data);
+    int length = data.position() - start;
+    int checksum = Location.checksumOf(data.slice(start, length));
+    directory.put(type()).putLong(group()).putInt(length).putInt(checksum).putInt(bodyBytes());
+    writeBody(directory);
+    return new Location(dataAddress + start, length, checksum);
+  }
+
+  /** The reverse of {@link #write}. A command's data stays a view of {@code data}. */
+  static Placed read(ByteBuffer directory, ByteBuffer data, long dataAddress) {
     try {
-      byte type = in.get();
-      long group = in.getLong();
-      int length = in.getInt();
-      ByteBuffer body = in.slice(in.position(), length);
-      in.position(in.position() + length);
-      return switch (type) {
-        case Put.TYPE -> Put.read(group, body);
-        case Truncate.TYPE -> new Truncate(group, body.getLong());
-        case State.TYPE -> State.read(group, body);
-        case Drop.TYPE -> new Drop(group);
-        default -> throw new DamageException("a journal frame has the unknown type " + type + ".");
-      };
+      byte type = directory.get();
+      long group = directory.getLong();
+      var location =
+          new Location(dataAddress + data.position(), directory.getInt(), directory.getInt());
+      ByteBuffer body = next(directory, directory.getInt());
+      ByteBuffer command = next(data, location.length());
+      Frame frame =
+          switch (type) {
+            case Put.TYPE -> Put.read(group, body, command);
+            case Truncate.TYPE -> new Truncate(group, body.getLong());
+            case State.TYPE -> State.read(group, body);
+            case Drop.TYPE -> new Drop(group);
+            case Unreadable.TYPE -> new Unreadable(group, body.getLong(), body.getLong());
+            default ->
+                throw new DamageException("a journal frame has the unknown type " + type + ".");
+          };
+      return new Placed(frame, location);
     } catch (BufferUnderflowException | IndexOutOfBoundsException e) {
       throw new DamageException("a journal frame is shorter than its fields.");
     }
   }
 
-  /** Places an entry. Written again, it moves the entry and leaves later ones alone. */
+  private static ByteBuffer next(ByteBuffer in, int length) {
+    ByteBuffer part = in.slice(in.position(), length);
+    in.position(in.position() + length);
+    return part;
+  }
+
+  /**
+   * Places an entry. Written again, it moves the entry and leaves later ones alone. A configuration
+   * is part of the body, since a group cannot start without it.
+   */
   record Put(long group, long index, Entry entry) implements Frame {
     static final byte TYPE = 1;
     static final int FIELD_BYTES = 2 * Long.BYTES + 1;
 
-    static Put read(long group, ByteBuffer body) {
+    static Put read(long group, ByteBuffer body, ByteBuffer command) {
       long index = body.getLong();
       var entry = Entry.newBuilder().setTerm(body.getLong()).setConfiguration(body.get() != 0);
-      return new Put(group, index, entry.setData(UnsafeByteOperations.unsafeWrap(body)).build());
+      entry.setData(
+          entry.getConfiguration()
+              ? ByteString.copyFrom(body)
+              : UnsafeByteOperations.unsafeWrap(command));
+      return new Put(group, index, entry.build());
+    }
+
+    @Override
+    public ByteString data() {
+      return entry.getConfiguration() ? ByteString.EMPTY : entry.getData();
+    }
+
+    private ByteString configuration() {
+      return entry.getConfiguration() ? entry.getData() : ByteString.EMPTY;
     }
 
     @Override
@@ -67,13 +116,36 @@ sealed interface Frame {
 
     @Override
     public int bodyBytes() {
-      return FIELD_BYTES + entry.getData().size();
+      return FIELD_BYTES + configuration().size();
     }
 
     @Override
     public void writeBody(ByteBuffer out) {
       out.putLong(index).putLong(entry.getTerm()).put((byte) (entry.getConfiguration() ? 1 : 0));
-      entry.getData().copyTo(out);
+      configuration().copyTo(out);
+    }
+  }
+
+  /**
+   * Moves an entry whose data is lost. A put of the bad bytes under their old checksum would not
+   * do: its round, acknowledged but not yet sealed, would pass for a torn one.
+   */
+  record Unreadable(long group, long index, long term) implements Frame {
+    static final byte TYPE = 5;
+
+    @Override
+    public byte type() {
+      return TYPE;
+    }
+
+    @Override
+    public int bodyBytes() {
+      return 2 * Long.BYTES;
+    }
+
+    @Override
+    public void writeBody(ByteBuffer out) {
+      out.putLong(index).putLong(term);
     }
   }
 

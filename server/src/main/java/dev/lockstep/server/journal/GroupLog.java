@@ -12,7 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One Raft group's log, term and vote. A change shows at once and is durable when its future
@@ -21,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 public final class GroupLog {
   /** The answer for an index that the log does not reach. */
   public static final long NO_TERM = -1;
+
+  private static final Logger LOG = LoggerFactory.getLogger(GroupLog.class);
 
   private final long group;
   private final WriteQueue queue;
@@ -99,13 +102,15 @@ public final class GroupLog {
 
   /** Adds the entry after the last. */
   public synchronized CompletableFuture<Void> append(Entry entry) {
-    if (entry.getData().size() > Journal.MAX_ENTRY_BYTES) {
+    int maxBytes =
+        entry.getConfiguration() ? Journal.MAX_CONFIGURATION_BYTES : Journal.MAX_ENTRY_BYTES;
+    if (entry.getData().size() > maxBytes) {
       throw new IllegalArgumentException("An entry of " + entry.getData().size() + " bytes");
     }
     HeldEntry held = HeldEntry.appended(entry);
     entries.add(held);
     data.retain(held);
-    return put(lastIndex(), held, entry);
+    return place(lastIndex(), held, new Frame.Put(group, lastIndex(), entry));
   }
 
   /** Completes once everything that the log holds now is durable. */
@@ -150,7 +155,11 @@ public final class GroupLog {
         : Optional.empty();
   }
 
-  /** The entry, from the disk if need be; empty if the log does not hold it. */
+  /**
+   * The entry, from the disk if need be; empty if the log does not hold it.
+   *
+   * @throws DamageException if it is a command whose data is damaged; it keeps its index and term
+   */
   public Optional<Entry> read(long index) {
     try (EntryStore.Pin pin = data.pin()) {
       HeldEntry held;
@@ -160,7 +169,7 @@ public final class GroupLog {
         if (!holds(index)) {
           return Optional.empty();
         }
-        held = held(index);
+        held = readable(index);
         bytes = held.data;
         location = held.location;
       }
@@ -168,12 +177,16 @@ public final class GroupLog {
     }
   }
 
-  /** A durable entry, for applying; its bytes then leave the heap. The caller holds a pin. */
+  /**
+   * A durable command, for applying; its bytes then leave the heap. The caller holds a pin.
+   *
+   * @throws DamageException if its data is damaged
+   */
   public Payload take(long index) {
     ByteString bytes;
     Location location;
     synchronized (this) {
-      HeldEntry held = held(index);
+      HeldEntry held = readable(index);
       bytes = held.data;
       location = requireNonNull(held.location, "An entry was committed before it was durable");
       data.release(held);
@@ -210,32 +223,51 @@ public final class GroupLog {
     // An entry being written has no location yet, but may be about to get an old one.
     whenDurable().join();
     long last = lastIndexBefore(segment);
+    int unreadable = 0;
     for (long index = base().index() + 1; index <= last; index++) {
-      moveForward(index, segment);
+      unreadable += moveForward(index, segment) ? 0 : 1;
       if (queue.bytes() > Round.MAX_BYTES) {
         whenDurable().join();
       }
+    }
+    if (unreadable > 0) {
+      LOG.warn("Carrying forward {} damaged entries of group {} as unreadable", unreadable, group);
     }
     synchronized (this) {
       return write(new Frame.State(group, vote, base));
     }
   }
 
-  private void moveForward(long index, int segment) {
+  /** False if the entry had to go without its data. */
+  private boolean moveForward(long index, int segment) {
     HeldEntry held;
-    Location location;
     synchronized (this) {
       if (!holds(index) || !held(index).liesBefore(segment)) {
-        return;
+        return true;
       }
       held = held(index);
-      location = requireNonNull(held.location);
     }
-    Entry entry = held.with(data.read(location));
+    Optional<Entry> entry = readUnlessDamaged(index);
     synchronized (this) {
-      if (holds(index) && held(index) == held) {
-        var unused = put(index, held, entry);
+      if (!holds(index) || held(index) != held) {
+        return true;
       }
+      held.unreadable = entry.isEmpty();
+      Frame frame =
+          entry.isPresent()
+              ? new Frame.Put(group, index, entry.get())
+              : new Frame.Unreadable(group, index, held.term);
+      var unused = place(index, held, frame);
+      return entry.isPresent();
+    }
+  }
+
+  /** Any other failure to read may pass, and is no reason to give up the data. */
+  private Optional<Entry> readUnlessDamaged(long index) {
+    try {
+      return read(index);
+    } catch (DamageException e) {
+      return Optional.empty();
     }
   }
 
@@ -246,32 +278,32 @@ public final class GroupLog {
     return durable;
   }
 
-  private CompletableFuture<Void> put(long index, HeldEntry held, Entry entry) {
-    var durable = new CompletableFuture<@Nullable Location>();
+  private CompletableFuture<Void> place(long index, HeldEntry held, Frame frame) {
+    var durable = new CompletableFuture<Location>();
     lastWrite = durable.thenAccept(location -> written(index, held, location));
-    enqueue(new Frame.Put(group, index, entry), durable);
+    enqueue(frame, durable);
     return lastWrite;
   }
 
-  private synchronized void written(long index, HeldEntry held, @Nullable Location location) {
+  private synchronized void written(long index, HeldEntry held, Location location) {
     held.location = location;
     // The entry may have been truncated meanwhile, and its index given to another.
     if (holds(index) && held(index) == held) {
       durableIndex = Math.max(durableIndex(), index);
-      if (held.configuration || data.isOverBudget()) {
+      if (data.isOverBudget()) {
         data.release(held);
       }
     }
   }
 
   private CompletableFuture<Void> write(Frame frame) {
-    var durable = new CompletableFuture<@Nullable Location>();
-    lastWrite = durable.thenAccept(none -> {});
+    var durable = new CompletableFuture<Location>();
+    lastWrite = durable.thenAccept(location -> {});
     enqueue(frame, durable);
     return lastWrite;
   }
 
-  private void enqueue(Frame frame, CompletableFuture<@Nullable Location> durable) {
+  private void enqueue(Frame frame, CompletableFuture<Location> durable) {
     if (dropped) {
       // Recovery would find a vote of a deleted group, or an entry with none before it.
       durable.completeExceptionally(new StateClosedException());
@@ -292,6 +324,13 @@ public final class GroupLog {
 
   private HeldEntry held(long index) {
     return entries.get(position(index));
+  }
+
+  private HeldEntry readable(long index) {
+    if (held(index).unreadable) {
+      throw new DamageException("the data of entry " + index + " of group " + group + " is lost.");
+    }
+    return held(index);
   }
 
   private int position(long index) {

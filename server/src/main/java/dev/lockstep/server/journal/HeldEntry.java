@@ -10,11 +10,14 @@ final class HeldEntry {
   final boolean configuration;
   final int length;
 
-  /** Kept until the entry is applied, if the journal's budget allows. */
+  /** A configuration's stays. A command's stays until it is applied, if the budget allows. */
   @Nullable ByteString data;
 
   /** Known once the entry is durable. */
   @Nullable Location location;
+
+  /** The data was found damaged when the entry was carried forward, and was left behind. */
+  boolean unreadable;
 
   private HeldEntry(Entry entry, @Nullable ByteString data, @Nullable Location location) {
     this.term = entry.getTerm();
@@ -29,7 +32,13 @@ final class HeldEntry {
   }
 
   static HeldEntry recovered(Entry entry, Location location) {
-    return new HeldEntry(entry, null, location);
+    return new HeldEntry(entry, entry.getConfiguration() ? entry.getData() : null, location);
+  }
+
+  static HeldEntry withoutData(long term, Location location) {
+    HeldEntry held = recovered(Entry.newBuilder().setTerm(term).build(), location);
+    held.unreadable = true;
+    return held;
   }
 
   Entry with(ByteString bytes) {

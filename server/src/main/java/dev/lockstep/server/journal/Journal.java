@@ -11,6 +11,8 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The Raft logs of all groups on a node, in append-only segment files.
@@ -22,6 +24,11 @@ public final class Journal implements AutoCloseable {
   /** The largest batch with its command fits, and two such entries make about one round. */
   public static final int MAX_ENTRY_BYTES = 4 << 20;
 
+  /** Room for hundreds of members. A configuration is written twice, and stays on the heap. */
+  static final int MAX_CONFIGURATION_BYTES = 64 << 10;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
+
   /** Those who held a pin at some moment. */
   public interface Readers {
     boolean haveFinished();
@@ -32,6 +39,7 @@ public final class Journal implements AutoCloseable {
   private final boolean directIo;
   private final EntryData data;
   private final JournalWriter writer;
+  private final Set<Long> damagedGroups;
   private final Map<Long, GroupLog> logs = new ConcurrentHashMap<>();
 
   private Journal(Path directory, JournalOptions options, Consumer<StorageException> onFailure)
@@ -43,6 +51,8 @@ public final class Journal implements AutoCloseable {
     var recovery = new Recovery(segments, cache.borrowWhileEmpty());
     Recovery.Tail tail = recovery.replay();
     recovery.groups().forEach((id, group) -> logs.put(id, new GroupLog(id, group, queue, data)));
+    damagedGroups = recovery.damage().groups();
+    recovery.damage().warnings().forEach(LOG::warn);
     // A killed process may have renamed the manifest without syncing the directory.
     options.disk().syncDirectory(directory);
     writer =
@@ -53,7 +63,8 @@ public final class Journal implements AutoCloseable {
    * Opens or creates the journal in an existing directory.
    *
    * @param onFailure told when a write fails; nothing becomes durable after that
-   * @throws dev.lockstep.server.disk.DamageException with the files left as they were
+   * @throws dev.lockstep.server.disk.DamageException if Raft state is lost, with the files left as
+   *     they were
    */
   public static Journal open(
       Path directory, JournalOptions options, Consumer<StorageException> onFailure)
@@ -74,6 +85,15 @@ public final class Journal implements AutoCloseable {
 
   public Set<Long> groups() {
     return Set.copyOf(logs.keySet());
+  }
+
+  /**
+   * The groups with unreadable data in the segments that were replayed at the opening. Entries that
+   * were later purged, truncated or dropped count too, since rows may refer to their bytes. So
+   * every opening names a group again until the replay start has passed the damage.
+   */
+  public Set<Long> damagedGroups() {
+    return damagedGroups;
   }
 
   /** Forgets the groups' logs, terms and votes. Blocks until that is durable. */

@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** The one thread that writes: it takes what is waiting, syncs it as one round, and says so. */
 final class JournalWriter implements AutoCloseable {
@@ -47,6 +46,10 @@ final class JournalWriter implements AutoCloseable {
     this.options = options;
     this.onFailure = onFailure;
     sequence = tail.nextSequence();
+    if (tail.syncedBytes() > segments.manifest().headBytes()) {
+      // The torn round that is about to go may be all that vouches for a damaged one before it.
+      segments.noteHeadBytes(tail.syncedBytes());
+    }
     SegmentWriter.settle(headPath(), tail, options.disk());
     head = openHead();
     thread.setDaemon(true);
@@ -71,8 +74,7 @@ final class JournalWriter implements AutoCloseable {
       boolean sealed = isNoted();
       while (!(isNoted() && queue.isFinished())) {
         Duration patience = sealed ? NOTE_AFTER : SEAL_AFTER;
-        writes =
-            queue.take(Round.MAX_BYTES - Round.HEADER_BYTES, isNoted() ? Duration.ZERO : patience);
+        writes = queue.take(Round.MAX_FRAME_BYTES, isNoted() ? Duration.ZERO : patience);
         if (!writes.isEmpty() || !sealed) {
           writeRound(writes);
           sealed = writes.isEmpty();
@@ -92,30 +94,22 @@ final class JournalWriter implements AutoCloseable {
 
   private void writeRound(List<Write> writes) throws IOException {
     busySinceNanos = System.nanoTime();
-    int frameBytes = 0;
-    for (Write write : writes) {
-      frameBytes += write.frame().bytes();
-    }
-    int bytes = Round.paddedBytes(frameBytes);
+    List<Frame> frames = writes.stream().map(Write::frame).toList();
+    int bytes = Round.bytesFor(frames);
     if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
       head.close();
       segments.startNext(sequence);
       head = openHead();
     }
     long address = Location.address(segments.manifest().head(), head.size());
-    ByteBuffer round = cache.reserve(address, bytes).position(Round.HEADER_BYTES);
-    @Nullable Location[] locations = new Location[writes.size()];
-    for (int i = 0; i < locations.length; i++) {
-      Frame frame = writes.get(i).frame();
-      frame.write(round);
-      locations[i] = frame instanceof Frame.Put put ? Location.of(put, round, address) : null;
-    }
-    Round.finish(round, sequence++, segments.manifest().salt(), address);
+    ByteBuffer round = cache.reserve(address, bytes);
+    List<Location> locations =
+        Round.write(frames, round, address, sequence++, segments.manifest().salt());
     head.appendDurably(round);
     writtenBytes = writtenBytes() + bytes;
     busySinceNanos = IDLE;
-    for (int i = 0; i < locations.length; i++) {
-      writes.get(i).durable().complete(locations[i]);
+    for (int i = 0; i < writes.size(); i++) {
+      writes.get(i).durable().complete(locations.get(i));
     }
   }
 

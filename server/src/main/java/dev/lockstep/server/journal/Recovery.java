@@ -16,14 +16,15 @@ import java.util.TreeMap;
  * Reads the journal at start-up, changing nothing.
  *
  * <p>The pages of the last round can land in any order, or not at all; it was never acknowledged
- * and is dropped. A bad round that anything later vouches for was synced, and is damage.
+ * and is dropped. A bad round that anything later vouches for was synced, and is damage: its frames
+ * count if one header and one directory are left, and otherwise the journal cannot be opened.
  */
 final class Recovery {
   /**
    * How the head segment ends.
    *
    * @param syncedBytes how much is known to have been synced: all but the last round, at least
-   * @param bytes how much is good
+   * @param bytes how much is kept
    */
   record Tail(long syncedBytes, long bytes, long nextSequence) {}
 
@@ -39,9 +40,12 @@ final class Recovery {
   private final Segments segments;
   private final Manifest manifest;
   private final Map<Long, Group> groups = new HashMap<>();
+  private final DamageReport damage = new DamageReport();
   private final ByteBuffer buffer;
   private long nextSequence = ANY_SEQUENCE;
-  private int lastRoundBytes;
+
+  /** The size of the last round if it was kept only for being intact; otherwise 0. */
+  private int unprovenBytes;
 
   /** The buffer holds the largest round. */
   Recovery(Segments segments, ByteBuffer buffer) {
@@ -62,11 +66,15 @@ final class Recovery {
     }
     nextSequence = manifest.headSequence();
     long bytes = replay(manifest.head());
-    return new Tail(Math.max(manifest.headBytes(), bytes - lastRoundBytes), bytes, nextSequence);
+    return new Tail(Math.max(manifest.headBytes(), bytes - unprovenBytes), bytes, nextSequence);
   }
 
   Map<Long, Group> groups() {
     return groups;
+  }
+
+  DamageReport damage() {
+    return damage;
   }
 
   private long replay(int segment) throws IOException {
@@ -75,48 +83,54 @@ final class Recovery {
       throw new DamageException(path + " is missing.");
     }
     try (FileChannel file = FileChannel.open(path)) {
+      var scanner = new SegmentScanner(file, segment, manifest.salt(), buffer);
       long offset = 0;
-      for (int bytes; (bytes = replayRound(file, segment, offset)) > 0; ) {
-        offset += bytes;
-        lastRoundBytes = bytes;
+      while (true) {
+        Optional<RoundContents> round = scanner.roundAt(offset);
+        boolean intact = round.isPresent() && round.get().intact();
+        if (!intact && !wasSynced(scanner, segment, offset)) {
+          return offset;
+        }
+        if (round.isEmpty()) {
+          throw new DamageException(
+              "the round at byte %s of %s was synced, but is cut short or has lost both copies of its header or directory."
+                  .formatted(offset, path));
+        }
+        replay(round.get(), path);
+        offset += round.get().header().bytes();
       }
-      boolean vouchedFor =
-          segment < manifest.head()
-              ? offset == 0 || offset < file.size()
-              : offset < manifest.headBytes() || hasHeaderAfter(file, segment, offset);
-      if (vouchedFor) {
-        throw new DamageException(
-            "the round at byte %s of %s was synced, but is cut short or no longer matches its checksum."
-                .formatted(offset, path));
-      }
-      return offset;
     }
   }
 
-  /** The size of the round at the offset; 0 if there is no whole one. */
-  private int replayRound(FileChannel file, int segment, long offset) throws IOException {
-    Optional<Round> header = headerAt(file, segment, offset);
-    if (header.isEmpty() || !header.get().matches(read(file, offset, header.get().bytes()))) {
-      return 0;
-    }
-    Round round = header.get();
-    if (nextSequence != ANY_SEQUENCE && round.sequence() != nextSequence) {
+  /** Whether anything shows that a round at the offset had been made durable. */
+  private boolean wasSynced(SegmentScanner scanner, int segment, long offset) throws IOException {
+    return segment < manifest.head()
+        ? offset == 0 || offset < scanner.size()
+        : offset < manifest.headBytes() || scanner.hasRoundAfter(offset);
+  }
+
+  private void replay(RoundContents round, Path path) {
+    Round header = round.header();
+    if (nextSequence != ANY_SEQUENCE && header.sequence() != nextSequence) {
       throw new DamageException(
-          "rounds are missing before byte %s of %s.".formatted(offset, segments.path(segment)));
+          "rounds are missing before byte %s of %s."
+              .formatted(Location.offsetOf(header.address()), path));
     }
-    nextSequence = round.sequence() + 1;
-    buffer.position(Round.HEADER_BYTES).limit(Round.HEADER_BYTES + round.frameBytes());
-    while (buffer.hasRemaining()) {
-      replay(Frame.read(buffer), Location.address(segment, offset));
+    nextSequence = header.sequence() + 1;
+    unprovenBytes = round.intact() ? header.bytes() : 0;
+    if (!round.intact()) {
+      damage.addRound(path, round);
     }
-    return round.bytes();
+    round.frames().forEach(placed -> replay(placed.frame(), placed.location()));
   }
 
-  private void replay(Frame frame, long roundAddress) {
+  private void replay(Frame frame, Location location) {
     Group group = groups.computeIfAbsent(frame.group(), id -> new Group());
     if (frame instanceof Frame.Put put) {
-      group.entries.put(
-          put.index(), HeldEntry.recovered(put.entry(), Location.of(put, buffer, roundAddress)));
+      group.entries.put(put.index(), HeldEntry.recovered(put.entry(), location));
+    } else if (frame instanceof Frame.Unreadable lost) {
+      group.entries.put(lost.index(), HeldEntry.withoutData(lost.term(), location));
+      damage.addGroup(lost.group());
     } else if (frame instanceof Frame.Truncate truncate) {
       group.entries.tailMap(truncate.fromIndex(), true).clear();
     } else if (frame instanceof Frame.State state) {
@@ -126,29 +140,5 @@ final class Recovery {
     } else {
       groups.remove(frame.group());
     }
-  }
-
-  private boolean hasHeaderAfter(FileChannel file, int segment, long offset) throws IOException {
-    long size = file.size();
-    for (long block = offset + Round.BLOCK_BYTES; block < size; block += Round.BLOCK_BYTES) {
-      if (headerAt(file, segment, block).isPresent()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private Optional<Round> headerAt(FileChannel file, int segment, long offset) throws IOException {
-    return Round.read(
-        read(file, offset, Round.HEADER_BYTES), manifest.salt(), Location.address(segment, offset));
-  }
-
-  private ByteBuffer read(FileChannel file, long offset, int length) throws IOException {
-    buffer.clear().limit(length);
-    int read = 0;
-    while (buffer.hasRemaining() && read >= 0) {
-      read = file.read(buffer, offset + buffer.position());
-    }
-    return buffer.flip();
   }
 }

@@ -9,15 +9,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Frames waiting for a round: in order within a group, and taking turns between groups, so that a
  * busy group cannot starve a quiet one. Callers bound it by looking at {@link #bytes}.
  */
 final class WriteQueue {
-  /** The future gives an entry's location, and null for any other frame. */
-  record Write(Frame frame, CompletableFuture<@Nullable Location> durable) {}
+  record Write(Frame frame, CompletableFuture<Location> durable) {}
 
   /** A turn is measured in bytes, or small frames would each wait behind a large one. */
   private static final int TURN_BYTES = 256 << 10;
@@ -27,7 +25,7 @@ final class WriteQueue {
   private volatile long bytes;
   private boolean closed;
 
-  synchronized void add(Frame frame, CompletableFuture<@Nullable Location> durable) {
+  synchronized void add(Frame frame, CompletableFuture<Location> durable) {
     if (closed) {
       durable.completeExceptionally(new StateClosedException());
       return;

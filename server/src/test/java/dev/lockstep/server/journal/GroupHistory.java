@@ -78,7 +78,10 @@ final class GroupHistory {
       expect(State.EMPTY, CompletableFuture.completedFuture(null));
     } else {
       int length = random.nextInt(random.nextBoolean() ? 200 : 14_000);
-      Entry entry = Journals.entry(term, Journals.randomBytes(random, length));
+      Entry entry =
+          choice < 40
+              ? Journals.configuration(term, "n".repeat(length))
+              : Journals.entry(term, Journals.randomBytes(random, length));
       expect(
           now.with(Stream.concat(entries.stream(), Stream.of(entry)).toList()), log.append(entry));
     }

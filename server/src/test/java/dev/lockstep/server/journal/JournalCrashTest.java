@@ -2,10 +2,14 @@ package dev.lockstep.server.journal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.server.disk.CrashDisk;
 import dev.lockstep.server.disk.CrashDisk.Cut;
+import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.server.disk.UnsyncedDisk;
 import dev.lockstep.server.journal.GroupHistory.State;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,6 +64,55 @@ class JournalCrashTest {
     for (Moment moment : runWorkload(50)) {
       crashAgain(moment.cut().kill(image), moment);
     }
+  }
+
+  @Test
+  void aFlippedByteBesideAPowerCutCostsAtMostOneCommand() throws IOException {
+    ByteBuffer buffer = ByteBuffer.allocate(Round.MAX_BYTES);
+    int flips = 0;
+    for (Moment moment : runWorkload(100)) {
+      long tear = random.nextLong();
+      moment.cut().losePower(image, new Random(tear));
+      moment.cut().losePower(secondImage, new Random(tear));
+      var segments = new Segments(secondImage, new UnsyncedDisk());
+      long synced = new Recovery(segments, buffer).replay().syncedBytes();
+      if (synced > 0) {
+        long address = Location.address(segments.manifest().head(), random.nextLong(synced));
+        Journals.flip(secondImage, address);
+        flips++;
+        List<State> undamaged = recover(image);
+        // The second opening finds the journal as the first one left it.
+        assertLosesAtMostOneCommand(secondImage, undamaged);
+        assertLosesAtMostOneCommand(secondImage, undamaged);
+      }
+    }
+    assertThat(flips).isGreaterThan(10);
+  }
+
+  private void assertLosesAtMostOneCommand(Path directory, List<State> undamaged)
+      throws IOException {
+    int unreadable = 0;
+    try (Journal journal = Journals.open(directory)) {
+      for (int group = 0; group < groups.size(); group++) {
+        GroupLog log = journal.log(group);
+        State expected = undamaged.get(group);
+        assertThat(log.vote()).isEqualTo(expected.vote());
+        assertThat(log.base()).isEqualTo(expected.base());
+        assertThat(log.entryCount()).isEqualTo(expected.entries().size());
+        long index = log.base().index();
+        for (Entry entry : expected.entries()) {
+          assertThat(log.termAt(++index)).isEqualTo(entry.getTerm());
+          try {
+            assertThat(log.read(index)).contains(entry);
+          } catch (DamageException e) {
+            unreadable++;
+            assertThat(entry.getConfiguration()).isFalse();
+            assertThat(journal.damagedGroups()).containsExactly((long) group);
+          }
+        }
+      }
+    }
+    assertThat(unreadable).isLessThanOrEqualTo(1);
   }
 
   /** Opens the image, and cuts the power while it opens, once it is open, and at its next write. */

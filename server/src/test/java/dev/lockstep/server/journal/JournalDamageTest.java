@@ -1,57 +1,43 @@
 package dev.lockstep.server.journal;
 
+import static dev.lockstep.server.journal.Journals.assertRefusedUntouched;
 import static dev.lockstep.server.journal.Journals.entry;
+import static dev.lockstep.server.journal.Journals.flip;
 import static dev.lockstep.server.journal.Journals.segment;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import com.google.common.io.MoreFiles;
-import com.google.protobuf.ByteString;
 import dev.lockstep.server.disk.CrashDisk;
 import dev.lockstep.server.disk.DamageException;
-import dev.lockstep.server.disk.Disk;
 import java.io.IOException;
-import java.io.RandomAccessFile;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Damage to the files of a journal that a real writer made. */
 class JournalDamageTest {
   private static final int HEAD = 3;
 
   private final Random random = Journals.seededRandom();
-  private final ByteBuffer buffer = ByteBuffer.allocate(Round.MAX_BYTES);
 
   @TempDir Path directory;
 
   @Test
-  void everyFlippedByteOfAClosedJournalIsDamage() throws IOException {
-    try (Journal journal = Journals.open(directory)) {
-      journal.log(1).saveVote(new Vote(2, "n1")).join();
-      journal.log(1).append(entry("x".repeat(5000))).join();
-    }
-    Path file = segment(directory, 1);
-    assertEachFlipIsDamage(file, Files.size(file), 1);
-    Path manifest = directory.resolve("manifest");
-    assertEachFlipIsDamage(manifest, Files.size(manifest), 1);
-  }
-
-  @Test
-  void aFlippedByteInAnEarlierSegmentIsDamage() throws IOException {
+  void everyFlippedByteOfTheManifestIsDamage() throws IOException {
     fillThreeSegments();
-    for (int number = 1; number < HEAD; number++) {
-      assertEachFlipIsDamage(
-          segment(directory, number), Files.size(segment(directory, number)), 101);
+    Path manifest = directory.resolve("manifest");
+    for (long position = 0; position < Files.size(manifest); position++) {
+      int mask = random.nextInt(1, 256);
+      flip(manifest, position, mask);
+      assertRefusedUntouched(directory);
+      flip(manifest, position, mask);
     }
   }
 
@@ -71,7 +57,12 @@ class JournalDamageTest {
         .loseAllUnsynced(directory);
 
     Path file = segment(directory, 1);
-    assertEachFlipIsDamage(file, Files.size(file) - Round.BLOCK_BYTES, 1);
+    flip(file, Files.size(file) - 2 * Round.BLOCK_BYTES, 1);
+
+    try (Journal journal = Journals.open(directory)) {
+      assertThat(journal.log(1).lastIndex()).isEqualTo(2);
+      assertThat(journal.damagedGroups()).containsExactly(1L);
+    }
   }
 
   @ParameterizedTest
@@ -82,10 +73,10 @@ class JournalDamageTest {
     byte[] whole = Files.readAllBytes(file);
     for (int length = 0; length < whole.length; length += Round.BLOCK_BYTES / 2) {
       Files.write(file, Arrays.copyOf(whole, length));
-      assertRefusedUntouched();
+      assertRefusedUntouched(directory);
     }
     Files.delete(file);
-    assertRefusedUntouched();
+    assertRefusedUntouched(directory);
   }
 
   @Test
@@ -96,9 +87,9 @@ class JournalDamageTest {
     fillThreeSegments();
 
     Files.write(manifest, older);
-    assertRefusedUntouched();
+    assertRefusedUntouched(directory);
     Files.delete(manifest);
-    assertRefusedUntouched();
+    assertRefusedUntouched(directory);
   }
 
   @Test
@@ -115,9 +106,8 @@ class JournalDamageTest {
   @Test
   void anEntryThatRotsWhileTheJournalIsOpenIsNotServed() throws IOException {
     fillThreeSegments();
-    try (Journal journal = Journals.open(directory);
-        var file = new RandomAccessFile(segment(directory, 1).toFile(), "rw")) {
-      flip(file, 1000, 1);
+    try (Journal journal = Journals.open(directory)) {
+      flip(segment(directory, 1), 1000, 1);
       assertThatThrownBy(() -> journal.log(1).read(1)).isInstanceOf(DamageException.class);
     }
   }
@@ -128,47 +118,5 @@ class JournalDamageTest {
         journal.log(1).append(entry(1, Journals.randomBytes(random, 10_000))).join();
       }
     }
-  }
-
-  private void assertEachFlipIsDamage(Path path, long end, int stride) throws IOException {
-    try (var file = new RandomAccessFile(path.toFile(), "rw")) {
-      for (long position = 0; position < end; position += stride) {
-        int mask = random.nextInt(1, 256);
-        flip(file, position, mask);
-        // Recovery alone for most, since a whole journal allocates its cache each time.
-        assertThatThrownBy(
-                () -> new Recovery(new Segments(directory, Disk.REAL), buffer).replay(),
-                "byte %s of %s",
-                position,
-                path)
-            .isInstanceOf(DamageException.class);
-        if (position % 2048 == 0) {
-          assertRefusedUntouched();
-        }
-        flip(file, position, mask);
-      }
-    }
-    Journals.open(directory).close();
-  }
-
-  private static void flip(RandomAccessFile file, long position, int mask) throws IOException {
-    file.seek(position);
-    int value = file.read();
-    file.seek(position);
-    file.write(value ^ mask);
-  }
-
-  private void assertRefusedUntouched() throws IOException {
-    Map<Path, ByteString> before = contents();
-    assertThatThrownBy(() -> Journals.open(directory).close()).isInstanceOf(DamageException.class);
-    assertThat(contents()).isEqualTo(before);
-  }
-
-  private Map<Path, ByteString> contents() throws IOException {
-    var contents = new HashMap<Path, ByteString>();
-    for (Path file : MoreFiles.listFiles(directory)) {
-      contents.put(file, ByteString.copyFrom(Files.readAllBytes(file)));
-    }
-    return contents;
   }
 }

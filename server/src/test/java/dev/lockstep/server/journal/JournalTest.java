@@ -157,6 +157,38 @@ class JournalTest {
   }
 
   @Test
+  void bothDirectoriesCountTowardTheLargestRound() throws InterruptedException {
+    var queue = new WriteQueue();
+    Entry largest = Journals.configuration(1, "n".repeat(Journal.MAX_CONFIGURATION_BYTES));
+    for (int index = 1; index <= 200; index++) {
+      queue.add(new Frame.Put(1, index, largest), new CompletableFuture<>());
+    }
+
+    List<Frame> frames =
+        queue.take(Round.MAX_FRAME_BYTES, Duration.ZERO).stream()
+            .map(WriteQueue.Write::frame)
+            .toList();
+    ByteBuffer round = ByteBuffer.allocate(Round.bytesFor(frames));
+    Round.write(frames, round, 0, 1, 0);
+
+    assertThat(round.capacity()).isBetween(Round.MAX_BYTES - (256 << 10), Round.MAX_BYTES);
+    Round header = Round.read(round.duplicate(), 0).orElseThrow();
+    RoundContents contents = RoundContents.of(header, round).orElseThrow();
+    assertThat(contents.intact()).isTrue();
+    assertThat(contents.frames()).hasSameSizeAs(frames);
+  }
+
+  @Test
+  void anOversizedConfigurationIsRefused() throws IOException {
+    Entry oversized = Journals.configuration(1, "n".repeat(Journal.MAX_CONFIGURATION_BYTES + 1));
+    try (Journal journal = Journals.open(directory)) {
+      assertThatThrownBy(() -> journal.log(1).append(oversized).join())
+          .isInstanceOf(IllegalArgumentException.class);
+      assertThat(journal.log(1).lastIndex()).isZero();
+    }
+  }
+
+  @Test
   void aBusyGroupDoesNotStarveAQuietOne() throws InterruptedException {
     var queue = new WriteQueue();
     Entry large = entry("x".repeat(1 << 20));

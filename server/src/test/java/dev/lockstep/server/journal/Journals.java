@@ -1,16 +1,25 @@
 package dev.lockstep.server.journal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.io.MoreFiles;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.disk.UnsyncedDisk;
 import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.LongStream;
 
-/** Small journals, and things to put in them. */
+/** Small journals, and things to put in them or do to them. */
 public final class Journals {
   public static final int SEGMENT_BYTES = 64 << 10;
 
@@ -50,6 +59,10 @@ public final class Journals {
     return entry(1, ByteString.copyFromUtf8(text));
   }
 
+  static Entry configuration(long term, String text) {
+    return entry(term, ByteString.copyFromUtf8(text)).toBuilder().setConfiguration(true).build();
+  }
+
   static List<Entry> entriesOf(GroupLog log) {
     return LongStream.rangeClosed(log.base().index() + 1, log.lastIndex())
         .mapToObj(index -> log.read(index).orElseThrow())
@@ -58,5 +71,33 @@ public final class Journals {
 
   public static Path segment(Path directory, int number) {
     return directory.resolve("%010d.segment".formatted(number));
+  }
+
+  /** Inverts the byte at a journal address. */
+  public static void flip(Path directory, long address) throws IOException {
+    flip(segment(directory, Location.segmentOf(address)), Location.offsetOf(address), 0xff);
+  }
+
+  static void flip(Path path, long position, int mask) throws IOException {
+    try (var file = new RandomAccessFile(path.toFile(), "rw")) {
+      file.seek(position);
+      int value = file.read();
+      file.seek(position);
+      file.write(value ^ mask);
+    }
+  }
+
+  static void assertRefusedUntouched(Path directory) throws IOException {
+    Map<Path, ByteString> before = contents(directory);
+    assertThatThrownBy(() -> open(directory).close()).isInstanceOf(DamageException.class);
+    assertThat(contents(directory)).isEqualTo(before);
+  }
+
+  private static Map<Path, ByteString> contents(Path directory) throws IOException {
+    var contents = new HashMap<Path, ByteString>();
+    for (Path file : MoreFiles.listFiles(directory)) {
+      contents.put(file, ByteString.copyFrom(Files.readAllBytes(file)));
+    }
+    return contents;
   }
 }

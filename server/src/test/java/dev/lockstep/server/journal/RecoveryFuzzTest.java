@@ -11,8 +11,8 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
@@ -22,11 +22,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * An input is any number of bodies, each after a length of two bytes, and then a rest. The bodies
- * become rounds with valid checksums, and the rest follows them as it is.
+ * An input is any number of rounds, and then a rest that follows them as it is. A round is four
+ * numbers of two bytes, a directory and data. The numbers are the lengths of those two, and the
+ * start and length of a run of bytes that is inverted once the round has valid checksums.
  */
 class RecoveryFuzzTest {
   private static final int MAX_ROUNDS = 4;
+  private static final int NUMBERS_BYTES = 4 * Character.BYTES;
   private static final ByteBuffer BUFFER = ByteBuffer.allocateDirect(Round.MAX_BYTES);
   private static final TailCache EMPTY_CACHE = new TailCache(0);
 
@@ -42,12 +44,21 @@ class RecoveryFuzzTest {
     var first = new Frame.Put(1, 1, Journals.entry("first"));
     var second = new Frame.Put(1, 2, Journals.entry("second"));
     var state = new Frame.State(1, new Vote(2, "n1"), new LogPosition(1, 1));
+    var members = new Frame.Put(1, 3, Journals.configuration(2, "n1"));
+    List<List<Frame>> sealed = List.of(List.of(first, second, members), List.of(state), List.of());
+    int dataStart = Round.HEADER_BYTES + 2 * first.directoryBytes() + members.directoryBytes();
     return Stream.of(
-        input(List.of(List.of(first, second), List.of(state), List.of())),
-        input(List.of(List.of(first, second, new Frame.Truncate(1, 2)))),
-        input(List.of(List.of(second), List.of(first, new Frame.Drop(2)))),
-        input(List.of(List.of(second))),
-        new byte[] {0, 3, 1, 2, 3},
+        input(sealed, 0, 0),
+        input(sealed, 0, 100),
+        input(sealed, dataStart + 6, 1),
+        input(sealed, 2000, Round.BLOCK_BYTES),
+        input(sealed, 0, Round.BLOCK_BYTES),
+        input(List.of(List.of(first, second, new Frame.Truncate(1, 2))), 0, 0),
+        input(List.of(List.of(first, second)), 0, 1),
+        input(List.of(List.of(first), List.of(new Frame.Unreadable(1, 1, 1))), 0, 0),
+        input(List.of(List.of(second), List.of(first, new Frame.Drop(2))), 0, 0),
+        input(List.of(List.of(second)), 0, 0),
+        new byte[] {0, 3, 0, 0, 0, 0, 0, 0, 1, 2, 3},
         new byte[] {-1, -1, 'L', 'S', 'J', '1'});
   }
 
@@ -57,20 +68,27 @@ class RecoveryFuzzTest {
     Files.write(segments.path(1), segmentOf(ByteBuffer.wrap(input)));
     var recovery = new Recovery(segments, BUFFER);
     var data = new EntryData(segments, new SegmentReader(false), EMPTY_CACHE, 0);
-    var logs = new ArrayList<GroupLog>();
+    var logs = new HashMap<Long, GroupLog>();
     try {
       assertThat(recovery.replay().bytes() % Round.BLOCK_BYTES).isZero();
       recovery
           .groups()
-          .forEach((id, group) -> logs.add(new GroupLog(id, group, new WriteQueue(), data)));
+          .forEach((id, group) -> logs.put(id, new GroupLog(id, group, new WriteQueue(), data)));
     } catch (DamageException reported) {
       return;
     }
-    for (GroupLog log : logs) {
-      for (int i = 1; i <= log.entryCount(); i++) {
-        assertThat(log.read(log.base().index() + i)).isPresent();
-      }
-    }
+    logs.forEach(
+        (group, log) -> {
+          for (int i = 1; i <= log.entryCount(); i++) {
+            long index = log.base().index() + i;
+            try {
+              assertThat(log.read(index)).isPresent();
+            } catch (DamageException e) {
+              assertThat(recovery.damage().groups()).contains(group);
+              assertThat(log.isConfiguration(index)).isFalse();
+            }
+          }
+        });
   }
 
   /** Only on request, since Jazzer instruments the whole JVM. */
@@ -83,29 +101,47 @@ class RecoveryFuzzTest {
 
   private static byte[] segmentOf(ByteBuffer input) {
     var segment = new ByteArrayOutputStream();
-    for (int sequence = 1; sequence <= MAX_ROUNDS && startsWithBody(input); sequence++) {
-      var body = new byte[input.getChar()];
-      input.get(body);
-      ByteBuffer round = ByteBuffer.allocate(Round.paddedBytes(body.length));
-      round.position(Round.HEADER_BYTES).put(body);
-      Round.finish(
-          round, sequence, segments.manifest().salt(), Location.address(1, segment.size()));
-      segment.writeBytes(round.array());
+    for (int sequence = 1; sequence <= MAX_ROUNDS && startsWithRound(input); sequence++) {
+      segment.writeBytes(roundOf(input, Location.address(1, segment.size()), sequence));
     }
     segment.writeBytes(ByteString.copyFrom(input).toByteArray());
     return segment.toByteArray();
   }
 
-  private static boolean startsWithBody(ByteBuffer input) {
-    return input.remaining() >= Character.BYTES
-        && input.getChar(input.position()) <= input.remaining() - Character.BYTES;
+  private static byte[] roundOf(ByteBuffer input, long address, long sequence) {
+    int directoryBytes = input.getChar();
+    int dataBytes = input.getChar();
+    int damageStart = input.getChar();
+    int damageEnd = damageStart + input.getChar();
+    int checksum = Location.checksumOf(input.slice(input.position(), directoryBytes));
+    var header = new Round(address, sequence, directoryBytes, dataBytes, checksum);
+    var round = new byte[header.bytes()];
+    input.get(round, Round.HEADER_BYTES, directoryBytes + dataBytes);
+    header.finish(ByteBuffer.wrap(round), segments.manifest().salt());
+    for (int i = damageStart; i < Math.min(damageEnd, round.length); i++) {
+      round[i] = (byte) ~round[i];
+    }
+    return round;
   }
 
-  private static byte[] input(List<List<Frame>> rounds) {
+  private static boolean startsWithRound(ByteBuffer input) {
+    int start = input.position();
+    return input.remaining() >= NUMBERS_BYTES
+        && input.getChar(start) + input.getChar(start + Character.BYTES)
+            <= input.remaining() - NUMBERS_BYTES;
+  }
+
+  /** The damage is to the first round. */
+  private static byte[] input(List<List<Frame>> rounds, int damageStart, int damageBytes) {
     ByteBuffer input = ByteBuffer.allocate(1024);
     for (List<Frame> frames : rounds) {
-      input.putChar((char) frames.stream().mapToInt(Frame::bytes).sum());
-      frames.forEach(frame -> frame.write(input));
+      ByteBuffer listed = ByteBuffer.allocate(512);
+      ByteBuffer data = ByteBuffer.allocate(512);
+      frames.forEach(frame -> frame.write(listed, data, 0));
+      int damaged = input.position() == 0 ? damageBytes : 0;
+      input.putChar((char) listed.position()).putChar((char) data.position());
+      input.putChar((char) damageStart).putChar((char) damaged);
+      input.put(listed.flip()).put(data.flip());
     }
     return Arrays.copyOf(input.array(), input.position());
   }

@@ -1,12 +1,15 @@
 package dev.lockstep.server.raft;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.state.Membership;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.journal.Journals;
 import java.io.File;
@@ -14,8 +17,10 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 import org.apache.ratis.conf.RaftProperties;
@@ -36,7 +41,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The same random operations, on the journal and on Ratis's own log. */
+/** The same random operations, on the journal and on Ratis's own log. Only ours gets damaged. */
 class JournalRaftLogTest {
   private static final int STEPS = Integer.getInteger("steps", 1200);
 
@@ -89,6 +94,7 @@ class JournalRaftLogTest {
         case 3, 4, 5 -> pair.vote();
         case 6, 7, 8 -> pair.truncate();
         case 9, 10, 11 -> pair.purge();
+        case 12 -> pair.damageLastCommand();
         default -> pair.append();
       }
       pair.compare();
@@ -98,6 +104,7 @@ class JournalRaftLogTest {
       }
     }
     assertThat(journal.replayStart()).isGreaterThan(1);
+    assertThat(pairs).anyMatch(pair -> !pair.damaged.isEmpty());
   }
 
   @Test
@@ -134,6 +141,7 @@ class JournalRaftLogTest {
   private final class Pair {
     final long group;
     final RaftGroupMemberId member;
+    final Set<LogEntryProto> damaged = new HashSet<>();
     RaftLog ours;
     RaftLog stock;
     long term = 1;
@@ -227,6 +235,19 @@ class JournalRaftLogTest {
       }
     }
 
+    void damageLastCommand() throws IOException {
+      long last = stock.getNextIndex() - 1;
+      if (last > purged
+          && !stock.get(last).hasConfigurationEntry()
+          && damaged.add(stock.get(last))) {
+        long address = journal.log(group).take(last).address();
+        journal.close();
+        Journals.flip(directory, address);
+        openJournal();
+        assertThat(journal.damagedGroups()).contains(group);
+      }
+    }
+
     void purge() {
       purged = random.nextLong(purged, stock.getNextIndex());
       ours.purge(purged).join();
@@ -243,14 +264,23 @@ class JournalRaftLogTest {
       assertThat(ours.get(next)).isNull();
       assertThat(ours.getTermIndex(next)).isNull();
       for (long index = purged + 1; index < next; index++) {
-        Entry stored = journal.log(group).read(index).orElseThrow();
-        assertThat(RatisMessages.toRatis(index, stored)).isEqualTo(stock.get(index));
+        compareData(index);
         assertThat(ours.getTermIndex(index)).isEqualTo(stock.getTermIndex(index));
         assertThat(ours.contains(stock.getTermIndex(index))).isTrue();
       }
       if (next > purged + 1) {
         assertThat(ours.getLastEntryTermIndex()).isEqualTo(stock.getLastEntryTermIndex());
         assertThat(headers(ours)).isEqualTo(headers(stock));
+      }
+    }
+
+    private void compareData(long index) throws IOException {
+      GroupLog log = journal.log(group);
+      if (damaged.contains(stock.get(index))) {
+        assertThatThrownBy(() -> log.read(index)).isInstanceOf(DamageException.class);
+      } else {
+        Entry stored = log.read(index).orElseThrow();
+        assertThat(RatisMessages.toRatis(index, stored)).isEqualTo(stock.get(index));
       }
     }
 
