@@ -14,11 +14,17 @@ import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.http.Probes;
+import dev.lockstep.server.inspect.Scrubber;
+import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Health;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.server.reclaim.Reclaimer;
 import dev.lockstep.server.reclaim.Snapshotter;
+import dev.lockstep.server.repair.Mender;
+import dev.lockstep.server.upkeep.Upkeep;
+import dev.lockstep.statemachine.store.CorruptTableException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
@@ -29,6 +35,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,6 +43,9 @@ import org.slf4j.LoggerFactory;
 public final class Node implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
   private static final Duration JOIN_POLL = Duration.ofMillis(50);
+
+  /** Lets the call that met a corrupt file be answered before the node's ports close. */
+  private static final Duration PAUSE_BEFORE_SALVAGE = Duration.ofMillis(500);
 
   private final NodeConfig config;
   private final Platform platform;
@@ -45,6 +55,8 @@ public final class Node implements AutoCloseable {
   /** The last one opened is closed first. */
   private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
+  private final AtomicBoolean salvaging = new AtomicBoolean();
+  private volatile boolean joined;
   private volatile boolean closed;
 
   private Node(NodeConfig config, Platform platform) {
@@ -67,7 +79,7 @@ public final class Node implements AutoCloseable {
     Security.setProperty("networkaddress.cache.negative.ttl", "1");
     var node = new Node(config, platform);
     try {
-      node.open();
+      node.open(/* corrupt= */ false);
       return node;
     } catch (IOException | RuntimeException e) {
       node.close();
@@ -85,7 +97,7 @@ public final class Node implements AutoCloseable {
     return terminated;
   }
 
-  private synchronized void open() throws IOException {
+  private synchronized void open(boolean corrupt) throws IOException {
     Replicas.checkRatis();
     DataDirectory directory =
         own(DataDirectory.open(config.dataDirectory(), config.name(), platform.disk()));
@@ -115,7 +127,11 @@ public final class Node implements AutoCloseable {
         config.http(),
         () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady));
     ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen()));
-    Storage storage = own(Storage.open(directory, config.tuning(), platform.disk(), this::fail));
+    Storage storage =
+        own(
+            Storage.open(
+                directory, config.tuning(), platform.disk(), corrupt, this::storageFailed));
+    salvaging.set(false);
     LOG.info(
         "Node {} serves gRPC on {} and keeps its data in {}",
         config.name(),
@@ -155,11 +171,19 @@ public final class Node implements AutoCloseable {
     Journal journal = storage.journal();
     StateStore store = storage.store();
     Replicas replicas = own(new Replicas(journal, store, link, tuning, platform.clock()));
-    own(new Snapshotter(journal, store, replicas, tuning));
-    own(new Reclaimer(journal, store)).start();
+    own(new Snapshotter(journal, store, replicas, tuning)).start();
+    Health health = replicas.health();
+    own(new Reclaimer(
+            journal, store, () -> health.troubledGroups().stream().noneMatch(health::hasLostRows)))
+        .start();
+    Witnesses witnesses = own(new Witnesses(link, replicas, store, journal.entries()));
+    own(new Mender(replicas, journal, store, link, witnesses, tuning.pace()));
+    own(new Scrubber(health, journal, store, tuning.pace()));
+    own(storage.stateDirectory().discardDamagedOnceMended(health));
     Cluster cluster = own(new Cluster(founding, replicas, journal, store, link, tuning));
+    own(new Upkeep(cluster, replicas, witnesses, tuning.pace()));
     link.join();
-    api.serve(cluster, tuning);
+    api.serve(cluster, witnesses, tuning);
     // These two stop first, so that the others notice at once and no call meets a closed part.
     parts.remove(link);
     parts.remove(api);
@@ -171,19 +195,48 @@ public final class Node implements AutoCloseable {
   private void awaitJoined(Cluster cluster, ApiServer api) {
     Futures.onDone(
         cluster.hasJoined(),
-        (joined, failure) -> {
-          if (failure == null && joined) {
+        (hasJoined, failure) -> {
+          if (api.isClosed()) {
+            return;
+          }
+          if (failure == null && hasJoined) {
             LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
             api.markReady();
+            joined = true;
             ready.complete(null);
-          } else if (!closed) {
+          } else {
             Futures.onDone(Futures.after(JOIN_POLL), (over, none) -> awaitJoined(cluster, api));
           }
         });
   }
 
   private boolean isReady() {
-    return ready.isDone() && !closed && !terminated.isDone();
+    return joined && !closed && !terminated.isDone();
+  }
+
+  private void storageFailed(StorageException cause) {
+    if (!(cause instanceof CorruptTableException)) {
+      fail(cause);
+    } else if (salvaging.compareAndSet(false, true)) {
+      LOG.error(
+          "Node {} reopens its state, which is damaged: {}", config.name(), cause.getMessage());
+      Threads.start("salvage", this::reopenSalvaged);
+    }
+  }
+
+  /** All replicas share the one RocksDB, so all of them close while it is exchanged. */
+  private void reopenSalvaged() {
+    Futures.after(PAUSE_BEFORE_SALVAGE).join();
+    synchronized (this) {
+      try {
+        if (!closed) {
+          closeParts();
+          open(/* corrupt= */ true);
+        }
+      } catch (IOException | RuntimeException e) {
+        fail(explain(e, config));
+      }
+    }
   }
 
   /** No replica can be trusted to go on, so the node stops and leaves its groups to the others. */
@@ -226,16 +279,21 @@ public final class Node implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
+    closeParts();
+    terminated.complete(null);
+  }
+
+  private void closeParts() {
+    joined = false;
     while (!parts.isEmpty()) {
       try {
         parts.pop().close();
       } catch (Exception e) {
-        if (!terminated.isDone()) {
+        if (!terminated.isDone() && !salvaging.get()) {
           LOG.warn("Node {} did not close cleanly", config.name(), e);
         }
       }
     }
-    terminated.complete(null);
   }
 
   private interface Binder<T> {

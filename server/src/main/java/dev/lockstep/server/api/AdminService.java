@@ -5,6 +5,8 @@ import dev.lockstep.api.v1.AddPartitionsResponse;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
 import dev.lockstep.api.v1.AlterTopicResponse;
+import dev.lockstep.api.v1.CompactRequest;
+import dev.lockstep.api.v1.CompactResponse;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.CreateTopicResponse;
 import dev.lockstep.api.v1.DeleteTopicRequest;
@@ -19,6 +21,10 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Topic;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TransferLeaderResponse;
+import dev.lockstep.api.v1.TrimRequest;
+import dev.lockstep.api.v1.TrimResponse;
+import dev.lockstep.api.v1.VerifyRequest;
+import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.api.Forwarder.Call;
@@ -26,6 +32,8 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Controller;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
 import dev.lockstep.wire.ApiException;
@@ -50,12 +58,14 @@ final class AdminService extends AdminGrpc.AdminImplBase {
   private final Controller controller;
   private final Forwarder forwarder;
   private final Descriptions descriptions;
+  private final Maintenance maintenance;
 
-  AdminService(Cluster cluster, Forwarder forwarder) {
+  AdminService(Cluster cluster, Forwarder forwarder, Witnesses witnesses) {
     this.cluster = cluster;
     this.forwarder = forwarder;
     controller = cluster.controller();
     descriptions = new Descriptions(cluster);
+    maintenance = new Maintenance(cluster.routing(), witnesses);
   }
 
   @Override
@@ -197,6 +207,62 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         .leaderOf(partition)
         .filter(leader -> leader.member().equals(member))
         .isPresent();
+  }
+
+  @Override
+  public void compact(CompactRequest request, StreamObserver<CompactResponse> caller) {
+    atLeader(
+        Call.write(AdminGrpc.getCompactMethod(), request),
+        caller,
+        metadata ->
+            Maintenance.compacted(
+                new Partition(metadata.topic(request.getTopic(), ""), request.getPartition()),
+                "compact it"),
+        maintenance::compact);
+  }
+
+  @Override
+  public void trim(TrimRequest request, StreamObserver<TrimResponse> caller) {
+    atLeader(
+        Call.write(AdminGrpc.getTrimMethod(), request),
+        caller,
+        metadata ->
+            Maintenance.trimmable(
+                new Partition(
+                    metadata.topic(request.getTopic(), request.getTopicId()),
+                    request.getPartition())),
+        partition -> {
+          if (!request.hasBeforeOffset() || request.getBeforeOffset() < 0) {
+            throw Errors.invalid("Give a before_offset that is not negative.");
+          }
+          return maintenance.trim(partition, request.getBeforeOffset());
+        });
+  }
+
+  private <Q, A> void atLeader(
+      Call<Q, A> call,
+      StreamObserver<A> caller,
+      Function<ClusterMetadata, Partition> lookUp,
+      Function<Partition, CompletableFuture<A>> work) {
+    Replies.toWrite(
+        caller,
+        () ->
+            cluster
+                .catalog()
+                .lookUp(lookUp)
+                .thenCompose(
+                    partition -> forwarder.atLeader(partition, call, () -> work.apply(partition))));
+  }
+
+  @Override
+  public void verify(VerifyRequest request, StreamObserver<VerifyResponse> caller) {
+    Replies.toRead(
+        caller,
+        () ->
+            cluster
+                .catalog()
+                .lookUp(m -> new Partition(m.topic(request.getTopic(), ""), request.getPartition()))
+                .thenCompose(maintenance::verify));
   }
 
   @Override

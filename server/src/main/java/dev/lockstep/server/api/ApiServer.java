@@ -12,6 +12,7 @@ import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import io.grpc.InsecureServerCredentials;
@@ -84,16 +85,20 @@ public final class ApiServer implements AutoCloseable {
   }
 
   /** Begins to take calls. */
-  public synchronized void serve(Cluster cluster, Tuning tuning) {
+  public synchronized void serve(Cluster cluster, Witnesses witnesses, Tuning tuning) {
     forwarder = new Forwarder(cluster.routing());
     log = new LogService(cluster, forwarder, tuning, pool);
     for (var service :
-        List.of(log.bindService(), new AdminService(cluster, forwarder).bindService())) {
+        List.of(log.bindService(), new AdminService(cluster, forwarder, witnesses).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {
         handlers.put(
             method.getMethodDescriptor().getFullMethodName(), method.getServerCallHandler());
       }
     }
+  }
+
+  public boolean isClosed() {
+    return server.isShutdown();
   }
 
   public void markReady() {

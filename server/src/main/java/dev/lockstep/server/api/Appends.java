@@ -1,9 +1,11 @@
 package dev.lockstep.server.api;
 
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
 import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.Compression;
+import dev.lockstep.api.v1.Condition;
 import dev.lockstep.api.v1.EncodedBatch;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceResponse;
@@ -50,6 +52,9 @@ final class Appends {
     if (!request.hasPartition() && (request.hasEncoded() || request.hasProducer())) {
       throw Errors.invalid("An encoded batch, or one with a producer, must name its partition.");
     }
+    if (request.hasCondition()) {
+      checkCondition(request);
+    }
     ProducerSequence producer = request.getProducer();
     if (request.hasProducer()
         && (producer.getProducerId() <= 0
@@ -57,6 +62,26 @@ final class Appends {
             || producer.getSequence() < 0)) {
       throw Errors.invalid(
           "The producer id must come from RegisterProducer, and its epoch and sequence count from 0.");
+    }
+  }
+
+  private static void checkCondition(ProduceRequest request) {
+    Condition condition = request.getCondition();
+    boolean valid =
+        switch (condition.getKindCase()) {
+          case END_OFFSET -> condition.getEndOffset() >= 0;
+          case KEY_OFFSET -> condition.getKeyOffset() >= 0;
+          case KEY_ABSENT -> condition.getKeyAbsent();
+          case KIND_NOT_SET -> false;
+        };
+    if (!valid) {
+      throw Errors.invalid(
+          "A condition is an end_offset or a key_offset that is not negative, or key_absent: true.");
+    }
+    int records = request.getRecordsCount() + request.getEncoded().getRecordCount();
+    if (!condition.hasEndOffset() && records != 1) {
+      throw Errors.invalid(
+          "A condition on a key takes a batch of one record, not " + records + ".");
     }
   }
 
@@ -102,6 +127,9 @@ final class Appends {
   /** Batches passed by one thread are judged in that order. */
   CompletableFuture<ProduceResponse> append(Partition partition, ProduceRequest request) {
     Replica replica = routing.replica(partition).orElseThrow(() -> routing.notLeader(partition));
+    if (replica.leadership().isReady()) {
+      routing.checkSound(partition, REASON_NO_LEADER);
+    }
     EncodedBatch batch =
         request.hasEncoded() ? request.getEncoded() : encode(request.getRecordsList());
     long maxBytes = TopicSetting.MAX_MESSAGE_BYTES.numberIn(partition.topic().getSettingsMap());
@@ -112,6 +140,10 @@ final class Appends {
     if (request.hasProducer()) {
       append.setProducer(request.getProducer());
     }
+    if (request.hasCondition()) {
+      append.setCondition(request.getCondition());
+    }
+    var unused = partition.configure(replica);
     CompletableFuture<Decision> committed =
         replica
             .proposer()

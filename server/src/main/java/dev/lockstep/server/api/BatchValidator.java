@@ -81,11 +81,17 @@ final class BatchValidator {
     if (size > Limits.MAX_RECORD_BYTES) {
       throw Errors.tooLarge("The size of record " + records, size, Limits.MAX_RECORD_BYTES);
     }
+    boolean hasKey = false;
+    boolean hasValue = false;
     int headers = 0;
     long timestampMs = -1;
     for (int tag = input.readTag(); tag != 0; tag = input.readTag()) {
       switch (tag) {
-        case KEY_TAG, VALUE_TAG -> input.skipField(tag);
+        case KEY_TAG, VALUE_TAG -> {
+          hasKey |= tag == KEY_TAG;
+          hasValue |= tag == VALUE_TAG;
+          input.skipField(tag);
+        }
         case HEADER_TAG -> {
           readHeader();
           headers++;
@@ -98,6 +104,11 @@ final class BatchValidator {
     if (headers > Limits.MAX_HEADERS_PER_RECORD) {
       throw Errors.tooLarge(
           "The number of headers in record " + records, headers, Limits.MAX_HEADERS_PER_RECORD);
+    }
+    if (!hasKey) {
+      header.setHasRecordWithoutKey(true);
+    } else if (!hasValue) {
+      header.setHasTombstone(true);
     }
     if (timestampMs < 0) {
       header.setTakesAppendTime(true);

@@ -11,7 +11,6 @@ import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
 import dev.lockstep.server.raft.Replica;
-import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.store.StateClosedException;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.util.HashSet;
@@ -198,17 +197,16 @@ final class ConsumeStream {
     private final AtomicBoolean queued = new AtomicBoolean();
     private @Nullable Source source;
     private volatile @Nullable Throwable failure;
-    private long offset;
+    private Position position;
     private boolean announced;
 
     Subscription(int index) {
       this.index = index;
+      position = request.getPositions(index);
     }
 
     void attach(Partition partition) {
       Replica replica = reads.replica(partition, request.getAnyRole());
-      Position position = request.getPositions(index);
-      offset = position.hasOffset() ? position.getOffset() : Reads.reader(replica).startOffset();
       source = new Source(partition, replica);
       replica.changed().listen(this);
       checkRange();
@@ -217,7 +215,7 @@ final class ConsumeStream {
     void checkRange() {
       if (source != null) {
         Futures.onDone(
-            reads.checkNotBeyondEnd(source.partition(), source.replica(), offset),
+            reads.checkNotBeyondEnd(source.partition(), source.replica(), position),
             (checked, beyondEnd) -> {
               if (beyondEnd != null) {
                 failure = beyondEnd;
@@ -258,15 +256,17 @@ final class ConsumeStream {
       if (from.replica().isClosed()) {
         throw new StateClosedException();
       }
-      LogReader reader = Reads.reader(reads.replica(from.partition(), request.getAnyRole()));
-      if (announced && offset >= reader.endOffset()) {
+      // Also with nothing to read: the caller must hear that this node no longer serves it.
+      var unused = reads.replica(from.partition(), request.getAnyRole());
+      if (announced && !Reads.hasNews(from.replica(), position)) {
         return Optional.empty();
       }
       FetchResponse records =
-          Reads.read(from.partition(), reader, offset, maxBytes, request.getEncoded());
+          reads.read(
+              from.partition(), request.getAnyRole(), position, maxBytes, request.getEncoded());
       announced = true;
-      offset = records.getNextOffset();
-      if (offset < reader.endOffset()) {
+      position = Pages.after(position, records);
+      if (Reads.hasNews(from.replica(), position)) {
         run();
       }
       return Optional.of(records);

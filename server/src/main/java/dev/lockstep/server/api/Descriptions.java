@@ -9,6 +9,7 @@ import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.Topic;
+import dev.lockstep.api.v1.TroubledPartition;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Catalog;
@@ -19,6 +20,7 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -89,10 +91,18 @@ record Descriptions(Cluster cluster) {
   }
 
   private DescribeClusterResponse describe(ClusterMetadata metadata, Survey survey) {
-    List<PartitionStatus> partitions =
-        metadata.topics().values().stream()
-            .flatMap(topic -> statuses(topic, survey).stream())
-            .toList();
+    var partitions = new ArrayList<PartitionStatus>();
+    var troubled = new ArrayList<TroubledPartition>();
+    for (TopicRecord topic : metadata.topics().values()) {
+      for (PartitionStatus status : statuses(topic, survey)) {
+        partitions.add(status);
+        if (isDamaged(status) || isHeld(status) || !status.getCompaction().getFailure().isEmpty()) {
+          troubled.add(
+              TroubledPartition.newBuilder().setTopic(topic.getName()).setStatus(status).build());
+        }
+      }
+    }
+    troubled.sort(Comparator.comparing(partition -> !isDamaged(partition.getStatus())));
     Multiset<String> leaders = HashMultiset.create();
     partitions.forEach(partition -> leaders.add(partition.getLeader()));
     long underReplicated =
@@ -107,7 +117,10 @@ record Descriptions(Cluster cluster) {
             .setTopics(metadata.topics().size())
             .setPartitions(partitions.size())
             .setLeaderlessPartitions(leaders.count(""))
-            .setUnderReplicatedPartitions((int) underReplicated);
+            .setUnderReplicatedPartitions((int) underReplicated)
+            .setHeldPartitions((int) partitions.stream().filter(Descriptions::isHeld).count())
+            .setDamagedPartitions((int) partitions.stream().filter(Descriptions::isDamaged).count())
+            .addAllTroubled(troubled.subList(0, Math.min(troubled.size(), PAGE_SIZE)));
     cluster
         .routing()
         .leaderOf(cluster.catalog())
@@ -129,6 +142,14 @@ record Descriptions(Cluster cluster) {
                         .setReplicas(replicas.getOrDefault(MemberIds.of(member), 0))
                         .setLeaders(leaders.count(member.getName()))));
     return response.build();
+  }
+
+  private static boolean isHeld(PartitionStatus status) {
+    return status.getCompaction().getBlockedByCount() > 0;
+  }
+
+  private static boolean isDamaged(PartitionStatus status) {
+    return status.getReplicasList().stream().anyMatch(replica -> !replica.getDamage().isEmpty());
   }
 
   private static List<PartitionStatus> statuses(TopicRecord topic, Survey survey) {

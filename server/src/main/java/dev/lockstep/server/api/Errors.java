@@ -5,9 +5,7 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNSPECIFIED;
 
 import dev.lockstep.api.v1.Reason;
-import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.flow.Futures;
-import dev.lockstep.statemachine.partition.DamagedBatchException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import org.slf4j.Logger;
@@ -35,11 +33,6 @@ final class Errors {
     }
     if (cause instanceof StateClosedException) {
       return new ApiException(Reason.REASON_NODE_UNAVAILABLE, "The replica has just closed.");
-    }
-    if (cause instanceof DamagedBatchException || cause instanceof DamageException) {
-      LOG.error("A read was refused: {}", cause.getMessage());
-      return new ApiException(
-          Reason.REASON_DAMAGED_DATA, cause.getMessage() + " Read it from another replica.");
     }
     LOG.error("A call failed", cause);
     return new ApiException(Reason.REASON_INTERNAL, "The node failed the call. Its log says why.");

@@ -2,12 +2,16 @@ package dev.lockstep.server.api;
 
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
+import com.google.protobuf.ByteString;
+import com.google.protobuf.MessageLite;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
+import dev.lockstep.api.v1.GetRequest;
+import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.GetRoutesRequest;
 import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.LogGrpc;
@@ -18,6 +22,7 @@ import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.RegisterProducerResponse;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
@@ -26,7 +31,9 @@ import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.KeyPartitioner;
 import dev.lockstep.wire.Limits;
 import io.grpc.Context;
 import io.grpc.stub.ServerCallStreamObserver;
@@ -173,7 +180,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   }
 
   /** An answer stays in memory until the caller has read it, which is when its context ends. */
-  private FetchResponse holdUntilSent(FetchResponse response, Context context) {
+  private <A extends MessageLite> A holdUntilSent(A response, Context context) {
     if (!fetched.hasRoom()) {
       throw new ApiException(
           REASON_OVERLOADED, "Too many answers of this node are waiting to be read. Retry.");
@@ -247,6 +254,48 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
                                               .setOffset(offset)
                                               .build())));
         });
+  }
+
+  @Override
+  public void get(GetRequest request, StreamObserver<GetResponse> caller) {
+    var call = Call.read(LogGrpc.getGetMethod(), request);
+    Replies.toRead(
+        caller,
+        () -> {
+          if (!request.hasKey()) {
+            throw Errors.invalid("Give the key to look up.");
+          }
+          return catalog
+              .lookUp(metadata -> partitionOf(request, metadata))
+              .thenCompose(
+                  partition ->
+                      forwarder.atLeader(
+                          partition,
+                          call.with(request.toBuilder().setPartition(partition.number()).build()),
+                          () -> get(partition, request.getKey())))
+              .thenApply(response -> holdUntilSent(response, call.context()));
+        });
+  }
+
+  private static Partition partitionOf(GetRequest request, ClusterMetadata metadata) {
+    TopicRecord topic = metadata.topic(request.getTopic(), request.getTopicId());
+    int number =
+        request.hasPartition()
+            ? request.getPartition()
+            : KeyPartitioner.partitionOf(
+                request.getKey().asReadOnlyByteBuffer(), topic.getPartitionsCount());
+    return Maintenance.compacted(new Partition(topic, number), "look keys up");
+  }
+
+  private CompletableFuture<GetResponse> get(Partition partition, ByteString key) {
+    return reads
+        .latest(partition, key)
+        .thenApply(
+            latest -> {
+              var response = GetResponse.newBuilder().setPartition(partition.number());
+              latest.ifPresent(response::setRecord);
+              return response.build();
+            });
   }
 
   @Override

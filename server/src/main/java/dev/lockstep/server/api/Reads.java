@@ -1,32 +1,37 @@
 package dev.lockstep.server.api;
 
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
-import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
+import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
-import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
-import dev.lockstep.api.v1.StoredBatch;
+import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PartitionLog;
-import dev.lockstep.statemachine.partition.StoredRecords;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
-import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
 
 /** Reads from this node's replicas. Records never pass through Raft on their way out. */
 final class Reads {
   private static final Duration CATCH_UP_WAIT = Duration.ofSeconds(1);
+
+  /** A look-up does this much of an index's building itself, which covers any ordinary lag. */
+  private static final long LOOK_UP_INDEX_BYTES = 16 << 20;
 
   private final Routing routing;
   private final Executor pool;
@@ -51,15 +56,21 @@ final class Reads {
         : Math.min(requested, Limits.MAX_FETCH_BYTES);
   }
 
-  static LogReader reader(Replica replica) {
-    return ((PartitionLog) replica.state()).reader();
+  /** Whether a read would move the position on, or fail. */
+  static boolean hasNews(Replica replica, Position position) {
+    LogHead head = logOf(replica).head();
+    return position.hasOffset()
+        ? position.getOffset() < head.getEndOffset()
+            && LogReader.hasReached(head, position.getCursor())
+        : head.getStartOffset() < head.getEndOffset();
   }
 
   /** This node's replica, in any role or only as the leader. */
   Replica replica(Partition partition, boolean anyRole) {
     if (!anyRole) {
-      return routing.leading(partition);
+      return routing.serving(partition);
     }
+    routing.checkSound(partition, REASON_NODE_UNAVAILABLE);
     return routing
         .replica(partition)
         .orElseThrow(
@@ -78,34 +89,28 @@ final class Reads {
     boolean anyRole = !request.getReplica().isEmpty();
     Replica replica = replica(partition, anyRole);
     Position position = request.getPosition();
-    long offset = position.hasOffset() ? position.getOffset() : reader(replica).startOffset();
-    return checkNotBeyondEnd(partition, replica, offset)
+    return checkNotBeyondEnd(partition, replica, position)
         .thenCompose(
             checked ->
                 replica
                     .changed()
                     .await(
                         () ->
-                            offset < reader(replica).endOffset()
+                            hasNews(replica, position)
                                 || replica.isClosed()
                                 || !(anyRole || replica.leadership().isReady()),
                         wait))
         .thenApplyAsync(
-            waited ->
-                read(
-                    partition,
-                    reader(replica(partition, anyRole)),
-                    offset,
-                    maxBytes,
-                    request.getEncoded()),
-            pool);
+            waited -> read(partition, anyRole, position, maxBytes, request.getEncoded()), pool);
   }
 
   /**
-   * Fails only if the offset is beyond the partition's end. A replica that is behind just waits.
+   * Fails only if the position is beyond what the partition has. A replica that is behind just
+   * waits.
    */
-  CompletableFuture<Void> checkNotBeyondEnd(Partition partition, Replica replica, long offset) {
-    if (offset <= reader(replica).endOffset()) {
+  CompletableFuture<Void> checkNotBeyondEnd(
+      Partition partition, Replica replica, Position position) {
+    if (isWithin(logOf(replica).head(), position)) {
       return CompletableFuture.completedFuture(null);
     }
     return routing
@@ -114,57 +119,78 @@ final class Reads {
         .exceptionally(noLeader -> false)
         .thenAccept(
             current -> {
-              LogReader reader = reader(replica);
-              if (current && offset > reader.endOffset()) {
-                throw outOfRange(partition, offset, reader);
+              LogHead head = logOf(replica).head();
+              if (current && position.getOffset() > head.getEndOffset()) {
+                throw Pages.outOfRange(
+                    partition, position.getOffset(), head.getStartOffset(), head.getEndOffset());
+              }
+              if (current && !isWithin(head, position)) {
+                throw Errors.invalid("The cursor did not come from " + partition.name() + ".");
               }
             });
   }
 
-  /** May wait for the disk. */
-  static FetchResponse read(
-      Partition partition, LogReader reader, long offset, int maxBytes, boolean encoded) {
-    if (offset < reader.startOffset()) {
-      throw outOfRange(partition, offset, reader);
-    }
-    FetchResponse.Builder response =
-        FetchResponse.newBuilder()
-            .setStartOffset(reader.startOffset())
-            .setEndOffset(reader.endOffset())
-            .setNextOffset(offset);
-    List<StoredBatch> batches = reader.read(offset, maxBytes);
-    if (!encoded) {
-      addRecords(batches, maxBytes, response);
-    } else if (!batches.isEmpty()) {
-      StoredBatch last = batches.get(batches.size() - 1);
-      response
-          .addAllBatches(batches)
-          .setNextOffset(last.getBaseOffset() + last.getBatch().getRecordCount());
-    }
-    return response.build();
+  private static boolean isWithin(LogHead head, Position position) {
+    return !position.hasOffset()
+        || (position.getOffset() <= head.getEndOffset()
+            && LogReader.hasReached(head, position.getCursor()));
   }
 
-  /**
-   * Decompressed, a batch may be larger than any response, so this can stop in the middle of one.
-   */
-  private static void addRecords(
-      List<StoredBatch> batches, int maxBytes, FetchResponse.Builder response) {
-    int bytes = 0;
-    for (StoredBatch batch : batches) {
-      for (Record record : StoredRecords.decode(batch)) {
-        if (record.getOffset() >= response.getNextOffset()) {
-          bytes += CodedOutputStream.computeMessageSize(FetchResponse.RECORDS_FIELD_NUMBER, record);
-          if (bytes > maxBytes && response.getRecordsCount() > 0) {
-            return;
+  /** May wait for the disk. */
+  FetchResponse read(
+      Partition partition, boolean anyRole, Position position, int maxBytes, boolean encoded) {
+    return reading(
+        partition,
+        anyRole,
+        log -> {
+          try (LogReader reader = log.reader()) {
+            return Pages.read(partition, reader, position, maxBytes, encoded);
           }
-          response.addRecords(record).setNextOffset(record.getOffset() + 1);
-        }
-      }
-    }
+        });
   }
 
   CompletableFuture<Long> offset(Partition partition, GetOffsetRequest request) {
-    Replica replica = routing.leading(partition);
+    return readCurrent(
+        partition,
+        log -> {
+          try (LogReader reader = log.reader()) {
+            return switch (request.getKind()) {
+              case OFFSET_KIND_EARLIEST -> reader.startOffset();
+              case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
+              default -> reader.endOffset();
+            };
+          }
+        });
+  }
+
+  CompletableFuture<Optional<Record>> latest(Partition partition, ByteString key) {
+    return partition
+        .configure(routing.serving(partition))
+        .handle((done, failure) -> null)
+        .thenCompose(configured -> readCurrent(partition, log -> latest(partition, log, key)));
+  }
+
+  private static Optional<Record> latest(Partition partition, PartitionLog log, ByteString key) {
+    long end = log.head().getEndOffset();
+    for (boolean helped = false; ; helped = true) {
+      try (LogReader reader = log.reader()) {
+        if (reader.indexedOffset() >= end) {
+          return reader.latest(key);
+        }
+      }
+      if (helped) {
+        throw new ApiException(
+            REASON_NODE_UNAVAILABLE,
+            "The key index of " + partition.name() + " is still being built. Retry.");
+      }
+      log.index().advanceBy(LOOK_UP_INDEX_BYTES);
+    }
+  }
+
+  /** Reads at the leader, once a majority has confirmed that it still is. */
+  private <T> CompletableFuture<T> readCurrent(
+      Partition partition, Function<PartitionLog, T> read) {
+    Replica replica = routing.serving(partition);
     return replica
         .leadership()
         .readIndex()
@@ -174,24 +200,31 @@ final class Reads {
               if (!current) {
                 throw routing.notLeader(partition);
               }
-              LogReader reader = reader(replica);
-              return switch (request.getKind()) {
-                case OFFSET_KIND_EARLIEST -> reader.startOffset();
-                case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
-                default -> reader.endOffset();
-              };
+              return reading(partition, /* anyRole= */ false, read);
             },
             pool);
   }
 
-  private static ApiException outOfRange(Partition partition, long offset, LogReader reader) {
-    String message =
-        "Cannot read %s at offset %s: the valid offsets are %s to %s."
-            .formatted(partition.name(), offset, reader.startOffset(), reader.endOffset());
-    return new ApiException(
-        ApiException.describe(REASON_OFFSET_OUT_OF_RANGE, message)
-            .setStartOffset(reader.startOffset())
-            .setEndOffset(reader.endOffset())
-            .build());
+  private <T> T reading(Partition partition, boolean anyRole, Function<PartitionLog, T> read) {
+    Replica replica = replica(partition, anyRole);
+    T result;
+    try {
+      result = read.apply(logOf(replica));
+    } catch (DamagedStateException e) {
+      if (!replica.isClosed()) {
+        routing.health().report(partition.id(), e);
+        routing.checkSound(partition, anyRole ? REASON_NODE_UNAVAILABLE : REASON_NO_LEADER);
+      }
+      throw new StateClosedException();
+    }
+    // Another state is merged in only after the replica has closed, and this read may have met it.
+    if (replica.isClosed()) {
+      throw new StateClosedException();
+    }
+    return result;
+  }
+
+  private static PartitionLog logOf(Replica replica) {
+    return replica.partitionLog().orElseThrow();
   }
 }

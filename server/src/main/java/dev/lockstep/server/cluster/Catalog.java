@@ -2,6 +2,7 @@ package dev.lockstep.server.cluster;
 
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 
+import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Signal;
@@ -16,6 +17,7 @@ import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
@@ -29,13 +31,17 @@ public final class Catalog implements Group {
   private final Routing routing;
   private final Signal changed = new Signal();
 
+  /** It names no topic, and so neither opens nor deletes a replica. */
+  private final ClusterMetadata unknown =
+      new ClusterMetadata(ImmutableSortedMap.of(), ImmutableSortedMap.of(), 0);
+
   Catalog(Founding founding, Replicas replicas, Routing routing) throws IOException {
     this.founding = founding;
     this.replicas = replicas;
     this.routing = routing;
     members = founding.getMembersList().stream().map(MemberIds::of).toList();
     Runnable fire = changed::fire;
-    replicas.opened().listen(() -> replica().changed().listen(fire));
+    replicas.opened().listen(() -> replica().ifPresent(own -> own.changed().listen(fire)));
     replicas.opened().listen(fire);
     replicas.open(new GroupSpec(id(), name(), members, slot -> new MetadataState(slot, founding)));
   }
@@ -60,12 +66,12 @@ public final class Catalog implements Group {
   }
 
   public ClusterMetadata current() {
-    return ((MetadataState) replica().state()).current();
+    return state().map(MetadataState::current).orElse(unknown);
   }
 
   /** Whether the copy has seen this producer id issued. */
   public boolean knowsProducer(long id) {
-    return id <= ((MetadataState) replica().state()).lastProducerId();
+    return id <= state().map(MetadataState::lastProducerId).orElse(0L);
   }
 
   /** Fires when the copy may have changed. */
@@ -99,10 +105,16 @@ public final class Catalog implements Group {
   }
 
   CompletableFuture<Boolean> awaitApplied(long index) {
-    return changed.await(() -> replica().appliedIndex() >= index, CATCH_UP_TIMEOUT);
+    return changed.await(
+        () -> replica().map(Replica::appliedIndex).orElse(0L) >= index, CATCH_UP_TIMEOUT);
   }
 
-  private Replica replica() {
-    return replicas.get(id()).orElseThrow();
+  private Optional<MetadataState> state() {
+    return replica().map(own -> (MetadataState) own.state());
+  }
+
+  /** Empty while it is too damaged to open. */
+  private Optional<Replica> replica() {
+    return replicas.get(id());
   }
 }

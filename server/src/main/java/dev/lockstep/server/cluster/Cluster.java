@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 public final class Cluster implements AutoCloseable {
   private final Routing routing;
   private final Catalog catalog;
+  private final RoundNotes roundNotes = new RoundNotes();
   private final Reports reports;
   private final Controller controller;
   private final ReplicaKeeper keeper;
@@ -28,7 +29,7 @@ public final class Cluster implements AutoCloseable {
       throws IOException {
     routing = new Routing(link, replicas, tuning.failureTimeout());
     catalog = new Catalog(founding, replicas, routing);
-    reports = new Reports(link, replicas, catalog);
+    reports = new Reports(link, replicas, catalog, roundNotes);
     controller = new Controller(catalog, routing, reports);
     keeper = new ReplicaKeeper(catalog, replicas, journal, store, link);
     keeper.start();
@@ -41,6 +42,10 @@ public final class Cluster implements AutoCloseable {
 
   public Catalog catalog() {
     return catalog;
+  }
+
+  public RoundNotes roundNotes() {
+    return roundNotes;
   }
 
   public Reports reports() {

@@ -1,12 +1,17 @@
 package dev.lockstep.server.cluster;
 
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.metadata.TopicSetting;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** One partition of a topic as the metadata had it. */
 public record Partition(TopicRecord topic, int number) implements Group {
@@ -33,6 +38,20 @@ public record Partition(TopicRecord topic, int number) implements Group {
   @Override
   public List<String> members() {
     return topic.getPartitions(number).getReplicasList();
+  }
+
+  /** Whether the topic's settings were changed after those in the policy. */
+  public boolean isNewerThan(Policy policy) {
+    return topic.getRevision() > policy.getRevision();
+  }
+
+  /** Proposes the topic's settings if the replica lacks them; later proposals come after that. */
+  public CompletableFuture<?> configure(Replica replica) {
+    return isNewerThan(replica.partitionLog().orElseThrow().head().getPolicy())
+        ? replica
+            .proposer()
+            .propose(Operation.newBuilder().setConfigure(TopicSetting.policyOf(topic)))
+        : CompletableFuture.completedFuture(null);
   }
 
   /** The id of the member that holds the replica on the named node. */

@@ -92,7 +92,7 @@ final class ReplicaKeeper implements AutoCloseable {
     for (TopicRecord topic : metadata.topics().values()) {
       for (int number = 0; number < topic.getPartitionsCount(); number++) {
         var partition = new Partition(topic, number);
-        if (partition.members().contains(self) && replicas.get(partition.id()).isEmpty()) {
+        if (partition.members().contains(self) && replicas.spec(partition.id()).isEmpty()) {
           unopened.add(partition);
         }
       }

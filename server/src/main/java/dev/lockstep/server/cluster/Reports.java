@@ -1,18 +1,23 @@
 package dev.lockstep.server.cluster;
 
+import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.peer.ReportAnswer;
 import dev.lockstep.internal.peer.ReportCall;
+import dev.lockstep.internal.state.Cleaning;
+import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.compaction.Schedule;
+import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.statemachine.partition.LogReader;
-import dev.lockstep.statemachine.partition.PartitionLog;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -24,8 +29,10 @@ public final class Reports {
   private final PeerLink link;
   private final Replicas replicas;
   private final Catalog catalog;
+  private final RoundNotes notes;
 
-  Reports(PeerLink link, Replicas replicas, Catalog catalog) {
+  Reports(PeerLink link, Replicas replicas, Catalog catalog, RoundNotes notes) {
+    this.notes = notes;
     this.link = link;
     this.replicas = replicas;
     this.catalog = catalog;
@@ -65,22 +72,60 @@ public final class Reports {
   }
 
   private ReportAnswer report(ReportCall call) {
-    ReportAnswer.Builder answer = ReportAnswer.newBuilder();
-    for (Replica replica : replicas.all()) {
-      boolean asked =
-          replica.group() >= call.getFirstGroup() && replica.group() <= call.getLastGroup();
-      if (asked && !replica.isClosed() && replica.state() instanceof PartitionLog log) {
-        LogReader reader = log.reader();
-        answer.addReplicas(
-            ReplicaReport.newBuilder()
-                .setGroup(replica.group())
-                .setTerm(replica.term())
-                .setLeader(replica.leadership().isReady())
-                .setStartOffset(reader.startOffset())
-                .setEndOffset(reader.endOffset())
-                .addAllFollowersInSync(replica.leadership().followersInSync()));
-      }
+    var groups = new HashSet<>(replicas.health().troubledGroups());
+    replicas.all().forEach(replica -> groups.add(replica.group()));
+    return ReportAnswer.newBuilder()
+        .addAllReplicas(
+            groups.stream()
+                .filter(group -> group >= call.getFirstGroup() && group <= call.getLastGroup())
+                .filter(group -> group != GroupIds.METADATA)
+                .map(this::report)
+                .toList())
+        .build();
+  }
+
+  private ReplicaReport report(long group) {
+    ReplicaReport.Builder report = ReplicaReport.newBuilder().setGroup(group);
+    replicas
+        .health()
+        .of(group)
+        .ifPresent(
+            trouble ->
+                report
+                    .setDamage(trouble.damage().getDetail())
+                    .setRepairBlocked(trouble.repairBlocked()));
+    Optional<Replica> open = replicas.get(group).filter(replica -> !replica.isClosed());
+    if (open.isEmpty()) {
+      return report.setClosed(true).build();
     }
-    return answer.build();
+    Replica replica = open.get();
+    LogHead head = replica.partitionLog().orElseThrow().head();
+    if (head.getPolicy().getCompact()) {
+      addCompaction(head, report);
+    }
+    return report
+        .setTerm(replica.term())
+        .setLeader(replica.leadership().isReady())
+        .setStartOffset(head.getStartOffset())
+        .setEndOffset(head.getEndOffset())
+        .setBytes(head.getSums().getBytes())
+        .addAllFollowersInSync(replica.leadership().followersInSync())
+        .build();
+  }
+
+  private void addCompaction(LogHead head, ReplicaReport.Builder report) {
+    Cleaning cleaning = head.getCleaning();
+    report.setCompaction(
+        CompactionStatus.newBuilder()
+            .setCleanedOffset(cleaning.getCleanedOffset())
+            .setDirtyBytes(Schedule.dirtyBytes(head))
+            .setRunning(Schedule.isRunning(cleaning))
+            .setCompletedTicket(cleaning.getCompletedIndex())
+            .setFailure(notes.failure(report.getGroup())));
+    if (Schedule.isRequested(cleaning) && !Schedule.isRunning(cleaning)) {
+      report
+          .setRoundDueSinceMs(cleaning.getDueSinceMs())
+          .addAllUnacknowledged(notes.unacknowledged(report.getGroup()));
+    }
   }
 }

@@ -1,10 +1,12 @@
 package dev.lockstep.server.cluster;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.api.v1.Reason.REASON_DAMAGED_DATA;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
 import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Member;
@@ -12,6 +14,7 @@ import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Signal;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Health;
 import dev.lockstep.server.raft.Leaders;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
@@ -78,6 +81,33 @@ public final class Routing {
   /** This node's replica, which leads and is ready to; otherwise throws where to go instead. */
   public Replica leading(Group group) {
     return replica(group).filter(r -> r.leadership().isReady()).orElseThrow(() -> notLeader(group));
+  }
+
+  /** Like {@link #leading}, but a replica that is damaged refuses too. */
+  public Replica serving(Group group) {
+    Replica replica = leading(group);
+    checkSound(group, REASON_NO_LEADER);
+    return replica;
+  }
+
+  public Health health() {
+    return replicas.health();
+  }
+
+  /** Throws if this node's replica is damaged: with the given reason, while there is hope. */
+  public void checkSound(Group group, Reason whileMending) {
+    Optional<Health.Trouble> trouble = health().of(group.id());
+    if (trouble.isPresent()) {
+      String blocked = trouble.get().repairBlocked();
+      throw new ApiException(
+          blocked.isEmpty() ? whileMending : REASON_DAMAGED_DATA,
+          "The replica of %s on %s has stopped serving. %s %s"
+              .formatted(
+                  group.name(),
+                  link.self().getName(),
+                  trouble.get().damage().getDetail(),
+                  blocked.isEmpty() ? "It is being mended; retry." : blocked));
+    }
   }
 
   /**

@@ -1,9 +1,9 @@
 package dev.lockstep.server.disk;
 
-import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.statemachine.store.DamagedStateException;
 
 /** Bytes that had been made durable are changed or gone. Nothing is deleted on account of it. */
-public final class DamageException extends StorageException {
+public final class DamageException extends DamagedStateException {
   private static final long serialVersionUID = 1L;
 
   public DamageException(String message) {

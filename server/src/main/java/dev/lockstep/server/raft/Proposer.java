@@ -10,6 +10,7 @@ import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.statemachine.ratis.Proposal;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -58,6 +59,10 @@ public final class Proposer {
     int bytes() {
       return operation.getSerializedSize() + payload.size() + Long.BYTES;
     }
+
+    boolean mayShareEntry() {
+      return !ReplicaState.needsOwnEntry(operation);
+    }
   }
 
   private final Replica replica;
@@ -105,6 +110,15 @@ public final class Proposer {
     return pending.result();
   }
 
+  public CompletableFuture<Decision> propose(Operation.Builder operation) {
+    return propose(operation, ByteString.EMPTY);
+  }
+
+  /** The time that an operation proposed now would be applied at, at least. */
+  public long time() {
+    return Math.max(stamp(), replica.state().progress().getTimeMs());
+  }
+
   /** Fails what has waited too long, and notices a change of role. */
   void review() {
     if (busy) {
@@ -126,7 +140,10 @@ public final class Proposer {
       do {
         bytes += queued.element().bytes();
         merged.add(dequeue());
-      } while (!queued.isEmpty() && bytes + queued.element().bytes() <= ENTRY_TARGET_BYTES);
+      } while (!queued.isEmpty()
+          && bytes + queued.element().bytes() <= ENTRY_TARGET_BYTES
+          && merged.get(0).mayShareEntry()
+          && queued.element().mayShareEntry());
       submit(merged);
     }
     busy = !queued.isEmpty() || !inFlight.isEmpty();

@@ -4,31 +4,22 @@ import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.AppendCall;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexAnswer;
-import dev.lockstep.internal.peer.SnapshotChunk;
-import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.peer.Connection;
 import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.statemachine.replica.SnapshotReader;
 import java.io.IOException;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 
 /** Takes the peer link's calls to the replicas that they are for. */
 final class RaftCalls {
-  private static final int SNAPSHOT_CHUNK_BYTES = 1 << 20;
-
   private final Replicas replicas;
-  private final CatchUp catchUp;
   private final RaftHost host;
+  private final Consumer<Replica> whenBehind;
 
-  /** A transfer lasts as long as its connection, which the link closes if it falls silent. */
-  private final Map<Connection, SnapshotReader> transfers = new ConcurrentHashMap<>();
-
-  RaftCalls(Replicas replicas, CatchUp catchUp, RaftHost host) {
+  RaftCalls(Replicas replicas, RaftHost host, Consumer<Replica> whenBehind) {
     this.replicas = replicas;
-    this.catchUp = catchUp;
     this.host = host;
+    this.whenBehind = whenBehind;
   }
 
   void register() {
@@ -37,7 +28,6 @@ final class RaftCalls {
     link.handle(Frame.BodyCase.VOTE, this::vote);
     link.handle(Frame.BodyCase.TAKE_OVER, this::takeOver);
     link.handle(Frame.BodyCase.READ_INDEX, (from, frame) -> readIndex(frame));
-    link.handle(Frame.BodyCase.SNAPSHOT, this::snapshot);
   }
 
   private CompletableFuture<Frame.Builder> append(Connection from, Frame frame) throws IOException {
@@ -51,7 +41,7 @@ final class RaftCalls {
             answer -> {
               if (answer.getResult() == AppendAnswer.Result.MISMATCH
                   && answer.getCommitIndex() < neededIndex) {
-                catchUp.begin(replica, from.member());
+                whenBehind.accept(replica);
               }
               return Frame.newBuilder().setAppendAnswer(answer);
             });
@@ -79,34 +69,6 @@ final class RaftCalls {
             index ->
                 Frame.newBuilder()
                     .setReadIndexAnswer(ReadIndexAnswer.newBuilder().setIndex(index)));
-  }
-
-  private CompletableFuture<Frame.Builder> snapshot(Connection from, Frame frame)
-      throws IOException {
-    Replica replica = replica(frame.getSnapshot().getGroup());
-    return CompletableFuture.supplyAsync(
-        () ->
-            Frame.newBuilder()
-                .setSnapshotChunk(
-                    SnapshotChunk.newBuilder()
-                        .addAllRows(transferTo(from, replica).next(SNAPSHOT_CHUNK_BYTES))),
-        host.pool());
-  }
-
-  private SnapshotReader transferTo(Connection to, Replica replica) {
-    SnapshotReader running = transfers.get(to);
-    if (running != null) {
-      return running;
-    }
-    SnapshotReader reader = replica.state().readSnapshot(host.journal().entries());
-    transfers.put(to, reader);
-    Futures.onDone(
-        to.closed(),
-        (reason, failure) -> {
-          transfers.remove(to);
-          reader.close();
-        });
-    return reader;
   }
 
   private Replica replica(long group) throws IOException {

@@ -21,6 +21,7 @@ record RaftHost(
     Journal journal,
     PeerLink link,
     Leaders leaders,
+    Health health,
     Tuning tuning,
     InstantSource clock,
     Executor pool,

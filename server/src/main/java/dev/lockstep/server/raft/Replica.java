@@ -7,10 +7,12 @@ import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.LogPosition;
 import dev.lockstep.server.journal.Vote;
+import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.ratis.Memberships;
 import dev.lockstep.statemachine.ratis.RatisStateMachine;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.DamagedStateException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -109,6 +111,16 @@ public final class Replica {
 
   public ReplicaState state() {
     return state;
+  }
+
+  /** Empty for the metadata. */
+  public Optional<PartitionLog> partitionLog() {
+    return state instanceof PartitionLog partition ? Optional.of(partition) : Optional.empty();
+  }
+
+  /** This node's member id. */
+  public String member() {
+    return host.self();
   }
 
   public GroupLog log() {
@@ -241,6 +253,9 @@ public final class Replica {
 
   /** Stops this replica alone, and keeps its data. */
   void fail(RuntimeException cause) {
+    if (cause instanceof DamagedStateException damage && !isClosed()) {
+      host.health().report(group(), damage);
+    }
     if (closed.compareAndSet(false, true)) {
       LOG.error("The replica of {} has stopped: {}", spec.name(), cause.getMessage());
       // Not on the pool: stopping waits for it, and a broken store fails every replica at once.
@@ -281,6 +296,11 @@ public final class Replica {
         // A new leader's first entry: it is now ready for what was waiting.
         host.review().run();
       }
+    }
+
+    @Override
+    public void damaged(DamagedStateException damage) {
+      fail(damage);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Signal;
@@ -7,10 +8,10 @@ import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.statemachine.replica.ReplicaState;
-import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.transfer.Transfer;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.function.Consumer;
 
 /**
  * The replicas on this node: opens, replaces and removes them, and reviews them all in one loop.
@@ -40,7 +42,8 @@ public final class Replicas implements AutoCloseable {
   private final Signal opened = new Signal();
   private final StateStore store;
   private final RaftHost host;
-  private final CatchUp catchUp;
+  private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
+  private volatile Consumer<Replica> whenBehind = replica -> {};
   private boolean closed;
 
   public Replicas(
@@ -58,12 +61,12 @@ public final class Replicas implements AutoCloseable {
             journal,
             link,
             new Leaders(self, link),
+            new Health(store),
             tuning,
             clock,
             pool,
             reviewer::wake);
-    catchUp = new CatchUp(this, store, link);
-    new RaftCalls(this, catchUp, host).register();
+    new RaftCalls(this, host, replica -> whenBehind.accept(replica)).register();
     host.leaders().changed().listen(reviewer::wake);
     reviewer.start();
   }
@@ -85,38 +88,62 @@ public final class Replicas implements AutoCloseable {
     return host.leaders();
   }
 
+  public Health health() {
+    return host.health();
+  }
+
+  /** Also of a replica that is too damaged to open. */
+  public Optional<GroupSpec> spec(long group) {
+    return Optional.ofNullable(specs.get(group));
+  }
+
+  /** The listener is told, briefly and often, of a replica that its leader's log does not reach. */
+  public void whenBehind(Consumer<Replica> listener) {
+    whenBehind = listener;
+  }
+
   /** Fires when a replica is opened, also in another's place. */
   public Signal opened() {
     return opened;
   }
 
-  /** Opens the replica from what is stored of it, which may be nothing. */
+  /** Opens the replica from what is stored of it, which may be nothing, unless it has lost rows. */
   public synchronized void open(GroupSpec spec) throws IOException {
     if (closed) {
       throw new StateClosedException();
     }
-    var replica = new Replica(spec, spec.state().apply(store.slot(spec.group())), host);
-    replica.start();
-    replicas.put(spec.group(), replica);
+    long group = spec.group();
+    specs.put(group, spec);
+    Transfer.finishInterrupted(store, group, host.journal().entries());
+    if (health().hasLostRows(group)) {
+      return;
+    }
+    try {
+      var replica = new Replica(spec, spec.state().apply(store.slot(group)), host);
+      replica.start();
+      replicas.put(group, replica);
+    } catch (DamagedStateException e) {
+      health().report(group, Health.describe(e).toBuilder().setKind(Damage.Kind.ROWS_LOST).build());
+      return;
+    }
     opened.fire();
     reviewer.wake();
   }
 
-  /** Puts a snapshot in the place of the replica's state, if it is still there and still behind. */
-  synchronized void install(Replica replica, Slot snapshot) throws IOException {
-    if (replica.isClosed()) {
-      store.discard(snapshot);
-      return;
+  /** Closes the replica, so that its state can be replaced. */
+  public void suspend(long group) {
+    get(group).ifPresent(Replica::close);
+  }
+
+  /** Opens a replica again that was suspended or has failed, unless it was deleted meanwhile. */
+  public synchronized void resume(long group) throws IOException {
+    GroupSpec spec = specs.get(group);
+    if (spec != null && get(group).filter(replica -> !replica.isClosed()).isEmpty()) {
+      suspend(group);
+      // Opening may cut the log back to the state, so the state must be durable first.
+      store.flush();
+      open(spec);
     }
-    replica.close();
-    if (ReplicaState.progressOf(snapshot).getIndex() > replica.appliedIndex()) {
-      store.install(replica.group(), snapshot);
-    } else {
-      store.discard(snapshot);
-    }
-    // Opening may cut the log back to the state, so the state must be durable first.
-    store.flush();
-    open(replica.spec());
   }
 
   /** Deletes the groups' replicas with all their data. */
@@ -124,7 +151,9 @@ public final class Replicas implements AutoCloseable {
     for (long group : groups) {
       get(group).ifPresent(Replica::close);
       replicas.remove(group);
+      specs.remove(group);
       store.drop(group);
+      health().clear(group);
     }
     // The state goes first: rows that a crash brought back could refer to a log that is gone.
     store.flush();
@@ -145,7 +174,6 @@ public final class Replicas implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    catchUp.close();
     synchronized (this) {
       closed = true;
       replicas.values().forEach(Replica::close);

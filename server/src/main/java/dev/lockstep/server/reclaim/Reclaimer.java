@@ -2,7 +2,7 @@ package dev.lockstep.server.reclaim;
 
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.journal.Journal;
-import dev.lockstep.statemachine.partition.JournalReferences;
+import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,18 +34,26 @@ public final class Reclaimer implements AutoCloseable {
   /** Copies are a second set of bytes until their segments go, so few are made at a time. */
   private static final long MAX_COPIED_BYTES = 64 << 20;
 
+  /** Retention releases batches all the time, and each look at all segments reads all accounts. */
+  private static final Duration RELEASE_INTERVAL = Duration.ofSeconds(3);
+
   private static final Duration READER_POLL = Duration.ofMillis(10);
 
   private final Journal journal;
   private final StateStore store;
+  private final BooleanSupplier referencesAreKnown;
   private final Loop loop = new Loop("reclaimer", Duration.ofSeconds(1), this::reclaim);
 
   /** Segments before this one were found dense, and stay so until rows are dropped. */
   private int examined;
 
   private long dropsSeen;
+  private long releasesSeen;
+  private long nextReleaseNanos = System.nanoTime();
 
-  public Reclaimer(Journal journal, StateStore store) {
+  /** No segment is deleted unless {@code referencesAreKnown}: a lost row may have pointed to it. */
+  public Reclaimer(Journal journal, StateStore store, BooleanSupplier referencesAreKnown) {
+    this.referencesAreKnown = referencesAreKnown;
     this.journal = journal;
     this.store = store;
   }
@@ -54,8 +63,20 @@ public final class Reclaimer implements AutoCloseable {
   }
 
   void reclaim() throws IOException {
+    boolean releasesDue = System.nanoTime() - nextReleaseNanos >= 0;
+    if (referencesAreKnown.getAsBoolean()) {
+      reclaimSegments(releasesDue ? store.releaseCount() : releasesSeen);
+    }
+    store.compactDropped();
+    if (releasesDue) {
+      store.collectGarbage();
+      nextReleaseNanos = System.nanoTime() + RELEASE_INTERVAL.toNanos();
+    }
+  }
+
+  private void reclaimSegments(long releases) throws IOException {
     long drops = store.dropCount();
-    int first = drops == dropsSeen ? examined : 0;
+    int first = drops == dropsSeen && releases == releasesSeen ? examined : 0;
     int end = journal.replayStart();
     if (first < end) {
       // An apply may still be writing a row that points to where its entry was before.
@@ -64,7 +85,7 @@ public final class Reclaimer implements AutoCloseable {
     }
     examined = end;
     dropsSeen = drops;
-    store.compactDropped();
+    releasesSeen = releases;
   }
 
   private void reclaimSparse(int first, int end) throws IOException {

@@ -20,6 +20,9 @@ public final class Snapshotter implements AutoCloseable {
   private static final Duration CHECK_INTERVAL = Duration.ofMillis(250);
   private static final Duration QUIET_INTERVAL = Duration.ofSeconds(30);
 
+  /** Sooner after compaction or retention, whose bytes may lie in segments that recovery reads. */
+  private static final Duration RELEASE_INTERVAL = Duration.ofSeconds(5);
+
   /** An entry costs about 100 bytes of heap however small it is, so their number is bounded too. */
   private static final long MAX_ENTRIES = 200_000;
 
@@ -33,6 +36,7 @@ public final class Snapshotter implements AutoCloseable {
   private long writtenAtLast;
   private long entriesAfterLast;
   private long dropsAtLast;
+  private long releasesAtLast;
   private long lastNanos = System.nanoTime();
 
   public Snapshotter(Journal journal, StateStore store, Replicas replicas, Tuning tuning) {
@@ -40,6 +44,9 @@ public final class Snapshotter implements AutoCloseable {
     this.store = store;
     this.replicas = replicas;
     this.tuning = tuning;
+  }
+
+  public void start() {
     loop.start();
   }
 
@@ -49,13 +56,17 @@ public final class Snapshotter implements AutoCloseable {
     return Math.min(JournalOptions.MAX_SEGMENT_BYTES, smaller / 4);
   }
 
-  private void takeIfDue() throws IOException {
+  void takeIfDue() throws IOException {
     long written = journal.writtenBytes() - writtenAtLast;
-    boolean quietLongEnough = System.nanoTime() - lastNanos > QUIET_INTERVAL.toNanos();
+    Duration interval = store.releaseCount() == releasesAtLast ? QUIET_INTERVAL : RELEASE_INTERVAL;
+    boolean quietLongEnough = System.nanoTime() - lastNanos > interval.toNanos();
+    long entries = journal.entryCount();
     if (written >= tuning.snapshotIntervalBytes()
         || store.dropCount() != dropsAtLast
-        || (written > 0 && journal.entryCount() - entriesAfterLast > MAX_ENTRIES / 2)
-        || (quietLongEnough && journal.entryCount() > 0)) {
+        // A deleted replica's log goes after its rows, and the last snapshot may have come between.
+        || entries < entriesAfterLast
+        || entries - entriesAfterLast > MAX_ENTRIES / 2
+        || (quietLongEnough && entries > 0)) {
       take();
     }
   }
@@ -65,6 +76,7 @@ public final class Snapshotter implements AutoCloseable {
     lastNanos = System.nanoTime();
     writtenAtLast = journal.writtenBytes();
     dropsAtLast = store.dropCount();
+    releasesAtLast = store.releaseCount();
     List<Applied> applied = replicas.all().stream().map(Snapshotter::applied).toList();
     store.flush();
 

@@ -23,7 +23,14 @@ public final class Links {
 
   public static Tuning tuning(Duration timeouts) {
     return new Tuning(
-        timeouts, timeouts, Duration.ofDays(1), 128 << 20, 32 << 20, 256 << 20, 1 << 30, Pace.DEFAULT);
+        timeouts,
+        timeouts,
+        Duration.ofDays(1),
+        128 << 20,
+        32 << 20,
+        256 << 20,
+        1 << 30,
+        Pace.DEFAULT);
   }
 
   /** Listening, and of one cluster, but not yet joined. */

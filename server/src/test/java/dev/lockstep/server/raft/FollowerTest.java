@@ -8,19 +8,15 @@ import static dev.lockstep.server.raft.ScriptedGroup.eventually;
 import static dev.lockstep.server.raft.ScriptedPeer.entries;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.AppendAnswer;
-import dev.lockstep.internal.peer.Frame;
-import dev.lockstep.internal.peer.SnapshotChunk;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.state.Progress;
-import dev.lockstep.internal.state.Row;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -144,23 +140,11 @@ class FollowerTest {
   void aSnapshotFromALaterTermEndsLoyaltyToEarlierLeaders() throws IOException {
     Replica behind = followerOfB();
     Progress progress = Progress.newBuilder().setTerm(7).setIndex(90).build();
-    var rows = new ConcurrentLinkedQueue<SnapshotChunk>();
-    rows.add(
-        SnapshotChunk.newBuilder()
-            .addRows(
-                Row.newBuilder()
-                    .setKey(ByteString.copyFrom(Keys.of('a')))
-                    .setValue(progress.toByteString()))
-            .build());
-    rows.add(SnapshotChunk.getDefaultInstance());
-    group.b.link.handle(
-        Frame.BodyCase.SNAPSHOT,
-        (from, call) ->
-            CompletableFuture.completedFuture(Frame.newBuilder().setSnapshotChunk(rows.remove())));
+    group.replicas.suspend(0);
+    group.store.slot(0).write(new RowBatch().put(Keys.of('a'), progress));
+    group.replicas.resume(0);
 
-    done(group.b.append(entries(2, 2, 50).setLogStartsHere(true)));
-    eventually().until(() -> group.replicas.get(0).orElseThrow().appliedIndex() == 90);
-
+    assertThat(group.replicas.get(0).orElseThrow().appliedIndex()).isEqualTo(90);
     assertThat(behind.isClosed()).isTrue();
     assertThat(done(group.c.append(entries(5, 5, 60))).getResult())
         .isEqualTo(AppendAnswer.Result.STALE_TERM);

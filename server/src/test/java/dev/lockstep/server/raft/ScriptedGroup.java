@@ -41,7 +41,7 @@ final class ScriptedGroup implements AutoCloseable {
   final Replicas replicas;
   volatile Consumer<String> beforeApplying = value -> {};
   private final Journal journal;
-  private final StateStore store;
+  final StateStore store;
 
   /** With timeouts that play no part in a test. */
   ScriptedGroup(Path directory) throws IOException {

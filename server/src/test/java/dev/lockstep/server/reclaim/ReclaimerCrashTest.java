@@ -14,6 +14,7 @@ import dev.lockstep.server.disk.CrashDisk.Cut;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.journal.Journals;
+import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.EntryStore;
@@ -116,7 +117,7 @@ class ReclaimerCrashTest {
 
   private void reclaim() {
     try {
-      new Reclaimer(journal, store).reclaim();
+      new Reclaimer(journal, store, () -> true).reclaim();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -176,10 +177,12 @@ class ReclaimerCrashTest {
   private void assertEverythingReadsBack() {
     assertThat(store.slots()).containsKey(BUSY);
     for (long group : store.slots().keySet()) {
-      assertThat(applyAll(group).reader().read(0, Integer.MAX_VALUE))
-          .as("group %s", group)
-          .map(stored -> stored.getBatch().getPayload())
-          .isEqualTo(acknowledged.get(group));
+      try (LogReader reader = applyAll(group).reader()) {
+        assertThat(reader.read(0, Integer.MAX_VALUE).batches())
+            .as("group %s", group)
+            .map(stored -> stored.getBatch().getPayload())
+            .isEqualTo(acknowledged.get(group));
+      }
     }
   }
 }

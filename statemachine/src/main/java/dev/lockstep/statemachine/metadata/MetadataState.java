@@ -79,7 +79,7 @@ public final class MetadataState extends ReplicaState {
         case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
         case PUT_MEMBER -> put(operation.getPutMember(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(rows);
-        case APPEND, KIND_NOT_SET -> throw unknown(operation);
+        default -> throw unknown(operation);
       };
     } catch (ApiException refusal) {
       return Verdicts.refuse(refusal.detail().toBuilder());
@@ -99,7 +99,11 @@ public final class MetadataState extends ReplicaState {
     checkRoomFor(topic.getPartitionsList());
     counters.setLastTopicSerial(counters.getLastTopicSerial() + 1);
     rows.put(Keys.of(COUNTERS), counters.build());
-    return put(topic.toBuilder().setSerial(counters.getLastTopicSerial()), rows);
+    return put(
+        topic.toBuilder()
+            .setSerial(counters.getLastTopicSerial())
+            .setRevision(topic.getSettingsCount() == 0 ? 0 : 1),
+        rows);
   }
 
   private Verdict alter(AlterTopic change, RowBatch rows) {
@@ -108,7 +112,12 @@ public final class MetadataState extends ReplicaState {
     change.getResetList().forEach(settings::remove);
     settings.putAll(change.getSetMap());
     TopicSetting.checkConsistent(settings);
-    return put(topic.toBuilder().clearSettings().putAllSettings(settings), rows);
+    return put(
+        topic.toBuilder()
+            .clearSettings()
+            .putAllSettings(settings)
+            .setRevision(topic.getRevision() + 1),
+        rows);
   }
 
   private Verdict grow(AddPartitions change, RowBatch rows) {

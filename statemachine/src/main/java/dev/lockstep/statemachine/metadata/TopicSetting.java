@@ -4,6 +4,8 @@ import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.primitives.Longs;
+import dev.lockstep.internal.state.Policy;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
@@ -78,7 +80,38 @@ public enum TopicSetting {
   }
 
   public long numberIn(Map<String, String> settings) {
-    return Long.parseLong(settings.getOrDefault(key, defaultValue));
+    return Long.parseLong(textIn(settings));
+  }
+
+  public static boolean compacts(TopicRecord topic) {
+    return CLEANUP_POLICY.textIn(topic.getSettingsMap()).contains("compact");
+  }
+
+  public static boolean deletes(TopicRecord topic) {
+    return CLEANUP_POLICY.textIn(topic.getSettingsMap()).contains("delete");
+  }
+
+  /** The settings as a partition applies them. */
+  public static Policy policyOf(TopicRecord topic) {
+    Map<String, String> settings = topic.getSettingsMap();
+    Policy.Builder policy =
+        Policy.newBuilder()
+            .setRevision(topic.getRevision())
+            .setCompact(compacts(topic))
+            .setDeleteRetentionMs(DELETE_RETENTION_MS.numberIn(settings))
+            .setMinLagMs(MIN_COMPACTION_LAG_MS.numberIn(settings))
+            .setMaxLagMs(MAX_COMPACTION_LAG_MS.numberIn(settings));
+    if (deletes(topic) && RETENTION_MS.numberIn(settings) >= 0) {
+      policy.setRetentionMs(RETENTION_MS.numberIn(settings));
+    }
+    if (deletes(topic) && RETENTION_BYTES.numberIn(settings) >= 0) {
+      policy.setRetentionBytes(RETENTION_BYTES.numberIn(settings));
+    }
+    return policy.build();
+  }
+
+  private String textIn(Map<String, String> settings) {
+    return settings.getOrDefault(key, defaultValue);
   }
 
   private static String policy(String key, String value) {

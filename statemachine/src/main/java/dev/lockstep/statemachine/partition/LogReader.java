@@ -1,108 +1,154 @@
 package dev.lockstep.statemachine.partition;
 
+import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Cursor;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
-import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.DamagedBatchException;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.batches.StoredRecords;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.store.Slot;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 
-/** Reads a partition up to the end that it had at one moment. Reads may block on the disk. */
-public final class LogReader {
+/** Reads a partition as it was at one moment. Reads may block on the disk. */
+public final class LogReader implements AutoCloseable {
   /** More than a batch's description takes in a response, so that tiny batches fill one too. */
   private static final int BATCH_OVERHEAD_BYTES = 64;
 
-  private final Slot slot;
-  private final EntryStore entries;
-  private final LogHead head;
+  /** Some batches, and the offset after them and after any gap that ends the log. */
+  public record Page(List<StoredBatch> batches, long nextOffset) {}
 
-  LogReader(Slot slot, EntryStore entries, LogHead head) {
-    this.slot = slot;
-    this.entries = entries;
-    this.head = head;
+  private final LogView view;
+
+  LogReader(LogView view) {
+    this.view = view;
   }
 
   public long startOffset() {
-    return head.getStartOffset();
+    return view.head().getStartOffset();
   }
 
   public long endOffset() {
-    return head.getEndOffset();
+    return view.head().getEndOffset();
+  }
+
+  /** For a reader that begins now, holding nothing. */
+  public Cursor newCursor() {
+    return Cursor.newBuilder()
+        .setCleanedOffset(view.head().getCleaning().getCleanedOffset())
+        .build();
   }
 
   /**
-   * The batch that holds the offset, however large, and as many more as fit in {@code maxBytes}.
-   *
-   * @throws DamagedBatchException if the first is damaged; a later one ends the read before it
+   * Whether the replica has cleaned as far as the one on which the reader began. Until then it
+   * could serve a record whose tombstone the reader will never see.
    */
-  public List<StoredBatch> read(long offset, int maxBytes) {
+  public static boolean hasReached(LogHead head, Cursor cursor) {
+    return head.getCleaning().getCleanedOffset() >= cursor.getCleanedOffset();
+  }
+
+  public boolean hasReached(Cursor cursor) {
+    return hasReached(view.head(), cursor);
+  }
+
+  /**
+   * Whether a tombstone was purged that the reader has not read, and that may overrule a record
+   * that it has. What tombstones below its cursor overruled was gone before it began.
+   */
+  public boolean mayHaveMissedDelete(long offset, Cursor cursor) {
+    return view.head().getCleaning().getPurgedEnd() > Math.max(offset, cursor.getCleanedOffset());
+  }
+
+  /**
+   * The first batch from the offset on, however large, and as many more as fit in {@code maxBytes}.
+   *
+   * @throws DamagedStateException if the first is damaged; a later one ends the read before it
+   */
+  public Page read(long offset, int maxBytes) {
     var batches = new ArrayList<StoredBatch>();
-    if (offset >= endOffset()) {
-      return batches;
+    long next = offset;
+    if (next >= endOffset()) {
+      return new Page(batches, next);
     }
-    try (EntryStore.Pin pin = entries.pin();
-        RowCursor rows = slot.cursor()) {
-      rows.seek(BatchRows.keyAt(offset));
-      long bytes = 0;
-      for (long next = offset; next < endOffset(); rows.next()) {
-        BatchRow row = rowHolding(next, rows);
+    try (RowCursor rows = view.batchesFrom(offset)) {
+      for (long bytes = 0; next < endOffset(); rows.next()) {
+        if (!rows.hasRow()) {
+          checkGap(next, endOffset());
+          return new Page(batches, endOffset());
+        }
+        BatchRow row = rows.value(BatchRow.parser());
+        checkGap(next, row.getBaseOffset());
         bytes += BatchRows.payloadBytes(row) + BATCH_OVERHEAD_BYTES;
         if (bytes > maxBytes && !batches.isEmpty()) {
           break;
         }
-        batches.add(BatchRows.toStored(row, entries));
-        next = BatchRows.lastOffset(row) + 1;
+        batches.add(BatchRows.toStored(view.resolve(row)));
+        next = row.getLastOffset() + 1;
       }
     } catch (DamagedBatchException e) {
       if (batches.isEmpty()) {
         throw e;
       }
     }
-    return batches;
+    return new Page(batches, next);
+  }
+
+  private void checkGap(long from, long before) {
+    if (before > from && before > view.head().getCleaning().getGapsEnd()) {
+      throw new DamagedBatchException(from, before - 1, "are missing");
+    }
   }
 
   /** The first record whose timestamp is at or after the time; the end offset if there is none. */
   public long offsetAt(long timestampMs) {
-    long next = firstBatchReaching(timestampMs);
+    long next = view.firstOffsetWhere(row -> row.getTimestampCeilingMs() >= timestampMs);
     while (next < endOffset()) {
-      for (Record record : StoredRecords.decode(read(next, 0).get(0))) {
+      Page page = read(next, 0);
+      for (Record record : recordsOf(page)) {
         if (record.getOffset() >= next && record.getTimestampMs() >= timestampMs) {
           return record.getOffset();
         }
-        next = Math.max(next, record.getOffset() + 1);
       }
+      next = page.nextOffset();
     }
     return endOffset();
   }
 
-  private long firstBatchReaching(long timestampMs) {
-    long low = startOffset();
-    long high = endOffset();
-    try (RowCursor rows = slot.cursor()) {
-      while (low < high) {
-        long middle = (low + high) >>> 1;
-        rows.seek(BatchRows.keyAt(middle));
-        BatchRow row = rowHolding(middle, rows);
-        if (row.getTimestampCeilingMs() >= timestampMs) {
-          high = row.getBaseOffset();
-        } else {
-          low = BatchRows.lastOffset(row) + 1;
-        }
-      }
-    }
-    return low;
+  /** {@link #latest} knows of the records below this offset. */
+  public long indexedOffset() {
+    return KeyIndex.indexedOffset(view.rows());
   }
 
-  private static BatchRow rowHolding(long offset, RowCursor rows) {
-    if (rows.hasRowOf(BatchRows.BATCH)) {
-      BatchRow row = rows.value(BatchRow.parser());
-      if (row.getBaseOffset() <= offset) {
-        return row;
+  /** The key's latest record; empty if it has none, or that is a tombstone. */
+  public Optional<Record> latest(ByteString key) {
+    OptionalLong found = KeyIndex.find(view, key);
+    if (found.isEmpty()) {
+      return Optional.empty();
+    }
+    long offset = found.getAsLong();
+    for (Record record : recordsOf(read(offset, 0))) {
+      if (record.getOffset() == offset && record.getKey().equals(key)) {
+        return Optional.of(record);
       }
     }
-    throw new DamagedBatchException(offset, "is missing");
+    throw new DamagedBatchException(offset, offset, "are not those that the key index names");
+  }
+
+  private static Iterable<Record> recordsOf(Page page) {
+    return Iterables.concat(Iterables.transform(page.batches(), StoredRecords::decode));
+  }
+
+  @Override
+  public void close() {
+    view.close();
   }
 }

@@ -1,13 +1,31 @@
 package dev.lockstep.statemachine.partition;
 
+import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
+import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
+import static dev.lockstep.statemachine.replica.Verdicts.refuse;
+
+import com.google.common.annotations.VisibleForTesting;
+import com.google.common.collect.EvictingQueue;
+import com.google.common.collect.Queues;
 import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.Appended;
-import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Compact;
 import dev.lockstep.internal.state.JournalReference;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Policy;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.internal.state.TakeSnapshot;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.JournalReferences;
+import dev.lockstep.statemachine.batches.Ledger;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.Rounds;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
@@ -15,76 +33,129 @@ import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.wire.ApiException;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.stream.Stream;
 
 /** One replica of a partition. It gives each batch its offsets, once. */
 public final class PartitionLog extends ReplicaState {
   /** Below this, a second write costs less than a scattered read from the journal later. */
   static final int MIN_REFERENCED_BYTES = 16 << 10;
 
-  private static final char HEAD = 'h';
+  /** A comparison, a verification and a repair may each have taken one at about the same time. */
+  private static final int RECENT_SNAPSHOTS = 4;
+
+  private static final Verdict DONE = Verdict.getDefaultInstance();
 
   private final Slot slot;
   private final EntryStore entries;
-  private final ProducerTable producers;
-  private final JournalReferences references;
   private final LogHead.Builder head;
+  private final ProducerTable producers;
+  private final Ledger ledger;
+  private final Rounds rounds;
+  private final KeyIndex index;
+  private final Conditions conditions;
+  private final Queue<Snapshot> recentSnapshots =
+      Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
 
+  /** In the entry being applied, uncompressed. */
+  private long appendedBytes;
+
   public PartitionLog(Slot slot, EntryStore entries) {
+    this(slot, entries, Gate.EVERY_MEMBER);
+  }
+
+  @VisibleForTesting
+  PartitionLog(Slot slot, EntryStore entries, Gate gate) {
     super(slot);
     this.slot = slot;
     this.entries = entries;
-    references = new JournalReferences(slot, entries);
-    try (RowCursor rows = slot.cursor()) {
-      published = rows.find(Keys.of(HEAD), LogHead.parser()).orElse(LogHead.getDefaultInstance());
+    try (var view = new LogView(slot, entries);
+        RowCursor rows = slot.cursor()) {
+      published = view.head();
       producers = new ProducerTable(rows, published.getHighestExpiredProducerId());
     }
     head = published.toBuilder();
+    ledger = new Ledger(head, new JournalReferences(slot, entries));
+    rounds = new Rounds(head, ledger, gate);
+    index = new KeyIndex(slot, entries);
+    conditions = new Conditions(head, index, () -> new LogView(slot, entries));
   }
 
-  /** The log as it is now. Later appends do not show in the reader. */
+  /** As of the last entry applied. It costs nothing. */
+  public LogHead head() {
+    return published;
+  }
+
+  public LogView view() {
+    return new LogView(slot, entries);
+  }
+
+  /** The log as it is now. Later entries do not show in the reader. */
   public LogReader reader() {
-    return new LogReader(slot, entries, published);
+    return new LogReader(view());
+  }
+
+  public KeyIndex index() {
+    return index;
+  }
+
+  /** The snapshot of the state after the entry, if one was taken and is still remembered. */
+  public Optional<Snapshot> snapshotAt(long entry) {
+    Round round = published.getCleaning().getRound();
+    return Stream.concat(
+            Stream.of(recentSnapshots.toArray(new Snapshot[0])),
+            Stream.of(round.getSnapshot()).filter(drafted -> round.hasSnapshot()))
+        .filter(snapshot -> snapshot.getIndex() == entry)
+        .findFirst();
   }
 
   @Override
   protected Verdict judge(Operation operation, Payload payload, long timeMs, RowBatch rows) {
-    if (!operation.hasAppend()) {
-      throw unknown(operation);
+    if (operation.hasAppend()) {
+      return append(operation.getAppend(), payload, timeMs, rows);
     }
-    Append append = operation.getAppend();
-    producers.expire(timeMs - append.getProducerExpiryMs(), rows);
-    Optional<Verdict> intercepted =
-        append.hasProducer()
-            ? producers.intercept(append.getProducer(), append.getBatch())
-            : Optional.empty();
-    Verdict verdict = intercepted.orElseGet(() -> append(append, payload, timeMs, rows));
-    rows.put(Keys.of(HEAD), head.setHighestExpiredProducerId(producers.highestExpiredId()).build());
-    return verdict;
+    try (LogView view = view()) {
+      switch (operation.getKindCase()) {
+        case CONFIGURE -> configure(operation.getConfigure(), rows);
+        case EXPIRE -> ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
+        case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, timeMs);
+        case TAKE_SNAPSHOT -> {
+          return takeSnapshot(view, operation.getTakeSnapshot(), timeMs);
+        }
+        case COMPACT -> {
+          return compact(operation.getCompact(), timeMs, rows);
+        }
+        case TRIM -> {
+          return trim(view, operation.getTrim().getBeforeOffset(), rows);
+        }
+        default -> throw unknown(operation);
+      }
+      return DONE;
+    }
   }
 
   private Verdict append(Append append, Payload payload, long timeMs, RowBatch rows) {
-    BatchHeader batch = append.getBatch();
-    Appended appended =
-        Appended.newBuilder().setBaseOffset(head.getEndOffset()).setAppendTimeMs(timeMs).build();
-    long newest = Math.max(batch.getMaxTimestampMs(), batch.getTakesAppendTime() ? timeMs : 0);
-    head.setEndOffset(Math.addExact(head.getEndOffset(), batch.getRecordCount()))
-        .setTimestampCeilingMs(Math.max(head.getTimestampCeilingMs(), newest));
-
-    BatchRow row =
-        locate(payload)
-            .setHeader(batch)
-            .setBaseOffset(appended.getBaseOffset())
-            .setAppendTimeMs(timeMs)
-            .setTimestampCeilingMs(head.getTimestampCeilingMs())
-            .build();
-    rows.put(BatchRows.keyAt(BatchRows.lastOffset(row)), row);
-    if (row.hasReference()) {
-      references.add(row, rows);
+    producers.expire(timeMs - append.getProducerExpiryMs(), rows);
+    // A retry comes first: its batch was stored, whatever has become of the conditions since.
+    Optional<Verdict> intercepted =
+        (append.hasProducer()
+                ? producers.intercept(append.getProducer(), append.getBatch())
+                : Optional.<Verdict>empty())
+            .or(() -> conditions.refusal(append, payload.bytes()));
+    if (intercepted.isPresent()) {
+      return intercepted.get();
     }
+    BatchRow row =
+        ledger.append(locate(payload).setHeader(append.getBatch()).setAppendTimeMs(timeMs), rows);
+    conditions.noteAppended(row, payload.bytes());
+    appendedBytes += append.getBatch().getUncompressedBytes();
+    Appended appended =
+        Appended.newBuilder().setBaseOffset(row.getBaseOffset()).setAppendTimeMs(timeMs).build();
     if (append.hasProducer()) {
-      producers.record(append.getProducer(), batch, appended, rows);
+      producers.record(append.getProducer(), append.getBatch(), appended, rows);
     }
     return Verdict.newBuilder().setAppended(appended).build();
   }
@@ -98,18 +169,71 @@ public final class PartitionLog extends ReplicaState {
                 JournalReference.newBuilder().setAddress(payload.address()).setLength(length));
   }
 
-  @Override
-  protected void publish() {
-    published = head.build();
+  private void configure(Policy policy, RowBatch rows) {
+    if (policy.getRevision() > head.getPolicy().getRevision()) {
+      if (head.getPolicy().getCompact() && !policy.getCompact()) {
+        KeyIndex.clear(rows);
+      }
+      head.setPolicy(policy);
+      // Its limits were drawn from the old settings.
+      rounds.abandon();
+    }
+  }
+
+  private Verdict takeSnapshot(LogView view, TakeSnapshot command, long timeMs) {
+    Snapshot snapshot = view.snapshot();
+    recentSnapshots.add(snapshot);
+    if (command.getForRound()) {
+      rounds.draft(view, snapshot, timeMs);
+    }
+    return Verdict.newBuilder().setSnapshot(snapshot).build();
+  }
+
+  private Verdict compact(Compact step, long timeMs, RowBatch rows) {
+    Optional<String> objection = rounds.objection(step, progress().getMembership());
+    if (objection.isPresent()) {
+      return refuse(REASON_NOT_ENOUGH_REPLICAS, objection.get());
+    }
+    // It is there already, unless it was dropped after this replica acknowledged the round.
+    index.catchUp();
+    try (LogView indexed = view()) {
+      rounds.take(indexed, step, timeMs, rows);
+    }
+    return DONE;
+  }
+
+  private Verdict trim(LogView view, long before, RowBatch rows) {
+    if (before > head.getEndOffset()) {
+      String message =
+          "Cannot trim up to offset %s: the log ends at %s.".formatted(before, head.getEndOffset());
+      return refuse(
+          ApiException.describe(REASON_OFFSET_OUT_OF_RANGE, message)
+              .setStartOffset(head.getStartOffset())
+              .setEndOffset(head.getEndOffset()));
+    }
+    ledger.dropBefore(view, before, rows);
+    return DONE;
   }
 
   @Override
-  protected Optional<byte[]> export(RowCursor row) {
-    return switch (Keys.kind(row.key())) {
-      case JournalReferences.SEGMENT_USE -> Optional.empty();
-      case BatchRows.BATCH ->
-          Optional.of(BatchRows.resolve(row.value(BatchRow.parser()), entries).toByteArray());
-      default -> super.export(row);
-    };
+  protected void membersChange() {
+    rounds.abandon();
+  }
+
+  @Override
+  protected void conclude(RowBatch rows) {
+    head.setHighestExpiredProducerId(producers.highestExpiredId());
+    rows.put(Keys.of(BatchRows.HEAD), head.build());
+  }
+
+  @Override
+  protected void publish() {
+    conditions.forgetAppended();
+    published = head.build();
+    if (appendedBytes > 0 && published.getPolicy().getCompact()) {
+      // Twice what came in, so that an index that is behind gains on any load.
+      index.advanceBy(2 * appendedBytes);
+    }
+    appendedBytes = 0;
   }
 }

@@ -1,4 +1,4 @@
-/** The state of a partition: its batches and its producers. */
+/** The state of a partition: what each operation does to it, and what readers see. */
 @NullMarked
 package dev.lockstep.statemachine.partition;
 

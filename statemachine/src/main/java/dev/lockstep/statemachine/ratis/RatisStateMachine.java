@@ -5,6 +5,7 @@ import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.DamagedStateException;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,6 +38,9 @@ public final class RatisStateMachine extends BaseStateMachine {
 
     /** This replica, or another, has begun or ceased to lead. Called under Ratis's lock. */
     void leaderChanged();
+
+    /** An entry could not be applied because stored bytes are damaged. The replica stops. */
+    void damaged(DamagedStateException damage);
   }
 
   private final ReplicaState state;
@@ -74,6 +78,9 @@ public final class RatisStateMachine extends BaseStateMachine {
     // The entry's address must stay good until the row that refers to it is written.
     try (EntryStore.Pin pin = entries.pin()) {
       verdicts = state.apply(entry.getTerm(), entry.getIndex(), host.entry(entry.getIndex()));
+    } catch (DamagedStateException e) {
+      host.damaged(e);
+      throw e;
     }
     RaftClientRequest request = transaction.getClientRequest();
     if (request != null && request.getMessage() instanceof Proposal proposal) {

@@ -1,17 +1,18 @@
 package dev.lockstep.statemachine.replica;
 
+import static dev.lockstep.api.v1.Reason.REASON_INTERNAL;
+
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
-import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StorageException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * State that is a function of the Raft entries applied to it and of nothing else.
@@ -37,9 +38,21 @@ public abstract class ReplicaState {
   }
 
   public static Progress progressOf(Slot slot) {
-    try (RowCursor rows = slot.cursor()) {
-      return rows.find(Keys.of(PROGRESS), Progress.parser()).orElse(ORIGIN);
+    try (RowView rows = slot.view()) {
+      return progressOf(rows);
     }
+  }
+
+  public static Progress progressOf(RowView rows) {
+    return rows.find(Keys.of(PROGRESS), Progress.parser()).orElse(ORIGIN);
+  }
+
+  /** Whether the operation reads rows, which would not show what others in its entry have done. */
+  public static boolean needsOwnEntry(Operation operation) {
+    return switch (operation.getKindCase()) {
+      case CONFIGURE, REQUEST_ROUND, TAKE_SNAPSHOT, COMPACT, EXPIRE, TRIM -> true;
+      default -> false;
+    };
   }
 
   /** Readers see at least the effects of the entries up to here. */
@@ -49,17 +62,25 @@ public abstract class ReplicaState {
 
   /** Applies one command, and returns a verdict for each of its operations. */
   public final List<Verdict> apply(long term, long index, Payload entry) {
+    return slot.exclusively(() -> applyCommand(term, index, entry));
+  }
+
+  private List<Verdict> applyCommand(long term, long index, Payload entry) {
     Progress.Builder next = advanceTo(term, index);
     Commands.Decoded decoded = Commands.decode(entry.bytes());
     // A new leader's clock may be behind the old one's.
     next.setTimeMs(Math.max(next.getTimeMs(), decoded.command().getTimeMs()));
 
     var rows = new RowBatch();
-    var verdicts = new ArrayList<Verdict>(decoded.command().getOperationsCount());
+    int count = decoded.command().getOperationsCount();
+    var verdicts = new ArrayList<Verdict>(count);
     int position = decoded.payloadsStart();
     for (Operation operation : decoded.command().getOperationsList()) {
       Payload payload = entry.slice(position, operation.getPayloadBytes());
-      verdicts.add(judge(operation, payload, next.getTimeMs(), rows));
+      verdicts.add(
+          count == 1 || !needsOwnEntry(operation)
+              ? judge(operation, payload, next.getTimeMs(), rows)
+              : Verdicts.refuse(REASON_INTERNAL, "The operation needs an entry to itself."));
       position += operation.getPayloadBytes();
     }
     commit(rows, next.build());
@@ -68,7 +89,14 @@ public abstract class ReplicaState {
 
   public final void applyMembership(long term, long index, Membership membership) {
     Progress.Builder next = advanceTo(term, index);
-    commit(new RowBatch(), next.setMembership(membership).setMembershipIndex(index).build());
+    // Each new leader commits the configuration again, which is no change.
+    if (!membership.equals(progress.getMembership())) {
+      membersChange();
+    }
+    slot.exclusively(
+        () ->
+            commit(
+                new RowBatch(), next.setMembership(membership).setMembershipIndex(index).build()));
   }
 
   private Progress.Builder advanceTo(long term, long index) {
@@ -80,14 +108,10 @@ public abstract class ReplicaState {
   }
 
   private void commit(RowBatch rows, Progress next) {
+    conclude(rows);
     slot.write(rows.put(Keys.of(PROGRESS), next));
     publish();
     progress = next;
-  }
-
-  /** The state as it is now, for a replica that the Raft log no longer reaches. */
-  public final SnapshotReader readSnapshot(EntryStore entries) {
-    return new SnapshotReader(this, slot, entries);
   }
 
   /** Decides one operation, adding its effects to {@code rows}. A refusal is a verdict too. */
@@ -97,10 +121,11 @@ public abstract class ReplicaState {
   /** Shows readers what was judged; the rows have been written. */
   protected abstract void publish();
 
-  /** The value of the cursor's row as another node needs it; empty if the row is local. */
-  protected Optional<byte[]> export(RowCursor row) {
-    return Optional.of(row.value());
-  }
+  /** The entry being applied is a configuration with other members than the last. */
+  protected void membersChange() {}
+
+  /** Adds the rows that are written once for each entry. */
+  protected void conclude(RowBatch rows) {}
 
   protected static StorageException unknown(Operation operation) {
     return new StorageException(

@@ -2,17 +2,24 @@ package dev.lockstep.statemachine.store;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.BloomFilter;
 import org.rocksdb.Cache;
 import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.CompressionType;
+import org.rocksdb.Filter;
 import org.rocksdb.FlushOptions;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
+import org.rocksdb.Range;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
+import org.rocksdb.SizeApproximationFlag;
+import org.rocksdb.Slice;
+import org.rocksdb.Status;
 import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
 
@@ -26,11 +33,14 @@ final class Database implements AutoCloseable {
   private static final int WRITE_BUFFERS = 3;
 
   private final Cache cache;
+  private final Filter filter;
   private final Options options;
   private final WriteOptions writeOptions;
   private final CompactRangeOptions compactOptions;
   private final RocksDB rocks;
   private final Consumer<StorageException> onFailure;
+
+  private final AtomicLong releases = new AtomicLong();
 
   // Touching RocksDB after it is closed crashes the JVM, so closing waits for its users.
   private int users;
@@ -41,6 +51,7 @@ final class Database implements AutoCloseable {
     this.onFailure = onFailure;
     long writeBufferBytes = memoryBytes / 4;
     cache = new LRUCache(memoryBytes - WRITE_BUFFERS * writeBufferBytes, /* numShardBits= */ 2);
+    filter = new BloomFilter(/* bitsPerKey= */ 10);
     options =
         new Options()
             .setCreateIfMissing(true)
@@ -49,12 +60,15 @@ final class Database implements AutoCloseable {
             .setTableFormatConfig(
                 new BlockBasedTableConfig()
                     .setBlockCache(cache)
-                    .setBlockSize(32 << 10)
+                    .setBlockSize(16 << 10)
+                    .setFilterPolicy(filter)
                     .setCacheIndexAndFilterBlocks(true))
             .setCompressionPerLevel(
                 List.of(CompressionType.NO_COMPRESSION, CompressionType.LZ4_COMPRESSION))
             .setLevelCompactionDynamicLevelBytes(true)
             .setMaxOpenFiles(512)
+            // Retention adds these all the time, and every read pays for those in memory.
+            .setMemtableMaxRangeDeletions(2000)
             // Spread a flush over time, or its one large fsync would stall the journal's.
             .setBytesPerSync(1 << 20)
             // There is an apply thread for each replica; spinning ones starve those with work.
@@ -71,7 +85,7 @@ final class Database implements AutoCloseable {
       rocks = RocksDB.open(options, directory.toString());
     } catch (RocksDBException e) {
       closeOptions();
-      throw new StorageException("Cannot open the state in " + directory, e);
+      throw translate("Cannot open the state in " + directory, e);
     }
   }
 
@@ -115,6 +129,45 @@ final class Database implements AutoCloseable {
     change("compact", db -> db.compactRange(db.getDefaultColumnFamily(), from, to, compactOptions));
   }
 
+  /** Roughly, and dead rows included. */
+  long bytesBetween(byte[] from, byte[] to) {
+    RocksDB db = acquire();
+    try (var start = new Slice(from);
+        var limit = new Slice(to)) {
+      return db.getApproximateSizes(
+              List.of(new Range(start, limit)), SizeApproximationFlag.INCLUDE_FILES)[0];
+    } finally {
+      release();
+    }
+  }
+
+  void noteRelease() {
+    releases.incrementAndGet();
+  }
+
+  long releaseCount() {
+    return releases.get();
+  }
+
+  /** The node is told of a damaged file, which would otherwise stop RocksDB at a later time. */
+  StorageException unreadable(RocksDBException cause) {
+    StorageException failure = translate("Cannot read the state", cause);
+    if (failure instanceof CorruptTableException) {
+      onFailure.accept(failure);
+    }
+    return failure;
+  }
+
+  private static StorageException translate(String message, RocksDBException cause) {
+    return isCorruption(cause)
+        ? new CorruptTableException(message, cause)
+        : new StorageException(message, cause);
+  }
+
+  static boolean isCorruption(RocksDBException e) {
+    return e.getStatus() != null && e.getStatus().getCode() == Status.Code.Corruption;
+  }
+
   /** A failed change leaves memory and disk at odds for every replica, so the node is told. */
   private void change(String verb, Change<RocksDB> change) {
     RocksDB db = acquire();
@@ -124,7 +177,7 @@ final class Database implements AutoCloseable {
       if (isClosed()) {
         throw new StateClosedException();
       }
-      var failure = new StorageException("Cannot " + verb + " the state", e);
+      StorageException failure = translate("Cannot " + verb + " the state", e);
       onFailure.accept(failure);
       throw failure;
     } finally {
@@ -160,6 +213,7 @@ final class Database implements AutoCloseable {
     compactOptions.close();
     writeOptions.close();
     options.close();
+    filter.close();
     cache.close();
   }
 

@@ -4,8 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 
-/** The keys of a slot's rows: one letter for the kind of row, then what tells them apart. */
+/**
+ * The keys of a slot's rows: one letter for the kind of row, then what tells them apart. Rows with
+ * a small letter are the same on every replica; those with a capital are this node's own.
+ */
 public final class Keys {
+  public static final char FIRST_REPLICATED = 'a';
+  public static final char LAST_REPLICATED = 'z';
+
   private Keys() {}
 
   public static byte[] of(char kind) {
@@ -15,6 +21,16 @@ public final class Keys {
   /** Big-endian, so that keys sort as their numbers do. The number must not be negative. */
   public static byte[] of(char kind, long number) {
     return ByteBuffer.allocate(1 + Long.BYTES).put((byte) kind).putLong(number).array();
+  }
+
+  public static byte[] of(char kind, long first, long second) {
+    ByteBuffer key = ByteBuffer.allocate(1 + 2 * Long.BYTES).put((byte) kind);
+    return key.putLong(first).putLong(second).array();
+  }
+
+  /** Above every key of the kind. */
+  public static byte[] after(char kind) {
+    return of((char) (kind + 1));
   }
 
   public static byte[] of(char kind, String name) {
@@ -27,6 +43,10 @@ public final class Keys {
 
   public static long number(byte[] key) {
     return ByteBuffer.wrap(key).getLong(1);
+  }
+
+  public static long secondNumber(byte[] key) {
+    return ByteBuffer.wrap(key).getLong(1 + Long.BYTES);
   }
 
   static byte[] inSlot(long slot, byte[] key) {

@@ -1,42 +1,62 @@
 package dev.lockstep.statemachine.store;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
 /** Changes to one slot that take effect together, in the order given. */
 public final class RowBatch {
-  private final List<byte[]> keys = new ArrayList<>();
-  private final List<byte @Nullable []> values = new ArrayList<>();
+  private interface Change {
+    void addTo(WriteBatch batch, long slot) throws RocksDBException;
+  }
+
+  private final List<Change> changes = new ArrayList<>();
+  private Garbage garbage = Garbage.NONE;
 
   public RowBatch put(byte[] key, MessageLite value) {
     return put(key, value.toByteArray());
   }
 
   public RowBatch put(byte[] key, byte[] value) {
-    keys.add(key);
-    values.add(value);
+    changes.add((batch, slot) -> batch.put(Keys.inSlot(slot, key), value));
     return this;
   }
 
   public RowBatch delete(byte[] key) {
-    keys.add(key);
-    values.add(null);
+    changes.add((batch, slot) -> batch.delete(Keys.inSlot(slot, key)));
     return this;
   }
 
+  /** Deletes the rows from one key up to, but not including, another. */
+  public RowBatch deleteRange(byte[] from, byte[] to) {
+    if (Arrays.compareUnsigned(from, to) < 0) {
+      changes.add(
+          (batch, slot) -> batch.deleteRange(Keys.inSlot(slot, from), Keys.inSlot(slot, to)));
+    }
+    return this;
+  }
+
+  public RowBatch deleteAll(char kind) {
+    return deleteRange(Keys.of(kind), Keys.after(kind));
+  }
+
+  /** Says that about so many bytes between the keys are dead now, and should be given back. */
+  public RowBatch frees(byte[] from, byte[] to, long bytes) {
+    garbage = garbage.plus(new Garbage(ByteString.copyFrom(from), ByteString.copyFrom(to), bytes));
+    return this;
+  }
+
+  Garbage garbage() {
+    return garbage;
+  }
+
   void addTo(WriteBatch batch, long slot) throws RocksDBException {
-    for (int i = 0; i < keys.size(); i++) {
-      byte[] key = Keys.inSlot(slot, keys.get(i));
-      byte[] value = values.get(i);
-      if (value == null) {
-        batch.delete(key);
-      } else {
-        batch.put(key, value);
-      }
+    for (Change change : changes) {
+      change.addTo(batch, slot);
     }
   }
 }

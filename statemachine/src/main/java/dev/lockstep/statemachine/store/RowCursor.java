@@ -7,11 +7,13 @@ import com.google.protobuf.UnsafeByteOperations;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
 import org.rocksdb.Slice;
+import org.rocksdb.Snapshot;
 
 /** The rows of one slot as they were at one moment, in key order. For one thread at a time. */
 public final class RowCursor implements AutoCloseable {
@@ -22,11 +24,15 @@ public final class RowCursor implements AutoCloseable {
   private final RocksIterator iterator;
 
   RowCursor(Database database, long slot) {
+    this(database, slot, Keys.startOf(slot + 1), /* snapshot= */ null);
+  }
+
+  RowCursor(Database database, long slot, byte[] end, @Nullable Snapshot snapshot) {
     RocksDB rocks = database.acquire();
     this.database = database;
     this.slot = slot;
-    upperBound = new Slice(Keys.startOf(slot + 1));
-    options = new ReadOptions().setIterateUpperBound(upperBound);
+    upperBound = new Slice(end);
+    options = new ReadOptions().setIterateUpperBound(upperBound).setSnapshot(snapshot);
     iterator = rocks.newIterator(options);
   }
 
@@ -48,7 +54,7 @@ public final class RowCursor implements AutoCloseable {
       iterator.status();
       return false;
     } catch (RocksDBException e) {
-      throw new StorageException("Cannot read the state", e);
+      throw database.unreadable(e);
     }
   }
 
@@ -66,12 +72,16 @@ public final class RowCursor implements AutoCloseable {
   }
 
   public <T> T value(Parser<T> parser) {
-    CodedInputStream input = UnsafeByteOperations.unsafeWrap(value()).newCodedInput();
+    return parse(value(), parser);
+  }
+
+  public static <T> T parse(byte[] value, Parser<T> parser) {
+    CodedInputStream input = UnsafeByteOperations.unsafeWrap(value).newCodedInput();
     input.enableAliasing(true);
     try {
       return parser.parseFrom(input);
     } catch (InvalidProtocolBufferException e) {
-      throw new StorageException("A stored row is malformed", e);
+      throw new DamagedStateException("A stored row is malformed", e);
     }
   }
 

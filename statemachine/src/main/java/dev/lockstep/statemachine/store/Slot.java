@@ -1,13 +1,22 @@
 package dev.lockstep.statemachine.store;
 
-/**
- * The rows of one replica. A snapshot is copied into a fresh slot and then takes the old one's
- * place in one step, so that a replica is never a mixture of the two.
- */
+import com.google.protobuf.ByteString;
+import java.util.Optional;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
+/** The rows of one replica, or of a transfer that is to take their place. */
 public final class Slot {
   private final Database database;
   private final long number;
+
+  /** Fair, so that background work which takes it step after step does not starve apply. */
+  private final Lock writers = new ReentrantLock(/* fair= */ true);
+
   private volatile boolean dropped;
+  private Garbage garbage = Garbage.NONE;
+  private long garbageSeenBytes;
 
   Slot(Database database, long number) {
     this.database = database;
@@ -24,12 +33,65 @@ public final class Slot {
     return cursor;
   }
 
+  public RowView view() {
+    var view = new RowView(database, number);
+    if (dropped) {
+      view.close();
+      throw new StateClosedException();
+    }
+    return view;
+  }
+
   /** Visible at once, durable after the next {@link StateStore#flush}. */
   public synchronized void write(RowBatch rows) {
     if (dropped) {
       throw new StateClosedException();
     }
     database.write(batch -> rows.addTo(batch, number));
+    if (rows.garbage().bytes() > 0) {
+      garbage = garbage.plus(rows.garbage());
+      database.noteRelease();
+    }
+  }
+
+  /** For work that writes on the strength of what it has read. It may nest. */
+  public <T> T exclusively(Supplier<T> work) {
+    writers.lock();
+    try {
+      return work.get();
+    } finally {
+      writers.unlock();
+    }
+  }
+
+  public void exclusively(Runnable work) {
+    writers.lock();
+    try {
+      work.run();
+    } finally {
+      writers.unlock();
+    }
+  }
+
+  /**
+   * Compacts the slot's garbage away, if it has stopped growing since the last call, or is huge.
+   */
+  void collectGarbage() {
+    takeGarbage().ifPresent(dead -> database.compact(inSlot(dead.from()), inSlot(dead.to())));
+  }
+
+  private synchronized Optional<Garbage> takeGarbage() {
+    Garbage dead = garbage;
+    boolean due =
+        dead.isRipe(/* growing= */ dead.bytes() != garbageSeenBytes)
+            && dead.isWorthRewriting(database.bytesBetween(inSlot(dead.from()), inSlot(dead.to())));
+    garbage = due ? Garbage.NONE : dead;
+    garbageSeenBytes = garbage.bytes();
+    return due ? Optional.of(dead) : Optional.empty();
+  }
+
+  private byte[] inSlot(ByteString key) {
+    return Keys.inSlot(number, key.toByteArray());
   }
 
   synchronized void markDropped() {

@@ -7,6 +7,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import org.rocksdb.RocksDBException;
@@ -15,19 +17,23 @@ import org.rocksdb.WriteBatch;
 /** All replicated state of a node: a {@link Slot} for each Raft group that it has a replica of. */
 public final class StateStore implements AutoCloseable {
   /** Slot 0 says what the other slots are. */
-  private static final long DIRECTORY = 0;
+  static final long DIRECTORY = 0;
 
   /** The incarnation whose journal the references point into. */
   private static final char OWNER = 'o';
 
   /** From group to slot. */
-  private static final char GROUP = 'g';
+  static final char GROUP = 'g';
 
-  /** A slot in no group's service: half filled by a snapshot, or dropped and not yet compacted. */
+  /** From group to the slot in which a transfer gathers rows for it. */
+  static final char STAGING = 's';
+
+  /** A slot that is dropped and not yet compacted. */
   private static final char LOOSE = 'l';
 
   private final Database database;
   private final Map<Long, Slot> slots = new HashMap<>();
+  private final Map<Long, Slot> staged = new HashMap<>();
   private final NavigableSet<Long> dropped = new TreeSet<>();
   private long lastSlot = DIRECTORY;
   private long drops;
@@ -39,7 +45,7 @@ public final class StateStore implements AutoCloseable {
   /**
    * Opens or creates the store.
    *
-   * @param onFailure told when a write fails, after which no replica can be trusted to go on
+   * @param onFailure told when a write fails or a file is corrupt; no replica can then go on
    */
   public static StateStore open(
       Path directory, String incarnation, long memoryBytes, Consumer<StorageException> onFailure) {
@@ -68,71 +74,105 @@ public final class StateStore implements AutoCloseable {
 
   private synchronized void readDirectory() {
     try (var rows = new RowCursor(database, DIRECTORY)) {
-      for (rows.seek(Keys.of(GROUP)); rows.hasRowOf(GROUP); rows.next()) {
-        long number = Longs.fromByteArray(rows.value());
-        slots.put(Keys.number(rows.key()), new Slot(database, number));
-        lastSlot = Math.max(lastSlot, number);
-      }
+      readSlots(rows, GROUP, slots);
+      readSlots(rows, STAGING, staged);
       for (rows.seek(Keys.of(LOOSE)); rows.hasRowOf(LOOSE); rows.next()) {
-        long number = Keys.number(rows.key());
-        discard(new Slot(database, number));
-        lastSlot = Math.max(lastSlot, number);
+        dropped.add(Keys.number(rows.key()));
+        lastSlot = Math.max(lastSlot, dropped.last());
       }
+    }
+  }
+
+  private void readSlots(RowCursor rows, char kind, Map<Long, Slot> into) {
+    for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {
+      long number = Longs.fromByteArray(rows.value());
+      into.put(Keys.number(rows.key()), new Slot(database, number));
+      lastSlot = Math.max(lastSlot, number);
     }
   }
 
   /** The group's slot; an empty one if it had none. */
   public synchronized Slot slot(long group) {
-    Slot slot = slots.get(group);
-    if (slot == null) {
-      slot = stage();
-      install(group, slot);
-    }
-    return slot;
+    return slots.computeIfAbsent(group, none -> create(GROUP, group));
+  }
+
+  public synchronized Optional<Slot> find(long group) {
+    return Optional.ofNullable(slots.get(group));
   }
 
   public synchronized Map<Long, Slot> slots() {
     return Map.copyOf(slots);
   }
 
-  /** An empty slot, to be installed or discarded. A restart discards it. */
-  public synchronized Slot stage() {
+  /** The slot for a transfer to the group, with whatever an earlier one left there. */
+  public synchronized Slot staging(long group) {
+    if (!slots.containsKey(group)) {
+      throw new StateClosedException();
+    }
+    return staged.computeIfAbsent(group, none -> create(STAGING, group));
+  }
+
+  public synchronized boolean isStaged(long group) {
+    return staged.containsKey(group);
+  }
+
+  public synchronized Set<Long> stagedGroups() {
+    return Set.copyOf(staged.keySet());
+  }
+
+  private Slot create(char kind, long group) {
     long number = ++lastSlot;
-    database.write(batch -> batch.put(entry(Keys.of(LOOSE, number)), new byte[0]));
+    database.write(batch -> batch.put(entry(Keys.of(kind, group)), Longs.toByteArray(number)));
     return new Slot(database, number);
   }
 
-  /** Makes a staged slot the group's own and drops the one before, atomically. */
-  public synchronized void install(long group, Slot staged) {
-    Slot replaced = slots.put(group, staged);
+  /** Makes the staging slot the group's own and drops the one before, atomically. */
+  public synchronized void promoteStaging(long group) {
+    Slot promoted = staging(group);
     database.write(
         batch -> {
-          batch.put(entry(Keys.of(GROUP, group)), Longs.toByteArray(staged.number()));
-          batch.delete(entry(Keys.of(LOOSE, staged.number())));
-          if (replaced != null) {
-            erase(replaced, batch);
-          }
+          remove(GROUP, group, slots, batch);
+          batch.delete(entry(Keys.of(STAGING, group)));
+          batch.put(entry(Keys.of(GROUP, group)), Longs.toByteArray(promoted.number()));
         });
+    staged.remove(group);
+    slots.put(group, promoted);
   }
 
-  public synchronized void discard(Slot staged) {
-    database.write(batch -> erase(staged, batch));
+  public synchronized void discardStaging(long group) {
+    database.write(batch -> remove(STAGING, group, staged, batch));
   }
 
   public synchronized void drop(long group) {
-    Slot slot = slots.remove(group);
+    database.write(
+        batch -> {
+          remove(STAGING, group, staged, batch);
+          remove(GROUP, group, slots, batch);
+        });
+  }
+
+  private void remove(char kind, long group, Map<Long, Slot> from, WriteBatch batch)
+      throws RocksDBException {
+    Slot slot = from.remove(group);
     if (slot != null) {
-      database.write(
-          batch -> {
-            batch.delete(entry(Keys.of(GROUP, group)));
-            erase(slot, batch);
-          });
+      batch.delete(entry(Keys.of(kind, group)));
+      erase(slot, batch);
     }
   }
 
-  /** Rises whenever rows, and with them references into the journal, have gone. */
+  /** Rises whenever a slot has gone. */
   public synchronized long dropCount() {
     return drops;
+  }
+
+  /** Rises whenever batches, and with them references into the journal, have gone from a slot. */
+  public long releaseCount() {
+    return database.releaseCount();
+  }
+
+  /** Gives back the disk space of deleted rows. Slow, and meant to be called at intervals. */
+  public void collectGarbage() {
+    slots().values().forEach(Slot::collectGarbage);
   }
 
   private void erase(Slot slot, WriteBatch batch) throws RocksDBException {

@@ -10,6 +10,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.StoredPartition.Sent;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -111,11 +112,17 @@ class PartitionLogPropertyTest {
     }
 
     void checkReads() {
-      LogReader reader = partition.reader();
+      try (LogReader reader = partition.reader()) {
+        checkReads(reader);
+      }
+    }
+
+    private void checkReads(LogReader reader) {
       var read = new ArrayList<Record>();
       while (read.size() < reader.endOffset()) {
         reader
             .read(read.size(), random.nextInt(40_000))
+            .batches()
             .forEach(batch -> StoredRecords.decode(batch).forEach(read::add));
       }
       assertThat(read).isEqualTo(model.records);

@@ -12,15 +12,13 @@ import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
-import dev.lockstep.internal.state.Row;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
-import dev.lockstep.statemachine.replica.SnapshotReader;
-import dev.lockstep.statemachine.store.RowBatch;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.transfer.LocalSource;
+import dev.lockstep.statemachine.transfer.Transfer;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -29,6 +27,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Assertions;
 
 /**
  * A partition in a real store, with a list for its Raft log. An address is an index and a place.
@@ -125,20 +124,17 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   void moveBySnapshot() {
     generation++;
     StateStore target = open();
-    Slot staged = target.stage();
-    try (SnapshotReader snapshot = log.readSnapshot(this)) {
-      for (List<Row> rows = snapshot.next(4096); !rows.isEmpty(); rows = snapshot.next(4096)) {
-        var chunk = new RowBatch();
-        rows.forEach(row -> chunk.put(row.getKey().toByteArray(), row.getValue().toByteArray()));
-        staged.write(chunk);
-      }
+    target.slot(1);
+    var transfer = new Transfer(target, 1, this, /* repair= */ false);
+    try (var source = new LocalSource(store.slot(1), this, Assertions::fail)) {
+      transfer.stage(source);
     }
-    target.install(1, staged);
+    transfer.install();
     target.flush();
     store.close();
     store = target;
     firstReadable = entries.size() + 1;
-    log = new PartitionLog(staged, this);
+    log = new PartitionLog(store.slot(1), this);
   }
 
   private StateStore open() {

@@ -1,4 +1,4 @@
-package dev.lockstep.statemachine.partition;
+package dev.lockstep.statemachine.batches;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.EncodedBatch;
@@ -6,41 +6,46 @@ import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.wire.Batches;
 
-/** The rows that hold batches. */
-final class BatchRows {
-  static final char BATCH = 'b';
+/** The rows that hold batches, and those that sum them up. */
+public final class BatchRows {
+  public static final char BATCH = 'b';
+  public static final char HEAD = 'h';
+  public static final char RANGE = 'r';
 
   private BatchRows() {}
 
   /** Rows are keyed by last offset, so that seeking to any offset finds the batch that holds it. */
-  static byte[] keyAt(long offset) {
+  public static byte[] keyAt(long offset) {
     return Keys.of(BATCH, offset);
   }
 
-  static long lastOffset(BatchRow row) {
-    return row.getBaseOffset() + row.getHeader().getRecordCount() - 1;
-  }
-
-  static int payloadBytes(BatchRow row) {
+  public static int payloadBytes(BatchRow row) {
     return row.hasReference() ? row.getReference().getLength() : row.getPayload().size();
   }
 
   /** The row with its bytes in it, checked against their checksum. */
-  static BatchRow resolve(BatchRow row, EntryStore entries) {
-    ByteString payload =
-        row.hasReference()
-            ? entries.read(row.getReference().getAddress(), row.getReference().getLength())
-            : row.getPayload();
+  public static BatchRow resolve(BatchRow row, EntryStore entries) {
+    ByteString payload = row.hasReference() ? follow(row, entries) : row.getPayload();
     if (Batches.checksum(payload) != row.getHeader().getCrc32C()) {
-      throw new DamagedBatchException(row.getBaseOffset(), "does not match its checksum");
+      throw new DamagedBatchException(row, "do not match their checksum");
     }
     return row.hasReference() ? row.toBuilder().setPayload(payload).build() : row;
   }
 
-  static StoredBatch toStored(BatchRow row, EntryStore entries) {
+  private static ByteString follow(BatchRow row, EntryStore entries) {
+    try {
+      return entries.read(row.getReference().getAddress(), row.getReference().getLength());
+    } catch (DamagedStateException e) {
+      throw new DamagedBatchException(row, "cannot be read (" + e.getMessage() + ")");
+    }
+  }
+
+  /** The row must have its bytes in it. */
+  public static StoredBatch toStored(BatchRow row) {
     BatchHeader header = row.getHeader();
     return StoredBatch.newBuilder()
         .setBaseOffset(row.getBaseOffset())
@@ -51,7 +56,7 @@ final class BatchRows {
                 .setRecordCount(header.getRecordCount())
                 .setUncompressedBytes(header.getUncompressedBytes())
                 .setCrc32C(header.getCrc32C())
-                .setPayload(resolve(row, entries).getPayload()))
+                .setPayload(row.getPayload()))
         .build();
   }
 }

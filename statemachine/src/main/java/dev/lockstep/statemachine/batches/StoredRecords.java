@@ -1,11 +1,10 @@
-package dev.lockstep.statemachine.partition;
+package dev.lockstep.statemachine.batches;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.ExtensionRegistryLite;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
-import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +36,7 @@ public final class StoredRecords extends AbstractIterator<Record> {
       }
       input.readMessage(record, ExtensionRegistryLite.getEmptyRegistry());
     } catch (IOException e) {
-      throw new StorageException("The record at offset " + nextOffset + " is malformed", e);
+      throw new DamagedBatchException(nextOffset, nextOffset, "are malformed");
     }
     nextOffset = record.getOffset() + 1;
     return record.build();

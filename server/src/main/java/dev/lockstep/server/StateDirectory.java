@@ -1,0 +1,157 @@
+package dev.lockstep.server;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Sets;
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.server.disk.DataDirectory;
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.raft.Health;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.replica.DamageMark;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.CorruptTableException;
+import dev.lockstep.statemachine.store.Salvage;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.statemachine.transfer.SalvagedReplicas;
+import dev.lockstep.statemachine.transfer.Transfer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens a node's RocksDB, and replaces one that is corrupt with what can be salvaged of it. */
+final class StateDirectory {
+  private static final Logger LOG = LoggerFactory.getLogger(StateDirectory.class);
+
+  private final DataDirectory directory;
+  private final Journal journal;
+  private final Disk disk;
+  private final long memoryBytes;
+  private final Path copy;
+  private final Path damaged;
+  private final Path discarded;
+
+  StateDirectory(DataDirectory directory, Journal journal, Disk disk, long memoryBytes) {
+    this.directory = directory;
+    this.journal = journal;
+    this.disk = disk;
+    this.memoryBytes = memoryBytes;
+    copy = directory.root().resolve("state.salvaged");
+    damaged = directory.root().resolve("state.damaged");
+    discarded = directory.root().resolve("state.discarded");
+  }
+
+  /** Salvages first if the state is known to be corrupt, or turns out to be. */
+  StateStore open(boolean corrupt, Consumer<StorageException> onFailure) throws IOException {
+    finishSalvage();
+    if (!corrupt) {
+      try {
+        return openChecked(onFailure);
+      } catch (CorruptTableException e) {
+        LOG.error("The state is damaged: {}", e.getMessage());
+      }
+    }
+    salvage();
+    return openChecked(onFailure);
+  }
+
+  /** Beside a state that is lost or old, segments would look unused and be reclaimed. */
+  private StateStore openChecked(Consumer<StorageException> onFailure) throws IOException {
+    Path path = directory.state();
+    boolean purged = journal.groups().stream().anyMatch(g -> journal.log(g).base().index() > 0);
+    // Without this file RocksDB would start afresh, and delete its tables.
+    if (purged && Files.notExists(path.resolve("CURRENT"))) {
+      throw new DamageException(path.resolve("CURRENT") + " is missing.");
+    }
+    // Until it is open, a failure is thrown and no more.
+    var listener = new AtomicReference<Consumer<StorageException>>(failure -> {});
+    StateStore store = openAt(path, failure -> requireNonNull(listener.get()).accept(failure));
+    try {
+      store.stagedGroups().forEach(g -> Transfer.finishInterrupted(store, g, journal.entries()));
+      store.slots().values().forEach(DamageMark::of);
+      if (journal.groups().stream().anyMatch(group -> isBehindJournal(store, group))) {
+        throw new DamageException("the state in " + path + " is older than the journal.");
+      }
+      listener.set(onFailure);
+      return store;
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
+    }
+  }
+
+  private boolean isBehindJournal(StateStore store, long group) {
+    long base = journal.log(group).base().index();
+    return store
+        .find(group)
+        .map(
+            slot ->
+                DamageMark.of(slot).isEmpty() && ReplicaState.progressOf(slot).getIndex() < base)
+        // A deleted partition loses its slot before its log.
+        .orElse(group == GroupIds.METADATA && base > 0);
+  }
+
+  private void salvage() throws IOException {
+    Path state = directory.state();
+    LOG.warn("Copying what can be read of {}; the rest will be fetched from other nodes", state);
+    try (StateStore store = openAt(Files.createDirectory(copy), failure -> {})) {
+      Salvage salvage = Salvage.copy(state, store);
+      for (long group : Sets.union(journal.groups(), store.slots().keySet())) {
+        SalvagedReplicas.mark(group, salvage, store);
+      }
+      store.flush();
+    }
+    disk.syncDirectory(directory.root());
+    // Only the first is kept: a later one has nothing readable that its copy lacks.
+    disk.rename(state, Files.exists(damaged) ? discarded : damaged);
+    disk.syncDirectory(directory.root());
+    finishSalvage();
+  }
+
+  /** The copy is whole once the state has been moved aside; before that it is worth nothing. */
+  private void finishSalvage() throws IOException {
+    Path state = directory.root().resolve("state");
+    if (Files.exists(copy) && Files.notExists(state)) {
+      disk.rename(copy, state);
+      disk.syncDirectory(directory.root());
+    }
+    delete(copy);
+    delete(discarded);
+  }
+
+  /** The damaged state is kept for as long as any replica might turn out to need it. */
+  Loop discardDamagedOnceMended(Health health) {
+    var loop =
+        new Loop(
+            "state-discarder",
+            Duration.ofMinutes(1),
+            () -> {
+              if (health.troubledGroups().isEmpty()) {
+                delete(damaged);
+              }
+            });
+    health.changed().listen(loop::wake);
+    loop.start();
+    return loop;
+  }
+
+  private StateStore openAt(Path path, Consumer<StorageException> onFailure) {
+    return StateStore.open(path, directory.identity().getIncarnation(), memoryBytes, onFailure);
+  }
+
+  private static void delete(Path path) throws IOException {
+    if (Files.exists(path)) {
+      MoreFiles.deleteRecursively(path, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
+  }
+}

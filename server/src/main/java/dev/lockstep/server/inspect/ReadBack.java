@@ -1,0 +1,52 @@
+package dev.lockstep.server.inspect;
+
+import dev.lockstep.internal.state.Range;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.RoundPlan;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Slot;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.LongConsumer;
+
+/** Reads a replica's stored bytes against its digests, each range as it is when its turn comes. */
+public record ReadBack(Slot slot, EntryStore entries) {
+  /**
+   * Reads everything that is stored now.
+   *
+   * @param pace told the size of each range that has been read
+   * @throws DamagedStateException for the first range that is damaged
+   */
+  public void all(LongConsumer pace) {
+    read(LogView::rangeFrom, pace);
+  }
+
+  void involvedIn(Round round) {
+    read((view, offset) -> RoundPlan.nextRangeInvolved(view, round, offset), bytes -> {});
+  }
+
+  private void read(BiFunction<LogView, Long, Optional<Range>> rangeFrom, LongConsumer pace) {
+    long end;
+    try (LogView view = open()) {
+      view.checkRangesAddUp();
+      end = view.head().getEndOffset();
+    }
+    for (long next = 0; next < end; ) {
+      Optional<Range> range;
+      // A view for each range: one for all would keep deleted data on the disk meanwhile.
+      try (LogView view = open()) {
+        range = rangeFrom.apply(view, next);
+        range.ifPresent(view::readBack);
+      }
+      next = range.map(read -> read.getLastOffset() + 1).orElse(end);
+      range.ifPresent(read -> pace.accept(read.getSums().getBytes()));
+    }
+  }
+
+  /** Not in the middle of a merge. */
+  LogView open() {
+    return slot.exclusively(() -> new LogView(slot, entries));
+  }
+}

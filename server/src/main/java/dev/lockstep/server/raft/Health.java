@@ -1,0 +1,113 @@
+package dev.lockstep.server.raft;
+
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.flow.Signal;
+import dev.lockstep.statemachine.batches.DamagedBatchException;
+import dev.lockstep.statemachine.replica.DamageMark;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.store.StorageException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Which of this node's replicas are known to be wrong. Such a replica votes, but serves no one. */
+public final class Health {
+  private static final List<Damage.Kind> MILDEST_FIRST =
+      List.of(Damage.Kind.BYTES, Damage.Kind.DISPUTED, Damage.Kind.OUTVOTED, Damage.Kind.ROWS_LOST);
+
+  /**
+   * What is wrong with a replica.
+   *
+   * @param repairBlocked why the last attempt to mend it failed; empty if none has
+   */
+  public record Trouble(Damage damage, String repairBlocked) {}
+
+  private final StateStore store;
+  private final Map<Long, Trouble> troubles = new ConcurrentHashMap<>();
+  private final Signal changed = new Signal();
+
+  Health(StateStore store) {
+    this.store = store;
+    store
+        .slots()
+        .forEach(
+            (group, slot) ->
+                DamageMark.of(slot)
+                    .ifPresent(found -> troubles.put(group, new Trouble(found, ""))));
+  }
+
+  public Optional<Trouble> of(long group) {
+    return troubles.isEmpty() ? Optional.empty() : Optional.ofNullable(troubles.get(group));
+  }
+
+  public Set<Long> troubledGroups() {
+    return Set.copyOf(troubles.keySet());
+  }
+
+  public boolean hasLostRows(long group) {
+    return of(group).filter(t -> t.damage().getKind() == Damage.Kind.ROWS_LOST).isPresent();
+  }
+
+  /** Fires when a replica is found wrong, and when it is mended. */
+  public Signal changed() {
+    return changed;
+  }
+
+  public static Damage describe(DamagedStateException found) {
+    Damage.Builder damage = Damage.newBuilder().setDetail(String.valueOf(found.getMessage()));
+    if (found instanceof DamagedBatchException records) {
+      damage.setFirstOffset(records.firstOffset()).setLastOffset(records.lastOffset());
+    }
+    return damage.build();
+  }
+
+  public void report(long group, DamagedStateException found) {
+    report(group, describe(found));
+  }
+
+  /** It takes effect at once, and outlasts a restart after the store's next flush. */
+  public void report(long group, Damage damage) {
+    if (record(group, damage)) {
+      changed.fire();
+    }
+  }
+
+  private synchronized boolean record(long group, Damage damage) {
+    Optional<Slot> slot = store.find(group);
+    Trouble known = troubles.get(group);
+    if (slot.isEmpty() || (known != null && !tellsMore(damage, known.damage()))) {
+      return false;
+    }
+    troubles.put(group, new Trouble(damage, known == null ? "" : known.repairBlocked()));
+    try {
+      DamageMark.set(slot.get(), damage);
+    } catch (StorageException e) {
+      // The replica was just deleted or replaced, or the node is stopping on account of this.
+    }
+    return true;
+  }
+
+  private static boolean tellsMore(Damage damage, Damage known) {
+    int graver = MILDEST_FIRST.indexOf(damage.getKind()) - MILDEST_FIRST.indexOf(known.getKind());
+    return graver > 0 || (graver == 0 && damage.hasFirstOffset() && !known.hasFirstOffset());
+  }
+
+  public void noteRepairBlocked(long group, String why) {
+    troubles.computeIfPresent(group, (same, trouble) -> new Trouble(trouble.damage(), why));
+  }
+
+  /** The replica is mended, or gone. */
+  public void clear(long group) {
+    synchronized (this) {
+      if (troubles.remove(group) == null) {
+        return;
+      }
+      store.find(group).ifPresent(DamageMark::clear);
+    }
+    changed.fire();
+  }
+}

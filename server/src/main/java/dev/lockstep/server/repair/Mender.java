@@ -1,0 +1,227 @@
+package dev.lockstep.server.repair;
+
+import com.google.common.collect.Comparators;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.cluster.Group;
+import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.flow.Throttle;
+import dev.lockstep.server.inspect.Tally;
+import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.GroupSpec;
+import dev.lockstep.server.raft.Health;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sees to it that each replica of this node that is behind or wrong is mended, however long it
+ * takes.
+ */
+public final class Mender implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Mender.class);
+  private static final int MAX_AT_ONCE = 2;
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+
+  /** By then a replica that does not ask again has caught up from the log after all. */
+  private static final Duration KEEP_STAGING = Duration.ofMinutes(10);
+
+  private record Retry(Duration pause, long atNanos, String cause) {}
+
+  private final Replicas replicas;
+  private final Health health;
+  private final StateStore store;
+  private final Witnesses witnesses;
+  private final String self;
+  private final Throttle throttle;
+  private final Mending mending;
+  private final Handover handover;
+  private final TransferService service;
+  private final ExecutorService pool = Threads.pool("mender", MAX_AT_ONCE);
+  private final Loop loop = new Loop("mender", FIRST_PAUSE, this::review);
+  private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
+  private final Set<Long> underWay = ConcurrentHashMap.newKeySet();
+  private final Map<Long, Retry> retries = new ConcurrentHashMap<>();
+  private long lastBusyNanos = System.nanoTime();
+
+  public Mender(
+      Replicas replicas,
+      Journal journal,
+      StateStore store,
+      PeerLink link,
+      Witnesses witnesses,
+      Pace pace) {
+    this.replicas = replicas;
+    this.store = store;
+    this.witnesses = witnesses;
+    health = replicas.health();
+    self = MemberIds.of(link.self());
+    throttle = new Throttle(pace.catchUpBytesPerSecond());
+    mending = new Mending(replicas, journal, store, link, throttle);
+    handover = new Handover(witnesses);
+    service = new TransferService(link, replicas, store, journal.entries());
+    // The leader keeps saying so, for as long as it is true.
+    replicas.whenBehind(
+        replica -> {
+          if (behind.add(replica)) {
+            loop.wake();
+          }
+        });
+    health.changed().listen(loop::wake);
+    // A node that has come up may be the one that a repair is waiting for.
+    link.changed().listen(retries::clear);
+    loop.start();
+  }
+
+  private void review() {
+    behind.removeIf(Replica::isClosed);
+    var wanting = new TreeSet<>(health.troubledGroups());
+    wanting.forEach(group -> replicas.get(group).ifPresent(handover::attempt));
+    behind.forEach(replica -> wanting.add(replica.group()));
+    long now = System.nanoTime();
+    for (long group : wanting) {
+      Retry retry = retries.get(group);
+      Optional<GroupSpec> spec = replicas.spec(group);
+      if (spec.isPresent()
+          && (retry == null || now - retry.atNanos() >= 0)
+          && underWay.add(group)) {
+        pool.execute(() -> attempt(spec.get()));
+      }
+    }
+    if (!wanting.isEmpty() || !underWay.isEmpty()) {
+      lastBusyNanos = now;
+    } else if (now - lastBusyNanos > KEEP_STAGING.toNanos()) {
+      lastBusyNanos = now;
+      retries.clear();
+      store.stagedGroups().forEach(store::discardStaging);
+    }
+  }
+
+  private void attempt(GroupSpec spec) {
+    long group = spec.group();
+    try {
+      throttle.admit(0);
+      Optional<Damage> damage = health.of(group).map(Health.Trouble::damage);
+      if (damage.isPresent() && !retries.containsKey(group)) {
+        LOG.error("The replica of {} stops serving: {}", spec.name(), damage.get().getDetail());
+        store.flush();
+      }
+      boolean due = damage.isPresent() || behind.stream().anyMatch(r -> r.group() == group);
+      pauseAfter(spec, due ? mend(spec, damage) : "");
+    } catch (StateClosedException e) {
+      LOG.debug("The replica of {} was deleted or closed while it was mended", spec.name());
+    } catch (IOException | RuntimeException e) {
+      pauseAfter(spec, describe(e));
+    } finally {
+      behind.removeIf(replica -> replica.group() == group);
+      underWay.remove(group);
+    }
+  }
+
+  /** Returns why it could not be done; empty if it was. */
+  private String mend(GroupSpec spec, Optional<Damage> damage) throws IOException {
+    long group = spec.group();
+    List<String> others = spec.placement().stream().filter(member -> !member.equals(self)).toList();
+    // One that is merely behind has nothing to say of the present.
+    List<String> asked = damage.isPresent() ? spec.placement() : others;
+    Tally tally =
+        witnesses.compare(group, spec.placement(), asked, InspectCall.Depth.DIGEST).join();
+    String obstacle = noSource(others, tally);
+    for (String source : tally.trusted()) {
+      try {
+        if (!source.equals(self)) {
+          long bytes = mending.fetch(group, source, damage.isPresent());
+          LOG.info(
+              "The replica of {} {}, with {} bytes of records from {}",
+              spec.name(),
+              damage.isPresent() ? "is mended" : "has caught up",
+              bytes,
+              MemberIds.nameOf(source));
+          return "";
+        }
+      } catch (IOException | CompletionException | DamagedStateException e) {
+        obstacle = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
+      }
+    }
+    return damage.isPresent() && mendsAlone(spec) ? "" : obstacle;
+  }
+
+  private boolean mendsAlone(GroupSpec spec) throws IOException {
+    long group = spec.group();
+    try {
+      // Asked anew, for the comparison just made may have gone against it.
+      if (health.of(group).filter(t -> t.damage().getKind() == Damage.Kind.BYTES).isPresent()) {
+        mending.mendAlone(group);
+        LOG.info("The replica of {} reads back whole, and serves again", spec.name());
+        return true;
+      }
+    } catch (DamagedStateException stillThere) {
+      health.report(group, stillThere);
+    }
+    // The others may need its vote to get as far as it needs them to be.
+    replicas.resume(group);
+    return false;
+  }
+
+  private static String noSource(List<String> others, Tally tally) {
+    if (others.isEmpty()) {
+      return "There is no other replica to mend it from.";
+    }
+    List<String> silent = others.stream().filter(member -> !tally.hasAnswered(member)).toList();
+    return "No majority of the replicas agrees on a state to mend it from."
+        + (silent.isEmpty() ? "" : " Bring back " + Group.names(silent) + ".");
+  }
+
+  /** Also after a success, so that damage that comes back at once is not mended in a tight loop. */
+  private void pauseAfter(GroupSpec spec, String obstacle) {
+    Retry last = retries.get(spec.group());
+    if (!obstacle.isEmpty()) {
+      health.noteRepairBlocked(spec.group(), obstacle);
+      if (last == null || !last.cause().equals(obstacle)) {
+        LOG.warn("The replica of {} must wait; nothing is deleted. {}", spec.name(), obstacle);
+      }
+    }
+    Duration pause =
+        last == null || obstacle.isEmpty()
+            ? FIRST_PAUSE
+            : Comparators.min(last.pause().multipliedBy(2), LONGEST_PAUSE);
+    retries.put(spec.group(), new Retry(pause, System.nanoTime() + pause.toNanos(), obstacle));
+  }
+
+  private static String describe(Exception failure) {
+    Throwable cause = Futures.cause(failure);
+    return Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    throttle.close();
+    pool.shutdown();
+    Uninterruptibles.awaitTerminationUninterruptibly(pool);
+    service.close();
+  }
+}

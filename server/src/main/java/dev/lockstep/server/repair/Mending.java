@@ -1,0 +1,119 @@
+package dev.lockstep.server.repair;
+
+import dev.lockstep.server.flow.Throttle;
+import dev.lockstep.server.inspect.ReadBack;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.Connection;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.transfer.Transfer;
+import java.io.IOException;
+
+/**
+ * The ways to put one replica right. Its Raft log, term and vote are kept, and it stays in its
+ * group but for the moment in which its state is exchanged.
+ */
+record Mending(
+    Replicas replicas, Journal journal, StateStore store, PeerLink link, Throttle throttle) {
+  /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
+  private static final long SHORT_PASS_BYTES = 16 << 20;
+
+  /**
+   * Takes the source's state, fetching the ranges that differ. Returns how many bytes those were.
+   */
+  long fetch(long group, String source, boolean repair) throws IOException {
+    var transfer = new Transfer(store, group, journal.entries(), repair);
+    long total = 0;
+    long applied;
+    long fetched = Long.MAX_VALUE;
+    long before;
+    do {
+      before = fetched;
+      applied = leastIndex(group);
+      fetched = pass(transfer, group, source, applied);
+      total += fetched;
+    } while (fetched > SHORT_PASS_BYTES && fetched < before);
+
+    replicas.suspend(group);
+    try {
+      if (leastIndex(group) != applied) {
+        total += pass(transfer, group, source, leastIndex(group));
+      }
+      transfer.install();
+      if (repair) {
+        declareSound(group);
+      }
+    } finally {
+      replicas.resume(group);
+    }
+    return total;
+  }
+
+  private long pass(Transfer transfer, long group, String source, long leastIndex)
+      throws IOException {
+    Connection connection = link.peer(source).orElseThrow().openBulk();
+    try (var remote = new RemoteSource(connection, group, leastIndex, throttle)) {
+      return transfer.stage(remote);
+    }
+  }
+
+  /**
+   * An older state could be one that the log, as it is or is about to be purged, does not follow.
+   */
+  private long leastIndex(long group) {
+    long base = journal.log(group).base().index();
+    long opened = replicas.get(group).map(Replica::appliedIndex).orElse(0L);
+    return Math.max(
+        Math.max(base, opened), replicas.health().hasLostRows(group) ? 0 : applied(group));
+  }
+
+  /**
+   * For damage that needs no other replica: it was in the key index or in an applied entry, or it
+   * has been trimmed away.
+   *
+   * @throws DamagedStateException if there is more
+   */
+  void mendAlone(long group) throws IOException {
+    Slot slot = slot(group);
+    new ReadBack(slot, journal.entries()).all(throttle::admit);
+    GroupLog log = journal.log(group);
+    for (long index = applied(group) + 1; index <= log.lastIndex(); index++) {
+      var unused = log.read(index);
+    }
+    replicas.suspend(group);
+    try {
+      var rows = new RowBatch();
+      KeyIndex.clear(rows);
+      slot.exclusively(() -> slot.write(rows));
+      declareSound(group);
+    } finally {
+      replicas.resume(group);
+    }
+  }
+
+  /**
+   * Entries that the state covers may be damaged too, and must never be sent or carried forward.
+   */
+  private void declareSound(long group) {
+    store.flush();
+    journal.log(group).purge(applied(group));
+    replicas.health().clear(group);
+  }
+
+  private long applied(long group) {
+    return ReplicaState.progressOf(slot(group)).getIndex();
+  }
+
+  private Slot slot(long group) {
+    return store.find(group).orElseThrow(StateClosedException::new);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.lockstep.server.upkeep;
+
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.Expire;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Policy;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.RoundNotes;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.raft.Health;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.partition.Retention;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+
+/** The duties of one partition's leader. A review reads no disk, and starts what is due. */
+final class Steward {
+  /** What the stewards of a node share. */
+  record Tools(
+      Witnesses witnesses,
+      Health health,
+      RoundNotes notes,
+      Executor roundPool,
+      Semaphore comparisons,
+      Duration digestInterval) {}
+
+  private final Replica replica;
+  private final PartitionLog log;
+  private final Tools tools;
+  private final Compactor compactor;
+  private CompletableFuture<?> proposal = CompletableFuture.completedFuture(null);
+
+  /** Retention by size has nothing more to take until the log or its policy changes. */
+  private volatile List<Long> sizedAt = List.of();
+
+  private volatile long comparedIndex;
+  private long nextComparisonNanos;
+
+  Steward(Replica replica, Tools tools) {
+    this.replica = replica;
+    this.tools = tools;
+    log = replica.partitionLog().orElseThrow();
+    compactor = new Compactor(replica, log, tools);
+    nextComparisonNanos = System.nanoTime() + tools.digestInterval().toNanos();
+  }
+
+  boolean retiresIfDeposed() {
+    boolean deposed = replica.isClosed() || !replica.leadership().isReady();
+    if (deposed) {
+      tools.notes().clear(replica.group());
+    }
+    return deposed;
+  }
+
+  void review(Partition partition) {
+    LogHead head = log.head();
+    if (partition.isNewerThan(head.getPolicy())) {
+      // Nothing is removed under settings that are known to be out of date.
+      if (proposal.isDone()) {
+        proposal = partition.configure(replica);
+      }
+      return;
+    }
+    if (proposal.isDone()) {
+      expireIfDue(head);
+    }
+    if (head.getPolicy().getCompact()) {
+      compactor.review();
+    }
+    compareIfDue(partition);
+  }
+
+  private void expireIfDue(LogHead head) {
+    Policy policy = head.getPolicy();
+    if (!policy.hasRetentionMs() && !policy.hasRetentionBytes()) {
+      return;
+    }
+    List<Long> size =
+        List.of(head.getAppendedBytes(), policy.getRevision(), head.getSums().getBytes());
+    if (Retention.isPastTime(head, replica.proposer().time())
+        || (Retention.isPastSize(head) && !size.equals(sizedAt))) {
+      proposal =
+          replica
+              .proposer()
+              .propose(Operation.newBuilder().setExpire(Expire.getDefaultInstance()))
+              .thenRun(() -> sizedAt = size);
+    }
+  }
+
+  private void compareIfDue(Partition partition) {
+    long now = System.nanoTime();
+    List<String> members = partition.members();
+    if (members.size() > 1
+        && now - nextComparisonNanos >= 0
+        && replica.appliedIndex() > comparedIndex
+        && tools.comparisons().tryAcquire()) {
+      nextComparisonNanos = now + tools.digestInterval().toNanos();
+      Futures.onDone(
+          tools.witnesses().compare(replica.group(), members, members, InspectCall.Depth.DIGEST),
+          (tally, failure) -> {
+            tools.comparisons().release();
+            if (failure == null && members.stream().allMatch(m -> tally.voteOf(m).isPresent())) {
+              // The entry that took the snapshot is no reason to take another.
+              comparedIndex = tally.voteOf(members.get(0)).orElseThrow().getIndex() + 1;
+            }
+          });
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package dev.lockstep.server.reclaim;
+
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.journal.Journals;
+import dev.lockstep.server.peer.Links;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SnapshotterTest {
+  private static final long DELETED = 1;
+
+  @Test
+  void aLogThatIsDroppedJustAfterASnapshotStillFreesItsSegments(
+      @TempDir Path journalDirectory, @TempDir Path stateDirectory) throws IOException {
+    Random random = Journals.seededRandom();
+    Tuning tuning = Links.tuning(PATIENCE);
+    try (Journal journal = Journals.open(journalDirectory, Disk.REAL);
+        var store = StateStore.open(stateDirectory, "incarnation", 16 << 20, failure -> {});
+        PeerLink link = Links.cluster(PATIENCE, "a").get(0);
+        var replicas = new Replicas(journal, store, link, tuning, InstantSource.system());
+        var snapshotter = new Snapshotter(journal, store, replicas, tuning)) {
+      store.slot(DELETED);
+      while (journal.head() < 3) {
+        journal.log(DELETED).append(Journals.entry(1, Journals.randomBytes(random, 50_000))).join();
+      }
+      store.drop(DELETED);
+      snapshotter.takeIfDue();
+      assertThat(journal.replayStart()).isEqualTo(1);
+
+      journal.drop(Set.of(DELETED));
+      snapshotter.takeIfDue();
+
+      assertThat(journal.replayStart()).isGreaterThanOrEqualTo(3);
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package dev.lockstep.statemachine.batches;
+
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.SegmentUse;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
+import dev.lockstep.statemachine.store.Slot;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Accounts, segment by segment, for the batches that one slot's rows point to in the journal. An
+ * account may be too high, which delays reclaiming, but never too low.
+ */
+public final class JournalReferences {
+  public static final char SEGMENT_USE = 'U';
+
+  private final Slot slot;
+  private final EntryStore entries;
+
+  /** The account that the entry being applied has added to, or the last one did. */
+  private final Map<Integer, SegmentUse> recent = new HashMap<>();
+
+  public JournalReferences(Slot slot, EntryStore entries) {
+    this.slot = slot;
+    this.entries = entries;
+  }
+
+  void add(BatchRow row, RowBatch rows) {
+    int segment = segmentOf(row);
+    SegmentUse before = recent.get(segment);
+    if (before == null) {
+      // An entry lies in one segment, so the accounts of all others have been written.
+      recent.clear();
+      before = stored(segment).orElse(null);
+    }
+    SegmentUse after = with(before, row);
+    recent.put(segment, after);
+    rows.put(Keys.of(SEGMENT_USE, segment), after);
+  }
+
+  private static SegmentUse with(@Nullable SegmentUse before, BatchRow row) {
+    SegmentUse.Builder use =
+        before != null
+            ? before.toBuilder()
+            : SegmentUse.newBuilder().setFirstOffset(row.getBaseOffset());
+    return use.setBytes(use.getBytes() + row.getReference().getLength())
+        .setLastOffset(row.getLastOffset())
+        .build();
+  }
+
+  /** Adds what the batch refers to, if anything, to the bytes by segment. */
+  public void tally(BatchRow row, Map<Integer, Long> bytes) {
+    if (row.hasReference()) {
+      bytes.merge(segmentOf(row), (long) row.getReference().getLength(), Long::sum);
+    }
+  }
+
+  /** For a {@link #tally} of the batches that {@code rows} deletes; once for each of those. */
+  public void release(Map<Integer, Long> bytes, RowBatch rows) {
+    recent.clear();
+    bytes.forEach(
+        (segment, less) -> stored(segment).ifPresent(use -> lower(segment, use, less, rows)));
+  }
+
+  private static void lower(int segment, SegmentUse use, long less, RowBatch rows) {
+    if (use.getBytes() > less) {
+      rows.put(
+          Keys.of(SEGMENT_USE, segment), use.toBuilder().setBytes(use.getBytes() - less).build());
+    } else {
+      rows.delete(Keys.of(SEGMENT_USE, segment));
+    }
+  }
+
+  /** Closes the accounts that lie wholly below the offset, without reading a batch. */
+  public void dropBefore(RowView view, long offset, RowBatch rows) {
+    recent.clear();
+    try (RowCursor uses = view.from(SEGMENT_USE, 0)) {
+      for (; uses.hasRow(); uses.next()) {
+        SegmentUse use = uses.value(SegmentUse.parser());
+        if (use.getFirstOffset() >= offset) {
+          return;
+        }
+        if (use.getLastOffset() < offset) {
+          rows.delete(uses.key());
+        }
+      }
+    }
+  }
+
+  /** Draws up all accounts anew, from the batches. */
+  public void recount() {
+    var uses = new HashMap<Integer, SegmentUse>();
+    try (RowCursor rows = slot.cursor()) {
+      rows.forEach(
+          BatchRows.BATCH,
+          BatchRow.parser(),
+          row -> {
+            if (row.hasReference()) {
+              uses.put(segmentOf(row), with(uses.get(segmentOf(row)), row));
+            }
+          });
+    }
+    RowBatch rows = new RowBatch().deleteAll(SEGMENT_USE);
+    uses.forEach((segment, use) -> rows.put(Keys.of(SEGMENT_USE, segment), use));
+    slot.write(rows);
+  }
+
+  /** Adds the bytes referred to in each segment from {@code firstSegment} on to the totals. */
+  public void addLiveBytes(int firstSegment, Map<Integer, Long> totals) {
+    // Not in the middle of a merge, which may be drawing the accounts up anew.
+    try (RowView view = slot.exclusively(slot::view);
+        RowCursor uses = view.from(SEGMENT_USE, firstSegment)) {
+      for (; uses.hasRow(); uses.next()) {
+        int segment = Math.toIntExact(Keys.number(uses.key()));
+        totals.merge(segment, uses.value(SegmentUse.parser()).getBytes(), Long::sum);
+      }
+    }
+  }
+
+  /** Copies every batch that lies in the segment into its row. No entry there may be unapplied. */
+  public void copyOutOf(int segment) {
+    Optional<SegmentUse> use = stored(segment);
+    if (use.isEmpty()) {
+      return;
+    }
+    try (var view = new LogView(slot, entries);
+        RowCursor rows =
+            view.batchesEndingIn(use.get().getFirstOffset(), use.get().getLastOffset())) {
+      for (; rows.hasRow(); rows.next()) {
+        BatchRow row = rows.value(BatchRow.parser());
+        if (row.hasReference() && segmentOf(row) == segment) {
+          replaceIfUnchanged(row, view.resolve(row));
+        }
+      }
+    }
+    slot.exclusively(() -> slot.write(new RowBatch().delete(Keys.of(SEGMENT_USE, segment))));
+  }
+
+  /** Compaction or retention may have removed the batch meanwhile, and it must not come back. */
+  private void replaceIfUnchanged(BatchRow row, BatchRow copy) {
+    byte[] key = BatchRows.keyAt(row.getLastOffset());
+    slot.exclusively(
+        () -> {
+          try (RowView now = slot.view()) {
+            if (now.find(key, BatchRow.parser()).filter(row::equals).isPresent()) {
+              slot.write(new RowBatch().put(key, copy));
+            }
+          }
+        });
+  }
+
+  private int segmentOf(BatchRow row) {
+    return entries.segmentOf(row.getReference().getAddress());
+  }
+
+  private Optional<SegmentUse> stored(int segment) {
+    try (RowView view = slot.view()) {
+      return view.find(Keys.of(SEGMENT_USE, segment), SegmentUse.parser());
+    }
+  }
+}

@@ -1,0 +1,199 @@
+package dev.lockstep.statemachine.batches;
+
+import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Streams;
+import com.google.common.hash.Hasher;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Range;
+import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.internal.state.Sums;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
+import dev.lockstep.statemachine.store.Slot;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A replica's rows, and the bytes that they refer to, as they were at one moment. */
+public final class LogView implements AutoCloseable {
+  private static final int RANGES_PER_PAGE = 1024;
+
+  private final EntryStore entries;
+  private final EntryStore.Pin pin;
+  private final RowView rows;
+  private @Nullable LogHead head;
+
+  public LogView(Slot slot, EntryStore entries) {
+    this.entries = entries;
+    pin = entries.pin();
+    try {
+      rows = slot.view();
+    } catch (RuntimeException e) {
+      pin.close();
+      throw e;
+    }
+  }
+
+  public RowView rows() {
+    return rows;
+  }
+
+  public LogHead head() {
+    if (head == null) {
+      head =
+          rows.find(Keys.of(BatchRows.HEAD), LogHead.parser()).orElse(LogHead.getDefaultInstance());
+    }
+    return head;
+  }
+
+  /** A cursor on the batch that holds the offset, or on the next. */
+  public RowCursor batchesFrom(long offset) {
+    return rows.from(BatchRows.BATCH, offset);
+  }
+
+  /** A cursor on the batches that end within the offsets, both included. */
+  public RowCursor batchesEndingIn(long first, long last) {
+    return rows.between(BatchRows.keyAt(first), BatchRows.keyAt(last + 1));
+  }
+
+  public Optional<BatchRow> batchFrom(long offset) {
+    try (RowCursor batches = batchesFrom(offset)) {
+      return batches.hasRow() ? Optional.of(batches.value(BatchRow.parser())) : Optional.empty();
+    }
+  }
+
+  /** See {@link BatchRows#resolve}. */
+  public BatchRow resolve(BatchRow row) {
+    return BatchRows.resolve(row, entries);
+  }
+
+  /** The offset after the last batch that fails a test which all later batches pass. */
+  public long firstOffsetWhere(Predicate<BatchRow> test) {
+    long low = head().getStartOffset();
+    long high = head().getEndOffset();
+    while (low < high) {
+      long middle = (low + high) >>> 1;
+      Optional<BatchRow> row = batchFrom(middle);
+      if (row.isEmpty()) {
+        high = middle;
+      } else if (test.test(row.get())) {
+        high = Math.min(middle, row.get().getBaseOffset());
+      } else {
+        low = row.get().getLastOffset() + 1;
+      }
+    }
+    return low;
+  }
+
+  /** The range that holds the offset, or the next. */
+  public Optional<Range> rangeFrom(long offset) {
+    return page(offset, 1).stream().findFirst();
+  }
+
+  /** That range and all later ones, read as they are needed. */
+  public Stream<Range> rangesFrom(long offset) {
+    return Streams.stream(
+        new AbstractIterator<Range>() {
+          private final Deque<Range> ahead = new ArrayDeque<>();
+          private long next = offset;
+
+          @Override
+          protected @Nullable Range computeNext() {
+            if (ahead.isEmpty()) {
+              ahead.addAll(page(next, RANGES_PER_PAGE));
+            }
+            if (ahead.isEmpty()) {
+              return endOfData();
+            }
+            next = ahead.element().getLastOffset() + 1;
+            return ahead.remove();
+          }
+        });
+  }
+
+  private List<Range> page(long offset, int most) {
+    var page = new ArrayList<Range>();
+    try (RowCursor closed = rows.from(BatchRows.RANGE, offset)) {
+      for (; page.size() < most && closed.hasRow(); closed.next()) {
+        page.add(closed.value(Range.parser()));
+      }
+    }
+    Range open = head().getOpenRange();
+    if (page.size() < most && head().hasOpenRange() && open.getLastOffset() >= offset) {
+      page.add(open);
+    }
+    return page;
+  }
+
+  /**
+   * Reads every byte stored within the range's offsets.
+   *
+   * @throws DamagedStateException unless they add up to the range
+   */
+  public void readBack(Range range) {
+    Sums found = Digests.NOTHING;
+    try (RowCursor batches = batchesEndingIn(range.getFirstOffset(), range.getLastOffset())) {
+      for (; batches.hasRow(); batches.next()) {
+        BatchRow row = resolve(batches.value(BatchRow.parser()));
+        if (row.getLastOffset() != Keys.number(batches.key())) {
+          throw new DamagedBatchException(range, "are out of place");
+        }
+        found = Digests.plus(found, Digests.of(row));
+      }
+    } catch (DamagedBatchException e) {
+      throw e;
+    } catch (DamagedStateException e) {
+      throw new DamagedBatchException(range, "cannot be read (" + e.getMessage() + ")");
+    }
+    if (!found.equals(range.getSums())) {
+      throw new DamagedBatchException(range, "do not match the digest that was kept of them");
+    }
+  }
+
+  /** Throws {@link DamagedStateException} unless the ranges add up to the head. */
+  public void checkRangesAddUp() {
+    Sums found = rangesFrom(0).map(Range::getSums).reduce(Digests.NOTHING, Digests::plus);
+    if (!found.equals(head().getSums())) {
+      throw new DamagedStateException("The digests of the ranges do not add up to the log's.");
+    }
+  }
+
+  /** Its digest covers every replicated row; batches and ranges through the sums in the head. */
+  public Snapshot snapshot() {
+    Hasher hasher = Digests.hasher();
+    hash(Keys.of(Keys.FIRST_REPLICATED), Keys.of(BatchRows.BATCH), hasher);
+    hash(Keys.after(BatchRows.BATCH), Keys.of(BatchRows.RANGE), hasher);
+    hash(Keys.after(BatchRows.RANGE), Keys.after(Keys.LAST_REPLICATED), hasher);
+    return Snapshot.newBuilder()
+        .setIndex(ReplicaState.progressOf(rows).getIndex())
+        .setEndOffset(head().getEndOffset())
+        .setDigest(hasher.hash().asLong())
+        .build();
+  }
+
+  private void hash(byte[] from, byte[] to, Hasher hasher) {
+    try (RowCursor row = rows.between(from, to)) {
+      for (; row.hasRow(); row.next()) {
+        byte[] key = row.key();
+        byte[] value = row.value();
+        hasher.putInt(key.length).putBytes(key).putInt(value.length).putBytes(value);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    rows.close();
+    pin.close();
+  }
+}

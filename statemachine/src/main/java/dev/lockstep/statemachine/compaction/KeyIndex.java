@@ -1,0 +1,226 @@
+package dev.lockstep.statemachine.compaction;
+
+import com.google.common.hash.Hashing;
+import com.google.common.primitives.Longs;
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.IndexHead;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
+import dev.lockstep.statemachine.store.Slot;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+
+/**
+ * The latest record of each key of a compacted partition, and which records are overruled.
+ *
+ * <p>It is derived from the stored batches alone, so it is local: it is neither digested nor sent,
+ * and can be dropped and built again. It may name records that are gone, which changes no answer.
+ */
+public final class KeyIndex {
+  private static final char HEAD = 'I';
+  private static final char KEY = 'K';
+
+  /** A longer key is filed under its SHA-256, which is one byte longer than this. */
+  private static final int MAX_PLAIN_KEY_BYTES = 31;
+
+  /** A step ends with the batch that passes either. They bound its memory and the wait for it. */
+  private static final int STEP_BYTES = 1 << 20;
+
+  private static final int STEP_RECORDS = 16_384;
+
+  /** A key's latest record. */
+  public record Latest(long offset, boolean tombstone) {
+    static Latest parse(byte[] value) {
+      long packed = Longs.fromByteArray(value);
+      return new Latest(packed >>> 1, (packed & 1) != 0);
+    }
+
+    byte[] toBytes() {
+      return Longs.toByteArray(offset << 1 | (tombstone ? 1 : 0));
+    }
+
+    /** A tombstone counts as absent, so that purging it changes no answer. */
+    public OptionalLong liveOffset(long startOffset) {
+      return tombstone || offset < startOffset ? OptionalLong.empty() : OptionalLong.of(offset);
+    }
+  }
+
+  /** A key's records within one step: the batch of the first, and the last. */
+  private record Run(long firstBatch, Latest latest) {}
+
+  private final Slot slot;
+  private final EntryStore entries;
+
+  public KeyIndex(Slot slot, EntryStore entries) {
+    this.slot = slot;
+    this.entries = entries;
+  }
+
+  public static void clear(RowBatch rows) {
+    rows.delete(Keys.of(HEAD)).deleteAll(KEY);
+    DoomedRecords.clearBefore(Long.MAX_VALUE, rows);
+  }
+
+  /** Every record below this offset is in the index. */
+  public static long indexedOffset(RowView rows) {
+    return headOf(rows).getIndexedOffset();
+  }
+
+  /** As of {@link #indexedOffset}. Empty if the key is absent. */
+  public static OptionalLong find(LogView view, ByteString key) {
+    byte[] value = view.rows().get(rowKey(key));
+    return value == null
+        ? OptionalLong.empty()
+        : Latest.parse(value).liveOffset(view.head().getStartOffset());
+  }
+
+  /** Indexes everything that is stored, however long that takes. */
+  public void catchUp() {
+    advanceBy(Long.MAX_VALUE);
+  }
+
+  /** Indexes about so many bytes of the next batches, uncompressed. */
+  public void advanceBy(long bytes) {
+    for (long left = bytes; left > 0; ) {
+      long most = Math.min(left, STEP_BYTES);
+      long read = step(most);
+      left = read == 0 ? 0 : left - read;
+    }
+  }
+
+  /** Takes one step. Returns whether there was nothing to do. */
+  public boolean advance() {
+    return step(STEP_BYTES) == 0;
+  }
+
+  private long step(long bytes) {
+    return slot.exclusively(
+        () -> {
+          try (var view = new LogView(slot, entries)) {
+            return view.head().getPolicy().getCompact() ? step(view, bytes) : 0;
+          }
+        });
+  }
+
+  /** Returns the bytes read, which are 0 only if the index has reached the end. */
+  private long step(LogView view, long bytes) {
+    IndexHead index = headOf(view.rows());
+    long end = view.head().getEndOffset();
+    if (index.getIndexedOffset() >= end) {
+      return 0;
+    }
+    var runs = new TreeMap<byte[], Run>(Arrays::compareUnsigned);
+    var doomed = new DoomedRecords.Writer();
+    long next = Math.max(index.getIndexedOffset(), view.head().getStartOffset());
+    long read = 0;
+    try (RowCursor batches = view.batchesFrom(next)) {
+      for (long records = 0; read < bytes && records < STEP_RECORDS && next < end; ) {
+        if (!batches.hasRow()) {
+          next = end;
+          break;
+        }
+        BatchRow row = view.resolve(batches.value(BatchRow.parser()));
+        gather(row, runs, doomed);
+        read += row.getHeader().getUncompressedBytes();
+        records += row.getHeader().getRecordCount();
+        next = row.getLastOffset() + 1;
+        batches.next();
+      }
+    }
+    var rows = new RowBatch();
+    runs.forEach(
+        (key, run) -> {
+          byte[] earlier = view.rows().get(key);
+          if (earlier != null) {
+            doomed.overruled(Latest.parse(earlier).offset(), run.firstBatch());
+          }
+          rows.put(key, run.latest().toBytes());
+        });
+    doomed.addTo(rows);
+    slot.write(rows.put(Keys.of(HEAD), index.toBuilder().setIndexedOffset(next).build()));
+    return read;
+  }
+
+  private static void gather(BatchRow row, Map<byte[], Run> runs, DoomedRecords.Writer doomed) {
+    long batch = row.getLastOffset();
+    for (var record = new RecordScanner(row); record.next(); ) {
+      // A record without a key is from before the topic was compacted, and stays.
+      if (record.hasKey()) {
+        var latest = new Latest(record.offset(), record.isTombstone());
+        runs.merge(
+            rowKey(record.key()),
+            new Run(batch, latest),
+            (earlier, later) -> {
+              doomed.overruled(earlier.latest().offset(), batch);
+              return new Run(earlier.firstBatch(), latest);
+            });
+        if (latest.tombstone()) {
+          doomed.tombstone(latest.offset(), batch);
+        }
+      }
+    }
+  }
+
+  /**
+   * Takes a step towards forgetting keys whose records are gone, once there may be enough of them
+   * to pay for reading all keys. Returns whether nothing is left to do.
+   */
+  public boolean sweep() {
+    return slot.exclusively(
+        () -> {
+          try (var view = new LogView(slot, entries)) {
+            return !view.head().getPolicy().getCompact() || sweep(view);
+          }
+        });
+  }
+
+  private boolean sweep(LogView view) {
+    LogHead log = view.head();
+    IndexHead.Builder index = headOf(view.rows()).toBuilder();
+    var rows = new RowBatch();
+    if (index.getSweepKey().isEmpty()) {
+      if (4 * (log.getDroppedRecords() - index.getSweptRecords()) <= log.getSums().getRecords()) {
+        return true;
+      }
+      index.setSweptRecords(log.getDroppedRecords()).setSweepKey(ByteString.copyFrom(Keys.of(KEY)));
+      DoomedRecords.clearBefore(log.getStartOffset(), rows);
+    }
+    try (RowCursor keys = view.rows().between(index.getSweepKey().toByteArray(), Keys.after(KEY))) {
+      for (int seen = 0; seen < STEP_RECORDS / 4 && keys.hasRow(); seen++, keys.next()) {
+        Latest latest = Latest.parse(keys.value());
+        if (latest.offset() < log.getStartOffset()
+            || (latest.tombstone() && latest.offset() < log.getCleaning().getPurgedEnd())) {
+          byte[] key = keys.key();
+          rows.delete(key).frees(Keys.of(KEY), Keys.after(KEY), key.length + Long.BYTES);
+        }
+      }
+      index.setSweepKey(keys.hasRow() ? ByteString.copyFrom(keys.key()) : ByteString.EMPTY);
+    }
+    slot.write(rows.put(Keys.of(HEAD), index.build()));
+    return false;
+  }
+
+  private static IndexHead headOf(RowView rows) {
+    return rows.find(Keys.of(HEAD), IndexHead.parser()).orElse(IndexHead.getDefaultInstance());
+  }
+
+  private static byte[] rowKey(ByteString key) {
+    ByteString name =
+        key.size() <= MAX_PLAIN_KEY_BYTES
+            ? key
+            : ByteString.copyFrom(Hashing.sha256().hashBytes(key.asReadOnlyByteBuffer()).asBytes());
+    var row = new byte[1 + name.size()];
+    row[0] = KEY;
+    name.copyTo(row, 1);
+    return row;
+  }
+}

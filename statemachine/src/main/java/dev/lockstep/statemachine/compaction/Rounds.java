@@ -1,0 +1,131 @@
+package dev.lockstep.statemachine.compaction;
+
+import static java.util.Comparator.comparingLong;
+
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Cleaning;
+import dev.lockstep.internal.state.Compact;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Membership;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.statemachine.batches.Ledger;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.store.RowBatch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * The replicated course of compaction: a round is requested, drafted on a snapshot, let through the
+ * gate, and run in steps. All of it is in the head, so any new leader can go on with it.
+ */
+public final class Rounds {
+  /** Beyond this, two passes become one, and the earlier one's tombstones stay a little longer. */
+  private static final int MAX_PASSES = 16;
+
+  private final LogHead.Builder head;
+  private final Ledger ledger;
+  private final Gate gate;
+
+  public Rounds(LogHead.Builder head, Ledger ledger, Gate gate) {
+    this.head = head;
+    this.ledger = ledger;
+    this.gate = gate;
+  }
+
+  public void request(long index, long timeMs) {
+    Cleaning.Builder cleaning = head.getCleaningBuilder();
+    if (!Schedule.isRequested(cleaning)) {
+      cleaning.setDueSinceMs(timeMs);
+    }
+    cleaning.setRequestedIndex(index);
+  }
+
+  /** The view is the snapshot's. A running round is left to run. */
+  public void draft(LogView view, Snapshot snapshot, long timeMs) {
+    if (head.getPolicy().getCompact() && !Schedule.isRunning(head.getCleaning())) {
+      head.getCleaningBuilder()
+          .setRound(
+              Round.newBuilder()
+                  .setSnapshot(snapshot)
+                  .setLimit(Schedule.limit(view, timeMs))
+                  .setPurgeBefore(Schedule.purgeBefore(view.head(), timeMs)));
+    }
+  }
+
+  /** Its steps so far stand. The request that it would have answered is open again. */
+  public void abandon() {
+    if (head.getCleaning().hasRound()) {
+      head.getCleaningBuilder().clearRound();
+    }
+  }
+
+  /** Why the step must be refused; empty if it may be taken. Every step passes the gate anew. */
+  public Optional<String> objection(Compact step, Membership membership) {
+    Cleaning cleaning = head.getCleaning();
+    if (!cleaning.hasRound()) {
+      return Optional.of("No round is drafted: it has ended, or was abandoned.");
+    }
+    Round round = cleaning.getRound();
+    if (step.getBeforeOffset() > round.getLimit()) {
+      return Optional.of("The step goes beyond the round's limit.");
+    }
+    return gate.objection(round.getSnapshot(), step.getAcknowledgementsList(), membership);
+  }
+
+  /** The view must be current, and its index must have reached the round's limit. */
+  public void take(LogView view, Compact command, long timeMs, RowBatch rows) {
+    Round round = head.getCleaning().getRound();
+    long before = Math.max(round.getNextOffset(), command.getBeforeOffset());
+    var step = new Step(view, round, before, rows);
+    ledger.rewrite(view, step.rewrites(), rows);
+    head.setDroppedRecords(head.getDroppedRecords() + step.purgedCount());
+
+    Cleaning.Builder cleaning = head.getCleaningBuilder();
+    cleaning
+        .setGapsEnd(Math.max(cleaning.getGapsEnd(), before))
+        .setPurgedEnd(Math.max(cleaning.getPurgedEnd(), step.purgedEnd()))
+        .setRound(
+            round.toBuilder()
+                .setNextOffset(before)
+                .clearAcknowledgements()
+                .addAllAcknowledgements(command.getAcknowledgementsList()));
+    if (before == round.getLimit()) {
+      end(view, round, timeMs);
+    }
+  }
+
+  private void end(LogView view, Round round, long timeMs) {
+    Cleaning.Builder cleaning = head.getCleaningBuilder();
+    var passes = new ArrayList<>(cleaning.getPassesList());
+    passes.removeIf(pass -> pass.getOffset() <= round.getPurgeBefore());
+    long cleanedBefore = cleaning.getCleanedOffset();
+    if (round.getLimit() > cleanedBefore && head.getTombstonesEnd() > cleanedBefore) {
+      passes.add(Cleaning.Pass.newBuilder().setOffset(round.getLimit()).setTimeMs(timeMs).build());
+    }
+    if (passes.size() > MAX_PASSES) {
+      passes.remove(closestToNext(passes));
+    }
+    cleaning
+        .clearPasses()
+        .addAllPasses(passes)
+        .setCleanedOffset(round.getLimit())
+        .setCleanedPosition(
+            view.batchFrom(round.getLimit())
+                .map(BatchRow::getPosition)
+                .orElse(head.getAppendedBytes()))
+        .setCompletedIndex(round.getSnapshot().getIndex())
+        .setDueSinceMs(timeMs)
+        .clearRound();
+  }
+
+  /** Reckoned from the pass before, so that no tombstone is put off again and again. */
+  private static int closestToNext(List<Cleaning.Pass> passes) {
+    return IntStream.range(1, passes.size() - 1)
+        .boxed()
+        .min(comparingLong(i -> passes.get(i + 1).getTimeMs() - passes.get(i - 1).getTimeMs()))
+        .orElseThrow();
+  }
+}

@@ -1,0 +1,98 @@
+package dev.lockstep.statemachine.compaction;
+
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.batches.Ledger;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.store.RowBatch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.LongStream;
+
+/**
+ * Removes a round's doomed records from one stretch of the log. Rounds go from low offsets to high,
+ * so a record never goes before those that it overrules.
+ */
+final class Step {
+  private final LogView view;
+  private final Round round;
+  private final List<Ledger.Rewrite> rewrites = new ArrayList<>();
+  private long purgedEnd;
+  private long purgedCount;
+
+  /** The view must be current, and its index must have reached the round's limit. */
+  Step(LogView view, Round round, long before, RowBatch rows) {
+    this.view = view;
+    this.round = round;
+    long[] doomed = gather(before, rows);
+    for (int next = 0; next < doomed.length; ) {
+      Optional<BatchRow> batch = view.batchFrom(doomed[next]);
+      if (batch.isEmpty()) {
+        break;
+      }
+      rewrite(batch.get(), doomed, next);
+      while (next < doomed.length && doomed[next] <= batch.get().getLastOffset()) {
+        next++;
+      }
+    }
+  }
+
+  List<Ledger.Rewrite> rewrites() {
+    return rewrites;
+  }
+
+  /** One more than the highest offset of a tombstone that was purged; 0 if none was. */
+  long purgedEnd() {
+    return purgedEnd;
+  }
+
+  long purgedCount() {
+    return purgedCount;
+  }
+
+  private long[] gather(long before, RowBatch rows) {
+    long from = RoundPlan.position(view.head(), round);
+    LongStream.Builder doomed = LongStream.builder();
+    for (long next = from; next < before; ) {
+      Optional<DoomedRecords.Window> found = DoomedRecords.windowFrom(view.rows(), round, next);
+      if (found.isEmpty() || found.get().first() >= before) {
+        break;
+      }
+      DoomedRecords.Window window = found.get();
+      window.between(from, before).forEach(doomed);
+      if (before >= Math.min(window.end(), round.getLimit())) {
+        DoomedRecords.forget(window, rows);
+      }
+      next = window.end();
+    }
+    return doomed.build().toArray();
+  }
+
+  /**
+   * Replicas' indexes differ in what they name that is gone, so that must leave a batch as it is.
+   */
+  private void rewrite(BatchRow batch, long[] doomed, int first) {
+    var survivors = new Survivors(batch);
+    boolean changed = false;
+    int next = first;
+    for (var record = new RecordScanner(view.resolve(batch)); record.next(); ) {
+      while (next < doomed.length && doomed[next] < record.offset()) {
+        next++;
+      }
+      if (next == doomed.length || doomed[next] != record.offset()) {
+        survivors.add(record);
+        continue;
+      }
+      changed = true;
+      if (record.isTombstone() && record.offset() < round.getPurgeBefore()) {
+        purgedEnd = record.offset() + 1;
+        purgedCount++;
+      }
+    }
+    if (changed) {
+      rewrites.add(new Ledger.Rewrite(batch, survivors.toBatches()));
+    }
+  }
+}

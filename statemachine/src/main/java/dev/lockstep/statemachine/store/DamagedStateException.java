@@ -1,0 +1,14 @@
+package dev.lockstep.statemachine.store;
+
+/** Stored bytes are not those that were written. A sound copy can mend this; a retry cannot. */
+public class DamagedStateException extends StorageException {
+  private static final long serialVersionUID = 1L;
+
+  public DamagedStateException(String message) {
+    super(message);
+  }
+
+  public DamagedStateException(String message, Throwable cause) {
+    super(message, cause);
+  }
+}

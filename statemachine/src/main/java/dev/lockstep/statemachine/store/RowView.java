@@ -1,0 +1,58 @@
+package dev.lockstep.statemachine.store;
+
+import com.google.protobuf.Parser;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.Snapshot;
+
+/** The rows of one slot as they were at one moment. Close its cursors before it. */
+public final class RowView implements AutoCloseable {
+  private final Database database;
+  private final long slot;
+  private final RocksDB rocks;
+  private final Snapshot snapshot;
+  private final ReadOptions options;
+
+  RowView(Database database, long slot) {
+    rocks = database.acquire();
+    this.database = database;
+    this.slot = slot;
+    snapshot = rocks.getSnapshot();
+    options = new ReadOptions().setSnapshot(snapshot);
+  }
+
+  public <T> Optional<T> find(byte[] key, Parser<T> parser) {
+    return Optional.ofNullable(get(key)).map(value -> RowCursor.parse(value, parser));
+  }
+
+  /** A cursor on the first row from one key up to, but not including, another. */
+  public RowCursor between(byte[] from, byte[] to) {
+    var cursor = new RowCursor(database, slot, Keys.inSlot(slot, to), snapshot);
+    cursor.seek(from);
+    return cursor;
+  }
+
+  /** A cursor on the rows of one kind, from the number on. */
+  public RowCursor from(char kind, long number) {
+    return between(Keys.of(kind, number), Keys.after(kind));
+  }
+
+  /** The value of one key, or null. RocksDB's multi-get would take an unreadable row for absent. */
+  public byte @Nullable [] get(byte[] key) {
+    try {
+      return rocks.get(options, Keys.inSlot(slot, key));
+    } catch (RocksDBException e) {
+      throw database.unreadable(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    options.close();
+    rocks.releaseSnapshot(snapshot);
+    database.release();
+  }
+}

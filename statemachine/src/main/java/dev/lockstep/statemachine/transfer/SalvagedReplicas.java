@@ -1,0 +1,40 @@
+package dev.lockstep.statemachine.transfer;
+
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.JournalReferences;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.replica.DamageMark;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.Salvage;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateStore;
+
+/** Works out what each replica has lost in a {@link Salvage}, and marks it for repair. */
+public final class SalvagedReplicas {
+  private SalvagedReplicas() {}
+
+  public static void mark(long group, Salvage salvage, StateStore store) {
+    if (!salvage.mayLack(group, Keys.of('A'), Keys.after(Keys.LAST_REPLICATED))) {
+      return;
+    }
+    char uses = JournalReferences.SEGMENT_USE;
+    boolean onlyBatchesOrIndex =
+        !salvage.mayLack(group, Keys.of(uses), Keys.of(BatchRows.BATCH))
+            && !salvage.mayLack(
+                group, Keys.after(BatchRows.BATCH), Keys.after(Keys.LAST_REPLICATED));
+    Slot slot = store.slot(group);
+    var rows = new RowBatch();
+    KeyIndex.clear(rows);
+    slot.write(rows);
+    if (!onlyBatchesOrIndex || DamageMark.of(slot).isEmpty()) {
+      DamageMark.set(
+          slot,
+          Damage.newBuilder()
+              .setKind(onlyBatchesOrIndex ? Damage.Kind.BYTES : Damage.Kind.ROWS_LOST)
+              .setDetail("Some of its rows were in a block of RocksDB's that failed its checksum.")
+              .build());
+    }
+  }
+}
