@@ -193,7 +193,7 @@ public final class LocalCluster implements AutoCloseable {
         .until(() -> describe(topic).get(partition).getLeader(), leader -> !leader.isEmpty());
   }
 
-  private String anyRunning() {
+  public String anyRunning() {
     return running.keySet().iterator().next();
   }
 

@@ -95,8 +95,7 @@ public final class Bench {
     for (int turn = 0; System.nanoTime() - end < 0; turn++) {
       Experiment load = loads.get(turn % loads.size());
       // The compiler learns from requests, not from bytes, so the floods get the smaller part.
-      runAndClear(
-          load, cluster, contender, plan.warmUp().dividedBy(load instanceof Throughput ? 50 : 2));
+      runAndClear(load, cluster, contender, plan.warmUp().dividedBy(load.floods() ? 50 : 2));
     }
   }
 

@@ -37,6 +37,7 @@ public record BenchPlan(
             new Throughput(Workload.BULK_1, 1, KIBIBYTE, false),
             new Throughput(Workload.BULK_12, 12, KIBIBYTE, wantsAny(reads)),
             new Throughput(Workload.BULK_100, 100, KIBIBYTE, false),
+            new Compaction(),
             new Stalls(/* ofLeader= */ false),
             new Stalls(/* ofLeader= */ true),
             new FreshCluster(wantsAny(idle)),
@@ -56,8 +57,7 @@ public record BenchPlan(
 
   /** About the most that one run will write. A machine faster than that ends its runs early. */
   public long expectedBytes() {
-    boolean floods =
-        experiments(Experiment.Needs.CLIENTS).stream().anyMatch(Throughput.class::isInstance);
+    boolean floods = experiments(Experiment.Needs.CLIENTS).stream().anyMatch(Experiment::floods);
     return Math.max(
         floods ? BRISK_BYTES_PER_SECOND * duration.toSeconds() : 0,
         wantsAny(new Growth().yields()) ? Growth.LARGE_BYTES + Growth.SMALL_BYTES : 0);

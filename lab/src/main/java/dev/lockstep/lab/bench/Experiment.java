@@ -37,6 +37,11 @@ interface Experiment {
 
   Needs needs();
 
+  /** Whether it writes as fast as it can. */
+  default boolean floods() {
+    return false;
+  }
+
   default boolean appliesTo(Contender contender) {
     return true;
   }

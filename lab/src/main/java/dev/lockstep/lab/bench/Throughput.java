@@ -1,5 +1,7 @@
 package dev.lockstep.lab.bench;
 
+import dev.lockstep.lab.bench.Experiment.Needs;
+import dev.lockstep.lab.bench.Experiment.Run;
 import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
@@ -31,6 +33,11 @@ record Throughput(Workload workload, int partitions, Values values, boolean time
   @Override
   public Needs needs() {
     return Needs.CLIENTS;
+  }
+
+  @Override
+  public boolean floods() {
+    return true;
   }
 
   @Override

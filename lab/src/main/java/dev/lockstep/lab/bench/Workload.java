@@ -16,6 +16,21 @@ public enum Workload {
   CONSUME_12(
       "consume-12", "MB/s", Target.atLeast(1), "Read 12 partitions that are not in the page cache"),
   CONSUME_12_WARM("consume-12-warm", "MB/s", null, "Read them again"),
+  COMPACTION(
+      "compaction",
+      "ms",
+      Target.atMost(2),
+      "Clean 10 million records over 1 million keys, on every replica"),
+  COMPACTION_P99_BEFORE(
+      "compaction-p99-before", "ms", null, "p99 to acknowledge on that topic, at 5,000 records/s"),
+  COMPACTION_P99("compaction-p99", "ms", null, "The same during the round"),
+  COMPACTION_SLOWDOWN(
+      "compaction-slowdown", "times", null, "The one over the other; Lockstep aims at 2 or less"),
+  COMPACTION_LOAD(
+      "compaction-load",
+      "records/s",
+      null,
+      "Filling that topic; Lockstep indexes each key as it comes"),
   FAILOVER("failover", "ms", Target.atMost(0.2), "Longest wait after a leader is killed or frozen"),
   FAILOVER_KILL("failover-kill", "ms", null, "Longest wait after SIGKILL of a leader"),
   FAILOVER_STOP("failover-stop", "ms", null, "Longest wait after SIGSTOP of a leader"),

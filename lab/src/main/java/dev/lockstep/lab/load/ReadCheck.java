@@ -13,11 +13,19 @@ public final class ReadCheck {
 
   private final Values values;
   private final long expected;
+  private final BitSet compactedAway;
   private final BitSet seen = new BitSet();
   private final long[] latest;
   private long count;
 
   ReadCheck(Values values, int partitions, long expected) {
+    this(values, partitions, expected, new BitSet());
+  }
+
+  ReadCheck(Values values, int partitions, long expected, BitSet compactedAway) {
+    this.compactedAway = compactedAway;
+    seen.or(compactedAway);
+    count = compactedAway.cardinality();
     this.values = values;
     this.expected = expected;
     latest = new long[partitions];
@@ -26,7 +34,12 @@ public final class ReadCheck {
 
   /** Reads the whole topic with a new consumer, and returns how long that took. */
   public static Duration readBack(Topic topic, Values values, long records) {
-    var check = new ReadCheck(values, topic.partitions(), records);
+    return readBack(topic, values, records, new BitSet());
+  }
+
+  /** The same, where the records with some sequence numbers must be gone. */
+  public static Duration readBack(Topic topic, Values values, long records, BitSet compactedAway) {
+    var check = new ReadCheck(values, topic.partitions(), records, compactedAway);
     try (Topic.Reader reader = topic.reader()) {
       long start = System.nanoTime();
       check.drain(reader, check::accept, Waiting.PATIENCE);
@@ -55,7 +68,8 @@ public final class ReadCheck {
       throw mismatch("partition " + partition + " holds a value that was not sent");
     }
     if (seen.get((int) sequence)) {
-      throw mismatch("record " + sequence + " came back twice");
+      String fault = compactedAway.get((int) sequence) ? "outlived compaction" : "came back twice";
+      throw mismatch("record " + sequence + " " + fault);
     }
     if (sequence < latest[partition]) {
       throw mismatch(

@@ -32,6 +32,12 @@ public final class Sender implements AutoCloseable {
   private long sent;
 
   public Sender(Topic topic, Goal goal, Values values) {
+    this(topic, goal, values, 0);
+  }
+
+  /** Goes on where another sender, which sent so many, has stopped. */
+  public Sender(Topic topic, Goal goal, Values values, long sent) {
+    this.sent = sent;
     this.topic = topic;
     this.values = values;
     writer = topic.writer(goal);
@@ -46,6 +52,14 @@ public final class Sender implements AutoCloseable {
   public void spread(int records) {
     for (int i = 0; i < records; i++) {
       send(Longs.toByteArray(sent), noteFailure);
+    }
+    flush();
+  }
+
+  /** Sends all the records as fast as the client takes them. They must be the topic's first. */
+  public void load(RepeatedKeys keys) {
+    while (sent < keys.records() && failure.get() == null) {
+      send(Longs.toByteArray(keys.keyOf((int) sent)), noteFailure);
     }
     flush();
   }

@@ -59,7 +59,7 @@ public record BenchReport(Results results, Map<String, Map<String, String>> cond
     for (List<String> row : rows) {
       table
           .append(
-              "%-19s %-12s %10s %12s %10s %7s  %-13s %s".formatted(row.toArray()).stripTrailing())
+              "%-22s %-12s %10s %12s %10s %7s  %-13s %s".formatted(row.toArray()).stripTrailing())
           .append('\n');
     }
     return table.toString();

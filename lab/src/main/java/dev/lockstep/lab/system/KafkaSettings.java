@@ -36,6 +36,8 @@ public final class KafkaSettings {
           .put("replica.fetch.response.max.bytes", "33554432")
           // A deleted topic's files go at once, and not in the middle of a later run.
           .put("log.segment.delete.delay.ms", "100")
+          // By default the cleaner would look for work only every 15 s.
+          .put("log.cleaner.backoff.ms", "200")
           .put("log.initial.task.delay.ms", "1000")
           .buildOrThrow();
 

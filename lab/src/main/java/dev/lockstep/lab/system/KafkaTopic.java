@@ -4,14 +4,23 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Futures;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;
+import java.io.IOException;
+import java.io.Reader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -20,6 +29,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
@@ -102,6 +112,61 @@ record KafkaTopic(
           return describe().stream()
               .allMatch(p -> p.leader() != null && p.isr().size() == REPLICAS);
         });
+  }
+
+  @Override
+  public void holdCompaction() {
+    alter(HOLD);
+  }
+
+  /** The cleaner leaves the active segment alone, so every broker must roll it. */
+  @Override
+  public void sealWith(Runnable writeOne) {
+    List<Long> before = brokers.stream().map(this::segmentCount).toList();
+    alter(Map.of("segment.ms", "1"));
+    Waiting.until(
+        "Kafka to roll its segments",
+        () -> {
+          writeOne.run();
+          return IntStream.range(0, brokers.size())
+              .allMatch(i -> segmentCount(brokers.get(i)) > before.get(i));
+        });
+    alter(Map.of("segment.ms", "86400000"));
+  }
+
+  private long segmentCount(NodeProcess broker) {
+    try (Stream<Path> files = Files.list(broker.data().resolve(name + "-0"))) {
+      return files.filter(file -> file.toString().endsWith(".log")).count();
+    } catch (IOException e) {
+      throw new LabException("Cannot list the segments of broker " + broker.name(), e);
+    }
+  }
+
+  /** Each broker cleans by itself, and says how far only in this file. */
+  @Override
+  public void compactTo(long offset) {
+    alter(RELEASE);
+    String prefix = name + " 0 ";
+    for (NodeProcess broker : brokers) {
+      Waiting.until(
+          "Kafka to compact",
+          () ->
+              Files.readAllLines(broker.data().resolve("cleaner-offset-checkpoint")).stream()
+                  .filter(line -> line.startsWith(prefix))
+                  .anyMatch(line -> Long.parseLong(line.substring(prefix.length())) >= offset));
+    }
+  }
+
+  private void alter(Map<String, String> settings) {
+    List<AlterConfigOp> changes =
+        settings.entrySet().stream()
+            .map(
+                s ->
+                    new AlterConfigOp(
+                        new ConfigEntry(s.getKey(), s.getValue()), AlterConfigOp.OpType.SET))
+            .toList();
+    var topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
+    Futures.getUnchecked(admin.incrementalAlterConfigs(Map.of(topic, changes)).all());
   }
 
   private List<TopicPartition> allPartitions() {

@@ -6,13 +6,16 @@ import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;
+import java.io.Reader;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A topic in Lockstep. */
@@ -110,6 +113,27 @@ record LockstepTopic(Lockstep client, String name, int partitions, List<NodeProc
               .flatMap(partition -> partition.replicas().stream())
               .allMatch(replica -> replica.inSync() && replica.lag().orElse(1) == 0);
         });
+  }
+
+  @Override
+  public void holdCompaction() {
+    client.admin().alterTopic(name, HOLD, Set.of());
+  }
+
+  /** A round takes in everything up to the end. */
+  @Override
+  public void sealWith(Runnable writeOne) {
+    writeOne.run();
+  }
+
+  @Override
+  public void compactTo(long offset) {
+    client.admin().alterTopic(name, RELEASE, Set.of());
+    Waiting.until(
+        "Lockstep to compact",
+        () ->
+            client.admin().describeTopic(name).partitions().get(0).compaction().cleanedOffset()
+                >= offset);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.lab.system;
 
+import com.google.common.collect.ImmutableMap;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -7,6 +8,12 @@ import org.jspecify.annotations.Nullable;
 /** A topic with three replicas, in either system. Closing it deletes it. */
 public interface Topic extends AutoCloseable {
   int REPLICAS = 3;
+
+  /** Both systems know these by the same names. */
+  ImmutableMap<String, String> HOLD =
+      ImmutableMap.of("cleanup.policy", "compact", "min.compaction.lag.ms", "86400000");
+
+  ImmutableMap<String, String> RELEASE = ImmutableMap.of("min.compaction.lag.ms", "0");
 
   /** The system's own Java producer: idempotent, and acknowledged by its safest usual rule. */
   interface Writer extends AutoCloseable {
@@ -49,6 +56,15 @@ public interface Topic extends AutoCloseable {
 
   /** Waits until each partition has a leader and every replica has everything. */
   void awaitReplicated();
+
+  /** Makes it a compacted topic in which no record is old enough to be compacted. */
+  void holdCompaction();
+
+  /** Makes all that is written so far eligible for compaction, with the help of one more record. */
+  void sealWith(Runnable writeOne);
+
+  /** Ends the hold, and waits until partition 0 is clean below the offset. */
+  void compactTo(long offset);
 
   @Override
   void close();

@@ -1,0 +1,69 @@
+package dev.lockstep.server.inspect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.internal.peer.Testimony;
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.internal.state.Snapshot;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class TallyTest {
+  private static final List<String> THREE = List.of("a", "b", "c");
+
+  @Test
+  void aMajorityOutvotesTheRest() {
+    var tally = new Tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
+
+    assertThat(tally.trusted()).containsExactly("b", "c");
+    assertThat(tally.dissenters()).containsExactly("a");
+  }
+
+  @Test
+  void twoOfFiveAreNoMajorityEvenAgainstOne() {
+    var tally =
+        new Tally(
+            List.of("a", "b", "c", "d", "e"),
+            Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
+
+    assertThat(tally.trusted()).isEmpty();
+    assertThat(tally.dissenters()).containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void aReplicaThatIsBehindContradictsNoOne() {
+    var tally = new Tally(THREE, Map.of("a", says(8, 1), "b", says(9, 2)));
+
+    assertThat(tally.trusted()).containsExactly("b");
+    assertThat(tally.dissenters()).isEmpty();
+  }
+
+  @Test
+  void aDisputedReplicaIsNotTrustedForBeingTheOnlyOneLeft() {
+    var tally = new Tally(THREE, Map.of("a", says(9, 1)));
+
+    assertThat(tally.with("a", damage(Damage.Kind.DISPUTED)).trusted()).isEmpty();
+    assertThat(tally.with("a", damage(Damage.Kind.BYTES)).trusted()).containsExactly("a");
+  }
+
+  @Test
+  void aReplicaThatWasOutvotedCannotForceATie() {
+    var tally =
+        new Tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2)))
+            .with("a", damage(Damage.Kind.OUTVOTED));
+
+    assertThat(tally.trusted()).containsExactly("b");
+    assertThat(tally.dissenters()).isEmpty();
+  }
+
+  private static Testimony says(long index, long digest) {
+    return Testimony.newBuilder()
+        .setSnapshot(Snapshot.newBuilder().setIndex(index).setDigest(digest))
+        .build();
+  }
+
+  private static Damage damage(Damage.Kind kind) {
+    return Damage.newBuilder().setKind(kind).build();
+  }
+}
