@@ -8,6 +8,7 @@ import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Ports;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.records.TopicPartition;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.junit.jupiter.api.AutoClose;
@@ -181,6 +182,47 @@ class CommandsIT {
   }
 
   @Test
+  void aKeyIsClaimedChangedAndLookedUp() {
+    Child create =
+        sandbox.run("topic create locks --set cleanup.policy=compact --set retention.ms=1d");
+    assertThat(create.succeeds().stderr()).contains("retention.ms has no effect");
+    String produce = "produce locks --key-separator = ";
+
+    feed(produce + "--if-key-absent", "door=ann\n").succeeds();
+    feed(produce + "--if-key-absent", "door=bob\n").failsWith(1, "not written", "1 failed");
+    feed(produce + "--if-key-offset 0", "door=cy\n").succeeds();
+    Child both = feed(produce + "--if-end-offset 2 --print-acks", "gate=di\n\nsafe=ed\n");
+    assertThat(both.succeeds().stdout())
+        .endsWith("{\"line\": 3, \"partition\": 0, \"offset\": 3}\n");
+    feed("produce locks", "no key\n").failsWith(1, "Line 1", "key", "1 failed");
+
+    assertThat(sandbox.run("get locks door").succeeds().stdout()).isEqualTo("cy\n");
+    assertThat(
+            sandbox
+                .run("get locks --base64 Z2F0ZQ== --json")
+                .succeeds()
+                .json()
+                .get("offset")
+                .asInt())
+        .isEqualTo(2);
+    sandbox.run("get locks shed").failsWith(1, "no key \"shed\"");
+  }
+
+  @Test
+  void aPartitionIsTrimmedOnlyWithConsent() {
+    createTopic("trimmed");
+    feed("produce trimmed", "a\nb\nc\n").succeeds();
+
+    sandbox.run("partition trim trimmed 0 --before 3").failsWith(1, "--yes");
+    sandbox.run("partition trim trimmed 0 --before 2 --yes").succeeds();
+
+    assertThat(contentOf("trimmed")).isEqualTo("c\n");
+    cluster.client().admin().trim(new TopicPartition("trimmed", 0), 3);
+    assertThat(contentOf("trimmed")).isEmpty();
+    sandbox.run("compact trimmed").failsWith(1, "cleanup.policy");
+  }
+
+  @Test
   void aDataDirectoryInUseIsRefused() {
     int base = Ports.freeBase();
     String ports = "--listen 127.0.0.1:%s --peer-listen 127.0.0.1:%s --http 127.0.0.1:%s";
@@ -192,6 +234,10 @@ class CommandsIT {
 
   private static void createTopic(String name) {
     cluster.client().admin().createTopic(NewTopic.named(name));
+  }
+
+  private static Child feed(String arguments, String input) {
+    return sandbox.start(arguments).type(input).endInput();
   }
 
   private static String contentOf(String topic) {

@@ -2,16 +2,21 @@ package dev.lockstep.cli.acceptance;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.consumer.Bookmark;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -82,6 +87,65 @@ class FailoverIT {
       assertThat(status.at("/partitions/0/failuresTolerated").asInt(-1)).isZero();
     } finally {
       cluster.start(followers);
+    }
+  }
+
+  @Test
+  void aKeyDeletedWhileAReplicaWasAwayStaysDeleted() {
+    Admin admin = cluster.client().admin();
+    var settings = Map.of("cleanup.policy", "compact", "delete.retention.ms", "100");
+    admin.createTopic(NewTopic.named("users").withSettings(settings));
+    String produce = "produce users --format jsonl";
+    String written = "{\"key\":\"K\",\"value\":\"1\"}\n{\"key\":\"L\",\"value\":\"2\"}\n";
+    sandbox.start(produce + " --acks all").type(written).endInput().succeeds();
+    Bookmark sawK = bookmarkAfterFirstRecord("users");
+    String away = followersOf("users").get(0);
+
+    cluster.node(away).kill();
+    try {
+      sandbox.start(produce).type("{\"key\":\"K\"}\n").endInput().succeeds();
+
+      // The wait itself lasts twenty times as long as a tombstone has to be kept.
+      sandbox.run("compact users --wait --timeout 2s").failsWith(1, "held by " + away);
+      JsonNode held = sandbox.run("topic describe users --json").succeeds().json();
+      assertThat(held.at("/partitions/0/compaction/blockedBy"))
+          .map(JsonNode::asText)
+          .containsExactly(away);
+      assertThat(held.at("/partitions/0/compaction/bytesHeld").asLong()).isPositive();
+      assertThat(sandbox.run("cluster status").succeeds().stdout())
+          .contains("partition 0 of \"users\" is held by " + away + " since");
+      assertThat(sandbox.run("consume users --until end --key-separator =").succeeds().stdout())
+          .isEqualTo("K=1\nL=2\nK=\n");
+      assertThat(sandbox.run("verify users").failsWith(1, "could not be checked").stdout())
+          .containsPattern(away + " +unchecked");
+    } finally {
+      cluster.start(List.of(away));
+    }
+
+    cluster.awaitInSync("users");
+    admin.transferLeader(sawK.partition(), away);
+    sandbox.run("get users K").failsWith(1, "no key \"K\"");
+    sandbox.run("compact users --wait --timeout 2m").succeeds();
+    for (String replica : cluster.names()) {
+      String consume = "consume users --until end --key-separator = --replica " + replica;
+      Sandbox.await("the tombstone to be purged on " + replica)
+          .pollInSameThread()
+          .until(() -> sandbox.run(consume).succeeds().stdout(), "L=2\n"::equals);
+    }
+    assertThat(sandbox.run("verify users --json").succeeds().json().findValuesAsText("finding"))
+        .containsExactly("sound", "sound", "sound");
+    try (Consumer late = cluster.client().consumer().build()) {
+      late.assign(List.of(sawK.partition()));
+      late.seek(sawK);
+      assertThatExceptionOfType(ResyncRequiredException.class)
+          .isThrownBy(() -> late.poll(Sandbox.PATIENCE));
+    }
+  }
+
+  private static Bookmark bookmarkAfterFirstRecord(String topic) {
+    try (Consumer consumer = cluster.client().consumer().maxPollRecords(1).build()) {
+      consumer.assign(consumer.partitionsOf(topic));
+      return consumer.bookmark(consumer.poll(Sandbox.PATIENCE).get(0).topicPartition());
     }
   }
 

@@ -47,7 +47,7 @@ public final class LongCall {
     }
   }
 
-  /** Any node would pass the call on, but each one in between is one more that can fail. */
+  /** Any node takes the call, so a partition without a leader can be asked about too. */
   private Node choose() {
     Node leader = routes.leader(partition);
     return leader == null || leader.isUnreachable() ? cluster.nodes().candidates().get(0) : leader;
