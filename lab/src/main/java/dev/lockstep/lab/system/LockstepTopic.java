@@ -25,7 +25,7 @@ record LockstepTopic(Lockstep client, String name, int partitions, List<NodeProc
   private static final int BUFFER_BYTES = 64 << 20;
   private static final Duration LINGER = Duration.ofMillis(10);
   private static final Duration SHORT_LINGER = Duration.ofMillis(5);
-  private static final int FETCH_BYTES = 2 << 20;
+  private static final int FETCH_BYTES = 3 << 20;
   private static final int POLL_RECORDS = 5000;
 
   static String describe(Goal goal) {

@@ -1,5 +1,7 @@
 package dev.lockstep.server.upkeep;
 
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+
 import com.google.common.collect.Maps;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.peer.Testimony;
@@ -22,6 +24,7 @@ import dev.lockstep.statemachine.compaction.Schedule;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -213,7 +216,10 @@ final class Compactor {
     if (cause instanceof DamagedStateException damage) {
       tools.health().report(replica.group(), damage);
     }
-    if (replica.isClosed() || !replica.leadership().isReady()) {
+    // A leader refuses proposals already while it hands over, and the next one goes on.
+    boolean handedOver =
+        cause instanceof ApiException refusal && refusal.reason() == REASON_NOT_LEADER;
+    if (handedOver || replica.isClosed() || !replica.leadership().isReady()) {
       return;
     }
     String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
