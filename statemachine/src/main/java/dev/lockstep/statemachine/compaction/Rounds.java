@@ -81,7 +81,7 @@ public final class Rounds {
     long before = Math.max(round.getNextOffset(), command.getBeforeOffset());
     var step = new Step(view, round, before, rows);
     ledger.rewrite(view, step.rewrites(), rows);
-    head.setDroppedRecords(head.getDroppedRecords() + step.purgedCount());
+    head.setDroppedRecords(head.getDroppedRecords() + step.droppedCount());
 
     Cleaning.Builder cleaning = head.getCleaningBuilder();
     cleaning

@@ -20,7 +20,7 @@ final class Step {
   private final Round round;
   private final List<Ledger.Rewrite> rewrites = new ArrayList<>();
   private long purgedEnd;
-  private long purgedCount;
+  private long droppedCount;
 
   /** The view must be current, and its index must have reached the round's limit. */
   Step(LogView view, Round round, long before, RowBatch rows) {
@@ -48,8 +48,9 @@ final class Step {
     return purgedEnd;
   }
 
-  long purgedCount() {
-    return purgedCount;
+  /** Records that went with nothing in their place. */
+  long droppedCount() {
+    return droppedCount;
   }
 
   private long[] gather(long before, RowBatch rows) {
@@ -77,7 +78,13 @@ final class Step {
     var survivors = new Survivors(batch);
     boolean changed = false;
     int next = first;
+    int trimmed = 0;
     for (var record = new RecordScanner(view.resolve(batch)); record.next(); ) {
+      // Kept, these could make a batch that ends below the start, where nothing looks for one.
+      if (record.offset() < view.head().getStartOffset()) {
+        trimmed++;
+        continue;
+      }
       while (next < doomed.length && doomed[next] < record.offset()) {
         next++;
       }
@@ -88,10 +95,11 @@ final class Step {
       changed = true;
       if (record.isTombstone() && record.offset() < round.getPurgeBefore()) {
         purgedEnd = record.offset() + 1;
-        purgedCount++;
+        droppedCount++;
       }
     }
     if (changed) {
+      droppedCount += trimmed;
       rewrites.add(new Ledger.Rewrite(batch, survivors.toBatches()));
     }
   }

@@ -33,6 +33,7 @@ import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import java.util.Optional;
 import java.util.Queue;
@@ -49,6 +50,7 @@ public final class PartitionLog extends ReplicaState {
   private static final Verdict DONE = Verdict.getDefaultInstance();
 
   private final Slot slot;
+  private final long generation;
   private final EntryStore entries;
   private final LogHead.Builder head;
   private final ProducerTable producers;
@@ -72,6 +74,7 @@ public final class PartitionLog extends ReplicaState {
     super(slot);
     this.slot = slot;
     this.entries = entries;
+    generation = slot.generation();
     try (var view = new LogView(slot, entries);
         RowCursor rows = slot.cursor()) {
       published = view.head();
@@ -89,8 +92,15 @@ public final class PartitionLog extends ReplicaState {
     return published;
   }
 
+  /** Throws {@link StateClosedException} once a transfer has begun to replace the rows. */
   public LogView view() {
-    return new LogView(slot, entries);
+    var view = new LogView(slot, entries);
+    // Checked afterwards, or a reader that was slow to get here could see half of a merge.
+    if (slot.generation() != generation) {
+      view.close();
+      throw new StateClosedException();
+    }
+    return view;
   }
 
   /** The log as it is now. Later entries do not show in the reader. */

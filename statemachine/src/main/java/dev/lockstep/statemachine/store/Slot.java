@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.store;
 
 import com.google.protobuf.ByteString;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
@@ -14,6 +15,7 @@ public final class Slot {
   /** Fair, so that background work which takes it step after step does not starve apply. */
   private final Lock writers = new ReentrantLock(/* fair= */ true);
 
+  private final AtomicLong generation = new AtomicLong();
   private volatile boolean dropped;
   private Garbage garbage = Garbage.NONE;
   private long garbageSeenBytes;
@@ -52,6 +54,16 @@ public final class Slot {
       garbage = garbage.plus(rows.garbage());
       database.noteRelease();
     }
+  }
+
+  /** Says that the rows are about to be replaced, in more than one write. */
+  public void beginGeneration() {
+    generation.incrementAndGet();
+  }
+
+  /** If it is the same after a view was made as before, no replacement has begun in between. */
+  public long generation() {
+    return generation.get();
   }
 
   /** For work that writes on the strength of what it has read. It may nest. */

@@ -70,6 +70,7 @@ final class Merge {
     boolean repair = intent().orElseThrow().getRepair();
     target.exclusively(
         () -> {
+          target.beginGeneration();
           try (var wanted = new LogView(staging, entries);
               var smallRows = new LocalSource(staging, entries, damage -> {})) {
             dropStrayBatches();

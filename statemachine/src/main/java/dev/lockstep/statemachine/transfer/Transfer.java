@@ -113,8 +113,9 @@ public final class Transfer {
       new Merge(staging, own, entries).begin(repair).finish();
       store.discardStaging(group);
     } else {
-      new Merge(staging, staging, entries).dropStrayBatches();
+      // The marks go first: after a crash, none may vouch for batches that were dropped.
       staging.write(new RowBatch().deleteAll(FETCHED));
+      new Merge(staging, staging, entries).dropStrayBatches();
       store.promoteStaging(group);
     }
   }
