@@ -1,0 +1,90 @@
+package dev.lockstep.statemachine.simulation;
+
+import static dev.lockstep.statemachine.simulation.Promise.DIGESTS_MATCH_WHAT_IS_STORED;
+import static dev.lockstep.statemachine.simulation.Promise.REFERENCES_ARE_ACCOUNTED_FOR;
+
+import com.google.common.hash.HashCode;
+import com.google.common.hash.Hasher;
+import com.google.common.hash.Hashing;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.internal.state.Sums;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.Digests;
+import dev.lockstep.statemachine.batches.JournalReferences;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.batches.StoredRecords;
+import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowCursor;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Reads out what a member stores, and checks that it agrees with itself. */
+final class Contents {
+  /** The hash is of the rows themselves, so that it does not rest on the digest being right. */
+  record Fingerprint(Snapshot snapshot, HashCode rows) {}
+
+  private Contents() {}
+
+  static Fingerprint fingerprint(Node node) {
+    Hasher hasher = Hashing.murmur3_128().newHasher();
+    Sums sums = Digests.NOTHING;
+    var referred = new HashMap<Integer, Long>();
+    var references = new JournalReferences(node.slot(), node.journal);
+    try (LogView view = node.log().view();
+        RowCursor rows =
+            view.rows().between(Keys.of(Keys.FIRST_REPLICATED), Keys.after(Keys.LAST_REPLICATED))) {
+      for (; rows.hasRow(); rows.next()) {
+        hasher.putBytes(rows.key());
+        if (rows.hasRowOf(BatchRows.BATCH)) {
+          BatchRow row = rows.value(BatchRow.parser());
+          references.tally(row, referred);
+          sums = Digests.plus(sums, Digests.of(row));
+          // Resolving checks the bytes against the checksum, which is hashed in their place.
+          hasher.putBytes(view.resolve(row).toBuilder().clearLocation().build().toByteArray());
+        } else {
+          hasher.putBytes(rows.value());
+        }
+      }
+      DIGESTS_MATCH_WHAT_IS_STORED.checkEqual(view.head().getSums(), sums, "the head's sum");
+      view.checkRangesAddUp();
+      checkAccounts(node.accounts(), referred);
+      return new Fingerprint(view.snapshot(), hasher.hash());
+    }
+  }
+
+  private static void checkAccounts(Map<Integer, Long> accounts, Map<Integer, Long> referred) {
+    referred.forEach(
+        (segment, bytes) ->
+            REFERENCES_ARE_ACCOUNTED_FOR.check(
+                accounts.getOrDefault(segment, 0L) >= bytes, "%s for %s", accounts, referred));
+  }
+
+  /** All that a reader would get. */
+  static List<Record> records(Node node) {
+    try (LogReader reader = node.log().reader()) {
+      return recordsOf(reader.read(reader.startOffset(), Integer.MAX_VALUE), reader.startOffset());
+    }
+  }
+
+  static List<Record> recordsOf(LogReader.Page page, long from) {
+    var records = new ArrayList<Record>();
+    page.batches().forEach(batch -> StoredRecords.decode(batch).forEach(records::add));
+    records.removeIf(record -> record.getOffset() < from);
+    return records;
+  }
+
+  static int countRows(Node node, char kind) {
+    int count = 0;
+    try (RowCursor rows = node.slot().cursor()) {
+      for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {
+        count++;
+      }
+    }
+    return count;
+  }
+}

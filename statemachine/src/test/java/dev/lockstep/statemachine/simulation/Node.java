@@ -1,0 +1,163 @@
+package dev.lockstep.statemachine.simulation;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.Acknowledgement;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Range;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.JournalReferences;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.RoundPlan;
+import dev.lockstep.statemachine.partition.GatedLogs;
+import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.transfer.LocalSource;
+import dev.lockstep.statemachine.transfer.Transfer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** One member: a real log in a real store, and what a server does to them. */
+final class Node implements AutoCloseable {
+  static final long GROUP = 1;
+
+  /** So large that RocksDB never flushes by itself, and the seed decides what a crash loses. */
+  private static final long MEMORY_BYTES = 512 << 20;
+
+  final String name;
+  final MemoryJournal journal;
+  private final Path directory;
+  private final Gate gate;
+  private StateStore store;
+  private PartitionLog log;
+
+  Node(String name, Path root, List<Entry> entries, Gate gate) {
+    this.name = name;
+    this.gate = gate;
+    directory = root.resolve(name);
+    journal = new MemoryJournal(entries);
+    start();
+  }
+
+  private void start() {
+    store = StateStore.open(directory, name, MEMORY_BYTES, failure -> {});
+    Transfer.finishInterrupted(store, GROUP, journal);
+    reopen();
+  }
+
+  private void reopen() {
+    log = GatedLogs.open(slot(), journal, gate);
+  }
+
+  PartitionLog log() {
+    return log;
+  }
+
+  Slot slot() {
+    return store.slot(GROUP);
+  }
+
+  long applied() {
+    return log.progress().getIndex();
+  }
+
+  void flush() {
+    store.flush();
+  }
+
+  /** Loses what was not flushed. */
+  void crash() {
+    journal.onPin(() -> {});
+    store.close();
+    start();
+  }
+
+  void dropIndex() {
+    var rows = new RowBatch();
+    KeyIndex.clear(rows);
+    slot().write(rows);
+  }
+
+  /** Empty unless the member holds the snapshot. */
+  Optional<Acknowledgement> acknowledge(Round round) {
+    log.index().catchUp();
+    try (LogView view = log.view()) {
+      Optional<Range> range = RoundPlan.nextRangeInvolved(view, round, 0);
+      while (range.isPresent()) {
+        view.readBack(range.get());
+        range = RoundPlan.nextRangeInvolved(view, round, range.get().getLastOffset() + 1);
+      }
+    }
+    flush();
+    return log.snapshotAt(round.getSnapshot().getIndex())
+        .map(held -> Acknowledgement.newBuilder().setMember(name).setSnapshot(held).build());
+  }
+
+  /** Gives up every segment whose entries are all applied. Returns whether any was in use. */
+  boolean reclaimJournal() {
+    int open = (int) (applied() + 1) / MemoryJournal.ENTRIES_PER_SEGMENT;
+    var references = new JournalReferences(slot(), journal);
+    List<Integer> used = accounts().keySet().stream().filter(segment -> segment < open).toList();
+    used.forEach(references::copyOutOf);
+    flush();
+    IntStream.range(0, open).forEach(journal::reclaim);
+    return !used.isEmpty();
+  }
+
+  /** The bytes that the member believes it refers to, by segment. */
+  Map<Integer, Long> accounts() {
+    var accounts = new TreeMap<Integer, Long>();
+    new JournalReferences(slot(), journal).addLiveBytes(0, accounts);
+    return accounts;
+  }
+
+  /** Changes a stored batch's bytes, or loses its row. */
+  void damage(long offset, boolean lose) {
+    try (LogView view = log.view()) {
+      view.batchFrom(offset)
+          .ifPresent(
+              row -> {
+                byte[] key = BatchRows.keyAt(row.getLastOffset());
+                BatchRow changed = row.toBuilder().setPayload(ByteString.copyFromUtf8("?")).build();
+                slot().write(lose ? new RowBatch().delete(key) : new RowBatch().put(key, changed));
+              });
+    }
+  }
+
+  /** Damage at the source shows in what it sends. */
+  LocalSource asSource() {
+    return new LocalSource(slot(), journal, damage -> {});
+  }
+
+  Transfer beginTransfer(boolean repair) {
+    return new Transfer(store, GROUP, journal, repair);
+  }
+
+  void install(Transfer transfer) {
+    transfer.install();
+    reopen();
+  }
+
+  /** Returns the bytes of the batches that were fetched. */
+  long takeStateOf(Node other, boolean repair) {
+    Transfer transfer = beginTransfer(repair);
+    try (LocalSource source = other.asSource()) {
+      long fetched = transfer.stage(source);
+      install(transfer);
+      return fetched;
+    }
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}

@@ -1,0 +1,175 @@
+package dev.lockstep.statemachine.simulation;
+
+import static dev.lockstep.statemachine.simulation.Promise.GARBAGE_GOES_IN_THE_END;
+import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
+import static dev.lockstep.statemachine.simulation.Requests.compacted;
+import static dev.lockstep.statemachine.simulation.Requests.expire;
+import static dev.lockstep.statemachine.simulation.Requests.takeSnapshot;
+import static dev.lockstep.statemachine.simulation.Requests.trim;
+
+import com.google.common.collect.Multiset;
+import com.google.common.hash.Hashing;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.Schedule;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** One run: random events, each followed by the checks, and then calm until all is clean. */
+final class Simulation {
+  private static final int EVENTS = 400;
+
+  private final Random random;
+  private final Group group;
+  private final Multiset<Sight> seen;
+  private final Workload workload;
+  private final List<TableReader> readers;
+
+  /** Each event is here as many times as it is likely. */
+  private final List<Runnable> events = new ArrayList<>();
+
+  private Simulation(Random random, Group group, Multiset<Sight> seen) {
+    this.random = random;
+    this.group = group;
+    this.seen = seen;
+    workload = new Workload(random, group);
+    readers = Stream.generate(() -> new TableReader(group.auditor.history)).limit(4).toList();
+    var leader = new Leader(random, group, seen);
+    var mishaps = new Mishaps(random, group, seen);
+
+    event(20, this::write);
+    event(16, leader::advanceRound);
+    event(2, leader::cheat);
+    event(1, leader::changeMembers);
+    event(1, this::changeLeader);
+    event(2, () -> group.setPolicy(workload.nextPolicy()));
+    event(1, () -> group.commit(takeSnapshot(random.nextBoolean())));
+    event(2, this::expireOldBatches);
+    event(2, this::trimSome);
+    event(14, () -> read(pick(readers), pick(group.nodes())));
+    event(10, () -> applySome(pick(group.nodes())));
+    memberEvent(8, mishaps::tendIndex);
+    memberEvent(2, mishaps::crash);
+    memberEvent(5, mishaps::transfer);
+    memberEvent(1, mishaps::repair);
+    memberEvent(1, mishaps::reclaim);
+  }
+
+  static void run(long seed, Path directory, Gate gate, Multiset<Sight> seen) {
+    try (var group = new Group(directory, gate, "a", "b", "c")) {
+      // Neighbouring seeds would otherwise make the same first choices.
+      var random = new Random(Hashing.murmur3_128().hashLong(seed).asLong());
+      new Simulation(random, group, seen).play();
+    } catch (AssertionError | RuntimeException e) {
+      throw new AssertionError("Repeat with -Dseed=%s. %s".formatted(seed, e.getMessage()), e);
+    }
+  }
+
+  private void play() {
+    group.setPolicy(workload.nextPolicy().setCompact(true));
+    for (int i = 0; i < EVENTS; i++) {
+      group.pass(random.nextInt(100));
+      pick(events).run();
+    }
+    settle();
+  }
+
+  private void event(int weight, Runnable event) {
+    events.addAll(Collections.nCopies(weight, event));
+  }
+
+  private void memberEvent(int weight, Consumer<Node> event) {
+    event(
+        weight,
+        () -> {
+          Node node = pick(group.nodes());
+          event.accept(node);
+          group.check(node);
+        });
+  }
+
+  private void write() {
+    boolean wasOpen = group.head().hasOpenRange();
+    group.commit(workload.nextEntry());
+    seen.add(Sight.RANGE_CLOSED, wasOpen && !group.head().hasOpenRange() ? 1 : 0);
+  }
+
+  /** The new one's clock may be behind. */
+  private void changeLeader() {
+    group.pass(-random.nextInt(1000));
+    group.changeLeader();
+  }
+
+  private void expireOldBatches() {
+    long start = group.head().getStartOffset();
+    group.commit(expire());
+    seen.add(Sight.EXPIRED, group.head().getStartOffset() > start ? 1 : 0);
+  }
+
+  /** Mostly a little, so that old records live long enough to matter. */
+  private void trimSome() {
+    long stored = group.head().getEndOffset() - group.head().getStartOffset();
+    long most = random.nextInt(4) == 0 ? stored + 1 : stored / 8;
+    group.commit(trim(group.head().getStartOffset() + random.nextLong(-1, most + 1)));
+  }
+
+  private void applySome(Node node) {
+    group.applyUpTo(node, random.nextLong(node.applied(), group.lastIndex() + 1));
+  }
+
+  private void read(TableReader reader, Node node) {
+    switch (reader.readFrom(node, 1 << random.nextInt(24))) {
+      case PROVED_RIGHT -> seen.add(Sight.READER_PROVED_RIGHT);
+      case REPLICA_BEHIND -> seen.add(Sight.READER_MET_REPLICA_BEHIND);
+      case TOLD_TO_RESYNC -> seen.add(Sight.READER_TOLD_TO_RESYNC);
+      case READ, OVERTAKEN_BY_RETENTION -> {}
+    }
+  }
+
+  /** Only rounds that fall due by themselves are run, and they must stop falling due. */
+  private void settle() {
+    group.setPolicy(compacted().setDeleteRetentionMs(1000).setMaxLagMs(1000));
+    for (int rounds = 0; dueAtMs() != Long.MAX_VALUE; rounds++) {
+      GARBAGE_GOES_IN_THE_END.check(rounds < 3, "rounds keep falling due");
+      group.pass(1_000_000);
+      group.runRound();
+    }
+    for (Record record : Contents.records(group.witness)) {
+      boolean live =
+          record.hasValue() && group.auditor.history.successorOf(record.getOffset()).isEmpty();
+      GARBAGE_GOES_IN_THE_END.check(live || !record.hasKey(), "%s is left", record.getOffset());
+    }
+    for (Node node : group.nodes()) {
+      group.catchUp(node);
+      node.log().index().catchUp();
+      group.check(node);
+    }
+    readers.forEach(this::finishReading);
+  }
+
+  /** It may be told to begin again, but only once. */
+  private void finishReading(TableReader reader) {
+    Supplier<TableReader.Result> read =
+        () -> reader.readFrom(pick(group.nodes()), Integer.MAX_VALUE);
+    READER_IS_RIGHT_OR_TOLD.check(
+        Stream.generate(read).limit(2).anyMatch(TableReader.Result.PROVED_RIGHT::equals),
+        "a reader cannot reach the end");
+  }
+
+  private long dueAtMs() {
+    try (LogView view = group.witness.log().view()) {
+      return Schedule.dueAtMs(view);
+    }
+  }
+
+  private <T> T pick(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+}

@@ -1,0 +1,91 @@
+package dev.lockstep.statemachine.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.EnumMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import dev.lockstep.statemachine.compaction.Gate;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** {@code -Dseed=N} repeats one run, and {@code -Dseeds=N} makes so many from there. */
+class SimulationTest {
+  @TempDir Path root;
+
+  private final Multiset<Sight> seen = EnumMultiset.create(Sight.class);
+
+  @Test
+  void everyPromiseHoldsThroughRandomEvents() throws IOException {
+    long first = Long.getLong("seed", new Random().nextInt(1 << 30));
+    int runs = Integer.getInteger("seeds", Long.getLong("seed") == null ? 2 : 1);
+    System.out.printf("Simulating %s runs from seed %s%n", runs, first);
+    for (long seed = first; seed < first + runs; seed++) {
+      run(seed, Gate.EVERY_MEMBER);
+    }
+    System.out.println(seen);
+
+    assertThat(seen).contains(Sight.ROUND_ENDED);
+  }
+
+  /** The seeds are fixed, because chance could leave out something rare. */
+  @Test
+  void runsComeUponAllThatTheyAreMeantTo() throws IOException {
+    for (long seed = 1; seed <= 3; seed++) {
+      run(seed, Gate.EVERY_MEMBER);
+    }
+
+    assertThat(seen.elementSet()).containsExactlyInAnyOrder(Sight.values());
+  }
+
+  @Test
+  void aGateThatSettlesForAMajorityIsNoticed() {
+    assertNoticed(
+        (snapshot, given, membership) -> {
+          long agreeing = given.stream().filter(a -> a.getSnapshot().equals(snapshot)).count();
+          return Gate.EVERY_MEMBER
+              .objection(snapshot, given, membership)
+              .filter(objection -> 2 * agreeing <= Gate.members(membership).size());
+        });
+  }
+
+  @Test
+  void aGateThatIgnoresWhatWasAcknowledgedIsNoticed() {
+    assertNoticed(
+        (snapshot, given, membership) ->
+            Gate.EVERY_MEMBER.objection(
+                snapshot,
+                given.stream().map(a -> a.toBuilder().setSnapshot(snapshot).build()).toList(),
+                membership));
+  }
+
+  @Test
+  void aGateThatForgetsDepartingMembersIsNoticed() {
+    assertNoticed(
+        (snapshot, given, membership) ->
+            Gate.EVERY_MEMBER.objection(
+                snapshot, given, membership.toBuilder().clearOldVoters().build()));
+  }
+
+  private void assertNoticed(Gate broken) {
+    assertThatThrownBy(
+            () -> {
+              for (long seed = 1; seed <= 20; seed++) {
+                run(seed, broken);
+              }
+            })
+        .hasMessageContainingAll("-Dseed=", Promise.NOTHING_PASSES_THE_GATE_EARLY.name());
+  }
+
+  private void run(long seed, Gate gate) throws IOException {
+    Path directory = Files.createDirectory(root.resolve("seed-" + seed));
+    Simulation.run(seed, directory, gate, seen);
+    MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
+  }
+}

@@ -1,0 +1,40 @@
+package dev.lockstep.statemachine.simulation;
+
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.store.RowCursor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A group of three for narrated tests. The simulation's checks run on all that it does. */
+abstract class Story {
+  Group group;
+
+  @BeforeEach
+  void found(@TempDir Path root) {
+    group = new Group(root, Gate.EVERY_MEMBER, "a", "b", "c");
+  }
+
+  @AfterEach
+  void close() {
+    group.close();
+  }
+
+  List<Long> offsets() {
+    return Contents.records(group.witness).stream().map(Record::getOffset).toList();
+  }
+
+  List<BatchRow> batches() {
+    var batches = new ArrayList<BatchRow>();
+    try (RowCursor rows = group.witness.slot().cursor()) {
+      rows.forEach(BatchRows.BATCH, BatchRow.parser(), batches::add);
+    }
+    return batches;
+  }
+}

@@ -1,0 +1,90 @@
+package dev.lockstep.statemachine.simulation;
+
+import static dev.lockstep.statemachine.simulation.Promise.FRESH_READER_IS_SERVED;
+import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.statemachine.partition.LogReader;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** Keeps the partition as a map, taking each page from whichever replica it is given. */
+final class TableReader {
+  enum Result {
+    READ,
+    PROVED_RIGHT,
+    REPLICA_BEHIND,
+    OVERTAKEN_BY_RETENTION,
+    TOLD_TO_RESYNC
+  }
+
+  private final History history;
+  private final Map<ByteString, Long> offsets = new HashMap<>();
+  private Optional<Cursor> cursor = Optional.empty();
+  private long firstOffset;
+  private long next;
+
+  /** A record that it skipped may have gone on account of any other below this. */
+  private long highestEndSeen;
+
+  TableReader(History history) {
+    this.history = history;
+  }
+
+  Result readFrom(Node node, int maxBytes) {
+    try (LogReader reader = node.log().reader()) {
+      if (cursor.isEmpty()) {
+        begin(reader);
+      }
+      if (next < reader.startOffset()) {
+        cursor = Optional.empty();
+        return Result.OVERTAKEN_BY_RETENTION;
+      }
+      if (!reader.hasReached(cursor.orElseThrow()) || next > reader.endOffset()) {
+        return Result.REPLICA_BEHIND;
+      }
+      if (reader.mayHaveMissedDelete(next, cursor.orElseThrow())) {
+        cursor = Optional.empty();
+        return Result.TOLD_TO_RESYNC;
+      }
+      take(reader.read(next, maxBytes));
+      highestEndSeen = Math.max(highestEndSeen, reader.endOffset());
+      return next < highestEndSeen ? Result.READ : prove();
+    }
+  }
+
+  private void begin(LogReader reader) {
+    Cursor fresh = reader.newCursor();
+    cursor = Optional.of(fresh);
+    offsets.clear();
+    next = reader.startOffset();
+    highestEndSeen = 0;
+    firstOffset = next;
+    FRESH_READER_IS_SERVED.check(
+        reader.hasReached(fresh) && !reader.mayHaveMissedDelete(next, fresh), "refused %s", fresh);
+  }
+
+  private void take(LogReader.Page page) {
+    for (Record record : Contents.recordsOf(page, next)) {
+      if (record.hasKey() && record.hasValue()) {
+        offsets.put(record.getKey(), record.getOffset());
+      } else if (record.hasKey()) {
+        offsets.remove(record.getKey());
+      }
+    }
+    next = page.nextOffset();
+  }
+
+  private Result prove() {
+    for (ByteString key : history.keys()) {
+      Optional<Long> expected = history.valueOf(key, firstOffset, next).map(Record::getOffset);
+      Optional<Long> held = Optional.ofNullable(offsets.get(key));
+      READER_IS_RIGHT_OR_TOLD.check(
+          held.equals(expected), "%s is at %s, not %s", key.toStringUtf8(), held, expected);
+    }
+    return Result.PROVED_RIGHT;
+  }
+}

@@ -1,0 +1,116 @@
+package dev.lockstep.statemachine.simulation;
+
+import static dev.lockstep.statemachine.simulation.Requests.append;
+import static dev.lockstep.statemachine.simulation.Requests.put;
+import static dev.lockstep.statemachine.simulation.Requests.trim;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.transfer.LocalSource;
+import dev.lockstep.statemachine.transfer.Transfer;
+import java.util.Collections;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class TransferTest extends Story {
+  private static final int BATCHES_PER_RANGE = 1024;
+  private static final Request BATCH = append(put("k", "v"));
+  private static final long RANGE_BYTES = (long) BATCHES_PER_RANGE * BATCH.payload().size();
+
+  private Node behind;
+
+  @BeforeEach
+  void pickMember() {
+    behind = group.node("c");
+  }
+
+  @Test
+  void onlyTheRangesThatDifferAreFetched() {
+    appendRanges(2);
+    group.catchUp(behind);
+    appendRanges(1);
+
+    assertThat(behind.takeStateOf(group.witness, /* repair= */ false)).isEqualTo(RANGE_BYTES);
+    assertCaughtUp();
+  }
+
+  @Test
+  void aTransferResumesAfterARestart() {
+    appendRanges(3);
+    try (LocalSource source = group.witness.asSource()) {
+      Transfer first = behind.beginTransfer(/* repair= */ false);
+      assertThat(Fuse.cutsShort(() -> first.stage(new Fuse(2).before(source)))).isTrue();
+    }
+    behind.flush();
+    behind.crash();
+
+    assertThat(behind.takeStateOf(group.witness, /* repair= */ false)).isEqualTo(RANGE_BYTES);
+    assertCaughtUp();
+  }
+
+  @Test
+  void twoMembersDamagedInOneRangeMendEachOther() {
+    appendRanges(2);
+    Node other = group.node("b");
+    group.nodes().forEach(group::catchUp);
+    behind.damage(10, /* lose= */ false);
+    other.damage(20, /* lose= */ false);
+
+    assertThat(behind.takeStateOf(other, /* repair= */ true)).isEqualTo(RANGE_BYTES);
+    assertCaughtUp();
+  }
+
+  @Test
+  void aLogFromBeforeAMergeShowsNoneOfIt() {
+    appendRanges(1);
+    group.catchUp(behind);
+    appendRanges(1);
+    Transfer transfer = staged(group.witness);
+    PartitionLog old = behind.log();
+
+    behind.journal.onPin(new Fuse(4));
+    assertThat(Fuse.cutsShort(transfer::install)).isTrue();
+    behind.journal.onPin(() -> {});
+
+    assertThatThrownBy(() -> old.reader().close()).isInstanceOf(StateClosedException.class);
+  }
+
+  @Test
+  void rangesThatAnInstallDiscardedAreFetchedAgain() {
+    appendRanges(2);
+    Node older = group.node("b");
+    group.catchUp(older);
+    staged(older);
+    group.commit(trim(BATCHES_PER_RANGE));
+    Transfer transfer = staged(group.witness);
+
+    // By then the first range is gone from the staging slot.
+    behind.journal.onPin(new Fuse(2));
+    assertThat(Fuse.cutsShort(transfer::install)).isTrue();
+    behind.flush();
+    behind.crash();
+    behind.takeStateOf(older, /* repair= */ false);
+
+    group.check(behind);
+    assertThat(Contents.records(behind)).hasSize(2 * BATCHES_PER_RANGE);
+  }
+
+  private void appendRanges(int count) {
+    group.commit(Collections.nCopies(count * BATCHES_PER_RANGE, BATCH));
+  }
+
+  private Transfer staged(Node other) {
+    Transfer transfer = behind.beginTransfer(/* repair= */ false);
+    try (LocalSource source = other.asSource()) {
+      transfer.stage(source);
+    }
+    return transfer;
+  }
+
+  private void assertCaughtUp() {
+    assertThat(behind.applied()).isEqualTo(group.lastIndex());
+    group.check(behind);
+  }
+}
