@@ -39,7 +39,6 @@ final class StateDirectory {
   private final long memoryBytes;
   private final Path copy;
   private final Path damaged;
-  private final Path discarded;
 
   StateDirectory(DataDirectory directory, Journal journal, Disk disk, long memoryBytes) {
     this.directory = directory;
@@ -48,7 +47,6 @@ final class StateDirectory {
     this.memoryBytes = memoryBytes;
     copy = directory.root().resolve("state.salvaged");
     damaged = directory.root().resolve("state.damaged");
-    discarded = directory.root().resolve("state.discarded");
   }
 
   /** Salvages first if the state is known to be corrupt, or turns out to be. */
@@ -112,10 +110,21 @@ final class StateDirectory {
       store.flush();
     }
     disk.syncDirectory(directory.root());
-    // Only the first is kept: a later one has nothing readable that its copy lacks.
-    disk.rename(state, Files.exists(damaged) ? discarded : damaged);
-    disk.syncDirectory(directory.root());
+    setAside(state);
     finishSalvage();
+  }
+
+  /** Beside any earlier one: a state that does not open has tables that its copy wholly lacks. */
+  private void setAside(Path state) throws IOException {
+    Files.createDirectories(damaged);
+    disk.syncDirectory(directory.root());
+    int number = 1;
+    while (Files.exists(damaged.resolve(Integer.toString(number)))) {
+      number++;
+    }
+    disk.rename(state, damaged.resolve(Integer.toString(number)));
+    disk.syncDirectory(damaged);
+    disk.syncDirectory(directory.root());
   }
 
   /** The copy is whole once the state has been moved aside; before that it is worth nothing. */
@@ -126,10 +135,9 @@ final class StateDirectory {
       disk.syncDirectory(directory.root());
     }
     delete(copy);
-    delete(discarded);
   }
 
-  /** The damaged state is kept for as long as any replica might turn out to need it. */
+  /** Damaged states are kept for as long as any replica might turn out to need them. */
   Loop discardDamagedOnceMended(Health health) {
     var loop =
         new Loop(
