@@ -17,6 +17,7 @@ import java.net.SocketException;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -32,6 +33,7 @@ final class Cables implements AutoCloseable {
   private final Set<Way> cut = ConcurrentHashMap.newKeySet();
   private final Set<Cable> cables = ConcurrentHashMap.newKeySet();
   private final Map<String, Long> downloadLimits = new ConcurrentHashMap<>();
+  private final Map<String, Long> downloads = new ConcurrentHashMap<>();
 
   Cables(Tuning tuning) {
     cluster =
@@ -72,6 +74,11 @@ final class Cables implements AutoCloseable {
   /** A connection that the node has dialled freezes once it has brought so many bytes. */
   void limitDownloads(String node, long bytes) {
     downloadLimits.put(node, bytes);
+  }
+
+  /** What the connections that the node has dialled have brought it since the last call. */
+  long takeDownloadedBytes(String node) {
+    return Objects.requireNonNullElse(downloads.remove(node), 0L);
   }
 
   boolean hasStalledDownload() {
@@ -149,6 +156,7 @@ final class Cables implements AutoCloseable {
         public int read(byte[] bytes, int offset, int length) throws IOException {
           int count = super.read(bytes, offset, length);
           downloaded.addAndGet(count);
+          downloads.merge(Cable.this.out.from(), (long) count, Long::sum);
           waitWhile(() -> frozen.contains(Cable.this.in) || isOverLimit(), Cable.this);
           return count;
         }
