@@ -14,12 +14,15 @@ import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.client.ScriptedCluster.Verification;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.CompactionTickets;
+import dev.lockstep.client.admin.Repair;
 import dev.lockstep.client.admin.ReplicaCheck;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
@@ -67,7 +70,10 @@ class UpkeepTest {
         .setNode("n2")
         .setFinding(FINDING_DIVERGED)
         .setFirstOffset(0)
-        .setLastOffset(9);
+        .setLastOffset(9)
+        .getLastRepairBuilder()
+        .setDamage("Flipped.")
+        .setMendedAtMs(7);
     answer.addReplicasBuilder().setNode("n3").setFindingValue(99).setDetail("New.");
     call.caller().onNext(answer.build());
     call.caller().onCompleted();
@@ -76,8 +82,14 @@ class UpkeepTest {
     assertThat(result.join())
         .containsExactly(
             new ReplicaCheck(
-                "n2", ReplicaCheck.Finding.DIVERGED, "", OptionalLong.of(0), OptionalLong.of(9)),
-            new ReplicaCheck("n3", ReplicaCheck.Finding.UNCHECKED, "New.", none, none));
+                "n2",
+                ReplicaCheck.Finding.DIVERGED,
+                "",
+                OptionalLong.of(0),
+                OptionalLong.of(9),
+                Optional.of(new Repair("Flipped.", Instant.ofEpochMilli(7)))),
+            new ReplicaCheck(
+                "n3", ReplicaCheck.Finding.UNCHECKED, "New.", none, none, Optional.empty()));
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.lockstep.cli.admin;
 
 import dev.lockstep.cli.admin.AdminCommand.Report;
+import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.ReplicaCheck;
@@ -21,12 +22,18 @@ final class Findings {
   private final Table notSound =
       new Table("TOPIC", "PARTITION", "NODE", "FINDING", "OFFSETS", "DETAIL");
   private final List<JsonObject> partitions = new ArrayList<>();
+  private final List<String> repairs = new ArrayList<>();
   private int sound;
   private int faulty;
   private int unchecked;
 
   void add(TopicPartition partition, List<ReplicaCheck> checks) {
     for (ReplicaCheck check : checks) {
+      check
+          .lastRepair()
+          .map(repair -> PartitionReports.mended(partition, check.node(), repair))
+          .map(ControlCharacters::escape)
+          .ifPresent(repairs::add);
       if (check.finding() == Finding.SOUND) {
         sound++;
         continue;
@@ -62,7 +69,8 @@ final class Findings {
                         replica.damage().isPresent() ? Finding.DAMAGED : Finding.UNCHECKED,
                         replica.damage().orElse(why),
                         OptionalLong.empty(),
-                        OptionalLong.empty()))
+                        OptionalLong.empty(),
+                        replica.lastRepair()))
             .toList());
   }
 
@@ -75,10 +83,11 @@ final class Findings {
             .with("partitions", partitions);
     String counts =
         "Replicas: %s sound, %s faulty, %s unchecked.".formatted(sound, faulty, unchecked);
+    String summary = repairs.isEmpty() ? counts : String.join("\n", repairs) + "\n\n" + counts;
     if (faulty + unchecked == 0) {
-      return new Report(json, counts);
+      return new Report(json, summary);
     }
-    String text = notSound + "\n\n" + counts;
+    String text = notSound + "\n\n" + summary;
     return faulty > 0
         ? new Report(
             json,
@@ -110,6 +119,7 @@ final class Findings {
         .with("finding", name(check))
         .with("detail", check.detail().isEmpty() ? null : check.detail())
         .with("firstOffset", PartitionReports.orNull(check.firstOffset()))
-        .with("lastOffset", PartitionReports.orNull(check.lastOffset()));
+        .with("lastOffset", PartitionReports.orNull(check.lastOffset()))
+        .with("lastRepair", check.lastRepair().map(PartitionReports::json).orElse(null));
   }
 }

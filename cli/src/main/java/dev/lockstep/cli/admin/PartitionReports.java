@@ -4,6 +4,7 @@ import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.Repair;
 import dev.lockstep.client.admin.TopicStatus.Compaction;
 import dev.lockstep.client.admin.TopicStatus.Partition;
 import dev.lockstep.client.admin.TopicStatus.Replica;
@@ -102,6 +103,7 @@ final class PartitionReports {
                         .map(why -> "It cannot be mended for now: " + sentence(why))
                         .orElse("It is being mended.")));
       }
+      replica.lastRepair().ifPresent(repair -> lines.add(mended(name, replica.node(), repair)));
     }
     Compaction compaction = partition.compaction();
     if (!compaction.blockedBy().isEmpty()) {
@@ -124,6 +126,15 @@ final class PartitionReports {
                     .formatted(name, sentence(why)))
         .ifPresent(lines::add);
     return lines.stream().map(ControlCharacters::escape).toList();
+  }
+
+  static String mended(TopicPartition partition, String node, Repair repair) {
+    return "The replica of %s on %s was mended at %s of this damage: %s"
+        .formatted(
+            partition,
+            node,
+            repair.mendedAt().truncatedTo(ChronoUnit.SECONDS),
+            sentence(repair.damage()));
   }
 
   private static String sentence(String text) {
@@ -151,7 +162,14 @@ final class PartitionReports {
         .with("lag", orNull(replica.lag()))
         .with("inSync", replica.inSync())
         .with("damage", replica.damage().orElse(null))
-        .with("repairBlocked", replica.repairBlocked().orElse(null));
+        .with("repairBlocked", replica.repairBlocked().orElse(null))
+        .with("lastRepair", replica.lastRepair().map(PartitionReports::json).orElse(null));
+  }
+
+  static JsonObject json(Repair repair) {
+    return new JsonObject()
+        .with("damage", repair.damage())
+        .with("mendedAtMs", repair.mendedAt().toEpochMilli());
   }
 
   private static JsonObject json(Compaction compaction) {

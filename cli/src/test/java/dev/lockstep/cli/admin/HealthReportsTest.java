@@ -3,6 +3,7 @@ package dev.lockstep.cli.admin;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.cli.admin.AdminCommand.Report;
+import dev.lockstep.client.admin.Repair;
 import dev.lockstep.client.admin.ReplicaCheck;
 import dev.lockstep.client.admin.ReplicaCheck.Finding;
 import dev.lockstep.client.admin.TopicStatus.Compaction;
@@ -19,6 +20,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class HealthReportsTest {
   private static final OptionalLong NONE = OptionalLong.empty();
+  private static final Optional<Repair> REPAIR =
+      Optional.of(new Repair("Bad\nbytes", Instant.ofEpochMilli(1500)));
 
   private static final Partition TROUBLED =
       new Partition(
@@ -31,8 +34,14 @@ class HealthReportsTest {
           0,
           List.of(
               new Replica(
-                  "n1", NONE, NONE, false, Optional.of("Bad\nbytes"), Optional.of("No majority.")),
-              new Replica("n3", NONE, NONE, false, Optional.empty(), Optional.empty())),
+                  "n1",
+                  NONE,
+                  NONE,
+                  false,
+                  Optional.of("Bad\nbytes"),
+                  Optional.of("No majority."),
+                  Optional.empty()),
+              new Replica("n3", NONE, NONE, false, Optional.empty(), Optional.empty(), REPAIR)),
           8192,
           new Compaction(
               List.of("n3"),
@@ -52,6 +61,8 @@ class HealthReportsTest {
         .containsExactly(
             "The replica of partition 2 of \"t\" on n1 is damaged: Bad\\nbytes."
                 + " It cannot be mended for now: No majority.",
+            "The replica of partition 2 of \"t\" on n3 was mended at 1970-01-01T00:00:01Z"
+                + " of this damage: Bad\\nbytes.",
             "Compaction of partition 2 of \"t\" is held by n3 since 2026-01-31T09:00:00Z,"
                 + " with 4.0KiB waiting.",
             "Compaction of partition 2 of \"t\" failed, and will be tried again: No space.");
@@ -69,9 +80,11 @@ class HealthReportsTest {
   })
   void aFaultOutranksAReplicaThatWasNotChecked(Finding first, Finding second, int exitCode) {
     findings.add(
-        new TopicPartition("t", 0), List.of(new ReplicaCheck("n1", first, "", NONE, NONE)));
+        new TopicPartition("t", 0),
+        List.of(new ReplicaCheck("n1", first, "", NONE, NONE, Optional.empty())));
     findings.add(
-        new TopicPartition("t", 1), List.of(new ReplicaCheck("n1", second, "", NONE, NONE)));
+        new TopicPartition("t", 1),
+        List.of(new ReplicaCheck("n1", second, "", NONE, NONE, Optional.empty())));
 
     assertThat(findings.report().exitCode()).isEqualTo(exitCode);
   }
@@ -80,13 +93,31 @@ class HealthReportsTest {
   void aFaultIsNamedByReplicaAndRange() {
     var check =
         new ReplicaCheck(
-            "n2", Finding.DIVERGED, "Outvoted.", OptionalLong.of(0), OptionalLong.of(63));
+            "n2",
+            Finding.DIVERGED,
+            "Outvoted.",
+            OptionalLong.of(0),
+            OptionalLong.of(63),
+            Optional.empty());
     findings.add(new TopicPartition("t", 1), List.of(check));
 
     Report report = findings.report();
 
     assertThat(report.text()).containsPattern("t +1 +n2 +diverged +0-63 +Outvoted.");
     assertThat(report.json().toString()).contains("\"firstOffset\":0,\"lastOffset\":63");
+  }
+
+  @Test
+  void aFinishedRepairIsShownAndIsNoFault() {
+    var check = new ReplicaCheck("n2", Finding.SOUND, "", NONE, NONE, REPAIR);
+    findings.add(new TopicPartition("t", 1), List.of(check));
+
+    Report report = findings.report();
+
+    assertThat(report.exitCode()).isZero();
+    assertThat(report.text()).contains("on n2 was mended at", "Bad\\nbytes.", "1 sound, 0 faulty");
+    assertThat(List.of(report.json().toString(), PartitionReports.json(TROUBLED).toString()))
+        .allMatch(json -> json.contains("bytes\",\"mendedAtMs\":1500}"));
   }
 
   @Test

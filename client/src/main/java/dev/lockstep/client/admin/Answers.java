@@ -62,7 +62,8 @@ final class Answers {
         Enums.getIfPresent(ReplicaCheck.Finding.class, finding).or(ReplicaCheck.Finding.UNCHECKED),
         check.getDetail(),
         optional(check.hasFirstOffset(), check.getFirstOffset()),
-        optional(check.hasLastOffset(), check.getLastOffset()));
+        optional(check.hasLastOffset(), check.getLastOffset()),
+        repair(check.hasLastRepair(), check.getLastRepair()));
   }
 
   private static TopicStatus.Partition partition(PartitionStatus status) {
@@ -100,7 +101,14 @@ final class Answers {
         optional(status.hasLag(), status.getLag()),
         status.getInSync(),
         unlessEmpty(status.getDamage()),
-        unlessEmpty(status.getRepairBlocked()));
+        unlessEmpty(status.getRepairBlocked()),
+        repair(status.hasLastRepair(), status.getLastRepair()));
+  }
+
+  private static Optional<Repair> repair(boolean present, dev.lockstep.api.v1.Repair repair) {
+    return present
+        ? Optional.of(new Repair(repair.getDamage(), Instant.ofEpochMilli(repair.getMendedAtMs())))
+        : Optional.empty();
   }
 
   private static ClusterStatus.Node node(NodeStatus status) {

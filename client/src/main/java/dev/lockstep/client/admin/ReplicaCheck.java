@@ -1,5 +1,6 @@
 package dev.lockstep.client.admin;
 
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
@@ -8,13 +9,15 @@ import java.util.OptionalLong;
  * @param detail for people; empty if it is sound
  * @param firstOffset where the first range that differs begins; empty unless records differ
  * @param lastOffset the last offset of that range
+ * @param lastRepair earlier damage, which has no bearing on the finding
  */
 public record ReplicaCheck(
     String node,
     Finding finding,
     String detail,
     OptionalLong firstOffset,
-    OptionalLong lastOffset) {
+    OptionalLong lastOffset,
+    Optional<Repair> lastRepair) {
   /** The verdict on a replica. */
   public enum Finding {
     /** Its bytes match its digests, and it is not outvoted. */

@@ -62,5 +62,6 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
       OptionalLong lag,
       boolean inSync,
       Optional<String> damage,
-      Optional<String> repairBlocked) {}
+      Optional<String> repairBlocked,
+      Optional<Repair> lastRepair) {}
 }

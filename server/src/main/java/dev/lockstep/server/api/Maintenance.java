@@ -89,6 +89,7 @@ record Maintenance(Routing routing, Witnesses witnesses) {
 
   private ReplicaCheck check(String member, Tally tally) {
     ReplicaCheck.Builder check = ReplicaCheck.newBuilder().setNode(MemberIds.nameOf(member));
+    tally.lastRepairOf(member).ifPresent(check::setLastRepair);
     Optional<Damage> found = tally.damageOf(member);
     if (found.isPresent()) {
       Damage damage = found.get();

@@ -94,6 +94,7 @@ public final class Reports {
                 report
                     .setDamage(trouble.damage().getDetail())
                     .setRepairBlocked(trouble.repairBlocked()));
+    replicas.health().lastRepair(group).ifPresent(report::setLastRepair);
     Optional<Replica> open = replicas.get(group).filter(replica -> !replica.isClosed());
     if (open.isEmpty()) {
       return report.setClosed(true).build();

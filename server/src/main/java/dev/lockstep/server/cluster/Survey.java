@@ -80,6 +80,9 @@ public final class Survey {
               .setInSync(inSync.contains(member))
               .setDamage(report.getDamage())
               .setRepairBlocked(report.getRepairBlocked());
+      if (report.hasLastRepair()) {
+        replica.setLastRepair(report.getLastRepair());
+      }
       if (open.containsKey(member)) {
         replica
             .setEndOffset(report.getEndOffset())

@@ -127,6 +127,7 @@ final class Inspector implements AutoCloseable {
       store.flush();
     }
     health.of(group).ifPresent(trouble -> testimony.setDamage(trouble.damage()));
+    health.lastRepair(group).ifPresent(testimony::setLastRepair);
     return testimony.build();
   }
 

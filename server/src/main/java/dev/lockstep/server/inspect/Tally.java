@@ -2,6 +2,7 @@ package dev.lockstep.server.inspect;
 
 import static java.util.Comparator.comparing;
 
+import dev.lockstep.api.v1.Repair;
 import dev.lockstep.internal.peer.Testimony;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Snapshot;
@@ -88,6 +89,12 @@ public final class Tally {
     return Optional.ofNullable(testimonies.get(member))
         .filter(Testimony::hasDamage)
         .map(Testimony::getDamage);
+  }
+
+  public Optional<Repair> lastRepairOf(String member) {
+    return Optional.ofNullable(testimonies.get(member))
+        .filter(Testimony::hasLastRepair)
+        .map(Testimony::getLastRepair);
   }
 
   /** This tally, had the member said that it has the damage. Its vote goes if it was outvoted. */

@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import dev.lockstep.api.v1.Repair;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Signal;
 import dev.lockstep.statemachine.batches.DamagedBatchException;
@@ -8,6 +9,7 @@ import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,10 +29,13 @@ public final class Health {
   public record Trouble(Damage damage, String repairBlocked) {}
 
   private final StateStore store;
+  private final InstantSource clock;
   private final Map<Long, Trouble> troubles = new ConcurrentHashMap<>();
+  private final Map<Long, Repair> lastRepairs = new ConcurrentHashMap<>();
   private final Signal changed = new Signal();
 
-  Health(StateStore store) {
+  Health(StateStore store, InstantSource clock) {
+    this.clock = clock;
     this.store = store;
     store
         .slots()
@@ -92,21 +97,59 @@ public final class Health {
   }
 
   private static boolean tellsMore(Damage damage, Damage known) {
-    int graver = MILDEST_FIRST.indexOf(damage.getKind()) - MILDEST_FIRST.indexOf(known.getKind());
+    int graver = gravity(damage.getKind()) - gravity(known.getKind());
     return graver > 0 || (graver == 0 && damage.hasFirstOffset() && !known.hasFirstOffset());
+  }
+
+  private static int gravity(Damage.Kind kind) {
+    return MILDEST_FIRST.indexOf(kind);
   }
 
   public void noteRepairBlocked(long group, String why) {
     troubles.computeIfPresent(group, (same, trouble) -> new Trouble(trouble.damage(), why));
   }
 
-  /** The replica is mended, or gone. */
-  public void clear(long group) {
+  public Optional<Repair> lastRepair(long group) {
+    return Optional.ofNullable(lastRepairs.get(group));
+  }
+
+  /**
+   * Lets the replica serve again, unless it was meanwhile found to have graver damage than the
+   * remedy cures. Returns whether it may serve.
+   */
+  public boolean noteMended(long group, Damage.Kind gravestCured) {
     synchronized (this) {
+      Trouble trouble = troubles.get(group);
+      if (trouble == null) {
+        return true;
+      }
+      Damage damage = trouble.damage();
+      if (gravity(damage.getKind()) > gravity(gravestCured)) {
+        return false;
+      }
+      store.find(group).ifPresent(DamageMark::clear);
+      // One that has lost a dispute is outvoted by now, so this one had nothing wrong with it.
+      if (damage.getKind() != Damage.Kind.DISPUTED) {
+        lastRepairs.put(
+            group,
+            Repair.newBuilder()
+                .setDamage(damage.getDetail())
+                .setMendedAtMs(clock.millis())
+                .build());
+      }
+      troubles.remove(group);
+    }
+    changed.fire();
+    return true;
+  }
+
+  /** For a replica whose rows have been dropped. */
+  void forget(long group) {
+    synchronized (this) {
+      lastRepairs.remove(group);
       if (troubles.remove(group) == null) {
         return;
       }
-      store.find(group).ifPresent(DamageMark::clear);
     }
     changed.fire();
   }

@@ -61,7 +61,7 @@ public final class Replicas implements AutoCloseable {
             journal,
             link,
             new Leaders(self, link),
-            new Health(store),
+            new Health(store, clock),
             tuning,
             clock,
             pool,
@@ -153,7 +153,7 @@ public final class Replicas implements AutoCloseable {
       replicas.remove(group);
       specs.remove(group);
       store.drop(group);
-      health().clear(group);
+      health().forget(group);
     }
     // The state goes first: rows that a crash brought back could refer to a log that is gone.
     store.flush();

@@ -125,7 +125,8 @@ public final class Mender implements AutoCloseable {
     try {
       throttle.admit(0);
       Optional<Damage> damage = health.of(group).map(Health.Trouble::damage);
-      if (damage.isPresent() && !retries.containsKey(group)) {
+      Retry last = retries.get(group);
+      if (damage.isPresent() && (last == null || last.cause().isEmpty())) {
         LOG.error("The replica of {} stops serving: {}", spec.name(), damage.get().getDetail());
         store.flush();
       }
@@ -173,8 +174,8 @@ public final class Mender implements AutoCloseable {
     long group = spec.group();
     try {
       // Asked anew, for the comparison just made may have gone against it.
-      if (health.of(group).filter(t -> t.damage().getKind() == Damage.Kind.BYTES).isPresent()) {
-        mending.mendAlone(group);
+      if (health.of(group).filter(t -> t.damage().getKind() == Damage.Kind.BYTES).isPresent()
+          && mending.mendAlone(group)) {
         LOG.info("The replica of {} reads back whole, and serves again", spec.name());
         return true;
       }

@@ -1,5 +1,6 @@
 package dev.lockstep.server.repair;
 
+import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Throttle;
 import dev.lockstep.server.inspect.ReadBack;
 import dev.lockstep.server.journal.GroupLog;
@@ -50,7 +51,7 @@ record Mending(
       }
       transfer.install();
       if (repair) {
-        declareSound(group);
+        declareSound(group, Damage.Kind.ROWS_LOST);
       }
     } finally {
       replicas.resume(group);
@@ -78,11 +79,12 @@ record Mending(
 
   /**
    * For damage that needs no other replica: it was in the key index or in an applied entry, or it
-   * has been trimmed away.
+   * has been trimmed away. Returns false if the replica's digest was contradicted meanwhile, which
+   * no reading of its own bytes can answer.
    *
    * @throws DamagedStateException if there is more
    */
-  void mendAlone(long group) throws IOException {
+  boolean mendAlone(long group) throws IOException {
     Slot slot = slot(group);
     new ReadBack(slot, journal.entries()).all(throttle::admit);
     GroupLog log = journal.log(group);
@@ -94,7 +96,7 @@ record Mending(
       var rows = new RowBatch();
       KeyIndex.clear(rows);
       slot.exclusively(() -> slot.write(rows));
-      declareSound(group);
+      return declareSound(group, Damage.Kind.BYTES);
     } finally {
       replicas.resume(group);
     }
@@ -103,10 +105,10 @@ record Mending(
   /**
    * Entries that the state covers may be damaged too, and must never be sent or carried forward.
    */
-  private void declareSound(long group) {
+  private boolean declareSound(long group, Damage.Kind gravestCured) {
     store.flush();
     journal.log(group).purge(applied(group));
-    replicas.health().clear(group);
+    return replicas.health().noteMended(group, gravestCured);
   }
 
   private long applied(long group) {

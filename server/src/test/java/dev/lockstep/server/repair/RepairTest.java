@@ -8,10 +8,13 @@ import static dev.lockstep.api.v1.Finding.FINDING_UNCHECKED;
 import static dev.lockstep.api.v1.Reason.REASON_DAMAGED_DATA;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.Finding;
+import dev.lockstep.api.v1.Repair;
 import dev.lockstep.api.v1.ReplicaCheck;
+import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
@@ -58,6 +61,26 @@ class RepairTest {
     topic.moveLeaderTo(victim);
 
     awaitMendedWhileNoReaderIsMisled();
+  }
+
+  @Test
+  void aFinishedRepairLeavesATraceInStatusAndVerify() throws IOException {
+    start(NEVER, NEVER, 30);
+    long startMs = System.currentTimeMillis();
+    String victim = forgeOnLeader(/* withDigests= */ false);
+    String damage = topic.verify().get(victim).getDetail();
+
+    awaitMendedWhileNoReaderIsMisled();
+
+    Map<String, ReplicaCheck> checks = topic.verify();
+    assertThat(Maps.filterValues(checks, ReplicaCheck::hasLastRepair)).containsOnlyKeys(victim);
+    Repair repair = checks.get(victim).getLastRepair();
+    assertThat(repair.getDamage()).isEqualTo(damage);
+    assertThat(repair.getMendedAtMs()).isBetween(startMs, System.currentTimeMillis());
+    assertThat(topic.status().getReplicasList())
+        .filteredOn(ReplicaStatus::hasLastRepair)
+        .extracting(ReplicaStatus::getNode, ReplicaStatus::getLastRepair)
+        .containsExactly(tuple(victim, repair));
   }
 
   @Test
