@@ -192,7 +192,14 @@ public final class Mender implements AutoCloseable {
       return "There is no other replica to mend it from.";
     }
     List<String> silent = others.stream().filter(member -> !tally.hasAnswered(member)).toList();
+    List<String> uncounted =
+        others.stream()
+            .filter(member -> tally.hasAnswered(member) && tally.voteOf(member).isEmpty())
+            .toList();
     return "No majority of the replicas agrees on a state to mend it from."
+        + (uncounted.isEmpty()
+            ? ""
+            : " Too far behind or too damaged to count: " + Group.names(uncounted) + ".")
         + (silent.isEmpty() ? "" : " Bring back " + Group.names(silent) + ".");
   }
 
