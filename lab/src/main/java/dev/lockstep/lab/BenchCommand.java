@@ -131,9 +131,14 @@ final class BenchCommand implements Callable<Integer> {
   }
 
   private BenchPlan plan() {
-    if (runs < 1 || duration.toSeconds() < 1 || warmUp.isNegative()) {
-      throw wrongUsage(
-          "--runs must be at least 1, --duration at least 1s, and --warm-up not negative.");
+    if (runs < 1) {
+      throw wrongUsage("--runs must be at least 1.");
+    }
+    if (duration.toSeconds() < 1) {
+      throw wrongUsage("--duration must be at least 1s.");
+    }
+    if (warmUp.isNegative()) {
+      throw wrongUsage("--warm-up cannot be negative.");
     }
     List<Workload> possible =
         servers != null ? BenchPlan.needingOnlyClients() : List.of(Workload.values());

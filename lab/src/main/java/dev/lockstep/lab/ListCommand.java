@@ -22,7 +22,7 @@ final class ListCommand implements Runnable {
           .put("name", workload.toString())
           .put("unit", workload.unit())
           .put("description", workload.description());
-      table.append("%-19s %-12s %s%n".formatted(workload, workload.unit(), workload.description()));
+      table.append("%-22s %-12s %s%n".formatted(workload, workload.unit(), workload.description()));
     }
     System.out.print(json ? document.toPrettyString() + "\n" : table);
   }

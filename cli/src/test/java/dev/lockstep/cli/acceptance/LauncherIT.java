@@ -55,6 +55,25 @@ class LauncherIT {
   }
 
   @Test
+  void aCheckoutIsBuiltOnceEvenIfMavenLeavesTheJarAlone() {
+    Child builds =
+        sandbox.shell(
+            """
+            mkdir -p checkout/{bin,tools,cli/target/lib} && cd checkout
+            cp "$LOCKSTEP" bin/
+            touch -t 200001010000 cli/target/lib/lockstep-cli.jar
+            for module in . cli proto statemachine server client; do
+              mkdir -p $module/src/main && touch $module/pom.xml
+            done
+            printf '#!/bin/sh\\necho built >> builds' > tools/mvn && chmod +x tools/mvn
+            for run in 1 2; do PATH=$PWD/tools:$PATH bin/lockstep -V >/dev/null 2>&1 || true; done
+            cat builds
+            """);
+
+    assertThat(builds.succeeds().stdout()).isEqualTo("built\n");
+  }
+
+  @Test
   void aMissingOrOldJavaIsExplained() {
     sandbox.shell("JAVA_HOME=$PWD/none \"$LOCKSTEP\" -V").failsWith(1, "JAVA_HOME", "no bin/java");
     sandbox

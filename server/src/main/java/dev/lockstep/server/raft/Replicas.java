@@ -30,6 +30,13 @@ public final class Replicas implements AutoCloseable {
   /** Also how long an idle follower may take to learn of a commit. */
   private static final Duration REVIEW_INTERVAL = Duration.ofMillis(50);
 
+  /**
+   * A look at a thousand replicas is most of what an idle node does, so it then looks less often.
+   */
+  private static final Duration IDLE_REVIEW_INTERVAL = Duration.ofMillis(250);
+
+  private static final Duration IDLE_AFTER = Duration.ofSeconds(2);
+
   /** Ratis starts several threads for an election, and a node's death sets off hundreds. */
   private static final int MAX_ELECTIONS = 16;
 
@@ -44,6 +51,9 @@ public final class Replicas implements AutoCloseable {
   private final RaftHost host;
   private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
   private volatile Consumer<Replica> whenBehind = replica -> {};
+  private volatile long activeAtNanos = System.nanoTime();
+  private long reviewedAtNanos = System.nanoTime();
+  private long writtenAtReview;
   private boolean closed;
 
   public Replicas(
@@ -65,9 +75,9 @@ public final class Replicas implements AutoCloseable {
             tuning,
             clock,
             pool,
-            reviewer::wake);
+            this::reviewSoon);
     new RaftCalls(this, host, replica -> whenBehind.accept(replica)).register();
-    host.leaders().changed().listen(reviewer::wake);
+    host.leaders().changed().listen(this::reviewSoon);
     reviewer.start();
   }
 
@@ -127,7 +137,7 @@ public final class Replicas implements AutoCloseable {
       return;
     }
     opened.fire();
-    reviewer.wake();
+    reviewSoon();
   }
 
   /** Closes the replica, so that its state can be replaced. */
@@ -160,14 +170,35 @@ public final class Replicas implements AutoCloseable {
     host.journal().drop(groups);
   }
 
+  private void reviewSoon() {
+    activeAtNanos = System.nanoTime();
+    reviewer.wake();
+  }
+
   private void review() {
     long now = System.nanoTime();
+    long written = host.journal().writtenBytes();
+    if (written != writtenAtReview) {
+      writtenAtReview = written;
+      activeAtNanos = now;
+    }
+    if (now - activeAtNanos < IDLE_AFTER.toNanos()
+        || now - reviewedAtNanos >= IDLE_REVIEW_INTERVAL.toNanos()) {
+      reviewedAtNanos = now;
+      reviewAll(now);
+    }
+  }
+
+  private void reviewAll(long now) {
     int elections = 0;
     for (Replica replica : replicas.values()) {
       elections += replica.isCandidate() ? 1 : 0;
     }
     for (Replica replica : replicas.values()) {
       elections += replica.review(now, elections < MAX_ELECTIONS) ? 1 : 0;
+    }
+    if (elections > 0) {
+      activeAtNanos = now;
     }
     host.leaders().announce();
   }

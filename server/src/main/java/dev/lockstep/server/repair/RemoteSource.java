@@ -26,6 +26,11 @@ record RemoteSource(Connection connection, long group, long leastIndex, Throttle
     return ask(TransferCall.newBuilder().setFirstOffset(firstOffset).setLastOffset(lastOffset));
   }
 
+  @Override
+  public void pace(long bytes) {
+    throttle.admit(bytes);
+  }
+
   private List<Row> ask(TransferCall.Builder call) {
     TransferChunk chunk =
         connection

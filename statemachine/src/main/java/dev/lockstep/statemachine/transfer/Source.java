@@ -13,4 +13,9 @@ public interface Source {
    * that is damaged at the source has an empty value.
    */
   List<Row> batches(long firstOffset, long lastOffset);
+
+  /**
+   * Told of bytes that a repair is about to read back instead of fetching. It may wait, or throw.
+   */
+  default void pace(long bytes) {}
 }

@@ -92,7 +92,7 @@ public final class Transfer {
         if (wasFetched(wanted, range)) {
           continue;
         }
-        if (isHeld(range)) {
+        if (isHeld(range, source)) {
           keepsAny = true;
         } else {
           fetch(range, source);
@@ -128,12 +128,13 @@ public final class Transfer {
         .isPresent();
   }
 
-  private boolean isHeld(Range range) {
+  private boolean isHeld(Range range, Source source) {
     try (var view = new LogView(own, entries)) {
       boolean recorded = view.rangeFrom(range.getLastOffset()).filter(range::equals).isPresent();
       if (!repair || (recorded && readBack.contains(range.getSums().getDigest()))) {
         return recorded;
       }
+      source.pace(range.getSums().getBytes());
       view.readBack(range);
       readBack.add(range.getSums().getDigest());
       return true;
