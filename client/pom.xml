@@ -23,4 +23,16 @@
       <artifactId>grpc-netty-shaded</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These tests mostly wait for the client's timeouts. -->
+          <forkCount>3</forkCount>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>
