@@ -48,12 +48,17 @@ final class Growth implements Experiment {
   public Map<Workload, Double> measure(Run run) {
     var figures = new EnumMap<Workload, Double>(Workload.class);
     List<NodeProcess> nodes = run.cluster().nodes();
+    // On a topic of its own: a restart would leave the larger size a cold node that leads nothing.
+    try (Topic small = run.readyTopic(12);
+        var sender = new Sender(small, Goal.THROUGHPUT, Values.KIBIBYTE)) {
+      megabytesPerSecondAt(SMALL_BYTES, small, sender);
+      figures.put(GROWTH_SMALL_RESTART, restartMillis(nodes.get(0), small));
+    }
     warmUp(run);
     Topic topic = run.readyTopic(12);
     try (var sender = new Sender(topic, Goal.THROUGHPUT, Values.KIBIBYTE)) {
       figures.put(GROWTH_SMALL, megabytesPerSecondAt(SMALL_BYTES, topic, sender));
       figures.put(GROWTH_SMALL_MEMORY, FreshCluster.meanResidentMebibytes(nodes));
-      figures.put(GROWTH_SMALL_RESTART, restartMillis(nodes.get(0), topic));
       figures.put(GROWTH_LARGE, megabytesPerSecondAt(LARGE_BYTES, topic, sender));
       figures.put(GROWTH_LARGE_MEMORY, FreshCluster.meanResidentMebibytes(nodes));
       figures.put(GROWTH_LARGE_RESTART, restartMillis(nodes.get(0), topic));
