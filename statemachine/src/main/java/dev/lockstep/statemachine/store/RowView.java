@@ -40,7 +40,7 @@ public final class RowView implements AutoCloseable {
     return between(Keys.of(kind, number), Keys.after(kind));
   }
 
-  /** The value of one key, or null. RocksDB's multi-get would take an unreadable row for absent. */
+  /** Null if the key has no row. */
   public byte @Nullable [] get(byte[] key) {
     try {
       return rocks.get(options, Keys.inSlot(slot, key));
