@@ -18,7 +18,6 @@ import dev.lockstep.lab.system.LockstepCluster;
 import dev.lockstep.lab.system.Topic;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -31,6 +30,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
@@ -87,34 +87,18 @@ final class BenchCommand implements Callable<Integer> {
       description = "Measure this Lockstep cluster alone, in topics that are deleted afterwards.")
   @Nullable String servers;
 
-  @Option(
-      names = "--data",
-      paramLabel = "DIR",
-      description = "Where the nodes keep their data meanwhile. Default: the output directory.")
-  @Nullable Path data;
-
-  @Option(
-      names = "--out",
-      paramLabel = "DIR",
-      description = "For the report and the nodes' logs. Default: lab-results.")
-  Path out = Path.of("lab-results");
-
-  @Option(names = "--json", description = "Print results.json instead of a table.")
-  boolean json;
-
-  private final long startedAt = System.nanoTime();
+  @Mixin Output output = new Output();
 
   @Override
   public Integer call() throws IOException {
     BenchPlan plan = plan();
     var results = new Results();
-    try (var workspace =
-        new Workspace((data != null ? data : out).toAbsolutePath(), out.resolve("logs"))) {
+    try (Workspace workspace = output.newWorkspace()) {
       Map<String, String> hardware = Hardware.describe(workspace.root());
       long maxBytes = servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware);
       var report = new BenchReport(results, conditions(plan, hardware));
       try {
-        new Bench(plan, contender -> launch(contender, workspace), maxBytes, this::tell, results)
+        new Bench(plan, contender -> launch(contender, workspace), maxBytes, output::tell, results)
             .run();
       } catch (RuntimeException e) {
         report
@@ -122,10 +106,9 @@ final class BenchCommand implements Callable<Integer> {
             .put("Incomplete", Map.of("The run failed", String.valueOf(e.getMessage())));
         throw e;
       } finally {
-        report.writeTo(out);
+        report.writeTo(output.directory);
       }
-      System.out.print(json ? report.toJson() + "\n" : report.toTable());
-      tell("The report is " + out.resolve("report.html"));
+      output.print(report);
     }
     return 0;
   }
@@ -187,10 +170,7 @@ final class BenchCommand implements Callable<Integer> {
     if (servers != null) {
       return LockstepCluster.at(servers);
     }
-    return contender.isKafka()
-        ? new KafkaCluster(workspace)
-        : LockstepCluster.start(
-            workspace, Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")));
+    return contender.isKafka() ? new KafkaCluster(workspace) : LockstepCluster.start(workspace);
   }
 
   private Map<String, Map<String, String>> conditions(
@@ -216,11 +196,6 @@ final class BenchCommand implements Callable<Integer> {
       conditions.put("Kafka " + KafkaSettings.version(), KafkaSettings.describe());
     }
     return conditions;
-  }
-
-  private void tell(String news) {
-    Duration elapsed = Duration.ofNanos(System.nanoTime() - startedAt);
-    System.err.printf("[%d:%02d] %s%n", elapsed.toMinutes(), elapsed.toSecondsPart(), news);
   }
 
   private ParameterException wrongUsage(String message) {

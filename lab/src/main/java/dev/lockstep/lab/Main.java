@@ -1,6 +1,8 @@
 package dev.lockstep.lab;
 
 import dev.lockstep.lab.bench.Workload;
+import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.rig.Setup;
 import dev.lockstep.lab.system.Contender;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
@@ -17,8 +19,9 @@ import picocli.CommandLine.TypeConversionException;
 /** The {@code lockstep lab} command. */
 @Command(
     name = "lockstep lab",
-    description = "Measures Lockstep beside real Kafka, on this machine.",
-    subcommands = {ListCommand.class, BenchCommand.class})
+    description =
+        "Tests Lockstep under faults, and measures it beside real Kafka, on this machine.",
+    subcommands = {ListCommand.class, CompareCommand.class, ChaosCommand.class, BenchCommand.class})
 public final class Main {
   @Option(
       names = {"-h", "--help"},
@@ -37,7 +40,16 @@ public final class Main {
     return new CommandLine(new Main())
         .registerConverter(Workload.class, byLabel(Workload.values()))
         .registerConverter(Contender.class, byLabel(Contender.values()))
+        .registerConverter(Scenario.class, byLabel(Scenario.values()))
+        .registerConverter(Setup.class, byLabel(Setup.values()))
         .registerConverter(Duration.class, Main::duration)
+        .setParameterExceptionHandler(
+            (wrong, arguments) -> {
+              CommandLine command = wrong.getCommandLine();
+              command.getErr().println("lockstep: " + wrong.getMessage());
+              command.getErr().println("Add --help to see the commands and options.");
+              return CommandLine.ExitCode.USAGE;
+            })
         .setExecutionExceptionHandler(
             (failure, command, parsed) -> {
               Throwable cause =

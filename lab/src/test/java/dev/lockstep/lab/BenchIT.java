@@ -1,11 +1,9 @@
 package dev.lockstep.lab;
 
-import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.system.Contender;
@@ -20,8 +18,6 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the benchmark very briefly, on real nodes and brokers. It judges no figure. */
 class BenchIT {
-  private static final Path LAUNCHER = Path.of(System.getProperty("lockstep.launcher"));
-
   @TempDir Path scratch;
 
   @Test
@@ -46,7 +42,7 @@ class BenchIT {
   @Test
   void itMeasuresAUsersOwnClusterAndLeavesItRunning() throws Exception {
     try (var workspace = new Workspace(scratch, scratch.resolve("logs"));
-        var own = LockstepCluster.start(workspace, LAUNCHER)) {
+        var own = LockstepCluster.start(workspace)) {
       own.createTopic(1, Contender.LOCKSTEP).awaitReplicated();
 
       JsonNode results = bench("--workload=bulk-12", "--servers=" + own.servers());
@@ -57,24 +53,10 @@ class BenchIT {
   }
 
   private JsonNode bench(String... options) throws IOException, InterruptedException {
-    var command =
-        new ArrayList<>(
-            List.of(
-                LAUNCHER.toString(), "lab", "bench", "--runs=1", "--duration=1s", "--warm-up=0s"));
-    command.add("--out=" + scratch.resolve("out"));
-    command.addAll(List.of(options));
-    Path output = scratch.resolve("output");
-    Process lab =
-        new ProcessBuilder(command)
-            .redirectErrorStream(true)
-            .redirectOutput(output.toFile())
-            .start();
-    try {
-      assertThat(lab.waitFor(6, MINUTES)).as("finished").isTrue();
-      assertThat(lab.exitValue()).as(Files.readString(output)).isZero();
-    } finally {
-      lab.destroy();
+    var arguments = new ArrayList<>(List.of("bench", "--runs=1", "--duration=1s", "--warm-up=0s"));
+    arguments.addAll(List.of(options));
+    try (var lab = new LabProcess(scratch, arguments)) {
+      return lab.awaitResults();
     }
-    return new ObjectMapper().readTree(scratch.resolve("out/results.json").toFile());
   }
 }

@@ -1,12 +1,15 @@
 package dev.lockstep.lab.host;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** The files of a running node, which come and go while they are looked at. */
@@ -40,6 +43,26 @@ public final class DataFiles {
                 }
               }
             });
+  }
+
+  /** The files with this suffix, in the order of their names; none if there is no directory. */
+  public static List<Path> list(Path directory, String suffix) {
+    return sizes(directory).keySet().stream()
+        .filter(file -> file.toString().endsWith(suffix))
+        .sorted()
+        .toList();
+  }
+
+  public static List<byte[]> readAll(Path directory, String suffix) {
+    var contents = new ArrayList<byte[]>();
+    for (Path file : list(directory, suffix)) {
+      try {
+        contents.add(Files.readAllBytes(file));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return contents;
   }
 
   private static Map<Path, Long> sizes(Path directory) {

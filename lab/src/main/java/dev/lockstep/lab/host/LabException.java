@@ -11,4 +11,8 @@ public final class LabException extends RuntimeException {
   public LabException(String message, Throwable cause) {
     super(message + ": " + cause.getMessage(), cause);
   }
+
+  static LabException stopping() {
+    return new LabException("The lab is stopping.");
+  }
 }

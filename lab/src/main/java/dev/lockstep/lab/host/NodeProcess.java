@@ -5,7 +5,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One server that the lab started, and can therefore signal and start again. */
@@ -15,6 +19,8 @@ public final class NodeProcess {
   private final ProcessBuilder command;
   private final Path log;
   private @Nullable Process process;
+  private LongConsumer afterRun = pid -> {};
+  private boolean paused;
   private boolean retired;
 
   NodeProcess(String name, Path data, ProcessBuilder command, Path log) {
@@ -35,12 +41,18 @@ public final class NodeProcess {
     return data;
   }
 
+  /** The action is given the id that the process had. */
+  synchronized void afterEachRun(LongConsumer action) {
+    afterRun = action;
+  }
+
   public synchronized void start() {
     if (retired) {
-      throw new LabException("The lab is stopping.");
+      throw LabException.stopping();
     }
     try {
       process = command.start();
+      paused = false;
     } catch (IOException e) {
       throw new LabException("Cannot start " + name, e);
     }
@@ -50,6 +62,7 @@ public final class NodeProcess {
   public synchronized void kill() {
     if (process != null) {
       process.destroyForcibly().onExit().join();
+      afterRun.accept(process.pid());
       process = null;
     }
   }
@@ -59,20 +72,62 @@ public final class NodeProcess {
     kill();
   }
 
+  /** SIGTERM, and waits for it to end. */
+  public void stop() {
+    Process stopping = running();
+    stopping.destroy();
+    Waiting.until(name + " to stop", () -> !stopping.isAlive());
+    kill();
+  }
+
   public void pause() {
-    Programs.run("kill", "-STOP", Long.toString(running().pid()));
+    pauseAll(List.of(this));
+  }
+
+  /** With one call, so that none runs on for much longer than another. */
+  static void pauseAll(List<NodeProcess> nodes) {
+    var command = new ArrayList<>(List.of("kill", "-STOP"));
+    nodes.forEach(node -> command.add(node.notePaused(true)));
+    if (!nodes.isEmpty()) {
+      Programs.run(command);
+    }
   }
 
   public void resume() {
-    Programs.run("kill", "-CONT", Long.toString(running().pid()));
+    Programs.run("kill", "-CONT", notePaused(false));
+  }
+
+  /** Returns the process id. */
+  private synchronized String notePaused(boolean now) {
+    paused = now;
+    return Long.toString(running().pid());
+  }
+
+  /** Whether it has a process, which may be paused. */
+  public synchronized boolean isUp() {
+    return process != null && process.isAlive();
+  }
+
+  public synchronized boolean isAwake() {
+    return isUp() && !paused;
   }
 
   /** Fails the run if the process has ended by itself. */
   public synchronized void checkAlive() {
-    if (process != null && !process.isAlive()) {
-      throw new LabException(
-          name + " exited with code " + process.exitValue() + ". See " + log + ".");
+    if (retired) {
+      throw LabException.stopping();
     }
+    Optional<String> crash = crash();
+    if (crash.isPresent()) {
+      throw new LabException(crash.get());
+    }
+  }
+
+  /** How it ended, if it did so by itself. */
+  public synchronized Optional<String> crash() {
+    return Optional.ofNullable(process)
+        .filter(started -> !started.isAlive())
+        .map(ended -> name + " exited with code " + ended.exitValue() + ". See " + log + ".");
   }
 
   public Duration cpuTime() {

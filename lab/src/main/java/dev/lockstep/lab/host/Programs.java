@@ -15,15 +15,29 @@ public final class Programs {
   }
 
   public static String run(List<String> command) {
+    return run(new ProcessBuilder(command));
+  }
+
+  static String run(ProcessBuilder command) {
+    String program = command.command().get(0);
     try {
-      Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+      Process process = command.redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
       if (process.onExit().join().exitValue() != 0) {
-        throw new LabException(command.get(0) + " failed: " + output);
+        throw new LabException(program + " failed: " + output);
       }
       return output;
     } catch (IOException e) {
-      throw new LabException("Cannot run " + command.get(0), e);
+      throw new LabException("Cannot run " + program, e);
+    }
+  }
+
+  static boolean succeeds(String... command) {
+    try {
+      run(command);
+      return true;
+    } catch (LabException e) {
+      return false;
     }
   }
 }

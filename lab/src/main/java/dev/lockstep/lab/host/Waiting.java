@@ -2,6 +2,7 @@ package dev.lockstep.lab.host;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 
 /** Waits for conditions, never for ever. */
@@ -13,12 +14,29 @@ public final class Waiting {
 
   /** An exception counts as "not yet": a cluster that is starting throws many. */
   public static void until(String what, Callable<Boolean> condition) {
-    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    until(what, PATIENCE, condition);
+  }
+
+  public static void until(String what, Duration patience, Callable<Boolean> condition) {
+    Optional<String> failure = attempt(patience, condition);
+    if (failure.isPresent()) {
+      throw new LabException(
+          "Waited " + patience.toSeconds() + " s in vain for " + what + "." + failure.get());
+    }
+  }
+
+  /** For a condition that need not come true. */
+  public static boolean within(Duration patience, Callable<Boolean> condition) {
+    return attempt(patience, condition).isEmpty();
+  }
+
+  private static Optional<String> attempt(Duration patience, Callable<Boolean> condition) {
+    long deadline = System.nanoTime() + patience.toNanos();
     String last = "";
     while (System.nanoTime() - deadline < 0) {
       try {
         if (condition.call()) {
-          return;
+          return Optional.empty();
         }
       } catch (LabException e) {
         throw e;
@@ -27,7 +45,6 @@ public final class Waiting {
       }
       Uninterruptibles.sleepUninterruptibly(POLL);
     }
-    throw new LabException(
-        "Waited " + PATIENCE.toSeconds() + " s in vain for " + what + "." + last);
+    return Optional.of(last);
   }
 }

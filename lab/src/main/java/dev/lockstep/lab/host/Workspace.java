@@ -9,8 +9,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 
-/** A scratch directory and the processes that use it. Closing, also by Ctrl-C, removes both. */
+/**
+ * A scratch directory, with the processes, mounts and namespaces that were made for it. Closing,
+ * also by Ctrl-C, removes them all.
+ */
 public final class Workspace implements AutoCloseable {
   /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
   private static final int FIRST_PORT = 30_100;
@@ -20,14 +24,20 @@ public final class Workspace implements AutoCloseable {
   private final Path root;
   private final Path logs;
   private final List<NodeProcess> processes = new ArrayList<>();
-  private int nextPort = FIRST_PORT;
+  private final List<Possession> possessions = new ArrayList<>();
+
+  /** Two labs on one machine should not probe the same ports at the same time. */
+  private int nextPort = ThreadLocalRandom.current().nextInt(FIRST_PORT, LAST_PORT);
+
+  private boolean closed;
   private int directories;
 
   /** The logs stay. */
   public Workspace(Path parent, Path logs) {
     try {
       this.logs = Files.createDirectories(logs);
-      root = Files.createTempDirectory(Files.createDirectories(parent), "lockstep-lab-");
+      root =
+          Files.createTempDirectory(Files.createDirectories(parent), "lockstep-lab-").toRealPath();
     } catch (IOException e) {
       throw new LabException("Cannot make the lab's directories", e);
     }
@@ -39,6 +49,7 @@ public final class Workspace implements AutoCloseable {
   }
 
   public synchronized Path newDirectory(String prefix) {
+    checkOpen();
     try {
       return Files.createDirectory(root.resolve(prefix + "-" + ++directories));
     } catch (IOException e) {
@@ -47,19 +58,26 @@ public final class Workspace implements AutoCloseable {
   }
 
   /** The process is not started. */
-  public synchronized NodeProcess newProcess(
+  synchronized NodeProcess newProcess(
       String system, String name, Path data, ProcessBuilder command) {
+    checkOpen();
     var process = new NodeProcess(name, data, command, logs.resolve(system + "-" + name + ".log"));
     processes.add(process);
     return process;
   }
 
-  /** HOST:PORT on loopback. */
-  public synchronized String freeAddress() {
+  /** Call before the thing is made, so that no Ctrl-C falls in between. */
+  synchronized <T extends Possession> T own(T possession) {
+    checkOpen();
+    possessions.add(possession);
+    return possession;
+  }
+
+  synchronized int freePort() {
     for (int tried = 0; tried < LAST_PORT - FIRST_PORT; tried++) {
       nextPort = nextPort == LAST_PORT ? FIRST_PORT : nextPort + 1;
       try (var probe = new ServerSocket(nextPort, 1, InetAddress.getLoopbackAddress())) {
-        return "127.0.0.1:" + probe.getLocalPort();
+        return probe.getLocalPort();
       } catch (IOException inUse) {
         // Try the next.
       }
@@ -81,9 +99,18 @@ public final class Workspace implements AutoCloseable {
     }
   }
 
+  /** Throws once the user has pressed Ctrl-C. */
+  public synchronized void checkOpen() {
+    if (closed) {
+      throw LabException.stopping();
+    }
+  }
+
   @Override
   public synchronized void close() {
+    closed = true;
     processes.forEach(NodeProcess::retire);
+    possessions.forEach(Possession::close);
     delete(root);
   }
 }

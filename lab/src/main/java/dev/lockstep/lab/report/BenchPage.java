@@ -1,13 +1,11 @@
 package dev.lockstep.lab.report;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.lockstep.lab.report.Html.cells;
+import static dev.lockstep.lab.report.Html.escape;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.html.HtmlEscapers;
-import com.google.common.io.Resources;
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.system.Contender;
-import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -18,17 +16,15 @@ record BenchPage(BenchReport report) {
   private static final int BAR_WIDTH = 240;
   private static final int ROW_HEIGHT = 26;
 
-  String render() throws IOException {
-    String template =
-        Resources.toString(Resources.getResource(BenchPage.class, "bench.html"), UTF_8);
+  String render() {
     List<Workload> workloads = report.results().workloads();
-    return template
-        .replace("<!--head-->", cells("th", BenchReport.COLUMNS))
-        .replace("<!--rows-->", workloads.stream().map(this::row).collect(joining("\n")))
-        .replace("<!--charts-->", workloads.stream().map(this::chart).collect(joining("\n")))
-        .replace(
-            "<!--conditions-->",
-            report.conditions().entrySet().stream().map(BenchPage::section).collect(joining("\n")));
+    return Html.page(
+        "bench.html",
+        Map.of(
+            "head", cells("th", BenchReport.COLUMNS),
+            "rows", workloads.stream().map(this::row).collect(joining("\n")),
+            "charts", workloads.stream().map(this::chart).collect(joining("\n")),
+            "conditions", Html.sections(report.conditions())));
   }
 
   private String row(Workload workload) {
@@ -69,23 +65,5 @@ record BenchPage(BenchReport report) {
     }
     svg.append("<text x=\"").append(BAR_WIDTH + 10).append("\" y=\"17\">");
     return svg.append(BenchReport.format(median)).append("</text></g>").toString();
-  }
-
-  private static String section(Map.Entry<String, Map<String, String>> section) {
-    return section.getValue().entrySet().stream()
-        .map(
-            fact ->
-                "<dt>" + escape(fact.getKey()) + "</dt><dd>" + escape(fact.getValue()) + "</dd>")
-        .collect(joining("", "<h2>" + escape(section.getKey()) + "</h2><dl>", "</dl>"));
-  }
-
-  private static String cells(String tag, List<String> texts) {
-    return texts.stream()
-        .map(text -> "<" + tag + ">" + escape(text) + "</" + tag + ">")
-        .collect(joining());
-  }
-
-  private static String escape(String text) {
-    return HtmlEscapers.htmlEscaper().escape(text);
   }
 }

@@ -6,9 +6,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.lab.bench.Results;
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.system.Contender;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -20,15 +17,17 @@ import java.util.OptionalDouble;
  *
  * @param conditions by heading: the run, the hardware, and each system's settings
  */
-public record BenchReport(Results results, Map<String, Map<String, String>> conditions) {
+public record BenchReport(Results results, Map<String, Map<String, String>> conditions)
+    implements Report {
   static final List<String> COLUMNS =
       List.of("Workload", "Unit", "lockstep", "kafka-fsync", "kafka", "Ratio", "Target", "");
 
-  public void writeTo(Path directory) throws IOException {
-    Files.writeString(directory.resolve("results.json"), toJson() + "\n");
-    Files.writeString(directory.resolve("report.html"), new BenchPage(this).render());
+  @Override
+  public String toHtml() {
+    return new BenchPage(this).render();
   }
 
+  @Override
   public String toJson() {
     var mapper = new ObjectMapper();
     ObjectNode root = mapper.createObjectNode();
@@ -52,6 +51,7 @@ public record BenchReport(Results results, Map<String, Map<String, String>> cond
     return root.toPrettyString();
   }
 
+  @Override
   public String toTable() {
     var rows = new ArrayList<>(List.of(COLUMNS));
     results.workloads().forEach(workload -> rows.add(row(workload)));

@@ -1,5 +1,6 @@
 package dev.lockstep.lab.system;
 
+import com.google.common.collect.ImmutableList;
 import dev.lockstep.lab.host.NodeProcess;
 import java.util.List;
 
@@ -9,6 +10,8 @@ import java.util.List;
 public interface Cluster extends AutoCloseable {
   /** Each system gets the same. */
   String HEAP = "-Xmx1g";
+
+  ImmutableList<String> NODES = ImmutableList.of("n1", "n2", "n3");
 
   /** Waits for the cluster to accept the topic, but not for its partitions to be ready. */
   Topic createTopic(int partitions, Contender contender);

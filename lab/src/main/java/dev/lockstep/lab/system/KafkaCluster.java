@@ -3,6 +3,7 @@ package dev.lockstep.lab.system;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Programs;
+import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
 import java.io.IOException;
@@ -10,10 +11,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
@@ -22,38 +23,43 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.TopicExistsException;
 
-/** Three real Kafka brokers and a KRaft controller, as processes on loopback. */
+/** Three real Kafka brokers and a KRaft controller, as processes. Broker 1 is called n1. */
 public final class KafkaCluster implements Cluster {
+  private static final String CONTROLLER = "controller";
   private static final int CONTROLLER_ID = 9;
 
-  private final Workspace workspace;
-  private final Path directory;
+  private final Rack rack;
+  private final List<String> jvm;
+  private final String clusterId = Uuid.randomUuid().toString();
   private final String controllerAddress;
-  private final List<Path> configs = new ArrayList<>();
+  private final List<String> addresses;
   private final List<NodeProcess> brokers = new ArrayList<>();
   private final NodeProcess controller;
-  private final String servers;
   private final Admin admin;
   private final long launchedAt;
 
-  /** Formatting the disks comes before the launch, and is not timed. */
+  /** Tuned for the benchmark. */
   public KafkaCluster(Workspace workspace) {
-    this.workspace = workspace;
-    directory = workspace.newDirectory("kafka");
-    controllerAddress = workspace.freeAddress();
-    controller =
-        configure(
-            CONTROLLER_ID,
-            Map.of(
-                "process.roles", "controller", "listeners", "CONTROLLER://" + controllerAddress));
-    List<String> addresses = Stream.generate(workspace::freeAddress).limit(Topic.REPLICAS).toList();
-    for (String address : addresses) {
-      var settings = new HashMap<>(KafkaSettings.BROKER);
-      settings.putAll(Map.of("process.roles", "broker", "listeners", "PLAINTEXT://" + address));
-      brokers.add(configure(brokers.size() + 1, settings));
+    this(new Rack(workspace, "kafka", Set.of()), KafkaSettings.JVM, KafkaSettings.BROKER);
+  }
+
+  /**
+   * Formatting the disks comes before the launch, and is not timed. Closing it closes the rack.
+   *
+   * @param settings for the controller too, which is the one to read some of them
+   */
+  public KafkaCluster(Rack rack, List<String> jvm, Map<String, String> settings) {
+    this.rack = rack;
+    this.jvm = jvm;
+    NODES.forEach(rack::add);
+    rack.add(CONTROLLER);
+    controllerAddress = rack.newAddress(CONTROLLER);
+    addresses = NODES.stream().map(rack::newAddress).toList();
+    controller = configure(CONTROLLER, "controller", "CONTROLLER://" + controllerAddress, settings);
+    for (String node : NODES) {
+      brokers.add(configure(node, "broker", "PLAINTEXT://" + addressOf(node), settings));
     }
-    servers = String.join(",", addresses);
-    format();
+    format(Stream.concat(Stream.of(CONTROLLER), NODES.stream()).toList());
     launchedAt = System.nanoTime();
     controller.start();
     brokers.forEach(NodeProcess::start);
@@ -62,37 +68,60 @@ public final class KafkaCluster implements Cluster {
         Admin.create(
             Map.of(
                 "bootstrap.servers",
-                servers,
+                servers(),
                 "reconnect.backoff.max.ms",
                 "100",
                 "retry.backoff.max.ms",
                 "100"));
   }
 
-  private NodeProcess configure(int id, Map<String, String> own) {
-    Path data = directory.resolve("node-" + id);
+  public static String nameOf(int broker) {
+    return NODES.get(broker - 1);
+  }
+
+  public static int idOf(String node) {
+    return node.equals(CONTROLLER) ? CONTROLLER_ID : NODES.indexOf(node) + 1;
+  }
+
+  public String addressOf(String node) {
+    return addresses.get(NODES.indexOf(node));
+  }
+
+  public String servers() {
+    return String.join(",", addresses);
+  }
+
+  public Admin admin() {
+    return admin;
+  }
+
+  private NodeProcess configure(
+      String node, String role, String listener, Map<String, String> given) {
     var settings = new Properties();
-    settings.putAll(own);
-    settings.setProperty("node.id", Integer.toString(id));
-    settings.setProperty("log.dirs", data.toString());
+    settings.putAll(given);
+    settings.setProperty("process.roles", role);
+    settings.setProperty("listeners", listener);
+    settings.setProperty("node.id", Integer.toString(idOf(node)));
+    settings.setProperty("log.dirs", rack.dataOf(node).toString());
     settings.setProperty("controller.listener.names", "CONTROLLER");
     settings.setProperty("controller.quorum.voters", CONTROLLER_ID + "@" + controllerAddress);
-    settings.setProperty("min.insync.replicas", "2");
-    Path config = directory.resolve("node-" + id + ".properties");
+    Path config = configOf(node);
     try (var out = Files.newOutputStream(config)) {
       settings.store(out, null);
     } catch (IOException e) {
       throw new LabException("Cannot write " + config, e);
     }
-    configs.add(config);
-    var command = new ProcessBuilder(java(KafkaSettings.JVM, "kafka.Kafka", config.toString()));
-    return workspace.newProcess("kafka", Integer.toString(id), data, command);
+    return rack.install(node, new ProcessBuilder(java(jvm, "kafka.Kafka", config.toString())));
   }
 
-  private void format() {
-    var arguments =
-        new ArrayList<>(List.of(KafkaFormat.class.getName(), Uuid.randomUuid().toString()));
-    configs.forEach(config -> arguments.add(config.toString()));
+  private Path configOf(String node) {
+    return rack.directory().resolve(node + ".properties");
+  }
+
+  /** Kafka does not start on an empty disk. */
+  public void format(List<String> nodes) {
+    var arguments = new ArrayList<>(List.of(KafkaFormat.class.getName(), clusterId));
+    nodes.forEach(node -> arguments.add(configOf(node).toString()));
     Programs.run(java(List.of("-XX:TieredStopAtLevel=1"), arguments.toArray(String[]::new)));
   }
 
@@ -114,9 +143,14 @@ public final class KafkaCluster implements Cluster {
   @Override
   public Topic createTopic(int partitions, Contender contender) {
     String name = "lab-" + UUID.randomUUID();
-    NewTopic topic =
+    create(
         new NewTopic(name, partitions, (short) Topic.REPLICAS)
-            .configs(contender == Contender.KAFKA_FSYNC ? KafkaSettings.FSYNC : Map.of());
+            .configs(contender == Contender.KAFKA_FSYNC ? KafkaSettings.FSYNC : Map.of()));
+    return new KafkaTopic(servers(), admin, name, partitions, brokers);
+  }
+
+  /** Waits for the cluster to accept it. */
+  public void create(NewTopic topic) {
     Waiting.until(
         "Kafka to create a topic",
         () -> {
@@ -131,7 +165,6 @@ public final class KafkaCluster implements Cluster {
           }
           return true;
         });
-    return new KafkaTopic(servers, admin, name, partitions, brokers);
   }
 
   @Override
@@ -147,8 +180,6 @@ public final class KafkaCluster implements Cluster {
   @Override
   public void close() {
     admin.close(Duration.ZERO);
-    brokers.forEach(NodeProcess::kill);
-    controller.kill();
-    workspace.delete(directory);
+    rack.close();
   }
 }

@@ -41,7 +41,7 @@ public final class KafkaSettings {
           .put("log.initial.task.delay.ms", "1000")
           .buildOrThrow();
 
-  static final ImmutableMap<String, String> FSYNC = ImmutableMap.of("flush.messages", "1");
+  public static final ImmutableMap<String, String> FSYNC = ImmutableMap.of("flush.messages", "1");
 
   static final ImmutableMap<String, String> CONSUMER =
       ImmutableMap.of(
@@ -86,7 +86,7 @@ public final class KafkaSettings {
     return settings;
   }
 
-  private static String join(Map<String, String> settings) {
+  public static String join(Map<String, String> settings) {
     return Joiner.on(", ").withKeyValueSeparator("=").join(settings);
   }
 }

@@ -26,7 +26,6 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
@@ -95,7 +94,7 @@ record KafkaTopic(
     TopicPartitionInfo partition = describe().get(0);
     return partition.replicas().stream()
         .sorted(comparing(node -> node.id() != partition.leader().id()))
-        .map(Node::idString)
+        .map(node -> KafkaCluster.nameOf(node.id()))
         .toList();
   }
 

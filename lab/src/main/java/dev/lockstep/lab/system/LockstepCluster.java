@@ -3,68 +3,79 @@ package dev.lockstep.lab.system;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
-import java.util.stream.Stream;
 
-/** Lockstep nodes with their default settings, started by the launcher as a user would. */
+/** Lockstep nodes, started by the launcher as a user would. */
 public final class LockstepCluster implements Cluster {
-  private final String servers;
+  private final List<String> servers;
   private final Lockstep client;
   private final List<NodeProcess> nodes;
-  private final Runnable deleteData;
+  private final Runnable dismantle;
   private final long launchedAt = System.nanoTime();
 
-  private LockstepCluster(String servers, List<NodeProcess> nodes, Runnable deleteData) {
+  private LockstepCluster(List<String> servers, List<NodeProcess> nodes, Runnable dismantle) {
     this.servers = servers;
     this.nodes = nodes;
-    this.deleteData = deleteData;
-    client = Lockstep.builder().servers(servers).timeout(Waiting.PATIENCE).build();
+    this.dismantle = dismantle;
+    client = Lockstep.builder().servers(servers()).timeout(Waiting.PATIENCE).build();
   }
 
-  public static LockstepCluster start(Workspace workspace, Path launcher) {
-    Path directory = workspace.newDirectory("lockstep");
-    List<String> seeds = Stream.generate(workspace::freeAddress).limit(Topic.REPLICAS).toList();
-    var servers = new ArrayList<String>();
+  public static LockstepCluster start(Workspace workspace) {
+    return start(new Rack(workspace, "lockstep", Set.of()), List.of(), Map.of());
+  }
+
+  /** Closing it closes the rack. */
+  public static LockstepCluster start(Rack rack, List<String> jvm, Map<String, String> settings) {
+    NODES.forEach(rack::add);
+    List<String> seeds = NODES.stream().map(rack::newAddress).toList();
+    List<String> servers = NODES.stream().map(rack::newAddress).toList();
     var nodes = new ArrayList<NodeProcess>();
-    for (String peerAddress : seeds) {
-      String name = "n" + (nodes.size() + 1);
-      String address = workspace.freeAddress();
-      Path data = directory.resolve(name);
+    for (int i = 0; i < NODES.size(); i++) {
+      String name = NODES.get(i);
       var command =
           new ProcessBuilder(
-              launcher.toString(),
+              System.getProperty("lockstep.launcher", "bin/lockstep"),
               "server",
               "--id=" + name,
-              "--data=" + data,
-              "--listen=" + address,
-              "--peer-listen=" + peerAddress,
-              "--http=" + workspace.freeAddress(),
+              "--data=" + rack.dataOf(name),
+              "--listen=" + servers.get(i),
+              "--peer-listen=" + seeds.get(i),
+              "--http=" + rack.newAddress(name),
               "--seeds=" + String.join(",", seeds));
+      settings.forEach((key, value) -> command.command().add("--" + key + "=" + value));
       // A profiler can be given here; the heap comes last, and so stays the same as Kafka's.
-      command.environment().merge("LOCKSTEP_JAVA_OPTS", HEAP, (given, heap) -> given + " " + heap);
-      servers.add(address);
-      nodes.add(workspace.newProcess("lockstep", name, data, command));
+      command
+          .environment()
+          .merge(
+              "LOCKSTEP_JAVA_OPTS",
+              String.join(" ", jvm) + " " + HEAP,
+              (given, own) -> given + " " + own);
+      nodes.add(rack.install(name, command));
     }
-    var cluster =
-        new LockstepCluster(String.join(",", servers), nodes, () -> workspace.delete(directory));
+    var cluster = new LockstepCluster(servers, nodes, rack::close);
     nodes.forEach(NodeProcess::start);
     return cluster;
   }
 
   /** A user's own cluster, in which the lab only creates and deletes its own topics. */
   public static LockstepCluster at(String servers) {
-    return new LockstepCluster(servers, List.of(), () -> {});
+    return new LockstepCluster(List.of(servers), List.of(), () -> {});
   }
 
   public String servers() {
-    return servers;
+    return String.join(",", servers);
+  }
+
+  public String addressOf(String node) {
+    return servers.get(NODES.indexOf(node));
   }
 
   public static Map<String, String> settings() {
@@ -80,10 +91,13 @@ public final class LockstepCluster implements Cluster {
   @Override
   public Topic createTopic(int partitions, Contender contender) {
     String name = "lab-" + UUID.randomUUID();
-    client
-        .admin()
-        .createTopic(NewTopic.named(name).withPartitions(partitions).withReplicas(Topic.REPLICAS));
+    create(NewTopic.named(name).withPartitions(partitions));
     return new LockstepTopic(client, name, partitions, nodes);
+  }
+
+  /** Waits for the cluster to form, and to accept it. */
+  public void create(NewTopic topic) {
+    client.admin().createTopic(topic.withReplicas(Topic.REPLICAS));
   }
 
   @Override
@@ -99,7 +113,6 @@ public final class LockstepCluster implements Cluster {
   @Override
   public void close() {
     client.close();
-    nodes.forEach(NodeProcess::kill);
-    deleteData.run();
+    dismantle.run();
   }
 }

@@ -1,0 +1,60 @@
+package dev.lockstep.lab.chaos;
+
+import com.google.common.util.concurrent.Futures;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.host.Waiting;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/** Threads that each repeat a step until they are told to stop. */
+final class Crew implements AutoCloseable {
+  private final ScheduledExecutorService threads;
+  private final List<Future<?>> jobs = new ArrayList<>();
+
+  /** A step may block, so there must be a thread for each job. */
+  Crew(int size) {
+    threads = Executors.newScheduledThreadPool(size);
+  }
+
+  /** A cluster that cannot be reached just now is what the run is about, and no error. */
+  void repeat(Duration pause, Runnable step) {
+    Runnable patient =
+        () -> {
+          try {
+            step.run();
+          } catch (LockstepException e) {
+            if (!e.isRetriable()) {
+              throw e;
+            }
+          }
+        };
+    jobs.add(threads.scheduleWithFixedDelay(patient, 0, pause.toMillis(), TimeUnit.MILLISECONDS));
+  }
+
+  /** Lets each finish its step. Throws what has ended a job early. */
+  void stop() {
+    threads.shutdown();
+    Waiting.until("the clients to stop", threads::isTerminated);
+    for (Future<?> job : jobs) {
+      try {
+        if (!job.isCancelled()) {
+          Futures.getDone(job);
+        }
+      } catch (ExecutionException e) {
+        throw new LabException("A client failed", e);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    threads.shutdownNow();
+  }
+}

@@ -1,0 +1,49 @@
+package dev.lockstep.lab.chaos;
+
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.host.Equipment;
+import dev.lockstep.lab.host.Labels;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * One fault of a schedule. All its choices are made from the seed; only who leads is not.
+ *
+ * @param atLeaderOf the partition whose leader it hits; empty to hit {@code node}
+ * @param node the victim, also if that partition has no leader
+ * @param dice for whatever else the kind leaves open
+ */
+public record Fault(Kind kind, Optional<TopicPartition> atLeaderOf, String node, long dice) {
+  /** What can go wrong. */
+  public enum Kind {
+    KILL,
+    KILL_ALL,
+    PAUSE,
+    /** A kill, with half a round left at the end of the journal. */
+    TORN_TAIL,
+    POWER_CUT,
+    POWER_CUT_ALL,
+    /** No packet passes between one node and the others. */
+    ISOLATE,
+    /** One node's packets to the others are lost, or theirs to it. */
+    ONE_WAY_PARTITION,
+    /** Two nodes cannot reach each other, and both reach the third. */
+    PARTIAL_PARTITION,
+    CLOCK_SKEW,
+    MOVE_LEADERSHIP;
+
+    public Set<Equipment> needs() {
+      return switch (this) {
+        case POWER_CUT, POWER_CUT_ALL -> Set.of(Equipment.DISKS);
+        case ISOLATE, ONE_WAY_PARTITION, PARTIAL_PARTITION -> Set.of(Equipment.NETWORK);
+        case CLOCK_SKEW -> Set.of(Equipment.CLOCKS);
+        default -> Set.of();
+      };
+    }
+
+    @Override
+    public String toString() {
+      return Labels.of(this);
+    }
+  }
+}

@@ -1,0 +1,177 @@
+package dev.lockstep.lab.chaos;
+
+import com.google.common.collect.ImmutableList;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.history.Recorder;
+import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.system.Cluster;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.StringJoiner;
+
+/** Inflicts faults and heals them. For one thread. */
+final class Nemesis {
+  private static final ImmutableList<Duration> SKEWS =
+      ImmutableList.of(Duration.ofSeconds(8), Duration.ofMinutes(1), Duration.ofDays(400));
+
+  private final Rack rack;
+  private final Lockstep client;
+  private final Recorder recorder;
+  private final Map<String, Long> downSince = new HashMap<>();
+  private final List<Chaos.Blow> blows = new ArrayList<>();
+  private boolean partitioned;
+
+  /** One at most, since that is what retention promises to bear. It outlasts its episode. */
+  private Optional<String> skewed = Optional.empty();
+
+  /** The client should give up soon: it is used while there may be no cluster to speak of. */
+  Nemesis(Rack rack, Lockstep client, Recorder recorder) {
+    this.rack = rack;
+    this.client = client;
+    this.recorder = recorder;
+  }
+
+  /** The faults that took place. One may find its victim dead already. */
+  List<Chaos.Blow> blows() {
+    return blows;
+  }
+
+  Optional<Chaos.Blow> inflict(Fault fault) {
+    noteCrashes();
+    String victim = fault.atLeaderOf().flatMap(this::leaderOf).orElse(fault.node());
+    long at = recorder.now();
+    Optional<Chaos.Blow> blow =
+        Optional.of(strike(fault.kind(), victim, new SplittableRandom(fault.dice())))
+            .filter(target -> !target.isEmpty())
+            .map(target -> new Chaos.Blow(at, fault.kind(), target));
+    blow.ifPresent(blows::add);
+    return blow;
+  }
+
+  /** Says what was hit; nothing if the fault had no effect. */
+  private String strike(Fault.Kind kind, String victim, SplittableRandom dice) {
+    List<String> others = Cluster.NODES.stream().filter(node -> !node.equals(victim)).toList();
+    return switch (kind) {
+      case KILL -> bringDown(List.of(victim), this::kill);
+      case KILL_ALL -> bringDown(Cluster.NODES, this::kill);
+      case POWER_CUT -> bringDown(List.of(victim), rack::cutPower);
+      case POWER_CUT_ALL -> bringDown(Cluster.NODES, rack::cutPower);
+      case TORN_TAIL -> {
+        bringDown(List.of(victim), this::kill);
+        TornTail.leaveIn(rack.dataOf(victim), dice);
+        yield victim;
+      }
+      case PAUSE -> pause(victim);
+      case ISOLATE -> drop(List.of(victim), others) + ", " + drop(others, List.of(victim));
+      case ONE_WAY_PARTITION ->
+          dice.nextBoolean() ? drop(List.of(victim), others) : drop(others, List.of(victim));
+      case PARTIAL_PARTITION -> {
+        List<String> one = List.of(others.get(dice.nextInt(others.size())));
+        yield drop(List.of(victim), one) + ", " + drop(one, List.of(victim));
+      }
+      case CLOCK_SKEW -> skew(victim, dice);
+      case MOVE_LEADERSHIP -> moveLeadership(dice);
+    };
+  }
+
+  private String bringDown(List<String> nodes, java.util.function.Consumer<List<String>> how) {
+    boolean anyUp = nodes.stream().anyMatch(node -> rack.process(node).isUp());
+    how.accept(nodes);
+    nodes.forEach(node -> downSince.putIfAbsent(node, recorder.now()));
+    return anyUp ? String.join(" ", nodes) : "";
+  }
+
+  private void kill(List<String> nodes) {
+    nodes.forEach(node -> rack.process(node).kill());
+  }
+
+  private String pause(String node) {
+    if (!rack.process(node).isAwake()) {
+      return "";
+    }
+    rack.process(node).pause();
+    return node;
+  }
+
+  private String drop(List<String> senders, List<String> receivers) {
+    partitioned = true;
+    senders.forEach(from -> receivers.forEach(to -> rack.dropPackets(from, to)));
+    return String.join(" ", senders) + " to " + String.join(" ", receivers);
+  }
+
+  /** The wrong clock stays with its node: two in quick turn could act as two at once. */
+  private String skew(String victim, SplittableRandom dice) {
+    String node = skewed.orElse(victim);
+    Duration offset =
+        SKEWS.get(dice.nextInt(SKEWS.size())).multipliedBy(dice.nextBoolean() ? 1 : -1);
+    rack.skewClock(node, offset);
+    skewed = Optional.of(node);
+    return String.format(Locale.ROOT, "%s by %+d s", node, offset.toSeconds());
+  }
+
+  /** Ends at the first refusal, since other faults may leave nobody to ask. */
+  private String moveLeadership(SplittableRandom dice) {
+    var moved = new StringJoiner(", ");
+    try {
+      for (TopicPartition partition : Topics.PARTITIONS) {
+        String to = Cluster.NODES.get(dice.nextInt(Cluster.NODES.size()));
+        if (rack.process(to).isAwake() && !leaderOf(partition).orElse(to).equals(to)) {
+          client.admin().transferLeader(partition, to);
+          moved.add(partition.topic() + "-" + partition.partition() + " to " + to);
+        }
+      }
+    } catch (LockstepException refused) {
+      // What has moved so far counts.
+    }
+    return moved.toString();
+  }
+
+  private Optional<String> leaderOf(TopicPartition partition) {
+    try {
+      return Cluster.NODES.stream().anyMatch(node -> rack.process(node).isAwake())
+          ? Topics.describe(client, partition).leader()
+          : Optional.empty();
+    } catch (LockstepException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Ends every fault but a wrong clock, which a cluster must live with. */
+  void heal() {
+    noteCrashes();
+    if (partitioned) {
+      rack.mendNetwork();
+      partitioned = false;
+    }
+    for (String node : Cluster.NODES) {
+      NodeProcess process = rack.process(node);
+      Long since = downSince.remove(node);
+      if (since != null) {
+        recorder.add(new History.Outage(node, since, recorder.now()));
+        process.start();
+      } else if (!process.isAwake()) {
+        process.resume();
+      }
+    }
+  }
+
+  void noteCrashes() {
+    for (String node : Cluster.NODES) {
+      Optional<String> crash = rack.process(node).crash();
+      if (crash.isPresent()) {
+        recorder.addCrash(crash.get());
+        bringDown(List.of(node), this::kill);
+      }
+    }
+  }
+}

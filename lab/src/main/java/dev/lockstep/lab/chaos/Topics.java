@@ -1,0 +1,63 @@
+package dev.lockstep.lab.chaos;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.TopicStatus;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.history.Policy;
+import dev.lockstep.lab.system.LockstepCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** What a run writes to. Every partition is on all three nodes. */
+final class Topics {
+  static final ImmutableList<TopicPartition> LOG = partitions("log", 2);
+  static final ImmutableList<TopicPartition> EXPIRING = partitions("expiring", 1);
+  static final ImmutableList<TopicPartition> TABLE = partitions("table", 2);
+
+  /** Written only on conditions: on a key's offset, and on the end offset. */
+  static final TopicPartition REGISTERS = new TopicPartition("registers", 0);
+
+  static final TopicPartition LEDGER = new TopicPartition("ledger", 0);
+
+  static final ImmutableList<TopicPartition> PARTITIONS =
+      ImmutableList.copyOf(Iterables.concat(LOG, EXPIRING, TABLE, List.of(REGISTERS, LEDGER)));
+
+  static final ImmutableMap<String, Policy> POLICIES =
+      ImmutableMap.of(
+          "log", Policy.KEEP_ALL,
+          "expiring", Policy.keepFor(Duration.ofSeconds(20)),
+          "table", Policy.COMPACT,
+          "registers", Policy.COMPACT,
+          "ledger", Policy.KEEP_ALL);
+
+  private Topics() {}
+
+  static void createIn(LockstepCluster cluster) {
+    POLICIES.forEach(
+        (name, policy) ->
+            cluster.create(
+                dev.lockstep.client.admin.NewTopic.named(name)
+                    .withPartitions(
+                        (int) PARTITIONS.stream().filter(p -> p.topic().equals(name)).count())
+                    .withSettings(policy.settings())));
+  }
+
+  static Policy policyOf(TopicPartition partition) {
+    return requireNonNull(POLICIES.get(partition.topic()));
+  }
+
+  static TopicStatus.Partition describe(Lockstep client, TopicPartition partition) {
+    return client.admin().describeTopic(partition.topic()).partitions().get(partition.partition());
+  }
+
+  private static ImmutableList<TopicPartition> partitions(String topic, int count) {
+    return ImmutableList.copyOf(
+        IntStream.range(0, count).mapToObj(n -> new TopicPartition(topic, n)).iterator());
+  }
+}

@@ -1,0 +1,5 @@
+/** One checker for each promise. A checker is a function of a history. */
+@NullMarked
+package dev.lockstep.lab.check;
+
+import org.jspecify.annotations.NullMarked;

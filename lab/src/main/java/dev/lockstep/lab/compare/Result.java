@@ -1,0 +1,81 @@
+package dev.lockstep.lab.compare;
+
+import dev.lockstep.lab.check.Checker;
+import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.host.Labels;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.StringJoiner;
+
+/**
+ * What came of a trial.
+ *
+ * @param reason why it has no evidence; empty if it ran
+ */
+public record Result(Trial trial, Status status, String reason, Optional<Evidence> evidence) {
+  /** Only one that ran says anything about the system. */
+  public enum Status {
+    RAN,
+    SKIPPED,
+    INCONCLUSIVE
+  }
+
+  /** The figures, each from the history by the checker of that name. */
+  public record Evidence(
+      History history,
+      Timeline timeline,
+      long acknowledged,
+      long lost,
+      long duplicated,
+      long resurrected,
+      boolean divergent,
+      long longestStallMs) {
+    public boolean isHarmed() {
+      return lost + duplicated + resurrected > 0 || divergent;
+    }
+  }
+
+  static Result of(Trial trial, History history, Timeline timeline) {
+    var evidence =
+        new Evidence(
+            history,
+            timeline,
+            history.acknowledged().count(),
+            Checker.LOST_WRITE.violations(history).size()
+                + (long) Checker.LOST_LATEST_VALUE.violations(history).size(),
+            Checker.DUPLICATE.violations(history).size(),
+            Checker.RESURRECTED_KEY.violations(history).size(),
+            !Checker.REPLICAS_DIFFER.violations(history).isEmpty(),
+            history.longestStall());
+    return new Result(trial, Status.RAN, "", Optional.of(evidence));
+  }
+
+  static Result without(Trial trial, Status status, String reason) {
+    return new Result(trial, status, reason, Optional.empty());
+  }
+
+  /** In a few words. */
+  public String headline() {
+    return evidence.map(Result::headline).orElse(Labels.of(status));
+  }
+
+  private static String headline(Evidence found) {
+    var parts = new StringJoiner(", ");
+    parts.add(String.format(Locale.ROOT, "%,d of %,d lost", found.lost(), found.acknowledged()));
+    if (found.duplicated() > 0) {
+      parts.add(found.duplicated() + " duplicated");
+    }
+    if (found.resurrected() > 0) {
+      parts.add(found.resurrected() + " deleted key back");
+    }
+    if (found.divergent()) {
+      parts.add("replicas differ");
+    }
+    return parts.toString();
+  }
+
+  /** What was measured, or why nothing was. */
+  public String details() {
+    return evidence.map(found -> String.join(" ", found.timeline().findings())).orElse(reason);
+  }
+}

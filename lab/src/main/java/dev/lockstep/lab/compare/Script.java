@@ -1,0 +1,306 @@
+package dev.lockstep.lab.compare;
+
+import dev.lockstep.lab.history.Recorder;
+import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.system.Cluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+
+/**
+ * The scenarios. Each begins with three replicas in sync and 100 acknowledged records, and ends
+ * with a cluster whose copies can be read. None knows which system it runs against.
+ */
+final class Script {
+  /** By then nothing more is sent to a paused node, to wait for it in its socket. */
+  private static final Duration UNTIL_CUT_OFF = Duration.ofSeconds(2);
+
+  /** Ample for a healthy cluster to acknowledge a write. */
+  private static final Duration MOMENT = Duration.ofSeconds(1);
+
+  /** Longer than Kafka's 9 s session timeout. */
+  private static final Duration LONG_FAULT = Duration.ofSeconds(12);
+
+  /** That, and the time to start a node. */
+  private static final Duration CHANCE_TO_RECOVER = Duration.ofSeconds(20);
+
+  private final Nodes nodes;
+  private final Client client;
+  private final Timeline timeline;
+  private final Recorder recorder;
+  private final String leader;
+
+  /** Both systems try this follower before the other when they need a leader. */
+  private final String first;
+
+  private final String second;
+
+  Script(Nodes nodes, Client client, Timeline timeline, Recorder recorder, String leader) {
+    this.nodes = nodes;
+    this.client = client;
+    this.timeline = timeline;
+    this.recorder = recorder;
+    this.leader = leader;
+    List<String> followers = Cluster.NODES.stream().filter(node -> !node.equals(leader)).toList();
+    first = followers.get(0);
+    second = followers.get(1);
+  }
+
+  void staleFollower() {
+    nodes.pause(first);
+    nodes.hold(UNTIL_CUT_OFF);
+    List<Long> late = client.offer(100, MOMENT);
+    confirm(nodes.storedOf(leader, late) > 0, "the leader had the new records");
+    confirm(nodes.storedOf(first, late) == 0, "the paused follower lacked them");
+    nodes.drawFiles("As the leader dies");
+    timeline.find(
+        client.acknowledged(late) + " of 100 were acknowledged while " + first + " lacked them.");
+    nodes.kill(leader);
+    nodes.resume(first);
+
+    String elected = nodes.awaitLeaderAmong(first, second);
+    timeline.find(
+        elected.equals(first)
+            ? "The stale follower was elected."
+            : "The follower with the longer log was elected.");
+    client.drain();
+    nodes.awaitInSync(first, second);
+    nodes.drawFiles("After the election and the client's retries");
+  }
+
+  void uncommittedTail() {
+    nodes.pause(first);
+    nodes.hold(UNTIL_CUT_OFF);
+    nodes.pause(second);
+    List<Long> tail = client.offer(40, MOMENT);
+    client.crash();
+    nodes.kill(leader, second);
+    long held = nodes.storedOf(leader, tail);
+    confirm(held > 0, "the leader had a tail");
+    nodes.resume(first);
+    nodes.start(second);
+
+    nodes.awaitLeaderAmong(first, second);
+    nodes.awaitInSync(first, second);
+    client.write(60);
+    confirm(nodes.storedOf(first, tail) == 0, "the new leader lacked the tail");
+    nodes.drawFiles("Before the old leader returns");
+    nodes.start(leader);
+    nodes.awaitAllInSync();
+    nodes.drawFiles("After it has reconciled its log");
+    timeline.find(
+        "The old leader cut %s of its records; %s of them had been acknowledged."
+            .formatted(held - nodes.storedOf(leader, tail), client.acknowledged(tail)));
+  }
+
+  void slowFollower() {
+    runUnderLoad();
+    nodes.pause(first);
+    nodes.hold(LONG_FAULT);
+    nodes.awaitInSync(leader, second);
+    nodes.drawFiles("With the follower out of sync");
+    nodes.resume(first);
+    client.awaitServed();
+    client.drain();
+    nodes.awaitAllInSync();
+    findStall();
+  }
+
+  void leaderCrash() {
+    confirm(nodes.beliefOf(leader).preferredLeader().equals(leader), "the preferred replica led");
+    runUnderLoad();
+    nodes.kill(leader);
+    client.awaitServed();
+    nodes.awaitLeaderAmong(first, second);
+    nodes.drawFiles("After the failover");
+    findStall();
+
+    nodes.start(leader);
+    nodes.awaitAllInSync();
+    boolean returned = nodes.within(LONG_FAULT, () -> nodes.beliefOf(leader).isLedBy(leader));
+    timeline.find(
+        returned
+            ? "Leadership returned to the preferred replica."
+            : "Leadership had not returned %s s after the preferred replica caught up."
+                .formatted(LONG_FAULT.toSeconds()));
+    client.drain();
+  }
+
+  void weakAcks() {
+    nodes.pause(first, second);
+    nodes.hold(UNTIL_CUT_OFF);
+    List<Long> risky = client.offer(100, MOMENT);
+    nodes.hold(MOMENT);
+    client.crash();
+    nodes.drawFiles("As the leader dies");
+    timeline.find(
+        client.acknowledged(risky) + " of 100 were acknowledged with no follower running.");
+    nodes.kill(leader);
+    nodes.resume(first, second);
+
+    nodes.awaitLeaderAmong(first, second);
+    confirm(
+        nodes.storedOf(first, risky) + nodes.storedOf(second, risky) == 0,
+        "the followers lacked the records");
+    nodes.awaitInSync(first, second);
+  }
+
+  void uncleanElection() {
+    nodes.stop(first);
+    nodes.awaitInSync(leader, second);
+    List<Long> missed = client.write(100);
+    confirm(nodes.storedOf(first, missed) == 0, "the stopped follower was stale");
+    nodes.kill(leader, second);
+    nodes.start(first);
+
+    client.startLoad();
+    findAvailability("with the stale replica alone", CHANCE_TO_RECOVER);
+    client.crash();
+    nodes.drawFiles("With the stale replica alone");
+    nodes.start(leader, second);
+    nodes.awaitAllInSync();
+  }
+
+  void powerCutAll() {
+    nodes.ageDisks();
+    runUnderLoad();
+    nodes.cutPower(leader, first, second);
+    client.crash();
+    nodes.drawFiles("On the disks after the cut");
+    nodes.start(leader, first, second);
+    nodes.awaitAllInSync();
+  }
+
+  void lastReplicaStanding() {
+    nodes.ageDisks();
+    List<Long> recent = client.write(300);
+    nodes.await(
+        "both followers to have all",
+        () -> nodes.storedOf(first, recent) + nodes.storedOf(second, recent) == 600);
+    nodes.kill(first, second);
+    nodes.await(
+        "the followers to be missed",
+        () -> Set.of(leader).containsAll(nodes.beliefOf(leader).inSync()));
+    nodes.cutPower(leader);
+    nodes.drawFiles("On the disks after the cut");
+
+    nodes.start(first, second);
+    client.startLoad();
+    findAvailability("with both followers back", CHANCE_TO_RECOVER);
+    client.crash();
+    nodes.start(leader);
+    nodes.awaitAllInSync();
+  }
+
+  void isolatedLeader() {
+    runUnderLoad();
+    nodes.isolate(leader);
+    nodes.awaitLeaderAmong(first, second);
+    nodes.hold(UNTIL_CUT_OFF);
+    timeline.find(
+        nodes.beliefOf(leader).isLedBy(leader)
+            ? "The old leader still claimed to lead after another was elected."
+            : "The old leader stepped down.");
+    findAvailability("during the partition", LONG_FAULT);
+    nodes.drawFiles("Before the network is mended");
+
+    nodes.mendNetwork();
+    client.awaitServed();
+    nodes.awaitAllInSync();
+    client.drain();
+    findStall();
+  }
+
+  void twoNodesDown() {
+    nodes.stop(first, second);
+    client.startLoad();
+    findAvailability("with one node of three", LONG_FAULT.dividedBy(2));
+    nodes.hold(MOMENT);
+    client.crash();
+    nodes.drawFiles("Before the last node loses its disk");
+
+    nodes.wipe(leader);
+    nodes.start(first, second);
+    nodes.startEmpty(leader);
+    nodes.awaitLeaderAmong(leader, first, second);
+  }
+
+  void twoDisksLost() {
+    nodes.pause(first);
+    nodes.hold(UNTIL_CUT_OFF);
+    List<Long> late = client.offer(100, MOMENT);
+    client.crash();
+    confirm(nodes.storedOf(leader, late) > 0, "the leader had the new records");
+    confirm(nodes.storedOf(first, late) == 0, "the paused follower lacked them");
+    nodes.drawFiles("As two disks vanish");
+    nodes.wipe(leader, second);
+    nodes.resume(first);
+
+    nodes.startEmpty(leader, second);
+    client.startLoad();
+    findAvailability("on two new disks, with no operator", CHANCE_TO_RECOVER);
+    client.crash();
+  }
+
+  void tombstoneRace() {
+    client.put("K");
+    nodes.await("the follower to have K", () -> hasValueOfK(first));
+    nodes.stop(first);
+    long tombstone = client.delete("K");
+    confirm(nodes.storedOf(first, List.of(tombstone)) == 0, "the follower missed the delete");
+
+    // Kafka cleans a segment only once later records have closed it.
+    boolean purged =
+        nodes.within(
+            LONG_FAULT, () -> client.write(1).size() == 1 && !hasK(leader) && !hasK(second));
+    boolean held = nodes.beliefOf(leader).holdingCompaction().contains(first);
+    confirm(purged || held, "compaction either ran or said that it was held");
+    timeline.find(
+        purged
+            ? "The tombstone was purged while the follower was away."
+            : "Compaction waited for the follower, and named it.");
+    nodes.drawServed("While the follower is away");
+
+    nodes.start(first);
+    nodes.awaitAllInSync();
+    nodes.moveLeadership(first);
+    nodes.await(
+        "the tombstone to be purged",
+        () -> client.write(1).size() == 1 && !hasK(leader) && !hasK(second));
+    nodes.drawServed("With that follower as leader");
+  }
+
+  private boolean hasK(String node) {
+    return nodes.served(node).stream().anyMatch(entry -> entry.key().equals("K"));
+  }
+
+  private boolean hasValueOfK(String node) {
+    return nodes.served(node).stream()
+        .anyMatch(entry -> entry.key().equals("K") && !entry.tombstone());
+  }
+
+  private void runUnderLoad() {
+    client.startLoad();
+    nodes.hold(Duration.ofSeconds(3));
+  }
+
+  private void findAvailability(String when, Duration patience) {
+    timeline.find(
+        client.isServedWithin(patience)
+            ? "It took writes " + when + "."
+            : "It took no write in %s s %s.".formatted(patience.toSeconds(), when));
+  }
+
+  private void findStall() {
+    timeline.find(
+        String.format(
+            Locale.ROOT, "Writes stalled for %.1f s.", recorder.history().longestStall() / 1000.0));
+  }
+
+  private static void confirm(boolean tookEffect, String premise) {
+    if (!tookEffect) {
+      throw new LabException("The fault did not take effect: it was not so that " + premise + ".");
+    }
+  }
+}

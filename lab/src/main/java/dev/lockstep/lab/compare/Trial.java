@@ -1,0 +1,87 @@
+package dev.lockstep.lab.compare;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.lockstep.lab.history.Entry;
+import dev.lockstep.lab.history.Reading;
+import dev.lockstep.lab.history.Recorder;
+import dev.lockstep.lab.host.Equipment;
+import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.rig.Belief;
+import dev.lockstep.lab.rig.Rig;
+import dev.lockstep.lab.rig.Setup;
+import dev.lockstep.lab.system.Cluster;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** One scenario against one system, on a cluster of its own. */
+public record Trial(Scenario scenario, Setup setup) {
+  public Result run(Workspace workspace) {
+    for (Equipment equipment : scenario.equipment()) {
+      Optional<String> obstacle = equipment.obstacle(workspace);
+      if (obstacle.isPresent()) {
+        return Result.without(this, Result.Status.SKIPPED, obstacle.get());
+      }
+    }
+    try (var rack = new Rack(workspace, scenario + "." + setup, scenario.equipment());
+        Rig rig = setup.launch(rack, scenario.brokerSettings())) {
+      rig.createTopic(scenario.policy());
+      return play(rack, rig);
+    } catch (RuntimeException e) {
+      workspace.checkOpen();
+      return Result.without(
+          this,
+          Result.Status.INCONCLUSIVE,
+          Objects.requireNonNullElse(e.getMessage(), e.toString()));
+    }
+  }
+
+  private Result play(Rack rack, Rig rig) {
+    var recorder = new Recorder(Map.of(Rig.PARTITION.topic(), scenario.policy()));
+    var timeline = new Timeline(recorder);
+    var nodes = new Nodes(rack, rig, timeline);
+    try (var client = new Client(rig, recorder, nodes)) {
+      nodes.awaitAllInSync();
+      String leader = nodes.awaitLeaderAmong(Cluster.NODES.toArray(String[]::new));
+      awaitServed(nodes, Cluster.NODES, client.write(100));
+
+      scenario.play(new Script(nodes, client, timeline, recorder, leader));
+
+      readCopies(nodes, client, recorder);
+      if (!scenario.policy().compacted()) {
+        nodes.drawFiles("At the end");
+      }
+    }
+    return Result.of(this, recorder.history(), timeline);
+  }
+
+  /** A last write proves that a replica serves all that it ever will. */
+  private static void readCopies(Nodes nodes, Client client, Recorder recorder) {
+    List<String> holders = nodes.survivors();
+    Optional<String> leader = Optional.empty();
+    if (nodes.belief().flatMap(Belief::leader).isPresent()) {
+      List<Long> last = client.write(1);
+      Belief belief = nodes.belief().orElseThrow();
+      leader = belief.leader();
+      holders = Stream.concat(leader.stream(), holders.stream()).distinct().toList();
+      awaitServed(nodes, holders, last);
+    }
+    for (String node : holders) {
+      Reading.Kind kind =
+          leader.equals(Optional.of(node)) ? Reading.Kind.LEADER : Reading.Kind.REPLICA;
+      recorder.add(new Reading(node, kind, Rig.PARTITION, 0, nodes.served(node)));
+    }
+  }
+
+  private static void awaitServed(Nodes nodes, List<String> holders, List<Long> ids) {
+    for (String node : holders) {
+      nodes.await(
+          node + " to serve what was written",
+          () -> nodes.served(node).stream().map(Entry::id).collect(toSet()).containsAll(ids));
+    }
+  }
+}

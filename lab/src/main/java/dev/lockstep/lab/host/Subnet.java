@@ -1,0 +1,155 @@
+package dev.lockstep.lab.host;
+
+import com.google.common.base.Splitter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A network namespace for each node, joined by a switch in one more, with one cable from the switch
+ * to the lab's clients. It leads nowhere else.
+ */
+final class Subnet implements Possession {
+  /** Of 198.18.0.0/15, which is set aside for tests of network devices. */
+  private static final String PREFIX = "198.18.";
+
+  private static final int CLIENTS = 254;
+
+  /** No interface has it, so frames to it vanish without an error, as on a broken link. */
+  private static final String NOBODY = "02:00:00:00:00:00";
+
+  private final List<String> hosts = new ArrayList<>();
+  private final List<String> namespaces = new ArrayList<>();
+  private int number;
+  private boolean closed;
+
+  private Subnet() {}
+
+  static Subnet create(Workspace workspace) {
+    Subnet subnet = workspace.own(new Subnet());
+    subnet.buildSwitch();
+    return subnet;
+  }
+
+  static void probe(Workspace workspace) {
+    try (Subnet subnet = create(workspace)) {
+      subnet.connect("probe");
+    }
+  }
+
+  private synchronized void buildSwitch() {
+    claimNumber();
+    String hub = hub();
+    ipIn(hub, "link add switch up type bridge");
+    ip("link add %s up type veth peer name clients netns %s".formatted(uplink(), hub));
+    ip("address add %s/24 dev %s".formatted(address(CLIENTS), uplink()));
+    ipIn(hub, "link set clients master switch up");
+  }
+
+  /** Only one lab can make a namespace of a given name, so that settles whose the number is. */
+  private void claimNumber() {
+    for (number = 1; ; number++) {
+      if (ip("route show root " + address(0) + "/24").isEmpty()) {
+        try {
+          addNamespace(hub());
+          return;
+        } catch (LabException e) {
+          if (!Files.exists(pathOf(hub()))) {
+            throw e;
+          }
+        }
+      }
+      if (number == 255) {
+        throw new LabException("No subnet of " + PREFIX + "0.0/16 is free.");
+      }
+    }
+  }
+
+  synchronized void connect(String host) {
+    String namespace = namespaceOf(host);
+    addNamespace(namespace);
+    hosts.add(host);
+    String port = "port" + hosts.size();
+    ipIn(hub(), "link add %s type veth peer name eth0 netns %s".formatted(port, namespace));
+    ipIn(hub(), "link set " + port + " master switch up");
+    ipIn(namespace, "address add " + addressOf(host) + "/24 dev eth0");
+    ipIn(namespace, "link set eth0 up");
+    ipIn(namespace, "link set lo up");
+  }
+
+  synchronized String addressOf(String host) {
+    return address(hosts.indexOf(host) + 1);
+  }
+
+  /** What to put before a command. The command keeps the process id. */
+  synchronized List<String> enter(String host) {
+    return enterNamespace(namespaceOf(host));
+  }
+
+  /** Packets from the one to the other are lost. Those the other way still arrive. */
+  synchronized void drop(String from, String to) {
+    ipIn(
+        namespaceOf(from),
+        "neighbour replace %s lladdr %s dev eth0 nud permanent".formatted(addressOf(to), NOBODY));
+  }
+
+  synchronized void mend() {
+    hosts.forEach(host -> ipIn(namespaceOf(host), "neighbour flush dev eth0 nud permanent"));
+  }
+
+  private void addNamespace(String name) {
+    if (closed) {
+      throw LabException.stopping();
+    }
+    ip("netns add " + name);
+    namespaces.add(name);
+  }
+
+  private String hub() {
+    return "lockstep-lab-" + number;
+  }
+
+  private String uplink() {
+    return "lockstep" + number;
+  }
+
+  private String namespaceOf(String host) {
+    return hub() + "-" + host;
+  }
+
+  private String address(int host) {
+    return PREFIX + number + "." + host;
+  }
+
+  private static Path pathOf(String namespace) {
+    return Path.of("/run/netns", namespace);
+  }
+
+  /** Not {@code ip netns exec}, whose copy of all mounts would keep a {@link Volume} alive. */
+  private static List<String> enterNamespace(String namespace) {
+    return List.of("nsenter", "--net=" + pathOf(namespace));
+  }
+
+  private static String ip(String words) {
+    return Programs.run(Splitter.on(' ').splitToList("ip " + words));
+  }
+
+  private static void ipIn(String namespace, String words) {
+    var command = new ArrayList<>(enterNamespace(namespace));
+    command.addAll(Splitter.on(' ').splitToList("ip " + words));
+    Programs.run(command);
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (!namespaces.isEmpty()) {
+      // It would go with the switch, but only some time later.
+      Programs.succeeds("ip", "link", "delete", uplink());
+    }
+    while (!namespaces.isEmpty()) {
+      ip("netns delete " + namespaces.remove(namespaces.size() - 1));
+    }
+  }
+}

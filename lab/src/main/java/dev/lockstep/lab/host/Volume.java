@@ -1,0 +1,88 @@
+package dev.lockstep.lab.host;
+
+import java.nio.file.Path;
+
+/** An ext4 file system in a file, whose power can be cut. SIGKILL alone spares the page cache. */
+final class Volume implements Possession {
+  private static final String SPARSE_SIZE = "2G";
+
+  private final String image;
+  private final String mountPoint;
+  private boolean closed;
+
+  private Volume(Path directory) {
+    image = directory + ".img";
+    mountPoint = directory.toString();
+  }
+
+  /** Mounted on a new directory of the workspace. */
+  static Volume create(Workspace workspace) {
+    Volume volume = workspace.own(new Volume(workspace.newDirectory("disk")));
+    volume.format();
+    return volume;
+  }
+
+  static void probe(Workspace workspace) {
+    try (Volume volume = create(workspace)) {
+      volume.cutPower();
+    }
+  }
+
+  Path mountPoint() {
+    return Path.of(mountPoint);
+  }
+
+  private synchronized void format() {
+    checkOpen();
+    Programs.run("truncate", "--size=" + SPARSE_SIZE, image);
+    Programs.run("mkfs.ext4", "-q", "-b", "4096", image);
+    mount();
+  }
+
+  /** Stops the file system without writing anything more. */
+  synchronized void cutPower() {
+    checkOpen();
+    // The call stops whichever file system holds the path, so it must be this one.
+    String device = Programs.run("findmnt", "-n", "--output=SOURCE", "--mountpoint", mountPoint);
+    if (!Programs.run("losetup", "-n", "--output=BACK-FILE", device).equals(image)) {
+      throw new LabException(mountPoint + " is not the lab's own file system.");
+    }
+    Programs.run("xfs_io", "-x", "-c", "shutdown", mountPoint);
+  }
+
+  /** Brings back what had reached the disk. Nothing may have a file open. */
+  synchronized void restorePower() {
+    checkOpen();
+    unmount();
+    mount();
+  }
+
+  private void mount() {
+    Programs.run("mount", "-o", "loop", image, mountPoint);
+  }
+
+  /** Until the device is released, a new mount would get the old, stopped file system. */
+  private void unmount() {
+    if (Programs.succeeds("findmnt", "--mountpoint", mountPoint)) {
+      Waiting.until(
+          "the lab's disk to be unmounted", () -> Programs.succeeds("umount", mountPoint));
+      Waiting.until(
+          "the lab's loop device to be released",
+          () -> Programs.run("losetup", "--associated", image).isEmpty());
+    }
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw LabException.stopping();
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    if (!closed) {
+      closed = true;
+      unmount();
+    }
+  }
+}

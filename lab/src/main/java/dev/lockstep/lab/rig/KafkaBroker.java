@@ -1,0 +1,129 @@
+package dev.lockstep.lab.rig;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.net.HostAndPort;
+import com.google.common.primitives.Bytes;
+import com.google.common.primitives.Ints;
+import dev.lockstep.lab.history.Entry;
+import dev.lockstep.lab.system.KafkaCluster;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.RecordBatch;
+import org.apache.kafka.common.record.internal.Records;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.requests.AbstractResponse;
+import org.apache.kafka.common.requests.FetchRequest;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.apache.kafka.common.requests.MetadataRequest;
+import org.apache.kafka.common.requests.MetadataResponse;
+import org.apache.kafka.common.requests.RequestHeader;
+
+/** Questions to one broker. Kafka's clients choose for themselves whom they ask. */
+record KafkaBroker(HostAndPort address) {
+  private static final short METADATA_VERSION = 12;
+
+  /** The last in which a topic goes by name. Followers answer it, up to their high watermark. */
+  private static final short FETCH_VERSION = 12;
+
+  private static final int FETCH_BYTES = 8 << 20;
+
+  Belief belief() {
+    var request =
+        new MetadataRequestData()
+            .setAllowAutoTopicCreation(false)
+            .setTopics(
+                MetadataRequest.convertToMetadataRequestTopic(List.of(Rig.PARTITION.topic())));
+    var response = (MetadataResponse) call(new MetadataRequest(request, METADATA_VERSION));
+    MetadataResponsePartition partition =
+        response.data().topics().iterator().next().partitions().get(0);
+    FetchResponseData.PartitionData fetched = fetch(0);
+    return new Belief(
+        Optional.of(partition.leaderId()).filter(id -> id >= 0).map(KafkaCluster::nameOf),
+        KafkaCluster.nameOf(partition.replicaNodes().get(0)),
+        partition.leaderEpoch(),
+        partition.isrNodes().stream().map(KafkaCluster::nameOf).collect(toSet()),
+        fetched.highWatermark() < 0
+            ? OptionalLong.empty()
+            : OptionalLong.of(fetched.highWatermark()),
+        List.of());
+  }
+
+  List<Entry> read() {
+    var entries = new ArrayList<Entry>();
+    for (long next = 0; ; ) {
+      FetchResponseData.PartitionData fetched = fetch(next);
+      Errors.forCode(fetched.errorCode()).maybeThrow();
+      Records records = FetchResponse.recordsOrFail(fetched);
+      decode(records).forEach(stored -> entries.add(stored.entry()));
+      long from = next;
+      for (RecordBatch batch : records.batches()) {
+        next = batch.nextOffset();
+      }
+      if (next == from || next >= fetched.highWatermark()) {
+        return entries;
+      }
+    }
+  }
+
+  /** A batch that is cut short ends it. */
+  static List<Rig.Stored> decode(Records records) {
+    var stored = new ArrayList<Rig.Stored>();
+    for (RecordBatch batch : records.batches()) {
+      for (var record : batch) {
+        Entry entry =
+            Entry.of(
+                record.offset(),
+                record.headers().length == 1 ? record.headers()[0].value() : null,
+                org.apache.kafka.common.utils.Utils.toNullableArray(record.key()),
+                org.apache.kafka.common.utils.Utils.toNullableArray(record.value()));
+        stored.add(new Rig.Stored(entry, batch.partitionLeaderEpoch()));
+      }
+    }
+    return stored;
+  }
+
+  private FetchResponseData.PartitionData fetch(long offset) {
+    var partition =
+        new FetchRequestData.FetchPartition()
+            .setPartition(Rig.PARTITION.partition())
+            .setFetchOffset(offset)
+            .setPartitionMaxBytes(FETCH_BYTES);
+    var topic =
+        new FetchRequestData.FetchTopic()
+            .setTopic(Rig.PARTITION.topic())
+            .setPartitions(List.of(partition));
+    var request = new FetchRequestData().setMaxBytes(FETCH_BYTES).setTopics(List.of(topic));
+    var response = (FetchResponse) call(new FetchRequest(request, FETCH_VERSION));
+    return response.data().responses().get(0).partitions().get(0);
+  }
+
+  private AbstractResponse call(AbstractRequest request) {
+    var header = new RequestHeader(request.apiKey(), request.version(), "lab", 1);
+    int timeoutMs = (int) Rig.ANSWER_TIMEOUT.toMillis();
+    try (var socket = new Socket()) {
+      socket.connect(new InetSocketAddress(address.getHost(), address.getPort()), timeoutMs);
+      socket.setSoTimeout(timeoutMs);
+      byte[] bytes =
+          org.apache.kafka.common.utils.Utils.toArray(request.serializeWithHeader(header));
+      socket.getOutputStream().write(Bytes.concat(Ints.toByteArray(bytes.length), bytes));
+      var in = new DataInputStream(socket.getInputStream());
+      return AbstractResponse.parseResponse(ByteBuffer.wrap(in.readNBytes(in.readInt())), header);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
