@@ -26,8 +26,6 @@ import picocli.CommandLine.ParameterException;
     sortOptions = false,
     footer = {"%nExamples:", "  lockstep lab chaos", "  lockstep lab chaos --seed 7 --duration 3m"})
 final class ChaosCommand implements Callable<Integer> {
-  private static final int VIOLATION = 3;
-
   /** The history is held in memory. */
   private static final Duration MAX_DURATION = Duration.ofMinutes(30);
 
@@ -73,6 +71,6 @@ final class ChaosCommand implements Callable<Integer> {
     output.tell(
         "The nodes' logs are in %s, and the history is %s. For the same faults: lockstep lab chaos --seed %s --duration %ss"
             .formatted(output.logs(), history, seed, duration.toSeconds()));
-    return VIOLATION;
+    return Main.VIOLATION;
   }
 }

@@ -29,7 +29,7 @@ import picocli.CommandLine.Option;
     description = {
       "Runs the same faults against Lockstep and Kafka, and writes what each kept to report.html and results.json.",
       "Everything takes about 20 minutes. Power cuts and network partitions need root, and are skipped without it.",
-      "Exits with 1 if a trial was inconclusive."
+      "Exits with 3 if Lockstep breaks a promise, and with 1 if a trial is inconclusive."
     },
     sortOptions = false,
     footer = {
@@ -71,6 +71,10 @@ final class CompareCommand implements Callable<Integer> {
       }
       output.print(report);
     }
+    if (results.stream().anyMatch(Result::breaksAPromise)) {
+      output.tell("Lockstep has broken a promise. The nodes' logs are in " + output.logs());
+      return Main.VIOLATION;
+    }
     long inconclusive =
         results.stream().filter(r -> r.status() == Result.Status.INCONCLUSIVE).count();
     if (inconclusive > 0) {
@@ -97,7 +101,8 @@ final class CompareCommand implements Callable<Integer> {
             "Date",
             LocalDate.now(ZoneOffset.UTC).toString(),
             "Kafka",
-            KafkaSettings.version() + ": three brokers, and a controller that is never stopped"),
+            KafkaSettings.version()
+                + ": three brokers, and a controller that is never stopped. Eligible leader replicas are on, by default."),
         "Hardware",
         Hardware.describe(workspace.root()));
   }

@@ -23,6 +23,9 @@ import picocli.CommandLine.TypeConversionException;
         "Tests Lockstep under faults, and measures it beside real Kafka, on this machine.",
     subcommands = {ListCommand.class, CompareCommand.class, ChaosCommand.class, BenchCommand.class})
 public final class Main {
+  /** The exit code for a check that ran and found a problem. */
+  static final int VIOLATION = 3;
+
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,

@@ -2,6 +2,8 @@ package dev.lockstep.lab;
 
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.report.Report;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +28,12 @@ final class Output {
 
   private final long startedAt = System.nanoTime();
 
-  Workspace newWorkspace() {
+  /** An earlier run's report goes, so that it cannot pass for that of one that breaks off. */
+  Workspace newWorkspace() throws IOException {
+    if (Files.isDirectory(directory)) {
+      Files.deleteIfExists(directory.resolve("results.json"));
+      Files.deleteIfExists(directory.resolve("report.html"));
+    }
     return new Workspace((data != null ? data : directory).toAbsolutePath(), logs());
   }
 

@@ -62,7 +62,7 @@ class DurabilityIT {
     assertThat(nodes).noneMatch(ProcessHandle::isAlive);
     // A mount point cannot be deleted, so this shows that nothing is mounted either.
     assertThat(scratch.resolve("out").toFile().list()).containsExactly("logs");
-    assertThat(interfaces()).isSubsetOf(interfaces);
+    await().atMost(Waiting.PATIENCE).until(() -> interfaces.containsAll(interfaces()));
   }
 
   @Test

@@ -2,7 +2,7 @@ package dev.lockstep.lab.chaos;
 
 import com.google.common.util.concurrent.Futures;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Waiting;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -38,8 +38,8 @@ final class Crew implements AutoCloseable {
     jobs.add(threads.scheduleWithFixedDelay(patient, 0, pause.toMillis(), TimeUnit.MILLISECONDS));
   }
 
-  /** Lets each finish its step. Throws what has ended a job early. */
-  void stop() {
+  /** Lets each finish its step. What has ended a job early goes into the history. */
+  void stop(Recorder recorder) {
     threads.shutdown();
     Waiting.until("the clients to stop", threads::isTerminated);
     for (Future<?> job : jobs) {
@@ -48,7 +48,7 @@ final class Crew implements AutoCloseable {
           Futures.getDone(job);
         }
       } catch (ExecutionException e) {
-        throw new LabException("A client failed", e);
+        recorder.addCrash("A client failed: " + e.getMessage());
       }
     }
   }

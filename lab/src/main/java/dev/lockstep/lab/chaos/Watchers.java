@@ -70,7 +70,7 @@ final class Watchers implements AutoCloseable {
 
   /** Lets every reader get to its partition's end, and enters what it has read. */
   void finish(Map<TopicPartition, Long> ends, Healing healing) {
-    crew.stop();
+    crew.stop(recorder);
     readers.forEach(
         (partition, reader) -> {
           Long end = ends.get(partition);

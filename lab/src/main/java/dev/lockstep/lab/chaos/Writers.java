@@ -84,7 +84,7 @@ final class Writers implements AutoCloseable {
 
   /** Returns when every record has its outcome. */
   void stop() {
-    crew.stop();
+    crew.stop(recorder);
     Waiting.until("the last writes' outcomes", () -> recorder.unsettled() == 0);
   }
 

@@ -21,7 +21,9 @@ public enum Checker {
   REPLICAS_DIFFER("Replicas serve different records, or one needed repair", Replicas::differences),
   COMPACTION_PAST_GATE("Records were compacted that an absent node lacks", Replicas::pastTheGate),
   NO_PROGRESS("The cluster did not recover once its faults were healed", Liveness::stuck),
-  NODE_CRASH("A node ended by itself", history -> history.crashes().stream());
+  CRASH(
+      "A node ended by itself, or a client met an error that no fault explains",
+      history -> history.crashes().stream());
 
   private final String description;
 

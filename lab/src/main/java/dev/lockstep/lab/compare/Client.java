@@ -48,13 +48,6 @@ final class Client implements AutoCloseable {
         .get(0);
   }
 
-  /** Sends them, and gives the cluster this long to acknowledge them. Returns their ids. */
-  List<Long> offer(int count, Duration time) {
-    List<Long> ids = send(count);
-    nodes.within(time, () -> acknowledged(ids) == count);
-    return ids;
-  }
-
   List<Long> send(int count) {
     return Stream.generate(() -> sendOne(pen)).limit(count).toList();
   }

@@ -9,6 +9,10 @@ import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.rig.Belief;
 import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.system.Cluster;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -60,14 +64,30 @@ final class Nodes {
     each("resume", nodes, NodeProcess::resume);
   }
 
-  /** Writes out what the page caches hold, as the kernel does within half a minute. */
+  /**
+   * Writes out what the page caches hold, as the kernel does within half a minute, and leaves a
+   * witness in each that a power cut must take.
+   */
   void ageDisks() {
-    Cluster.NODES.forEach(node -> DataFiles.settle(rack.dataOf(node)));
+    for (String node : Cluster.NODES) {
+      DataFiles.settle(rack.dataOf(node));
+      try {
+        Files.writeString(witnessOf(node), node);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
   }
 
-  void cutPower(String... nodes) {
+  /** Returns whether the cut took all that nobody had synced since {@link #ageDisks}. */
+  boolean cutPower(String... nodes) {
     timeline.event("cut the power of " + String.join(", ", nodes));
     rack.cutPower(List.of(nodes));
+    return Stream.of(nodes).allMatch(node -> witnessOf(node).toFile().length() == 0);
+  }
+
+  private Path witnessOf(String node) {
+    return rack.dataOf(node).resolveSibling("unsynced");
   }
 
   void wipe(String... nodes) {

@@ -54,6 +54,10 @@ public record Result(Trial trial, Status status, String reason, Optional<Evidenc
     return new Result(trial, status, reason, Optional.empty());
   }
 
+  public boolean breaksAPromise() {
+    return trial.isUnderLockstepsPromises() && evidence.filter(Evidence::isHarmed).isPresent();
+  }
+
   /** In a few words. */
   public String headline() {
     return evidence.map(Result::headline).orElse(Labels.of(status));

@@ -48,14 +48,8 @@ final class Script {
   }
 
   void staleFollower() {
-    nodes.pause(first);
-    nodes.hold(UNTIL_CUT_OFF);
-    List<Long> late = client.offer(100, MOMENT);
-    confirm(nodes.storedOf(leader, late) > 0, "the leader had the new records");
-    confirm(nodes.storedOf(first, late) == 0, "the paused follower lacked them");
+    writePastFirstFollower();
     nodes.drawFiles("As the leader dies");
-    timeline.find(
-        client.acknowledged(late) + " of 100 were acknowledged while " + first + " lacked them.");
     nodes.kill(leader);
     nodes.resume(first);
 
@@ -73,7 +67,8 @@ final class Script {
     nodes.pause(first);
     nodes.hold(UNTIL_CUT_OFF);
     nodes.pause(second);
-    List<Long> tail = client.offer(40, MOMENT);
+    List<Long> tail = client.send(40);
+    nodes.hold(MOMENT);
     client.crash();
     nodes.kill(leader, second);
     long held = nodes.storedOf(leader, tail);
@@ -130,8 +125,8 @@ final class Script {
   void weakAcks() {
     nodes.pause(first, second);
     nodes.hold(UNTIL_CUT_OFF);
-    List<Long> risky = client.offer(100, MOMENT);
-    nodes.hold(MOMENT);
+    List<Long> risky = client.send(100);
+    nodes.hold(MOMENT.multipliedBy(2));
     client.crash();
     nodes.drawFiles("As the leader dies");
     timeline.find(
@@ -165,7 +160,7 @@ final class Script {
   void powerCutAll() {
     nodes.ageDisks();
     runUnderLoad();
-    nodes.cutPower(leader, first, second);
+    confirm(nodes.cutPower(leader, first, second), "unsynced writes were lost");
     client.crash();
     nodes.drawFiles("On the disks after the cut");
     nodes.start(leader, first, second);
@@ -182,7 +177,7 @@ final class Script {
     nodes.await(
         "the followers to be missed",
         () -> Set.of(leader).containsAll(nodes.beliefOf(leader).inSync()));
-    nodes.cutPower(leader);
+    confirm(nodes.cutPower(leader), "unsynced writes were lost");
     nodes.drawFiles("On the disks after the cut");
 
     nodes.start(first, second);
@@ -202,14 +197,17 @@ final class Script {
         nodes.beliefOf(leader).isLedBy(leader)
             ? "The old leader still claimed to lead after another was elected."
             : "The old leader stepped down.");
-    findAvailability("during the partition", LONG_FAULT);
+    boolean moved = findAvailability("during the partition", LONG_FAULT);
     nodes.drawFiles("Before the network is mended");
 
     nodes.mendNetwork();
     client.awaitServed();
     nodes.awaitAllInSync();
     client.drain();
-    findStall();
+    // Otherwise the stall would be as long as this script has made the fault.
+    if (moved) {
+      findStall();
+    }
   }
 
   void twoNodesDown() {
@@ -227,12 +225,8 @@ final class Script {
   }
 
   void twoDisksLost() {
-    nodes.pause(first);
-    nodes.hold(UNTIL_CUT_OFF);
-    List<Long> late = client.offer(100, MOMENT);
+    List<Long> late = writePastFirstFollower();
     client.crash();
-    confirm(nodes.storedOf(leader, late) > 0, "the leader had the new records");
-    confirm(nodes.storedOf(first, late) == 0, "the paused follower lacked them");
     nodes.drawFiles("As two disks vanish");
     nodes.wipe(leader, second);
     nodes.resume(first);
@@ -241,6 +235,7 @@ final class Script {
     client.startLoad();
     findAvailability("on two new disks, with no operator", CHANCE_TO_RECOVER);
     client.crash();
+    confirm(nodes.storedOf(first, late) == 0, "the survivor lacked the last records");
   }
 
   void tombstoneRace() {
@@ -271,6 +266,18 @@ final class Script {
     nodes.drawServed("With that follower as leader");
   }
 
+  /** Leaves 100 records on two nodes, acknowledged if the system's rule allows it. */
+  private List<Long> writePastFirstFollower() {
+    nodes.pause(first);
+    nodes.hold(UNTIL_CUT_OFF);
+    List<Long> late = client.send(100);
+    nodes.await("the other follower to have new records", () -> nodes.storedOf(second, late) > 0);
+    nodes.within(MOMENT, () -> client.acknowledged(late) == late.size());
+    timeline.find(
+        client.acknowledged(late) + " of 100 were acknowledged while a follower lacked them.");
+    return late;
+  }
+
   private boolean hasK(String node) {
     return nodes.served(node).stream().anyMatch(entry -> entry.key().equals("K"));
   }
@@ -285,11 +292,13 @@ final class Script {
     nodes.hold(Duration.ofSeconds(3));
   }
 
-  private void findAvailability(String when, Duration patience) {
+  private boolean findAvailability(String when, Duration patience) {
+    boolean served = client.isServedWithin(patience);
     timeline.find(
-        client.isServedWithin(patience)
+        served
             ? "It took writes " + when + "."
             : "It took no write in %s s %s.".formatted(patience.toSeconds(), when));
+    return served;
   }
 
   private void findStall() {

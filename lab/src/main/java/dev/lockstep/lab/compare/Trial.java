@@ -40,6 +40,13 @@ public record Trial(Scenario scenario, Setup setup) {
     }
   }
 
+  /**
+   * Lockstep promises a majority's acknowledgement through the loss of a minority of disks only.
+   */
+  boolean isUnderLockstepsPromises() {
+    return !setup.isKafka() && !(scenario == Scenario.TWO_DISKS_LOST && setup == Setup.LOCKSTEP);
+  }
+
   private Result play(Rack rack, Rig rig) {
     var recorder = new Recorder(Map.of(Rig.PARTITION.topic(), scenario.policy()));
     var timeline = new Timeline(recorder);

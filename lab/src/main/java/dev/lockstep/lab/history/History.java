@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * @param policies by topic
  * @param writes in the order of their ids
  * @param damage what the cluster itself has reported of its replicas
- * @param crashes nodes that ended without being told to
+ * @param crashes nodes and clients that ended without being told to
  */
 public record History(
     Map<String, Policy> policies,

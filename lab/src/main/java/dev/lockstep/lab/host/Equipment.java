@@ -1,16 +1,17 @@
 package dev.lockstep.lab.host;
 
+import com.google.common.base.Ascii;
 import java.util.Optional;
 
 /** What a {@link Rack} needs for faults beyond signals, and not every machine has. */
 public enum Equipment {
   DISKS("Power cuts need root, loop devices, e2fsprogs and xfsprogs", Volume::probe),
-  NETWORK("Network partitions need root and iproute2", Subnet::probe),
+  NETWORK("Network partitions need root and iproute2", workspace -> Subnet.probe()),
   CLOCKS("Clock skew needs libfaketime", WallClock::probe);
 
   private final String need;
 
-  @SuppressWarnings("ImmutableEnumChecker") // A reference to a static method.
+  @SuppressWarnings("ImmutableEnumChecker") // It has no state.
   private final java.util.function.Consumer<Workspace> probe;
 
   Equipment(String need, java.util.function.Consumer<Workspace> probe) {
@@ -24,7 +25,19 @@ public enum Equipment {
       probe.accept(workspace);
       return Optional.empty();
     } catch (LabException e) {
-      return Optional.of(need + " (" + e.getMessage() + ").");
+      workspace.checkOpen();
+      return Optional.of(
+          need
+              + " ("
+              + Ascii.truncate(
+                  String.valueOf(e.getMessage())
+                      .replace(workspace.root().toString(), "")
+                      .lines()
+                      .findFirst()
+                      .orElse(""),
+                  90,
+                  "...")
+              + ").");
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.lab.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Runs short programs to their end. */
@@ -19,7 +20,10 @@ public final class Programs {
   }
 
   static String run(ProcessBuilder command) {
-    String program = command.command().get(0);
+    return run(command, command.command().get(0));
+  }
+
+  private static String run(ProcessBuilder command, String program) {
     try {
       Process process = command.redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
@@ -32,9 +36,18 @@ public final class Programs {
     }
   }
 
+  /**
+   * Out of Ctrl-C's reach, which would leave a mount or a namespace half made, but not for ever.
+   */
+  static String runToTheEnd(String... command) {
+    var shielded = new ArrayList<>(List.of("setsid", "timeout", "60"));
+    shielded.addAll(List.of(command));
+    return run(new ProcessBuilder(shielded), command[0]);
+  }
+
   static boolean succeeds(String... command) {
     try {
-      run(command);
+      runToTheEnd(command);
       return true;
     } catch (LabException e) {
       return false;

@@ -29,7 +29,7 @@ public final class Rack implements AutoCloseable {
     this.system = system;
     this.equipment = equipment;
     directory = workspace.newDirectory(system);
-    subnet = equipment.contains(Equipment.NETWORK) ? Subnet.create(workspace) : null;
+    subnet = equipment.contains(Equipment.NETWORK) ? Subnet.create() : null;
   }
 
   /** For files that no fault should touch. */

@@ -1,6 +1,9 @@
 package dev.lockstep.lab.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.Splitter;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -10,7 +13,7 @@ import java.util.List;
  * A network namespace for each node, joined by a switch in one more, with one cable from the switch
  * to the lab's clients. It leads nowhere else.
  */
-final class Subnet implements Possession {
+final class Subnet implements AutoCloseable {
   /** Of 198.18.0.0/15, which is set aside for tests of network devices. */
   private static final String PREFIX = "198.18.";
 
@@ -20,20 +23,41 @@ final class Subnet implements Possession {
   private static final String NOBODY = "02:00:00:00:00:00";
 
   private final List<String> hosts = new ArrayList<>();
-  private final List<String> namespaces = new ArrayList<>();
+
+  /**
+   * Runs the commands that it was given, last first, when its input ends: at {@link #close}, or
+   * when the lab exits however it does. Were the cable pulled at Ctrl-C, clients that are still
+   * dialling would fall back on the machine's default route.
+   */
+  private final Process janitor;
+
   private int number;
-  private boolean closed;
 
-  private Subnet() {}
-
-  static Subnet create(Workspace workspace) {
-    Subnet subnet = workspace.own(new Subnet());
-    subnet.buildSwitch();
-    return subnet;
+  private Subnet() {
+    try {
+      janitor =
+          new ProcessBuilder("setsid", "sh", "-c", "tac | ip -force -batch -")
+              .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+              .redirectError(ProcessBuilder.Redirect.DISCARD)
+              .start();
+    } catch (IOException e) {
+      throw new LabException("Cannot run setsid", e);
+    }
   }
 
-  static void probe(Workspace workspace) {
-    try (Subnet subnet = create(workspace)) {
+  static Subnet create() {
+    var subnet = new Subnet();
+    try {
+      subnet.buildSwitch();
+      return subnet;
+    } catch (LabException e) {
+      subnet.close();
+      throw e;
+    }
+  }
+
+  static void probe() {
+    try (Subnet subnet = create()) {
       subnet.connect("probe");
     }
   }
@@ -43,6 +67,8 @@ final class Subnet implements Possession {
     String hub = hub();
     ipIn(hub, "link add switch up type bridge");
     ip("link add %s up type veth peer name clients netns %s".formatted(uplink(), hub));
+    // It would go with the switch, but only some time later.
+    undoWith("link delete " + uplink());
     ip("address add %s/24 dev %s".formatted(address(CLIENTS), uplink()));
     ipIn(hub, "link set clients master switch up");
   }
@@ -50,7 +76,7 @@ final class Subnet implements Possession {
   /** Only one lab can make a namespace of a given name, so that settles whose the number is. */
   private void claimNumber() {
     for (number = 1; ; number++) {
-      if (ip("route show root " + address(0) + "/24").isEmpty()) {
+      if (isUnrouted(address(0) + "/24")) {
         try {
           addNamespace(hub());
           return;
@@ -64,6 +90,11 @@ final class Subnet implements Possession {
         throw new LabException("No subnet of " + PREFIX + "0.0/16 is free.");
       }
     }
+  }
+
+  private static boolean isUnrouted(String network) {
+    return ip("route show root " + network).isEmpty()
+        && ip("route show match " + network).lines().allMatch(route -> route.startsWith("default"));
   }
 
   synchronized void connect(String host) {
@@ -99,11 +130,18 @@ final class Subnet implements Possession {
   }
 
   private void addNamespace(String name) {
-    if (closed) {
-      throw LabException.stopping();
-    }
     ip("netns add " + name);
-    namespaces.add(name);
+    undoWith("netns delete " + name);
+  }
+
+  private void undoWith(String words) {
+    try {
+      janitor.getOutputStream().write((words + "\n").getBytes(UTF_8));
+      janitor.getOutputStream().flush();
+    } catch (IOException e) {
+      ip(words);
+      throw new LabException("Cannot arrange to clean up", e);
+    }
   }
 
   private String hub() {
@@ -132,7 +170,7 @@ final class Subnet implements Possession {
   }
 
   private static String ip(String words) {
-    return Programs.run(Splitter.on(' ').splitToList("ip " + words));
+    return Programs.runToTheEnd(Splitter.on(' ').splitToList("ip " + words).toArray(String[]::new));
   }
 
   private static void ipIn(String namespace, String words) {
@@ -143,13 +181,11 @@ final class Subnet implements Possession {
 
   @Override
   public synchronized void close() {
-    closed = true;
-    if (!namespaces.isEmpty()) {
-      // It would go with the switch, but only some time later.
-      Programs.succeeds("ip", "link", "delete", uplink());
+    try {
+      janitor.getOutputStream().close();
+    } catch (IOException e) {
+      throw new LabException("Cannot remove the network namespaces", e);
     }
-    while (!namespaces.isEmpty()) {
-      ip("netns delete " + namespaces.remove(namespaces.size() - 1));
-    }
+    Waiting.until("the network namespaces to be removed", () -> !janitor.isAlive());
   }
 }

@@ -1,10 +1,12 @@
 package dev.lockstep.lab.host;
 
 import java.nio.file.Path;
+import java.time.Duration;
 
 /** An ext4 file system in a file, whose power can be cut. SIGKILL alone spares the page cache. */
-final class Volume implements Possession {
+final class Volume implements AutoCloseable {
   private static final String SPARSE_SIZE = "2G";
+  private static final Duration UNMOUNT_PATIENCE = Duration.ofSeconds(20);
 
   private final String image;
   private final String mountPoint;
@@ -34,8 +36,8 @@ final class Volume implements Possession {
 
   private synchronized void format() {
     checkOpen();
-    Programs.run("truncate", "--size=" + SPARSE_SIZE, image);
-    Programs.run("mkfs.ext4", "-q", "-b", "4096", image);
+    Programs.runToTheEnd("truncate", "--size=" + SPARSE_SIZE, image);
+    Programs.runToTheEnd("mkfs.ext4", "-q", "-b", "4096", image);
     mount();
   }
 
@@ -43,11 +45,12 @@ final class Volume implements Possession {
   synchronized void cutPower() {
     checkOpen();
     // The call stops whichever file system holds the path, so it must be this one.
-    String device = Programs.run("findmnt", "-n", "--output=SOURCE", "--mountpoint", mountPoint);
-    if (!Programs.run("losetup", "-n", "--output=BACK-FILE", device).equals(image)) {
+    String device =
+        Programs.runToTheEnd("findmnt", "-n", "--output=SOURCE", "--mountpoint", mountPoint);
+    if (!Programs.runToTheEnd("losetup", "-n", "--output=BACK-FILE", device).equals(image)) {
       throw new LabException(mountPoint + " is not the lab's own file system.");
     }
-    Programs.run("xfs_io", "-x", "-c", "shutdown", mountPoint);
+    Programs.runToTheEnd("xfs_io", "-x", "-c", "shutdown", mountPoint);
   }
 
   /** Brings back what had reached the disk. Nothing may have a file open. */
@@ -58,17 +61,19 @@ final class Volume implements Possession {
   }
 
   private void mount() {
-    Programs.run("mount", "-o", "loop", image, mountPoint);
+    Programs.runToTheEnd("mount", "-o", "loop", image, mountPoint);
   }
 
   /** Until the device is released, a new mount would get the old, stopped file system. */
   private void unmount() {
     if (Programs.succeeds("findmnt", "--mountpoint", mountPoint)) {
       Waiting.until(
-          "the lab's disk to be unmounted", () -> Programs.succeeds("umount", mountPoint));
+          mountPoint + " to be unmounted",
+          UNMOUNT_PATIENCE,
+          () -> Programs.succeeds("umount", mountPoint));
       Waiting.until(
           "the lab's loop device to be released",
-          () -> Programs.run("losetup", "--associated", image).isEmpty());
+          () -> Programs.runToTheEnd("losetup", "--associated", image).isEmpty());
     }
   }
 
@@ -80,9 +85,7 @@ final class Volume implements Possession {
 
   @Override
   public synchronized void close() {
-    if (!closed) {
-      closed = true;
-      unmount();
-    }
+    closed = true;
+    unmount();
   }
 }

@@ -8,12 +8,15 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * A scratch directory, with the processes, mounts and namespaces that were made for it. Closing,
- * also by Ctrl-C, removes them all.
+ * A scratch directory, with the processes and mounts that were made for it. Closing, also by
+ * Ctrl-C, removes them all.
  */
 public final class Workspace implements AutoCloseable {
   /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
@@ -24,7 +27,8 @@ public final class Workspace implements AutoCloseable {
   private final Path root;
   private final Path logs;
   private final List<NodeProcess> processes = new ArrayList<>();
-  private final List<Possession> possessions = new ArrayList<>();
+  private final List<Volume> volumes = new ArrayList<>();
+  private final Set<Path> begunLogs = new HashSet<>();
 
   /** Two labs on one machine should not probe the same ports at the same time. */
   private int nextPort = ThreadLocalRandom.current().nextInt(FIRST_PORT, LAST_PORT);
@@ -41,7 +45,14 @@ public final class Workspace implements AutoCloseable {
     } catch (IOException e) {
       throw new LabException("Cannot make the lab's directories", e);
     }
-    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+    Runtime.getRuntime().addShutdownHook(new Thread(this::closeAtExit));
+  }
+
+  private synchronized void closeAtExit() {
+    if (!closed) {
+      System.err.println("Stopping the nodes and cleaning up...");
+      close();
+    }
   }
 
   public Path root() {
@@ -61,16 +72,21 @@ public final class Workspace implements AutoCloseable {
   synchronized NodeProcess newProcess(
       String system, String name, Path data, ProcessBuilder command) {
     checkOpen();
-    var process = new NodeProcess(name, data, command, logs.resolve(system + "-" + name + ".log"));
+    Path log = logs.resolve(system + "-" + name + ".log");
+    if (begunLogs.add(log)) {
+      // An earlier run's.
+      log.toFile().delete();
+    }
+    var process = new NodeProcess(name, data, command, log);
     processes.add(process);
     return process;
   }
 
-  /** Call before the thing is made, so that no Ctrl-C falls in between. */
-  synchronized <T extends Possession> T own(T possession) {
+  /** Call before it is mounted, so that no Ctrl-C falls in between. */
+  synchronized Volume own(Volume volume) {
     checkOpen();
-    possessions.add(possession);
-    return possession;
+    volumes.add(volume);
+    return volume;
   }
 
   synchronized int freePort() {
@@ -110,7 +126,18 @@ public final class Workspace implements AutoCloseable {
   public synchronized void close() {
     closed = true;
     processes.forEach(NodeProcess::retire);
-    possessions.forEach(Possession::close);
+    var stuck = new StringJoiner(" ");
+    for (Volume volume : volumes) {
+      try {
+        volume.close();
+      } catch (LabException e) {
+        stuck.add(e.getMessage());
+      }
+    }
+    if (stuck.length() > 0) {
+      throw new LabException("Cannot remove " + root + ". " + stuck);
+    }
+    volumes.clear();
     delete(root);
   }
 }

@@ -69,6 +69,10 @@ public record ChaosReport(Chaos.Verdict verdict) implements Report {
     verdict
         .omissions()
         .forEach(omission -> table.append("Skipped: ").append(omission).append('\n'));
+    counts().entrySet().stream()
+        .filter(count -> count.getValue() == 0)
+        .forEach(
+            none -> table.append("Not tested in so short a run: " + none.getKey() + " is 0.\n"));
     return table.append(summary()).append('\n').toString();
   }
 

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
@@ -31,6 +32,7 @@ import org.apache.kafka.common.requests.FetchResponse;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.requests.MetadataResponse;
 import org.apache.kafka.common.requests.RequestHeader;
+import org.apache.kafka.common.utils.Utils;
 
 /** Questions to one broker. Kafka's clients choose for themselves whom they ask. */
 record KafkaBroker(HostAndPort address) {
@@ -79,19 +81,24 @@ record KafkaBroker(HostAndPort address) {
     }
   }
 
-  /** A batch that is cut short ends it. */
+  /** A batch that is cut short ends it, and so do the zeros that a power cut can leave. */
   static List<Rig.Stored> decode(Records records) {
     var stored = new ArrayList<Rig.Stored>();
-    for (RecordBatch batch : records.batches()) {
-      for (var record : batch) {
-        Entry entry =
-            Entry.of(
-                record.offset(),
-                record.headers().length == 1 ? record.headers()[0].value() : null,
-                org.apache.kafka.common.utils.Utils.toNullableArray(record.key()),
-                org.apache.kafka.common.utils.Utils.toNullableArray(record.value()));
-        stored.add(new Rig.Stored(entry, batch.partitionLeaderEpoch()));
+    try {
+      for (RecordBatch batch : records.batches()) {
+        batch.ensureValid();
+        for (var record : batch) {
+          Entry entry =
+              Entry.of(
+                  record.offset(),
+                  record.headers().length == 1 ? record.headers()[0].value() : null,
+                  Utils.toNullableArray(record.key()),
+                  Utils.toNullableArray(record.value()));
+          stored.add(new Rig.Stored(entry, batch.partitionLeaderEpoch()));
+        }
       }
+    } catch (CorruptRecordException tornTail) {
+      // The broker's own recovery cuts the log here.
     }
     return stored;
   }
@@ -117,8 +124,7 @@ record KafkaBroker(HostAndPort address) {
     try (var socket = new Socket()) {
       socket.connect(new InetSocketAddress(address.getHost(), address.getPort()), timeoutMs);
       socket.setSoTimeout(timeoutMs);
-      byte[] bytes =
-          org.apache.kafka.common.utils.Utils.toArray(request.serializeWithHeader(header));
+      byte[] bytes = Utils.toArray(request.serializeWithHeader(header));
       socket.getOutputStream().write(Bytes.concat(Ints.toByteArray(bytes.length), bytes));
       var in = new DataInputStream(socket.getInputStream());
       return AbstractResponse.parseResponse(ByteBuffer.wrap(in.readNBytes(in.readInt())), header);

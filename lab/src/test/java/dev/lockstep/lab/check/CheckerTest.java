@@ -260,6 +260,6 @@ class CheckerTest {
   void noNodeMayEndByItself() {
     log.crashes.add("n1 exited with code 1");
 
-    assertThat(log.verdict()).containsExactly(Checker.NODE_CRASH);
+    assertThat(log.verdict()).containsExactly(Checker.CRASH);
   }
 }
