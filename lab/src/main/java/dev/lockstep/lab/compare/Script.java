@@ -60,7 +60,6 @@ final class Script {
             : "The follower with the longer log was elected.");
     client.drain();
     nodes.awaitInSync(first, second);
-    nodes.drawFiles("After the election and the client's retries");
   }
 
   void uncommittedTail() {
@@ -83,7 +82,6 @@ final class Script {
     nodes.drawFiles("Before the old leader returns");
     nodes.start(leader);
     nodes.awaitAllInSync();
-    nodes.drawFiles("After it has reconciled its log");
     timeline.find(
         "The old leader cut %s of its records; %s of them had been acknowledged."
             .formatted(held - nodes.storedOf(leader, tail), client.acknowledged(tail)));
