@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
@@ -32,8 +33,8 @@ import org.jspecify.annotations.Nullable;
  * others are in flight share the next one. Callers bound the queue with the node's memory budget.
  */
 public final class Proposer {
-  /** How far a stamp may be ahead of a majority's clocks. */
-  static final Duration MAX_CLOCK_LEAD = Duration.ofSeconds(5);
+  /** How far a stamp may be from the time that a majority's clocks have reached. */
+  static final Duration MAX_CLOCK_ERROR = Duration.ofSeconds(5);
 
   /** A second entry hides the first one's round trip; more would only be smaller. */
   private static final int MAX_SMALL_ENTRIES_IN_FLIGHT = 2;
@@ -212,7 +213,10 @@ public final class Proposer {
     return pending;
   }
 
-  /** This node's time, held back so that one wrong clock cannot expire anything. */
+  /**
+   * This node's time, held near the others' so that one wrong clock cannot expire anything. A slow
+   * one would do that too: what it stamps would look old to the next leader.
+   */
   private long stamp() {
     long own = host.clock().millis();
     long majority =
@@ -225,6 +229,7 @@ public final class Proposer {
                         .map(Peer::wallClockMs)
                         .orElse(OptionalLong.of(own))
                         .orElse(0));
-    return Math.min(own, majority + MAX_CLOCK_LEAD.toMillis());
+    long error = MAX_CLOCK_ERROR.toMillis();
+    return Longs.constrainToRange(own, majority - error, majority + error);
   }
 }
