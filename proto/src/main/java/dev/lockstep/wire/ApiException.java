@@ -88,7 +88,7 @@ public final class ApiException extends RuntimeException {
           REASON_NOT_ENOUGH_REPLICAS,
           REASON_NODE_UNAVAILABLE ->
           Status.Code.UNAVAILABLE;
-      case REASON_OVERLOADED -> Status.Code.RESOURCE_EXHAUSTED;
+      case REASON_OVERLOADED, REASON_DISK_FULL -> Status.Code.RESOURCE_EXHAUSTED;
       case REASON_NOT_ENOUGH_NODES,
           REASON_OUT_OF_ORDER_SEQUENCE,
           REASON_SEQUENCE_TOO_OLD,

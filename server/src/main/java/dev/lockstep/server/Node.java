@@ -10,13 +10,16 @@ import dev.lockstep.server.cluster.Formation;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.DataDirectory;
+import dev.lockstep.server.disk.DiskSpace;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.http.Probes;
 import dev.lockstep.server.inspect.Scrubber;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Health;
 import dev.lockstep.server.raft.Replicas;
@@ -34,6 +37,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
@@ -56,7 +60,8 @@ public final class Node implements AutoCloseable {
   private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
   private final AtomicBoolean salvaging = new AtomicBoolean();
-  private volatile boolean joined;
+  private volatile Optional<Supervision> supervision = Optional.empty();
+  private volatile boolean caughtUp;
   private volatile boolean closed;
 
   private Node(NodeConfig config, Platform platform) {
@@ -107,6 +112,7 @@ public final class Node implements AutoCloseable {
             .setIncarnation(directory.identity().getIncarnation())
             .setAddress(config.advertise().toString())
             .setPeerAddress(config.peerAdvertise().toString())
+            .setRack(config.rack())
             .build();
     PeerLink link =
         bind(
@@ -120,17 +126,35 @@ public final class Node implements AutoCloseable {
     // Before the first probe is answered: a member must never pass for an empty seed.
     founding.ifPresent(link::belongTo);
     link.start();
-    founding.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
+    boolean hasCompany =
+        founding.filter(own -> formation.checkSeedsShare(own, directory.root())).isPresent();
+    Futures.onDone(link.expelled(), (gone, none) -> fail(Formation.expelled(directory.root())));
+    own(new DiskSpace(directory.root(), platform.disk(), link::announceDiskFull));
 
     bind(
         "--http",
         config.http(),
         () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady));
     ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen()));
-    Storage storage =
-        own(
-            Storage.open(
-                directory, config.tuning(), platform.disk(), corrupt, this::storageFailed));
+    Storage storage;
+    try {
+      storage =
+          own(
+              Storage.open(
+                  directory, config.tuning(), platform.disk(), corrupt, this::storageFailed));
+    } catch (DamageException e) {
+      if (!hasCompany) {
+        throw e;
+      }
+      LOG.error(
+          "{} Node {} has moved its files to {}, and joins again with an empty disk.",
+          e.getMessage(),
+          config.name(),
+          directory.setAside());
+      closeParts();
+      open(/* corrupt= */ false);
+      return;
+    }
     salvaging.set(false);
     LOG.info(
         "Node {} serves gRPC on {} and keeps its data in {}",
@@ -139,7 +163,7 @@ public final class Node implements AutoCloseable {
         directory.root());
 
     if (founding.isPresent()) {
-      awaitJoined(join(founding.get(), link, storage, api), api);
+      join(founding.get(), link, storage, api);
     } else {
       Threads.start("formation", () -> form(formation, directory, link, storage, api));
     }
@@ -157,7 +181,7 @@ public final class Node implements AutoCloseable {
         if (founding.isPresent() && !closed) {
           directory.adopt(founding.get());
           link.belongTo(founding.get());
-          awaitJoined(join(founding.get(), link, storage, api), api);
+          join(founding.get(), link, storage, api);
         }
       }
     } catch (IOException | RuntimeException e) {
@@ -165,7 +189,7 @@ public final class Node implements AutoCloseable {
     }
   }
 
-  private Cluster join(Founding founding, PeerLink link, Storage storage, ApiServer api)
+  private void join(Founding founding, PeerLink link, Storage storage, ApiServer api)
       throws IOException {
     Tuning tuning = config.tuning();
     Journal journal = storage.journal();
@@ -182,36 +206,52 @@ public final class Node implements AutoCloseable {
     own(storage.stateDirectory().discardDamagedOnceMended(health));
     Cluster cluster = own(new Cluster(founding, replicas, journal, store, link, tuning));
     own(new Upkeep(cluster, replicas, witnesses, tuning.pace()));
+    Supervision supervising =
+        own(new Supervision(cluster, replicas, link, witnesses, tuning.pace()));
+    supervision = Optional.of(supervising);
     link.join();
-    api.serve(cluster, witnesses, tuning);
     // These two stop first, so that the others notice at once and no call meets a closed part.
     parts.remove(link);
     parts.remove(api);
     own(link);
     own(api);
-    return cluster;
+    // Without any metadata, it would tell callers that the cluster is empty.
+    onceTrue(
+        api,
+        () -> CompletableFuture.completedFuture(!cluster.catalog().isAwaited()),
+        () -> {
+          api.serve(cluster, witnesses, supervising, tuning);
+          onceTrue(api, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
+        });
   }
 
-  private void awaitJoined(Cluster cluster, ApiServer api) {
+  private void announceJoined(Cluster cluster, Supervision supervising, ApiServer api) {
+    LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
+    api.markReady();
+    ready.complete(null);
+    onceTrue(api, supervising::hasCaughtUp, () -> caughtUp = true);
+  }
+
+  /** Asks again and again, for as long as the port is open. */
+  private static void onceTrue(
+      ApiServer api, Callable<CompletableFuture<Boolean>> question, Runnable action) {
     Futures.onDone(
-        cluster.hasJoined(),
-        (hasJoined, failure) -> {
+        Futures.attempt(question),
+        (answer, failure) -> {
           if (api.isClosed()) {
             return;
           }
-          if (failure == null && hasJoined) {
-            LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
-            api.markReady();
-            joined = true;
-            ready.complete(null);
+          if (failure == null && answer) {
+            action.run();
           } else {
-            Futures.onDone(Futures.after(JOIN_POLL), (over, none) -> awaitJoined(cluster, api));
+            Futures.onDone(
+                Futures.after(JOIN_POLL), (over, none) -> onceTrue(api, question, action));
           }
         });
   }
 
   private boolean isReady() {
-    return joined && !closed && !terminated.isDone();
+    return caughtUp && !closed && !terminated.isDone();
   }
 
   private void storageFailed(StorageException cause) {
@@ -276,6 +316,11 @@ public final class Node implements AutoCloseable {
         "Cannot use the data directory " + config.dataDirectory() + ": " + cause, e);
   }
 
+  /** Lets other replicas take over what this node leads, so that closing it stalls no write. */
+  public void handOver() {
+    supervision.ifPresent(Supervision::handOver);
+  }
+
   @Override
   public synchronized void close() {
     closed = true;
@@ -284,7 +329,8 @@ public final class Node implements AutoCloseable {
   }
 
   private void closeParts() {
-    joined = false;
+    caughtUp = false;
+    supervision = Optional.empty();
     while (!parts.isEmpty()) {
       try {
         parts.pop().close();

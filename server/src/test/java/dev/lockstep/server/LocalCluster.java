@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Tuning;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
@@ -34,6 +35,7 @@ import java.util.stream.IntStream;
 /** Real nodes n1, n2, ... in this JVM, on loopback, with their data in a temporary directory. */
 public final class LocalCluster implements AutoCloseable {
   public static final Duration PATIENCE = Duration.ofSeconds(60);
+  public static final Duration NEVER = Duration.ofDays(1);
 
   /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
   private static final AtomicInteger NEXT_PORT =
@@ -61,7 +63,16 @@ public final class LocalCluster implements AutoCloseable {
       configs.put(
           name,
           new NodeConfig(
-              name, root.resolve(name), listen, peer, freeAddress(), listen, peer, seeds, tuning));
+              name,
+              root.resolve(name),
+              listen,
+              peer,
+              freeAddress(),
+              listen,
+              peer,
+              seeds,
+              tuning,
+              /* rack= */ ""));
     }
   }
 
@@ -80,7 +91,45 @@ public final class LocalCluster implements AutoCloseable {
         32 << 20,
         snapshotIntervalBytes,
         raftLogRetentionBytes,
-        defaults.pace());
+        healing(defaults.pace().replaceAfter(), NEVER));
+  }
+
+  /** The default pace but for these. Most tests want a leader to stay where a fault has put it. */
+  public static Pace healing(Duration replaceAfter, Duration leaderReturnDelay) {
+    Pace pace = Pace.DEFAULT;
+    return new Pace(
+        pace.digestInterval(),
+        pace.scrubInterval(),
+        pace.scrubBytesPerSecond(),
+        pace.catchUpBytesPerSecond(),
+        replaceAfter,
+        leaderReturnDelay);
+  }
+
+  /** A node that is no seed, and is not started. */
+  public void add(String name, String rack) {
+    NodeConfig seed = config("n1");
+    HostAndPort listen = freeAddress();
+    HostAndPort peer = freeAddress();
+    configs.put(
+        name,
+        new NodeConfig(
+            name,
+            root.resolve(name),
+            listen,
+            peer,
+            freeAddress(),
+            listen,
+            peer,
+            seed.seeds(),
+            seed.tuning(),
+            rack));
+  }
+
+  /** Stops the node, and deletes its data directory. */
+  public void wipe(String name) throws IOException {
+    stop(name);
+    MoreFiles.deleteRecursively(config(name).dataDirectory(), RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
   /** Starts the nodes that are not running, and waits until all are ready. */

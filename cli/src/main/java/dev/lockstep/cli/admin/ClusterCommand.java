@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
@@ -7,14 +8,21 @@ import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.ClusterStatus.TroubledPartition;
 import java.util.List;
+import java.util.Locale;
 import java.util.StringJoiner;
 import picocli.CommandLine.Command;
 
 /** The subcommands of {@code lockstep cluster}. */
 @Command(
     name = "cluster",
-    description = "Inspect the cluster.",
-    subcommands = ClusterCommand.Status.class,
+    description = "Inspect the cluster, and change its nodes.",
+    subcommands = {
+      ClusterCommand.Status.class,
+      BalanceCommand.class,
+      DecommissionCommand.class,
+      EvictCommand.class,
+      RecoverCommand.class
+    },
     footer = {"%nExamples:", "  lockstep cluster status"})
 public final class ClusterCommand extends CommandGroup {
 
@@ -32,15 +40,18 @@ public final class ClusterCommand extends CommandGroup {
     }
 
     private static String text(ClusterStatus cluster) {
-      var nodes = new Table("NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS");
+      var nodes =
+          new Table("NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS", "RACK");
       for (ClusterStatus.Node node : cluster.nodes()) {
         nodes.addRow(
             node.name(),
-            node.up() ? "up" : "down",
+            (node.up() ? "up" : "down")
+                + (node.standing() == ClusterStatus.Standing.ACTIVE ? "" : "," + standingOf(node)),
             node.address(),
             node.peerAddress(),
             node.replicas(),
-            node.leaders());
+            node.leaders(),
+            node.rack().orElse(""));
       }
       return """
       Cluster     %s
@@ -48,7 +59,7 @@ public final class ClusterCommand extends CommandGroup {
       Topics      %s
       Partitions  %s (%s without a leader, %s under-replicated, %s damaged, %s held)
 
-      %s%s\
+      %s%s%s\
       """
           .formatted(
               cluster.clusterId(),
@@ -60,7 +71,25 @@ public final class ClusterCommand extends CommandGroup {
               cluster.damagedPartitions(),
               cluster.heldPartitions(),
               nodes,
+              moves(cluster.moves()),
               troubles(cluster.troubled()));
+    }
+
+    private static String standingOf(ClusterStatus.Node node) {
+      return node.standing().name().toLowerCase(Locale.ROOT);
+    }
+
+    private static String moves(List<ClusterStatus.Move> moves) {
+      var table = new Table("MOVING", "PARTITION", "FROM", "TO", "COPIED");
+      for (ClusterStatus.Move move : moves) {
+        table.addRow(
+            move.partition().topic(),
+            move.partition().partition(),
+            String.join(",", move.from()),
+            String.join(",", move.to()),
+            move.totalBytes() == 0 ? "" : 100 * move.copiedBytes() / move.totalBytes() + "%");
+      }
+      return moves.isEmpty() ? "" : "\n\n" + table;
     }
 
     private static String troubles(List<TroubledPartition> troubled) {
@@ -86,7 +115,18 @@ public final class ClusterCommand extends CommandGroup {
           .with("damagedPartitions", cluster.damagedPartitions())
           .with("heldPartitions", cluster.heldPartitions())
           .with("nodes", cluster.nodes().stream().map(Status::json).toList())
+          .with("moves", cluster.moves().stream().map(Status::json).toList())
           .with("troubled", cluster.troubled().stream().map(Status::json).toList());
+    }
+
+    private static JsonObject json(ClusterStatus.Move move) {
+      return new JsonObject()
+          .with("topic", move.partition().topic())
+          .with("partition", move.partition().partition())
+          .with("from", move.from())
+          .with("to", move.to())
+          .with("copiedBytes", move.copiedBytes())
+          .with("totalBytes", move.totalBytes());
     }
 
     private static JsonObject json(TroubledPartition troubled) {
@@ -100,6 +140,8 @@ public final class ClusterCommand extends CommandGroup {
           .with("address", node.address())
           .with("peerAddress", node.peerAddress())
           .with("up", node.up())
+          .with("standing", standingOf(node))
+          .with("rack", node.rack().orElse(null))
           .with("replicas", node.replicas())
           .with("leaders", node.leaders());
     }

@@ -14,16 +14,28 @@ final class Confirmation {
 
   /** Returns only if the user agrees to delete what is described. */
   void require(String records) {
+    require(
+        "This deletes " + records + " for good.",
+        "Delete " + records + "?",
+        "Nothing was deleted.");
+  }
+
+  /** For where the consequences have been shown already. */
+  void requireGoAhead() {
+    require("Nothing was changed.", "Go ahead?", "Nothing was changed.");
+  }
+
+  private void require(String warning, String question, String declined) {
     if (given) {
       return;
     }
     if (!Terminal.isOnStdin()) {
-      throw new CommandFailure("This deletes " + records + " for good. Add --yes to go ahead.");
+      throw new CommandFailure(warning + " Add --yes to go ahead.");
     }
-    Terminal.draw("Delete " + records + "? [y/N] ");
+    Terminal.draw(question + " [y/N] ");
     var answers = new Scanner(System.in, UTF_8);
     if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
-      throw new CommandFailure("Nothing was deleted.");
+      throw new CommandFailure(declined);
     }
   }
 }

@@ -57,7 +57,8 @@ final class NodeSettings {
           advertised(Setting.ADVERTISE, listen),
           peerAdvertise,
           find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
-          tuning());
+          tuning(),
+          find(Setting.RACK, Function.identity()).orElse(""));
     } catch (IllegalArgumentException e) {
       throw new UsageException(String.valueOf(e.getMessage()));
     }
@@ -81,7 +82,9 @@ final class NodeSettings {
         find(Setting.DIGEST_INTERVAL, Units::duration).orElse(defaults.digestInterval()),
         find(Setting.SCRUB_INTERVAL, Units::duration).orElse(defaults.scrubInterval()),
         find(Setting.SCRUB_RATE, Units::bytes).orElse(defaults.scrubBytesPerSecond()),
-        find(Setting.CATCH_UP_RATE, Units::bytes).orElse(defaults.catchUpBytesPerSecond()));
+        find(Setting.CATCH_UP_RATE, Units::bytes).orElse(defaults.catchUpBytesPerSecond()),
+        find(Setting.REPLACE_AFTER, Units::duration).orElse(defaults.replaceAfter()),
+        find(Setting.LEADER_RETURN_DELAY, Units::duration).orElse(defaults.leaderReturnDelay()));
   }
 
   private HostAndPort advertised(Setting setting, HostAndPort listener) {

@@ -58,13 +58,19 @@ public final class ServerCommand implements Runnable {
     }
     try {
       Node node = Node.start(config);
-      Runtime.getRuntime().addShutdownHook(new Thread(node::close, "node-shutdown"));
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(node), "node-shutdown"));
       node.terminated().join();
     } catch (StartupException e) {
       throw new CommandFailure(String.valueOf(e.getMessage()));
     } catch (CompletionException e) {
       Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
       throw new CommandFailure("Node " + config.name() + " stopped: " + cause.getMessage());
+    }
+  }
+
+  private static void stop(Node node) {
+    try (node) {
+      node.handOver();
     }
   }
 

@@ -16,6 +16,7 @@ enum Setting {
       "The peer addresses of the founding nodes, the same on each. Default: this node alone."),
   ADVERTISE("HOST:PORT", "How clients reach this node. Default: --listen."),
   PEER_ADVERTISE("HOST:PORT", "How other nodes reach this one. Default: --peer-listen."),
+  RACK("NAME", "Its rack or zone. A partition's replicas are spread over racks. Default: none."),
   FAILURE_TIMEOUT(
       "DURATION", "How long a leader may be silent before it is replaced. Default: 1s."),
   REQUEST_TIMEOUT("DURATION", "How long a write may wait for its replicas. Default: 10s."),
@@ -28,6 +29,10 @@ enum Setting {
   DIGEST_INTERVAL("DURATION", "How often replicas that have changed are compared. Default: 1m."),
   SCRUB_INTERVAL("DURATION", "How often to start reading back all that is stored. Default: 1h."),
   SCRUB_RATE("SIZE", "How much a scrub reads each second. Default: 4MiB."),
+  REPLACE_AFTER(
+      "DURATION", "How long a node may be down before spares take its replicas. Default: 30m."),
+  LEADER_RETURN_DELAY(
+      "DURATION", "How long a preferred replica is in sync before it leads again. Default: 5s."),
   CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 128MiB."),
   LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info.");
 

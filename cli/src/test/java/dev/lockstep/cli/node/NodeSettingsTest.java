@@ -62,6 +62,8 @@ class NodeSettingsTest {
             scrub-interval = 6s
             scrub-rate = 21MiB
             catch-up-rate = 22MiB
+            replace-after = 7s
+            leader-return-delay = 8s
             """);
 
     assertThat(new NodeSettings(REQUIRED, Map.of(), file).toConfig().tuning())
@@ -74,7 +76,13 @@ class NodeSettingsTest {
                 18 << 20,
                 19 << 20,
                 20 << 20,
-                new Pace(Duration.ofSeconds(5), Duration.ofSeconds(6), 21 << 20, 22 << 20)));
+                new Pace(
+                    Duration.ofSeconds(5),
+                    Duration.ofSeconds(6),
+                    21 << 20,
+                    22 << 20,
+                    Duration.ofSeconds(7),
+                    Duration.ofSeconds(8))));
   }
 
   @ParameterizedTest

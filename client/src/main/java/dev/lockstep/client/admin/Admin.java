@@ -68,4 +68,28 @@ public interface Admin {
 
   /** Reports the nodes and the health of all partitions, even while nodes are down. */
   ClusterStatus describeCluster();
+
+  /**
+   * Begins to move the node's replicas to others, and returns. Once it has none, it is removed for
+   * good and stops; until then {@link #describeCluster} lists it.
+   */
+  void decommission(String node);
+
+  /** Keeps a node that is still being drained. */
+  void cancelDecommission(String node);
+
+  /** What {@link #evict} would do. */
+  Eviction planEviction(String node);
+
+  /** Lets partitions go on without a node that is down. It is taken back when it returns. */
+  Eviction evict(String node);
+
+  /** What it would take to restart the partitions, and the metadata, that have no majority. */
+  RecoveryPlan planRecovery();
+
+  /**
+   * Carries the plan out, unless what is lost has changed since. <b>This can lose acknowledged
+   * records</b>, and removes the plan's lost nodes for good.
+   */
+  void recover(RecoveryPlan plan);
 }

@@ -5,10 +5,14 @@ import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.EvictNodeResponse;
+import dev.lockstep.api.v1.Move;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.VerifyResponse;
+import dev.lockstep.client.records.TopicPartition;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -48,6 +52,35 @@ final class Answers {
             .map(
                 one ->
                     new ClusterStatus.TroubledPartition(one.getTopic(), partition(one.getStatus())))
+            .toList(),
+        answer.getMovesList().stream().map(Answers::move).toList());
+  }
+
+  private static ClusterStatus.Move move(Move move) {
+    return new ClusterStatus.Move(
+        new TopicPartition(move.getTopic(), move.getPartition()),
+        List.copyOf(move.getFromList()),
+        List.copyOf(move.getToList()),
+        move.getCopiedBytes(),
+        move.getTotalBytes());
+  }
+
+  static Eviction eviction(EvictNodeResponse answer) {
+    return new Eviction(answer.getReplaced(), answer.getReduced(), answer.getUnchanged());
+  }
+
+  static RecoveryPlan recoveryPlan(RecoverResponse answer) {
+    return new RecoveryPlan(
+        answer.getPlanId(),
+        List.copyOf(answer.getLostNodesList()),
+        answer.getMetadata(),
+        answer.getPartitionsList().stream()
+            .map(
+                one ->
+                    new RecoveryPlan.Partition(
+                        new TopicPartition(one.getTopic(), one.getPartition()),
+                        unlessEmpty(one.getSurvivor()),
+                        one.getEndOffset()))
             .toList());
   }
 
@@ -119,7 +152,12 @@ final class Answers {
         status.getPeerAddress(),
         status.getUp(),
         status.getReplicas(),
-        status.getLeaders());
+        status.getLeaders(),
+        unlessEmpty(status.getRack()),
+        Enums.getIfPresent(
+                ClusterStatus.Standing.class,
+                status.getStanding().name().replace("NODE_STANDING_", ""))
+            .or(ClusterStatus.Standing.ACTIVE));
   }
 
   private static Optional<String> unlessEmpty(String text) {

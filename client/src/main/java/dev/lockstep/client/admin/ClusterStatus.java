@@ -1,5 +1,6 @@
 package dev.lockstep.client.admin;
 
+import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import java.util.Optional;
 
@@ -24,7 +25,29 @@ public record ClusterStatus(
     int underReplicatedPartitions,
     int heldPartitions,
     int damagedPartitions,
-    List<TroubledPartition> troubled) {
+    List<TroubledPartition> troubled,
+    List<Move> moves) {
+  /** A node's place in its cluster, apart from whether it is up. */
+  public enum Standing {
+    /** Also any that this version has no name for. */
+    ACTIVE,
+    /** Down for so long that spare nodes take its replicas. */
+    ABSENT,
+    EVICTED,
+    /** It is being decommissioned. */
+    DRAINING,
+    /** The old disk of a node that has come back with another, until its replicas are rebuilt. */
+    REPLACED
+  }
+
+  /** A change, under way, of the nodes that hold a partition. Either list may be empty. */
+  public record Move(
+      TopicPartition partition,
+      List<String> from,
+      List<String> to,
+      long copiedBytes,
+      long totalBytes) {}
+
   /** A partition that an operator should look at. */
   public record TroubledPartition(String topic, TopicStatus.Partition status) {}
 
@@ -42,5 +65,7 @@ public record ClusterStatus(
       String peerAddress,
       boolean up,
       int replicas,
-      int leaders) {}
+      int leaders,
+      Optional<String> rack,
+      Standing standing) {}
 }

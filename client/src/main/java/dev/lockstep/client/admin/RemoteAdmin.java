@@ -7,11 +7,14 @@ import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
 import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
+import dev.lockstep.api.v1.DecommissionNodeRequest;
 import dev.lockstep.api.v1.DeleteTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeTopicRequest;
+import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TrimRequest;
 import dev.lockstep.api.v1.VerifyRequest;
@@ -34,6 +37,8 @@ public final class RemoteAdmin implements Admin {
 
   /** A change waits for a commit and perhaps for elections. */
   private static final Duration CHANGE_PATIENCE = Duration.ofSeconds(5);
+
+  private static final Duration RECOVERY_PATIENCE = Duration.ofMinutes(10);
 
   private final Cluster cluster;
 
@@ -153,6 +158,44 @@ public final class RemoteAdmin implements Admin {
   public ClusterStatus describeCluster() {
     return Answers.clusterStatus(
         read(AdminGrpc.getDescribeClusterMethod(), DescribeClusterRequest.getDefaultInstance()));
+  }
+
+  @Override
+  public void decommission(String node) {
+    change(
+        AdminGrpc.getDecommissionNodeMethod(),
+        DecommissionNodeRequest.newBuilder().setNode(node).build());
+  }
+
+  @Override
+  public void cancelDecommission(String node) {
+    var request = DecommissionNodeRequest.newBuilder().setNode(node).setCancel(true);
+    change(AdminGrpc.getDecommissionNodeMethod(), request.build());
+  }
+
+  @Override
+  public Eviction planEviction(String node) {
+    var request = EvictNodeRequest.newBuilder().setNode(node).setDryRun(true);
+    return Answers.eviction(read(AdminGrpc.getEvictNodeMethod(), request.build()));
+  }
+
+  @Override
+  public Eviction evict(String node) {
+    var request = EvictNodeRequest.newBuilder().setNode(node);
+    return Answers.eviction(change(AdminGrpc.getEvictNodeMethod(), request.build()));
+  }
+
+  @Override
+  public RecoveryPlan planRecovery() {
+    return Answers.recoveryPlan(
+        change(AdminGrpc.getRecoverMethod(), RecoverRequest.getDefaultInstance()));
+  }
+
+  @Override
+  public void recover(RecoveryPlan plan) {
+    checkArgument(!plan.isEmpty(), "The plan has nothing to recover.");
+    var request = RecoverRequest.newBuilder().setPlanId(plan.id()).build();
+    cluster.askLiveNode(AdminGrpc.getRecoverMethod(), request, RECOVERY_PATIENCE).await();
   }
 
   private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {

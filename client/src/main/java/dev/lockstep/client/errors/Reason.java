@@ -48,6 +48,8 @@ public enum Reason {
   RESYNC_REQUIRED,
   /** The topic's {@code cleanup.policy} does not allow the call. */
   WRONG_CLEANUP_POLICY,
+  /** A node with a replica of the partition is short of disk space. */
+  DISK_FULL,
   /** What the caller waited for had not happened in time. It may yet. */
   TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */

@@ -4,7 +4,8 @@ import dev.lockstep.client.records.TopicPartition;
 
 /**
  * Compaction has purged a tombstone that a consumer had yet to read, so the caller may hold a key
- * that was deleted. The consumer stays where it is until the caller seeks.
+ * that was deleted; or {@code cluster recover} may have taken back records that it has read. The
+ * consumer stays where it is until the caller seeks.
  */
 public final class ResyncRequiredException extends LockstepException {
   private static final long serialVersionUID = 1L;
@@ -17,7 +18,7 @@ public final class ResyncRequiredException extends LockstepException {
     super(
         Reason.RESYNC_REQUIRED,
         ("Cannot go on reading %s at offset %s: compaction has purged a delete that this reader had"
-                + " not reached. Discard what was read from it, and read it from the beginning.")
+                + " not reached, or an operator has recovered the partition. Discard what was read from it, and read it from the beginning.")
             .formatted(partition, offset));
     this.topic = partition.topic();
     this.partition = partition.partition();

@@ -9,15 +9,21 @@ import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CompactResponse;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.CreateTopicResponse;
+import dev.lockstep.api.v1.DecommissionNodeRequest;
+import dev.lockstep.api.v1.DecommissionNodeResponse;
 import dev.lockstep.api.v1.DeleteTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicResponse;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.EvictNodeRequest;
+import dev.lockstep.api.v1.EvictNodeResponse;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.RecoverRequest;
+import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.api.v1.Topic;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TransferLeaderResponse;
@@ -33,6 +39,7 @@ import dev.lockstep.server.cluster.Controller;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
@@ -59,8 +66,10 @@ final class AdminService extends AdminGrpc.AdminImplBase {
   private final Forwarder forwarder;
   private final Descriptions descriptions;
   private final Maintenance maintenance;
+  private final Supervision supervision;
 
-  AdminService(Cluster cluster, Forwarder forwarder, Witnesses witnesses) {
+  AdminService(Cluster cluster, Forwarder forwarder, Witnesses witnesses, Supervision supervision) {
+    this.supervision = supervision;
     this.cluster = cluster;
     this.forwarder = forwarder;
     controller = cluster.controller();
@@ -185,7 +194,7 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         .atLeader(
             partition,
             call,
-            () -> routing.leading(partition).leadership().transferTo(to).thenApply(moved -> done))
+            () -> routing.leading(partition).leadership().pinTo(to).thenApply(moved -> done))
         // Once it has confirmed that it leads, describing the topic shows it.
         .thenCompose(moved -> routing.changed().await(() -> leads(to, partition), CLAIM_WAIT))
         .thenCompose(claimed -> routing.readIndex(partition))
@@ -280,6 +289,32 @@ final class AdminService extends AdminGrpc.AdminImplBase {
   public void describeCluster(
       DescribeClusterRequest request, StreamObserver<DescribeClusterResponse> caller) {
     Replies.toRead(caller, descriptions::wholeCluster);
+  }
+
+  @Override
+  public void decommissionNode(
+      DecommissionNodeRequest request, StreamObserver<DecommissionNodeResponse> caller) {
+    var call = Call.write(AdminGrpc.getDecommissionNodeMethod(), request);
+    Replies.toWrite(
+        caller,
+        () ->
+            forwarder.atLeader(
+                cluster.catalog(), call, () -> supervision.removals().decommission(request)));
+  }
+
+  @Override
+  public void evictNode(EvictNodeRequest request, StreamObserver<EvictNodeResponse> caller) {
+    var call = Call.write(AdminGrpc.getEvictNodeMethod(), request);
+    Replies.toWrite(
+        caller,
+        () ->
+            forwarder.atLeader(
+                cluster.catalog(), call, () -> supervision.removals().evict(request)));
+  }
+
+  @Override
+  public void recover(RecoverRequest request, StreamObserver<RecoverResponse> caller) {
+    Replies.toWrite(caller, () -> supervision.rescue().recover(request.getPlanId()));
   }
 
   private static void checkName(String name) {

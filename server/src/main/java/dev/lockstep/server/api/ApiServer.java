@@ -13,6 +13,7 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import io.grpc.InsecureServerCredentials;
@@ -85,11 +86,14 @@ public final class ApiServer implements AutoCloseable {
   }
 
   /** Begins to take calls. */
-  public synchronized void serve(Cluster cluster, Witnesses witnesses, Tuning tuning) {
+  public synchronized void serve(
+      Cluster cluster, Witnesses witnesses, Supervision supervision, Tuning tuning) {
     forwarder = new Forwarder(cluster.routing());
     log = new LogService(cluster, forwarder, tuning, pool);
     for (var service :
-        List.of(log.bindService(), new AdminService(cluster, forwarder, witnesses).bindService())) {
+        List.of(
+            log.bindService(),
+            new AdminService(cluster, forwarder, witnesses, supervision).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {
         handlers.put(
             method.getMethodDescriptor().getFullMethodName(), method.getServerCallHandler());

@@ -130,6 +130,7 @@ final class Appends {
     if (replica.leadership().isReady()) {
       routing.checkSound(partition, REASON_NO_LEADER);
     }
+    routing.checkRoom(partition);
     EncodedBatch batch =
         request.hasEncoded() ? request.getEncoded() : encode(request.getRecordsList());
     long maxBytes = TopicSetting.MAX_MESSAGE_BYTES.numberIn(partition.topic().getSettingsMap());

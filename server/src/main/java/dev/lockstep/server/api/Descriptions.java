@@ -5,6 +5,7 @@ import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.DescribeTopicResponse;
 import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.NodeStanding;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
@@ -38,7 +39,7 @@ record Descriptions(Cluster cluster) {
         .setName(topic.getName())
         .setId(topic.getId())
         .setPartitions(topic.getPartitionsCount())
-        .setReplicas(topic.getPartitions(0).getReplicasCount())
+        .setReplicas(topic.getReplication())
         .putAllSettings(TopicSetting.withDefaults(topic.getSettingsMap()))
         .build();
   }
@@ -93,9 +94,12 @@ record Descriptions(Cluster cluster) {
   private DescribeClusterResponse describe(ClusterMetadata metadata, Survey survey) {
     var partitions = new ArrayList<PartitionStatus>();
     var troubled = new ArrayList<TroubledPartition>();
+    int underReplicated = 0;
     for (TopicRecord topic : metadata.topics().values()) {
       for (PartitionStatus status : statuses(topic, survey)) {
         partitions.add(status);
+        long inSync = status.getReplicasList().stream().filter(ReplicaStatus::getInSync).count();
+        underReplicated += inSync < topic.getReplication() ? 1 : 0;
         if (isDamaged(status) || isHeld(status) || !status.getCompaction().getFailure().isEmpty()) {
           troubled.add(
               TroubledPartition.newBuilder().setTopic(topic.getName()).setStatus(status).build());
@@ -105,19 +109,13 @@ record Descriptions(Cluster cluster) {
     troubled.sort(Comparator.comparing(partition -> !isDamaged(partition.getStatus())));
     Multiset<String> leaders = HashMultiset.create();
     partitions.forEach(partition -> leaders.add(partition.getLeader()));
-    long underReplicated =
-        partitions.stream()
-            .filter(
-                partition ->
-                    !partition.getReplicasList().stream().allMatch(ReplicaStatus::getInSync))
-            .count();
     DescribeClusterResponse.Builder response =
         DescribeClusterResponse.newBuilder()
             .setClusterId(cluster.catalog().clusterId())
             .setTopics(metadata.topics().size())
             .setPartitions(partitions.size())
             .setLeaderlessPartitions(leaders.count(""))
-            .setUnderReplicatedPartitions((int) underReplicated)
+            .setUnderReplicatedPartitions(underReplicated)
             .setHeldPartitions((int) partitions.stream().filter(Descriptions::isHeld).count())
             .setDamagedPartitions((int) partitions.stream().filter(Descriptions::isDamaged).count())
             .addAllTroubled(troubled.subList(0, Math.min(troubled.size(), PAGE_SIZE)));
@@ -126,6 +124,10 @@ record Descriptions(Cluster cluster) {
         .leaderOf(cluster.catalog())
         .ifPresent(leader -> response.setController(MemberIds.nameOf(leader.member())));
 
+    Partition.allOf(metadata).stream()
+        .filter(Partition::isMoving)
+        .limit(PAGE_SIZE)
+        .forEach(partition -> response.addMoves(survey.moveOf(partition)));
     Map<String, Integer> replicas = ClusterMetadata.countReplicas(metadata.topics().values());
     metadata.members().keySet().stream()
         .map(cluster.routing()::member)
@@ -138,9 +140,16 @@ record Descriptions(Cluster cluster) {
                         .setIncarnation(member.getIncarnation())
                         .setAddress(member.getAddress())
                         .setPeerAddress(member.getPeerAddress())
+                        .setRack(member.getRack())
+                        .setStanding(
+                            NodeStanding.valueOf(
+                                "NODE_STANDING_" + metadata.standingOf(MemberIds.of(member))))
                         .setUp(survey.hasAnswered(MemberIds.of(member)))
                         .setReplicas(replicas.getOrDefault(MemberIds.of(member), 0))
-                        .setLeaders(leaders.count(member.getName()))));
+                        .setLeaders(
+                            survey.hasAnswered(MemberIds.of(member))
+                                ? leaders.count(member.getName())
+                                : 0)));
     return response.build();
   }
 

@@ -20,6 +20,9 @@ final class Pages {
   /** May wait for the disk. */
   static FetchResponse read(
       Partition partition, LogReader reader, Position position, int maxBytes, boolean encoded) {
+    if (reader.hasVoided(position)) {
+      throw recovered(partition);
+    }
     long offset = position.hasOffset() ? position.getOffset() : reader.startOffset();
     if (offset < reader.startOffset()) {
       throw outOfRange(partition, offset, reader.startOffset(), reader.endOffset());
@@ -92,5 +95,13 @@ final class Pages {
         ("A reader of %s at offset %s has missed a delete, whose tombstone is older than"
                 + " delete.retention.ms. Forget what was read, and read it again from the beginning.")
             .formatted(partition.name(), offset));
+  }
+
+  static ApiException recovered(Partition partition) {
+    return new ApiException(
+        REASON_RESYNC_REQUIRED,
+        ("An operator has recovered %s from a minority of its replicas, so records that were read may"
+                + " be gone. Forget what was read, and read it again from the beginning.")
+            .formatted(partition.name()));
   }
 }

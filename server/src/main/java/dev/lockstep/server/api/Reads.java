@@ -59,6 +59,9 @@ final class Reads {
   /** Whether a read would move the position on, or fail. */
   static boolean hasNews(Replica replica, Position position) {
     LogHead head = logOf(replica).head();
+    if (LogReader.hasVoided(head, position)) {
+      return true;
+    }
     return position.hasOffset()
         ? position.getOffset() < head.getEndOffset()
             && LogReader.hasReached(head, position.getCursor())
@@ -120,6 +123,9 @@ final class Reads {
         .thenAccept(
             current -> {
               LogHead head = logOf(replica).head();
+              if (LogReader.hasVoided(head, position)) {
+                throw Pages.recovered(partition);
+              }
               if (current && position.getOffset() > head.getEndOffset()) {
                 throw Pages.outOfRange(
                     partition, position.getOffset(), head.getStartOffset(), head.getEndOffset());

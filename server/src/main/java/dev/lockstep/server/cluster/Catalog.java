@@ -2,6 +2,7 @@ package dev.lockstep.server.cluster;
 
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.server.flow.Futures;
@@ -26,24 +27,25 @@ public final class Catalog implements Group {
   private static final Duration CATCH_UP_TIMEOUT = Duration.ofSeconds(3);
 
   private final Founding founding;
-  private final List<String> members;
   private final Replicas replicas;
   private final Routing routing;
   private final Signal changed = new Signal();
 
   /** It names no topic, and so neither opens nor deletes a replica. */
   private final ClusterMetadata unknown =
-      new ClusterMetadata(ImmutableSortedMap.of(), ImmutableSortedMap.of(), 0);
+      new ClusterMetadata(ImmutableSortedMap.of(), ImmutableSet.of(), ImmutableSortedMap.of(), 0);
 
   Catalog(Founding founding, Replicas replicas, Routing routing) throws IOException {
     this.founding = founding;
     this.replicas = replicas;
     this.routing = routing;
-    members = founding.getMembersList().stream().map(MemberIds::of).toList();
     Runnable fire = changed::fire;
     replicas.opened().listen(() -> replica().ifPresent(own -> own.changed().listen(fire)));
     replicas.opened().listen(fire);
-    replicas.open(new GroupSpec(id(), name(), members, slot -> new MetadataState(slot, founding)));
+    boolean newcomer = founders().stream().noneMatch(routing::isSelf);
+    replicas.open(
+        new GroupSpec(
+            id(), name(), this::members, newcomer, slot -> new MetadataState(slot, founding)));
   }
 
   @Override
@@ -58,7 +60,19 @@ public final class Catalog implements Group {
 
   @Override
   public List<String> members() {
-    return members;
+    return state()
+        .<List<String>>map(own -> own.progress().getMembership().getVotersList())
+        .filter(voters -> !voters.isEmpty())
+        .orElseGet(this::founders);
+  }
+
+  private List<String> founders() {
+    return founding.getMembersList().stream().map(MemberIds::of).toList();
+  }
+
+  /** Whether this node is new to the cluster, and has yet to fetch any metadata. */
+  public boolean isAwaited() {
+    return replicas.newcomers().containsKey(id());
   }
 
   public String clusterId() {
@@ -113,7 +127,7 @@ public final class Catalog implements Group {
     return replica().map(own -> (MetadataState) own.state());
   }
 
-  /** Empty while it is too damaged to open. */
+  /** Empty while it is awaited, or too damaged to open. */
   private Optional<Replica> replica() {
     return replicas.get(id());
   }

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** This node's part in its cluster. */
 public final class Cluster implements AutoCloseable {
+  private final Replicas replicas;
   private final Routing routing;
   private final Catalog catalog;
   private final RoundNotes roundNotes = new RoundNotes();
@@ -27,13 +28,13 @@ public final class Cluster implements AutoCloseable {
       PeerLink link,
       Tuning tuning)
       throws IOException {
+    this.replicas = replicas;
     routing = new Routing(link, replicas, tuning.failureTimeout());
     catalog = new Catalog(founding, replicas, routing);
     reports = new Reports(link, replicas, catalog, roundNotes);
     controller = new Controller(catalog, routing, reports);
     keeper = new ReplicaKeeper(catalog, replicas, journal, store, link);
     keeper.start();
-    controller.start();
   }
 
   public Routing routing() {
@@ -56,6 +57,13 @@ public final class Cluster implements AutoCloseable {
     return controller;
   }
 
+  /** Whether this node has a sound replica of the group, and will keep it through that move. */
+  public boolean isReadyToVote(long group, long epoch) {
+    return (group == catalog.id() || keeper.keepsThrough(group, epoch))
+        && replicas.get(group).filter(replica -> !replica.isClosed()).isPresent()
+        && replicas.health().of(group).isEmpty();
+  }
+
   /** Whether this node has the current metadata, and has opened the replicas that it calls for. */
   public CompletableFuture<Boolean> hasJoined() {
     return catalog.catchUp().handle((caughtUp, failure) -> failure == null && keeper.isUpToDate());
@@ -63,7 +71,6 @@ public final class Cluster implements AutoCloseable {
 
   @Override
   public void close() {
-    controller.close();
     keeper.close();
   }
 }

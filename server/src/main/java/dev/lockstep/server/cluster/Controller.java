@@ -8,14 +8,10 @@ import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.CreateTopic;
 import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.IssueProducerId;
-import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
@@ -29,7 +25,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Changes the metadata. It works only on the node that leads the metadata group. */
-public final class Controller implements AutoCloseable {
+public final class Controller {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
   private static final int DEFAULT_REPLICAS = 3;
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(5);
@@ -37,7 +33,6 @@ public final class Controller implements AutoCloseable {
   private final Catalog catalog;
   private final Routing routing;
   private final Reports reports;
-  private final Loop loop = new Loop("controller", Duration.ofSeconds(2), this::recordAddresses);
   private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
 
   Controller(Catalog catalog, Routing routing, Reports reports) {
@@ -46,17 +41,13 @@ public final class Controller implements AutoCloseable {
     this.reports = reports;
   }
 
-  void start() {
-    loop.start();
-  }
-
   /** The draft has its name, settings and request id. */
   public CompletableFuture<TopicRecord> create(
       TopicRecord draft, int partitions, OptionalInt wantedReplicas) {
     return change(
             "Created",
             metadata -> {
-              int nodes = metadata.members().size();
+              int nodes = metadata.stayingMembers().size();
               int replicas = wantedReplicas.orElse(Math.min(DEFAULT_REPLICAS, nodes));
               if (replicas > nodes) {
                 throw new ApiException(
@@ -91,7 +82,9 @@ public final class Controller implements AutoCloseable {
                           .setFirstPartition(first)
                           .addAllPartitions(
                               placer.place(
-                                  partitions - first, topic.getPartitions(0).getReplicasCount())));
+                                  partitions - first,
+                                  Math.min(
+                                      topic.getReplication(), metadata.stayingMembers().size()))));
             })
         .thenCompose(this::awaitLeaders);
   }
@@ -141,7 +134,7 @@ public final class Controller implements AutoCloseable {
         });
   }
 
-  private CompletableFuture<Decision> propose(Operation.Builder operation) {
+  public CompletableFuture<Decision> propose(Operation.Builder operation) {
     return routing
         .leading(catalog)
         .proposer()
@@ -159,22 +152,5 @@ public final class Controller implements AutoCloseable {
                     .allMatch(p -> routing.leaderOf(p).isPresent() || !routing.hasMajorityUp(p)),
             ELECTION_WAIT)
         .thenApply(led -> topic);
-  }
-
-  /** Keeps the recorded addresses the same as those that the members announce. */
-  private void recordAddresses() {
-    for (Member recorded : catalog.current().members().values()) {
-      String id = MemberIds.of(recorded);
-      Member announced = routing.member(id);
-      if (routing.isUp(id) && !announced.equals(recorded)) {
-        // On a node that does not lead, or if it fails, the next pass sees the same difference.
-        var unused = Futures.attempt(() -> propose(Operation.newBuilder().setPutMember(announced)));
-      }
-    }
-  }
-
-  @Override
-  public void close() {
-    loop.close();
   }
 }

@@ -13,6 +13,7 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,7 +30,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>A cluster is founded only when every seed answers and none is in one, and only by the seed
  * with the lowest name. The others adopt its record, which names their incarnations. So nodes that
- * have lost their disks can never found a second cluster beside a survivor of the first.
+ * have lost their disks can never found a second cluster beside a survivor of the first. They, and
+ * nodes that are no seeds, join the cluster that a seed is in.
  */
 public final class Formation {
   private static final Logger LOG = LoggerFactory.getLogger(Formation.class);
@@ -55,12 +58,23 @@ public final class Formation {
         return Optional.of(cluster);
       }
     }
-    if (!clusters.isEmpty()) {
-      return waitBecause(
-          "the seeds are in a cluster that this data directory is no member of. If this node was a"
-              + " member, start it with the data that it had.");
+    return clusters.isEmpty() ? found(answers) : join(clusters, answers.values());
+  }
+
+  /** This makes the node no member: the controller does that, once it hears from it. */
+  private Optional<Founding> join(List<Founding> clusters, Collection<Hello> answers) {
+    if (clusters.stream().distinct().count() > 1) {
+      return waitBecause("the seeds are in different clusters. Correct --seeds.");
     }
-    return found(answers);
+    String name = link.self().getName();
+    boolean taken =
+        answers.stream()
+            .flatMap(
+                hello -> Stream.concat(Stream.of(hello.getSender()), hello.getPeersList().stream()))
+            .anyMatch(other -> other.getName().equals(name) && !MemberIds.of(other).equals(self));
+    return taken
+        ? waitBecause("another node called " + name + " is running. Stop it, or change --id.")
+        : Optional.of(clusters.get(0));
   }
 
   private Optional<Founding> found(Map<HostAndPort, Hello> answers) {
@@ -89,10 +103,17 @@ public final class Formation {
             .build());
   }
 
-  /** Refuses a directory from another cluster than the one that most other seeds are in. */
-  public void checkSeedsShare(Founding own, Path directory) {
+  /**
+   * Refuses a directory that was removed from its cluster, or is from another cluster than the one
+   * that most other seeds are in. Returns whether another node of its cluster has answered.
+   */
+  public boolean checkSeedsShare(Founding own, Path directory) {
+    Collection<Hello> answers = probeSeeds(STARTUP_PROBE_TIMEOUT).values();
+    if (answers.stream().anyMatch(Hello::getExpelled)) {
+      throw expelled(directory);
+    }
     List<String> others =
-        probeSeeds(STARTUP_PROBE_TIMEOUT).values().stream()
+        answers.stream()
             .filter(hello -> hello.hasFounding() && !MemberIds.of(hello.getSender()).equals(self))
             .map(hello -> hello.getFounding().getClusterId())
             .toList();
@@ -101,6 +122,13 @@ public final class Formation {
           "The data directory %s belongs to cluster %s, but the seeds are in cluster %s. Correct --data or --seeds."
               .formatted(directory, own.getClusterId(), others.get(0)));
     }
+    return others.contains(own.getClusterId());
+  }
+
+  public static StartupException expelled(Path directory) {
+    return new StartupException(
+        "This node has been removed from its cluster. To have it join as a new one, move %s aside and start it again."
+            .formatted(directory));
   }
 
   private Map<HostAndPort, Hello> probeSeeds(Duration timeout) {

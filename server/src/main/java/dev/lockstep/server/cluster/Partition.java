@@ -2,9 +2,12 @@ package dev.lockstep.server.cluster;
 
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
@@ -12,6 +15,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 
 /** One partition of a topic as the metadata had it. */
 public record Partition(TopicRecord topic, int number) implements Group {
@@ -37,7 +41,43 @@ public record Partition(TopicRecord topic, int number) implements Group {
 
   @Override
   public List<String> members() {
-    return topic.getPartitions(number).getReplicasList();
+    return placement().getReplicasList();
+  }
+
+  public static List<Partition> allOf(ClusterMetadata metadata) {
+    return metadata.topics().values().stream()
+        .flatMap(
+            topic ->
+                IntStream.range(0, topic.getPartitionsCount())
+                    .mapToObj(n -> new Partition(topic, n)))
+        .toList();
+  }
+
+  public Placement placement() {
+    return topic.getPartitions(number);
+  }
+
+  public boolean isMoving() {
+    return placement().getTargetCount() > 0;
+  }
+
+  /** Those that it is moving to, and not yet on. */
+  public List<String> newcomers() {
+    return placement().getTargetList().stream().filter(id -> !members().contains(id)).toList();
+  }
+
+  /** Whether the member must keep a replica: it may be a voter, or about to become one. */
+  public boolean involves(String member) {
+    return members().contains(member) || placement().getTargetList().contains(member);
+  }
+
+  public PlacementRef reference() {
+    return PlacementRef.newBuilder()
+        .setTopic(topic.getName())
+        .setTopicId(topic.getId())
+        .setPartition(number)
+        .setEpoch(placement().getEpoch())
+        .build();
   }
 
   /** Whether the topic's settings were changed after those in the policy. */

@@ -12,7 +12,10 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** Chooses nodes for one topic's new partitions: even within the topic first, then the cluster. */
+/**
+ * Chooses nodes for one topic's new partitions: in different racks, and even within the topic
+ * first, then the cluster.
+ */
 final class Placer {
   /** Counts of what members hold. */
   private static final class Load {
@@ -30,13 +33,15 @@ final class Placer {
     }
   }
 
+  private final ClusterMetadata metadata;
   private final List<String> members;
   private final Predicate<String> isUp;
   private final Load topic = new Load();
   private final Load cluster = new Load();
 
   Placer(ClusterMetadata metadata, List<Placement> existing, Predicate<String> isUp) {
-    members = List.copyOf(metadata.members().keySet());
+    this.metadata = metadata;
+    members = metadata.stayingMembers();
     this.isUp = isUp;
     existing.forEach(topic::add);
     for (TopicRecord other : metadata.topics().values()) {
@@ -65,17 +70,23 @@ final class Placer {
             comparing((String member) -> topic.leaders.count(member))
                 .thenComparing(topic.replicas::count)
                 .thenComparing(cluster.leaders::count));
+    var followers = new ArrayList<String>();
+    Multiset<String> racks = HashMultiset.create(List.of(metadata.rackOf(leader)));
+    while (followers.size() < replicas - 1) {
+      String follower =
+          candidates.stream()
+              .filter(member -> !member.equals(leader) && !followers.contains(member))
+              .min(
+                  comparing((String member) -> racks.count(metadata.rackOf(member)))
+                      .thenComparing(topic.replicas::count)
+                      .thenComparing(member -> -topic.leaders.count(member))
+                      .thenComparing(cluster.replicas::count))
+              .orElseThrow();
+      followers.add(follower);
+      racks.add(metadata.rackOf(follower));
+    }
     // A dead node's partitions should go to all the others, not to one.
-    List<String> followers =
-        candidates.stream()
-            .filter(member -> !member.equals(leader))
-            .sorted(
-                comparing((String member) -> topic.replicas.count(member))
-                    .thenComparing(member -> -topic.leaders.count(member))
-                    .thenComparing(cluster.replicas::count))
-            .limit(replicas - 1)
-            .sorted(comparing(member -> cluster.successions.count(List.of(leader, member))))
-            .toList();
+    followers.sort(comparing(member -> cluster.successions.count(List.of(leader, member))));
     return Placement.newBuilder().addReplicas(leader).addAllReplicas(followers).build();
   }
 }

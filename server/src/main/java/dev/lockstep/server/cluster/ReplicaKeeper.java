@@ -1,7 +1,7 @@
 package dev.lockstep.server.cluster;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
-import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.PeerLink;
@@ -15,8 +15,7 @@ import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongPredicate;
 import java.util.stream.Collectors;
@@ -24,7 +23,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens the replicas that the metadata places on this node, and removes those it has deleted. */
+/**
+ * Opens the replicas that the metadata places on this node, and removes those it has deleted or
+ * moved away.
+ */
 final class ReplicaKeeper implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaKeeper.class);
 
@@ -33,8 +35,12 @@ final class ReplicaKeeper implements AutoCloseable {
   private final Journal journal;
   private final StateStore store;
   private final PeerLink link;
+  private final String self;
   private final Loop loop = new Loop("replica-keeper", Duration.ofSeconds(5), this::follow);
   private volatile @Nullable ClusterMetadata followed;
+
+  /** Those that involve this node. They are durable, so a crash cannot bring older ones back. */
+  private volatile Map<Long, Partition> own = Map.of();
 
   ReplicaKeeper(
       Catalog catalog, Replicas replicas, Journal journal, StateStore store, PeerLink link) {
@@ -43,10 +49,13 @@ final class ReplicaKeeper implements AutoCloseable {
     this.journal = journal;
     this.store = store;
     this.link = link;
+    self = MemberIds.of(link.self());
     catalog.changed().listen(loop::wake);
   }
 
   void start() {
+    // Before the link takes its first call.
+    link.noteMembers(catalog.current().members().values(), catalog.current().gone());
     loop.start();
   }
 
@@ -55,49 +64,50 @@ final class ReplicaKeeper implements AutoCloseable {
     return followed == catalog.current();
   }
 
+  /** Whether no placement that this node has yet to hear of can make it delete the replica. */
+  boolean keepsThrough(long group, long epoch) {
+    Partition partition = own.get(group);
+    return partition != null && partition.placement().getEpoch() >= epoch;
+  }
+
   private void follow() throws IOException {
     if (isUpToDate()) {
       return;
     }
     ClusterMetadata metadata = catalog.current();
-    link.noteAddresses(metadata.members().values());
-    removeDeleted(metadata.deletedGroups());
-    List<Partition> unopened = unopened(metadata);
-    if (!unopened.isEmpty()) {
+    link.noteMembers(metadata.members().values(), metadata.gone());
+    Map<Long, Partition> all = Maps.uniqueIndex(Partition.allOf(metadata), Partition::id);
+    Map<Long, Partition> involved = Map.copyOf(Maps.filterValues(all, p -> p.involves(self)));
+    remove(
+        metadata
+            .deletedGroups()
+            .or(group -> all.containsKey(group) && !involved.containsKey(group)));
+    ClusterMetadata last = followed;
+    if (involved.values().stream().anyMatch(p -> !keepsThrough(p.id(), p.placement().getEpoch()))
+        || (last != null && !last.gone().equals(metadata.gone()))) {
       // So that after a crash they open again without waiting for the metadata group's leader.
       store.flush();
     }
-    for (Partition partition : unopened) {
+    own = involved;
+    for (Partition partition : all.values()) {
       if (loop.isClosed()) {
         return;
       }
-      open(partition);
+      if (partition.involves(self) && replicas.spec(partition.id()).isEmpty()) {
+        open(partition);
+      }
     }
     followed = metadata;
   }
 
-  private void removeDeleted(LongPredicate isDeleted) {
-    Set<Long> deleted =
+  private void remove(LongPredicate isUnwanted) {
+    Set<Long> unwanted =
         Sets.union(journal.groups(), store.slots().keySet()).stream()
-            .filter(isDeleted::test)
+            .filter(isUnwanted::test)
             .collect(Collectors.toSet());
-    if (!deleted.isEmpty()) {
-      replicas.remove(deleted);
+    if (!unwanted.isEmpty()) {
+      replicas.remove(unwanted);
     }
-  }
-
-  private List<Partition> unopened(ClusterMetadata metadata) {
-    String self = MemberIds.of(link.self());
-    var unopened = new ArrayList<Partition>();
-    for (TopicRecord topic : metadata.topics().values()) {
-      for (int number = 0; number < topic.getPartitionsCount(); number++) {
-        var partition = new Partition(topic, number);
-        if (partition.members().contains(self) && replicas.spec(partition.id()).isEmpty()) {
-          unopened.add(partition);
-        }
-      }
-    }
-    return unopened;
   }
 
   private void open(Partition partition) throws IOException {
@@ -106,7 +116,8 @@ final class ReplicaKeeper implements AutoCloseable {
           new GroupSpec(
               partition.id(),
               partition.name(),
-              partition.members(),
+              () -> own.getOrDefault(partition.id(), partition).members(),
+              !partition.members().contains(self),
               slot -> new PartitionLog(slot, journal.entries())));
     } catch (StateClosedException e) {
       throw e;

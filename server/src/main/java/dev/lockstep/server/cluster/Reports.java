@@ -73,6 +73,7 @@ public final class Reports {
 
   private ReportAnswer report(ReportCall call) {
     var groups = new HashSet<>(replicas.health().troubledGroups());
+    groups.addAll(replicas.newcomers().keySet());
     replicas.all().forEach(replica -> groups.add(replica.group()));
     return ReportAnswer.newBuilder()
         .addAllReplicas(
@@ -97,7 +98,10 @@ public final class Reports {
     replicas.health().lastRepair(group).ifPresent(report::setLastRepair);
     Optional<Replica> open = replicas.get(group).filter(replica -> !replica.isClosed());
     if (open.isEmpty()) {
-      return report.setClosed(true).build();
+      return report
+          .setClosed(true)
+          .setFetchedBytes(replicas.newcomers().getOrDefault(group, 0L))
+          .build();
     }
     Replica replica = open.get();
     LogHead head = replica.partitionLog().orElseThrow().head();

@@ -62,7 +62,7 @@ public final class Routing {
 
   /** With the addresses that it last announced. */
   public Member member(String id) {
-    return link.peer(id).map(Peer::member).orElse(link.self());
+    return isSelf(id) ? link.self() : link.peer(id).map(Peer::member).orElse(MemberIds.bare(id));
   }
 
   public NodeAddress addressOf(String id) {
@@ -88,6 +88,18 @@ public final class Routing {
     Replica replica = leading(group);
     checkSound(group, REASON_NO_LEADER);
     return replica;
+  }
+
+  /** Every replica must store a write, so one that has no room refuses it for all. */
+  public void checkRoom(Group group) {
+    for (String member : group.members()) {
+      if (link.conditionOf(member).getDiskFull()) {
+        throw new ApiException(
+            Reason.REASON_DISK_FULL,
+            "The disk of node %s is nearly full, so %s takes no writes. Delete or trim a topic, shorten its retention, or enlarge the disk."
+                .formatted(MemberIds.nameOf(member), group.name()));
+      }
+    }
   }
 
   public Health health() {
@@ -193,12 +205,12 @@ public final class Routing {
     List<String> down = group.members().stream().filter(member -> !isUp(member)).toList();
     return new ApiException(
         REASON_NO_LEADER,
-        "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. Bring them back."
+        "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. Bring them back; if their data is lost for good, see `lockstep cluster recover`."
             .formatted(
                 group.name(), group.members().size(), link.self().getName(), Group.names(down)));
   }
 
-  boolean hasMajorityUp(Group group) {
+  public boolean hasMajorityUp(Group group) {
     return 2 * group.members().stream().filter(this::isUp).count() > group.members().size();
   }
 }

@@ -4,6 +4,7 @@ import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
 import dev.lockstep.api.v1.CompactionStatus;
+import dev.lockstep.api.v1.Move;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.internal.peer.ReplicaReport;
@@ -69,6 +70,7 @@ public final class Survey {
             });
     // A follower that has frozen this instant is not yet missed by its leader.
     inSync.retainAll(sound);
+    inSync.retainAll(partition.members());
     int majority = partition.members().size() / 2 + 1;
     status.setFailuresTolerated(Math.max(0, inSync.size() - majority));
 
@@ -91,6 +93,23 @@ public final class Survey {
       status.addReplicas(replica);
     }
     return status.build();
+  }
+
+  public Move moveOf(Partition partition) {
+    long total = statusOf(partition).getBytes();
+    Move.Builder move =
+        Move.newBuilder().setTopic(partition.topic().getName()).setPartition(partition.number());
+    partition.members().stream()
+        .filter(member -> !partition.placement().getTargetList().contains(member))
+        .forEach(member -> move.addFrom(MemberIds.nameOf(member)));
+    for (String member : partition.newcomers()) {
+      ReplicaReport report =
+          reports.row(partition.id()).getOrDefault(member, ReplicaReport.getDefaultInstance());
+      move.addTo(MemberIds.nameOf(member))
+          .setTotalBytes(total)
+          .setCopiedBytes(Math.min(total, report.getFetchedBytes() + report.getBytes()));
+    }
+    return move.build();
   }
 
   private static CompactionStatus compaction(

@@ -16,6 +16,7 @@ import java.util.regex.Pattern;
  * @param advertise how clients reach {@code listen}
  * @param peerAdvertise how other nodes reach {@code peerListen}
  * @param seeds the peer addresses of the nodes that found the cluster, the same on each of them
+ * @param rack what fails together with this node, such as a zone; empty if nothing is known to
  */
 public record NodeConfig(
     String name,
@@ -26,7 +27,8 @@ public record NodeConfig(
     HostAndPort advertise,
     HostAndPort peerAdvertise,
     List<HostAndPort> seeds,
-    Tuning tuning) {
+    Tuning tuning,
+    String rack) {
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}");
 
@@ -40,6 +42,10 @@ public record NodeConfig(
               + UserText.quote(name)
               + " is not valid. Use 1 to 63 letters, digits, '.', '_' or '-', beginning with a"
               + " letter or digit.");
+    }
+    if (!rack.isEmpty() && !NAME.matcher(rack).matches()) {
+      throw new IllegalArgumentException(
+          "The rack " + UserText.quote(rack) + " is not valid. Name it as you would a node.");
     }
     if (seeds.isEmpty()) {
       throw new IllegalArgumentException("Give the peer address of at least one seed node.");

@@ -11,14 +11,24 @@ import java.time.Duration;
  * @param scrubInterval how often the node starts to read back everything that it stores
  * @param scrubBytesPerSecond how fast it does so
  * @param catchUpBytesPerSecond how fast all its replicas together fetch state from other nodes
+ * @param replaceAfter how long a node may be down before spare ones take its replicas
+ * @param leaderReturnDelay how long a preferred replica is in sync before it is given back the lead
  */
 public record Pace(
     Duration digestInterval,
     Duration scrubInterval,
     long scrubBytesPerSecond,
-    long catchUpBytesPerSecond) {
+    long catchUpBytesPerSecond,
+    Duration replaceAfter,
+    Duration leaderReturnDelay) {
   public static final Pace DEFAULT =
-      new Pace(Duration.ofMinutes(1), Duration.ofHours(1), 4 << 20, 128 << 20);
+      new Pace(
+          Duration.ofMinutes(1),
+          Duration.ofHours(1),
+          4 << 20,
+          128 << 20,
+          Duration.ofMinutes(30),
+          Duration.ofSeconds(5));
 
   /**
    * Throws {@link IllegalArgumentException}, worded for the operator, if the values cannot work.
@@ -28,5 +38,6 @@ public record Pace(
     requireAtLeast("scrub-interval", scrubInterval.toMillis(), 500, "ms");
     requireAtLeast("scrub-rate", scrubBytesPerSecond / 1024, 64, "KiB");
     requireAtLeast("catch-up-rate", catchUpBytesPerSecond / 1024, 256, "KiB");
+    requireAtLeast("replace-after", replaceAfter.toMillis(), 1000, "ms");
   }
 }

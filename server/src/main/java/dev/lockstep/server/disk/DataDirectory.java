@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
@@ -127,6 +128,27 @@ public final class DataDirectory implements AutoCloseable {
   private void store(Identity updated) throws IOException {
     identityFile(root).write(disk, updated.toByteArray());
     identity = updated;
+  }
+
+  /**
+   * Moves the journal and the state into a new directory, which it returns. The identity goes with
+   * the journal, so the directory is opened next as an empty one.
+   */
+  public Path setAside() throws IOException {
+    int number = 1;
+    while (Files.exists(root.resolve("damaged-" + number))) {
+      number++;
+    }
+    Path aside = root.resolve("damaged-" + number);
+    createDurably(aside, disk);
+    for (String name : List.of("state.salvaged", "state.damaged", "state", "journal")) {
+      if (Files.exists(root.resolve(name))) {
+        disk.rename(root.resolve(name), aside.resolve(name));
+        disk.syncDirectory(aside);
+        disk.syncDirectory(root);
+      }
+    }
+    return aside;
   }
 
   public Path root() {

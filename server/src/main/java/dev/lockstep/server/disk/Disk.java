@@ -39,4 +39,9 @@ public interface Disk {
   default void delete(Path file) throws IOException {
     Files.deleteIfExists(file);
   }
+
+  /** How much more may be written to the file system that holds the directory. */
+  default long usableBytes(Path directory) {
+    return directory.toFile().getUsableSpace();
+  }
 }

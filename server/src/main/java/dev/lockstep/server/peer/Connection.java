@@ -35,11 +35,13 @@ public final class Connection implements AutoCloseable {
   private List<Frame> queued = new ArrayList<>();
   private long queuedBytes;
   private volatile long clockOffsetMs;
+  private volatile Ping lastPing;
 
-  Connection(Wire wire, String member, long wallClockMs) {
+  Connection(Wire wire, String member, Ping first) {
     this.wire = wire;
     this.member = member;
-    noteClock(wallClockMs);
+    lastPing = first;
+    note(first);
   }
 
   /** The id of the member at the other end. */
@@ -119,7 +121,7 @@ public final class Connection implements AutoCloseable {
 
   private void dispatch(Frame frame, Handler handler) {
     if (frame.hasPing()) {
-      noteClock(frame.getPing().getWallClockMs());
+      note(frame.getPing());
     } else if (frame.getAnswer()) {
       CompletableFuture<Frame> answer = unanswered.get(frame.getCallId());
       if (answer != null && frame.hasFailure()) {
@@ -144,11 +146,11 @@ public final class Connection implements AutoCloseable {
   }
 
   /** Pings, and closes the connection if nothing has come for the timeout. */
-  void keepAlive(Duration timeout, long wallClockMs) {
+  void keepAlive(Duration timeout, Ping ping) {
     if (wire.silence().compareTo(timeout) > 0) {
       close("it was silent for " + timeout.toMillis() + " ms");
     } else {
-      tell(Frame.newBuilder().setPing(Ping.newBuilder().setWallClockMs(wallClockMs)));
+      tell(Frame.newBuilder().setPing(ping));
     }
   }
 
@@ -161,8 +163,13 @@ public final class Connection implements AutoCloseable {
     return clockOffsetMs + System.nanoTime() / 1_000_000;
   }
 
-  private void noteClock(long wallClockMs) {
-    clockOffsetMs = wallClockMs - System.nanoTime() / 1_000_000;
+  Ping lastPing() {
+    return lastPing;
+  }
+
+  private void note(Ping ping) {
+    lastPing = ping;
+    clockOffsetMs = ping.getWallClockMs() - System.nanoTime() / 1_000_000;
   }
 
   @Override

@@ -1,11 +1,13 @@
 package dev.lockstep.server.peer;
 
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.peer.Ping;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.time.InstantSource;
 import java.util.Optional;
+import java.util.Set;
 
 /** What this node says of itself, and whom it will talk to. */
 final class Greeter {
@@ -15,6 +17,9 @@ final class Greeter {
   private final int seedCount;
   private final InstantSource clock;
   private volatile Optional<Founding> founding = Optional.empty();
+  private volatile Set<String> gone = Set.of();
+  private volatile boolean leaving;
+  private volatile boolean diskFull;
 
   Greeter(Member self, int seedCount, InstantSource clock) {
     this.self = self;
@@ -26,13 +31,37 @@ final class Greeter {
     founding = Optional.of(cluster);
   }
 
+  void shun(Set<String> memberIds) {
+    gone = memberIds;
+  }
+
+  boolean shuns(String memberId) {
+    return gone.contains(memberId);
+  }
+
+  void noteLeaving() {
+    leaving = true;
+  }
+
+  void noteDiskFull(boolean full) {
+    diskFull = full;
+  }
+
+  Ping ping() {
+    return Ping.newBuilder()
+        .setWallClockMs(clock.millis())
+        .setLeaving(leaving)
+        .setDiskFull(diskFull)
+        .build();
+  }
+
   Hello.Builder hello() {
     Hello.Builder hello =
         Hello.newBuilder()
             .setProtocolVersion(PROTOCOL_VERSION)
             .setSender(self)
             .setSeedCount(seedCount)
-            .setWallClockMs(clock.millis());
+            .setPing(ping());
     founding.ifPresent(hello::setFounding);
     return hello;
   }
@@ -53,9 +82,8 @@ final class Greeter {
     if (!caller.getRecipient().equals(MemberIds.of(self))) {
       return Optional.of("it is " + MemberIds.of(self));
     }
-    String sender = MemberIds.of(caller.getSender());
-    if (founding.get().getMembersList().stream().map(MemberIds::of).noneMatch(sender::equals)) {
-      return Optional.of("the caller is no member of its cluster");
+    if (shuns(MemberIds.of(caller.getSender()))) {
+      return Optional.of("the caller is no member of its cluster any more");
     }
     return Optional.empty();
   }

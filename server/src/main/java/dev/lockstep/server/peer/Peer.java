@@ -24,19 +24,31 @@ public final class Peer {
   private static final int ATTEMPTS_PER_SEED_LOOKUP = 4;
 
   private final PeerLink link;
+  private final String id;
   private final ByteBudget window;
   private final Loop dialler;
   private volatile Member member;
   private volatile boolean heardFrom;
   private volatile @Nullable Connection connection;
+  private volatile long lastUpNanos = System.nanoTime();
   private int failedAttempts;
   private String lastRefusal = "";
 
   Peer(PeerLink link, Member member, long windowBytes) {
     this.link = link;
     this.member = member;
+    id = MemberIds.of(member);
     window = new ByteBudget(windowBytes);
     dialler = new Loop("peer-" + member.getName(), REDIAL_INTERVAL, this::dialAndServe);
+  }
+
+  public String id() {
+    return id;
+  }
+
+  /** As far as this node has seen since it started. */
+  public Duration downFor() {
+    return connection != null ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - lastUpNanos);
   }
 
   /** With the addresses that it last announced. */
@@ -73,7 +85,7 @@ public final class Peer {
 
   /** A second connection, for a transfer that must not delay anything else. Blocks. */
   public Connection openBulk() throws IOException {
-    return link.openBulk(HostAndPort.fromString(member.getPeerAddress()), MemberIds.of(member));
+    return link.openBulk(HostAndPort.fromString(member.getPeerAddress()), id);
   }
 
   /** It has said where it is, and may just have started. */
@@ -83,10 +95,10 @@ public final class Peer {
     dialler.wake();
   }
 
-  /** The metadata's word counts until the member has spoken for itself. */
-  void recorded(Member recorded) {
+  /** Others' word counts until the member has spoken for itself. */
+  void heardOf(Member reported) {
     if (!heardFrom) {
-      member = recorded;
+      member = reported.toBuilder().clearStanding().build();
     }
   }
 
@@ -95,12 +107,12 @@ public final class Peer {
   }
 
   private void dialAndServe() {
-    if (link.isClosed()) {
+    if (!link.wants(id)) {
       return;
     }
     Connection open;
     try {
-      open = link.connect(nextAddress(), MemberIds.of(member), Hello.Purpose.RAFT);
+      open = link.connect(nextAddress(), id, Hello.Purpose.RAFT);
     } catch (IOException e) {
       noteFailure(e);
       return;
@@ -111,8 +123,9 @@ public final class Peer {
     LOG.info("Node {} is up", member.getName());
     link.changed().fire();
     link.serve(open);
+    lastUpNanos = System.nanoTime();
     connection = null;
-    if (!link.isClosed()) {
+    if (link.wants(id)) {
       LOG.warn("Node {} is down: {}", member.getName(), open.closed().join());
     }
     link.changed().fire();
@@ -121,7 +134,7 @@ public final class Peer {
   /** If every node has moved, only the seeds lead to them. */
   private HostAndPort nextAddress() {
     List<HostAndPort> seeds = link.seeds();
-    return isSeedLookup()
+    return isSeedLookup() || member.getPeerAddress().isEmpty()
         ? seeds.get(failedAttempts / ATTEMPTS_PER_SEED_LOOKUP % seeds.size())
         : HostAndPort.fromString(member.getPeerAddress());
   }
@@ -136,7 +149,7 @@ public final class Peer {
     boolean persistent = failedAttempts > ATTEMPTS_PER_SEED_LOOKUP && !isSeedLookup();
     if (failure instanceof RefusedException && persistent && !message.equals(lastRefusal)) {
       lastRefusal = message;
-      LOG.info("Cannot reach {} at {}: {}", MemberIds.of(member), member.getPeerAddress(), message);
+      LOG.info("Cannot reach {} at {}: {}", id, member.getPeerAddress(), message);
     }
     failedAttempts = (failedAttempts + 1) & Integer.MAX_VALUE;
   }

@@ -3,6 +3,7 @@ package dev.lockstep.server.peer;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.peer.Ping;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.config.NodeConfig;
@@ -34,7 +35,6 @@ public final class PeerLink implements AutoCloseable {
   private final NodeConfig config;
   private final Member self;
   private final Network network;
-  private final InstantSource clock;
   private final Greeter greeter;
   private final PeerListener listener;
   private final Loop watchdog;
@@ -42,6 +42,7 @@ public final class PeerLink implements AutoCloseable {
   private final Map<String, Peer> peers = new ConcurrentHashMap<>();
   private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
   private final Signal changed = new Signal();
+  private final CompletableFuture<Void> expelled = new CompletableFuture<>();
   private long lastWatchNanos = System.nanoTime();
   private volatile boolean joined;
   private volatile boolean closed;
@@ -52,7 +53,6 @@ public final class PeerLink implements AutoCloseable {
     this.config = config;
     this.self = self;
     this.network = network;
-    this.clock = clock;
     greeter = new Greeter(self, config.seeds().size(), clock);
     listener = new PeerListener(config.peerListen(), this::accept);
     Duration pingInterval = config.tuning().failureTimeout().dividedBy(PINGS_PER_TIMEOUT);
@@ -75,31 +75,78 @@ public final class PeerLink implements AutoCloseable {
   /** From now on probes are told of the cluster. The record must be durable. */
   public void belongTo(Founding founding) {
     greeter.belongTo(founding);
-    for (Member member : founding.getMembersList()) {
-      if (!MemberIds.of(member).equals(MemberIds.of(self))) {
-        long windowBytes = Math.min(32 << 20, config.tuning().memoryBudgetBytes() / 4);
-        peers.put(MemberIds.of(member), new Peer(this, member, windowBytes));
-      }
-    }
+    founding.getMembersList().forEach(this::meet);
   }
 
   /** Dials the members and takes their calls. The handlers must be in place. */
-  public void join() {
+  public synchronized void join() {
     joined = true;
-    peers.values().forEach(Peer::start);
+    peers().forEach(Peer::start);
   }
 
-  /** Where the metadata says that the members are. */
-  public void noteAddresses(Collection<Member> recorded) {
-    recorded.forEach(member -> peer(MemberIds.of(member)).ifPresent(p -> p.recorded(member)));
+  /** What the metadata says: where the members are, and which must never be talked to again. */
+  public void noteMembers(Collection<Member> recorded, Set<String> gone) {
+    greeter.shun(gone);
+    recorded.forEach(this::meet);
+    connections.stream().filter(open -> gone.contains(open.member())).forEach(Connection::close);
+    gone.forEach(id -> peer(id).ifPresent(Peer::stop));
+    if (gone.contains(MemberIds.of(self))) {
+      expelled.complete(null);
+    }
+  }
+
+  /** Completes when this node learns that it has been removed from its cluster. */
+  public CompletableFuture<Void> expelled() {
+    return expelled;
+  }
+
+  private void meet(Member member) {
+    if (!MemberIds.of(member).equals(MemberIds.of(self))) {
+      expect(MemberIds.of(member)).heardOf(member);
+    }
+  }
+
+  /** The one object for this member, even if nothing is known of it yet or it is gone. */
+  public synchronized Peer expect(String memberId) {
+    Peer peer = peers.get(memberId);
+    if (peer == null) {
+      long windowBytes = Math.min(32 << 20, config.tuning().memoryBudgetBytes() / 4);
+      peer = new Peer(this, MemberIds.bare(memberId), windowBytes);
+      peers.put(memberId, peer);
+      if (joined && wants(memberId)) {
+        peer.start();
+      }
+    }
+    return peer;
   }
 
   public Optional<Peer> peer(String memberId) {
     return Optional.ofNullable(peers.get(memberId));
   }
 
-  public Collection<Peer> peers() {
-    return peers.values();
+  /** The members, and any node of this cluster that is not one yet. */
+  public List<Peer> peers() {
+    return peers.values().stream().filter(peer -> !greeter.shuns(peer.id())).toList();
+  }
+
+  /** Asks the others to give this node nothing to lead. */
+  public void announceLeaving() {
+    greeter.noteLeaving();
+    watchdog.wake();
+  }
+
+  public void announceDiskFull(boolean full) {
+    greeter.noteDiskFull(full);
+    watchdog.wake();
+  }
+
+  /** What a member last said of itself; nothing if it is down. */
+  public Ping conditionOf(String memberId) {
+    Peer peer = peers.get(memberId);
+    if (peer != null) {
+      return peer.connection().map(Connection::lastPing).orElse(Ping.getDefaultInstance());
+    }
+    return memberId.equals(MemberIds.of(self)) ? greeter.ping() : Ping.getDefaultInstance();
   }
 
   /** This node counts as up. */
@@ -125,11 +172,19 @@ public final class PeerLink implements AutoCloseable {
     var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT));
     try {
       Hello answer = greet(wire, greeter.hello().setPurpose(purpose).setRecipient(memberId));
+      if (greeter.isOfThisCluster(answer)) {
+        // Also from a refusal: the founders, who are all that a new node knows, may all be gone.
+        meet(answer.getSender());
+        answer.getPeersList().forEach(this::meet);
+      }
+      if (answer.getExpelled()) {
+        expelled.complete(null);
+      }
       if (!answer.getRefusal().isEmpty()) {
         throw new RefusedException(answer.getRefusal());
       }
       learnFrom(answer);
-      return new Connection(wire, memberId, answer.getWallClockMs());
+      return new Connection(wire, memberId, answer.getPing());
     } catch (IOException e) {
       wire.close();
       throw e;
@@ -153,20 +208,23 @@ public final class PeerLink implements AutoCloseable {
         greeter
             .objectionTo(caller)
             .or(() -> joined ? Optional.empty() : Optional.of("it is still starting"));
-    wire.sendHello(greeter.hello().setRefusal(objection.orElse("")).build());
+    Hello.Builder answer = greeter.hello().setRefusal(objection.orElse(""));
+    answer.setExpelled(greeter.shuns(MemberIds.of(caller.getSender())));
+    peers().stream().filter(Peer::isUp).map(Peer::member).forEach(answer::addPeers);
+    wire.sendHello(answer.build());
     if (objection.isEmpty() && caller.getPurpose() != Hello.Purpose.PROBE) {
       learnFrom(caller);
-      serve(new Connection(wire, MemberIds.of(caller.getSender()), caller.getWallClockMs()));
+      serve(new Connection(wire, MemberIds.of(caller.getSender()), caller.getPing()));
     }
   }
 
   private void learnFrom(Hello hello) {
-    peer(MemberIds.of(hello.getSender())).ifPresent(peer -> peer.announced(hello.getSender()));
+    expect(MemberIds.of(hello.getSender())).announced(hello.getSender());
   }
 
   void serve(Connection connection) {
     connections.add(connection);
-    if (closed) {
+    if (!wants(connection.member())) {
       connection.close();
     }
     connection.serve(this::dispatch);
@@ -192,7 +250,7 @@ public final class PeerLink implements AutoCloseable {
       if (wasPaused) {
         connection.excuseSilence();
       }
-      connection.keepAlive(timeout, clock.millis());
+      connection.keepAlive(timeout, greeter.ping());
     }
   }
 
@@ -200,8 +258,8 @@ public final class PeerLink implements AutoCloseable {
     return config.seeds();
   }
 
-  boolean isClosed() {
-    return closed;
+  boolean wants(String memberId) {
+    return !closed && !greeter.shuns(memberId);
   }
 
   @Override

@@ -71,11 +71,13 @@ final class Appender extends LogAppenderBase {
     this.leadership = leadership;
     this.host = host;
     this.log = log;
-    peer = host.link().peer(follower.getId().toString()).orElseThrow();
+    peer = host.link().expect(follower.getId().toString());
     term = division.getInfo().getCurrentTerm();
     calls = new AppendCalls(leadership, log, term, this::commitIndex);
     lane = new Lane(host.pool());
-    nextIndex = follower.getNextIndex();
+    nextIndex = follower.getNextIndex() > 0 ? follower.getNextIndex() : log.lastIndex() + 1;
+    // Ratis adds no voter before this is said. A newcomer has fetched its snapshot by itself.
+    follower.setAttemptedToInstallSnapshot();
   }
 
   String member() {

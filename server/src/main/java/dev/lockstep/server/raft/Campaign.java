@@ -6,7 +6,7 @@ import java.util.concurrent.ThreadLocalRandom;
 /** When a replica without a leader should stand for election. Times are {@code nanoTime}s. */
 final class Campaign {
   private final RaftHost host;
-  private final List<String> placement;
+  private final GroupSpec spec;
   private final long timeoutNanos;
 
   private boolean everLed;
@@ -17,9 +17,9 @@ final class Campaign {
   private boolean yielded;
   private long yieldedAt;
 
-  Campaign(RaftHost host, List<String> placement) {
+  Campaign(RaftHost host, GroupSpec spec) {
     this.host = host;
-    this.placement = placement;
+    this.spec = spec;
     timeoutNanos = host.tuning().failureTimeout().toNanos();
   }
 
@@ -71,6 +71,7 @@ final class Campaign {
    * Replicas take turns in the order of placement, which spreads leaders and avoids split votes.
    */
   private long waitForTurn() {
+    List<String> placement = spec.placement();
     long wait = 0;
     for (String earlier : placement.subList(0, Math.max(0, placement.indexOf(host.self())))) {
       boolean up = host.link().isUp(earlier);

@@ -76,7 +76,11 @@ final class Inbox {
     return inTurn(
         lane,
         () -> {
-          ratis.forElections().startLeaderElection(request.build());
+          replica.leadership().pin(call.getPinned() ? info.getCurrentTerm() + 1 : 0);
+          // Ratis would close a replica that stood for election outside its own configuration.
+          if (replica.voters().current().contains(host.self())) {
+            ratis.forElections().startLeaderElection(request.build());
+          }
           return CompletableFuture.completedFuture(Frame.newBuilder());
         });
   }

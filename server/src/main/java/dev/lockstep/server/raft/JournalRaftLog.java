@@ -7,6 +7,7 @@ import dev.lockstep.server.journal.Vote;
 import dev.lockstep.statemachine.ratis.Proposal;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
@@ -31,6 +32,7 @@ final class JournalRaftLog extends RaftLogBase {
   private final GroupLog log;
   private final Runnable onFlushed;
   private final Consumer<LogEntryProto> onTruncated;
+  private final Consumer<LogEntryProto> onConfiguration;
   private final RaftLogMetricsBase metrics;
 
   JournalRaftLog(
@@ -39,20 +41,27 @@ final class JournalRaftLog extends RaftLogBase {
       long snapshotIndex,
       RaftProperties properties,
       Runnable onFlushed,
-      Consumer<LogEntryProto> onTruncated) {
+      Consumer<LogEntryProto> onTruncated,
+      Consumer<LogEntryProto> onConfiguration) {
     super(member, () -> snapshotIndex, properties);
     this.log = log;
     this.onFlushed = onFlushed;
     this.onTruncated = onTruncated;
+    this.onConfiguration = onConfiguration;
     metrics = new RaftLogMetricsBase(member);
   }
 
   /** Ratis wants to hear of the configurations that the snapshot does not cover. */
   @Override
   protected void openImpl(long snapshotIndex, Consumer<LogEntryProto> configurations) {
-    for (long index = snapshotIndex + 1; index <= log.lastIndex(); index++) {
+    tellConfigurations(snapshotIndex + 1, configurations);
+  }
+
+  private void tellConfigurations(long fromIndex, Consumer<LogEntryProto> configurations) {
+    for (long index = fromIndex; index <= log.lastIndex(); index++) {
       if (log.isConfiguration(index)) {
-        configurations.accept(RatisMessages.toRatis(index, log.read(index).orElseThrow()));
+        // It may have been purged this moment.
+        Optional.ofNullable(get(index)).ifPresent(configurations);
       }
     }
   }
@@ -143,6 +152,7 @@ final class JournalRaftLog extends RaftLogBase {
   @Override
   protected List<CompletableFuture<Long>> appendImpl(List<LogEntryProto> entries) {
     checkLogState();
+    boolean overlaps = !entries.isEmpty() && entries.get(0).getIndex() <= log.lastIndex();
     for (LogEntryProto entry : entries) {
       // An entry that was purged, perhaps a moment ago, was committed and cannot differ.
       if (log.termAt(entry.getIndex()) != entry.getTerm() && entry.getIndex() >= getStartIndex()) {
@@ -151,6 +161,10 @@ final class JournalRaftLog extends RaftLogBase {
         }
         var unused = append(entry.getIndex(), RatisMessages.fromRatis(entry));
       }
+    }
+    if (overlaps) {
+      // Ratis forgets those after a resent entry, and those that came with a truncation.
+      tellConfigurations(Math.max(entries.get(0).getIndex(), getStartIndex()), onConfiguration);
     }
     // Also when every entry was here already: the first copy may still be waiting for its fsync.
     long lastIndex = log.lastIndex();

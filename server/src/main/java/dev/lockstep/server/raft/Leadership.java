@@ -36,6 +36,8 @@ public final class Leadership {
   private final List<Appender> appenders = new CopyOnWriteArrayList<>();
   private final Signal replication = new Signal();
   private final AtomicBoolean steppingDown = new AtomicBoolean();
+  private volatile String pinnedSuccessor = "";
+  private volatile long pinnedTerm;
 
   Leadership(Replica replica, RaftHost host, RatisInternals ratis, GroupLog log) {
     this.replica = replica;
@@ -125,6 +127,28 @@ public final class Leadership {
     return replicatedIndex() >= index && term != 0 && term() == term;
   }
 
+  /** Like {@link #transferTo}, and it keeps the lead even if another replica is preferred. */
+  public CompletableFuture<Void> pinTo(String member) {
+    if (member.equals(host.self())) {
+      pin(term());
+    }
+    pinnedSuccessor = member;
+    return Futures.attempt(() -> transferTo(member))
+        .whenComplete((done, failure) -> pinnedSuccessor = "");
+  }
+
+  public boolean isPinned() {
+    return pinnedTerm == term();
+  }
+
+  boolean pins(String successor) {
+    return pinnedSuccessor.equals(successor);
+  }
+
+  void pin(long term) {
+    pinnedTerm = term;
+  }
+
   /** Writes are refused, as not written, until the other has caught up and taken over. */
   public CompletableFuture<Void> transferTo(String member) {
     if (!host.link().isUp(member)) {
@@ -164,7 +188,7 @@ public final class Leadership {
   }
 
   /** The term in which this replica leads; 0 if it does not. */
-  long term() {
+  public long term() {
     long term = info.getCurrentTerm();
     return info.isLeader() && info.isAlive() && info.getCurrentTerm() == term ? term : 0;
   }

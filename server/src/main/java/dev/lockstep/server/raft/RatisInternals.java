@@ -12,10 +12,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftPeerRole;
 import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.SetConfigurationRequest;
 import org.apache.ratis.protocol.TransferLeadershipRequest;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
@@ -28,6 +30,7 @@ import org.apache.ratis.server.storage.LockstepStorage;
 import org.apache.ratis.server.storage.RaftStorage.StartupOption;
 import org.apache.ratis.statemachine.StateMachine;
 import org.apache.ratis.util.AwaitForSignal;
+import org.apache.ratis.util.LifeCycle;
 import org.apache.ratis.util.MemoizedCheckedSupplier;
 import org.apache.ratis.util.MemoizedSupplier;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +72,13 @@ final class RatisInternals {
       method(SERVER, "changeToFollowerAndPersistMetadata", long.class, boolean.class, Object.class);
   private static final Method TRANSFER =
       method(SERVER, "transferLeadershipAsync", TransferLeadershipRequest.class);
+  private static final Method RECONFIGURE =
+      method(SERVER, "setConfigurationAsync", SetConfigurationRequest.class);
+  private static final Method START_AS_PEER = method(SERVER, "startAsPeer", RaftPeerRole.class);
+  private static final Class<?> UPDATE_TYPE = type("FollowerState$UpdateType");
+  private static final Method RESET_TIMER = method(SERVER, "updateLastRpcTime", UPDATE_TYPE);
+  private static final Object ON_VOTE =
+      use(() -> field(UPDATE_TYPE, "REQUEST_VOTE", UPDATE_TYPE).get(null));
   private static final Method WAKE_LEADER =
       method(type("LeaderStateImpl"), "submitUpdateCommitEvent");
   private static final Method SET_CONFIGURATION =
@@ -107,6 +117,10 @@ final class RatisInternals {
     set(EXECUTOR, division, MoreExecutors.newDirectExecutorService());
     set(UPDATER_SIGNAL, updater(), applySignal);
     call(START, division);
+    // Otherwise one that restarts while it is being added or removed would not vote.
+    if (division.getInfo().getLifeCycleState() == LifeCycle.State.STARTING) {
+      call(START_AS_PEER, division, RaftPeerRole.FOLLOWER);
+    }
   }
 
   /** Blocks until the group neither applies nor writes. No call of a peer may be under way. */
@@ -187,6 +201,21 @@ final class RatisInternals {
       if (division.getInfo().isFollower() && division.getInfo().isAlive()) {
         call(STAND, division, /* skipPreVote */ false);
       }
+    }
+  }
+
+  /** Starts Ratis's own election timer again. */
+  void putOffElection() {
+    call(RESET_TIMER, division, ON_VOTE);
+  }
+
+  /** Refused unless this replica leads in that term. */
+  @SuppressWarnings("unchecked")
+  CompletableFuture<RaftClientReply> reconfigure(long term, SetConfigurationRequest request) {
+    synchronized (division) {
+      return division.getInfo().getCurrentTerm() == term
+          ? (CompletableFuture<RaftClientReply>) use(() -> RECONFIGURE.invoke(division, request))
+          : CompletableFuture.failedFuture(Refusals.notLeader());
     }
   }
 

@@ -50,6 +50,8 @@ final class RatisSettings {
     RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMax(properties, shortest.multiply(2));
     RaftServerConfigKeys.setSleepDeviationThreshold(properties, shortest);
 
+    // Newcomers have the state before they are added, so they may be half of a small group.
+    RaftServerConfigKeys.LeaderElection.setMemberMajorityAdd(properties, true);
     // With this on, an append is taken for a copy of any in flight that starts at the same index.
     RaftServerConfigKeys.Log.setAppendEntriesComposeEnabled(properties, false);
     // It would add an entry for each commit, only to record the commit index.

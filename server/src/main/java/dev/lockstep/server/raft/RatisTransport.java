@@ -115,9 +115,11 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
   public StartLeaderElectionReplyProto startLeaderElection(
       StartLeaderElectionRequestProto request) {
     RaftRpcRequestProto route = request.getServerRequest();
+    long group = RatisMessages.group(route.getRaftGroupId());
     var takeOver =
         TakeOver.newBuilder()
-            .setGroup(RatisMessages.group(route.getRaftGroupId()))
+            .setGroup(group)
+            .setPinned(leaderships.apply(group).pins(route.getReplyId().toStringUtf8()))
             .setLastTerm(request.getLeaderLastEntry().getTerm())
             .setLastIndex(request.getLeaderLastEntry().getIndex());
     connectionFor(route).ifPresent(open -> open.tell(Frame.newBuilder().setTakeOver(takeOver)));

@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.flow.Signal;
@@ -42,6 +43,7 @@ public final class Replica {
   private final Inbox inbox;
   private final Leadership leadership;
   private final Proposer proposer;
+  private final Electorate electorate;
   private final Signal changed = new Signal();
   private final AtomicLong replicatedIndex = new AtomicLong();
   private final AtomicBoolean closed = new AtomicBoolean();
@@ -61,10 +63,11 @@ public final class Replica {
     var stateMachine = new RatisStateMachine(state, host.journal().entries(), new Applier());
     ratis = new RatisInternals(host.server(), group, stateMachine);
     info = ratis.division().getInfo();
-    campaign = new Campaign(host, spec.placement());
+    campaign = new Campaign(host, spec);
     inbox = new Inbox(this, host, ratis, log, campaign);
     leadership = new Leadership(this, host, ratis, log);
     proposer = new Proposer(this, host, ratis);
+    electorate = new Electorate(this, host, ratis);
   }
 
   /** Resumes from the state, which must be durable. */
@@ -96,7 +99,8 @@ public final class Replica {
             progress.getIndex(),
             host.server().getProperties(),
             ratis::notifyFlushed,
-            ratis::notifyTruncated);
+            ratis::notifyTruncated,
+            ratis::addConfiguration);
     raftLog.open(progress.getIndex(), ratis::addConfiguration);
     ratis.start(raftLog);
   }
@@ -135,6 +139,10 @@ public final class Replica {
     return leadership;
   }
 
+  public Electorate electorate() {
+    return electorate;
+  }
+
   public long term() {
     return info.getCurrentTerm();
   }
@@ -162,6 +170,15 @@ public final class Replica {
     return changed
         .await(() -> appliedIndex() >= index || isClosed(), timeout)
         .thenApply(settled -> appliedIndex() >= index);
+  }
+
+  /** The latest in its log, committed or not. */
+  public Membership membership() {
+    Voters latest = voters();
+    return Membership.newBuilder()
+        .addAllVoters(latest.current())
+        .addAllOldVoters(latest.old())
+        .build();
   }
 
   Inbox inbox() {
@@ -215,6 +232,10 @@ public final class Replica {
     if (term != 0) {
       campaign.leaderIsKnown(now);
       lead(term, now);
+    } else if (!voters().current().contains(host.self())) {
+      // Ratis would close a replica that stood for election outside its own configuration.
+      ratis.putOffElection();
+      campaign.suspend();
     } else if (hasLeader()) {
       campaign.leaderIsKnown(now);
     } else if (!canCommit()) {
@@ -229,7 +250,7 @@ public final class Replica {
 
   private void lead(long term, long now) {
     // Ratis checks its majority only when idle, so a trickle of writes would keep it leading.
-    if (!canCommit()) {
+    if (!canCommit() || electorate.isStuck(term, now)) {
       leadership.stepDown();
     }
     leadership.review(now);

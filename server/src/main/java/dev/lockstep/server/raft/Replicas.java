@@ -1,13 +1,19 @@
 package dev.lockstep.server.raft;
 
+import com.google.common.base.Preconditions;
+import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.internal.state.Membership;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Signal;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.journal.Vote;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -16,6 +22,8 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -50,6 +58,7 @@ public final class Replicas implements AutoCloseable {
   private final StateStore store;
   private final RaftHost host;
   private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
+  private final Map<Long, Long> fetchedByNewcomers = new ConcurrentHashMap<>();
   private volatile Consumer<Replica> whenBehind = replica -> {};
   private volatile long activeAtNanos = System.nanoTime();
   private long reviewedAtNanos = System.nanoTime();
@@ -117,7 +126,19 @@ public final class Replicas implements AutoCloseable {
     return opened;
   }
 
-  /** Opens the replica from what is stored of it, which may be nothing, unless it has lost rows. */
+  /** The groups whose replica here awaits its first state, and the bytes that each has fetched. */
+  public Map<Long, Long> newcomers() {
+    return Collections.unmodifiableMap(fetchedByNewcomers);
+  }
+
+  public void noteFetched(long group, long bytes) {
+    fetchedByNewcomers.computeIfPresent(group, (same, before) -> before + bytes);
+  }
+
+  /**
+   * Opens the replica from what is stored of it, which may be nothing, unless it has lost rows or
+   * is a newcomer that has none yet.
+   */
   public synchronized void open(GroupSpec spec) throws IOException {
     if (closed) {
       throw new StateClosedException();
@@ -129,6 +150,11 @@ public final class Replicas implements AutoCloseable {
       return;
     }
     try {
+      if (spec.newcomer() && ReplicaState.progressOf(store.slot(group)).getIndex() == 0) {
+        fetchedByNewcomers.putIfAbsent(group, 0L);
+        return;
+      }
+      fetchedByNewcomers.remove(group);
       var replica = new Replica(spec, spec.state().apply(store.slot(group)), host);
       replica.start();
       replicas.put(group, replica);
@@ -156,12 +182,38 @@ public final class Replicas implements AutoCloseable {
     }
   }
 
+  /**
+   * Writes the entries and then new voters at the end of the replica's log, as a leader of that
+   * term would have. Raft's promises do not hold across this.
+   */
+  public synchronized void force(
+      long group, long term, List<ByteString> commands, List<String> voters) throws IOException {
+    GroupLog log =
+        get(group)
+            .filter(replica -> !replica.isClosed())
+            .orElseThrow(StateClosedException::new)
+            .log();
+    suspend(group);
+    try {
+      Preconditions.checkState(term > log.vote().term(), "The group has gone on meanwhile");
+      log.saveVote(new Vote(term, "")).join();
+      var entry = dev.lockstep.internal.peer.Entry.newBuilder().setTerm(term);
+      commands.forEach(command -> log.append(entry.setData(command).build()).join());
+      Membership membership =
+          Membership.newBuilder().addAllVoters(voters.stream().sorted().toList()).build();
+      log.append(entry.setConfiguration(true).setData(membership.toByteString()).build()).join();
+    } finally {
+      resume(group);
+    }
+  }
+
   /** Deletes the groups' replicas with all their data. */
   public synchronized void remove(Set<Long> groups) {
     for (long group : groups) {
       get(group).ifPresent(Replica::close);
       replicas.remove(group);
       specs.remove(group);
+      fetchedByNewcomers.remove(group);
       store.drop(group);
       health().forget(group);
     }
@@ -194,8 +246,9 @@ public final class Replicas implements AutoCloseable {
     for (Replica replica : replicas.values()) {
       elections += replica.isCandidate() ? 1 : 0;
     }
+    boolean staying = !host.link().conditionOf(host.self()).getLeaving();
     for (Replica replica : replicas.values()) {
-      elections += replica.review(now, elections < MAX_ELECTIONS) ? 1 : 0;
+      elections += replica.review(now, staying && elections < MAX_ELECTIONS) ? 1 : 0;
     }
     if (elections > 0) {
       activeAtNanos = now;

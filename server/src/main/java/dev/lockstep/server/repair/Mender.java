@@ -16,6 +16,7 @@ import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.GroupSpec;
 import dev.lockstep.server.raft.Health;
+import dev.lockstep.server.raft.Leaders;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -33,6 +34,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -91,8 +93,8 @@ public final class Mender implements AutoCloseable {
           }
         });
     health.changed().listen(loop::wake);
-    // A node that has come up may be the one that a repair is waiting for.
-    link.changed().listen(retries::clear);
+    // A node that has come up, or a new leader, may be the one that a repair is waiting for.
+    replicas.leaders().changed().listen(retries::clear);
     loop.start();
   }
 
@@ -101,6 +103,7 @@ public final class Mender implements AutoCloseable {
     var wanting = new TreeSet<>(health.troubledGroups());
     wanting.forEach(group -> replicas.get(group).ifPresent(handover::attempt));
     behind.forEach(replica -> wanting.add(replica.group()));
+    wanting.addAll(replicas.newcomers().keySet());
     long now = System.nanoTime();
     for (long group : wanting) {
       Retry retry = retries.get(group);
@@ -130,7 +133,10 @@ public final class Mender implements AutoCloseable {
         LOG.error("The replica of {} stops serving: {}", spec.name(), damage.get().getDetail());
         store.flush();
       }
-      boolean due = damage.isPresent() || behind.stream().anyMatch(r -> r.group() == group);
+      boolean due =
+          damage.isPresent()
+              || replicas.newcomers().containsKey(group)
+              || behind.stream().anyMatch(r -> r.group() == group);
       pauseAfter(spec, due ? mend(spec, damage) : "");
     } catch (StateClosedException e) {
       LOG.debug("The replica of {} was deleted or closed while it was mended", spec.name());
@@ -145,16 +151,23 @@ public final class Mender implements AutoCloseable {
   /** Returns why it could not be done; empty if it was. */
   private String mend(GroupSpec spec, Optional<Damage> damage) throws IOException {
     long group = spec.group();
-    List<String> others = spec.placement().stream().filter(member -> !member.equals(self)).toList();
+    long leastIndex = replicas.newcomers().containsKey(group) ? mending.committedIndex(group) : 0;
+    // What is known here of the members may be as far behind as the replica.
+    List<String> members =
+        Stream.concat(
+                spec.placement().stream(),
+                replicas.leaders().of(group).map(Leaders.Leader::member).stream())
+            .distinct()
+            .toList();
+    List<String> others = members.stream().filter(member -> !member.equals(self)).toList();
     // One that is merely behind has nothing to say of the present.
-    List<String> asked = damage.isPresent() ? spec.placement() : others;
-    Tally tally =
-        witnesses.compare(group, spec.placement(), asked, InspectCall.Depth.DIGEST).join();
+    List<String> asked = damage.isPresent() ? members : others;
+    Tally tally = witnesses.compare(group, members, asked, InspectCall.Depth.DIGEST).join();
     String obstacle = noSource(others, tally);
     for (String source : tally.trusted()) {
       try {
         if (!source.equals(self)) {
-          long bytes = mending.fetch(group, source, damage.isPresent());
+          long bytes = mending.fetch(group, source, damage.isPresent(), leastIndex);
           LOG.info(
               "The replica of {} {}, with {} bytes of records from {}",
               spec.name(),

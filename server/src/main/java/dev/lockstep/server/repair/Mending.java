@@ -1,5 +1,7 @@
 package dev.lockstep.server.repair;
 
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Throttle;
 import dev.lockstep.server.inspect.ReadBack;
@@ -18,6 +20,8 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.Transfer;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The ways to put one replica right. Its Raft log, term and vote are kept, and it stays in its
@@ -28,10 +32,28 @@ record Mending(
   /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
   private static final long SHORT_PASS_BYTES = 16 << 20;
 
+  private static final Duration LEADER_WAIT = Duration.ofSeconds(5);
+
+  /** How far the group has committed, as its leader confirms with a majority. */
+  long committedIndex(long group) throws IOException {
+    String leader =
+        replicas
+            .leaders()
+            .of(group)
+            .orElseThrow(() -> new IOException("The group has no leader."))
+            .member();
+    return link.expect(leader)
+        .call(Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group)))
+        .orTimeout(LEADER_WAIT.toMillis(), TimeUnit.MILLISECONDS)
+        .join()
+        .getReadIndexAnswer()
+        .getIndex();
+  }
+
   /**
    * Takes the source's state, fetching the ranges that differ. Returns how many bytes those were.
    */
-  long fetch(long group, String source, boolean repair) throws IOException {
+  long fetch(long group, String source, boolean repair, long atLeast) throws IOException {
     var transfer = new Transfer(store, group, journal.entries(), repair);
     long total = 0;
     long applied;
@@ -40,7 +62,7 @@ record Mending(
     do {
       before = fetched;
       applied = leastIndex(group);
-      fetched = pass(transfer, group, source, applied);
+      fetched = pass(transfer, group, source, Math.max(applied, atLeast));
       total += fetched;
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
 
@@ -62,7 +84,9 @@ record Mending(
   private long pass(Transfer transfer, long group, String source, long leastIndex)
       throws IOException {
     Connection connection = link.peer(source).orElseThrow().openBulk();
-    try (var remote = new RemoteSource(connection, group, leastIndex, throttle)) {
+    try (var remote =
+        new RemoteSource(
+            connection, group, leastIndex, throttle, bytes -> replicas.noteFetched(group, bytes))) {
       return transfer.stage(remote);
     }
   }

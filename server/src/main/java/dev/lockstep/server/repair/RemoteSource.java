@@ -10,9 +10,11 @@ import dev.lockstep.statemachine.transfer.Source;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
 
 /** Another node's state, over a connection of its own, which fixes the moment that it is of. */
-record RemoteSource(Connection connection, long group, long leastIndex, Throttle throttle)
+record RemoteSource(
+    Connection connection, long group, long leastIndex, Throttle throttle, LongConsumer progress)
     implements Source, AutoCloseable {
   private static final Duration CHUNK_TIMEOUT = Duration.ofMinutes(1);
 
@@ -39,6 +41,7 @@ record RemoteSource(Connection connection, long group, long leastIndex, Throttle
             .join()
             .getTransferChunk();
     throttle.admit(chunk.getSerializedSize());
+    progress.accept(chunk.getSerializedSize());
     return chunk.getRowsList();
   }
 

@@ -102,7 +102,8 @@ class FormationTest {
               listen,
               seeds.get(i),
               seeds,
-              old.tuning()));
+              old.tuning(),
+              /* rack= */ ""));
     }
 
     cluster.startAll().awaitInSync("orders");
@@ -175,7 +176,8 @@ class FormationTest {
                 own.advertise(),
                 own.peerAdvertise(),
                 own.seeds(),
-                own.tuning()))
+                own.tuning(),
+                /* rack= */ ""))
         .close();
   }
 

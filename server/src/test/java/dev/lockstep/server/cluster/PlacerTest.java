@@ -3,6 +3,7 @@ package dev.lockstep.server.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Multiset;
 import dev.lockstep.internal.state.Member;
@@ -76,6 +77,9 @@ class PlacerTest {
     var members = new TreeMap<String, Member>();
     IntStream.range(0, nodes).forEach(i -> members.put("n" + i, Member.getDefaultInstance()));
     return new ClusterMetadata(
-        ImmutableSortedMap.copyOf(members), ImmutableSortedMap.copyOf(topics), 0);
+        ImmutableSortedMap.copyOf(members),
+        ImmutableSet.of(),
+        ImmutableSortedMap.copyOf(topics),
+        0);
   }
 }

@@ -61,7 +61,8 @@ final class NodeMain {
             listen,
             peer,
             Arrays.stream(args).skip(7).map(HostAndPort::fromString).toList(),
-            LocalCluster.tuning(interval, interval));
+            LocalCluster.tuning(interval, interval),
+            /* rack= */ "");
     Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedRounds();
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());

@@ -107,7 +107,8 @@ class PowerCutTest {
               config.advertise(),
               config.peerAdvertise(),
               config.seeds(),
-              config.tuning()));
+              config.tuning(),
+              /* rack= */ ""));
       processes.add(NodeMain.start(cluster.config(name), syncs, scratch));
     }
     try (Lockstep client =

@@ -67,7 +67,16 @@ public final class Links {
     HostAndPort at = HostAndPort.fromString(self.getPeerAddress());
     var config =
         new NodeConfig(
-            self.getName(), Path.of("unused"), at, at, at, at, at, List.of(at), tuning(timeouts));
+            self.getName(),
+            Path.of("unused"),
+            at,
+            at,
+            at,
+            at,
+            at,
+            List.of(at),
+            tuning(timeouts),
+            /* rack= */ "");
     var link = new PeerLink(config, self, Network.REAL, InstantSource.system());
     link.belongTo(founding);
     link.start();

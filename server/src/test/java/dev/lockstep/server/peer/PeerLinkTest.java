@@ -19,6 +19,7 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -68,10 +69,12 @@ class PeerLinkTest {
   }
 
   @Test
-  void aCallerThatHasLostItsDiskIsRefused() throws IOException {
-    PeerLink wiped = another(Links.member("a", "2"), founding);
-    assertThatThrownBy(() -> wiped.connect(addressOfB, "b@1", Hello.Purpose.RAFT))
+  void aCallerThatWasRemovedIsRefusedAndToldSo() throws IOException {
+    b.noteMembers(List.of(), Set.of("a@2"));
+    PeerLink removed = another(Links.member("a", "2"), founding);
+    assertThatThrownBy(() -> removed.connect(addressOfB, "b@1", Hello.Purpose.RAFT))
         .hasMessageContaining("no member");
+    assertThat(removed.expelled()).isDone();
     assertBServes();
   }
 

@@ -19,7 +19,8 @@ class CatchUpTest {
 
   private final Cables cables =
       new Cables(
-          LocalCluster.tuning(MIB, MIB).withPace(new Pace(NEVER, NEVER, MIB, BYTES_PER_SECOND)));
+          LocalCluster.tuning(MIB, MIB)
+              .withPace(new Pace(NEVER, NEVER, MIB, BYTES_PER_SECOND, NEVER, NEVER)));
   private final LocalCluster cluster = cables.cluster;
 
   @AfterEach

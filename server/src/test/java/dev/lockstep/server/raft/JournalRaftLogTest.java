@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import static dev.lockstep.server.journal.Journals.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -175,7 +176,9 @@ class JournalRaftLogTest {
     }
 
     void openOurs() throws IOException {
-      ours = new JournalRaftLog(member, journal.log(group), purged, properties, () -> {}, e -> {});
+      ours =
+          new JournalRaftLog(
+              member, journal.log(group), purged, properties, () -> {}, e -> {}, e -> {});
       var announced = new ArrayList<LogEntryProto>();
       ours.open(purged, announced::add);
       var configurations = new ArrayList<LogEntryProto>();

@@ -85,7 +85,12 @@ final class ScriptedGroup implements AutoCloseable {
   /** Opens a replica, which stands for election unless a peer claims the group. */
   Replica open(long group) throws IOException {
     replicas.open(
-        new GroupSpec(group, "group " + group, List.of(id(), b.id(), c.id()), Values::new));
+        new GroupSpec(
+            group,
+            "group " + group,
+            () -> List.of(id(), b.id(), c.id()),
+            /* newcomer= */ false,
+            Values::new));
     return replicas.get(group).orElseThrow();
   }
 

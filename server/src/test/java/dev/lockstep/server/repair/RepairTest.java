@@ -231,7 +231,14 @@ class RepairTest {
   private void start(Duration scrubs, Duration comparisons, int valueBytes) {
     Tuning tuning =
         LocalCluster.tuning(256 << 20, 1 << 30)
-            .withPace(new Pace(comparisons, scrubs, 64 << 20, 64 << 20));
+            .withPace(
+                new Pace(
+                    comparisons,
+                    scrubs,
+                    64 << 20,
+                    64 << 20,
+                    LocalCluster.NEVER,
+                    LocalCluster.NEVER));
     cluster = new LocalCluster(3, tuning, name -> Platform.REAL).startAll();
     topic =
         KeyedTopic.create(

@@ -1,14 +1,17 @@
 package dev.lockstep.statemachine.metadata;
 
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.LongPredicate;
@@ -17,11 +20,13 @@ import java.util.stream.Collectors;
 /**
  * The metadata at one moment.
  *
- * @param members by member id
+ * @param members by member id, without those that are gone
+ * @param gone the ids of members that have been removed for good
  * @param topics by name
  */
 public record ClusterMetadata(
     ImmutableSortedMap<String, Member> members,
+    ImmutableSet<String> gone,
     ImmutableSortedMap<String, TopicRecord> topics,
     long lastTopicSerial) {
 
@@ -36,6 +41,24 @@ public record ClusterMetadata(
         group != GroupIds.METADATA
             && GroupIds.serialOf(group) <= lastTopicSerial
             && !live.contains(GroupIds.serialOf(group));
+  }
+
+  public Standing standingOf(String member) {
+    Member recorded = members.get(member);
+    return recorded == null ? Standing.GONE : recorded.getStanding();
+  }
+
+  /** The members that have not been told to leave for good: one for each name. */
+  public List<String> stayingMembers() {
+    return members.keySet().stream()
+        .filter(id -> standingOf(id) != Standing.DRAINING && standingOf(id) != Standing.REPLACED)
+        .toList();
+  }
+
+  /** A member without a rack counts as being alone in one. */
+  public String rackOf(String member) {
+    Member recorded = members.get(member);
+    return recorded == null || recorded.getRack().isEmpty() ? "@" + member : recorded.getRack();
   }
 
   /** From member id to its number of partition replicas; members with none are left out. */

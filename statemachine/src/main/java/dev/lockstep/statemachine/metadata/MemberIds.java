@@ -16,4 +16,13 @@ public final class MemberIds {
   public static String nameOf(String memberId) {
     return memberId.substring(0, memberId.indexOf('@'));
   }
+
+  /** All that the id tells of a member. */
+  public static Member bare(String memberId) {
+    String name = nameOf(memberId);
+    return Member.newBuilder()
+        .setName(name)
+        .setIncarnation(memberId.substring(name.length() + 1))
+        .build();
+  }
 }

@@ -5,6 +5,8 @@ import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 
 import com.google.common.collect.ImmutableSortedMap;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.DeleteTopic;
@@ -13,6 +15,8 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.MetadataCounters;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.SetStanding;
+import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.Payload;
@@ -35,6 +39,9 @@ public final class MetadataState extends ReplicaState {
   private static final char COUNTERS = 'c';
   private static final char MEMBER = 'm';
   private static final char TOPIC = 't';
+
+  /** A lost majority may have issued ids that this replica never heard of, and they are in use. */
+  private static final long PRODUCER_IDS_SKIPPED = 1L << 32;
 
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
@@ -77,7 +84,12 @@ public final class MetadataState extends ReplicaState {
         case ALTER_TOPIC -> alter(operation.getAlterTopic(), rows);
         case ADD_PARTITIONS -> grow(operation.getAddPartitions(), rows);
         case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
-        case PUT_MEMBER -> put(operation.getPutMember(), rows);
+        case PUT_MEMBER -> putAddresses(operation.getPutMember(), rows);
+        case SET_STANDING -> setStanding(operation.getSetStanding(), rows);
+        case START_MOVE -> put(Moves.start(topics, members, operation.getStartMove()), rows);
+        case ABANDON_MOVE -> put(Moves.abandon(topics, operation.getAbandonMove()), rows);
+        case END_MOVE -> put(Moves.end(topics, operation.getEndMove()), rows);
+        case RECOVER -> recover(operation.getRecover().getLostList(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(rows);
         default -> throw unknown(operation);
       };
@@ -102,6 +114,8 @@ public final class MetadataState extends ReplicaState {
     return put(
         topic.toBuilder()
             .setSerial(counters.getLastTopicSerial())
+            .setReplication(
+                topic.getPartitionsCount() == 0 ? 0 : topic.getPartitions(0).getReplicasCount())
             .setRevision(topic.getSettingsCount() == 0 ? 0 : 1),
         rows);
   }
@@ -154,6 +168,40 @@ public final class MetadataState extends ReplicaState {
     return Verdict.newBuilder().setProducerId(counters.getLastProducerId()).build();
   }
 
+  private Verdict putAddresses(Member announced, RowBatch rows) {
+    Member known = members.getOrDefault(MemberIds.of(announced), Member.getDefaultInstance());
+    return put(announced.toBuilder().setStanding(known.getStanding()).build(), rows);
+  }
+
+  private Verdict setStanding(SetStanding change, RowBatch rows) {
+    Member member = members.get(change.getMember());
+    if (member == null || member.getStanding() != change.getExpected()) {
+      throw new ApiException(
+          REASON_INVALID_REQUEST, "The node's standing has just changed. Retry.");
+    }
+    if (change.getStanding() == Standing.GONE
+        && Moves.involve(topics.values(), change.getMember())) {
+      throw new ApiException(REASON_INVALID_REQUEST, "The node still has replicas.");
+    }
+    return put(member.toBuilder().setStanding(change.getStanding()).build(), rows);
+  }
+
+  private Verdict recover(List<String> lost, RowBatch rows) {
+    for (String id : lost) {
+      put(
+          members.getOrDefault(id, MemberIds.bare(id)).toBuilder()
+              .setStanding(Standing.GONE)
+              .build(),
+          rows);
+    }
+    for (TopicRecord topic : List.copyOf(topics.values())) {
+      put(Moves.abandonAllWith(lost, topic), rows);
+    }
+    counters.setLastProducerId(counters.getLastProducerId() + PRODUCER_IDS_SKIPPED);
+    rows.put(Keys.of(COUNTERS), counters.build());
+    return Verdict.getDefaultInstance();
+  }
+
   private Verdict put(Member member, RowBatch rows) {
     members.put(MemberIds.of(member), member);
     rows.put(Keys.of(MEMBER, MemberIds.of(member)), member);
@@ -193,8 +241,11 @@ public final class MetadataState extends ReplicaState {
   }
 
   private ClusterMetadata capture() {
+    SortedMap<String, Member> present =
+        Maps.filterValues(members, member -> member.getStanding() != Standing.GONE);
     return new ClusterMetadata(
-        ImmutableSortedMap.copyOfSorted(members),
+        ImmutableSortedMap.copyOfSorted(present),
+        Sets.difference(members.keySet(), present.keySet()).immutableCopy(),
         ImmutableSortedMap.copyOfSorted(topics),
         counters.getLastTopicSerial());
   }

@@ -3,6 +3,7 @@ package dev.lockstep.statemachine.partition;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchRow;
@@ -45,6 +46,7 @@ public final class LogReader implements AutoCloseable {
   public Cursor newCursor() {
     return Cursor.newBuilder()
         .setCleanedOffset(view.head().getCleaning().getCleanedOffset())
+        .setRecoveries(view.head().getRecoveries())
         .build();
   }
 
@@ -53,7 +55,19 @@ public final class LogReader implements AutoCloseable {
    * could serve a record whose tombstone the reader will never see.
    */
   public static boolean hasReached(LogHead head, Cursor cursor) {
-    return head.getCleaning().getCleanedOffset() >= cursor.getCleanedOffset();
+    return head.getCleaning().getCleanedOffset() >= cursor.getCleanedOffset()
+        && head.getRecoveries() >= cursor.getRecoveries();
+  }
+
+  /** Whether a recovery since the reader began may have taken back records that it has read. */
+  public static boolean hasVoided(LogHead head, Position position) {
+    return position.hasOffset()
+        && position.hasCursor()
+        && head.getRecoveries() > position.getCursor().getRecoveries();
+  }
+
+  public boolean hasVoided(Position position) {
+    return hasVoided(view.head(), position);
   }
 
   public boolean hasReached(Cursor cursor) {

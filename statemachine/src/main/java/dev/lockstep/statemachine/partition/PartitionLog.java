@@ -131,6 +131,7 @@ public final class PartitionLog extends ReplicaState {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
         case EXPIRE -> ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
+        case RECOVER -> head.setRecoveries(head.getRecoveries() + 1);
         case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, timeMs);
         case TAKE_SNAPSHOT -> {
           return takeSnapshot(view, operation.getTakeSnapshot(), timeMs);

@@ -1,0 +1,42 @@
+package dev.lockstep.cli.admin;
+
+import dev.lockstep.cli.admin.AdminCommand.Report;
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.admin.TopicStatus;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "balance",
+    description = {
+      "Give each partition's leadership to its preferred replica now, if that is in sync.",
+      "The cluster does this by itself, except after `partition transfer-leader`."
+    },
+    footer = {"%nExamples:", "  lockstep cluster balance"})
+final class BalanceCommand extends AdminCommand {
+  @Override
+  Report execute(Admin admin) {
+    int moved = 0;
+    int waiting = 0;
+    for (Topic topic : admin.listTopics()) {
+      for (TopicStatus.Partition partition : admin.describeTopic(topic.name()).partitions()) {
+        String preferred = partition.preferredLeader();
+        if (partition.leader().equals(Optional.of(preferred))) {
+          continue;
+        }
+        if (partition.replicas().stream().anyMatch(r -> r.node().equals(preferred) && r.inSync())) {
+          admin.transferLeader(new TopicPartition(topic.name(), partition.partition()), preferred);
+          moved++;
+        } else {
+          waiting++;
+        }
+      }
+    }
+    return new Report(
+        new JsonObject().with("moved", moved).with("notInSync", waiting),
+        "Leaders moved: %s. Preferred replicas not in sync: %s.".formatted(moved, waiting));
+  }
+}

@@ -1,0 +1,194 @@
+package dev.lockstep.server.membership;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Chooses the next moves: first those that restore copies, then those that spread them. */
+final class MovePlanner {
+  /** In the whole cluster. A node fetches two at a time, and the rest wait their turn there. */
+  static final int MAX_MOVES = 8;
+
+  /** With one, the gate would rest on a single copy's word. */
+  static final int LEAST_VOTERS_AFTER_EVICTION = 2;
+
+  private final ClusterMetadata metadata;
+  private final Predicate<String> isUp;
+  private final List<String> receivers;
+  private final List<Partition> resting = new ArrayList<>();
+
+  /** As they will be once the moves under way have ended. */
+  private final Multiset<String> replicas = HashMultiset.create();
+
+  private final Multiset<String> leaders = HashMultiset.create();
+  private final List<StartMove> planned = new ArrayList<>();
+  private int room = MAX_MOVES;
+
+  /** A partition without a leader cannot move, and must not keep others from it. */
+  MovePlanner(
+      ClusterMetadata metadata,
+      Predicate<String> isUp,
+      Predicate<String> canReceive,
+      Predicate<Partition> hasLeader) {
+    this.metadata = metadata;
+    this.isUp = isUp;
+    receivers =
+        metadata.members().keySet().stream()
+            .filter(isUp.and(canReceive).and(this::isActive))
+            .toList();
+    for (Partition partition : Partition.allOf(metadata)) {
+      count(partition.isMoving() ? partition.placement().getTargetList() : partition.members(), 1);
+      if (hasLeader.test(partition) && partition.isMoving()) {
+        room--;
+      } else if (hasLeader.test(partition)) {
+        resting.add(partition);
+      }
+    }
+  }
+
+  List<StartMove> plan() {
+    planEach(this::mended);
+    // A node that is away would be made to look underused, or its share would be taken for lost.
+    if (metadata.members().keySet().stream().filter(this::isActive).allMatch(receivers::contains)) {
+      planEach(this::spreadOverRacks);
+      planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ true));
+      planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ false));
+    }
+    return planned;
+  }
+
+  private void planEach(Function<Partition, Optional<List<String>>> rule) {
+    for (Iterator<Partition> each = resting.iterator(); each.hasNext() && room > 0; ) {
+      Partition partition = each.next();
+      Optional<List<String>> target = rule.apply(partition);
+      if (target.isPresent()) {
+        each.remove();
+        room--;
+        count(partition.members(), -1);
+        count(target.get(), 1);
+        planned.add(
+            StartMove.newBuilder()
+                .setPlacement(partition.reference())
+                .addAllTarget(target.get())
+                .build());
+      }
+    }
+  }
+
+  private Optional<List<String>> mended(Partition partition) {
+    List<String> members = partition.members();
+    int wanted = partition.topic().getReplication();
+    for (String member : members) {
+      if (!isActive(member)) {
+        List<String> rest = without(members, member);
+        Standing standing = metadata.standingOf(member);
+        Optional<String> spare = spareFor(member, rest);
+        if (spare.isPresent() && members.size() <= wanted) {
+          return Optional.of(swapped(members, member, spare.get()));
+        }
+        if (standing == Standing.GONE
+            || (standing == Standing.EVICTED && rest.size() >= LEAST_VOTERS_AFTER_EVICTION)
+            || (rest.size() >= wanted && (!isUp.test(member) || rest.stream().allMatch(isUp)))) {
+          return Optional.of(rest);
+        }
+      }
+    }
+    if (members.size() < wanted) {
+      return spare(members)
+          .map(spare -> Stream.concat(members.stream(), Stream.of(spare)).toList());
+    }
+    // An abandoned move can leave one too many.
+    return members.size() > wanted && members.stream().allMatch(isUp)
+        ? Optional.of(members.subList(0, wanted))
+        : Optional.empty();
+  }
+
+  /** A node with a new disk gets its own replicas back, even if it is not ready for them yet. */
+  private Optional<String> spareFor(String leaver, List<String> rest) {
+    Optional<String> heir =
+        metadata.members().keySet().stream()
+            .filter(id -> isActive(id) && MemberIds.nameOf(id).equals(MemberIds.nameOf(leaver)))
+            .filter(id -> !rest.contains(id))
+            .findAny();
+    return heir.isPresent() ? heir.filter(receivers::contains) : spare(rest);
+  }
+
+  private Optional<String> spare(List<String> beside) {
+    Set<String> names = beside.stream().map(MemberIds::nameOf).collect(Collectors.toSet());
+    return receivers.stream()
+        .filter(id -> !names.contains(MemberIds.nameOf(id)))
+        .min(
+            Comparator.comparingLong((String id) -> rackMates(id, beside))
+                .thenComparing(replicas::count));
+  }
+
+  private Optional<List<String>> spreadOverRacks(Partition partition) {
+    return swapWhere(
+        partition.members(), (from, to, rest) -> rackMates(to, rest) < rackMates(from, rest));
+  }
+
+  /** The newcomer takes the leaver's place in the order, and so may become the preferred leader. */
+  private Optional<List<String>> evenedOut(Partition partition, boolean ifLeadersEvenOutToo) {
+    String preferred = partition.members().get(0);
+    return swapWhere(
+        partition.members(),
+        (from, to, rest) ->
+            replicas.count(from) > replicas.count(to) + 1
+                && rackMates(to, rest) <= rackMates(from, rest)
+                && (!ifLeadersEvenOutToo
+                    || from.equals(preferred) == (leaders.count(from) > leaders.count(to) + 1)));
+  }
+
+  private interface Gain {
+    boolean of(String from, String to, List<String> rest);
+  }
+
+  private Optional<List<String>> swapWhere(List<String> members, Gain gain) {
+    if (receivers.containsAll(members)) {
+      for (String from :
+          members.stream().sorted(Comparator.comparing(replicas::count).reversed()).toList()) {
+        List<String> rest = without(members, from);
+        Optional<String> to = spare(rest).filter(id -> gain.of(from, id, rest));
+        if (to.isPresent()) {
+          return Optional.of(swapped(members, from, to.get()));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private long rackMates(String member, List<String> among) {
+    return among.stream().filter(id -> metadata.rackOf(id).equals(metadata.rackOf(member))).count();
+  }
+
+  private boolean isActive(String member) {
+    return metadata.standingOf(member) == Standing.ACTIVE;
+  }
+
+  private void count(List<String> placement, int change) {
+    placement.forEach(member -> replicas.setCount(member, replicas.count(member) + change));
+    leaders.setCount(placement.get(0), leaders.count(placement.get(0)) + change);
+  }
+
+  private static List<String> without(List<String> members, String leaver) {
+    return members.stream().filter(member -> !member.equals(leaver)).toList();
+  }
+
+  private static List<String> swapped(List<String> members, String from, String to) {
+    return members.stream().map(member -> member.equals(from) ? to : member).toList();
+  }
+}

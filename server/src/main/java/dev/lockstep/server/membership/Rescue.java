@@ -1,0 +1,167 @@
+package dev.lockstep.server.membership;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.RecoverResponse;
+import dev.lockstep.internal.peer.ForceCall;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.Holdings;
+import dev.lockstep.internal.peer.HoldingsCall;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Recover;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * {@code cluster recover}: the one way past a lost majority, and past Raft's promises. Any node
+ * with metadata can run it, and one that was cut short is finished by running it again.
+ */
+public final class Rescue {
+  private static final Logger LOG = LoggerFactory.getLogger(Rescue.class);
+  private static final Duration ELECTION_WAIT = Duration.ofSeconds(20);
+
+  private final Cluster cluster;
+  private final Replicas replicas;
+  private final PeerLink link;
+  private final Errands errands;
+  private final String self;
+
+  /** One recovery at a time here, and a thread for the orders that it or another node gives. */
+  private final Semaphore running = new Semaphore(1);
+
+  private final ExecutorService pool = Threads.pool("recovery", 2);
+
+  Rescue(Cluster cluster, Replicas replicas, PeerLink link, Errands errands) {
+    this.cluster = cluster;
+    this.replicas = replicas;
+    this.link = link;
+    this.errands = errands;
+    self = MemberIds.of(link.self());
+    link.handle(
+        Frame.BodyCase.HOLDINGS,
+        (from, frame) ->
+            CompletableFuture.completedFuture(Frame.newBuilder().setHoldingsAnswer(holdings())));
+    link.handle(Frame.BodyCase.FORCE, (from, frame) -> obey(frame.getForce()));
+  }
+
+  /** With an empty plan id it changes nothing. */
+  public CompletableFuture<RecoverResponse> recover(String planId) {
+    if (!running.tryAcquire()) {
+      throw new ApiException(Reason.REASON_OVERLOADED, "A recovery is running on this node.");
+    }
+    return CompletableFuture.supplyAsync(() -> recoverNow(planId), pool)
+        .whenComplete((done, failure) -> running.release());
+  }
+
+  private RecoverResponse recoverNow(String planId) {
+    var answers = new HashMap<>(Map.of(self, holdings()));
+    for (Peer peer : link.peers()) {
+      if (peer.isUp()) {
+        var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
+        answers.put(peer.id(), await(errands.call(peer.id(), call)).getHoldingsAnswer());
+      }
+    }
+    var plan = new RescuePlan(cluster.catalog().current(), answers);
+    RecoverResponse description = plan.describe();
+    if (!planId.isEmpty()) {
+      if (!planId.equals(description.getPlanId())) {
+        throw new ApiException(
+            Reason.REASON_INVALID_REQUEST,
+            "What is lost has changed since that plan was made. Look at the plan again.");
+      }
+      carryOut(plan);
+    }
+    return description;
+  }
+
+  /** The lost are fenced before any partition goes on without them. */
+  private void carryOut(RescuePlan plan) {
+    LOG.warn("Recovering without {}. Acknowledged records may be lost.", plan.lost());
+    plan.ofMetadata().ifPresent(this::give);
+    Catalog catalog = cluster.catalog();
+    // The voters change here only once a leader has committed the forced ones.
+    await(catalog.changed().await(() -> cluster.routing().hasMajorityUp(catalog), ELECTION_WAIT));
+    await(
+        errands.propose(
+            Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(plan.lost()))));
+    plan.ofPartitions().forEach(this::give);
+  }
+
+  private void give(RescuePlan.Order order) {
+    await(
+        order.survivor().equals(self)
+            ? obey(order.call()).thenApply(Frame.Builder::build)
+            : errands.call(order.survivor(), Frame.newBuilder().setForce(order.call())));
+  }
+
+  private CompletableFuture<Frame.Builder> obey(ForceCall call) {
+    Command voidCursors =
+        Command.newBuilder()
+            .addOperations(Operation.newBuilder().setRecover(Recover.getDefaultInstance()))
+            .build();
+    List<ByteString> commands =
+        call.getGroup() == GroupIds.METADATA
+            ? List.of()
+            : List.of(Commands.encode(voidCursors, List.of()));
+    return Futures.attemptOn(
+        pool,
+        () -> {
+          replicas.force(call.getGroup(), call.getTerm(), commands, call.getVotersList());
+          return CompletableFuture.completedFuture(Frame.newBuilder());
+        });
+  }
+
+  private Holdings holdings() {
+    Holdings.Builder holdings = Holdings.newBuilder();
+    for (Replica replica : replicas.all()) {
+      if (!replica.isClosed()) {
+        LogPosition last = replica.log().last();
+        holdings
+            .addHoldingsBuilder()
+            .setGroup(replica.group())
+            .setTerm(replica.term())
+            .setLastTerm(last.term())
+            .setLastIndex(last.index())
+            .setMembership(replica.membership())
+            .setEndOffset(replica.partitionLog().map(log -> log.head().getEndOffset()).orElse(0L));
+      }
+    }
+    return holdings.build();
+  }
+
+  private static <T> T await(CompletableFuture<T> step) {
+    try {
+      return step.join();
+    } catch (CompletionException e) {
+      throw new ApiException(
+          Reason.REASON_INTERNAL,
+          "The recovery broke off (%s). Run it again.".formatted(Futures.cause(e).getMessage()));
+    }
+  }
+
+  void close() {
+    pool.shutdown();
+  }
+}

@@ -1,0 +1,125 @@
+package dev.lockstep.server.membership;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.raft.Replicas;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+
+/** Gives up the lead by choice: to a preferred replica that is back, and before this node stops. */
+final class Succession {
+  /** Well within the 30 s that Kubernetes and systemd allow by default. */
+  private static final Duration HANDOVER_TIMEOUT = Duration.ofSeconds(10);
+
+  private static final Duration HANDOVER_POLL = Duration.ofMillis(10);
+
+  /** Each is an election, for which Ratis starts several threads. */
+  private static final int MAX_AT_ONCE = 16;
+
+  private final Replicas replicas;
+  private final PeerLink link;
+  private final Catalog catalog;
+  private final Witnesses witnesses;
+  private final Duration returnDelay;
+  private final Set<Replica> underWay = ConcurrentHashMap.newKeySet();
+
+  /** Since when each group's preferred replica has been fit to lead. */
+  private Map<Long, Long> fitSinceNanos = Map.of();
+
+  Succession(
+      Replicas replicas,
+      PeerLink link,
+      Catalog catalog,
+      Witnesses witnesses,
+      Duration returnDelay) {
+    this.replicas = replicas;
+    this.link = link;
+    this.catalog = catalog;
+    this.witnesses = witnesses;
+    this.returnDelay = returnDelay;
+  }
+
+  void returnToPreferred() {
+    long now = System.nanoTime();
+    var stillFit = new HashMap<Long, Long>();
+    for (Partition partition : Partition.allOf(catalog.current())) {
+      String preferred = partition.members().get(0);
+      Optional<Replica> usurper =
+          replicas
+              .get(partition.id())
+              .filter(own -> !partition.isMoving() && !own.member().equals(preferred))
+              .filter(own -> own.leadership().isReady() && !own.leadership().isPinned())
+              .filter(own -> successors(own).contains(preferred));
+      if (usurper.isPresent()) {
+        long since = fitSinceNanos.getOrDefault(partition.id(), now);
+        boolean due = Duration.ofNanos(now - since).compareTo(returnDelay) >= 0;
+        // A failed attempt holds up writes, so the delay begins again after each.
+        if (!(due && begin(usurper.get(), () -> transferIfSound(usurper.get(), preferred)))) {
+          stillFit.put(partition.id(), since);
+        }
+      }
+    }
+    fitSinceNanos = stillFit;
+  }
+
+  /** A damaged replica can be in sync, and would only hand the lead on again. */
+  private CompletableFuture<?> transferIfSound(Replica leader, String to) {
+    var question = InspectCall.newBuilder().setGroup(leader.group()).build();
+    return requireNonNull(witnesses.askAll(List.of(to), question).get(to))
+        .thenCompose(
+            testimony ->
+                testimony.hasDamage()
+                    ? CompletableFuture.completedFuture(null)
+                    : leader.leadership().transferTo(to));
+  }
+
+  void handOverAll() {
+    link.announceLeaving();
+    long deadline = System.nanoTime() + HANDOVER_TIMEOUT.toNanos();
+    boolean anyLeft = true;
+    while (anyLeft && System.nanoTime() - deadline < 0) {
+      anyLeft = false;
+      for (Replica replica : replicas.all()) {
+        List<String> successors = replica.isClosed() ? List.of() : successors(replica);
+        if (!successors.isEmpty()) {
+          anyLeft = true;
+          begin(replica, () -> replica.leadership().transferTo(successors.get(0)));
+        }
+      }
+      LockSupport.parkNanos(HANDOVER_POLL.toNanos());
+    }
+  }
+
+  /** In the order of preference; none unless the replica leads. */
+  private List<String> successors(Replica replica) {
+    List<String> inSync = replica.leadership().followersInSync();
+    return replica.spec().placement().stream()
+        .filter(member -> inSync.contains(member) && !link.conditionOf(member).getLeaving())
+        .toList();
+  }
+
+  private boolean begin(Replica leader, Supplier<CompletableFuture<?>> transfer) {
+    if (underWay.size() >= MAX_AT_ONCE || !underWay.add(leader)) {
+      return false;
+    }
+    Futures.onDone(
+        Futures.attempt(() -> transfer.get().thenApply(done -> true)),
+        (done, failure) -> underWay.remove(leader));
+    return true;
+  }
+}

@@ -1,0 +1,86 @@
+package dev.lockstep.server.raft;
+
+import com.google.common.base.Preconditions;
+import dev.lockstep.internal.state.Progress;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.statemachine.ratis.Memberships;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.SetConfigurationRequest;
+import org.jspecify.annotations.Nullable;
+
+/** A leader's changes to the voters of its group, one at a time, by Ratis's joint consensus. */
+public final class Electorate {
+  /** A newcomer has the state already, so it needs only the last few entries. */
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  private record Change(
+      long term, List<String> added, long beganNanos, CompletableFuture<?> done) {}
+
+  private final Replica replica;
+  private final RaftHost host;
+  private final RatisInternals ratis;
+  private volatile @Nullable Change last;
+
+  Electorate(Replica replica, RaftHost host, RatisInternals ratis) {
+    this.replica = replica;
+    this.host = host;
+    this.ratis = ratis;
+  }
+
+  /** Empty unless it leads in that term, and the voters are committed with no change under way. */
+  public Optional<List<String>> settled(long term) {
+    if (underWay(term).isPresent() || !replica.leadership().isReady()) {
+      return Optional.empty();
+    }
+    Progress applied = replica.state().progress();
+    boolean settled =
+        applied.getMembership().getOldVotersCount() == 0
+            && applied.getMembershipIndex() == ratis.division().getRaftConf().getLogEntryIndex()
+            && replica.leadership().term() == term;
+    return settled ? Optional.of(applied.getMembership().getVotersList()) : Optional.empty();
+  }
+
+  /**
+   * For one thread. The new voters must include this one: Ratis would close a leader that is not.
+   */
+  public CompletableFuture<?> change(long term, List<String> from, List<String> to) {
+    Preconditions.checkArgument(to.contains(host.self()));
+    var arguments =
+        SetConfigurationRequest.Arguments.newBuilder()
+            .setMode(SetConfigurationRequest.Mode.COMPARE_AND_SET)
+            .setServersInCurrentConf(from.stream().map(Memberships::peer).toList())
+            .setServersInNewConf(to.stream().map(Memberships::peer).toList())
+            .build();
+    var request =
+        new SetConfigurationRequest(
+            ClientId.emptyClientId(),
+            ratis.division().getId(),
+            RatisMessages.groupId(replica.group()),
+            /* callId= */ 0,
+            arguments);
+    CompletableFuture<?> done = Futures.attempt(() -> ratis.reconfigure(term, request));
+    last =
+        new Change(
+            term, to.stream().filter(id -> !from.contains(id)).toList(), System.nanoTime(), done);
+    return done;
+  }
+
+  /** Ratis waits minutes for a newcomer that has died. Only the end of the term makes it stop. */
+  boolean isStuck(long term, long now) {
+    return underWay(term)
+        .filter(
+            change ->
+                now - change.beganNanos() > PATIENCE.toNanos()
+                    || !change.added().stream().allMatch(host.link()::isUp))
+        .isPresent();
+  }
+
+  private Optional<Change> underWay(long term) {
+    return Optional.ofNullable(last)
+        .filter(change -> change.term() == term && !change.done().isDone());
+  }
+}

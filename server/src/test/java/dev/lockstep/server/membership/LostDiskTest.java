@@ -1,0 +1,130 @@
+package dev.lockstep.server.membership;
+
+import static dev.lockstep.server.PlainCalls.batch;
+import static dev.lockstep.server.PlainCalls.fetch;
+import static dev.lockstep.server.PlainCalls.readAll;
+import static dev.lockstep.server.PlainCalls.refusalOf;
+import static dev.lockstep.server.PlainCalls.values;
+import static dev.lockstep.server.membership.Fleet.TOPIC;
+import static dev.lockstep.server.membership.Fleet.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.base.Splitter;
+import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.FetchRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.RecoverRequest;
+import dev.lockstep.api.v1.RecoverResponse;
+import dev.lockstep.server.LocalCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class LostDiskTest {
+  private final Fleet fleet = new Fleet().withTopic(3, 3);
+  private final LocalCluster cluster = fleet.cluster;
+
+  @AfterEach
+  void close() throws IOException {
+    fleet.close();
+  }
+
+  @Test
+  void everyDiskCanBeLostInTurnIfEachNodeIsReadyBeforeTheNext() throws IOException {
+    for (String node : cluster.names()) {
+      cluster.wipe(node);
+      eventually().until(() -> fleet.status().getLeaderlessPartitions() == 0);
+      fleet.write("without " + node);
+      cluster.start(node);
+      eventually().until(() -> fleet.isReady(node));
+    }
+
+    fleet.awaitReplicas(3, 3, 3);
+    fleet.assertWhole();
+    cluster.stopAll();
+    cluster.startAll();
+    fleet.assertWhole();
+  }
+
+  @Test
+  void damagedFilesAreSetAsideAndTheNodeIsRefilled() throws IOException {
+    cluster.stop("n3");
+    Path data = cluster.config("n3").dataDirectory();
+    Files.writeString(data.resolve("journal/manifest"), "not a manifest at all");
+
+    cluster.start("n3");
+
+    eventually().until(() -> fleet.isReady("n3"));
+    fleet.awaitReplicas(3, 3, 3);
+    fleet.assertWhole();
+    assertThat(data.resolve("damaged-1/journal/manifest")).hasContent("not a manifest at all");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"n3 n1 n2", "n1 n2 n3", "n1 n3 n2"})
+  void theLastCopyWaitsForAnOperatorAndIsThenCopiedBack(String startOrder) throws IOException {
+    Cursor cursor = cluster.log("n3").fetch(fetch(TOPIC, 0, 0).build()).getCursor();
+    cluster.awaitInSync(TOPIC);
+    cluster.wipe("n1");
+    cluster.wipe("n2");
+    cluster.stop("n3");
+    Splitter.on(' ').split(startOrder).forEach(cluster::start);
+
+    var survivor = cluster.admin("n3");
+    assertThat(
+            refusalOf(() -> cluster.log("n3").produce(batch(TOPIC, "refused").build()))
+                .getMessage())
+        .contains("cluster recover");
+    RecoverResponse plan = survivor.recover(RecoverRequest.getDefaultInstance());
+    assertThat(plan.getLostNodesList()).containsExactly("n1", "n2");
+    assertThat(plan.getMetadata()).isTrue();
+    assertThat(plan.getPartitionsList())
+        .extracting(RecoverResponse.Partition::getSurvivor)
+        .containsExactly("n3", "n3", "n3");
+
+    survivor.recover(RecoverRequest.newBuilder().setPlanId(plan.getPlanId()).build());
+
+    fleet.awaitReplicas(3, 3, 3);
+    fleet.write("after");
+    fleet.assertWhole();
+    FetchRequest.Builder resumed = fetch(TOPIC, 0, 1);
+    resumed.getPositionBuilder().setCursor(cursor);
+    assertThat(refusalOf(() -> cluster.log("n3").fetch(resumed.build())).getReason())
+        .isEqualTo(Reason.REASON_RESYNC_REQUIRED);
+  }
+
+  @Test
+  void nodesThatWereGivenUpAreFencedIfTheyReturn() {
+    cluster.awaitInSync(TOPIC);
+    cluster.stop("n1");
+    cluster.stop("n2");
+    var survivor = cluster.admin("n3");
+    String planId =
+        eventually()
+            .until(
+                () -> survivor.recover(RecoverRequest.getDefaultInstance()),
+                plan -> plan.getLostNodesCount() == 2)
+            .getPlanId();
+    assertThat(
+            refusalOf(
+                    () ->
+                        survivor.recover(RecoverRequest.newBuilder().setPlanId("another").build()))
+                .getMessage())
+        .contains("has changed");
+
+    survivor.recover(RecoverRequest.newBuilder().setPlanId(planId).build());
+    fleet.awaitReplicas(3);
+
+    // At its start if the survivor answers in time, and otherwise at its first call.
+    assertThatThrownBy(() -> cluster.start("n1").terminated().get(60, TimeUnit.SECONDS))
+        .hasMessageContaining("removed from its cluster");
+    assertThat(values(readAll(cluster.log("n3"), TOPIC, 0, "n3"))).containsExactly("first");
+    assertThat(survivor.recover(RecoverRequest.getDefaultInstance()).getPlanId()).isEmpty();
+  }
+}
