@@ -40,6 +40,7 @@ public record BenchPlan(
             new Compaction(),
             new Stalls(/* ofLeader= */ false),
             new Stalls(/* ofLeader= */ true),
+            new RollingRestart(),
             new FreshCluster(wantsAny(idle)),
             new Growth());
     return all.stream().filter(e -> e.needs() == needs && wantsAny(e.yields())).toList();

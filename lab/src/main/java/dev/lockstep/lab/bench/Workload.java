@@ -36,6 +36,11 @@ public enum Workload {
   FAILOVER_STOP("failover-stop", "ms", null, "Longest wait after SIGSTOP of a leader"),
   SLOW_FOLLOWER(
       "slow-follower", "ms", Target.atMost(0.05), "Longest wait after SIGSTOP of a follower"),
+  ROLLING_RESTART(
+      "rolling-restart",
+      "ms",
+      null,
+      "Longest wait while each node restarts in turn; Lockstep aims below 1,000"),
   IDLE_1000(
       "idle-1000", "% of a core", Target.atMost(1.5), "CPU of a node with 1,000 idle partitions"),
   IDLE_1000_MEMORY("idle-1000-memory", "MiB", Target.atMost(2), "Its resident memory"),

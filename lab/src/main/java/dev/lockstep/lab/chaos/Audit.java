@@ -48,9 +48,8 @@ record Audit(Lockstep client, Recorder recorder, Healing healing) {
     List<ReplicaCheck> checks = client.admin().verify(partition);
     checks.stream()
         .filter(check -> check.finding().isFault())
-        .forEach(
-            check -> recorder.addDamage(check.node() + ", " + partition + ": " + check.detail()));
-    return checks.stream().noneMatch(check -> check.finding() == ReplicaCheck.Finding.UNCHECKED);
+        .forEach(check -> recorder.addDamage(check.node(), partition, check.detail()));
+    return checks.stream().allMatch(check -> check.finding() == ReplicaCheck.Finding.SOUND);
   }
 
   private boolean readCopy(TopicPartition partition, String node) {

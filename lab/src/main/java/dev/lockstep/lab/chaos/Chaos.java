@@ -23,7 +23,7 @@ import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 
-/** One run: a seed's faults against three real nodes, under load, and then every checker. */
+/** One run: a seed's faults against real nodes, under load, and then every checker. */
 public record Chaos(long seed, Duration duration) {
   /** So that snapshots, purging, reclaiming and scrubbing all happen many times in a short run. */
   private static final ImmutableMap<String, String> TUNING =
@@ -73,7 +73,8 @@ public record Chaos(long seed, Duration duration) {
 
     var clients = new ArrayList<Lockstep>();
     try (var rack = new Rack(workspace, "lockstep", equipment);
-        LockstepCluster cluster = LockstepCluster.start(rack, Rig.JVM, nodeSettings())) {
+        LockstepCluster cluster =
+            LockstepCluster.start(rack, Rig.JVM, nodeSettings(), List.of(Roster.SPARE))) {
       Topics.createIn(cluster);
       Supplier<Lockstep> newClient =
           () -> {
@@ -90,6 +91,8 @@ public record Chaos(long seed, Duration duration) {
         healing.awaitWrites();
         torment(new Episodes(seed, equipment), nemesis, healing, tell);
         tell.accept("Healed. Reading every replica.");
+        healing.await(
+            "the three first nodes to hold everything again", nemesis.roster()::returnToFounders);
         healing.awaitWrites();
         writers.stop();
         var audit = new Audit(newClient.get(), recorder, healing);
@@ -126,6 +129,7 @@ public record Chaos(long seed, Duration duration) {
         healing.awaitWrites();
       }
       Uninterruptibles.sleepUninterruptibly(episode.calm());
+      nemesis.lookAtMembers();
     }
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.lab.chaos;
 
 import com.google.common.util.concurrent.Futures;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Waiting;
 import java.time.Duration;
@@ -30,7 +31,10 @@ final class Crew implements AutoCloseable {
           try {
             step.run();
           } catch (LockstepException e) {
-            if (!e.isRetriable()) {
+            // A replica that is read by name may have moved away, or be damaged on purpose.
+            if (!e.isRetriable()
+                && e.reason() != Reason.UNKNOWN_REPLICA
+                && e.reason() != Reason.DAMAGED_DATA) {
               throw e;
             }
           }

@@ -34,24 +34,35 @@ final class Episodes {
   }
 
   Episode next() {
-    int count = 1 + random.nextInt(3);
+    int most = 1 + random.nextInt(3);
+    var faults = new ArrayList<>(List.of(nextFault()));
+    // One that costs a copy needs a whole cluster to begin with, so it opens the next episode.
+    while (faults.size() < most && !upcoming().costsACopy()) {
+      faults.add(nextFault());
+    }
     return new Episode(
-        Stream.generate(this::nextFault).limit(count).toList(),
+        faults,
         // Some are over before anyone notices, and some outlast a client's patience.
-        Duration.ofMillis(random.nextLong(200, 7000 / count)),
+        Duration.ofMillis(random.nextLong(200, 7000 / faults.size())),
         random.nextInt(4) > 0,
         Duration.ofMillis(random.nextLong(500, 2500)));
   }
 
   /** Kinds are dealt from a shuffled deck, so that a short run meets each. */
-  private Fault nextFault() {
+  private Fault.Kind upcoming() {
     if (deck.isEmpty()) {
       var shuffled = new ArrayList<>(kinds);
       Collections.shuffle(shuffled, new Random(random.nextLong()));
       deck.addAll(shuffled);
     }
+    return deck.element();
+  }
+
+  private Fault nextFault() {
+    Fault.Kind kind = upcoming();
+    deck.remove();
     return new Fault(
-        deck.remove(),
+        kind,
         Optional.of(pick(Topics.PARTITIONS)).filter(any -> random.nextBoolean()),
         pick(Cluster.NODES),
         random.nextLong());

@@ -24,12 +24,19 @@ final class Nemesis {
   private static final ImmutableList<Duration> SKEWS =
       ImmutableList.of(Duration.ofSeconds(8), Duration.ofMinutes(1), Duration.ofDays(400));
 
+  /** Below a node's reserve, and so little that it gives up its ballast too. */
+  private static final long FULL_DISK_BYTES = 30 << 20;
+
   private final Rack rack;
   private final Lockstep client;
   private final Recorder recorder;
+  private final Roster roster;
   private final Map<String, Long> downSince = new HashMap<>();
   private final List<Chaos.Blow> blows = new ArrayList<>();
   private boolean partitioned;
+
+  /** Whether every partition has been on the same three nodes throughout this episode. */
+  private boolean membersAreFixed = true;
 
   /** One at most, since that is what retention promises to bear. It outlasts its episode. */
   private Optional<String> skewed = Optional.empty();
@@ -39,6 +46,7 @@ final class Nemesis {
     this.rack = rack;
     this.client = client;
     this.recorder = recorder;
+    roster = new Roster(rack, client, recorder);
   }
 
   /** The faults that took place. One may find its victim dead already. */
@@ -48,7 +56,13 @@ final class Nemesis {
 
   Optional<Chaos.Blow> inflict(Fault fault) {
     noteCrashes();
-    String victim = fault.atLeaderOf().flatMap(this::leaderOf).orElse(fault.node());
+    if (fault.kind().costsACopy() && !roster.awaitWhole()) {
+      return Optional.empty();
+    }
+    membersAreFixed &= !fault.kind().costsACopy() && fault.kind() != Fault.Kind.RESIZE;
+    List<String> eligible = fault.kind().costsACopy() ? Cluster.NODES : roster.nodes();
+    String victim =
+        fault.atLeaderOf().flatMap(this::leaderOf).filter(eligible::contains).orElse(fault.node());
     long at = recorder.now();
     Optional<Chaos.Blow> blow =
         Optional.of(strike(fault.kind(), victim, new SplittableRandom(fault.dice())))
@@ -60,15 +74,15 @@ final class Nemesis {
 
   /** Says what was hit; nothing if the fault had no effect. */
   private String strike(Fault.Kind kind, String victim, SplittableRandom dice) {
-    List<String> others = Cluster.NODES.stream().filter(node -> !node.equals(victim)).toList();
+    List<String> others = roster.nodes().stream().filter(node -> !node.equals(victim)).toList();
     return switch (kind) {
       case KILL -> bringDown(List.of(victim), this::kill);
-      case KILL_ALL -> bringDown(Cluster.NODES, this::kill);
+      case KILL_ALL -> bringDown(roster.nodes(), this::kill);
       case POWER_CUT -> bringDown(List.of(victim), rack::cutPower);
-      case POWER_CUT_ALL -> bringDown(Cluster.NODES, rack::cutPower);
+      case POWER_CUT_ALL -> bringDown(roster.nodes(), rack::cutPower);
       case TORN_TAIL -> {
         bringDown(List.of(victim), this::kill);
-        TornTail.leaveIn(rack.dataOf(victim), dice);
+        Vandal.tearTail(rack.dataOf(victim), dice);
         yield victim;
       }
       case PAUSE -> pause(victim);
@@ -81,6 +95,23 @@ final class Nemesis {
       }
       case CLOCK_SKEW -> skew(victim, dice);
       case MOVE_LEADERSHIP -> moveLeadership(dice);
+      case FULL_DISK -> {
+        rack.fillDisk(victim, FULL_DISK_BYTES);
+        yield victim;
+      }
+      case RESIZE -> roster.resize();
+      case WIPE -> bringDown(List.of(victim), one -> rack.wipe(victim));
+      case FLIP_BYTES -> {
+        // Cleanly: damage to a round that is not yet sealed is a documented limit.
+        bringDown(List.of(victim), one -> rack.process(victim).stop());
+        roster.noteDamaged(victim);
+        String file = Vandal.flipBytes(rack.dataOf(victim), dice);
+        yield file.isEmpty() ? "" : victim + ", " + file;
+      }
+      case EVICT -> {
+        bringDown(List.of(victim), this::kill);
+        yield roster.evict(victim) ? victim : "";
+      }
     };
   }
 
@@ -153,11 +184,14 @@ final class Nemesis {
       rack.mendNetwork();
       partitioned = false;
     }
-    for (String node : Cluster.NODES) {
+    rack.unfillDisks();
+    for (String node : roster.nodes()) {
       NodeProcess process = rack.process(node);
       Long since = downSince.remove(node);
       if (since != null) {
-        recorder.add(new History.Outage(node, since, recorder.now()));
+        if (membersAreFixed) {
+          recorder.add(new History.Outage(node, since, recorder.now()));
+        }
         process.start();
       } else if (!process.isAwake()) {
         process.resume();
@@ -165,8 +199,18 @@ final class Nemesis {
     }
   }
 
+  /** Call between episodes. */
+  void lookAtMembers() {
+    membersAreFixed = membersAreFixed || roster.isAsFounded();
+  }
+
+  Roster roster() {
+    return roster;
+  }
+
   void noteCrashes() {
-    for (String node : Cluster.NODES) {
+    roster.noteDeparture();
+    for (String node : roster.nodes()) {
       Optional<String> crash = rack.process(node).crash();
       if (crash.isPresent()) {
         recorder.addCrash(crash.get());

@@ -14,7 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** What a run writes to. Every partition is on all three nodes. */
+/** What a run writes to. Every partition has three replicas. */
 final class Topics {
   static final ImmutableList<TopicPartition> LOG = partitions("log", 2);
   static final ImmutableList<TopicPartition> EXPIRING = partitions("expiring", 1);

@@ -62,8 +62,7 @@ final class Watchers implements AutoCloseable {
         replica
             .damage()
             .or(() -> replica.lastRepair().map(Repair::damage))
-            .ifPresent(
-                damage -> recorder.addDamage(replica.node() + ", " + partition + ": " + damage));
+            .ifPresent(damage -> recorder.addDamage(replica.node(), partition, damage));
       }
     }
   }

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 final class Replicas {
   private Replicas() {}
 
-  /** No bytes are damaged on purpose, so a repair means that a replica had gone astray. */
+  /** A repair of what the lab has not damaged means that a replica had gone astray. */
   static Stream<String> differences(History history) {
     return Stream.concat(
         history.damage().stream(),

@@ -35,7 +35,7 @@ final class Nodes {
   private final Rack rack;
   private final Rig rig;
   private final Timeline timeline;
-  private final Set<String> wiped = new HashSet<>();
+  private boolean anyWiped;
 
   Nodes(Rack rack, Rig rig, Timeline timeline) {
     this.rack = rack;
@@ -92,12 +92,17 @@ final class Nodes {
 
   void wipe(String... nodes) {
     each("lose the disk of", nodes, process -> rack.wipe(process.name()));
-    wiped.addAll(List.of(nodes));
+    anyWiped = true;
   }
 
   void startEmpty(String... nodes) {
     List.of(nodes).forEach(rig::prepareEmptyDisk);
     start(nodes);
+  }
+
+  void recover() {
+    timeline.event("an operator recovers");
+    rig.recover();
   }
 
   void isolate(String node) {
@@ -192,9 +197,13 @@ final class Nodes {
     return rig.stored(node).stream().filter(stored -> wanted.contains(stored.entry().id())).count();
   }
 
-  /** Those that run, and still have the disk that they began with. */
-  List<String> survivors() {
-    return awake().stream().filter(node -> !wiped.contains(node)).toList();
+  /** A new disk may have been filled from a snapshot, and its log then tells only the rest. */
+  void drawEnd() {
+    if (anyWiped) {
+      drawServed("At the end");
+    } else {
+      drawFiles("At the end");
+    }
   }
 
   void drawFiles(String caption) {
@@ -228,7 +237,7 @@ final class Nodes {
     return belief.filter(held -> held.isLedBy(node)).isPresent() ? "leader" : "";
   }
 
-  private List<String> awake() {
+  List<String> awake() {
     return Cluster.NODES.stream().filter(node -> rack.process(node).isAwake()).toList();
   }
 

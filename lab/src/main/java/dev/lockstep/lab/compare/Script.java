@@ -219,7 +219,7 @@ final class Script {
     nodes.wipe(leader);
     nodes.start(first, second);
     nodes.startEmpty(leader);
-    nodes.awaitLeaderAmong(leader, first, second);
+    nodes.awaitAllInSync();
   }
 
   void twoDisksLost() {
@@ -231,8 +231,12 @@ final class Script {
 
     nodes.startEmpty(leader, second);
     client.startLoad();
-    findAvailability("on two new disks, with no operator", CHANCE_TO_RECOVER);
+    if (!findAvailability("on two new disks, with no operator", CHANCE_TO_RECOVER)) {
+      nodes.recover();
+      findAvailability("after an operator's recovery", CHANCE_TO_RECOVER);
+    }
     client.crash();
+    nodes.awaitAllInSync();
     confirm(nodes.storedOf(first, late) == 0, "the survivor lacked the last records");
   }
 

@@ -8,7 +8,6 @@ import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Equipment;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.rig.Belief;
 import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.rig.Setup;
 import dev.lockstep.lab.system.Cluster;
@@ -16,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** One scenario against one system, on a cluster of its own. */
 public record Trial(Scenario scenario, Setup setup) {
@@ -60,7 +58,7 @@ public record Trial(Scenario scenario, Setup setup) {
 
       readCopies(nodes, client, recorder);
       if (!scenario.policy().compacted()) {
-        nodes.drawFiles("At the end");
+        nodes.drawEnd();
       }
     }
     return Result.of(this, recorder.history(), timeline);
@@ -68,18 +66,10 @@ public record Trial(Scenario scenario, Setup setup) {
 
   /** A last write proves that a replica serves all that it ever will. */
   private static void readCopies(Nodes nodes, Client client, Recorder recorder) {
-    List<String> holders = nodes.survivors();
-    Optional<String> leader = Optional.empty();
-    if (nodes.belief().flatMap(Belief::leader).isPresent()) {
-      List<Long> last = client.write(1);
-      Belief belief = nodes.belief().orElseThrow();
-      leader = belief.leader();
-      holders = Stream.concat(leader.stream(), holders.stream()).distinct().toList();
-      awaitServed(nodes, holders, last);
-    }
-    for (String node : holders) {
-      Reading.Kind kind =
-          leader.equals(Optional.of(node)) ? Reading.Kind.LEADER : Reading.Kind.REPLICA;
+    awaitServed(nodes, nodes.awake(), client.write(1));
+    String leader = nodes.awaitLeaderAmong(Cluster.NODES.toArray(String[]::new));
+    for (String node : nodes.awake()) {
+      Reading.Kind kind = node.equals(leader) ? Reading.Kind.LEADER : Reading.Kind.REPLICA;
       recorder.add(new Reading(node, kind, Rig.PARTITION, 0, nodes.served(node)));
     }
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,7 @@ public final class Recorder {
   private final List<History.Recovery> recoveries = new ArrayList<>();
   private final Set<String> damage = new LinkedHashSet<>();
   private final List<String> crashes = new ArrayList<>();
+  private final Set<String> excused = new HashSet<>();
   private long lastId;
 
   public Recorder(Map<String, Policy> policies) {
@@ -89,8 +91,15 @@ public final class Recorder {
     recoveries.add(recovery);
   }
 
-  public synchronized void addDamage(String report) {
-    damage.add(report);
+  /** From now on, damage on this node is the lab's own doing. */
+  public synchronized void excuseDamage(String node) {
+    excused.add(node);
+  }
+
+  public synchronized void addDamage(String node, TopicPartition partition, String report) {
+    if (!excused.contains(node)) {
+      damage.add(node + ", " + partition + ": " + report);
+    }
   }
 
   public synchronized void addCrash(String report) {

@@ -2,6 +2,7 @@ package dev.lockstep.lab.host;
 
 import com.google.common.base.Splitter;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One server that the lab started, and can therefore signal and start again. */
@@ -120,6 +122,14 @@ public final class NodeProcess {
     Optional<String> crash = crash();
     if (crash.isPresent()) {
       throw new LabException(crash.get());
+    }
+  }
+
+  public String lastWords() {
+    try (Stream<String> lines = Files.lines(log, StandardCharsets.ISO_8859_1)) {
+      return lines.reduce("", (earlier, later) -> later);
+    } catch (IOException e) {
+      throw new LabException("Cannot read " + log, e);
     }
   }
 

@@ -95,6 +95,14 @@ public final class Rack implements AutoCloseable {
     workspace.delete(dataOf(node));
   }
 
+  public void fillDisk(String node, long leftBytes) {
+    equipped(volumes.get(node)).fill(leftBytes);
+  }
+
+  public void unfillDisks() {
+    volumes.values().forEach(Volume::unfill);
+  }
+
   /** Packets from the one to the other are lost. Clients still reach both. */
   public void dropPackets(String from, String to) {
     equipped(subnet).drop(from, to);

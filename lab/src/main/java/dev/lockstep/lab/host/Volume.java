@@ -1,5 +1,6 @@
 package dev.lockstep.lab.host;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 
@@ -37,7 +38,7 @@ final class Volume implements AutoCloseable {
   private synchronized void format() {
     checkOpen();
     Programs.runToTheEnd("truncate", "--size=" + SPARSE_SIZE, image);
-    Programs.runToTheEnd("mkfs.ext4", "-q", "-b", "4096", image);
+    Programs.runToTheEnd("mkfs.ext4", "-q", "-b", "4096", "-m", "0", image);
     mount();
   }
 
@@ -87,5 +88,22 @@ final class Volume implements AutoCloseable {
   public synchronized void close() {
     closed = true;
     unmount();
+  }
+
+  /** Takes up all but so many bytes. */
+  synchronized void fill(long leftBytes) {
+    checkOpen();
+    long bytes = mountPoint().toFile().getUsableSpace() - leftBytes;
+    if (bytes > 0 && !Files.exists(filler())) {
+      Programs.runToTheEnd("fallocate", "--length=" + bytes, filler().toString());
+    }
+  }
+
+  synchronized void unfill() {
+    filler().toFile().delete();
+  }
+
+  private Path filler() {
+    return mountPoint().resolve("filler");
   }
 }

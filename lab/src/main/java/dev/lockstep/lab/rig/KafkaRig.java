@@ -117,6 +117,12 @@ final class KafkaRig implements Rig {
   }
 
   @Override
+  public void recover() {
+    Futures.getUnchecked(
+        cluster.admin().electLeaders(ElectionType.UNCLEAN, Set.of(KAFKA_PARTITION)).partitions());
+  }
+
+  @Override
   public void close() {
     cluster.close();
   }

@@ -113,6 +113,11 @@ final class LockstepRig implements Rig {
   public void prepareEmptyDisk(String node) {}
 
   @Override
+  public void recover() {
+    client.admin().recover(client.admin().planRecovery());
+  }
+
+  @Override
   public void close() {
     client.close();
     cluster.close();

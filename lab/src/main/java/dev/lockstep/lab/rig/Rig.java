@@ -44,6 +44,9 @@ public interface Rig extends AutoCloseable {
   /** Does what an operator must before a node with an empty disk can start. */
   void prepareEmptyDisk(String node);
 
+  /** Does what an operator can for a partition that has stopped for lack of replicas. */
+  void recover();
+
   @Override
   void close();
 }

@@ -114,6 +114,11 @@ record KafkaTopic(
   }
 
   @Override
+  public void awaitInSync() {
+    awaitReplicated();
+  }
+
+  @Override
   public void holdCompaction() {
     alter(HOLD);
   }

@@ -6,12 +6,12 @@ import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Stream;
 
 /** Lockstep nodes, started by the launcher as a user would. */
 public final class LockstepCluster implements Cluster {
@@ -34,12 +34,18 @@ public final class LockstepCluster implements Cluster {
 
   /** Closing it closes the rack. */
   public static LockstepCluster start(Rack rack, List<String> jvm, Map<String, String> settings) {
-    NODES.forEach(rack::add);
-    List<String> seeds = NODES.stream().map(rack::newAddress).toList();
-    List<String> servers = NODES.stream().map(rack::newAddress).toList();
-    var nodes = new ArrayList<NodeProcess>();
-    for (int i = 0; i < NODES.size(); i++) {
-      String name = NODES.get(i);
+    return start(rack, jvm, settings, List.of());
+  }
+
+  /** The spares are no seeds, and are installed in the rack but not started. */
+  public static LockstepCluster start(
+      Rack rack, List<String> jvm, Map<String, String> settings, List<String> spares) {
+    List<String> names = Stream.concat(NODES.stream(), spares.stream()).toList();
+    names.forEach(rack::add);
+    List<String> peers = names.stream().map(rack::newAddress).toList();
+    List<String> servers = names.stream().map(rack::newAddress).toList();
+    for (int i = 0; i < names.size(); i++) {
+      String name = names.get(i);
       var command =
           new ProcessBuilder(
               System.getProperty("lockstep.launcher", "bin/lockstep"),
@@ -47,9 +53,9 @@ public final class LockstepCluster implements Cluster {
               "--id=" + name,
               "--data=" + rack.dataOf(name),
               "--listen=" + servers.get(i),
-              "--peer-listen=" + seeds.get(i),
+              "--peer-listen=" + peers.get(i),
               "--http=" + rack.newAddress(name),
-              "--seeds=" + String.join(",", seeds));
+              "--seeds=" + String.join(",", peers.subList(0, NODES.size())));
       settings.forEach((key, value) -> command.command().add("--" + key + "=" + value));
       // A profiler can be given here; the heap comes last, and so stays the same as Kafka's.
       command
@@ -58,9 +64,10 @@ public final class LockstepCluster implements Cluster {
               "LOCKSTEP_JAVA_OPTS",
               String.join(" ", jvm) + " " + HEAP,
               (given, own) -> given + " " + own);
-      nodes.add(rack.install(name, command));
+      rack.install(name, command);
     }
-    var cluster = new LockstepCluster(servers, nodes, rack::close);
+    List<NodeProcess> nodes = NODES.stream().map(rack::process).toList();
+    var cluster = new LockstepCluster(servers.subList(0, NODES.size()), nodes, rack::close);
     nodes.forEach(NodeProcess::start);
     return cluster;
   }

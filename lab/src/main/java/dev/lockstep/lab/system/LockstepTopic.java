@@ -16,6 +16,7 @@ import java.io.Reader;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A topic in Lockstep. */
@@ -105,13 +106,22 @@ record LockstepTopic(Lockstep client, String name, int partitions, List<NodeProc
 
   @Override
   public void awaitReplicated() {
+    awaitEach(replica -> replica.inSync() && replica.lag().orElse(1) == 0);
+  }
+
+  @Override
+  public void awaitInSync() {
+    awaitEach(TopicStatus.Replica::inSync);
+  }
+
+  private void awaitEach(Predicate<TopicStatus.Replica> condition) {
     Waiting.until(
         "Lockstep's replicas to be in sync",
         () -> {
           nodes.forEach(NodeProcess::checkAlive);
           return client.admin().describeTopic(name).partitions().stream()
               .flatMap(partition -> partition.replicas().stream())
-              .allMatch(replica -> replica.inSync() && replica.lag().orElse(1) == 0);
+              .allMatch(condition);
         });
   }
 

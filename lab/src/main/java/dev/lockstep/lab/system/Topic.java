@@ -57,6 +57,9 @@ public interface Topic extends AutoCloseable {
   /** Waits until each partition has a leader and every replica has everything. */
   void awaitReplicated();
 
+  /** The same under load, when a replica in sync may lack the last few records. */
+  void awaitInSync();
+
   /** Makes it a compacted topic in which no record is old enough to be compacted. */
   void holdCompaction();
 

@@ -31,7 +31,11 @@ class EpisodesTest {
             Fault.Kind.KILL_ALL,
             Fault.Kind.PAUSE,
             Fault.Kind.TORN_TAIL,
-            Fault.Kind.MOVE_LEADERSHIP);
+            Fault.Kind.MOVE_LEADERSHIP,
+            Fault.Kind.RESIZE,
+            Fault.Kind.WIPE,
+            Fault.Kind.FLIP_BYTES,
+            Fault.Kind.EVICT);
   }
 
   private static Stream<Fault.Kind> kinds(Set<Equipment> equipment) {

@@ -20,8 +20,8 @@ public final class DiskSpace implements AutoCloseable {
   private static final long MAX_RESERVE_BYTES = 1L << 30;
   private static final int BLOCK_BYTES = 1 << 20;
 
-  /** Most disks never come this near to full, and are spared the ballast. */
-  private static final int RESERVES_LEFT_AT_BALLAST = 8;
+  /** A disk with more than 10 GiB free is spared the ballast. */
+  private static final int RESERVES_LEFT_AT_BALLAST = 10;
 
   private final Path directory;
   private final Path ballast;

@@ -154,6 +154,7 @@ final class Appender extends LogAppenderBase {
   private boolean hasRoomForEntries() {
     boolean wanted =
         maySend()
+            && leadership.needs(peer.id())
             && nextIndex > log.base().index()
             && nextIndex <= log.lastIndex()
             && callsInFlight < (probing ? 1 : MAX_CALLS_IN_FLIGHT)

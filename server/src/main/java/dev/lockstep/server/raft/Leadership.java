@@ -205,6 +205,20 @@ public final class Leadership {
     return counted < replica.voters().current().size() ? 0 : index;
   }
 
+  /**
+   * A voter on its way out is sent nothing while the others suffice. Ratis would not let it stand
+   * for election, so if this leader died, a longer log there would keep anyone from winning.
+   */
+  boolean needs(String follower) {
+    Voters voters = replica.voters();
+    if (!voters.old().contains(follower) || voters.current().contains(follower)) {
+      return true;
+    }
+    List<String> inSync = followersInSync();
+    return !voters.hasMajority(
+        id -> id.equals(host.self()) || (!id.equals(follower) && inSync.contains(id)));
+  }
+
   void review(long now) {
     for (Appender appender : appenders) {
       appender.review(now);
