@@ -9,7 +9,7 @@ import java.time.format.DateTimeFormatter;
 
 /** One line for each event, and a stack trace indented below it: no text can pass for an event. */
 final class LogLine extends LayoutBase<ILoggingEvent> {
-  private static final DateTimeFormatter TIME =
+  static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'").withZone(ZoneOffset.UTC);
 
   @Override

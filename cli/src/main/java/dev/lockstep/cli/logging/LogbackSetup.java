@@ -16,6 +16,8 @@ import ch.qos.logback.core.spi.ContextAwareBase;
  * spares it parsing XML at every start.
  */
 public final class LogbackSetup extends ContextAwareBase implements Configurator {
+  private static final String ENCODER = "lockstep.encoder";
+
   @Override
   public ExecutionStatus configure(LoggerContext logs) {
     if (System.getProperty("logback.configurationFile") != null) {
@@ -26,6 +28,7 @@ public final class LogbackSetup extends ContextAwareBase implements Configurator
     encoder.setCharset(UTF_8);
     encoder.setLayout(new LogLine());
     encoder.start();
+    logs.putObject(ENCODER, encoder);
 
     var stderr = new ConsoleAppender<ILoggingEvent>();
     stderr.setContext(logs);
@@ -38,5 +41,14 @@ public final class LogbackSetup extends ContextAwareBase implements Configurator
     root.setLevel(Level.WARN);
     root.addAppender(stderr);
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
+  }
+
+  /** Does nothing if the operator's own file has configured Logback. */
+  @SuppressWarnings("unchecked") // Only configure() stores anything under that key.
+  static void reformat(LoggerContext logs, LogFormat format) {
+    var encoder = (LayoutWrappingEncoder<ILoggingEvent>) logs.getObject(ENCODER);
+    if (encoder != null) {
+      encoder.setLayout(format.layout());
+    }
   }
 }

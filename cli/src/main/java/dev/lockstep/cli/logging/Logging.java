@@ -16,10 +16,12 @@ public final class Logging {
   private Logging() {}
 
   /** Lockstep logs at the level given. Ratis, gRPC and Netty log warnings and errors. */
-  public static void forNode(String level) {
+  public static void forNode(String level, LogFormat format) {
     SLF4JBridgeHandler.removeHandlersForRootLogger();
     SLF4JBridgeHandler.install();
-    ((Logger) LoggerFactory.getLogger("dev.lockstep")).setLevel(Level.toLevel(level));
+    var lockstep = (Logger) LoggerFactory.getLogger("dev.lockstep");
+    lockstep.setLevel(Level.toLevel(level));
+    LogbackSetup.reformat(lockstep.getLoggerContext(), format);
   }
 
   /** A client command reports its own failures, and starts sooner if Logback never loads. */

@@ -3,6 +3,7 @@ package dev.lockstep.cli.node;
 import static dev.lockstep.cli.options.Addresses.DEFAULT_BASE_PORT;
 
 import com.google.common.net.HostAndPort;
+import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.Units;
@@ -41,6 +42,10 @@ final class NodeSettings {
 
   String logLevel() {
     return find(Setting.LOG_LEVEL, Logging::parseLevel).orElse("info");
+  }
+
+  LogFormat logFormat() {
+    return find(Setting.LOG_FORMAT, LogFormat::parse).orElse(LogFormat.TEXT);
   }
 
   NodeConfig toConfig() {

@@ -50,7 +50,7 @@ public final class ServerCommand implements Runnable {
   public void run() {
     var settings = new NodeSettings(flags(), System.getenv(), configFile);
     NodeConfig config = settings.toConfig();
-    Logging.forNode(settings.logLevel());
+    Logging.forNode(settings.logLevel(), settings.logFormat());
     if (exitWithStdin) {
       var watcher = new Thread(ServerCommand::exitAtEndOfStdin, "stdin-watcher");
       watcher.setDaemon(true);

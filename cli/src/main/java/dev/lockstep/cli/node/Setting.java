@@ -10,7 +10,9 @@ enum Setting {
   DATA("DIR", "Where the node keeps its data. Required."),
   LISTEN("HOST:PORT", "Where to serve clients. Default: 127.0.0.1:9401."),
   PEER_LISTEN("HOST:PORT", "Where to serve other nodes. Default: 127.0.0.1:9411."),
-  HTTP("HOST:PORT", "Where to serve /healthz and /readyz. Default: 127.0.0.1:9421."),
+  HTTP(
+      "HOST:PORT",
+      "Where to serve the console, /metrics, /healthz and /readyz. Default: 127.0.0.1:9421."),
   SEEDS(
       "HOST:PORT,...",
       "The peer addresses of the founding nodes, the same on each. Default: this node alone."),
@@ -34,7 +36,8 @@ enum Setting {
   LEADER_RETURN_DELAY(
       "DURATION", "How long a preferred replica is in sync before it leads again. Default: 5s."),
   CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 128MiB."),
-  LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info.");
+  LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info."),
+  LOG_FORMAT("FORMAT", "text, or json for one object to a line. Default: text.");
 
   private final String label;
   private final String description;

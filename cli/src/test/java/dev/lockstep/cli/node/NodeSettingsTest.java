@@ -3,6 +3,7 @@ package dev.lockstep.cli.node;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
@@ -117,6 +118,18 @@ class NodeSettingsTest {
 
     assertThatThrownBy(settings::toConfig)
         .hasMessageStartingWith("LOCKSTEP_MEMORY_BUDGET: \"lots\"");
+  }
+
+  @Test
+  void theLogIsTextUnlessJsonIsAskedFor() throws IOException {
+    var misspelt = new NodeSettings(REQUIRED, Map.of("LOCKSTEP_LOG_FORMAT", "jsonl"), null);
+
+    assertThat(new NodeSettings(REQUIRED, Map.of(), null).logFormat()).isEqualTo(LogFormat.TEXT);
+    assertThat(new NodeSettings(REQUIRED, Map.of(), write("log-format = json")).logFormat())
+        .isEqualTo(LogFormat.JSON);
+    assertThatThrownBy(misspelt::logFormat)
+        .isInstanceOf(UsageException.class)
+        .hasMessage("LOCKSTEP_LOG_FORMAT: \"jsonl\" is not a log format. Use text or json.");
   }
 
   @Test
