@@ -31,6 +31,22 @@
       <artifactId>grpc-services</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java-util</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-exposition-textformats</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-instrumentation-jvm</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.lockstep</groupId>
       <artifactId>lockstep-client</artifactId>
       <scope>test</scope>
@@ -44,6 +60,12 @@
       <groupId>com.code-intelligence</groupId>
       <artifactId>jazzer-junit</artifactId>
       <version>0.30.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.jsoup</groupId>
+      <artifactId>jsoup</artifactId>
+      <version>1.24.1</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

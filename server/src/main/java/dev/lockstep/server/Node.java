@@ -5,21 +5,25 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.api.ApiServer;
+import dev.lockstep.server.api.Descriptions;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Formation;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.disk.DamageException;
+import dev.lockstep.server.console.Console;
 import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.DiskSpace;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.http.Pages;
 import dev.lockstep.server.http.Probes;
 import dev.lockstep.server.inspect.Scrubber;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.membership.Supervision;
+import dev.lockstep.server.metrics.Metrics;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Health;
 import dev.lockstep.server.raft.Replicas;
@@ -36,6 +40,7 @@ import java.security.Security;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -53,6 +58,8 @@ public final class Node implements AutoCloseable {
 
   private final NodeConfig config;
   private final Platform platform;
+  private final Metrics metrics;
+  private final Console console;
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
   private final CompletableFuture<Void> terminated = new CompletableFuture<>();
 
@@ -67,6 +74,8 @@ public final class Node implements AutoCloseable {
   private Node(NodeConfig config, Platform platform) {
     this.config = config;
     this.platform = platform;
+    metrics = new Metrics(config, platform.clock(), this::isReady);
+    console = new Console(config.name());
   }
 
   /**
@@ -131,17 +140,18 @@ public final class Node implements AutoCloseable {
     Futures.onDone(link.expelled(), (gone, none) -> fail(Formation.expelled(directory.root())));
     own(new DiskSpace(directory.root(), platform.disk(), link::announceDiskFull));
 
+    var pages = new Pages(List.of(metrics.pages(), console.pages()));
     bind(
         "--http",
         config.http(),
-        () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady));
-    ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen()));
+        () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady, pages));
+    ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen(), metrics.callMeter()));
     Storage storage;
     try {
       storage =
           own(
               Storage.open(
-                  directory, config.tuning(), platform.disk(), corrupt, this::storageFailed));
+                  directory, config.tuning(), metrics.timed(platform.disk()), corrupt, this::storageFailed));
     } catch (DamageException e) {
       if (!hasCompany) {
         throw e;
@@ -209,6 +219,8 @@ public final class Node implements AutoCloseable {
     Supervision supervising =
         own(new Supervision(cluster, replicas, link, witnesses, tuning.pace()));
     supervision = Optional.of(supervising);
+    own(metrics.watch(cluster, replicas, journal));
+    own(console.show(new Descriptions(cluster)::overview));
     link.join();
     // These two stop first, so that the others notice at once and no call meets a closed part.
     parts.remove(link);

@@ -22,6 +22,7 @@ import io.grpc.MethodDescriptor;
 import io.grpc.Server;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
 import io.grpc.ServerInterceptors;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServiceDescriptor;
@@ -55,12 +56,15 @@ public final class ApiServer implements AutoCloseable {
       Threads.pool("call", Math.max(4, 2 * Runtime.getRuntime().availableProcessors()));
   private final HealthStatusManager health = new HealthStatusManager();
   private final Map<String, ServerCallHandler<?, ?>> handlers = new ConcurrentHashMap<>();
+  private final ServerInterceptor meter;
   private final Server server;
   private @Nullable Forwarder forwarder;
   private @Nullable LogService log;
 
+  /** The meter sees each call that a client makes, and none that another node forwards. */
   @SuppressWarnings("deprecation") // Many tools still speak only the alpha version of reflection.
-  public ApiServer(HostAndPort address) throws IOException {
+  public ApiServer(HostAndPort address, ServerInterceptor meter) throws IOException {
+    this.meter = meter;
     setHealth(NOT_SERVING);
     server =
         NettyServerBuilder.forAddress(
@@ -145,7 +149,9 @@ public final class ApiServer implements AutoCloseable {
     var handler =
         (ServerCallHandler<Q, A>) handlers.get(call.getMethodDescriptor().getFullMethodName());
     if (handler != null) {
-      return handler.startCall(call, headers);
+      return headers.containsKey(Forwarder.FORWARDED_HEADER)
+          ? handler.startCall(call, headers)
+          : meter.interceptCall(call, headers, handler);
     }
     StatusRuntimeException refusal =
         new ApiException(

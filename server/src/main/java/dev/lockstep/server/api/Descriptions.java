@@ -31,7 +31,7 @@ import java.util.stream.IntStream;
 /**
  * The admin calls that only look. They answer from this node's metadata if there is no majority.
  */
-record Descriptions(Cluster cluster) {
+public record Descriptions(Cluster cluster) {
   private static final int PAGE_SIZE = 1000;
 
   static Topic summarize(TopicRecord topic) {
@@ -71,12 +71,7 @@ record Descriptions(Cluster cluster) {
                     .reports()
                     .survey(
                         GroupIds.of(topic, 0), GroupIds.of(topic, topic.getPartitionsCount() - 1))
-                    .thenApply(
-                        survey ->
-                            DescribeTopicResponse.newBuilder()
-                                .setTopic(summarize(topic))
-                                .addAllPartitions(statuses(topic, survey))
-                                .build()));
+                    .thenApply(survey -> describe(topic, survey)));
   }
 
   CompletableFuture<DescribeClusterResponse> wholeCluster() {
@@ -89,6 +84,22 @@ record Descriptions(Cluster cluster) {
                     .reports()
                     .survey(0, Long.MAX_VALUE)
                     .thenApply(survey -> describe(metadata, survey)));
+  }
+
+  /** From this node's metadata as it is. Blocks for one survey, which gives up on silent nodes. */
+  public Overview overview() {
+    ClusterMetadata metadata = cluster.catalog().current();
+    Survey survey = cluster.reports().survey(0, Long.MAX_VALUE).join();
+    return new Overview(
+        describe(metadata, survey),
+        metadata.topics().values().stream().map(topic -> describe(topic, survey)).toList());
+  }
+
+  private static DescribeTopicResponse describe(TopicRecord topic, Survey survey) {
+    return DescribeTopicResponse.newBuilder()
+        .setTopic(summarize(topic))
+        .addAllPartitions(statuses(topic, survey))
+        .build();
   }
 
   private DescribeClusterResponse describe(ClusterMetadata metadata, Survey survey) {

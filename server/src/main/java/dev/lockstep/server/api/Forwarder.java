@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes a unary call to the node that can serve it, at most once, over that node's gRPC port. */
 final class Forwarder implements AutoCloseable {
-  private static final Metadata.Key<String> FORWARDED_HEADER =
+  static final Metadata.Key<String> FORWARDED_HEADER =
       Metadata.Key.of("lockstep-forwarded", Metadata.ASCII_STRING_MARSHALLER);
   private static final Context.Key<Boolean> FORWARDED = Context.keyWithDefault("forwarded", false);
 

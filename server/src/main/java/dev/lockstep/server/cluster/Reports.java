@@ -47,6 +47,11 @@ public final class Reports {
         .thenApply(Survey::new);
   }
 
+  /** The state of this node's partition replicas. It asks nobody and reads no disk. */
+  public ReportAnswer own() {
+    return report(ReportCall.newBuilder().setLastGroup(Long.MAX_VALUE).build());
+  }
+
   /** Completes once each node has applied the metadata this far, or has failed to answer. */
   CompletableFuture<?> awaitMetadata(long index) {
     return askAll(ReportCall.newBuilder().setMetadataIndex(index).build());

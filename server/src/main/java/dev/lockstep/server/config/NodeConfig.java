@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
  * @param name unique in the cluster, and tied to the data directory from the first start
  * @param listen where to serve gRPC
  * @param peerListen where to serve other nodes
- * @param http where to serve the health probes
+ * @param http where to serve the console, the metrics and the health probes
  * @param advertise how clients reach {@code listen}
  * @param peerAdvertise how other nodes reach {@code peerListen}
  * @param seeds the peer addresses of the nodes that found the cluster, the same on each of them

@@ -1,9 +1,7 @@
 package dev.lockstep.server.http;
 
-import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import static java.net.HttpURLConnection.HTTP_OK;
 import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.net.HostAndPort;
 import com.sun.net.httpserver.HttpExchange;
@@ -14,13 +12,26 @@ import java.net.InetSocketAddress;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BooleanSupplier;
 
-/** Serves {@code /healthz} (the node runs) and {@code /readyz} (it has joined its cluster). */
+/**
+ * Serves {@code /healthz} (the node runs) and {@code /readyz} (it has joined its cluster), and
+ * leaves every other path to the pages.
+ */
 public final class Probes implements AutoCloseable {
-  private final HttpServer server;
-  private final ExecutorService pool = Threads.pool("http", 4);
+  /** Beyond those that the pages can hold. */
+  private static final int PROBE_THREADS = 4;
 
-  public Probes(HostAndPort address, BooleanSupplier healthy, BooleanSupplier ready)
+  static {
+    // In seconds. Without these, a caller that stops sending or reading holds a thread for ever.
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "30");
+  }
+
+  private final HttpServer server;
+  private final ExecutorService pool;
+
+  public Probes(HostAndPort address, BooleanSupplier healthy, BooleanSupplier ready, Pages pages)
       throws IOException {
+    pool = Threads.pool("http", PROBE_THREADS + pages.maxThreads());
     server = HttpServer.create(new InetSocketAddress(address.getHost(), address.getPort()), 0);
     server.setExecutor(pool);
     server.createContext(
@@ -29,7 +40,7 @@ public final class Probes implements AutoCloseable {
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
             case "/readyz" -> probe(exchange, ready, "not ready");
-            default -> reply(exchange, HTTP_NOT_FOUND, "Try /healthz or /readyz.");
+            default -> pages.serve(exchange);
           }
         });
     server.start();
@@ -38,19 +49,7 @@ public final class Probes implements AutoCloseable {
   private static void probe(HttpExchange exchange, BooleanSupplier check, String otherwise)
       throws IOException {
     boolean passed = check.getAsBoolean();
-    reply(exchange, passed ? HTTP_OK : HTTP_UNAVAILABLE, passed ? "ok" : otherwise);
-  }
-
-  private static void reply(HttpExchange exchange, int status, String text) throws IOException {
-    try (exchange) {
-      byte[] body = (text + "\n").getBytes(UTF_8);
-      boolean head = exchange.getRequestMethod().equals("HEAD");
-      exchange.getResponseHeaders().set("Content-Type", "text/plain; charset=utf-8");
-      exchange.sendResponseHeaders(status, head ? -1 : body.length);
-      if (!head) {
-        exchange.getResponseBody().write(body);
-      }
-    }
+    Reply.text(passed ? HTTP_OK : HTTP_UNAVAILABLE, passed ? "ok" : otherwise).send(exchange);
   }
 
   @Override

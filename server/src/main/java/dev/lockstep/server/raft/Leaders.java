@@ -34,6 +34,7 @@ public final class Leaders {
   private final Map<Long, Leader> own = new ConcurrentHashMap<>();
   private final Map<Connection, Map<Long, Leader>> heard = new ConcurrentHashMap<>();
   private final Signal changed = new Signal();
+  private final Signal elected = new Signal();
 
   private final Map<Long, Long> unannounced = new HashMap<>();
   private final Set<Connection> informed = new HashSet<>();
@@ -64,10 +65,18 @@ public final class Leaders {
     return changed;
   }
 
+  /** Fires once for each term in which one of this node's replicas comes to lead. */
+  public Signal elected() {
+    return elected;
+  }
+
   /** Term 0 withdraws the claim. The others hear of it at the next {@link #announce}. */
   synchronized void claim(long group, long term) {
     update(own, group, self, term);
     unannounced.put(group, term);
+    if (term != 0) {
+      elected.fire();
+    }
   }
 
   void announce() {

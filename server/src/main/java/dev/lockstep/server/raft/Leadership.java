@@ -10,7 +10,9 @@ import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.wire.ApiException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -54,6 +56,14 @@ public final class Leadership {
 
   public List<String> followersInSync() {
     return appenders.stream().filter(Appender::isInSync).map(Appender::member).toList();
+  }
+
+  /** By member, how many committed entries each follower is not known to have stored. */
+  public Map<String, Long> followerLags() {
+    long committed = ratis.division().getRaftLog().getLastCommittedIndex();
+    var lags = new HashMap<String, Long>();
+    appenders.forEach(a -> lags.put(a.member(), Math.max(0, committed - a.matchIndex())));
+    return lags;
   }
 
   /**

@@ -7,14 +7,14 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
 /** A disk whose syncs a test can hold up or fail. */
-final class HeldDisk implements Disk {
+public final class HeldDisk implements Disk {
   private volatile CompletableFuture<Boolean> gate = CompletableFuture.completedFuture(true);
 
-  void hold() {
+  public void hold() {
     gate = new CompletableFuture<>();
   }
 
-  void release() {
+  public void release() {
     gate.complete(true);
   }
 

@@ -6,6 +6,7 @@ import static dev.lockstep.api.v1.Finding.FINDING_DIVERGED;
 import static dev.lockstep.api.v1.Finding.FINDING_SOUND;
 import static dev.lockstep.api.v1.Finding.FINDING_UNCHECKED;
 import static dev.lockstep.api.v1.Reason.REASON_DAMAGED_DATA;
+import static dev.lockstep.server.HttpCalls.scrape;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -96,6 +97,7 @@ class RepairTest {
     eventually()
         .until(
             () -> Files.notExists(cluster.config(victim).dataDirectory().resolve("state.damaged")));
+    assertThat(scrape(cluster, victim)).containsEntry("lockstep_replicas", 1.0);
   }
 
   @Test
@@ -149,6 +151,10 @@ class RepairTest {
 
     assertNamesOnly(victim, FINDING_DIVERGED, checks);
     awaitMendedWhileNoReaderIsMisled();
+    assertThat(scrape(cluster, victim))
+        .containsEntry("lockstep_damage_found_total{kind=outvoted}", 1.0)
+        .containsEntry("lockstep_repairs_total", 1.0)
+        .containsEntry("lockstep_damaged_replicas", 0.0);
   }
 
   @Test
@@ -198,6 +204,10 @@ class RepairTest {
                         .filter(r -> r.getRepairBlocked().contains("Bring back n3"))
                         .count()
                     == 2);
+    assertThat(scrape(cluster, "n2"))
+        .containsEntry("lockstep_damage_found_total{kind=disputed}", 1.0)
+        .containsEntry("lockstep_damaged_replicas", 1.0)
+        .containsEntry("lockstep_blocked_repairs", 1.0);
     assertThat(PlainCalls.refusalOf(() -> topic.lines("")).getReason())
         .isEqualTo(REASON_DAMAGED_DATA);
     assertThat(PlainCalls.refusalOf(() -> topic.put("k", "v")).getReason())

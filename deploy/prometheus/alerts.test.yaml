@@ -1,0 +1,153 @@
+# promtool test rules deploy/prometheus/alerts.test.yaml
+#
+# Each story lists every alert that fires at a moment, so it also shows which stay quiet.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a node that stays down is named, and later its partitions and their compaction
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lockstep",instance="n3"}', values: 1 0x70}
+      - {series: 'up{job="other",instance="x"}', values: 0x70}
+      - {series: 'lockstep_under_replicated_partitions{instance="n1"}', values: 0 4x70}
+      - {series: 'lockstep_under_replicated_partitions{instance="n2"}', values: 0 2x70}
+      - {series: 'lockstep_sync_losses_total{instance="n1"}', values: 0 4x70}
+      - {series: 'lockstep_compaction_held_seconds{instance="n1"}', values: 0+60x70}
+    promql_expr_test:
+      - expr: &firing count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="LockstepNodeDown",instance="n3"}', value: 1}
+          - {labels: '{alertname="LockstepPartitionsUnderReplicated"}', value: 1}
+      - expr: *firing
+        eval_time: 62m
+        exp_samples:
+          - {labels: '{alertname="LockstepNodeDown",instance="n3"}', value: 1}
+          - {labels: '{alertname="LockstepPartitionsUnderReplicated"}', value: 1}
+          - {labels: '{alertname="LockstepCompactionHeld",instance="n1"}', value: 1}
+    alert_rule_test:
+      - alertname: LockstepPartitionsUnderReplicated
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Partitions with a replica out of sync: 6."
+              runbook: Find the node in the console, and check its process, disk and network. Restart no other node meanwhile.
+
+  - name: a quick restart, a failover and a client's own mistakes wake nobody
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lockstep",instance="n3"}', values: 1 1 0 1x20}
+      - {series: 'lockstep_ready{instance="n3"}', values: 1 1 _ 0 1x20}
+      - {series: 'lockstep_under_replicated_partitions{instance="n1"}', values: 0 0 9 9 0x20}
+      - {series: 'lockstep_leaderless_partitions{instance="n1"}', values: 0 0 3 0x20}
+      - {series: 'lockstep_sync_losses_total{instance="n1"}', values: 0 0 6x20}
+      - {series: 'lockstep_replicas{instance="n1"}', values: 9x22}
+      - {series: 'lockstep_elections_won_total{instance="n1"}', values: 3 3 12x20}
+      - {series: 'lockstep_produce_failures_total{instance="n1",reason="no_leader"}', values: 0 0 50x20}
+      - {series: 'lockstep_produce_failures_total{instance="n1",reason="too_large"}', values: 0+9x22}
+    promql_expr_test:
+      - expr: count_over_time(ALERTS{alertstate="firing"}[1h])
+        eval_time: 20m
+        exp_samples: []
+
+  - name: a node that is cut off does not speak for the cluster
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_leaderless_partitions{instance="n1"}', values: 0x10}
+      - {series: 'lockstep_leaderless_partitions{instance="n3"}', values: 9x10}
+      - {series: 'lockstep_controller_known{instance="n1"}', values: 1x10}
+      - {series: 'lockstep_controller_known{instance="n3"}', values: 0x10}
+      - {series: 'lockstep_ready{instance="n3"}', values: 0x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="LockstepNodeNotReady",instance="n3"}', value: 1}
+
+  - name: the majority is lost
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_leaderless_partitions{instance="n1"}', values: 0 9x10}
+      - {series: 'lockstep_controller_known{instance="n1"}', values: 1 0x10}
+      - {series: 'lockstep_produce_failures_total{instance="n1",reason="no_leader"}', values: 0+5x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="LockstepNoController"}', value: 1}
+          - {labels: '{alertname="LockstepPartitionsLeaderless"}', value: 1}
+          - {labels: '{alertname="LockstepWritesFailing",instance="n1"}', value: 1}
+
+  - name: a node that comes and goes is noticed, although every scrape finds it in sync
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_under_replicated_partitions{instance="n1"}', values: 0x20}
+      - {series: 'lockstep_sync_losses_total{instance="n1"}', values: 0+1x20}
+      - {series: 'lockstep_replicas{instance="n1"}', values: 9x20}
+      - {series: 'lockstep_elections_won_total{instance="n1"}', values: 0+3x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="LockstepReplicasFallingOutOfSync"}', value: 1}
+          - {labels: '{alertname="LockstepElectionsFrequent",instance="n1"}', value: 1}
+
+  - name: damage is reported for an hour although it is mended, and for as long as it is not
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_damage_found_total{instance="n1",kind="bytes"}', values: 0 1x80}
+      - {series: 'lockstep_damage_found_total{instance="n2",kind="disputed"}', values: 0 1x80}
+      - {series: 'lockstep_blocked_repairs{instance="n1"}', values: 0 1 0x80}
+      - {series: 'lockstep_blocked_repairs{instance="n2"}', values: 0 1x80}
+      - {series: 'lockstep_compaction_failing_partitions{instance="n2"}', values: 0 1x80}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="LockstepDamageFound",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepDigestMismatch",instance="n2"}', value: 1}
+          - {labels: '{alertname="LockstepRepairBlocked",instance="n2"}', value: 1}
+      - expr: *firing
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="LockstepRepairBlocked",instance="n2"}', value: 1}
+          - {labels: '{alertname="LockstepCompactionFailing",instance="n2"}', value: 1}
+
+  - name: n1 is short of everything, and n2 is just within bounds
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_disk_size_bytes{instance="n1"}', values: 100x20}
+      - {series: 'lockstep_disk_free_bytes{instance="n1"}', values: 14x20}
+      - {series: 'lockstep_disk_size_bytes{instance="n2"}', values: 100x20}
+      - {series: 'lockstep_disk_free_bytes{instance="n2"}', values: 16x20}
+      - {series: 'lockstep_journal_stall_seconds{instance="n1"}', values: 0+60x20}
+      - {series: 'lockstep_journal_stall_seconds{instance="n2"}', values: 2x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n1",le="0.25"}', values: 0+950x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n1",le="0.5"}', values: 0+1000x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n1",le="+Inf"}', values: 0+1000x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n2",le="0.25"}', values: 0+995x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n2",le="0.5"}', values: 0+1000x20}
+      - {series: 'lockstep_journal_fsync_seconds_bucket{instance="n2",le="+Inf"}', values: 0+1000x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n1",le="1.0"}', values: 0+950x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n1",le="2.5"}', values: 0+1000x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n1",le="+Inf"}', values: 0+1000x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="1.0"}', values: 0+995x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="2.5"}', values: 0+1000x20}
+      - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="+Inf"}', values: 0+1000x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n1",gc="young"}', values: 0+8x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n1",gc="old"}', values: 0+8x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n2",gc="young"}', values: 0+8x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="LockstepDiskFilling",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepDiskStalled",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepFsyncSlow",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepProduceSlow",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepCollectingGarbage",instance="n1"}', value: 1}

@@ -1,0 +1,153 @@
+# Alerts for nodes that are scraped as the job "lockstep". With several clusters, give each one's
+# targets a label of its own. docs/monitoring.md explains the metrics.
+groups:
+  - name: lockstep-availability
+    rules:
+      - alert: LockstepNodeDown
+        expr: up{job="lockstep"} == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+          runbook: Read its log, and start it. Its partitions are not compacted until it returns.
+
+      - alert: LockstepNodeNotReady
+        expr: lockstep_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} runs, but is not ready."
+          runbook: Its log says what it waits for. Check its seeds and its peer port.
+
+      - alert: LockstepNoController
+        expr: max without (instance) (lockstep_controller_known) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The metadata has no leader, so topics cannot change and new producers cannot start.
+          runbook: Bring back a majority of the nodes. `lockstep cluster status` names those that are down.
+
+      # The best-informed node counts: one that is cut off sees no leaders at all.
+      - alert: LockstepPartitionsLeaderless
+        expr: min without (instance) (lockstep_leaderless_partitions) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Partitions that take no writes: {{ $value }}."
+          runbook: Bring back a majority of their replicas. The console shows where those are.
+
+      - alert: LockstepWritesFailing
+        expr: sum without (reason) (rate(lockstep_produce_failures_total{reason=~"no_leader|not_enough_replicas|node_unavailable|overloaded|damaged_data|internal"}[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps failing writes through no fault of the client."
+          runbook: Graph the failures by reason. For overloaded, look at the disk and at memory-budget; otherwise at the console.
+
+  - name: lockstep-replication
+    rules:
+      - alert: LockstepPartitionsUnderReplicated
+        expr: sum without (instance) (lockstep_under_replicated_partitions) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partitions with a replica out of sync: {{ $value }}."
+          runbook: Find the node in the console, and check its process, disk and network. Restart no other node meanwhile.
+
+      # Kafka's ISR shrink. One restart keeps this true for five minutes, and so does not fire it.
+      - alert: LockstepReplicasFallingOutOfSync
+        expr: sum without (instance) (increase(lockstep_sync_losses_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Followers keep falling out of sync. Writes still need a majority, so none is less durable.
+          runbook: Look for the node with slow fsyncs, long collections or a poor link.
+
+      # Creating a partition takes one election, and a restart at most one for each group.
+      - alert: LockstepElectionsFrequent
+        expr: increase(lockstep_elections_won_total[15m]) > 2 * (max_over_time(lockstep_replicas[15m]) + 1)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps winning elections, so leaders keep being lost."
+          runbook: Look for pauses and lost connections in the nodes' logs. On a slow network, raise failure-timeout.
+
+  - name: lockstep-data
+    rules:
+      - alert: LockstepCompactionHeld
+        expr: lockstep_compaction_held_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "A partition led by {{ $labels.instance }} has waited over an hour for compaction."
+          runbook: Bring back the node that the console names. If disks are filling, see "The way out" in docs/compaction.md.
+
+      - alert: LockstepCompactionFailing
+        expr: lockstep_compaction_failing_partitions > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Rounds of compaction keep failing on {{ $labels.instance }}."
+          runbook: The console and the node's log give the cause.
+
+      - alert: LockstepDamageFound
+        expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"bytes|rows_lost"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has found damage in what it stores."
+          runbook: It mends itself. Check the disk, and run `lockstep verify`.
+
+      - alert: LockstepDigestMismatch
+        expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"outvoted|disputed"}[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A replica on {{ $labels.instance }} differed from the others, and may have been read."
+          runbook: Run `lockstep verify`, keep the logs, and test the host's memory.
+
+      - alert: LockstepRepairBlocked
+        expr: lockstep_blocked_repairs > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Damaged replicas on {{ $labels.instance }} that cannot be mended: {{ $value }}."
+          runbook: The console says why. Bring back missing nodes, and delete no files; see docs/repair.md.
+
+  - name: lockstep-resources
+    rules:
+      - alert: LockstepDiskFilling
+        expr: lockstep_disk_free_bytes / lockstep_disk_size_bytes < 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left, and stops when it is full."
+          runbook: Look for held compaction, then lower retention, trim, or grow the disk.
+
+      - alert: LockstepFsyncSlow
+        expr: histogram_quantile(0.99, rate(lockstep_journal_fsync_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One fsync in a hundred takes over 250 ms on {{ $labels.instance }}."
+          runbook: Check the disk's health, and what else uses it.
+
+      # An fsync that never returns is in no histogram.
+      - alert: LockstepDiskStalled
+        expr: lockstep_journal_stall_seconds > 30
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has not finished a write for over 30 s."
+          runbook: The node has given up its leaderships. Read the kernel's log, and mend or replace the disk.
+
+      - alert: LockstepProduceSlow
+        expr: histogram_quantile(0.99, rate(lockstep_produce_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One batch in a hundred waits over 1 s for its acknowledgement on {{ $labels.instance }}."
+          runbook: Compare the nodes' fsync times and journal backlogs. With acks=all, the slowest replica sets the pace.
+
+      - alert: LockstepCollectingGarbage
+        expr: sum without (gc) (rate(jvm_gc_collection_seconds_sum{job="lockstep"}[5m])) > 0.2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} spends over a fifth of its time collecting garbage."
+          runbook: Raise the heap with -Xmx in LOCKSTEP_JAVA_OPTS, or lower memory-budget.

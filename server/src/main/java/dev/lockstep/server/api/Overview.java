@@ -1,0 +1,8 @@
+package dev.lockstep.server.api;
+
+import dev.lockstep.api.v1.DescribeClusterResponse;
+import dev.lockstep.api.v1.DescribeTopicResponse;
+import java.util.List;
+
+/** The cluster and all its topics at one moment, as the admin calls would describe them. */
+public record Overview(DescribeClusterResponse cluster, List<DescribeTopicResponse> topics) {}

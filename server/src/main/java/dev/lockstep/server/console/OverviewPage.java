@@ -1,0 +1,58 @@
+package dev.lockstep.server.console;
+
+import static java.net.HttpURLConnection.HTTP_OK;
+
+import com.google.common.base.Suppliers;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.StringValue;
+import com.google.protobuf.util.JsonFormat;
+import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.server.api.Overview;
+import dev.lockstep.server.http.Page;
+import dev.lockstep.server.http.Reply;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.StringJoiner;
+import java.util.function.Supplier;
+
+/** The cluster's state as JSON. However many browsers ask, they share one survey at a time. */
+final class OverviewPage implements Page {
+  private static final Duration REUSE = Duration.ofSeconds(1);
+
+  private final String node;
+  private final Supplier<Reply> latest;
+
+  OverviewPage(String node, Supplier<Overview> source) {
+    this.node = node;
+    latest = Suppliers.memoizeWithExpiration(() -> reply(source.get()), REUSE);
+  }
+
+  @Override
+  public Reply render() {
+    return latest.get();
+  }
+
+  private Reply reply(Overview overview) {
+    try {
+      return new Reply(HTTP_OK, "application/json", ByteString.copyFromUtf8(toJson(overview)));
+    } catch (InvalidProtocolBufferException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private String toJson(Overview overview) throws InvalidProtocolBufferException {
+    JsonFormat.Printer json =
+        JsonFormat.printer().omittingInsignificantWhitespace().alwaysPrintFieldsWithNoPresence();
+    var topics = new StringJoiner(",", "[", "]");
+    for (DescribeTopicResponse topic : overview.topics()) {
+      topics.add(json.print(topic));
+    }
+    // The troubled partitions are all among the topics.
+    return "{\"node\":%s,\"cluster\":%s,\"topics\":%s}"
+        .formatted(
+            json.print(StringValue.of(node)),
+            json.print(overview.cluster().toBuilder().clearTroubled()),
+            topics);
+  }
+}
