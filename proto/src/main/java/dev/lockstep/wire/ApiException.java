@@ -96,6 +96,8 @@ public final class ApiException extends RuntimeException {
           REASON_PRODUCER_EXPIRED,
           REASON_CONDITION_FAILED,
           REASON_RESYNC_REQUIRED,
+          REASON_RESTORE_UNFINISHED,
+          REASON_RESTORE_CONFLICT,
           REASON_WRONG_CLEANUP_POLICY ->
           Status.Code.FAILED_PRECONDITION;
       case REASON_DAMAGED_DATA -> Status.Code.DATA_LOSS;

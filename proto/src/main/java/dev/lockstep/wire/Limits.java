@@ -34,5 +34,14 @@ public final class Limits {
   public static final int MAX_FETCH_BYTES = 3 << 20;
   public static final int MAX_FETCH_WAIT_MILLIS = 30_000;
 
+  /** Compaction may leave the largest record uncompressed, with its offset and its length. */
+  public static final int MAX_RESTORE_BYTES = MAX_RECORD_BYTES + 16;
+
+  public static final int MAX_BATCHES_PER_RESTORE = 4096;
+  public static final int MAX_RESTORE_SOURCE_ID_LENGTH = 128;
+
+  /** Leaves later appends more room than they can use up. */
+  public static final long MAX_RESTORED_OFFSET = 1L << 60;
+
   private Limits() {}
 }

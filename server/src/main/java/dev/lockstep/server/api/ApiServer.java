@@ -9,6 +9,7 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
+import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Threads;
@@ -82,6 +83,7 @@ public final class ApiServer implements AutoCloseable {
             .keepAliveTimeout(2, TimeUnit.MINUTES)
             .addService(deferred(LogGrpc.getServiceDescriptor()))
             .addService(deferred(AdminGrpc.getServiceDescriptor()))
+            .addService(deferred(RestoreGrpc.getServiceDescriptor()))
             .addService(health.getHealthService())
             .addService(ProtoReflectionServiceV1.newInstance())
             .addService(ProtoReflectionService.newInstance())
@@ -97,7 +99,8 @@ public final class ApiServer implements AutoCloseable {
     for (var service :
         List.of(
             log.bindService(),
-            new AdminService(cluster, forwarder, witnesses, supervision).bindService())) {
+            new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
+            new RestoreService(cluster, forwarder, tuning).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {
         handlers.put(
             method.getMethodDescriptor().getFullMethodName(), method.getServerCallHandler());
@@ -118,6 +121,7 @@ public final class ApiServer implements AutoCloseable {
         List.of(
             HealthStatusManager.SERVICE_NAME_ALL_SERVICES,
             LogGrpc.SERVICE_NAME,
+            RestoreGrpc.SERVICE_NAME,
             AdminGrpc.SERVICE_NAME)) {
       health.setStatus(service, status);
     }

@@ -49,7 +49,7 @@ public final class BatchRows {
     BatchHeader header = row.getHeader();
     return StoredBatch.newBuilder()
         .setBaseOffset(row.getBaseOffset())
-        .setAppendTimeMs(row.getAppendTimeMs())
+        .setAppendTimeMs(row.hasOriginalTimeMs() ? row.getOriginalTimeMs() : row.getAppendTimeMs())
         .setBatch(
             EncodedBatch.newBuilder()
                 .setCompression(header.getCompression())

@@ -37,14 +37,20 @@ public final class Ledger {
 
   /** Gives the batch its offsets. The row has its header, time and location. */
   public BatchRow append(BatchRow.Builder draft, RowBatch rows) {
+    long end = Math.addExact(head.getEndOffset(), draft.getHeader().getRecordCount());
+    return place(draft.setBaseOffset(head.getEndOffset()).setLastOffset(end - 1), rows);
+  }
+
+  /** As {@link #append}, for a row that has its offsets and ends beyond the log. */
+  public BatchRow place(BatchRow.Builder draft, RowBatch rows) {
+    skipTo(draft.getBaseOffset());
     BatchHeader header = draft.getHeader();
     long timeMs = draft.getAppendTimeMs();
-    long newest = Math.max(header.getMaxTimestampMs(), header.getTakesAppendTime() ? timeMs : 0);
-    long end = Math.addExact(head.getEndOffset(), header.getRecordCount());
+    long impliedMs = draft.hasOriginalTimeMs() ? draft.getOriginalTimeMs() : timeMs;
+    long newest = Math.max(header.getMaxTimestampMs(), header.getTakesAppendTime() ? impliedMs : 0);
+    long end = draft.getLastOffset() + 1;
     BatchRow row =
         draft
-            .setBaseOffset(head.getEndOffset())
-            .setLastOffset(end - 1)
             .setPosition(head.getAppendedBytes())
             .setTimestampCeilingMs(Math.max(head.getTimestampCeilingMs(), newest))
             .build();
@@ -66,6 +72,13 @@ public final class Ledger {
         .setSums(Digests.plus(head.getSums(), sums));
     extendOpenRange(row, sums, rows);
     return row;
+  }
+
+  /** Moves the end up to the offset, over a gap that readers are not to take for damage. */
+  public void skipTo(long offset) {
+    if (offset > head.getEndOffset()) {
+      head.setEndOffset(offset).getCleaningBuilder().setGapsEnd(offset);
+    }
   }
 
   private void extendOpenRange(BatchRow row, Sums sums, RowBatch rows) {

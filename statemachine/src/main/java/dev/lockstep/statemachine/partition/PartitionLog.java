@@ -15,6 +15,7 @@ import dev.lockstep.internal.state.JournalReference;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Policy;
+import dev.lockstep.internal.state.RestoreBatches;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Snapshot;
 import dev.lockstep.internal.state.TakeSnapshot;
@@ -58,6 +59,7 @@ public final class PartitionLog extends ReplicaState {
   private final Rounds rounds;
   private final KeyIndex index;
   private final Conditions conditions;
+  private final Restoration restoration;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
@@ -85,6 +87,7 @@ public final class PartitionLog extends ReplicaState {
     rounds = new Rounds(head, ledger, gate);
     index = new KeyIndex(slot, entries);
     conditions = new Conditions(head, index, () -> new LogView(slot, entries));
+    restoration = new Restoration(head, ledger, PartitionLog::locate);
   }
 
   /** As of the last entry applied. It costs nothing. */
@@ -127,6 +130,9 @@ public final class PartitionLog extends ReplicaState {
     if (operation.hasAppend()) {
       return append(operation.getAppend(), payload, timeMs, rows);
     }
+    if (operation.hasRestoreBatches()) {
+      return restore(operation.getRestoreBatches(), payload, timeMs, rows);
+    }
     try (LogView view = view()) {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
@@ -155,6 +161,7 @@ public final class PartitionLog extends ReplicaState {
         (append.hasProducer()
                 ? producers.intercept(append.getProducer(), append.getBatch())
                 : Optional.<Verdict>empty())
+            .or(restoration::refusalOfAppend)
             .or(() -> conditions.refusal(append, payload.bytes()));
     if (intercepted.isPresent()) {
       return intercepted.get();
@@ -169,6 +176,13 @@ public final class PartitionLog extends ReplicaState {
       producers.record(append.getProducer(), append.getBatch(), appended, rows);
     }
     return Verdict.newBuilder().setAppended(appended).build();
+  }
+
+  private Verdict restore(RestoreBatches stretch, Payload payload, long timeMs, RowBatch rows) {
+    long before = head.getSums().getUncompressedBytes();
+    Verdict verdict = restoration.judge(stretch, payload, timeMs, rows);
+    appendedBytes += head.getSums().getUncompressedBytes() - before;
+    return verdict;
   }
 
   private static BatchRow.Builder locate(Payload payload) {

@@ -51,6 +51,8 @@ public abstract class ReplicaState {
   public static boolean needsOwnEntry(Operation operation) {
     return switch (operation.getKindCase()) {
       case CONFIGURE, REQUEST_ROUND, TAKE_SNAPSHOT, COMPACT, EXPIRE, TRIM -> true;
+      // A condition later in the entry would not see the restored keys.
+      case RESTORE_BATCHES -> true;
       default -> false;
     };
   }

@@ -1,0 +1,115 @@
+package dev.lockstep.server.api;
+
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.GetRestoreStateRequest;
+import dev.lockstep.api.v1.GetRestoreStateResponse;
+import dev.lockstep.api.v1.RestoreBatchesRequest;
+import dev.lockstep.api.v1.RestoreBatchesResponse;
+import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.RestoreBatches;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.wire.ApiException;
+import io.grpc.stub.StreamObserver;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/** The {@code lockstep.v1.Restore} service. */
+final class RestoreService extends RestoreGrpc.RestoreImplBase {
+  private static final Duration APPLY_WAIT = Duration.ofSeconds(1);
+
+  /** What a call holds beside its bytes, so that a flood of empty ones is bounded too. */
+  private static final int CALL_BYTES = 4 << 10;
+
+  private final Cluster cluster;
+  private final Forwarder forwarder;
+  private final ByteBudget unanswered;
+
+  RestoreService(Cluster cluster, Forwarder forwarder, Tuning tuning) {
+    this.cluster = cluster;
+    this.forwarder = forwarder;
+    unanswered = new ByteBudget(tuning.memoryBudgetBytes() / 8);
+  }
+
+  @Override
+  public void restoreBatches(
+      RestoreBatchesRequest request, StreamObserver<RestoreBatchesResponse> caller) {
+    var call = Call.write(RestoreGrpc.getRestoreBatchesMethod(), request);
+    Replies.toWrite(
+        caller,
+        () -> {
+          RestoreValidator.checkShape(request);
+          if (!unanswered.hasRoom()) {
+            throw new ApiException(
+                REASON_OVERLOADED, "The node has too many batches to restore in hand. Retry.");
+          }
+          long cost = CALL_BYTES + (long) request.getSerializedSize();
+          unanswered.charge(cost);
+          return find(request.getTopic(), request.getTopicId(), request.getPartition())
+              .thenCompose(found -> forwarder.atLeader(found, call, () -> store(found, request)))
+              .whenComplete((response, failure) -> unanswered.release(cost));
+        });
+  }
+
+  private CompletableFuture<RestoreBatchesResponse> store(
+      Partition partition, RestoreBatchesRequest request) {
+    Replica replica = cluster.routing().serving(partition);
+    RestoreBatches stretch = RestoreValidator.validate(request);
+    ByteString payloads =
+        ByteString.copyFrom(
+            Lists.transform(request.getBatchesList(), stored -> stored.getBatch().getPayload()));
+    var unused = partition.configure(replica);
+    return replica
+        .proposer()
+        .propose(Operation.newBuilder().setRestoreBatches(stretch), payloads)
+        .thenApply(
+            decision ->
+                RestoreBatchesResponse.newBuilder()
+                    .setRestoredOffset(decision.accepted().verdict().getRestoredOffset())
+                    .build());
+  }
+
+  @Override
+  public void getRestoreState(
+      GetRestoreStateRequest request, StreamObserver<GetRestoreStateResponse> caller) {
+    var call = Call.read(RestoreGrpc.getGetRestoreStateMethod(), request);
+    Replies.toRead(
+        caller,
+        () ->
+            find(request.getTopic(), request.getTopicId(), request.getPartition())
+                .thenCompose(found -> forwarder.atLeader(found, call, () -> state(found))));
+  }
+
+  private CompletableFuture<GetRestoreStateResponse> state(Partition partition) {
+    Replica replica = cluster.routing().serving(partition);
+    return replica
+        .leadership()
+        .readIndex()
+        .thenCompose(index -> replica.awaitApplied(index, APPLY_WAIT))
+        .thenApply(
+            applied -> {
+              if (!applied) {
+                throw cluster.routing().notLeader(partition);
+              }
+              LogHead head = replica.partitionLog().orElseThrow().head();
+              var state = GetRestoreStateResponse.newBuilder().setEndOffset(head.getEndOffset());
+              if (head.hasRestoreSource()) {
+                state.setSource(head.getRestoreSource());
+              }
+              return state.build();
+            });
+  }
+
+  private CompletableFuture<Partition> find(String topic, String topicId, int number) {
+    return cluster.catalog().lookUp(known -> new Partition(known.topic(topic, topicId), number));
+  }
+}
