@@ -6,6 +6,7 @@ import static com.google.common.base.Preconditions.checkState;
 import com.google.common.base.Splitter;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.RemoteAdmin;
+import dev.lockstep.client.backup.Backups;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.consumer.ConsumerRecord;
@@ -75,6 +76,10 @@ public final class Lockstep implements AutoCloseable {
 
   public Admin admin() {
     return new RemoteAdmin(cluster);
+  }
+
+  public Backups backups() {
+    return new Backups(cluster);
   }
 
   /** Closes open producers (which flush), consumers and table views, then the connections. */

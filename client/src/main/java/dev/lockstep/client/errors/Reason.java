@@ -50,6 +50,12 @@ public enum Reason {
   WRONG_CLEANUP_POLICY,
   /** A node with a replica of the partition is short of disk space. */
   DISK_FULL,
+  /** A restore has begun to fill the partition, and has not finished. */
+  RESTORE_UNFINISHED,
+  /** A topic to restore exists with other records, or in another shape. */
+  RESTORE_CONFLICT,
+  /** See {@link BadBackupException}. */
+  BAD_BACKUP,
   /** What the caller waited for had not happened in time. It may yet. */
   TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */

@@ -54,7 +54,13 @@ public final class Cluster {
   /** Starts a call that any node answers quickly, beginning with the node given, if any. */
   public <Q, A> HedgedCall<Q, A> ask(
       MethodDescriptor<Q, A> method, Q request, @Nullable Node first) {
-    return start(new HedgedCall<>(this, method, request, PATIENCE, first), timeout);
+    return ask(method, request, first, PATIENCE);
+  }
+
+  /** The same, for a call that takes longer or is dear to repeat. */
+  public <Q, A> HedgedCall<Q, A> ask(
+      MethodDescriptor<Q, A> method, Q request, @Nullable Node first, Duration patience) {
+    return start(new HedgedCall<>(this, method, request, patience, first), timeout);
   }
 
   /**

@@ -1,0 +1,59 @@
+package dev.lockstep.client.backup;
+
+import dev.lockstep.api.v1.FetchRequest;
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.GetRestoreStateRequest;
+import dev.lockstep.api.v1.GetRestoreStateResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.RestoreBatchesRequest;
+import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Node;
+import io.grpc.MethodDescriptor;
+import java.time.Duration;
+
+/** Calls to one partition's leader. They carry the topic's id, and so never reach a successor. */
+record PartitionCalls(Cluster cluster, Topic topic, int number) {
+  /** These calls move megabytes, so a second node is not asked as soon as it is for others. */
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
+
+  private static final int FETCH_WAIT_MILLIS = 500;
+
+  TopicPartition partition() {
+    return new TopicPartition(topic.name(), number);
+  }
+
+  GetRestoreStateResponse state() {
+    var request =
+        GetRestoreStateRequest.newBuilder()
+            .setTopic(topic.name())
+            .setTopicId(topic.id())
+            .setPartition(number);
+    return ask(RestoreGrpc.getGetRestoreStateMethod(), request.build());
+  }
+
+  /** With {@code wait}, an answer without news comes only after a moment. */
+  FetchResponse fetch(Position.Builder position, boolean wait) {
+    var request =
+        FetchRequest.newBuilder()
+            .setPosition(
+                position.setTopic(topic.name()).setTopicId(topic.id()).setPartition(number))
+            .setMaxWaitMs(wait ? FETCH_WAIT_MILLIS : 0)
+            .setEncoded(true);
+    return ask(LogGrpc.getFetchMethod(), request.build());
+  }
+
+  /** Returns the offset below which the partition is restored. */
+  long restore(RestoreBatchesRequest.Builder stretch) {
+    stretch.setTopic(topic.name()).setTopicId(topic.id()).setPartition(number);
+    return ask(RestoreGrpc.getRestoreBatchesMethod(), stretch.build()).getRestoredOffset();
+  }
+
+  private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
+    Node leader = cluster.routes().lookUp(partition(), cluster.timeout()).leader(number);
+    return cluster.ask(method, request, leader, PATIENCE).await();
+  }
+}

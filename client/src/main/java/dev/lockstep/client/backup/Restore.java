@@ -1,0 +1,107 @@
+package dev.lockstep.client.backup;
+
+import com.google.common.collect.Sets;
+import dev.lockstep.api.v1.StoredBatch;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.backup.BackupProgress.Stage;
+import dev.lockstep.client.errors.BadBackupException;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.wire.UserText;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One run of a restore, from a backup that has been checked. */
+final class Restore {
+  private final BackupContents checked;
+
+  /** Both by the topic's name in the backup. */
+  private final Map<String, Destination> destinations = new LinkedHashMap<>();
+
+  private final Map<String, List<PartitionFill>> fills = new LinkedHashMap<>();
+  private @Nullable PartitionFill current;
+
+  Restore(Cluster cluster, BackupContents checked, RestoreOptions options) {
+    this.checked = checked;
+    var names = new HashSet<String>();
+    for (BackupContents.Topic topic : checked.topics()) {
+      if (options.topics().isEmpty() || options.topics().contains(topic.name())) {
+        var wanted =
+            new BackupContents.Topic(
+                options.newNames().getOrDefault(topic.name(), topic.name()),
+                options.replicas().orElse(topic.replicas()),
+                topic.settings(),
+                topic.partitions());
+        if (!names.add(wanted.name())) {
+          throw new LockstepException(
+              Reason.INVALID_REQUEST,
+              "Two topics would be restored as " + UserText.quote(wanted.name()) + ".");
+        }
+        String sourceId = Destination.sourceId(checked.id(), topic.name());
+        destinations.put(topic.name(), new Destination(cluster, wanted, sourceId));
+      }
+    }
+    for (String named : Sets.union(options.topics(), options.newNames().keySet())) {
+      if (!destinations.containsKey(named)) {
+        boolean held = checked.topics().stream().anyMatch(topic -> topic.name().equals(named));
+        String why = held ? "is given a new name, but not chosen" : "is not in the backup";
+        throw new LockstepException(
+            Reason.INVALID_REQUEST, "Topic %s %s.".formatted(UserText.quote(named), why));
+      }
+    }
+  }
+
+  BackupContents run(Path file, BackupProgress progress) throws IOException {
+    try (var reader = new BackupReader(file, Stage.RESTORING, progress)) {
+      // Every later checksum depends on the id, so the same id means the same records.
+      if (!reader.opening().getBackupId().equals(checked.id())) {
+        throw new BadBackupException(
+            BadBackupException.Fault.DAMAGED,
+            UserText.quote(file.toString()) + " was replaced while it was being checked.");
+      }
+      claimAll();
+      reader.read(this::pass);
+    }
+    fills.values().forEach(topic -> topic.forEach(PartitionFill::finish));
+    return new BackupContents(
+        checked.id(),
+        checked.startedAt(),
+        checked.finishedAt(),
+        checked.bytes(),
+        destinations.values().stream().map(Destination::wanted).toList());
+  }
+
+  private void claimAll() {
+    var existing = new HashMap<String, Topic>();
+    destinations.forEach(
+        (name, destination) -> destination.inspect().ifPresent(found -> existing.put(name, found)));
+    destinations.forEach(
+        (name, destination) -> {
+          Topic topic = Optional.ofNullable(existing.get(name)).orElseGet(destination::create);
+          fills.put(name, destination.claim(topic));
+        });
+  }
+
+  private void pass(TopicPartition partition, StoredBatch batch) {
+    List<PartitionFill> topic = fills.get(partition.topic());
+    if (topic == null) {
+      return;
+    }
+    PartitionFill fill = topic.get(partition.partition());
+    // Now and not at the end, so that only one partition's batches are held at a time.
+    if (current != null && current != fill) {
+      current.finish();
+    }
+    current = fill;
+    fill.add(batch);
+  }
+}
