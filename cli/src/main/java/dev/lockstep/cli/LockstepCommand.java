@@ -5,6 +5,8 @@ import dev.lockstep.cli.admin.CompactCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TopicCommand;
 import dev.lockstep.cli.admin.VerifyCommand;
+import dev.lockstep.cli.backup.BackupCommand;
+import dev.lockstep.cli.backup.RestoreCommand;
 import dev.lockstep.cli.dev.DevCommand;
 import dev.lockstep.cli.node.ServerCommand;
 import dev.lockstep.cli.options.CommandGroup;
@@ -30,6 +32,8 @@ import picocli.CommandLine.ScopeType;
       GetCommand.class,
       CompactCommand.class,
       VerifyCommand.class,
+      BackupCommand.class,
+      RestoreCommand.class,
       PartitionCommand.class,
       ClusterCommand.class,
       CompletionCommand.class

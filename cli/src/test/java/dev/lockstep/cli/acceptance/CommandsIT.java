@@ -11,6 +11,7 @@ import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.records.TopicPartition;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.Arrays;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -220,6 +221,26 @@ class CommandsIT {
     cluster.client().admin().trim(new TopicPartition("trimmed", 0), 3);
     assertThat(contentOf("trimmed")).isEmpty();
     sandbox.run("compact trimmed").failsWith(1, "cleanup.policy");
+  }
+
+  @Test
+  void aTopicIsBackedUpCheckedAndRestoredUnderAnotherName() throws IOException {
+    createTopic("saved");
+    feed("produce saved", "a\nb\nc\n").succeeds();
+    cluster.client().admin().trim(new TopicPartition("saved", 0), 1);
+
+    JsonNode backup = sandbox.run("backup saved.backup --topic saved --json").succeeds().json();
+    assertThat(backup.at("/topics/0/partitions/0").toString())
+        .isEqualTo("{\"partition\":0,\"startOffset\":1,\"endOffset\":3,\"records\":2}");
+    byte[] whole = Files.readAllBytes(sandbox.file("saved.backup"));
+    Files.write(sandbox.file("cut.backup"), Arrays.copyOf(whole, whole.length - 1));
+
+    Child check = sandbox.run("restore cut.backup --check --json").failsWith(3, "truncated");
+    assertThat(check.json().get("fault").asText()).isEqualTo("truncated");
+    sandbox.run("restore saved.backup").failsWith(1, "\"saved\" exists");
+    assertThat(sandbox.run("restore saved.backup --rename saved=back").succeeds().stdout())
+        .containsPattern("back +1 +3 +2\n");
+    assertThat(contentOf("back")).isEqualTo("b\nc\n");
   }
 
   @Test
