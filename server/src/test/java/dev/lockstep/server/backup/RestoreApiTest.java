@@ -47,6 +47,18 @@ class RestoreApiTest extends OnSourceNode {
   }
 
   @Test
+  void batchesFrom1970KeepTheirTimestampsButAgeFromTheRestore() {
+    String hour = "3600000";
+    topic.alter(
+        "cleanup.policy", "compact,delete", "retention.ms", hour, "min.compaction.lag.ms", hour);
+
+    send(stretch(10, 20, batch(10, at(10)), batch(11, at(11))));
+    topic.compact();
+
+    assertThat(topic.records("")).map(Record::getTimestampMs).containsExactly(0L, 0L);
+  }
+
+  @Test
   void aPartitionTakesOneSourceAndOnlyIfItIsUnused() {
     var written = KeyedTopic.create(source);
     written.put("k", "v");

@@ -105,7 +105,7 @@ class RestoreTest extends OnSourceNode {
   }
 
   @Test
-  void aTopicTrimmedWithinABatchKeepsEveryFieldAndAgesFromTheRestore() throws IOException {
+  void aTopicTrimmedWithinABatchKeepsEveryFieldAndStillExpires() throws IOException {
     KeyedTopic topic = KeyedTopic.create(source);
     Record empties =
         keyed("", "").toBuilder()
@@ -120,18 +120,15 @@ class RestoreTest extends OnSourceNode {
     topic.trim(2);
     long stampMs = topic.records("").get(1).getTimestampMs();
     assertThat(backUp(topic, IGNORED).records()).isEqualTo(2);
-    eventually().until(() -> System.currentTimeMillis() > stampMs + 1000);
 
-    long restoredAtMs = System.currentTimeMillis();
     KeyedTopic restored = restore(topic, IGNORED);
 
     assertThat(restored.records("")).hasSize(2).isEqualTo(topic.records(""));
     assertThat(offsetAt(restored, stampMs)).isEqualTo(3);
     assertThat(offsetAt(restored, stampMs + 1)).isEqualTo(4);
     assertSound(restored);
-    restored.alter("retention.ms", "1000");
+    restored.alter("retention.ms", "0");
     eventually().until(() -> restored.status().getStartOffset() == 4);
-    assertThat(System.currentTimeMillis()).isGreaterThanOrEqualTo(restoredAtMs + 1000);
   }
 
   @Test
