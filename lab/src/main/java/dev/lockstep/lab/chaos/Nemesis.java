@@ -1,5 +1,9 @@
 package dev.lockstep.lab.chaos;
 
+import java.util.HashSet;
+import com.google.common.collect.Maps;
+import java.util.Set;
+
 import com.google.common.collect.ImmutableList;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.errors.LockstepException;
@@ -31,7 +35,8 @@ final class Nemesis {
   private final Lockstep client;
   private final Recorder recorder;
   private final Roster roster;
-  private final Map<String, Long> downSince = new HashMap<>();
+  private final Set<String> down = new HashSet<>();
+  private final Map<String, Long> silentSince = new HashMap<>();
   private final List<Chaos.Blow> blows = new ArrayList<>();
   private boolean partitioned;
 
@@ -86,7 +91,12 @@ final class Nemesis {
         yield victim;
       }
       case PAUSE -> pause(victim);
-      case ISOLATE -> drop(List.of(victim), others) + ", " + drop(others, List.of(victim));
+      case ISOLATE -> {
+        partitioned = true;
+        rack.isolate(victim);
+        noteSilent(victim);
+        yield victim;
+      }
       case ONE_WAY_PARTITION ->
           dice.nextBoolean() ? drop(List.of(victim), others) : drop(others, List.of(victim));
       case PARTIAL_PARTITION -> {
@@ -118,8 +128,13 @@ final class Nemesis {
   private String bringDown(List<String> nodes, java.util.function.Consumer<List<String>> how) {
     boolean anyUp = nodes.stream().anyMatch(node -> rack.process(node).isUp());
     how.accept(nodes);
-    nodes.forEach(node -> downSince.putIfAbsent(node, recorder.now()));
+    down.addAll(nodes);
+    nodes.forEach(this::noteSilent);
     return anyUp ? String.join(" ", nodes) : "";
+  }
+
+  private void noteSilent(String node) {
+    silentSince.putIfAbsent(node, recorder.now());
   }
 
   private void kill(List<String> nodes) {
@@ -131,6 +146,7 @@ final class Nemesis {
       return "";
     }
     rack.process(node).pause();
+    noteSilent(node);
     return node;
   }
 
@@ -180,6 +196,11 @@ final class Nemesis {
   /** Ends every fault but a wrong clock, which a cluster must live with. */
   void heal() {
     noteCrashes();
+    if (membersAreFixed) {
+      Maps.filterKeys(silentSince, Cluster.NODES::contains)
+          .forEach((node, since) -> recorder.add(new History.Outage(node, since, recorder.now())));
+    }
+    silentSince.clear();
     if (partitioned) {
       rack.mendNetwork();
       partitioned = false;
@@ -187,11 +208,7 @@ final class Nemesis {
     rack.unfillDisks();
     for (String node : roster.nodes()) {
       NodeProcess process = rack.process(node);
-      Long since = downSince.remove(node);
-      if (since != null) {
-        if (membersAreFixed) {
-          recorder.add(new History.Outage(node, since, recorder.now()));
-        }
+      if (down.remove(node)) {
         process.start();
       } else if (!process.isAwake()) {
         process.resume();
@@ -210,6 +227,7 @@ final class Nemesis {
 
   void noteCrashes() {
     roster.noteDeparture();
+    down.retainAll(roster.nodes());
     for (String node : roster.nodes()) {
       Optional<String> crash = rack.process(node).crash();
       if (crash.isPresent()) {

@@ -55,7 +55,7 @@ final class Replicas {
     return found;
   }
 
-  /** A node cannot have acknowledged a snapshot with a record that was sent after it died. */
+  /** A node cannot have acknowledged a snapshot with a record that was sent after it fell silent. */
   static Stream<String> pastTheGate(History history) {
     return history.outages().stream()
         .flatMap(

@@ -63,6 +63,7 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
   private CompletableFuture<RestoreBatchesResponse> store(
       Partition partition, RestoreBatchesRequest request) {
     Replica replica = cluster.routing().serving(partition);
+    cluster.routing().checkRoom(partition);
     RestoreBatches stretch = RestoreValidator.validate(request);
     ByteString payloads =
         ByteString.copyFrom(

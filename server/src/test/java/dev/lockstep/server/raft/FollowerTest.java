@@ -1,5 +1,7 @@
 package dev.lockstep.server.raft;
 
+import dev.lockstep.internal.state.Membership;
+
 import static dev.lockstep.internal.peer.AppendAnswer.Result.ACCEPTED;
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static dev.lockstep.server.raft.ScriptedGroup.assertStaysPending;
@@ -9,6 +11,7 @@ import static dev.lockstep.server.raft.ScriptedPeer.entries;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.internal.peer.AppendAnswer;
+import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.statemachine.store.Keys;
@@ -154,5 +157,26 @@ class FollowerTest {
     Replica replica = group.openFollower();
     done(group.b.append(entries(2, 1, 0)));
     return replica;
+  }
+
+  @Test
+  void aConfigurationOutlastsAResentAppendAndComesWithATruncatingOne() throws IOException {
+    Replica replica = followerOfB();
+    done(group.b.append(entries(2, 1, 0, "x").addEntries(voters(2, "first@1"))));
+
+    done(group.b.append(entries(2, 1, 0, "x")));
+    assertThat(replica.membership().getVotersList()).contains("first@1");
+
+    done(group.b.append(entries(3, 2, 1).addEntries(voters(3, "second@1"))));
+    assertThat(replica.membership().getVotersList()).contains("second@1").doesNotContain("first@1");
+  }
+
+  private Entry voters(long term, String third) {
+    var membership = Membership.newBuilder().addAllVoters(List.of(group.id(), group.b.id(), third));
+    return Entry.newBuilder()
+        .setTerm(term)
+        .setConfiguration(true)
+        .setData(membership.build().toByteString())
+        .build();
   }
 }
