@@ -1,5 +1,8 @@
 package dev.lockstep.server.disk;
 
+import dev.lockstep.server.LocalCluster;
+import static org.awaitility.Awaitility.await;
+
 import static dev.lockstep.server.disk.Programs.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -57,6 +60,8 @@ final class LoopImage implements AutoCloseable {
     if (mounted) {
       run("umount", mountPoint);
       mounted = false;
+      // Another mount namespace may hold it a little longer, and a new mount would get it back.
+      await().atMost(LocalCluster.PATIENCE).until(() -> run("losetup", "--associated", image).isEmpty());
     }
   }
 }
