@@ -53,6 +53,9 @@ public final class Node implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
   private static final Duration JOIN_POLL = Duration.ofMillis(50);
 
+  /** Slower, since each look asks every node about every replica. */
+  private static final Duration CATCH_UP_POLL = Duration.ofMillis(250);
+
   /** Lets the call that met a corrupt file be answered before the node's ports close. */
   private static final Duration PAUSE_BEFORE_SALVAGE = Duration.ofMillis(500);
 
@@ -135,8 +138,7 @@ public final class Node implements AutoCloseable {
     // Before the first probe is answered: a member must never pass for an empty seed.
     founding.ifPresent(link::belongTo);
     link.start();
-    boolean hasCompany =
-        founding.filter(own -> formation.checkSeedsShare(own, directory.root())).isPresent();
+    founding.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
     Futures.onDone(link.expelled(), (gone, none) -> fail(Formation.expelled(directory.root())));
     own(new DiskSpace(directory.root(), platform.disk(), link::announceDiskFull));
 
@@ -153,7 +155,7 @@ public final class Node implements AutoCloseable {
               Storage.open(
                   directory, config.tuning(), metrics.timed(platform.disk()), corrupt, this::storageFailed));
     } catch (DamageException e) {
-      if (!hasCompany) {
+      if (founding.filter(formation::hasCompanyIn).isEmpty()) {
         throw e;
       }
       LOG.error(
@@ -229,11 +231,11 @@ public final class Node implements AutoCloseable {
     own(api);
     // Without any metadata, it would tell callers that the cluster is empty.
     onceTrue(
-        api,
+        api, JOIN_POLL,
         () -> CompletableFuture.completedFuture(!cluster.catalog().isAwaited()),
         () -> {
           api.serve(cluster, witnesses, supervising, tuning);
-          onceTrue(api, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
+          onceTrue(api, JOIN_POLL, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
         });
   }
 
@@ -241,12 +243,12 @@ public final class Node implements AutoCloseable {
     LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
     api.markReady();
     ready.complete(null);
-    onceTrue(api, supervising::hasCaughtUp, () -> caughtUp = true);
+    onceTrue(api, CATCH_UP_POLL, supervising::hasCaughtUp, () -> caughtUp = true);
   }
 
   /** Asks again and again, for as long as the port is open. */
   private static void onceTrue(
-      ApiServer api, Callable<CompletableFuture<Boolean>> question, Runnable action) {
+      ApiServer api, Duration pause, Callable<CompletableFuture<Boolean>> question, Runnable action) {
     Futures.onDone(
         Futures.attempt(question),
         (answer, failure) -> {
@@ -257,7 +259,7 @@ public final class Node implements AutoCloseable {
             action.run();
           } else {
             Futures.onDone(
-                Futures.after(JOIN_POLL), (over, none) -> onceTrue(api, question, action));
+                Futures.after(pause), (over, none) -> onceTrue(api, pause, question, action));
           }
         });
   }

@@ -28,7 +28,7 @@ public record Chaos(long seed, Duration duration) {
   /** So that snapshots, purging, reclaiming and scrubbing all happen many times in a short run. */
   private static final ImmutableMap<String, String> TUNING =
       ImmutableMap.of(
-          "snapshot-interval", "2MiB", "digest-interval", "2s", "scrub-interval", "20s");
+          "snapshot-interval", "2MiB", "digest-interval", "5s", "scrub-interval", "20s");
 
   /** With the first, a node that was away catches up by transfer; with the last, from the log. */
   private static final ImmutableList<String> RAFT_LOG_RETENTION =

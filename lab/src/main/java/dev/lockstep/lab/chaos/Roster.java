@@ -67,7 +67,7 @@ final class Roster {
     NodeProcess process = rack.process(SPARE);
     if (spare == Spare.LEAVING
         && process.crash().isPresent()
-        && process.lastWords().contains("removed from its cluster")) {
+        && process.lastLogged("lockstep: ").contains("removed from its cluster")) {
       rack.wipe(SPARE);
       spare = Spare.OUT;
     }

@@ -20,7 +20,7 @@ import java.util.function.Supplier;
 
 /** The readers of a run, and those who ask the cluster how far it has come. */
 final class Watchers implements AutoCloseable {
-  private static final Duration QUESTION_PAUSE = Duration.ofMillis(300);
+  private static final Duration QUESTION_PAUSE = Duration.ofMillis(700);
 
   private final Crew crew = new Crew(2 * Topics.PARTITIONS.size() + 2);
   private final Multimap<TopicPartition, LockstepReader> readers = ArrayListMultimap.create();
@@ -43,7 +43,7 @@ final class Watchers implements AutoCloseable {
   private void follow(String name, ConsumerBuilder builder, TopicPartition partition) {
     var reader = new LockstepReader(name, builder, partition, recorder::add);
     readers.put(partition, reader);
-    crew.repeat(Duration.ofMillis(20), reader::poll);
+    crew.repeat(Duration.ofMillis(200), reader::poll);
   }
 
   private void describe(Lockstep client, String topic) {

@@ -23,13 +23,16 @@ import java.util.function.Supplier;
 final class Writers implements AutoCloseable {
   private static final Duration PATIENT = Duration.ofSeconds(30);
   private static final Duration HASTY = Duration.ofSeconds(2);
-  private static final Duration PAUSE = Duration.ofMillis(25);
-  private static final int LARGE_EVERY = 100;
+
+  /** More load would only slow the nodes' starts, and leave time for fewer faults. */
+  private static final Duration PAUSE = Duration.ofMillis(100);
+
+  private static final int LARGE_EVERY = 25;
 
   /** A key is written for about five seconds, and then left with its last value or deleted. */
-  private static final int LIVE_KEYS = 20;
+  private static final int LIVE_KEYS = 10;
 
-  private static final int WRITES_PER_NEW_KEY = 10;
+  private static final int WRITES_PER_NEW_KEY = 5;
 
   private final Crew crew = new Crew(8);
   private final List<Pen> pens = new ArrayList<>();
@@ -50,8 +53,8 @@ final class Writers implements AutoCloseable {
     for (Lockstep client : List.of(one, other)) {
       var racer = new Racer(client, recorder);
       SplittableRandom own = random.split();
-      crew.repeat(PAUSE.multipliedBy(2), () -> racer.raceOnKey("k" + own.nextInt(2)));
-      crew.repeat(PAUSE.multipliedBy(2), racer::raceOnEnd);
+      crew.repeat(PAUSE.multipliedBy(3), () -> racer.raceOnKey("k" + own.nextInt(2)));
+      crew.repeat(PAUSE.multipliedBy(3), racer::raceOnEnd);
     }
   }
 

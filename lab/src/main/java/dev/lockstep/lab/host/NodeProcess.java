@@ -125,9 +125,10 @@ public final class NodeProcess {
     }
   }
 
-  public String lastWords() {
+  /** The last line of its log that begins so; empty if none does. */
+  public String lastLogged(String start) {
     try (Stream<String> lines = Files.lines(log, StandardCharsets.ISO_8859_1)) {
-      return lines.reduce("", (earlier, later) -> later);
+      return lines.filter(line -> line.startsWith(start)).reduce("", (earlier, later) -> later);
     } catch (IOException e) {
       throw new LabException("Cannot read " + log, e);
     }

@@ -35,6 +35,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Formation {
   private static final Logger LOG = LoggerFactory.getLogger(Formation.class);
+  private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration STARTUP_PROBE_TIMEOUT = Duration.ofMillis(500);
 
   private final PeerLink link;
@@ -50,7 +51,7 @@ public final class Formation {
 
   /** Asks the seeds once. The record, if there is one, must be stored before it is acted on. */
   public Optional<Founding> attempt() {
-    Map<HostAndPort, Hello> answers = probeSeeds(Duration.ofSeconds(10));
+    Map<HostAndPort, Hello> answers = probeSeeds(PROBE_TIMEOUT);
     List<Founding> clusters =
         answers.values().stream().filter(Hello::hasFounding).map(Hello::getFounding).toList();
     for (Founding cluster : clusters) {
@@ -105,9 +106,9 @@ public final class Formation {
 
   /**
    * Refuses a directory that was removed from its cluster, or is from another cluster than the one
-   * that most other seeds are in. Returns whether another node of its cluster has answered.
+   * that most other seeds are in.
    */
-  public boolean checkSeedsShare(Founding own, Path directory) {
+  public void checkSeedsShare(Founding own, Path directory) {
     Collection<Hello> answers = probeSeeds(STARTUP_PROBE_TIMEOUT).values();
     if (answers.stream().anyMatch(Hello::getExpelled)) {
       throw expelled(directory);
@@ -122,7 +123,12 @@ public final class Formation {
           "The data directory %s belongs to cluster %s, but the seeds are in cluster %s. Correct --data or --seeds."
               .formatted(directory, own.getClusterId(), others.get(0)));
     }
-    return others.contains(own.getClusterId());
+  }
+
+  /** Whether a seed other than this node is up, and in that cluster. */
+  public boolean hasCompanyIn(Founding own) {
+    return probeSeeds(PROBE_TIMEOUT).values().stream()
+        .anyMatch(hello -> hello.getFounding().equals(own) && !MemberIds.of(hello.getSender()).equals(self));
   }
 
   public static StartupException expelled(Path directory) {

@@ -1,5 +1,10 @@
 package dev.lockstep.server.membership;
 
+import java.util.stream.Collectors;
+import java.util.Set;
+import com.google.common.collect.Sets;
+import dev.lockstep.internal.state.StartMove;
+
 import dev.lockstep.internal.state.AbandonMove;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Operation;
@@ -22,9 +27,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The controller's loop. Each pass compares the metadata with who is up, and proposes the next
- * step. It keeps nothing, so the next controller goes on where this one has stopped.
+ * step. It keeps nothing that matters, so the next controller goes on where this one has stopped.
  */
-record Supervisor(Cluster cluster, PeerLink link, VoterChanges changes, Duration replaceAfter) {
+final class Supervisor {
   private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
 
   /** Time for a node to restart, and resume what it was fetching. */
@@ -32,6 +37,24 @@ record Supervisor(Cluster cluster, PeerLink link, VoterChanges changes, Duration
 
   /** With fewer, leaving out one that is away would gain nothing. */
   private static final int LEAST_VOTERS_WITHOUT_ABSENT = 3;
+
+  /** All that a plan depends on, while every partition has a leader. */
+  private record Situation(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
+
+  private final Cluster cluster;
+  private final PeerLink link;
+  private final VoterChanges changes;
+  private final Duration replaceAfter;
+
+  /** The last that called for no move. Planning is too dear to repeat on an idle cluster. */
+  private Optional<Situation> atRest = Optional.empty();
+
+  Supervisor(Cluster cluster, PeerLink link, VoterChanges changes, Duration replaceAfter) {
+    this.cluster = cluster;
+    this.link = link;
+    this.changes = changes;
+    this.replaceAfter = replaceAfter;
+  }
 
   void review() {
     Optional<Replica> leader =
@@ -125,22 +148,33 @@ record Supervisor(Cluster cluster, PeerLink link, VoterChanges changes, Duration
 
   private void reviewMoves() {
     ClusterMetadata metadata = cluster.catalog().current();
-    for (Partition partition : Partition.allOf(metadata)) {
-      if (!partition.placement().getAbandoned()
-          && partition.newcomers().stream().anyMatch(this::isUnfit)) {
-        commit(
-            Operation.newBuilder()
-                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
+    var situation =
+        new Situation(
+            metadata,
+            Set.copyOf(Sets.filter(metadata.members().keySet(), link::isUp)),
+            cluster.catalog().members().stream()
+                .filter(member -> !link.conditionOf(member).getDiskFull())
+                .collect(Collectors.toSet()));
+    if (atRest.equals(Optional.of(situation))) {
+      return;
+    }
+    List<Partition> partitions = Partition.allOf(metadata);
+    for (Partition partition : partitions) {
+      if (!partition.placement().getAbandoned() && partition.newcomers().stream().anyMatch(this::isUnfit)) {
+        commit(Operation.newBuilder().setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
       }
     }
-    List<String> voters = cluster.catalog().members();
-    var planner =
-        new MovePlanner(
-            metadata,
-            link::isUp,
-            member -> voters.contains(member) && !link.conditionOf(member).getDiskFull(),
-            partition -> cluster.routing().leaderOf(partition).isPresent());
-    planner.plan().forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
+    Set<Long> led =
+        partitions.stream()
+            .filter(partition -> cluster.routing().leaderOf(partition).isPresent())
+            .map(Partition::id)
+            .collect(Collectors.toSet());
+    List<StartMove> moves =
+        new MovePlanner(metadata, situation.up()::contains, situation.withRoom()::contains, p -> led.contains(p.id())).plan();
+    moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
+    if (moves.isEmpty() && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
+      atRest = Optional.of(situation);
+    }
   }
 
   private boolean isUnfit(String newcomer) {
