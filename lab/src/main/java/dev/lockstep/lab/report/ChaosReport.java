@@ -1,5 +1,7 @@
 package dev.lockstep.lab.report;
 
+import java.util.Comparator;
+
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -34,6 +36,10 @@ public record ChaosReport(Chaos.Verdict verdict) implements Report {
             .put("durationMs", verdict.run().duration().toMillis())
             .put("passed", verdict.passed());
     counts().forEach(root::put);
+    verdict.history().recoveries().stream()
+        .max(Comparator.comparingLong(recovery -> recovery.to() - recovery.from()))
+        .ifPresent(
+            slowest -> root.putObject("slowestRecovery").put("of", slowest.what()).put("ms", slowest.to() - slowest.from()));
     ArrayNode checkers = root.putArray("checkers");
     verdict
         .violations()
