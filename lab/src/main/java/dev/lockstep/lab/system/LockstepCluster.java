@@ -1,5 +1,7 @@
 package dev.lockstep.lab.system;
 
+import java.nio.file.Path;
+
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.host.NodeProcess;
@@ -48,7 +50,7 @@ public final class LockstepCluster implements Cluster {
       String name = names.get(i);
       var command =
           new ProcessBuilder(
-              System.getProperty("lockstep.launcher", "bin/lockstep"),
+              Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")).toAbsolutePath().toString(),
               "server",
               "--id=" + name,
               "--data=" + rack.dataOf(name),
@@ -57,12 +59,14 @@ public final class LockstepCluster implements Cluster {
               "--http=" + rack.newAddress(name),
               "--seeds=" + String.join(",", peers.subList(0, NODES.size())));
       settings.forEach((key, value) -> command.command().add("--" + key + "=" + value));
+      // A killed node leaves RocksDB's native library in its temporary directory.
+      command.directory(rack.directory().toFile());
       // A profiler can be given here; the heap comes last, and so stays the same as Kafka's.
       command
           .environment()
           .merge(
               "LOCKSTEP_JAVA_OPTS",
-              String.join(" ", jvm) + " " + HEAP,
+              String.join(" ", jvm) + " -Djava.io.tmpdir=. " + HEAP,
               (given, own) -> given + " " + own);
       rack.install(name, command);
     }
