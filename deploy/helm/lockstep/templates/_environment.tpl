@@ -1,0 +1,52 @@
+{{- define "lockstep.seeds" -}}
+{{- if lt (int .Values.replicas) (int .Values.seeds) -}}
+{{- fail (printf "replicas is %v, below seeds (%v). A cluster needs all of its seeds to form." .Values.replicas .Values.seeds) -}}
+{{- end -}}
+{{- range $i := until (int .Values.seeds) -}}
+{{ if $i }},{{ end }}{{ include "lockstep.name" $ }}-{{ $i }}.{{ include "lockstep.podDomain" $ }}:9411
+{{- end -}}
+{{- end -}}
+
+{{- /* Nothing here depends on `replicas`, so that scaling restarts no pod. */ -}}
+{{- define "lockstep.environment" -}}
+{{- $memory := .Values.memory -}}
+{{- $domain := include "lockstep.podDomain" . -}}
+{{- $fixed := dict
+  "listen" "0.0.0.0:9401"
+  "advertise" (printf "$(LOCKSTEP_ID).%s:9401" (default $domain .Values.external.domain))
+  "peer-listen" "0.0.0.0:9411"
+  "peer-advertise" (printf "$(LOCKSTEP_ID).%s:9411" $domain)
+  "http" "0.0.0.0:9421"
+  "seeds" (include "lockstep.seeds" .)
+  "storage-memory" (printf "%dMiB" (int $memory.storageMiB))
+-}}
+{{- range $key := concat (keys $fixed) (list "id" "rack" "data" "java-opts") -}}
+{{- if hasKey $.Values.settings $key -}}
+{{- fail (printf "The chart sets %s itself. Remove it from settings." $key) -}}
+{{- end -}}
+{{- end -}}
+{{- /* Records in flight come to several budgets, on the heap and in direct buffers alike. */ -}}
+{{- $defaults := dict "memory-budget" (printf "%dMiB" (min 256 (div $memory.heapMiB 4) (div $memory.directMiB 4))) -}}
+- name: POD_NAMESPACE
+  valueFrom:
+    fieldRef:
+      fieldPath: metadata.namespace
+- name: LOCKSTEP_ID
+  valueFrom:
+    fieldRef:
+      fieldPath: metadata.name
+- name: LOCKSTEP_RACK
+  valueFrom:
+    fieldRef:
+      fieldPath: metadata.labels['{{ .Values.rackLabel }}']
+{{- range $key, $value := merge $fixed .Values.settings $defaults }}
+- name: LOCKSTEP_{{ $key | upper | replace "-" "_" }}
+  value: {{ $value | quote }}
+{{- end }}
+# In a small container the JVM would choose the serial collector, whose pauses start elections.
+- name: LOCKSTEP_JAVA_OPTS
+  value: {{ printf "-XX:+UseG1GC -Xmx%dm -XX:MaxDirectMemorySize=%dm %s" (int $memory.heapMiB) (int $memory.directMiB) .Values.javaOptions | trim | quote }}
+# For commands run with `kubectl exec`.
+- name: LOCKSTEP_SERVERS
+  value: 127.0.0.1:9401
+{{- end -}}

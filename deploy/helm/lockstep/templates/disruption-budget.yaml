@@ -1,0 +1,12 @@
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "lockstep.name" . }}
+  labels:
+    {{- include "lockstep.labels" . | nindent 4 }}
+spec:
+  # However many pods there are, any two may hold the majority of some partition.
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "lockstep.labels" . | nindent 6 }}

@@ -1,0 +1,52 @@
+image:
+  repository: lockstep
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Decommission the pods that will go before you lower this.
+replicas: 3
+# How many of the first pods found the cluster and let others in. Keep it as it was at the install.
+seeds: 3
+
+# Kubernetes refuses to change these after the install.
+storage:
+  size: 20Gi
+  # Empty means the cluster's default.
+  className: ""
+
+# The container's memory request and limit are the sum of these.
+memory:
+  heapMiB: 1024
+  # Network and journal buffers.
+  directMiB: 512
+  # RocksDB's write buffers and cache.
+  storageMiB: 128
+  # Classes, compiled code, stacks, the collector, and a command run with `kubectl exec`.
+  otherMiB: 384
+
+# A request. There is no limit, because a throttled leader looks like a failed one.
+cpu: "1"
+
+# Node settings by their keys in docs/configuration.md, such as `failure-timeout: 2s`.
+settings: {}
+javaOptions: ""
+
+# The pod label whose value is the node's rack. A pod without it has no rack.
+rackLabel: topology.kubernetes.io/zone
+clusterDomain: cluster.local
+
+# For clients outside Kubernetes. With a domain, each pod gets a load balancer and tells every client
+# to come to POD.DOMAIN:9401. There is no authentication, so annotate the balancers as internal.
+external:
+  domain: ""
+  annotations: {}
+  sourceRanges: []
+
+scrapeAnnotations: true
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""

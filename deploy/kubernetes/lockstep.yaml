@@ -1,0 +1,213 @@
+# Rendered from the chart. Change that, and run: deploy/render.sh >deploy/kubernetes/lockstep.yaml
+---
+# Source: lockstep/templates/disruption-budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: lockstep
+  labels:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+spec:
+  # However many pods there are, any two may hold the majority of some partition.
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: lockstep
+      app.kubernetes.io/instance: "lockstep"
+---
+# Source: lockstep/templates/services.yaml
+# Gives each pod a name that outlives its address.
+apiVersion: v1
+kind: Service
+metadata:
+  name: lockstep-nodes
+  labels:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+spec:
+  clusterIP: None
+  # Nodes must find each other in order to become ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+  ports:
+    - name: grpc
+      port: 9401
+    - name: peer
+      port: 9411
+---
+# Source: lockstep/templates/services.yaml
+# Where clients start. They learn the pods' own names from whichever answers.
+apiVersion: v1
+kind: Service
+metadata:
+  name: lockstep
+  labels:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+spec:
+  selector:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+  ports:
+    - name: grpc
+      port: 9401
+    - name: http
+      port: 9421
+---
+# Source: lockstep/templates/statefulset.yaml
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: lockstep
+  labels:
+    app.kubernetes.io/name: lockstep
+    app.kubernetes.io/instance: "lockstep"
+spec:
+  serviceName: lockstep-nodes
+  replicas: 3
+  # No pod is ready without the others, so starting them in order would never end.
+  podManagementPolicy: Parallel
+  # Lets leadership return to a restarted pod before an upgrade stops the next.
+  minReadySeconds: 10
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: lockstep
+      app.kubernetes.io/instance: "lockstep"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: lockstep
+        app.kubernetes.io/instance: "lockstep"
+      annotations:
+        prometheus.io/path: /metrics
+        prometheus.io/port: "9421"
+        prometheus.io/scrape: "true"
+    spec:
+      automountServiceAccountToken: false
+      # Their variables would begin with LOCKSTEP_, as settings do.
+      enableServiceLinks: false
+      # Handing over leadership takes up to 10 s, and then the stores are closed.
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        # Pods share a machine only where there are fewer machines than pods.
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: lockstep
+              app.kubernetes.io/instance: "lockstep"
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: lockstep
+              app.kubernetes.io/instance: "lockstep"
+      containers:
+        - name: lockstep
+          image: "lockstep:0.1.0"
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: LOCKSTEP_ID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: LOCKSTEP_RACK
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['topology.kubernetes.io/zone']
+            - name: LOCKSTEP_ADVERTISE
+              value: "$(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9401"
+            - name: LOCKSTEP_HTTP
+              value: "0.0.0.0:9421"
+            - name: LOCKSTEP_LISTEN
+              value: "0.0.0.0:9401"
+            - name: LOCKSTEP_MEMORY_BUDGET
+              value: "128MiB"
+            - name: LOCKSTEP_PEER_ADVERTISE
+              value: "$(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411"
+            - name: LOCKSTEP_PEER_LISTEN
+              value: "0.0.0.0:9411"
+            - name: LOCKSTEP_SEEDS
+              value: "lockstep-0.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411,lockstep-1.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411,lockstep-2.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411"
+            - name: LOCKSTEP_STORAGE_MEMORY
+              value: "128MiB"
+            # In a small container the JVM would choose the serial collector, whose pauses start elections.
+            - name: LOCKSTEP_JAVA_OPTS
+              value: "-XX:+UseG1GC -Xmx1024m -XX:MaxDirectMemorySize=512m"
+            # For commands run with `kubectl exec`.
+            - name: LOCKSTEP_SERVERS
+              value: 127.0.0.1:9401
+          ports:
+            - name: grpc
+              containerPort: 9401
+            - name: peer
+              containerPort: 9411
+            - name: http
+              containerPort: 9421
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 2
+          resources:
+            requests:
+              cpu: "1"
+              memory: 2048Mi
+            limits:
+              memory: 2048Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: data
+              mountPath: /var/lib/lockstep
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        # The compressors unpack their native libraries here.
+        - name: tmp
+          emptyDir: {}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 20Gi
