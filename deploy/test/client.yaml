@@ -1,0 +1,23 @@
+# Where the test runs its commands: a pod that nothing disturbs, which knows only the client service.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: client
+spec:
+  enableServiceLinks: false
+  securityContext:
+    runAsNonRoot: true
+    seccompProfile:
+      type: RuntimeDefault
+  containers:
+    - name: client
+      image: localhost/lockstep:1
+      imagePullPolicy: Never
+      command: [sleep, infinity]
+      env:
+        - name: LOCKSTEP_SERVERS
+          value: lockstep:9401
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities:
+          drop: [ALL]

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Questions to Kubernetes and to Lockstep.
+
+# Long, because the machine may be small and busy.
+patience=300
+
+lockstep() {
+  kubectl exec client -- lockstep "$@"
+}
+
+# field OBJECT PATH
+field() {
+  kubectl get "$1" -o "jsonpath={$2}"
+}
+
+# holds FILTER [JQ-OPTION...]: whether the JSON on stdin meets it. If not, prints the JSON.
+holds() {
+  local json
+  json=$(cat)
+  if [[ -z $json ]] || ! jq -e "$@" <<<"$json" >/dev/null; then
+    echo "$json"
+    return 1
+  fi
+}
+
+node_field() {
+  lockstep cluster status --json | jq -er --arg name "$1" ".nodes[] | select(.name == \$name) | $2"
+}
+
+pods_are_ready() {
+  kubectl get statefulset/lockstep -o json | holds ".metadata.generation == .status.observedGeneration
+    and ([.status | .replicas, .updatedReplicas, .availableReplicas] | all(. == $1))"
+}
+
+# Counting nodes and replicas also finds what a lost disk or a removed node might leave behind.
+cluster_is_whole() {
+  lockstep cluster status --json | holds "(.nodes | length == $1 and all(.up))
+    and ([.nodes[].replicas] | add) == 3 * .partitions
+    and ([.nodes[].replicas] | max - min <= 1)
+    and .moves == [] and .leaderlessPartitions + .underReplicatedPartitions + .damagedPartitions == 0"
+}
+
+# await_whole NODES
+await_whole() {
+  await "$patience" "$1 ready pods" pods_are_ready "$1"
+  await "$patience" "a whole cluster of $1 nodes" cluster_is_whole "$1"
+  kubectl get pods -o json | jq '[.items[].status.containerStatuses[]?]' | holds 'all(.restartCount == 0)' ||
+    fail 'A container has crashed or failed a probe.'
+}

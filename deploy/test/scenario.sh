@@ -1,0 +1,124 @@
+#!/bin/bash
+# What happens to a cluster on Kubernetes, while one producer writes. run.sh runs this.
+set -euo pipefail
+
+: "${WORK:?Use run.sh, which gives this a Kubernetes of its own.}"
+here=$(dirname -- "$0")
+. "$here/common.sh"
+. "$here/observe.sh"
+. "$here/producer.sh"
+
+chart=$here/../helm/lockstep
+partitions=8
+
+upgrade() {
+  logged helm helm upgrade lockstep "$chart" --reuse-values "$@"
+}
+
+# replace_pod NAME: the StatefulSet's counts lag, so this waits for the new pod itself.
+replace_pod() {
+  logged kubectl kubectl delete pod "$1" --timeout "${patience}s"
+  await "$patience" "a new $1" kubectl wait --for condition=Ready --timeout 5s "pod/$1"
+  await_whole 3
+}
+
+install_chart() {
+  say 'Installing the chart in a namespace that enforces restricted pod security'
+  logged kubectl kubectl create namespace lockstep
+  logged kubectl kubectl label namespace lockstep pod-security.kubernetes.io/enforce=restricted
+  logged kubectl kubectl config set-context --current --namespace lockstep
+  await "$patience" 'the service account' kubectl get serviceaccount default
+  logged kubectl kubectl apply -f "$here/client.yaml"
+  logged helm helm install lockstep "$chart" --values "$here/values.yaml"
+  await_whole 3
+  logged lockstep lockstep topic create "$topic" --partitions "$partitions"
+}
+
+inspect_pod() {
+  kubectl exec lockstep-0 -- grep -q '^[^ ]* / [^ ]* ro,' /proc/mounts || fail 'The root file system is writable.'
+  kubectl exec lockstep-0 -- grep -q lockstep.jsa /proc/1/maps || fail 'The class-data archive is not in use.'
+  [[ $(node_field lockstep-0 .rack) == zone-a ]] || fail 'The zone has not become the rack.'
+  await "$patience" 'the disruption budget to allow one' \
+    kubectl wait --for 'jsonpath={.status.disruptionsAllowed}=1' --timeout 5s poddisruptionbudget/lockstep
+}
+
+delete_pod() {
+  local pod address incarnation
+  pod=$(lockstep cluster status --json | jq -er .controller)
+  address=$(field "pod/$pod" .status.podIP)
+  incarnation=$(node_field "$pod" .incarnation)
+  say "Deleting $pod, the controller, at $address"
+  replace_pod "$pod"
+  [[ $(field "pod/$pod" .status.podIP) != "$address" ]] || fail "$pod has its old address."
+  [[ $(node_field "$pod" .incarnation) == "$incarnation" ]] || fail "$pod has lost its data."
+}
+
+roll_upgrade() {
+  say 'Upgrading to another image, pod by pod'
+  upgrade --set-string image.tag=2
+  await_whole 3
+  kubectl get pods -l app.kubernetes.io/name=lockstep -o json |
+    holds '[.items[].spec.containers[0].image] | unique == ["localhost/lockstep:2"]' || fail 'A pod has the old image.'
+}
+
+# The first pod founded the cluster, so it is the one that might found a second.
+lose_volume() {
+  local incarnation
+  incarnation=$(node_field lockstep-0 .incarnation)
+  say 'Deleting lockstep-0 with its volume'
+  logged kubectl kubectl delete pvc data-lockstep-0 --wait=false
+  replace_pod lockstep-0
+  [[ $(node_field lockstep-0 .incarnation) != "$incarnation" ]] || fail 'lockstep-0 still has its old disk.'
+}
+
+grow() {
+  say 'Scaling to 4'
+  upgrade --set replicas=4
+  await_whole 4
+  say "lockstep-3 holds $(node_field lockstep-3 .replicas) of $((3 * partitions)) replicas"
+}
+
+shrink() {
+  say 'Scaling to 3'
+  logged lockstep lockstep cluster decommission lockstep-3 --timeout "${patience}s"
+  upgrade --set replicas=3
+  logged kubectl kubectl delete pvc data-lockstep-3 --timeout "${patience}s"
+  await_whole 3
+}
+
+check_log() {
+  stop_producer
+  check_records lockstep
+  lockstep verify --json | holds ".sound == $((3 * partitions)) and .faulty + .unchecked == 0" ||
+    fail 'verify is not clean.'
+  say "$(acknowledged) records acknowledged without an error, each stored once; $((3 * partitions)) replicas sound"
+}
+
+# The test stands in for a cloud's load balancers and DNS. This client cannot resolve pods' names.
+read_from_outside() {
+  local i
+  say 'Opening the cluster to a client outside it'
+  for i in 0 1 2; do echo "10.96.1.1$i lockstep-$i.outside.test"; done | tee outside.hosts >client.hosts
+  upgrade --set external.domain=outside.test
+  for i in 0 1 2; do
+    logged kubectl kubectl patch "service/lockstep-$i" --subresource status \
+      --patch "{\"status\": {\"loadBalancer\": {\"ingress\": [{\"ip\": \"10.96.1.1$i\"}]}}}"
+  done
+  await_whole 3
+  mkdir release
+  tar -xf context/lockstep-release.tar.gz -C release --strip-components 1
+  export LOCKSTEP_SERVERS=lockstep-0.outside.test:9401 LOCKSTEP_JAVA_OPTS=-Djdk.net.hosts.file=client.hosts
+  check_records release/bin/lockstep
+  seq 1000 | sed 's/.*/&=outside/' | logged lockstep release/bin/lockstep produce "$topic" --key-separator =
+}
+
+install_chart
+inspect_pod
+start_producer
+for step in delete_pod roll_upgrade lose_volume grow shrink; do
+  "$step"
+  await_records 200
+done
+check_log
+read_from_outside
+say 'Passed'
