@@ -51,7 +51,7 @@ isolate() {
   local directory
   (($$ == 1)) || fail 'This must run in namespaces of its own. Use run.sh.'
   hostname node1
-  for directory in /run /var/lib /var/log; do
+  for directory in /run /var/cache /var/lib /var/log; do
     mount -t tmpfs -o mode=755 tmpfs "$directory"
   done
   mount_sysfs

@@ -45,10 +45,13 @@ install_tools() {
   echo "$wanted" >"$TOOLS/installed"
 }
 
+# Only for the sandbox, whose mounts are its own.
 use_tools() {
   local libraries
   libraries=$(uname -m)-linux-gnu
   export PATH=$TOOLS/conda/bin:$TOOLS/debian/usr/bin:$TOOLS/debian/usr/sbin:$PATH
-  export LD_LIBRARY_PATH=$TOOLS/debian/usr/lib/$libraries:$TOOLS/debian/lib/$libraries
+  # LD_LIBRARY_PATH would not do: buildah starts itself again with an empty environment.
+  ldconfig -X -C /run/ld.so.cache "$TOOLS"/debian/{usr/lib,lib}/"$libraries"
+  mount --bind /run/ld.so.cache /etc/ld.so.cache
   export XTABLES_LIBDIR=$TOOLS/debian/usr/lib/$libraries/xtables
 }
