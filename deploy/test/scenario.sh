@@ -34,7 +34,15 @@ install_chart() {
   logged lockstep lockstep topic create "$topic" --partitions "$partitions"
 }
 
+# Goes where the annotations would send Prometheus.
+scrape() {
+  local target
+  target=$(kubectl get "pod/$1" -o json | jq -r '.metadata.annotations | .["prometheus.io/port"] + "/proxy" + .["prometheus.io/path"]')
+  kubectl get --raw "/api/v1/namespaces/lockstep/pods/$1:$target"
+}
+
 inspect_pod() {
+  [[ $(scrape lockstep-0) == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
   kubectl exec lockstep-0 -- grep -q '^[^ ]* / [^ ]* ro,' /proc/mounts || fail 'The root file system is writable.'
   kubectl exec lockstep-0 -- grep -q lockstep.jsa /proc/1/maps || fail 'The class-data archive is not in use.'
   [[ $(node_field lockstep-0 .rack) == zone-a ]] || fail 'The zone has not become the rack.'
