@@ -57,6 +57,17 @@ class PlacerTest {
     assertThat(placer.place(6, 3)).allMatch(placed -> placed.getReplicasList().contains("n0"));
   }
 
+  @Test
+  void racksComeBeforeEvenness() {
+    var members = ImmutableSortedMap.<String, Member>naturalOrder();
+    Map.of("n0", "east", "n1", "east", "n2", "east", "n3", "west")
+        .forEach((id, rack) -> members.put(id, Member.newBuilder().setRack(rack).build()));
+    var metadata = new ClusterMetadata(members.buildOrThrow(), ImmutableSet.of(), ImmutableSortedMap.of(), 0);
+
+    assertThat(new Placer(metadata, List.of(), member -> true).place(8, 2))
+        .allMatch(placed -> placed.getReplicasList().contains("n3"));
+  }
+
   private static void assertEven(ClusterMetadata metadata, List<Placement> placements, int slack) {
     Multiset<String> leaders = HashMultiset.create();
     Multiset<String> replicas = HashMultiset.create();

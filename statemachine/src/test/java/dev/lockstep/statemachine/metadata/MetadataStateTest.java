@@ -1,5 +1,12 @@
 package dev.lockstep.statemachine.metadata;
 
+import dev.lockstep.internal.state.AbandonMove;
+import dev.lockstep.internal.state.EndMove;
+import dev.lockstep.internal.state.PlacementRef;
+import dev.lockstep.internal.state.SetStanding;
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
+
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
@@ -99,6 +106,46 @@ class MetadataStateTest {
     assertThat(apply(Operation.newBuilder().setAlterTopic(contradiction)).getRefusal().getReason())
         .isEqualTo(REASON_INVALID_SETTING);
     assertThat(state.current()).isSameAs(before);
+  }
+
+  @Test
+  void aMoveEndsOnlyWithTheWordOfALeaderThatKnowsItsEpoch() {
+    create("first", 1);
+    apply(Operation.newBuilder().setPutMember(MemberIds.bare("n2@b")));
+    var start = StartMove.newBuilder().setPlacement(atEpoch(0)).addTarget("n2@b");
+    apply(Operation.newBuilder().setStartMove(start));
+    apply(Operation.newBuilder().setAbandonMove(AbandonMove.newBuilder().setPlacement(atEpoch(1))));
+
+    assertThat(endMove(1, "n2@b").hasRefusal()).isTrue();
+    assertThat(dismiss("n2@b").hasRefusal()).isTrue();
+    assertThat(endMove(2, "n1@a").getTopic().getPartitions(0))
+        .isEqualTo(ON_N1.toBuilder().setEpoch(2).build());
+    assertThat(endMove(2, "n2@b").hasRefusal()).isTrue();
+    assertThat(apply(Operation.newBuilder().setStartMove(start)).hasRefusal()).isTrue();
+  }
+
+  @Test
+  void aMemberThatIsGoneStaysGone() {
+    var announce = Operation.newBuilder().setPutMember(MemberIds.bare("n2@b"));
+    apply(announce);
+    dismiss("n2@b");
+
+    apply(announce);
+
+    assertThat(state.current().members()).isEmpty();
+    assertThat(state.current().gone()).containsExactly("n2@b");
+  }
+
+  private static PlacementRef atEpoch(long epoch) {
+    return PlacementRef.newBuilder().setTopic("orders").setEpoch(epoch).build();
+  }
+
+  private Verdict endMove(long epoch, String voter) {
+    return apply(Operation.newBuilder().setEndMove(EndMove.newBuilder().setPlacement(atEpoch(epoch)).addVoters(voter)));
+  }
+
+  private Verdict dismiss(String member) {
+    return apply(Operation.newBuilder().setSetStanding(SetStanding.newBuilder().setMember(member).setStanding(Standing.GONE)));
   }
 
   private Verdict create(String requestId, int partitions) {
