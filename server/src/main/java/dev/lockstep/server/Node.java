@@ -11,8 +11,8 @@ import dev.lockstep.server.cluster.Formation;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.config.Tuning;
-import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.console.Console;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.DiskSpace;
 import dev.lockstep.server.flow.Futures;
@@ -147,13 +147,19 @@ public final class Node implements AutoCloseable {
         "--http",
         config.http(),
         () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady, pages));
-    ApiServer api = bind("--listen", config.listen(), () -> new ApiServer(config.listen(), metrics.callMeter()));
+    ApiServer api =
+        bind(
+            "--listen", config.listen(), () -> new ApiServer(config.listen(), metrics.callMeter()));
     Storage storage;
     try {
       storage =
           own(
               Storage.open(
-                  directory, config.tuning(), metrics.timed(platform.disk()), corrupt, this::storageFailed));
+                  directory,
+                  config.tuning(),
+                  metrics.timed(platform.disk()),
+                  corrupt,
+                  this::storageFailed));
     } catch (DamageException e) {
       if (founding.filter(formation::hasCompanyIn).isEmpty()) {
         throw e;
@@ -231,11 +237,13 @@ public final class Node implements AutoCloseable {
     own(api);
     // Without any metadata, it would tell callers that the cluster is empty.
     onceTrue(
-        api, JOIN_POLL,
+        api,
+        JOIN_POLL,
         () -> CompletableFuture.completedFuture(!cluster.catalog().isAwaited()),
         () -> {
           api.serve(cluster, witnesses, supervising, tuning);
-          onceTrue(api, JOIN_POLL, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
+          onceTrue(
+              api, JOIN_POLL, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
         });
   }
 
@@ -248,7 +256,10 @@ public final class Node implements AutoCloseable {
 
   /** Asks again and again, for as long as the port is open. */
   private static void onceTrue(
-      ApiServer api, Duration pause, Callable<CompletableFuture<Boolean>> question, Runnable action) {
+      ApiServer api,
+      Duration pause,
+      Callable<CompletableFuture<Boolean>> question,
+      Runnable action) {
     Futures.onDone(
         Futures.attempt(question),
         (answer, failure) -> {

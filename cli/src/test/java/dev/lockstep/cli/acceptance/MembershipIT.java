@@ -1,20 +1,21 @@
 package dev.lockstep.cli.acceptance;
 
-import dev.lockstep.client.admin.Admin;
-import java.util.ArrayList;
-import org.junit.jupiter.api.AutoClose;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
-import java.util.Collections;
-import java.util.List;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
-import dev.lockstep.cli.fixture.Sandbox;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Each kind of move on real processes, with a different party killed in the middle of it. */
 class MembershipIT {
@@ -62,13 +63,21 @@ class MembershipIT {
     cluster.wipe("n2");
     cluster.launch("n1");
     cluster.launch("n2");
-    sandbox.run("cluster recover").failsWith(1, "offsets from " + written.size(), "n1, n2", "--yes");
+    sandbox
+        .run("cluster recover")
+        .failsWith(1, "offsets from " + written.size(), "n1, n2", "--yes");
     sandbox.run("cluster recover --yes").succeeds();
     awaitReplicas(4, 4, 4);
 
     sandbox.run("verify").succeeds();
     for (String node : cluster.names()) {
-      assertThat(sandbox.run("consume ledger --until end --replica " + node).succeeds().stdout().lines().map(line -> line.replace("x", "")))
+      assertThat(
+              sandbox
+                  .run("consume ledger --until end --replica " + node)
+                  .succeeds()
+                  .stdout()
+                  .lines()
+                  .map(line -> line.replace("x", "")))
           .containsExactlyInAnyOrderElementsOf(
               Collections.nCopies(PARTITIONS, written).stream().flatMap(List::stream).toList());
     }
@@ -76,7 +85,10 @@ class MembershipIT {
 
   private void crashInAMoveTo(String receiver, Supplier<List<String>> victims) {
     Sandbox.await("a move to " + receiver)
-        .until(() -> admin.describeCluster().moves().stream().anyMatch(move -> move.to().contains(receiver)));
+        .until(
+            () ->
+                admin.describeCluster().moves().stream()
+                    .anyMatch(move -> move.to().contains(receiver)));
     List<String> killed = victims.get();
     killed.forEach(node -> cluster.node(node).kill());
     killed.forEach(cluster::launch);
@@ -88,7 +100,9 @@ class MembershipIT {
         .untilAsserted(
             () -> {
               ClusterStatus status = admin.describeCluster();
-              assertThat(status.nodes()).extracting(ClusterStatus.Node::replicas).containsExactly(counts);
+              assertThat(status.nodes())
+                  .extracting(ClusterStatus.Node::replicas)
+                  .containsExactly(counts);
               assertThat(status.moves()).isEmpty();
             });
     write(1);

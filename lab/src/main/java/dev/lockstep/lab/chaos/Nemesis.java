@@ -1,10 +1,7 @@
 package dev.lockstep.lab.chaos;
 
-import java.util.HashSet;
-import com.google.common.collect.Maps;
-import java.util.Set;
-
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Maps;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
@@ -16,10 +13,12 @@ import dev.lockstep.lab.system.Cluster;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.StringJoiner;
 

@@ -55,7 +55,9 @@ final class Replicas {
     return found;
   }
 
-  /** A node cannot have acknowledged a snapshot with a record that was sent after it fell silent. */
+  /**
+   * A node cannot have acknowledged a snapshot with a record that was sent after it fell silent.
+   */
   static Stream<String> pastTheGate(History history) {
     return history.outages().stream()
         .flatMap(

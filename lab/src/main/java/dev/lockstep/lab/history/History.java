@@ -26,7 +26,9 @@ public record History(
     List<Recovery> recoveries,
     List<String> damage,
     List<String> crashes) {
-  /** A time throughout which the node was a member of every group, and could tell no one anything. */
+  /**
+   * A time throughout which the node was a member of every group, and could tell no one anything.
+   */
   public record Outage(String node, long from, long to) {}
 
   /** A wait for something that a cluster without faults must do. */

@@ -1,7 +1,5 @@
 package dev.lockstep.lab.report;
 
-import java.util.Comparator;
-
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -16,6 +14,7 @@ import java.io.BufferedWriter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -39,7 +38,10 @@ public record ChaosReport(Chaos.Verdict verdict) implements Report {
     verdict.history().recoveries().stream()
         .max(Comparator.comparingLong(recovery -> recovery.to() - recovery.from()))
         .ifPresent(
-            slowest -> root.putObject("slowestRecovery").put("of", slowest.what()).put("ms", slowest.to() - slowest.from()));
+            slowest ->
+                root.putObject("slowestRecovery")
+                    .put("of", slowest.what())
+                    .put("ms", slowest.to() - slowest.from()));
     ArrayNode checkers = root.putArray("checkers");
     verdict
         .violations()

@@ -1,13 +1,12 @@
 package dev.lockstep.lab.system;
 
-import java.nio.file.Path;
-
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +49,9 @@ public final class LockstepCluster implements Cluster {
       String name = names.get(i);
       var command =
           new ProcessBuilder(
-              Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")).toAbsolutePath().toString(),
+              Path.of(System.getProperty("lockstep.launcher", "bin/lockstep"))
+                  .toAbsolutePath()
+                  .toString(),
               "server",
               "--id=" + name,
               "--data=" + rack.dataOf(name),

@@ -128,7 +128,9 @@ public final class Formation {
   /** Whether a seed other than this node is up, and in that cluster. */
   public boolean hasCompanyIn(Founding own) {
     return probeSeeds(PROBE_TIMEOUT).values().stream()
-        .anyMatch(hello -> hello.getFounding().equals(own) && !MemberIds.of(hello.getSender()).equals(self));
+        .anyMatch(
+            hello ->
+                hello.getFounding().equals(own) && !MemberIds.of(hello.getSender()).equals(self));
   }
 
   public static StartupException expelled(Path directory) {

@@ -1,14 +1,11 @@
 package dev.lockstep.server.membership;
 
-import java.util.stream.Collectors;
-import java.util.Set;
 import com.google.common.collect.Sets;
-import dev.lockstep.internal.state.StartMove;
-
 import dev.lockstep.internal.state.AbandonMove;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.peer.Peer;
@@ -21,6 +18,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -160,8 +159,11 @@ final class Supervisor {
     }
     List<Partition> partitions = Partition.allOf(metadata);
     for (Partition partition : partitions) {
-      if (!partition.placement().getAbandoned() && partition.newcomers().stream().anyMatch(this::isUnfit)) {
-        commit(Operation.newBuilder().setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
+      if (!partition.placement().getAbandoned()
+          && partition.newcomers().stream().anyMatch(this::isUnfit)) {
+        commit(
+            Operation.newBuilder()
+                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
       }
     }
     Set<Long> led =
@@ -170,9 +172,15 @@ final class Supervisor {
             .map(Partition::id)
             .collect(Collectors.toSet());
     List<StartMove> moves =
-        new MovePlanner(metadata, situation.up()::contains, situation.withRoom()::contains, p -> led.contains(p.id())).plan();
+        new MovePlanner(
+                metadata,
+                situation.up()::contains,
+                situation.withRoom()::contains,
+                p -> led.contains(p.id()))
+            .plan();
     moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
-    if (moves.isEmpty() && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
+    if (moves.isEmpty()
+        && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
       atRest = Optional.of(situation);
     }
   }

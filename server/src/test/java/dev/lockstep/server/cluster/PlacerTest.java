@@ -62,7 +62,8 @@ class PlacerTest {
     var members = ImmutableSortedMap.<String, Member>naturalOrder();
     Map.of("n0", "east", "n1", "east", "n2", "east", "n3", "west")
         .forEach((id, rack) -> members.put(id, Member.newBuilder().setRack(rack).build()));
-    var metadata = new ClusterMetadata(members.buildOrThrow(), ImmutableSet.of(), ImmutableSortedMap.of(), 0);
+    var metadata =
+        new ClusterMetadata(members.buildOrThrow(), ImmutableSet.of(), ImmutableSortedMap.of(), 0);
 
     assertThat(new Placer(metadata, List.of(), member -> true).place(8, 2))
         .allMatch(placed -> placed.getReplicasList().contains("n3"));

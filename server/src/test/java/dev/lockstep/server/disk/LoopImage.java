@@ -1,11 +1,10 @@
 package dev.lockstep.server.disk;
 
-import dev.lockstep.server.LocalCluster;
-import static org.awaitility.Awaitility.await;
-
 import static dev.lockstep.server.disk.Programs.run;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import dev.lockstep.server.LocalCluster;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,7 +60,9 @@ final class LoopImage implements AutoCloseable {
       run("umount", mountPoint);
       mounted = false;
       // Another mount namespace may hold it a little longer, and a new mount would get it back.
-      await().atMost(LocalCluster.PATIENCE).until(() -> run("losetup", "--associated", image).isEmpty());
+      await()
+          .atMost(LocalCluster.PATIENCE)
+          .until(() -> run("losetup", "--associated", image).isEmpty());
     }
   }
 }

@@ -1,7 +1,5 @@
 package dev.lockstep.server.raft;
 
-import dev.lockstep.internal.state.Membership;
-
 import static dev.lockstep.internal.peer.AppendAnswer.Result.ACCEPTED;
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static dev.lockstep.server.raft.ScriptedGroup.assertStaysPending;
@@ -13,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.peer.VoteAnswer;
+import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;

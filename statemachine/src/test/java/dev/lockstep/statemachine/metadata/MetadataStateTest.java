@@ -1,12 +1,5 @@
 package dev.lockstep.statemachine.metadata;
 
-import dev.lockstep.internal.state.AbandonMove;
-import dev.lockstep.internal.state.EndMove;
-import dev.lockstep.internal.state.PlacementRef;
-import dev.lockstep.internal.state.SetStanding;
-import dev.lockstep.internal.state.Standing;
-import dev.lockstep.internal.state.StartMove;
-
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
@@ -14,15 +7,21 @@ import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.AbandonMove;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.CreateTopic;
 import dev.lockstep.internal.state.DeleteTopic;
+import dev.lockstep.internal.state.EndMove;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.PlacementRef;
+import dev.lockstep.internal.state.SetStanding;
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.Commands;
@@ -141,11 +140,15 @@ class MetadataStateTest {
   }
 
   private Verdict endMove(long epoch, String voter) {
-    return apply(Operation.newBuilder().setEndMove(EndMove.newBuilder().setPlacement(atEpoch(epoch)).addVoters(voter)));
+    return apply(
+        Operation.newBuilder()
+            .setEndMove(EndMove.newBuilder().setPlacement(atEpoch(epoch)).addVoters(voter)));
   }
 
   private Verdict dismiss(String member) {
-    return apply(Operation.newBuilder().setSetStanding(SetStanding.newBuilder().setMember(member).setStanding(Standing.GONE)));
+    return apply(
+        Operation.newBuilder()
+            .setSetStanding(SetStanding.newBuilder().setMember(member).setStanding(Standing.GONE)));
   }
 
   private Verdict create(String requestId, int partitions) {
