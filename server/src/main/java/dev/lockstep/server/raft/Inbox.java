@@ -10,6 +10,7 @@ import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
 import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.LogPosition;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -22,6 +23,7 @@ import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
 import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.util.ProtoUtils;
 
 /**
@@ -171,6 +173,40 @@ final class Inbox {
       }
       ratis.forgetLeader();
     }
+    VoteAnswer answer =
+        replica.voters().current().contains(candidate)
+            ? answerVoter(candidate, call)
+            : answerStranger(candidate, call);
+    if (answer.getGranted()) {
+      campaign.yieldToAnother();
+    } else if (call.getPreVote()) {
+      campaign.standOutOfTurn();
+      host.review().run();
+    }
+    return answer;
+  }
+
+  /**
+   * The candidate may have joined while this replica was away. Ratis would refuse it, and a
+   * majority made of the two would then never have a leader.
+   */
+  private VoteAnswer answerStranger(String candidate, VoteCall call) {
+    boolean granted =
+        ratis.voteIfAhead(
+            RaftPeerId.valueOf(candidate),
+            call.getTerm(),
+            TermIndex.valueOf(call.getLastTerm(), call.getLastIndex()),
+            call.getPreVote());
+    LogPosition last = log.last();
+    return VoteAnswer.newBuilder()
+        .setGranted(granted)
+        .setTerm(info.getCurrentTerm())
+        .setLastTerm(last.term())
+        .setLastIndex(last.index())
+        .build();
+  }
+
+  private VoteAnswer answerVoter(String candidate, VoteCall call) throws IOException {
     RequestVoteReplyProto reply =
         ratis
             .forElections()
@@ -182,15 +218,8 @@ final class Inbox {
                     .setCandidateLastEntry(
                         RatisMessages.termIndex(call.getLastTerm(), call.getLastIndex()))
                     .build());
-    boolean granted = reply.getServerReply().getSuccess();
-    if (granted) {
-      campaign.yieldToAnother();
-    } else if (call.getPreVote()) {
-      campaign.standOutOfTurn();
-      host.review().run();
-    }
     return VoteAnswer.newBuilder()
-        .setGranted(granted)
+        .setGranted(reply.getServerReply().getSuccess())
         .setTerm(reply.getTerm())
         .setLastTerm(reply.getLastEntry().getTerm())
         .setLastIndex(reply.getLastEntry().getIndex())

@@ -24,6 +24,7 @@ import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.leader.LeaderState;
 import org.apache.ratis.server.protocol.RaftServerAsynchronousProtocol;
 import org.apache.ratis.server.protocol.RaftServerProtocol;
+import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.LogProtoUtils;
 import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.LockstepStorage;
@@ -85,6 +86,8 @@ final class RatisInternals {
       method(STATE, "setRaftConf", RaftConfiguration.class);
   private static final Method SET_LEADER =
       method(STATE, "setLeader", RaftPeerId.class, Object.class);
+  private static final Method GRANT_VOTE = method(STATE, "grantVote", RaftPeerId.class);
+  private static final Method SAVE_VOTE = method(STATE, "persistMetadata");
 
   private final RaftServer.Division division;
   private final Object state;
@@ -202,6 +205,30 @@ final class RatisInternals {
         call(STAND, division, /* skipPreVote */ false);
       }
     }
+  }
+
+  /**
+   * Votes, durably, if the term is a new one and the candidate's log is ahead of this one. Unlike
+   * Ratis, it does not ask whether the candidate is a voter.
+   */
+  boolean voteIfAhead(RaftPeerId candidate, long term, TermIndex lastEntry, boolean preVote) {
+    CompletableFuture<?> following;
+    synchronized (division) {
+      if (lastEntry.compareTo(division.getRaftLog().getLastEntryTermIndex()) <= 0) {
+        return false;
+      }
+      if (preVote) {
+        return true;
+      }
+      if (term <= division.getInfo().getCurrentTerm()) {
+        return false;
+      }
+      following = (CompletableFuture<?>) use(() -> FOLLOW.invoke(division, term, false, "voting"));
+      call(GRANT_VOTE, state, candidate);
+      call(SAVE_VOTE, state);
+    }
+    following.join();
+    return true;
   }
 
   /** Starts Ratis's own election timer again. */

@@ -43,6 +43,25 @@ class ResizingTest {
   }
 
   @Test
+  void aReplicaThatMissedAMoveMakesAMajorityWithTheNewcomer() throws IOException {
+    try (Fleet fleet = new Fleet().withTopic(1, 3)) {
+      fleet.cluster.add("n4", "");
+      fleet.cluster.start("n4");
+      eventually().until(() -> fleet.isReady("n4"));
+      fleet.cluster.stop("n3");
+      var leave = DecommissionNodeRequest.newBuilder().setNode("n1").build();
+      eventually().until(() -> fleet.admin().decommissionNode(leave), any -> true);
+      assertThat(fleet.cluster.node("n1").terminated()).failsWithin(PATIENCE);
+      fleet.cluster.stop("n1");
+
+      fleet.cluster.stop("n2");
+      fleet.cluster.start("n3");
+
+      eventually().until(() -> fleet.cluster.describe(TOPIC).get(0).getLeader().equals("n4"));
+    }
+  }
+
+  @Test
   void aPartitionWithOneReplicaMovesToo() throws IOException {
     try (Fleet fleet = new Fleet().withTopic(6, 1)) {
       fleet.admin().decommissionNode(DecommissionNodeRequest.newBuilder().setNode("n3").build());

@@ -10,9 +10,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.VoteAnswer;
+import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
+import dev.lockstep.server.journal.Vote;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import java.io.IOException;
@@ -168,6 +171,25 @@ class FollowerTest {
 
     done(group.b.append(entries(3, 2, 1).addEntries(voters(3, "second@1"))));
     assertThat(replica.membership().getVotersList()).contains("second@1").doesNotContain("first@1");
+  }
+
+  @Test
+  void aStrangerWhoseLogIsAheadGetsTheOneVoteOfATerm() throws IOException {
+    Replica replica = followerOfB();
+    done(group.b.append(entries(2, 1, 0, "x").addEntries(voters(2, "other@1"))));
+
+    assertThat(grants(group.c, 3, /* lastIndex= */ 1)).isFalse();
+    assertThat(grants(group.c, 3, /* lastIndex= */ 9)).isTrue();
+    assertThat(replica.log().vote()).isEqualTo(new Vote(3, group.c.id()));
+    assertThat(grants(group.b, 3, /* lastIndex= */ 9)).isFalse();
+
+    assertThat(grants(group.b, 4, /* lastIndex= */ 9)).isTrue();
+    assertThat(grants(group.c, 4, /* lastIndex= */ 9)).isFalse();
+  }
+
+  private static boolean grants(ScriptedPeer candidate, long term, long lastIndex) {
+    var call = VoteCall.newBuilder().setTerm(term).setLastTerm(2).setLastIndex(lastIndex);
+    return done(candidate.call(Frame.newBuilder().setVote(call))).getVoteAnswer().getGranted();
   }
 
   private Entry voters(long term, String third) {
