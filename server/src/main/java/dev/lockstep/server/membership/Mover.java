@@ -54,8 +54,12 @@ record Mover(Cluster cluster, VoterChanges changes, Errands errands) {
     Placement placement = partition.placement();
     if (placement.getAbandoned()
         || Set.copyOf(voters).equals(Set.copyOf(placement.getTargetList()))) {
-      var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
-      errands.propose(Operation.newBuilder().setEndMove(end)).join();
+      // A successor that it has not heard of may have changed the voters under an older epoch.
+      leader.leadership().readIndex().join();
+      if (leader.leadership().term() == term) {
+        var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
+        errands.propose(Operation.newBuilder().setEndMove(end)).join();
+      }
     } else {
       changes.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
     }
