@@ -19,7 +19,6 @@ import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
-import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.wire.ApiException;
@@ -117,14 +116,11 @@ public final class Rescue {
   }
 
   private CompletableFuture<Frame.Builder> obey(ForceCall call) {
-    Command voidCursors =
-        Command.newBuilder()
-            .addOperations(Operation.newBuilder().setRecover(Recover.getDefaultInstance()))
-            .build();
+    // With the voters, so that no group serves, even briefly, as if nothing had been lost.
+    var recover =
+        Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(call.getLostList()));
     List<ByteString> commands =
-        call.getGroup() == GroupIds.METADATA
-            ? List.of()
-            : List.of(Commands.encode(voidCursors, List.of()));
+        List.of(Commands.encode(Command.newBuilder().addOperations(recover).build(), List.of()));
     return Futures.attemptOn(
         pool,
         () -> {

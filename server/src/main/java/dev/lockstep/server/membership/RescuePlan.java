@@ -76,7 +76,13 @@ final class RescuePlan {
   }
 
   Optional<Order> ofMetadata() {
-    return Optional.ofNullable(orders.get(GroupIds.METADATA));
+    return Optional.ofNullable(orders.get(GroupIds.METADATA))
+        .map(
+            order ->
+                new Order(
+                    order.survivor(),
+                    order.call().toBuilder().addAllLost(lost).build(),
+                    order.endOffset()));
   }
 
   List<Order> ofPartitions() {
