@@ -3,6 +3,7 @@ package dev.lockstep.server.membership;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Table;
 import com.google.common.hash.Hashing;
@@ -16,6 +17,7 @@ import dev.lockstep.statemachine.compaction.Gate;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -57,7 +59,8 @@ final class RescuePlan {
         Collections.max(copies.entrySet(), Map.Entry.comparingByValue(LONGEST_LOG));
     Membership membership = best.getValue().getMembership();
     if (hasMajority(membership.getVotersList(), up)
-        && hasMajority(membership.getOldVotersList(), up)) {
+        && hasMajority(
+            membership.getOldVotersList(), Sets.difference(up, leaversAhead(membership, copies)))) {
       return;
     }
     SortedSet<String> members = Gate.members(membership);
@@ -69,6 +72,16 @@ final class RescuePlan {
         ForceCall.newBuilder().setGroup(group).setTerm(term + TERMS_SKIPPED).addAllVoters(members);
     long end = copies.values().stream().mapToLong(Holding::getEndOffset).max().orElseThrow();
     orders.put(group, new Order(best.getKey(), call.build(), end));
+  }
+
+  /** One that is leaving does not stand, and gives no vote to a shorter log than its own. */
+  private static Set<String> leaversAhead(Membership membership, Map<String, Holding> copies) {
+    Collection<Holding> staying =
+        Maps.filterKeys(copies, membership.getVotersList()::contains).values();
+    return Maps.filterValues(
+            copies,
+            copy -> staying.stream().allMatch(other -> LONGEST_LOG.compare(copy, other) > 0))
+        .keySet();
   }
 
   private static boolean hasMajority(List<String> voters, Set<String> up) {
