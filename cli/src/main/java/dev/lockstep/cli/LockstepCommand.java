@@ -39,7 +39,7 @@ import picocli.CommandLine.ScopeType;
       CompletionCommand.class
     },
     footer = {
-      "%nIn a checkout, bin/lockstep also has `lab list` and `lab bench`: benchmarks.",
+      "%nIn a checkout, bin/lockstep also has `lab`: comparisons with Kafka, and fault tests.",
       "%nExamples:",
       "  lockstep dev",
       "  lockstep topic create orders --partitions 6",
