@@ -2,6 +2,7 @@ package dev.lockstep.server;
 
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
+import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.api.ApiServer;
@@ -161,7 +162,8 @@ public final class Node implements AutoCloseable {
                   corrupt,
                   this::storageFailed));
     } catch (DamageException e) {
-      if (founding.filter(formation::hasCompanyIn).isEmpty()) {
+      link.announceFiles(Hello.Files.DAMAGED);
+      if (founding.filter(formation::hasSoundCompanyIn).isEmpty()) {
         throw e;
       }
       LOG.error(
@@ -173,6 +175,7 @@ public final class Node implements AutoCloseable {
       open(/* corrupt= */ false);
       return;
     }
+    link.announceFiles(Hello.Files.SOUND);
     salvaging.set(false);
     LOG.info(
         "Node {} serves gRPC on {} and keeps its data in {}",

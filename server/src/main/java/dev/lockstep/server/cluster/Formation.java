@@ -7,6 +7,7 @@ import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.config.StartupException;
+import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -37,6 +38,7 @@ public final class Formation {
   private static final Logger LOG = LoggerFactory.getLogger(Formation.class);
   private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration STARTUP_PROBE_TIMEOUT = Duration.ofMillis(500);
+  private static final Duration OPENING_POLL = Duration.ofMillis(100);
 
   private final PeerLink link;
   private final List<HostAndPort> seeds;
@@ -125,12 +127,26 @@ public final class Formation {
     }
   }
 
-  /** Whether a seed other than this node is up, and in that cluster. */
-  public boolean hasCompanyIn(Founding own) {
-    return probeSeeds(PROBE_TIMEOUT).values().stream()
-        .anyMatch(
-            hello ->
-                hello.getFounding().equals(own) && !MemberIds.of(hello.getSender()).equals(self));
+  /**
+   * Whether another seed of that cluster is up with sound files, waiting for those that are still
+   * opening theirs. Damaged nodes that took each other's word would all start empty, and found a
+   * new cluster.
+   */
+  public boolean hasSoundCompanyIn(Founding own) {
+    while (true) {
+      List<Hello.Files> others =
+          probeSeeds(PROBE_TIMEOUT).values().stream()
+              .filter(
+                  hello ->
+                      hello.getFounding().equals(own)
+                          && !MemberIds.of(hello.getSender()).equals(self))
+              .map(Hello::getFiles)
+              .toList();
+      if (others.contains(Hello.Files.SOUND) || !others.contains(Hello.Files.OPENING)) {
+        return others.contains(Hello.Files.SOUND);
+      }
+      Futures.after(OPENING_POLL).join();
+    }
   }
 
   public static StartupException expelled(Path directory) {

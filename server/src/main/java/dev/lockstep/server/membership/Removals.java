@@ -65,6 +65,12 @@ public record Removals(Cluster cluster) {
           "Node %s is up, and would be taken back at once. Stop it first, or decommission it."
               .formatted(request.getNode()));
     }
+    if (metadata.standingOf(member) == Standing.DRAINING) {
+      throw new ApiException(
+          Reason.REASON_INVALID_REQUEST,
+          "Node %s is being decommissioned, and an evicted node is taken back. Cancel that first."
+              .formatted(request.getNode()));
+    }
     EvictNodeResponse cost = costOfEvicting(member, metadata);
     return request.getDryRun()
         ? CompletableFuture.completedFuture(cost)
@@ -108,11 +114,13 @@ public record Removals(Cluster cluster) {
   }
 
   /** Its latest incarnation. */
-  private static String memberNamed(String name, ClusterMetadata metadata) {
+  private String memberNamed(String name, ClusterMetadata metadata) {
     Set<String> ids = metadata.members().keySet();
     return ids.stream()
         .filter(id -> MemberIds.nameOf(id).equals(name))
-        .min(Comparator.comparing(id -> metadata.standingOf(id) == Standing.REPLACED))
+        .min(
+            Comparator.comparing((String id) -> metadata.standingOf(id) == Standing.REPLACED)
+                .thenComparing(id -> !cluster.routing().isUp(id)))
         .orElseThrow(
             () ->
                 new ApiException(

@@ -20,6 +20,7 @@ final class Greeter {
   private volatile Set<String> gone = Set.of();
   private volatile boolean leaving;
   private volatile boolean diskFull;
+  private volatile Hello.Files files = Hello.Files.OPENING;
 
   Greeter(Member self, int seedCount, InstantSource clock) {
     this.self = self;
@@ -47,6 +48,10 @@ final class Greeter {
     diskFull = full;
   }
 
+  void noteFiles(Hello.Files found) {
+    files = found;
+  }
+
   Ping ping() {
     return Ping.newBuilder()
         .setWallClockMs(clock.millis())
@@ -61,6 +66,7 @@ final class Greeter {
             .setProtocolVersion(PROTOCOL_VERSION)
             .setSender(self)
             .setSeedCount(seedCount)
+            .setFiles(files)
             .setPing(ping());
     founding.ifPresent(hello::setFounding);
     return hello;

@@ -161,6 +161,10 @@ public final class PeerLink implements AutoCloseable {
   }
 
   /** Asks whoever is at the address who it is. Blocks. */
+  public void announceFiles(Hello.Files found) {
+    greeter.noteFiles(found);
+  }
+
   public Hello probe(HostAndPort address) throws IOException {
     try (var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT))) {
       return greet(wire, greeter.hello().setPurpose(Hello.Purpose.PROBE));

@@ -17,9 +17,14 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.Node;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.flow.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -64,6 +69,34 @@ class LostDiskTest {
     fleet.awaitReplicas(3, 3, 3);
     fleet.assertWhole();
     assertThat(data.resolve("damaged-1/journal/manifest")).hasContent("not a manifest at all");
+  }
+
+  @Test
+  void nodesThatAreAllDamagedKeepTheirFilesInPlace() throws IOException {
+    cluster.stopAll();
+    List<NodeConfig> configs = cluster.names().stream().map(cluster::config).toList();
+    for (NodeConfig config : configs) {
+      Files.writeString(config.dataDirectory().resolve("journal/manifest"), "not a manifest");
+    }
+
+    var starts =
+        configs.stream()
+            .map(
+                config ->
+                    CompletableFuture.runAsync(
+                        () -> Node.start(config).close(), task -> Threads.start("start", task)))
+            .toList();
+
+    assertThat(starts)
+        .allSatisfy(
+            start ->
+                assertThat(start)
+                    .failsWithin(LocalCluster.PATIENCE)
+                    .withThrowableThat()
+                    .withMessageContaining("manifest"));
+    assertThat(configs)
+        .allSatisfy(
+            config -> assertThat(config.dataDirectory().resolve("damaged-1")).doesNotExist());
   }
 
   @ParameterizedTest

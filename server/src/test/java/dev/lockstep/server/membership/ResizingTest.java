@@ -124,6 +124,22 @@ class ResizingTest {
     }
   }
 
+  @Test
+  void evictingDoesNotUndoADecommission() throws IOException {
+    try (Fleet fleet = new Fleet().withTopic(3, 1)) {
+      fleet.cluster.stop("n3");
+      var leave = DecommissionNodeRequest.newBuilder().setNode("n3").build();
+      eventually().until(() -> fleet.admin().decommissionNode(leave), any -> true);
+
+      var evict = EvictNodeRequest.newBuilder().setNode("n3").build();
+      eventually()
+          .untilAsserted(
+              () ->
+                  assertThat(refusalOf(() -> fleet.admin().evictNode(evict)).getMessage())
+                      .contains("being decommissioned"));
+    }
+  }
+
   private static CompactionStatus compaction(Fleet fleet) {
     return fleet.cluster.describe(TOPIC).get(0).getCompaction();
   }
