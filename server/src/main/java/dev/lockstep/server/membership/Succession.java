@@ -2,15 +2,19 @@ package dev.lockstep.server.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Comparators;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +34,9 @@ final class Succession {
 
   /** Each is an election, for which Ratis starts several threads. */
   private static final int MAX_AT_ONCE = 16;
+
+  /** A node that has just started takes seconds over its first calls, while it loads their code. */
+  private static final Duration WARM_UP = Duration.ofMinutes(1);
 
   private final Replicas replicas;
   private final PeerLink link;
@@ -97,12 +104,17 @@ final class Succession {
       for (Replica replica : replicas.all()) {
         List<String> successors = replica.isClosed() ? List.of() : successors(replica);
         if (!successors.isEmpty()) {
+          String warmest = Collections.max(successors, Comparator.comparing(this::warmth));
           anyLeft = true;
-          begin(replica, () -> replica.leadership().transferTo(successors.get(0)));
+          begin(replica, () -> replica.leadership().transferTo(warmest));
         }
       }
       LockSupport.parkNanos(HANDOVER_POLL.toNanos());
     }
+  }
+
+  private Duration warmth(String member) {
+    return Comparators.min(WARM_UP, link.peer(member).map(Peer::upFor).orElse(Duration.ZERO));
   }
 
   /** In the order of preference; none unless the replica leads. */

@@ -31,6 +31,7 @@ public final class Peer {
   private volatile boolean heardFrom;
   private volatile @Nullable Connection connection;
   private volatile long lastUpNanos = System.nanoTime();
+  private volatile long connectedNanos;
   private int failedAttempts;
   private String lastRefusal = "";
 
@@ -49,6 +50,13 @@ public final class Peer {
   /** As far as this node has seen since it started. */
   public Duration downFor() {
     return connection != null ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - lastUpNanos);
+  }
+
+  /** Zero while it is down. */
+  public Duration upFor() {
+    return connection == null
+        ? Duration.ZERO
+        : Duration.ofNanos(System.nanoTime() - connectedNanos);
   }
 
   /** With the addresses that it last announced. */
@@ -119,6 +127,7 @@ public final class Peer {
     }
     failedAttempts = 0;
     lastRefusal = "";
+    connectedNanos = System.nanoTime();
     connection = open;
     LOG.info("Node {} is up", member.getName());
     link.changed().fire();

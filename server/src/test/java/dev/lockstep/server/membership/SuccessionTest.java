@@ -51,6 +51,19 @@ class SuccessionTest {
     fleet.assertWhole();
   }
 
+  @Test
+  void aNodeThatHasJustComeBackIsTheLastChoiceOfSuccessor() {
+    eventually().until(() -> leaders().get(2).equals("n3"));
+    PartitionStatus partition = fleet.cluster.describe(TOPIC).get(2);
+    String restarted = partition.getReplicas(1).getNode();
+    fleet.cluster.stop(restarted);
+    fleet.cluster.startAll().awaitInSync(TOPIC);
+
+    fleet.cluster.node("n3").handOver();
+
+    eventually().until(() -> leaders().get(2).equals(partition.getReplicas(2).getNode()));
+  }
+
   private List<String> leaders() {
     return fleet.cluster.describe(TOPIC).stream().map(PartitionStatus::getLeader).toList();
   }
