@@ -1,5 +1,7 @@
 package dev.lockstep.server;
 
+import dev.lockstep.server.coordination.Coordinators;
+
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
@@ -230,8 +232,9 @@ public final class Node implements AutoCloseable {
     Supervision supervising =
         own(new Supervision(cluster, replicas, link, witnesses, tuning.pace()));
     supervision = Optional.of(supervising);
-    own(metrics.watch(cluster, replicas, journal));
-    own(console.show(new Descriptions(cluster)::overview));
+    Coordinators coordinators = own(new Coordinators(cluster, replicas, link));
+    own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
+    own(console.show(() -> new Descriptions(cluster).overview(coordinators.lags())));
     link.join();
     // These two stop first, so that the others notice at once and no call meets a closed part.
     parts.remove(link);
@@ -244,7 +247,7 @@ public final class Node implements AutoCloseable {
         JOIN_POLL,
         () -> CompletableFuture.completedFuture(!cluster.catalog().isAwaited()),
         () -> {
-          api.serve(cluster, witnesses, supervising, tuning);
+          api.serve(cluster, witnesses, supervising, coordinators, tuning);
           onceTrue(
               api, JOIN_POLL, cluster::hasJoined, () -> announceJoined(cluster, supervising, api));
         });

@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.wire.Coordination;
+
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
 import dev.lockstep.api.v1.AdminGrpc;
@@ -140,7 +142,10 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         AdminGrpc.getAddPartitionsMethod(),
         request,
         caller,
-        () -> controller.grow(request.getName(), partitionCount(request.getPartitions())),
+        () -> {
+          checkName(request.getName());
+          return controller.grow(request.getName(), partitionCount(request.getPartitions()));
+        },
         topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
   }
 
@@ -315,6 +320,14 @@ final class AdminService extends AdminGrpc.AdminImplBase {
   @Override
   public void recover(RecoverRequest request, StreamObserver<RecoverResponse> caller) {
     Replies.toWrite(caller, () -> supervision.rescue().recover(request.getPlanId()));
+  }
+
+  /** Throws if it is the coordinators' topic. */
+  static TopicRecord ofUsers(TopicRecord topic) {
+    if (topic.getName().equals(Coordination.TOPIC)) {
+      throw Errors.invalid(Coordination.TOPIC + " is the cluster's own, and takes no records.");
+    }
+    return topic;
   }
 
   private static void checkName(String name) {

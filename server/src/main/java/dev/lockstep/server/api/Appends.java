@@ -1,5 +1,10 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.server.coordination.Enlistments;
+import dev.lockstep.statemachine.transactions.Participation;
+import java.util.function.Supplier;
+
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
@@ -34,9 +39,11 @@ import java.util.concurrent.ThreadLocalRandom;
 /** The way of a batch through its leader: check it, propose it, and wait for the replicas. */
 final class Appends {
   private final Routing routing;
+  private final Enlistments enlistments;
   private final Duration producerExpiry;
 
-  Appends(Routing routing, Duration producerExpiry) {
+  Appends(Routing routing, Enlistments enlistments, Duration producerExpiry) {
+    this.enlistments = enlistments;
     this.routing = routing;
     this.producerExpiry = producerExpiry;
   }
@@ -54,6 +61,12 @@ final class Appends {
     }
     if (request.hasCondition()) {
       checkCondition(request);
+    }
+    if (!request.getTransactionalId().isEmpty()) {
+      Coordination.checkName("transactional id", request.getTransactionalId());
+      if (!request.hasProducer() || request.hasCondition()) {
+        throw Errors.invalid("A batch in a transaction needs a producer, and can have no condition.");
+      }
     }
     ProducerSequence producer = request.getProducer();
     if (request.hasProducer()
@@ -95,14 +108,17 @@ final class Appends {
    */
   static void checkProducerIssued(ProduceRequest request, Catalog catalog) {
     if (!isProducerKnown(request, catalog)) {
-      throw Errors.invalid(
-          "This cluster has not issued the producer id %s. Get one from RegisterProducer."
-              .formatted(request.getProducer().getProducerId()));
+            throw notIssued(request.getProducer().getProducerId());
     }
   }
 
+  static ApiException notIssued(long producerId) {
+    return Errors.invalid(
+        "This cluster has not issued the producer id %s. Get one from RegisterProducer.".formatted(producerId));
+  }
+
   static Partition partitionOf(ProduceRequest request, ClusterMetadata metadata) {
-    TopicRecord topic = metadata.topic(request.getTopic(), request.getTopicId());
+    TopicRecord topic = AdminService.ofUsers(metadata.topic(request.getTopic(), request.getTopicId()));
     if (request.hasPartition()) {
       return new Partition(topic, request.getPartition());
     }
@@ -137,7 +153,7 @@ final class Appends {
     Append.Builder append =
         Append.newBuilder()
             .setBatch(BatchValidator.validate(batch, maxBytes))
-            .setProducerExpiryMs(producerExpiry.toMillis());
+            .setTransactionalId(request.getTransactionalId()).setProducerExpiryMs(producerExpiry.toMillis());
     if (request.hasProducer()) {
       append.setProducer(request.getProducer());
     }
@@ -145,10 +161,16 @@ final class Appends {
       append.setCondition(request.getCondition());
     }
     var unused = partition.configure(replica);
+    Supplier<CompletableFuture<Decision>> propose =
+        () -> replica.proposer().propose(Operation.newBuilder().setAppend(append), batch.getPayload());
     CompletableFuture<Decision> committed =
-        replica
-            .proposer()
-            .propose(Operation.newBuilder().setAppend(append), batch.getPayload())
+        Participation.transactionOf(append)
+            .map(transaction -> enlistments.enlisted(transaction, partition, replica,
+                        enlistment -> {
+                          append.setEnlistment(enlistment);
+                          return propose.get();
+                        }))
+            .orElseGet(propose)
             .thenApply(Decision::accepted);
     if (request.getAcks() == Acks.ACKS_ALL) {
       committed =

@@ -258,15 +258,15 @@ final class ConsumeStream {
       }
       // Also with nothing to read: the caller must hear that this node no longer serves it.
       var unused = reads.replica(from.partition(), request.getAnyRole());
-      if (announced && !Reads.hasNews(from.replica(), position)) {
+      if (announced && !Reads.hasNews(from.replica(), position, request.getIsolation())) {
         return Optional.empty();
       }
       FetchResponse records =
           reads.read(
-              from.partition(), request.getAnyRole(), position, maxBytes, request.getEncoded());
+              from.partition(), request.getAnyRole(), position, maxBytes, request.getEncoded(), request.getIsolation());
       announced = true;
       position = Pages.after(position, records);
-      if (Reads.hasNews(from.replica(), position)) {
+      if (Reads.hasNews(from.replica(), position, request.getIsolation())) {
         run();
       }
       return Optional.of(records);

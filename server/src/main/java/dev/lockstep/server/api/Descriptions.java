@@ -1,5 +1,8 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.server.coordination.Lags;
+
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.DescribeClusterResponse;
@@ -50,7 +53,7 @@ public record Descriptions(Cluster cluster) {
         .asCurrentAsPossible()
         .thenApply(
             metadata -> {
-              List<TopicRecord> rest = metadata.topics().tailMap(name, false).values().asList();
+              List<TopicRecord> rest = metadata.topics().tailMap(name, false).values().stream().filter(Descriptions::isListed).toList();
               ListTopicsResponse.Builder page = ListTopicsResponse.newBuilder();
               rest.stream().limit(PAGE_SIZE).forEach(topic -> page.addTopics(summarize(topic)));
               if (rest.size() > PAGE_SIZE) {
@@ -87,12 +90,13 @@ public record Descriptions(Cluster cluster) {
   }
 
   /** From this node's metadata as it is. Blocks for one survey, which gives up on silent nodes. */
-  public Overview overview() {
+  public Overview overview(Lags lags) {
+    var groups = lags.ofAll(/* partly= */ true);
     ClusterMetadata metadata = cluster.catalog().current();
     Survey survey = cluster.reports().survey(0, Long.MAX_VALUE).join();
     return new Overview(
         describe(metadata, survey),
-        metadata.topics().values().stream().map(topic -> describe(topic, survey)).toList());
+        metadata.topics().values().stream().map(topic -> describe(topic, survey)).toList(), groups.join());
   }
 
   private static DescribeTopicResponse describe(TopicRecord topic, Survey survey) {
@@ -123,7 +127,7 @@ public record Descriptions(Cluster cluster) {
     DescribeClusterResponse.Builder response =
         DescribeClusterResponse.newBuilder()
             .setClusterId(cluster.catalog().clusterId())
-            .setTopics(metadata.topics().size())
+            .setTopics((int) metadata.topics().values().stream().filter(Descriptions::isListed).count())
             .setPartitions(partitions.size())
             .setLeaderlessPartitions(leaders.count(""))
             .setUnderReplicatedPartitions(underReplicated)
@@ -162,6 +166,10 @@ public record Descriptions(Cluster cluster) {
                                 ? leaders.count(member.getName())
                                 : 0)));
     return response.build();
+  }
+
+  private static boolean isListed(TopicRecord topic) {
+    return !topic.getName().equals(Coordination.TOPIC);
   }
 
   private static boolean isHeld(PartitionStatus status) {

@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.server.coordination.Enlistments;
+
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
 import com.google.protobuf.ByteString;
@@ -64,12 +66,12 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
   private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  LogService(Cluster cluster, Forwarder forwarder, Tuning tuning, Executor callPool) {
+  LogService(Cluster cluster, Enlistments enlistments, Forwarder forwarder, Tuning tuning, Executor callPool) {
     this.cluster = cluster;
     this.forwarder = forwarder;
     this.callPool = callPool;
     catalog = cluster.catalog();
-    appends = new Appends(cluster.routing(), tuning.producerExpiry());
+    appends = new Appends(cluster.routing(), enlistments, tuning.producerExpiry());
     reads = new Reads(cluster.routing(), readPool);
     produced = new ByteBudget(tuning.memoryBudgetBytes() / 2);
     unsent = new ByteBudget(tuning.memoryBudgetBytes());
@@ -162,7 +164,8 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
     Replies.toRead(
         caller,
         () -> {
-          if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
+          Reads.check(request.getIsolation());
+if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
             throw Errors.invalid("Give a position, and a max_wait_ms that is not negative.");
           }
           return catalog
@@ -194,7 +197,8 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   @Override
   public void consume(ConsumeRequest request, StreamObserver<ConsumeResponse> caller) {
     try {
-      int positions = request.getPositionsCount();
+      Reads.check(request.getIsolation());
+int positions = request.getPositionsCount();
       if (positions == 0) {
         throw Errors.invalid("Give at least one position.");
       }
@@ -228,7 +232,8 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
     Replies.toRead(
         caller,
         () -> {
-          OffsetKind kind = request.getKind();
+          Reads.check(request.getIsolation());
+OffsetKind kind = request.getKind();
           if (kind == OffsetKind.OFFSET_KIND_UNSPECIFIED
               || kind == OffsetKind.UNRECOGNIZED
               || (kind == OffsetKind.OFFSET_KIND_TIME) != request.hasTimestampMs()) {

@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
@@ -47,6 +49,12 @@ final class Reads {
         metadata.topic(position.getTopic(), position.getTopicId()), position.getPartition());
   }
 
+  static void check(Isolation isolation) {
+    if (isolation == Isolation.UNRECOGNIZED) {
+      throw Errors.invalid("isolation must be ISOLATION_COMMITTED or ISOLATION_UNCOMMITTED.");
+    }
+  }
+
   static int maxBytes(int requested) {
     if (requested < 0) {
       throw Errors.invalid("max_bytes cannot be negative.");
@@ -57,15 +65,15 @@ final class Reads {
   }
 
   /** Whether a read would move the position on, or fail. */
-  static boolean hasNews(Replica replica, Position position) {
+  static boolean hasNews(Replica replica, Position position, Isolation isolation) {
     LogHead head = logOf(replica).head();
     if (LogReader.hasVoided(head, position)) {
       return true;
     }
+    long end = LogReader.endOffset(head, isolation);
     return position.hasOffset()
-        ? position.getOffset() < head.getEndOffset()
-            && LogReader.hasReached(head, position.getCursor())
-        : head.getStartOffset() < head.getEndOffset();
+        ? position.getOffset() < end && LogReader.hasReached(head, position.getCursor())
+        : head.getStartOffset() < end;
   }
 
   /** This node's replica, in any role or only as the leader. */
@@ -99,12 +107,11 @@ final class Reads {
                     .changed()
                     .await(
                         () ->
-                            hasNews(replica, position)
-                                || replica.isClosed()
+                            hasNews(replica, position, request.getIsolation()) || replica.isClosed()
                                 || !(anyRole || replica.leadership().isReady()),
                         wait))
         .thenApplyAsync(
-            waited -> read(partition, anyRole, position, maxBytes, request.getEncoded()), pool);
+            waited -> read(partition, anyRole, position, maxBytes, request.getEncoded(), request.getIsolation()), pool);
   }
 
   /**
@@ -144,13 +151,13 @@ final class Reads {
 
   /** May wait for the disk. */
   FetchResponse read(
-      Partition partition, boolean anyRole, Position position, int maxBytes, boolean encoded) {
+      Partition partition, boolean anyRole, Position position, int maxBytes, boolean encoded, Isolation isolation) {
     return reading(
         partition,
         anyRole,
         log -> {
-          try (LogReader reader = log.reader()) {
-            return Pages.read(partition, reader, position, maxBytes, encoded);
+          try (LogReader reader = log.reader(isolation)) {
+ return Pages.read(partition, reader, position, maxBytes, encoded);
           }
         });
   }
@@ -159,8 +166,8 @@ final class Reads {
     return readCurrent(
         partition,
         log -> {
-          try (LogReader reader = log.reader()) {
-            return switch (request.getKind()) {
+          try (LogReader reader = log.reader(request.getIsolation())) {
+ return switch (request.getKind()) {
               case OFFSET_KIND_EARLIEST -> reader.startOffset();
               case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
               default -> reader.endOffset();
@@ -179,8 +186,8 @@ final class Reads {
   private static Optional<Record> latest(Partition partition, PartitionLog log, ByteString key) {
     long end = log.head().getEndOffset();
     for (boolean helped = false; ; helped = true) {
-      try (LogReader reader = log.reader()) {
-        if (reader.indexedOffset() >= end) {
+      try (LogReader reader = log.reader(Isolation.ISOLATION_COMMITTED)) {
+ if (reader.searchableOffset() >= end) {
           return reader.latest(key);
         }
       }
@@ -189,26 +196,16 @@ final class Reads {
             REASON_NODE_UNAVAILABLE,
             "The key index of " + partition.name() + " is still being built. Retry.");
       }
-      log.index().advanceBy(LOOK_UP_INDEX_BYTES);
+      log.index().prepareSearch(LOOK_UP_INDEX_BYTES);
     }
   }
 
   /** Reads at the leader, once a majority has confirmed that it still is. */
   private <T> CompletableFuture<T> readCurrent(
       Partition partition, Function<PartitionLog, T> read) {
-    Replica replica = routing.serving(partition);
-    return replica
-        .leadership()
-        .readIndex()
-        .thenCompose(index -> replica.awaitApplied(index, CATCH_UP_WAIT))
-        .thenApplyAsync(
-            current -> {
-              if (!current) {
-                throw routing.notLeader(partition);
-              }
-              return reading(partition, /* anyRole= */ false, read);
-            },
-            pool);
+        return routing
+        .current(partition)
+        .thenApplyAsync(replica -> reading(partition, /* anyRole= */ false, read), pool);
   }
 
   private <T> T reading(Partition partition, boolean anyRole, Function<PartitionLog, T> read) {

@@ -25,7 +25,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** The {@code lockstep.v1.Restore} service. */
 final class RestoreService extends RestoreGrpc.RestoreImplBase {
-  private static final Duration APPLY_WAIT = Duration.ofSeconds(1);
+  
 
   /** What a call holds beside its bytes, so that a flood of empty ones is bounded too. */
   private static final int CALL_BYTES = 4 << 10;
@@ -91,17 +91,8 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
   }
 
   private CompletableFuture<GetRestoreStateResponse> state(Partition partition) {
-    Replica replica = cluster.routing().serving(partition);
-    return replica
-        .leadership()
-        .readIndex()
-        .thenCompose(index -> replica.awaitApplied(index, APPLY_WAIT))
-        .thenApply(
-            applied -> {
-              if (!applied) {
-                throw cluster.routing().notLeader(partition);
-              }
-              LogHead head = replica.partitionLog().orElseThrow().head();
+        return cluster.routing().current(partition).thenApply(replica -> {
+LogHead head = replica.partitionLog().orElseThrow().head();
               var state = GetRestoreStateResponse.newBuilder().setEndOffset(head.getEndOffset());
               if (head.hasRestoreSource()) {
                 state.setSource(head.getRestoreSource());
@@ -111,6 +102,6 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
   }
 
   private CompletableFuture<Partition> find(String topic, String topicId, int number) {
-    return cluster.catalog().lookUp(known -> new Partition(known.topic(topic, topicId), number));
+    return cluster.catalog().lookUp(known -> new Partition(AdminService.ofUsers(known.topic(topic, topicId)), number));
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.server.cluster;
 
+import dev.lockstep.statemachine.batches.BatchRows;
+
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReplicaReport;
@@ -117,7 +119,7 @@ public final class Reports {
         .setTerm(replica.term())
         .setLeader(replica.leadership().isReady())
         .setStartOffset(head.getStartOffset())
-        .setEndOffset(head.getEndOffset())
+        .setEndOffset(head.getEndOffset()).setStableOffset(BatchRows.stableOffset(head))
         .setBytes(head.getSums().getBytes())
         .addAllFollowersInSync(replica.leadership().followersInSync())
         .build();

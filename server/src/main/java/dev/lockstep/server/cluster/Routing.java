@@ -30,6 +30,7 @@ import java.util.function.Function;
 /** Finds a group's leader, or says why there is none. */
 public final class Routing {
   private static final Duration RETRY_PAUSE = Duration.ofMillis(25);
+  private static final Duration APPLY_WAIT = Duration.ofSeconds(1);
 
   private final PeerLink link;
   private final Replicas replicas;
@@ -88,6 +89,22 @@ public final class Routing {
     Replica replica = leading(group);
     checkSound(group, REASON_NO_LEADER);
     return replica;
+  }
+
+  /** Like {@link #serving}, once it has applied all that was committed before this call. */
+  public CompletableFuture<Replica> current(Group group) {
+    Replica replica = serving(group);
+    return replica
+        .leadership()
+        .readIndex()
+        .thenCompose(index -> replica.awaitApplied(index, APPLY_WAIT))
+        .thenApply(
+            applied -> {
+              if (!applied) {
+                throw notLeader(group);
+              }
+              return replica;
+            });
   }
 
   /** Every replica must store a write, so one that has no room refuses it for all. */

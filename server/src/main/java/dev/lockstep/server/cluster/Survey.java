@@ -1,5 +1,7 @@
 package dev.lockstep.server.cluster;
 
+import java.util.Optional;
+
 import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
@@ -93,6 +95,11 @@ public final class Survey {
       status.addReplicas(replica);
     }
     return status.build();
+  }
+
+  /** Empty if no replica has answered. */
+  public Optional<ReplicaReport> bestInformed(Partition partition) {
+    return reports.row(partition.id()).values().stream().filter(report -> !report.getClosed()).max(BEST_INFORMED);
   }
 
   public Move moveOf(Partition partition) {

@@ -49,10 +49,10 @@ final class OverviewPage implements Page {
       topics.add(json.print(topic));
     }
     // The troubled partitions are all among the topics.
-    return "{\"node\":%s,\"cluster\":%s,\"topics\":%s}"
+    return "{\"node\":%s,\"cluster\":%s,\"topics\":%s,\"consumers\":%s}"
         .formatted(
             json.print(StringValue.of(node)),
             json.print(overview.cluster().toBuilder().clearTroubled()),
-            topics);
+            topics, json.print(overview.groups()));
   }
 }

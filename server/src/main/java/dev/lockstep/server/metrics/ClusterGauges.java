@@ -54,6 +54,7 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
     var storedBytes = new HashMap<String, Long>();
     int partitions = 0;
     int leaderless = 0;
+    long unstable = 0;
     for (TopicRecord topic : metadata.topics().values()) {
       for (int number = 0; number < topic.getPartitionsCount(); number++) {
         var partition = new Partition(topic, number);
@@ -65,6 +66,7 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
           if (report.getLeader()) {
             followers.countLed(partition, report);
             holds.countLed(report);
+            unstable += report.getEndOffset() - report.getStableOffset();
           }
         }
       }
@@ -76,6 +78,7 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
         leaderless);
     gauges.add("lockstep_replicas", "Partition replicas on this node.", reports.size());
     gauges.add("lockstep_stored_bytes", "Batches in this node's replicas.", "topic", storedBytes);
+    gauges.add("lockstep_unstable_records", "Records that open transactions keep from committed readers, in partitions led by this node.", unstable);
     followers.addTo(gauges);
     holds.addTo(gauges);
   }

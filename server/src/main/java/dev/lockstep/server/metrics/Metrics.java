@@ -1,5 +1,7 @@
 package dev.lockstep.server.metrics;
 
+import dev.lockstep.server.coordination.Lags;
+
 import static java.net.HttpURLConnection.HTTP_OK;
 
 import com.google.protobuf.ByteString;
@@ -69,13 +71,17 @@ public final class Metrics {
   }
 
   /** Reports on these parts until the result is closed. */
-  public AutoCloseable watch(Cluster cluster, Replicas replicas, Journal journal) {
+  public AutoCloseable watch(Cluster cluster, Replicas replicas, Journal journal, Lags lags) {
     replicas.leaders().elected().listen(elections::inc);
     damage.follow(replicas.health());
     Loop sampler = syncLosses.follow(replicas);
     var gauges = new ClusterGauges(cluster, replicas, journal, clock);
     registry.register(gauges);
+    var groups = new GroupGauges(lags);
+    registry.register(groups);
     return () -> {
+      registry.unregister(groups);
+      groups.close();
       registry.unregister(gauges);
       sampler.close();
     };

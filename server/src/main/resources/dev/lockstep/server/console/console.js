@@ -63,6 +63,7 @@ function digest(state) {
   return {
     node: state.node,
     cluster: state.cluster,
+    groups: state.consumers.groups,
     topics,
     partitions,
     replicas: partitions.flatMap((partition) => partition.replicas.map((replica) => ({...replica, partition}))),
@@ -121,6 +122,12 @@ function drawLag() {
     .sort((one, other) => one.inSync - other.inSync || other.lag - one.lag);
   fillPanel('lag', 'No replica that answers is behind.', ['Partition', 'Node', 'Records behind', 'State'], lagging,
     (replica) => [link(replica.partition), replica.node, count(replica.lag), stateOf(replica)]);
+}
+
+function drawGroups() {
+  fillPanel('groups', 'No coordinator that answers has a group.', ['Group', 'Members', 'Partitions', 'Lag'],
+    [...view.groups].sort((one, other) => other.lag - one.lag),
+    (group) => [group.name, count(group.members), count(group.partitions), count(group.lag)]);
 }
 
 function holdOf({blockedBy, failure}) {
@@ -215,7 +222,7 @@ async function refresh() {
   let problem = '';
   try {
     view = digest(await fetchState());
-    redraw(drawSummary, drawNodes, drawLag, drawHolds, drawDamage, drawMap, drawDetail);
+    redraw(drawSummary, drawNodes, drawLag, drawHolds, drawDamage, drawGroups, drawMap, drawDetail);
   } catch (failure) {
     problem = `${failure.message}${view ? ' What follows is out of date.' : ''}`;
   }

@@ -1,5 +1,7 @@
 package dev.lockstep.server.reclaim;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -177,7 +179,7 @@ class ReclaimerCrashTest {
   private void assertEverythingReadsBack() {
     assertThat(store.slots()).containsKey(BUSY);
     for (long group : store.slots().keySet()) {
-      try (LogReader reader = applyAll(group).reader()) {
+      try (LogReader reader = applyAll(group).reader(Isolation.ISOLATION_COMMITTED)) {
         assertThat(reader.read(0, Integer.MAX_VALUE).batches())
             .as("group %s", group)
             .map(stored -> stored.getBatch().getPayload())

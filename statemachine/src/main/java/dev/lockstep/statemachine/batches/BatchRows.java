@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.batches;
 
+import dev.lockstep.internal.state.LogHeadOrBuilder;
+
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.EncodedBatch;
 import dev.lockstep.api.v1.StoredBatch;
@@ -15,6 +17,8 @@ public final class BatchRows {
   public static final char BATCH = 'b';
   public static final char HEAD = 'h';
   public static final char RANGE = 'r';
+  public static final char OPEN = 'o';
+  public static final char ABORT = 'u';
 
   private BatchRows() {}
 
@@ -58,5 +62,10 @@ public final class BatchRows {
                 .setCrc32C(header.getCrc32C())
                 .setPayload(row.getPayload()))
         .build();
+  }
+
+  /** Every record below this offset is committed or aborted. */
+  public static long stableOffset(LogHeadOrBuilder head) {
+    return head.hasFirstOpenOffset() ? head.getFirstOpenOffset() : head.getEndOffset();
   }
 }

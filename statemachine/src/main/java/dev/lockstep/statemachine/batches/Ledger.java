@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.batches;
 
+import dev.lockstep.internal.state.AbortRow;
+
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
@@ -134,11 +136,30 @@ public final class Ledger {
       rows.deleteRange(BatchRows.keyAt(start), BatchRows.keyAt(offset))
           .frees(BatchRows.keyAt(start), BatchRows.keyAt(offset), space(dropped));
       references.dropBefore(view.rows(), offset, rows);
+      dropAbortsBefore(view, offset, rows);
       head.setStartOffset(offset)
           .setDroppedRecords(head.getDroppedRecords() + dropped.getRecords());
     }
     view.batchFrom(head.getStartOffset())
         .ifPresent(oldest -> head.setOldestAppendMs(oldest.getAppendTimeMs()));
+  }
+
+  /** No aborted record may be left below the offset: without its marker it would pass as committed. */
+  public static void dropAbortsBefore(LogView view, long offset, RowBatch rows) {
+    if (view.head().getAbortedEnd() == 0) {
+      return;
+    }
+    byte[] end = Keys.of(BatchRows.ABORT, offset);
+    try (RowCursor aborts = view.rows().between(Keys.of(BatchRows.ABORT), end)) {
+      if (aborts.hasRow()) {
+        rows.deleteRange(aborts.key(), end);
+      }
+      for (; aborts.hasRow(); aborts.next()) {
+        if (aborts.value(AbortRow.parser()).getEndOffset() > offset) {
+          rows.put(aborts.key(), aborts.value());
+        }
+      }
+    }
   }
 
   private static Sums sumsBefore(LogView view, Range range, long offset) {

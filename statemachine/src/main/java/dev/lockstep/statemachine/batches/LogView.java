@@ -1,5 +1,8 @@
 package dev.lockstep.statemachine.batches;
 
+import dev.lockstep.internal.state.OpenRow;
+import dev.lockstep.internal.state.TransactionTag;
+
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Streams;
 import com.google.common.hash.Hasher;
@@ -75,6 +78,25 @@ public final class LogView implements AutoCloseable {
   /** See {@link BatchRows#resolve}. */
   public BatchRow resolve(BatchRow row) {
     return BatchRows.resolve(row, entries);
+  }
+
+  public long stableOffset() {
+    return BatchRows.stableOffset(head());
+  }
+
+  public boolean isAborted(BatchRow row) {
+    return row.hasTransaction() && isAborted(row.getTransaction());
+  }
+
+  public boolean isAborted(TransactionTag tag) {
+    return tag.getFirstOffset() < head().getAbortedEnd()
+        && rows.get(Keys.of(BatchRows.ABORT, tag.getFirstOffset())) != null;
+  }
+
+  public boolean isOpen(TransactionTag tag) {
+    return rows.find(Keys.of(BatchRows.OPEN, tag.getProducerId()), OpenRow.parser())
+        .filter(open -> open.getFirstOffset() == tag.getFirstOffset())
+        .isPresent();
   }
 
   /** The offset after the last batch that fails a test which all later batches pass. */

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.compaction;
 
+import java.util.Optional;
+
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
@@ -16,11 +18,13 @@ import dev.lockstep.statemachine.store.RowView;
 import dev.lockstep.statemachine.store.Slot;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 
 /**
- * The latest record of each key of a compacted partition, and which records are overruled.
+ * The latest committed record of each key of a compacted partition, and which records are overruled
+ * or aborted. It ends at the last stable offset, where {@link RecentKeys} goes on.
  *
  * <p>It is derived from the stored batches alone, so it is local: it is neither digested nor sent,
  * and can be dropped and built again. It may name records that are gone, which changes no answer.
@@ -68,6 +72,7 @@ public final class KeyIndex {
   public static void clear(RowBatch rows) {
     rows.delete(Keys.of(HEAD)).deleteAll(KEY);
     DoomedRecords.clearBefore(Long.MAX_VALUE, rows);
+    RecentKeys.clear(rows);
   }
 
   /** Every record below this offset is in the index. */
@@ -75,15 +80,30 @@ public final class KeyIndex {
     return headOf(rows).getIndexedOffset();
   }
 
-  /** As of {@link #indexedOffset}. Empty if the key is absent. */
-  public static OptionalLong find(LogView view, ByteString key) {
-    byte[] value = view.rows().get(rowKey(key));
-    return value == null
-        ? OptionalLong.empty()
-        : Latest.parse(value).liveOffset(view.head().getStartOffset());
+  /** {@link #find} knows of the records below this offset. */
+  public static long searchableOffset(RowView rows) {
+    return Math.max(indexedOffset(rows), RecentKeys.end(rows));
   }
 
-  /** Indexes everything that is stored, however long that takes. */
+  /** The offset of the key's latest committed record. Empty if the key is absent. */
+  public static OptionalLong find(LogView view, ByteString key) {
+    byte[] name = rowKey(key);
+    return RecentKeys.find(view, name, indexedOffset(view.rows()))
+        .or(() -> Optional.ofNullable(view.rows().get(name)).map(Latest::parse))
+        .map(latest -> latest.liveOffset(view.head().getStartOffset()))
+        .orElse(OptionalLong.empty());
+  }
+
+  /** Like {@link #advanceBy}, and goes on beyond the last stable offset, for {@link #find}. */
+  public void prepareSearch(long bytes) {
+    advanceBy(bytes);
+    for (long left = bytes; left > 0; ) {
+      long read = step(view -> RecentKeys.extend(view, STEP_BYTES, slot));
+      left = read == 0 ? 0 : left - read;
+    }
+  }
+
+  /** Indexes everything that is stable, however long that takes. */
   public void catchUp() {
     advanceBy(Long.MAX_VALUE);
   }
@@ -92,21 +112,21 @@ public final class KeyIndex {
   public void advanceBy(long bytes) {
     for (long left = bytes; left > 0; ) {
       long most = Math.min(left, STEP_BYTES);
-      long read = step(most);
+      long read = step(view -> step(view, most));
       left = read == 0 ? 0 : left - read;
     }
   }
 
   /** Takes one step. Returns whether there was nothing to do. */
   public boolean advance() {
-    return step(STEP_BYTES) == 0;
+    return step(view -> step(view, STEP_BYTES)) == 0;
   }
 
-  private long step(long bytes) {
+  private long step(ToLongFunction<LogView> step) {
     return slot.exclusively(
         () -> {
           try (var view = new LogView(slot, entries)) {
-            return view.head().getPolicy().getCompact() ? step(view, bytes) : 0;
+            return view.head().getPolicy().getCompact() ? step.applyAsLong(view) : 0;
           }
         });
   }
@@ -114,12 +134,14 @@ public final class KeyIndex {
   /** Returns the bytes read, which are 0 only if the index has reached the end. */
   private long step(LogView view, long bytes) {
     IndexHead index = headOf(view.rows());
-    long end = view.head().getEndOffset();
+    long end = view.stableOffset();
     if (index.getIndexedOffset() >= end) {
       return 0;
     }
     var runs = new TreeMap<byte[], Run>(Arrays::compareUnsigned);
     var doomed = new DoomedRecords.Writer();
+    var rows = new RowBatch();
+    long recentEnd = RecentKeys.end(view.rows());
     long next = Math.max(index.getIndexedOffset(), view.head().getStartOffset());
     long read = 0;
     try (RowCursor batches = view.batchesFrom(next)) {
@@ -129,14 +151,24 @@ public final class KeyIndex {
           break;
         }
         BatchRow row = view.resolve(batches.value(BatchRow.parser()));
-        gather(row, runs, doomed);
+        if (row.getBaseOffset() >= end) {
+          next = end;
+          break;
+        }
+        if (row.getBaseOffset() < recentEnd) {
+          RecentKeys.forget(row, rows);
+        }
+        if (view.isAborted(row)) {
+          doomAll(row, doomed);
+        } else {
+          gather(row, runs, doomed);
+        }
         read += row.getHeader().getUncompressedBytes();
         records += row.getHeader().getRecordCount();
         next = row.getLastOffset() + 1;
         batches.next();
       }
     }
-    var rows = new RowBatch();
     runs.forEach(
         (key, run) -> {
           byte[] earlier = view.rows().get(key);
@@ -148,6 +180,12 @@ public final class KeyIndex {
     doomed.addTo(rows);
     slot.write(rows.put(Keys.of(HEAD), index.toBuilder().setIndexedOffset(next).build()));
     return read;
+  }
+
+  private static void doomAll(BatchRow row, DoomedRecords.Writer doomed) {
+    for (var record = new RecordScanner(row); record.next(); ) {
+      doomed.aborted(record.offset(), row.getLastOffset());
+    }
   }
 
   private static void gather(BatchRow row, Map<byte[], Run> runs, DoomedRecords.Writer doomed) {
@@ -213,7 +251,7 @@ public final class KeyIndex {
     return rows.find(Keys.of(HEAD), IndexHead.parser()).orElse(IndexHead.getDefaultInstance());
   }
 
-  private static byte[] rowKey(ByteString key) {
+  static byte[] rowKey(ByteString key) {
     ByteString name =
         key.size() <= MAX_PLAIN_KEY_BYTES
             ? key

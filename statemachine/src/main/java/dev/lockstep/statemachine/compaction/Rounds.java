@@ -94,6 +94,7 @@ public final class Rounds {
                 .addAllAcknowledgements(command.getAcknowledgementsList()));
     if (before == round.getLimit()) {
       end(view, round, timeMs);
+      Ledger.dropAbortsBefore(view, before, rows);
     }
   }
 

@@ -49,7 +49,7 @@ public final class Schedule {
     }
     Optional<BatchRow> oldest =
         view.batchFrom(Math.max(cleaning.getCleanedOffset(), head.getStartOffset()));
-    if (oldest.isEmpty()) {
+    if (oldest.isEmpty() || oldest.get().getBaseOffset() >= view.stableOffset()) {
       return due;
     }
     due = Math.min(due, saturatedAdd(oldest.get().getAppendTimeMs(), policy.getMaxLagMs()));
@@ -65,7 +65,7 @@ public final class Schedule {
     return Math.min(due, saturatedAdd(reachedMs, policy.getMinLagMs()));
   }
 
-  /** The first offset of the first batch that is too young to be compacted. */
+  /** The first offset of the first batch that is too young to be compacted, or not stable. */
   static long limit(LogView view, long timeMs) {
     LogHead head = view.head();
     long youngAfterMs = timeMs - head.getPolicy().getMinLagMs();
@@ -73,7 +73,7 @@ public final class Schedule {
         view.batchFrom(view.firstOffsetWhere(row -> row.getAppendTimeMs() > youngAfterMs))
             .map(BatchRow::getBaseOffset)
             .orElse(head.getEndOffset());
-    return Math.max(limit, head.getCleaning().getCleanedOffset());
+    return Math.max(Math.min(limit, view.stableOffset()), head.getCleaning().getCleanedOffset());
   }
 
   /** Cleaning passed this offset at least {@code delete.retention.ms} ago. */

@@ -44,7 +44,7 @@ final class Conditions {
   }
 
   void noteAppended(BatchRow row, ByteString payload) {
-    if (head.getPolicy().getCompact()) {
+    if (head.getPolicy().getCompact() && !row.hasTransaction()) {
       unscanned.add(row.toBuilder().setPayload(payload).build());
     }
   }
@@ -109,7 +109,7 @@ final class Conditions {
     if (inThisEntry != null) {
       return inThisEntry.liveOffset(head.getStartOffset());
     }
-    index.catchUp();
+    index.prepareSearch(Long.MAX_VALUE);
     try (LogView view = views.get()) {
       return KeyIndex.find(view, key);
     }

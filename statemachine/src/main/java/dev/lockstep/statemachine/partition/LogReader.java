@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.partition;
 
+import dev.lockstep.api.v1.Isolation;
+
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
@@ -30,8 +32,11 @@ public final class LogReader implements AutoCloseable {
 
   private final LogView view;
 
-  LogReader(LogView view) {
+  private final Isolation isolation;
+
+  LogReader(LogView view, Isolation isolation) {
     this.view = view;
+    this.isolation = isolation;
   }
 
   public long startOffset() {
@@ -39,7 +44,14 @@ public final class LogReader implements AutoCloseable {
   }
 
   public long endOffset() {
-    return view.head().getEndOffset();
+    return endOffset(view.head(), isolation);
+  }
+
+  /** For a committed read, the log ends at the last stable offset. */
+  public static long endOffset(LogHead head, Isolation isolation) {
+    return isolation == Isolation.ISOLATION_UNCOMMITTED
+        ? head.getEndOffset()
+        : BatchRows.stableOffset(head);
   }
 
   /** For a reader that begins now, holding nothing. */
@@ -84,6 +96,7 @@ public final class LogReader implements AutoCloseable {
 
   /**
    * The first batch from the offset on, however large, and as many more as fit in {@code maxBytes}.
+   * Aborted ones count towards that, though a committed read leaves them out.
    *
    * @throws DamagedStateException if the first is damaged; a later one ends the read before it
    */
@@ -101,11 +114,16 @@ public final class LogReader implements AutoCloseable {
         }
         BatchRow row = rows.value(BatchRow.parser());
         checkGap(next, row.getBaseOffset());
+        if (row.getBaseOffset() >= endOffset()) {
+          return new Page(batches, endOffset());
+        }
         bytes += BatchRows.payloadBytes(row) + BATCH_OVERHEAD_BYTES;
-        if (bytes > maxBytes && !batches.isEmpty()) {
+        if (bytes > maxBytes && next > offset) {
           break;
         }
-        batches.add(BatchRows.toStored(view.resolve(row)));
+        if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
+          batches.add(BatchRows.toStored(view.resolve(row)));
+        }
         next = row.getLastOffset() + 1;
       }
     } catch (DamagedBatchException e) {
@@ -138,18 +156,20 @@ public final class LogReader implements AutoCloseable {
   }
 
   /** {@link #latest} knows of the records below this offset. */
-  public long indexedOffset() {
-    return KeyIndex.indexedOffset(view.rows());
+  public long searchableOffset() {
+    return KeyIndex.searchableOffset(view.rows());
   }
 
-  /** The key's latest record; empty if it has none, or that is a tombstone. */
+  /** The key's latest committed record; empty if it has none, or that is a tombstone. */
   public Optional<Record> latest(ByteString key) {
     OptionalLong found = KeyIndex.find(view, key);
     if (found.isEmpty()) {
       return Optional.empty();
     }
     long offset = found.getAsLong();
-    for (Record record : recordsOf(read(offset, 0))) {
+    // It may lie beyond the last stable offset.
+    Page page = new LogReader(view, Isolation.ISOLATION_UNCOMMITTED).read(offset, 0);
+    for (Record record : recordsOf(page)) {
       if (record.getOffset() == offset && record.getKey().equals(key)) {
         return Optional.of(record);
       }

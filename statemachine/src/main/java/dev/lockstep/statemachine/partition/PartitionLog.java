@@ -1,5 +1,11 @@
 package dev.lockstep.statemachine.partition;
 
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.statemachine.transactions.Participation;
+import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.statemachine.transactions.Turn;
+
 import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
 import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
 import static dev.lockstep.statemachine.replica.Verdicts.refuse;
@@ -60,6 +66,8 @@ public final class PartitionLog extends ReplicaState {
   private final KeyIndex index;
   private final Conditions conditions;
   private final Restoration restoration;
+  private final Participation transactions;
+  private final Coordinator coordinator;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
@@ -80,9 +88,11 @@ public final class PartitionLog extends ReplicaState {
     try (var view = new LogView(slot, entries);
         RowCursor rows = slot.cursor()) {
       published = view.head();
+      head = published.toBuilder();
       producers = new ProducerTable(rows, published.getHighestExpiredProducerId());
+      transactions = new Participation(rows, head);
+      coordinator = new Coordinator(rows, transactions);
     }
-    head = published.toBuilder();
     ledger = new Ledger(head, new JournalReferences(slot, entries));
     rounds = new Rounds(head, ledger, gate);
     index = new KeyIndex(slot, entries);
@@ -107,8 +117,17 @@ public final class PartitionLog extends ReplicaState {
   }
 
   /** The log as it is now. Later entries do not show in the reader. */
-  public LogReader reader() {
-    return new LogReader(view());
+  public LogReader reader(Isolation isolation) {
+    return new LogReader(view(), isolation);
+  }
+
+  public Participation transactions() {
+    return transactions;
+  }
+
+  /** Empty unless this is a partition of {@link Coordination#TOPIC}. */
+  public Coordinator coordinator() {
+    return coordinator;
   }
 
   public KeyIndex index() {
@@ -129,6 +148,16 @@ public final class PartitionLog extends ReplicaState {
   protected Verdict judge(Operation operation, Payload payload, long timeMs, RowBatch rows) {
     if (operation.hasAppend()) {
       return append(operation.getAppend(), payload, timeMs, rows);
+    }
+    if (operation.hasMark()) {
+      if (transactions.mark(operation.getMark(), progress().getIndex() + 1, rows)) {
+        coordinator.settleOffsets(operation.getMark(), rows);
+      }
+      return DONE;
+    }
+    if (operation.hasCoordinate()) {
+      return coordinator.judge(
+          operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, rows));
     }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);
@@ -156,19 +185,27 @@ public final class PartitionLog extends ReplicaState {
 
   private Verdict append(Append append, Payload payload, long timeMs, RowBatch rows) {
     producers.expire(timeMs - append.getProducerExpiryMs(), rows);
-    // A retry comes first: its batch was stored, whatever has become of the conditions since.
+    Optional<Transaction> transaction = Participation.transactionOf(append);
+    boolean opens = transaction.filter(named -> !transactions.isOpen(named)).isPresent();
+    // A retry comes before conditions: its batch was stored, whatever has become of them since.
     Optional<Verdict> intercepted =
-        (append.hasProducer()
-                ? producers.intercept(append.getProducer(), append.getBatch())
-                : Optional.<Verdict>empty())
+        transaction
+            .flatMap(named -> transactions.refusal(named, append.getEnlistment()))
+            .or(
+                () ->
+                    append.hasProducer()
+                        ? producers.intercept(append.getProducer(), append.getBatch(), opens)
+                        : Optional.empty())
             .or(restoration::refusalOfAppend)
             .or(() -> conditions.refusal(append, payload.bytes()));
     if (intercepted.isPresent()) {
       return intercepted.get();
     }
-    BatchRow row =
-        ledger.append(locate(payload).setHeader(append.getBatch()).setAppendTimeMs(timeMs), rows);
-    conditions.noteAppended(row, payload.bytes());
+    BatchRow.Builder draft = locate(payload).setHeader(append.getBatch()).setAppendTimeMs(timeMs);
+    transaction.ifPresent(
+        named -> draft.setTransaction(transactions.enter(named, append.getEnlistment(), rows)));
+    BatchRow row = ledger.append(draft, rows);
+conditions.noteAppended(row, payload.bytes());
     appendedBytes += append.getBatch().getUncompressedBytes();
     Appended appended =
         Appended.newBuilder().setBaseOffset(row.getBaseOffset()).setAppendTimeMs(timeMs).build();
@@ -228,13 +265,15 @@ public final class PartitionLog extends ReplicaState {
   }
 
   private Verdict trim(LogView view, long before, RowBatch rows) {
-    if (before > head.getEndOffset()) {
+    if (before > view.stableOffset()) {
       String message =
-          "Cannot trim up to offset %s: the log ends at %s.".formatted(before, head.getEndOffset());
+          before > head.getEndOffset()
+              ? "Cannot trim up to offset %s: the log ends at %s.".formatted(before, head.getEndOffset())
+              : "Cannot trim up to offset %s: a transaction is open from %s.".formatted(before, view.stableOffset());
       return refuse(
           ApiException.describe(REASON_OFFSET_OUT_OF_RANGE, message)
               .setStartOffset(head.getStartOffset())
-              .setEndOffset(head.getEndOffset()));
+              .setEndOffset(view.stableOffset()));
     }
     ledger.dropBefore(view, before, rows);
     return DONE;

@@ -48,10 +48,14 @@ final class ProducerTable {
     return highestExpiredId;
   }
 
-  /** The answer to a batch that must not be appended; empty if it is the producer's next. */
-  Optional<Verdict> intercept(ProducerSequence sent, BatchHeader batch) {
+  /**
+   * The answer to a batch that must not be appended; empty if it is the producer's next.
+   *
+   * @param fresh whether it is known that nothing of this epoch was ever stored here
+   */
+  Optional<Verdict> intercept(ProducerSequence sent, BatchHeader batch, boolean fresh) {
     ProducerRow known = producers.get(sent.getProducerId());
-    if (known == null && sent.getProducerId() <= highestExpiredId) {
+    if (known == null && !fresh && sent.getProducerId() <= highestExpiredId) {
       return Optional.of(
           refuse(
               REASON_PRODUCER_EXPIRED,

@@ -32,7 +32,8 @@ public final class Retention {
       long keptFromMs = timeMs - head.getPolicy().getRetentionMs();
       first = Math.max(first, view.firstOffsetWhere(row -> row.getAppendTimeMs() >= keptFromMs));
     }
-    return first;
+    // A transaction must not lose records before it is decided.
+    return Math.min(first, view.stableOffset());
   }
 
   private static long firstWithinSize(LogView view) {

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.transfer;
 
+import dev.lockstep.statemachine.compaction.RecentKeys;
+
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.MergeIntent;
@@ -157,15 +159,17 @@ final class Merge {
    * their turn. Only a tombstone that was purged before it was indexed leaves no trace.
    */
   private void dropIndexIfStale(LogHead wanted, boolean repair) {
+    var rows = new RowBatch();
+    // The markers that tell which of those are aborted may have gone at the source.
+    RecentKeys.clear(rows);
     try (RowView own = target.view()) {
       if (repair
           || !wanted.getPolicy().getCompact()
           || KeyIndex.indexedOffset(own) < wanted.getCleaning().getPurgedEnd()) {
-        var rows = new RowBatch();
         KeyIndex.clear(rows);
-        target.write(rows);
       }
     }
+    target.write(rows);
   }
 
   private Optional<MergeIntent> intent() {

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.partition;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.MoreFiles;
@@ -52,7 +54,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   }
 
   LogReader reader() {
-    return log.reader();
+    return log.reader(Isolation.ISOLATION_COMMITTED);
   }
 
   List<Verdict> append(long timeMs, List<Sent> batches) {

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static dev.lockstep.statemachine.simulation.Promise.DIGESTS_MATCH_WHAT_IS_STORED;
 import static dev.lockstep.statemachine.simulation.Promise.REFERENCES_ARE_ACCOUNTED_FOR;
 
@@ -66,7 +68,7 @@ final class Contents {
 
   /** All that a reader would get. */
   static List<Record> records(Node node) {
-    try (LogReader reader = node.log().reader()) {
+    try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       return recordsOf(reader.read(reader.startOffset(), Integer.MAX_VALUE), reader.startOffset());
     }
   }

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static dev.lockstep.statemachine.simulation.Promise.ACKNOWLEDGED_ROUNDS_RUN;
 import static dev.lockstep.statemachine.simulation.Promise.EQUAL_INDEX_MEANS_EQUAL_CONTENT;
 import static dev.lockstep.statemachine.simulation.Promise.LATEST_VALUE_SURVIVES;
@@ -136,9 +138,9 @@ final class Group implements AutoCloseable {
     try (LogView view = node.log().view()) {
       view.rangesFrom(0).forEach(view::readBack);
     }
-    try (LogReader reader = node.log().reader()) {
+    try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       // Catching the index up for this would hide whatever comes of its lagging.
-      if (reader.indexedOffset() >= reader.endOffset()) {
+      if (reader.searchableOffset() >= reader.endOffset()) {
         Iterables.limit(auditor.history.keys(), KEYS_LOOKED_UP).forEach(k -> lookUp(reader, k));
       }
     }

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static dev.lockstep.statemachine.simulation.Promise.FRESH_READER_IS_SERVED;
 import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
 
@@ -35,7 +37,7 @@ final class TableReader {
   }
 
   Result readFrom(Node node, int maxBytes) {
-    try (LogReader reader = node.log().reader()) {
+    try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       if (cursor.isEmpty()) {
         begin(reader);
       }

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
+import dev.lockstep.api.v1.Isolation;
+
 import static dev.lockstep.statemachine.simulation.Requests.append;
 import static dev.lockstep.statemachine.simulation.Requests.put;
 import static dev.lockstep.statemachine.simulation.Requests.trim;
@@ -74,7 +76,7 @@ class TransferTest extends Story {
     assertThat(Fuse.cutsShort(transfer::install)).isTrue();
     behind.journal.onPin(() -> {});
 
-    assertThatThrownBy(() -> old.reader().close()).isInstanceOf(StateClosedException.class);
+    assertThatThrownBy(() -> old.reader(Isolation.ISOLATION_COMMITTED).close()).isInstanceOf(StateClosedException.class);
   }
 
   @Test

@@ -1,0 +1,57 @@
+package dev.lockstep.wire;
+
+import java.time.Duration;
+import java.util.regex.Pattern;
+import dev.lockstep.client.errors.Reason;
+
+/** The fixed rules of consumer groups and transactions. Apply depends on them. */
+public final class Coordination {
+  /**
+   * Its partitions hold no records, but are the coordinators. So they are placed, moved, compared
+   * and mended like any other. No user can create a topic with such a name.
+   */
+  public static final String TOPIC = "@coordinators";
+
+  public static final int COORDINATORS = 12;
+
+  public static final int MAX_NAME_LENGTH = 128;
+  public static final int MAX_GROUPS_PER_COORDINATOR = 1024;
+  public static final int MAX_OFFSETS_PER_COORDINATOR = 131_072;
+  public static final int MAX_MEMBERS_PER_GROUP = 256;
+  public static final int MAX_TOPICS_PER_GROUP = 64;
+  public static final int MAX_PARTITIONS_PER_GROUP = 4096;
+  public static final int MAX_IDS_PER_COORDINATOR = 8192;
+  public static final int MAX_PARTITIONS_PER_TRANSACTION = 1024;
+  public static final int MAX_OPEN_PER_PARTITION = 1024;
+
+  /** For a transactional id, an empty group, and an offset in a topic that no member reads. */
+  public static final Duration IDLE_EXPIRY = Duration.ofDays(7);
+
+  public static final Duration MIN_TIMEOUT = Duration.ofSeconds(1);
+  public static final Duration DEFAULT_SESSION_TIMEOUT = Duration.ofSeconds(10);
+  public static final Duration MAX_SESSION_TIMEOUT = Duration.ofMinutes(5);
+  public static final Duration DEFAULT_TRANSACTION_TIMEOUT = Duration.ofMinutes(1);
+  public static final Duration MAX_TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
+
+  private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9._:/@-]{1," + MAX_NAME_LENGTH + "}");
+
+  private Coordination() {}
+
+  /** Throws {@link ApiException} unless the text can name a group, a member or a transactional id. */
+  public static void checkName(String what, String name) {
+    if (!NAME.matcher(name).matches()) {
+      throw new ApiException(
+          Reason.REASON_INVALID_REQUEST,
+          "%s is not a valid %s. Use 1 to %s of a-z, A-Z, 0-9 and \". _ - : / @\"."
+              .formatted(UserText.quote(name), what, MAX_NAME_LENGTH));
+    }
+  }
+
+  /** Throws {@link ApiException} if the count is beyond the limit. */
+  public static void checkLimit(int count, int limit, String what) {
+    if (count > limit) {
+      throw new ApiException(
+          Reason.REASON_TOO_LARGE, "There can be at most %s %s.".formatted(limit, what));
+    }
+  }
+}

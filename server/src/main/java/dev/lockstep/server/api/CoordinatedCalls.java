@@ -1,0 +1,97 @@
+package dev.lockstep.server.api;
+
+import dev.lockstep.wire.ApiException;
+import java.util.function.BiFunction;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.api.Forwarder.Call;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.server.coordination.Coordinators;
+import java.time.Duration;
+import java.util.function.Function;
+import dev.lockstep.server.flow.Futures;
+import com.google.protobuf.MessageLite;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.client.errors.Reason;
+import io.grpc.stub.StreamObserver;
+import java.util.function.Supplier;
+import dev.lockstep.server.coordination.Tenure;
+import dev.lockstep.server.config.Tuning;
+
+/** Takes a call about a group or a transactional id to the leader of its coordinator. */
+final class CoordinatedCalls {
+  /** What a call holds beside its bytes, so that a flood of small ones is bounded too. */
+  private static final int CALL_BYTES = 4 << 10;
+
+  /** So that any of them fits a Raft entry. */
+  private static final int MAX_REQUEST_BYTES = 2 << 20;
+
+  private final Coordinators coordinators;
+  private final Forwarder forwarder;
+  private final ByteBudget unanswered;
+
+  CoordinatedCalls(Coordinators coordinators, Forwarder forwarder, Tuning tuning) {
+    this.coordinators = coordinators;
+    this.forwarder = forwarder;
+    unanswered = new ByteBudget(tuning.memoryBudgetBytes() / 8);
+  }
+
+  /**
+   * For a call that needs a coordinator, even if they must be created.
+   *
+   * @param check refuses a bad request, before anything is created
+   */
+  <Q extends MessageLite, A> void write(
+      Call<Q, A> call,
+      StreamObserver<A> caller,
+      String name,
+      Callable<CompletableFuture<?>> check,
+      BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
+    Replies.toWrite(
+        caller,
+        () -> bounded(call, () -> check.call()
+                        .thenCompose(checked -> coordinators.provide(name))
+                        .thenCompose(found -> atLeader(found, call, work))));
+  }
+
+  /** For a call about a group, which has its answer at once if no coordinator exists. */
+  <Q extends MessageLite, A> CompletableFuture<A> aboutGroup(
+      Call<Q, A> call, String group, Supplier<A> ifNone, Function<Tenure, CompletableFuture<A>> work) {
+    Coordination.checkName("group name", group);
+    return bounded(
+        call,
+        () -> coordinators.find(group).thenCompose(
+                    found -> found
+                            .map(coordinator -> atLeader(coordinator, call, (at, tenure) -> work.apply(tenure)))
+                            .orElseGet(() -> CompletableFuture.completedFuture(ifNone.get()))));
+  }
+
+  /** The default for 0; otherwise it must lie within the limits. */
+  static int timeoutMs(String field, int given, Duration usual, Duration most) {
+    if (given != 0 && (given < Coordination.MIN_TIMEOUT.toMillis() || given > most.toMillis())) {
+      throw Errors.invalid(
+          "%s must be from %s to %s, but is %s."
+              .formatted(field, Coordination.MIN_TIMEOUT.toMillis(), most.toMillis(), given));
+    }
+    return given == 0 ? (int) usual.toMillis() : given;
+  }
+
+  private <Q, A> CompletableFuture<A> atLeader(
+      Partition coordinator, Call<Q, A> call, BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
+    return forwarder.atLeader(coordinator, call, () -> work.apply(coordinator, coordinators.lead(coordinator)));
+  }
+
+  private <A> CompletableFuture<A> bounded(Call<? extends MessageLite, A> call, Callable<CompletableFuture<A>> work) {
+    int bytes = call.request().getSerializedSize();
+    if (bytes > MAX_REQUEST_BYTES) {
+      throw Errors.tooLarge("The size of the request", bytes, MAX_REQUEST_BYTES);
+    }
+    if (!unanswered.hasRoom()) {
+      throw new ApiException(
+          Reason.REASON_OVERLOADED, "The node has too many calls for coordinators in hand. Retry.");
+    }
+    unanswered.charge(CALL_BYTES + bytes);
+    return Futures.attempt(work).whenComplete((answer, failure) -> unanswered.release(CALL_BYTES + bytes));
+  }
+}

@@ -1,0 +1,170 @@
+package dev.lockstep.server.api;
+
+import java.util.concurrent.atomic.AtomicReference;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.internal.state.CommitOffsets;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.CommitOffsetsResponse;
+import java.util.concurrent.CompletableFuture;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.server.coordination.Coordinators;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.api.v1.DeleteGroupRequest;
+import dev.lockstep.api.v1.DeleteGroupResponse;
+import dev.lockstep.api.v1.DescribeGroupRequest;
+import dev.lockstep.api.v1.DescribeGroupResponse;
+import dev.lockstep.internal.state.Enlistment;
+import dev.lockstep.api.v1.FetchOffsetsRequest;
+import dev.lockstep.api.v1.FetchOffsetsResponse;
+import java.util.function.Function;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import dev.lockstep.server.coordination.Lags;
+import dev.lockstep.api.v1.LeaveGroupRequest;
+import dev.lockstep.api.v1.LeaveGroupResponse;
+import java.util.List;
+import dev.lockstep.api.v1.ListGroupsRequest;
+import dev.lockstep.api.v1.ListGroupsResponse;
+import java.util.Objects;
+import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.server.cluster.Partition;
+import io.grpc.stub.StreamObserver;
+import java.util.function.Supplier;
+import dev.lockstep.server.coordination.Tenure;
+
+/** The {@code lockstep.v1.Groups} service. */
+final class GroupsService extends GroupsGrpc.GroupsImplBase {
+  private final CoordinatedCalls calls;
+  private final Coordinators coordinators;
+  private final Catalog catalog;
+
+  GroupsService(CoordinatedCalls calls, Coordinators coordinators, Catalog catalog) {
+    this.calls = calls;
+    this.coordinators = coordinators;
+    this.catalog = catalog;
+  }
+
+  @Override
+  public void heartbeat(HeartbeatRequest request, StreamObserver<HeartbeatResponse> caller) {
+    var attend = new AtomicReference<>(Attend.getDefaultInstance());
+    calls.write(
+        Call.write(GroupsGrpc.getHeartbeatMethod(), request),
+        caller,
+        request.getGroup(),
+        () -> {
+          HeartbeatRequest checked = GroupRequests.checked(request);
+          return catalog.lookUp(metadata -> GroupRequests.attend(checked, metadata)).thenAccept(attend::set);
+        },
+        (coordinator, tenure) -> tenure.attend(Objects.requireNonNull(attend.get())));
+  }
+
+  @Override
+  public void leaveGroup(LeaveGroupRequest request, StreamObserver<LeaveGroupResponse> caller) {
+    var left = LeaveGroupResponse.getDefaultInstance();
+    Replies.toWrite(
+        caller,
+        () -> {
+          Coordination.checkName("member id", request.getMemberId());
+          return calls.aboutGroup(
+              Call.write(GroupsGrpc.getLeaveGroupMethod(), request),
+              request.getGroup(),
+              () -> left,
+              tenure -> tenure.commit(Coordinate.newBuilder().setLeave(request)).thenApply(done -> left));
+        });
+  }
+
+  @Override
+  public void commitOffsets(CommitOffsetsRequest request, StreamObserver<CommitOffsetsResponse> caller) {
+    calls.write(
+        Call.write(GroupsGrpc.getCommitOffsetsMethod(), request),
+        caller,
+        request.getGroup(),
+        () -> {
+          GroupRequests.check(request);
+          return catalog.lookUp(metadata -> GroupRequests.placed(request, metadata));
+        },
+        (coordinator, tenure) ->
+            commit(request, coordinator, tenure).thenApply(done -> CommitOffsetsResponse.getDefaultInstance()));
+  }
+
+  private CompletableFuture<Decision> commit(CommitOffsetsRequest request, Partition coordinator, Tenure tenure) {
+    CommitOffsets.Builder commit = CommitOffsets.newBuilder().setRequest(request);
+    Function<Enlistment, CompletableFuture<Decision>> propose =
+        enlistment -> tenure.commit(Coordinate.newBuilder().setCommitOffsets(commit.setEnlistment(enlistment)));
+    return request.hasTransaction()
+        ? coordinators.enlistments().enlisted(request.getTransaction(), coordinator, tenure.replica(), propose)
+        : propose.apply(Enlistment.getDefaultInstance());
+  }
+
+  @Override
+  public void fetchOffsets(FetchOffsetsRequest request, StreamObserver<FetchOffsetsResponse> caller) {
+    var none = FetchOffsetsResponse.getDefaultInstance();
+    Replies.toRead(
+        caller,
+        () ->
+            calls.aboutGroup(
+                Call.read(GroupsGrpc.getFetchOffsetsMethod(), request),
+                request.getGroup(),
+                () -> none,
+                tenure -> tenure.current().thenCompose(
+                            state -> state.group(request.getGroup())
+                                    .map(group -> live(group.offsets()))
+                                    .orElseGet(() -> CompletableFuture.completedFuture(none)))));
+  }
+
+  /** Older metadata may lack a topic, and without its offset a reader would start over. */
+  private CompletableFuture<FetchOffsetsResponse> live(List<OffsetRow> offsets) {
+    ClusterMetadata known = catalog.current();
+    return offsets.stream().allMatch(row -> Lags.isLive(row.getPosition(), known))
+        ? CompletableFuture.completedFuture(GroupRequests.answer(offsets, known))
+        : catalog.catchUp().thenApply(caughtUp -> GroupRequests.answer(offsets, catalog.current()));
+  }
+
+  @Override
+  public void listGroups(ListGroupsRequest request, StreamObserver<ListGroupsResponse> caller) {
+    Replies.toRead(
+        caller,
+        () -> catalog.asCurrentAsPossible().thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false)));
+  }
+
+  @Override
+  public void describeGroup(DescribeGroupRequest request, StreamObserver<DescribeGroupResponse> caller) {
+    String name = request.getGroup();
+    Replies.toRead(
+        caller,
+        () ->
+            calls.aboutGroup(
+                Call.read(GroupsGrpc.getDescribeGroupMethod(), request),
+                name,
+                unknown(name),
+                tenure -> tenure.current()
+                        .thenApply(state -> state.group(name).orElseGet(unknown(name)))
+                        .thenCompose(coordinators.lags()::describe)));
+  }
+
+  @Override
+  public void deleteGroup(DeleteGroupRequest request, StreamObserver<DeleteGroupResponse> caller) {
+    Replies.toWrite(
+        caller,
+        () ->
+            calls.aboutGroup(
+                Call.write(GroupsGrpc.getDeleteGroupMethod(), request),
+                request.getGroup(),
+                unknown(request.getGroup()),
+                tenure -> tenure
+                        .commit(Coordinate.newBuilder().setDeleteGroup(request.getGroup()))
+                        .thenApply(done -> DeleteGroupResponse.getDefaultInstance())));
+  }
+
+  private static <A> Supplier<A> unknown(String group) {
+    return () -> {
+      throw Coordinator.unknownGroup(group);
+    };
+  }
+}

@@ -1,0 +1,165 @@
+package dev.lockstep.server.coordination;
+
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import java.util.concurrent.CompletableFuture;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.internal.peer.DelegateCall;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import dev.lockstep.internal.peer.FoundCoordinators;
+import dev.lockstep.server.journal.Frame;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.cluster.Group;
+import java.util.stream.IntStream;
+import dev.lockstep.wire.KeyPartitioner;
+import java.util.List;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.internal.state.Operation;
+import java.util.Optional;
+import java.util.OptionalInt;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.internal.state.Participant;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.cluster.Routing;
+import java.nio.charset.StandardCharsets;
+import dev.lockstep.statemachine.store.StateClosedException;
+import java.util.concurrent.TimeUnit;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Verdicts;
+
+/** Finds coordinators, and has operations committed in partitions that any node may lead. */
+final class Courier {
+  /** Longer than a proposal may take. A node that goes down fails its calls sooner. */
+  private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
+  private final Cluster cluster;
+  private final Routing routing;
+  private final Replicas replicas;
+  private final PeerLink link;
+  private final Executor pool;
+
+  Courier(Cluster cluster, Replicas replicas, PeerLink link, Executor pool) {
+    this.cluster = cluster;
+    this.replicas = replicas;
+    this.link = link;
+    this.pool = pool;
+    routing = cluster.routing();
+    for (var kind : List.of(Frame.BodyCase.DELEGATE, Frame.BodyCase.FOUND_COORDINATORS)) {
+      link.handle(kind, (from, call) -> answer(call).thenApply(Frame.newBuilder()::setVerdict));
+    }
+  }
+
+  static List<Partition> coordinatorsIn(ClusterMetadata metadata) {
+    TopicRecord topic = metadata.topics().get(Coordination.TOPIC);
+    return topic == null
+        ? List.of()
+        : IntStream.range(0, topic.getPartitionsCount()).mapToObj(n -> new Partition(topic, n)).toList();
+  }
+
+  CompletableFuture<Optional<Partition>> findCoordinatorOf(String name) {
+    Optional<Partition> known = knownCoordinatorOf(name);
+    return known.isPresent()
+        ? CompletableFuture.completedFuture(known)
+        : cluster.catalog().catchUp().thenApply(caughtUp -> knownCoordinatorOf(name));
+  }
+
+  CompletableFuture<Partition> coordinatorOf(String name) {
+    var found = Frame.newBuilder().setFoundCoordinators(FoundCoordinators.getDefaultInstance());
+    return knownCoordinatorOf(name)
+        .map(CompletableFuture::completedFuture)
+        .orElseGet(
+            () ->
+                atLeader(cluster.catalog(), found.build())
+                    .thenCompose(created -> findCoordinatorOf(name))
+                    .thenApply(created -> created.orElseThrow(StateClosedException::new)));
+  }
+
+  private Optional<Partition> knownCoordinatorOf(String name) {
+    return Optional.ofNullable(cluster.catalog().current().topics().get(Coordination.TOPIC))
+        .map(topic -> new Partition(topic,
+                    KeyPartitioner.partitionOf(StandardCharsets.UTF_8.encode(name), topic.getPartitionsCount())));
+  }
+
+  /** Fails with an {@link ApiException} if the operation is refused. */
+  CompletableFuture<Verdict> commit(Partition partition, Operation.Builder operation) {
+    var call = DelegateCall.newBuilder().setGroup(partition.id()).setOperation(operation);
+    return atLeader(partition, Frame.newBuilder().setDelegate(call).build());
+  }
+
+  /** A partition that has been deleted needs no marker. */
+  CompletableFuture<?> mark(Participant participant, Marker marker) {
+    return cluster
+        .catalog()
+        .lookUp(metadata -> new Partition(
+                    metadata.topic(participant.getTopic(), participant.getTopicId()), participant.getPartition()))
+        .thenCompose(partition -> commit(partition, Operation.newBuilder().setMark(marker)))
+        .exceptionallyCompose(
+            failure ->
+                Futures.cause(failure) instanceof ApiException refusal
+                        && (refusal.reason() == Reason.REASON_UNKNOWN_TOPIC
+                            || refusal.reason() == Reason.REASON_UNKNOWN_PARTITION)
+                    ? CompletableFuture.completedFuture(Verdict.getDefaultInstance())
+                    : CompletableFuture.failedFuture(failure));
+  }
+
+  private CompletableFuture<Verdict> atLeader(Group group, Frame call) {
+    return routing.withLeader(
+        group,
+        leader ->
+            (routing.isSelf(leader) ? answer(call) : ask(leader, call))
+                .thenApply(verdict -> new Decision(verdict, 0).accepted().verdict()));
+  }
+
+  private CompletableFuture<Verdict> ask(String member, Frame call) {
+    return link.expect(member)
+        .call(call.toBuilder())
+        .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+        .handle(
+            (answer, failure) ->
+                failure == null
+                    ? answer.getVerdict()
+                    : Verdicts.refuse(
+                        ApiException.describe(
+                                Reason.REASON_NODE_UNAVAILABLE,
+                                "Node " + MemberIds.nameOf(member) + " did not answer.")
+                            .setOutcome(Outcome.OUTCOME_UNKNOWN)));
+  }
+
+  /** On the pool, because proposing may wait for a lock, and the caller may be a connection. */
+  private CompletableFuture<Verdict> answer(Frame call) {
+    return Futures.attemptOn(pool, () -> call.hasDelegate() ? propose(call.getDelegate()) : found())
+        .exceptionallyCompose(
+            failure ->
+                Futures.cause(failure) instanceof ApiException refusal
+                    ? CompletableFuture.completedFuture(Verdicts.refuse(refusal.detail().toBuilder()))
+                    : CompletableFuture.failedFuture(failure));
+  }
+
+  private CompletableFuture<Verdict> propose(DelegateCall call) {
+    return replicas
+        .get(call.getGroup())
+        .filter(replica -> !replica.isClosed() && replicas.health().of(call.getGroup()).isEmpty())
+        .orElseThrow(() -> new ApiException(Reason.REASON_NO_LEADER, "The replica is not serving."))
+        .proposer()
+        .propose(call.getOperation().toBuilder())
+        .thenApply(Decision::verdict);
+  }
+
+  /** The fixed request id makes a second creation a retry of the first. */
+  private CompletableFuture<Verdict> found() {
+    TopicRecord draft =
+        TopicRecord.newBuilder().setName(Coordination.TOPIC).setRequestId(Coordination.TOPIC).build();
+    return cluster
+        .controller()
+        .create(draft, Coordination.COORDINATORS, OptionalInt.empty())
+        .thenApply(topic -> Verdict.getDefaultInstance());
+  }
+}

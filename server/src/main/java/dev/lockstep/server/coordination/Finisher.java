@@ -1,0 +1,87 @@
+package dev.lockstep.server.coordination;
+
+import dev.lockstep.wire.ApiException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.internal.state.Ending;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import dev.lockstep.server.flow.Futures;
+import java.util.Map;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.api.v1.Transaction;
+
+/** Takes a coordinator's decisions to their participants. Any step may be repeated. */
+final class Finisher {
+  private final Coordinator state;
+  private final Courier courier;
+  private final Executor pool;
+  private final Function<Coordinate.Builder, CompletableFuture<Decision>> commit;
+
+  /** Each goes once its ending is off the coordinator's books, or has failed. */
+  private final Map<Marker, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
+
+  Finisher(Coordinator state, Courier courier, Executor pool, Function<Coordinate.Builder, CompletableFuture<Decision>> commit) {
+    this.state = state;
+    this.courier = courier;
+    this.pool = pool;
+    this.commit = commit;
+  }
+
+  /** Completes once every participant has the id's last marker. */
+  CompletableFuture<Void> finish(String transactionalId) {
+    return state
+        .endingOf(transactionalId)
+        .map(ending -> finish(transactionalId, ending))
+        .orElseGet(() -> CompletableFuture.completedFuture(null));
+  }
+
+  private CompletableFuture<Void> finish(String transactionalId, Ending ending) {
+    Marker marker = ending.getMarker();
+    var marked = new CompletableFuture<Void>();
+    CompletableFuture<Void> earlier = underWay.putIfAbsent(marker, marked);
+    if (earlier != null) {
+      return earlier;
+    }
+    var transaction =
+        Transaction.newBuilder()
+            .setTransactionalId(transactionalId)
+            .setProducerId(marker.getProducerId())
+            .setEpoch(marker.getEpoch());
+    CompletableFuture<Decision> finished =
+        CompletableFuture.allOf(
+                ending.getParticipantsList().stream()
+                    .map(participant -> courier.mark(participant, marker))
+                    .toArray(CompletableFuture[]::new))
+            .thenComposeAsync(
+                all -> {
+                  // Proposed before the answer, so that the next transaction queues behind it.
+                  var proposed = commit.apply(Coordinate.newBuilder().setFinish(transaction));
+                  marked.complete(null);
+                  return proposed;
+                },
+                pool);
+    Futures.onDone(
+        finished,
+        (done, failure) -> {
+          underWay.remove(marker);
+          if (failure != null) {
+            marked.completeExceptionally(pending(failure));
+          }
+        });
+    return marked;
+  }
+
+  private static ApiException pending(Throwable cause) {
+    String why = cause instanceof ApiException ? " " + cause.getMessage() : "";
+    return new ApiException(
+            Reason.REASON_TRANSACTION_PENDING,
+            "A transaction is decided, but some partition does not show it yet." + why)
+        .withOutcome(Outcome.OUTCOME_UNKNOWN);
+  }
+}

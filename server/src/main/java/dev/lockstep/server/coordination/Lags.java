@@ -1,0 +1,169 @@
+package dev.lockstep.server.coordination;
+
+import dev.lockstep.wire.ApiException;
+import java.util.ArrayList;
+import java.util.function.BiFunction;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import java.util.Comparator;
+import java.util.concurrent.CompletableFuture;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.api.v1.DescribeGroupResponse;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import dev.lockstep.server.journal.Frame;
+import java.util.function.Function;
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.api.v1.GroupSummary;
+import dev.lockstep.internal.peer.GroupsAnswer;
+import dev.lockstep.internal.peer.GroupsCall;
+import java.util.HashMap;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import com.google.common.collect.Iterables;
+import java.util.List;
+import dev.lockstep.api.v1.ListGroupsResponse;
+import java.util.Map;
+import dev.lockstep.internal.state.OffsetRow;
+import java.util.Optional;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.peer.Peer;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.groups.Roll;
+import dev.lockstep.server.cluster.Survey;
+import dev.lockstep.cli.terminal.Table;
+import java.util.concurrent.TimeUnit;
+import dev.lockstep.internal.state.TopicRecord;
+import java.util.TreeMap;
+
+/** Sets groups' offsets against the ends of their partitions. */
+public final class Lags {
+  private static final Duration TIMEOUT = Duration.ofSeconds(3);
+
+  private final Cluster cluster;
+  private final PeerLink link;
+  private final Executor pool;
+
+  Lags(Cluster cluster, PeerLink link, Executor pool) {
+    this.cluster = cluster;
+    this.link = link;
+    this.pool = pool;
+    link.handle(Frame.BodyCase.GROUPS, (from, call) -> ofLed().thenApply(Frame.newBuilder()::setGroupsAnswer));
+  }
+
+  /** Whether the offset's topic still exists, and is not a later one of its name. */
+  public static boolean isLive(Position position, ClusterMetadata metadata) {
+    TopicRecord topic = metadata.topics().get(position.getTopic());
+    return topic != null && topic.getId().equals(position.getTopicId());
+  }
+
+  public CompletableFuture<DescribeGroupResponse> describe(Coordinator.GroupState group) {
+    return survey().thenApplyAsync(survey -> describe(group, survey), pool);
+  }
+
+  /** The groups whose coordinators this node leads. Without any, it asks no other node. */
+  public CompletableFuture<GroupsAnswer> ofLed() {
+    var led = new TreeMap<Integer, Coordinator>();
+    for (Partition coordinator : Courier.coordinatorsIn(cluster.catalog().current())) {
+      cluster
+          .routing()
+          .replica(coordinator)
+          .filter(replica -> replica.leadership().isReady())
+          .ifPresent(replica -> led.put(coordinator.number(), replica.partitionLog().orElseThrow().coordinator()));
+    }
+    return led.values().stream().allMatch(state -> state.groups().isEmpty())
+        ? CompletableFuture.completedFuture(summarize(led, state -> List.of()))
+        : survey().thenApplyAsync(survey -> summarize(led, state -> summarize(state, survey)), pool);
+  }
+
+  /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
+  public CompletableFuture<ListGroupsResponse> ofAll(boolean partly) {
+    List<Partition> coordinators = Courier.coordinatorsIn(cluster.catalog().current());
+    var answers = new ArrayList<>(List.of(ofLed()));
+    for (Peer peer : coordinators.isEmpty() ? List.<Peer>of() : link.peers()) {
+      answers.add(
+          peer.call(Frame.newBuilder().setGroups(GroupsCall.getDefaultInstance()))
+              .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+              .handle((answer, failure) -> failure == null ? answer.getGroupsAnswer() : GroupsAnswer.getDefaultInstance()));
+    }
+    return CompletableFuture.allOf(answers.toArray(CompletableFuture[]::new))
+        .thenApply(
+            all -> {
+              var heard = new HashMap<Integer, List<GroupSummary>>();
+              answers.stream()
+                  .flatMap(answer -> answer.join().getCoordinatorsList().stream())
+                  .forEach(one -> heard.put(one.getPartition(), one.getGroupsList()));
+              if (!partly && heard.size() < coordinators.size()) {
+                throw new ApiException(
+                    Reason.REASON_NO_LEADER,
+                    "Some partitions of %s have no leader, so the list would lack groups.".formatted(Coordination.TOPIC));
+              }
+              return ListGroupsResponse.newBuilder()
+                  .addAllGroups(
+                      heard.values().stream().flatMap(List::stream).sorted(Comparator.comparing(GroupSummary::getName)).toList())
+                  .build();
+            });
+  }
+
+  private CompletableFuture<Survey> survey() {
+    return cluster.reports().survey(0, Long.MAX_VALUE);
+  }
+
+  private static GroupsAnswer summarize(Map<Integer, Coordinator> led, Function<Coordinator, List<GroupSummary>> summarize) {
+    GroupsAnswer.Builder answer = GroupsAnswer.newBuilder();
+    led.forEach((number, state) -> answer.addCoordinatorsBuilder().setPartition(number).addAllGroups(summarize.apply(state)));
+    return answer.build();
+  }
+
+  private List<GroupSummary> summarize(Coordinator state, Survey survey) {
+    return state.groups().stream()
+        .flatMap(row -> state.group(row.getName()).stream())
+        .map(
+            group -> {
+              DescribeGroupResponse whole = describe(group, survey);
+              return GroupSummary.newBuilder()
+                  .setName(group.row().getName())
+                  .setMembers(whole.getMembersCount())
+                  .setPartitions(whole.getPartitionsCount())
+                  .setLag(whole.getPartitionsList().stream().mapToLong(DescribeGroupResponse.Partition::getLag).sum())
+                  .build();
+            })
+        .toList();
+  }
+
+  private DescribeGroupResponse describe(Coordinator.GroupState group, Survey survey) {
+    ClusterMetadata metadata = cluster.catalog().current();
+    DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
+    Table<String, Integer, DescribeGroupResponse.Partition.Builder> lines = TreeBasedTable.create();
+    BiFunction<String, Integer, DescribeGroupResponse.Partition.Builder> line =
+        (topic, number) -> lines.row(topic).computeIfAbsent(number,
+                absent -> DescribeGroupResponse.Partition.newBuilder().setTopic(topic).setPartition(number));
+    for (GroupRow.Member member : group.row().getMembersList()) {
+      response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
+      HeartbeatResponse grants = Roll.grantsOf(group.row(), member.getId());
+      for (Grant grant : Iterables.concat(grants.getAssignedList(), grants.getRevokedList())) {
+        line.apply(grant.getTopic(), grant.getPartition()).setOwner(member.getId());
+      }
+    }
+    for (OffsetRow row : group.offsets()) {
+      Position position = row.getPosition();
+      if (row.getProducerId() == 0 && isLive(position, metadata)) {
+        line.apply(position.getTopic(), position.getPartition()).setOffset(position.getOffset());
+      }
+    }
+    for (DescribeGroupResponse.Partition.Builder partition : lines.values()) {
+      Optional.ofNullable(metadata.topics().get(partition.getTopic()))
+          .filter(topic -> partition.getPartition() < topic.getPartitionsCount())
+          .flatMap(topic -> survey.bestInformed(new Partition(topic, partition.getPartition())))
+          .ifPresent(
+              log -> partition
+                      .setEndOffset(log.getStableOffset())
+                      .setLag(Math.max(0, log.getStableOffset() - Math.max(partition.getOffset(), log.getStartOffset()))));
+      response.addPartitions(partition);
+    }
+    return response.build();
+  }
+}

@@ -1,0 +1,127 @@
+package dev.lockstep.server.coordination;
+
+import dev.lockstep.internal.state.Attend;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.server.raft.Proposer.Decision;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.groups.Roll;
+import dev.lockstep.server.cluster.Routing;
+import java.util.Set;
+import dev.lockstep.internal.state.Sweep;
+
+/** One term as the leader of a coordinator. It keeps nothing that the next leader would need. */
+public final class Tenure {
+  private static final Duration GROUP_SWEEP_INTERVAL = Duration.ofMinutes(1);
+
+  private final Partition partition;
+  private final Replica replica;
+  private final long term;
+  private final Routing routing;
+  private final Executor pool;
+  private final Coordinator state;
+  private final Finisher finisher;
+  private final Sessions sessions = new Sessions();
+
+  /** Proposed unasked and not yet answered, so that none is proposed twice at once. */
+  private final Set<Coordinate> chores = ConcurrentHashMap.newKeySet();
+
+  private long nextGroupSweepNanos = System.nanoTime();
+
+  Tenure(Partition partition, Replica replica, Routing routing, Courier courier, Executor pool) {
+    this.partition = partition;
+    this.replica = replica;
+    this.routing = routing;
+    this.pool = pool;
+    term = replica.leadership().term();
+    state = replica.partitionLog().orElseThrow().coordinator();
+    finisher = new Finisher(state, courier, pool, this::commit);
+  }
+
+  public Replica replica() {
+    return replica;
+  }
+
+  boolean isOver() {
+    return replica.isClosed() || term == 0 || replica.leadership().term() != term;
+  }
+
+  /** Fails with an {@link ApiException} if the operation is refused. */
+  public CompletableFuture<Decision> commit(Coordinate.Builder operation) {
+    return replica
+        .proposer()
+        .propose(Operation.newBuilder().setCoordinate(operation))
+        .thenApply(Decision::accepted);
+  }
+
+  /** Commits a claim or a decision, and waits until every participant has the marker. */
+  public CompletableFuture<?> decide(String transactionalId, Coordinate.Builder operation) {
+    return commit(operation).thenCompose(decided -> finisher.finish(transactionalId));
+  }
+
+  /** The state as of this call, confirmed by a majority. */
+  public CompletableFuture<Coordinator> current() {
+    return routing
+        .current(partition)
+        .thenApplyAsync(
+            confirmed -> {
+              if (isOver()) {
+                throw routing.notLeader(partition);
+              }
+              return state;
+            },
+            pool);
+  }
+
+  /** A majority is asked even if nothing changes, since the member takes the answer as a lease. */
+  public CompletableFuture<HeartbeatResponse> attend(Attend attend) {
+    String group = attend.getHeartbeat().getGroup();
+    String member = attend.getHeartbeat().getMemberId();
+    CompletableFuture<?> recorded =
+        Roll.isNews(state.rowOf(group), attend)
+            ? commit(Coordinate.newBuilder().setAttend(attend))
+            : CompletableFuture.completedFuture(null);
+    return recorded
+        .thenCompose(done -> current())
+        .thenApply(
+            confirmed -> {
+              GroupRow row = confirmed.rowOf(group);
+              HeartbeatResponse grants = Roll.grantsOf(row, member);
+              sessions.renew(row, member);
+              return grants;
+            });
+  }
+
+  void review() {
+    Sessions.Review review = sessions.review(state::groups);
+    review.silent().forEach(leave -> begin(Coordinate.newBuilder().setLeave(leave)));
+    review.toBalance().forEach(group -> begin(Coordinate.newBuilder().setBalance(group)));
+    state.unfinishedIds().forEach(id -> Futures.onDone(finisher.finish(id), (done, retried) -> {}));
+
+    long timeMs = replica.proposer().time();
+    boolean groupsAreDue = System.nanoTime() - nextGroupSweepNanos >= 0;
+    if (groupsAreDue) {
+      nextGroupSweepNanos = System.nanoTime() + GROUP_SWEEP_INTERVAL.toNanos();
+    }
+    if (state.hasExpiredHolders(timeMs) || (groupsAreDue && state.hasIdleGroups(timeMs))) {
+      begin(Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance()));
+    }
+  }
+
+  /** What fails is found to be due again by the next review. */
+  private void begin(Coordinate.Builder operation) {
+    Coordinate chore = operation.build();
+    if (!isOver() && chores.add(chore)) {
+      Futures.onDone(commit(operation), (done, failure) -> chores.remove(chore));
+    }
+  }
+}

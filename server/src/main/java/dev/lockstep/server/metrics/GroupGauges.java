@@ -1,0 +1,54 @@
+package dev.lockstep.server.metrics;
+
+import java.time.Duration;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.api.v1.GroupSummary;
+import dev.lockstep.internal.peer.GroupsAnswer;
+import dev.lockstep.server.coordination.Lags;
+import java.util.List;
+import dev.lockstep.server.flow.Loop;
+import java.util.Map;
+import com.google.common.collect.Maps;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import io.prometheus.metrics.model.registry.MultiCollector;
+import org.jspecify.annotations.Nullable;
+
+/** The groups that this node coordinates. Lag takes other nodes' word, so it is sampled apart. */
+final class GroupGauges implements MultiCollector, AutoCloseable {
+  private static final Duration INTERVAL = Duration.ofSeconds(5);
+
+  private final Loop sampler;
+  private volatile List<GroupSummary> groups = List.of();
+
+  GroupGauges(Lags lags) {
+    sampler = new Loop("lag-sampler", INTERVAL, () -> Futures.onDone(lags.ofLed(), this::note));
+    sampler.start();
+  }
+
+  private void note(GroupsAnswer led, @Nullable Throwable failure) {
+    groups =
+        failure != null
+            ? List.of()
+            : led.getCoordinatorsList().stream().flatMap(one -> one.getGroupsList().stream()).toList();
+  }
+
+  @Override
+  public MetricSnapshots collect() {
+    Map<String, GroupSummary> byName = Maps.uniqueIndex(groups, GroupSummary::getName);
+    var gauges = new Gauges();
+    gauges.add(
+        "lockstep_group_lag",
+        "Offsets that a consumer group has yet to commit, over all its partitions.",
+        "group",
+        Maps.transformValues(byName, GroupSummary::getLag));
+    gauges.add(
+        "lockstep_group_members", "Members of a consumer group.", "group",
+        Maps.transformValues(byName, GroupSummary::getMembers));
+    return gauges.snapshots();
+  }
+
+  @Override
+  public void close() {
+    sampler.close();
+  }
+}

@@ -1,0 +1,113 @@
+package dev.lockstep.statemachine.compaction;
+
+import dev.lockstep.internal.state.BatchRow;
+import java.nio.ByteBuffer;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.batches.LogView;
+import com.google.common.primitives.Longs;
+import java.util.Optional;
+import dev.lockstep.internal.state.RecentRecord;
+import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
+import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.internal.state.TransactionTag;
+
+/**
+ * Every record of each key between the {@link KeyIndex} and the end of the log, where an open
+ * transaction leaves it undecided which is the latest. Local, and built only when a key is looked up.
+ */
+public final class RecentKeys {
+  private static final char RECORD = 'P';
+  private static final byte[] END = Keys.of('Q');
+
+  private RecentKeys() {}
+
+  public static void clear(RowBatch rows) {
+    rows.delete(END).deleteAll(RECORD);
+  }
+
+  static long end(RowView rows) {
+    byte[] end = rows.get(END);
+    return end == null ? 0 : Longs.fromByteArray(end);
+  }
+
+  /** The key's latest committed record from the offset on. */
+  static Optional<KeyIndex.Latest> find(LogView view, byte[] name, long from) {
+    if (end(view.rows()) <= from) {
+      return Optional.empty();
+    }
+    try (RowCursor newestFirst =
+        view.rows().between(keyOf(name, Long.MAX_VALUE - 1), keyOf(name, from - 1))) {
+      for (; newestFirst.hasRow(); newestFirst.next()) {
+        RecentRecord record = newestFirst.value(RecentRecord.parser());
+        TransactionTag tag = record.getTransaction();
+        if (!record.hasTransaction() || !(view.isOpen(tag) || view.isAborted(tag))) {
+          return Optional.of(new KeyIndex.Latest(offsetOf(newestFirst.key()), record.getTombstone()));
+        }
+      }
+      return Optional.empty();
+    }
+  }
+
+  /** Returns the bytes read, which are 0 at the end, and while the index itself has more to do. */
+  static long extend(LogView view, long bytes, Slot slot) {
+    long next = KeyIndex.searchableOffset(view.rows());
+    if (next >= view.head().getEndOffset()
+        || KeyIndex.indexedOffset(view.rows()) < view.stableOffset()) {
+      return 0;
+    }
+    var rows = new RowBatch();
+    long read = 0;
+    try (RowCursor batches = view.batchesFrom(next)) {
+      for (; read < bytes && batches.hasRow(); batches.next()) {
+        BatchRow row = view.resolve(batches.value(BatchRow.parser()));
+        add(row, rows);
+        read += row.getHeader().getUncompressedBytes();
+        next = row.getLastOffset() + 1;
+      }
+    }
+    slot.write(rows.put(END, Longs.toByteArray(next)));
+    return read;
+  }
+
+  private static void add(BatchRow row, RowBatch rows) {
+    RecentRecord.Builder recent = RecentRecord.newBuilder();
+    if (row.hasTransaction()) {
+      recent.setTransaction(row.getTransaction());
+    }
+    for (var record = new RecordScanner(row); record.next(); ) {
+      if (record.hasKey()) {
+        rows.put(keyOf(record), recent.setTombstone(record.isTombstone()).build());
+      }
+    }
+  }
+
+  /** The index has reached the batch. */
+  static void forget(BatchRow row, RowBatch rows) {
+    for (var record = new RecordScanner(row); record.next(); ) {
+      if (record.hasKey()) {
+        rows.delete(keyOf(record));
+      }
+    }
+  }
+
+  private static byte[] keyOf(RecordScanner record) {
+    return keyOf(KeyIndex.rowKey(record.key()), record.offset());
+  }
+
+  /** The length keeps a name apart from those that begin with it. A later offset sorts first. */
+  private static byte[] keyOf(byte[] name, long offset) {
+    return ByteBuffer.allocate(2 + name.length + Long.BYTES)
+        .put((byte) RECORD)
+        .put((byte) name.length)
+        .put(name)
+        .putLong(Long.MAX_VALUE - 1 - offset)
+        .array();
+  }
+
+  private static long offsetOf(byte[] key) {
+    return Long.MAX_VALUE - 1 - ByteBuffer.wrap(key).getLong(key.length - Long.BYTES);
+  }
+}

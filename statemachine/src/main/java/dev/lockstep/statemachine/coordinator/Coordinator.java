@@ -1,0 +1,192 @@
+package dev.lockstep.statemachine.coordinator;
+
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.internal.state.CommitOffsets;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.internal.state.Ending;
+import dev.lockstep.internal.state.Enlistment;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.statemachine.groups.GroupTable;
+import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.statemachine.transactions.Holders;
+import java.util.List;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.statemachine.groups.OffsetTable;
+import java.util.Optional;
+import dev.lockstep.statemachine.transactions.Participation;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.wire.UserText;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Verdicts;
+
+/**
+ * The groups and transactional ids whose names hash to one partition of {@link Coordination#TOPIC}.
+ * All of it is in memory as well as in rows. Any thread may read, and sees whole operations.
+ */
+public final class Coordinator {
+  private static final Verdict DONE = Verdict.getDefaultInstance();
+
+  /** A group and its offsets at one moment. */
+  public record GroupState(GroupRow row, List<OffsetRow> offsets) {}
+
+  private final Participation participation;
+  private final OffsetTable offsets;
+  private final GroupTable groups;
+  private final Holders holders;
+
+  /** A coordinator with offsets in a transaction takes part in it, as a partition with records does. */
+  public Coordinator(RowCursor rows, Participation participation) {
+    this.participation = participation;
+    offsets = new OffsetTable(rows);
+    groups = new GroupTable(rows);
+    holders = new Holders(rows);
+  }
+
+  public synchronized List<GroupRow> groups() {
+    return groups.all();
+  }
+
+  /** A group that is unknown has an empty row. */
+  public synchronized GroupRow rowOf(String group) {
+    return groups.get(group);
+  }
+
+  public synchronized Optional<GroupState> group(String name) {
+    return groups.contains(name)
+        ? Optional.of(new GroupState(groups.get(name), offsets.of(name)))
+        : Optional.empty();
+  }
+
+  public synchronized Optional<Ending> endingOf(String transactionalId) {
+    return holders.find(transactionalId).filter(HolderRow::hasEnding).map(HolderRow::getEnding);
+  }
+
+  public synchronized List<String> unfinishedIds() {
+    return holders.unfinished();
+  }
+
+  /** Whether a transaction is overdue, or an id idle. */
+  public synchronized boolean hasExpiredHolders(long timeMs) {
+    return holders.needsSweep(timeMs);
+  }
+
+  /** Looks at every offset. */
+  public synchronized boolean hasIdleGroups(long timeMs) {
+    return groups.all().stream()
+        .anyMatch(group -> isIdle(group, timeMs) || !offsets.idle(group, timeMs).isEmpty());
+  }
+
+  public synchronized Verdict judge(Coordinate operation, Turn turn) {
+    try {
+      switch (operation.getKindCase()) {
+        case CLAIM -> holders.claim(operation.getClaim(), turn);
+        case ENLIST -> {
+          long deadlineMs = holders.enlist(operation.getEnlist(), turn);
+          return Verdict.newBuilder()
+              .setEnlistment(Enlistment.newBuilder().setDeadlineMs(deadlineMs))
+              .build();
+        }
+        case END -> holders.end(operation.getEnd(), turn);
+        case FINISH -> holders.finish(operation.getFinish(), turn);
+        case ATTEND ->
+            changeMembers(
+                operation.getAttend().getHeartbeat().getGroup(),
+                () -> groups.attend(operation.getAttend(), turn),
+                turn);
+        case LEAVE ->
+            changeMembers(operation.getLeave().getGroup(), () -> groups.leave(operation.getLeave(), turn), turn);
+        case BALANCE -> groups.balance(operation.getBalance(), turn);
+        case COMMIT_OFFSETS -> {
+          return commit(operation.getCommitOffsets(), turn);
+        }
+        case DELETE_GROUP -> delete(operation.getDeleteGroup(), turn);
+        case SWEEP -> sweep(turn);
+        case KIND_NOT_SET ->
+            throw new StorageException(
+                "A command holds a coordinator's operation that this replica cannot apply. Upgrade this node.");
+      }
+      return DONE;
+    } catch (ApiException refusal) {
+      return Verdicts.refuse(refusal.detail().toBuilder());
+    }
+  }
+
+  public synchronized void settleOffsets(Marker marker, RowBatch rows) {
+    offsets.settle(marker, rows);
+  }
+
+  private void changeMembers(String group, Runnable change, Turn turn) {
+    GroupRow before = groups.get(group);
+    change.run();
+    offsets.noteUnread(before, groups.get(group), turn);
+  }
+
+  private Verdict commit(CommitOffsets operation, Turn turn) {
+    CommitOffsetsRequest commit = operation.getRequest();
+    offsets.checkRoom(commit);
+    if (commit.getMemberId().isEmpty()) {
+      checkInactive(commit.getGroup());
+      groups.put(groups.get(commit.getGroup()).toBuilder(), turn);
+    } else {
+      groups.checkOwner(commit);
+    }
+    if (commit.hasTransaction()) {
+      Optional<Verdict> refusal = participation.refusal(commit.getTransaction(), operation.getEnlistment());
+      if (refusal.isPresent()) {
+        return refusal.get();
+      }
+      participation.enter(commit.getTransaction(), operation.getEnlistment(), turn.rows());
+    }
+    offsets.commit(commit, turn);
+    return DONE;
+  }
+
+  private void delete(String group, Turn turn) {
+    if (!groups.contains(group)) {
+      throw unknownGroup(group);
+    }
+    checkInactive(group);
+    offsets.of(group).forEach(row -> offsets.remove(row, turn.rows()));
+    groups.remove(group, turn);
+  }
+
+  public static ApiException unknownGroup(String group) {
+    return new ApiException(
+        Reason.REASON_UNKNOWN_GROUP, "There is no group " + UserText.quote(group) + ". Check the name.");
+  }
+
+  private void checkInactive(String group) {
+    int members = groups.get(group).getMembersCount();
+    if (members > 0 || offsets.hasPending(group)) {
+      throw new ApiException(
+          Reason.REASON_GROUP_ACTIVE,
+          members > 0
+              ? "Group %s has members (%s). Stop them first; one that crashed stays until its session times out."
+                  .formatted(UserText.quote(group), members)
+              : "Group %s has offsets in an open transaction. Wait for it to end.".formatted(UserText.quote(group)));
+    }
+  }
+
+  private void sweep(Turn turn) {
+    holders.sweep(turn);
+    for (GroupRow group : groups.all()) {
+      offsets.idle(group, turn.timeMs()).forEach(row -> offsets.remove(row, turn.rows()));
+      if (isIdle(group, turn.timeMs())) {
+        groups.remove(group.getName(), turn);
+      }
+    }
+  }
+
+  private boolean isIdle(GroupRow group, long timeMs) {
+    return group.getMembersCount() == 0
+        && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis()
+        && offsets.of(group.getName()).isEmpty();
+  }
+}

@@ -1,0 +1,175 @@
+package dev.lockstep.statemachine.groups;
+
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.internal.state.Attend;
+import java.util.Collections;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.internal.state.GroupRow;
+import java.util.HashMap;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.api.v1.LeaveGroupRequest;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.internal.state.TopicShape;
+import java.util.TreeMap;
+import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.wire.UserText;
+
+/** A coordinator's groups, without their offsets. Refusals are thrown as {@link ApiException}. */
+public final class GroupTable {
+  private static final char GROUP = 'g';
+
+  private final Map<String, GroupRow> groups = new HashMap<>();
+
+  public GroupTable(RowCursor rows) {
+    rows.forEach(GROUP, GroupRow.parser(), row -> groups.put(row.getName(), row));
+  }
+
+  public List<GroupRow> all() {
+    return List.copyOf(groups.values());
+  }
+
+  public boolean contains(String name) {
+    return groups.containsKey(name);
+  }
+
+  /** A group that is unknown has an empty row. */
+  public GroupRow get(String name) {
+    GroupRow known = groups.get(name);
+    return known != null ? known : GroupRow.newBuilder().setName(name).build();
+  }
+
+  public void attend(Attend attend, Turn turn) {
+    HeartbeatRequest heartbeat = attend.getHeartbeat();
+    GroupRow before = get(heartbeat.getGroup());
+    GroupRow.Builder group = before.toBuilder();
+    GroupRow.Member.Builder member = admit(group, heartbeat);
+    boolean reshaped = !member.getTopicsList().equals(heartbeat.getTopicsList());
+    member.clearTopics().addAllTopics(heartbeat.getTopicsList());
+    reshaped |= reshape(group, attend.getShapesList());
+    if (reshaped) {
+      group.setUnbalancedAt(turn.index());
+    }
+    var seating = new Seating(group, turn.index());
+    seating.fillVacancies();
+    heartbeat.getReleasedList().forEach(grant -> seating.release(member.getNumber(), grant));
+    put(group, turn);
+  }
+
+  private static GroupRow.Member.Builder admit(GroupRow.Builder group, HeartbeatRequest heartbeat) {
+    for (GroupRow.Member.Builder member : group.getMembersBuilderList()) {
+      if (member.getId().equals(heartbeat.getMemberId())) {
+        return member;
+      }
+    }
+    if (!heartbeat.getJoin()) {
+      throw Roll.expelled(group.getName(), heartbeat.getMemberId());
+    }
+    Coordination.checkLimit(
+        group.getMembersCount() + 1, Coordination.MAX_MEMBERS_PER_GROUP, "members in a group");
+    return group
+        .setLastMemberNumber(group.getLastMemberNumber() + 1)
+        .addMembersBuilder()
+        .setId(heartbeat.getMemberId())
+        .setNumber(group.getLastMemberNumber())
+        .setSessionTimeoutMs(heartbeat.getSessionTimeoutMs());
+  }
+
+  /** Leaves seats for just the topics that are read. Returns whether any were added. */
+  private static boolean reshape(GroupRow.Builder group, List<TopicShape> shapes) {
+    var topics = new TreeMap<String, GroupRow.Topic>();
+    group.getTopicsList().forEach(topic -> topics.put(topic.getShape().getName(), topic));
+    boolean grown = false;
+    for (TopicShape shape : shapes) {
+      GroupRow.Topic known = topics.getOrDefault(shape.getName(), GroupRow.Topic.getDefaultInstance());
+      if (!Roll.covers(known.getShape(), shape)) {
+        GroupRow.Topic.Builder topic =
+            known.getShape().getId().equals(shape.getId()) ? known.toBuilder() : GroupRow.Topic.newBuilder();
+        topic.addAllSeats(
+            Collections.nCopies(shape.getPartitions() - topic.getSeatsCount(), GroupRow.Seat.getDefaultInstance()));
+        topics.put(shape.getName(), topic.setShape(shape).build());
+        grown = true;
+      }
+    }
+    topics
+        .keySet()
+        .removeIf(name -> group.getMembersList().stream().noneMatch(m -> m.getTopicsList().contains(name)));
+    Coordination.checkLimit(topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
+    Coordination.checkLimit(
+        topics.values().stream().mapToInt(GroupRow.Topic::getSeatsCount).sum(),
+        Coordination.MAX_PARTITIONS_PER_GROUP,
+        "partitions in a group");
+    group.clearTopics().addAllTopics(topics.values());
+    return grown;
+  }
+
+  public void leave(LeaveGroupRequest leave, Turn turn) {
+    GroupRow before = get(leave.getGroup());
+    Roll.member(before, leave.getMemberId())
+        .ifPresent(
+            member -> {
+              GroupRow.Builder group =
+                  before.toBuilder().removeMembers(before.getMembersList().indexOf(member));
+              reshape(group, List.of());
+              new Seating(group, turn.index()).fillVacancies();
+              put(group, turn);
+            });
+  }
+
+  public void balance(String name, Turn turn) {
+    GroupRow.Builder group = get(name).toBuilder();
+    if (group.getMembersCount() > 0) {
+      new Seating(group, turn.index()).balance();
+      put(group.clearUnbalancedAt(), turn);
+    }
+  }
+
+  /** Throws unless the commit is from the owner of all its partitions. */
+  public void checkOwner(CommitOffsetsRequest commit) {
+    GroupRow group = get(commit.getGroup());
+    Optional<GroupRow.Member> member = Roll.member(group, commit.getMemberId());
+    for (CommitOffsetsRequest.Offset offset : commit.getOffsetsList()) {
+      Position position = offset.getPosition();
+      Grant grant =
+          Grant.newBuilder()
+              .setTopicId(position.getTopicId())
+              .setPartition(position.getPartition())
+              .setNumber(offset.getGrant())
+              .build();
+      if (member.isEmpty()
+          || group.getTopicsList().stream().noneMatch(topic -> Roll.holds(topic, member.get().getNumber(), grant))) {
+        throw new ApiException(
+            Reason.REASON_NOT_OWNER,
+            "Member %s of group %s does not hold partition %s of %s%s. No offset was committed."
+                .formatted(
+                    UserText.quote(commit.getMemberId()),
+                    UserText.quote(group.getName()),
+                    position.getPartition(),
+                    UserText.quote(position.getTopic()),
+                    member.isEmpty() ? ": it has left, or was silent for too long" : ""));
+      }
+    }
+  }
+
+  public void put(GroupRow.Builder changed, Turn turn) {
+    if (!contains(changed.getName())) {
+      Coordination.checkLimit(
+          groups.size() + 1, Coordination.MAX_GROUPS_PER_COORDINATOR, "groups in one coordinator");
+    }
+    GroupRow row = changed.setUsedMs(turn.timeMs()).build();
+    groups.put(row.getName(), row);
+    turn.rows().put(Keys.of(GROUP, row.getName()), row);
+  }
+
+  public void remove(String name, Turn turn) {
+    groups.remove(name);
+    turn.rows().delete(Keys.of(GROUP, name));
+  }
+}

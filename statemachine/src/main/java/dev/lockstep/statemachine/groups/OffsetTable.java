@@ -1,0 +1,142 @@
+package dev.lockstep.statemachine.groups;
+
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import java.util.Comparator;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.internal.state.Fate;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.statemachine.store.Keys;
+import java.util.List;
+import dev.lockstep.internal.state.Marker;
+import java.util.NavigableMap;
+import java.util.Objects;
+import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import com.google.common.collect.SetMultimap;
+import java.util.stream.Stream;
+import java.util.TreeMap;
+import dev.lockstep.statemachine.transactions.Turn;
+
+/** A coordinator's offsets: those that count, and those that wait for a transaction's marker. */
+public final class OffsetTable {
+  private static final char OFFSET = 'f';
+
+  private static final Comparator<OffsetRow> OLDEST_FIRST =
+      Comparator.comparingLong(OffsetRow::getGrant).thenComparingLong(OffsetRow::getSequence);
+
+  /** By {@link #nameOf}, which keeps a group's together. */
+  private final NavigableMap<String, OffsetRow> offsets = new TreeMap<>();
+
+  /** The names of the pending ones, by producer. */
+  private final SetMultimap<Long, String> pending = HashMultimap.create();
+
+  public OffsetTable(RowCursor rows) {
+    rows.forEach(OFFSET, OffsetRow.parser(), this::remember);
+  }
+
+  public List<OffsetRow> of(String group) {
+    return List.copyOf(offsets.subMap(group + ' ', group + '!').values());
+  }
+
+  public boolean hasPending(String group) {
+    return of(group).stream().anyMatch(row -> row.getProducerId() != 0);
+  }
+
+  /** Throws {@link ApiException} if the commit would pass a limit. */
+  public void checkRoom(CommitOffsetsRequest commit) {
+    int added = (int) rowsOf(commit).filter(row -> !offsets.containsKey(nameOf(row))).count();
+    if (added > 0) {
+      Coordination.checkLimit(
+          offsets.size() + added, Coordination.MAX_OFFSETS_PER_COORDINATOR, "offsets in one coordinator");
+      // Each partition may have one that counts and one that is pending.
+      Coordination.checkLimit(
+          of(commit.getGroup()).size() + added, 2 * Coordination.MAX_PARTITIONS_PER_GROUP, "offsets in a group");
+    }
+  }
+
+  public void commit(CommitOffsetsRequest commit, Turn turn) {
+    rowsOf(commit)
+        .forEach(
+            row -> {
+              OffsetRow.Builder stamped = row.toBuilder().setUsedMs(turn.timeMs());
+              if (commit.getMemberId().isEmpty()) {
+                // Later than any grant so far, and no later than the next.
+                stamped.setGrant(turn.index()).clearSequence();
+              }
+              putUnlessOlder(stamped.build(), turn.rows());
+            });
+  }
+
+  public void settle(Marker marker, RowBatch rows) {
+    for (String name : List.copyOf(pending.get(marker.getProducerId()))) {
+      OffsetRow row = Objects.requireNonNull(offsets.get(name));
+      remove(row, rows);
+      if (marker.getFate() == Fate.FATE_COMMITTED) {
+        putUnlessOlder(row.toBuilder().clearProducerId().build(), rows);
+      }
+    }
+  }
+
+  /** Those in topics that no member has read for a long time. */
+  public List<OffsetRow> idle(GroupRow group, long timeMs) {
+    long beforeMs = timeMs - Coordination.IDLE_EXPIRY.toMillis();
+    if (group.getMembersCount() == 0 && group.getUsedMs() >= beforeMs) {
+      return List.of();
+    }
+    return of(group.getName()).stream()
+        .filter(row -> row.getProducerId() == 0 && row.getUsedMs() < beforeMs)
+        .filter(row -> !Roll.reads(group, row.getPosition().getTopicId()))
+        .toList();
+  }
+
+  /** Starts the idle time of offsets in topics that the group has just stopped reading. */
+  public void noteUnread(GroupRow before, GroupRow after, Turn turn) {
+    for (OffsetRow row : of(before.getName())) {
+      String topicId = row.getPosition().getTopicId();
+      if (Roll.reads(before, topicId) && !Roll.reads(after, topicId)) {
+        putUnlessOlder(row.toBuilder().setUsedMs(turn.timeMs()).build(), turn.rows());
+      }
+    }
+  }
+
+  public void remove(OffsetRow row, RowBatch rows) {
+    offsets.remove(nameOf(row));
+    pending.remove(row.getProducerId(), nameOf(row));
+    rows.delete(Keys.of(OFFSET, nameOf(row)));
+  }
+
+  private void putUnlessOlder(OffsetRow row, RowBatch rows) {
+    if (OLDEST_FIRST.compare(row, offsets.getOrDefault(nameOf(row), row)) >= 0) {
+      remember(row);
+      rows.put(Keys.of(OFFSET, nameOf(row)), row);
+    }
+  }
+
+  private void remember(OffsetRow row) {
+    offsets.put(nameOf(row), row);
+    if (row.getProducerId() != 0) {
+      pending.put(row.getProducerId(), nameOf(row));
+    }
+  }
+
+  private static Stream<OffsetRow> rowsOf(CommitOffsetsRequest commit) {
+    return commit.getOffsetsList().stream()
+        .map(
+            offset ->
+                OffsetRow.newBuilder()
+                    .setGroup(commit.getGroup())
+                    .setPosition(offset.getPosition())
+                    .setGrant(offset.getGrant())
+                    .setSequence(commit.getSequence())
+                    .setProducerId(commit.getTransaction().getProducerId())
+                    .build());
+  }
+
+  /** No name holds a space, and every character that it may hold sorts after '!'. */
+  private static String nameOf(OffsetRow row) {
+    Position position = row.getPosition();
+    return row.getGroup() + ' ' + position.getTopic() + ' ' + position.getPartition() + ' ' + row.getProducerId();
+  }
+}

@@ -1,0 +1,193 @@
+package dev.lockstep.statemachine.transactions;
+
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.api.v1.EndTransactionRequest;
+import dev.lockstep.internal.state.Ending;
+import dev.lockstep.internal.state.Enlist;
+import dev.lockstep.internal.state.Fate;
+import java.util.HashMap;
+import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.statemachine.store.Keys;
+import java.util.List;
+import java.util.Map;
+import dev.lockstep.internal.state.Marker;
+import java.util.Optional;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.wire.UserText;
+
+/**
+ * A coordinator's transactional ids. Each decision raises the epoch and leaves an {@link Ending},
+ * and no transaction opens until that is finished. Refusals are thrown as {@link ApiException}.
+ */
+public final class Holders {
+  private static final char HOLDER = 't';
+
+  private final Map<String, HolderRow> holders = new HashMap<>();
+
+  public Holders(RowCursor rows) {
+    rows.forEach(HOLDER, HolderRow.parser(), row -> holders.put(idOf(row), row));
+  }
+
+  public Optional<HolderRow> find(String id) {
+    return Optional.ofNullable(holders.get(id));
+  }
+
+  /** The ids whose last decision may not have reached every participant. */
+  public List<String> unfinished() {
+    return holders.values().stream().filter(HolderRow::hasEnding).map(Holders::idOf).toList();
+  }
+
+  public void claim(ClaimTransactionalIdRequest claim, Turn turn) {
+    String id = claim.getTransactionalId();
+    HolderRow row = holders.getOrDefault(id, HolderRow.getDefaultInstance());
+    long holder = row.getCurrent().getProducerId();
+    if (holder == claim.getProducerId()) {
+      return;
+    }
+    if (holder == 0) {
+      Coordination.checkLimit(
+          holders.size() + 1, Coordination.MAX_IDS_PER_COORDINATOR, "transactional ids in one coordinator");
+    } else if (holder > claim.getProducerId()
+        || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != holder)) {
+      throw Fates.fenced(id);
+    }
+    HolderRow.Builder next = isOpen(row) ? decided(row, Fate.FATE_FENCED) : row.toBuilder();
+    next.setCurrent(
+            Transaction.newBuilder().setTransactionalId(id).setProducerId(claim.getProducerId()))
+        .setTimeoutMs(claim.getTimeoutMs());
+    put(next, turn);
+  }
+
+  /** Opens the transaction if need be, and returns its deadline. */
+  public long enlist(Enlist enlist, Turn turn) {
+    Transaction transaction = enlist.getTransaction();
+    HolderRow row = current(transaction, turn);
+    // Before any other refusal, so that a participant can take one to mean that no marker is coming.
+    if (row.hasEnding()) {
+      throw Fates.pending(transaction);
+    }
+    checkTurn(transaction, row);
+    if (row.getParticipantsList().contains(enlist.getParticipant())) {
+      return row.getDeadlineMs();
+    }
+    Coordination.checkLimit(
+        row.getParticipantsCount() + 1,
+        Coordination.MAX_PARTITIONS_PER_TRANSACTION,
+        "partitions in a transaction");
+    long deadlineMs = isOpen(row) ? row.getDeadlineMs() : turn.timeMs() + row.getTimeoutMs();
+    put(row.toBuilder().addParticipants(enlist.getParticipant()).setDeadlineMs(deadlineMs), turn);
+    return deadlineMs;
+  }
+
+  public void end(EndTransactionRequest end, Turn turn) {
+    Transaction transaction = end.getTransaction();
+    HolderRow row = current(transaction, turn);
+    Marker last = row.getLast();
+    boolean repeated =
+        isOf(transaction, last)
+            && last.getFate() != Fate.FATE_FENCED
+            && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
+    if (!repeated) {
+      checkTurn(transaction, row);
+      put(decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED), turn);
+    }
+  }
+
+  public void finish(Transaction transaction, Turn turn) {
+    find(transaction.getTransactionalId())
+        .filter(row -> isOf(transaction, row.getEnding().getMarker()))
+        .ifPresent(row -> put(row.toBuilder().clearEnding(), turn));
+  }
+
+  public boolean needsSweep(long timeMs) {
+    return holders.values().stream().anyMatch(row -> isOverdue(row, timeMs) || isIdle(row, timeMs));
+  }
+
+  public void sweep(Turn turn) {
+    for (HolderRow row : List.copyOf(holders.values())) {
+      if (isOverdue(row, turn.timeMs())) {
+        put(decided(row, Fate.FATE_EXPIRED), turn);
+      } else if (isIdle(row, turn.timeMs())) {
+        holders.remove(idOf(row));
+        turn.rows().delete(Keys.of(HOLDER, idOf(row)));
+      }
+    }
+  }
+
+  /** The id's row, once an overdue transaction in it is aborted. */
+  private HolderRow current(Transaction transaction, Turn turn) {
+    HolderRow row = holders.get(transaction.getTransactionalId());
+    if (row == null) {
+      throw new ApiException(
+          Reason.REASON_PRODUCER_EXPIRED,
+          "Nobody holds the transactional id %s: it was never claimed, or was idle for %s days. Claim it with a new producer."
+              .formatted(
+                  UserText.quote(transaction.getTransactionalId()), Coordination.IDLE_EXPIRY.toDays()));
+    }
+    return isOverdue(row, turn.timeMs()) ? put(decided(row, Fate.FATE_EXPIRED), turn) : row;
+  }
+
+  private static void checkTurn(Transaction transaction, HolderRow row) {
+    Transaction current = row.getCurrent();
+    if (transaction.getProducerId() < current.getProducerId()) {
+      throw Fates.fenced(idOf(row));
+    } else if (transaction.getProducerId() > current.getProducerId()) {
+      throw Fates.outOfOrder(transaction, "is of a producer that has not claimed the id");
+    } else if (transaction.getEpoch() < current.getEpoch()) {
+      throw Fates.tooLate(transaction, row.getLast());
+    } else if (transaction.getEpoch() > current.getEpoch()) {
+      throw Fates.outOfOrder(transaction, "cannot begin before " + current.getEpoch() + " has ended");
+    } else if (transaction.getEpoch() == Integer.MAX_VALUE) {
+      throw Fates.outOfOrder(transaction, "is one too many. Claim the id with a new producer");
+    }
+  }
+
+  private static HolderRow.Builder decided(HolderRow row, Fate fate) {
+    Transaction current = row.getCurrent();
+    Marker marker =
+        Marker.newBuilder()
+            .setProducerId(current.getProducerId())
+            .setEpoch(current.getEpoch())
+            .setFate(fate)
+            .build();
+    HolderRow.Builder next = row.toBuilder().setLast(marker).clearParticipants().clearDeadlineMs();
+    if (isOpen(row)) {
+      next.setEnding(Ending.newBuilder().setMarker(marker).addAllParticipants(row.getParticipantsList()));
+    }
+    return next.setCurrent(current.toBuilder().setEpoch(current.getEpoch() + 1));
+  }
+
+  private HolderRow put(HolderRow.Builder changed, Turn turn) {
+    HolderRow row = changed.setUsedMs(turn.timeMs()).build();
+    holders.put(idOf(row), row);
+    turn.rows().put(Keys.of(HOLDER, idOf(row)), row);
+    return row;
+  }
+
+  private static boolean isOf(Transaction transaction, Marker marker) {
+    return marker.getProducerId() == transaction.getProducerId()
+        && marker.getEpoch() == transaction.getEpoch();
+  }
+
+  private static boolean isOpen(HolderRow row) {
+    return row.getParticipantsCount() > 0;
+  }
+
+  private static boolean isOverdue(HolderRow row, long timeMs) {
+    return isOpen(row) && timeMs > row.getDeadlineMs();
+  }
+
+  private static boolean isIdle(HolderRow row, long timeMs) {
+    return !isOpen(row)
+        && !row.hasEnding()
+        && timeMs - row.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
+  }
+
+  private static String idOf(HolderRow row) {
+    return row.getCurrent().getTransactionalId();
+  }
+}

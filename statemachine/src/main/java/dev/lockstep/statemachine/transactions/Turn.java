@@ -1,0 +1,6 @@
+package dev.lockstep.statemachine.transactions;
+
+import dev.lockstep.statemachine.store.RowBatch;
+
+/** The entry being applied: its index, its stamp, and the rows that it changes. */
+public record Turn(long index, long timeMs, RowBatch rows) {}
