@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.cli.admin.ClusterCommand;
 import dev.lockstep.cli.admin.CompactCommand;
+import dev.lockstep.cli.admin.ConsumerGroupCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TopicCommand;
 import dev.lockstep.cli.admin.VerifyCommand;
@@ -30,6 +31,7 @@ import picocli.CommandLine.ScopeType;
       ProduceCommand.class,
       ConsumeCommand.class,
       GetCommand.class,
+      ConsumerGroupCommand.class,
       CompactCommand.class,
       VerifyCommand.class,
       BackupCommand.class,

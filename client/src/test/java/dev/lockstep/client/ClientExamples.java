@@ -6,6 +6,7 @@ import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.consumer.Bookmark;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.consumer.GroupConsumer;
 import dev.lockstep.client.consumer.TableView;
 import dev.lockstep.client.errors.ConditionFailedException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
@@ -17,6 +18,7 @@ import dev.lockstep.client.producer.Condition;
 import dev.lockstep.client.producer.ConditionalProducer;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.producer.TransactionalProducer;
 import dev.lockstep.client.records.TopicPartition;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
 
 /** The code shown in docs/client.md and in the client's Javadoc. */
 final class ClientExamples {
@@ -86,6 +89,28 @@ final class ClientExamples {
     // Later, in any consumer that is assigned the partition:
     consumer.seek(Bookmark.parse(saved));
     return saved;
+  }
+
+  static void share(
+      Lockstep lockstep,
+      BooleanSupplier running,
+      java.util.function.Consumer<ConsumerRecord> handler) {
+    try (GroupConsumer member = lockstep.consumer().buildInGroup("billing")) {
+      member.subscribe(List.of("orders"));
+      while (running.getAsBoolean()) {
+        member.poll(Duration.ofMillis(100)).forEach(handler);
+      }
+      member.commit();
+    }
+  }
+
+  static void sellTea(Lockstep lockstep) {
+    try (TransactionalProducer producer = lockstep.producer().buildTransactional("checkout")) {
+      producer.begin();
+      producer.send(ProducerRecord.of("orders", bytes("order-17"), bytes("paid")));
+      producer.send(ProducerRecord.of("stock", bytes("tea"), bytes("-1")));
+      producer.commit();
+    }
   }
 
   static Optional<byte[]> priceOfTea(Lockstep lockstep) {

@@ -1,8 +1,8 @@
 package dev.lockstep.wire;
 
+import dev.lockstep.api.v1.Reason;
 import java.time.Duration;
 import java.util.regex.Pattern;
-import dev.lockstep.client.errors.Reason;
 
 /** The fixed rules of consumer groups and transactions. Apply depends on them. */
 public final class Coordination {
@@ -33,11 +33,14 @@ public final class Coordination {
   public static final Duration DEFAULT_TRANSACTION_TIMEOUT = Duration.ofMinutes(1);
   public static final Duration MAX_TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
-  private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9._:/@-]{1," + MAX_NAME_LENGTH + "}");
+  private static final Pattern NAME =
+      Pattern.compile("[a-zA-Z0-9._:/@-]{1," + MAX_NAME_LENGTH + "}");
 
   private Coordination() {}
 
-  /** Throws {@link ApiException} unless the text can name a group, a member or a transactional id. */
+  /**
+   * Throws {@link ApiException} unless the text can name a group, a member or a transactional id.
+   */
   public static void checkName(String what, String name) {
     if (!NAME.matcher(name).matches()) {
       throw new ApiException(

@@ -1,7 +1,5 @@
 package dev.lockstep.server;
 
-import dev.lockstep.server.coordination.Coordinators;
-
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
@@ -15,6 +13,7 @@ import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.console.Console;
+import dev.lockstep.server.coordination.Coordinators;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.DiskSpace;

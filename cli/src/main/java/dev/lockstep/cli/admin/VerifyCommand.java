@@ -7,6 +7,8 @@ import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.wire.Coordination;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -22,7 +24,10 @@ import picocli.CommandLine.Parameters;
     },
     footer = {"%nExamples:", "  lockstep verify", "  lockstep verify prices --json"})
 public final class VerifyCommand extends AdminCommand {
-  @Parameters(paramLabel = "TOPIC", arity = "0..1", description = "Default: every topic.")
+  @Parameters(
+      paramLabel = "TOPIC",
+      arity = "0..1",
+      description = "Default: every topic, and the coordinators.")
   private @Nullable String topic;
 
   private final Findings findings = new Findings();
@@ -33,7 +38,7 @@ public final class VerifyCommand extends AdminCommand {
   @Override
   Report execute(Admin admin) {
     List<Topic> topics =
-        topic == null ? admin.listTopics() : List.of(admin.describeTopic(topic).topic());
+        topic == null ? everything(admin) : List.of(admin.describeTopic(topic).topic());
     long total = topics.stream().mapToLong(Topic::partitions).sum();
     try (Progress progress = Progress.ofItems("Verifying", total)) {
       for (Topic each : topics) {
@@ -44,6 +49,19 @@ public final class VerifyCommand extends AdminCommand {
       }
     }
     return findings.report();
+  }
+
+  /** The state of groups and transactions is no topic in the listing, and exists only once used. */
+  private static List<Topic> everything(Admin admin) {
+    var topics = new ArrayList<>(admin.listTopics());
+    try {
+      topics.add(admin.describeTopic(Coordination.TOPIC).topic());
+    } catch (LockstepException e) {
+      if (e.reason() != Reason.UNKNOWN_TOPIC) {
+        throw e;
+      }
+    }
+    return topics;
   }
 
   private void check(Admin admin, TopicPartition partition) {

@@ -24,9 +24,12 @@ final class BackupReports {
     for (BackupContents.Topic topic : contents.topics()) {
       table.addRow(topic.name(), topic.partitions().size(), topic.replicas(), topic.records());
     }
-    return "%s\n%s %s (%s), taken from %s to %s."
+    return "%s\n%s%s %s (%s), taken from %s to %s."
         .formatted(
             contents.topics().isEmpty() ? "The backup holds no topics." : table,
+            contents.groups().isEmpty()
+                ? ""
+                : "Groups with offsets: " + contents.groups().size() + ".\n",
             done,
             UserText.quote(file.toString()),
             Units.showBytes(contents.bytes()),
@@ -42,6 +45,7 @@ final class BackupReports {
         .with("finishedAtMs", contents.finishedAt().toEpochMilli())
         .with("bytes", contents.bytes())
         .with("records", contents.records())
+        .with("groups", contents.groups())
         .with("topics", contents.topics().stream().map(BackupReports::json).toList());
   }
 

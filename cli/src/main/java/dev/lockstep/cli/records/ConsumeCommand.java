@@ -8,9 +8,14 @@ import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
+import dev.lockstep.client.consumer.GroupConsumer;
+import dev.lockstep.client.consumer.Isolation;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -28,6 +33,7 @@ import picocli.CommandLine.Parameters;
       "%nExamples:",
       "  lockstep consume orders --until end",
       "  lockstep consume orders --from 15m --format jsonl",
+      "  lockstep consume orders --group billing",
       "  lockstep consume orders --partition 2 --from 1000 --count 10 --replica n3"
     })
 public final class ConsumeCommand implements Runnable {
@@ -61,6 +67,19 @@ public final class ConsumeCommand implements Runnable {
       description = "Read this node's own copy and no other. By default the leader's is read.")
   private @Nullable String replica;
 
+  @Option(
+      names = "--group",
+      paramLabel = "NAME",
+      description =
+          "Share the topic with the group's other members, and go on from its offsets. --from counts only where it has none.")
+  private @Nullable String group;
+
+  @Option(
+      names = "--isolation",
+      paramLabel = "committed|uncommitted",
+      description = "Whether to show open and aborted transactions too. Default: committed.")
+  private Isolation isolation = Isolation.COMMITTED;
+
   @Mixin private FormatOptions formatOptions = new FormatOptions();
   @Mixin private ClusterOptions cluster = new ClusterOptions();
   @Mixin private JsonOption json = new JsonOption();
@@ -70,17 +89,34 @@ public final class ConsumeCommand implements Runnable {
     UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
     UsageException.check(count >= 0, "--count cannot be negative.");
     UsageException.check(replica == null || !replica.isEmpty(), "--replica needs a node's name.");
+    UsageException.check(
+        group == null || partition == null, "Give --group or --partition, not both.");
     RecordOutput output = output();
     try (Lockstep lockstep = cluster.connect();
-        Consumer consumer = consumer(lockstep.consumer())) {
-      read(consumer, new Download(consumer, output, count));
+        Consumer consumer = builder(lockstep).build()) {
+      if (group == null) {
+        read(consumer, new Download(consumer, output, count));
+      } else {
+        readInGroup(
+            lockstep,
+            group,
+            until == null ? Map.of() : consumer.endOffsets(consumer.partitionsOf(topic)),
+            output);
+      }
       output.finish();
+    } catch (OffsetOutOfRangeException e) {
+      throw group == null
+          ? e
+          : new CommandFailure(e.getMessage() + " Move the group with `lockstep group reset`.");
     } catch (ResyncRequiredException e) {
       throw new CommandFailure(
           ("The read of %s fell behind at offset %s, and compaction has purged a delete that it had"
                   + " not reached. The output may hold keys that no longer exist: discard it and"
-                  + " read from the beginning. A longer delete.retention.ms gives readers more time.")
-              .formatted(e.partition(), e.offset()));
+                  + " read from the beginning%s. A longer delete.retention.ms gives readers more time.")
+              .formatted(
+                  e.partition(),
+                  e.offset(),
+                  group == null ? "" : ", after `lockstep group reset`"));
     }
   }
 
@@ -94,8 +130,24 @@ public final class ConsumeCommand implements Runnable {
     return RecordOutput.array(formatOptions.json());
   }
 
-  private Consumer consumer(ConsumerBuilder builder) {
-    return (replica == null ? builder : builder.replica(replica)).build();
+  private ConsumerBuilder builder(Lockstep lockstep) {
+    ConsumerBuilder builder = lockstep.consumer().isolation(isolation);
+    return replica == null ? builder : builder.replica(replica);
+  }
+
+  private void readInGroup(
+      Lockstep lockstep, String name, Map<TopicPartition, Long> ends, RecordOutput output) {
+    GroupConsumer member =
+        UsageException.unlessRefused(() -> builder(lockstep).commitManually().buildInGroup(name));
+    BooleanSupplier groupIsDone =
+        () ->
+            lockstep.admin().groups().describe(name).partitions().stream()
+                .filter(each -> each.partition().topic().equals(topic))
+                .allMatch(
+                    each ->
+                        each.lag().orElse(1) == 0
+                            || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
+    new GroupDownload(member, output, from, count).run(topic, ends, groupIsDone);
   }
 
   private void read(Consumer consumer, Download download) {

@@ -18,6 +18,7 @@ import dev.lockstep.client.producer.Condition;
 import dev.lockstep.client.producer.ConditionalProducer;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
+import dev.lockstep.client.producer.TransactionalProducer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -46,7 +47,8 @@ import picocli.CommandLine.Parameters;
       "  echo hello | lockstep produce greetings",
       "  lockstep produce prices --file prices.txt --key-separator =",
       "  echo tea=3 | lockstep produce prices --key-separator = --if-key-absent",
-      "  lockstep produce orders --file orders.jsonl --format jsonl --print-acks"
+      "  lockstep produce orders --file orders.jsonl --format jsonl --print-acks",
+      "  lockstep produce orders --file orders.txt --transactional-id import"
     })
 public final class ProduceCommand implements Callable<Integer> {
   /** How long records in flight get to finish after Ctrl-C. */
@@ -81,6 +83,7 @@ public final class ProduceCommand implements Callable<Integer> {
       description = "Print the line, partition and offset of each acknowledged record as JSON.")
   private boolean printAcks;
 
+  @Mixin private TransactionOptions transactionOptions = new TransactionOptions();
   @Mixin private ConditionOptions conditionOptions = new ConditionOptions();
   @Mixin private FormatOptions formatOptions = new FormatOptions();
   @Mixin private ClusterOptions cluster = new ClusterOptions();
@@ -95,6 +98,7 @@ public final class ProduceCommand implements Callable<Integer> {
     UsageException.check(!(printAcks && json.isSet()), "Give --print-acks or --json, not both.");
     RecordFormat format = formatOptions.format();
     Optional<Condition> condition = conditionOptions.condition();
+    transactionOptions.check(condition.isPresent());
     try (Lockstep lockstep = cluster.connect();
         InputStream in = isStdin() ? System.in : Files.newInputStream(file)) {
       ProducerBuilder producer = lockstep.producer().acks(acks).compression(compression);
@@ -102,6 +106,8 @@ public final class ProduceCommand implements Callable<Integer> {
         tally.stoppedAfter(0);
       } else if (condition.isPresent()) {
         sendIf(condition.get(), producer.buildConditional(), in, format);
+      } else if (transactionOptions.isSet()) {
+        sendAsOne(producer, in, format);
       } else {
         send(producer, in, format);
       }
@@ -157,13 +163,29 @@ public final class ProduceCommand implements Callable<Integer> {
       throws IOException {
     try (Producer producer = builder.build();
         Progress progress = progress()) {
-      var upload = new Upload(producer, partition, tally, new AckOutput(printAcks, tally));
+      var upload = new Upload(producer::send, partition, tally, new AckOutput(printAcks, tally));
       onSignal(
           () -> {
             upload.abandon("Interrupted.");
             producer.close(GRACE);
           });
       upload.run(new RecordInput(in, format, topic, progress));
+    }
+  }
+
+  private void sendAsOne(ProducerBuilder builder, InputStream in, RecordFormat format)
+      throws IOException {
+    try (TransactionalProducer producer = transactionOptions.claim(builder);
+        Progress progress = progress()) {
+      var upload = new Upload(producer::send, partition, tally, new AckOutput(printAcks, tally));
+      onSignal(
+          () -> {
+            upload.abandon("Interrupted.");
+            producer.close();
+          });
+      producer.begin();
+      upload.run(new RecordInput(in, format, topic, progress));
+      transactionOptions.end(producer, tally);
     }
   }
 
@@ -206,8 +228,8 @@ public final class ProduceCommand implements Callable<Integer> {
     String problem = tally.problem();
     if (problem != null) {
       Terminal.error(problem);
-      tally.remainder().forEach(Terminal::note);
     }
+    tally.remainder().forEach(Terminal::note);
     Terminal.note(tally.counts());
     if (json.isSet()) {
       Terminal.print(tally.toJson().toString());

@@ -2,7 +2,7 @@ package dev.lockstep.cli.records;
 
 import com.google.common.primitives.Longs;
 import dev.lockstep.cli.options.Units;
-import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.consumer.RecordReader;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.UserText;
 import java.time.DateTimeException;
@@ -14,14 +14,14 @@ import java.time.format.DateTimeFormatter;
 import java.time.temporal.TemporalAccessor;
 import java.util.List;
 
-/** The value of {@code consume --from}. */
+/** The value of {@code consume --from} and {@code group reset --to}. */
 public sealed interface StartPosition {
-  void seek(Consumer consumer, List<TopicPartition> partitions);
+  void seek(RecordReader consumer, List<TopicPartition> partitions);
 
   /** The earliest record. */
   record Beginning() implements StartPosition {
     @Override
-    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+    public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       // A newly assigned partition starts there, without having to ask a leader.
     }
   }
@@ -29,7 +29,7 @@ public sealed interface StartPosition {
   /** After the last record. */
   record End() implements StartPosition {
     @Override
-    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+    public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       consumer.seekToEnd(partitions);
     }
   }
@@ -37,7 +37,7 @@ public sealed interface StartPosition {
   /** The same offset in every partition that is read. */
   record Offset(long offset) implements StartPosition {
     @Override
-    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+    public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       partitions.forEach(partition -> consumer.seek(partition, offset));
     }
   }
@@ -45,7 +45,7 @@ public sealed interface StartPosition {
   /** The first record stamped at or after a time. */
   record Time(Instant time) implements StartPosition {
     @Override
-    public void seek(Consumer consumer, List<TopicPartition> partitions) {
+    public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       consumer.seekToTime(partitions, time);
     }
   }

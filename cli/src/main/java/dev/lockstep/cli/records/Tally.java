@@ -2,6 +2,7 @@ package dev.lockstep.cli.records;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
@@ -14,11 +15,25 @@ import org.jspecify.annotations.Nullable;
 final class Tally {
   private static final int MAX_RANGES_SHOWN = 20;
 
+  /** What became of a transaction, and so of every line. */
+  enum Ending {
+    COMMITTED("The transaction is committed."),
+    ABORTED("The transaction is aborted: none of its records counts."),
+    UNKNOWN("All of the transaction's records count, or none does. Read the topic to see which.");
+
+    private final String sentence;
+
+    Ending(String sentence) {
+      this.sentence = sentence;
+    }
+  }
+
   private final Lines failed = new Lines();
   private final Lines unknown = new Lines();
   private long acknowledged;
   private @Nullable String problem;
   private long lastLineSent = -1;
+  private @Nullable Ending ending;
 
   void acknowledged() {
     acknowledged++;
@@ -46,6 +61,10 @@ final class Tally {
     lastLineSent = line;
   }
 
+  void ended(Ending ending) {
+    this.ending = ending;
+  }
+
   /** Null if the whole input was acknowledged. */
   @Nullable String problem() {
     return problem;
@@ -54,7 +73,11 @@ final class Tally {
   /** Sentences that say which lines to send again. */
   List<String> remainder() {
     var sentences = new ArrayList<String>();
-    if (lastLineSent == 0) {
+    if (ending != null) {
+      return List.of(ending.sentence);
+    } else if (problem == null) {
+      return List.of();
+    } else if (lastLineSent == 0) {
       return List.of("Nothing was sent.");
     }
     if (failed.count > 0) {
@@ -79,10 +102,12 @@ final class Tally {
   }
 
   JsonObject toJson() {
-    return new JsonObject()
-        .with("acknowledged", acknowledged)
-        .with("failed", failed.count)
-        .with("unknown", unknown.count);
+    JsonObject json =
+        new JsonObject()
+            .with("acknowledged", acknowledged)
+            .with("failed", failed.count)
+            .with("unknown", unknown.count);
+    return ending == null ? json : json.with("transaction", Ascii.toLowerCase(ending.name()));
   }
 
   /** Sending stops at the first failure, so these are no more than were in flight. */

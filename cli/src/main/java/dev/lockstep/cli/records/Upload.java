@@ -5,12 +5,13 @@ import dev.lockstep.cli.format.BadLineException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.producer.Acknowledgement;
-import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +25,7 @@ final class Upload {
   /** Bounds the queue of reports. */
   private static final int MAX_UNREPORTED_RECORDS = 100_000;
 
-  private final Producer producer;
+  private final Function<ProducerRecord, CompletableFuture<Acknowledgement>> producer;
   private final @Nullable Integer partition;
   private final Tally tally;
   private final Semaphore room = new Semaphore(MAX_UNREPORTED_RECORDS);
@@ -36,7 +37,11 @@ final class Upload {
   private long lastLineSent;
   private long unreported;
 
-  Upload(Producer producer, @Nullable Integer partition, Tally tally, AckOutput acks) {
+  Upload(
+      Function<ProducerRecord, CompletableFuture<Acknowledgement>> producer,
+      @Nullable Integer partition,
+      Tally tally,
+      AckOutput acks) {
     this.producer = producer;
     this.partition = partition;
     this.tally = tally;
@@ -85,7 +90,8 @@ final class Upload {
 
   private void send(long line, ProducerRecord record) {
     try {
-      var unused = producer.send(record).whenComplete((ack, failure) -> settle(line, ack, failure));
+      var unused =
+          producer.apply(record).whenComplete((ack, failure) -> settle(line, ack, failure));
     } catch (RuntimeException refused) {
       settle(line, null, refused);
     }

@@ -92,4 +92,6 @@ public interface Admin {
    * records</b>, and removes the plan's lost nodes for good.
    */
   void recover(RecoveryPlan plan);
+
+  GroupAdmin groups();
 }

@@ -198,6 +198,11 @@ public final class RemoteAdmin implements Admin {
     cluster.askLiveNode(AdminGrpc.getRecoverMethod(), request, RECOVERY_PATIENCE).await();
   }
 
+  @Override
+  public GroupAdmin groups() {
+    return new RemoteGroupAdmin(cluster);
+  }
+
   private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
     return cluster.askLiveNode(method, request, READ_PATIENCE).await();
   }

@@ -9,9 +9,15 @@ import java.util.Map;
  *
  * @param id a UUID that no other backup has
  * @param bytes the size of the file
+ * @param groups the names of the consumer groups that have offsets in the topics
  */
 public record BackupContents(
-    String id, Instant startedAt, Instant finishedAt, long bytes, List<Topic> topics) {
+    String id,
+    Instant startedAt,
+    Instant finishedAt,
+    long bytes,
+    List<Topic> topics,
+    List<String> groups) {
   /**
    * One topic.
    *

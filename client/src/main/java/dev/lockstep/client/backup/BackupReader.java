@@ -4,8 +4,10 @@ import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.lockstep.api.backup.Entry;
 import dev.lockstep.api.backup.Entry.KindCase;
+import dev.lockstep.api.backup.GroupEntry;
 import dev.lockstep.api.backup.Opening;
 import dev.lockstep.api.backup.TopicEntry;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.api.v1.StoredBatch;
@@ -13,6 +15,7 @@ import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Coordination;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -20,6 +23,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +32,7 @@ final class BackupReader implements Closeable {
   private final FrameReader frames;
   private final Stage stage;
   private final BackupProgress progress;
+  private final List<GroupEntry> groups = new ArrayList<>();
   private @Nullable Opening opening;
 
   BackupReader(Path file, Stage stage, BackupProgress progress) throws IOException {
@@ -56,6 +61,10 @@ final class BackupReader implements Closeable {
       }
       topics.put(topic.getName(), readTopic(topic, receiver));
     }
+    for (; entry.hasGroup(); entry = next()) {
+      checkGroup(entry.getGroup(), topics);
+      groups.add(entry.getGroup());
+    }
     long finishedAtMs = expect(KindCase.CLOSING, entry).getClosing().getFinishedAtMs();
     frames.expectEnd();
     return new BackupContents(
@@ -63,7 +72,28 @@ final class BackupReader implements Closeable {
         Instant.ofEpochMilli(first.getStartedAtMs()),
         Instant.ofEpochMilli(finishedAtMs),
         frames.position(),
-        List.copyOf(topics.values()));
+        List.copyOf(topics.values()),
+        groups.stream().map(GroupEntry::getName).toList());
+  }
+
+  /** Call after {@link #read}. */
+  List<GroupEntry> groups() {
+    return groups;
+  }
+
+  private void checkGroup(GroupEntry group, Map<String, BackupContents.Topic> topics) {
+    if (groups.size() == Coordination.COORDINATORS * Coordination.MAX_GROUPS_PER_COORDINATOR) {
+      throw frames.damaged("is one group more than a cluster can have");
+    }
+    for (Position position : group.getPositionsList()) {
+      BackupContents.Topic topic = topics.get(position.getTopic());
+      if (topic == null
+          || position.getPartition() < 0
+          || position.getPartition() >= topic.partitions().size()
+          || position.getOffset() < 0) {
+        throw frames.damaged("has an offset outside the backup's partitions");
+      }
+    }
   }
 
   private BackupContents.Topic readTopic(

@@ -14,6 +14,7 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.Cluster;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -38,15 +39,20 @@ final class ClusterCopy {
             .setBackupId(UUID.randomUUID().toString())
             .setStartedAtMs(System.currentTimeMillis());
     frames.write(Entry.newBuilder().setOpening(opening));
-    for (Topic topic : describe(named)) {
+    List<Topic> topics = describe(named);
+    var groups = new GroupCopy(cluster);
+    var copied = new HashSet<String>();
+    for (Topic topic : topics) {
       FrameWriter.Mark before = frames.mark();
       try {
         write(topic);
+        copied.add(topic.id());
       } catch (LockstepException e) {
         throwUnlessJustDeleted(e, named);
         frames.rewindTo(before);
       }
     }
+    groups.write(copied, frames);
     var closing = Closing.newBuilder().setFinishedAtMs(System.currentTimeMillis());
     frames.write(Entry.newBuilder().setClosing(closing));
     frames.flush();

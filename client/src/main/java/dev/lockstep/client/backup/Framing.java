@@ -12,7 +12,7 @@ import java.util.zip.CRC32C;
  * trusted unchecked.
  */
 final class Framing {
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   /** The largest batch fits with room to spare. */
   static final int MAX_ENTRY_BYTES = Limits.MAX_GRPC_MESSAGE_BYTES;

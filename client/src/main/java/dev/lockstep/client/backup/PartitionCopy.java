@@ -119,7 +119,8 @@ final class PartitionCopy {
         timeout,
         new LockstepException(
             Reason.NO_LEADER,
-            "No leader served %s from offset %s.".formatted(calls.partition(), offset)));
+            "%s could not be read from offset %s: it has no leader, or a transaction is still open there."
+                .formatted(calls.partition(), offset)));
   }
 
   private static boolean hasGap(long offset, FetchResponse page) {

@@ -1,7 +1,10 @@
 package dev.lockstep.client.backup;
 
 import com.google.common.collect.Sets;
+import dev.lockstep.api.backup.GroupEntry;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.StoredBatch;
+import dev.lockstep.client.admin.RemoteGroupAdmin;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.errors.BadBackupException;
@@ -12,6 +15,7 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -22,16 +26,22 @@ import org.jspecify.annotations.Nullable;
 
 /** One run of a restore, from a backup that has been checked. */
 final class Restore {
+  private final Cluster cluster;
   private final BackupContents checked;
 
   /** Both by the topic's name in the backup. */
   private final Map<String, Destination> destinations = new LinkedHashMap<>();
 
   private final Map<String, List<PartitionFill>> fills = new LinkedHashMap<>();
+
+  /** Groups read topics by name, so only those that keep theirs get offsets. */
+  private final Map<String, String> idsOfUnrenamed = new HashMap<>();
+
   private @Nullable PartitionFill current;
 
   Restore(Cluster cluster, BackupContents checked, RestoreOptions options) {
     this.checked = checked;
+    this.cluster = cluster;
     var names = new HashSet<String>();
     for (BackupContents.Topic topic : checked.topics()) {
       if (options.topics().isEmpty() || options.topics().contains(topic.name())) {
@@ -61,6 +71,7 @@ final class Restore {
   }
 
   BackupContents run(Path file, BackupProgress progress) throws IOException {
+    List<GroupEntry> groups;
     try (var reader = new BackupReader(file, Stage.RESTORING, progress)) {
       // Every later checksum depends on the id, so the same id means the same records.
       if (!reader.opening().getBackupId().equals(checked.id())) {
@@ -70,6 +81,7 @@ final class Restore {
       }
       claimAll();
       reader.read(this::pass);
+      groups = reader.groups();
     }
     fills.values().forEach(topic -> topic.forEach(PartitionFill::finish));
     return new BackupContents(
@@ -77,7 +89,33 @@ final class Restore {
         checked.startedAt(),
         checked.finishedAt(),
         checked.bytes(),
-        destinations.values().stream().map(Destination::wanted).toList());
+        destinations.values().stream().map(Destination::wanted).toList(),
+        restore(groups));
+  }
+
+  /** An offset that the group has by now stays. Returns the groups that have any in the topics. */
+  private List<String> restore(List<GroupEntry> groups) {
+    var admin = new RemoteGroupAdmin(cluster);
+    var restored = new ArrayList<String>();
+    for (GroupEntry group : groups) {
+      var missing = new LinkedHashMap<TopicPartition, Position>();
+      for (Position position : group.getPositionsList()) {
+        String id = idsOfUnrenamed.get(position.getTopic());
+        if (id != null) {
+          missing.put(
+              new TopicPartition(position.getTopic(), position.getPartition()),
+              position.toBuilder().setTopicId(id).build());
+        }
+      }
+      if (!missing.isEmpty()) {
+        restored.add(group.getName());
+        missing.keySet().removeAll(admin.offsets(group.getName()).keySet());
+      }
+      if (!missing.isEmpty()) {
+        admin.setPositions(group.getName(), List.copyOf(missing.values()));
+      }
+    }
+    return List.copyOf(restored);
   }
 
   private void claimAll() {
@@ -88,6 +126,9 @@ final class Restore {
         (name, destination) -> {
           Topic topic = Optional.ofNullable(existing.get(name)).orElseGet(destination::create);
           fills.put(name, destination.claim(topic));
+          if (topic.name().equals(name)) {
+            idsOfUnrenamed.put(name, topic.id());
+          }
         });
   }
 

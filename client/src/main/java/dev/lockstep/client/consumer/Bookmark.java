@@ -1,5 +1,7 @@
 package dev.lockstep.client.consumer;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.records.TopicPartition;
@@ -47,6 +49,16 @@ public final class Bookmark {
   /** The next offset to read. Empty for the earliest record, wherever that will be. */
   public OptionalLong offset() {
     return position.hasOffset() ? OptionalLong.of(position.getOffset()) : OptionalLong.empty();
+  }
+
+  /** An earlier place of the same read, to leave records that were polled for the next reader. */
+  public Bookmark backTo(long offset) {
+    checkArgument(
+        offset >= 0 && offset <= position.getOffset(),
+        "The offset must be from 0 to %s, but got %s.",
+        position.getOffset(),
+        offset);
+    return new Bookmark(position.toBuilder().setOffset(offset).build());
   }
 
   Position position() {

@@ -61,6 +61,7 @@ final class ConsumeStream {
     var request =
         ConsumeRequest.newBuilder()
             .setEncoded(true)
+            .setIsolation(options.isolation().toWire())
             .setMaxBytes(options.fetchBytes())
             .setAnyRole(options.replica() != null);
     for (Cursor cursor : cursors) {

@@ -2,16 +2,24 @@ package dev.lockstep.client.consumer;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.collect.Range;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** The options of a {@link Consumer} or a {@link TableView}. */
+/** The options of a {@link Consumer}, a {@link GroupConsumer} or a {@link TableView}. */
 public final class ConsumerBuilder {
   private final Cluster cluster;
   private @Nullable String replica;
   private int fetchBytes = Limits.DEFAULT_FETCH_BYTES;
   private int maxPollRecords = 1000;
+  private Isolation isolation = Isolation.COMMITTED;
+  private @Nullable Duration commitInterval = Duration.ofSeconds(1);
+  private Duration sessionTimeout = Coordination.DEFAULT_SESSION_TIMEOUT;
+  private Duration maxPollInterval = Duration.ofMinutes(5);
 
   /** Internal: get a builder from {@code Lockstep.consumer()}. */
   public ConsumerBuilder(Cluster cluster) {
@@ -43,16 +51,65 @@ public final class ConsumerBuilder {
     return this;
   }
 
+  /** The default is {@link Isolation#COMMITTED}, which is all that a table view can have. */
+  public ConsumerBuilder isolation(Isolation isolation) {
+    this.isolation = isolation;
+    return this;
+  }
+
+  /** How often a group's member commits what earlier polls returned. The default is a second. */
+  public ConsumerBuilder commitEvery(Duration interval) {
+    checkArgument(!interval.isNegative(), "The interval between commits cannot be negative.");
+    this.commitInterval = interval;
+    return this;
+  }
+
+  /** A group's member commits only when told to, or through a transaction. */
+  public ConsumerBuilder commitManually() {
+    this.commitInterval = null;
+    return this;
+  }
+
+  /** How long the group waits for a member that has gone silent. The default is 10 seconds. */
+  public ConsumerBuilder sessionTimeout(Duration sessionTimeout) {
+    checkArgument(
+        Range.closed(Coordination.MIN_TIMEOUT, Coordination.MAX_SESSION_TIMEOUT)
+            .contains(sessionTimeout),
+        "sessionTimeout must be from a second to %s minutes.",
+        Coordination.MAX_SESSION_TIMEOUT.toMinutes());
+    this.sessionTimeout = sessionTimeout;
+    return this;
+  }
+
+  /** A member that has not polled for this long goes silent. The default is 5 minutes. */
+  public ConsumerBuilder maxPollInterval(Duration maxPollInterval) {
+    checkArgument(
+        maxPollInterval.compareTo(Coordination.MIN_TIMEOUT) >= 0,
+        "maxPollInterval must be at least a second.");
+    this.maxPollInterval = maxPollInterval;
+    return this;
+  }
+
   public Consumer build() {
     return new StreamingConsumer(cluster, options());
   }
 
+  /** A member of the group, which joins when it {@link GroupConsumer#subscribe subscribes}. */
+  public GroupConsumer buildInGroup(String group) {
+    Failures.checkArgument(() -> Coordination.checkName("group name", group));
+    return new GroupMember(
+        cluster,
+        options(),
+        new GroupOptions(group, commitInterval, sessionTimeout, maxPollInterval));
+  }
+
   /** Looks the topic up, and starts to read it into a view that is empty at first. */
   public TableView buildTableView(String topic) {
+    checkArgument(isolation == Isolation.COMMITTED, "A table view shows only committed records.");
     return FollowingTableView.start(cluster, options(), topic);
   }
 
   private ConsumerOptions options() {
-    return new ConsumerOptions(replica, fetchBytes, maxPollRecords);
+    return new ConsumerOptions(replica, fetchBytes, maxPollRecords, isolation);
   }
 }

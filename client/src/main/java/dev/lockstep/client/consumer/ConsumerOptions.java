@@ -3,4 +3,5 @@ package dev.lockstep.client.consumer;
 import org.jspecify.annotations.Nullable;
 
 /** See {@link ConsumerBuilder} for what each means. */
-record ConsumerOptions(@Nullable String replica, int fetchBytes, int maxPollRecords) {}
+record ConsumerOptions(
+    @Nullable String replica, int fetchBytes, int maxPollRecords, Isolation isolation) {}

@@ -88,7 +88,7 @@ final class FollowingTableView implements TableView {
     if (!cluster.routes().lookUpAfresh(routes.name(), cluster.timeout()).equals(routes)) {
       throw routes.deletion();
     }
-    new Offsets(cluster)
+    new Offsets(cluster, Isolation.COMMITTED)
         .latest(routes.partitions())
         .forEach((partition, end) -> await(partition, end, deadline));
   }

@@ -23,8 +23,11 @@ final class Offsets {
 
   private final Cluster cluster;
 
-  Offsets(Cluster cluster) {
+  private final Isolation isolation;
+
+  Offsets(Cluster cluster, Isolation isolation) {
     this.cluster = cluster;
+    this.isolation = isolation;
   }
 
   Map<TopicPartition, Long> earliest(Collection<TopicPartition> partitions) {
@@ -64,7 +67,11 @@ final class Offsets {
   private HedgedCall<?, GetOffsetResponse> ask(
       TopicPartition partition, GetOffsetRequest.Builder question) {
     TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
-    question.setTopic(routes.name()).setTopicId(routes.id()).setPartition(partition.partition());
+    question
+        .setTopic(routes.name())
+        .setTopicId(routes.id())
+        .setPartition(partition.partition())
+        .setIsolation(isolation.toWire());
     return cluster.ask(
         LogGrpc.getGetOffsetMethod(), question.build(), routes.leader(partition.partition()));
   }

@@ -45,7 +45,7 @@ final class StreamingConsumer implements Consumer {
     this.cluster = cluster;
     this.options = options;
     this.streams = new Streams(cluster, options);
-    this.offsets = new Offsets(cluster);
+    this.offsets = new Offsets(cluster, options.isolation());
     cluster.onClose(closeWithClient);
   }
 
@@ -56,10 +56,16 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public void assign(Collection<TopicPartition> partitions) {
+    read(partitions, /* reopenDeleted= */ true);
+  }
+
+  void read(Collection<TopicPartition> partitions, boolean reopenDeleted) {
     var assigned = new LinkedHashMap<TopicPartition, Cursor>();
     for (TopicPartition partition : partitions) {
       Cursor kept = cursors.get(partition);
-      assigned.put(partition, kept == null || kept.routes.isDeleted() ? open(partition) : kept);
+      assigned.put(
+          partition,
+          kept == null || (reopenDeleted && kept.routes.isDeleted()) ? open(partition) : kept);
     }
     cursors.values().stream()
         .filter(cursor -> !cursor.equals(assigned.get(cursor.partition)))
@@ -161,7 +167,7 @@ final class StreamingConsumer implements Consumer {
     return cursors.values();
   }
 
-  private Cursor cursorOf(TopicPartition partition) {
+  Cursor cursorOf(TopicPartition partition) {
     Cursor cursor = cursors.get(partition);
     if (cursor == null) {
       throw new IllegalArgumentException("The consumer has not been assigned " + partition + ".");

@@ -25,7 +25,13 @@ public class LockstepException extends RuntimeException {
   /** Whether the same call may succeed later. The client has already retried to its timeout. */
   public boolean isRetriable() {
     return switch (reason) {
-      case NO_LEADER, NOT_ENOUGH_REPLICAS, NODE_UNAVAILABLE, OVERLOADED, BUFFER_FULL, TIMED_OUT ->
+      case NO_LEADER,
+          NOT_ENOUGH_REPLICAS,
+          NODE_UNAVAILABLE,
+          OVERLOADED,
+          BUFFER_FULL,
+          TRANSACTION_PENDING,
+          TIMED_OUT ->
           true;
       default -> false;
     };

@@ -34,7 +34,7 @@ public enum Reason {
   OUT_OF_ORDER_SEQUENCE,
   /** The partition no longer remembers whether it took the batch. */
   SEQUENCE_TOO_OLD,
-  /** The partition has seen a later epoch of this producer. */
+  /** The producer has a later epoch, or its transactional id a later holder. */
   PRODUCER_FENCED,
   /** The partition forgot this producer while a write was in doubt. */
   PRODUCER_EXPIRED,
@@ -56,6 +56,20 @@ public enum Reason {
   RESTORE_CONFLICT,
   /** See {@link BadBackupException}. */
   BAD_BACKUP,
+  /** The call does not fit the state of the transaction: none has begun, or it has ended. */
+  TRANSACTION_OUT_OF_ORDER,
+  /** The transaction was open for longer than its timeout, and nothing of it counts. */
+  TRANSACTION_EXPIRED,
+  /** A transaction is decided, but some partition did not show it in time. */
+  TRANSACTION_PENDING,
+  /** No consumer group has this name. */
+  UNKNOWN_GROUP,
+  /** The member has left its group or was expelled. */
+  UNKNOWN_MEMBER,
+  /** A commit is for a partition that the member no longer holds. */
+  NOT_OWNER,
+  /** The group has members, or offsets in an open transaction. */
+  GROUP_ACTIVE,
   /** What the caller waited for had not happened in time. It may yet. */
   TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */

@@ -2,6 +2,7 @@ package dev.lockstep.client.producer;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
@@ -16,6 +17,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The callers' side of a producer: it checks each record and puts it in a batch. */
 final class BatchingProducer implements Producer {
@@ -30,6 +32,7 @@ final class BatchingProducer implements Producer {
   private final Map<String, TopicWriter> topics = new ConcurrentHashMap<>();
   private final Runnable closeWithClient = this::close;
   private volatile boolean closed;
+  private volatile @Nullable Transaction transaction;
 
   BatchingProducer(Cluster cluster, ProducerOptions options) {
     this.cluster = cluster;
@@ -57,6 +60,21 @@ final class BatchingProducer implements Producer {
     }
   }
 
+  /** Sends the records that follow in the transaction. Its sequences count from 0. */
+  void enter(Transaction next) {
+    transaction = next;
+    topics.clear();
+  }
+
+  /** Fails every record that has not been acknowledged. */
+  void abandon(LockstepException cause) {
+    sender.giveUpOnAll(cause);
+  }
+
+  Runnable closeWithClient() {
+    return closeWithClient;
+  }
+
   private TopicWriter writerFor(ProducerRecord record) {
     int partition = record.partition().orElse(0);
     TopicWriter known = topics.get(record.topic());
@@ -65,19 +83,24 @@ final class BatchingProducer implements Producer {
         && partition < known.routes().partitionCount()) {
       return known;
     }
-    sender.prepare();
+    Transaction within = transaction;
+    if (within == null) {
+      sender.prepare();
+    }
     TopicRoutes routes =
         cluster.routes().lookUp(new TopicPartition(record.topic(), partition), cluster.timeout());
     return topics.compute(
         record.topic(),
         (name, current) -> {
           if (current == null) {
-            return new TopicWriter(routes, sender);
+            return new TopicWriter(routes, sender, within);
           } else if (current.routes().equals(routes)) {
             return current;
+          } else if (within != null) {
+            throw Failures.deleted(name);
           }
           sender.renewId();
-          return new TopicWriter(routes, sender);
+          return new TopicWriter(routes, sender, within);
         });
   }
 

@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import com.google.common.base.Suppliers;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Failures;
@@ -45,20 +46,30 @@ final class PartitionWriter {
   private final Sender sender;
   private final BatchQueue queue;
   private final SequenceWindow window;
+  private final @Nullable Transaction transaction;
   private @Nullable NodeLink link;
   private @Nullable LockstepException lastFailure;
+
+  /** Why the transaction has failed here. It has no other epoch in which to go on. */
+  private @Nullable LockstepException ruin;
+
   private boolean recovering;
   private long backoffNanos;
   private long failedAtNanos = System.nanoTime() - MAX_BACKOFF_NANOS;
   private long progressAtNanos;
 
-  PartitionWriter(TopicRoutes routes, int partition, Sender sender) {
+  PartitionWriter(
+      TopicRoutes routes, int partition, Sender sender, @Nullable Transaction transaction) {
     this.routes = routes;
+    this.transaction = transaction;
     this.partition = partition;
     this.sender = sender;
     var name = new TopicPartition(routes.name(), partition);
     this.queue = new BatchQueue(name, sender.options().compression(), sender.buffer());
     this.window = new SequenceWindow(queue, sender.buffer());
+    if (transaction != null) {
+      window.pin(transaction.getProducerId(), transaction.getEpoch());
+    }
   }
 
   BatchQueue queue() {
@@ -71,6 +82,14 @@ final class PartitionWriter {
 
   /** Follows the leader, recovers from failures, and gets in line if there is anything to send. */
   void advance(long now) {
+    if (transaction != null && ruin == null) {
+      ruin = window.firstFailure();
+    }
+    if (ruin != null) {
+      giveUpOnAll(ruin);
+      window.clear();
+      return;
+    }
     followLeader();
     recovering |= window.isStuck();
     if (recovering && !window.awaitsAnswers() && now - failedAtNanos >= backoffNanos) {
@@ -95,7 +114,7 @@ final class PartitionWriter {
   }
 
   Work workFor(NodeLink asker, long now) {
-    if (!asker.equals(link) || recovering) {
+    if (!asker.equals(link) || recovering || ruin != null) {
       return Work.NONE;
     }
     if (window.nextToResend() != null) {
@@ -134,6 +153,7 @@ final class PartitionWriter {
         .setPartition(partition)
         .setAcks(sender.options().acks())
         .setProducer(slot.sequence)
+        .setTransactionalId(transaction == null ? "" : transaction.getTransactionalId())
         .setEncoded(slot.batch.encode())
         .build();
   }

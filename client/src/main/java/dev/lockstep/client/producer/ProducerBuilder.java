@@ -2,11 +2,17 @@ package dev.lockstep.client.producer;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.collect.Range;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
 
-/** The options of a {@link Producer} or a {@link ConditionalProducer}. */
+/**
+ * The options of a {@link Producer}, a {@link TransactionalProducer} or a {@link
+ * ConditionalProducer}.
+ */
 public final class ProducerBuilder {
   private final Cluster cluster;
   private Acks acks = Acks.MAJORITY;
@@ -16,6 +22,7 @@ public final class ProducerBuilder {
   private int bufferBytes = 32 << 20;
   private Duration maxBlock;
   private Duration deliveryTimeout;
+  private Duration transactionTimeout = Coordination.DEFAULT_TRANSACTION_TIMEOUT;
 
   /** Internal: get a builder from {@code Lockstep.producer()}. */
   public ProducerBuilder(Cluster cluster) {
@@ -84,8 +91,28 @@ public final class ProducerBuilder {
     return this;
   }
 
+  /** How long a transaction may stay open, and so hold up readers. The default is a minute. */
+  public ProducerBuilder transactionTimeout(Duration transactionTimeout) {
+    checkArgument(
+        Range.closed(Coordination.MIN_TIMEOUT, Coordination.MAX_TRANSACTION_TIMEOUT)
+            .contains(transactionTimeout),
+        "transactionTimeout must be from a second to %s minutes.",
+        Coordination.MAX_TRANSACTION_TIMEOUT.toMinutes());
+    this.transactionTimeout = transactionTimeout;
+    return this;
+  }
+
   public Producer build() {
     return new BatchingProducer(cluster, options());
+  }
+
+  /**
+   * Blocks to take the id over. Its earlier holder is fenced, and what that had open is aborted.
+   */
+  public TransactionalProducer buildTransactional(String transactionalId) {
+    Failures.checkArgument(() -> Coordination.checkName("transactional id", transactionalId));
+    return new TransactionRunner(
+        cluster, options(), new Claim(cluster, transactionalId, transactionTimeout));
   }
 
   /** Of the options, only acks, compression and the delivery timeout apply to it. */

@@ -84,6 +84,10 @@ final class Sender implements Executor {
         });
   }
 
+  void giveUpOnAll(LockstepException cause) {
+    execute(() -> busy.forEach(writer -> writer.giveUpOnAll(cause)));
+  }
+
   /** Suspends lingering, for a caller who waits for records to leave. */
   void beginHurry() {
     if (hurriedCallers.getAndIncrement() == 0 && lingerNanos > 0) {

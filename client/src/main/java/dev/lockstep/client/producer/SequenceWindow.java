@@ -35,6 +35,30 @@ final class SequenceWindow {
     this.buffer = buffer;
   }
 
+  /**
+   * For a transaction, whose writer must give up at the {@link #firstFailure} and never recover.
+   */
+  void pin(long producerId, int epoch) {
+    this.producerId = producerId;
+    this.epoch = epoch;
+  }
+
+  /** Why a batch will leave a gap, if one will. */
+  @Nullable LockstepException firstFailure() {
+    for (Slot slot : slots) {
+      if (!slot.isStored() && (slot.failure != null || slot.finalRefusal != null)) {
+        return slot.failure != null ? slot.failure : slot.finalRefusal;
+      }
+    }
+    return null;
+  }
+
+  /** Forgets batches that have all been reported. */
+  void clear() {
+    stopAwaiting();
+    slots.clear();
+  }
+
   int size() {
     return slots.size();
   }
@@ -169,12 +193,7 @@ final class SequenceWindow {
   }
 
   private boolean isBroken() {
-    for (Slot slot : slots) {
-      if (!slot.isStored() && (slot.failure != null || slot.finalRefusal != null)) {
-        return true;
-      }
-    }
-    return false;
+    return firstFailure() != null;
   }
 
   private static boolean endsId(@Nullable LockstepException refusal) {

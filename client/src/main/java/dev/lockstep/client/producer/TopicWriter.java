@@ -1,22 +1,26 @@
 package dev.lockstep.client.producer;
 
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.KeyPartitioner;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /** Chooses the partition for each record of one topic. Safe for many threads. */
 final class TopicWriter {
   private final TopicRoutes routes;
   private final Sender sender;
+  private final @Nullable Transaction transaction;
   private volatile PartitionWriter[] partitions = {};
   private int stickyPartition;
   private long stickyBytes;
 
-  TopicWriter(TopicRoutes routes, Sender sender) {
+  TopicWriter(TopicRoutes routes, Sender sender, @Nullable Transaction transaction) {
     this.routes = routes;
+    this.transaction = transaction;
     this.sender = sender;
     this.stickyPartition =
         nextServedAfter(ThreadLocalRandom.current().nextInt(routes.partitionCount()));
@@ -75,7 +79,7 @@ final class TopicWriter {
   private synchronized PartitionWriter[] grow() {
     PartitionWriter[] grown = Arrays.copyOf(partitions, routes.partitionCount());
     for (int i = partitions.length; i < grown.length; i++) {
-      grown[i] = new PartitionWriter(routes, i, sender);
+      grown[i] = new PartitionWriter(routes, i, sender, transaction);
     }
     partitions = grown;
     return grown;

@@ -87,6 +87,15 @@ public final class Failures {
         Reason.UNKNOWN_TOPIC, "The topic " + UserText.quote(topic) + " was deleted.");
   }
 
+  /** For a name or a number that the caller chose, checked as a node would. */
+  public static void checkArgument(Runnable check) {
+    try {
+      check.run();
+    } catch (ApiException refusal) {
+      throw new IllegalArgumentException(refusal.getMessage(), refusal);
+    }
+  }
+
   public static LockstepException closed(String what) {
     return new LockstepException(Reason.CLOSED, "The " + what + " was closed.");
   }

@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +82,19 @@ public final class HedgedCall<Q, A> {
       throw e.getCause() instanceof LockstepException known
           ? new LockstepException(known.reason(), known.getMessage())
           : new LockstepException(Reason.INTERNAL, e.toString());
+    }
+  }
+
+  /** Blocks for at most so long, for a call that is worth a try but whose failure is no fault. */
+  public void tryFor(Duration time) {
+    try {
+      result.get(time.toNanos(), NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException | TimeoutException e) {
+      // The caller has a way to go on without it.
+    } finally {
+      cancel();
     }
   }
 

@@ -32,6 +32,7 @@ public record BenchPlan(
     List<Experiment> all =
         List.of(
             new OneInFlight(),
+            new Commits(),
             new PacedLatency(),
             new Throughput(Workload.SMALL_12, 12, new Values(100), false),
             new Throughput(Workload.BULK_1, 1, KIBIBYTE, false),

@@ -13,6 +13,11 @@ public enum Workload {
       "latency-12", "ms", Target.atMost(0.5), "p99 to acknowledge, at 5,000 keyed records/s"),
   TAIL_12("tail-12", "ms", Target.atMost(0.5), "p99 from send to a following consumer, same load"),
   SINGLE("single", "ms", Target.atMost(1), "p50 with one record in flight"),
+  TRANSACTIONS(
+      "transactions",
+      "commits/s",
+      Target.atLeast(1),
+      "One producer's transactions of a record in each of 3 partitions"),
   CONSUME_12(
       "consume-12", "MB/s", Target.atLeast(1), "Read 12 partitions that are not in the page cache"),
   CONSUME_12_WARM("consume-12-warm", "MB/s", null, "Read them again"),

@@ -37,8 +37,12 @@ record Audit(Lockstep client, Recorder recorder, Healing healing) {
     return ends;
   }
 
-  void readCopies(TopicPartition partition) {
+  void verifyCopies(TopicPartition partition) {
     healing.await("every replica of " + partition + " to be verified", () -> verify(partition));
+  }
+
+  void readCopies(TopicPartition partition) {
+    verifyCopies(partition);
     for (String node : Cluster.NODES) {
       healing.await(node + " to serve " + partition, () -> readCopy(partition, node));
     }

@@ -6,6 +6,8 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.lab.bank.Bank;
+import dev.lockstep.lab.bank.Branch;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.history.History;
 import dev.lockstep.lab.history.Recorder;
@@ -76,6 +78,10 @@ public record Chaos(long seed, Duration duration) {
         LockstepCluster cluster =
             LockstepCluster.start(rack, Rig.JVM, nodeSettings(), List.of(Roster.SPARE))) {
       Topics.createIn(cluster);
+      Bank.TOPICS.forEach(cluster::create);
+      try (Lockstep patient = Lockstep.builder().servers(cluster.servers()).build()) {
+        Branch.prepare(patient);
+      }
       Supplier<Lockstep> newClient =
           () -> {
             clients.add(
@@ -87,7 +93,8 @@ public record Chaos(long seed, Duration duration) {
       var healing = new Healing(workspace, recorder);
       var random = new SplittableRandom(seed);
       try (var watchers = new Watchers(newClient, recorder, random);
-          var writers = new Writers(newClient, recorder, random)) {
+          var writers = new Writers(newClient, recorder, random);
+          var branch = new Branch(newClient, recorder, random)) {
         healing.awaitWrites();
         torment(new Episodes(seed, equipment), nemesis, healing, tell);
         tell.accept("Healed. Reading every replica.");
@@ -95,9 +102,11 @@ public record Chaos(long seed, Duration duration) {
             "the three first nodes to hold everything again", nemesis.roster()::returnToFounders);
         healing.awaitWrites();
         writers.stop();
+        branch.closeBooks(healing::await);
         var audit = new Audit(newClient.get(), recorder, healing);
         watchers.finish(audit.settle(), healing);
         Topics.PARTITIONS.forEach(audit::readCopies);
+        Bank.partitions().forEach(audit::verifyCopies);
         nemesis.noteCrashes();
       } finally {
         clients.forEach(Lockstep::close);

@@ -4,6 +4,7 @@ import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.ReplicaCheck;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.lab.bank.Bank;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Rack;
@@ -115,7 +116,7 @@ final class Roster {
   private boolean isVerified() {
     mayHideDamage =
         mayHideDamage
-            && !Topics.PARTITIONS.stream()
+            && !Stream.concat(Topics.PARTITIONS.stream(), Bank.partitions().stream())
                 .flatMap(partition -> client.admin().verify(partition).stream())
                 .allMatch(check -> check.finding() == ReplicaCheck.Finding.SOUND);
     return !mayHideDamage;

@@ -10,6 +10,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.history.Answer;
 import dev.lockstep.lab.history.Reading;
 import dev.lockstep.lab.history.Recorder;
+import dev.lockstep.lab.load.Crew;
 import dev.lockstep.lab.rig.LockstepReader;
 import dev.lockstep.lab.system.Cluster;
 import java.time.Duration;

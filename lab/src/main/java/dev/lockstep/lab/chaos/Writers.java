@@ -10,6 +10,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.history.Intent;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.load.Crew;
 import dev.lockstep.lab.rig.LockstepPen;
 import dev.lockstep.lab.rig.Pen;
 import java.time.Duration;

@@ -20,6 +20,15 @@ public enum Checker {
   TWO_WINNERS("Two appends succeeded on one condition", Offsets::twoWinners),
   REPLICAS_DIFFER("Replicas serve different records, or one needed repair", Replicas::differences),
   COMPACTION_PAST_GATE("Records were compacted that an absent node lacks", Replicas::pastTheGate),
+  ABORTED_READ(
+      "A reader of committed records was given an aborted one", Transactions::abortedReads),
+  TORN_TRANSACTION("A committed transaction is missing, wholly or in part", Transactions::torn),
+  STUCK_STABLE_OFFSET("A transaction stayed open, and holds up readers", Transactions::stuck),
+  WRONG_MONEY(
+      "The total is off, or a transfer was not applied exactly once", Transactions::wrongMoney),
+  TWO_OWNERS("Two members read a partition at once", Groups::twoOwners),
+  OFFSET_MOVED_BACK("A group's committed offset went back", Groups::offsetsMovingBack),
+  GROUP_SKIPPED("A group with automatic commits skipped a record", Groups::skipped),
   NO_PROGRESS("The cluster did not recover once its faults were healed", Liveness::stuck),
   CRASH(
       "A node ended by itself, or a client met an error that no fault explains",

@@ -48,6 +48,10 @@ final class Client implements AutoCloseable {
         .get(0);
   }
 
+  Dealings dealings() {
+    return new Dealings(rig, recorder);
+  }
+
   List<Long> send(int count) {
     return Stream.generate(() -> sendOne(pen)).limit(count).toList();
   }

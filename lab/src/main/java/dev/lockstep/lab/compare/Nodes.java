@@ -121,6 +121,16 @@ final class Nodes {
     await(to + " to lead", () -> rig.ask(to).isLedBy(to));
   }
 
+  /** So that what a replica holds from now on stays there to be seen. */
+  void suspendCompaction() {
+    timeline.event("suspend compaction");
+    rig.alterTopic(Map.of("min.compaction.lag.ms", "3600000", "max.compaction.lag.ms", "7200000"));
+  }
+
+  boolean hasCleanedTransactionAt(String node, long offset) {
+    return rig.hasCleanedTransactionAt(node, offset);
+  }
+
   /** Lets a fault last. This is the experiment's dose, not a wait for anything. */
   void hold(Duration time) {
     Uninterruptibles.sleepUninterruptibly(time);

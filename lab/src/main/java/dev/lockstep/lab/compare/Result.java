@@ -28,10 +28,11 @@ public record Result(Trial trial, Status status, String reason, Optional<Evidenc
       long lost,
       long duplicated,
       long resurrected,
+      long abortedServed,
       boolean divergent,
       long longestStallMs) {
     public boolean isHarmed() {
-      return lost + duplicated + resurrected > 0 || divergent;
+      return lost + duplicated + resurrected + abortedServed > 0 || divergent;
     }
   }
 
@@ -45,6 +46,7 @@ public record Result(Trial trial, Status status, String reason, Optional<Evidenc
                 + (long) Checker.LOST_LATEST_VALUE.violations(history).size(),
             Checker.DUPLICATE.violations(history).size(),
             Checker.RESURRECTED_KEY.violations(history).size(),
+            Checker.FAILED_WRITE_VISIBLE.violations(history).size(),
             !Checker.REPLICAS_DIFFER.violations(history).isEmpty(),
             history.longestStall());
     return new Result(trial, Status.RAN, "", Optional.of(evidence));
@@ -71,6 +73,9 @@ public record Result(Trial trial, Status status, String reason, Optional<Evidenc
     }
     if (found.resurrected() > 0) {
       parts.add(found.resurrected() + " deleted key back");
+    }
+    if (found.abortedServed() > 0) {
+      parts.add(found.abortedServed() + " aborted record served");
     }
     if (found.divergent()) {
       parts.add("replicas differ");

@@ -1,5 +1,6 @@
 package dev.lockstep.lab.compare;
 
+import com.google.common.collect.ImmutableMap;
 import dev.lockstep.lab.history.Policy;
 import dev.lockstep.lab.host.Equipment;
 import dev.lockstep.lab.host.Labels;
@@ -34,7 +35,13 @@ public enum Scenario {
   TWO_NODES_DOWN("Who stays writable on one node, and at what risk?", Script::twoNodesDown),
   TWO_DISKS_LOST(
       "Two disks vanish just after an acknowledgement. What is left?", Script::twoDisksLost),
-  TOMBSTONE_RACE("Does a deleted key return?", Script::tombstoneRace);
+  TOMBSTONE_RACE("Does a deleted key return?", on -> on.races().tombstoneRace()),
+  ABORT_MARKER_RACE(
+      "Is an aborted record served as committed?", on -> on.races().abortMarkerRace()),
+  COMMIT_MARKER_RACE(
+      "Is a committed record hidden as aborted?", on -> on.races().commitMarkerRace()),
+  FROZEN_READER(
+      "Does a committed transaction stay open, and stop readers?", on -> on.races().frozenReader());
 
   private final String question;
 
@@ -79,7 +86,10 @@ public enum Scenario {
   }
 
   public Policy policy() {
-    return this == TOMBSTONE_RACE ? Policy.COMPACT : Policy.KEEP_ALL;
+    return switch (this) {
+      case TOMBSTONE_RACE, ABORT_MARKER_RACE, COMMIT_MARKER_RACE, FROZEN_READER -> Policy.COMPACT;
+      default -> Policy.KEEP_ALL;
+    };
   }
 
   /** Kafka's timers, where the default would make the scenario take minutes. */
@@ -87,6 +97,9 @@ public enum Scenario {
     return switch (this) {
       case LEADER_CRASH -> Map.of("leader.imbalance.check.interval.seconds", "5");
       case TOMBSTONE_RACE -> Map.of("log.cleaner.backoff.ms", "200");
+      case ABORT_MARKER_RACE, COMMIT_MARKER_RACE, FROZEN_READER ->
+          ImmutableMap.of(
+              "log.cleaner.backoff.ms", "200", "transaction.state.log.num.partitions", "1");
       default -> Map.of();
     };
   }

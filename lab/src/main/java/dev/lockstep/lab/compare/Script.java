@@ -20,7 +20,7 @@ final class Script {
   private static final Duration MOMENT = Duration.ofSeconds(1);
 
   /** Longer than Kafka's 9 s session timeout. */
-  private static final Duration LONG_FAULT = Duration.ofSeconds(12);
+  static final Duration LONG_FAULT = Duration.ofSeconds(12);
 
   /** That, and the time to start a node. */
   private static final Duration CHANCE_TO_RECOVER = Duration.ofSeconds(20);
@@ -240,32 +240,8 @@ final class Script {
     confirm(nodes.storedOf(first, late) == 0, "the survivor lacked the last records");
   }
 
-  void tombstoneRace() {
-    client.put("K");
-    nodes.await("the follower to have K", () -> hasValueOfK(first));
-    nodes.stop(first);
-    long tombstone = client.delete("K");
-    confirm(nodes.storedOf(first, List.of(tombstone)) == 0, "the follower missed the delete");
-
-    // Kafka cleans a segment only once later records have closed it.
-    boolean purged =
-        nodes.within(
-            LONG_FAULT, () -> client.write(1).size() == 1 && !hasK(leader) && !hasK(second));
-    boolean held = nodes.beliefOf(leader).holdingCompaction().contains(first);
-    confirm(purged || held, "compaction either ran or said that it was held");
-    timeline.find(
-        purged
-            ? "The tombstone was purged while the follower was away."
-            : "Compaction waited for the follower, and named it.");
-    nodes.drawServed("While the follower is away");
-
-    nodes.start(first);
-    nodes.awaitAllInSync();
-    nodes.moveLeadership(first);
-    nodes.await(
-        "the tombstone to be purged",
-        () -> client.write(1).size() == 1 && !hasK(leader) && !hasK(second));
-    nodes.drawServed("With that follower as leader");
+  Races races() {
+    return new Races(nodes, client, timeline, leader, first, second);
   }
 
   /** Leaves 100 records on two nodes, acknowledged if the system's rule allows it. */
@@ -278,15 +254,6 @@ final class Script {
     timeline.find(
         client.acknowledged(late) + " of 100 were acknowledged while a follower lacked them.");
     return late;
-  }
-
-  private boolean hasK(String node) {
-    return nodes.served(node).stream().anyMatch(entry -> entry.key().equals("K"));
-  }
-
-  private boolean hasValueOfK(String node) {
-    return nodes.served(node).stream()
-        .anyMatch(entry -> entry.key().equals("K") && !entry.tombstone());
   }
 
   private void runUnderLoad() {
@@ -309,7 +276,7 @@ final class Script {
             Locale.ROOT, "Writes stalled for %.1f s.", recorder.history().longestStall() / 1000.0));
   }
 
-  private static void confirm(boolean tookEffect, String premise) {
+  static void confirm(boolean tookEffect, String premise) {
     if (!tookEffect) {
       throw new LabException("The fault did not take effect: it was not so that " + premise + ".");
     }

@@ -65,8 +65,16 @@ public record Trial(Scenario scenario, Setup setup) {
   }
 
   /** A last write proves that a replica serves all that it ever will. */
-  private static void readCopies(Nodes nodes, Client client, Recorder recorder) {
-    awaitServed(nodes, nodes.awake(), client.write(1));
+  private void readCopies(Nodes nodes, Client client, Recorder recorder) {
+    List<Long> last = client.write(1);
+    if (scenario == Scenario.FROZEN_READER) {
+      // A replica that never serves it is what this scenario looks for.
+      nodes.within(
+          Script.LONG_FAULT,
+          () -> nodes.awake().stream().allMatch(node -> serves(nodes, node, last)));
+    } else {
+      awaitServed(nodes, nodes.awake(), last);
+    }
     String leader = nodes.awaitLeaderAmong(Cluster.NODES.toArray(String[]::new));
     for (String node : nodes.awake()) {
       Reading.Kind kind = node.equals(leader) ? Reading.Kind.LEADER : Reading.Kind.REPLICA;
@@ -76,9 +84,11 @@ public record Trial(Scenario scenario, Setup setup) {
 
   private static void awaitServed(Nodes nodes, List<String> holders, List<Long> ids) {
     for (String node : holders) {
-      nodes.await(
-          node + " to serve what was written",
-          () -> nodes.served(node).stream().map(Entry::id).collect(toSet()).containsAll(ids));
+      nodes.await(node + " to serve what was written", () -> serves(nodes, node, ids));
     }
+  }
+
+  private static boolean serves(Nodes nodes, String node, List<Long> ids) {
+    return nodes.served(node).stream().map(Entry::id).collect(toSet()).containsAll(ids);
   }
 }

@@ -25,7 +25,8 @@ public record History(
     List<Outage> outages,
     List<Recovery> recoveries,
     List<String> damage,
-    List<String> crashes) {
+    List<String> crashes,
+    Books books) {
   /**
    * A time throughout which the node was a member of every group, and could tell no one anything.
    */

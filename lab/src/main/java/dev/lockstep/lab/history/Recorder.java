@@ -31,10 +31,15 @@ public final class Recorder {
   private final Set<String> damage = new LinkedHashSet<>();
   private final List<String> crashes = new ArrayList<>();
   private final Set<String> excused = new HashSet<>();
+  private final Bookkeeper bookkeeper = new Bookkeeper();
   private long lastId;
 
   public Recorder(Map<String, Policy> policies) {
     this.policies = policies;
+  }
+
+  public Bookkeeper books() {
+    return bookkeeper;
   }
 
   public long now() {
@@ -122,6 +127,7 @@ public final class Recorder {
         List.copyOf(outages),
         List.copyOf(recoveries),
         List.copyOf(damage),
-        List.copyOf(crashes));
+        List.copyOf(crashes),
+        bookkeeper.books());
   }
 }

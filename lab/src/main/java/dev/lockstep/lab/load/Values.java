@@ -19,7 +19,7 @@ public record Values(int bytes) {
     new SplittableRandom(1).nextBytes(POOL);
   }
 
-  void fill(long sequence, byte[] value) {
+  public void fill(long sequence, byte[] value) {
     ByteBuffer.wrap(value).putLong(sequence).put(POOL, poolOffset(sequence), bytes - Long.BYTES);
   }
 

@@ -130,7 +130,14 @@ public record ChaosReport(Chaos.Verdict verdict) implements Report {
       }
       for (Object line :
           Iterables.concat(
-              history.answers(), history.outages(), history.recoveries(), history.readings())) {
+              history.answers(),
+              history.outages(),
+              history.recoveries(),
+              history.readings(),
+              history.books().deals(),
+              history.books().statements(),
+              history.books().tenures(),
+              history.books().marks())) {
         out.write(line + "\n");
       }
     }
@@ -157,6 +164,16 @@ public record ChaosReport(Chaos.Verdict verdict) implements Report {
         history.writes().stream().filter(w -> w.fate() == Write.Fate.NOT_WRITTEN).count());
     counts.put(
         "unknown", history.writes().stream().filter(w -> w.fate() == Write.Fate.UNKNOWN).count());
+    counts.put(
+        "transactionsCommitted",
+        history.books().deals().stream()
+            .filter(deal -> deal.fate() == Write.Fate.ACKNOWLEDGED)
+            .count());
+    counts.put(
+        "transactionsAborted",
+        history.books().deals().stream()
+            .filter(deal -> deal.fate() == Write.Fate.NOT_WRITTEN)
+            .count());
     counts.put("recordsRead", history.readings().stream().mapToLong(r -> r.entries().size()).sum());
     counts.put("compactionAdvances", advances(Answer.Question.CLEANED));
     counts.put("retentionAdvances", advances(Answer.Question.START));

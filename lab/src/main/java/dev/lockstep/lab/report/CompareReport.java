@@ -60,6 +60,7 @@ public record CompareReport(List<Result> results, Map<String, Map<String, String
                                 .put("lost", found.lost())
                                 .put("duplicated", found.duplicated())
                                 .put("resurrected", found.resurrected())
+                                .put("abortedServed", found.abortedServed())
                                 .put("divergent", found.divergent())
                                 .put("longestStallMs", found.longestStallMs())
                                 .putArray("findings")

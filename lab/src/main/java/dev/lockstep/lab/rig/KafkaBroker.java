@@ -14,15 +14,18 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.ControlRecordType;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.record.internal.Records;
 import org.apache.kafka.common.requests.AbstractRequest;
@@ -33,6 +36,7 @@ import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.requests.MetadataResponse;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
 
 /** Questions to one broker. Kafka's clients choose for themselves whom they ask. */
 record KafkaBroker(HostAndPort address) {
@@ -70,22 +74,50 @@ record KafkaBroker(HostAndPort address) {
       FetchResponseData.PartitionData fetched = fetch(next);
       Errors.forCode(fetched.errorCode()).maybeThrow();
       Records records = FetchResponse.recordsOrFail(fetched);
-      decode(records).forEach(stored -> entries.add(stored.entry()));
+      decode(committed(records, fetched.abortedTransactions()))
+          .forEach(stored -> entries.add(stored.entry()));
       long from = next;
       for (RecordBatch batch : records.batches()) {
         next = batch.nextOffset();
       }
-      if (next == from || next >= fetched.highWatermark()) {
+      if (next == from || next >= fetched.lastStableOffset()) {
         return entries;
       }
     }
   }
 
+  /**
+   * Kafka leaves this to the reader: a listed transaction runs up to its producer's next marker.
+   */
+  private static List<RecordBatch> committed(
+      Records records, @Nullable List<FetchResponseData.AbortedTransaction> aborted) {
+    var ahead = new ArrayList<>(aborted == null ? List.of() : aborted);
+    var aborting = new HashSet<Long>();
+    var committed = new ArrayList<RecordBatch>();
+    for (RecordBatch batch : records.batches()) {
+      ahead.stream()
+          .filter(next -> next.firstOffset() <= batch.lastOffset())
+          .forEach(begun -> aborting.add(begun.producerId()));
+      ahead.removeIf(next -> next.firstOffset() <= batch.lastOffset());
+      if (batch.isControlBatch()) {
+        batch.forEach(
+            marker -> {
+              if (ControlRecordType.parse(marker.key()) == ControlRecordType.ABORT) {
+                aborting.remove(batch.producerId());
+              }
+            });
+      } else if (!batch.isTransactional() || !aborting.contains(batch.producerId())) {
+        committed.add(batch);
+      }
+    }
+    return committed;
+  }
+
   /** A batch that is cut short ends it, and so do the zeros that a power cut can leave. */
-  static List<Rig.Stored> decode(Records records) {
+  static List<Rig.Stored> decode(Iterable<? extends RecordBatch> batches) {
     var stored = new ArrayList<Rig.Stored>();
     try {
-      for (RecordBatch batch : records.batches()) {
+      for (RecordBatch batch : batches) {
         batch.ensureValid();
         for (var record : batch) {
           Entry entry =
@@ -113,7 +145,11 @@ record KafkaBroker(HostAndPort address) {
         new FetchRequestData.FetchTopic()
             .setTopic(Rig.PARTITION.topic())
             .setPartitions(List.of(partition));
-    var request = new FetchRequestData().setMaxBytes(FETCH_BYTES).setTopics(List.of(topic));
+    var request =
+        new FetchRequestData()
+            .setIsolationLevel(IsolationLevel.READ_COMMITTED.id())
+            .setMaxBytes(FETCH_BYTES)
+            .setTopics(List.of(topic));
     var response = (FetchResponse) call(new FetchRequest(request, FETCH_VERSION));
     return response.data().responses().get(0).partitions().get(0);
   }

@@ -26,14 +26,11 @@ final class KafkaPen implements Pen {
   public Intent send(
       dev.lockstep.client.records.TopicPartition partition, String key, boolean tombstone) {
     Intent intent = recorder.intend(name, partition, key, tombstone, Optional.empty());
-    var record =
-        new ProducerRecord<>(
-            partition.topic(), partition.partition(), intent.keyBytes(), intent.value());
-    record.headers().add(Intent.ID_HEADER, intent.idBytes());
+
     try {
       var unused =
           producer.send(
-              record,
+              recordOf(intent),
               (metadata, failure) -> {
                 if (failure == null) {
                   long offset = metadata.hasOffset() ? metadata.offset() : Write.NO_OFFSET;
@@ -51,5 +48,16 @@ final class KafkaPen implements Pen {
   @Override
   public void close() {
     producer.close(Duration.ZERO);
+  }
+
+  static ProducerRecord<byte[], byte[]> recordOf(Intent intent) {
+    var record =
+        new ProducerRecord<>(
+            intent.partition().topic(),
+            intent.partition().partition(),
+            intent.keyBytes(),
+            intent.value());
+    record.headers().add(Intent.ID_HEADER, intent.idBytes());
+    return record;
   }
 }

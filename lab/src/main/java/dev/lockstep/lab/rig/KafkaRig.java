@@ -78,6 +78,27 @@ final class KafkaRig implements Rig {
   }
 
   @Override
+  public Transactor newTransactor(String id) {
+    var settings = new HashMap<String, Object>(setup.producerSettings());
+    settings.putAll(Map.of("bootstrap.servers", cluster.servers(), "transactional.id", id));
+    return new KafkaTransactor(settings);
+  }
+
+  @Override
+  public void alterTopic(Map<String, String> settings) {
+    KafkaCluster.alter(cluster.admin(), PARTITION.topic(), settings);
+  }
+
+  /** Nothing else is written while the transaction is open, so its marker has the next offset. */
+  @Override
+  public boolean hasCleanedTransactionAt(String node, long offset) {
+    List<Long> offsets = stored(node).stream().map(stored -> stored.entry().offset()).toList();
+    return !offsets.contains(offset)
+        && !offsets.contains(offset + 1)
+        && offsets.stream().anyMatch(later -> later > offset);
+  }
+
+  @Override
   public Belief ask(String node) {
     return brokerOf(node).belief();
   }
@@ -96,7 +117,8 @@ final class KafkaRig implements Rig {
     Path directory = rack.dataOf(node).resolve(KAFKA_PARTITION.toString());
     var stored = new ArrayList<Stored>();
     for (byte[] segment : DataFiles.readAll(directory, ".log")) {
-      stored.addAll(KafkaBroker.decode(MemoryRecords.readableRecords(ByteBuffer.wrap(segment))));
+      stored.addAll(
+          KafkaBroker.decode(MemoryRecords.readableRecords(ByteBuffer.wrap(segment)).batches()));
     }
     return stored;
   }

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** Lockstep with its default settings. */
@@ -50,6 +51,21 @@ final class LockstepRig implements Rig {
   @Override
   public Pen newPen(String name, Recorder recorder) {
     return new LockstepPen(name, client.producer().acks(acks).linger(LINGER).build(), recorder);
+  }
+
+  @Override
+  public Transactor newTransactor(String id) {
+    return new LockstepTransactor(client.producer().acks(acks).buildTransactional(id));
+  }
+
+  @Override
+  public void alterTopic(Map<String, String> settings) {
+    client.admin().alterTopic(PARTITION.topic(), settings, Set.of());
+  }
+
+  @Override
+  public boolean hasCleanedTransactionAt(String node, long offset) {
+    return statusAt(node).getCompaction().getCleanedOffset() > offset;
   }
 
   @Override

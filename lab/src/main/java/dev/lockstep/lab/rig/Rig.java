@@ -7,6 +7,7 @@ import dev.lockstep.lab.history.Policy;
 import dev.lockstep.lab.history.Recorder;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Three nodes of one system with one partition on all of them. What differs between the systems is
@@ -29,10 +30,18 @@ public interface Rig extends AutoCloseable {
   /** The system's own Java producer. */
   Pen newPen(String name, Recorder recorder);
 
+  Transactor newTransactor(String id);
+
+  /** Changes settings of the topic that both systems know by the same names. */
+  void alterTopic(Map<String, String> settings);
+
+  /** Whether compaction there is done with a transaction of one record, and with its marker. */
+  boolean hasCleanedTransactionAt(String node, long offset);
+
   /** What this node believes. It must be awake, and throws if it cannot say. */
   Belief ask(String node);
 
-  /** What this node's own copy gives a consumer. It must be awake. */
+  /** What this node's own copy gives a consumer of committed records. It must be awake. */
   List<Entry> served(String node);
 
   /** What is in the node's files, committed or not. It need not be running. */

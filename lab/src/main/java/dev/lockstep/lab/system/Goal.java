@@ -5,5 +5,6 @@ public enum Goal {
   THROUGHPUT,
   LATENCY,
   ONE_IN_FLIGHT,
-  FAILOVER
+  FAILOVER,
+  TRANSACTIONS
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.lab.system;
 
+import com.google.common.util.concurrent.Futures;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Programs;
@@ -19,8 +20,11 @@ import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.TopicExistsException;
 
 /** Three real Kafka brokers and a KRaft controller, as processes. Broker 1 is called n1. */
@@ -181,5 +185,20 @@ public final class KafkaCluster implements Cluster {
   public void close() {
     admin.close(Duration.ZERO);
     rack.close();
+  }
+
+  public static void alter(Admin admin, String topic, Map<String, String> settings) {
+    List<AlterConfigOp> changes =
+        settings.entrySet().stream()
+            .map(
+                s ->
+                    new AlterConfigOp(
+                        new ConfigEntry(s.getKey(), s.getValue()), AlterConfigOp.OpType.SET))
+            .toList();
+    Futures.getUnchecked(
+        admin
+            .incrementalAlterConfigs(
+                Map.of(new ConfigResource(ConfigResource.Type.TOPIC, topic), changes))
+            .all());
   }
 }

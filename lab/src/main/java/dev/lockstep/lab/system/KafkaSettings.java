@@ -39,16 +39,25 @@ public final class KafkaSettings {
           // By default the cleaner would look for work only every 15 s.
           .put("log.cleaner.backoff.ms", "200")
           .put("log.initial.task.delay.ms", "1000")
+          // By default a transaction would wait 20 ms for the markers of the one before.
+          .put("add.partitions.to.txn.retry.backoff.ms", "1")
+          .put("transaction.state.log.num.partitions", "12")
           .buildOrThrow();
 
   public static final ImmutableMap<String, String> FSYNC = ImmutableMap.of("flush.messages", "1");
 
   static final ImmutableMap<String, String> CONSUMER =
       ImmutableMap.of(
-          "receive.buffer.bytes", "-1",
-          "max.partition.fetch.bytes", "2097152",
-          "max.poll.records", "5000",
-          "auto.offset.reset", "earliest");
+          "receive.buffer.bytes",
+          "-1",
+          "max.partition.fetch.bytes",
+          "2097152",
+          "max.poll.records",
+          "5000",
+          "isolation.level",
+          "read_committed",
+          "auto.offset.reset",
+          "earliest");
 
   private KafkaSettings() {}
 
@@ -64,6 +73,7 @@ public final class KafkaSettings {
                   "max.request.size", "4194304");
           case LATENCY -> ImmutableMap.of("batch.size", "262144", "linger.ms", "5");
           case ONE_IN_FLIGHT -> ImmutableMap.of("linger.ms", "0");
+          case TRANSACTIONS -> ImmutableMap.of("linger.ms", "0", "retry.backoff.ms", "1");
           // With the default, the producer would wait 30 s on a frozen leader long since replaced.
           case FAILOVER -> ImmutableMap.of("request.timeout.ms", "1000");
         });
@@ -78,7 +88,7 @@ public final class KafkaSettings {
     var settings = new LinkedHashMap<String, String>();
     settings.put("Brokers", "Three, and a separate controller, with " + String.join(" ", JVM));
     settings.put("Broker settings", join(BROKER));
-    settings.put("Topic for kafka-fsync", join(FSYNC));
+    settings.put("Topic and transaction log for kafka-fsync", join(FSYNC));
     for (Goal goal : Goal.values()) {
       settings.put("Producer for " + goal, join(producer(goal)));
     }

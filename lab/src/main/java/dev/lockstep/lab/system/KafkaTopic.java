@@ -1,15 +1,14 @@
 package dev.lockstep.lab.system;
 
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Futures;
-import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;
 import java.io.IOException;
-import java.io.Reader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -19,8 +18,6 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.AlterConfigOp;
-import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -64,6 +61,44 @@ record KafkaTopic(
         producer.close(Duration.ZERO);
       }
     };
+  }
+
+  @Override
+  public Committer committer() {
+    Map<String, Object> settings = withServers(KafkaSettings.producer(Goal.TRANSACTIONS));
+    settings.put("transactional.id", name);
+    var producer =
+        new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+    producer.initTransactions();
+    syncDecisionsLikeRecords();
+    return new Committer() {
+      @Override
+      public void commit(List<byte[]> values) {
+        producer.beginTransaction();
+        for (int partition = 0; partition < values.size(); partition++) {
+          var unused =
+              producer.send(new ProducerRecord<>(name, partition, null, values.get(partition)));
+        }
+        producer.commitTransaction();
+      }
+
+      @Override
+      public void close() {
+        producer.close(Duration.ZERO);
+      }
+    };
+  }
+
+  /** Otherwise a power cut could take a commit whose records were fsynced. */
+  private void syncDecisionsLikeRecords() {
+    var topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
+    var own =
+        requireNonNull(Futures.getUnchecked(admin.describeConfigs(List.of(topic)).all()))
+            .values()
+            .iterator()
+            .next();
+    KafkaCluster.alter(
+        admin, "__transaction_state", Map.of("flush.messages", own.get("flush.messages").value()));
   }
 
   @Override
@@ -162,15 +197,7 @@ record KafkaTopic(
   }
 
   private void alter(Map<String, String> settings) {
-    List<AlterConfigOp> changes =
-        settings.entrySet().stream()
-            .map(
-                s ->
-                    new AlterConfigOp(
-                        new ConfigEntry(s.getKey(), s.getValue()), AlterConfigOp.OpType.SET))
-            .toList();
-    var topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
-    Futures.getUnchecked(admin.incrementalAlterConfigs(Map.of(topic, changes)).all());
+    KafkaCluster.alter(admin, name, settings);
   }
 
   private List<TopicPartition> allPartitions() {

@@ -6,13 +6,12 @@ import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
-import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.producer.TransactionalProducer;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;
-import java.io.Reader;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -35,7 +34,7 @@ record LockstepTopic(Lockstep client, String name, int partitions, List<NodeProc
           "maxBatchBytes=%s, bufferBytes=%s, linger=%s ms"
               .formatted(BATCH_BYTES, BUFFER_BYTES, LINGER.toMillis());
       case LATENCY -> "linger=%s ms".formatted(SHORT_LINGER.toMillis());
-      case ONE_IN_FLIGHT, FAILOVER -> "Defaults";
+      case ONE_IN_FLIGHT, FAILOVER, TRANSACTIONS -> "Defaults";
     };
   }
 
@@ -69,6 +68,27 @@ record LockstepTopic(Lockstep client, String name, int partitions, List<NodeProc
       @Override
       public void close() {
         producer.close(Duration.ZERO);
+      }
+    };
+  }
+
+  @Override
+  public Committer committer() {
+    TransactionalProducer producer = client.producer().buildTransactional(name);
+    return new Committer() {
+      @Override
+      public void commit(List<byte[]> values) {
+        producer.begin();
+        for (int partition = 0; partition < values.size(); partition++) {
+          producer.send(
+              ProducerRecord.of(name, null, values.get(partition)).withPartition(partition));
+        }
+        producer.commit();
+      }
+
+      @Override
+      public void close() {
+        producer.close();
       }
     };
   }

@@ -27,6 +27,15 @@ public interface Topic extends AutoCloseable {
     void close();
   }
 
+  /** The system's own transactional producer. */
+  interface Committer extends AutoCloseable {
+    /** Writes one value to each partition in a transaction, and waits for the commit. */
+    void commit(List<byte[]> values);
+
+    @Override
+    void close();
+  }
+
   /** Told, on the client's thread, that a record was acknowledged or has failed. */
   interface Outcome {
     void settled(@Nullable Throwable failure);
@@ -48,6 +57,8 @@ public interface Topic extends AutoCloseable {
   int partitions();
 
   Writer writer(Goal goal);
+
+  Committer committer();
 
   Reader reader();
 

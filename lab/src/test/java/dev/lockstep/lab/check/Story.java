@@ -2,6 +2,7 @@ package dev.lockstep.lab.check;
 
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.history.Answer;
+import dev.lockstep.lab.history.Books;
 import dev.lockstep.lab.history.Entry;
 import dev.lockstep.lab.history.History;
 import dev.lockstep.lab.history.Intent;
@@ -26,6 +27,7 @@ final class Story {
   final List<String> damage = new ArrayList<>();
   final List<String> crashes = new ArrayList<>();
   long now;
+  Books books = Books.NONE;
 
   private final TopicPartition partition;
   private final List<Write> writes = new ArrayList<>();
@@ -86,7 +88,8 @@ final class Story {
             outages,
             recoveries,
             damage,
-            crashes);
+            crashes,
+            books);
     return Stream.of(Checker.values()).filter(c -> !c.violations(history).isEmpty()).toList();
   }
 }

@@ -44,7 +44,15 @@ class HistoryTest {
 
   private long longestStall() {
     return new History(
-            Map.of(), writes, List.of(), List.of(), List.of(), List.of(), List.of(), List.of())
+            Map.of(),
+            writes,
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of(),
+            List.of(),
+            Books.NONE)
         .longestStall();
   }
 }

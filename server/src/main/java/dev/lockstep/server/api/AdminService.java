@@ -1,7 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.wire.Coordination;
-
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
 import dev.lockstep.api.v1.AdminGrpc;
@@ -46,6 +44,7 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import io.grpc.MethodDescriptor;

@@ -1,9 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.server.coordination.Coordinators;
-import dev.lockstep.api.v1.GroupsGrpc;
-import dev.lockstep.api.v1.TransactionsGrpc;
-
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.NOT_SERVING;
@@ -11,11 +7,14 @@ import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.SERVING;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.coordination.Coordinators;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.membership.Supervision;
@@ -87,7 +86,9 @@ public final class ApiServer implements AutoCloseable {
             .keepAliveTimeout(2, TimeUnit.MINUTES)
             .addService(deferred(LogGrpc.getServiceDescriptor()))
             .addService(deferred(AdminGrpc.getServiceDescriptor()))
-            .addService(deferred(RestoreGrpc.getServiceDescriptor())).addService(deferred(GroupsGrpc.getServiceDescriptor())).addService(deferred(TransactionsGrpc.getServiceDescriptor()))
+            .addService(deferred(RestoreGrpc.getServiceDescriptor()))
+            .addService(deferred(GroupsGrpc.getServiceDescriptor()))
+            .addService(deferred(TransactionsGrpc.getServiceDescriptor()))
             .addService(health.getHealthService())
             .addService(ProtoReflectionServiceV1.newInstance())
             .addService(ProtoReflectionService.newInstance())
@@ -97,11 +98,17 @@ public final class ApiServer implements AutoCloseable {
 
   /** Begins to take calls. */
   public synchronized void serve(
-      Cluster cluster, Witnesses witnesses, Supervision supervision, Coordinators coordinators, Tuning tuning) {
+      Cluster cluster,
+      Witnesses witnesses,
+      Supervision supervision,
+      Coordinators coordinators,
+      Tuning tuning) {
     forwarder = new Forwarder(cluster.routing());
     log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning, pool);
-        var coordinated = new CoordinatedCalls(coordinators, forwarder, tuning);
-    for (var service : List.of( log.bindService(),
+    var coordinated = new CoordinatedCalls(coordinators, forwarder, tuning);
+    for (var service :
+        List.of(
+            log.bindService(),
             new GroupsService(coordinated, coordinators, cluster.catalog()).bindService(),
             new TransactionsService(coordinated, cluster.catalog()).bindService(),
             new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
@@ -126,7 +133,9 @@ public final class ApiServer implements AutoCloseable {
         List.of(
             HealthStatusManager.SERVICE_NAME_ALL_SERVICES,
             LogGrpc.SERVICE_NAME,
-            RestoreGrpc.SERVICE_NAME,GroupsGrpc.SERVICE_NAME, TransactionsGrpc.SERVICE_NAME,
+            RestoreGrpc.SERVICE_NAME,
+            GroupsGrpc.SERVICE_NAME,
+            TransactionsGrpc.SERVICE_NAME,
             AdminGrpc.SERVICE_NAME)) {
       health.setStatus(service, status);
     }

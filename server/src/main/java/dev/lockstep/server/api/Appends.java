@@ -1,10 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.server.coordination.Enlistments;
-import dev.lockstep.statemachine.transactions.Participation;
-import java.util.function.Supplier;
-
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
@@ -24,17 +19,21 @@ import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.coordination.Enlistments;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.statemachine.transactions.Participation;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.KeyPartitioner;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 
 /** The way of a batch through its leader: check it, propose it, and wait for the replicas. */
 final class Appends {
@@ -65,7 +64,8 @@ final class Appends {
     if (!request.getTransactionalId().isEmpty()) {
       Coordination.checkName("transactional id", request.getTransactionalId());
       if (!request.hasProducer() || request.hasCondition()) {
-        throw Errors.invalid("A batch in a transaction needs a producer, and can have no condition.");
+        throw Errors.invalid(
+            "A batch in a transaction needs a producer, and can have no condition.");
       }
     }
     ProducerSequence producer = request.getProducer();
@@ -108,17 +108,19 @@ final class Appends {
    */
   static void checkProducerIssued(ProduceRequest request, Catalog catalog) {
     if (!isProducerKnown(request, catalog)) {
-            throw notIssued(request.getProducer().getProducerId());
+      throw notIssued(request.getProducer().getProducerId());
     }
   }
 
   static ApiException notIssued(long producerId) {
     return Errors.invalid(
-        "This cluster has not issued the producer id %s. Get one from RegisterProducer.".formatted(producerId));
+        "This cluster has not issued the producer id %s. Get one from RegisterProducer."
+            .formatted(producerId));
   }
 
   static Partition partitionOf(ProduceRequest request, ClusterMetadata metadata) {
-    TopicRecord topic = AdminService.ofUsers(metadata.topic(request.getTopic(), request.getTopicId()));
+    TopicRecord topic =
+        AdminService.ofUsers(metadata.topic(request.getTopic(), request.getTopicId()));
     if (request.hasPartition()) {
       return new Partition(topic, request.getPartition());
     }
@@ -153,7 +155,8 @@ final class Appends {
     Append.Builder append =
         Append.newBuilder()
             .setBatch(BatchValidator.validate(batch, maxBytes))
-            .setTransactionalId(request.getTransactionalId()).setProducerExpiryMs(producerExpiry.toMillis());
+            .setTransactionalId(request.getTransactionalId())
+            .setProducerExpiryMs(producerExpiry.toMillis());
     if (request.hasProducer()) {
       append.setProducer(request.getProducer());
     }
@@ -162,10 +165,18 @@ final class Appends {
     }
     var unused = partition.configure(replica);
     Supplier<CompletableFuture<Decision>> propose =
-        () -> replica.proposer().propose(Operation.newBuilder().setAppend(append), batch.getPayload());
+        () ->
+            replica
+                .proposer()
+                .propose(Operation.newBuilder().setAppend(append), batch.getPayload());
     CompletableFuture<Decision> committed =
         Participation.transactionOf(append)
-            .map(transaction -> enlistments.enlisted(transaction, partition, replica,
+            .map(
+                transaction ->
+                    enlistments.enlisted(
+                        transaction,
+                        partition,
+                        replica,
                         enlistment -> {
                           append.setEnlistment(enlistment);
                           return propose.get();

@@ -263,7 +263,12 @@ final class ConsumeStream {
       }
       FetchResponse records =
           reads.read(
-              from.partition(), request.getAnyRole(), position, maxBytes, request.getEncoded(), request.getIsolation());
+              from.partition(),
+              request.getAnyRole(),
+              position,
+              maxBytes,
+              request.getEncoded(),
+              request.getIsolation());
       announced = true;
       position = Pages.after(position, records);
       if (Reads.hasNews(from.replica(), position, request.getIsolation())) {

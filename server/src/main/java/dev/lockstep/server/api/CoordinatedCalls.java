@@ -1,23 +1,23 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.wire.ApiException;
-import java.util.function.BiFunction;
-import dev.lockstep.server.flow.ByteBudget;
+import com.google.protobuf.MessageLite;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.coordination.Coordinators;
+import dev.lockstep.server.coordination.Tenure;
+import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import io.grpc.stub.StreamObserver;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.server.coordination.Coordinators;
-import java.time.Duration;
+import java.util.function.BiFunction;
 import java.util.function.Function;
-import dev.lockstep.server.flow.Futures;
-import com.google.protobuf.MessageLite;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.client.errors.Reason;
-import io.grpc.stub.StreamObserver;
 import java.util.function.Supplier;
-import dev.lockstep.server.coordination.Tenure;
-import dev.lockstep.server.config.Tuning;
 
 /** Takes a call about a group or a transactional id to the leader of its coordinator. */
 final class CoordinatedCalls {
@@ -50,20 +50,34 @@ final class CoordinatedCalls {
       BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
     Replies.toWrite(
         caller,
-        () -> bounded(call, () -> check.call()
+        () ->
+            bounded(
+                call,
+                () ->
+                    check
+                        .call()
                         .thenCompose(checked -> coordinators.provide(name))
                         .thenCompose(found -> atLeader(found, call, work))));
   }
 
   /** For a call about a group, which has its answer at once if no coordinator exists. */
   <Q extends MessageLite, A> CompletableFuture<A> aboutGroup(
-      Call<Q, A> call, String group, Supplier<A> ifNone, Function<Tenure, CompletableFuture<A>> work) {
+      Call<Q, A> call,
+      String group,
+      Supplier<A> ifNone,
+      Function<Tenure, CompletableFuture<A>> work) {
     Coordination.checkName("group name", group);
     return bounded(
         call,
-        () -> coordinators.find(group).thenCompose(
-                    found -> found
-                            .map(coordinator -> atLeader(coordinator, call, (at, tenure) -> work.apply(tenure)))
+        () ->
+            coordinators
+                .find(group)
+                .thenCompose(
+                    found ->
+                        found
+                            .map(
+                                coordinator ->
+                                    atLeader(coordinator, call, (at, tenure) -> work.apply(tenure)))
                             .orElseGet(() -> CompletableFuture.completedFuture(ifNone.get()))));
   }
 
@@ -78,11 +92,15 @@ final class CoordinatedCalls {
   }
 
   private <Q, A> CompletableFuture<A> atLeader(
-      Partition coordinator, Call<Q, A> call, BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
-    return forwarder.atLeader(coordinator, call, () -> work.apply(coordinator, coordinators.lead(coordinator)));
+      Partition coordinator,
+      Call<Q, A> call,
+      BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
+    return forwarder.atLeader(
+        coordinator, call, () -> work.apply(coordinator, coordinators.lead(coordinator)));
   }
 
-  private <A> CompletableFuture<A> bounded(Call<? extends MessageLite, A> call, Callable<CompletableFuture<A>> work) {
+  private <A> CompletableFuture<A> bounded(
+      Call<? extends MessageLite, A> call, Callable<CompletableFuture<A>> work) {
     int bytes = call.request().getSerializedSize();
     if (bytes > MAX_REQUEST_BYTES) {
       throw Errors.tooLarge("The size of the request", bytes, MAX_REQUEST_BYTES);
@@ -92,6 +110,7 @@ final class CoordinatedCalls {
           Reason.REASON_OVERLOADED, "The node has too many calls for coordinators in hand. Retry.");
     }
     unanswered.charge(CALL_BYTES + bytes);
-    return Futures.attempt(work).whenComplete((answer, failure) -> unanswered.release(CALL_BYTES + bytes));
+    return Futures.attempt(work)
+        .whenComplete((answer, failure) -> unanswered.release(CALL_BYTES + bytes));
   }
 }

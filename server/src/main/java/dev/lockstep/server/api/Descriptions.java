@@ -1,8 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.server.coordination.Lags;
-
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.DescribeClusterResponse;
@@ -20,10 +17,12 @@ import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Survey;
+import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.wire.Coordination;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -53,7 +52,10 @@ public record Descriptions(Cluster cluster) {
         .asCurrentAsPossible()
         .thenApply(
             metadata -> {
-              List<TopicRecord> rest = metadata.topics().tailMap(name, false).values().stream().filter(Descriptions::isListed).toList();
+              List<TopicRecord> rest =
+                  metadata.topics().tailMap(name, false).values().stream()
+                      .filter(Descriptions::isListed)
+                      .toList();
               ListTopicsResponse.Builder page = ListTopicsResponse.newBuilder();
               rest.stream().limit(PAGE_SIZE).forEach(topic -> page.addTopics(summarize(topic)));
               if (rest.size() > PAGE_SIZE) {
@@ -96,7 +98,8 @@ public record Descriptions(Cluster cluster) {
     Survey survey = cluster.reports().survey(0, Long.MAX_VALUE).join();
     return new Overview(
         describe(metadata, survey),
-        metadata.topics().values().stream().map(topic -> describe(topic, survey)).toList(), groups.join());
+        metadata.topics().values().stream().map(topic -> describe(topic, survey)).toList(),
+        groups.join());
   }
 
   private static DescribeTopicResponse describe(TopicRecord topic, Survey survey) {
@@ -127,7 +130,8 @@ public record Descriptions(Cluster cluster) {
     DescribeClusterResponse.Builder response =
         DescribeClusterResponse.newBuilder()
             .setClusterId(cluster.catalog().clusterId())
-            .setTopics((int) metadata.topics().values().stream().filter(Descriptions::isListed).count())
+            .setTopics(
+                (int) metadata.topics().values().stream().filter(Descriptions::isListed).count())
             .setPartitions(partitions.size())
             .setLeaderlessPartitions(leaders.count(""))
             .setUnderReplicatedPartitions(underReplicated)

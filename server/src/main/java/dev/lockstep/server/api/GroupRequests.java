@@ -1,19 +1,19 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.internal.state.Attend;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.api.v1.FetchOffsetsResponse;
-import java.util.HashSet;
 import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.coordination.Lags;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.Coordination;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.lockstep.internal.state.OffsetRow;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.api.v1.Position;
-import dev.lockstep.internal.state.TopicRecord;
 import java.util.TreeSet;
 
 /** Checks the requests about groups, and puts them in a coordinator's terms. */
@@ -27,8 +27,10 @@ final class GroupRequests {
     if (request.getTopicsCount() == 0) {
       throw Errors.invalid("Give at least one topic to read.");
     }
-    Coordination.checkLimit(request.getTopicsCount(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
-    Coordination.checkLimit(request.getReleasedCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+    Coordination.checkLimit(
+        request.getTopicsCount(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
+    Coordination.checkLimit(
+        request.getReleasedCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
     return request.toBuilder()
         .clearTopics()
         .addAllTopics(new TreeSet<>(request.getTopicsList()))
@@ -63,12 +65,14 @@ final class GroupRequests {
     if (request.hasTransaction() || !request.getMemberId().isEmpty()) {
       Coordination.checkName("member id", request.getMemberId());
     }
-    Coordination.checkLimit(request.getOffsetsCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+    Coordination.checkLimit(
+        request.getOffsetsCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
     var named = new HashSet<List<Object>>();
     for (CommitOffsetsRequest.Offset offset : request.getOffsetsList()) {
       Position position = offset.getPosition();
       if (position.getTopicId().isEmpty() || !position.hasOffset() || position.getOffset() < 0) {
-        throw Errors.invalid("Each position needs its topic's id, and an offset that is not negative.");
+        throw Errors.invalid(
+            "Each position needs its topic's id, and an offset that is not negative.");
       } else if (!named.add(List.of(position.getTopic(), position.getPartition()))) {
         throw Errors.invalid("A partition is named twice.");
       }
@@ -80,7 +84,9 @@ final class GroupRequests {
 
   /** Throws unless every partition exists. */
   static List<Partition> placed(CommitOffsetsRequest request, ClusterMetadata metadata) {
-    return request.getOffsetsList().stream().map(offset -> Reads.partitionOf(offset.getPosition(), metadata)).toList();
+    return request.getOffsetsList().stream()
+        .map(offset -> Reads.partitionOf(offset.getPosition(), metadata))
+        .toList();
   }
 
   static FetchOffsetsResponse answer(List<OffsetRow> rows, ClusterMetadata metadata) {

@@ -1,42 +1,42 @@
 package dev.lockstep.server.api;
 
-import java.util.concurrent.atomic.AtomicReference;
-import dev.lockstep.internal.state.Attend;
-import dev.lockstep.server.api.Forwarder.Call;
-import dev.lockstep.server.cluster.Catalog;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CommitOffsetsResponse;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.statemachine.coordinator.Coordinator;
-import dev.lockstep.server.coordination.Coordinators;
-import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.api.v1.DeleteGroupRequest;
 import dev.lockstep.api.v1.DeleteGroupResponse;
 import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.DescribeGroupResponse;
-import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.api.v1.FetchOffsetsRequest;
 import dev.lockstep.api.v1.FetchOffsetsResponse;
-import java.util.function.Function;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.HeartbeatResponse;
-import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.LeaveGroupResponse;
-import java.util.List;
 import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.ListGroupsResponse;
-import java.util.Objects;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.CommitOffsets;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
-import io.grpc.stub.StreamObserver;
-import java.util.function.Supplier;
+import dev.lockstep.server.coordination.Coordinators;
+import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.server.coordination.Tenure;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.Coordination;
+import io.grpc.stub.StreamObserver;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** The {@code lockstep.v1.Groups} service. */
 final class GroupsService extends GroupsGrpc.GroupsImplBase {
@@ -59,7 +59,9 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
         request.getGroup(),
         () -> {
           HeartbeatRequest checked = GroupRequests.checked(request);
-          return catalog.lookUp(metadata -> GroupRequests.attend(checked, metadata)).thenAccept(attend::set);
+          return catalog
+              .lookUp(metadata -> GroupRequests.attend(checked, metadata))
+              .thenAccept(attend::set);
         },
         (coordinator, tenure) -> tenure.attend(Objects.requireNonNull(attend.get())));
   }
@@ -75,12 +77,14 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
               Call.write(GroupsGrpc.getLeaveGroupMethod(), request),
               request.getGroup(),
               () -> left,
-              tenure -> tenure.commit(Coordinate.newBuilder().setLeave(request)).thenApply(done -> left));
+              tenure ->
+                  tenure.commit(Coordinate.newBuilder().setLeave(request)).thenApply(done -> left));
         });
   }
 
   @Override
-  public void commitOffsets(CommitOffsetsRequest request, StreamObserver<CommitOffsetsResponse> caller) {
+  public void commitOffsets(
+      CommitOffsetsRequest request, StreamObserver<CommitOffsetsResponse> caller) {
     calls.write(
         Call.write(GroupsGrpc.getCommitOffsetsMethod(), request),
         caller,
@@ -90,20 +94,27 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
           return catalog.lookUp(metadata -> GroupRequests.placed(request, metadata));
         },
         (coordinator, tenure) ->
-            commit(request, coordinator, tenure).thenApply(done -> CommitOffsetsResponse.getDefaultInstance()));
+            commit(request, coordinator, tenure)
+                .thenApply(done -> CommitOffsetsResponse.getDefaultInstance()));
   }
 
-  private CompletableFuture<Decision> commit(CommitOffsetsRequest request, Partition coordinator, Tenure tenure) {
+  private CompletableFuture<Decision> commit(
+      CommitOffsetsRequest request, Partition coordinator, Tenure tenure) {
     CommitOffsets.Builder commit = CommitOffsets.newBuilder().setRequest(request);
     Function<Enlistment, CompletableFuture<Decision>> propose =
-        enlistment -> tenure.commit(Coordinate.newBuilder().setCommitOffsets(commit.setEnlistment(enlistment)));
+        enlistment ->
+            tenure.commit(
+                Coordinate.newBuilder().setCommitOffsets(commit.setEnlistment(enlistment)));
     return request.hasTransaction()
-        ? coordinators.enlistments().enlisted(request.getTransaction(), coordinator, tenure.replica(), propose)
+        ? coordinators
+            .enlistments()
+            .enlisted(request.getTransaction(), coordinator, tenure.replica(), propose)
         : propose.apply(Enlistment.getDefaultInstance());
   }
 
   @Override
-  public void fetchOffsets(FetchOffsetsRequest request, StreamObserver<FetchOffsetsResponse> caller) {
+  public void fetchOffsets(
+      FetchOffsetsRequest request, StreamObserver<FetchOffsetsResponse> caller) {
     var none = FetchOffsetsResponse.getDefaultInstance();
     Replies.toRead(
         caller,
@@ -112,8 +123,13 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
                 Call.read(GroupsGrpc.getFetchOffsetsMethod(), request),
                 request.getGroup(),
                 () -> none,
-                tenure -> tenure.current().thenCompose(
-                            state -> state.group(request.getGroup())
+                tenure ->
+                    tenure
+                        .current()
+                        .thenCompose(
+                            state ->
+                                state
+                                    .group(request.getGroup())
                                     .map(group -> live(group.offsets()))
                                     .orElseGet(() -> CompletableFuture.completedFuture(none)))));
   }
@@ -130,11 +146,15 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
   public void listGroups(ListGroupsRequest request, StreamObserver<ListGroupsResponse> caller) {
     Replies.toRead(
         caller,
-        () -> catalog.asCurrentAsPossible().thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false)));
+        () ->
+            catalog
+                .asCurrentAsPossible()
+                .thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false)));
   }
 
   @Override
-  public void describeGroup(DescribeGroupRequest request, StreamObserver<DescribeGroupResponse> caller) {
+  public void describeGroup(
+      DescribeGroupRequest request, StreamObserver<DescribeGroupResponse> caller) {
     String name = request.getGroup();
     Replies.toRead(
         caller,
@@ -143,7 +163,9 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
                 Call.read(GroupsGrpc.getDescribeGroupMethod(), request),
                 name,
                 unknown(name),
-                tenure -> tenure.current()
+                tenure ->
+                    tenure
+                        .current()
                         .thenApply(state -> state.group(name).orElseGet(unknown(name)))
                         .thenCompose(coordinators.lags()::describe)));
   }
@@ -157,7 +179,8 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
                 Call.write(GroupsGrpc.getDeleteGroupMethod(), request),
                 request.getGroup(),
                 unknown(request.getGroup()),
-                tenure -> tenure
+                tenure ->
+                    tenure
                         .commit(Coordinate.newBuilder().setDeleteGroup(request.getGroup()))
                         .thenApply(done -> DeleteGroupResponse.getDefaultInstance())));
   }

@@ -1,7 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.server.coordination.Enlistments;
-
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
 import com.google.protobuf.ByteString;
@@ -30,6 +28,7 @@ import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.coordination.Enlistments;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
@@ -66,7 +65,12 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
   private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  LogService(Cluster cluster, Enlistments enlistments, Forwarder forwarder, Tuning tuning, Executor callPool) {
+  LogService(
+      Cluster cluster,
+      Enlistments enlistments,
+      Forwarder forwarder,
+      Tuning tuning,
+      Executor callPool) {
     this.cluster = cluster;
     this.forwarder = forwarder;
     this.callPool = callPool;
@@ -165,7 +169,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
         caller,
         () -> {
           Reads.check(request.getIsolation());
-if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
+          if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
             throw Errors.invalid("Give a position, and a max_wait_ms that is not negative.");
           }
           return catalog
@@ -198,7 +202,7 @@ if (!request.hasPosition() || request.getMaxWaitMs() < 0) {
   public void consume(ConsumeRequest request, StreamObserver<ConsumeResponse> caller) {
     try {
       Reads.check(request.getIsolation());
-int positions = request.getPositionsCount();
+      int positions = request.getPositionsCount();
       if (positions == 0) {
         throw Errors.invalid("Give at least one position.");
       }
@@ -233,7 +237,7 @@ int positions = request.getPositionsCount();
         caller,
         () -> {
           Reads.check(request.getIsolation());
-OffsetKind kind = request.getKind();
+          OffsetKind kind = request.getKind();
           if (kind == OffsetKind.OFFSET_KIND_UNSPECIFIED
               || kind == OffsetKind.UNRECOGNIZED
               || (kind == OffsetKind.OFFSET_KIND_TIME) != request.hasTimestampMs()) {

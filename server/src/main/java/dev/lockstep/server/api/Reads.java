@@ -1,7 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
@@ -9,6 +7,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.LogHead;
@@ -107,11 +106,20 @@ final class Reads {
                     .changed()
                     .await(
                         () ->
-                            hasNews(replica, position, request.getIsolation()) || replica.isClosed()
+                            hasNews(replica, position, request.getIsolation())
+                                || replica.isClosed()
                                 || !(anyRole || replica.leadership().isReady()),
                         wait))
         .thenApplyAsync(
-            waited -> read(partition, anyRole, position, maxBytes, request.getEncoded(), request.getIsolation()), pool);
+            waited ->
+                read(
+                    partition,
+                    anyRole,
+                    position,
+                    maxBytes,
+                    request.getEncoded(),
+                    request.getIsolation()),
+            pool);
   }
 
   /**
@@ -151,13 +159,18 @@ final class Reads {
 
   /** May wait for the disk. */
   FetchResponse read(
-      Partition partition, boolean anyRole, Position position, int maxBytes, boolean encoded, Isolation isolation) {
+      Partition partition,
+      boolean anyRole,
+      Position position,
+      int maxBytes,
+      boolean encoded,
+      Isolation isolation) {
     return reading(
         partition,
         anyRole,
         log -> {
           try (LogReader reader = log.reader(isolation)) {
- return Pages.read(partition, reader, position, maxBytes, encoded);
+            return Pages.read(partition, reader, position, maxBytes, encoded);
           }
         });
   }
@@ -167,7 +180,7 @@ final class Reads {
         partition,
         log -> {
           try (LogReader reader = log.reader(request.getIsolation())) {
- return switch (request.getKind()) {
+            return switch (request.getKind()) {
               case OFFSET_KIND_EARLIEST -> reader.startOffset();
               case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
               default -> reader.endOffset();
@@ -187,7 +200,7 @@ final class Reads {
     long end = log.head().getEndOffset();
     for (boolean helped = false; ; helped = true) {
       try (LogReader reader = log.reader(Isolation.ISOLATION_COMMITTED)) {
- if (reader.searchableOffset() >= end) {
+        if (reader.searchableOffset() >= end) {
           return reader.latest(key);
         }
       }
@@ -203,7 +216,7 @@ final class Reads {
   /** Reads at the leader, once a majority has confirmed that it still is. */
   private <T> CompletableFuture<T> readCurrent(
       Partition partition, Function<PartitionLog, T> read) {
-        return routing
+    return routing
         .current(partition)
         .thenApplyAsync(replica -> reading(partition, /* anyRole= */ false, read), pool);
   }

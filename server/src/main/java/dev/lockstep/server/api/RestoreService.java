@@ -20,12 +20,10 @@ import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.wire.ApiException;
 import io.grpc.stub.StreamObserver;
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /** The {@code lockstep.v1.Restore} service. */
 final class RestoreService extends RestoreGrpc.RestoreImplBase {
-  
 
   /** What a call holds beside its bytes, so that a flood of empty ones is bounded too. */
   private static final int CALL_BYTES = 4 << 10;
@@ -91,8 +89,12 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
   }
 
   private CompletableFuture<GetRestoreStateResponse> state(Partition partition) {
-        return cluster.routing().current(partition).thenApply(replica -> {
-LogHead head = replica.partitionLog().orElseThrow().head();
+    return cluster
+        .routing()
+        .current(partition)
+        .thenApply(
+            replica -> {
+              LogHead head = replica.partitionLog().orElseThrow().head();
               var state = GetRestoreStateResponse.newBuilder().setEndOffset(head.getEndOffset());
               if (head.hasRestoreSource()) {
                 state.setSource(head.getRestoreSource());
@@ -102,6 +104,8 @@ LogHead head = replica.partitionLog().orElseThrow().head();
   }
 
   private CompletableFuture<Partition> find(String topic, String topicId, int number) {
-    return cluster.catalog().lookUp(known -> new Partition(AdminService.ofUsers(known.topic(topic, topicId)), number));
+    return cluster
+        .catalog()
+        .lookUp(known -> new Partition(AdminService.ofUsers(known.topic(topic, topicId)), number));
   }
 }

@@ -1,17 +1,17 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.server.api.Forwarder.Call;
-import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdResponse;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.api.v1.EndTransactionRequest;
 import dev.lockstep.api.v1.EndTransactionResponse;
-import io.grpc.stub.StreamObserver;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.server.api.Forwarder.Call;
+import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.wire.Coordination;
+import io.grpc.stub.StreamObserver;
+import java.util.concurrent.CompletableFuture;
 
 /** The {@code lockstep.v1.Transactions} service. */
 final class TransactionsService extends TransactionsGrpc.TransactionsImplBase {
@@ -57,7 +57,8 @@ final class TransactionsService extends TransactionsGrpc.TransactionsImplBase {
   }
 
   @Override
-  public void endTransaction(EndTransactionRequest request, StreamObserver<EndTransactionResponse> caller) {
+  public void endTransaction(
+      EndTransactionRequest request, StreamObserver<EndTransactionResponse> caller) {
     String id = request.getTransaction().getTransactionalId();
     calls.write(
         Call.write(TransactionsGrpc.getEndTransactionMethod(), request),

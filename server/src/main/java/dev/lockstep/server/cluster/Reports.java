@@ -1,7 +1,5 @@
 package dev.lockstep.server.cluster;
 
-import dev.lockstep.statemachine.batches.BatchRows;
-
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReplicaReport;
@@ -13,6 +11,7 @@ import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.compaction.Schedule;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -119,7 +118,8 @@ public final class Reports {
         .setTerm(replica.term())
         .setLeader(replica.leadership().isReady())
         .setStartOffset(head.getStartOffset())
-        .setEndOffset(head.getEndOffset()).setStableOffset(BatchRows.stableOffset(head))
+        .setEndOffset(head.getEndOffset())
+        .setStableOffset(BatchRows.stableOffset(head))
         .setBytes(head.getSums().getBytes())
         .addAllFollowersInSync(replica.leadership().followersInSync())
         .build();

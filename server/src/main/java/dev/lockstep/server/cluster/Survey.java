@@ -1,7 +1,5 @@
 package dev.lockstep.server.cluster;
 
-import java.util.Optional;
-
 import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
@@ -15,6 +13,7 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** What the nodes said of their replicas, put together partition by partition. */
@@ -99,7 +98,9 @@ public final class Survey {
 
   /** Empty if no replica has answered. */
   public Optional<ReplicaReport> bestInformed(Partition partition) {
-    return reports.row(partition.id()).values().stream().filter(report -> !report.getClosed()).max(BEST_INFORMED);
+    return reports.row(partition.id()).values().stream()
+        .filter(report -> !report.getClosed())
+        .max(BEST_INFORMED);
   }
 
   public Move moveOf(Partition partition) {

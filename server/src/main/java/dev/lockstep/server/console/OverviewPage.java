@@ -53,6 +53,7 @@ final class OverviewPage implements Page {
         .formatted(
             json.print(StringValue.of(node)),
             json.print(overview.cluster().toBuilder().clearTroubled()),
-            topics, json.print(overview.groups()));
+            topics,
+            json.print(overview.groups()));
   }
 }

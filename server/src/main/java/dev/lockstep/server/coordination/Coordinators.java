@@ -1,19 +1,19 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.wire.ApiException;
 import dev.lockstep.server.cluster.Cluster;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.util.concurrent.ExecutorService;
-import java.util.HashMap;
-import dev.lockstep.server.flow.Loop;
-import java.util.Map;
-import java.util.Optional;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.Loop;
+import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
 
 /** This node's part in consumer groups and transactions. */
 public final class Coordinators implements AutoCloseable {
@@ -73,7 +73,11 @@ public final class Coordinators implements AutoCloseable {
     }
     for (Partition coordinator : Courier.coordinatorsIn(cluster.catalog().current())) {
       try {
-        if (cluster.routing().replica(coordinator).filter(own -> own.leadership().isReady()).isPresent()) {
+        if (cluster
+            .routing()
+            .replica(coordinator)
+            .filter(own -> own.leadership().isReady())
+            .isPresent()) {
           lead(coordinator).review();
         }
       } catch (ApiException deposedOrDamaged) {

@@ -1,39 +1,39 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.DelegateCall;
-import java.time.Duration;
-import java.util.concurrent.Executor;
 import dev.lockstep.internal.peer.FoundCoordinators;
-import dev.lockstep.server.journal.Frame;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.server.cluster.Group;
-import java.util.stream.IntStream;
-import dev.lockstep.wire.KeyPartitioner;
-import java.util.List;
+import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.state.Marker;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.internal.state.Operation;
-import java.util.Optional;
-import java.util.OptionalInt;
-import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.internal.state.Participant;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.server.raft.Replicas;
-import dev.lockstep.server.cluster.Routing;
-import java.nio.charset.StandardCharsets;
-import dev.lockstep.statemachine.store.StateClosedException;
-import java.util.concurrent.TimeUnit;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Group;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.Verdicts;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.KeyPartitioner;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
 /** Finds coordinators, and has operations committed in partitions that any node may lead. */
 final class Courier {
@@ -61,7 +61,9 @@ final class Courier {
     TopicRecord topic = metadata.topics().get(Coordination.TOPIC);
     return topic == null
         ? List.of()
-        : IntStream.range(0, topic.getPartitionsCount()).mapToObj(n -> new Partition(topic, n)).toList();
+        : IntStream.range(0, topic.getPartitionsCount())
+            .mapToObj(n -> new Partition(topic, n))
+            .toList();
   }
 
   CompletableFuture<Optional<Partition>> findCoordinatorOf(String name) {
@@ -84,8 +86,12 @@ final class Courier {
 
   private Optional<Partition> knownCoordinatorOf(String name) {
     return Optional.ofNullable(cluster.catalog().current().topics().get(Coordination.TOPIC))
-        .map(topic -> new Partition(topic,
-                    KeyPartitioner.partitionOf(StandardCharsets.UTF_8.encode(name), topic.getPartitionsCount())));
+        .map(
+            topic ->
+                new Partition(
+                    topic,
+                    KeyPartitioner.partitionOf(
+                        StandardCharsets.UTF_8.encode(name), topic.getPartitionsCount())));
   }
 
   /** Fails with an {@link ApiException} if the operation is refused. */
@@ -98,8 +104,11 @@ final class Courier {
   CompletableFuture<?> mark(Participant participant, Marker marker) {
     return cluster
         .catalog()
-        .lookUp(metadata -> new Partition(
-                    metadata.topic(participant.getTopic(), participant.getTopicId()), participant.getPartition()))
+        .lookUp(
+            metadata ->
+                new Partition(
+                    metadata.topic(participant.getTopic(), participant.getTopicId()),
+                    participant.getPartition()))
         .thenCompose(partition -> commit(partition, Operation.newBuilder().setMark(marker)))
         .exceptionallyCompose(
             failure ->
@@ -139,7 +148,8 @@ final class Courier {
         .exceptionallyCompose(
             failure ->
                 Futures.cause(failure) instanceof ApiException refusal
-                    ? CompletableFuture.completedFuture(Verdicts.refuse(refusal.detail().toBuilder()))
+                    ? CompletableFuture.completedFuture(
+                        Verdicts.refuse(refusal.detail().toBuilder()))
                     : CompletableFuture.failedFuture(failure));
   }
 
@@ -156,7 +166,10 @@ final class Courier {
   /** The fixed request id makes a second creation a retry of the first. */
   private CompletableFuture<Verdict> found() {
     TopicRecord draft =
-        TopicRecord.newBuilder().setName(Coordination.TOPIC).setRequestId(Coordination.TOPIC).build();
+        TopicRecord.newBuilder()
+            .setName(Coordination.TOPIC)
+            .setRequestId(Coordination.TOPIC)
+            .build();
     return cluster
         .controller()
         .create(draft, Coordination.COORDINATORS, OptionalInt.empty())

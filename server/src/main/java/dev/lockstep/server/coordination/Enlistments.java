@@ -1,21 +1,21 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.wire.ApiException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Enlist;
 import dev.lockstep.internal.state.Enlistment;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.wire.ApiException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
-import dev.lockstep.server.flow.Futures;
-import java.util.Map;
-import dev.lockstep.internal.state.Operation;
-import dev.lockstep.client.errors.Outcome;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.server.raft.Replica;
-import dev.lockstep.api.v1.Transaction;
 
 /** Tells a transaction's coordinator of a partition before the first write goes there. */
 public final class Enlistments {
@@ -47,23 +47,25 @@ public final class Enlistments {
               ? CompletableFuture.completedFuture(Enlistment.getDefaultInstance())
               : Futures.attempt(() -> enlist(transaction, partition, replica));
     }
+    Executor next = ahead.isDone() ? Runnable::run : pool;
     return ahead
-        .handleAsync(
-            (enlistment, failure) -> {
-              if (failure != null) {
-                proposed.completeExceptionally(failure);
-                return CompletableFuture.<T>failedFuture(asRefusalOfWrite(Futures.cause(failure)));
-              }
+        .exceptionallyCompose(
+            failure -> {
+              proposed.completeExceptionally(failure);
+              return CompletableFuture.failedFuture(asRefusalOfWrite(Futures.cause(failure)));
+            })
+        .thenComposeAsync(
+            enlistment -> {
               CompletableFuture<T> result = Futures.attempt(() -> propose.apply(enlistment));
               proposed.complete(enlistment);
               return result;
             },
-            ahead.isDone() ? Runnable::run : pool)
-        .thenCompose(result -> result)
+            next)
         .whenComplete((value, failure) -> lines.remove(line, proposed));
   }
 
-  CompletableFuture<Enlistment> enlist(Transaction transaction, Partition partition, Replica replica) {
+  CompletableFuture<Enlistment> enlist(
+      Transaction transaction, Partition partition, Replica replica) {
     long askedAtIndex = replica.appliedIndex();
     Enlist.Builder enlist = Enlist.newBuilder().setTransaction(transaction);
     enlist
@@ -75,7 +77,8 @@ public final class Enlistments {
     return courier
         .coordinatorOf(transaction.getTransactionalId())
         .thenCompose(coordinator -> courier.commit(coordinator, operation))
-        .thenApply(verdict -> verdict.getEnlistment().toBuilder().setAskedAtIndex(askedAtIndex).build());
+        .thenApply(
+            verdict -> verdict.getEnlistment().toBuilder().setAskedAtIndex(askedAtIndex).build());
   }
 
   /** The write was never proposed, and the coordinator's leader is no hint for the caller. */

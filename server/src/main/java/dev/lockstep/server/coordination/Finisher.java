@@ -1,20 +1,20 @@
 package dev.lockstep.server.coordination;
 
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.Ending;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.wire.ApiException;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.statemachine.coordinator.Coordinator;
-import dev.lockstep.server.raft.Proposer.Decision;
-import dev.lockstep.internal.state.Ending;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
-import dev.lockstep.server.flow.Futures;
-import java.util.Map;
-import dev.lockstep.internal.state.Marker;
-import dev.lockstep.client.errors.Outcome;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.api.v1.Transaction;
 
 /** Takes a coordinator's decisions to their participants. Any step may be repeated. */
 final class Finisher {
@@ -26,7 +26,11 @@ final class Finisher {
   /** Each goes once its ending is off the coordinator's books, or has failed. */
   private final Map<Marker, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
 
-  Finisher(Coordinator state, Courier courier, Executor pool, Function<Coordinate.Builder, CompletableFuture<Decision>> commit) {
+  Finisher(
+      Coordinator state,
+      Courier courier,
+      Executor pool,
+      Function<Coordinate.Builder, CompletableFuture<Decision>> commit) {
     this.state = state;
     this.courier = courier;
     this.pool = pool;

@@ -1,43 +1,44 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.wire.ApiException;
-import java.util.ArrayList;
-import java.util.function.BiFunction;
-import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import java.util.Comparator;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.wire.Coordination;
-import dev.lockstep.statemachine.coordinator.Coordinator;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Table;
+import com.google.common.collect.TreeBasedTable;
 import dev.lockstep.api.v1.DescribeGroupResponse;
-import java.time.Duration;
-import java.util.concurrent.Executor;
-import dev.lockstep.server.journal.Frame;
-import java.util.function.Function;
 import dev.lockstep.api.v1.Grant;
-import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.api.v1.GroupSummary;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import dev.lockstep.api.v1.ListGroupsResponse;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.internal.peer.GroupsCall;
-import java.util.HashMap;
-import dev.lockstep.api.v1.HeartbeatResponse;
-import com.google.common.collect.Iterables;
-import java.util.List;
-import dev.lockstep.api.v1.ListGroupsResponse;
-import java.util.Map;
+import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.OffsetRow;
-import java.util.Optional;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Survey;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.api.v1.Position;
-import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.Roll;
-import dev.lockstep.server.cluster.Survey;
-import dev.lockstep.cli.terminal.Table;
-import java.util.concurrent.TimeUnit;
-import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 
 /** Sets groups' offsets against the ends of their partitions. */
 public final class Lags {
@@ -51,7 +52,9 @@ public final class Lags {
     this.cluster = cluster;
     this.link = link;
     this.pool = pool;
-    link.handle(Frame.BodyCase.GROUPS, (from, call) -> ofLed().thenApply(Frame.newBuilder()::setGroupsAnswer));
+    link.handle(
+        Frame.BodyCase.GROUPS,
+        (from, call) -> ofLed().thenApply(Frame.newBuilder()::setGroupsAnswer));
   }
 
   /** Whether the offset's topic still exists, and is not a later one of its name. */
@@ -72,11 +75,15 @@ public final class Lags {
           .routing()
           .replica(coordinator)
           .filter(replica -> replica.leadership().isReady())
-          .ifPresent(replica -> led.put(coordinator.number(), replica.partitionLog().orElseThrow().coordinator()));
+          .ifPresent(
+              replica ->
+                  led.put(
+                      coordinator.number(), replica.partitionLog().orElseThrow().coordinator()));
     }
     return led.values().stream().allMatch(state -> state.groups().isEmpty())
         ? CompletableFuture.completedFuture(summarize(led, state -> List.of()))
-        : survey().thenApplyAsync(survey -> summarize(led, state -> summarize(state, survey)), pool);
+        : survey()
+            .thenApplyAsync(survey -> summarize(led, state -> summarize(state, survey)), pool);
   }
 
   /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
@@ -87,7 +94,11 @@ public final class Lags {
       answers.add(
           peer.call(Frame.newBuilder().setGroups(GroupsCall.getDefaultInstance()))
               .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-              .handle((answer, failure) -> failure == null ? answer.getGroupsAnswer() : GroupsAnswer.getDefaultInstance()));
+              .handle(
+                  (answer, failure) ->
+                      failure == null
+                          ? answer.getGroupsAnswer()
+                          : GroupsAnswer.getDefaultInstance()));
     }
     return CompletableFuture.allOf(answers.toArray(CompletableFuture[]::new))
         .thenApply(
@@ -99,11 +110,15 @@ public final class Lags {
               if (!partly && heard.size() < coordinators.size()) {
                 throw new ApiException(
                     Reason.REASON_NO_LEADER,
-                    "Some partitions of %s have no leader, so the list would lack groups.".formatted(Coordination.TOPIC));
+                    "Some partitions of %s have no leader, so the list would lack groups."
+                        .formatted(Coordination.TOPIC));
               }
               return ListGroupsResponse.newBuilder()
                   .addAllGroups(
-                      heard.values().stream().flatMap(List::stream).sorted(Comparator.comparing(GroupSummary::getName)).toList())
+                      heard.values().stream()
+                          .flatMap(List::stream)
+                          .sorted(Comparator.comparing(GroupSummary::getName))
+                          .toList())
                   .build();
             });
   }
@@ -112,9 +127,15 @@ public final class Lags {
     return cluster.reports().survey(0, Long.MAX_VALUE);
   }
 
-  private static GroupsAnswer summarize(Map<Integer, Coordinator> led, Function<Coordinator, List<GroupSummary>> summarize) {
+  private static GroupsAnswer summarize(
+      Map<Integer, Coordinator> led, Function<Coordinator, List<GroupSummary>> summarize) {
     GroupsAnswer.Builder answer = GroupsAnswer.newBuilder();
-    led.forEach((number, state) -> answer.addCoordinatorsBuilder().setPartition(number).addAllGroups(summarize.apply(state)));
+    led.forEach(
+        (number, state) ->
+            answer
+                .addCoordinatorsBuilder()
+                .setPartition(number)
+                .addAllGroups(summarize.apply(state)));
     return answer.build();
   }
 
@@ -128,7 +149,10 @@ public final class Lags {
                   .setName(group.row().getName())
                   .setMembers(whole.getMembersCount())
                   .setPartitions(whole.getPartitionsCount())
-                  .setLag(whole.getPartitionsList().stream().mapToLong(DescribeGroupResponse.Partition::getLag).sum())
+                  .setLag(
+                      whole.getPartitionsList().stream()
+                          .mapToLong(DescribeGroupResponse.Partition::getLag)
+                          .sum())
                   .build();
             })
         .toList();
@@ -139,8 +163,15 @@ public final class Lags {
     DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
     Table<String, Integer, DescribeGroupResponse.Partition.Builder> lines = TreeBasedTable.create();
     BiFunction<String, Integer, DescribeGroupResponse.Partition.Builder> line =
-        (topic, number) -> lines.row(topic).computeIfAbsent(number,
-                absent -> DescribeGroupResponse.Partition.newBuilder().setTopic(topic).setPartition(number));
+        (topic, number) ->
+            lines
+                .row(topic)
+                .computeIfAbsent(
+                    number,
+                    absent ->
+                        DescribeGroupResponse.Partition.newBuilder()
+                            .setTopic(topic)
+                            .setPartition(number));
     for (GroupRow.Member member : group.row().getMembersList()) {
       response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
       HeartbeatResponse grants = Roll.grantsOf(group.row(), member.getId());
@@ -159,9 +190,14 @@ public final class Lags {
           .filter(topic -> partition.getPartition() < topic.getPartitionsCount())
           .flatMap(topic -> survey.bestInformed(new Partition(topic, partition.getPartition())))
           .ifPresent(
-              log -> partition
+              log ->
+                  partition
                       .setEndOffset(log.getStableOffset())
-                      .setLag(Math.max(0, log.getStableOffset() - Math.max(partition.getOffset(), log.getStartOffset()))));
+                      .setLag(
+                          Math.max(
+                              0,
+                              log.getStableOffset()
+                                  - Math.max(partition.getOffset(), log.getStartOffset()))));
       response.addPartitions(partition);
     }
     return response.build();

@@ -1,15 +1,15 @@
 package dev.lockstep.server.coordination;
 
-import java.util.ArrayList;
-import dev.lockstep.internal.state.GroupRow;
-import java.util.HashMap;
 import dev.lockstep.api.v1.LeaveGroupRequest;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.statemachine.groups.Roll;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import dev.lockstep.statemachine.groups.Roll;
-import java.util.function.Supplier;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /**
  * When a coordinator's leader last heard from each member. A new leader starts every session
@@ -58,10 +58,17 @@ final class Sessions {
         Name name = nameOf(group, member);
         Session session = Objects.requireNonNullElseGet(sessions.get(name), Session::new);
         present.put(name, session);
-        session.ended |= now - session.heardNanos > TimeUnit.MILLISECONDS.toNanos(member.getSessionTimeoutMs());
+        session.ended |=
+            now - session.heardNanos > TimeUnit.MILLISECONDS.toNanos(member.getSessionTimeoutMs());
         allHeard &= session.answered == group.getUnbalancedAt();
         if (session.ended) {
-          review.silent().add(LeaveGroupRequest.newBuilder().setGroup(group.getName()).setMemberId(member.getId()).build());
+          review
+              .silent()
+              .add(
+                  LeaveGroupRequest.newBuilder()
+                      .setGroup(group.getName())
+                      .setMemberId(member.getId())
+                      .build());
         }
       }
       if (allHeard) {

@@ -1,20 +1,20 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.server.cluster.Cluster;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Fate;
-import dev.lockstep.server.flow.Futures;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OpenRow;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.raft.Replica;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
 import java.util.Set;
-import dev.lockstep.api.v1.Transaction;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Ends the open transactions that their coordinator has forgotten, as it may after {@code cluster
@@ -48,10 +48,13 @@ final class Strays {
     }
   }
 
-  /** A coordinator that takes the partition in again will send a marker. One that refuses will not. */
+  /**
+   * A coordinator that takes the partition in again will send a marker. One that refuses will not.
+   */
   private void review(Partition partition, Replica replica) {
     for (OpenRow open : replica.partitionLog().orElseThrow().transactions().open()) {
-      if (replica.proposer().time() > open.getDeadlineMs() + INTERVAL.toMillis() && asked.add(open)) {
+      if (replica.proposer().time() > open.getDeadlineMs() + INTERVAL.toMillis()
+          && asked.add(open)) {
         Futures.onDone(
             Futures.attempt(() -> enlistments.enlist(open.getTransaction(), partition, replica)),
             (enlisted, failure) -> {

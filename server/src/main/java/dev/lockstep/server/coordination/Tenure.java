@@ -1,23 +1,23 @@
 package dev.lockstep.server.coordination;
 
+import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Sweep;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.server.raft.Replica;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.statemachine.groups.Roll;
+import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.statemachine.coordinator.Coordinator;
-import dev.lockstep.server.raft.Proposer.Decision;
-import java.time.Duration;
 import java.util.concurrent.Executor;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.internal.state.GroupRow;
-import dev.lockstep.api.v1.HeartbeatResponse;
-import dev.lockstep.internal.state.Operation;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.raft.Replica;
-import dev.lockstep.statemachine.groups.Roll;
-import dev.lockstep.server.cluster.Routing;
-import java.util.Set;
-import dev.lockstep.internal.state.Sweep;
 
 /** One term as the leader of a coordinator. It keeps nothing that the next leader would need. */
 public final class Tenure {

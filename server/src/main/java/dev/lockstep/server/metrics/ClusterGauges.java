@@ -78,7 +78,10 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
         leaderless);
     gauges.add("lockstep_replicas", "Partition replicas on this node.", reports.size());
     gauges.add("lockstep_stored_bytes", "Batches in this node's replicas.", "topic", storedBytes);
-    gauges.add("lockstep_unstable_records", "Records that open transactions keep from committed readers, in partitions led by this node.", unstable);
+    gauges.add(
+        "lockstep_unstable_records",
+        "Records that open transactions keep from committed readers, in partitions led by this node.",
+        unstable);
     followers.addTo(gauges);
     holds.addTo(gauges);
   }

@@ -1,16 +1,16 @@
 package dev.lockstep.server.metrics;
 
-import java.time.Duration;
-import dev.lockstep.server.flow.Futures;
+import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.GroupSummary;
 import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.server.coordination.Lags;
-import java.util.List;
+import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Loop;
-import java.util.Map;
-import com.google.common.collect.Maps;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The groups that this node coordinates. Lag takes other nodes' word, so it is sampled apart. */
@@ -29,7 +29,9 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
     groups =
         failure != null
             ? List.of()
-            : led.getCoordinatorsList().stream().flatMap(one -> one.getGroupsList().stream()).toList();
+            : led.getCoordinatorsList().stream()
+                .flatMap(one -> one.getGroupsList().stream())
+                .toList();
   }
 
   @Override
@@ -42,7 +44,9 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
         "group",
         Maps.transformValues(byName, GroupSummary::getLag));
     gauges.add(
-        "lockstep_group_members", "Members of a consumer group.", "group",
+        "lockstep_group_members",
+        "Members of a consumer group.",
+        "group",
         Maps.transformValues(byName, GroupSummary::getMembers));
     return gauges.snapshots();
   }

@@ -1,12 +1,11 @@
 package dev.lockstep.server.metrics;
 
-import dev.lockstep.server.coordination.Lags;
-
 import static java.net.HttpURLConnection.HTTP_OK;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.http.Page;

@@ -8,6 +8,8 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.GroupSummary;
+import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.Repair;
@@ -91,6 +93,7 @@ class ConsoleTest {
       assertThat(page.select("#lag tbody tr")).hasSize(50);
       assertThat(page.select("#lag tbody td:eq(2)").eachText()).startsWith("999", "998");
       assertThat(page.select("#lag p").text()).isEqualTo("And 949 more.");
+      assertThat(page.select("#groups tbody td").eachText()).containsExactly(MARKUP, "2", "3", "4");
       assertThat(page.select("#holds tbody td:eq(1)").eachText()).containsExactly(MARKUP);
       assertThat(page.select("#damage tbody td:eq(2)").eachText())
           .containsExactly(
@@ -129,6 +132,10 @@ class ConsoleTest {
             .setController(MARKUP)
             .addNodes(NodeStatus.newBuilder().setName(MARKUP).setAddress(MARKUP).setUp(true))
             .build(),
-        List.of(topic.build()));
+        List.of(topic.build()),
+        ListGroupsResponse.newBuilder()
+            .addGroups(
+                GroupSummary.newBuilder().setName(MARKUP).setMembers(2).setPartitions(3).setLag(4))
+            .build());
   }
 }

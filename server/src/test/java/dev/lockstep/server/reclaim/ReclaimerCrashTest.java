@@ -1,11 +1,10 @@
 package dev.lockstep.server.reclaim;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.BatchHeader;

@@ -1,12 +1,11 @@
 package dev.lockstep.statemachine.batches;
 
-import dev.lockstep.internal.state.LogHeadOrBuilder;
-
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.EncodedBatch;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.LogHeadOrBuilder;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;

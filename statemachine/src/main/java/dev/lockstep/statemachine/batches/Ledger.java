@@ -1,7 +1,6 @@
 package dev.lockstep.statemachine.batches;
 
 import dev.lockstep.internal.state.AbortRow;
-
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
@@ -144,7 +143,9 @@ public final class Ledger {
         .ifPresent(oldest -> head.setOldestAppendMs(oldest.getAppendTimeMs()));
   }
 
-  /** No aborted record may be left below the offset: without its marker it would pass as committed. */
+  /**
+   * No aborted record may be left below the offset: without its marker it would pass as committed.
+   */
   public static void dropAbortsBefore(LogView view, long offset, RowBatch rows) {
     if (view.head().getAbortedEnd() == 0) {
       return;

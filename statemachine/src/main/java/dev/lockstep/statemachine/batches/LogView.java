@@ -1,16 +1,15 @@
 package dev.lockstep.statemachine.batches;
 
-import dev.lockstep.internal.state.OpenRow;
-import dev.lockstep.internal.state.TransactionTag;
-
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Streams;
 import com.google.common.hash.Hasher;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.OpenRow;
 import dev.lockstep.internal.state.Range;
 import dev.lockstep.internal.state.Snapshot;
 import dev.lockstep.internal.state.Sums;
+import dev.lockstep.internal.state.TransactionTag;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;

@@ -21,7 +21,8 @@ import java.util.stream.LongStream;
  * overruled, so a round looks up no key, and visits only the batches that it changes.
  *
  * <p>A row's key is the window, and then the last offset of the batch that is to blame: the one
- * with the later record, the tombstone or the aborted record. A round's limits fall between batches.
+ * with the later record, the tombstone or the aborted record. A round's limits fall between
+ * batches.
  */
 final class DoomedRecords {
   private static final char OVERRULED = 'O';

@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.compaction;
 
-import java.util.Optional;
-
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
@@ -18,9 +16,10 @@ import dev.lockstep.statemachine.store.RowView;
 import dev.lockstep.statemachine.store.Slot;
 import java.util.Arrays;
 import java.util.Map;
-import java.util.function.ToLongFunction;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.function.ToLongFunction;
 
 /**
  * The latest committed record of each key of a compacted partition, and which records are overruled

@@ -1,22 +1,23 @@
 package dev.lockstep.statemachine.compaction;
 
-import dev.lockstep.internal.state.BatchRow;
-import java.nio.ByteBuffer;
-import dev.lockstep.statemachine.store.Keys;
-import dev.lockstep.statemachine.batches.LogView;
 import com.google.common.primitives.Longs;
-import java.util.Optional;
+import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.RecentRecord;
+import dev.lockstep.internal.state.TransactionTag;
+import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
 import dev.lockstep.statemachine.store.Slot;
-import dev.lockstep.internal.state.TransactionTag;
+import java.nio.ByteBuffer;
+import java.util.Optional;
 
 /**
  * Every record of each key between the {@link KeyIndex} and the end of the log, where an open
- * transaction leaves it undecided which is the latest. Local, and built only when a key is looked up.
+ * transaction leaves it undecided which is the latest. Local, and built only when a key is looked
+ * up.
  */
 public final class RecentKeys {
   private static final char RECORD = 'P';
@@ -44,7 +45,8 @@ public final class RecentKeys {
         RecentRecord record = newestFirst.value(RecentRecord.parser());
         TransactionTag tag = record.getTransaction();
         if (!record.hasTransaction() || !(view.isOpen(tag) || view.isAborted(tag))) {
-          return Optional.of(new KeyIndex.Latest(offsetOf(newestFirst.key()), record.getTombstone()));
+          return Optional.of(
+              new KeyIndex.Latest(offsetOf(newestFirst.key()), record.getTombstone()));
         }
       }
       return Optional.empty();

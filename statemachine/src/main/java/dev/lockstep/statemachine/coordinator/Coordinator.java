@@ -1,30 +1,30 @@
 package dev.lockstep.statemachine.coordinator;
 
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.internal.state.Ending;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.GroupRow;
-import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.internal.state.HolderRow;
-import dev.lockstep.statemachine.transactions.Holders;
-import java.util.List;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.statemachine.groups.OffsetTable;
-import java.util.Optional;
-import dev.lockstep.statemachine.transactions.Participation;
-import dev.lockstep.client.errors.Reason;
+import dev.lockstep.statemachine.replica.Verdicts;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.statemachine.transactions.Holders;
+import dev.lockstep.statemachine.transactions.Participation;
 import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
-import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.statemachine.replica.Verdicts;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * The groups and transactional ids whose names hash to one partition of {@link Coordination#TOPIC}.
@@ -41,7 +41,9 @@ public final class Coordinator {
   private final GroupTable groups;
   private final Holders holders;
 
-  /** A coordinator with offsets in a transaction takes part in it, as a partition with records does. */
+  /**
+   * A coordinator with offsets in a transaction takes part in it, as a partition with records does.
+   */
   public Coordinator(RowCursor rows, Participation participation) {
     this.participation = participation;
     offsets = new OffsetTable(rows);
@@ -101,7 +103,10 @@ public final class Coordinator {
                 () -> groups.attend(operation.getAttend(), turn),
                 turn);
         case LEAVE ->
-            changeMembers(operation.getLeave().getGroup(), () -> groups.leave(operation.getLeave(), turn), turn);
+            changeMembers(
+                operation.getLeave().getGroup(),
+                () -> groups.leave(operation.getLeave(), turn),
+                turn);
         case BALANCE -> groups.balance(operation.getBalance(), turn);
         case COMMIT_OFFSETS -> {
           return commit(operation.getCommitOffsets(), turn);
@@ -138,7 +143,8 @@ public final class Coordinator {
       groups.checkOwner(commit);
     }
     if (commit.hasTransaction()) {
-      Optional<Verdict> refusal = participation.refusal(commit.getTransaction(), operation.getEnlistment());
+      Optional<Verdict> refusal =
+          participation.refusal(commit.getTransaction(), operation.getEnlistment());
       if (refusal.isPresent()) {
         return refusal.get();
       }
@@ -159,7 +165,8 @@ public final class Coordinator {
 
   public static ApiException unknownGroup(String group) {
     return new ApiException(
-        Reason.REASON_UNKNOWN_GROUP, "There is no group " + UserText.quote(group) + ". Check the name.");
+        Reason.REASON_UNKNOWN_GROUP,
+        "There is no group " + UserText.quote(group) + ". Check the name.");
   }
 
   private void checkInactive(String group) {
@@ -170,7 +177,8 @@ public final class Coordinator {
           members > 0
               ? "Group %s has members (%s). Stop them first; one that crashed stays until its session times out."
                   .formatted(UserText.quote(group), members)
-              : "Group %s has offsets in an open transaction. Wait for it to end.".formatted(UserText.quote(group)));
+              : "Group %s has offsets in an open transaction. Wait for it to end."
+                  .formatted(UserText.quote(group)));
     }
   }
 

@@ -1,30 +1,33 @@
 package dev.lockstep.statemachine.groups;
 
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.internal.state.Attend;
-import java.util.Collections;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.api.v1.Grant;
-import dev.lockstep.internal.state.GroupRow;
-import java.util.HashMap;
 import dev.lockstep.api.v1.HeartbeatRequest;
-import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.api.v1.LeaveGroupRequest;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.lockstep.api.v1.Position;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.internal.state.TopicShape;
 import java.util.TreeMap;
-import dev.lockstep.statemachine.transactions.Turn;
-import dev.lockstep.wire.UserText;
 
 /** A coordinator's groups, without their offsets. Refusals are thrown as {@link ApiException}. */
 public final class GroupTable {
   private static final char GROUP = 'g';
+
+  /** Part of the replicated behaviour. Beyond it, a delayed join lasts for one session timeout. */
+  private static final int MAX_DEPARTED = 16;
 
   private final Map<String, GroupRow> groups = new HashMap<>();
 
@@ -69,7 +72,7 @@ public final class GroupTable {
         return member;
       }
     }
-    if (!heartbeat.getJoin()) {
+    if (!heartbeat.getJoin() || group.getDepartedList().contains(heartbeat.getMemberId())) {
       throw Roll.expelled(group.getName(), heartbeat.getMemberId());
     }
     Coordination.checkLimit(
@@ -88,19 +91,25 @@ public final class GroupTable {
     group.getTopicsList().forEach(topic -> topics.put(topic.getShape().getName(), topic));
     boolean grown = false;
     for (TopicShape shape : shapes) {
-      GroupRow.Topic known = topics.getOrDefault(shape.getName(), GroupRow.Topic.getDefaultInstance());
+      GroupRow.Topic known =
+          topics.getOrDefault(shape.getName(), GroupRow.Topic.getDefaultInstance());
       if (!Roll.covers(known.getShape(), shape)) {
         GroupRow.Topic.Builder topic =
-            known.getShape().getId().equals(shape.getId()) ? known.toBuilder() : GroupRow.Topic.newBuilder();
+            known.getShape().getId().equals(shape.getId())
+                ? known.toBuilder()
+                : GroupRow.Topic.newBuilder();
         topic.addAllSeats(
-            Collections.nCopies(shape.getPartitions() - topic.getSeatsCount(), GroupRow.Seat.getDefaultInstance()));
+            Collections.nCopies(
+                shape.getPartitions() - topic.getSeatsCount(), GroupRow.Seat.getDefaultInstance()));
         topics.put(shape.getName(), topic.setShape(shape).build());
         grown = true;
       }
     }
     topics
         .keySet()
-        .removeIf(name -> group.getMembersList().stream().noneMatch(m -> m.getTopicsList().contains(name)));
+        .removeIf(
+            name ->
+                group.getMembersList().stream().noneMatch(m -> m.getTopicsList().contains(name)));
     Coordination.checkLimit(topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
     Coordination.checkLimit(
         topics.values().stream().mapToInt(GroupRow.Topic::getSeatsCount).sum(),
@@ -117,6 +126,13 @@ public final class GroupTable {
             member -> {
               GroupRow.Builder group =
                   before.toBuilder().removeMembers(before.getMembersList().indexOf(member));
+              List<String> departed = before.getDepartedList();
+              group
+                  .clearDeparted()
+                  .addAllDeparted(
+                      departed.subList(
+                          Math.max(0, departed.size() + 1 - MAX_DEPARTED), departed.size()))
+                  .addDeparted(member.getId());
               reshape(group, List.of());
               new Seating(group, turn.index()).fillVacancies();
               put(group, turn);
@@ -144,7 +160,8 @@ public final class GroupTable {
               .setNumber(offset.getGrant())
               .build();
       if (member.isEmpty()
-          || group.getTopicsList().stream().noneMatch(topic -> Roll.holds(topic, member.get().getNumber(), grant))) {
+          || group.getTopicsList().stream()
+              .noneMatch(topic -> Roll.holds(topic, member.get().getNumber(), grant))) {
         throw new ApiException(
             Reason.REASON_NOT_OWNER,
             "Member %s of group %s does not hold partition %s of %s%s. No offset was committed."

@@ -1,23 +1,24 @@
 package dev.lockstep.statemachine.groups;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
-import java.util.Comparator;
-import dev.lockstep.wire.Coordination;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.GroupRow;
-import dev.lockstep.statemachine.store.Keys;
-import java.util.List;
 import dev.lockstep.internal.state.Marker;
-import java.util.NavigableMap;
-import java.util.Objects;
 import dev.lockstep.internal.state.OffsetRow;
-import dev.lockstep.api.v1.Position;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import com.google.common.collect.SetMultimap;
-import java.util.stream.Stream;
-import java.util.TreeMap;
 import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.wire.Coordination;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** A coordinator's offsets: those that count, and those that wait for a transaction's marker. */
 public final class OffsetTable {
@@ -49,10 +50,14 @@ public final class OffsetTable {
     int added = (int) rowsOf(commit).filter(row -> !offsets.containsKey(nameOf(row))).count();
     if (added > 0) {
       Coordination.checkLimit(
-          offsets.size() + added, Coordination.MAX_OFFSETS_PER_COORDINATOR, "offsets in one coordinator");
+          offsets.size() + added,
+          Coordination.MAX_OFFSETS_PER_COORDINATOR,
+          "offsets in one coordinator");
       // Each partition may have one that counts and one that is pending.
       Coordination.checkLimit(
-          of(commit.getGroup()).size() + added, 2 * Coordination.MAX_PARTITIONS_PER_GROUP, "offsets in a group");
+          of(commit.getGroup()).size() + added,
+          2 * Coordination.MAX_PARTITIONS_PER_GROUP,
+          "offsets in a group");
     }
   }
 
@@ -137,6 +142,12 @@ public final class OffsetTable {
   /** No name holds a space, and every character that it may hold sorts after '!'. */
   private static String nameOf(OffsetRow row) {
     Position position = row.getPosition();
-    return row.getGroup() + ' ' + position.getTopic() + ' ' + position.getPartition() + ' ' + row.getProducerId();
+    return row.getGroup()
+        + ' '
+        + position.getTopic()
+        + ' '
+        + position.getPartition()
+        + ' '
+        + row.getProducerId();
   }
 }

@@ -1,15 +1,16 @@
 package dev.lockstep.statemachine.groups;
 
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.internal.state.Attend;
 import dev.lockstep.api.v1.Grant;
-import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.HeartbeatResponse;
-import java.util.Optional;
-import dev.lockstep.client.errors.Reason;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.GroupRowOrBuilder;
 import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
+import java.util.Optional;
 
 /** Questions to a group's row. */
 public final class Roll {
@@ -34,14 +35,18 @@ public final class Roll {
             .filter(member -> member.getTopicsList().equals(heartbeat.getTopicsList()))
             .isEmpty()
         || attend.getShapesList().stream()
-            .anyMatch(shape -> group.getTopicsList().stream().noneMatch(known -> covers(known.getShape(), shape)));
+            .anyMatch(
+                shape ->
+                    group.getTopicsList().stream()
+                        .noneMatch(known -> covers(known.getShape(), shape)));
   }
 
   /** Whether the one is the same topic with as many partitions, or a later one of its name. */
   static boolean covers(TopicShape known, TopicShape other) {
     return known.getName().equals(other.getName())
         && (known.getSerial() > other.getSerial()
-            || (known.getId().equals(other.getId()) && known.getPartitions() >= other.getPartitions()));
+            || (known.getId().equals(other.getId())
+                && known.getPartitions() >= other.getPartitions()));
   }
 
   public static HeartbeatResponse grantsOf(GroupRow group, String memberId) {
@@ -72,6 +77,7 @@ public final class Roll {
   }
 
   static boolean reads(GroupRow group, String topicId) {
-    return group.getTopicsList().stream().anyMatch(topic -> topic.getShape().getId().equals(topicId));
+    return group.getTopicsList().stream()
+        .anyMatch(topic -> topic.getShape().getId().equals(topicId));
   }
 }

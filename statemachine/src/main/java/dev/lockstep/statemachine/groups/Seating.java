@@ -1,10 +1,10 @@
 package dev.lockstep.statemachine.groups;
 
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.internal.state.GroupRow;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import dev.lockstep.api.v1.Grant;
-import dev.lockstep.internal.state.GroupRow;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +25,9 @@ final class Seating {
     this.index = index;
   }
 
-  /** Gives each partition without an owner to the reader that has the fewest. It takes none away. */
+  /**
+   * Gives each partition without an owner to the reader that has the fewest. It takes none away.
+   */
   void fillVacancies() {
     Map<Long, Integer> shares = shares();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
@@ -57,7 +59,9 @@ final class Seating {
     choices.sort(Comparator.comparingLong(choice -> -age(choice.seat())));
     Map<Long, Integer> shares = shares();
     // The richest give first, or one might give up a partition only to be handed another.
-    for (int rich = Collections.max(shares.values()); rich > Collections.min(shares.values()) + 1; rich--) {
+    for (int rich = Collections.max(shares.values());
+        rich > Collections.min(shares.values()) + 1;
+        rich--) {
       for (Choice choice : choices) {
         long from = holder(choice.seat());
         if (shares.getOrDefault(from, 0) >= rich) {

@@ -1,10 +1,9 @@
 package dev.lockstep.statemachine.partition;
 
-import dev.lockstep.api.v1.Isolation;
-
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;

@@ -1,11 +1,5 @@
 package dev.lockstep.statemachine.partition;
 
-import dev.lockstep.statemachine.coordinator.Coordinator;
-import dev.lockstep.api.v1.Isolation;
-import dev.lockstep.statemachine.transactions.Participation;
-import dev.lockstep.api.v1.Transaction;
-import dev.lockstep.statemachine.transactions.Turn;
-
 import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
 import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
 import static dev.lockstep.statemachine.replica.Verdicts.refuse;
@@ -13,6 +7,8 @@ import static dev.lockstep.statemachine.replica.Verdicts.refuse;
 import com.google.common.annotations.VisibleForTesting;
 import com.google.common.collect.EvictingQueue;
 import com.google.common.collect.Queues;
+import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.BatchRow;
@@ -33,6 +29,7 @@ import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.Gate;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.compaction.Rounds;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
@@ -41,6 +38,8 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.transactions.Participation;
+import dev.lockstep.statemachine.transactions.Turn;
 import dev.lockstep.wire.ApiException;
 import java.util.Optional;
 import java.util.Queue;
@@ -205,7 +204,7 @@ public final class PartitionLog extends ReplicaState {
     transaction.ifPresent(
         named -> draft.setTransaction(transactions.enter(named, append.getEnlistment(), rows)));
     BatchRow row = ledger.append(draft, rows);
-conditions.noteAppended(row, payload.bytes());
+    conditions.noteAppended(row, payload.bytes());
     appendedBytes += append.getBatch().getUncompressedBytes();
     Appended appended =
         Appended.newBuilder().setBaseOffset(row.getBaseOffset()).setAppendTimeMs(timeMs).build();
@@ -268,8 +267,10 @@ conditions.noteAppended(row, payload.bytes());
     if (before > view.stableOffset()) {
       String message =
           before > head.getEndOffset()
-              ? "Cannot trim up to offset %s: the log ends at %s.".formatted(before, head.getEndOffset())
-              : "Cannot trim up to offset %s: a transaction is open from %s.".formatted(before, view.stableOffset());
+              ? "Cannot trim up to offset %s: the log ends at %s."
+                  .formatted(before, head.getEndOffset())
+              : "Cannot trim up to offset %s: a transaction is open from %s."
+                  .formatted(before, view.stableOffset());
       return refuse(
           ApiException.describe(REASON_OFFSET_OUT_OF_RANGE, message)
               .setStartOffset(head.getStartOffset())

@@ -1,10 +1,10 @@
 package dev.lockstep.statemachine.transactions;
 
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.Marker;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 
 /** What a caller is told who comes too late for a transaction. */

@@ -1,23 +1,23 @@
 package dev.lockstep.statemachine.transactions;
 
-import dev.lockstep.wire.ApiException;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.api.v1.EndTransactionRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Ending;
 import dev.lockstep.internal.state.Enlist;
 import dev.lockstep.internal.state.Fate;
-import java.util.HashMap;
 import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.internal.state.Marker;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import dev.lockstep.internal.state.Marker;
 import java.util.Optional;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.api.v1.Transaction;
-import dev.lockstep.wire.UserText;
 
 /**
  * A coordinator's transactional ids. Each decision raises the epoch and leaves an {@link Ending},
@@ -50,7 +50,9 @@ public final class Holders {
     }
     if (holder == 0) {
       Coordination.checkLimit(
-          holders.size() + 1, Coordination.MAX_IDS_PER_COORDINATOR, "transactional ids in one coordinator");
+          holders.size() + 1,
+          Coordination.MAX_IDS_PER_COORDINATOR,
+          "transactional ids in one coordinator");
     } else if (holder > claim.getProducerId()
         || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != holder)) {
       throw Fates.fenced(id);
@@ -66,7 +68,8 @@ public final class Holders {
   public long enlist(Enlist enlist, Turn turn) {
     Transaction transaction = enlist.getTransaction();
     HolderRow row = current(transaction, turn);
-    // Before any other refusal, so that a participant can take one to mean that no marker is coming.
+    // Before any other refusal, so that a participant can take one to mean that no marker is
+    // coming.
     if (row.hasEnding()) {
       throw Fates.pending(transaction);
     }
@@ -126,7 +129,8 @@ public final class Holders {
           Reason.REASON_PRODUCER_EXPIRED,
           "Nobody holds the transactional id %s: it was never claimed, or was idle for %s days. Claim it with a new producer."
               .formatted(
-                  UserText.quote(transaction.getTransactionalId()), Coordination.IDLE_EXPIRY.toDays()));
+                  UserText.quote(transaction.getTransactionalId()),
+                  Coordination.IDLE_EXPIRY.toDays()));
     }
     return isOverdue(row, turn.timeMs()) ? put(decided(row, Fate.FATE_EXPIRED), turn) : row;
   }
@@ -140,7 +144,8 @@ public final class Holders {
     } else if (transaction.getEpoch() < current.getEpoch()) {
       throw Fates.tooLate(transaction, row.getLast());
     } else if (transaction.getEpoch() > current.getEpoch()) {
-      throw Fates.outOfOrder(transaction, "cannot begin before " + current.getEpoch() + " has ended");
+      throw Fates.outOfOrder(
+          transaction, "cannot begin before " + current.getEpoch() + " has ended");
     } else if (transaction.getEpoch() == Integer.MAX_VALUE) {
       throw Fates.outOfOrder(transaction, "is one too many. Claim the id with a new producer");
     }
@@ -156,7 +161,8 @@ public final class Holders {
             .build();
     HolderRow.Builder next = row.toBuilder().setLast(marker).clearParticipants().clearDeadlineMs();
     if (isOpen(row)) {
-      next.setEnding(Ending.newBuilder().setMarker(marker).addAllParticipants(row.getParticipantsList()));
+      next.setEnding(
+          Ending.newBuilder().setMarker(marker).addAllParticipants(row.getParticipantsList()));
     }
     return next.setCurrent(current.toBuilder().setEpoch(current.getEpoch() + 1));
   }

@@ -1,31 +1,32 @@
 package dev.lockstep.statemachine.transactions;
 
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.AbortRow;
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.statemachine.batches.BatchRows;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.lockstep.wire.Coordination;
+import dev.lockstep.internal.state.AppendOrBuilder;
 import dev.lockstep.internal.state.EndedRow;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.Fate;
-import dev.lockstep.statemachine.store.Keys;
-import java.util.List;
 import dev.lockstep.internal.state.LogHead;
-import java.util.Map;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OpenRow;
-import java.util.Optional;
-import dev.lockstep.client.errors.Reason;
+import dev.lockstep.internal.state.TransactionTag;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.replica.Verdicts;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
-import dev.lockstep.api.v1.Transaction;
-import dev.lockstep.internal.state.TransactionTag;
 import java.util.TreeMap;
-import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.statemachine.replica.Verdicts;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * One partition's part in transactions: which are open in it, and which have ended.
@@ -50,7 +51,9 @@ public final class Participation {
     this.head = head;
     rows.forEach(ENDED, EndedRow.parser(), row -> ended.put(row.getMarker().getProducerId(), row));
     rows.forEach(
-        BatchRows.OPEN, OpenRow.parser(), row -> open.put(row.getTransaction().getProducerId(), row));
+        BatchRows.OPEN,
+        OpenRow.parser(),
+        row -> open.put(row.getTransaction().getProducerId(), row));
   }
 
   public static Optional<Transaction> transactionOf(AppendOrBuilder append) {
@@ -134,7 +137,10 @@ public final class Participation {
     open.remove(marker.getProducerId());
     rows.delete(Keys.of(BatchRows.OPEN, marker.getProducerId()));
     head.clearFirstOpenOffset();
-    open.values().stream().mapToLong(OpenRow::getFirstOffset).min().ifPresent(head::setFirstOpenOffset);
+    open.values().stream()
+        .mapToLong(OpenRow::getFirstOffset)
+        .min()
+        .ifPresent(head::setFirstOpenOffset);
     if (marker.getFate() != Fate.FATE_COMMITTED && head.getEndOffset() > row.getFirstOffset()) {
       rows.put(
           Keys.of(BatchRows.ABORT, row.getFirstOffset()),
@@ -153,7 +159,8 @@ public final class Participation {
     ended.put(marker.getProducerId(), row);
     rows.put(Keys.of(ENDED, marker.getProducerId()), row);
     if (ended.size() > MAX_ENDED) {
-      EndedRow oldest = Collections.min(ended.values(), Comparator.comparingLong(EndedRow::getIndex));
+      EndedRow oldest =
+          Collections.min(ended.values(), Comparator.comparingLong(EndedRow::getIndex));
       ended.remove(oldest.getMarker().getProducerId());
       rows.delete(Keys.of(ENDED, oldest.getMarker().getProducerId()));
       head.setForgottenMarkerIndex(oldest.getIndex());

@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.transfer;
 
-import dev.lockstep.statemachine.compaction.RecentKeys;
-
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.MergeIntent;
@@ -11,6 +9,7 @@ import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.RecentKeys;
 import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;

@@ -1,12 +1,11 @@
 package dev.lockstep.statemachine.partition;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;

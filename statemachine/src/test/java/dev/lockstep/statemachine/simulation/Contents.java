@@ -1,13 +1,12 @@
 package dev.lockstep.statemachine.simulation;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static dev.lockstep.statemachine.simulation.Promise.DIGESTS_MATCH_WHAT_IS_STORED;
 import static dev.lockstep.statemachine.simulation.Promise.REFERENCES_ARE_ACCOUNTED_FOR;
 
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Snapshot;

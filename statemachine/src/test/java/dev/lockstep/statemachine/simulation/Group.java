@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.simulation;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static dev.lockstep.statemachine.simulation.Promise.ACKNOWLEDGED_ROUNDS_RUN;
 import static dev.lockstep.statemachine.simulation.Promise.EQUAL_INDEX_MEANS_EQUAL_CONTENT;
 import static dev.lockstep.statemachine.simulation.Promise.LATEST_VALUE_SURVIVES;
@@ -12,6 +10,7 @@ import static dev.lockstep.statemachine.simulation.Requests.takeSnapshot;
 
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.Acknowledgement;
 import dev.lockstep.internal.state.Command;

@@ -1,12 +1,11 @@
 package dev.lockstep.statemachine.simulation;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static dev.lockstep.statemachine.simulation.Promise.FRESH_READER_IS_SERVED;
 import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.partition.LogReader;
 import java.util.HashMap;

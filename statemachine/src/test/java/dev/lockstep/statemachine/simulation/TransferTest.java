@@ -1,13 +1,12 @@
 package dev.lockstep.statemachine.simulation;
 
-import dev.lockstep.api.v1.Isolation;
-
 import static dev.lockstep.statemachine.simulation.Requests.append;
 import static dev.lockstep.statemachine.simulation.Requests.put;
 import static dev.lockstep.statemachine.simulation.Requests.trim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transfer.LocalSource;
@@ -76,7 +75,8 @@ class TransferTest extends Story {
     assertThat(Fuse.cutsShort(transfer::install)).isTrue();
     behind.journal.onPin(() -> {});
 
-    assertThatThrownBy(() -> old.reader(Isolation.ISOLATION_COMMITTED).close()).isInstanceOf(StateClosedException.class);
+    assertThatThrownBy(() -> old.reader(Isolation.ISOLATION_COMMITTED).close())
+        .isInstanceOf(StateClosedException.class);
   }
 
   @Test

@@ -1,4 +1,4 @@
-package dev.lockstep.lab.chaos;
+package dev.lockstep.lab.load;
 
 import com.google.common.util.concurrent.Futures;
 import dev.lockstep.client.errors.LockstepException;
@@ -15,17 +15,17 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
 /** Threads that each repeat a step until they are told to stop. */
-final class Crew implements AutoCloseable {
+public final class Crew implements AutoCloseable {
   private final ScheduledExecutorService threads;
   private final List<Future<?>> jobs = new ArrayList<>();
 
   /** A step may block, so there must be a thread for each job. */
-  Crew(int size) {
+  public Crew(int size) {
     threads = Executors.newScheduledThreadPool(size);
   }
 
   /** A cluster that cannot be reached just now is what the run is about, and no error. */
-  void repeat(Duration pause, Runnable step) {
+  public void repeat(Duration pause, Runnable step) {
     Runnable patient =
         () -> {
           try {
@@ -43,7 +43,7 @@ final class Crew implements AutoCloseable {
   }
 
   /** Lets each finish its step. What has ended a job early goes into the history. */
-  void stop(Recorder recorder) {
+  public void stop(Recorder recorder) {
     threads.shutdown();
     Waiting.until("the clients to stop", threads::isTerminated);
     for (Future<?> job : jobs) {

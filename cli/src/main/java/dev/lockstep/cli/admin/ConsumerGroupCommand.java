@@ -1,0 +1,130 @@
+package dev.lockstep.cli.admin;
+
+import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.GroupOverview;
+import dev.lockstep.client.admin.GroupStatus;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+/** The subcommands of {@code lockstep group}. */
+@Command(
+    name = "group",
+    description = "Look after consumer groups.",
+    subcommands = {
+      ConsumerGroupCommand.ListAll.class,
+      ConsumerGroupCommand.Describe.class,
+      GroupResetCommand.class,
+      ConsumerGroupCommand.Delete.class
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep group list",
+      "  lockstep group describe billing",
+      GroupResetCommand.EXAMPLE
+    })
+public final class ConsumerGroupCommand extends CommandGroup {
+  @Command(
+      name = "list",
+      description = "Show every group and its lag.",
+      footer = {"%nExamples:", "  lockstep group list --json"})
+  static final class ListAll extends AdminCommand {
+    @Override
+    Report execute(Admin admin) {
+      var table = new Table("GROUP", "MEMBERS", "PARTITIONS", "LAG");
+      var groups = new ArrayList<JsonObject>();
+      for (GroupOverview group : admin.groups().list()) {
+        table.addRow(group.name(), group.members(), group.partitions(), group.lag());
+        groups.add(
+            new JsonObject()
+                .with("name", group.name())
+                .with("members", group.members())
+                .with("partitions", group.partitions())
+                .with("lag", group.lag()));
+      }
+      return new Report(
+          new JsonObject().with("groups", groups),
+          groups.isEmpty() ? "There are no groups." : table.toString());
+    }
+  }
+
+  @Command(
+      name = "describe",
+      description = "Show each partition's owner, offset and lag.",
+      footer = {"%nExamples:", "  lockstep group describe billing"})
+  static final class Describe extends AdminCommand {
+    @Parameters(paramLabel = "NAME", description = "The group's name.")
+    private String name = "";
+
+    @Override
+    Report execute(Admin admin) {
+      GroupStatus group = admin.groups().describe(name);
+      var table = new Table("TOPIC", "PARTITION", "OFFSET", "END", "LAG", "OWNER");
+      var partitions = new ArrayList<JsonObject>();
+      for (GroupStatus.Partition each : group.partitions()) {
+        TopicPartition partition = each.partition();
+        String owner = each.owner().orElse(null);
+        table.addRow(
+            partition.topic(),
+            partition.partition(),
+            orNull(each.offset()),
+            orNull(each.endOffset()),
+            orNull(each.lag()),
+            owner);
+        partitions.add(
+            new JsonObject()
+                .with("topic", partition.topic())
+                .with("partition", partition.partition())
+                .with("offset", orNull(each.offset()))
+                .with("endOffset", orNull(each.endOffset()))
+                .with("lag", orNull(each.lag()))
+                .with("owner", owner));
+      }
+      List<JsonObject> members =
+          group.members().stream()
+              .map(
+                  member ->
+                      new JsonObject().with("id", member.id()).with("topics", member.topics()))
+              .toList();
+      return new Report(
+          new JsonObject()
+              .with("name", name)
+              .with("members", members)
+              .with("partitions", partitions),
+          "Group %s has %s %s.\n%s"
+              .formatted(name, members.size(), members.size() == 1 ? "member" : "members", table));
+    }
+
+    private static @Nullable Long orNull(OptionalLong value) {
+      return value.isPresent() ? value.getAsLong() : null;
+    }
+  }
+
+  @Command(
+      name = "delete",
+      description = "Delete a group that has no members, with its offsets.",
+      footer = {"%nExamples:", "  lockstep group delete billing --yes"})
+  static final class Delete extends AdminCommand {
+    @Parameters(paramLabel = "NAME", description = "The group's name.")
+    private String name = "";
+
+    @Mixin private Confirmation confirmation = new Confirmation();
+
+    @Override
+    Report execute(Admin admin) {
+      int partitions = admin.groups().describe(name).partitions().size();
+      confirmation.require("group %s and its offsets in %s partitions".formatted(name, partitions));
+      admin.groups().delete(name);
+      return new Report(
+          new JsonObject().with("name", name).with("deleted", true), "Deleted group " + name + ".");
+    }
+  }
+}

@@ -1,0 +1,31 @@
+package dev.lockstep.client.admin;
+
+import dev.lockstep.client.records.TopicPartition;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * A consumer group in full.
+ *
+ * @param members in the order of joining
+ * @param partitions ordered by topic and number
+ */
+public record GroupStatus(String name, List<Member> members, List<Partition> partitions) {
+  /** One member, and the topics that it reads. */
+  public record Member(String id, List<String> topics) {}
+
+  /**
+   * A partition that the group reads, or has an offset in.
+   *
+   * @param owner the id of the member that holds it
+   * @param offset empty if none is committed
+   * @param endOffset the last stable offset; empty, like the lag, if no replica answers
+   */
+  public record Partition(
+      TopicPartition partition,
+      Optional<String> owner,
+      OptionalLong offset,
+      OptionalLong endOffset,
+      OptionalLong lag) {}
+}

@@ -1,0 +1,19 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.client.records.TopicPartition;
+import java.util.Set;
+
+/**
+ * Hears of the partitions that come to a member and go. It is called inside {@code poll} and {@code
+ * close}, on their thread, and may seek and commit but not poll.
+ */
+public interface AssignmentListener {
+  /** They stand at the group's offsets, or at the beginning, and nothing has been read yet. */
+  default void assigned(Set<TopicPartition> partitions) {}
+
+  /** They go to other members when this returns. It is the last chance to commit in them. */
+  default void revoked(Set<TopicPartition> partitions) {}
+
+  /** They may have another owner already, so it is too late to commit in them. */
+  default void lost(Set<TopicPartition> partitions) {}
+}

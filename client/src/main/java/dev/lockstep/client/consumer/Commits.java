@@ -1,0 +1,101 @@
+package dev.lockstep.client.consumer;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.HedgedCall;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Sends a member's offsets to its coordinator, each commit numbered above the one before. */
+final class Commits {
+  private record UnderWay(HedgedCall<?, ?> call, Map<Holding, Position> offsets) {}
+
+  private final Cluster cluster;
+  private final GroupOptions options;
+  private long sequence;
+  private long lastNanos = System.nanoTime();
+  private @Nullable UnderWay automatic;
+
+  Commits(Cluster cluster, GroupOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+  }
+
+  boolean areAutomatic() {
+    return options.commitInterval() != null;
+  }
+
+  /** Never waits. What fails is a part of the next commit. */
+  void commitIfDue(Supplier<Map<Holding, Position>> news) {
+    UnderWay last = automatic;
+    Duration interval = options.commitInterval();
+    if (last != null && last.call().result().isDone()) {
+      automatic = null;
+      if (!last.call().result().isCompletedExceptionally()) {
+        record(last.offsets());
+      }
+    }
+    if (automatic == null
+        && interval != null
+        && System.nanoTime() - lastNanos >= NANOSECONDS.convert(interval)) {
+      lastNanos = System.nanoTime();
+      Map<Holding, Position> offsets = news.get();
+      automatic = offsets.isEmpty() ? null : new UnderWay(send(offsets), offsets);
+    }
+  }
+
+  void commit(Map<Holding, Position> offsets) {
+    if (!offsets.isEmpty()) {
+      forgetAutomatic();
+      send(offsets).await();
+      record(offsets);
+    }
+  }
+
+  /** For partitions that must go whether or not it works. If not, some records are read again. */
+  void tryCommit(Map<Holding, Position> offsets, Duration patience) {
+    if (!offsets.isEmpty()) {
+      forgetAutomatic();
+      send(offsets).tryFor(patience);
+    }
+  }
+
+  GroupOffsets handOver(Map<Holding, Position> offsets) {
+    record(offsets);
+    return new GroupOffsets(request(offsets));
+  }
+
+  void forgetAutomatic() {
+    if (automatic != null) {
+      automatic.call().cancel();
+      automatic = null;
+    }
+  }
+
+  private static void record(Map<Holding, Position> offsets) {
+    offsets.forEach((holding, position) -> holding.committed = position);
+  }
+
+  private HedgedCall<?, ?> send(Map<Holding, Position> offsets) {
+    return cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), request(offsets), null);
+  }
+
+  private CommitOffsetsRequest request(Map<Holding, Position> offsets) {
+    var request =
+        CommitOffsetsRequest.newBuilder().setGroup(options.group()).setSequence(++sequence);
+    offsets.forEach(
+        (holding, position) ->
+            request
+                .setMemberId(holding.memberId)
+                .addOffsetsBuilder()
+                .setPosition(position)
+                .setGrant(holding.grant.getNumber()));
+    return request.build();
+  }
+}

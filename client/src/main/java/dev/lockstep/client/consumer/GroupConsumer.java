@@ -1,0 +1,76 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.Collection;
+import java.util.Set;
+
+/**
+ * Shares topics with the other members of a group, and goes on from the group's offsets.
+ *
+ * <pre>{@code
+ * try (GroupConsumer member = lockstep.consumer().buildInGroup("billing")) {
+ *   member.subscribe(List.of("orders"));
+ *   while (running.getAsBoolean()) {
+ *     member.poll(Duration.ofMillis(100)).forEach(handler);
+ *   }
+ *   member.commit();
+ * }
+ * }</pre>
+ *
+ * <h2>At least once</h2>
+ *
+ * <p>Polling again says that the records of the poll before are dealt with, and only those are
+ * committed automatically. So after a crash or an exception, records are read again and not
+ * skipped. For exactly once, commit manually and put {@link #offsets} in a transaction.
+ *
+ * <h2>One owner</h2>
+ *
+ * <p>A poll returns records only of partitions that no other member holds at that moment. A member
+ * that then stalls for its session timeout may lose them, and its late commit is refused. It joins
+ * again by itself.
+ *
+ * <h2>Threads</h2>
+ *
+ * <p>A member is for one thread at a time, but any thread may {@link #close} it. Heartbeats go on
+ * between polls. Order, missed deletes and retries are as for a {@link Consumer}.
+ */
+public interface GroupConsumer extends RecordReader {
+  /** Joins the group, or changes the topics. Partitions come during later polls. */
+  default void subscribe(Collection<String> topics) {
+    subscribe(topics, new AssignmentListener() {});
+  }
+
+  /** As {@link #subscribe(Collection)}, with a listener. */
+  void subscribe(Collection<String> topics, AssignmentListener listener);
+
+  /** The partitions that it was reading when the last poll ended. */
+  Set<TopicPartition> assignment();
+
+  /**
+   * Makes the positions the group's offsets, all or none, and waits until they are durable. After a
+   * retriable failure they may have been stored, and it is safe to call again.
+   *
+   * @throws LockstepException with {@code NOT_OWNER} if some of the records polled since the last
+   *     commit are in a partition that it has lost, whose next owner reads them again
+   */
+  void commit();
+
+  /**
+   * The positions, for a transaction to commit. If that is aborted, call {@link #rewind}.
+   *
+   * @throws LockstepException as {@link #commit} does
+   * @throws IllegalStateException unless commits are manual
+   */
+  GroupOffsets offsets();
+
+  /** Goes back to the group's offsets, so that what was not committed is read again. */
+  void rewind();
+
+  /**
+   * Hands its partitions to the others. With automatic commits, it first commits all but the last
+   * poll's records.
+   */
+  @Override
+  void close();
+}

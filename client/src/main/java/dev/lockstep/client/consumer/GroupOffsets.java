@@ -1,0 +1,30 @@
+package dev.lockstep.client.consumer;
+
+import com.google.common.collect.ImmutableMap;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.Map;
+
+/** A member's positions at one moment, with the proof that the partitions were its own. */
+public final class GroupOffsets {
+  private final CommitOffsetsRequest request;
+
+  GroupOffsets(CommitOffsetsRequest request) {
+    this.request = request;
+  }
+
+  /** The next offset to read in each partition that has moved since the last commit. */
+  public Map<TopicPartition, Long> positions() {
+    return request.getOffsetsList().stream()
+        .map(CommitOffsetsRequest.Offset::getPosition)
+        .collect(
+            ImmutableMap.toImmutableMap(
+                at -> new TopicPartition(at.getTopic(), at.getPartition()), Position::getOffset));
+  }
+
+  /** Internal. */
+  public CommitOffsetsRequest toRequest() {
+    return request;
+  }
+}

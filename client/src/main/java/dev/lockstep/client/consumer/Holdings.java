@@ -1,0 +1,148 @@
+package dev.lockstep.client.consumer;
+
+import com.google.common.base.Joiner;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Maps;
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.TopicRoutes;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** The partitions that a member has taken up, and the consumer that reads them. */
+final class Holdings {
+  private final Cluster cluster;
+  private final StreamingConsumer reader;
+  private final OffsetFetch fetch;
+  private final Map<Grant, Holding> held = new LinkedHashMap<>();
+
+  /** Given up with records that were polled and not committed. */
+  private final Set<TopicPartition> forfeited = new LinkedHashSet<>();
+
+  Holdings(Cluster cluster, StreamingConsumer reader, String group) {
+    this.cluster = cluster;
+    this.reader = reader;
+    fetch = new OffsetFetch(cluster, group);
+  }
+
+  List<Holding> where(Predicate<Holding> wanted) {
+    return held.values().stream().filter(wanted).toList();
+  }
+
+  /** Without those that the listener has not heard of. */
+  static Set<TopicPartition> partitionsOf(List<Holding> holdings) {
+    return holdings.stream()
+        .filter(holding -> holding.start != null)
+        .map(holding -> holding.partition)
+        .collect(ImmutableSet.toImmutableSet());
+  }
+
+  void takeUp(Membership.Grants grants) {
+    grants.assigned().stream()
+        .sorted(Comparator.comparing(Grant::getTopic).thenComparing(Grant::getPartition))
+        .forEach(
+            grant -> held.computeIfAbsent(grant, fresh -> new Holding(grant, grants.memberId())));
+  }
+
+  /** Puts in position those whose offsets have come, and returns the ones that are new. */
+  List<Holding> startWaiting() {
+    List<Holding> waiting = where(holding -> holding.waiting);
+    if (waiting.isEmpty()) {
+      fetch.cancel();
+      return List.of();
+    }
+    Map<Holding, Position> found =
+        Map.copyOf(Maps.filterKeys(fetch.advance(waiting), this::isRouted));
+    if (found.isEmpty()) {
+      return List.of();
+    }
+    read(holding -> !holding.waiting || found.containsKey(holding));
+    List<Holding> fresh = where(holding -> found.containsKey(holding) && holding.start == null);
+    found.forEach(
+        (holding, offset) -> {
+          Bookmark start =
+              offset.hasOffset() || holding.start == null ? new Bookmark(offset) : holding.start;
+          reader.seek(start);
+          holding.start = start;
+          holding.committed = offset;
+          holding.handled = offset;
+          holding.waiting = false;
+        });
+    return fresh;
+  }
+
+  /** The client's routes, or the grant, may be of an earlier topic with the same name. */
+  private boolean isRouted(Holding holding) {
+    Predicate<TopicRoutes> same = routes -> routes.id().equals(holding.grant.getTopicId());
+    return same.test(cluster.routes().lookUp(holding.grant.getTopic(), same, cluster.timeout()));
+  }
+
+  /** Call when the caller has dealt with every record so far. */
+  void noteHandled() {
+    for (Holding holding : held.values()) {
+      if (!holding.waiting
+          && reader.cursorOf(holding.partition).position != holding.handled.getOffset()) {
+        holding.handled = positionOf(holding);
+      }
+    }
+  }
+
+  Position positionOf(Holding holding) {
+    return holding.waiting ? holding.committed : reader.cursorOf(holding.partition).toPosition();
+  }
+
+  /** Of the positions, those that a commit would change. */
+  Map<Holding, Position> news(Function<Holding, Position> positions) {
+    var news = new LinkedHashMap<Holding, Position>();
+    held.values().forEach(holding -> news.put(holding, positions.apply(holding)));
+    news.entrySet().removeIf(entry -> !entry.getKey().isNews(entry.getValue()));
+    return news;
+  }
+
+  void drop(List<Holding> holdings, boolean mustTell) {
+    for (Holding holding : holdings) {
+      if (mustTell
+          && holding.isNews(holding.handled)
+          && holding.handled.getOffset() > holding.committed.getOffset()) {
+        forfeited.add(holding.partition);
+      }
+      held.remove(holding.grant);
+    }
+    read(holding -> !holding.waiting);
+  }
+
+  /** Throws once for each loss. */
+  void checkNoneForfeited() {
+    if (!forfeited.isEmpty()) {
+      String lost = Joiner.on(", ").join(forfeited);
+      forfeited.clear();
+      throw new LockstepException(
+          Reason.NOT_OWNER,
+          "The member has lost %s, where records were polled and not committed. No offset was committed."
+              .formatted(lost));
+    }
+  }
+
+  void rewind() {
+    fetch.cancel();
+    forfeited.clear();
+    held.values().forEach(holding -> holding.waiting = true);
+    read(holding -> false);
+  }
+
+  private void read(Predicate<Holding> wanted) {
+    reader.read(
+        where(wanted).stream().map(holding -> holding.partition).toList(),
+        /* reopenDeleted= */ false);
+  }
+}

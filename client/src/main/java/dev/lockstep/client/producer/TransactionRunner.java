@@ -1,0 +1,222 @@
+package dev.lockstep.client.producer;
+
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.client.consumer.GroupOffsets;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.errors.WriteException;
+import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.HedgedCall;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Takes one transaction after another through its states. */
+final class TransactionRunner implements TransactionalProducer {
+  /** Without the abort, the transaction times out. */
+  private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(5);
+
+  private enum State {
+    IDLE("No transaction has begun. Call begin()."),
+    OPEN("A transaction is open. Commit or abort it."),
+    IN_DOUBT("The outcome of the commit is unknown. Call commit() again."),
+    DOOMED("The transaction has failed. Call abort().");
+
+    private final String advice;
+
+    State(String advice) {
+      this.advice = advice;
+    }
+  }
+
+  private final Cluster cluster;
+  private final Claim claim;
+  private final BatchingProducer records;
+  private final Runnable closeWithClient = this::close;
+
+  /**
+   * The first failure in this transaction. A new one for each, so that no late news can spoil it.
+   */
+  private AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
+
+  private volatile State state = State.IDLE;
+
+  /** Why it can do no more: it was fenced or closed. */
+  private volatile @Nullable LockstepException ended;
+
+  TransactionRunner(Cluster cluster, ProducerOptions options, Claim claim) {
+    this.cluster = cluster;
+    this.claim = claim;
+    records = new BatchingProducer(cluster, options);
+    cluster.removeOnClose(records.closeWithClient());
+    cluster.onClose(closeWithClient);
+  }
+
+  @Override
+  public void begin() {
+    expect("begin", State.IDLE);
+    if (claim.needsRenewal()) {
+      claim.renew();
+    }
+    failure = new AtomicReference<>();
+    records.enter(claim.current());
+    state = State.OPEN;
+  }
+
+  @Override
+  public CompletableFuture<Acknowledgement> send(ProducerRecord record) {
+    expect("send", State.OPEN);
+    AtomicReference<@Nullable LockstepException> first = failure;
+    CompletableFuture<Acknowledgement> stored = records.send(record);
+    // The caller gets a copy, so that cancelling it hides no failure.
+    return stored
+        .whenComplete(
+            (acknowledgement, cause) -> {
+              if (cause instanceof LockstepException known) {
+                first.compareAndSet(null, known);
+              }
+            })
+        .copy();
+  }
+
+  @Override
+  public void addOffsets(GroupOffsets offsets) {
+    expect("add offsets", State.OPEN);
+    CommitOffsetsRequest request =
+        offsets.toRequest().toBuilder().setTransaction(claim.current()).build();
+    try {
+      if (request.getOffsetsCount() > 0) {
+        cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), request, null).await();
+      }
+    } catch (LockstepException e) {
+      failure.compareAndSet(null, e);
+      noteFencing(e);
+      throw e;
+    }
+  }
+
+  @Override
+  public void commit() {
+    expect("commit", State.OPEN, State.IN_DOUBT);
+    boolean triedBefore = state == State.IN_DOUBT;
+    if (!triedBefore) {
+      awaitRecords();
+    }
+    state = State.IN_DOUBT;
+    HedgedCall<?, ?> decision = claim.end(/* commit= */ true);
+    try {
+      decision.await();
+    } catch (LockstepException e) {
+      throw commitFailed(e, triedBefore || decision.wasRepeated());
+    }
+    claim.advance();
+    state = State.IDLE;
+  }
+
+  private void awaitRecords() {
+    try {
+      records.flush();
+    } catch (LockstepException interrupted) {
+      failure.compareAndSet(null, interrupted);
+    }
+    LockstepException cause = failure.get();
+    if (cause != null) {
+      throw notCommitted(cause);
+    }
+  }
+
+  private WriteException commitFailed(LockstepException cause, boolean repeated) {
+    return switch (cause.reason()) {
+      case TRANSACTION_EXPIRED -> notCommitted(cause);
+      case PRODUCER_FENCED, PRODUCER_EXPIRED, TRANSACTION_OUT_OF_ORDER -> {
+        WriteException refusal = notCommitted(cause);
+        yield repeated ? unknown(cause, "and can no longer be found out") : refusal;
+      }
+      default -> unknown(cause, "and it is safe to commit again");
+    };
+  }
+
+  private WriteException notCommitted(LockstepException cause) {
+    state = State.DOOMED;
+    noteFencing(cause);
+    return new WriteException(
+        cause.reason(),
+        Outcome.NOT_WRITTEN,
+        "The transaction is not committed. " + cause.getMessage());
+  }
+
+  private static WriteException unknown(LockstepException cause, String sequel) {
+    return new WriteException(
+        cause.reason(),
+        Outcome.UNKNOWN,
+        "Whether the transaction is committed is unknown, %s. %s"
+            .formatted(sequel, cause.getMessage()));
+  }
+
+  @Override
+  public void abort() {
+    expect("abort", State.OPEN, State.DOOMED);
+    state = State.DOOMED;
+    records.abandon(
+        new LockstepException(Reason.TRANSACTION_OUT_OF_ORDER, "Its transaction was aborted."));
+    try {
+      decideAbort();
+    } catch (LockstepException e) {
+      noteFencing(e);
+      throw e;
+    }
+    state = State.IDLE;
+  }
+
+  private void decideAbort() {
+    if (!claim.needsRenewal()) {
+      try {
+        claim.end(/* commit= */ false).await();
+        claim.advance();
+        return;
+      } catch (LockstepException e) {
+        if (e.reason() != Reason.PRODUCER_EXPIRED
+            && e.reason() != Reason.TRANSACTION_OUT_OF_ORDER) {
+          throw e;
+        }
+      }
+    }
+    // The coordinator has forgotten the id or lost count, after long idleness or a recovery.
+    claim.renew();
+  }
+
+  private void noteFencing(LockstepException cause) {
+    if (cause.reason() == Reason.PRODUCER_FENCED) {
+      ended = cause;
+    }
+  }
+
+  private void expect(String action, State... fitting) {
+    LockstepException over = ended;
+    if (over != null) {
+      throw new LockstepException(over.reason(), over.getMessage());
+    } else if (!List.of(fitting).contains(state)) {
+      throw new LockstepException(
+          Reason.TRANSACTION_OUT_OF_ORDER, "Cannot %s now. %s".formatted(action, state.advice));
+    }
+  }
+
+  @Override
+  public void close() {
+    boolean open = ended == null && (state == State.OPEN || state == State.DOOMED);
+    ended = Failures.closed("producer");
+    cluster.removeOnClose(closeWithClient);
+    try {
+      records.close(Duration.ZERO);
+    } finally {
+      if (open) {
+        claim.end(/* commit= */ false).tryFor(CLOSE_PATIENCE);
+      }
+    }
+  }
+}

@@ -1,0 +1,329 @@
+package dev.lockstep.statemachine.simulation;
+
+import static dev.lockstep.statemachine.simulation.Requests.append;
+import static dev.lockstep.statemachine.simulation.Requests.appendIf;
+import static dev.lockstep.statemachine.simulation.Requests.delete;
+import static dev.lockstep.statemachine.simulation.Requests.put;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Condition;
+import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.state.Acknowledgement;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Enlistment;
+import dev.lockstep.internal.state.Fate;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.internal.state.Membership;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.RoundPlan;
+import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.replica.Commands;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Random transactions, plain writes and rounds in a compacted partition, beside a list of what
+ * counts.
+ */
+class TransactionsTest {
+  private static final int KEYS = 5;
+  private static final int PRODUCERS = 3;
+
+  /** Its fate is unspecified while it is open. */
+  private static final class Deal {
+    final long producer;
+    final int epoch;
+    long sequence;
+    Fate fate = Fate.FATE_UNSPECIFIED;
+
+    Deal(long producer, int epoch) {
+      this.producer = producer;
+      this.epoch = epoch;
+    }
+  }
+
+  private record Written(long offset, Record record, Deal deal) {
+    boolean counts() {
+      return deal == null || deal.fate == Fate.FATE_COMMITTED;
+    }
+  }
+
+  private final List<Entry> entries = new ArrayList<>();
+  private final List<Written> written = new ArrayList<>();
+  private final List<Deal> ended = new ArrayList<>();
+  private final Map<Long, Deal> current = new TreeMap<>();
+  private Node leader;
+  private Node other;
+  private Random random;
+
+  static LongStream seeds() {
+    long first = Long.getLong("seed", System.nanoTime());
+    return LongStream.range(first, first + 6);
+  }
+
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void onlyWhatIsCommittedIsEverReadFoundOrKept(long seed, @TempDir Path root) {
+    System.out.println("Seed " + seed);
+    random = new Random(seed);
+    leader = new Node("a", root, entries, Gate.EVERY_MEMBER);
+    other = new Node("b", root, entries, Gate.EVERY_MEMBER);
+    add(new Entry.Configuration(1, Membership.newBuilder().addVoters("a").build()));
+    commit(Requests.configure(Requests.compacted().setRevision(1)));
+    LongStream.rangeClosed(1, PRODUCERS).forEach(id -> current.put(id, new Deal(id, 0)));
+
+    for (int step = 0; step < 400; step++) {
+      act();
+      checkRead();
+      if (random.nextInt(3) == 0) {
+        checkLookUps(random.nextBoolean() ? leader : caughtUp());
+      }
+    }
+
+    List.copyOf(current.values()).forEach(this::end);
+    compact();
+    checkRead();
+    assertThat(offsetsRead(Isolation.ISOLATION_UNCOMMITTED))
+        .isEqualTo(offsetsRead(Isolation.ISOLATION_COMMITTED));
+    assertThat(Contents.countRows(leader, BatchRows.ABORT))
+        .as("markers that outlive their use")
+        .isZero();
+    assertThat(Contents.fingerprint(caughtUp())).isEqualTo(Contents.fingerprint(leader));
+  }
+
+  @AfterEach
+  void close() {
+    leader.close();
+    other.close();
+  }
+
+  private void act() {
+    Deal deal = current.get(1L + random.nextInt(PRODUCERS));
+    switch (random.nextInt(14)) {
+      case 0, 1, 2, 3 -> write(deal);
+      case 4, 5 -> write(null);
+      case 6, 7, 8 -> end(deal);
+      case 9 -> compact();
+      case 10 -> comeLate();
+      case 11 -> writeOnCondition();
+      case 12 -> other.takeStateOf(leader, /* repair= */ false);
+      default -> {
+        if (random.nextBoolean()) {
+          other.flush();
+        }
+        other.crash();
+      }
+    }
+  }
+
+  private Record anyRecord() {
+    String key = "k" + random.nextInt(KEYS);
+    return random.nextInt(5) == 0 ? delete(key) : put(key, "v" + written.size());
+  }
+
+  private void write(Deal deal) {
+    Record[] records =
+        Stream.generate(this::anyRecord).limit(1 + random.nextInt(3)).toArray(Record[]::new);
+    Verdict verdict = commit(deal == null ? append(records) : within(deal, append(records)));
+    assertThat(verdict.hasAppended()).as("%s", verdict).isTrue();
+    long offset = verdict.getAppended().getBaseOffset();
+    for (Record record : records) {
+      written.add(new Written(offset++, record, deal));
+    }
+    if (deal != null) {
+      deal.sequence += records.length;
+    }
+  }
+
+  private Request within(Deal deal, Request plain) {
+    Operation.Builder operation = plain.operation().toBuilder();
+    operation
+        .getAppendBuilder()
+        .setTransactionalId("id-" + deal.producer)
+        .setProducer(
+            ProducerSequence.newBuilder()
+                .setProducerId(deal.producer)
+                .setEpoch(deal.epoch)
+                .setSequence(deal.sequence))
+        .setEnlistment(
+            Enlistment.newBuilder().setDeadlineMs(Long.MAX_VALUE).setAskedAtIndex(entries.size()));
+    return new Request(operation.build(), plain.payload(), plain.records());
+  }
+
+  private void end(Deal deal) {
+    deal.fate = random.nextBoolean() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED;
+    mark(deal);
+    ended.add(deal);
+    current.put(deal.producer, new Deal(deal.producer, deal.epoch + 1));
+  }
+
+  private void mark(Deal deal) {
+    commit(
+        new Request(
+            Operation.newBuilder()
+                .setMark(
+                    Marker.newBuilder()
+                        .setProducerId(deal.producer)
+                        .setEpoch(deal.epoch)
+                        .setFate(deal.fate))));
+  }
+
+  /** A write and a marker of a transaction that has ended, which must change nothing. */
+  private void comeLate() {
+    if (!ended.isEmpty()) {
+      Deal late = ended.get(random.nextInt(ended.size()));
+      assertThat(commit(within(late, append(anyRecord()))).getRefusal().getReason())
+          .isEqualTo(Reason.REASON_TRANSACTION_OUT_OF_ORDER);
+      mark(late);
+    }
+  }
+
+  private void writeOnCondition() {
+    Record record = anyRecord();
+    Optional<Long> latest = latest(record.getKey(), Long.MAX_VALUE);
+    Optional<Long> expected =
+        random.nextBoolean() || written.isEmpty() ? latest : Optional.of(written.size() - 1L);
+    Condition.Builder condition =
+        expected.isEmpty()
+            ? Condition.newBuilder().setKeyAbsent(true)
+            : Condition.newBuilder().setKeyOffset(expected.get());
+    Verdict verdict = commit(appendIf(condition, record));
+    assertThat(verdict.hasAppended())
+        .as("%s on %s", verdict, condition)
+        .isEqualTo(expected.equals(latest));
+    if (verdict.hasAppended()) {
+      written.add(new Written(verdict.getAppended().getBaseOffset(), record, null));
+    }
+  }
+
+  private void compact() {
+    commit(Requests.requestRound());
+    commit(Requests.takeSnapshot(/* forRound= */ true));
+    List<Acknowledgement> acknowledgements =
+        leader.acknowledge(leader.log().head().getCleaning().getRound()).stream().toList();
+    for (int steps = 0; leader.log().head().getCleaning().hasRound(); steps++) {
+      assertThat(steps).isLessThan(100);
+      leader.log().index().catchUp();
+      try (LogView view = leader.log().view()) {
+        commit(
+            Requests.compact(
+                acknowledgements, RoundPlan.nextStop(view, view.head().getCleaning().getRound())));
+      }
+    }
+    assertThat(leader.log().head().getCleaning().getCleanedOffset()).isEqualTo(stableOffset());
+  }
+
+  private void checkRead() {
+    long stable = stableOffset();
+    List<Long> read = offsetsRead(Isolation.ISOLATION_COMMITTED);
+    long cleaned = leader.log().head().getCleaning().getCleanedOffset();
+    List<Long> visible =
+        written.stream()
+            .filter(each -> each.counts() && each.offset() < stable)
+            .map(Written::offset)
+            .toList();
+    assertThat(visible).containsAll(read);
+    assertThat(read).containsAll(visible.stream().filter(offset -> offset >= cleaned).toList());
+    var table = new HashMap<ByteString, Long>();
+    read.forEach(
+        offset ->
+            table.compute(
+                recordAt(offset).getKey(),
+                (key, before) -> recordAt(offset).hasValue() ? offset : null));
+    keys()
+        .forEach(
+            key ->
+                assertThat(Optional.ofNullable(table.get(key)))
+                    .as(key.toStringUtf8())
+                    .isEqualTo(latest(key, stable)));
+  }
+
+  private void checkLookUps(Node node) {
+    node.log().index().prepareSearch(Long.MAX_VALUE);
+    try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
+      keys()
+          .forEach(
+              key ->
+                  assertThat(reader.latest(key).map(Record::getOffset))
+                      .as(key.toStringUtf8())
+                      .isEqualTo(latest(key, Long.MAX_VALUE)));
+    }
+  }
+
+  private Record recordAt(long offset) {
+    return written.get((int) offset).record();
+  }
+
+  private static Stream<ByteString> keys() {
+    return IntStream.range(0, KEYS).mapToObj(n -> ByteString.copyFromUtf8("k" + n));
+  }
+
+  private Optional<Long> latest(ByteString key, long before) {
+    return written.stream()
+        .filter(
+            each -> each.counts() && each.offset() < before && each.record().getKey().equals(key))
+        .reduce((earlier, later) -> later)
+        .filter(each -> each.record().hasValue())
+        .map(Written::offset);
+  }
+
+  private long stableOffset() {
+    return written.stream()
+        .filter(each -> each.deal() != null && each.deal().fate == Fate.FATE_UNSPECIFIED)
+        .mapToLong(Written::offset)
+        .min()
+        .orElse(written.size());
+  }
+
+  private List<Long> offsetsRead(Isolation isolation) {
+    try (LogReader reader = leader.log().reader(isolation)) {
+      return Contents.recordsOf(reader.read(0, Integer.MAX_VALUE), 0).stream()
+          .map(Record::getOffset)
+          .toList();
+    }
+  }
+
+  private Node caughtUp() {
+    for (int index = (int) other.applied() + 1; index <= entries.size(); index++) {
+      entries.get(index - 1).applyTo(other.log(), index);
+    }
+    assertThat(Contents.fingerprint(other)).isEqualTo(Contents.fingerprint(leader));
+    return other;
+  }
+
+  private Verdict commit(Request request) {
+    Operation.Builder operation = request.operation().toBuilder();
+    if (operation.hasAppend()) {
+      operation.getAppendBuilder().setProducerExpiryMs(Long.MAX_VALUE / 2);
+    }
+    Command command =
+        Command.newBuilder().setTimeMs(entries.size()).addOperations(operation).build();
+    return add(new Entry.Work(1, Commands.encode(command, List.of(request.payload())))).get(0);
+  }
+
+  private List<Verdict> add(Entry entry) {
+    entries.add(entry);
+    return entry.applyTo(leader.log(), entries.size());
+  }
+}
