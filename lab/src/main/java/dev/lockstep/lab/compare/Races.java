@@ -46,8 +46,7 @@ record Races(
   void commitMarkerRace() {
     try (Dealings dealings = client.dealings()) {
       Dealings.Open old = openAndStopFollower(dealings);
-      dealings.commit(old);
-      client.put("K");
+      commitAndOverwrite(dealings, old);
       dealings.abort(dealings.open("A"));
       raceMarkerOf(old);
       nodes.suspendCompaction();
@@ -68,8 +67,7 @@ record Races(
   void frozenReader() {
     try (Dealings dealings = client.dealings()) {
       Dealings.Open old = openAndStopFollower(dealings);
-      dealings.commit(old);
-      client.put("K");
+      commitAndOverwrite(dealings, old);
       raceMarkerOf(old);
       returnAsLeader();
       List<Long> late = client.write(1);
@@ -89,6 +87,13 @@ record Races(
     return open;
   }
 
+  /** Kafka writes the marker after it has answered, and a write could get in before it. */
+  private void commitAndOverwrite(Dealings dealings, Dealings.Open open) {
+    dealings.commit(open);
+    nodes.await("the leader to have the marker", () -> serves(leader, open));
+    client.put("K");
+  }
+
   private void raceMarkerOf(Dealings.Open ended) {
     boolean purged =
         compactWithoutFollower(
@@ -103,11 +108,15 @@ record Races(
 
   /** Returns whether it ran. Kafka cleans a segment only once later records have closed it. */
   private boolean compactWithoutFollower(Callable<Boolean> isPurged) {
-    boolean purged =
-        nodes.within(Script.LONG_FAULT, () -> client.write(1).size() == 1 && isPurged.call());
-    boolean held = nodes.beliefOf(leader).holdingCompaction().contains(first);
-    confirm(purged || held, "compaction either ran or said that it was held");
-    return purged;
+    Callable<Boolean> writeAndLook = () -> client.write(1).size() == 1 && isPurged.call();
+    if (nodes.within(Script.LONG_FAULT, writeAndLook)) {
+      return true;
+    }
+    if (nodes.beliefOf(leader).holdingCompaction().contains(first)) {
+      return false;
+    }
+    nodes.await("compaction to run, since nothing holds it", writeAndLook);
+    return true;
   }
 
   private void returnAsLeader() {

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
@@ -34,12 +35,15 @@ record JournalFiles(Path data) {
 
   /** With the offsets that they get if they commit. A batch that was retried counts once. */
   List<Rig.Stored> records() {
-    var log = new TreeMap<Long, RaftEntry>();
+    var logs = new TreeMap<Long, NavigableMap<Long, RaftEntry>>();
     for (byte[] segment : DataFiles.readAll(data.resolve("journal"), ".segment")) {
-      replay(ByteBuffer.wrap(segment), log);
+      replay(ByteBuffer.wrap(segment), logs);
     }
+    logs.remove(METADATA_GROUP);
     var records = new LinkedHashMap<Long, Rig.Stored>();
-    for (RaftEntry raftEntry : log.values()) {
+    // The other groups are coordinators, whose commands carry no records.
+    for (RaftEntry raftEntry :
+        logs.values().stream().flatMap(log -> log.values().stream()).toList()) {
       for (var record : recordsIn(raftEntry.command())) {
         Entry entry =
             Entry.of(
@@ -54,7 +58,7 @@ record JournalFiles(Path data) {
   }
 
   /** Stops at a round that is not whole. */
-  private static void replay(ByteBuffer segment, NavigableMap<Long, RaftEntry> log) {
+  private static void replay(ByteBuffer segment, Map<Long, NavigableMap<Long, RaftEntry>> logs) {
     for (int at = 0; at + BLOCK_BYTES <= segment.limit() && segment.getInt(at) == MAGIC; ) {
       int directoryBytes = segment.getInt(at + DIRECTORY_LENGTH_AT);
       int dataBytes = segment.getInt(at + DIRECTORY_LENGTH_AT + Integer.BYTES);
@@ -66,22 +70,23 @@ record JournalFiles(Path data) {
       ByteBuffer directory = segment.slice(at + HEADER_BYTES, directoryBytes);
       ByteBuffer commands = segment.slice(at + HEADER_BYTES + directoryBytes, dataBytes);
       while (directory.hasRemaining()) {
-        replayFrame(directory, commands, log);
+        replayFrame(directory, commands, logs);
       }
       at = end;
     }
   }
 
   private static void replayFrame(
-      ByteBuffer directory, ByteBuffer commands, NavigableMap<Long, RaftEntry> log) {
+      ByteBuffer directory, ByteBuffer commands, Map<Long, NavigableMap<Long, RaftEntry>> logs) {
     byte type = directory.get();
-    long group = directory.getLong();
+    NavigableMap<Long, RaftEntry> log =
+        logs.computeIfAbsent(directory.getLong(), group -> new TreeMap<>());
     ByteBuffer command = take(commands, directory.getInt());
     take(directory, /* the checksum's */ Integer.BYTES);
     ByteBuffer body = take(directory, directory.getInt());
-    if (group != METADATA_GROUP && type == PUT) {
+    if (type == PUT) {
       log.put(body.getLong(), new RaftEntry(body.getLong(), command));
-    } else if (group != METADATA_GROUP && type == TRUNCATE) {
+    } else if (type == TRUNCATE) {
       log.tailMap(body.getLong()).clear();
     }
   }
