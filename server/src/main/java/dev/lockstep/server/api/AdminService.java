@@ -154,7 +154,10 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         AdminGrpc.getDeleteTopicMethod(),
         request,
         caller,
-        () -> controller.delete(request.getName(), request.getTopicId()),
+        () -> {
+          checkOfUsers(request.getName());
+          return controller.delete(request.getName(), request.getTopicId());
+        },
         topic -> DeleteTopicResponse.getDefaultInstance());
   }
 
@@ -323,13 +326,19 @@ final class AdminService extends AdminGrpc.AdminImplBase {
 
   /** Throws if it is the coordinators' topic. */
   static TopicRecord ofUsers(TopicRecord topic) {
-    if (topic.getName().equals(Coordination.TOPIC)) {
-      throw Errors.invalid(Coordination.TOPIC + " is the cluster's own, and takes no records.");
-    }
+    checkOfUsers(topic.getName());
     return topic;
   }
 
+  private static void checkOfUsers(String name) {
+    if (name.equals(Coordination.TOPIC)) {
+      throw Errors.invalid(
+          name + " is the cluster's own. It takes no records, and cannot be changed or deleted.");
+    }
+  }
+
   private static void checkName(String name) {
+    checkOfUsers(name);
     if (name.length() > Limits.MAX_TOPIC_NAME_LENGTH || !TOPIC_NAME.matcher(name).matches()) {
       throw Errors.invalid(
           "%s is not a valid topic name. Use 1 to %s of a-z, A-Z, 0-9, '.', '_' and '-'."

@@ -312,6 +312,16 @@ class GroupsTest extends WithClient {
   }
 
   @Test
+  void theCoordinatorsCannotBeDeletedLikeATopic() {
+    String topic = newTopic(1);
+    groups.reset(topic, Map.of(new TopicPartition(topic, 0), 0L));
+
+    assertFails(Reason.INVALID_REQUEST, () -> lockstep.admin().deleteTopic(Coordination.TOPIC));
+
+    assertThat(groups.offsets(topic)).hasSize(1);
+  }
+
+  @Test
   void badInputIsNamed() {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> lockstep.consumer().buildInGroup("a b"))
