@@ -322,6 +322,48 @@ class GroupsTest extends WithClient {
   }
 
   @Test
+  void aTopicThatAMemberDropsIsRevokedBeforeAnotherGetsIt() {
+    String topic = newTopic(1);
+    String other = newTopic(1);
+    write(topic, 0, "a", "b");
+    write(other, 0, "x");
+    try (GroupConsumer first = join(lockstep.consumer().commitEvery(Duration.ofDays(1)), topic);
+        GroupConsumer second = lockstep.consumer().buildInGroup(topic)) {
+      take(first, 2);
+      first.subscribe(List.of(other));
+      eventually().until(() -> groups.describe(topic).members().get(0).topics().contains(other));
+      second.subscribe(List.of(topic));
+      assertThat(second.poll(Duration.ofSeconds(2))).isEmpty();
+
+      assertThat(take(first, 1)).containsExactly("x");
+      write(topic, 0, "c");
+
+      assertThat(take(second, 1)).containsExactly("c");
+    }
+  }
+
+  @Test
+  void aMemberGoesOnWithoutATopicThatWasDeleted() {
+    String topic = newTopic(1);
+    String deleted = newTopic(1);
+    write(deleted, 0, "a");
+    try (GroupConsumer member = lockstep.consumer().buildInGroup(topic)) {
+      member.subscribe(List.of(topic, deleted));
+      take(member, 1);
+      lockstep.admin().deleteTopic(deleted);
+      member.subscribe(List.of(topic));
+      write(topic, 0, "b");
+
+      eventually().ignoreExceptions().pollInSameThread().until(() -> !member.poll(POLL).isEmpty());
+      eventually()
+          .ignoreExceptions()
+          .pollInSameThread()
+          .until(
+              () -> member.poll(POLL).isEmpty() && groups.describe(topic).partitions().size() == 1);
+    }
+  }
+
+  @Test
   void badInputIsNamed() {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> lockstep.consumer().buildInGroup("a b"))

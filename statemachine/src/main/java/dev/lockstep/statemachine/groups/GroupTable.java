@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** A coordinator's groups, without their offsets. Refusals are thrown as {@link ApiException}. */
 public final class GroupTable {
@@ -63,6 +64,8 @@ public final class GroupTable {
     var seating = new Seating(group, turn.index());
     seating.fillVacancies();
     heartbeat.getReleasedList().forEach(grant -> seating.release(member.getNumber(), grant));
+    seating.dropEmptyTopics();
+    checkSize(group);
     put(group, turn);
   }
 
@@ -85,7 +88,7 @@ public final class GroupTable {
         .setSessionTimeoutMs(heartbeat.getSessionTimeoutMs());
   }
 
-  /** Leaves seats for just the topics that are read. Returns whether any were added. */
+  /** Gives every partition of the topics a seat. Returns whether any were added. */
   private static boolean reshape(GroupRow.Builder group, List<TopicShape> shapes) {
     var topics = new TreeMap<String, GroupRow.Topic>();
     group.getTopicsList().forEach(topic -> topics.put(topic.getShape().getName(), topic));
@@ -105,18 +108,26 @@ public final class GroupTable {
         grown = true;
       }
     }
-    topics
-        .keySet()
-        .removeIf(
-            name ->
-                group.getMembersList().stream().noneMatch(m -> m.getTopicsList().contains(name)));
-    Coordination.checkLimit(topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
-    Coordination.checkLimit(
-        topics.values().stream().mapToInt(GroupRow.Topic::getSeatsCount).sum(),
-        Coordination.MAX_PARTITIONS_PER_GROUP,
-        "partitions in a group");
     group.clearTopics().addAllTopics(topics.values());
     return grown;
+  }
+
+  /** Topics that are being given up count apart, so that a full group can change to others. */
+  private static void checkSize(GroupRow.Builder group) {
+    List<GroupRow.Member> members = group.getMembersList();
+    Map<Boolean, List<GroupRow.Topic>> byWanted =
+        group.getTopicsList().stream()
+            .collect(
+                Collectors.partitioningBy(
+                    topic -> members.stream().anyMatch(member -> Roll.wants(member, topic))));
+    for (List<GroupRow.Topic> topics : byWanted.values()) {
+      Coordination.checkLimit(
+          topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
+      Coordination.checkLimit(
+          topics.stream().mapToInt(GroupRow.Topic::getSeatsCount).sum(),
+          Coordination.MAX_PARTITIONS_PER_GROUP,
+          "partitions in a group");
+    }
   }
 
   public void leave(LeaveGroupRequest leave, Turn turn) {
@@ -133,8 +144,9 @@ public final class GroupTable {
                       departed.subList(
                           Math.max(0, departed.size() + 1 - MAX_DEPARTED), departed.size()))
                   .addDeparted(member.getId());
-              reshape(group, List.of());
-              new Seating(group, turn.index()).fillVacancies();
+              var seating = new Seating(group, turn.index());
+              seating.fillVacancies();
+              seating.dropEmptyTopics();
               put(group, turn);
             });
   }

@@ -50,14 +50,15 @@ public final class Roll {
   }
 
   public static HeartbeatResponse grantsOf(GroupRow group, String memberId) {
-    long member =
-        member(group, memberId).orElseThrow(() -> expelled(group.getName(), memberId)).getNumber();
+    GroupRow.Member member =
+        member(group, memberId).orElseThrow(() -> expelled(group.getName(), memberId));
     HeartbeatResponse.Builder grants = HeartbeatResponse.newBuilder();
     for (GroupRow.Topic topic : group.getTopicsList()) {
+      boolean wanted = wants(member, topic);
       for (int partition = 0; partition < topic.getSeatsCount(); partition++) {
         GroupRow.Seat seat = topic.getSeats(partition);
-        if (seat.getOwner() == member) {
-          (seat.getHeir() == 0 ? grants.addAssignedBuilder() : grants.addRevokedBuilder())
+        if (seat.getOwner() == member.getNumber()) {
+          (wanted && seat.getHeir() == 0 ? grants.addAssignedBuilder() : grants.addRevokedBuilder())
               .setTopic(topic.getShape().getName())
               .setTopicId(topic.getShape().getId())
               .setPartition(partition)
@@ -66,6 +67,10 @@ public final class Roll {
       }
     }
     return grants.build();
+  }
+
+  static boolean wants(GroupRow.Member member, GroupRow.TopicOrBuilder topic) {
+    return member.getTopicsList().contains(topic.getShape().getName());
   }
 
   static boolean holds(GroupRow.TopicOrBuilder topic, long member, Grant grant) {

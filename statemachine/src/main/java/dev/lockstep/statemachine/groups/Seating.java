@@ -33,7 +33,9 @@ final class Seating {
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
       List<Long> readers = readersOf(topic);
       for (GroupRow.Seat.Builder seat : topic.getSeatsBuilderList()) {
-        if (!readers.contains(holder(seat))) {
+        if (readers.isEmpty()) {
+          seat.setHeir(NOBODY);
+        } else if (!readers.contains(holder(seat))) {
           long chosen = poorest(readers, shares);
           shares.merge(chosen, 1, Integer::sum);
           seat.setHeir(chosen);
@@ -54,7 +56,9 @@ final class Seating {
     var choices = new ArrayList<Choice>();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
       List<Long> readers = readersOf(topic);
-      topic.getSeatsBuilderList().forEach(seat -> choices.add(new Choice(seat, readers)));
+      if (!readers.isEmpty()) {
+        topic.getSeatsBuilderList().forEach(seat -> choices.add(new Choice(seat, readers)));
+      }
     }
     choices.sort(Comparator.comparingLong(choice -> -age(choice.seat())));
     Map<Long, Integer> shares = shares();
@@ -81,10 +85,20 @@ final class Seating {
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
       if (Roll.holds(topic, member, grant)) {
         GroupRow.Seat.Builder seat = topic.getSeatsBuilder(grant.getPartition());
-        seat.setHeir(holder(seat));
+        seat.setHeir(readersOf(topic).isEmpty() ? NOBODY : holder(seat));
         handOver(seat);
       }
     }
+  }
+
+  /** A topic that nobody reads stays until its last partition is released. */
+  void dropEmptyTopics() {
+    List<GroupRow.Topic> occupied =
+        group.getTopicsList().stream()
+            .filter(
+                topic -> topic.getSeatsList().stream().anyMatch(seat -> seat.getOwner() != NOBODY))
+            .toList();
+    group.clearTopics().addAllTopics(occupied);
   }
 
   private void handOver(GroupRow.Seat.Builder seat) {
@@ -107,7 +121,7 @@ final class Seating {
 
   private List<Long> readersOf(GroupRow.TopicOrBuilder topic) {
     return group.getMembersList().stream()
-        .filter(member -> member.getTopicsList().contains(topic.getShape().getName()))
+        .filter(member -> Roll.wants(member, topic))
         .map(GroupRow.Member::getNumber)
         .toList();
   }

@@ -84,6 +84,27 @@ class SeatingTest {
     }
   }
 
+  @Test
+  void aTopicThatNobodyReadsStaysWithItsOwnersUntilTheyReleaseItOrLeave() {
+    join();
+    settle();
+    List<Long> owners = members();
+    group.getMembersBuilderList().forEach(GroupRow.Member.Builder::clearTopics);
+    var seating = new Seating(group, ++index);
+    seating.fillVacancies();
+    seating.balance();
+    assertThat(assigned(owners.get(0))).isEmpty();
+
+    release(owners.get(0));
+    seating.dropEmptyTopics();
+    assertThat(Roll.grantsOf(group.build(), "m" + owners.get(1)).getRevokedList())
+        .hasSize(PARTITIONS / 2);
+
+    leave(owners.get(1));
+    seating.dropEmptyTopics();
+    assertThat(group.getTopicsList()).isEmpty();
+  }
+
   private List<Long> members() {
     return group.getMembersList().stream().map(GroupRow.Member::getNumber).toList();
   }
