@@ -11,7 +11,10 @@ public interface AssignmentListener {
   /** They stand at the group's offsets, or at the beginning, and nothing has been read yet. */
   default void assigned(Set<TopicPartition> partitions) {}
 
-  /** They go to other members when this returns. It is the last chance to commit in them. */
+  /**
+   * They go to other members when this returns. It is the last chance to commit in them. In {@code
+   * close}, such a commit covers the last poll's records, even if their handler has thrown.
+   */
   default void revoked(Set<TopicPartition> partitions) {}
 
   /** They may have another owner already, so it is too late to commit in them. */

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends a member's offsets to its coordinator, each commit numbered above the one before. */
 final class Commits {
-  private record UnderWay(HedgedCall<?, ?> call, Map<Holding, Position> offsets) {}
+  private record UnderWay(HedgedCall<?, ?> call, GroupOffsets offsets) {}
 
   private final Cluster cluster;
   private final GroupOptions options;
@@ -38,37 +38,45 @@ final class Commits {
     if (last != null && last.call().result().isDone()) {
       automatic = null;
       if (!last.call().result().isCompletedExceptionally()) {
-        record(last.offsets());
+        last.offsets().noteCommitted();
       }
     }
     if (automatic == null
         && interval != null
         && System.nanoTime() - lastNanos >= NANOSECONDS.convert(interval)) {
       lastNanos = System.nanoTime();
-      Map<Holding, Position> offsets = news.get();
-      automatic = offsets.isEmpty() ? null : new UnderWay(send(offsets), offsets);
+      Map<Holding, Position> positions = news.get();
+      if (!positions.isEmpty()) {
+        GroupOffsets offsets = prepare(positions);
+        automatic = new UnderWay(send(offsets), offsets);
+      }
     }
   }
 
-  void commit(Map<Holding, Position> offsets) {
-    if (!offsets.isEmpty()) {
+  void commit(Map<Holding, Position> positions) {
+    if (!positions.isEmpty()) {
       forgetAutomatic();
+      GroupOffsets offsets = prepare(positions);
       send(offsets).await();
-      record(offsets);
+      offsets.noteCommitted();
     }
   }
 
   /** For partitions that must go whether or not it works. If not, some records are read again. */
-  void tryCommit(Map<Holding, Position> offsets, Duration patience) {
-    if (!offsets.isEmpty()) {
+  void tryCommit(Map<Holding, Position> positions, Duration patience) {
+    if (!positions.isEmpty()) {
       forgetAutomatic();
-      send(offsets).tryFor(patience);
+      send(prepare(positions)).tryFor(patience);
     }
   }
 
-  GroupOffsets handOver(Map<Holding, Position> offsets) {
-    record(offsets);
-    return new GroupOffsets(request(offsets));
+  GroupOffsets prepare(Map<Holding, Position> positions) {
+    CommitOffsetsRequest request = request(positions);
+    return new GroupOffsets(
+        request,
+        positions.entrySet().stream()
+            .map(each -> each.getKey().receipt(each.getValue(), request.getSequence()))
+            .toList());
   }
 
   void forgetAutomatic() {
@@ -78,12 +86,8 @@ final class Commits {
     }
   }
 
-  private static void record(Map<Holding, Position> offsets) {
-    offsets.forEach((holding, position) -> holding.committed = position);
-  }
-
-  private HedgedCall<?, ?> send(Map<Holding, Position> offsets) {
-    return cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), request(offsets), null);
+  private HedgedCall<?, ?> send(GroupOffsets offsets) {
+    return cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), offsets.toRequest(), null);
   }
 
   private CommitOffsetsRequest request(Map<Holding, Position> offsets) {

@@ -57,14 +57,18 @@ public interface GroupConsumer extends RecordReader {
   void commit();
 
   /**
-   * The positions, for a transaction to commit. If that is aborted, call {@link #rewind}.
+   * The positions, for a transaction to commit. They are returned again until one has. After an
+   * abort, send the same output again or call {@link #rewind}.
    *
    * @throws LockstepException as {@link #commit} does
    * @throws IllegalStateException unless commits are manual
    */
   GroupOffsets offsets();
 
-  /** Goes back to the group's offsets, so that what was not committed is read again. */
+  /**
+   * Goes back to the group's offsets, so that what was not committed is read again. Until a later
+   * poll has found them, the partitions have no position and take no seek.
+   */
   void rewind();
 
   /**

@@ -90,6 +90,7 @@ final class GroupMember implements GroupConsumer {
         List<ConsumerRecord> records =
             stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, SLICE_NANOS))));
         if (!records.isEmpty() || timeLeft <= SLICE_NANOS) {
+          holdings.notePolled(records);
           return records;
         }
       }
@@ -183,7 +184,7 @@ final class GroupMember implements GroupConsumer {
   public synchronized GroupOffsets offsets() {
     checkState(
         !commits.areAutomatic(), "Build the member with commitManually() to use transactions.");
-    return commits.handOver(uncommitted());
+    return commits.prepare(uncommitted());
   }
 
   private Map<Holding, Position> uncommitted() {

@@ -4,17 +4,20 @@ import com.google.common.collect.ImmutableMap;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.records.TopicPartition;
+import java.util.List;
 import java.util.Map;
 
 /** A member's positions at one moment, with the proof that the partitions were its own. */
 public final class GroupOffsets {
   private final CommitOffsetsRequest request;
+  private final List<Runnable> receipts;
 
-  GroupOffsets(CommitOffsetsRequest request) {
+  GroupOffsets(CommitOffsetsRequest request, List<Runnable> receipts) {
     this.request = request;
+    this.receipts = receipts;
   }
 
-  /** The next offset to read in each partition that has moved since the last commit. */
+  /** The next offset to read in each partition that was read or has moved since the last commit. */
   public Map<TopicPartition, Long> positions() {
     return request.getOffsetsList().stream()
         .map(CommitOffsetsRequest.Offset::getPosition)
@@ -26,5 +29,10 @@ public final class GroupOffsets {
   /** Internal. */
   public CommitOffsetsRequest toRequest() {
     return request;
+  }
+
+  /** Internal. Until then, the member offers these positions again. */
+  public void noteCommitted() {
+    receipts.forEach(Runnable::run);
   }
 }

@@ -12,9 +12,9 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.TopicRoutes;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -26,8 +26,13 @@ final class Holdings {
   private final OffsetFetch fetch;
   private final Map<Grant, Holding> held = new LinkedHashMap<>();
 
-  /** Given up with records that were polled and not committed. */
-  private final Set<TopicPartition> forfeited = new LinkedHashSet<>();
+  /** Those that are read, to be found for each record. */
+  private Map<TopicPartition, Holding> reading = Map.of();
+
+  /**
+   * Given up with records that were polled and not committed. A transaction may yet commit them.
+   */
+  private final Map<TopicPartition, Holding> forfeited = new LinkedHashMap<>();
 
   Holdings(Cluster cluster, StreamingConsumer reader, String group) {
     this.cluster = cluster;
@@ -74,9 +79,7 @@ final class Holdings {
               offset.hasOffset() || holding.start == null ? new Bookmark(offset) : holding.start;
           reader.seek(start);
           holding.start = start;
-          holding.committed = offset;
-          holding.handled = offset;
-          holding.waiting = false;
+          holding.startAt(offset);
         });
     return fresh;
   }
@@ -85,6 +88,13 @@ final class Holdings {
   private boolean isRouted(Holding holding) {
     Predicate<TopicRoutes> same = routes -> routes.id().equals(holding.grant.getTopicId());
     return same.test(cluster.routes().lookUp(holding.grant.getTopic(), same, cluster.timeout()));
+  }
+
+  /** Call with the records that the caller gets. */
+  void notePolled(List<ConsumerRecord> records) {
+    for (ConsumerRecord record : records) {
+      Objects.requireNonNull(reading.get(record.topicPartition())).notePolled();
+    }
   }
 
   /** Call when the caller has dealt with every record so far. */
@@ -98,7 +108,7 @@ final class Holdings {
   }
 
   Position positionOf(Holding holding) {
-    return holding.waiting ? holding.committed : reader.cursorOf(holding.partition).toPosition();
+    return holding.waiting ? holding.committed() : reader.cursorOf(holding.partition).toPosition();
   }
 
   /** Of the positions, those that a commit would change. */
@@ -111,10 +121,8 @@ final class Holdings {
 
   void drop(List<Holding> holdings, boolean mustTell) {
     for (Holding holding : holdings) {
-      if (mustTell
-          && holding.isNews(holding.handled)
-          && holding.handled.getOffset() > holding.committed.getOffset()) {
-        forfeited.add(holding.partition);
+      if (mustTell && holding.hasUncommittedRecords()) {
+        forfeited.put(holding.partition, holding);
       }
       held.remove(holding.grant);
     }
@@ -123,8 +131,9 @@ final class Holdings {
 
   /** Throws once for each loss. */
   void checkNoneForfeited() {
+    forfeited.values().removeIf(holding -> !holding.hasUncommittedRecords());
     if (!forfeited.isEmpty()) {
-      String lost = Joiner.on(", ").join(forfeited);
+      String lost = Joiner.on(", ").join(forfeited.keySet());
       forfeited.clear();
       throw new LockstepException(
           Reason.NOT_OWNER,
@@ -136,13 +145,14 @@ final class Holdings {
   void rewind() {
     fetch.cancel();
     forfeited.clear();
-    held.values().forEach(holding -> holding.waiting = true);
+    held.values().forEach(Holding::rewind);
     read(holding -> false);
   }
 
   private void read(Predicate<Holding> wanted) {
-    reader.read(
-        where(wanted).stream().map(holding -> holding.partition).toList(),
-        /* reopenDeleted= */ false);
+    var chosen = new LinkedHashMap<TopicPartition, Holding>();
+    where(wanted).forEach(holding -> chosen.put(holding.partition, holding));
+    reader.read(chosen.keySet(), /* reopenDeleted= */ false);
+    reading = chosen;
   }
 }

@@ -11,6 +11,7 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.HedgedCall;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
@@ -44,6 +45,9 @@ final class TransactionRunner implements TransactionalProducer {
    */
   private AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
 
+  /** Added to this transaction, to be told of its commit. */
+  private final List<GroupOffsets> added = new ArrayList<>();
+
   private volatile State state = State.IDLE;
 
   /** Why it can do no more: it was fenced or closed. */
@@ -64,6 +68,7 @@ final class TransactionRunner implements TransactionalProducer {
       claim.renew();
     }
     failure = new AtomicReference<>();
+    added.clear();
     records.enter(claim.current());
     state = State.OPEN;
   }
@@ -92,6 +97,7 @@ final class TransactionRunner implements TransactionalProducer {
     try {
       if (request.getOffsetsCount() > 0) {
         cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), request, null).await();
+        added.add(offsets);
       }
     } catch (LockstepException e) {
       failure.compareAndSet(null, e);
@@ -114,6 +120,7 @@ final class TransactionRunner implements TransactionalProducer {
     } catch (LockstepException e) {
       throw commitFailed(e, triedBefore || decision.wasRepeated());
     }
+    added.forEach(GroupOffsets::noteCommitted);
     claim.advance();
     state = State.IDLE;
   }

@@ -13,6 +13,7 @@ import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.client.admin.ReplicaCheck;
 import dev.lockstep.client.backup.RestoreOptions;
+import dev.lockstep.client.consumer.AssignmentListener;
 import dev.lockstep.client.consumer.GroupConsumer;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.producer.Producer;
@@ -360,6 +361,43 @@ class GroupsTest extends WithClient {
           .pollInSameThread()
           .until(
               () -> member.poll(POLL).isEmpty() && groups.describe(topic).partitions().size() == 1);
+    }
+  }
+
+  @Test
+  void losingAPartitionWhereNothingWasPolledFailsNoCommit() {
+    String topic = newTopic(1);
+    write(topic, 0, "a");
+    try (GroupConsumer member = lockstep.consumer().commitManually().buildInGroup(topic)) {
+      member.subscribe(
+          List.of(topic),
+          new AssignmentListener() {
+            @Override
+            public void assigned(Set<TopicPartition> partitions) {
+              member.seekToEnd(partitions);
+            }
+          });
+      eventually()
+          .pollInSameThread()
+          .until(() -> member.poll(POLL).isEmpty() && !member.assignment().isEmpty());
+      giveUp(topic, member);
+
+      member.commit();
+    }
+  }
+
+  @Test
+  void losingAPartitionWhereRecordsWerePolledFailsTheCommitAlsoAfterASeekBack() {
+    String topic = newTopic(1);
+    write(topic, 0, "a", "b");
+    try (GroupConsumer member = join(lockstep.consumer().commitManually(), topic)) {
+      take(member, 2);
+      member.commit();
+      member.seek(new TopicPartition(topic, 0), 0);
+      take(member, 2);
+      giveUp(topic, member);
+
+      assertFails(Reason.NOT_OWNER, member::commit);
     }
   }
 

@@ -144,6 +144,44 @@ class TransactionalProducerTest extends WithClient {
   }
 
   @Test
+  void aMemberOffersItsOffsetsUntilATransactionHasCommittedThem() {
+    String topic = newTopic(1);
+    write(topic, 0, "a");
+    try (TransactionalProducer producer = lockstep.producer().buildTransactional(topic);
+        GroupConsumer member = join(lockstep.consumer().commitManually(), topic)) {
+      take(member, 1);
+      producer.begin();
+      producer.addOffsets(member.offsets());
+      producer.abort();
+
+      producer.begin();
+      assertThat(member.offsets().positions().values()).containsExactly(1L);
+      producer.addOffsets(member.offsets());
+      producer.commit();
+
+      assertThat(groups.offsets(topic).values()).containsExactly(1L);
+      assertThat(member.offsets().positions()).isEmpty();
+    }
+  }
+
+  @Test
+  void aPartitionLostWhileItsOffsetIsInATransactionFailsNoLaterCommit() {
+    String topic = newTopic(1);
+    write(topic, 0, "a");
+    try (TransactionalProducer producer = lockstep.producer().buildTransactional(topic);
+        GroupConsumer member = join(lockstep.consumer().commitManually(), topic)) {
+      take(member, 1);
+      producer.begin();
+      producer.addOffsets(member.offsets());
+      giveUp(topic, member);
+      producer.commit();
+
+      assertThat(groups.offsets(topic).values()).containsExactly(1L);
+      assertThat(member.offsets().positions()).isEmpty();
+    }
+  }
+
+  @Test
   void theOffsetsOfAMemberThatHasLeftDoomTheTransaction() {
     String topic = newTopic(1);
     String output = newTopic(1);

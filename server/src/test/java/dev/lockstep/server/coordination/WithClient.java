@@ -14,6 +14,7 @@ import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.OnThreeNodes;
 import dev.lockstep.server.PlainCalls;
@@ -69,6 +70,17 @@ abstract class WithClient extends OnThreeNodes {
               return values.size() >= count;
             });
     return values;
+  }
+
+  /** Changes the member over to another topic. */
+  void giveUp(String topic, GroupConsumer member) {
+    member.subscribe(List.of(newTopic(1)));
+    eventually()
+        .pollInSameThread()
+        .until(
+            () ->
+                member.poll(POLL).isEmpty()
+                    && !member.assignment().contains(new TopicPartition(topic, 0)));
   }
 
   List<String> committedIn(String topic) {
