@@ -2,6 +2,7 @@ package dev.lockstep.cli.records;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.consumer.AssignmentListener;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -110,9 +111,27 @@ final class GroupDownload implements AssignmentListener {
 
   @Override
   public void assigned(Set<TopicPartition> partitions) {
-    from.seek(
-        member,
-        partitions.stream().filter(each -> member.bookmark(each).offset().isEmpty()).toList());
+    List<TopicPartition> fresh =
+        partitions.stream().filter(each -> member.bookmark(each).offset().isEmpty()).toList();
+    if (from instanceof StartPosition.Offset start && !fresh.isEmpty()) {
+      checkInRange(start.offset(), fresh);
+    }
+    from.seek(member, fresh);
+  }
+
+  /** Before the seek, because a position is committed whether or not it can be read. */
+  private void checkInRange(long offset, List<TopicPartition> partitions) {
+    Map<TopicPartition, Long> starts = member.beginningOffsets(partitions);
+    Map<TopicPartition, Long> ends = member.endOffsets(partitions);
+    for (TopicPartition each : partitions) {
+      long start = starts.getOrDefault(each, 0L);
+      long end = ends.getOrDefault(each, 0L);
+      if (offset < start || offset > end) {
+        throw new CommandFailure(
+            "Offset %s is outside %s, which runs from %s to %s. Give another --from."
+                .formatted(offset, each, start, end));
+      }
+    }
   }
 
   @Override

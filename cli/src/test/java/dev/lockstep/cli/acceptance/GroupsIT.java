@@ -33,6 +33,10 @@ class GroupsIT {
     cluster.client().admin().createTopic(NewTopic.named("letters"));
     sandbox.start("produce letters").type("a\nb\nc\n").endInput().succeeds();
 
+    sandbox.run("consume letters --group readers --from 9").failsWith(1, "0 to 3", "--from");
+    sandbox.run("consume letters --group readers --from 9 --until end").failsWith(1, "0 to 3");
+    assertThat(cluster.client().admin().groups().offsets("readers")).isEmpty();
+
     assertThat(sandbox.run("consume letters --group readers --count 1").succeeds().stdout())
         .isEqualTo("a\n");
     assertThat(
