@@ -82,11 +82,14 @@ final class GroupRequests {
     }
   }
 
-  /** Throws unless every partition exists. */
+  /** Throws unless every partition exists, in a user's topic. */
   static List<Partition> placed(CommitOffsetsRequest request, ClusterMetadata metadata) {
-    return request.getOffsetsList().stream()
-        .map(offset -> Reads.partitionOf(offset.getPosition(), metadata))
-        .toList();
+    List<Partition> partitions =
+        request.getOffsetsList().stream()
+            .map(offset -> Reads.partitionOf(offset.getPosition(), metadata))
+            .toList();
+    partitions.forEach(partition -> AdminService.ofUsers(partition.topic()));
+    return partitions;
   }
 
   static FetchOffsetsResponse answer(List<OffsetRow> rows, ClusterMetadata metadata) {

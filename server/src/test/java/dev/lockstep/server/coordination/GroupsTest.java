@@ -313,11 +313,14 @@ class GroupsTest extends WithClient {
   }
 
   @Test
-  void theCoordinatorsCannotBeDeletedLikeATopic() {
+  void theCoordinatorsCannotBeUsedOrDeletedLikeATopic() {
     String topic = newTopic(1);
     groups.reset(topic, Map.of(new TopicPartition(topic, 0), 0L));
 
     assertFails(Reason.INVALID_REQUEST, () -> lockstep.admin().deleteTopic(Coordination.TOPIC));
+    assertFails(
+        Reason.INVALID_REQUEST,
+        () -> groups.reset(topic, Map.of(new TopicPartition(Coordination.TOPIC, 0), 0L)));
 
     assertThat(groups.offsets(topic)).hasSize(1);
   }
