@@ -201,13 +201,13 @@ class BackupTest extends OnSourceNode {
   void aNewerFormatIsRefusedByItsNumber() throws IOException {
     ByteBuffer newer = ByteBuffer.wrap(smallBackup());
     var crc = new CRC32C();
-    crc.update(ByteBuffer.allocate(8).putInt(0).putInt(2).flip());
-    newer.putInt(MAGIC_BYTES, 2).putInt(MAGIC_BYTES + 4, (int) crc.getValue());
+    crc.update(ByteBuffer.allocate(8).putInt(0).putInt(99).flip());
+    newer.putInt(MAGIC_BYTES, 99).putInt(MAGIC_BYTES + 4, (int) crc.getValue());
 
     BadBackupException refusal = faultOf(newer.array());
 
     assertThat(refusal.fault()).isEqualTo(Fault.NEWER_FORMAT);
-    assertThat(refusal).hasMessageContainingAll("format 2", "newer version");
+    assertThat(refusal).hasMessageContainingAll("format 99", "newer version");
   }
 
   private byte[] smallBackup() throws IOException {

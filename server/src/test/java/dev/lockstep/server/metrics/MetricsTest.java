@@ -10,7 +10,10 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Maps;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicRequest;
+import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RegisterProducerRequest;
@@ -173,10 +176,19 @@ class MetricsTest extends OnThreeNodes {
 
   @Test
   void theManualListsEveryMetricAndAlertAndNoOther() throws IOException {
-    newTopic(1);
+    var offset = CommitOffsetsRequest.newBuilder().setGroup("billing");
+    var created =
+        cluster.admin("n1").createTopic(CreateTopicRequest.newBuilder().setName("billed").build());
+    offset
+        .addOffsetsBuilder()
+        .getPositionBuilder()
+        .setTopic("billed")
+        .setTopicId(created.getTopic().getId())
+        .setOffset(0);
+    GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
+    eventually().until(() -> totals().containsKey("lockstep_group_lag{group=billing}"));
     String manual = Files.readString(Path.of("../docs/monitoring.md"));
-    String exported =
-        scrape(cluster, "n1").keySet().toString().replaceAll("_(bucket|count|sum)\\b", "");
+    String exported = totals().keySet().toString().replaceAll("_(bucket|count|sum)\\b", "");
     Pattern own = Pattern.compile("\\blockstep_\\w+");
     Pattern alert = Pattern.compile("\\bLockstep[A-Z]\\w+");
 
