@@ -6,6 +6,8 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.lab.bank.Bank;
 import dev.lockstep.lab.bank.Branch;
 import dev.lockstep.lab.check.Checker;
@@ -13,6 +15,7 @@ import dev.lockstep.lab.history.History;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Equipment;
 import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.system.LockstepCluster;
@@ -86,7 +89,7 @@ public record Chaos(long seed, Duration duration) {
           () -> {
             clients.add(
                 Lockstep.builder().servers(cluster.servers()).timeout(CLIENT_TIMEOUT).build());
-            return Iterables.getLast(clients);
+            return acquainted(Iterables.getLast(clients));
           };
       var recorder = new Recorder(Topics.POLICIES);
       var nemesis = new Nemesis(rack, newClient.get(), recorder);
@@ -119,6 +122,26 @@ public record Chaos(long seed, Duration duration) {
           history,
           Maps.toMap(List.of(Checker.values()), checker -> checker.violations(history)));
     }
+  }
+
+  /**
+   * On a busy machine a client's first look-ups outlast its short timeout, with no fault to blame.
+   */
+  private static Lockstep acquainted(Lockstep client) {
+    try (Consumer reader = client.consumer().build()) {
+      Waiting.until(
+          "a new client to find the topics",
+          () -> {
+            try {
+              reader.assign(Topics.PARTITIONS);
+              reader.assign(Bank.partitions());
+              return true;
+            } catch (LockstepException notYet) {
+              return false;
+            }
+          });
+    }
+    return client;
   }
 
   private void torment(
