@@ -31,6 +31,8 @@ x-settings: &settings
   LOCKSTEP_SEEDS: 127.0.0.1:9411,127.0.0.1:9412,127.0.0.1:9413
   LOCKSTEP_JAVA_OPTS: -Xmx512m -XX:MaxDirectMemorySize=256m
   LOCKSTEP_MEMORY_BUDGET: 64MiB
+  # The ports are published on the host's loopback only.
+  LOCKSTEP_INSECURE: "true"
 
 services:
   # Holds the network, so that any node can stop without taking it from the others.

@@ -121,6 +121,8 @@ tests:
   - name: n1 is short of everything, and n2 is just within bounds
     interval: 1m
     input_series:
+      - {series: 'lockstep_certificate_expiry_timestamp_seconds{instance="n1"}', values: 1100000x20}
+      - {series: 'lockstep_certificate_expiry_timestamp_seconds{instance="n2"}', values: 1300000x20}
       - {series: 'lockstep_disk_size_bytes{instance="n1"}', values: 100x20}
       - {series: 'lockstep_disk_free_bytes{instance="n1"}', values: 14x20}
       - {series: 'lockstep_disk_size_bytes{instance="n2"}', values: 100x20}
@@ -146,6 +148,7 @@ tests:
       - expr: *firing
         eval_time: 18m
         exp_samples:
+          - {labels: '{alertname="LockstepCertificateExpiring",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepDiskFilling",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepDiskStalled",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepFsyncSlow",instance="n1"}', value: 1}

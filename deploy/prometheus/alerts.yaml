@@ -151,3 +151,11 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} spends over a fifth of its time collecting garbage."
           runbook: Raise the heap with -Xmx in LOCKSTEP_JAVA_OPTS, or lower memory-budget.
+
+      - alert: LockstepCertificateExpiring
+        expr: lockstep_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within two weeks."
+          runbook: Replace its files. If that was done, the node's log says why it has not loaded them.

@@ -28,6 +28,7 @@
       <outputDirectory/>
       <includes>
         <include>bin/lockstep</include>
+        <include>deploy/**/*.sh</include>
         <include>examples/**/*.sh</include>
       </includes>
       <excludes>
@@ -39,6 +40,7 @@
       <directory>${project.basedir}/..</directory>
       <outputDirectory/>
       <includes>
+        <include>CONTRIBUTING.md</include>
         <include>LICENSE</include>
         <include>README.md</include>
         <include>deploy/**</include>
@@ -46,6 +48,7 @@
         <include>examples/**</include>
       </includes>
       <excludes>
+        <exclude>deploy/**/*.sh</exclude>
         <exclude>examples/**/*.sh</exclude>
         <exclude>**/node_modules/**</exclude>
       </excludes>

@@ -1,9 +1,11 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cli.admin.AccessCommand;
 import dev.lockstep.cli.admin.ClusterCommand;
 import dev.lockstep.cli.admin.CompactCommand;
 import dev.lockstep.cli.admin.ConsumerGroupCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
+import dev.lockstep.cli.admin.TokenCommand;
 import dev.lockstep.cli.admin.TopicCommand;
 import dev.lockstep.cli.admin.VerifyCommand;
 import dev.lockstep.cli.backup.BackupCommand;
@@ -38,6 +40,8 @@ import picocli.CommandLine.ScopeType;
       RestoreCommand.class,
       PartitionCommand.class,
       ClusterCommand.class,
+      AccessCommand.class,
+      TokenCommand.class,
       CompletionCommand.class
     },
     footer = {

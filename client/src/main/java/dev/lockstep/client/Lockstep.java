@@ -15,10 +15,14 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Credentials;
 import dev.lockstep.client.routing.Node;
+import dev.lockstep.wire.tls.TlsFiles;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * The way into a Lockstep cluster.
@@ -92,6 +96,9 @@ public final class Lockstep implements AutoCloseable {
   public static final class Builder {
     private List<String> servers = List.of();
     private Duration timeout = Duration.ofSeconds(30);
+    private Optional<Path> authorities = Optional.empty();
+    private Optional<TlsFiles.Identity> identity = Optional.empty();
+    private Optional<Supplier<String>> token = Optional.empty();
 
     private Builder() {}
 
@@ -118,10 +125,52 @@ public final class Lockstep implements AutoCloseable {
       return this;
     }
 
-    /** Connects to nothing until there is work to do. */
+    /**
+     * Turns TLS on, trusting the certificates in this PEM file. It is read again when it changes.
+     */
+    public Builder tls(Path authorities) {
+      this.authorities = Optional.of(authorities);
+      return this;
+    }
+
+    /**
+     * Makes the client the caller that this certificate names. Both files are PEM, and are read
+     * again when they change.
+     */
+    public Builder certificate(Path certificate, Path key) {
+      identity = Optional.of(new TlsFiles.Identity(certificate, key));
+      return this;
+    }
+
+    /** Makes the client the caller for whom this token was created, whatever its certificate. */
+    public Builder token(String token) {
+      return token(() -> token);
+    }
+
+    /**
+     * As {@link #token(String)}, for one that changes. It is asked at each call, and must not
+     * block.
+     */
+    public Builder token(Supplier<String> source) {
+      token = Optional.of(source);
+      return this;
+    }
+
+    /**
+     * Connects to nothing until there is work to do.
+     *
+     * @throws IllegalArgumentException naming a TLS file that cannot be used
+     */
     public Lockstep build() {
       checkState(!servers.isEmpty(), "Call servers() before build().");
-      return new Lockstep(new Cluster(servers, timeout));
+      checkState(
+          authorities.isPresent() || (identity.isEmpty() && token.isEmpty()),
+          "A token or a certificate is sent only over TLS. Call tls() too.");
+      Credentials credentials =
+          authorities
+              .map(file -> Credentials.of(new TlsFiles(file, identity), token))
+              .orElse(Credentials.NONE);
+      return new Lockstep(new Cluster(servers, timeout, credentials));
     }
   }
 }

@@ -20,6 +20,7 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
 import dev.lockstep.client.records.TopicPartition;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +36,10 @@ final class ClientExamples {
 
   static byte[] bytes(String text) {
     return text.getBytes(UTF_8);
+  }
+
+  static Lockstep connectSecurely(String servers, String token) {
+    return Lockstep.builder().servers(servers).tls(Path.of("ca.crt")).token(token).build();
   }
 
   static void firstRecord(String servers, java.util.function.Consumer<ConsumerRecord> handler) {

@@ -60,7 +60,8 @@ final class BenchCommand implements Callable<Integer> {
   @Option(
       names = "--system",
       paramLabel = "NAME",
-      description = "lockstep, kafka-fsync or kafka; repeatable. Default: all.")
+      description =
+          "lockstep, lockstep-tls, kafka-fsync or kafka; repeatable. Default: all but lockstep-tls.")
   List<Contender> contenders = new ArrayList<>();
 
   @Option(
@@ -133,7 +134,10 @@ final class BenchCommand implements Callable<Integer> {
     }
     return new BenchPlan(
         Set.copyOf(workloads.isEmpty() ? possible : workloads),
-        available.stream().filter(c -> contenders.isEmpty() || contenders.contains(c)).toList(),
+        available.stream()
+            .filter(
+                c -> contenders.isEmpty() ? c != Contender.LOCKSTEP_TLS : contenders.contains(c))
+            .toList(),
         runs,
         duration,
         warmUp);
@@ -170,7 +174,11 @@ final class BenchCommand implements Callable<Integer> {
     if (servers != null) {
       return LockstepCluster.at(servers);
     }
-    return contender.isKafka() ? new KafkaCluster(workspace) : LockstepCluster.start(workspace);
+    return switch (contender) {
+      case LOCKSTEP -> LockstepCluster.start(workspace);
+      case LOCKSTEP_TLS -> LockstepCluster.startWithTls(workspace);
+      case KAFKA_FSYNC, KAFKA -> new KafkaCluster(workspace);
+    };
   }
 
   private Map<String, Map<String, String>> conditions(

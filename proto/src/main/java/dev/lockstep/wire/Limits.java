@@ -14,6 +14,15 @@ public final class Limits {
   /** Bounds the memory that a small, highly compressible request can claim. */
   public static final int MAX_UNCOMPRESSED_BATCH_BYTES = 8 << 20;
 
+  /** Parsed, a field takes dozens of times the bytes that it may take on the wire. */
+  public static final int MAX_FIELDS_PER_REQUEST = 400_000;
+
+  /** All callers with their rules and tokens, so that one answer can list them. */
+  public static final int MAX_ACCESS_BYTES = 2 << 20;
+
+  /** Each call is tried against its caller's rules one by one. */
+  public static final int MAX_RULES_PER_CALLER = 1024;
+
   public static final int MAX_RECORDS_PER_BATCH = 65_536;
   public static final int MAX_HEADERS_PER_RECORD = 128;
   public static final int MAX_ITEMS_PER_STREAM_MESSAGE = 1024;

@@ -5,6 +5,7 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.access.Authenticator;
 import dev.lockstep.server.api.ApiServer;
 import dev.lockstep.server.api.Descriptions;
 import dev.lockstep.server.cluster.Cluster;
@@ -19,8 +20,9 @@ import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.DiskSpace;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.guard.Guard;
+import dev.lockstep.server.http.HttpPort;
 import dev.lockstep.server.http.Pages;
-import dev.lockstep.server.http.Probes;
 import dev.lockstep.server.inspect.Scrubber;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.journal.Journal;
@@ -32,6 +34,7 @@ import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.server.reclaim.Reclaimer;
 import dev.lockstep.server.reclaim.Snapshotter;
 import dev.lockstep.server.repair.Mender;
+import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.server.upkeep.Upkeep;
 import dev.lockstep.statemachine.store.CorruptTableException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -118,6 +121,8 @@ public final class Node implements AutoCloseable {
 
   private synchronized void open(boolean corrupt) throws IOException {
     Replicas.checkRatis();
+    Optional<NodeTls> tls =
+        config.protection().tls().map(files -> own(new NodeTls(files, config.name())));
     DataDirectory directory =
         own(DataDirectory.open(config.dataDirectory(), config.name(), platform.disk()));
     Member self =
@@ -127,12 +132,14 @@ public final class Node implements AutoCloseable {
             .setAddress(config.advertise().toString())
             .setPeerAddress(config.peerAdvertise().toString())
             .setRack(config.rack())
+            .setVersion(platform.release().version())
+            .setLevel(platform.release().level())
             .build();
     PeerLink link =
         bind(
             "--peer-listen",
             config.peerListen(),
-            () -> new PeerLink(config, self, platform.network(), platform.clock()));
+            () -> new PeerLink(config, self, platform.network(), tls, platform.clock()));
     var formation = new Formation(link, config.seeds());
     Optional<Founding> founding =
         Optional.of(directory.identity().getFounding())
@@ -144,14 +151,7 @@ public final class Node implements AutoCloseable {
     Futures.onDone(link.expelled(), (gone, none) -> fail(Formation.expelled(directory.root())));
     own(new DiskSpace(directory.root(), platform.disk(), link::announceDiskFull));
 
-    var pages = new Pages(List.of(metrics.pages(), console.pages()));
-    bind(
-        "--http",
-        config.http(),
-        () -> new Probes(config.http(), () -> !terminated.isDone(), this::isReady, pages));
-    ApiServer api =
-        bind(
-            "--listen", config.listen(), () -> new ApiServer(config.listen(), metrics.callMeter()));
+    ApiServer api = openToClients(tls);
     Storage storage;
     try {
       storage =
@@ -179,9 +179,10 @@ public final class Node implements AutoCloseable {
     link.announceFiles(Hello.Files.SOUND);
     salvaging.set(false);
     LOG.info(
-        "Node {} serves gRPC on {} and keeps its data in {}",
+        "Node {} serves gRPC on {} {} TLS and keeps its data in {}",
         config.name(),
         config.listen(),
+        tls.isPresent() ? "with" : "without",
         directory.root());
 
     if (founding.isPresent()) {
@@ -189,6 +190,34 @@ public final class Node implements AutoCloseable {
     } else {
       Threads.start("formation", () -> form(formation, directory, link, storage, api));
     }
+  }
+
+  private ApiServer openToClients(Optional<NodeTls> tls) {
+    var authenticator = new Authenticator(tls);
+    tls.map(metrics::watch).ifPresent(this::own);
+    var pages = new Pages(List.of(metrics.pages(), console.pages()));
+    bind(
+        "--http",
+        config.http(),
+        () ->
+            new HttpPort(
+                config.http(),
+                tls,
+                authenticator,
+                () -> !terminated.isDone(),
+                this::isReady,
+                pages));
+    Guard guard =
+        own(
+            new Guard(
+                authenticator,
+                config.protection().limits(),
+                config.tuning().memoryBudgetBytes(),
+                metrics::countRefusal));
+    return bind(
+        "--listen",
+        config.listen(),
+        () -> new ApiServer(config.listen(), tls, guard, metrics.callMeter()));
   }
 
   private void form(
@@ -254,7 +283,7 @@ public final class Node implements AutoCloseable {
 
   private void announceJoined(Cluster cluster, Supervision supervising, ApiServer api) {
     LOG.info("Node {} has joined cluster {}", config.name(), cluster.catalog().clusterId());
-    api.markReady();
+    api.markReady(cluster.catalog());
     ready.complete(null);
     onceTrue(api, CATCH_UP_POLL, supervising::hasCaughtUp, () -> caughtUp = true);
   }

@@ -1,10 +1,15 @@
 package dev.lockstep.server;
 
+import dev.lockstep.server.config.Release;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.peer.Network;
 import java.time.InstantSource;
 
 /** What a node stands on, and a test can therefore break. */
-public record Platform(Disk disk, Network network, InstantSource clock) {
+public record Platform(Disk disk, Network network, InstantSource clock, Release release) {
   public static final Platform REAL = new Platform(Disk.REAL, Network.REAL, InstantSource.system());
+
+  public Platform(Disk disk, Network network, InstantSource clock) {
+    this(disk, network, clock, Release.THIS);
+  }
 }

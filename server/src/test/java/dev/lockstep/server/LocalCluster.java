@@ -14,7 +14,9 @@ import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.config.Protection;
 import dev.lockstep.server.config.Tuning;
+import io.grpc.ChannelCredentials;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
@@ -46,6 +48,7 @@ public final class LocalCluster implements AutoCloseable {
   private final Map<String, NodeConfig> configs = new ConcurrentSkipListMap<>();
   private final Map<String, Node> running = new ConcurrentSkipListMap<>();
   private final Map<String, ManagedChannel> channels = new ConcurrentSkipListMap<>();
+  private ChannelCredentials credentials = InsecureChannelCredentials.create();
 
   /** A cluster whose nodes are not started. */
   public LocalCluster(int size, Tuning tuning, Function<String, Platform> platforms) {
@@ -72,7 +75,8 @@ public final class LocalCluster implements AutoCloseable {
               peer,
               seeds,
               tuning,
-              /* rack= */ ""));
+              /* rack= */ "",
+              Protection.LOOPBACK_ONLY));
     }
   }
 
@@ -123,7 +127,8 @@ public final class LocalCluster implements AutoCloseable {
             peer,
             seed.seeds(),
             seed.tuning(),
-            rack));
+            rack,
+            Protection.LOOPBACK_ONLY));
   }
 
   /** Stops the node, and deletes its data directory. */
@@ -186,14 +191,15 @@ public final class LocalCluster implements AutoCloseable {
     return configs.values().stream().map(config -> config.advertise().toString()).toList();
   }
 
+  /** For the channels that are opened from now on. */
+  public void callWith(ChannelCredentials other) {
+    credentials = other;
+  }
+
   /** With gRPC's default settings. */
   public ManagedChannel channel(String name) {
     return channels.computeIfAbsent(
-        name,
-        n ->
-            Grpc.newChannelBuilder(
-                    config(n).advertise().toString(), InsecureChannelCredentials.create())
-                .build());
+        name, n -> Grpc.newChannelBuilder(config(n).advertise().toString(), credentials).build());
   }
 
   public LogGrpc.LogBlockingStub log(String name) {

@@ -41,7 +41,8 @@ public final class ClusterCommand extends CommandGroup {
 
     private static String text(ClusterStatus cluster) {
       var nodes =
-          new Table("NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS", "RACK");
+          new Table(
+              "NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS", "RACK", "VERSION");
       for (ClusterStatus.Node node : cluster.nodes()) {
         nodes.addRow(
             node.name(),
@@ -51,7 +52,8 @@ public final class ClusterCommand extends CommandGroup {
             node.peerAddress(),
             node.replicas(),
             node.leaders(),
-            node.rack().orElse(""));
+            node.rack().orElse(""),
+            node.version());
       }
       return """
       Cluster     %s
@@ -142,6 +144,7 @@ public final class ClusterCommand extends CommandGroup {
           .with("up", node.up())
           .with("standing", standingOf(node))
           .with("rack", node.rack().orElse(null))
+          .with("version", node.version())
           .with("replicas", node.replicas())
           .with("leaders", node.leaders());
     }

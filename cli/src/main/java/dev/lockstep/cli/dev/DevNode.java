@@ -53,7 +53,13 @@ record DevNode(
             .redirectErrorStream(true)
             .redirectOutput(ProcessBuilder.Redirect.appendTo(log().toFile()));
     // These could only be meant for some other node. Tuning variables do reach the children.
-    List.of("LOCKSTEP_CONFIG", "LOCKSTEP_ADVERTISE", "LOCKSTEP_PEER_ADVERTISE")
+    List.of(
+            "LOCKSTEP_CONFIG",
+            "LOCKSTEP_ADVERTISE",
+            "LOCKSTEP_PEER_ADVERTISE",
+            "LOCKSTEP_TLS_CA",
+            "LOCKSTEP_TLS_CERT",
+            "LOCKSTEP_TLS_KEY")
         .forEach(child.environment()::remove);
     try {
       return child.start();

@@ -8,15 +8,19 @@ import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.server.config.CallerLimits;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.config.Protection;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the user asked of a node. A flag beats a variable, which beats the config file. */
@@ -63,10 +67,35 @@ final class NodeSettings {
           peerAdvertise,
           find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
           tuning(),
-          find(Setting.RACK, Function.identity()).orElse(""));
+          find(Setting.RACK, Function.identity()).orElse(""),
+          protection());
     } catch (IllegalArgumentException e) {
       throw new UsageException(String.valueOf(e.getMessage()));
     }
+  }
+
+  private Protection protection() {
+    CallerLimits defaults = CallerLimits.DEFAULT;
+    return new Protection(
+        tls(),
+        find(Setting.INSECURE, Units::bool).orElse(false),
+        new CallerLimits(
+            find(Setting.MAX_CONNECTIONS, Units::count).orElse(defaults.nodeConnections()),
+            find(Setting.CALLER_CONNECTIONS, Units::count).orElse(defaults.connections()),
+            find(Setting.CALLER_CALLS, Units::count).orElse(defaults.calls()),
+            find(Setting.CALLER_RATE, Units::count).orElse(defaults.callsPerSecond())));
+  }
+
+  /** Any one of the files calls for the others. */
+  private Optional<TlsFiles> tls() {
+    if (Stream.of(Setting.TLS_CA, Setting.TLS_CERT, Setting.TLS_KEY)
+        .noneMatch(values::containsKey)) {
+      return Optional.empty();
+    }
+    var identity =
+        new TlsFiles.Identity(
+            require(Setting.TLS_CERT, Path::of), require(Setting.TLS_KEY, Path::of));
+    return Optional.of(new TlsFiles(require(Setting.TLS_CA, Path::of), Optional.of(identity)));
   }
 
   private Tuning tuning() {

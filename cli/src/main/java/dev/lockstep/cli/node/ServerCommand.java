@@ -99,12 +99,15 @@ public final class ServerCommand implements Runnable {
     @Override
     public CommandSpec transform(CommandSpec server) {
       for (Setting setting : Setting.values()) {
-        server.addOption(
+        OptionSpec.Builder flag =
             OptionSpec.builder(setting.flag())
                 .type(String.class)
                 .paramLabel(setting.label())
-                .description(setting.description())
-                .build());
+                .description(setting.description());
+        if (setting == Setting.INSECURE) {
+          flag.arity("0..1").fallbackValue("true");
+        }
+        server.addOption(flag.build());
       }
       return server;
     }

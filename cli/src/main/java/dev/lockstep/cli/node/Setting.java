@@ -19,6 +19,16 @@ enum Setting {
   ADVERTISE("HOST:PORT", "How clients reach this node. Default: --listen."),
   PEER_ADVERTISE("HOST:PORT", "How other nodes reach this one. Default: --peer-listen."),
   RACK("NAME", "Its rack or zone. A partition's replicas are spread over racks. Default: none."),
+  TLS_CA(
+      "FILE",
+      "The authorities of nodes and clients, as PEM. The three TLS files turn on encryption, authentication and the access rules."),
+  TLS_CERT("FILE", "This node's certificate, with any intermediate ones after it."),
+  TLS_KEY("FILE", "Its private key."),
+  INSECURE("BOOL", "Listen beyond loopback without TLS, open to anyone. Default: false."),
+  MAX_CONNECTIONS("N", "Clients' connections to this node; half from one address. Default: 16384."),
+  CALLER_CONNECTIONS("N", "Connections of one caller. Default: 2048."),
+  CALLER_CALLS("N", "Calls and streams that one caller may have open. Default: 8192."),
+  CALLER_RATE("N", "Calls that one caller may start each second. Default: 50000."),
   FAILURE_TIMEOUT(
       "DURATION", "How long a leader may be silent before it is replaced. Default: 1s."),
   REQUEST_TIMEOUT("DURATION", "How long a write may wait for its replicas. Default: 10s."),

@@ -3,11 +3,13 @@ package dev.lockstep.cli.options;
 import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.cli.logging.Logging;
+import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.Lockstep;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -34,6 +36,8 @@ public final class ClusterOptions {
       description = "How long to keep trying a cluster that does not answer. Default: 30s.")
   private @Nullable Duration timeout;
 
+  @Mixin private CredentialOptions credentials = new CredentialOptions();
+
   public Lockstep connect() {
     Logging.silence();
     Lockstep.Builder client = Lockstep.builder().timeout(timeout());
@@ -44,7 +48,12 @@ public final class ClusterOptions {
     } catch (IllegalArgumentException e) {
       throw new UsageException(flag.isPresent() ? "--servers" : VARIABLE, e);
     }
-    return client.build();
+    credentials.applyTo(client);
+    try {
+      return client.build();
+    } catch (IllegalArgumentException unusableFile) {
+      throw new CommandFailure("Cannot use the TLS files. " + unusableFile.getMessage());
+    }
   }
 
   public Duration timeout() {

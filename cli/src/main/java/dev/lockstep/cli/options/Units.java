@@ -1,5 +1,6 @@
 package dev.lockstep.cli.options;
 
+import com.google.common.primitives.Ints;
 import dev.lockstep.wire.UserText;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -69,5 +70,21 @@ public final class Units {
   private static IllegalArgumentException invalid(String text, String kind, String examples) {
     return new IllegalArgumentException(
         UserText.quote(text) + " is not " + kind + ". Write it like " + examples + ".");
+  }
+
+  public static int count(String text) {
+    Integer count = Ints.tryParse(text);
+    if (count == null) {
+      throw new IllegalArgumentException(
+          UserText.quote(text) + " is not a whole number below 2^31.");
+    }
+    return count;
+  }
+
+  public static boolean bool(String text) {
+    if (!text.equals("true") && !text.equals("false")) {
+      throw new IllegalArgumentException(UserText.quote(text) + " is neither true nor false.");
+    }
+    return text.equals("true");
   }
 }

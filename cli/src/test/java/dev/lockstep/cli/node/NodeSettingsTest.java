@@ -36,7 +36,8 @@ class NodeSettingsTest {
 
   @Test
   void aFlagBeatsAVariableWhichBeatsTheFile() throws IOException {
-    Path file = write("\ufeff# A node.\r\nid = file\r\ndata = file\r\n\r\nlisten=file:1");
+    Path file =
+        write("\ufeff# A node.\r\nid = file\r\ndata = file\r\n\r\nlisten=file:1\ninsecure=true");
     var environment =
         Map.of("LOCKSTEP_ID", "env", "LOCKSTEP_DATA", "env", "LOCKSTEP_CONFIG", file.toString());
 
@@ -102,6 +103,12 @@ class NodeSettingsTest {
           scrub-rate = 1KiB         | scrub-rate must be at least.*
           listen = 0.0.0.0:1        | .*every interface.*--advertise HOST:1 .*
           peer-listen = [::]:2      | .*every interface.*--peer-advertise HOST:2 .*
+          listen = 192.0.2.1:1      | --listen 192.0.2.1:1 is beyond loopback.*--tls-ca.*--insecure.*
+          peer-listen = 192.0.2.1:1 | --peer-listen 192.0.2.1:1 is beyond loopback.*
+          http = 0.0.0.0:1          | --http 0.0.0.0:1 is beyond loopback.*
+          tls-ca = ca.crt           | Give --tls-cert FILE.*
+          insecure = yes            | Line 2 of .*"yes" is neither true nor false.*
+          caller-rate = 1           | caller-rate must be at least 10.*
           advertise = 0.0.0.0:3     | .*every interface.*--advertise HOST:3 .*
           """)
   void aBadSettingIsRefusedWithItsPlace(String line, String message) throws IOException {

@@ -94,4 +94,6 @@ public interface Admin {
   void recover(RecoveryPlan plan);
 
   GroupAdmin groups();
+
+  AccessAdmin access();
 }

@@ -157,7 +157,8 @@ final class Answers {
         Enums.getIfPresent(
                 ClusterStatus.Standing.class,
                 status.getStanding().name().replace("NODE_STANDING_", ""))
-            .or(ClusterStatus.Standing.ACTIVE));
+            .or(ClusterStatus.Standing.ACTIVE),
+        status.getVersion());
   }
 
   private static Optional<String> unlessEmpty(String text) {

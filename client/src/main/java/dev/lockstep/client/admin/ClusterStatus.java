@@ -57,6 +57,7 @@ public record ClusterStatus(
    * @param incarnation chosen at random when the node first used its data directory
    * @param replicas how many partition replicas are placed on it
    * @param leaders how many partitions it leads
+   * @param version the release that it runs, or last ran
    */
   public record Node(
       String name,
@@ -67,5 +68,6 @@ public record ClusterStatus(
       int replicas,
       int leaders,
       Optional<String> rack,
-      Standing standing) {}
+      Standing standing,
+      String version) {}
 }

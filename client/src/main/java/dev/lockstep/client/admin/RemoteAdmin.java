@@ -210,4 +210,9 @@ public final class RemoteAdmin implements Admin {
   private <Q, A> A change(MethodDescriptor<Q, A> method, Q request) {
     return cluster.askLiveNode(method, request, CHANGE_PATIENCE).await();
   }
+
+  @Override
+  public AccessAdmin access() {
+    return new RemoteAccessAdmin(cluster);
+  }
 }

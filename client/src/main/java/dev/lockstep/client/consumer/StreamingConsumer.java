@@ -199,12 +199,22 @@ final class StreamingConsumer implements Consumer {
         news.stream().requestNext();
         message = new MessageReader(streams, news.stream(), news.message());
       } else if (event instanceof ConsumeStream.Ended end) {
-        streams.failed(end.stream(), end.cause());
+        ended(end.stream(), end.cause());
       } else if (timeLeft <= 0) {
         break;
       }
     }
     return records;
+  }
+
+  /** One that was cut off is opened once more, since the client may have a new token by now. */
+  private void ended(ConsumeStream stream, LockstepException cause) {
+    boolean refused =
+        Failures.isDenial(cause) && !stream.isAnswered() && !stream.cursors().isEmpty();
+    streams.failed(stream, cause);
+    if (refused) {
+      throw new LockstepException(cause.reason(), cause.getMessage());
+    }
   }
 
   private void tend(long now) {

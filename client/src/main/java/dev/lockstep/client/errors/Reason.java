@@ -70,6 +70,14 @@ public enum Reason {
   NOT_OWNER,
   /** The group has members, or offsets in an open transaction. */
   GROUP_ACTIVE,
+  /** The client has neither a certificate nor a token, or its token is wrong or revoked. */
+  UNAUTHENTICATED,
+  /** No rule allows this caller the call. */
+  PERMISSION_DENIED,
+  /** There is no such caller, or no such rule or token. */
+  UNKNOWN_CALLER,
+  /** A node runs a release that does not know the command. */
+  UPGRADE_NEEDED,
   /** What the caller waited for had not happened in time. It may yet. */
   TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */

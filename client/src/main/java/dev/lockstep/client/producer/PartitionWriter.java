@@ -213,6 +213,10 @@ final class PartitionWriter {
     if (routes.isDeleted()) {
       giveUpOnAll(routes.deletion());
     }
+    LockstepException noId = window.hasId() ? null : sender.ids().trouble();
+    if (noId != null && Failures.isDenial(noId)) {
+      giveUpOnAll(noId);
+    }
     Supplier<LockstepException> cause =
         Suppliers.memoize(() -> Failures.gaveUp(timeout, trouble()));
     giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause);

@@ -1,14 +1,17 @@
 package dev.lockstep.client.producer;
 
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.Node;
+import dev.lockstep.wire.ApiException;
 import io.grpc.ClientCall;
 import io.grpc.Context;
 import io.grpc.Metadata;
@@ -18,6 +21,7 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** One {@code ProduceStream} call, which matches results to the attempts that they answer. */
 final class ProduceStream {
@@ -125,6 +129,20 @@ final class ProduceStream {
     }
   }
 
+  /** A node that says "not written" of a whole stream has taken none of its messages. */
+  private void closed(Throwable failure) {
+    long now = System.nanoTime();
+    Optional<ErrorDetail> refusal =
+        ApiException.detailOf(failure).filter(detail -> detail.getOutcome() == OUTCOME_NOT_WRITTEN);
+    if (refusal.isPresent()) {
+      unanswered
+          .values()
+          .forEach(item -> item.attempt().writer().refused(item.attempt(), refusal.get(), now));
+      unanswered.clear();
+    }
+    end(Failures.of(node, failure), now);
+  }
+
   private void end(LockstepException cause, long now) {
     if (!ended) {
       ended = true;
@@ -149,7 +167,7 @@ final class ProduceStream {
 
     @Override
     public void onClose(Status status, Metadata trailers) {
-      sender.execute(() -> end(Failures.of(node, status.asException(trailers)), System.nanoTime()));
+      sender.execute(() -> closed(status.asException(trailers)));
     }
   }
 }

@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.HedgedCall;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +62,10 @@ final class ProducerIds {
             RegisterProducerRequest.getDefaultInstance(),
             null);
     registering = call;
+    if (lastFailure != null && Failures.isDenial(lastFailure)) {
+      // The right may have been granted since.
+      lastFailure = null;
+    }
     var unused =
         call.result()
             .whenCompleteAsync(

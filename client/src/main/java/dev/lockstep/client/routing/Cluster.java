@@ -15,6 +15,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** What one client's producers, consumers and admin share: connections, routes and a timer. */
@@ -36,11 +37,14 @@ public final class Cluster {
           new ThreadPoolExecutor.DiscardPolicy());
   private volatile boolean closed;
 
-  public Cluster(List<String> servers, Duration timeout) {
+  public Cluster(List<String> servers, Duration timeout, Credentials credentials) {
     this.timeout = timeout;
-    this.nodes = new Nodes(servers);
+    this.nodes = new Nodes(servers, credentials);
     timer.setRemoveOnCancelPolicy(true);
     routes.keepFresh();
+    if (credentials.tls().isPresent()) {
+      var unused = timer.scheduleWithFixedDelay(credentials::refresh, 1, 1, TimeUnit.SECONDS);
+    }
   }
 
   public Duration timeout() {

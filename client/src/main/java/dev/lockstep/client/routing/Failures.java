@@ -58,6 +58,12 @@ public final class Failures {
     };
   }
 
+  /** Whether the cluster has turned this caller away, which no other node would do differently. */
+  public static boolean isDenial(LockstepException failure) {
+    return failure.reason() == Reason.UNAUTHENTICATED
+        || failure.reason() == Reason.PERMISSION_DENIED;
+  }
+
   public static LockstepException silence(Node node) {
     return silence(List.of(node));
   }

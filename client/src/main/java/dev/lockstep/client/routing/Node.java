@@ -7,6 +7,7 @@ import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.ListenableFuture;
 import dev.lockstep.wire.UserText;
 import io.grpc.CallOptions;
+import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.ConnectivityState;
 import io.grpc.Context;
@@ -28,12 +29,11 @@ public final class Node {
   private volatile long lastReconnectNanos = System.nanoTime();
   private volatile boolean unreachable;
 
-  Node(String address) {
+  Node(String address, ChannelCredentials credentials) {
     HostAndPort target = parse(address);
     this.address = address;
     this.channel =
-        NettyChannelBuilder.forAddress(target.getHost(), target.getPort())
-            .usePlaintext()
+        NettyChannelBuilder.forAddress(target.getHost(), target.getPort(), credentials)
             .directExecutor()
             // A hidden retry would buffer streams and blur what was sent.
             .disableRetry()

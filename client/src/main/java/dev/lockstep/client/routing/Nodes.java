@@ -21,15 +21,18 @@ final class Nodes {
   private final Map<String, Node> byAddress = new HashMap<>();
   private final Map<String, Node> members = new ConcurrentHashMap<>();
   private final List<Node> seeds;
+  private final Credentials credentials;
   private volatile @Nullable Node lastToAnswer;
   private boolean closed;
 
-  Nodes(List<String> seedAddresses) {
+  Nodes(List<String> seedAddresses, Credentials credentials) {
+    this.credentials = credentials;
     seeds = seedAddresses.stream().distinct().map(this::at).toList();
   }
 
   private synchronized Node at(String address) {
-    Node node = byAddress.computeIfAbsent(address, Node::new);
+    Node node =
+        byAddress.computeIfAbsent(address, unknown -> new Node(address, credentials.forChannel()));
     if (closed) {
       node.close();
     }
@@ -81,8 +84,8 @@ final class Nodes {
     if (candidates.stream().allMatch(Node::isUnreachable)) {
       return new LockstepException(
           Reason.NODE_UNAVAILABLE,
-          "No node answers at %s. Check the addresses, and that the cluster is running. %s"
-              .formatted(list(candidates), last.getMessage()));
+          "No node answers at %s. Check the addresses, and that the cluster is running. %s %s"
+              .formatted(list(candidates), credentials.advice(), last.getMessage()));
     }
     List<Node> down =
         voters.stream()

@@ -9,7 +9,7 @@ import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.system.Cluster;
 import dev.lockstep.lab.system.Contender;
 import java.time.Duration;
-import java.util.HashMap;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -65,12 +65,12 @@ public final class Bench {
     if (loads.isEmpty() && faults.isEmpty()) {
       return;
     }
-    var clusters = new HashMap<Boolean, Cluster>();
+    var clusters = new EnumMap<Contender, Cluster>(Contender.class);
     try {
       for (Contender contender : plan.contenders()) {
-        if (!clusters.containsKey(contender.isKafka())) {
+        if (!clusters.containsKey(contender.host())) {
           Cluster cluster = launch.apply(contender);
-          clusters.put(contender.isKafka(), cluster);
+          clusters.put(contender.host(), cluster);
           warmUp(cluster, contender, loads.isEmpty() ? List.of(new OneInFlight()) : loads);
         }
       }
@@ -80,7 +80,7 @@ public final class Bench {
             contender ->
                 runAndClear(
                     experiment,
-                    clusters.computeIfAbsent(contender.isKafka(), none -> launch.apply(contender)),
+                    clusters.computeIfAbsent(contender.host(), none -> launch.apply(contender)),
                     contender,
                     plan.duration()));
       }

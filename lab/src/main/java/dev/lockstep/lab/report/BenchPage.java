@@ -21,7 +21,7 @@ record BenchPage(BenchReport report) {
     return Html.page(
         "bench.html",
         Map.of(
-            "head", cells("th", BenchReport.COLUMNS),
+            "head", cells("th", report.columns()),
             "rows", workloads.stream().map(this::row).collect(joining("\n")),
             "charts", workloads.stream().map(this::chart).collect(joining("\n")),
             "conditions", Html.sections(report.conditions())));

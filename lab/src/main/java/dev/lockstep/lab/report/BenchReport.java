@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.stream.Stream;
 
 /**
  * A benchmark's figures with the conditions that they were taken under.
@@ -19,8 +20,21 @@ import java.util.OptionalDouble;
  */
 public record BenchReport(Results results, Map<String, Map<String, String>> conditions)
     implements Report {
-  static final List<String> COLUMNS =
-      List.of("Workload", "Unit", "lockstep", "kafka-fsync", "kafka", "Ratio", "Target", "");
+  List<String> columns() {
+    var columns = new ArrayList<>(List.of("Workload", "Unit"));
+    shown().forEach(contender -> columns.add(contender.toString()));
+    columns.addAll(List.of("Ratio", "Target", ""));
+    return columns;
+  }
+
+  private List<Contender> shown() {
+    boolean withTls =
+        results.workloads().stream()
+            .anyMatch(workload -> results.runsOf(workload).containsKey(Contender.LOCKSTEP_TLS));
+    return Stream.of(Contender.values())
+        .filter(contender -> withTls || contender != Contender.LOCKSTEP_TLS)
+        .toList();
+  }
 
   @Override
   public String toHtml() {
@@ -53,22 +67,20 @@ public record BenchReport(Results results, Map<String, Map<String, String>> cond
 
   @Override
   public String toTable() {
-    var rows = new ArrayList<>(List.of(COLUMNS));
+    var rows = new ArrayList<>(List.of(columns()));
     results.workloads().forEach(workload -> rows.add(row(workload)));
     var table = new StringBuilder();
+    String layout = "%-22s %-12s" + " %12s".repeat(shown().size()) + " %7s  %-13s %s";
     for (List<String> row : rows) {
-      table
-          .append(
-              "%-22s %-12s %10s %12s %10s %7s  %-13s %s".formatted(row.toArray()).stripTrailing())
-          .append('\n');
+      table.append(layout.formatted(row.toArray()).stripTrailing()).append('\n');
     }
     return table.toString();
   }
 
-  /** The cells under {@link #COLUMNS}. */
+  /** The cells under {@link #columns}. */
   List<String> row(Workload workload) {
     var cells = new ArrayList<>(List.of(workload.toString(), workload.unit()));
-    for (Contender contender : Contender.values()) {
+    for (Contender contender : shown()) {
       cells.add(format(results.median(workload, contender)));
     }
     OptionalDouble ratio = results.ratio(workload);

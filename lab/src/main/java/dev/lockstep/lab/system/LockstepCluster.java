@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -20,13 +21,33 @@ public final class LockstepCluster implements Cluster {
   private final Lockstep client;
   private final List<NodeProcess> nodes;
   private final Runnable dismantle;
-  private final long launchedAt = System.nanoTime();
+  private final long launchedAt;
 
-  private LockstepCluster(List<String> servers, List<NodeProcess> nodes, Runnable dismantle) {
+  private LockstepCluster(
+      List<String> servers,
+      Lockstep client,
+      List<NodeProcess> nodes,
+      long launchedAt,
+      Runnable dismantle) {
     this.servers = servers;
     this.nodes = nodes;
     this.dismantle = dismantle;
-    client = Lockstep.builder().servers(servers()).timeout(Waiting.PATIENCE).build();
+    this.client = client;
+    this.launchedAt = launchedAt;
+  }
+
+  private static Lockstep.Builder clientOf(List<String> servers) {
+    return Lockstep.builder().servers(String.join(",", servers)).timeout(Waiting.PATIENCE);
+  }
+
+  public static LockstepCluster startWithTls(Workspace workspace) {
+    var rack = new Rack(workspace, "lockstep-tls", Set.of());
+    return start(
+        rack,
+        List.of(),
+        Map.of(),
+        List.of(),
+        Optional.of(Certificates.issue(rack.directory().resolve("tls"))));
   }
 
   public static LockstepCluster start(Workspace workspace) {
@@ -41,6 +62,15 @@ public final class LockstepCluster implements Cluster {
   /** The spares are no seeds, and are installed in the rack but not started. */
   public static LockstepCluster start(
       Rack rack, List<String> jvm, Map<String, String> settings, List<String> spares) {
+    return start(rack, jvm, settings, spares, Optional.empty());
+  }
+
+  private static LockstepCluster start(
+      Rack rack,
+      List<String> jvm,
+      Map<String, String> settings,
+      List<String> spares,
+      Optional<Certificates> tls) {
     List<String> names = Stream.concat(NODES.stream(), spares.stream()).toList();
     names.forEach(rack::add);
     List<String> peers = names.stream().map(rack::newAddress).toList();
@@ -49,9 +79,7 @@ public final class LockstepCluster implements Cluster {
       String name = names.get(i);
       var command =
           new ProcessBuilder(
-              Path.of(System.getProperty("lockstep.launcher", "bin/lockstep"))
-                  .toAbsolutePath()
-                  .toString(),
+              launcher().toString(),
               "server",
               "--id=" + name,
               "--data=" + rack.dataOf(name),
@@ -60,6 +88,8 @@ public final class LockstepCluster implements Cluster {
               "--http=" + rack.newAddress(name),
               "--seeds=" + String.join(",", peers.subList(0, NODES.size())));
       settings.forEach((key, value) -> command.command().add("--" + key + "=" + value));
+      // A namespace of the lab's is beyond loopback, though nothing else can reach it.
+      command.command().addAll(tls.map(files -> files.flagsOf(name)).orElse(List.of("--insecure")));
       // A killed node leaves RocksDB's native library in its temporary directory.
       command.directory(rack.directory().toFile());
       // A profiler can be given here; the heap comes last, and so stays the same as Kafka's.
@@ -72,14 +102,26 @@ public final class LockstepCluster implements Cluster {
       rack.install(name, command);
     }
     List<NodeProcess> nodes = NODES.stream().map(rack::process).toList();
-    var cluster = new LockstepCluster(servers.subList(0, NODES.size()), nodes, rack::close);
+    long launchedAt = System.nanoTime();
     nodes.forEach(NodeProcess::start);
-    return cluster;
+    List<String> seeds = servers.subList(0, NODES.size());
+    Lockstep.Builder client =
+        tls.map(files -> files.signIn(() -> clientOf(seeds))).orElseGet(() -> clientOf(seeds));
+    return new LockstepCluster(seeds, client.build(), nodes, launchedAt, rack::close);
+  }
+
+  static Path launcher() {
+    return Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")).toAbsolutePath();
   }
 
   /** A user's own cluster, in which the lab only creates and deletes its own topics. */
   public static LockstepCluster at(String servers) {
-    return new LockstepCluster(List.of(servers), List.of(), () -> {});
+    return new LockstepCluster(
+        List.of(servers),
+        clientOf(List.of(servers)).build(),
+        List.of(),
+        System.nanoTime(),
+        () -> {});
   }
 
   public String servers() {

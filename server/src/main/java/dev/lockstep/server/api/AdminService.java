@@ -33,6 +33,7 @@ import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Controller;
@@ -283,7 +284,8 @@ final class AdminService extends AdminGrpc.AdminImplBase {
 
   @Override
   public void listTopics(ListTopicsRequest request, StreamObserver<ListTopicsResponse> caller) {
-    Replies.toRead(caller, () -> descriptions.topicsAfter(request.getPageToken()));
+    Replies.toRead(
+        caller, () -> descriptions.topicsAfter(request.getPageToken(), Caller.current()));
   }
 
   @Override

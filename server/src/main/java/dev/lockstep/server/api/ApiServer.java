@@ -6,23 +6,26 @@ import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.NOT_SERVING;
 import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.SERVING;
 
 import com.google.common.net.HostAndPort;
+import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.LogGrpc;
-import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.TransactionsGrpc;
+import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.coordination.Coordinators;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.guard.Guard;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.membership.Supervision;
+import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
+import io.grpc.BindableService;
+import io.grpc.InsecureChannelCredentials;
 import io.grpc.InsecureServerCredentials;
 import io.grpc.Metadata;
-import io.grpc.MethodDescriptor;
 import io.grpc.Server;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
@@ -38,28 +41,32 @@ import io.grpc.protobuf.services.ProtoReflectionService;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The gRPC port. It is bound at once, and says that the node is starting until it has a cluster.
  */
 public final class ApiServer implements AutoCloseable {
-  /** Above the API's limit, so that a request somewhat too large gets an error that explains. */
-  private static final int MAX_INBOUND_BYTES = 2 * Limits.MAX_GRPC_MESSAGE_BYTES;
+  private static final List<ServiceDescriptor> SERVICES =
+      List.of(
+          LogGrpc.getServiceDescriptor(),
+          AdminGrpc.getServiceDescriptor(),
+          RestoreGrpc.getServiceDescriptor(),
+          GroupsGrpc.getServiceDescriptor(),
+          TransactionsGrpc.getServiceDescriptor(),
+          AccessGrpc.getServiceDescriptor());
 
-  private static final int MAX_CALLS_PER_CONNECTION = 1024;
-
-  private final ExecutorService pool =
-      Threads.pool("call", Math.max(4, 2 * Runtime.getRuntime().availableProcessors()));
   private final HealthStatusManager health = new HealthStatusManager();
   private final Map<String, ServerCallHandler<?, ?>> handlers = new ConcurrentHashMap<>();
+  private final Optional<NodeTls> tls;
+  private final Guard guard;
   private final ServerInterceptor meter;
   private final Server server;
   private @Nullable Forwarder forwarder;
@@ -67,33 +74,32 @@ public final class ApiServer implements AutoCloseable {
 
   /** The meter sees each call that a client makes, and none that another node forwards. */
   @SuppressWarnings("deprecation") // Many tools still speak only the alpha version of reflection.
-  public ApiServer(HostAndPort address, ServerInterceptor meter) throws IOException {
+  public ApiServer(HostAndPort address, Optional<NodeTls> tls, Guard guard, ServerInterceptor meter)
+      throws IOException {
+    this.tls = tls;
+    this.guard = guard;
     this.meter = meter;
     setHealth(NOT_SERVING);
-    server =
+    NettyServerBuilder port =
         NettyServerBuilder.forAddress(
                 new InetSocketAddress(address.getHost(), address.getPort()),
-                InsecureServerCredentials.create())
-            .executor(pool)
+                tls.map(NodeTls::serverCredentials).orElseGet(InsecureServerCredentials::create))
             .addStreamTracerFactory(CallReset.OFFER)
-            .maxInboundMessageSize(MAX_INBOUND_BYTES)
             .flowControlWindow(Limits.MAX_GRPC_MESSAGE_BYTES)
-            .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
             .permitKeepAliveTime(5, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             // Frees what the streams of a client that has vanished are holding.
             .keepAliveTime(2, TimeUnit.MINUTES)
-            .keepAliveTimeout(2, TimeUnit.MINUTES)
-            .addService(deferred(LogGrpc.getServiceDescriptor()))
-            .addService(deferred(AdminGrpc.getServiceDescriptor()))
-            .addService(deferred(RestoreGrpc.getServiceDescriptor()))
-            .addService(deferred(GroupsGrpc.getServiceDescriptor()))
-            .addService(deferred(TransactionsGrpc.getServiceDescriptor()))
-            .addService(health.getHealthService())
-            .addService(ProtoReflectionServiceV1.newInstance())
-            .addService(ProtoReflectionService.newInstance())
-            .build()
-            .start();
+            .keepAliveTimeout(2, TimeUnit.MINUTES);
+    Stream<BindableService> standard =
+        Stream.of(
+            health.getHealthService(),
+            ProtoReflectionServiceV1.newInstance(),
+            ProtoReflectionService.newInstance());
+    Stream.concat(SERVICES.stream().map(this::deferred), standard.map(BindableService::bindService))
+        .map(guard::protect)
+        .forEach(port::addService);
+    server = guard.watch(port).build().start();
   }
 
   /** Begins to take calls. */
@@ -103,12 +109,16 @@ public final class ApiServer implements AutoCloseable {
       Supervision supervision,
       Coordinators coordinators,
       Tuning tuning) {
-    forwarder = new Forwarder(cluster.routing());
-    log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning, pool);
+    forwarder =
+        new Forwarder(
+            cluster.routing(),
+            tls.map(NodeTls::channelCredentials).orElseGet(InsecureChannelCredentials::create));
+    log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning);
     var coordinated = new CoordinatedCalls(coordinators, forwarder, tuning);
     for (var service :
         List.of(
             log.bindService(),
+            new AccessService(cluster, forwarder).bindService(),
             new GroupsService(coordinated, coordinators, cluster.catalog()).bindService(),
             new TransactionsService(coordinated, cluster.catalog()).bindService(),
             new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
@@ -124,41 +134,21 @@ public final class ApiServer implements AutoCloseable {
     return server.isShutdown();
   }
 
-  public void markReady() {
+  /** The catalog must have caught up. */
+  public void markReady(Catalog catalog) {
+    guard.obey(catalog);
     setHealth(SERVING);
   }
 
   private void setHealth(ServingStatus status) {
-    for (String service :
-        List.of(
-            HealthStatusManager.SERVICE_NAME_ALL_SERVICES,
-            LogGrpc.SERVICE_NAME,
-            RestoreGrpc.SERVICE_NAME,
-            GroupsGrpc.SERVICE_NAME,
-            TransactionsGrpc.SERVICE_NAME,
-            AdminGrpc.SERVICE_NAME)) {
-      health.setStatus(service, status);
-    }
+    health.setStatus(HealthStatusManager.SERVICE_NAME_ALL_SERVICES, status);
+    SERVICES.forEach(service -> health.setStatus(service.getName(), status));
   }
 
   /** The service, with each call passed to its handler once there is one. */
   private ServerServiceDefinition deferred(ServiceDescriptor service) {
-    List<MethodDescriptor<?, ?>> methods = new ArrayList<>(service.getMethods());
-    var produce = LogGrpc.getProduceStreamMethod();
-    var aliasing =
-        new AliasingMarshaller<>(produce.getRequestMarshaller(), ProduceStreamRequest.parser());
-    methods.replaceAll(
-        method ->
-            method == produce
-                ? produce.toBuilder().setRequestMarshaller(aliasing).build()
-                : method);
-    ServiceDescriptor.Builder descriptor =
-        ServiceDescriptor.newBuilder(service.getName())
-            .setSchemaDescriptor(service.getSchemaDescriptor());
-    methods.forEach(descriptor::addMethod);
-    ServerServiceDefinition.Builder definition =
-        ServerServiceDefinition.builder(descriptor.build());
-    methods.forEach(method -> definition.addMethod(method, this::startCall));
+    ServerServiceDefinition.Builder definition = ServerServiceDefinition.builder(service);
+    service.getMethods().forEach(method -> definition.addMethod(method, this::startCall));
     return definition.build();
   }
 
@@ -167,7 +157,7 @@ public final class ApiServer implements AutoCloseable {
     var handler =
         (ServerCallHandler<Q, A>) handlers.get(call.getMethodDescriptor().getFullMethodName());
     if (handler != null) {
-      return headers.containsKey(Forwarder.FORWARDED_HEADER)
+      return headers.containsKey(Guard.FORWARDED_FOR)
           ? handler.startCall(call, headers)
           : meter.interceptCall(call, headers, handler);
     }
@@ -195,6 +185,5 @@ public final class ApiServer implements AutoCloseable {
     if (forwarder != null) {
       forwarder.close();
     }
-    pool.shutdown();
   }
 }

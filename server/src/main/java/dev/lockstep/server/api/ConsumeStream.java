@@ -84,7 +84,8 @@ final class ConsumeStream {
   }
 
   /** Called twice a second. The second call after a message with news brings a heartbeat. */
-  void tick(boolean budgetSpent) {
+  void tick() {
+    boolean budgetSpent = !unsent.hasRoom();
     lane.execute(
         () -> {
           if (unsentBytes > 0 && ++stalledTicks > MAX_STALLED_TICKS && budgetSpent) {

@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.DescribeClusterResponse;
@@ -13,6 +15,7 @@ import dev.lockstep.api.v1.Topic;
 import dev.lockstep.api.v1.TroubledPartition;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
@@ -46,7 +49,7 @@ public record Descriptions(Cluster cluster) {
         .build();
   }
 
-  CompletableFuture<ListTopicsResponse> topicsAfter(String name) {
+  CompletableFuture<ListTopicsResponse> topicsAfter(String name, Caller caller) {
     return cluster
         .catalog()
         .asCurrentAsPossible()
@@ -54,7 +57,9 @@ public record Descriptions(Cluster cluster) {
             metadata -> {
               List<TopicRecord> rest =
                   metadata.topics().tailMap(name, false).values().stream()
-                      .filter(Descriptions::isListed)
+                      .filter(
+                          topic ->
+                              isListed(topic) && caller.sees(RESOURCE_KIND_TOPIC, topic.getName()))
                       .toList();
               ListTopicsResponse.Builder page = ListTopicsResponse.newBuilder();
               rest.stream().limit(PAGE_SIZE).forEach(topic -> page.addTopics(summarize(topic)));
@@ -160,6 +165,7 @@ public record Descriptions(Cluster cluster) {
                         .setAddress(member.getAddress())
                         .setPeerAddress(member.getPeerAddress())
                         .setRack(member.getRack())
+                        .setVersion(member.getVersion())
                         .setStanding(
                             NodeStanding.valueOf(
                                 "NODE_STANDING_" + metadata.standingOf(MemberIds.of(member))))

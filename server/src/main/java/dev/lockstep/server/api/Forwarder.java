@@ -3,19 +3,21 @@ package dev.lockstep.server.api;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Group;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.guard.Guard;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import io.grpc.CallOptions;
+import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.ConnectivityState;
 import io.grpc.Context;
 import io.grpc.Contexts;
 import io.grpc.Grpc;
-import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
@@ -25,6 +27,7 @@ import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -32,8 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Passes a unary call to the node that can serve it, at most once, over that node's gRPC port. */
 final class Forwarder implements AutoCloseable {
-  static final Metadata.Key<String> FORWARDED_HEADER =
-      Metadata.Key.of("lockstep-forwarded", Metadata.ASCII_STRING_MARSHALLER);
+
   private static final Context.Key<Boolean> FORWARDED = Context.keyWithDefault("forwarded", false);
 
   /** Longer than any call takes on a node that works. */
@@ -46,7 +48,7 @@ final class Forwarder implements AutoCloseable {
         public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
           Context context =
-              Context.current().withValue(FORWARDED, headers.containsKey(FORWARDED_HEADER));
+              Context.current().withValue(FORWARDED, headers.containsKey(Guard.FORWARDED_FOR));
           return Contexts.interceptCall(context, call, headers, next);
         }
       };
@@ -65,6 +67,10 @@ final class Forwarder implements AutoCloseable {
       return new Call<>(method, changed, writes, context);
     }
 
+    Caller caller() {
+      return Objects.requireNonNull(Caller.OF_CALL.get(context));
+    }
+
     boolean wasForwarded() {
       return FORWARDED.get(context);
     }
@@ -73,9 +79,11 @@ final class Forwarder implements AutoCloseable {
   private record Route(String address, ManagedChannel channel) {}
 
   private final Routing routing;
+  private final ChannelCredentials credentials;
   private final Map<String, Route> routes = new HashMap<>();
 
-  Forwarder(Routing routing) {
+  Forwarder(Routing routing, ChannelCredentials credentials) {
+    this.credentials = credentials;
     this.routing = routing;
   }
 
@@ -106,7 +114,7 @@ final class Forwarder implements AutoCloseable {
       call.context().detach(previous);
     }
     var headers = new Metadata();
-    headers.put(FORWARDED_HEADER, "1");
+    headers.put(Guard.FORWARDED_FOR, call.caller().name());
     forwarded.start(new Relay<>(member, call.writes(), answer), headers);
     forwarded.request(2);
     forwarded.sendMessage(call.request());
@@ -136,7 +144,7 @@ final class Forwarder implements AutoCloseable {
         route.channel().shutdown();
       }
       ManagedChannel channel =
-          Grpc.newChannelBuilder("dns:///" + address, InsecureChannelCredentials.create())
+          Grpc.newChannelBuilder("dns:///" + address, credentials)
               .proxyDetector(target -> null)
               .disableRetry()
               .directExecutor()

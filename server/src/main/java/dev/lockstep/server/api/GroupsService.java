@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
+
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CommitOffsetsResponse;
 import dev.lockstep.api.v1.DeleteGroupRequest;
@@ -20,6 +22,7 @@ import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
@@ -144,12 +147,23 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
 
   @Override
   public void listGroups(ListGroupsRequest request, StreamObserver<ListGroupsResponse> caller) {
+    Caller asker = Caller.current();
     Replies.toRead(
         caller,
         () ->
             catalog
                 .asCurrentAsPossible()
-                .thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false)));
+                .thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false))
+                .thenApply(all -> seenBy(asker, all)));
+  }
+
+  private static ListGroupsResponse seenBy(Caller asker, ListGroupsResponse all) {
+    return ListGroupsResponse.newBuilder()
+        .addAllGroups(
+            all.getGroupsList().stream()
+                .filter(group -> asker.sees(RESOURCE_KIND_GROUP, group.getName()))
+                .toList())
+        .build();
   }
 
   @Override

@@ -23,6 +23,7 @@ import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
@@ -32,6 +33,7 @@ import dev.lockstep.server.coordination.Enlistments;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.guard.Allowance;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.KeyPartitioner;
@@ -43,7 +45,6 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
 
@@ -55,37 +56,29 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final Cluster cluster;
   private final Catalog catalog;
   private final Forwarder forwarder;
-  private final Executor callPool;
+
   private final ExecutorService readPool = Threads.pool("read", READ_THREADS);
   private final Appends appends;
   private final Reads reads;
-  private final ByteBudget produced;
-  private final ByteBudget unsent;
-  private final ByteBudget fetched;
+
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
   private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  LogService(
-      Cluster cluster,
-      Enlistments enlistments,
-      Forwarder forwarder,
-      Tuning tuning,
-      Executor callPool) {
+  LogService(Cluster cluster, Enlistments enlistments, Forwarder forwarder, Tuning tuning) {
     this.cluster = cluster;
     this.forwarder = forwarder;
-    this.callPool = callPool;
+
     catalog = cluster.catalog();
     appends = new Appends(cluster.routing(), enlistments, tuning.producerExpiry());
     reads = new Reads(cluster.routing(), readPool);
-    produced = new ByteBudget(tuning.memoryBudgetBytes() / 2);
-    unsent = new ByteBudget(tuning.memoryBudgetBytes());
-    fetched = new ByteBudget(tuning.memoryBudgetBytes() / 2);
+
     ticker.start();
   }
 
   @Override
   public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {
     var call = Call.write(LogGrpc.getProduceMethod(), request);
+    ByteBudget produced = Allowance.current().memory().produced();
     Replies.toWrite(
         caller,
         () -> {
@@ -135,11 +128,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
       StreamObserver<ProduceStreamResponse> caller) {
     var stream =
         new ProduceStream(
-            (ServerCallStreamObserver<ProduceStreamResponse>) caller,
-            catalog,
-            appends,
-            produced,
-            callPool);
+            (ServerCallStreamObserver<ProduceStreamResponse>) caller, catalog, appends);
     stream.start();
     return stream;
   }
@@ -147,16 +136,17 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   @Override
   public void registerProducer(
       RegisterProducerRequest request, StreamObserver<RegisterProducerResponse> caller) {
+    var call = Call.read(LogGrpc.getRegisterProducerMethod(), request);
     Replies.toRead(
         caller,
         () ->
             forwarder.atLeader(
                 catalog,
-                Call.read(LogGrpc.getRegisterProducerMethod(), request),
+                call,
                 () ->
                     cluster
                         .controller()
-                        .issueProducerId()
+                        .issueProducerId(call.caller().number())
                         .thenApply(
                             id ->
                                 RegisterProducerResponse.newBuilder().setProducerId(id).build())));
@@ -165,6 +155,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   @Override
   public void fetch(FetchRequest request, StreamObserver<FetchResponse> caller) {
     var call = Call.read(LogGrpc.getFetchMethod(), request);
+    ByteBudget fetched = Allowance.current().memory().fetched();
     Replies.toRead(
         caller,
         () -> {
@@ -182,12 +173,13 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
                         ? forwarder.atLeader(partition, call, here)
                         : forwarder.atMember(partition.memberOn(request.getReplica()), call, here);
                   })
-              .thenApply(response -> holdUntilSent(response, call.context()));
+              .thenApply(response -> holdUntilSent(response, fetched, call.context()));
         });
   }
 
   /** An answer stays in memory until the caller has read it, which is when its context ends. */
-  private <A extends MessageLite> A holdUntilSent(A response, Context context) {
+  private static <A extends MessageLite> A holdUntilSent(
+      A response, ByteBudget fetched, Context context) {
     if (!fetched.hasRoom()) {
       throw new ApiException(
           REASON_OVERLOADED, "Too many answers of this node are waiting to be read. Retry.");
@@ -210,6 +202,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
         throw Errors.tooLarge(
             "The number of positions", positions, Limits.MAX_POSITIONS_PER_CONSUME);
       }
+      ByteBudget unsent = Allowance.current().memory().unsent();
       if (!unsent.hasRoom()) {
         throw new ApiException(
             REASON_OVERLOADED, "Too many consumers of this node have stopped reading. Retry.");
@@ -226,8 +219,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
 
   private void tick() {
     consumers.removeIf(ConsumeStream::isEnded);
-    boolean budgetSpent = !unsent.hasRoom();
-    consumers.forEach(consumer -> consumer.tick(budgetSpent));
+    consumers.forEach(ConsumeStream::tick);
   }
 
   @Override
@@ -268,6 +260,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   @Override
   public void get(GetRequest request, StreamObserver<GetResponse> caller) {
     var call = Call.read(LogGrpc.getGetMethod(), request);
+    ByteBudget fetched = Allowance.current().memory().fetched();
     Replies.toRead(
         caller,
         () -> {
@@ -282,7 +275,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
                           partition,
                           call.with(request.toBuilder().setPartition(partition.number()).build()),
                           () -> get(partition, request.getKey())))
-              .thenApply(response -> holdUntilSent(response, call.context()));
+              .thenApply(response -> holdUntilSent(response, fetched, call.context()));
         });
   }
 
@@ -310,7 +303,8 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   @Override
   public void getRoutes(GetRoutesRequest request, StreamObserver<GetRoutesResponse> caller) {
     Replies.toRead(
-        caller, () -> new Routes(catalog, cluster.routing()).of(request.getTopicsList()));
+        caller,
+        () -> new Routes(catalog, cluster.routing(), Caller.current()).of(request.getTopicsList()));
   }
 
   @Override

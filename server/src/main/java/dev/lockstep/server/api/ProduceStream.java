@@ -1,15 +1,20 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamRequest.Item;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.ProduceStreamResponse.Result;
+import dev.lockstep.server.access.Caller;
+import dev.lockstep.server.access.Needs;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.guard.Allowance;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import io.grpc.stub.ServerCallStreamObserver;
@@ -29,11 +34,15 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
    */
   static final int BATCH_OVERHEAD_BYTES = 1024;
 
+  /** The same for a record or a header that did not come encoded. */
+  private static final int PART_OVERHEAD_BYTES = 128;
+
   private final ServerCallStreamObserver<ProduceStreamResponse> caller;
   private final Catalog catalog;
   private final Appends appends;
   private final ByteBudget memory;
   private final Executor pool;
+  private final Caller writer = Caller.current();
 
   private int unanswered;
   private boolean waitingForCaller;
@@ -41,16 +50,12 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   private boolean ended;
 
   ProduceStream(
-      ServerCallStreamObserver<ProduceStreamResponse> caller,
-      Catalog catalog,
-      Appends appends,
-      ByteBudget memory,
-      Executor pool) {
+      ServerCallStreamObserver<ProduceStreamResponse> caller, Catalog catalog, Appends appends) {
     this.caller = caller;
     this.catalog = catalog;
     this.appends = appends;
-    this.memory = memory;
-    this.pool = pool;
+    memory = Allowance.current().memory().produced();
+    pool = Allowance.current().threads();
     caller.disableAutoRequest();
     caller.setOnReadyHandler(this::callerIsReading);
     caller.setOnCancelHandler(this::end);
@@ -68,6 +73,11 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
               "The number of items", message.getItemsCount(), Limits.MAX_ITEMS_PER_STREAM_MESSAGE));
       return;
     }
+    // Each idle stream has asked for a message, and they may all be sent at once.
+    if (memory.isOverdrawn()) {
+      fail(new ApiException(REASON_OVERLOADED, "The node has too many writes in hand. Retry."));
+      return;
+    }
     synchronized (this) {
       unanswered += message.getItemsCount();
     }
@@ -83,7 +93,9 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   }
 
   static long cost(ProduceRequest request) {
-    return (long) request.getSerializedSize() + BATCH_OVERHEAD_BYTES;
+    long parts =
+        request.getRecordsList().stream().mapToLong(record -> 1L + record.getHeadersCount()).sum();
+    return request.getSerializedSize() + BATCH_OVERHEAD_BYTES + parts * PART_OVERHEAD_BYTES;
   }
 
   private boolean isKnown(Item item) {
@@ -118,6 +130,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   }
 
   private CompletableFuture<ProduceResponse> propose(Item item, @Nullable Throwable staleBecause) {
+    Needs.ofBatch(writer, item.getRequest());
     Appends.checkShape(item.getRequest());
     if (staleBecause == null) {
       Appends.checkProducerIssued(item.getRequest(), catalog);

@@ -1,9 +1,13 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_TOPIC;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+
 import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.PartitionRoute;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
@@ -17,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Tells clients where topics are served. */
-record Routes(Catalog catalog, Routing routing) {
+record Routes(Catalog catalog, Routing routing, Caller caller) {
   CompletableFuture<GetRoutesResponse> of(List<String> topics) {
     if (topics.size() > Limits.MAX_TOPICS_PER_ROUTE_REQUEST) {
       throw Errors.tooLarge(
@@ -26,7 +30,9 @@ record Routes(Catalog catalog, Routing routing) {
     if (topics.stream().distinct().count() < topics.size()) {
       throw Errors.invalid("A topic is named twice.");
     }
-    return catalog.current().topics().keySet().containsAll(topics)
+    List<String> seen =
+        topics.stream().filter(name -> caller.sees(RESOURCE_KIND_TOPIC, name)).toList();
+    return catalog.current().topics().keySet().containsAll(seen)
         ? CompletableFuture.completedFuture(describe(topics, null))
         : catalog.catchUp().handle((caughtUp, failure) -> describe(topics, failure));
   }
@@ -38,9 +44,12 @@ record Routes(Catalog catalog, Routing routing) {
     for (String name : topics) {
       TopicRoute.Builder route = TopicRoute.newBuilder().setTopic(name);
       try {
+        caller.requireSight(RESOURCE_KIND_TOPIC, name);
         fill(route, metadata.topic(name, ""));
-      } catch (ApiException unknown) {
-        route.setError(Errors.ofRead(staleBecause != null ? staleBecause : unknown).detail());
+      } catch (ApiException refusal) {
+        boolean unsure = refusal.reason() == REASON_UNKNOWN_TOPIC;
+        route.setError(
+            Errors.ofRead(unsure && staleBecause != null ? staleBecause : refusal).detail());
       }
       response.addTopics(route);
     }

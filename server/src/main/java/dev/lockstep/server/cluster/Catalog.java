@@ -10,6 +10,7 @@ import dev.lockstep.server.flow.Signal;
 import dev.lockstep.server.raft.GroupSpec;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -81,6 +82,11 @@ public final class Catalog implements Group {
 
   public ClusterMetadata current() {
     return state().map(MetadataState::current).orElse(unknown);
+  }
+
+  /** Empty while the copy is closed, which must not be taken for a cluster without callers. */
+  public Optional<AccessList> access() {
+    return state().map(MetadataState::access);
   }
 
   /** Whether the copy has seen this producer id issued. */

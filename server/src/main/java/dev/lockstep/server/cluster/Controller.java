@@ -5,6 +5,8 @@ import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_NODES;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.CallerRecord;
+import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.CreateTopic;
 import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.IssueProducerId;
@@ -104,8 +106,20 @@ public final class Controller {
                         .setTopicId(metadata.topic(name, id).getId())));
   }
 
-  public CompletableFuture<Long> issueProducerId() {
-    return propose(Operation.newBuilder().setIssueProducerId(IssueProducerId.getDefaultInstance()))
+  /** Answers once every node that is up obeys the change. */
+  public CompletableFuture<CallerRecord> changeAccess(ChangeAccess.Builder change) {
+    return propose(Operation.newBuilder().setChangeAccess(change))
+        .thenCompose(
+            decision ->
+                reports
+                    .awaitMetadata(decision.index())
+                    .thenApply(known -> decision.verdict().getCaller()));
+  }
+
+  public CompletableFuture<Long> issueProducerId(OptionalInt owner) {
+    IssueProducerId.Builder issue = IssueProducerId.newBuilder();
+    owner.ifPresent(issue::setOwner);
+    return propose(Operation.newBuilder().setIssueProducerId(issue))
         .thenApply(decision -> decision.verdict().getProducerId());
   }
 

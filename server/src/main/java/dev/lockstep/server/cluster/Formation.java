@@ -10,6 +10,7 @@ import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.peer.RefusedException;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -43,6 +45,7 @@ public final class Formation {
   private final PeerLink link;
   private final List<HostAndPort> seeds;
   private final String self;
+  private final Map<HostAndPort, String> refusals = new ConcurrentHashMap<>();
   private String lastReason = "";
 
   public Formation(PeerLink link, List<HostAndPort> seeds) {
@@ -171,6 +174,12 @@ public final class Formation {
   private Optional<Hello> probe(HostAndPort seed) {
     try {
       return Optional.of(link.probe(seed));
+    } catch (RefusedException e) {
+      String why = String.valueOf(e.getMessage());
+      if (!why.equals(refusals.put(seed, why))) {
+        LOG.warn("Cannot use the seed {}: {}", seed, why);
+      }
+      return Optional.empty();
     } catch (IOException e) {
       return Optional.empty();
     }

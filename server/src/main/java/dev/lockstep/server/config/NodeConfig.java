@@ -28,7 +28,8 @@ public record NodeConfig(
     HostAndPort peerAdvertise,
     List<HostAndPort> seeds,
     Tuning tuning,
-    String rack) {
+    String rack,
+    Protection protection) {
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}");
 
@@ -50,6 +51,24 @@ public record NodeConfig(
     if (seeds.isEmpty()) {
       throw new IllegalArgumentException("Give the peer address of at least one seed node.");
     }
+    protection.checkListener("--listen", listen);
+    protection.checkListener("--peer-listen", peerListen);
+    protection.checkListener("--http", http);
     seeds = seeds.stream().distinct().toList();
+  }
+
+  public NodeConfig with(Protection other) {
+    return new NodeConfig(
+        name,
+        dataDirectory,
+        listen,
+        peerListen,
+        http,
+        advertise,
+        peerAdvertise,
+        seeds,
+        tuning,
+        rack,
+        other);
   }
 }

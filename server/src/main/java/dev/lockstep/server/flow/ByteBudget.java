@@ -10,23 +10,50 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ByteBudget {
   private final long limitBytes;
+  private final @Nullable ByteBudget whole;
   private final Queue<Runnable> waiting = new ArrayDeque<>();
   private long usedBytes;
 
   public ByteBudget(long limitBytes) {
-    this.limitBytes = limitBytes;
+    this(limitBytes, null);
   }
 
-  public synchronized boolean hasRoom() {
-    return usedBytes < limitBytes;
+  private ByteBudget(long limitBytes, @Nullable ByteBudget whole) {
+    this.limitBytes = limitBytes;
+    this.whole = whole;
+  }
+
+  /** A budget for one user, who has room only while both it and this one have. */
+  public ByteBudget share(int divisor) {
+    return new ByteBudget(limitBytes / divisor, this);
+  }
+
+  public boolean hasRoom() {
+    return hasRoomBeside(0);
+  }
+
+  /** For a user that has charged this much already. */
+  public synchronized boolean hasRoomBeside(long ownBytes) {
+    return usedBytes - ownBytes < limitBytes && (whole == null || whole.hasRoomBeside(ownBytes));
+  }
+
+  /** Whether so many have overshot at once that it is spent one and a half times. */
+  public synchronized boolean isOverdrawn() {
+    return usedBytes > limitBytes + limitBytes / 2 || (whole != null && whole.isOverdrawn());
   }
 
   public synchronized void charge(long bytes) {
     usedBytes += bytes;
+    if (whole != null) {
+      whole.charge(bytes);
+    }
   }
 
   public void release(long bytes) {
     charge(-bytes);
+    if (whole != null) {
+      whole.wakeWaiters();
+    }
     wakeWaiters();
   }
 
@@ -40,11 +67,15 @@ public final class ByteBudget {
 
   private void wakeWaiters() {
     for (Runnable next = nextWaiter(); next != null; next = nextWaiter()) {
-      next.run();
+      if (whole == null) {
+        next.run();
+      } else {
+        whole.whenRoom(next);
+      }
     }
   }
 
   private synchronized @Nullable Runnable nextWaiter() {
-    return hasRoom() ? waiting.poll() : null;
+    return usedBytes < limitBytes ? waiting.poll() : null;
   }
 }

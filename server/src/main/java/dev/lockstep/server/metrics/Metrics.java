@@ -1,8 +1,14 @@
 package dev.lockstep.server.metrics;
 
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
+import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
+import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static java.net.HttpURLConnection.HTTP_OK;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.coordination.Lags;
@@ -12,6 +18,7 @@ import dev.lockstep.server.http.Page;
 import dev.lockstep.server.http.Reply;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.tls.NodeTls;
 import io.grpc.ServerInterceptor;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -26,7 +33,9 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.InstantSource;
+import java.util.EnumSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -43,6 +52,17 @@ public final class Metrics {
   private final CounterDataPoint elections =
       instruments.counter(
           "lockstep_elections_won_total", "Terms in which a replica of this node came to lead.");
+  private final Map<Reason, CounterDataPoint> refusals =
+      instruments.counters(
+          "lockstep_refused_calls_total",
+          "Calls refused for who made them, their form or a limit.",
+          "reason",
+          EnumSet.of(
+              REASON_UNAUTHENTICATED,
+              REASON_PERMISSION_DENIED,
+              REASON_OVERLOADED,
+              REASON_TOO_LARGE,
+              REASON_INVALID_REQUEST));
   private final InstantSource clock;
 
   public Metrics(NodeConfig config, InstantSource clock, BooleanSupplier ready) {
@@ -63,6 +83,25 @@ public final class Metrics {
   /** Counts the records in the calls that pass through it. */
   public ServerInterceptor callMeter() {
     return new CallMeter(traffic);
+  }
+
+  public void countRefusal(Reason reason) {
+    Optional.ofNullable(refusals.get(reason)).ifPresent(CounterDataPoint::inc);
+  }
+
+  /** Reports on the certificate until the result is closed. */
+  public AutoCloseable watch(NodeTls tls) {
+    MultiCollector expiry =
+        () -> {
+          var gauges = new Gauges();
+          gauges.add(
+              "lockstep_certificate_expiry_timestamp_seconds",
+              "When the certificate that the node presents expires.",
+              tls.expiry().getEpochSecond());
+          return gauges.snapshots();
+        };
+    registry.register(expiry);
+    return () -> registry.unregister(expiry);
   }
 
   public Disk timed(Disk disk) {

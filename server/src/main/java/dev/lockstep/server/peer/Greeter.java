@@ -5,6 +5,7 @@ import dev.lockstep.internal.peer.Ping;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Levels;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.Set;
@@ -18,6 +19,7 @@ final class Greeter {
   private final InstantSource clock;
   private volatile Optional<Founding> founding = Optional.empty();
   private volatile Set<String> gone = Set.of();
+  private volatile int clusterLevel = Levels.FIRST;
   private volatile boolean leaving;
   private volatile boolean diskFull;
   private volatile Hello.Files files = Hello.Files.OPENING;
@@ -38,6 +40,19 @@ final class Greeter {
 
   boolean shuns(String memberId) {
     return gone.contains(memberId);
+  }
+
+  void noteClusterLevel(int level) {
+    clusterLevel = level;
+  }
+
+  /** The lowest that the metadata records for a member. Commands up to it may be in any log. */
+  int clusterLevel() {
+    return clusterLevel;
+  }
+
+  boolean isTooOld(Member member) {
+    return Levels.of(member) < clusterLevel;
   }
 
   void noteLeaving() {
@@ -90,6 +105,11 @@ final class Greeter {
     }
     if (shuns(MemberIds.of(caller.getSender()))) {
       return Optional.of("the caller is no member of its cluster any more");
+    }
+    if (isTooOld(caller.getSender())) {
+      return Optional.of(
+          "its cluster uses commands that the caller's release does not know. Upgrade the caller to "
+              + self.getVersion());
     }
     return Optional.empty();
   }

@@ -158,7 +158,7 @@ public final class Peer {
     boolean persistent = failedAttempts > ATTEMPTS_PER_SEED_LOOKUP && !isSeedLookup();
     if (failure instanceof RefusedException && persistent && !message.equals(lastRefusal)) {
       lastRefusal = message;
-      LOG.info("Cannot reach {} at {}: {}", id, member.getPeerAddress(), message);
+      LOG.warn("Cannot reach {} at {}: {}", id, member.getPeerAddress(), message);
     }
     failedAttempts = (failedAttempts + 1) & Integer.MAX_VALUE;
   }

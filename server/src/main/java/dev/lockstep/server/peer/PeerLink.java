@@ -1,5 +1,6 @@
 package dev.lockstep.server.peer;
 
+import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
@@ -10,8 +11,11 @@ import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Signal;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Levels;
 import java.io.IOException;
+import java.net.Socket;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collection;
@@ -21,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import javax.net.ssl.SSLException;
 
 /**
  * This node's connections to the others. Each node dials each peer for its own calls, so that an
@@ -35,6 +40,7 @@ public final class PeerLink implements AutoCloseable {
   private final NodeConfig config;
   private final Member self;
   private final Network network;
+  private final Handshakes handshakes;
   private final Greeter greeter;
   private final PeerListener listener;
   private final Loop watchdog;
@@ -48,8 +54,10 @@ public final class PeerLink implements AutoCloseable {
   private volatile boolean closed;
 
   /** Binds the port. Until {@link #join}, it only answers probes. */
-  public PeerLink(NodeConfig config, Member self, Network network, InstantSource clock)
+  public PeerLink(
+      NodeConfig config, Member self, Network network, Optional<NodeTls> tls, InstantSource clock)
       throws IOException {
+    handshakes = new Handshakes(tls);
     this.config = config;
     this.self = self;
     this.network = network;
@@ -87,12 +95,22 @@ public final class PeerLink implements AutoCloseable {
   /** What the metadata says: where the members are, and which must never be talked to again. */
   public void noteMembers(Collection<Member> recorded, Set<String> gone) {
     greeter.shun(gone);
+    greeter.noteClusterLevel(recorded.stream().mapToInt(Levels::of).min().orElse(Levels.FIRST));
     recorded.forEach(this::meet);
     connections.stream().filter(open -> gone.contains(open.member())).forEach(Connection::close);
     gone.forEach(id -> peer(id).ifPresent(Peer::stop));
     if (gone.contains(MemberIds.of(self))) {
       expelled.complete(null);
     }
+  }
+
+  /** Whether every member, and every node about to become one, knows commands of this level. */
+  public boolean allKnow(int level) {
+    return level == Levels.FIRST
+        || (greeter.clusterLevel() >= level
+            && peers().stream()
+                .filter(Peer::isUp)
+                .allMatch(peer -> Levels.of(peer.member()) >= level));
   }
 
   /** Completes when this node learns that it has been removed from its cluster. */
@@ -160,20 +178,20 @@ public final class PeerLink implements AutoCloseable {
     return changed;
   }
 
-  /** Asks whoever is at the address who it is. Blocks. */
   public void announceFiles(Hello.Files found) {
     greeter.noteFiles(found);
   }
 
+  /** Asks whoever is at the address who it is. Blocks. */
   public Hello probe(HostAndPort address) throws IOException {
-    try (var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT))) {
+    try (Wire wire = dial(address)) {
       return greet(wire, greeter.hello().setPurpose(Hello.Purpose.PROBE));
     }
   }
 
   Connection connect(HostAndPort address, String memberId, Hello.Purpose purpose)
       throws IOException {
-    var wire = new Wire(network.connect(address, HANDSHAKE_TIMEOUT));
+    Wire wire = dial(address);
     try {
       Hello answer = greet(wire, greeter.hello().setPurpose(purpose).setRecipient(memberId));
       if (greeter.isOfThisCluster(answer)) {
@@ -185,7 +203,13 @@ public final class PeerLink implements AutoCloseable {
         expelled.complete(null);
       }
       if (!answer.getRefusal().isEmpty()) {
-        throw new RefusedException(answer.getRefusal());
+        throw new RefusedException("the node there refuses, because " + answer.getRefusal());
+      }
+      if (!MemberIds.of(answer.getSender()).equals(memberId)) {
+        throw new RefusedException("another node has answered in its place");
+      }
+      if (greeter.isTooOld(answer.getSender())) {
+        throw new RefusedException("it runs a release that the cluster has left behind");
       }
       learnFrom(answer);
       return new Connection(wire, memberId, answer.getPing());
@@ -201,12 +225,38 @@ public final class PeerLink implements AutoCloseable {
     return connection;
   }
 
-  private static Hello greet(Wire wire, Hello.Builder hello) throws IOException {
-    wire.sendHello(hello.build());
-    return wire.receiveHello(HANDSHAKE_TIMEOUT);
+  private Wire dial(HostAndPort address) throws IOException {
+    try {
+      return handshakes.dialled(network.connect(address, HANDSHAKE_TIMEOUT));
+    } catch (SSLException e) {
+      throw tlsFailed(e);
+    }
   }
 
-  private void accept(Wire wire) throws IOException {
+  private static Hello greet(Wire wire, Hello.Builder hello) throws IOException {
+    Hello answer;
+    try {
+      wire.sendHello(hello.build());
+      answer = wire.receiveHello(HANDSHAKE_TIMEOUT);
+    } catch (SSLException e) {
+      throw tlsFailed(e);
+    }
+    if (answer.getProtocolVersion() != Greeter.PROTOCOL_VERSION) {
+      throw new RefusedException(
+          "it speaks peer protocol %s, not %s"
+              .formatted(answer.getProtocolVersion(), Greeter.PROTOCOL_VERSION));
+    }
+    return answer;
+  }
+
+  private static RefusedException tlsFailed(SSLException cause) {
+    return new RefusedException(
+        "TLS failed (%s). All nodes need certificates from one authority"
+            .formatted(Throwables.getRootCause(cause).getMessage()));
+  }
+
+  private void accept(Socket socket) throws IOException {
+    Wire wire = handshakes.accepted(socket);
     Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
     Optional<String> objection =
         greeter

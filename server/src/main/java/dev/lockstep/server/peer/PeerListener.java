@@ -1,13 +1,17 @@
 package dev.lockstep.server.peer;
 
+import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
+import dev.lockstep.server.flow.Rate;
 import dev.lockstep.server.flow.Threads;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
+import javax.net.ssl.SSLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,12 +22,15 @@ final class PeerListener implements AutoCloseable {
   private static final long RETRY_NANOS = 100_000_000;
 
   interface Acceptor {
-    void accept(Wire wire) throws IOException;
+    void accept(Socket socket) throws IOException;
   }
 
   private final ServerSocket server = new ServerSocket();
   private final Acceptor acceptor;
   private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
+
+  /** A node that is refused dials again several times a second. */
+  private final Rate complaints = new Rate(1, Duration.ofSeconds(30));
 
   PeerListener(HostAndPort address, Acceptor acceptor) throws IOException {
     this.acceptor = acceptor;
@@ -58,7 +65,14 @@ final class PeerListener implements AutoCloseable {
 
   private void serve(Socket socket) {
     try (socket) {
-      acceptor.accept(new Wire(socket));
+      acceptor.accept(socket);
+    } catch (SSLException e) {
+      if (complaints.tryTake()) {
+        LOG.warn(
+            "Refused a peer at {}: {}",
+            socket.getInetAddress().getHostAddress(),
+            Throwables.getRootCause(e).getMessage());
+      }
     } catch (IOException e) {
       LOG.debug("Dropped a connection from {}: {}", socket.getRemoteSocketAddress(), e.toString());
     } finally {

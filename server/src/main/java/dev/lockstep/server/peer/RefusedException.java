@@ -3,10 +3,10 @@ package dev.lockstep.server.peer;
 import java.io.IOException;
 
 /** A node answered, but is not the one that was dialled, or cannot work with this one. */
-final class RefusedException extends IOException {
+public final class RefusedException extends IOException {
   private static final long serialVersionUID = 1L;
 
-  RefusedException(String objection) {
-    super("the node there refuses, because " + objection);
+  RefusedException(String why) {
+    super(why);
   }
 }

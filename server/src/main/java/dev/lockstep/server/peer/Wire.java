@@ -2,6 +2,7 @@ package dev.lockstep.server.peer;
 
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.wire.UserText;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -12,6 +13,8 @@ import java.net.ProtocolException;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Predicate;
+import javax.net.ssl.SSLPeerUnverifiedException;
 
 /** A socket that carries frames. One thread may read while another writes. */
 final class Wire implements AutoCloseable {
@@ -19,15 +22,21 @@ final class Wire implements AutoCloseable {
   private static final int MAX_HELLO_BYTES = 64 << 10;
 
   private final Socket socket;
+  private final Predicate<String> mayBe;
   private final DataInputStream in;
   private final DataOutputStream out;
   private volatile long lastHeardNanos = System.nanoTime();
 
-  Wire(Socket socket) throws IOException {
+  /**
+   * @param socket the one to close, since closing a layer of TLS waits for a writer that is stuck
+   * @param layer the one to read and write
+   * @param mayBe tells which nodes the other side may say that it is
+   */
+  Wire(Socket socket, Socket layer, Predicate<String> mayBe) throws IOException {
     this.socket = socket;
-    socket.setTcpNoDelay(true);
+    this.mayBe = mayBe;
     var heard =
-        new FilterInputStream(socket.getInputStream()) {
+        new FilterInputStream(layer.getInputStream()) {
           /** Any bytes count, so that a large frame on a slow network is not taken for silence. */
           @Override
           public int read(byte[] bytes, int offset, int length) throws IOException {
@@ -43,7 +52,7 @@ final class Wire implements AutoCloseable {
           }
         };
     in = new DataInputStream(new BufferedInputStream(heard, BUFFER_BYTES));
-    out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream(), BUFFER_BYTES));
+    out = new DataOutputStream(new BufferedOutputStream(layer.getOutputStream(), BUFFER_BYTES));
   }
 
   void sendHello(Hello hello) throws IOException {
@@ -56,6 +65,11 @@ final class Wire implements AutoCloseable {
     socket.setSoTimeout(0);
     if (!frame.hasHello()) {
       throw new ProtocolException("the other side did not begin with a hello");
+    }
+    String name = frame.getHello().getSender().getName();
+    if (!mayBe.test(name)) {
+      throw new SSLPeerUnverifiedException(
+          "its certificate is not for node " + UserText.quote(name));
     }
     return frame.getHello();
   }

@@ -11,6 +11,7 @@ import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.statemachine.ratis.Proposal;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
@@ -91,6 +92,9 @@ public final class Proposer {
    * ApiException} that gives the outcome. The caller may be kept waiting for Ratis's lock.
    */
   public CompletableFuture<Decision> propose(Operation.Builder operation, ByteString payload) {
+    if (!host.link().allKnow(Levels.of(operation))) {
+      return CompletableFuture.failedFuture(Refusals.tooNew());
+    }
     long deadline = System.nanoTime() + host.tuning().requestTimeout().toNanos();
     var pending =
         new Pending(

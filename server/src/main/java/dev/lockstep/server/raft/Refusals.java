@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
@@ -42,5 +43,12 @@ final class Refusals {
             REASON_NOT_ENOUGH_REPLICAS,
             "acks=all needs every replica to store the write. A majority did, but " + missing + ".")
         .withOutcome(OUTCOME_UNKNOWN);
+  }
+
+  static ApiException tooNew() {
+    return new ApiException(
+            REASON_UPGRADE_NEEDED,
+            "A node runs a release that does not know this command. Upgrade or remove it: `cluster status` shows the versions.")
+        .withOutcome(OUTCOME_NOT_WRITTEN);
   }
 }

@@ -17,6 +17,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Node;
 import dev.lockstep.server.Platform;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Protection;
 import dev.lockstep.server.config.StartupException;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.disk.SmallFile;
@@ -103,7 +104,8 @@ class FormationTest {
               seeds.get(i),
               seeds,
               old.tuning(),
-              /* rack= */ ""));
+              /* rack= */ "",
+              Protection.LOOPBACK_ONLY));
     }
 
     cluster.startAll().awaitInSync("orders");
@@ -177,7 +179,8 @@ class FormationTest {
                 own.peerAdvertise(),
                 own.seeds(),
                 own.tuning(),
-                /* rack= */ ""))
+                /* rack= */ "",
+                Protection.LOOPBACK_ONLY))
         .close();
   }
 

@@ -18,12 +18,14 @@ import dev.lockstep.api.v1.Topic;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Platform;
+import dev.lockstep.server.access.Authenticator;
 import dev.lockstep.server.api.Overview;
+import dev.lockstep.server.http.HttpPort;
 import dev.lockstep.server.http.Pages;
-import dev.lockstep.server.http.Probes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.jsoup.nodes.Document;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -80,7 +82,14 @@ class ConsoleTest {
     var chromium = Chromium.find(directory);
     var console = new Console(MARKUP);
     HostAndPort http = LocalCluster.freeAddress();
-    try (var port = new Probes(http, () -> true, () -> true, new Pages(List.of(console.pages())));
+    try (var port =
+            new HttpPort(
+                http,
+                Optional.empty(),
+                new Authenticator(Optional.empty()),
+                () -> true,
+                () -> true,
+                new Pages(List.of(console.pages())));
         var shown = console.show(ConsoleTest::everyTrouble)) {
 
       Document page = chromium.open("http://" + http + "/");

@@ -5,6 +5,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Node;
 import dev.lockstep.server.Platform;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Protection;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.FileChannel;
@@ -62,7 +63,8 @@ final class NodeMain {
             peer,
             Arrays.stream(args).skip(7).map(HostAndPort::fromString).toList(),
             LocalCluster.tuning(interval, interval),
-            /* rack= */ "");
+            /* rack= */ "",
+            Protection.LOOPBACK_ONLY);
     Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedRounds();
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());

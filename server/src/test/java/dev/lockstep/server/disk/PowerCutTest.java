@@ -18,6 +18,7 @@ import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Platform;
 import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Protection;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -108,7 +109,8 @@ class PowerCutTest {
               config.peerAdvertise(),
               config.seeds(),
               config.tuning(),
-              /* rack= */ ""));
+              /* rack= */ "",
+              Protection.LOOPBACK_ONLY));
       processes.add(NodeMain.start(cluster.config(name), syncs, scratch));
     }
     try (Lockstep client =

@@ -7,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.access.Authenticator;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -20,7 +22,7 @@ import org.junit.jupiter.api.Test;
 class PagesTest {
   private final HostAndPort address = LocalCluster.freeAddress();
   private final CompletableFuture<Reply> slowReply = new CompletableFuture<>();
-  private Probes port;
+  private HttpPort port;
 
   @BeforeEach
   void open() throws IOException {
@@ -32,7 +34,14 @@ class PagesTest {
                 () -> {
                   throw new IOException("for the log alone");
                 });
-    port = new Probes(address, () -> true, () -> true, new Pages(List.of(pages)));
+    port =
+        new HttpPort(
+            address,
+            Optional.empty(),
+            new Authenticator(Optional.empty()),
+            () -> true,
+            () -> true,
+            new Pages(List.of(pages)));
   }
 
   @AfterEach

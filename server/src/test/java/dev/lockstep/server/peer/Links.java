@@ -9,13 +9,16 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.config.Protection;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.tls.NodeTls;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Peer links on loopback, with no node around them. */
 public final class Links {
@@ -64,6 +67,11 @@ public final class Links {
   }
 
   static PeerLink start(Member self, Founding founding, Duration timeouts) throws IOException {
+    return start(self, founding, timeouts, Optional.empty());
+  }
+
+  static PeerLink start(Member self, Founding founding, Duration timeouts, Optional<NodeTls> tls)
+      throws IOException {
     HostAndPort at = HostAndPort.fromString(self.getPeerAddress());
     var config =
         new NodeConfig(
@@ -76,8 +84,9 @@ public final class Links {
             at,
             List.of(at),
             tuning(timeouts),
-            /* rack= */ "");
-    var link = new PeerLink(config, self, Network.REAL, InstantSource.system());
+            /* rack= */ "",
+            Protection.LOOPBACK_ONLY);
+    var link = new PeerLink(config, self, Network.REAL, tls, InstantSource.system());
     link.belongTo(founding);
     link.start();
     return link;

@@ -19,6 +19,7 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
@@ -75,6 +76,23 @@ class PeerLinkTest {
     assertThatThrownBy(() -> removed.connect(addressOfB, "b@1", Hello.Purpose.RAFT))
         .hasMessageContaining("no member");
     assertThat(removed.expelled()).isDone();
+    assertBServes();
+  }
+
+  @Test
+  void aCallerOfAnotherProtocolIsRefusedWithBothVersions() throws IOException {
+    try (Wire wire =
+        new Handshakes(Optional.empty()).dialled(Network.REAL.connect(addressOfB, PATIENCE))) {
+      wire.sendHello(
+          Hello.newBuilder()
+              .setProtocolVersion(99)
+              .setSender(a.self())
+              .setFounding(founding)
+              .build());
+
+      assertThat(wire.receiveHello(PATIENCE).getRefusal())
+          .isEqualTo("it speaks peer protocol 1, not 99");
+    }
     assertBServes();
   }
 

@@ -9,8 +9,11 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.CallerRecord;
+import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.MetadataCounters;
 import dev.lockstep.internal.state.Operation;
@@ -19,6 +22,9 @@ import dev.lockstep.internal.state.SetStanding;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.access.AccessList;
+import dev.lockstep.statemachine.access.CallerTable;
+import dev.lockstep.statemachine.access.Ownership;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.replica.Verdicts;
@@ -41,11 +47,12 @@ public final class MetadataState extends ReplicaState {
   private static final char TOPIC = 't';
 
   /** A lost majority may have issued ids that this replica never heard of, and they are in use. */
-  private static final long PRODUCER_IDS_SKIPPED = 1L << 32;
+  private static final long PRODUCER_IDS_SKIPPED = 1L << 44;
 
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
   private final MetadataCounters.Builder counters;
+  private final CallerTable callers;
   private boolean changed;
   private volatile ClusterMetadata published;
   private volatile long lastProducerId;
@@ -61,6 +68,7 @@ public final class MetadataState extends ReplicaState {
               .find(Keys.of(COUNTERS), MetadataCounters.parser())
               .orElse(MetadataCounters.getDefaultInstance())
               .toBuilder();
+      callers = new CallerTable(rows, counters);
     }
     published = capture();
     lastProducerId = counters.getLastProducerId();
@@ -71,7 +79,11 @@ public final class MetadataState extends ReplicaState {
     return published;
   }
 
-  /** Every id from 1 up to this one has been issued. */
+  public AccessList access() {
+    return callers.current();
+  }
+
+  /** No higher id has been issued. */
   public long lastProducerId() {
     return lastProducerId;
   }
@@ -90,7 +102,8 @@ public final class MetadataState extends ReplicaState {
         case ABANDON_MOVE -> put(Moves.abandon(topics, operation.getAbandonMove()), rows);
         case END_MOVE -> put(Moves.end(topics, operation.getEndMove()), rows);
         case RECOVER -> recover(operation.getRecover().getLostList(), rows);
-        case ISSUE_PRODUCER_ID -> issueProducerId(rows);
+        case ISSUE_PRODUCER_ID -> issueProducerId(operation.getIssueProducerId(), rows);
+        case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), timeMs, rows);
         default -> throw unknown(operation);
       };
     } catch (ApiException refusal) {
@@ -162,8 +175,16 @@ public final class MetadataState extends ReplicaState {
     return Verdict.newBuilder().setTopic(topic).build();
   }
 
-  private Verdict issueProducerId(RowBatch rows) {
-    counters.setLastProducerId(counters.getLastProducerId() + 1);
+  private Verdict changeAccess(ChangeAccess change, long timeMs, RowBatch rows) {
+    CallerRecord caller = callers.change(change, timeMs, rows);
+    rows.put(Keys.of(COUNTERS), counters.build());
+    return Verdict.newBuilder().setCaller(caller).build();
+  }
+
+  private Verdict issueProducerId(IssueProducerId issue, RowBatch rows) {
+    long last = counters.getLastProducerId();
+    counters.setLastProducerId(
+        issue.hasOwner() ? Ownership.idAfter(last, issue.getOwner()) : last + 1);
     rows.put(Keys.of(COUNTERS), counters.build());
     return Verdict.newBuilder().setProducerId(counters.getLastProducerId()).build();
   }
@@ -233,6 +254,7 @@ public final class MetadataState extends ReplicaState {
 
   @Override
   protected void publish() {
+    callers.publish();
     lastProducerId = counters.getLastProducerId();
     if (changed) {
       changed = false;

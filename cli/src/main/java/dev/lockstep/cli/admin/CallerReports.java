@@ -1,0 +1,56 @@
+package dev.lockstep.cli.admin;
+
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.AccessAdmin.Caller;
+import dev.lockstep.client.admin.AccessAdmin.Token;
+import dev.lockstep.client.admin.AccessRule;
+import java.util.List;
+import java.util.Locale;
+
+/** Callers, for scripts and for people. */
+final class CallerReports {
+  private CallerReports() {}
+
+  static JsonObject json(Caller caller) {
+    return new JsonObject()
+        .with("name", caller.name())
+        .with("rules", caller.rules().stream().map(CallerReports::json).toList())
+        .with("tokens", caller.tokens().stream().map(CallerReports::json).toList());
+  }
+
+  static JsonObject json(Token token) {
+    return new JsonObject().with("id", token.id()).with("created", token.created().toString());
+  }
+
+  private static JsonObject json(AccessRule rule) {
+    return new JsonObject()
+        .with("right", word(rule.right()))
+        .with("kind", word(rule.kind()))
+        .with("name", rule.name())
+        .with("prefix", rule.prefix());
+  }
+
+  /** A row for each rule, and one for a caller that has none. */
+  static String table(List<Caller> callers) {
+    var table = new Table("CALLER", "TOKENS", "RIGHT", "ON", "NAME");
+    for (Caller caller : callers) {
+      if (caller.rules().isEmpty()) {
+        table.addRow(caller.name(), caller.tokens().size(), null, null, null);
+      }
+      for (AccessRule rule : caller.rules()) {
+        table.addRow(
+            caller.name(),
+            caller.tokens().size(),
+            word(rule.right()),
+            word(rule.kind()),
+            rule.name() + (rule.prefix() ? "*" : ""));
+      }
+    }
+    return table.toString();
+  }
+
+  static String word(Enum<?> value) {
+    return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.cli.acceptance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.cli.fixture.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class SecurityIT {
+  @AutoClose private final SecuredNode node = new SecuredNode("security");
+  private final Sandbox sandbox = node.sandbox;
+
+  @Test
+  void aNodesCertificateMakesTheFirstAdministratorWhoLetsInTheRest() throws IOException {
+    sandbox
+        .shell(
+            """
+            as_node='--tls-cert tls/n1.crt --tls-key tls/n1.key --timeout 2m'
+            "$LOCKSTEP" $as_node access grant operator admin --cluster
+            "$LOCKSTEP" $as_node token create operator >operator.token
+            export LOCKSTEP_TOKEN_FILE=operator.token
+            "$LOCKSTEP" topic create orders
+            "$LOCKSTEP" access grant shop write --topic ord --prefix
+            """)
+        .succeeds();
+    String token = Files.readString(sandbox.file("operator.token")).strip();
+    String asShop = " --tls-cert tls/shop.crt --tls-key tls/shop.key";
+
+    sandbox.start("produce orders" + asShop).type("paid\n").endInput().succeeds();
+    sandbox
+        .run("consume orders --until end" + asShop)
+        .failsWith(1, "\"shop\" lacks the right read on topic \"orders\"");
+    sandbox.run("topic list").failsWith(1, "neither a token nor a client certificate");
+    assertThat(
+            sandbox
+                .run("consume orders --until end --token-file operator.token")
+                .succeeds()
+                .stdout())
+        .isEqualTo("paid\n");
+
+    String id =
+        sandbox
+            .run("token list --json --token-file operator.token")
+            .succeeds()
+            .json()
+            .at("/tokens/0/id")
+            .asText();
+    sandbox.run("token revoke " + id + " --token-file operator.token").succeeds();
+    sandbox.run("access list --token-file operator.token").failsWith(1, "revoked");
+    assertThat(node.process.stderr())
+        .contains("Caller operator revoked the token " + id)
+        .doesNotContain(token.substring(token.length() - 64));
+  }
+}

@@ -1,0 +1,43 @@
+package dev.lockstep.client.admin;
+
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * Says who may do what. A caller is a name: the common name of a client certificate, or the one for
+ * which a token was created. Every call here needs {@code ADMIN} on the cluster.
+ *
+ * <p>A change returns once every node that is up obeys it, also on streams that are open. Taking
+ * away what is not there fails with {@code UNKNOWN_CALLER}, as it may if the client had to retry.
+ */
+public interface AccessAdmin {
+  /** Creates the caller if it is new, and returns it as it now is. */
+  Caller grant(String caller, AccessRule rule);
+
+  /** Takes away exactly this rule. Another may still allow the same. */
+  Caller revoke(String caller, AccessRule rule);
+
+  /** Creates the caller if it is new. The secret cannot be had again. */
+  NewToken createToken(String caller);
+
+  /** Returns the caller whose token it was. */
+  Caller revokeToken(String id);
+
+  /** Forgets the caller's rules and tokens. */
+  void remove(String caller);
+
+  /** Ordered by name. */
+  List<Caller> list();
+
+  record Caller(String name, List<AccessRule> rules, List<Token> tokens) {}
+
+  record Token(String id, Instant created) {}
+
+  /** Its {@code toString} leaves the secret out. */
+  record NewToken(String id, String secret) {
+    @Override
+    public String toString() {
+      return "NewToken[id=" + id + "]";
+    }
+  }
+}

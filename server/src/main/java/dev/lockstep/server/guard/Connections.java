@@ -1,0 +1,96 @@
+package dev.lockstep.server.guard;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import dev.lockstep.server.access.Authenticator;
+import dev.lockstep.server.access.Origin;
+import dev.lockstep.server.flow.Rate;
+import io.grpc.Attributes;
+import io.grpc.Grpc;
+import io.grpc.ServerTransportFilter;
+import io.grpc.Status;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Counts connections once their handshake is done, and closes those that are too many. */
+final class Connections extends ServerTransportFilter {
+  static final Attributes.Key<Connection> OF_CALL = Attributes.Key.create("connection");
+
+  private static final Logger LOG = LoggerFactory.getLogger(Connections.class);
+
+  private final Authenticator authenticator;
+  private final int limit;
+  private final Multiset<String> byAddress = HashMultiset.create();
+  private final Rate complaints = new Rate(1, Duration.ofSeconds(30));
+
+  Connections(Authenticator authenticator, int limit) {
+    this.authenticator = authenticator;
+    this.limit = limit;
+  }
+
+  @Override
+  public Attributes transportReady(Attributes transport) {
+    Origin origin =
+        authenticator.originOf(
+            (InetSocketAddress)
+                Objects.requireNonNull(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR)),
+            Optional.ofNullable(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION)));
+    if (!admit(origin)) {
+      if (complaints.tryTake()) {
+        LOG.warn(
+            "Closed a connection from {}: max-connections is {}, and half of that for one address",
+            origin.address(),
+            limit);
+      }
+      throw Status.RESOURCE_EXHAUSTED
+          .withDescription("The node has too many connections.")
+          .asRuntimeException();
+    }
+    return transport.toBuilder().set(OF_CALL, new Connection(origin)).build();
+  }
+
+  /** Other nodes must get in however many clients there are. */
+  private synchronized boolean admit(Origin origin) {
+    boolean hasRoom = byAddress.size() < limit && byAddress.count(origin.address()) < limit / 2;
+    return (hasRoom || origin.isNode()) && byAddress.add(origin.address());
+  }
+
+  @Override
+  public synchronized void transportTerminated(@Nullable Attributes transport) {
+    Connection connection = transport == null ? null : transport.get(OF_CALL);
+    if (connection != null) {
+      byAddress.remove(connection.origin.address());
+      connection.close();
+    }
+  }
+
+  /** It counts for each caller that has used it, since a token comes only with a call. */
+  static final class Connection {
+    final Origin origin;
+    private final Set<Allowance> users = new HashSet<>();
+    private boolean closed;
+
+    Connection(Origin origin) {
+      this.origin = origin;
+    }
+
+    synchronized void useFor(Allowance caller) {
+      if (!closed && !users.contains(caller)) {
+        caller.openConnection();
+        users.add(caller);
+      }
+    }
+
+    private synchronized void close() {
+      closed = true;
+      users.forEach(Allowance::closeConnection);
+    }
+  }
+}

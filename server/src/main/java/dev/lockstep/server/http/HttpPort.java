@@ -1,0 +1,97 @@
+package dev.lockstep.server.http;
+
+import static java.net.HttpURLConnection.HTTP_OK;
+import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
+
+import com.google.common.net.HostAndPort;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsParameters;
+import com.sun.net.httpserver.HttpsServer;
+import dev.lockstep.server.access.Authenticator;
+import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.tls.NodeTls;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.function.BooleanSupplier;
+import javax.net.ssl.SSLParameters;
+
+/**
+ * Serves {@code /healthz} (the node runs) and {@code /readyz} (it has joined its cluster) to
+ * anyone, and the pages to those who may see them.
+ */
+public final class HttpPort implements AutoCloseable {
+  /** Beyond those that the pages can hold. */
+  private static final int PROBE_THREADS = 4;
+
+  static {
+    // In seconds. Without these, a caller that stops sending or reading holds a thread for ever.
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "30");
+    System.getProperties().putIfAbsent("jdk.httpserver.maxConnections", "1024");
+  }
+
+  private final HttpServer server;
+  private final ExecutorService pool;
+
+  public HttpPort(
+      HostAndPort address,
+      Optional<NodeTls> tls,
+      Authenticator authenticator,
+      BooleanSupplier healthy,
+      BooleanSupplier ready,
+      Pages pages)
+      throws IOException {
+    pool = Threads.pool("http", PROBE_THREADS + pages.maxThreads());
+    var socket = new InetSocketAddress(address.getHost(), address.getPort());
+    server = tls.isPresent() ? secured(socket, tls.get()) : HttpServer.create(socket, 0);
+    var doorkeeper = new Doorkeeper(authenticator);
+    server.setExecutor(pool);
+    server.createContext(
+        "/",
+        exchange -> {
+          switch (exchange.getRequestURI().getPath()) {
+            case "/healthz" -> probe(exchange, healthy, "failed");
+            case "/readyz" -> probe(exchange, ready, "not ready");
+            default -> {
+              Optional<Reply> refusal = doorkeeper.refusalOf(exchange);
+              if (refusal.isPresent()) {
+                refusal.get().send(exchange);
+              } else {
+                pages.serve(exchange);
+              }
+            }
+          }
+        });
+    server.start();
+  }
+
+  private static HttpServer secured(InetSocketAddress socket, NodeTls tls) throws IOException {
+    HttpsServer server = HttpsServer.create(socket, 0);
+    server.setHttpsConfigurator(
+        new HttpsConfigurator(tls.context()) {
+          @Override
+          public void configure(HttpsParameters connection) {
+            SSLParameters parameters = getSSLContext().getDefaultSSLParameters();
+            parameters.setWantClientAuth(true);
+            connection.setSSLParameters(parameters);
+          }
+        });
+    return server;
+  }
+
+  private static void probe(HttpExchange exchange, BooleanSupplier check, String otherwise)
+      throws IOException {
+    boolean passed = check.getAsBoolean();
+    Reply.text(passed ? HTTP_OK : HTTP_UNAVAILABLE, passed ? "ok" : otherwise).send(exchange);
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+    pool.shutdown();
+  }
+}

@@ -1,0 +1,94 @@
+package dev.lockstep.server.release;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static dev.lockstep.server.PlainCalls.refusalOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.CreateTokenRequest;
+import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.Platform;
+import dev.lockstep.server.config.Release;
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.peer.Network;
+import dev.lockstep.statemachine.replica.Levels;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.time.InstantSource;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Node n3 runs a release that does not know the commands for access. */
+class UpgradeTest {
+  private static final Release OLD = new Release("0.0.1", Levels.FIRST);
+
+  private Release ofThird = OLD;
+
+  @AutoClose
+  private final LocalCluster cluster =
+      new LocalCluster(
+          3,
+          LocalCluster.tuning(256 << 20, 1 << 30),
+          name ->
+              new Platform(
+                  Disk.REAL,
+                  Network.REAL,
+                  InstantSource.system(),
+                  name.equals("n3") ? ofThird : Release.THIS));
+
+  @Test
+  void aNewCommandWaitsForTheLastMemberWhoThenCannotGoBack() {
+    cluster.startAll().createTopic("orders", 1, 3);
+    assertThat(third().getVersion()).isEqualTo("0.0.1");
+    assertThat(refusalOf(this::createToken))
+        .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
+        .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
+
+    cluster.stop("n3");
+    cluster.awaitLeader("orders", 0);
+    eventually()
+        .untilAsserted(
+            () ->
+                assertThat(refusalOf(this::createToken).getReason())
+                    .isEqualTo(REASON_UPGRADE_NEEDED));
+
+    ofThird = Release.THIS;
+    cluster.startAll();
+    eventually().ignoreExceptions().untilAsserted(this::createToken);
+
+    cluster.stop("n3");
+    ofThird = OLD;
+    var log = new ByteArrayOutputStream();
+    PrintStream stdout = System.out;
+    System.setOut(new PrintStream(log, true, UTF_8));
+    try {
+      cluster.start("n3");
+      eventually()
+          .until(
+              () ->
+                  log.toString(UTF_8).contains("Upgrade the caller to " + Release.THIS.version()));
+    } finally {
+      System.setOut(stdout);
+    }
+    assertThat(third().getUp()).isFalse();
+    assertThat(cluster.node("n3").ready()).isNotDone();
+  }
+
+  private void createToken() {
+    AccessGrpc.newBlockingStub(cluster.channel("n1"))
+        .createToken(CreateTokenRequest.newBuilder().setCaller("shop").build());
+  }
+
+  private NodeStatus third() {
+    return cluster
+        .admin("n1")
+        .describeCluster(DescribeClusterRequest.getDefaultInstance())
+        .getNodes(2);
+  }
+}

@@ -1,0 +1,307 @@
+package dev.lockstep.server.security;
+
+import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
+import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
+import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
+import static dev.lockstep.client.admin.AccessRule.Right.READ;
+import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
+import static dev.lockstep.client.admin.AccessRule.onCluster;
+import static dev.lockstep.client.admin.AccessRule.onGroup;
+import static dev.lockstep.client.admin.AccessRule.onTopic;
+import static dev.lockstep.client.admin.AccessRule.onTransactionalId;
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static dev.lockstep.server.PlainCalls.batch;
+import static dev.lockstep.server.PlainCalls.fetch;
+import static dev.lockstep.server.PlainCalls.refusalOf;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.google.common.io.MoreFiles;
+import dev.lockstep.api.v1.ConsumeRequest;
+import dev.lockstep.api.v1.ConsumeResponse;
+import dev.lockstep.api.v1.FetchRequest;
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.RegisterProducerRequest;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.AccessAdmin;
+import dev.lockstep.client.admin.AccessAdmin.NewToken;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.consumer.GroupConsumer;
+import dev.lockstep.client.consumer.RecordReader;
+import dev.lockstep.client.errors.Outcome;
+import dev.lockstep.client.errors.WriteException;
+import dev.lockstep.client.producer.Producer;
+import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.producer.TransactionalProducer;
+import dev.lockstep.server.PlainCalls;
+import dev.lockstep.server.config.CallerLimits;
+import io.grpc.Channel;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class AccessTest {
+  private static final Duration POLL = Duration.ofMillis(20);
+
+  @AutoClose private final SecureCluster cluster = new SecureCluster(3, CallerLimits.DEFAULT);
+
+  @Test
+  void anExactlyOnceJobNeedsOnlyTheRightsThatTheManualNames() {
+    topic("job.in", "first");
+    topic("job.out");
+    Lockstep job =
+        cluster.connect(
+            cluster.admit(
+                "job",
+                onTopic(READ, "job.in"),
+                onTopic(WRITE, "job.out"),
+                onGroup(WRITE, "job"),
+                onTransactionalId(WRITE, "job-").asPrefix()));
+
+    try (GroupConsumer member = job.consumer().commitManually().buildInGroup("job");
+        TransactionalProducer producer = job.producer().buildTransactional("job-1")) {
+      member.subscribe(List.of("job.in"));
+      awaitRecord(member);
+      producer.begin();
+      producer.send(record("job.out"));
+      producer.addOffsets(member.offsets());
+      producer.commit();
+    }
+
+    assertThat(valuesIn("job.out")).containsExactly("value");
+    assertThat(job.admin().groups().offsets("job")).containsValue(1L);
+    assertThat(job.admin().listTopics())
+        .extracting(Topic::name)
+        .containsExactly("job.in", "job.out");
+  }
+
+  @Test
+  void aProducerIdIsItsCallersAloneThroughWhicheverNodeItWasIssued() {
+    topic("shared");
+    String first = cluster.admit("first", onTopic(WRITE, "shared")).secret();
+    String second = cluster.admit("second", onTopic(WRITE, "shared")).secret();
+
+    for (String node : cluster.nodes.names()) {
+      var own = LogGrpc.newBlockingStub(cluster.channel(node, first));
+      long id = own.registerProducer(RegisterProducerRequest.getDefaultInstance()).getProducerId();
+      ProduceRequest write =
+          batch("shared", node)
+              .setProducer(ProducerSequence.newBuilder().setProducerId(id))
+              .build();
+
+      for (var other :
+          List.of(
+              LogGrpc.newBlockingStub(cluster.channel(node, second)), cluster.nodes.log(node))) {
+        assertThat(refusalOf(() -> other.produce(write)).getMessage())
+            .contains("was not issued to");
+      }
+      assertThat(own.produce(write).getDuplicate()).isFalse();
+    }
+    assertThat(valuesIn("shared")).containsExactly("n1", "n2", "n3");
+  }
+
+  @Test
+  void revokingATokenEndsItsStreamsAndLongPollsOnEveryNode() {
+    topic("watched", "before");
+    NewToken token = cluster.admit("watcher", onTopic(READ, "watched"));
+
+    assertReadersAreCutOff(
+        "watched", token, () -> cluster.access().revokeToken(token.id()), REASON_UNAUTHENTICATED);
+  }
+
+  @Test
+  void revokingARuleDoesTheSame() {
+    topic("followed", "before");
+    NewToken token = cluster.admit("follower", onTopic(READ, "followed"), onTopic(READ, "other"));
+
+    assertReadersAreCutOff(
+        "followed",
+        token,
+        () -> cluster.access().revoke("follower", onTopic(READ, "followed")),
+        REASON_PERMISSION_DENIED);
+  }
+
+  private void assertReadersAreCutOff(
+      String topic, NewToken token, Runnable revoke, Reason reason) {
+    var request =
+        ConsumeRequest.newBuilder()
+            .setAnyRole(true)
+            .addPositions(Position.newBuilder().setTopic(topic).setOffset(1));
+    var streams = new ArrayList<Iterator<ConsumeResponse>>();
+    var polls = new ArrayList<Future<FetchResponse>>();
+    for (String node : cluster.nodes.names()) {
+      Channel channel = cluster.channel(node, token.secret());
+      polls.add(
+          LogGrpc.newFutureStub(channel).fetch(fetch(topic, 0, 1).setMaxWaitMs(30_000).build()));
+      streams.add(
+          LogGrpc.newBlockingStub(channel).withDeadlineAfter(PATIENCE).consume(request.build()));
+    }
+    streams.forEach(Iterator::next);
+
+    revoke.run();
+    cluster.nodes.log("n1").produce(batch(topic, "after").build());
+
+    for (Iterator<ConsumeResponse> stream : streams) {
+      assertThat(
+              refusalOf(
+                      () ->
+                          stream.forEachRemaining(
+                              news ->
+                                  assertThat(news.getPartsList())
+                                      .allMatch(part -> part.getRecords().getRecordsCount() == 0)))
+                  .getReason())
+          .isEqualTo(reason);
+    }
+    polls.forEach(poll -> assertThat(refusalOf(poll::get).getReason()).isEqualTo(reason));
+  }
+
+  @Test
+  void aProducerThatLosesOneTopicKeepsTheOtherAndGoesOnOnceItIsGrantedAgain() {
+    topic("kept");
+    topic("lost");
+    Producer producer =
+        cluster
+            .connect(cluster.admit("both", onTopic(WRITE, "kept"), onTopic(WRITE, "lost")))
+            .producer()
+            .build();
+    producer.send(record("lost")).join();
+
+    cluster.access().revoke("both", onTopic(WRITE, "lost"));
+    assertThat(catchThrowable(producer.send(record("lost"))::join).getCause())
+        .isInstanceOfSatisfying(
+            WriteException.class, e -> assertThat(e.outcome()).isEqualTo(Outcome.NOT_WRITTEN))
+        .hasMessageContaining("lacks the right write on topic \"lost\"");
+    producer.send(record("kept")).join();
+
+    cluster.access().grant("both", onTopic(WRITE, "lost"));
+    assertThat(producer.send(record("lost")).join().offset()).isEqualTo(1);
+  }
+
+  @Test
+  void aClientThatChangesItsTokenInTimeNoticesNoRevocation() {
+    topic("rolling");
+    var token = new AtomicReference<>(cluster.admit("roller", onTopic(ADMIN, "rolling")));
+    Lockstep client = cluster.connect(builder -> builder.token(() -> token.get().secret()));
+    Producer producer = client.producer().build();
+    Consumer consumer = client.consumer().build();
+    consumer.assign(consumer.partitionsOf("rolling"));
+    producer.send(record("rolling")).join();
+    awaitRecord(consumer);
+
+    cluster.access().revokeToken(token.getAndSet(cluster.admit("roller")).id());
+    assertThat(producer.send(record("rolling")).join().offset()).isEqualTo(1);
+    awaitRecord(consumer);
+
+    cluster.access().revokeToken(token.get().id());
+    assertThat(catchThrowable(producer.send(record("rolling"))::join))
+        .hasMessageContaining("revoked")
+        .hasMessageNotContaining("Gave up");
+    assertThatThrownBy(() -> awaitRecord(consumer))
+        .hasMessageContaining("revoked")
+        .hasMessageNotContaining("Gave up");
+  }
+
+  @Test
+  void aReaderThatTriesToWriteIsToldWithoutAWait() {
+    topic("readable");
+    Producer producer =
+        cluster.connect(cluster.admit("mere-reader", onTopic(READ, "readable"))).producer().build();
+
+    assertThatThrownBy(() -> producer.send(record("readable")).join())
+        .hasMessageContaining("may write to no topic")
+        .hasMessageNotContaining("Gave up");
+  }
+
+  @Test
+  void aRuleThatCouldAllowNothingIsRefusedAndSoIsTakingAwayWhatIsNotThere() {
+    AccessAdmin access = cluster.access();
+    String token = cluster.admit("picky", onTopic(READ, "a").asPrefix()).secret();
+
+    assertThatThrownBy(() -> access.grant("picky", onTopic(READ, "a*")))
+        .hasMessageContaining("give a prefix");
+    assertThatThrownBy(() -> access.grant("picky", onTopic(READ, "")))
+        .hasMessageContaining("No topic can be called");
+    assertThatThrownBy(() -> access.grant("picky", onCluster(WRITE)))
+        .hasMessageContaining("read and admin");
+    assertThatThrownBy(() -> access.grant("(node)", onCluster(READ)))
+        .hasMessageContaining("not a valid name");
+    assertThatThrownBy(() -> access.revoke("picky", onTopic(READ, "a")))
+        .hasMessageContaining("no such rule");
+    assertThatThrownBy(() -> access.remove("nobody")).hasMessageContaining("no caller");
+    assertThatThrownBy(() -> access.revokeToken(token))
+        .hasMessageContaining("16 characters")
+        .hasMessageNotContaining(token);
+  }
+
+  @Test
+  void rulesOutliveARestartAndNoNodeLetsACallerInBeforeItHasThem() throws IOException {
+    topic("lasting", "kept");
+    NewToken good = cluster.admit("lasting", onTopic(READ, "lasting"));
+    NewToken revoked = cluster.admit("lasting");
+    cluster.access().revokeToken(revoked.id());
+    cluster.nodes.stopAll();
+    assertThat(isOnDisk(good.id())).isTrue();
+    assertThat(isOnDisk(good.secret().substring(good.secret().length() - 64))).isFalse();
+
+    FetchRequest read = fetch("lasting", 0, 0).setReplica("n1").build();
+    cluster.nodes.start("n1");
+    var withRevoked = LogGrpc.newBlockingStub(cluster.channel("n1", revoked.secret()));
+    assertThat(refusalOf(() -> withRevoked.fetch(read)).getMessage())
+        .contains("has not had the access rules");
+
+    cluster.nodes.startAll();
+    assertThat(refusalOf(() -> withRevoked.fetch(read)).getReason())
+        .isEqualTo(REASON_UNAUTHENTICATED);
+    var withGood = LogGrpc.newBlockingStub(cluster.channel("n1", good.secret()));
+    eventually().ignoreExceptions().until(() -> withGood.fetch(read).getRecordsCount() == 1);
+  }
+
+  private boolean isOnDisk(String text) throws IOException {
+    for (Path file :
+        MoreFiles.fileTraverser().breadthFirst(cluster.nodes.config("n1").dataDirectory())) {
+      if (Files.isRegularFile(file) && Files.readString(file, ISO_8859_1).contains(text)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void topic(String name, String... values) {
+    cluster.nodes.createTopic(name, 1, 3);
+    Stream.of(values).forEach(value -> cluster.nodes.log("n1").produce(batch(name, value).build()));
+    cluster.nodes.awaitInSync(name);
+  }
+
+  private List<String> valuesIn(String topic) {
+    return PlainCalls.values(PlainCalls.readAll(cluster.nodes.log("n1"), topic, 0, ""));
+  }
+
+  private static ProducerRecord record(String topic) {
+    return ProducerRecord.of(topic, null, "value".getBytes(UTF_8));
+  }
+
+  private static void awaitRecord(RecordReader reader) {
+    eventually().pollInSameThread().until(() -> !reader.poll(POLL).isEmpty());
+  }
+}

@@ -1,0 +1,36 @@
+package dev.lockstep.statemachine.access;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.CallerRecord;
+import dev.lockstep.internal.state.TokenRecord;
+import java.util.SortedMap;
+
+/**
+ * The callers at one moment.
+ *
+ * @param callers by name
+ * @param tokens by id
+ */
+public record AccessList(
+    ImmutableSortedMap<String, CallerRecord> callers, ImmutableMap<String, Token> tokens) {
+
+  public record Token(String caller, ByteString sha256) {}
+
+  static AccessList of(SortedMap<String, CallerRecord> callers) {
+    ImmutableMap.Builder<String, Token> tokens = ImmutableMap.builder();
+    for (CallerRecord caller : callers.values()) {
+      for (TokenRecord token : caller.getTokensList()) {
+        tokens.put(token.getId(), new Token(caller.getName(), token.getSha256()));
+      }
+    }
+    return new AccessList(ImmutableSortedMap.copyOfSorted(callers), tokens.buildKeepingLast());
+  }
+
+  /** One that is unknown has no rules. */
+  public CallerRecord caller(String name) {
+    CallerRecord known = callers.get(name);
+    return known != null ? known : CallerRecord.getDefaultInstance();
+  }
+}

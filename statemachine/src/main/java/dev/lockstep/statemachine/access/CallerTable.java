@@ -1,0 +1,164 @@
+package dev.lockstep.statemachine.access;
+
+import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Iterables;
+import dev.lockstep.api.v1.Rule;
+import dev.lockstep.internal.state.CallerRecord;
+import dev.lockstep.internal.state.ChangeAccess;
+import dev.lockstep.internal.state.MetadataCounters;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import dev.lockstep.wire.UserText;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** The metadata's rows of callers. A change is checked first, and made only then. */
+public final class CallerTable {
+  private static final char CALLER = 'n';
+
+  private final SortedMap<String, CallerRecord> callers = new TreeMap<>();
+  private final MetadataCounters.Builder counters;
+  private boolean changed;
+  private volatile AccessList published;
+
+  /** Whoever calls {@link #change} stores the counters afterwards. */
+  public CallerTable(RowCursor rows, MetadataCounters.Builder counters) {
+    this.counters = counters;
+    rows.forEach(CALLER, CallerRecord.parser(), caller -> callers.put(caller.getName(), caller));
+    published = AccessList.of(callers);
+  }
+
+  /** The same object until something changes. */
+  public AccessList current() {
+    return published;
+  }
+
+  /** Returns the caller as it is afterwards, or as it last was. */
+  public CallerRecord change(ChangeAccess change, long timeMs, RowBatch rows) {
+    String name = change.getCaller();
+    return switch (change.getKindCase()) {
+      case ADD_RULE -> addRule(name, change.getAddRule(), rows);
+      case REMOVE_RULE -> removeRule(name, change.getRemoveRule(), rows);
+      case ADD_TOKEN ->
+          grow(
+              knownOrNew(name).addTokens(change.getAddToken().toBuilder().setCreatedAtMs(timeMs)),
+              rows);
+      case REVOKE_TOKEN -> revoke(change.getRevokeToken(), rows);
+      case REMOVE_CALLER -> remove(name, rows);
+      case KIND_NOT_SET ->
+          throw new StorageException("A change of access is unknown here. Upgrade this node.");
+    };
+  }
+
+  private CallerRecord addRule(String name, Rule rule, RowBatch rows) {
+    CallerRecord.Builder caller = knownOrNew(name);
+    if (caller.getRulesList().contains(rule)) {
+      return caller.build();
+    }
+    if (caller.getRulesCount() >= Limits.MAX_RULES_PER_CALLER) {
+      throw new ApiException(
+          REASON_TOO_LARGE,
+          "A caller has at most %s rules. Use a prefix for several names."
+              .formatted(Limits.MAX_RULES_PER_CALLER));
+    }
+    return grow(caller.addRules(rule), rows);
+  }
+
+  private CallerRecord removeRule(String name, Rule rule, RowBatch rows) {
+    CallerRecord caller = known(name);
+    int index = caller.getRulesList().indexOf(rule);
+    if (index < 0) {
+      throw unknown("Caller " + UserText.quote(name) + " has no such rule.");
+    }
+    return put(caller.toBuilder().removeRules(index).build(), rows);
+  }
+
+  private CallerRecord revoke(String id, RowBatch rows) {
+    for (CallerRecord caller : callers.values()) {
+      int index = Iterables.indexOf(caller.getTokensList(), token -> token.getId().equals(id));
+      if (index >= 0) {
+        return put(caller.toBuilder().removeTokens(index).build(), rows);
+      }
+    }
+    throw unknown("No token has the id " + UserText.quote(id) + ".");
+  }
+
+  private CallerRecord remove(String name, RowBatch rows) {
+    CallerRecord caller = known(name);
+    callers.remove(name);
+    rows.delete(Keys.of(CALLER, name));
+    changed = true;
+    return caller;
+  }
+
+  private CallerRecord known(String name) {
+    CallerRecord caller = callers.get(name);
+    if (caller == null) {
+      throw unknown("There is no caller " + UserText.quote(name) + ".");
+    }
+    return caller;
+  }
+
+  private CallerRecord.Builder knownOrNew(String name) {
+    CallerRecord caller = callers.get(name);
+    return caller != null
+        ? caller.toBuilder()
+        : CallerRecord.newBuilder().setName(name).setNumber(freeNumber());
+  }
+
+  /** The limit on bytes keeps the callers far fewer than the numbers. */
+  private int freeNumber() {
+    Set<Integer> taken = callers.values().stream().map(CallerRecord::getNumber).collect(toSet());
+    int number = counters.getLastCallerNumber();
+    do {
+      number = number % Ownership.MAX_NUMBER + 1;
+    } while (taken.contains(number));
+    return number;
+  }
+
+  private CallerRecord grow(CallerRecord.Builder grown, RowBatch rows) {
+    CallerRecord caller = grown.build();
+    int others =
+        callers.values().stream()
+            .filter(other -> !other.getName().equals(caller.getName()))
+            .mapToInt(CallerRecord::getSerializedSize)
+            .sum();
+    if (others + caller.getSerializedSize() > Limits.MAX_ACCESS_BYTES) {
+      throw new ApiException(
+          REASON_TOO_LARGE,
+          "The rules and tokens would take more than %s bytes. Remove some."
+              .formatted(Limits.MAX_ACCESS_BYTES));
+    }
+    if (!callers.containsKey(caller.getName())) {
+      counters.setLastCallerNumber(caller.getNumber());
+    }
+    return put(caller, rows);
+  }
+
+  private CallerRecord put(CallerRecord caller, RowBatch rows) {
+    callers.put(caller.getName(), caller);
+    rows.put(Keys.of(CALLER, caller.getName()), caller);
+    changed = true;
+    return caller;
+  }
+
+  private static ApiException unknown(String what) {
+    return new ApiException(
+        REASON_UNKNOWN_CALLER, what + " List the callers to see what there is.");
+  }
+
+  public void publish() {
+    if (changed) {
+      changed = false;
+      published = AccessList.of(callers);
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** Callers, with their rules and tokens, as the metadata holds them. */
+@NullMarked
+package dev.lockstep.statemachine.access;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,51 @@
+package dev.lockstep.statemachine.replica;
+
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.OperationOrBuilder;
+
+/**
+ * Which releases know a command. A replica that met a later one would have to stop, or worse, would
+ * pass over a field and differ from the others. So a new command, or a new field that changes what
+ * one does, takes a new level.
+ */
+public final class Levels {
+  public static final int FIRST = 1;
+  private static final int ACCESS = 2;
+  public static final int LATEST = ACCESS;
+
+  private Levels() {}
+
+  public static int of(Member member) {
+    return Math.max(FIRST, member.getLevel());
+  }
+
+  /** Without a default, so that a new command does not compile until it has a level. */
+  public static int of(OperationOrBuilder operation) {
+    return switch (operation.getKindCase()) {
+      case APPEND,
+          CREATE_TOPIC,
+          ALTER_TOPIC,
+          ADD_PARTITIONS,
+          DELETE_TOPIC,
+          PUT_MEMBER,
+          CONFIGURE,
+          REQUEST_ROUND,
+          TAKE_SNAPSHOT,
+          COMPACT,
+          EXPIRE,
+          TRIM,
+          SET_STANDING,
+          START_MOVE,
+          ABANDON_MOVE,
+          END_MOVE,
+          RECOVER,
+          MARK,
+          COORDINATE,
+          RESTORE_BATCHES,
+          KIND_NOT_SET ->
+          FIRST;
+      case ISSUE_PRODUCER_ID -> operation.getIssueProducerId().hasOwner() ? ACCESS : FIRST;
+      case CHANGE_ACCESS -> ACCESS;
+    };
+  }
+}
