@@ -84,6 +84,7 @@ spec:
       annotations:
         prometheus.io/path: /metrics
         prometheus.io/port: "9421"
+        prometheus.io/scheme: https
         prometheus.io/scrape: "true"
     spec:
       automountServiceAccountToken: false
@@ -149,12 +150,18 @@ spec:
               value: "lockstep-0.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411,lockstep-1.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411,lockstep-2.lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9411"
             - name: LOCKSTEP_STORAGE_MEMORY
               value: "128MiB"
+            - name: LOCKSTEP_TLS_CA
+              value: "/etc/lockstep/tls/ca.crt"
+            - name: LOCKSTEP_TLS_CERT
+              value: "/etc/lockstep/tls/tls.crt"
+            - name: LOCKSTEP_TLS_KEY
+              value: "/etc/lockstep/tls/tls.key"
             # In a small container the JVM would choose the serial collector, whose pauses start elections.
             - name: LOCKSTEP_JAVA_OPTS
               value: "-XX:+UseG1GC -Xmx1024m -XX:MaxDirectMemorySize=512m"
-            # For commands run with `kubectl exec`.
+            # For commands run with `kubectl exec`, which sign in with the node's certificate.
             - name: LOCKSTEP_SERVERS
-              value: 127.0.0.1:9401
+              value: $(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9401
           ports:
             - name: grpc
               containerPort: 9401
@@ -166,6 +173,7 @@ spec:
             httpGet:
               path: /healthz
               port: http
+              scheme: HTTPS
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 150
@@ -173,6 +181,7 @@ spec:
             httpGet:
               path: /healthz
               port: http
+              scheme: HTTPS
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -180,6 +189,7 @@ spec:
             httpGet:
               path: /readyz
               port: http
+              scheme: HTTPS
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
@@ -199,7 +209,15 @@ spec:
               mountPath: /var/lib/lockstep
             - name: tmp
               mountPath: /tmp
+            - name: tls
+              mountPath: /etc/lockstep/tls
+              readOnly: true
       volumes:
+        - name: tls
+          secret:
+            secretName: "lockstep-tls"
+            # 0440
+            defaultMode: 288
         # The compressors unpack their native libraries here.
         - name: tmp
           emptyDir: {}

@@ -17,7 +17,18 @@ spec:
       env:
         - name: LOCKSTEP_SERVERS
           value: lockstep:9401
+        - name: LOCKSTEP_TLS_CA
+          value: /credentials/ca.crt
+        - name: LOCKSTEP_TOKEN_FILE
+          value: /credentials/token
+      volumeMounts:
+        - name: credentials
+          mountPath: /credentials
       securityContext:
         allowPrivilegeEscalation: false
         capabilities:
           drop: [ALL]
+  volumes:
+    - name: credentials
+      secret:
+        secretName: operator

@@ -23,7 +23,7 @@ done
 
 ((EUID == 0)) || fail 'Run this as root: it makes namespaces and cgroups.'
 [[ -d /sys/fs/cgroup/memory ]] || fail 'This needs a machine with cgroup v1.'
-for program in apt-get ip java jq micromamba openssl unshare; do
+for program in apt-get curl ip java jq micromamba openssl unshare; do
   command -v "$program" >/dev/null || fail "Install $program first."
 done
 

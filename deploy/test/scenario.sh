@@ -22,27 +22,45 @@ replace_pod() {
   await_whole 3
 }
 
+# The first administrator, made as the manual says.
+admit_operator() {
+  kubectl exec lockstep-0 -- cat /etc/lockstep/tls/ca.crt >ca.crt
+  logged lockstep kubectl exec lockstep-0 -- lockstep access grant operator admin --cluster
+  kubectl exec lockstep-0 -- lockstep token create operator >token
+  logged kubectl kubectl create secret generic operator --from-file ca.crt --from-file token
+}
+
+certificate() {
+  field secret/lockstep-tls '.data.tls\.crt'
+}
+
 install_chart() {
   say 'Installing the chart in a namespace that enforces restricted pod security'
   logged kubectl kubectl create namespace lockstep
   logged kubectl kubectl label namespace lockstep pod-security.kubernetes.io/enforce=restricted
   logged kubectl kubectl config set-context --current --namespace lockstep
   await "$patience" 'the service account' kubectl get serviceaccount default
-  logged kubectl kubectl apply -f "$here/client.yaml"
   logged helm helm install lockstep "$chart" --values "$here/values.yaml"
+  await "$patience" '3 ready pods' pods_are_ready 3
+  admit_operator
+  logged kubectl kubectl apply -f "$here/client.yaml"
   await_whole 3
   logged lockstep lockstep topic create "$topic" --partitions "$partitions"
 }
 
-# Goes where the annotations would send Prometheus.
+# scrape POD [CURL-OPTION...]: goes where the annotations would send Prometheus.
 scrape() {
-  local target
-  target=$(kubectl get "pod/$1" -o json | jq -r '.metadata.annotations | .["prometheus.io/port"] + "/proxy" + .["prometheus.io/path"]')
-  kubectl get --raw "/api/v1/namespaces/lockstep/pods/$1:$target"
+  local url
+  url=$(kubectl get "pod/$1" -o json |
+    jq -r '.metadata.annotations | .["prometheus.io/scheme"] + "://lockstep:" + .["prometheus.io/port"] + .["prometheus.io/path"]')
+  curl --silent --noproxy '*' --cacert ca.crt --connect-to "::$(field "pod/$1" .status.podIP):" "${@:2}" "$url"
 }
 
 inspect_pod() {
-  [[ $(scrape lockstep-0) == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
+  [[ $(scrape lockstep-0 --oauth2-bearer "$(<token)") == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
+  [[ $(scrape lockstep-0) == *'neither a token'* ]] || fail 'The metrics are open to anyone.'
+  [[ $(kubectl exec client -- env -u LOCKSTEP_TOKEN_FILE lockstep topic list 2>&1) == *'neither a token'* ]] ||
+    fail 'The topics are open to anyone.'
   kubectl exec lockstep-0 -- grep -q '^[^ ]* / [^ ]* ro,' /proc/mounts || fail 'The root file system is writable.'
   kubectl exec lockstep-0 -- grep -q lockstep.jsa /proc/1/maps || fail 'The class-data archive is not in use.'
   [[ $(node_field lockstep-0 .rack) == zone-a ]] || fail 'The zone has not become the rack.'
@@ -62,8 +80,11 @@ delete_pod() {
 }
 
 roll_upgrade() {
+  local before
+  before=$(certificate)
   say 'Upgrading to another image, pod by pod'
   upgrade --set-string image.tag=2
+  [[ $(certificate) == "$before" ]] || fail 'The upgrade has replaced the certificate.'
   await_whole 3
   kubectl get pods -l app.kubernetes.io/name=lockstep -o json |
     holds '[.items[].spec.containers[0].image] | unique == ["localhost/lockstep:2"]' || fail 'A pod has the old image.'
@@ -79,9 +100,17 @@ lose_volume() {
   [[ $(node_field lockstep-0 .incarnation) != "$incarnation" ]] || fail 'lockstep-0 still has its old disk.'
 }
 
+has_reloaded() {
+  [[ $(kubectl logs "$1") == *'Loaded new TLS files'* ]]
+}
+
 grow() {
-  say 'Scaling to 4'
-  upgrade --set replicas=4
+  local before
+  before=$(certificate)
+  say 'Scaling to 4, with a new certificate'
+  upgrade --set replicas=4,security.certificateDays=30
+  [[ $(certificate) != "$before" ]] || fail 'No certificate was issued.'
+  await "$patience" 'a running node to load it' has_reloaded lockstep-1
   await_whole 4
   say "lockstep-3 holds $(node_field lockstep-3 .replicas) of $((3 * partitions)) replicas"
 }
@@ -116,6 +145,7 @@ read_from_outside() {
   mkdir release
   tar -xf context/lockstep-release.tar.gz -C release --strip-components 1
   export LOCKSTEP_SERVERS=lockstep-0.outside.test:9401 LOCKSTEP_JAVA_OPTS=-Djdk.net.hosts.file=client.hosts
+  export LOCKSTEP_TLS_CA=ca.crt LOCKSTEP_TOKEN_FILE=token
   check_records release/bin/lockstep
   seq 1000 | sed 's/.*/&=outside/' | logged lockstep release/bin/lockstep produce "$topic" --key-separator =
 }

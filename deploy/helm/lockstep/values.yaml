@@ -26,6 +26,16 @@ memory:
   # Classes, compiled code, stacks, the collector, and a command run with `kubectl exec`.
   otherMiB: 384
 
+# TLS, authentication and the access rules. See docs/security.md.
+security:
+  # Without them, whatever reaches a pod can read and delete everything.
+  enabled: true
+  # A Secret with ca.crt, tls.crt and tls.key. If empty, the chart makes an authority and a
+  # certificate, and keeps them through upgrades.
+  existingSecret: ""
+  # Of the certificate that the chart makes. Changing this issues a new one.
+  certificateDays: 3650
+
 # A request. There is no limit, because a throttled leader looks like a failed one.
 cpu: "1"
 
@@ -38,7 +48,7 @@ rackLabel: topology.kubernetes.io/zone
 clusterDomain: cluster.local
 
 # For clients outside Kubernetes. With a domain, each pod gets a load balancer and tells every client
-# to come to POD.DOMAIN:9401. There is no authentication, so annotate the balancers as internal.
+# to come to POD.DOMAIN:9401.
 external:
   domain: ""
   annotations: {}

@@ -20,7 +20,9 @@
   "seeds" (include "lockstep.seeds" .)
   "storage-memory" (printf "%dMiB" (int $memory.storageMiB))
 -}}
-{{- range $key := concat (keys $fixed) (list "id" "rack" "data" "java-opts") -}}
+{{- $tls := dict "tls-ca" "/etc/lockstep/tls/ca.crt" "tls-cert" "/etc/lockstep/tls/tls.crt" "tls-key" "/etc/lockstep/tls/tls.key" -}}
+{{- $fixed = merge $fixed (ternary $tls (dict "insecure" "true") .Values.security.enabled) -}}
+{{- range $key := concat (keys $fixed $tls) (list "id" "rack" "data" "java-opts" "insecure") -}}
 {{- if hasKey $.Values.settings $key -}}
 {{- fail (printf "The chart sets %s itself. Remove it from settings." $key) -}}
 {{- end -}}
@@ -46,7 +48,7 @@
 # In a small container the JVM would choose the serial collector, whose pauses start elections.
 - name: LOCKSTEP_JAVA_OPTS
   value: {{ printf "-XX:+UseG1GC -Xmx%dm -XX:MaxDirectMemorySize=%dm %s" (int $memory.heapMiB) (int $memory.directMiB) .Values.javaOptions | trim | quote }}
-# For commands run with `kubectl exec`.
+# For commands run with `kubectl exec`, which sign in with the node's certificate.
 - name: LOCKSTEP_SERVERS
-  value: 127.0.0.1:9401
+  value: $(LOCKSTEP_ID).{{ $domain }}:9401
 {{- end -}}

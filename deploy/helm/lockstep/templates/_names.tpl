@@ -16,3 +16,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "lockstep.podDomain" -}}
 {{ include "lockstep.name" . }}-nodes.$(POD_NAMESPACE).svc.{{ .Values.clusterDomain }}
 {{- end -}}
+
+{{- define "lockstep.tlsSecret" -}}
+{{ .Values.security.existingSecret | default (printf "%s-tls" (include "lockstep.name" .)) }}
+{{- end -}}

@@ -1,8 +1,9 @@
 {{- $memory := .Values.memory -}}
 {{- $memoryLimit := add $memory.heapMiB $memory.directMiB $memory.storageMiB $memory.otherMiB -}}
+{{- $scheme := ternary "https" "http" .Values.security.enabled -}}
 {{- $annotations := deepCopy .Values.podAnnotations -}}
 {{- if .Values.scrapeAnnotations -}}
-{{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "9421" "prometheus.io/path" "/metrics") -}}
+{{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/scheme" $scheme "prometheus.io/port" "9421" "prometheus.io/path" "/metrics") -}}
 {{- end -}}
 apiVersion: apps/v1
 kind: StatefulSet
@@ -85,6 +86,7 @@ spec:
             httpGet:
               path: /healthz
               port: http
+              scheme: {{ upper $scheme }}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 150
@@ -92,6 +94,7 @@ spec:
             httpGet:
               path: /healthz
               port: http
+              scheme: {{ upper $scheme }}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -99,6 +102,7 @@ spec:
             httpGet:
               path: /readyz
               port: http
+              scheme: {{ upper $scheme }}
             periodSeconds: 2
             timeoutSeconds: 2
           resources:
@@ -118,7 +122,19 @@ spec:
               mountPath: /var/lib/lockstep
             - name: tmp
               mountPath: /tmp
+            {{- if .Values.security.enabled }}
+            - name: tls
+              mountPath: /etc/lockstep/tls
+              readOnly: true
+            {{- end }}
       volumes:
+        {{- if .Values.security.enabled }}
+        - name: tls
+          secret:
+            secretName: {{ include "lockstep.tlsSecret" . | quote }}
+            # 0440
+            defaultMode: 288
+        {{- end }}
         # The compressors unpack their native libraries here.
         - name: tmp
           emptyDir: {}
