@@ -102,7 +102,8 @@ public final class Needs {
     onTopic(AdminGrpc.getTrimMethod(), RIGHT_ADMIN, TrimRequest::getTopic);
     onTopic(AdminGrpc.getVerifyMethod(), RIGHT_ADMIN, VerifyRequest::getTopic);
     onTopic(RestoreGrpc.getRestoreBatchesMethod(), RIGHT_ADMIN, RestoreBatchesRequest::getTopic);
-    onTopic(RestoreGrpc.getGetRestoreStateMethod(), RIGHT_ADMIN, GetRestoreStateRequest::getTopic);
+    // A backup asks it, to learn the confirmed end of each partition.
+    onTopic(RestoreGrpc.getGetRestoreStateMethod(), RIGHT_READ, GetRestoreStateRequest::getTopic);
     on(
         AdminGrpc.getDescribeTopicMethod(),
         (caller, request) -> caller.requireSight(RESOURCE_KIND_TOPIC, request.getName()));

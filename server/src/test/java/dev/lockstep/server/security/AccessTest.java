@@ -1,5 +1,12 @@
 package dev.lockstep.server.security;
 
+import org.junit.jupiter.api.io.TempDir;
+import java.util.Set;
+import dev.lockstep.client.backup.BackupProgress;
+import dev.lockstep.client.backup.RestoreOptions;
+import java.util.Map;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.records.TopicPartition;
 import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
@@ -94,6 +101,27 @@ class AccessTest {
     assertThat(job.admin().listTopics())
         .extracting(Topic::name)
         .containsExactly("job.in", "job.out");
+  }
+
+  @Test
+  void aBackupAndARestoreNeedOnlyTheRightsThatTheManualNames(@TempDir Path directory) throws IOException {
+    topic("kept", "first", "second");
+    Admin root = cluster.root.admin();
+    root.groups().reset("keeper", Map.of(new TopicPartition("kept", 0), 1L));
+    Path file = directory.resolve("kept.backup");
+
+    cluster
+        .connect(cluster.admit("copier", onTopic(READ, "kept"), onGroup(READ, "keeper")))
+        .backups()
+        .write(file, Set.of(), BackupProgress.IGNORED);
+    root.deleteTopic("kept");
+    cluster
+        .connect(cluster.admit("restorer", onTopic(ADMIN, "kept"), onGroup(WRITE, "keeper")))
+        .backups()
+        .restore(file, RestoreOptions.everything(), BackupProgress.IGNORED);
+
+    assertThat(valuesIn("kept")).containsExactly("first", "second");
+    assertThat(root.groups().offsets("keeper")).containsValue(1L);
   }
 
   @Test

@@ -87,6 +87,7 @@ class EveryDoorTest {
           "Fetch",
           "Consume",
           "Get",
+          "GetRestoreState",
           "GetOffset",
           "GetRoutes",
           "FetchOffsets",
