@@ -54,9 +54,7 @@ final class CredentialOptions {
     Optional<Path> own = find(certificate, "--tls-cert", "LOCKSTEP_TLS_CERT");
     Optional<Path> ownKey = find(key, "--tls-key", "LOCKSTEP_TLS_KEY");
     Optional<String> token =
-        find(tokenFile, "--token-file", "LOCKSTEP_TOKEN_FILE")
-            .map(CredentialOptions::read)
-            .or(() -> variable("LOCKSTEP_TOKEN"));
+        flag(tokenFile, "--token-file").map(CredentialOptions::read).or(this::tokenOfEnvironment);
     UsageException.check(
         own.isPresent() == ownKey.isPresent(), "Give both --tls-cert and --tls-key.");
     UsageException.check(
@@ -67,10 +65,22 @@ final class CredentialOptions {
     token.ifPresent(client::token);
   }
 
+  /** None beside --tls-cert: a node would take the token's caller for the one that was named. */
+  private Optional<String> tokenOfEnvironment() {
+    if (flag(certificate, "--tls-cert").isPresent()) {
+      return Optional.empty();
+    }
+    return variable("LOCKSTEP_TOKEN_FILE")
+        .map(file -> read(Path.of(file)))
+        .or(() -> variable("LOCKSTEP_TOKEN"));
+  }
+
   private Optional<Path> find(@Nullable Path given, String flag, String variable) {
-    return Optional.ofNullable(given)
-        .or(() -> OuterOptions.find(command, flag))
-        .or(() -> variable(variable).map(Path::of));
+    return flag(given, flag).or(() -> variable(variable).map(Path::of));
+  }
+
+  private Optional<Path> flag(@Nullable Path given, String name) {
+    return Optional.ofNullable(given).or(() -> OuterOptions.find(command, name));
   }
 
   private static Optional<String> variable(String name) {
@@ -78,7 +88,6 @@ final class CredentialOptions {
   }
 
   private static String read(Path file) {
-    // An error would quote it.
     UsageException.check(
         !file.toString().matches("lst_\\w{81}"),
         "Give a file that holds the token, or put the token in LOCKSTEP_TOKEN.");

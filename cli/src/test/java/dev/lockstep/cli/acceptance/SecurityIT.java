@@ -49,6 +49,14 @@ class SecurityIT {
             .asText();
     sandbox.run("token revoke " + id + " --token-file operator.token").succeeds();
     sandbox.run("access list --token-file operator.token").failsWith(1, "revoked");
+    sandbox
+        .shell(
+            """
+            export LOCKSTEP_TOKEN_FILE=operator.token
+            "$LOCKSTEP" token create operator --tls-cert tls/n1.crt --tls-key tls/n1.key >operator.token
+            "$LOCKSTEP" access list
+            """)
+        .succeeds();
     assertThat(node.process.stderr())
         .contains("Caller operator revoked the token " + id)
         .doesNotContain(token.substring(token.length() - 64));
