@@ -1,14 +1,25 @@
 package dev.lockstep.wire;
 
+import java.util.regex.Pattern;
+
 /** Makes text that a user chose safe to put in a message. */
 public final class UserText {
   /** Errors travel in HTTP/2 trailers, which clients cap at 8 KiB. */
   private static final int MAX_SHOWN_CHARS = 256;
 
+  /** Also one that has lost its end. The id before the secret is public. */
+  private static final Pattern TOKEN = Pattern.compile("(lst_[0-9a-f]{16}_)[0-9a-f]{16,}");
+
   private UserText() {}
 
+  /** Hides the secret of a token that was given in the wrong place, since messages get logged. */
+  public static String withoutSecrets(String text) {
+    return TOKEN.matcher(text).replaceAll("$1***");
+  }
+
   /** Quotes the text, cuts it short, and escapes what could steer a terminal or forge a line. */
-  public static String quote(String text) {
+  public static String quote(String given) {
+    String text = withoutSecrets(given);
     var quoted = new StringBuilder("\"");
     int next = 0;
     while (next < text.length() && quoted.length() <= MAX_SHOWN_CHARS) {

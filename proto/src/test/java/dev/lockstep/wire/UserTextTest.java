@@ -12,6 +12,12 @@ class UserTextTest {
   }
 
   @Test
+  void aTokenShowsOnlyItsId() {
+    assertThat(UserText.quote("Bearer lst_0123456789abcdef_" + "5e".repeat(32) + " "))
+        .isEqualTo("\"Bearer lst_0123456789abcdef_*** \"");
+  }
+
+  @Test
   void textCannotCloseItsQuotes() {
     assertThat(UserText.quote("a\"b\\")).isEqualTo("\"a\\\"b\\\\\"");
   }

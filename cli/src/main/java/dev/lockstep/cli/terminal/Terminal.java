@@ -1,5 +1,6 @@
 package dev.lockstep.cli.terminal;
 
+import dev.lockstep.wire.UserText;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.FileDescriptor;
@@ -60,7 +61,7 @@ public final class Terminal {
 
   /** Prints why the command fails. */
   public static void error(String message) {
-    note("lockstep: " + message);
+    note("lockstep: " + UserText.withoutSecrets(message));
   }
 
   /** Prints to stderr as is, without ending the line. */

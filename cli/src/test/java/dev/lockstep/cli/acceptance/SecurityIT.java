@@ -40,6 +40,10 @@ class SecurityIT {
                 .stdout())
         .isEqualTo("paid\n");
 
+    sandbox
+        .run("topic list --token " + token)
+        .failsWith(2, token.substring(0, token.length() - 64) + "***'");
+
     String id =
         sandbox
             .run("token list --json --token-file operator.token")
