@@ -76,15 +76,12 @@ final class Forwarder implements AutoCloseable {
     }
   }
 
-  private record Route(String address, ManagedChannel channel) {}
-
   private final Routing routing;
-  private final ChannelCredentials credentials;
-  private final Map<String, Route> routes = new HashMap<>();
+  private final ForwardChannels channels;
 
   Forwarder(Routing routing, ChannelCredentials credentials) {
-    this.credentials = credentials;
     this.routing = routing;
+    channels = new ForwardChannels(credentials);
   }
 
   /** {@code here} must refuse, with the leader's address, if this node does not lead. */
@@ -104,12 +101,14 @@ final class Forwarder implements AutoCloseable {
       throw unreachable(member, "it is down");
     }
     var answer = new CompletableFuture<A>();
+    ForwardChannels.Lease lease = channels.lease(member, routing.addressOf(member).getAddress());
+    Futures.onDone(answer, (value, failure) -> lease.release().run());
     ClientCall<Q, A> forwarded;
     // In the caller's context, so that its deadline and its cancellation carry over.
     Context previous = call.context().attach();
     try {
       var options = CallOptions.DEFAULT.withDeadlineAfter(DEADLINE_MILLIS, TimeUnit.MILLISECONDS);
-      forwarded = channelTo(member).newCall(call.method(), options);
+      forwarded = lease.channel().newCall(call.method(), options);
     } finally {
       call.context().detach(previous);
     }
@@ -133,28 +132,6 @@ final class Forwarder implements AutoCloseable {
     return answer;
   }
 
-  private synchronized ManagedChannel channelTo(String member) {
-    String address = routing.addressOf(member).getAddress();
-    Route route = routes.get(member);
-    // The peer link says that it is up, so gRPC's back-off from an earlier failure is out of date.
-    if (route == null
-        || !route.address().equals(address)
-        || route.channel().getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
-      if (route != null) {
-        route.channel().shutdown();
-      }
-      ManagedChannel channel =
-          Grpc.newChannelBuilder("dns:///" + address, credentials)
-              .proxyDetector(target -> null)
-              .disableRetry()
-              .directExecutor()
-              .build();
-      route = new Route(address, channel);
-      routes.put(member, route);
-    }
-    return route.channel();
-  }
-
   private static ApiException unreachable(String member, String reason) {
     return new ApiException(
         REASON_NODE_UNAVAILABLE,
@@ -162,8 +139,8 @@ final class Forwarder implements AutoCloseable {
   }
 
   @Override
-  public synchronized void close() {
-    routes.values().forEach(route -> route.channel().shutdownNow());
+  public void close() {
+    channels.close();
   }
 
   private static final class Relay<A> extends ClientCall.Listener<A> {

@@ -44,12 +44,13 @@ public final class Guard implements AutoCloseable {
   public static final Metadata.Key<String> FORWARDED_FOR =
       Metadata.Key.of("lockstep-forwarded", Metadata.ASCII_STRING_MARSHALLER);
 
+  public static final int MAX_CALLS_PER_CONNECTION = 1024;
+
   private static final Metadata.Key<String> AUTHORIZATION =
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
 
   private static final int THREADS_PER_CALLER =
       Math.max(4, 2 * Runtime.getRuntime().availableProcessors());
-  private static final int MAX_CALLS_PER_CONNECTION = 1024;
 
   /** Anyone may send a health probe, which holds only the name of a service. */
   private static final int MAX_PROBE_BYTES = 1024;

@@ -1,5 +1,6 @@
 package dev.lockstep.server.security;
 
+import dev.lockstep.server.guard.Guard;
 import org.junit.jupiter.api.io.TempDir;
 import java.util.Set;
 import dev.lockstep.client.backup.BackupProgress;
@@ -122,6 +123,28 @@ class AccessTest {
 
     assertThat(valuesIn("kept")).containsExactly("first", "second");
     assertThat(root.groups().offsets("keeper")).containsValue(1L);
+  }
+
+  @Test
+  void oneCallersForwardedLongPollsDoNotHoldUpAnothersCall() {
+    topic("polled");
+    String follower = cluster.nodes.namesExcept(cluster.nodes.awaitLeader("polled", 0)).get(0);
+    String poller = cluster.admit("poller", onTopic(READ, "polled")).secret();
+    FetchRequest poll = fetch("polled", 0, 0).setMaxWaitMs(30_000).build();
+    List<Future<FetchResponse>> polls = new ArrayList<>();
+    for (int connection = 0; connection < 2; connection++) {
+      Channel channel = cluster.channel(follower, poller);
+      var log = LogGrpc.newFutureStub(channel);
+      Stream.generate(() -> log.fetch(poll))
+          .limit(Guard.MAX_CALLS_PER_CONNECTION * 3 / 4)
+          .forEach(polls::add);
+      // Forwarded behind them.
+      LogGrpc.newBlockingStub(channel).fetch(poll.toBuilder().setMaxWaitMs(0).build());
+    }
+
+    cluster.nodes.log(follower).produce(batch("polled", "awaited").build());
+
+    assertThat(polls).allSatisfy(each -> assertThat(each.get().getRecordsCount()).isEqualTo(1));
   }
 
   @Test
