@@ -84,8 +84,6 @@ public final class ApiServer implements AutoCloseable {
         NettyServerBuilder.forAddress(
                 new InetSocketAddress(address.getHost(), address.getPort()),
                 tls.map(NodeTls::serverCredentials).orElseGet(InsecureServerCredentials::create))
-            .addStreamTracerFactory(CallReset.OFFER)
-            .flowControlWindow(Limits.MAX_GRPC_MESSAGE_BYTES)
             .permitKeepAliveTime(5, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             // Frees what the streams of a client that has vanished are holding.

@@ -18,25 +18,26 @@ public final class Allowance {
   static final Context.Key<Allowance> OF_CALL = Context.key("allowance");
 
   /**
-   * What the node's heap may hold for its callers.
+   * What the node may hold for its callers.
    *
    * @param requests those that are arriving, or whose call has not ended
+   * @param heldBack what may have been sent on streams that the node is not reading
    * @param produced batches that are accepted and not yet answered
    * @param unsent messages that consumers have not read
    * @param fetched the same for unary calls
    */
   public record Memory(
-      ByteBudget requests, ByteBudget produced, ByteBudget unsent, ByteBudget fetched) {
+      ByteBudget requests, ByteBudget heldBack, ByteBudget produced, ByteBudget unsent, ByteBudget fetched) {
     static Memory ofNode(long budgetBytes) {
       return new Memory(
-          new ByteBudget(budgetBytes),
+          new ByteBudget(budgetBytes), new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes / 2),
           new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes / 2));
     }
 
     private Memory half() {
-      return new Memory(requests.share(2), produced.share(2), unsent.share(2), fetched.share(2));
+      return new Memory(requests.share(2), heldBack.share(2), produced.share(2), unsent.share(2), fetched.share(2));
     }
   }
 

@@ -106,7 +106,9 @@ public final class Guard implements AutoCloseable {
         .executor(pool)
         .callExecutor(this::threadsFor)
         .addTransportFilter(new Connections(authenticator, limits.nodeConnections()))
+        .addStreamTracerFactory(CallReset.OFFER)
         .addStreamTracerFactory(Arrivals.OFFER)
+        .flowControlWindow(Window.BYTES)
         .handshakeTimeout(10, TimeUnit.SECONDS)
         .maxInboundMessageSize(RawRequest.MAX_BYTES)
         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION);

@@ -40,6 +40,8 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
   private final Terms<Q> terms;
   private final ByteBudget memory;
   private final Consumer<ApiException> onRefusal;
+  private final Window window;
+  private final CallReset reset = CallReset.ofCurrentCall();
 
   /**
    * The bytes of the request in hand, and of the next. Apart, since a network thread adds to it.
@@ -51,6 +53,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
   private boolean delivered;
   private boolean closed;
   private volatile boolean refused;
+  private volatile boolean answered;
   private volatile @Nullable Q standingRequest;
 
   GuardedCall(
@@ -63,14 +66,32 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
     this.terms = terms;
     this.onRefusal = onRefusal;
     memory = terms.allowance().memory().requests();
+    window = new Window(terms.allowance().memory().heldBack());
   }
 
   void arrived(long bytes) {
     long size = arriving.add(bytes);
     if (size > terms.maxRequestBytes()) {
-      refuse(new ApiException(REASON_TOO_LARGE, "The request is larger than this call takes."));
+      shed(new ApiException(REASON_TOO_LARGE, "The request is larger than this call takes."));
     } else if (!memory.hasRoomBeside(size)) {
-      refuse(noRoom());
+      shed(noRoom());
+    }
+  }
+
+  private void coverWindow() {
+    if (!method.getType().clientSendsOneMessage() && !window.coverIfHeldBack()) {
+      shed(
+          new ApiException(
+              REASON_OVERLOADED,
+              "The node is holding back too many streams, of this caller or of all. Retry."));
+    }
+  }
+
+  /** A refusal waits behind answers that are not read, and until then the caller can send more. */
+  private void shed(ApiException refusal) {
+    refuse(refusal);
+    if (answered) {
+      reset.run();
     }
   }
 
@@ -87,10 +108,13 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
   }
 
   Listener<InputStream> listenerFor(Listener<Q> service, Runnable onEnd) {
+    coverWindow();
     return new Listener<>() {
       @Override
       public void onMessage(InputStream message) {
+        window.received();
         admit(message).ifPresent(service::onMessage);
+        coverWindow();
         if (!method.getType().clientSendsOneMessage()) {
           // The service has budgets of its own for what it keeps of a stream.
           held.release();
@@ -99,6 +123,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
 
       @Override
       public void onHalfClose() {
+        window.close();
         if (!refused) {
           service.onHalfClose();
         }
@@ -122,6 +147,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
       }
 
       private void end(Runnable tellService) {
+        window.close();
         arriving.close();
         held.close();
         onEnd.run();
@@ -208,6 +234,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
     // The review that a change sets off may come after a record that was written behind it.
     review();
     if (!closed) {
+      answered = true;
       raw.sendMessage(message);
     }
   }
@@ -222,6 +249,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
 
   @Override
   public void request(int messages) {
+    window.asked(messages);
     raw.request(messages);
   }
 

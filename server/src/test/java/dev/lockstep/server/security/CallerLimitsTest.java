@@ -1,5 +1,12 @@
 package dev.lockstep.server.security;
 
+import io.grpc.Channel;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.Status;
+import io.grpc.Metadata;
+import dev.lockstep.api.v1.ProduceStreamRequest;
+import java.util.concurrent.atomic.AtomicInteger;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
@@ -116,6 +123,46 @@ class CallerLimitsTest {
     cluster.nodes.log("n1").produce(batch("orders", "next").build());
     eventually().until(() -> polls.stream().allMatch(Future::isDone));
     eventually().ignoreExceptions().until(() -> log.fetch(heavy).get().getRecordsCount() == 1);
+  }
+
+  @Test
+  void streamsThatAreHeldBack() {
+    start(CallerLimits.DEFAULT);
+    // Its refusals are more than gRPC buffers for a caller that does not read.
+    var message = ProduceStreamRequest.newBuilder();
+    IntStream.range(0, 1000)
+        .forEach(id -> message.addItemsBuilder().setId(id).setRequest(batch("orders", "denied")));
+    Channel channel = cluster.channel("n1", greedy);
+    var ended = new AtomicInteger();
+
+    try (Context.CancellableContext streams = Context.current().withCancellation()) {
+      streams.run(
+          () -> IntStream.range(0, 8).forEach(stream -> sendUnread(channel, message.build(), ended)));
+
+      // Half of the 32 MiB covers the windows of four.
+      eventually().until(() -> ended.get() >= 4);
+      assertThat(modest.fetch(READ_FIRST).getRecordsCount()).isEqualTo(1);
+    }
+  }
+
+  /** Sends for as long as the node takes messages, and reads no answer. */
+  private static void sendUnread(Channel channel, ProduceStreamRequest message, AtomicInteger ended) {
+    var call = channel.newCall(LogGrpc.getProduceStreamMethod(), CallOptions.DEFAULT);
+    call.start(
+        new ClientCall.Listener<>() {
+          @Override
+          public void onReady() {
+            while (call.isReady()) {
+              call.sendMessage(message);
+            }
+          }
+
+          @Override
+          public void onClose(Status status, Metadata trailers) {
+            ended.incrementAndGet();
+          }
+        },
+        new Metadata());
   }
 
   private void start(CallerLimits limits) {

@@ -1,4 +1,4 @@
-package dev.lockstep.server.api;
+package dev.lockstep.server.guard;
 
 import io.grpc.Context;
 import io.grpc.Metadata;
@@ -9,7 +9,7 @@ import java.util.concurrent.TimeoutException;
  * Ends a call at once and drops what it has not sent, where closing it would only queue an error
  * behind that. gRPC resets a stream when the call's context times out.
  */
-record CallReset(Context.CancellableContext parent) {
+public record CallReset(Context.CancellableContext parent) {
   private static final Context.Key<CallReset> KEY = Context.key("reset");
 
   /** Gives each call's context a parent that can be cancelled. An interceptor comes too late. */
@@ -28,11 +28,11 @@ record CallReset(Context.CancellableContext parent) {
       };
 
   /** Call on the thread that gRPC called. */
-  static CallReset ofCurrentCall() {
+  public static CallReset ofCurrentCall() {
     return KEY.get();
   }
 
-  void run() {
+  public void run() {
     parent.cancel(new TimeoutException("The caller has stopped reading."));
   }
 }
