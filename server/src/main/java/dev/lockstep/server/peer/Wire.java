@@ -20,6 +20,7 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 final class Wire implements AutoCloseable {
   private static final int BUFFER_BYTES = 64 << 10;
   private static final int MAX_HELLO_BYTES = 64 << 10;
+  private static final int TLS_ALERT = 0x15;
 
   private final Socket socket;
   private final Predicate<String> mayBe;
@@ -61,6 +62,9 @@ final class Wire implements AutoCloseable {
 
   Hello receiveHello(Duration timeout) throws IOException {
     socket.setSoTimeout((int) timeout.toMillis());
+    if (beginsWithTls()) {
+      throw new RefusedException("it uses TLS, and this node does not. Give all nodes TLS files, or none");
+    }
     Frame frame = FrameCodec.read(in, MAX_HELLO_BYTES);
     socket.setSoTimeout(0);
     if (!frame.hasHello()) {
@@ -72,6 +76,14 @@ final class Wire implements AutoCloseable {
           "its certificate is not for node " + UserText.quote(name));
     }
     return frame.getHello();
+  }
+
+  /** No hello is so long that its length would begin like a TLS alert. */
+  private boolean beginsWithTls() throws IOException {
+    in.mark(1);
+    int first = in.read();
+    in.reset();
+    return first == TLS_ALERT;
   }
 
   void send(List<Frame> frames) throws IOException {

@@ -97,6 +97,16 @@ class PeerTlsTest {
         .hasMessageContaining("TLS failed");
   }
 
+  @Test
+  void anOpenNodeIsToldThatTheOtherUsesTls() throws IOException {
+    PeerLink open = Links.start(a, founding, PATIENCE, Optional.empty());
+    opened.add(open);
+
+    assertThatThrownBy(() -> open.probe(addressOf(b)))
+        .isInstanceOf(RefusedException.class)
+        .hasMessageContaining("it uses TLS");
+  }
+
   private PeerLink link(Member self, String certified, Authority issuer) throws IOException {
     var tls =
         new NodeTls(
