@@ -1,8 +1,8 @@
 package dev.lockstep.cli.terminal;
 
-import dev.lockstep.wire.UserText;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.wire.UserText;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;

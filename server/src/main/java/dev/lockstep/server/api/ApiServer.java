@@ -21,7 +21,6 @@ import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.wire.ApiException;
-import dev.lockstep.wire.Limits;
 import io.grpc.BindableService;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.InsecureServerCredentials;

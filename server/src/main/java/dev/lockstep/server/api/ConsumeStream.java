@@ -1,6 +1,5 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.server.guard.CallReset;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.ConsumeResponse.Part;
@@ -11,6 +10,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
+import dev.lockstep.server.guard.CallReset;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.store.StateClosedException;
 import io.grpc.stub.ServerCallStreamObserver;

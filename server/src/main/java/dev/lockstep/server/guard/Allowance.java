@@ -27,17 +27,27 @@ public final class Allowance {
    * @param fetched the same for unary calls
    */
   public record Memory(
-      ByteBudget requests, ByteBudget heldBack, ByteBudget produced, ByteBudget unsent, ByteBudget fetched) {
+      ByteBudget requests,
+      ByteBudget heldBack,
+      ByteBudget produced,
+      ByteBudget unsent,
+      ByteBudget fetched) {
     static Memory ofNode(long budgetBytes) {
       return new Memory(
-          new ByteBudget(budgetBytes), new ByteBudget(budgetBytes),
+          new ByteBudget(budgetBytes),
+          new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes / 2),
           new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes / 2));
     }
 
     private Memory half() {
-      return new Memory(requests.share(2), heldBack.share(2), produced.share(2), unsent.share(2), fetched.share(2));
+      return new Memory(
+          requests.share(2),
+          heldBack.share(2),
+          produced.share(2),
+          unsent.share(2),
+          fetched.share(2));
     }
   }
 

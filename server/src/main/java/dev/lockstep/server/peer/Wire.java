@@ -63,7 +63,8 @@ final class Wire implements AutoCloseable {
   Hello receiveHello(Duration timeout) throws IOException {
     socket.setSoTimeout((int) timeout.toMillis());
     if (beginsWithTls()) {
-      throw new RefusedException("it uses TLS, and this node does not. Give all nodes TLS files, or none");
+      throw new RefusedException(
+          "it uses TLS, and this node does not. Give all nodes TLS files, or none");
     }
     Frame frame = FrameCodec.read(in, MAX_HELLO_BYTES);
     socket.setSoTimeout(0);

@@ -1,13 +1,5 @@
 package dev.lockstep.server.security;
 
-import dev.lockstep.server.guard.Guard;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.Set;
-import dev.lockstep.client.backup.BackupProgress;
-import dev.lockstep.client.backup.RestoreOptions;
-import java.util.Map;
-import dev.lockstep.client.admin.Admin;
-import dev.lockstep.client.records.TopicPartition;
 import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
@@ -42,7 +34,10 @@ import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
+import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.backup.BackupProgress;
+import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.GroupConsumer;
 import dev.lockstep.client.consumer.RecordReader;
@@ -51,8 +46,10 @@ import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.PlainCalls;
 import dev.lockstep.server.config.CallerLimits;
+import dev.lockstep.server.guard.Guard;
 import io.grpc.Channel;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -61,12 +58,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class AccessTest {
@@ -105,24 +105,25 @@ class AccessTest {
   }
 
   @Test
-  void aBackupAndARestoreNeedOnlyTheRightsThatTheManualNames(@TempDir Path directory) throws IOException {
-    topic("kept", "first", "second");
+  void aBackupAndARestoreNeedOnlyTheRightsThatTheManualNames(@TempDir Path directory)
+      throws IOException {
+    topic("copied", "first", "second");
     Admin root = cluster.root.admin();
-    root.groups().reset("keeper", Map.of(new TopicPartition("kept", 0), 1L));
-    Path file = directory.resolve("kept.backup");
+    root.groups().reset("copying", Map.of(new TopicPartition("copied", 0), 1L));
+    Path file = directory.resolve("copied.backup");
 
     cluster
-        .connect(cluster.admit("copier", onTopic(READ, "kept"), onGroup(READ, "keeper")))
+        .connect(cluster.admit("copier", onTopic(READ, "copied"), onGroup(READ, "copying")))
         .backups()
         .write(file, Set.of(), BackupProgress.IGNORED);
-    root.deleteTopic("kept");
+    root.deleteTopic("copied");
     cluster
-        .connect(cluster.admit("restorer", onTopic(ADMIN, "kept"), onGroup(WRITE, "keeper")))
+        .connect(cluster.admit("restorer", onTopic(ADMIN, "copied"), onGroup(WRITE, "copying")))
         .backups()
         .restore(file, RestoreOptions.everything(), BackupProgress.IGNORED);
 
-    assertThat(valuesIn("kept")).containsExactly("first", "second");
-    assertThat(root.groups().offsets("keeper")).containsValue(1L);
+    assertThat(valuesIn("copied")).containsExactly("first", "second");
+    assertThat(root.groups().offsets("copying")).containsValue(1L);
   }
 
   @Test

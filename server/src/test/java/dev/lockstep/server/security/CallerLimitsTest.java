@@ -1,12 +1,5 @@
 package dev.lockstep.server.security;
 
-import io.grpc.Channel;
-import io.grpc.CallOptions;
-import io.grpc.ClientCall;
-import io.grpc.Status;
-import io.grpc.Metadata;
-import dev.lockstep.api.v1.ProduceStreamRequest;
-import java.util.concurrent.atomic.AtomicInteger;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
@@ -18,6 +11,7 @@ import static dev.lockstep.server.PlainCalls.refusalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.google.common.base.Ascii;
 import com.google.common.util.concurrent.ListenableFuture;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
@@ -26,12 +20,19 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.server.config.CallerLimits;
+import dev.lockstep.wire.tls.TlsFiles;
+import io.grpc.CallOptions;
+import io.grpc.Channel;
+import io.grpc.ClientCall;
 import io.grpc.Context;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
 import io.grpc.StatusRuntimeException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -133,20 +134,34 @@ class CallerLimitsTest {
     IntStream.range(0, 1000)
         .forEach(id -> message.addItemsBuilder().setId(id).setRequest(batch("orders", "denied")));
     Channel channel = cluster.channel("n1", greedy);
-    var ended = new AtomicInteger();
 
     try (Context.CancellableContext streams = Context.current().withCancellation()) {
       streams.run(
-          () -> IntStream.range(0, 8).forEach(stream -> sendUnread(channel, message.build(), ended)));
+          () -> IntStream.range(0, 8).forEach(stream -> sendUnread(channel, message.build())));
 
       // Half of the 32 MiB covers the windows of four.
-      eventually().until(() -> ended.get() >= 4);
+      eventually().until(() -> overloadsCounted() >= 4);
       assertThat(modest.fetch(READ_FIRST).getRecordsCount()).isEqualTo(1);
     }
   }
 
+  /** A caller that reads nothing does not learn that its stream has ended. */
+  private double overloadsCounted() throws Exception {
+    TlsFiles ofNode = cluster.nodes.config("n1").protection().tls().orElseThrow();
+    return cluster
+        .get("n1", "/metrics", ofNode, Optional.empty())
+        .body()
+        .lines()
+        .filter(
+            line ->
+                line.startsWith("lockstep_refused_calls_total")
+                    && Ascii.toUpperCase(line).contains("OVERLOADED"))
+        .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1)))
+        .sum();
+  }
+
   /** Sends for as long as the node takes messages, and reads no answer. */
-  private static void sendUnread(Channel channel, ProduceStreamRequest message, AtomicInteger ended) {
+  private static void sendUnread(Channel channel, ProduceStreamRequest message) {
     var call = channel.newCall(LogGrpc.getProduceStreamMethod(), CallOptions.DEFAULT);
     call.start(
         new ClientCall.Listener<>() {
@@ -155,11 +170,6 @@ class CallerLimitsTest {
             while (call.isReady()) {
               call.sendMessage(message);
             }
-          }
-
-          @Override
-          public void onClose(Status status, Metadata trailers) {
-            ended.incrementAndGet();
           }
         },
         new Metadata());
