@@ -48,7 +48,7 @@ public final class ClusterOptions {
     } catch (IllegalArgumentException e) {
       throw new UsageException(flag.isPresent() ? "--servers" : VARIABLE, e);
     }
-    credentials.applyTo(client);
+    credentials.applyTo(client, command);
     try {
       return client.build();
     } catch (IllegalArgumentException unusableFile) {

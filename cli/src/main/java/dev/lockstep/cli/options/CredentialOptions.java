@@ -12,18 +12,13 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 /**
  * How a client command knows the nodes, and is known to them. No flag takes a token: ps would show
  * it.
  */
-@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class CredentialOptions {
   private static final int MAX_TOKEN_BYTES = 1024;
-
-  @Spec(Spec.Target.MIXEE)
-  private CommandSpec command;
 
   @Option(
       names = "--tls-ca",
@@ -49,12 +44,15 @@ final class CredentialOptions {
       description = "Holds a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
   private @Nullable Path tokenFile;
 
-  void applyTo(Lockstep.Builder client) {
-    Optional<Path> trusted = find(authorities, "--tls-ca", "LOCKSTEP_TLS_CA");
-    Optional<Path> own = find(certificate, "--tls-cert", "LOCKSTEP_TLS_CERT");
-    Optional<Path> ownKey = find(key, "--tls-key", "LOCKSTEP_TLS_KEY");
+  /** The command is passed in: in a mixin of a mixin, picocli would inject the outer mixin. */
+  void applyTo(Lockstep.Builder client, CommandSpec command) {
+    Optional<Path> trusted = find(command, authorities, "--tls-ca", "LOCKSTEP_TLS_CA");
+    Optional<Path> own = find(command, certificate, "--tls-cert", "LOCKSTEP_TLS_CERT");
+    Optional<Path> ownKey = find(command, key, "--tls-key", "LOCKSTEP_TLS_KEY");
     Optional<String> token =
-        flag(tokenFile, "--token-file").map(CredentialOptions::read).or(this::tokenOfEnvironment);
+        flag(command, tokenFile, "--token-file")
+            .map(CredentialOptions::read)
+            .or(() -> tokenOfEnvironment(command));
     UsageException.check(
         own.isPresent() == ownKey.isPresent(), "Give both --tls-cert and --tls-key.");
     UsageException.check(
@@ -66,8 +64,8 @@ final class CredentialOptions {
   }
 
   /** None beside --tls-cert: a node would take the token's caller for the one that was named. */
-  private Optional<String> tokenOfEnvironment() {
-    if (flag(certificate, "--tls-cert").isPresent()) {
+  private Optional<String> tokenOfEnvironment(CommandSpec command) {
+    if (flag(command, certificate, "--tls-cert").isPresent()) {
       return Optional.empty();
     }
     return variable("LOCKSTEP_TOKEN_FILE")
@@ -75,11 +73,12 @@ final class CredentialOptions {
         .or(() -> variable("LOCKSTEP_TOKEN"));
   }
 
-  private Optional<Path> find(@Nullable Path given, String flag, String variable) {
-    return flag(given, flag).or(() -> variable(variable).map(Path::of));
+  private static Optional<Path> find(
+      CommandSpec command, @Nullable Path given, String flag, String variable) {
+    return flag(command, given, flag).or(() -> variable(variable).map(Path::of));
   }
 
-  private Optional<Path> flag(@Nullable Path given, String name) {
+  private static Optional<Path> flag(CommandSpec command, @Nullable Path given, String name) {
     return Optional.ofNullable(given).or(() -> OuterOptions.find(command, name));
   }
 
