@@ -26,8 +26,8 @@ replace_pod() {
 admit_operator() {
   kubectl exec lockstep-0 -- cat /etc/lockstep/tls/ca.crt >ca.crt
   logged lockstep kubectl exec lockstep-0 -- lockstep access grant operator admin --cluster
-  kubectl exec lockstep-0 -- lockstep token create operator >token
-  logged kubectl kubectl create secret generic operator --from-file ca.crt --from-file token
+  kubectl exec lockstep-0 -- lockstep token create operator >operator.token
+  logged kubectl kubectl create secret generic operator --from-file ca.crt --from-file token=operator.token
 }
 
 certificate() {
@@ -57,7 +57,7 @@ scrape() {
 }
 
 inspect_pod() {
-  [[ $(scrape lockstep-0 --oauth2-bearer "$(<token)") == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
+  [[ $(scrape lockstep-0 --oauth2-bearer "$(<operator.token)") == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
   [[ $(scrape lockstep-0) == *'neither a token'* ]] || fail 'The metrics are open to anyone.'
   [[ $(kubectl exec client -- env -u LOCKSTEP_TOKEN_FILE lockstep topic list 2>&1) == *'neither a token'* ]] ||
     fail 'The topics are open to anyone.'
@@ -145,7 +145,7 @@ read_from_outside() {
   mkdir release
   tar -xf context/lockstep-release.tar.gz -C release --strip-components 1
   export LOCKSTEP_SERVERS=lockstep-0.outside.test:9401 LOCKSTEP_JAVA_OPTS=-Djdk.net.hosts.file=client.hosts
-  export LOCKSTEP_TLS_CA=ca.crt LOCKSTEP_TOKEN_FILE=token
+  export LOCKSTEP_TLS_CA=ca.crt LOCKSTEP_TOKEN_FILE=operator.token
   check_records release/bin/lockstep
   seq 1000 | sed 's/.*/&=outside/' | logged lockstep release/bin/lockstep produce "$topic" --key-separator =
 }
