@@ -7,8 +7,9 @@ import java.util.List;
  * Says who may do what. A caller is a name: the common name of a client certificate, or the one for
  * which a token was created. Every call here needs {@code ADMIN} on the cluster.
  *
- * <p>A change returns once every node that is up obeys it, also on streams that are open. Taking
- * away what is not there fails with {@code UNKNOWN_CALLER}, as it may if the client had to retry.
+ * <p>A change returns once the nodes obey it, also on streams that are open, or after 2 s of
+ * waiting for one that is slow. Taking away what is not there fails with {@code UNKNOWN_CALLER}, as
+ * it may if the client had to retry.
  */
 public interface AccessAdmin {
   /** Creates the caller if it is new, and returns it as it now is. */

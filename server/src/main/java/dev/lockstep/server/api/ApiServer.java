@@ -111,7 +111,7 @@ public final class ApiServer implements AutoCloseable {
             cluster.routing(),
             tls.map(NodeTls::channelCredentials).orElseGet(InsecureChannelCredentials::create));
     log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning);
-    var coordinated = new CoordinatedCalls(coordinators, forwarder, tuning);
+    var coordinated = new CoordinatedCalls(coordinators, forwarder);
     for (var service :
         List.of(
             log.bindService(),
@@ -119,7 +119,7 @@ public final class ApiServer implements AutoCloseable {
             new GroupsService(coordinated, coordinators, cluster.catalog()).bindService(),
             new TransactionsService(coordinated, cluster.catalog()).bindService(),
             new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
-            new RestoreService(cluster, forwarder, tuning).bindService())) {
+            new RestoreService(cluster, forwarder).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {
         handlers.put(
             method.getMethodDescriptor().getFullMethodName(), method.getServerCallHandler());

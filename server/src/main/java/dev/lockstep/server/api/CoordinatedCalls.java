@@ -4,11 +4,11 @@ import com.google.protobuf.MessageLite;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.coordination.Coordinators;
 import dev.lockstep.server.coordination.Tenure;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.guard.Allowance;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import io.grpc.stub.StreamObserver;
@@ -29,12 +29,10 @@ final class CoordinatedCalls {
 
   private final Coordinators coordinators;
   private final Forwarder forwarder;
-  private final ByteBudget unanswered;
 
-  CoordinatedCalls(Coordinators coordinators, Forwarder forwarder, Tuning tuning) {
+  CoordinatedCalls(Coordinators coordinators, Forwarder forwarder) {
     this.coordinators = coordinators;
     this.forwarder = forwarder;
-    unanswered = new ByteBudget(tuning.memoryBudgetBytes() / 8);
   }
 
   /**
@@ -105,6 +103,7 @@ final class CoordinatedCalls {
     if (bytes > MAX_REQUEST_BYTES) {
       throw Errors.tooLarge("The size of the request", bytes, MAX_REQUEST_BYTES);
     }
+    ByteBudget unanswered = Allowance.current().memory().coordinated();
     if (!unanswered.hasRoom()) {
       throw new ApiException(
           Reason.REASON_OVERLOADED, "The node has too many calls for coordinators in hand. Retry.");

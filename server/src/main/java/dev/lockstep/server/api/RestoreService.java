@@ -15,8 +15,8 @@ import dev.lockstep.internal.state.RestoreBatches;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.ByteBudget;
+import dev.lockstep.server.guard.Allowance;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.wire.ApiException;
 import io.grpc.stub.StreamObserver;
@@ -30,12 +30,10 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
 
   private final Cluster cluster;
   private final Forwarder forwarder;
-  private final ByteBudget unanswered;
 
-  RestoreService(Cluster cluster, Forwarder forwarder, Tuning tuning) {
+  RestoreService(Cluster cluster, Forwarder forwarder) {
     this.cluster = cluster;
     this.forwarder = forwarder;
-    unanswered = new ByteBudget(tuning.memoryBudgetBytes() / 8);
   }
 
   @Override
@@ -46,6 +44,7 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
         caller,
         () -> {
           RestoreValidator.checkShape(request);
+          ByteBudget unanswered = Allowance.current().memory().restored();
           if (!unanswered.hasRoom()) {
             throw new ApiException(
                 REASON_OVERLOADED, "The node has too many batches to restore in hand. Retry.");

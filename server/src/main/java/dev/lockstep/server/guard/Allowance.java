@@ -25,20 +25,26 @@ public final class Allowance {
    * @param produced batches that are accepted and not yet answered
    * @param unsent messages that consumers have not read
    * @param fetched the same for unary calls
+   * @param coordinated calls that wait for a coordinator, even if their caller has gone
+   * @param restored the same for batches to restore
    */
   public record Memory(
       ByteBudget requests,
       ByteBudget heldBack,
       ByteBudget produced,
       ByteBudget unsent,
-      ByteBudget fetched) {
+      ByteBudget fetched,
+      ByteBudget coordinated,
+      ByteBudget restored) {
     static Memory ofNode(long budgetBytes) {
       return new Memory(
           new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes),
           new ByteBudget(budgetBytes / 2),
           new ByteBudget(budgetBytes),
-          new ByteBudget(budgetBytes / 2));
+          new ByteBudget(budgetBytes / 2),
+          new ByteBudget(budgetBytes / 8),
+          new ByteBudget(budgetBytes / 8));
     }
 
     private Memory half() {
@@ -47,7 +53,9 @@ public final class Allowance {
           heldBack.share(2),
           produced.share(2),
           unsent.share(2),
-          fetched.share(2));
+          fetched.share(2),
+          coordinated.share(2),
+          restored.share(2));
     }
   }
 
