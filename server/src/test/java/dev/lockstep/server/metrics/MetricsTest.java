@@ -23,10 +23,13 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.OnThreeNodes;
+import dev.lockstep.server.security.Authority;
+import dev.lockstep.server.tls.NodeTls;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -35,10 +38,13 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class MetricsTest extends OnThreeNodes {
   private static final Path RULES = Path.of("../deploy/prometheus/alerts.yaml");
   private static final Pattern METRIC = Pattern.compile("\\b(lockstep|jvm|process)_\\w+");
+
+  @TempDir Path directory;
 
   @Test
   void aForwardedCallCountsOnceAtTheNodeThatTheClientCalledAndARetryNotAtAll() {
@@ -170,7 +176,7 @@ class MetricsTest extends OnThreeNodes {
           .forEach(value -> selected.add(selector.group(1) + value + "}"));
     }
 
-    assertThat(metricsIn(rules)).isNotEmpty().isSubsetOf(metricsIn(series.toString()));
+    assertThat(metricsIn(rules)).isNotEmpty().isSubsetOf(metricsIn(series + " " + seriesOfTls()));
     assertThat(selected).isNotEmpty().isSubsetOf(series);
   }
 
@@ -188,7 +194,8 @@ class MetricsTest extends OnThreeNodes {
     GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
     eventually().until(() -> totals().containsKey("lockstep_group_lag{group=billing}"));
     String manual = Files.readString(Path.of("../docs/monitoring.md"));
-    String exported = totals().keySet().toString().replaceAll("_(bucket|count|sum)\\b", "");
+    String exported =
+        (totals().keySet() + " " + seriesOfTls()).replaceAll("_(bucket|count|sum)\\b", "");
     Pattern own = Pattern.compile("\\blockstep_\\w+");
     Pattern alert = Pattern.compile("\\bLockstep[A-Z]\\w+");
 
@@ -196,6 +203,24 @@ class MetricsTest extends OnThreeNodes {
     assertThat(matches(alert, manual))
         .isNotEmpty()
         .isEqualTo(matches(alert, Files.readString(RULES)));
+  }
+
+  /** The line that a node exports only if it has a certificate. */
+  private String seriesOfTls() throws IOException {
+    var authority = new Authority();
+    var metrics = new Metrics(cluster.config("n1"), InstantSource.system(), () -> true);
+    try (var tls = new NodeTls(authority.node("n1").writeTo(directory, "n1", authority), "n1")) {
+      var unused = metrics.watch(tls);
+      String page = metrics.pages().get("/metrics").render().body().toStringUtf8();
+      String line =
+          page.lines()
+              .filter(series -> series.startsWith("lockstep_certificate"))
+              .findAny()
+              .orElseThrow();
+      assertThat(Double.parseDouble(line.substring(line.indexOf(' '))))
+          .isEqualTo((double) tls.expiry().getEpochSecond());
+      return line;
+    }
   }
 
   private static Set<String> metricsIn(String text) {
