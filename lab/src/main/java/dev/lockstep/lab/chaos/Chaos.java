@@ -2,7 +2,6 @@ package dev.lockstep.lab.chaos;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
@@ -87,9 +86,10 @@ public record Chaos(long seed, Duration duration) {
       }
       Supplier<Lockstep> newClient =
           () -> {
-            clients.add(
-                Lockstep.builder().servers(cluster.servers()).timeout(CLIENT_TIMEOUT).build());
-            return acquainted(Iterables.getLast(clients));
+            Lockstep client =
+                Lockstep.builder().servers(cluster.servers()).timeout(CLIENT_TIMEOUT).build();
+            clients.add(client);
+            return acquainted(client);
           };
       var recorder = new Recorder(Topics.POLICIES);
       var nemesis = new Nemesis(rack, newClient.get(), recorder);
