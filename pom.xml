@@ -36,6 +36,7 @@
     <grpc.version>1.85.1</grpc.version>
     <protobuf.version>4.36.2</protobuf.version>
     <ratis.version>3.3.0</ratis.version>
+    <google-java-format.version>1.28.0</google-java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-sources/.*</errorprone>
     <!-- Tests are short-lived and share few cores with the nodes they start. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
@@ -236,7 +237,7 @@
         <configuration>
           <java>
             <googleJavaFormat>
-              <version>1.28.0</version>
+              <version>${google-java-format.version}</version>
             </googleJavaFormat>
             <removeUnusedImports/>
           </java>
@@ -319,6 +320,16 @@
       </activation>
       <properties>
         <spotless.check.skip>true</spotless.check.skip>
+      </properties>
+    </profile>
+    <profile>
+      <!-- No release of the formatter is accepted on both Java 17 and 25. These two format alike. -->
+      <id>java-25</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <google-java-format.version>1.30.0</google-java-format.version>
       </properties>
     </profile>
   </profiles>
