@@ -2,6 +2,7 @@ package dev.lockstep.server.peer;
 
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.server.flow.Rate;
 import dev.lockstep.server.flow.Threads;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +34,8 @@ final class PeerListener implements AutoCloseable {
   /** A node that is refused dials again several times a second. */
   private final Rate complaints = new Rate(1, Duration.ofSeconds(30));
 
+  private volatile @Nullable Thread listening;
+
   PeerListener(HostAndPort address, Acceptor acceptor) throws IOException {
     this.acceptor = acceptor;
     try {
@@ -44,7 +48,7 @@ final class PeerListener implements AutoCloseable {
   }
 
   void start() {
-    Threads.start("peer-listener", this::listen);
+    listening = Threads.start("peer-listener", this::listen);
   }
 
   private void listen() {
@@ -57,8 +61,10 @@ final class PeerListener implements AutoCloseable {
           socket.close();
         }
       } catch (IOException e) {
-        // Closed, or out of descriptors for now.
-        LockSupport.parkNanos(RETRY_NANOS);
+        if (!server.isClosed()) {
+          // Out of descriptors for now.
+          LockSupport.parkNanos(RETRY_NANOS);
+        }
       }
     }
   }
@@ -83,5 +89,10 @@ final class PeerListener implements AutoCloseable {
   @Override
   public void close() throws IOException {
     server.close();
+    // The kernel holds the port until the thread has left accept(), and a node may bind it again.
+    Thread thread = listening;
+    if (thread != null) {
+      Uninterruptibles.joinUninterruptibly(thread);
+    }
   }
 }
