@@ -38,8 +38,8 @@
     <ratis.version>3.3.0</ratis.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-sources/.*</errorprone>
-    <!-- Tests are short-lived and share few cores with the nodes they start. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
+    <!-- Tests are short-lived and share few cores with the nodes they start. The rest keeps Java 25 quiet. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g --enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow</argLine>
   </properties>
 
   <dependencyManagement>
