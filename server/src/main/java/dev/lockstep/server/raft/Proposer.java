@@ -161,6 +161,10 @@ public final class Proposer {
 
   private void submit(List<Pending> merged) {
     Command.Builder command = Command.newBuilder().setTimeMs(stamp());
+    if (merged.stream().anyMatch(pending -> Levels.of(pending.operation()) >= Levels.V3)
+        || host.link().allKnow(Levels.V3)) {
+      command.setLevel(Levels.V3);
+    }
     var payloads = new ArrayList<ByteString>(merged.size());
     for (Pending pending : merged) {
       command.addOperations(pending.operation());

@@ -156,7 +156,7 @@ public final class PartitionLog extends ReplicaState {
     }
     if (operation.hasCoordinate()) {
       return coordinator.judge(
-          operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, rows));
+          operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, level(), rows));
     }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);

@@ -13,7 +13,11 @@ import java.util.List;
  * then its operations' payloads as they came, so that encoding never copies a batch.
  */
 public final class Commands {
-  private static final byte VERSION = 1;
+  private static final byte WITHOUT_LEVEL = 1;
+
+  /** A release that would pass over the level, and apply by its own rules, refuses this format. */
+  private static final byte VERSION = 2;
+
   private static final int PREFIX_BYTES = 1 + Integer.BYTES;
 
   private Commands() {}
@@ -21,16 +25,16 @@ public final class Commands {
   public static ByteString encode(Command command, List<ByteString> payloads) {
     byte[] message = command.toByteArray();
     var head = ByteBuffer.allocate(PREFIX_BYTES + message.length);
-    head.put(VERSION).putInt(message.length).put(message);
+    head.put(command.getLevel() == 0 ? WITHOUT_LEVEL : VERSION).putInt(message.length).put(message);
     return UnsafeByteOperations.unsafeWrap(head.array()).concat(ByteString.copyFrom(payloads));
   }
 
   static Decoded decode(ByteString entry) {
     ByteBuffer prefix = entry.substring(0, PREFIX_BYTES).asReadOnlyByteBuffer();
     byte version = prefix.get();
-    if (version != VERSION) {
+    if (version != WITHOUT_LEVEL && version != VERSION) {
       throw new StorageException(
-          "A command has format %s, but this Lockstep knows only %s. Upgrade this node."
+          "A command has format %s, but this Lockstep knows only up to %s. Upgrade this node."
               .formatted(version, VERSION));
     }
     int payloadsStart = PREFIX_BYTES + prefix.getInt();

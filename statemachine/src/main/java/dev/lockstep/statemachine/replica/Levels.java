@@ -6,12 +6,17 @@ import dev.lockstep.internal.state.OperationOrBuilder;
 /**
  * Which releases know a command. A replica that met a later one would have to stop, or worse, would
  * pass over a field and differ from the others. So a new command, or a new field that changes what
- * one does, takes a new level.
+ * one does, takes a new level. So does a new rule for an old command: apply follows it only where
+ * {@link ReplicaState#level} has reached that level, since a journal replays as it first applied.
  */
 public final class Levels {
   public static final int FIRST = 1;
   private static final int ACCESS = 2;
-  public static final int LATEST = ACCESS;
+
+  /** Release 0.2.0. */
+  public static final int V3 = 3;
+
+  public static final int LATEST = V3;
 
   private Levels() {}
 

@@ -31,6 +31,7 @@ public abstract class ReplicaState {
 
   private final Slot slot;
   private volatile Progress progress;
+  private int level;
 
   protected ReplicaState(Slot slot) {
     this.slot = slot;
@@ -73,6 +74,10 @@ public abstract class ReplicaState {
     // A new leader's clock may be behind the old one's.
     next.setTimeMs(Math.max(next.getTimeMs(), decoded.command().getTimeMs()));
 
+    // A new leader may have older metadata, but the rules never go back.
+    level = Math.max(next.getLevel(), decoded.command().getLevel());
+    next.setLevel(level);
+
     var rows = new RowBatch();
     int count = decoded.command().getOperationsCount();
     var verdicts = new ArrayList<Verdict>(count);
@@ -114,6 +119,11 @@ public abstract class ReplicaState {
     slot.write(rows.put(Keys.of(PROGRESS), next));
     publish();
     progress = next;
+  }
+
+  /** Which of {@link Levels} has the rules for the entry being applied; 0 if one before 3. */
+  protected final int level() {
+    return level;
   }
 
   /** Decides one operation, adding its effects to {@code rows}. A refusal is a verdict too. */

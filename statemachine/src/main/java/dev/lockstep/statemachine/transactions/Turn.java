@@ -2,5 +2,8 @@ package dev.lockstep.statemachine.transactions;
 
 import dev.lockstep.statemachine.store.RowBatch;
 
-/** The entry being applied: its index, its stamp, and the rows that it changes. */
-public record Turn(long index, long timeMs, RowBatch rows) {}
+/**
+ * The entry being applied: its index, its stamp, the level of its rules, and the rows that it
+ * changes.
+ */
+public record Turn(long index, long timeMs, int level, RowBatch rows) {}
