@@ -34,7 +34,8 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
     <grpc.version>1.85.1</grpc.version>
-    <protobuf.version>4.36.2</protobuf.version>
+    <!-- As in gRPC itself: code generated for 3.25 also runs on 4, and the reverse does not hold. -->
+    <protobuf.version>3.25.9</protobuf.version>
     <ratis.version>3.3.0</ratis.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-sources/.*</errorprone>

@@ -32,6 +32,34 @@
           <!-- These tests mostly wait for the client's timeouts. -->
           <forkCount>3</forkCount>
         </configuration>
+        <executions>
+          <execution>
+            <!-- The application chooses the runtime. The other tests use the oldest that works. -->
+            <id>protobuf-4</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <forkCount>1</forkCount>
+              <reportNameSuffix>protobuf-4</reportNameSuffix>
+              <includes>
+                <include>ProtobufRuntimeTest</include>
+              </includes>
+              <systemPropertyVariables>
+                <protobuf.runtime>4.36</protobuf.runtime>
+              </systemPropertyVariables>
+              <classpathDependencyExcludes>com.google.protobuf:protobuf-java</classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>com.google.protobuf</groupId>
+                  <artifactId>protobuf-java</artifactId>
+                  <version>4.36.2</version>
+                </dependency>
+              </additionalClasspathDependencies>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

@@ -43,7 +43,7 @@ final class OverviewPage implements Page {
 
   private String toJson(Overview overview) throws InvalidProtocolBufferException {
     JsonFormat.Printer json =
-        JsonFormat.printer().omittingInsignificantWhitespace().alwaysPrintFieldsWithNoPresence();
+        JsonFormat.printer().omittingInsignificantWhitespace().includingDefaultValueFields();
     var topics = new StringJoiner(",", "[", "]");
     for (DescribeTopicResponse topic : overview.topics()) {
       topics.add(json.print(topic));
