@@ -11,12 +11,16 @@
   </parent>
 
   <artifactId>lockstep-lab</artifactId>
-  <description>Measures Lockstep beside real Kafka. It is in no release.</description>
+  <description>Tests Lockstep under faults, and measures it beside real Kafka. It is in no release.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
       <artifactId>lockstep-client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.lockstep</groupId>
+      <artifactId>lockstep-server</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>

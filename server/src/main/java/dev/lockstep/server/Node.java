@@ -245,7 +245,8 @@ public final class Node implements AutoCloseable {
     Tuning tuning = config.tuning();
     Journal journal = storage.journal();
     StateStore store = storage.store();
-    Replicas replicas = own(new Replicas(journal, store, link, tuning, platform.clock()));
+    Replicas replicas =
+        own(new Replicas(journal, store, link, tuning, platform.clock(), platform.observer()));
     own(new Snapshotter(journal, store, replicas, tuning)).start();
     Health health = replicas.health();
     own(new Reclaimer(

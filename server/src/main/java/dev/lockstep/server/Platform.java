@@ -3,13 +3,19 @@ package dev.lockstep.server;
 import dev.lockstep.server.config.Release;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.peer.Network;
+import dev.lockstep.server.raft.ReplicaObserver;
 import java.time.InstantSource;
 
 /** What a node stands on, and a test can therefore break. */
-public record Platform(Disk disk, Network network, InstantSource clock, Release release) {
+public record Platform(
+    Disk disk, Network network, InstantSource clock, Release release, ReplicaObserver observer) {
   public static final Platform REAL = new Platform(Disk.REAL, Network.REAL, InstantSource.system());
 
   public Platform(Disk disk, Network network, InstantSource clock) {
     this(disk, network, clock, Release.THIS);
+  }
+
+  public Platform(Disk disk, Network network, InstantSource clock, Release release) {
+    this(disk, network, clock, release, ReplicaObserver.NONE);
   }
 }

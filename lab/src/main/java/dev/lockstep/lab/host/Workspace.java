@@ -89,7 +89,7 @@ public final class Workspace implements AutoCloseable {
     return volume;
   }
 
-  synchronized int freePort() {
+  public synchronized int freePort() {
     for (int tried = 0; tried < LAST_PORT - FIRST_PORT; tried++) {
       nextPort = nextPort == LAST_PORT ? FIRST_PORT : nextPort + 1;
       try (var probe = new ServerSocket(nextPort, 1, InetAddress.getLoopbackAddress())) {

@@ -24,6 +24,7 @@ record RaftHost(
     Health health,
     Tuning tuning,
     InstantSource clock,
+    ReplicaObserver observer,
     Executor pool,
     Runnable review) {
 

@@ -267,6 +267,7 @@ public final class Replica {
   private synchronized void claim(long term) {
     if (term != claimedTerm) {
       claimedTerm = term;
+      host.observer().leads(group(), term);
       host.leaders().claim(group(), term);
       changed.fire();
     }
@@ -312,6 +313,7 @@ public final class Replica {
 
     @Override
     public void applied(long index) {
+      host.observer().applied(group(), state.progress().getTerm(), index);
       changed.fire();
       if (state.progress().getMembershipIndex() == index) {
         // A new leader's first entry: it is now ready for what was waiting.

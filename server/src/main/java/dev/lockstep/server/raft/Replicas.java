@@ -66,7 +66,12 @@ public final class Replicas implements AutoCloseable {
   private boolean closed;
 
   public Replicas(
-      Journal journal, StateStore store, PeerLink link, Tuning tuning, InstantSource clock)
+      Journal journal,
+      StateStore store,
+      PeerLink link,
+      Tuning tuning,
+      InstantSource clock,
+      ReplicaObserver observer)
       throws IOException {
     this.store = store;
     String self = MemberIds.of(link.self());
@@ -83,6 +88,7 @@ public final class Replicas implements AutoCloseable {
             new Health(store, clock),
             tuning,
             clock,
+            observer,
             pool,
             this::reviewSoon);
     new RaftCalls(this, host, replica -> whenBehind.accept(replica)).register();

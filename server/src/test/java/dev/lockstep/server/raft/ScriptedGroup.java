@@ -58,7 +58,14 @@ final class ScriptedGroup implements AutoCloseable {
     journal = Journal.open(Files.createDirectory(directory.resolve("journal")), options, e -> {});
     store =
         StateStore.open(Files.createDirectory(directory.resolve("state")), "1", 32 << 20, e -> {});
-    replicas = new Replicas(journal, store, link, Links.tuning(timeouts), InstantSource.system());
+    replicas =
+        new Replicas(
+            journal,
+            store,
+            link,
+            Links.tuning(timeouts),
+            InstantSource.system(),
+            ReplicaObserver.NONE);
     Links.join(links);
   }
 

@@ -9,6 +9,7 @@ import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.journal.Journals;
 import dev.lockstep.server.peer.Links;
 import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.raft.ReplicaObserver;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
@@ -30,7 +31,9 @@ class SnapshotterTest {
     try (Journal journal = Journals.open(journalDirectory, Disk.REAL);
         var store = StateStore.open(stateDirectory, "incarnation", 16 << 20, failure -> {});
         PeerLink link = Links.cluster(PATIENCE, "a").get(0);
-        var replicas = new Replicas(journal, store, link, tuning, InstantSource.system());
+        var replicas =
+            new Replicas(
+                journal, store, link, tuning, InstantSource.system(), ReplicaObserver.NONE);
         var snapshotter = new Snapshotter(journal, store, replicas, tuning)) {
       store.slot(DELETED);
       while (journal.head() < 3) {
