@@ -59,9 +59,9 @@ public final class ClusterCommand extends CommandGroup {
       Cluster     %s
       Controller  %s
       Topics      %s
-      Partitions  %s (%s without a leader, %s under-replicated, %s damaged, %s held)
+      Partitions  %s (%s without a leader, %s under-replicated, %s at risk, %s damaged, %s held)
 
-      %s%s%s\
+      %s%s%s%s\
       """
           .formatted(
               cluster.clusterId(),
@@ -70,11 +70,23 @@ public final class ClusterCommand extends CommandGroup {
               cluster.partitions(),
               cluster.leaderlessPartitions(),
               cluster.underReplicatedPartitions(),
+              cluster.atRiskPartitions(),
               cluster.damagedPartitions(),
               cluster.heldPartitions(),
               nodes,
               moves(cluster.moves()),
+              risk(cluster),
               troubles(cluster.troubled()));
+    }
+
+    private static String risk(ClusterStatus cluster) {
+      if (cluster.atRiskPartitions() == 0) {
+        return "";
+      }
+      return "\n\nOne more failure would stop the partitions at risk."
+          + (cluster.nodes().size() < 3
+              ? " Those of groups and transactions stay so until the cluster has three nodes."
+              : "");
     }
 
     private static String standingOf(ClusterStatus.Node node) {
@@ -114,6 +126,7 @@ public final class ClusterCommand extends CommandGroup {
           .with("partitions", cluster.partitions())
           .with("leaderlessPartitions", cluster.leaderlessPartitions())
           .with("underReplicatedPartitions", cluster.underReplicatedPartitions())
+          .with("atRiskPartitions", cluster.atRiskPartitions())
           .with("damagedPartitions", cluster.damagedPartitions())
           .with("heldPartitions", cluster.heldPartitions())
           .with("nodes", cluster.nodes().stream().map(Status::json).toList())

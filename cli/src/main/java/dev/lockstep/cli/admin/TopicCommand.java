@@ -107,11 +107,12 @@ public final class TopicCommand extends CommandGroup {
 
   @Command(
       name = "alter",
-      description = "Change a topic's settings, all or none.",
+      description = "Change a topic's settings or number of replicas, all or none.",
       footer = {
         "%nExamples:",
         "  lockstep topic alter images --set max.message.bytes=2MiB",
-        "  lockstep topic alter images --reset max.message.bytes"
+        "  lockstep topic alter images --reset max.message.bytes",
+        "  lockstep topic alter orders --replicas 3"
       })
   static final class Alter extends OneTopic {
     @Option(names = "--set", paramLabel = "KEY=VALUE", description = "Give a setting a value.")
@@ -120,14 +121,27 @@ public final class TopicCommand extends CommandGroup {
     @Option(names = "--reset", paramLabel = "KEY", description = "Return a setting to its default.")
     private List<String> reset = new ArrayList<>();
 
+    @Option(
+        names = "--replicas",
+        paramLabel = "N",
+        description = "Copies of each partition. They are made or removed in the background.")
+    private @Nullable Integer replicas;
+
     @Override
     Report execute(Admin admin) {
+      boolean settings = !set.isEmpty() || !reset.isEmpty();
       UsageException.check(
-          !set.isEmpty() || !reset.isEmpty(), "Give --set KEY=VALUE or --reset KEY.");
+          settings || replicas != null, "Give --set KEY=VALUE, --reset KEY or --replicas N.");
       Map<String, String> given = TopicSettings.parse(set);
-      Topic topic = admin.alterTopic(name, given, Set.copyOf(reset));
+      Topic topic =
+          replicas == null
+              ? admin.alterTopic(name, given, Set.copyOf(reset))
+              : admin.alterTopic(name, given, Set.copyOf(reset), replicas);
+      if (replicas != null) {
+        Terminal.note("Follow the replicas with: lockstep topic describe " + name);
+      }
       TopicSettings.notesOn(topic.settings()).forEach(Terminal::note);
-      return TopicReports.altered(topic);
+      return settings ? TopicReports.altered(topic) : TopicReports.resized(topic);
     }
   }
 
@@ -135,7 +149,8 @@ public final class TopicCommand extends CommandGroup {
       name = "add-partitions",
       description = {
         "Raise a topic's number of partitions.",
-        "Records stay where they are, so a key's new records may go to another partition."
+        "Records stay where they are, so a key's new records may go to another partition.",
+        "A compacted topic that has held records is therefore refused."
       },
       footer = {"%nExamples:", "  lockstep topic add-partitions orders --total 12"})
   static final class AddPartitions extends OneTopic {

@@ -27,7 +27,21 @@ public interface Admin {
   /** Gives some settings new values and returns others to their defaults, all or none. */
   Topic alterTopic(String name, Map<String, String> set, Set<String> reset);
 
-  /** Raises the number of partitions to this total. Keys may then choose other partitions. */
+  /** As {@link #alterTopic(String, Map, Set)}, and also as {@link #setReplicas}. */
+  Topic alterTopic(String name, Map<String, String> set, Set<String> reset, int replicas);
+
+  /**
+   * Changes the number of copies of each partition, up or down. It returns once that is recorded;
+   * the copies are then made or removed while the topic is in use, as {@link #describeTopic} shows.
+   */
+  default Topic setReplicas(String name, int replicas) {
+    return alterTopic(name, Map.of(), Set.of(), replicas);
+  }
+
+  /**
+   * Raises the number of partitions to this total. Keys may then choose other partitions, so a
+   * compacted topic that has held records is refused, with {@code WRONG_CLEANUP_POLICY}.
+   */
   Topic addPartitions(String name, int total);
 
   /** Deletes a topic with its records. A retry never hits a later topic of the same name. */

@@ -53,7 +53,8 @@ final class Answers {
                 one ->
                     new ClusterStatus.TroubledPartition(one.getTopic(), partition(one.getStatus())))
             .toList(),
-        answer.getMovesList().stream().map(Answers::move).toList());
+        answer.getMovesList().stream().map(Answers::move).toList(),
+        answer.getAtRiskPartitions());
   }
 
   private static ClusterStatus.Move move(Move move) {

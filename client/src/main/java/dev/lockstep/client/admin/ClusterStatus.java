@@ -14,6 +14,8 @@ import java.util.Optional;
  * @param heldPartitions those whose compaction waits for a replica
  * @param damagedPartitions those with a damaged replica
  * @param troubled the first 1,000 that are damaged or held, or fail to compact; damaged first
+ * @param atRiskPartitions those that lack a replica and that one more failure would stop; those
+ *     that hold groups and transactions count until they have three replicas
  */
 public record ClusterStatus(
     String clusterId,
@@ -26,7 +28,37 @@ public record ClusterStatus(
     int heldPartitions,
     int damagedPartitions,
     List<TroubledPartition> troubled,
-    List<Move> moves) {
+    List<Move> moves,
+    int atRiskPartitions) {
+
+  /** With no partition at risk. */
+  public ClusterStatus(
+      String clusterId,
+      Optional<String> controller,
+      List<Node> nodes,
+      int topics,
+      int partitions,
+      int leaderlessPartitions,
+      int underReplicatedPartitions,
+      int heldPartitions,
+      int damagedPartitions,
+      List<TroubledPartition> troubled,
+      List<Move> moves) {
+    this(
+        clusterId,
+        controller,
+        nodes,
+        topics,
+        partitions,
+        leaderlessPartitions,
+        underReplicatedPartitions,
+        heldPartitions,
+        damagedPartitions,
+        troubled,
+        moves,
+        0);
+  }
+
   /** A node's place in its cluster, apart from whether it is up. */
   public enum Standing {
     /** Also any that this version has no name for. */

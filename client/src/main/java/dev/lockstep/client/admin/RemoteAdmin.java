@@ -78,8 +78,23 @@ public final class RemoteAdmin implements Admin {
 
   @Override
   public Topic alterTopic(String name, Map<String, String> set, Set<String> reset) {
-    var request = AlterTopicRequest.newBuilder().setName(name).putAllSet(set).addAllReset(reset);
-    var answer = change(AdminGrpc.getAlterTopicMethod(), request.build());
+    return alter(name, AlterTopicRequest.newBuilder().putAllSet(set).addAllReset(reset));
+  }
+
+  @Override
+  public Topic alterTopic(String name, Map<String, String> set, Set<String> reset, int replicas) {
+    var request = AlterTopicRequest.newBuilder().setReplicas(replicas);
+    Topic topic = alter(name, request.putAllSet(set).addAllReset(reset));
+    if (topic.replicas() != replicas) {
+      throw new LockstepException(
+          Reason.UPGRADE_NEEDED,
+          "A node runs a release that cannot change a topic's replicas. Any settings given were changed. Upgrade every node.");
+    }
+    return topic;
+  }
+
+  private Topic alter(String name, AlterTopicRequest.Builder request) {
+    var answer = change(AdminGrpc.getAlterTopicMethod(), request.setName(name).build());
     cluster.routes().doubt(name);
     return Answers.topic(answer.getTopic());
   }
@@ -88,7 +103,8 @@ public final class RemoteAdmin implements Admin {
   public Topic addPartitions(String name, int total) {
     var request = AddPartitionsRequest.newBuilder().setName(name).setPartitions(total).build();
     var answer = change(AdminGrpc.getAddPartitionsMethod(), request);
-    cluster.routes().doubt(name);
+    // So that this client's next record already chooses among all of them.
+    cluster.routes().lookUp(name, routes -> routes.partitionCount() >= total, cluster.timeout());
     return Answers.topic(answer.getTopic());
   }
 

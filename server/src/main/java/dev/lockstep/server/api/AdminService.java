@@ -44,6 +44,7 @@ import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
@@ -111,12 +112,23 @@ final class AdminService extends AdminGrpc.AdminImplBase {
 
   @Override
   public void alterTopic(AlterTopicRequest request, StreamObserver<AlterTopicResponse> caller) {
+    if (request.hasReplicas() && !cluster.routing().allKnow(Levels.V3)) {
+      // Before it is forwarded: a controller of an earlier release would pass over the field.
+      Replies.toWrite(caller, () -> CompletableFuture.failedFuture(replicasNeedUpgrade()));
+      return;
+    }
     change(
         AdminGrpc.getAlterTopicMethod(),
         request,
         caller,
         () -> alter(request),
         topic -> AlterTopicResponse.newBuilder().setTopic(topic).build());
+  }
+
+  private static ApiException replicasNeedUpgrade() {
+    return new ApiException(
+        Reason.REASON_UPGRADE_NEEDED,
+        "A node runs a release that cannot change a topic's replicas. Upgrade or remove it: `cluster status` shows the versions.");
   }
 
   private CompletableFuture<TopicRecord> alter(AlterTopicRequest request) {
@@ -127,9 +139,12 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         throw Errors.invalid(key + " cannot be both set and reset.");
       }
     }
+    int replicas =
+        request.hasReplicas() ? count("replicas", request.getReplicas(), Limits.MAX_REPLICAS) : 0;
     return controller.alter(
         AlterTopic.newBuilder()
             .setName(request.getName())
+            .setReplication(replicas)
             .putAllSet(TopicSetting.normalize(request.getSetMap()))
             .addAllReset(request.getResetList().stream().distinct().toList())
             .build());

@@ -17,6 +17,7 @@ import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.KeyPlacement;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordination.Enlistments;
@@ -163,6 +164,7 @@ final class Appends {
     if (request.hasCondition()) {
       append.setCondition(request.getCondition());
     }
+    append.setTopicRevision(KeyPlacement.admit(partition, append.getBatch(), batch.getPayload()));
     var unused = partition.configure(replica);
     Supplier<CompletableFuture<Decision>> propose =
         () ->

@@ -19,6 +19,7 @@ import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.ReplicationFactor;
 import dev.lockstep.server.cluster.Survey;
 import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -118,11 +119,14 @@ public record Descriptions(Cluster cluster) {
     var partitions = new ArrayList<PartitionStatus>();
     var troubled = new ArrayList<TroubledPartition>();
     int underReplicated = 0;
+    int atRisk = 0;
     for (TopicRecord topic : metadata.topics().values()) {
       for (PartitionStatus status : statuses(topic, survey)) {
         partitions.add(status);
         long inSync = status.getReplicasList().stream().filter(ReplicaStatus::getInSync).count();
         underReplicated += inSync < topic.getReplication() ? 1 : 0;
+        atRisk +=
+            ReplicationFactor.isAtRisk(new Partition(topic, status.getPartition()), inSync) ? 1 : 0;
         if (isDamaged(status) || isHeld(status) || !status.getCompaction().getFailure().isEmpty()) {
           troubled.add(
               TroubledPartition.newBuilder().setTopic(topic.getName()).setStatus(status).build());
@@ -140,6 +144,7 @@ public record Descriptions(Cluster cluster) {
             .setPartitions(partitions.size())
             .setLeaderlessPartitions(leaders.count(""))
             .setUnderReplicatedPartitions(underReplicated)
+            .setAtRiskPartitions(atRisk)
             .setHeldPartitions((int) partitions.stream().filter(Descriptions::isHeld).count())
             .setDamagedPartitions((int) partitions.stream().filter(Descriptions::isDamaged).count())
             .addAllTroubled(troubled.subList(0, Math.min(troubled.size(), PAGE_SIZE)));

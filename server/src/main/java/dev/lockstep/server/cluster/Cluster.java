@@ -16,6 +16,7 @@ public final class Cluster implements AutoCloseable {
   private final Catalog catalog;
   private final RoundNotes roundNotes = new RoundNotes();
   private final Reports reports;
+  private final KeyInspector keyInspector;
   private final Controller controller;
   private final ReplicaKeeper keeper;
 
@@ -32,7 +33,8 @@ public final class Cluster implements AutoCloseable {
     routing = new Routing(link, replicas, tuning.failureTimeout());
     catalog = new Catalog(founding, replicas, routing);
     reports = new Reports(link, replicas, catalog, roundNotes);
-    controller = new Controller(catalog, routing, reports);
+    keyInspector = new KeyInspector(link, catalog, routing);
+    controller = new Controller(catalog, routing, reports, keyInspector);
     keeper = new ReplicaKeeper(catalog, replicas, journal, store, link);
     keeper.start();
   }
@@ -72,5 +74,6 @@ public final class Cluster implements AutoCloseable {
   @Override
   public void close() {
     keeper.close();
+    keyInspector.close();
   }
 }

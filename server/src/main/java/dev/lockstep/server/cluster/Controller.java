@@ -1,7 +1,5 @@
 package dev.lockstep.server.cluster;
 
-import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_NODES;
-
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
@@ -14,7 +12,7 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.statemachine.metadata.KeyChecks;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
@@ -29,18 +27,19 @@ import org.slf4j.LoggerFactory;
 /** Changes the metadata. It works only on the node that leads the metadata group. */
 public final class Controller {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
-  private static final int DEFAULT_REPLICAS = 3;
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(5);
 
   private final Catalog catalog;
   private final Routing routing;
   private final Reports reports;
+  private final CheckedChanges checked;
   private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
 
-  Controller(Catalog catalog, Routing routing, Reports reports) {
+  Controller(Catalog catalog, Routing routing, Reports reports, KeyInspector inspector) {
     this.catalog = catalog;
     this.routing = routing;
     this.reports = reports;
+    checked = new CheckedChanges(routing, inspector, this::propose);
   }
 
   /** The draft has its name, settings and request id. */
@@ -49,14 +48,8 @@ public final class Controller {
     return change(
             "Created",
             metadata -> {
-              int nodes = metadata.stayingMembers().size();
-              int replicas = wantedReplicas.orElse(Math.min(DEFAULT_REPLICAS, nodes));
-              if (replicas > nodes) {
-                throw new ApiException(
-                    REASON_NOT_ENOUGH_NODES,
-                    "%s replicas need as many nodes, but the cluster has %s."
-                        .formatted(replicas, nodes));
-              }
+              int replicas = wantedReplicas.orElse(ReplicationFactor.byDefault(metadata));
+              ReplicationFactor.checkNodesSuffice(replicas, metadata);
               TopicRecord.Builder topic =
                   draft.toBuilder()
                       .setId(UUID.randomUUID().toString())
@@ -70,17 +63,26 @@ public final class Controller {
   }
 
   public CompletableFuture<TopicRecord> grow(String name, int partitions) {
+    TopicRecord topic = topic(name);
+    return KeyChecks.isNeededToGrow(topic, partitions)
+        ? checked.run(topic, partitions, partitions, passed -> grow(topic, partitions, passed))
+        : grow(topic, partitions, /* checkedRevision= */ 0);
+  }
+
+  private CompletableFuture<TopicRecord> grow(
+      TopicRecord seen, int partitions, long checkedRevision) {
     return change(
             "Grew",
             metadata -> {
-              TopicRecord topic = metadata.topic(name, "");
+              TopicRecord topic = metadata.topic(seen.getName(), seen.getId());
               int first = Math.min(partitions, topic.getPartitionsCount());
               var placer = new Placer(metadata, topic.getPartitionsList(), routing::isUp);
               return Operation.newBuilder()
                   .setAddPartitions(
                       AddPartitions.newBuilder()
-                          .setName(name)
+                          .setName(topic.getName())
                           .setTopicId(topic.getId())
+                          .setCheckedRevision(checkedRevision)
                           .setFirstPartition(first)
                           .addAllPartitions(
                               placer.place(
@@ -92,7 +94,38 @@ public final class Controller {
   }
 
   public CompletableFuture<TopicRecord> alter(AlterTopic alteration) {
-    return change("Altered", metadata -> Operation.newBuilder().setAlterTopic(alteration));
+    TopicRecord topic = topic(alteration.getName());
+    return KeyChecks.isNeededToAlter(topic, alteration)
+        ? checked.run(
+            topic,
+            topic.getPartitionsCount(),
+            alteration,
+            passed -> alter(topic, alteration, passed))
+        : alter(topic, alteration, /* checkedRevision= */ 0);
+  }
+
+  private CompletableFuture<TopicRecord> alter(
+      TopicRecord seen, AlterTopic alteration, long checkedRevision) {
+    return change(
+        "Altered",
+        metadata -> {
+          TopicRecord topic = metadata.topic(seen.getName(), seen.getId());
+          if (alteration.getReplication() > topic.getReplication()) {
+            ReplicationFactor.checkRaise(topic, alteration.getReplication(), metadata);
+          }
+          return Operation.newBuilder()
+              .setAlterTopic(alteration.toBuilder().setCheckedRevision(checkedRevision));
+        });
+  }
+
+  /** Blocks. A key check holds up writes, so one that nobody is running must be ended. */
+  public void cancelOrphanedKeyChecks() {
+    checked.cancelOrphans(catalog.current());
+  }
+
+  private TopicRecord topic(String name) {
+    var unused = routing.leading(catalog);
+    return catalog.current().topic(name, "");
   }
 
   public CompletableFuture<TopicRecord> delete(String name, String id) {
@@ -138,11 +171,12 @@ public final class Controller {
         decision -> {
           TopicRecord topic = decision.verdict().getTopic();
           LOG.info(
-              "{} topic {}: id {}, partitions {}, settings {}",
+              "{} topic {}: id {}, partitions {}, replicas {}, settings {}",
               verb,
               topic.getName(),
               topic.getId(),
               topic.getPartitionsCount(),
+              topic.getReplication(),
               new TreeMap<>(topic.getSettingsMap()));
           return reports.awaitMetadata(decision.index()).thenApply(known -> topic);
         });

@@ -52,6 +52,11 @@ public final class Routing {
     return link.isUp(member);
   }
 
+  /** Whether every member knows the commands of that level. */
+  public boolean allKnow(int level) {
+    return link.allKnow(level);
+  }
+
   /** Fires when a leader changes, or a node comes up or goes down. */
   public Signal changed() {
     return replicas.leaders().changed();

@@ -1,6 +1,5 @@
 package dev.lockstep.server.coordination;
 
-import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.DelegateCall;
 import dev.lockstep.internal.peer.FoundCoordinators;
@@ -11,16 +10,13 @@ import dev.lockstep.internal.state.Participant;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.Group;
+import dev.lockstep.server.cluster.LeaderCalls;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.statemachine.replica.Verdicts;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
@@ -32,7 +28,6 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /** Finds coordinators, and has operations committed in partitions that any node may lead. */
@@ -41,20 +36,21 @@ final class Courier {
   private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
   private final Cluster cluster;
-  private final Routing routing;
   private final Replicas replicas;
-  private final PeerLink link;
-  private final Executor pool;
+  private final LeaderCalls calls;
 
   Courier(Cluster cluster, Replicas replicas, PeerLink link, Executor pool) {
     this.cluster = cluster;
     this.replicas = replicas;
-    this.link = link;
-    this.pool = pool;
-    routing = cluster.routing();
-    for (var kind : List.of(Frame.BodyCase.DELEGATE, Frame.BodyCase.FOUND_COORDINATORS)) {
-      link.handle(kind, (from, call) -> answer(call).thenApply(Frame.newBuilder()::setVerdict));
-    }
+    calls =
+        new LeaderCalls(
+            link,
+            cluster.routing(),
+            pool,
+            TIMEOUT,
+            call -> call.hasDelegate() ? propose(call.getDelegate()) : found());
+    calls.serve(Frame.BodyCase.DELEGATE);
+    calls.serve(Frame.BodyCase.FOUND_COORDINATORS);
   }
 
   static List<Partition> coordinatorsIn(ClusterMetadata metadata) {
@@ -79,7 +75,8 @@ final class Courier {
         .map(CompletableFuture::completedFuture)
         .orElseGet(
             () ->
-                atLeader(cluster.catalog(), found.build())
+                calls
+                    .atLeader(cluster.catalog(), found.build())
                     .thenCompose(created -> findCoordinatorOf(name))
                     .thenApply(created -> created.orElseThrow(StateClosedException::new)));
   }
@@ -97,7 +94,7 @@ final class Courier {
   /** Fails with an {@link ApiException} if the operation is refused. */
   CompletableFuture<Verdict> commit(Partition partition, Operation.Builder operation) {
     var call = DelegateCall.newBuilder().setGroup(partition.id()).setOperation(operation);
-    return atLeader(partition, Frame.newBuilder().setDelegate(call).build());
+    return calls.atLeader(partition, Frame.newBuilder().setDelegate(call).build());
   }
 
   /** A partition that has been deleted needs no marker. */
@@ -116,40 +113,6 @@ final class Courier {
                         && (refusal.reason() == Reason.REASON_UNKNOWN_TOPIC
                             || refusal.reason() == Reason.REASON_UNKNOWN_PARTITION)
                     ? CompletableFuture.completedFuture(Verdict.getDefaultInstance())
-                    : CompletableFuture.failedFuture(failure));
-  }
-
-  private CompletableFuture<Verdict> atLeader(Group group, Frame call) {
-    return routing.withLeader(
-        group,
-        leader ->
-            (routing.isSelf(leader) ? answer(call) : ask(leader, call))
-                .thenApply(verdict -> new Decision(verdict, 0).accepted().verdict()));
-  }
-
-  private CompletableFuture<Verdict> ask(String member, Frame call) {
-    return link.expect(member)
-        .call(call.toBuilder())
-        .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-        .handle(
-            (answer, failure) ->
-                failure == null
-                    ? answer.getVerdict()
-                    : Verdicts.refuse(
-                        ApiException.describe(
-                                Reason.REASON_NODE_UNAVAILABLE,
-                                "Node " + MemberIds.nameOf(member) + " did not answer.")
-                            .setOutcome(Outcome.OUTCOME_UNKNOWN)));
-  }
-
-  /** On the pool, because proposing may wait for a lock, and the caller may be a connection. */
-  private CompletableFuture<Verdict> answer(Frame call) {
-    return Futures.attemptOn(pool, () -> call.hasDelegate() ? propose(call.getDelegate()) : found())
-        .exceptionallyCompose(
-            failure ->
-                Futures.cause(failure) instanceof ApiException refusal
-                    ? CompletableFuture.completedFuture(
-                        Verdicts.refuse(refusal.detail().toBuilder()))
                     : CompletableFuture.failedFuture(failure));
   }
 

@@ -7,7 +7,9 @@ import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
@@ -18,7 +20,10 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Chooses the next moves: first those that restore copies, then those that spread them. */
+/**
+ * Chooses the next moves: first those that give each partition its copies, then those that spread
+ * them.
+ */
 final class MovePlanner {
   /** In the whole cluster. A node fetches two at a time, and the rest wait their turn there. */
   static final int MAX_MOVES = 8;
@@ -63,7 +68,7 @@ final class MovePlanner {
   List<StartMove> plan() {
     planEach(this::mended);
     // A node that is away would be made to look underused, or its share would be taken for lost.
-    if (metadata.members().keySet().stream().filter(this::isActive).allMatch(receivers::contains)) {
+    if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
       planEach(this::spreadOverRacks);
       planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ true));
       planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ false));
@@ -111,10 +116,41 @@ final class MovePlanner {
       return spare(members)
           .map(spare -> Stream.concat(members.stream(), Stream.of(spare)).toList());
     }
-    // An abandoned move can leave one too many.
-    return members.size() > wanted && members.stream().allMatch(isUp)
-        ? Optional.of(members.subList(0, wanted))
+    return members.size() > wanted
+        ? Optional.of(without(members, leastNeeded(members)))
         : Optional.empty();
+  }
+
+  /** The preferred leader stays where it can, so that leadership remains as even as it was. */
+  private String leastNeeded(List<String> members) {
+    return Collections.max(
+        members,
+        Comparator.comparing((String id) -> !isUp.test(id))
+            .thenComparing(id -> !isActive(id))
+            .thenComparingLong(id -> rackMates(id, members))
+            .thenComparing(id -> !receivers.contains(id))
+            .thenComparing(id -> !id.equals(members.get(0)))
+            .thenComparing(replicas::count));
+  }
+
+  /** Whether a move that only adds or only removes a replica has lost its reason. */
+  boolean isOutdated(Partition partition) {
+    List<String> members = partition.members();
+    List<String> target = partition.placement().getTargetList();
+    int wanted = partition.topic().getReplication();
+    if (!partition.isMoving() || target.size() == members.size()) {
+      return false;
+    }
+    if (target.size() > members.size()) {
+      return target.size() > wanted;
+    }
+    return members.stream()
+        .filter(leaver -> !target.contains(leaver))
+        .anyMatch(
+            leaver ->
+                (isActive(leaver) && target.size() < wanted)
+                    // The node that is down should go in its stead.
+                    || (isUp.test(leaver) && !target.stream().allMatch(isUp)));
   }
 
   /** A node with a new disk gets its own replicas back, even if it is not ready for them yet. */
@@ -131,6 +167,7 @@ final class MovePlanner {
     Set<String> names = beside.stream().map(MemberIds::nameOf).collect(Collectors.toSet());
     return receivers.stream()
         .filter(id -> !names.contains(MemberIds.nameOf(id)))
+        .filter(id -> replicas.count(id) < Limits.MAX_REPLICAS_PER_NODE)
         .min(
             Comparator.comparingLong((String id) -> rackMates(id, beside))
                 .thenComparing(replicas::count));
@@ -158,7 +195,7 @@ final class MovePlanner {
   }
 
   private Optional<List<String>> swapWhere(List<String> members, Gain gain) {
-    if (receivers.containsAll(members)) {
+    if (members.stream().allMatch(this::isActive)) {
       for (String from :
           members.stream().sorted(Comparator.comparing(replicas::count).reversed()).toList()) {
         List<String> rest = without(members, from);

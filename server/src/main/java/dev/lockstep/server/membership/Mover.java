@@ -17,10 +17,12 @@ import java.util.Set;
  * <p>It reads the metadata afresh after it has seen that it leads. So it never acts on an older
  * epoch than an earlier leader did, and what it reports no later leader will change.
  */
-record Mover(Cluster cluster, VoterChanges changes, Errands errands) {
+record Mover(Cluster cluster, VoterChanges changes, Errands errands, RemovalCheck removals) {
   void review() {
     var terms = new HashMap<Long, Long>();
-    for (Partition partition : moving()) {
+    List<Partition> moving = moving();
+    removals.forgetAllBut(moving);
+    for (Partition partition : moving) {
       cluster
           .routing()
           .replica(partition)
@@ -60,7 +62,7 @@ record Mover(Cluster cluster, VoterChanges changes, Errands errands) {
         var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
         errands.propose(Operation.newBuilder().setEndMove(end)).join();
       }
-    } else {
+    } else if (removals.allows(partition)) {
       changes.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
     }
   }

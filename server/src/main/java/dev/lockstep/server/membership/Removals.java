@@ -12,9 +12,11 @@ import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Group;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.ReplicationFactor;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.util.Comparator;
@@ -41,16 +43,18 @@ public record Removals(Cluster cluster) {
         .thenApply(done -> DecommissionNodeResponse.getDefaultInstance());
   }
 
-  private static void checkOthersSuffice(String member, ClusterMetadata metadata) {
+  private void checkOthersSuffice(String member, ClusterMetadata metadata) {
     long others = metadata.stayingMembers().stream().filter(id -> !id.equals(member)).count();
     if (others == 0) {
       throw new ApiException(Reason.REASON_NOT_ENOUGH_NODES, "That is the cluster's last node.");
     }
     for (TopicRecord topic : metadata.topics().values()) {
-      if (topic.getReplication() > others) {
+      boolean follows =
+          ReplicationFactor.isAutomatic(topic) && cluster.routing().allKnow(Levels.V3);
+      if (topic.getReplication() > others && !follows) {
         throw new ApiException(
             Reason.REASON_NOT_ENOUGH_NODES,
-            "Topic %s has %s replicas, and only %s nodes would be left. Add a node first."
+            "Topic %s has %s replicas, and only %s nodes would be left. Add a node first, or lower the topic's replicas."
                 .formatted(UserText.quote(topic.getName()), topic.getReplication(), others));
       }
     }

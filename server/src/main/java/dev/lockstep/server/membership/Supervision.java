@@ -43,7 +43,8 @@ public final class Supervision implements AutoCloseable {
     loops =
         List.of(
             patientLoop("controller", supervisor::review),
-            patientLoop("mover", new Mover(cluster, voters, errands)::review),
+            patientLoop(
+                "mover", new Mover(cluster, voters, errands, new RemovalCheck(witnesses))::review),
             patientLoop("succession", succession::returnToPreferred));
     loops.forEach(Loop::start);
   }

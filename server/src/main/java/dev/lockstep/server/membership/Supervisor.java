@@ -2,17 +2,22 @@ package dev.lockstep.server.membership;
 
 import com.google.common.collect.Sets;
 import dev.lockstep.internal.state.AbandonMove;
+import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.ReplicationFactor;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.wire.Coordination;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,7 +67,9 @@ final class Supervisor {
       recordNodes();
       reviewStandings();
       reviewVoters(leader.get());
+      reviewCoordinators();
       reviewMoves();
+      cluster.controller().cancelOrphanedKeyChecks();
     }
   }
 
@@ -145,6 +152,18 @@ final class Supervisor {
     };
   }
 
+  /** A controller of an earlier release would not know the command, and would undo its effect. */
+  private void reviewCoordinators() {
+    ClusterMetadata metadata = cluster.catalog().current();
+    TopicRecord topic = metadata.topics().get(Coordination.TOPIC);
+    int due = ReplicationFactor.byDefault(metadata);
+    if (topic != null && due > 0 && topic.getReplication() != due && link.allKnow(Levels.V3)) {
+      var change = AlterTopic.newBuilder().setName(topic.getName()).setReplication(due);
+      commit(Operation.newBuilder().setAlterTopic(change));
+      LOG.info("The coordinators are to have {} replicas", due);
+    }
+  }
+
   private void reviewMoves() {
     ClusterMetadata metadata = cluster.catalog().current();
     var situation =
@@ -158,26 +177,27 @@ final class Supervisor {
       return;
     }
     List<Partition> partitions = Partition.allOf(metadata);
-    for (Partition partition : partitions) {
-      if (!partition.placement().getAbandoned()
-          && partition.newcomers().stream().anyMatch(this::isUnfit)) {
-        commit(
-            Operation.newBuilder()
-                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
-      }
-    }
     Set<Long> led =
         partitions.stream()
             .filter(partition -> cluster.routing().leaderOf(partition).isPresent())
             .map(Partition::id)
             .collect(Collectors.toSet());
-    List<StartMove> moves =
+    var planner =
         new MovePlanner(
-                metadata,
-                situation.up()::contains,
-                situation.withRoom()::contains,
-                p -> led.contains(p.id()))
-            .plan();
+            metadata,
+            situation.up()::contains,
+            situation.withRoom()::contains,
+            p -> led.contains(p.id()));
+    for (Partition partition : partitions) {
+      if (!partition.placement().getAbandoned()
+          && (partition.newcomers().stream().anyMatch(this::isUnfit)
+              || planner.isOutdated(partition))) {
+        commit(
+            Operation.newBuilder()
+                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
+      }
+    }
+    List<StartMove> moves = planner.plan();
     moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
     if (moves.isEmpty()
         && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {

@@ -2,6 +2,7 @@ package dev.lockstep.server.metrics;
 
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.ReplicationFactor;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.Collection;
@@ -41,11 +42,9 @@ final class FollowerGauges {
             .filter(m -> !routing.isSelf(m) && !report.getFollowersInSyncList().contains(m))
             .toList();
     led++;
-    if (!behind.isEmpty()) {
-      underReplicated++;
-      int majority = members.size() / 2 + 1;
-      atRisk += members.size() - behind.size() <= majority ? 1 : 0;
-    }
+    int inSync = members.size() - behind.size();
+    underReplicated += inSync < partition.topic().getReplication() ? 1 : 0;
+    atRisk += ReplicationFactor.isAtRisk(partition, inSync) ? 1 : 0;
     behind.forEach(member -> outOfSync.merge(MemberIds.nameOf(member), 1, Integer::sum));
     routing
         .replica(partition)
@@ -58,11 +57,11 @@ final class FollowerGauges {
     gauges.add("lockstep_led_partitions", "Partitions that this node leads.", led);
     gauges.add(
         "lockstep_under_replicated_partitions",
-        "Partitions led by this node with a follower out of sync.",
+        "Partitions led by this node with fewer replicas in sync than they should have.",
         underReplicated);
     gauges.add(
         "lockstep_at_risk_partitions",
-        "Under-replicated partitions led by this node that one more failure would stop.",
+        "Partitions led by this node that lack a replica and that one more failure would stop.",
         atRisk);
     gauges.add("lockstep_peer_up", "1 if this node reaches the peer.", "peer", up);
     gauges.add(

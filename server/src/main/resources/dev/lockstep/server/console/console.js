@@ -93,6 +93,7 @@ function drawSummary() {
     tile(`partitions in ${count(cluster.topics)} ${cluster.topics === 1 ? 'topic' : 'topics'}`, count(cluster.partitions), ''),
     trouble('leaderless', cluster.leaderlessPartitions, 'bad'),
     trouble('under-replicated', cluster.underReplicatedPartitions, 'warn'),
+    trouble('at risk', cluster.atRiskPartitions, 'warn'),
     trouble('held', cluster.heldPartitions, 'warn'),
     trouble('damaged', cluster.damagedPartitions, 'bad'));
 }

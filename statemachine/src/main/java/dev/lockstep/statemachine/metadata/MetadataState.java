@@ -18,6 +18,7 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.MetadataCounters;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Placement;
+import dev.lockstep.internal.state.SetKeyCheck;
 import dev.lockstep.internal.state.SetStanding;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
@@ -25,6 +26,7 @@ import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.access.CallerTable;
 import dev.lockstep.statemachine.access.Ownership;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.replica.Verdicts;
@@ -48,6 +50,9 @@ public final class MetadataState extends ReplicaState {
 
   /** A lost majority may have issued ids that this replica never heard of, and they are in use. */
   private static final long PRODUCER_IDS_SKIPPED = 1L << 44;
+
+  /** Likewise, a partition may follow a revision of its topic that only the lost majority had. */
+  private static final long REVISIONS_SKIPPED = 1L << 32;
 
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
@@ -95,6 +100,7 @@ public final class MetadataState extends ReplicaState {
         case CREATE_TOPIC -> create(operation.getCreateTopic().getTopic(), rows);
         case ALTER_TOPIC -> alter(operation.getAlterTopic(), rows);
         case ADD_PARTITIONS -> grow(operation.getAddPartitions(), rows);
+        case SET_KEY_CHECK -> setKeyCheck(operation.getSetKeyCheck(), rows);
         case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
         case PUT_MEMBER -> putAddresses(operation.getPutMember(), rows);
         case SET_STANDING -> setStanding(operation.getSetStanding(), rows);
@@ -135,16 +141,23 @@ public final class MetadataState extends ReplicaState {
 
   private Verdict alter(AlterTopic change, RowBatch rows) {
     TopicRecord topic = ClusterMetadata.find(topics, change.getName(), "");
-    var settings = new TreeMap<>(topic.getSettingsMap());
-    change.getResetList().forEach(settings::remove);
-    settings.putAll(change.getSetMap());
-    TopicSetting.checkConsistent(settings);
-    return put(
-        topic.toBuilder()
-            .clearSettings()
-            .putAllSettings(settings)
-            .setRevision(topic.getRevision() + 1),
-        rows);
+    TopicRecord.Builder altered = TopicSetting.altered(topic, change);
+    if (KeyChecks.isNeededToAlter(topic, change)) {
+      KeyChecks.requirePassed(topic, topic.getPartitionsCount(), change.getCheckedRevision());
+    }
+    if (change.getReplication() > 0) {
+      altered.setReplication(change.getReplication());
+    }
+    // A new revision would cost each partition its round of compaction.
+    if (change.getReplication() == 0 || change.getSetCount() + change.getResetCount() > 0) {
+      altered.setRevision(topic.getRevision() + 1).clearKeyCheckPartitions();
+    }
+    return put(altered, rows);
+  }
+
+  private Verdict setKeyCheck(SetKeyCheck check, RowBatch rows) {
+    TopicRecord topic = ClusterMetadata.find(topics, check.getName(), check.getTopicId());
+    return put(KeyChecks.set(topic, check), rows);
   }
 
   private Verdict grow(AddPartitions change, RowBatch rows) {
@@ -164,7 +177,14 @@ public final class MetadataState extends ReplicaState {
                 topic.getPartitionsCount() - change.getFirstPartition(),
                 change.getPartitionsCount());
     checkRoomFor(added);
-    return put(topic.toBuilder().addAllPartitions(added), rows);
+    TopicRecord.Builder grown = topic.toBuilder().addAllPartitions(added);
+    if (level() >= Levels.V3 && !added.isEmpty()) {
+      if (KeyChecks.isNeededToGrow(topic, wanted)) {
+        KeyChecks.requirePassed(topic, wanted, change.getCheckedRevision());
+      }
+      grown.addEarlierPartitionCounts(topic.getPartitionsCount()).clearKeyCheckPartitions();
+    }
+    return put(grown, rows);
   }
 
   private Verdict delete(DeleteTopic change, RowBatch rows) {
@@ -216,7 +236,11 @@ public final class MetadataState extends ReplicaState {
           rows);
     }
     for (TopicRecord topic : List.copyOf(topics.values())) {
-      put(Moves.abandonAllWith(lost, topic), rows);
+      TopicRecord.Builder recovered = Moves.abandonAllWith(lost, topic);
+      if (level() >= Levels.V3) {
+        recovered.setRevision(topic.getRevision() + REVISIONS_SKIPPED).clearKeyCheckPartitions();
+      }
+      put(recovered, rows);
     }
     counters.setLastProducerId(counters.getLastProducerId() + PRODUCER_IDS_SKIPPED);
     rows.put(Keys.of(COUNTERS), counters.build());

@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.primitives.Longs;
+import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.wire.ApiException;
@@ -61,6 +62,15 @@ public enum TopicSetting {
     return normalized;
   }
 
+  /** The topic with the change's settings. */
+  static TopicRecord.Builder altered(TopicRecord topic, AlterTopic change) {
+    var settings = new TreeMap<>(topic.getSettingsMap());
+    change.getResetList().forEach(settings::remove);
+    settings.putAll(change.getSetMap());
+    checkConsistent(settings);
+    return topic.toBuilder().clearSettings().putAllSettings(settings);
+  }
+
   /** Checks the settings against each other. */
   static void checkConsistent(Map<String, String> settings) {
     long least = MIN_COMPACTION_LAG_MS.numberIn(settings);
@@ -97,6 +107,7 @@ public enum TopicSetting {
     Policy.Builder policy =
         Policy.newBuilder()
             .setRevision(topic.getRevision())
+            .setFenceRevision(topic.getFenceRevision())
             .setCompact(compacts(topic))
             .setDeleteRetentionMs(DELETE_RETENTION_MS.numberIn(settings))
             .setMinLagMs(MIN_COMPACTION_LAG_MS.numberIn(settings))

@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.partition;
 
 import static dev.lockstep.api.v1.Reason.REASON_CONDITION_FAILED;
 import static dev.lockstep.api.v1.Reason.REASON_KEY_REQUIRED;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_WRONG_CLEANUP_POLICY;
 import static dev.lockstep.statemachine.replica.Verdicts.refuse;
 
@@ -56,6 +57,13 @@ final class Conditions {
 
   /** Empty if the batch may be appended. */
   Optional<Verdict> refusal(Append append, ByteString payload) {
+    if (append.getTopicRevision() < head.getPolicy().getFenceRevision()) {
+      return Optional.of(
+          refuse(
+              REASON_OVERLOADED,
+              "The topic's partitions or cleanup.policy changed while the batch was on its way."
+                  + " Retry."));
+    }
     boolean compacted = head.getPolicy().getCompact();
     if (compacted && append.getBatch().getHasRecordWithoutKey()) {
       return Optional.of(

@@ -27,13 +27,9 @@ public final class Levels {
   /** Without a default, so that a new command does not compile until it has a level. */
   public static int of(OperationOrBuilder operation) {
     return switch (operation.getKindCase()) {
-      case APPEND,
-          CREATE_TOPIC,
-          ALTER_TOPIC,
-          ADD_PARTITIONS,
+      case CREATE_TOPIC,
           DELETE_TOPIC,
           PUT_MEMBER,
-          CONFIGURE,
           REQUEST_ROUND,
           TAKE_SNAPSHOT,
           COMPACT,
@@ -51,6 +47,15 @@ public final class Levels {
           FIRST;
       case ISSUE_PRODUCER_ID -> operation.getIssueProducerId().hasOwner() ? ACCESS : FIRST;
       case CHANGE_ACCESS -> ACCESS;
+      case SET_KEY_CHECK -> V3;
+      case APPEND -> operation.getAppend().getTopicRevision() > 0 ? V3 : FIRST;
+      case CONFIGURE -> operation.getConfigure().getFenceRevision() > 0 ? V3 : FIRST;
+      case ADD_PARTITIONS -> operation.getAddPartitions().getCheckedRevision() > 0 ? V3 : FIRST;
+      case ALTER_TOPIC ->
+          operation.getAlterTopic().getReplication() > 0
+                  || operation.getAlterTopic().getCheckedRevision() > 0
+              ? V3
+              : FIRST;
     };
   }
 }

@@ -1,0 +1,76 @@
+package dev.lockstep.server.membership;
+
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.PlacementRef;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.inspect.Tally;
+import dev.lockstep.server.inspect.Witnesses;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a surplus replica until those that stay have read back all their bytes. It may be the only
+ * sound copy of a record, and damage is otherwise found only when someone reads.
+ */
+final class RemovalCheck {
+  private static final Logger LOG = LoggerFactory.getLogger(RemovalCheck.class);
+
+  /** Time to mend what was found, before everything is read again. */
+  private static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
+
+  private final Witnesses witnesses;
+  private final Map<PlacementRef, CompletableFuture<Boolean>> checks = new HashMap<>();
+
+  RemovalCheck(Witnesses witnesses) {
+    this.witnesses = witnesses;
+  }
+
+  /** Whether the move may go ahead. It never blocks, but begins a check if one is needed. */
+  boolean allows(Partition partition) {
+    int staying = partition.placement().getTargetCount();
+    // Below the topic's number, a replica goes only if its node is evicted or gone.
+    if (staying >= partition.members().size() || staying < partition.topic().getReplication()) {
+      return true;
+    }
+    CompletableFuture<Boolean> check =
+        checks.computeIfAbsent(partition.reference(), move -> readBack(partition));
+    if (check.isDone() && !check.join()) {
+      checks.remove(partition.reference());
+    }
+    return check.getNow(false);
+  }
+
+  void forgetAllBut(List<Partition> moving) {
+    checks.keySet().retainAll(moving.stream().map(Partition::reference).toList());
+  }
+
+  private CompletableFuture<Boolean> readBack(Partition partition) {
+    List<String> members = partition.members();
+    return witnesses
+        .compare(partition.id(), members, members, InspectCall.Depth.ALL)
+        .handle((tally, failure) -> failure == null && isSoundWithoutLeaver(partition, tally))
+        .thenCompose(
+            sound ->
+                sound
+                    ? CompletableFuture.completedFuture(true)
+                    : Futures.after(RETRY_PAUSE).thenApply(paused -> false));
+  }
+
+  private static boolean isSoundWithoutLeaver(Partition partition, Tally tally) {
+    List<String> staying = partition.placement().getTargetList();
+    boolean sound =
+        staying.stream().noneMatch(member -> tally.damageOf(member).isPresent())
+            && 2 * staying.stream().filter(tally.trusted()::contains).count() > staying.size();
+    if (!sound) {
+      LOG.info(
+          "No replica of {} is removed until those that stay are found sound", partition.name());
+    }
+    return sound;
+  }
+}
