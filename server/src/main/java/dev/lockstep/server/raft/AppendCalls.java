@@ -18,9 +18,9 @@ record AppendCalls(Leadership leadership, GroupLog log, long term, LongSupplier 
   private static final int ENTRY_OVERHEAD_BYTES = 128;
 
   /** One call's worth of entries, or as many as the source has in a row. */
-  static List<Entry> gather(long firstIndex, LongFunction<Optional<Entry>> source) {
+  static List<Entry> gather(long firstIndex, long lastIndex, LongFunction<Optional<Entry>> source) {
     var entries = new ArrayList<Entry>();
-    for (long bytes = 0; bytes < TARGET_BYTES; ) {
+    for (long bytes = 0; bytes < TARGET_BYTES && firstIndex + entries.size() <= lastIndex; ) {
       Optional<Entry> entry = source.apply(firstIndex + entries.size());
       if (entry.isEmpty()) {
         break;

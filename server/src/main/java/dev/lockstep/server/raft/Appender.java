@@ -58,6 +58,10 @@ final class Appender extends LogAppenderBase {
   private long notBeforeNanos = System.nanoTime();
   private volatile long lastSentNanos = System.nanoTime();
   private volatile long followerCommit;
+
+  /** Unlike Ratis's, it falls if the follower turns out to have lost entries. */
+  private volatile long matchIndex;
+
   private volatile @Nullable Connection acceptedOn;
 
   Appender(
@@ -81,7 +85,7 @@ final class Appender extends LogAppenderBase {
   }
 
   String member() {
-    return getFollowerId().toString();
+    return peer.id();
   }
 
   long term() {
@@ -90,7 +94,7 @@ final class Appender extends LogAppenderBase {
 
   /** How far the follower has the log on its disk. */
   long matchIndex() {
-    return getFollower().getMatchIndex();
+    return matchIndex;
   }
 
   boolean isInSync() {
@@ -154,9 +158,8 @@ final class Appender extends LogAppenderBase {
   private boolean hasRoomForEntries() {
     boolean wanted =
         maySend()
-            && leadership.needs(peer.id())
             && nextIndex > log.base().index()
-            && nextIndex <= log.lastIndex()
+            && nextIndex <= leadership.lastIndexFor(peer.id())
             && callsInFlight < (probing ? 1 : MAX_CALLS_IN_FLIGHT)
             && bytesInFlight < MAX_BYTES_IN_FLIGHT
             && !waitingForWindow;
@@ -178,7 +181,7 @@ final class Appender extends LogAppenderBase {
   }
 
   private boolean sendFrom(LongFunction<Optional<Entry>> source) {
-    List<Entry> entries = AppendCalls.gather(nextIndex, source);
+    List<Entry> entries = AppendCalls.gather(nextIndex, leadership.lastIndexFor(peer.id()), source);
     if (!entries.isEmpty()) {
       var unused = send(nextIndex - 1, entries);
     }
@@ -222,11 +225,10 @@ final class Appender extends LogAppenderBase {
     } else {
       getFollower().updateLastRpcResponseTime();
       followerCommit = answer.getCommitIndex();
-      // What a follower has committed is on its disk, and is the same in every log.
-      noteMatch(answer.getCommitIndex());
       if (answer.getResult() == AppendAnswer.Result.ACCEPTED) {
-        accepted(sent);
+        accepted(sent, answer.getCommitIndex());
       } else {
+        matchIndex = Math.min(matchIndex, answer.getNextIndex() - 1);
         // One that needs a snapshot is asked again at leisure.
         boolean purged = sent.logStartsHere && answer.getNextIndex() <= sent.previousIndex;
         retryFrom(answer.getNextIndex(), sent, purged ? RETRY_NANOS : 0);
@@ -235,11 +237,13 @@ final class Appender extends LogAppenderBase {
     sendEntries();
   }
 
-  private void accepted(Sent sent) {
-    // A heartbeat is answered at once, while the entries before it may still await their fsync.
-    if (sent.entryCount > 0) {
-      noteMatch(sent.previousIndex + sent.entryCount);
-    }
+  private void accepted(Sent sent, long committed) {
+    // A heartbeat shows that the logs agree so far, but is answered at once: of the entries before
+    // it, only the committed ones are surely on the follower's disk.
+    noteMatch(
+        sent.entryCount > 0
+            ? sent.previousIndex + sent.entryCount
+            : Math.min(sent.previousIndex, committed));
     if (sent.attempt == attempt) {
       probing = false;
       acceptedOn = sent.connection;
@@ -263,7 +267,9 @@ final class Appender extends LogAppenderBase {
   }
 
   private void noteMatch(long index) {
-    if (getFollower().updateMatchIndex(Math.min(index, log.lastIndex()))) {
+    if (index > matchIndex) {
+      matchIndex = index;
+      getFollower().updateMatchIndex(index);
       getLeaderState().onFollowerSuccessAppendEntries(getFollower());
       leadership.matchAdvanced();
     }
@@ -284,6 +290,7 @@ final class Appender extends LogAppenderBase {
 
   @Override
   public void start() {
+    leadership.appenderStarts();
     running = true;
     notifyLogAppender();
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.server.raft;
 
 import com.google.common.base.Preconditions;
+import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.statemachine.ratis.Memberships;
@@ -8,6 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.SetConfigurationRequest;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +26,9 @@ public final class Electorate {
   private final RaftHost host;
   private final RatisInternals ratis;
   private volatile @Nullable Change last;
+
+  /** A first entry that is in the log, and that Ratis has yet to be told of. Under Ratis's lock. */
+  private @Nullable LogEntryProto amended;
 
   Electorate(Replica replica, RaftHost host, RatisInternals ratis) {
     this.replica = replica;
@@ -67,6 +72,32 @@ public final class Electorate {
         new Change(
             term, to.stream().filter(id -> !from.contains(id)).toList(), System.nanoTime(), done);
     return done;
+  }
+
+  /**
+   * The entry to store in the place of a new leader's first. Ratis would name the new voters alone,
+   * and so leave a joint configuration that may never have committed: the old voters could then
+   * commit another history.
+   */
+  LogEntryProto keepJoint(LogEntryProto first) {
+    Membership latest = replica.membership();
+    if (latest.getOldVotersCount() == 0) {
+      return first;
+    }
+    LogEntryProto joint = RatisMessages.configuration(first.getTerm(), first.getIndex(), latest);
+    amended = joint;
+    return joint;
+  }
+
+  /**
+   * Has Ratis go by the entry that {@link #keepJoint} stored. Ratis still holds the lock under
+   * which it became leader, so it has neither sent nor committed anything by its own version.
+   */
+  void termBegins() {
+    if (amended != null) {
+      ratis.replaceConfiguration(amended);
+      amended = null;
+    }
   }
 
   /** Ratis waits minutes for a newcomer that has died. Only the end of the term makes it stop. */

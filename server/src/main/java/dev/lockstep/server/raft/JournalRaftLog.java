@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto.LogEntryBodyCase;
@@ -33,6 +34,7 @@ final class JournalRaftLog extends RaftLogBase {
   private final Runnable onFlushed;
   private final Consumer<LogEntryProto> onTruncated;
   private final Consumer<LogEntryProto> onConfiguration;
+  private final UnaryOperator<LogEntryProto> firstOfTerm;
   private final RaftLogMetricsBase metrics;
 
   JournalRaftLog(
@@ -42,12 +44,14 @@ final class JournalRaftLog extends RaftLogBase {
       RaftProperties properties,
       Runnable onFlushed,
       Consumer<LogEntryProto> onTruncated,
-      Consumer<LogEntryProto> onConfiguration) {
+      Consumer<LogEntryProto> onConfiguration,
+      UnaryOperator<LogEntryProto> firstOfTerm) {
     super(member, () -> snapshotIndex, properties);
     this.log = log;
     this.onFlushed = onFlushed;
     this.onTruncated = onTruncated;
     this.onConfiguration = onConfiguration;
+    this.firstOfTerm = firstOfTerm;
     metrics = new RaftLogMetricsBase(member);
   }
 
@@ -138,7 +142,8 @@ final class JournalRaftLog extends RaftLogBase {
     Entry stored =
         context != null && context.getClientRequest().getMessage() instanceof Proposal proposal
             ? Entry.newBuilder().setTerm(entry.getTerm()).setData(proposal.command()).build()
-            : RatisMessages.fromRatis(entry);
+            : RatisMessages.fromRatis(
+                entry.getTerm() > log.last().term() ? firstOfTerm.apply(entry) : entry);
     long index = entry.getIndex();
     return append(index, stored)
         .thenApply(

@@ -124,9 +124,9 @@ public final class Leadership {
             settled -> {
               if (!isOnEveryVoter(index, term)) {
                 throw Refusals.notOnEveryVoter(
-                    appenders.stream()
-                        .filter(appender -> appender.matchIndex() < index)
-                        .map(appender -> MemberIds.nameOf(appender.member()))
+                    replica.voters().all().stream()
+                        .filter(voter -> storedBy(voter) < index)
+                        .map(MemberIds::nameOf)
                         .toList());
               }
             });
@@ -205,28 +205,31 @@ public final class Leadership {
 
   /** How far every voter has the log. Meaningful only while leading. */
   long replicatedIndex() {
-    long index = log.durableIndex();
-    int counted = 1;
+    return replica.voters().reachedByAll(this::storedBy);
+  }
+
+  /** Appenders come and go one at a time as a term begins and ends; without one, it is 0. */
+  private long storedBy(String member) {
     for (Appender appender : appenders) {
-      index = Math.min(index, appender.matchIndex());
-      counted++;
+      if (appender.member().equals(member)) {
+        return appender.matchIndex();
+      }
     }
-    // Appenders come and go one at a time as a term begins and ends.
-    return counted < replica.voters().current().size() ? 0 : index;
+    return member.equals(host.self()) ? log.durableIndex() : 0;
   }
 
   /**
-   * A voter on its way out is sent nothing while the others suffice. Ratis would not let it stand
-   * for election, so if this leader died, a longer log there would keep anyone from winning.
+   * A voter on its way out gets only what a majority of the new voters has stored. Ratis would not
+   * let it stand for election, so a longer log there could keep anyone from winning.
    */
-  boolean needs(String follower) {
-    Voters voters = replica.voters();
-    if (!voters.old().contains(follower) || voters.current().contains(follower)) {
-      return true;
+  long lastIndexFor(String follower) {
+    long last = log.lastIndex();
+    if (log.isConfiguration(last) && ratis.division().getRaftConf().getLogEntryIndex() < last) {
+      // Ratis is about to adopt it, and only then is it known who leaves.
+      return last - 1;
     }
-    List<String> inSync = followersInSync();
-    return !voters.hasMajority(
-        id -> id.equals(host.self()) || (!id.equals(follower) && inSync.contains(id)));
+    Voters voters = replica.voters();
+    return voters.isLeaving(follower) ? voters.reachedByNewMajority(this::storedBy) : last;
   }
 
   void review(long now) {
@@ -250,7 +253,14 @@ public final class Leadership {
     replication.fire();
   }
 
+  void appenderStarts() {
+    replica.electorate().termBegins();
+  }
+
   void matchAdvanced() {
+    if (!replica.voters().old().isEmpty()) {
+      appenders.forEach(Appender::notifyLogAppender);
+    }
     replication.fire();
   }
 

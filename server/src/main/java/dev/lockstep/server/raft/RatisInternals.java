@@ -1,5 +1,6 @@
 package dev.lockstep.server.raft;
 
+import com.google.common.base.Preconditions;
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.MoreExecutors;
 import java.lang.reflect.AccessibleObject;
@@ -84,6 +85,7 @@ final class RatisInternals {
       method(type("LeaderStateImpl"), "submitUpdateCommitEvent");
   private static final Method SET_CONFIGURATION =
       method(STATE, "setRaftConf", RaftConfiguration.class);
+  private static final Method FORGET_CONFIGURATIONS = method(STATE, "truncate", long.class);
   private static final Method SET_LEADER =
       method(STATE, "setLeader", RaftPeerId.class, Object.class);
   private static final Method GRANT_VOTE = method(STATE, "grantVote", RaftPeerId.class);
@@ -187,6 +189,12 @@ final class RatisInternals {
 
   void addConfiguration(LogEntryProto entry) {
     call(SET_CONFIGURATION, state, LogProtoUtils.toRaftConfiguration(entry));
+  }
+
+  void replaceConfiguration(LogEntryProto entry) {
+    Preconditions.checkState(Thread.holdsLock(division));
+    call(FORGET_CONFIGURATIONS, state, entry.getIndex());
+    addConfiguration(entry);
   }
 
   /** Ratis refuses pre-votes until its own timer has given up on the leader; this one is long. */

@@ -100,7 +100,8 @@ public final class Replica {
             host.server().getProperties(),
             ratis::notifyFlushed,
             ratis::notifyTruncated,
-            ratis::addConfiguration);
+            ratis::addConfiguration,
+            electorate::keepJoint);
     raftLog.open(progress.getIndex(), ratis::addConfiguration);
     ratis.start(raftLog);
   }

@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.server.RaftConfiguration;
 
@@ -16,6 +17,28 @@ record Voters(List<String> current, List<String> old) {
 
   boolean hasMajority(Predicate<String> counts) {
     return reachedByMajority(member -> counts.test(member) ? 1 : 0) == 1;
+  }
+
+  List<String> all() {
+    return old.isEmpty()
+        ? current
+        : Stream.concat(current.stream(), old.stream()).distinct().toList();
+  }
+
+  boolean isLeaving(String member) {
+    return old.contains(member) && !current.contains(member);
+  }
+
+  long reachedByAll(ToLongFunction<String> value) {
+    long reached = Long.MAX_VALUE;
+    for (String member : all()) {
+      reached = Math.min(reached, value.applyAsLong(member));
+    }
+    return reached;
+  }
+
+  long reachedByNewMajority(ToLongFunction<String> value) {
+    return reachedByMajority(current, value);
   }
 
   /** The highest value that a majority has reached. */

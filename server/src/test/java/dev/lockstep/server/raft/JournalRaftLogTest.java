@@ -178,7 +178,7 @@ class JournalRaftLogTest {
     void openOurs() throws IOException {
       ours =
           new JournalRaftLog(
-              member, journal.log(group), purged, properties, () -> {}, e -> {}, e -> {});
+              member, journal.log(group), purged, properties, () -> {}, e -> {}, e -> {}, e -> e);
       var announced = new ArrayList<LogEntryProto>();
       ours.open(purged, announced::add);
       var configurations = new ArrayList<LogEntryProto>();

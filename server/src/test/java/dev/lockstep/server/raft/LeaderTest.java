@@ -44,6 +44,21 @@ class LeaderTest {
   }
 
   @Test
+  void theCommitIndexInARefusalIsNoMatch() throws IOException {
+    Replica leader = group.openLeader();
+    holdOnBoth(call -> true);
+    var write = propose(leader, "x");
+    eventually().until(() -> !group.b.held.isEmpty() && leader.log().durableIndex() == 2);
+
+    var refusal =
+        AppendAnswer.newBuilder().setTerm(leader.term()).setNextIndex(3).setCommitIndex(2);
+    group.b.held.forEach(
+        call -> call.answer().complete(Frame.newBuilder().setAppendAnswer(refusal)));
+
+    assertStaysPending(write);
+  }
+
+  @Test
   void anAcceptedHeartbeatCommitsNothing() throws IOException {
     Replica leader = group.openLeader();
     holdOnBoth(call -> call.getEntriesCount() > 0);
