@@ -7,6 +7,7 @@ import dev.lockstep.cli.admin.ConsumerGroupCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TokenCommand;
 import dev.lockstep.cli.admin.TopicCommand;
+import dev.lockstep.cli.admin.TransactionCommand;
 import dev.lockstep.cli.admin.VerifyCommand;
 import dev.lockstep.cli.backup.BackupCommand;
 import dev.lockstep.cli.backup.RestoreCommand;
@@ -34,6 +35,7 @@ import picocli.CommandLine.ScopeType;
       ConsumeCommand.class,
       GetCommand.class,
       ConsumerGroupCommand.class,
+      TransactionCommand.class,
       CompactCommand.class,
       VerifyCommand.class,
       BackupCommand.class,

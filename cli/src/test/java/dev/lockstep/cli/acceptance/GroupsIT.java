@@ -2,6 +2,7 @@ package dev.lockstep.cli.acceptance;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cli.fixture.Child;
@@ -82,6 +83,25 @@ class GroupsIT {
     assertThat(sandbox.run("consume whole --until end").succeeds().stdout()).isEqualTo("kept\n");
     assertThat(sandbox.run("consume whole --until end --isolation uncommitted").succeeds().stdout())
         .isEqualTo("aborted\nhalf\nkept\n");
+  }
+
+  @Test
+  void aHangingTransactionIsFoundAndAborted() {
+    cluster.client().admin().createTopic(NewTopic.named("held"));
+    try (var hanging = cluster.client().producer().buildTransactional("nightly-load")) {
+      hanging.begin();
+      hanging.send(ProducerRecord.of("held", null, "open".getBytes(UTF_8))).join();
+
+      assertThat(sandbox.run("transaction list").succeeds().stdout())
+          .containsPattern("nightly-load +open +\\d+s +60s +1\n");
+      JsonNode described =
+          sandbox.run("transaction describe nightly-load --json").succeeds().json();
+      assertThat(described.get("partitions"))
+          .hasToString("[{\"topic\":\"held\",\"partition\":0,\"firstOffset\":0}]");
+      sandbox.run("transaction abort nightly").failsWith(1, "no transactional id \"nightly\"");
+      sandbox.run("transaction abort nightly-load").succeeds();
+      assertThatThrownBy(hanging::commit).hasMessageContaining("aborted");
+    }
   }
 
   @Test

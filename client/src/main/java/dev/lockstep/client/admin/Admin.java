@@ -2,6 +2,7 @@ package dev.lockstep.client.admin;
 
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.transactions.TransactionAdmin;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -108,6 +109,8 @@ public interface Admin {
   void recover(RecoveryPlan plan);
 
   GroupAdmin groups();
+
+  TransactionAdmin transactions();
 
   AccessAdmin access();
 }

@@ -23,6 +23,8 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.LongCall;
+import dev.lockstep.client.transactions.RemoteTransactionAdmin;
+import dev.lockstep.client.transactions.TransactionAdmin;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -217,6 +219,11 @@ public final class RemoteAdmin implements Admin {
   @Override
   public GroupAdmin groups() {
     return new RemoteGroupAdmin(cluster);
+  }
+
+  @Override
+  public TransactionAdmin transactions() {
+    return new RemoteTransactionAdmin(cluster);
   }
 
   private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {

@@ -153,6 +153,19 @@ public final class Needs {
     on(
         TransactionsGrpc.getEndTransactionMethod(),
         (caller, request) -> holds(caller, request.getTransaction()));
+    on(
+        TransactionsGrpc.getDescribeTransactionMethod(),
+        (caller, request) ->
+            caller.requireSight(RESOURCE_KIND_TRANSACTIONAL_ID, request.getTransactionalId()));
+    // Whoever may write can abort it anyway, by claiming the id.
+    on(
+        TransactionsGrpc.getAbortTransactionMethod(),
+        (caller, request) ->
+            caller.require(
+                RIGHT_WRITE,
+                RESOURCE_KIND_TRANSACTIONAL_ID,
+                request.getTransaction().getTransactionalId()));
+    onEachPart(TransactionsGrpc.getListTransactionsMethod());
   }
 
   @SuppressWarnings("deprecation") // Many tools still speak only the alpha version of reflection.

@@ -117,7 +117,9 @@ public final class ApiServer implements AutoCloseable {
             log.bindService(),
             new AccessService(cluster, forwarder).bindService(),
             new GroupsService(coordinated, coordinators, cluster.catalog()).bindService(),
-            new TransactionsService(coordinated, cluster.catalog()).bindService(),
+            new TransactionsService(
+                    coordinated, coordinators.transactionReports(), cluster.catalog())
+                .bindService(),
             new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
             new RestoreService(cluster, forwarder).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {

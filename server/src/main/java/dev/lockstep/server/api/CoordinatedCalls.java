@@ -65,11 +65,44 @@ final class CoordinatedCalls {
       Supplier<A> ifNone,
       Function<Tenure, CompletableFuture<A>> work) {
     Coordination.checkName("group name", group);
+    return about(call, group, ifNone, work);
+  }
+
+  /** The same, for a transactional id. */
+  <Q extends MessageLite, A> CompletableFuture<A> aboutTransactionalId(
+      Call<Q, A> call, String id, Supplier<A> ifNone, Function<Tenure, CompletableFuture<A>> work) {
+    Coordination.checkName("transactional id", id);
+    return about(call, id, ifNone, work);
+  }
+
+  /** For a call that names its coordinator by number. */
+  <Q extends MessageLite, A> CompletableFuture<A> atCoordinator(
+      Call<Q, A> call,
+      int number,
+      A ifNone,
+      BiFunction<Partition, Tenure, CompletableFuture<A>> work) {
     return bounded(
         call,
         () ->
             coordinators
-                .find(group)
+                .all()
+                .thenCompose(
+                    all ->
+                        all.isEmpty()
+                            ? CompletableFuture.completedFuture(ifNone)
+                            : atLeader(all.get(number), call, work)));
+  }
+
+  private <Q extends MessageLite, A> CompletableFuture<A> about(
+      Call<Q, A> call,
+      String name,
+      Supplier<A> ifNone,
+      Function<Tenure, CompletableFuture<A>> work) {
+    return bounded(
+        call,
+        () ->
+            coordinators
+                .find(name)
                 .thenCompose(
                     found ->
                         found

@@ -1,24 +1,45 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_OUT_OF_ORDER;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
+
+import com.google.common.primitives.Ints;
+import dev.lockstep.api.v1.AbortTransactionRequest;
+import dev.lockstep.api.v1.AbortTransactionResponse;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdResponse;
+import dev.lockstep.api.v1.DescribeTransactionRequest;
+import dev.lockstep.api.v1.DescribeTransactionResponse;
 import dev.lockstep.api.v1.EndTransactionRequest;
 import dev.lockstep.api.v1.EndTransactionResponse;
+import dev.lockstep.api.v1.ListTransactionsRequest;
+import dev.lockstep.api.v1.ListTransactionsResponse;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Catalog;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.coordination.Tenure;
+import dev.lockstep.server.coordination.TransactionReports;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
 
 /** The {@code lockstep.v1.Transactions} service. */
 final class TransactionsService extends TransactionsGrpc.TransactionsImplBase {
   private final CoordinatedCalls calls;
+  private final TransactionReports reports;
   private final Catalog catalog;
 
-  TransactionsService(CoordinatedCalls calls, Catalog catalog) {
+  TransactionsService(CoordinatedCalls calls, TransactionReports reports, Catalog catalog) {
+    this.reports = reports;
     this.calls = calls;
     this.catalog = catalog;
   }
@@ -75,6 +96,124 @@ final class TransactionsService extends TransactionsGrpc.TransactionsImplBase {
             tenure
                 .decide(id, Coordinate.newBuilder().setEnd(request))
                 .thenApply(done -> EndTransactionResponse.getDefaultInstance()));
+  }
+
+  /** A page is one coordinator's, which bounds its size. */
+  @Override
+  public void listTransactions(
+      ListTransactionsRequest request, StreamObserver<ListTransactionsResponse> caller) {
+    var call = Call.read(TransactionsGrpc.getListTransactionsMethod(), request);
+    Replies.toRead(
+        caller,
+        () ->
+            calls.atCoordinator(
+                call,
+                coordinatorOf(request.getPageToken()),
+                ListTransactionsResponse.getDefaultInstance(),
+                (coordinator, tenure) ->
+                    tenure
+                        .current()
+                        .thenApply(
+                            state -> page(coordinator, state, tenure.time(), call.caller()))));
+  }
+
+  private static int coordinatorOf(String pageToken) {
+    Integer number = Ints.tryParse(pageToken.isEmpty() ? "0" : pageToken);
+    if (number == null || number < 0 || number >= Coordination.COORDINATORS) {
+      throw Errors.invalid("page_token must be empty, or the next_page_token of an answer.");
+    }
+    return number;
+  }
+
+  private static ListTransactionsResponse page(
+      Partition coordinator, Coordinator state, long timeMs, Caller asker) {
+    ListTransactionsResponse.Builder page = ListTransactionsResponse.newBuilder();
+    for (HolderRow row : state.activeHolders()) {
+      if (asker.sees(RESOURCE_KIND_TRANSACTIONAL_ID, row.getCurrent().getTransactionalId())) {
+        page.addTransactions(TransactionReports.summarize(row, timeMs));
+      }
+    }
+    int next = coordinator.number() + 1;
+    return page.setNextPageToken(next < Coordination.COORDINATORS ? Integer.toString(next) : "")
+        .build();
+  }
+
+  @Override
+  public void describeTransaction(
+      DescribeTransactionRequest request, StreamObserver<DescribeTransactionResponse> caller) {
+    var call = Call.read(TransactionsGrpc.getDescribeTransactionMethod(), request);
+    String id = request.getTransactionalId();
+    Replies.toRead(
+        caller,
+        () ->
+            calls.aboutTransactionalId(
+                call,
+                id,
+                DescribeTransactionResponse::getDefaultInstance,
+                tenure -> describe(tenure, id, call.caller())));
+  }
+
+  private CompletableFuture<DescribeTransactionResponse> describe(
+      Tenure tenure, String id, Caller asker) {
+    return tenure
+        .current()
+        .thenCompose(
+            state ->
+                state
+                    .holder(id)
+                    .map(
+                        row ->
+                            reports.describe(
+                                row,
+                                tenure.time(),
+                                topic -> asker.sees(RESOURCE_KIND_TOPIC, topic)))
+                    .orElseGet(
+                        () ->
+                            CompletableFuture.completedFuture(
+                                DescribeTransactionResponse.getDefaultInstance())));
+  }
+
+  @Override
+  public void abortTransaction(
+      AbortTransactionRequest request, StreamObserver<AbortTransactionResponse> caller) {
+    Transaction transaction = request.getTransaction();
+    Replies.toWrite(
+        caller,
+        () -> {
+          check(transaction);
+          return calls.aboutTransactionalId(
+              Call.write(TransactionsGrpc.getAbortTransactionMethod(), request),
+              transaction.getTransactionalId(),
+              () -> {
+                throw notBegun(transaction);
+              },
+              tenure -> abort(tenure, transaction));
+        });
+  }
+
+  /** To abort one that has not begun would use up the epoch that its producer is about to take. */
+  private static CompletableFuture<AbortTransactionResponse> abort(
+      Tenure tenure, Transaction transaction) {
+    String id = transaction.getTransactionalId();
+    var end = EndTransactionRequest.newBuilder().setTransaction(transaction).setCommit(false);
+    return tenure
+        .current()
+        .thenCompose(
+            state -> {
+              HolderRow row = state.holder(id).orElseThrow(() -> notBegun(transaction));
+              if (row.getCurrent().equals(transaction) && row.getParticipantsCount() == 0) {
+                throw notBegun(transaction);
+              }
+              return tenure.decide(id, Coordinate.newBuilder().setEnd(end));
+            })
+        .thenApply(done -> AbortTransactionResponse.getDefaultInstance());
+  }
+
+  private static ApiException notBegun(Transaction transaction) {
+    return new ApiException(
+        REASON_TRANSACTION_OUT_OF_ORDER,
+        "Transaction %s of %s has not begun, so there is nothing to abort."
+            .formatted(transaction.getEpoch(), UserText.quote(transaction.getTransactionalId())));
   }
 
   static void check(Transaction transaction) {

@@ -10,6 +10,7 @@ import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +27,7 @@ public final class Coordinators implements AutoCloseable {
   private final Enlistments enlistments;
   private final Strays strays;
   private final Lags lags;
+  private final TransactionReports transactionReports;
   private final Map<Long, Tenure> tenures = new HashMap<>();
   private final Loop loop = new Loop("coordinators", INTERVAL, this::review);
 
@@ -35,6 +37,7 @@ public final class Coordinators implements AutoCloseable {
     enlistments = new Enlistments(courier, pool);
     strays = new Strays(cluster, enlistments);
     lags = new Lags(cluster, link, pool);
+    transactionReports = new TransactionReports(cluster, link, pool);
     loop.start();
   }
 
@@ -44,6 +47,16 @@ public final class Coordinators implements AutoCloseable {
 
   public Lags lags() {
     return lags;
+  }
+
+  public TransactionReports transactionReports() {
+    return transactionReports;
+  }
+
+  /** Every coordinator, by number. Empty if the cluster has never had a group or a transaction. */
+  public CompletableFuture<List<Partition>> all() {
+    // Any name will do to learn whether they exist.
+    return find("").thenApply(found -> Courier.coordinatorsIn(cluster.catalog().current()));
   }
 
   /** The coordinator of a group or a transactional id. The first call in a cluster creates them. */

@@ -24,7 +24,7 @@ final class Finisher {
   private final Function<Coordinate.Builder, CompletableFuture<Decision>> commit;
 
   /** Each goes once its ending is off the coordinator's books, or has failed. */
-  private final Map<Marker, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
+  private final Map<Transaction, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
 
   Finisher(
       Coordinator state,
@@ -47,16 +47,17 @@ final class Finisher {
 
   private CompletableFuture<Void> finish(String transactionalId, Ending ending) {
     Marker marker = ending.getMarker();
-    var marked = new CompletableFuture<Void>();
-    CompletableFuture<Void> earlier = underWay.putIfAbsent(marker, marked);
-    if (earlier != null) {
-      return earlier;
-    }
-    var transaction =
+    Transaction transaction =
         Transaction.newBuilder()
             .setTransactionalId(transactionalId)
             .setProducerId(marker.getProducerId())
-            .setEpoch(marker.getEpoch());
+            .setEpoch(marker.getEpoch())
+            .build();
+    var marked = new CompletableFuture<Void>();
+    CompletableFuture<Void> earlier = underWay.putIfAbsent(transaction, marked);
+    if (earlier != null) {
+      return earlier;
+    }
     CompletableFuture<Decision> finished =
         CompletableFuture.allOf(
                 ending.getParticipantsList().stream()
@@ -73,7 +74,7 @@ final class Finisher {
     Futures.onDone(
         finished,
         (done, failure) -> {
-          underWay.remove(marker);
+          underWay.remove(transaction);
           if (failure != null) {
             marked.completeExceptionally(pending(failure));
           }

@@ -11,6 +11,8 @@ import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
@@ -24,9 +26,18 @@ final class Strays {
   private static final Logger LOG = LoggerFactory.getLogger(Strays.class);
   private static final Duration INTERVAL = Duration.ofSeconds(2);
 
+  /** A transaction is asked about each time that it has stayed open for so long. */
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+  private record Part(long group, Transaction transaction) {}
+
   private final Cluster cluster;
   private final Enlistments enlistments;
-  private final Set<OpenRow> asked = ConcurrentHashMap.newKeySet();
+  private final Set<Part> asked = ConcurrentHashMap.newKeySet();
+
+  /** By this node's own clock, since a coordinator's deadline is in that coordinator's time. */
+  private Map<Part, Long> dueNanos = new HashMap<>();
+
   private long nextNanos = System.nanoTime();
 
   Strays(Cluster cluster, Enlistments enlistments) {
@@ -39,26 +50,33 @@ final class Strays {
       return;
     }
     nextNanos = System.nanoTime() + INTERVAL.toNanos();
+    Map<Part, Long> earlier = dueNanos;
+    dueNanos = new HashMap<>();
     for (Partition partition : Partition.allOf(cluster.catalog().current())) {
       cluster
           .routing()
           .replica(partition)
           .filter(replica -> replica.leadership().isReady())
-          .ifPresent(replica -> review(partition, replica));
+          .ifPresent(replica -> review(partition, replica, earlier));
     }
   }
 
   /**
    * A coordinator that takes the partition in again will send a marker. One that refuses will not.
    */
-  private void review(Partition partition, Replica replica) {
+  private void review(Partition partition, Replica replica, Map<Part, Long> earlier) {
+    long now = System.nanoTime();
+    long later = now + PATIENCE.toNanos();
     for (OpenRow open : replica.partitionLog().orElseThrow().transactions().open()) {
-      if (replica.proposer().time() > open.getDeadlineMs() + INTERVAL.toMillis()
-          && asked.add(open)) {
+      var part = new Part(partition.id(), open.getTransaction());
+      long due = earlier.getOrDefault(part, later);
+      boolean ask = now - due >= 0 && asked.add(part);
+      dueNanos.put(part, ask ? later : due);
+      if (ask) {
         Futures.onDone(
             Futures.attempt(() -> enlistments.enlist(open.getTransaction(), partition, replica)),
             (enlisted, failure) -> {
-              asked.remove(open);
+              asked.remove(part);
               if (failure instanceof ApiException refusal && !refusal.detail().getRetriable()) {
                 abort(open.getTransaction(), partition, replica);
               }

@@ -51,6 +51,11 @@ public final class Tenure {
     return replica;
   }
 
+  /** The coordinator's time, in which the times of its rows are. */
+  public long time() {
+    return replica.proposer().time();
+  }
+
   boolean isOver() {
     return replica.isClosed() || term == 0 || replica.leadership().term() != term;
   }
@@ -107,7 +112,7 @@ public final class Tenure {
     review.toBalance().forEach(group -> begin(Coordinate.newBuilder().setBalance(group)));
     state.unfinishedIds().forEach(id -> Futures.onDone(finisher.finish(id), (done, retried) -> {}));
 
-    long timeMs = replica.proposer().time();
+    long timeMs = time();
     boolean groupsAreDue = System.nanoTime() - nextGroupSweepNanos >= 0;
     if (groupsAreDue) {
       nextGroupSweepNanos = System.nanoTime() + GROUP_SWEEP_INTERVAL.toNanos();

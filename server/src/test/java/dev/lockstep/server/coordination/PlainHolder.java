@@ -21,7 +21,10 @@ record PlainHolder(LocalCluster cluster, String id, long producerId) {
             .log(cluster.anyRunning())
             .registerProducer(RegisterProducerRequest.getDefaultInstance())
             .getProducerId();
-    var holder = new PlainHolder(cluster, id, producerId);
+    return new PlainHolder(cluster, id, producerId).claim(timeoutMs);
+  }
+
+  PlainHolder claim(int timeoutMs) {
     var claim =
         ClaimTransactionalIdRequest.newBuilder()
             .setTransactionalId(id)
@@ -30,8 +33,8 @@ record PlainHolder(LocalCluster cluster, String id, long producerId) {
             .build();
     KeyedTopic.eventually()
         .ignoreExceptions()
-        .until(() -> holder.calls().claimTransactionalId(claim) != null);
-    return holder;
+        .until(() -> calls().claimTransactionalId(claim) != null);
+    return this;
   }
 
   TransactionsGrpc.TransactionsBlockingStub calls() {

@@ -4,7 +4,9 @@ import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.KeyedTopic.keyed;
 import static dev.lockstep.server.PlainCalls.record;
 import static dev.lockstep.server.PlainCalls.refusalOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.Condition;
@@ -16,8 +18,10 @@ import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.OnThreeNodes;
 import dev.lockstep.server.PlainCalls;
 import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.KeyPartitioner;
 import io.grpc.Status;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
@@ -70,6 +74,36 @@ class TransactionsApiTest extends OnThreeNodes {
     holder.commit(2);
     assertThat(read(topic)).containsExactly("first", "third");
     assertThat(cluster.describe(untouched).get(0).getEndOffset()).isZero();
+  }
+
+  @Test
+  void oneProducerUnderSeveralTransactionalIdsTearsNoCommit() {
+    String one = newTopic(1);
+    String two = newTopic(1);
+    PlainHolder holder = PlainHolder.claim(cluster, "shared", LONG);
+    holder.write(0, one, 0, record("a"));
+    holder.write(0, two, 0, record("a"));
+
+    for (boolean sameCoordinator : List.of(true, false)) {
+      String id =
+          IntStream.range(0, 1000)
+              .mapToObj(n -> "shared-" + n)
+              .filter(name -> sameCoordinator == (coordinatorOf(name) == coordinatorOf("shared")))
+              .findFirst()
+              .orElseThrow();
+      PlainHolder other = new PlainHolder(cluster, id, holder.producerId()).claim(LONG);
+      assertThatThrownBy(() -> other.write(0, one, 0, record("b")))
+          .hasMessageContaining("another transactional id");
+      other.abort(0);
+    }
+    holder.commit(0);
+
+    assertThat(read(one)).containsExactly("a");
+    assertThat(read(two)).containsExactly("a");
+  }
+
+  private static int coordinatorOf(String name) {
+    return KeyPartitioner.partitionOf(UTF_8.encode(name), Coordination.COORDINATORS);
   }
 
   @Test

@@ -7,6 +7,7 @@ import static dev.lockstep.server.PlainCalls.fetch;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
+import dev.lockstep.api.v1.AbortTransactionRequest;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddRuleRequest;
@@ -24,6 +25,7 @@ import dev.lockstep.api.v1.DeleteTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.DescribeTopicRequest;
+import dev.lockstep.api.v1.DescribeTransactionRequest;
 import dev.lockstep.api.v1.EndTransactionRequest;
 import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.FetchOffsetsRequest;
@@ -37,6 +39,7 @@ import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.ListCallersRequest;
 import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.ListTopicsRequest;
+import dev.lockstep.api.v1.ListTransactionsRequest;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
@@ -143,6 +146,13 @@ final class Attempts {
     add(
         TransactionsGrpc.getEndTransactionMethod(),
         EndTransactionRequest.newBuilder().setTransaction(transaction).setCommit(false).build());
+    add(TransactionsGrpc.getListTransactionsMethod(), ListTransactionsRequest.getDefaultInstance());
+    add(
+        TransactionsGrpc.getDescribeTransactionMethod(),
+        DescribeTransactionRequest.newBuilder().setTransactionalId("checkout").build());
+    add(
+        TransactionsGrpc.getAbortTransactionMethod(),
+        AbortTransactionRequest.newBuilder().setTransaction(transaction).build());
   }
 
   private void admin() {

@@ -79,7 +79,8 @@ class EveryDoorTest {
           "lockstep.v1.Log/ProduceStream",
           "lockstep.v1.Log/GetRoutes",
           "lockstep.v1.Admin/ListTopics",
-          "lockstep.v1.Groups/ListGroups");
+          "lockstep.v1.Groups/ListGroups",
+          "lockstep.v1.Transactions/ListTransactions");
 
   /** What reading "orders", "prices", "billing" and the cluster allows. */
   private static final Set<String> FOR_READERS =
@@ -88,6 +89,8 @@ class EveryDoorTest {
           "Consume",
           "Get",
           "GetRestoreState",
+          "ListTransactions",
+          "DescribeTransaction",
           "GetOffset",
           "GetRoutes",
           "FetchOffsets",
@@ -106,6 +109,9 @@ class EveryDoorTest {
           "GetOffset",
           "GetRoutes",
           "LeaveGroup",
+          "ListTransactions",
+          "DescribeTransaction",
+          "AbortTransaction",
           "FetchOffsets",
           "ListGroups",
           "DescribeGroup",

@@ -70,6 +70,15 @@ public final class Coordinator {
     return holders.find(transactionalId).filter(HolderRow::hasEnding).map(HolderRow::getEnding);
   }
 
+  public synchronized Optional<HolderRow> holder(String transactionalId) {
+    return holders.find(transactionalId);
+  }
+
+  /** Those with a transaction that is open or ending. */
+  public synchronized List<HolderRow> activeHolders() {
+    return holders.active();
+  }
+
   public synchronized List<String> unfinishedIds() {
     return holders.unfinished();
   }

@@ -88,8 +88,10 @@ public final class PartitionLog extends ReplicaState {
         RowCursor rows = slot.cursor()) {
       published = view.head();
       head = published.toBuilder();
-      producers = new ProducerTable(rows, published.getHighestExpiredProducerId());
       transactions = new Participation(rows, head);
+      producers =
+          new ProducerTable(
+              rows, published.getHighestExpiredProducerId(), transactions, this::level);
       coordinator = new Coordinator(rows, transactions);
     }
     ledger = new Ledger(head, new JournalReferences(slot, entries));
@@ -190,11 +192,7 @@ public final class PartitionLog extends ReplicaState {
     Optional<Verdict> intercepted =
         transaction
             .flatMap(named -> transactions.refusal(named, append.getEnlistment()))
-            .or(
-                () ->
-                    append.hasProducer()
-                        ? producers.intercept(append.getProducer(), append.getBatch(), opens)
-                        : Optional.empty())
+            .or(() -> append.hasProducer() ? producers.intercept(append, opens) : Optional.empty())
             .or(restoration::refusalOfAppend)
             .or(() -> conditions.refusal(append, payload.bytes()));
     if (intercepted.isPresent()) {
@@ -209,7 +207,7 @@ public final class PartitionLog extends ReplicaState {
     Appended appended =
         Appended.newBuilder().setBaseOffset(row.getBaseOffset()).setAppendTimeMs(timeMs).build();
     if (append.hasProducer()) {
-      producers.record(append.getProducer(), append.getBatch(), appended, rows);
+      producers.record(append, appended, rows);
     }
     return Verdict.newBuilder().setAppended(appended).build();
   }

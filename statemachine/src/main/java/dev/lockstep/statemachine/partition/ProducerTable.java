@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.partition;
 
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_OUT_OF_ORDER_SEQUENCE;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
@@ -9,13 +10,16 @@ import static java.util.Comparator.comparingLong;
 
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.ProducerSequence;
+import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.ProducerRow;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.transactions.Participation;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
@@ -23,6 +27,8 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** The last few batches of each producer of one partition: what makes a retry harmless. */
 final class ProducerTable {
@@ -34,9 +40,15 @@ final class ProducerTable {
   /** The producer that wrote longest ago comes first. */
   private final Map<Long, ProducerRow> producers = new LinkedHashMap<>();
 
+  private final Participation transactions;
+  private final IntSupplier level;
   private long highestExpiredId;
 
-  ProducerTable(RowCursor rows, long highestExpiredId) {
+  /** The level is that of the entry being applied. */
+  ProducerTable(
+      RowCursor rows, long highestExpiredId, Participation transactions, IntSupplier level) {
+    this.transactions = transactions;
+    this.level = level;
     this.highestExpiredId = highestExpiredId;
     var stored = new ArrayList<ProducerRow>();
     rows.forEach(PRODUCER, ProducerRow.parser(), stored::add);
@@ -51,10 +63,19 @@ final class ProducerTable {
   /**
    * The answer to a batch that must not be appended; empty if it is the producer's next.
    *
-   * @param fresh whether it is known that nothing of this epoch was ever stored here
+   * @param fresh whether the batch opens a transaction, of which nothing was ever stored here
    */
-  Optional<Verdict> intercept(ProducerSequence sent, BatchHeader batch, boolean fresh) {
+  Optional<Verdict> intercept(Append append, boolean fresh) {
+    ProducerSequence sent = append.getProducer();
+    BatchHeader batch = append.getBatch();
     ProducerRow known = producers.get(sent.getProducerId());
+    if (level.getAsInt() >= Levels.V3 && mixesUses(append, known, fresh)) {
+      return Optional.of(
+          refuse(
+              REASON_INVALID_REQUEST,
+              "Producer %s is used both in a transaction and outside it. Register a producer for each use."
+                  .formatted(sent.getProducerId())));
+    }
     if (known == null && !fresh && sent.getProducerId() <= highestExpiredId) {
       return Optional.of(
           refuse(
@@ -85,10 +106,30 @@ final class ProducerTable {
     return expect(latest(known).getSequence() + latest(known).getRecordCount(), sent);
   }
 
-  void record(ProducerSequence sent, BatchHeader batch, Appended appended, RowBatch rows) {
+  /**
+   * A batch of one use could pass for a repeat of the other's, and share a fate that is not its
+   * own. A plain batch with a higher epoch would shut the open transaction out.
+   */
+  private boolean mixesUses(Append append, @Nullable ProducerRow known, boolean fresh) {
+    ProducerSequence sent = append.getProducer();
+    boolean sameEpoch = known != null && known.getEpoch() == sent.getEpoch();
+    if (!append.getTransactionalId().isEmpty()) {
+      return fresh && sameEpoch;
+    }
+    // A retry of a plain batch from before the transaction is fenced by its epoch.
+    return known != null
+        && sent.getEpoch() >= known.getEpoch()
+        && (transactions.hasOpen(sent.getProducerId()) || (sameEpoch && known.getTransactional()));
+  }
+
+  void record(Append append, Appended appended, RowBatch rows) {
+    ProducerSequence sent = append.getProducer();
+    BatchHeader batch = append.getBatch();
     ProducerRow known = producers.remove(sent.getProducerId());
     var updated =
         ProducerRow.newBuilder().setProducerId(sent.getProducerId()).setEpoch(sent.getEpoch());
+    updated.setTransactional(
+        level.getAsInt() >= Levels.V3 && !append.getTransactionalId().isEmpty());
     if (known != null && known.getEpoch() == sent.getEpoch()) {
       int count = known.getWindowCount();
       int kept = Math.min(count, Limits.DEDUPLICATION_WINDOW - 1);
@@ -107,12 +148,18 @@ final class ProducerTable {
     expire(Long.MIN_VALUE, rows);
   }
 
-  /** Forgets producers that last wrote before the time, and the idlest beyond the bound. */
+  /**
+   * Forgets producers that last wrote before the time, and the idlest beyond the bound. Those with
+   * an open transaction stay. They are fewer than the bound, so it holds all the same.
+   */
   void expire(long beforeMs, RowBatch rows) {
     for (Iterator<ProducerRow> idlest = producers.values().iterator(); idlest.hasNext(); ) {
       ProducerRow producer = idlest.next();
       if (producers.size() <= MAX_PRODUCERS && latest(producer).getAppendTimeMs() >= beforeMs) {
         return;
+      }
+      if (level.getAsInt() >= Levels.V3 && transactions.hasOpen(producer.getProducerId())) {
+        continue;
       }
       idlest.remove();
       rows.delete(Keys.of(PRODUCER, producer.getProducerId()));

@@ -40,7 +40,6 @@ public final class Levels {
           ABANDON_MOVE,
           END_MOVE,
           RECOVER,
-          MARK,
           COORDINATE,
           RESTORE_BATCHES,
           KIND_NOT_SET ->
@@ -56,6 +55,7 @@ public final class Levels {
                   || operation.getAlterTopic().getCheckedRevision() > 0
               ? V3
               : FIRST;
+      case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;
     };
   }
 }

@@ -11,12 +11,23 @@ import dev.lockstep.wire.UserText;
 final class Fates {
   private Fates() {}
 
+  static boolean isOf(Transaction transaction, Marker marker) {
+    return marker.getProducerId() == transaction.getProducerId()
+        && marker.getEpoch() == transaction.getEpoch()
+        && !namesOtherId(marker, transaction.getTransactionalId());
+  }
+
+  static boolean namesOtherId(Marker marker, String id) {
+    return !marker.getTransactionalId().isEmpty() && !marker.getTransactionalId().equals(id);
+  }
+
   /** The marker is the last one known, of this transaction or of a later one. */
   static ApiException tooLate(Transaction transaction, Marker last) {
-    boolean same =
-        last.getProducerId() == transaction.getProducerId()
-            && last.getEpoch() == transaction.getEpoch();
-    return switch (same ? last.getFate() : Fate.FATE_UNSPECIFIED) {
+    if (last.getProducerId() == transaction.getProducerId()
+        && namesOtherId(last, transaction.getTransactionalId())) {
+      return sharedProducer(transaction);
+    }
+    return switch (isOf(transaction, last) ? last.getFate() : Fate.FATE_UNSPECIFIED) {
       case FATE_FENCED -> fenced(transaction.getTransactionalId());
       case FATE_EXPIRED ->
           new ApiException(
@@ -31,6 +42,15 @@ final class Fates {
   static ApiException outOfOrder(Transaction transaction, String why) {
     return new ApiException(
         Reason.REASON_TRANSACTION_OUT_OF_ORDER, name(transaction) + " " + why + ".");
+  }
+
+  /** It does not name the other id, which the caller may have no right to see. */
+  static ApiException sharedProducer(Transaction transaction) {
+    return new ApiException(
+        Reason.REASON_INVALID_REQUEST,
+        "Producer %s has been used under another transactional id than %s. Register a producer for each."
+            .formatted(
+                transaction.getProducerId(), UserText.quote(transaction.getTransactionalId())));
   }
 
   static ApiException fenced(String id) {

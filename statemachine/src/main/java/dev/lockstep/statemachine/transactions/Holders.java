@@ -9,6 +9,7 @@ import dev.lockstep.internal.state.Enlist;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.ApiException;
@@ -36,6 +37,11 @@ public final class Holders {
     return Optional.ofNullable(holders.get(id));
   }
 
+  /** Those with a transaction that is open, or whose decision has not reached every participant. */
+  public List<HolderRow> active() {
+    return holders.values().stream().filter(row -> isOpen(row) || row.hasEnding()).toList();
+  }
+
   /** The ids whose last decision may not have reached every participant. */
   public List<String> unfinished() {
     return holders.values().stream().filter(HolderRow::hasEnding).map(Holders::idOf).toList();
@@ -57,7 +63,7 @@ public final class Holders {
         || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != holder)) {
       throw Fates.fenced(id);
     }
-    HolderRow.Builder next = isOpen(row) ? decided(row, Fate.FATE_FENCED) : row.toBuilder();
+    HolderRow.Builder next = isOpen(row) ? decided(row, Fate.FATE_FENCED, turn) : row.toBuilder();
     next.setCurrent(
             Transaction.newBuilder().setTransactionalId(id).setProducerId(claim.getProducerId()))
         .setTimeoutMs(claim.getTimeoutMs());
@@ -91,18 +97,18 @@ public final class Holders {
     HolderRow row = current(transaction, turn);
     Marker last = row.getLast();
     boolean repeated =
-        isOf(transaction, last)
+        Fates.isOf(transaction, last)
             && last.getFate() != Fate.FATE_FENCED
             && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
     if (!repeated) {
       checkTurn(transaction, row);
-      put(decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED), turn);
+      put(decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED, turn), turn);
     }
   }
 
   public void finish(Transaction transaction, Turn turn) {
     find(transaction.getTransactionalId())
-        .filter(row -> isOf(transaction, row.getEnding().getMarker()))
+        .filter(row -> Fates.isOf(transaction, row.getEnding().getMarker()))
         .ifPresent(row -> put(row.toBuilder().clearEnding(), turn));
   }
 
@@ -113,7 +119,7 @@ public final class Holders {
   public void sweep(Turn turn) {
     for (HolderRow row : List.copyOf(holders.values())) {
       if (isOverdue(row, turn.timeMs())) {
-        put(decided(row, Fate.FATE_EXPIRED), turn);
+        put(decided(row, Fate.FATE_EXPIRED, turn), turn);
       } else if (isIdle(row, turn.timeMs())) {
         holders.remove(idOf(row));
         turn.rows().delete(Keys.of(HOLDER, idOf(row)));
@@ -132,7 +138,7 @@ public final class Holders {
                   UserText.quote(transaction.getTransactionalId()),
                   Coordination.IDLE_EXPIRY.toDays()));
     }
-    return isOverdue(row, turn.timeMs()) ? put(decided(row, Fate.FATE_EXPIRED), turn) : row;
+    return isOverdue(row, turn.timeMs()) ? put(decided(row, Fate.FATE_EXPIRED, turn), turn) : row;
   }
 
   private static void checkTurn(Transaction transaction, HolderRow row) {
@@ -151,13 +157,14 @@ public final class Holders {
     }
   }
 
-  private static HolderRow.Builder decided(HolderRow row, Fate fate) {
+  private static HolderRow.Builder decided(HolderRow row, Fate fate, Turn turn) {
     Transaction current = row.getCurrent();
     Marker marker =
         Marker.newBuilder()
             .setProducerId(current.getProducerId())
             .setEpoch(current.getEpoch())
             .setFate(fate)
+            .setTransactionalId(turn.level() >= Levels.V3 ? current.getTransactionalId() : "")
             .build();
     HolderRow.Builder next = row.toBuilder().setLast(marker).clearParticipants().clearDeadlineMs();
     if (isOpen(row)) {
@@ -172,11 +179,6 @@ public final class Holders {
     holders.put(idOf(row), row);
     turn.rows().put(Keys.of(HOLDER, idOf(row)), row);
     return row;
-  }
-
-  private static boolean isOf(Transaction transaction, Marker marker) {
-    return marker.getProducerId() == transaction.getProducerId()
-        && marker.getEpoch() == transaction.getEpoch();
   }
 
   private static boolean isOpen(HolderRow row) {

@@ -69,8 +69,18 @@ public final class Participation {
 
   /** For any thread. */
   public boolean isOpen(Transaction transaction) {
-    OpenRow row = open.get(transaction.getProducerId());
-    return row != null && row.getTransaction().equals(transaction);
+    return find(transaction).isPresent();
+  }
+
+  /** Empty unless it is open here. For any thread. */
+  public Optional<OpenRow> find(Transaction transaction) {
+    return Optional.ofNullable(open.get(transaction.getProducerId()))
+        .filter(row -> row.getTransaction().equals(transaction));
+  }
+
+  /** Whether the producer has a transaction open here, under any id and epoch. */
+  public boolean hasOpen(long producerId) {
+    return open.containsKey(producerId);
   }
 
   /** For any thread. */
@@ -90,8 +100,13 @@ public final class Participation {
     if (last != null && last.getMarker().getEpoch() >= transaction.getEpoch()) {
       return Optional.of(Fates.tooLate(transaction, last.getMarker()));
     }
+    OpenRow other = open.get(transaction.getProducerId());
+    if (other != null
+        && !other.getTransaction().getTransactionalId().equals(transaction.getTransactionalId())) {
+      return Optional.of(Fates.sharedProducer(transaction));
+    }
     // A retry asks the coordinator again, which knows whether the marker has been sent.
-    if (open.containsKey(transaction.getProducerId())
+    if (other != null
         || enlistment.getDeadlineMs() == 0
         || enlistment.getAskedAtIndex() < head.getForgottenMarkerIndex()) {
       return Optional.of(Fates.pending(transaction));
@@ -131,7 +146,7 @@ public final class Participation {
   public boolean mark(Marker marker, long index, RowBatch rows) {
     remember(marker, index, rows);
     OpenRow row = open.get(marker.getProducerId());
-    if (row == null || row.getTransaction().getEpoch() != marker.getEpoch()) {
+    if (row == null || !Fates.isOf(row.getTransaction(), marker)) {
       return false;
     }
     open.remove(marker.getProducerId());
@@ -152,10 +167,15 @@ public final class Participation {
 
   private void remember(Marker marker, long index, RowBatch rows) {
     EndedRow known = ended.get(marker.getProducerId());
+    Marker highest = marker;
     if (known != null && known.getMarker().getEpoch() >= marker.getEpoch()) {
-      return;
+      highest = known.getMarker();
+      // The row then stands for a marker of another id too, and must be as recent as that one.
+      if (!Fates.namesOtherId(marker, highest.getTransactionalId())) {
+        return;
+      }
     }
-    EndedRow row = EndedRow.newBuilder().setMarker(marker).setIndex(index).build();
+    EndedRow row = EndedRow.newBuilder().setMarker(highest).setIndex(index).build();
     ended.put(marker.getProducerId(), row);
     rows.put(Keys.of(ENDED, marker.getProducerId()), row);
     if (ended.size() > MAX_ENDED) {

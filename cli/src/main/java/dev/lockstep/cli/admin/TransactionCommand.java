@@ -1,0 +1,142 @@
+package dev.lockstep.cli.admin;
+
+import dev.lockstep.cli.admin.AdminCommand.Report;
+import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.JsonObject;
+import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.transactions.TransactionOverview;
+import dev.lockstep.client.transactions.TransactionOverview.State;
+import dev.lockstep.client.transactions.TransactionStatus;
+import dev.lockstep.wire.UserText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+/** The subcommands of {@code lockstep transaction}. */
+@Command(
+    name = "transaction",
+    description = "See open transactions, and abort one that holds readers up.",
+    subcommands = {
+      TransactionCommand.ListAll.class,
+      TransactionCommand.Describe.class,
+      TransactionCommand.Abort.class
+    },
+    footer = {
+      "%nExamples:",
+      "  lockstep transaction list",
+      "  lockstep transaction describe nightly-load",
+      "  lockstep transaction abort nightly-load"
+    })
+public final class TransactionCommand extends CommandGroup {
+  @Command(
+      name = "list",
+      description = "Show the transactions that are open or ending.",
+      footer = {"%nExamples:", "  lockstep transaction list --json"})
+  static final class ListAll extends AdminCommand {
+    @Override
+    Report execute(Admin admin) {
+      List<TransactionOverview> all = admin.transactions().list();
+      return new Report(
+          new JsonObject()
+              .with("transactions", all.stream().map(TransactionCommand::json).toList()),
+          all.isEmpty() ? "No transaction is open." : table(all).toString());
+    }
+  }
+
+  @Command(
+      name = "describe",
+      description = "Show a transaction's partitions, and where it stops their readers.",
+      footer = {"%nExamples:", "  lockstep transaction describe nightly-load"})
+  static final class Describe extends AdminCommand {
+    @Parameters(paramLabel = "ID", description = "The transactional id.")
+    private String id = "";
+
+    @Override
+    Report execute(Admin admin) {
+      TransactionStatus status = find(admin, id);
+      var table = new Table("TOPIC", "PARTITION", "FIRST-OFFSET");
+      var partitions = new ArrayList<JsonObject>();
+      for (TransactionStatus.Partition each : status.partitions()) {
+        Long offset = each.firstOffset().isPresent() ? each.firstOffset().getAsLong() : null;
+        table.addRow(each.partition().topic(), each.partition().partition(), offset);
+        partitions.add(
+            new JsonObject()
+                .with("topic", each.partition().topic())
+                .with("partition", each.partition().partition())
+                .with("firstOffset", offset));
+      }
+      return new Report(
+          json(status.overview()).with("partitions", partitions),
+          table(List.of(status.overview())) + (partitions.isEmpty() ? "" : "\n\n" + table));
+    }
+  }
+
+  @Command(
+      name = "abort",
+      description = {
+        "Abort the open transaction of an id, so that readers go on.",
+        "Its records and offsets never count, and its producer's commit fails."
+      },
+      footer = {"%nExamples:", "  lockstep transaction abort nightly-load"})
+  static final class Abort extends AdminCommand {
+    @Parameters(paramLabel = "ID", description = "The transactional id.")
+    private String id = "";
+
+    @Override
+    Report execute(Admin admin) {
+      TransactionOverview transaction = find(admin, id).overview();
+      if (transaction.state() == State.IDLE) {
+        return new Report(
+            json(transaction).with("aborted", false),
+            UserText.quote(id) + " has no open transaction.");
+      }
+      admin.transactions().abort(transaction);
+      return new Report(
+          json(transaction).with("aborted", true),
+          "Aborted transaction %s of %s.".formatted(transaction.epoch(), UserText.quote(id)));
+    }
+  }
+
+  private static TransactionStatus find(Admin admin, String id) {
+    return admin
+        .transactions()
+        .describe(id)
+        .orElseThrow(
+            () ->
+                new CommandFailure(
+                    "There is no transactional id %s. `lockstep transaction list` shows those in use."
+                        .formatted(UserText.quote(id))));
+  }
+
+  private static Table table(List<TransactionOverview> transactions) {
+    var table = new Table("ID", "STATE", "AGE", "TIMEOUT", "PARTITIONS");
+    for (TransactionOverview each : transactions) {
+      table.addRow(
+          each.transactionalId(),
+          word(each.state()),
+          each.age().toSeconds() + "s",
+          each.timeout().toSeconds() + "s",
+          each.partitions());
+    }
+    return table;
+  }
+
+  private static JsonObject json(TransactionOverview transaction) {
+    return new JsonObject()
+        .with("id", transaction.transactionalId())
+        .with("producerId", transaction.producerId())
+        .with("epoch", transaction.epoch())
+        .with("state", word(transaction.state()))
+        .with("ageMs", transaction.age().toMillis())
+        .with("timeoutMs", transaction.timeout().toMillis())
+        .with("partitionCount", transaction.partitions());
+  }
+
+  private static String word(State state) {
+    return state.name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,95 @@
+package dev.lockstep.client.transactions;
+
+import dev.lockstep.api.v1.AbortTransactionRequest;
+import dev.lockstep.api.v1.DescribeTransactionRequest;
+import dev.lockstep.api.v1.DescribeTransactionResponse;
+import dev.lockstep.api.v1.ListTransactionsRequest;
+import dev.lockstep.api.v1.ListTransactionsResponse;
+import dev.lockstep.api.v1.TransactionSummary;
+import dev.lockstep.api.v1.TransactionsGrpc;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.routing.Cluster;
+import io.grpc.MethodDescriptor;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** Internal: get a {@link TransactionAdmin} from {@code Lockstep.admin().transactions()}. */
+public final class RemoteTransactionAdmin implements TransactionAdmin {
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+  private final Cluster cluster;
+
+  public RemoteTransactionAdmin(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  @Override
+  public List<TransactionOverview> list() {
+    var all = new ArrayList<TransactionOverview>();
+    var request = ListTransactionsRequest.newBuilder();
+    do {
+      ListTransactionsResponse page =
+          ask(TransactionsGrpc.getListTransactionsMethod(), request.build());
+      page.getTransactionsList().forEach(summary -> all.add(overview(summary)));
+      request.setPageToken(page.getNextPageToken());
+    } while (!request.getPageToken().isEmpty());
+    return all.stream().sorted(Comparator.comparing(TransactionOverview::transactionalId)).toList();
+  }
+
+  @Override
+  public Optional<TransactionStatus> describe(String transactionalId) {
+    DescribeTransactionResponse answer =
+        ask(
+            TransactionsGrpc.getDescribeTransactionMethod(),
+            DescribeTransactionRequest.newBuilder().setTransactionalId(transactionalId).build());
+    return answer.hasSummary()
+        ? Optional.of(
+            new TransactionStatus(
+                overview(answer.getSummary()),
+                answer.getPartitionsList().stream()
+                    .map(RemoteTransactionAdmin::partition)
+                    .toList()))
+        : Optional.empty();
+  }
+
+  @Override
+  public void abort(TransactionOverview transaction) {
+    var request = AbortTransactionRequest.newBuilder();
+    request
+        .getTransactionBuilder()
+        .setTransactionalId(transaction.transactionalId())
+        .setProducerId(transaction.producerId())
+        .setEpoch(transaction.epoch());
+    ask(TransactionsGrpc.getAbortTransactionMethod(), request.build());
+  }
+
+  private static TransactionOverview overview(TransactionSummary wire) {
+    return new TransactionOverview(
+        wire.getTransaction().getTransactionalId(),
+        wire.getTransaction().getProducerId(),
+        wire.getTransaction().getEpoch(),
+        switch (wire.getState()) {
+          case TRANSACTION_STATE_IDLE -> TransactionOverview.State.IDLE;
+          case TRANSACTION_STATE_COMMITTING -> TransactionOverview.State.COMMITTING;
+          case TRANSACTION_STATE_ABORTING -> TransactionOverview.State.ABORTING;
+          default -> TransactionOverview.State.OPEN;
+        },
+        Duration.ofMillis(wire.getAgeMs()),
+        Duration.ofMillis(wire.getTimeoutMs()),
+        wire.getPartitions());
+  }
+
+  private static TransactionStatus.Partition partition(DescribeTransactionResponse.Partition wire) {
+    return new TransactionStatus.Partition(
+        new TopicPartition(wire.getTopic(), wire.getPartition()),
+        wire.hasFirstOffset() ? OptionalLong.of(wire.getFirstOffset()) : OptionalLong.empty());
+  }
+
+  private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
+    return cluster.askLiveNode(method, request, PATIENCE).await();
+  }
+}
