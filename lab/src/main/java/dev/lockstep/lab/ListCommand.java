@@ -5,11 +5,15 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.explore.invariant.Invariant;
+import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.rig.Setup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "list", description = "Lists the scenarios, systems, checkers and workloads.")
+@Command(
+    name = "list",
+    description = "Lists the scenarios, systems, operations, invariants, checkers and workloads.")
 final class ListCommand implements Runnable {
   @Option(names = "--json", description = "Print one JSON document.")
   boolean json;
@@ -27,7 +31,15 @@ final class ListCommand implements Runnable {
     for (Setup setup : Setup.values()) {
       add("systems", setup, setup.rule(), "");
     }
-    table.append("\nCheckers of `lab chaos`:\n");
+    table.append("\nOperations of `lab explore`:\n");
+    for (Operation operation : Operation.values()) {
+      add("operations", operation, operation.description(), "");
+    }
+    table.append("\nIts invariants, which fail if:\n");
+    for (Invariant invariant : Invariant.values()) {
+      add("invariants", invariant, invariant.description(), "");
+    }
+    table.append("\nCheckers of `lab chaos` and `lab explore`:\n");
     for (Checker checker : Checker.values()) {
       add("checkers", checker, checker.description(), "");
     }
@@ -45,6 +57,6 @@ final class ListCommand implements Runnable {
     }
     entry.put("description", description);
     table.append(
-        "  %-22s %s%s\n".formatted(name, description, unit.isEmpty() ? "" : " (" + unit + ")"));
+        "  %-24s %s%s\n".formatted(name, description, unit.isEmpty() ? "" : " (" + unit + ")"));
   }
 }

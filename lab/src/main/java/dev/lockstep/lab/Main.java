@@ -2,6 +2,8 @@ package dev.lockstep.lab;
 
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.lab.rig.Setup;
 import dev.lockstep.lab.system.Contender;
 import dev.lockstep.wire.UserText;
@@ -21,7 +23,13 @@ import picocli.CommandLine.TypeConversionException;
     name = "lockstep lab",
     description =
         "Tests Lockstep under faults, and measures it beside real Kafka, on this machine.",
-    subcommands = {ListCommand.class, CompareCommand.class, ChaosCommand.class, BenchCommand.class})
+    subcommands = {
+      ListCommand.class,
+      CompareCommand.class,
+      ChaosCommand.class,
+      ExploreCommand.class,
+      BenchCommand.class
+    })
 public final class Main {
   /** The exit code for a check that ran and found a problem. */
   static final int VIOLATION = 3;
@@ -45,6 +53,8 @@ public final class Main {
         .registerConverter(Contender.class, byLabel(Contender.values()))
         .registerConverter(Scenario.class, byLabel(Scenario.values()))
         .registerConverter(Setup.class, byLabel(Setup.values()))
+        .registerConverter(Operation.class, byLabel(Operation.values()))
+        .registerConverter(Schedule.class, Main::schedule)
         .registerConverter(Duration.class, Main::duration)
         .setParameterExceptionHandler(
             (wrong, arguments) -> {
@@ -76,6 +86,14 @@ public final class Main {
                 () ->
                     new TypeConversionException(
                         UserText.quote(text) + " is not one of " + Arrays.toString(choices)));
+  }
+
+  private static Schedule schedule(String text) {
+    try {
+      return Schedule.parse(text);
+    } catch (IllegalArgumentException e) {
+      throw new TypeConversionException(e.getMessage());
+    }
   }
 
   private static Duration duration(String text) {

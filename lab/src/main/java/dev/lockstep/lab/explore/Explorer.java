@@ -1,0 +1,203 @@
+package dev.lockstep.lab.explore;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.Lists;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.lab.explore.invariant.Violation;
+import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.explore.schedule.Planner;
+import dev.lockstep.lab.explore.schedule.Schedule;
+import dev.lockstep.lab.explore.workload.Patience;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.server.flow.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** Searches the operations in turn, on several clusters at once, since each mostly waits. */
+public final class Explorer {
+  private static final int SCHEDULES_PER_REPORT = 25;
+  private static final Duration PAUSE = Duration.ofMillis(200);
+
+  /** So many mean that the lab cannot work here. */
+  private static final int MAX_INCONCLUSIVE = 20;
+
+  /** A bug that is easy to hit fails many schedules alike. */
+  private static final int MAX_FAILURES = 20;
+
+  /**
+   * How far to search.
+   *
+   * @param schedules it ends early once so many have run
+   * @param keepGoing whether to go on after a failure
+   */
+  public record Search(
+      long seed,
+      Duration duration,
+      int schedules,
+      List<Operation> operations,
+      int parallel,
+      boolean keepGoing) {}
+
+  /** What a search, or one schedule by itself, has found. */
+  public record Verdict(long seed, Duration took, Coverage coverage, List<Failure> failures) {
+    public boolean passed() {
+      return failures.isEmpty()
+          && coverage.inconclusive().isEmpty()
+          && !coverage.schedules().isEmpty();
+    }
+  }
+
+  private final Search search;
+  private final Workspace workspace;
+  private final Consumer<String> news;
+  private final Patience.Limits limits = Patience.Limits.standard();
+  private final Coverage coverage = new Coverage();
+  private final Stopwatch elapsed = Stopwatch.createStarted();
+
+  /** The next in turn comes first. One goes when all its schedules are drawn. */
+  private final Deque<Operation> operations;
+
+  private final Map<Operation, Planner> planners = new ConcurrentHashMap<>();
+  private final AtomicInteger runs = new AtomicInteger();
+
+  public Explorer(Search search, Workspace workspace, Consumer<String> news) {
+    this.search = search;
+    this.workspace = workspace;
+    this.news = news;
+    var order = new ArrayList<>(new LinkedHashSet<>(search.operations()));
+    Collections.shuffle(order, new Random(search.seed()));
+    operations = new ConcurrentLinkedDeque<>(order);
+  }
+
+  public Verdict explore() {
+    var learning = new AtomicInteger();
+    IntStream.range(0, search.parallel())
+        .mapToObj(
+            worker ->
+                CompletableFuture.runAsync(
+                    () -> work(learning), task -> Threads.start("explore-worker", task)))
+        .toList()
+        .forEach(CompletableFuture::join);
+    if (coverage.inconclusive().size() < MAX_INCONCLUSIVE) {
+      for (Result unclear : coverage.takeInconclusive()) {
+        news.accept("Running again, alone: " + unclear.planned());
+        runAndCount(unclear.planned());
+      }
+    }
+    return verdict(shrinkOneOfEachKind());
+  }
+
+  /** Runs just this one, once. */
+  public Verdict rerun(Schedule schedule) {
+    Result result = runAndCount(schedule);
+    if (!result.failed()) {
+      result.story().forEach(news);
+    }
+    return verdict(coverage.failed().stream().map(failed -> new Failure(failed, failed)).toList());
+  }
+
+  private Verdict verdict(List<Failure> failures) {
+    return new Verdict(search.seed(), elapsed.elapsed(), coverage, failures);
+  }
+
+  private void work(AtomicInteger inHand) {
+    while (!isOver()) {
+      inHand.incrementAndGet();
+      Optional<Operation> next =
+          limits.runningLong().get() > 0
+              ? Optional.empty()
+              : Optional.ofNullable(operations.poll());
+      Optional<Schedule> schedule;
+      try {
+        schedule = next.flatMap(this::draw);
+      } finally {
+        inHand.decrementAndGet();
+      }
+      if (schedule.isPresent()) {
+        Result result = runAndCount(schedule.get());
+        requireNonNull(planners.get(result.ran().operation())).learn(result.ran(), result.steps());
+      } else if (inHand.get() == 0 && operations.isEmpty()) {
+        return;
+      } else {
+        Uninterruptibles.sleepUninterruptibly(PAUSE);
+      }
+    }
+  }
+
+  /** The operation is out of the queue meanwhile, which is long if its steps are not known yet. */
+  private Optional<Schedule> draw(Operation operation) {
+    if (!planners.containsKey(operation)) {
+      Result clean = runAndCount(Schedule.clean(operation));
+      if (clean.failed()) {
+        return Optional.empty();
+      } else if (clean.obstacle().isPresent()) {
+        operations.add(operation);
+        return Optional.empty();
+      }
+      planners.put(operation, new Planner(operation, clean.steps(), search.seed()));
+      news.accept("A clean run of %s has %s steps".formatted(operation, clean.steps().size()));
+    }
+    Optional<Schedule> schedule = requireNonNull(planners.get(operation)).next();
+    schedule.ifPresent(any -> operations.add(operation));
+    return schedule;
+  }
+
+  private boolean isOver() {
+    workspace.checkOpen();
+    int schedules = coverage.schedules().size();
+    return (elapsed.elapsed().compareTo(search.duration()) > 0 && schedules > 0)
+        || schedules >= search.schedules()
+        || coverage.failed().size() >= (search.keepGoing() ? MAX_FAILURES : 1)
+        || coverage.inconclusive().size() >= MAX_INCONCLUSIVE;
+  }
+
+  private Result runAndCount(Schedule schedule) {
+    Result result = run(schedule);
+    workspace.checkOpen();
+    coverage.add(result);
+    if (result.failed()) {
+      news.accept(
+          "FAILED %s: %s"
+              .formatted(Lists.transform(result.violations(), Violation::name), result.ran()));
+    } else if (result.obstacle().isPresent()) {
+      news.accept("Inconclusive: %s. %s".formatted(schedule, result.obstacle().get()));
+    }
+    if (runs.incrementAndGet() % SCHEDULES_PER_REPORT == 0) {
+      news.accept(coverage.schedules().size() + " schedules");
+    }
+    return result;
+  }
+
+  private Result run(Schedule schedule) {
+    return new Trial(schedule, workspace, limits).run();
+  }
+
+  private List<Failure> shrinkOneOfEachKind() {
+    var shrinker = new Shrinker(this::run);
+    var failures = new ArrayList<Failure>();
+    for (Result found : coverage.failed()) {
+      if (failures.stream().anyMatch(earlier -> earlier.found().failsLike(found))) {
+        failures.add(new Failure(found, found));
+      } else {
+        news.accept("Shrinking " + found.ran());
+        failures.add(shrinker.shrink(found));
+      }
+    }
+    return failures;
+  }
+}

@@ -1,0 +1,138 @@
+package dev.lockstep.lab.explore.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
+import com.google.common.net.HostAndPort;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.config.Protection;
+import dev.lockstep.server.config.Tuning;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+
+/** The seeds n1, n2 and n3 and a spare n4, on loopback. None is started at first. */
+public final class InProcessCluster implements AutoCloseable {
+  public static final List<String> SEEDS = List.of("n1", "n2", "n3");
+  public static final String SPARE = "n4";
+  public static final List<String> NODES = List.of("n1", "n2", "n3", SPARE);
+  public static final Duration FAILURE_TIMEOUT = Duration.ofMillis(600);
+
+  private static final long LEAST_MEMORY_BYTES = 16 << 20;
+  private static final Duration NEVER = Duration.ofDays(1);
+
+  private final Workspace workspace;
+  private final Path root;
+  private final Links links;
+  private final Map<String, LocalNode> nodes = new TreeMap<>();
+  private final AtomicInteger turn = new AtomicInteger();
+
+  /**
+   * @param journalBytes both the snapshot interval and the retention of the Raft log
+   * @param whenFailed told of a node that does not start, or stops by itself
+   */
+  public InProcessCluster(
+      Workspace workspace,
+      long journalBytes,
+      EventOrder events,
+      BiConsumer<String, Throwable> whenFailed) {
+    this.workspace = workspace;
+    root = workspace.newDirectory("cluster");
+    links = new Links(events);
+    Map<String, HostAndPort> peerAddresses =
+        Maps.toMap(NODES, name -> loopback(workspace.freePort()));
+    for (String name : NODES) {
+      HostAndPort listen = loopback(workspace.freePort());
+      HostAndPort peer = requireNonNull(peerAddresses.get(name));
+      var config =
+          new NodeConfig(
+              name,
+              root.resolve(name),
+              listen,
+              peer,
+              loopback(0),
+              listen,
+              peer,
+              SEEDS.stream().map(peerAddresses::get).toList(),
+              tuning(journalBytes),
+              /* rack= */ "",
+              Protection.LOOPBACK_ONLY);
+      nodes.put(
+          name, new LocalNode(config, events, links, cause -> whenFailed.accept(name, cause)));
+    }
+  }
+
+  /** Leaders and replicas stay where they are, unless an operation or a fault moves them. */
+  private static Tuning tuning(long journalBytes) {
+    Pace usual = Pace.DEFAULT;
+    return new Tuning(
+        FAILURE_TIMEOUT,
+        FAILURE_TIMEOUT.multipliedBy(2),
+        Tuning.defaults().producerExpiry(),
+        LEAST_MEMORY_BYTES,
+        LEAST_MEMORY_BYTES,
+        journalBytes,
+        journalBytes,
+        new Pace(
+            usual.digestInterval(),
+            usual.scrubInterval(),
+            usual.scrubBytesPerSecond(),
+            usual.catchUpBytesPerSecond(),
+            NEVER,
+            NEVER));
+  }
+
+  private static HostAndPort loopback(int port) {
+    return HostAndPort.fromParts("127.0.0.1", port);
+  }
+
+  public Links links() {
+    return links;
+  }
+
+  public LocalNode node(String name) {
+    return requireNonNull(nodes.get(name), name);
+  }
+
+  public List<LocalNode> nodes() {
+    return List.copyOf(nodes.values());
+  }
+
+  public List<String> running() {
+    return nodes.values().stream().filter(LocalNode::isRunning).map(LocalNode::name).toList();
+  }
+
+  /** Fails like a call, if the node is down. */
+  public Endpoint at(String name) {
+    return node(name).endpoint().orElseThrow(() -> unavailable(name + " is down"));
+  }
+
+  /** Each running node in turn. */
+  public Endpoint any() {
+    List<Endpoint> open =
+        nodes.values().stream().flatMap(node -> node.endpoint().stream()).toList();
+    if (open.isEmpty()) {
+      throw unavailable("Every node is down");
+    }
+    return open.get(turn.getAndIncrement() % open.size());
+  }
+
+  private static StatusRuntimeException unavailable(String why) {
+    return Status.UNAVAILABLE.withDescription(why).asRuntimeException();
+  }
+
+  @Override
+  public void close() {
+    nodes.values().forEach(LocalNode::retire);
+    nodes.values().forEach(LocalNode::awaitClosed);
+    workspace.delete(root);
+  }
+}

@@ -1,0 +1,86 @@
+package dev.lockstep.lab.explore.invariant;
+
+import com.google.common.collect.Sets;
+import dev.lockstep.internal.state.Membership;
+import dev.lockstep.lab.explore.event.Event;
+import dev.lockstep.lab.explore.invariant.Invariant.Breach;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * A quorum is in force if it could elect a leader: it is a quorum of some member's latest
+ * configuration, and none in it has a more up-to-date log than that member.
+ */
+final class Quorums {
+  private Quorums() {}
+
+  static boolean isQuorum(Membership voters, Predicate<String> counts) {
+    return isMajority(voters.getVotersList(), counts)
+        && (voters.getOldVotersCount() == 0 || isMajority(voters.getOldVotersList(), counts));
+  }
+
+  private static boolean isMajority(List<String> members, Predicate<String> counts) {
+    return 2 * members.stream().filter(counts).count() > members.size();
+  }
+
+  static Optional<Breach> disjoint(Event event, RaftModel model) {
+    if (!(event instanceof Event.Synced synced)) {
+      return Optional.empty();
+    }
+    return synced.changes().stream()
+        .map(change -> model.group(change.group()))
+        .distinct()
+        .flatMap(group -> disjoint(group, inForce(group, model)).stream())
+        .findFirst();
+  }
+
+  private static Optional<Breach> disjoint(GroupModel group, Set<Set<String>> quorums) {
+    for (Set<String> one : quorums) {
+      for (Set<String> other : quorums) {
+        if (Collections.disjoint(one, other)) {
+          String detail =
+              "%s could elect a leader of %s, and so could %s."
+                  .formatted(
+                      String.join(" and ", nodes(one)),
+                      group.name,
+                      String.join(" and ", nodes(other)));
+          return Optional.of(new Breach(detail, nodes(one)));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static Set<Set<String>> inForce(GroupModel group, RaftModel model) {
+    var quorums = new LinkedHashSet<Set<String>>();
+    group.logs.forEach(
+        (candidate, log) -> {
+          Set<String> supporters =
+              Sets.filter(
+                  group.logs.keySet(),
+                  voter ->
+                      !model.hasLostDisk(voter)
+                          && group.logOf(voter).last().compareTo(log.last()) <= 0);
+          group
+              .latestConfigurationOf(log)
+              .ifPresent(
+                  voters ->
+                      Sets.powerSet(supporters).stream()
+                          .filter(
+                              some -> some.contains(candidate) && isQuorum(voters, some::contains))
+                          .forEach(quorums::add));
+        });
+    return quorums;
+  }
+
+  private static Set<String> nodes(Set<String> members) {
+    return members.stream().map(MemberIds::nameOf).collect(Collectors.toCollection(TreeSet::new));
+  }
+}

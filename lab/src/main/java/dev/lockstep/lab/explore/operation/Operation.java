@@ -1,0 +1,56 @@
+package dev.lockstep.lab.explore.operation;
+
+import dev.lockstep.lab.explore.workload.Scene;
+import dev.lockstep.lab.host.Labels;
+import java.util.function.Supplier;
+
+/** The operations that have several steps. */
+public enum Operation {
+  MOVE("n4 joins, and a replica moves to it", Rebalance::new),
+  MORE_REPLICAS("A topic goes from one replica to three", () -> new ReplicationChange(1, 3)),
+  FEWER_REPLICAS("A topic goes from three replicas to one", () -> new ReplicationChange(3, 1)),
+  DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
+  DECOMMISSION(
+      "n3 is down and is decommissioned, and n4 takes its place", Decommission::ofStoppedFollower),
+  DECOMMISSION_LEADER(
+      "The leader n2 is decommissioned, and n4 takes its place", Decommission::ofLeader),
+  EVICTION("n3 is down and is evicted, and later returns", Eviction::new),
+  RECOVERY("n1 and n2 have lost their disks, n3 goes on alone, and they join again", Recovery::new),
+  LEADER_TRANSFER("n2 hands the lead to n3", () -> scene -> scene.transferLeader(Scene.FOLLOWER)),
+  CATCH_UP("n3 returns after the others have purged what it lacks", CatchUp::new),
+  REPAIR("n3 starts with a damaged record, and is mended", Repair::new),
+  COMPACTION_ROUND("Rounds of compaction pass the gate", CompactionRound::new),
+  JOURNAL_RECLAIM(
+      "Each node copies live batches out of a segment, and deletes it", JournalReclaim::new),
+  TRANSACTION_COMMIT(
+      "A transaction writes to two partitions, and commits",
+      () -> new Transfer(/* commit= */ true)),
+  TRANSACTION_ABORT(
+      "A transaction writes to two partitions, and aborts",
+      () -> new Transfer(/* commit= */ false)),
+  ADD_PARTITIONS("A compacted topic grows as its first keys arrive", AddPartitions::new),
+  TOPIC_DELETION("A topic is deleted, and its name is used again", TopicDeletion::new);
+
+  private final String description;
+
+  @SuppressWarnings("ImmutableEnumChecker") // Only a constructor.
+  private final Supplier<Procedure> procedure;
+
+  Operation(String description, Supplier<Procedure> procedure) {
+    this.description = description;
+    this.procedure = procedure;
+  }
+
+  public String description() {
+    return description;
+  }
+
+  public Procedure newProcedure() {
+    return procedure.get();
+  }
+
+  @Override
+  public String toString() {
+    return Labels.of(this);
+  }
+}

@@ -1,0 +1,64 @@
+package dev.lockstep.lab.explore.operation;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Acks;
+import dev.lockstep.api.v1.DeleteTopicRequest;
+import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.check.Checker;
+import dev.lockstep.lab.explore.cluster.InProcessCluster;
+import dev.lockstep.lab.explore.invariant.GroupModel;
+import dev.lockstep.lab.explore.workload.Scene;
+import java.util.Map;
+
+/** Every replica must go, and none may come back as a part of the next topic with that name. */
+final class TopicDeletion implements Procedure {
+  private static final TopicPartition SCRATCH = new TopicPartition("scratch", 0);
+
+  private String id = "";
+
+  @Override
+  public void prepare(Scene scene) {
+    id = create(scene);
+    var request = ProduceRequest.newBuilder().setTopic(SCRATCH.topic()).setAcks(Acks.ACKS_ALL);
+    request.addRecordsBuilder().setValue(ByteString.copyFromUtf8("deleted"));
+    scene.call("a write to the topic", node -> node.log().produce(request.build()));
+  }
+
+  @Override
+  public void perform(Scene scene) {
+    long group = scene.observations().names().groupOf(SCRATCH.topic(), SCRATCH.partition());
+    var request = DeleteTopicRequest.newBuilder().setName(SCRATCH.topic()).setTopicId(id).build();
+    // An attempt that got no answer may have deleted it.
+    scene.call(
+        "the topic to be deleted",
+        node ->
+            node.succeedsUnless(
+                Reason.REASON_UNKNOWN_TOPIC, same -> same.admin().deleteTopic(request)));
+    scene
+        .patience()
+        .until(
+            "every replica to be deleted",
+            () -> !scene.observations().ofGroup(group, GroupModel::isStored));
+    create(scene);
+  }
+
+  @Override
+  public void audit(Scene scene) {
+    long end =
+        scene.call(
+            "the new topic to serve",
+            node -> node.latestOffset(SCRATCH, Isolation.ISOLATION_UNCOMMITTED));
+    if (end > 0) {
+      scene.report(
+          Checker.FAILED_WRITE_VISIBLE,
+          "A new topic has records of the deleted one with its name.");
+    }
+  }
+
+  private static String create(Scene scene) {
+    return scene.createTopic(SCRATCH.topic(), 1, InProcessCluster.SEEDS.size(), Map.of());
+  }
+}
