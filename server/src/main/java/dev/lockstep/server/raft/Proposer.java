@@ -1,14 +1,13 @@
 package dev.lockstep.server.raft;
 
-import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.clock.Stamper;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
 import dev.lockstep.server.journal.Journal;
-import dev.lockstep.server.peer.Peer;
 import dev.lockstep.statemachine.ratis.Proposal;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.Levels;
@@ -20,7 +19,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.apache.ratis.protocol.ClientId;
@@ -34,9 +32,6 @@ import org.jspecify.annotations.Nullable;
  * others are in flight share the next one. Callers bound the queue with the node's memory budget.
  */
 public final class Proposer {
-  /** How far a stamp may be from the time that a majority's clocks have reached. */
-  static final Duration MAX_CLOCK_ERROR = Duration.ofSeconds(5);
-
   /** A second entry hides the first one's round trip; more would only be smaller. */
   private static final int MAX_SMALL_ENTRIES_IN_FLIGHT = 2;
 
@@ -72,6 +67,7 @@ public final class Proposer {
   private final RatisInternals ratis;
   private final DivisionInfo info;
   private final Lane lane;
+  private final Stamper stamper;
   private final ClientId clientId = ClientId.randomId();
   private final Queue<Pending> queued = new ArrayDeque<>(2);
   private final Map<Proposal, List<Pending>> inFlight = new HashMap<>();
@@ -85,6 +81,7 @@ public final class Proposer {
     this.ratis = ratis;
     info = ratis.division().getInfo();
     lane = new Lane(host.pool());
+    stamper = new Stamper(replica.state(), info, this::isSoleVoter, host.link(), host.clock());
   }
 
   /**
@@ -119,13 +116,27 @@ public final class Proposer {
     return propose(operation, ByteString.EMPTY);
   }
 
-  /** The time that an operation proposed now would be applied at, at least. */
+  /**
+   * The group's time, at which an operation proposed now would be applied. It measures ages, and
+   * cannot be compared with a wall clock or with another group's.
+   */
   public long time() {
-    return Math.max(stamp(), replica.state().progress().getTimeMs());
+    return stamper.timeMs();
+  }
+
+  /** What the wall clocks said, or will say, at that {@link #time}. */
+  public long toWallTime(long timeMs) {
+    return timeMs + stamper.wallOffsetMs();
+  }
+
+  /** Whether any command should be committed, so that the next leader knows the group's time. */
+  public boolean needsStamp() {
+    return stamper.needsStamp();
   }
 
   /** Fails what has waited too long, and notices a change of role. */
   void review() {
+    stamper.review();
     if (busy) {
       lane.execute(
           () -> {
@@ -139,7 +150,7 @@ public final class Proposer {
     while (!queued.isEmpty() && !(info.isLeader() && info.isAlive())) {
       dequeue().result().completeExceptionally(Refusals.notProposed());
     }
-    while (!queued.isEmpty() && info.isLeaderReady() && hasRoom()) {
+    while (!queued.isEmpty() && info.isLeaderReady() && hasRoom() && reachesMajority()) {
       var merged = new ArrayList<Pending>();
       int bytes = 0;
       do {
@@ -154,17 +165,24 @@ public final class Proposer {
     busy = !queued.isEmpty() || !inFlight.isEmpty();
   }
 
+  /** An entry made without one would have a time that no other clock bears out. */
+  private boolean reachesMajority() {
+    return replica.voters().hasMajority(host.link()::isUp);
+  }
+
+  private boolean isSoleVoter() {
+    return replica.voters().hasMajority(host.self()::equals);
+  }
+
   private boolean hasRoom() {
     return inFlight.size()
         < (queuedBytes >= LARGE_ENTRY_BYTES ? MAX_ENTRIES_IN_FLIGHT : MAX_SMALL_ENTRIES_IN_FLIGHT);
   }
 
   private void submit(List<Pending> merged) {
-    Command.Builder command = Command.newBuilder().setTimeMs(stamp());
-    if (merged.stream().anyMatch(pending -> Levels.of(pending.operation()) >= Levels.V3)
-        || host.link().allKnow(Levels.V3)) {
-      command.setLevel(Levels.V3);
-    }
+    Command.Builder command =
+        stamper.stamp(
+            merged.stream().anyMatch(pending -> Levels.of(pending.operation()) >= Levels.V3));
     var payloads = new ArrayList<ByteString>(merged.size());
     for (Pending pending : merged) {
       command.addOperations(pending.operation());
@@ -219,25 +237,5 @@ public final class Proposer {
     Pending pending = queued.remove();
     queuedBytes -= pending.bytes();
     return pending;
-  }
-
-  /**
-   * This node's time, held near the others' so that one wrong clock cannot expire anything. A slow
-   * one would do that too: what it stamps would look old to the next leader.
-   */
-  private long stamp() {
-    long own = host.clock().millis();
-    long majority =
-        replica
-            .voters()
-            .reachedByMajority(
-                member ->
-                    host.link()
-                        .peer(member)
-                        .map(Peer::wallClockMs)
-                        .orElse(OptionalLong.of(own))
-                        .orElse(0));
-    long error = MAX_CLOCK_ERROR.toMillis();
-    return Longs.constrainToRange(own, majority - error, majority + error);
   }
 }

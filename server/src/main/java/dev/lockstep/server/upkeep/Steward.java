@@ -4,7 +4,6 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.Expire;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
-import dev.lockstep.internal.state.Policy;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.RoundNotes;
 import dev.lockstep.server.flow.Futures;
@@ -67,8 +66,12 @@ final class Steward {
       }
       return;
     }
-    if (proposal.isDone()) {
-      expireIfDue(head);
+    if (proposal.isDone() && (isExpiryDue(head) || replica.proposer().needsStamp())) {
+      proposal =
+          replica
+              .proposer()
+              .propose(Operation.newBuilder().setExpire(Expire.getDefaultInstance()))
+              .thenRun(() -> sizedAt = sizeOf(head));
     }
     if (head.getPolicy().getCompact()) {
       compactor.review();
@@ -76,21 +79,14 @@ final class Steward {
     compareIfDue(partition);
   }
 
-  private void expireIfDue(LogHead head) {
-    Policy policy = head.getPolicy();
-    if (!policy.hasRetentionMs() && !policy.hasRetentionBytes()) {
-      return;
-    }
-    List<Long> size =
-        List.of(head.getAppendedBytes(), policy.getRevision(), head.getSums().getBytes());
-    if (Retention.isPastTime(head, replica.proposer().time())
-        || (Retention.isPastSize(head) && !size.equals(sizedAt))) {
-      proposal =
-          replica
-              .proposer()
-              .propose(Operation.newBuilder().setExpire(Expire.getDefaultInstance()))
-              .thenRun(() -> sizedAt = size);
-    }
+  private boolean isExpiryDue(LogHead head) {
+    return Retention.isPastTime(head, replica.proposer().time())
+        || (Retention.isPastSize(head) && !sizeOf(head).equals(sizedAt));
+  }
+
+  private static List<Long> sizeOf(LogHead head) {
+    return List.of(
+        head.getAppendedBytes(), head.getPolicy().getRevision(), head.getSums().getBytes());
   }
 
   private void compareIfDue(Partition partition) {

@@ -15,6 +15,7 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.journal.Journal;
+import dev.lockstep.server.peer.Peer;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -119,6 +120,23 @@ class LeaderTest {
     assertThat(leader.leadership().isReady()).isFalse();
     assertThat(outcomeOf(pending)).isEqualTo(Outcome.OUTCOME_UNKNOWN);
     assertThat(outcomeOf(propose(leader, "late"))).isEqualTo(Outcome.OUTCOME_NOT_WRITTEN);
+  }
+
+  @Test
+  void aWriteThatArrivesJustAsTheMajorityIsLostIsNotStamped() throws IOException {
+    Replica leader = group.openLeader();
+    CompletableFuture<?> write;
+
+    // The lock keeps the leader from noticing.
+    synchronized (leader) {
+      group.b.link.close();
+      group.c.link.close();
+      eventually().until(() -> group.link.peers().stream().noneMatch(Peer::isUp));
+      write = propose(leader, "x");
+    }
+
+    assertThat(outcomeOf(write)).isEqualTo(Outcome.OUTCOME_NOT_WRITTEN);
+    assertThat(leader.log().lastIndex()).isEqualTo(1);
   }
 
   @Test

@@ -35,10 +35,10 @@ public final class Rounds {
     this.gate = gate;
   }
 
-  public void request(long index, long timeMs) {
+  public void request(long index, long wallTimeMs) {
     Cleaning.Builder cleaning = head.getCleaningBuilder();
     if (!Schedule.isRequested(cleaning)) {
-      cleaning.setDueSinceMs(timeMs);
+      cleaning.setDueSinceMs(wallTimeMs);
     }
     cleaning.setRequestedIndex(index);
   }
@@ -76,7 +76,7 @@ public final class Rounds {
   }
 
   /** The view must be current, and its index must have reached the round's limit. */
-  public void take(LogView view, Compact command, long timeMs, RowBatch rows) {
+  public void take(LogView view, Compact command, long timeMs, long wallTimeMs, RowBatch rows) {
     Round round = head.getCleaning().getRound();
     long before = Math.max(round.getNextOffset(), command.getBeforeOffset());
     var step = new Step(view, round, before, rows);
@@ -94,6 +94,7 @@ public final class Rounds {
                 .addAllAcknowledgements(command.getAcknowledgementsList()));
     if (before == round.getLimit()) {
       end(view, round, timeMs);
+      cleaning.setDueSinceMs(wallTimeMs);
       Ledger.dropAbortsBefore(view, before, rows);
     }
   }
@@ -118,7 +119,6 @@ public final class Rounds {
                 .map(BatchRow::getPosition)
                 .orElse(head.getAppendedBytes()))
         .setCompletedIndex(round.getSnapshot().getIndex())
-        .setDueSinceMs(timeMs)
         .clearRound();
   }
 

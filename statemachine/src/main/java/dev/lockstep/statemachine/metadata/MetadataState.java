@@ -109,7 +109,7 @@ public final class MetadataState extends ReplicaState {
         case END_MOVE -> put(Moves.end(topics, operation.getEndMove()), rows);
         case RECOVER -> recover(operation.getRecover().getLostList(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(operation.getIssueProducerId(), rows);
-        case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), timeMs, rows);
+        case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), wallTimeMs(), rows);
         default -> throw unknown(operation);
       };
     } catch (ApiException refusal) {

@@ -168,7 +168,7 @@ public final class PartitionLog extends ReplicaState {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
         case EXPIRE -> ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
         case RECOVER -> head.setRecoveries(head.getRecoveries() + 1);
-        case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, timeMs);
+        case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, wallTimeMs());
         case TAKE_SNAPSHOT -> {
           return takeSnapshot(view, operation.getTakeSnapshot(), timeMs);
         }
@@ -199,15 +199,21 @@ public final class PartitionLog extends ReplicaState {
       return intercepted.get();
     }
     BatchRow.Builder draft = locate(payload).setHeader(append.getBatch()).setAppendTimeMs(timeMs);
+    if (wallTimeMs() != timeMs) {
+      draft.setOriginalTimeMs(wallTimeMs());
+    }
     transaction.ifPresent(
         named -> draft.setTransaction(transactions.enter(named, append.getEnlistment(), rows)));
     BatchRow row = ledger.append(draft, rows);
     conditions.noteAppended(row, payload.bytes());
     appendedBytes += append.getBatch().getUncompressedBytes();
     Appended appended =
-        Appended.newBuilder().setBaseOffset(row.getBaseOffset()).setAppendTimeMs(timeMs).build();
+        Appended.newBuilder()
+            .setBaseOffset(row.getBaseOffset())
+            .setAppendTimeMs(wallTimeMs())
+            .build();
     if (append.hasProducer()) {
-      producers.record(append, appended, rows);
+      producers.record(append, appended, timeMs, rows);
     }
     return Verdict.newBuilder().setAppended(appended).build();
   }
@@ -256,7 +262,7 @@ public final class PartitionLog extends ReplicaState {
     // It is there already, unless it was dropped after this replica acknowledged the round.
     index.catchUp();
     try (LogView indexed = view()) {
-      rounds.take(indexed, step, timeMs, rows);
+      rounds.take(indexed, step, timeMs, wallTimeMs(), rows);
     }
     return DONE;
   }

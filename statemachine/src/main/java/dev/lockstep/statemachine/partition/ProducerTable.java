@@ -122,7 +122,7 @@ final class ProducerTable {
         && (transactions.hasOpen(sent.getProducerId()) || (sameEpoch && known.getTransactional()));
   }
 
-  void record(Append append, Appended appended, RowBatch rows) {
+  void record(Append append, Appended appended, long timeMs, RowBatch rows) {
     ProducerSequence sent = append.getProducer();
     BatchHeader batch = append.getBatch();
     ProducerRow known = producers.remove(sent.getProducerId());
@@ -142,6 +142,9 @@ final class ProducerTable {
             .setCrc32C(batch.getCrc32C())
             .setBaseOffset(appended.getBaseOffset())
             .setAppendTimeMs(appended.getAppendTimeMs()));
+    if (timeMs != appended.getAppendTimeMs()) {
+      updated.setUsedMs(timeMs);
+    }
     ProducerRow row = updated.build();
     producers.put(sent.getProducerId(), row);
     rows.put(Keys.of(PRODUCER, sent.getProducerId()), row);
@@ -155,7 +158,7 @@ final class ProducerTable {
   void expire(long beforeMs, RowBatch rows) {
     for (Iterator<ProducerRow> idlest = producers.values().iterator(); idlest.hasNext(); ) {
       ProducerRow producer = idlest.next();
-      if (producers.size() <= MAX_PRODUCERS && latest(producer).getAppendTimeMs() >= beforeMs) {
+      if (producers.size() <= MAX_PRODUCERS && usedMs(producer) >= beforeMs) {
         return;
       }
       if (level.getAsInt() >= Levels.V3 && transactions.hasOpen(producer.getProducerId())) {
@@ -198,6 +201,10 @@ final class ProducerTable {
                 .setAppendTimeMs(earlier.getAppendTimeMs())
                 .setDuplicate(true))
         .build();
+  }
+
+  private static long usedMs(ProducerRow producer) {
+    return producer.hasUsedMs() ? producer.getUsedMs() : latest(producer).getAppendTimeMs();
   }
 
   private static ProducerRow.Batch latest(ProducerRow producer) {

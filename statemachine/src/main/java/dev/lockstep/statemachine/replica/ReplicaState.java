@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.Reason.REASON_INTERNAL;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Progress;
+import dev.lockstep.internal.state.ProgressOrBuilder;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
@@ -32,6 +33,7 @@ public abstract class ReplicaState {
   private final Slot slot;
   private volatile Progress progress;
   private int level;
+  private long wallTimeMs;
 
   protected ReplicaState(Slot slot) {
     this.slot = slot;
@@ -46,6 +48,10 @@ public abstract class ReplicaState {
 
   public static Progress progressOf(RowView rows) {
     return rows.find(Keys.of(PROGRESS), Progress.parser()).orElse(ORIGIN);
+  }
+
+  public static long wallTimeOf(ProgressOrBuilder progress) {
+    return progress.hasWall() ? progress.getWall().getTimeMs() : progress.getTimeMs();
   }
 
   /** Whether the operation reads rows, which would not show what others in its entry have done. */
@@ -77,6 +83,13 @@ public abstract class ReplicaState {
     // A new leader may have older metadata, but the rules never go back.
     level = Math.max(next.getLevel(), decoded.command().getLevel());
     next.setLevel(level);
+    if (level >= Levels.V3) {
+      next.setCommandIndex(index).clearWall();
+      if (decoded.command().hasWall()) {
+        next.setWall(decoded.command().getWall());
+      }
+    }
+    wallTimeMs = wallTimeOf(next);
 
     var rows = new RowBatch();
     int count = decoded.command().getOperationsCount();
@@ -124,6 +137,11 @@ public abstract class ReplicaState {
   /** Which of {@link Levels} has the rules for the entry being applied; 0 if one before 3. */
   protected final int level() {
     return level;
+  }
+
+  /** Of the entry being applied, for showing. Ages count by the time that {@link #judge} gets. */
+  protected final long wallTimeMs() {
+    return wallTimeMs;
   }
 
   /** Decides one operation, adding its effects to {@code rows}. A refusal is a verdict too. */

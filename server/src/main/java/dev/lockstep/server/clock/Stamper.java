@@ -1,0 +1,107 @@
+package dev.lockstep.server.clock;
+
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Progress;
+import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.statemachine.replica.ReplicaState;
+import java.time.InstantSource;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import org.apache.ratis.server.DivisionInfo;
+import org.jspecify.annotations.Nullable;
+
+/** Gives one replica's commands their level and time, with a {@link GroupClock} for each term. */
+public final class Stamper {
+  private final ReplicaState state;
+  private final DivisionInfo info;
+  private final BooleanSupplier isSoleVoter;
+  private final PeerLink link;
+  private final InstantSource ownClock;
+  private volatile long appliedAsFollower;
+  private @Nullable GroupClock clock;
+  private long clockTerm;
+
+  public Stamper(
+      ReplicaState state,
+      DivisionInfo info,
+      BooleanSupplier isSoleVoter,
+      PeerLink link,
+      InstantSource ownClock) {
+    this.state = state;
+    this.info = info;
+    this.isSoleVoter = isSoleVoter;
+    this.link = link;
+    this.ownClock = ownClock;
+    appliedAsFollower = state.progress().getIndex();
+  }
+
+  /** Must be called often, whatever the replica's role. */
+  public void review() {
+    long applied = state.progress().getIndex();
+    if (!info.isLeader()) {
+      appliedAsFollower = applied;
+    }
+  }
+
+  /** Begins a command. {@code needsV3} if one of its operations was admitted under that level. */
+  public Command.Builder stamp(boolean needsV3) {
+    ClockReading now = read();
+    Command.Builder command = Command.newBuilder();
+    if (needsV3 || knowsWallTime()) {
+      clockOfTerm(now).stamp(command.setLevel(Levels.V3), now);
+    } else {
+      // Older releases know one time only, and a stamp that is too late would stay for good.
+      command.setTimeMs(now.earliestMs());
+    }
+    return command;
+  }
+
+  public long timeMs() {
+    ClockReading now = read();
+    long appliedMs = state.progress().getTimeMs();
+    return Math.max(
+        appliedMs, whileLeading(now).map(group -> group.timeMs(now)).orElse(now.earliestMs()));
+  }
+
+  /** How far the wall time is ahead of the group's. */
+  public long wallOffsetMs() {
+    ClockReading now = read();
+    Progress applied = state.progress();
+    return whileLeading(now)
+        .map(group -> group.wallTimeMs(now) - group.timeMs(now))
+        .orElse(ReplicaState.wallTimeOf(applied) - applied.getTimeMs());
+  }
+
+  public boolean needsStamp() {
+    ClockReading now = read();
+    return whileLeading(now).filter(group -> group.needsStamp(state.progress(), now)).isPresent();
+  }
+
+  private ClockReading read() {
+    return ClockReading.take(ownClock, link);
+  }
+
+  private boolean knowsWallTime() {
+    return state.progress().getLevel() >= Levels.V3 || link.allKnow(Levels.V3);
+  }
+
+  private Optional<GroupClock> whileLeading(ClockReading now) {
+    return info.isLeaderReady() && knowsWallTime()
+        ? Optional.of(clockOfTerm(now))
+        : Optional.empty();
+  }
+
+  private synchronized GroupClock clockOfTerm(ClockReading now) {
+    // Not Ratis's term: a leader that is being deposed has the next one already.
+    Progress applied = state.progress();
+    if (clock == null || clockTerm != applied.getTerm()) {
+      // A sole voter's entries are committed as soon as they are stored.
+      boolean committedLate =
+          applied.getCommandIndex() > appliedAsFollower && !isSoleVoter.getAsBoolean();
+      clock = new GroupClock(applied, committedLate, now);
+      clockTerm = applied.getTerm();
+    }
+    return clock;
+  }
+}
