@@ -1,5 +1,6 @@
 package dev.lockstep.cli.format;
 
+import dev.lockstep.cli.terminal.CommandFailure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.primitives.Bytes;
@@ -42,9 +43,28 @@ public final class PlainLines implements RecordFormat {
   }
 
   @Override
+  public boolean omits(ConsumerRecord record) {
+    return record.value() == null && (separator == null || record.key() == null);
+  }
+
+  @Override
   public byte[] print(ConsumerRecord record) {
-    byte[] value = orEmpty(record.value());
+    byte[] value = record.value();
+    if (value == null) {
+      return tombstone(record);
+    }
     return separator == null ? value : Bytes.concat(orEmpty(record.key()), separator, value);
+  }
+
+  /** The key alone, which {@link #parse} refuses. It would skip a blank one, and split some. */
+  private byte[] tombstone(ConsumerRecord record) {
+    byte[] key = orEmpty(record.key());
+    if (separator == null || new String(key, UTF_8).isBlank() || Bytes.indexOf(key, separator) >= 0) {
+      throw new CommandFailure(
+          "The tombstone at offset %s of %s cannot be shown as a line: its key is blank or holds the separator. Use --format jsonl."
+              .formatted(record.offset(), record.topicPartition()));
+    }
+    return key;
   }
 
   private static byte[] orEmpty(byte @Nullable [] bytes) {

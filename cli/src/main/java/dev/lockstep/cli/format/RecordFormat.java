@@ -13,4 +13,9 @@ public interface RecordFormat {
   Optional<ProducerRecord> parse(String topic, byte[] line) throws BadLineException;
 
   byte[] print(ConsumerRecord record);
+
+  /** Whether the record is left out, because any line would be taken for a value. */
+  default boolean omits(ConsumerRecord record) {
+    return false;
+  }
 }

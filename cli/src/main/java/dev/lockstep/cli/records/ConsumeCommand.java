@@ -1,5 +1,6 @@
 package dev.lockstep.cli.records;
 
+import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.cli.options.ClusterOptions;
 import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.options.UsageException;
@@ -95,13 +96,9 @@ public final class ConsumeCommand implements Runnable {
     try (Lockstep lockstep = cluster.connect();
         Consumer consumer = builder(lockstep).build()) {
       if (group == null) {
-        read(consumer, new Download(consumer, output, count));
+        read(lockstep, consumer, new Download(consumer, output, count));
       } else {
-        readInGroup(
-            lockstep,
-            group,
-            until == null ? Map.of() : consumer.endOffsets(consumer.partitionsOf(topic)),
-            output);
+        readInGroup(lockstep, consumer, group, output);
       }
       output.finish();
     } catch (OffsetOutOfRangeException e) {
@@ -111,7 +108,7 @@ public final class ConsumeCommand implements Runnable {
     } catch (ResyncRequiredException e) {
       throw new CommandFailure(
           ("The read of %s fell behind at offset %s, and compaction has purged a delete that it had"
-                  + " not reached. The output may hold keys that no longer exist: discard it and"
+                  + " not reached; or an operator has recovered the partition. The output may hold keys that no longer exist: discard it and"
                   + " read from the beginning%s. A longer delete.retention.ms gives readers more time.")
               .formatted(
                   e.partition(),
@@ -136,7 +133,10 @@ public final class ConsumeCommand implements Runnable {
   }
 
   private void readInGroup(
-      Lockstep lockstep, String name, Map<TopicPartition, Long> ends, RecordOutput output) {
+      Lockstep lockstep, Consumer consumer, String name, RecordOutput output) {
+    List<TopicPartition> partitions = until == null ? List.of() : consumer.partitionsOf(topic);
+    consumer.assign(partitions);
+    Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
     GroupConsumer member =
         UsageException.unlessRefused(() -> builder(lockstep).commitManually().buildInGroup(name));
     BooleanSupplier groupIsDone =
@@ -147,26 +147,63 @@ public final class ConsumeCommand implements Runnable {
                     each ->
                         each.lag().orElse(1) == 0
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
-    new GroupDownload(member, output, from, count).run(topic, ends, groupIsDone);
+    var download = new GroupDownload(member, output, from, count);
+    download.run(topic, ends, groupIsDone);
+    if (!download.hasCount()) {
+      TransactionNotes.find(consumer, partitions).forEach(TransactionNotes::note);
+    }
   }
 
-  private void read(Consumer consumer, Download download) {
+  private void read(Lockstep lockstep, Consumer consumer, Download download) {
     List<TopicPartition> partitions =
         partition == null
             ? consumer.partitionsOf(topic)
             : List.of(new TopicPartition(topic, partition));
     consumer.assign(partitions);
+    if (from instanceof StartPosition.Offset start && partitions.size() > 1) {
+      checkInRange(lockstep, start.offset(), partitions);
+    }
     from.seek(consumer, partitions);
     if (until != null) {
       if (from instanceof StartPosition.Beginning) {
         // Asked for all partitions at once, and before the ends, which must not lie below them.
         consumer.beginningOffsets(partitions);
       }
-      download.readUntil(consumer.endOffsets(partitions), !Terminal.isOnStdout());
+      Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
+      Map<TopicPartition, BlockingTransaction> blocking = TransactionNotes.find(consumer, partitions);
+      download.readUntil(ends, !Terminal.isOnStdout());
+      if (!download.hasCount()) {
+        blocking.forEach(TransactionNotes::note);
+      }
     } else if (partition == null) {
-      download.followTopic(topic, partitions.size());
+      download.followTopic(topic, partitions);
     } else {
-      download.follow();
+      download.follow(partitions);
     }
+  }
+
+  /** Otherwise one partition could fill --count before another has refused the offset. */
+  private void checkInRange(Lockstep lockstep, long offset, List<TopicPartition> partitions) {
+    List<TopicPartition> checked = replica == null ? partitions : withLeaders(lockstep);
+    // An offset beyond an open transaction is valid.
+    try (Consumer any = lockstep.consumer().isolation(Isolation.UNCOMMITTED).build()) {
+      Map<TopicPartition, Long> starts = any.beginningOffsets(checked);
+      any.endOffsets(checked)
+          .forEach(
+              (each, end) -> {
+                long start = starts.getOrDefault(each, 0L);
+                if (offset < start || offset > end) {
+                  throw new OffsetOutOfRangeException(each, offset, start, end);
+                }
+              });
+    }
+  }
+
+  /** A named replica serves without a leader, and nobody can then tell where its log ends. */
+  private List<TopicPartition> withLeaders(Lockstep lockstep) {
+    return lockstep.admin().describeTopic(topic).partitions().stream()
+        .filter(each -> each.leader().isPresent())
+        .map(each -> new TopicPartition(topic, each.partition()))
+        .toList();
   }
 }

@@ -17,6 +17,7 @@ final class Download {
 
   private final Consumer consumer;
   private final RecordOutput output;
+  private final TransactionNotes notes = new TransactionNotes();
   private long wanted;
 
   Download(Consumer consumer, RecordOutput output, long count) {
@@ -26,26 +27,28 @@ final class Download {
   }
 
   /** Follows the partitions assigned. */
-  void follow() {
+  void follow(List<TopicPartition> partitions) {
     while (wanted > 0) {
       poll().forEach(this::print);
+      notes.noteLasting(consumer, partitions);
     }
   }
 
   /** Follows a whole topic, taking in the partitions that are added meanwhile. */
-  void followTopic(String topic, int partitions) {
-    int known = partitions;
+  void followTopic(String topic, List<TopicPartition> partitions) {
+    List<TopicPartition> known = partitions;
     long lastCheck = System.nanoTime();
     while (wanted > 0) {
       if (System.nanoTime() - lastCheck > NEW_PARTITION_CHECK.toNanos()) {
         List<TopicPartition> current = consumer.partitionsOf(topic);
-        if (current.size() > known) {
+        if (current.size() > known.size()) {
           consumer.assign(current);
-          known = current.size();
+          known = current;
         }
         lastCheck = System.nanoTime();
       }
       poll().forEach(this::print);
+      notes.noteLasting(consumer, known);
     }
   }
 
@@ -78,6 +81,11 @@ final class Download {
         progress.advance(due.size());
       }
     }
+  }
+
+  /** Whether it stopped for the count, and so perhaps before the end. */
+  boolean hasCount() {
+    return wanted == 0;
   }
 
   /** A position past the end would otherwise pass for a finished read. */

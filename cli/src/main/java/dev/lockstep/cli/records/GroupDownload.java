@@ -29,6 +29,7 @@ final class GroupDownload implements AssignmentListener {
   private final RecordOutput output;
   private final StartPosition from;
   private final CountDownLatch left = new CountDownLatch(1);
+  private final TransactionNotes notes = new TransactionNotes();
   private long wanted;
 
   /** Set from a poll until its records are flushed, so that a failure between commits nothing. */
@@ -55,18 +56,26 @@ final class GroupDownload implements AssignmentListener {
       Stopwatch sinceCommit = Stopwatch.createStarted();
       while (wanted > 0 && !stopping && !hasReached(ends)) {
         print(member.poll(POLL_TIMEOUT), ends);
+        if (ends.isEmpty()) {
+          notes.noteLasting(member, member.assignment());
+        }
         if (sinceCommit.elapsed().compareTo(COMMIT_INTERVAL) >= 0) {
           commitOwn();
           sinceCommit.reset().start();
           // A member beyond the number of partitions gets none.
           stopping |=
-              !ends.isEmpty() && member.assignment().isEmpty() && groupIsDone.getAsBoolean();
+              !ends.isEmpty() && member.isAssignmentComplete() && member.assignment().isEmpty() && groupIsDone.getAsBoolean();
         }
       }
-      member.commit();
+      commitOwn();
     } finally {
       left.countDown();
     }
+  }
+
+  /** Whether it stopped for the count, and so perhaps before the end. */
+  boolean hasCount() {
+    return wanted == 0;
   }
 
   private void stop() {
@@ -77,7 +86,7 @@ final class GroupDownload implements AssignmentListener {
   private boolean hasReached(Map<TopicPartition, Long> ends) {
     Set<TopicPartition> own = member.assignment();
     return !ends.isEmpty()
-        && !own.isEmpty()
+        && member.isAssignmentComplete() && !own.isEmpty()
         && own.stream().allMatch(each -> member.position(each) >= ends.getOrDefault(each, 0L));
   }
 
@@ -100,12 +109,21 @@ final class GroupDownload implements AssignmentListener {
 
   /** What a lost partition's last records were, its next owner prints again. */
   private void commitOwn() {
+    // A commit that tells of a loss stores nothing, not even for the partitions that are left.
+    if (!tryCommit()) {
+      boolean unused = tryCommit();
+    }
+  }
+
+  private boolean tryCommit() {
     try {
       member.commit();
+      return true;
     } catch (LockstepException e) {
       if (e.reason() != Reason.NOT_OWNER) {
         throw e;
       }
+      return false;
     }
   }
 
@@ -117,6 +135,10 @@ final class GroupDownload implements AssignmentListener {
       checkInRange(start.offset(), fresh);
     }
     from.seek(member, fresh);
+    if (!fresh.isEmpty()) {
+      // At once: after a crash, --from would otherwise count again, from a later moment.
+      commitOwn();
+    }
   }
 
   /** Before the seek, because a position is committed whether or not it can be read. */

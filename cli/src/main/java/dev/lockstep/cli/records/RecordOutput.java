@@ -1,5 +1,6 @@
 package dev.lockstep.cli.records;
 
+import dev.lockstep.cli.terminal.Terminal;
 import com.google.common.primitives.Bytes;
 import dev.lockstep.cli.format.RecordFormat;
 import dev.lockstep.client.consumer.ConsumerRecord;
@@ -13,6 +14,7 @@ final class RecordOutput {
   private final RecordFormat format;
   private final boolean isArray;
   private boolean empty = true;
+  private boolean hasOmitted;
 
   private RecordOutput(RecordFormat format, boolean isArray) {
     this.format = format;
@@ -28,9 +30,22 @@ final class RecordOutput {
   }
 
   void write(ConsumerRecord record) {
+    if (format.omits(record)) {
+      noteOmission(record);
+      return;
+    }
     byte[] line = format.print(record);
     lines.write(isArray ? Bytes.concat(empty ? OPENING : COMMA, line) : line);
     empty = false;
+  }
+
+  private void noteOmission(ConsumerRecord record) {
+    if (!hasOmitted) {
+      hasOmitted = true;
+      Terminal.note(
+          "Tombstones are left out, the first at offset %s of %s. --format jsonl shows them."
+              .formatted(record.offset(), record.topicPartition()));
+    }
   }
 
   void flush() {

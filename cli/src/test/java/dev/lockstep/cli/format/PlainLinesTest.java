@@ -1,5 +1,8 @@
 package dev.lockstep.cli.format;
 
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.consumer.ConsumerRecord;
+import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -23,6 +26,28 @@ class PlainLinesTest {
     assertThatThrownBy(() -> keyed.parse("t", "a:b".getBytes(UTF_8)))
         .hasMessage("It lacks the key separator \"::\".");
     assertThat(keyed.parse("t", " ".getBytes(UTF_8))).isEmpty();
+  }
+
+  @Test
+  void aTombstoneIsItsKeyAloneAndIsNeverReadBackAsAValue() throws Exception {
+    byte[] line = keyed.print(record("tea", null));
+
+    assertThat(line).asString(UTF_8).isEqualTo("tea");
+    assertThat(keyed.print(record("tea", new byte[0]))).asString(UTF_8).isEqualTo("tea::");
+    assertThatThrownBy(() -> keyed.parse("t", line)).isInstanceOf(BadLineException.class);
+    for (String key : List.of("", " ", "tea::")) {
+      assertThatThrownBy(() -> keyed.print(record(key, null))).hasMessageContaining("jsonl");
+    }
+  }
+
+  @Test
+  void withoutKeysATombstoneHasNoLine() {
+    assertThat(new PlainLines(null).omits(record("tea", null))).isTrue();
+    assertThat(new PlainLines(null).omits(record("tea", new byte[0]))).isFalse();
+  }
+
+  private static ConsumerRecord record(String key, byte[] value) {
+    return new ConsumerRecord(new TopicPartition("t", 0), 0, 0, key.getBytes(UTF_8), value, List.of());
   }
 
   @Test

@@ -28,6 +28,12 @@ final class ConsumeStream {
   /** One to decode while the next arrives. */
   private static final int MESSAGES_AHEAD = 2;
 
+  /** Small messages are taken in up to this size in all, so that one poll can return many. */
+  private static final int BYTES_AHEAD = 2 << 20;
+
+  /** About what a parsed part takes on the heap beside its bytes. */
+  private static final int PART_BYTES = 512;
+
   private static final MethodDescriptor<ConsumeRequest, ConsumeResponse> CONSUME =
       LogGrpc.getConsumeMethod().toBuilder().setResponseMarshaller(new SharingParser()).build();
 
@@ -45,9 +51,14 @@ final class ConsumeStream {
   private final List<Cursor> cursors;
   private final Context.CancellableContext context;
   private final ClientCall<ConsumeRequest, ConsumeResponse> call;
-  private final AtomicInteger unread = new AtomicInteger();
+  
   private volatile long quietSinceNanos = System.nanoTime();
   private volatile boolean answered;
+
+  // Under the lock: the messages in the inbox, and whether another is asked for.
+  private int unread;
+  private long unreadBytes;
+  private boolean requested;
 
   ConsumeStream(Node node, List<Cursor> cursors, Context consumer) {
     this.node = node;
@@ -73,8 +84,7 @@ final class ConsumeStream {
           @Override
           public void onMessage(ConsumeResponse message) {
             answered = true;
-            unread.incrementAndGet();
-            inbox.add(new Received(ConsumeStream.this, message));
+            arrived(message, inbox);
           }
 
           @Override
@@ -84,7 +94,7 @@ final class ConsumeStream {
           }
         },
         new Metadata());
-    call.request(MESSAGES_AHEAD);
+    requestIfRoom();
     call.sendMessage(request.build());
     call.halfClose();
     quietSinceNanos = System.nanoTime();
@@ -108,10 +118,30 @@ final class ConsumeStream {
   }
 
   /** Call when a message leaves the inbox. */
-  void requestNext() {
+  synchronized void taken(ConsumeResponse message) {
     quietSinceNanos = System.nanoTime();
-    unread.decrementAndGet();
-    call.request(1);
+    unread--;
+    unreadBytes -= weight(message);
+    requestIfRoom();
+  }
+
+  private synchronized void arrived(ConsumeResponse message, Queue<Event> inbox) {
+    requested = false;
+    unread++;
+    unreadBytes += weight(message);
+    inbox.add(new Received(this, message));
+    requestIfRoom();
+  }
+
+  private synchronized void requestIfRoom() {
+    if (!requested && (unread < MESSAGES_AHEAD || unreadBytes < BYTES_AHEAD)) {
+      requested = true;
+      call.request(1);
+    }
+  }
+
+  private static long weight(ConsumeResponse message) {
+    return message.getSerializedSize() + (long) PART_BYTES * (1 + message.getPartsCount());
   }
 
   /** Whether the node has begun to answer, however long the answer takes to arrive and be read. */
@@ -120,8 +150,8 @@ final class ConsumeStream {
   }
 
   /** For how long the node has sent nothing although it was free to. */
-  long silenceNanos(long now) {
-    return unread.get() > 0 ? 0 : now - quietSinceNanos;
+  synchronized long silenceNanos(long now) {
+    return unread > 0 ? 0 : now - quietSinceNanos;
   }
 
   void cancel() {

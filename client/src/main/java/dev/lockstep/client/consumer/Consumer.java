@@ -29,9 +29,9 @@ import java.util.List;
  *
  * <h2>Missed deletes</h2>
  *
- * <p>A consumer that began at a partition's earliest record, and falls so far behind that a
- * tombstone is purged before it gets there, is told with a {@link ResyncRequiredException}. That
- * holds across bookmarks. After a seek to a later offset, a time or the end, it is not told.
+ * <p>A consumer that falls so far behind that a tombstone is purged before it gets there is told
+ * with a {@link ResyncRequiredException}. That holds across bookmarks, from a seek to a time or the
+ * end on, and from the first poll after a seek to an offset.
  *
  * <h2>Blocking and retries</h2>
  *

@@ -1,5 +1,6 @@
 package dev.lockstep.client.consumer;
 
+import java.util.Objects;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
@@ -24,11 +25,13 @@ final class Cursor {
    */
   boolean atBeginning = true;
 
-  /** What lets a node tell of a missed delete. A plain seek has none. */
+  /** What lets a node tell of a missed delete. After a seek to an offset, the first read gives it. */
   private dev.lockstep.api.v1.@Nullable Cursor origin;
 
   /** Whatever replaced the records that it found gone lies below this offset. */
   private long replacementsEnd;
+
+  @Nullable BlockingTransaction blockingTransaction;
 
   @Nullable ConsumeStream stream;
 
@@ -61,10 +64,21 @@ final class Cursor {
     position = atBeginning ? EARLIEST : place.getOffset();
     origin = place.hasCursor() ? place.getCursor() : null;
     replacementsEnd = 0;
+    blockingTransaction = null;
+  }
+
+  /** Whether {@link #toPosition} would give the place. Cheap enough to ask at every poll. */
+  boolean isAt(Position place) {
+    return atBeginning
+        ? !place.hasOffset()
+        : place.hasOffset()
+            && place.getOffset() == position
+            && Objects.equals(origin, place.hasCursor() ? place.getCursor() : null);
   }
 
   /** Call before reading the part's records. */
   void enter(FetchResponse part) {
+    blockingTransaction = null;
     if (part.hasCursor()) {
       origin = part.getCursor();
     }

@@ -90,7 +90,7 @@ final class FollowingTableView implements TableView {
     }
     new Offsets(cluster, Isolation.COMMITTED)
         .latest(routes.partitions())
-        .forEach((partition, end) -> await(partition, end, deadline));
+        .forEach((partition, end) -> await(partition, end.getOffset(), deadline));
   }
 
   private synchronized void await(TopicPartition partition, long end, Deadline deadline) {

@@ -48,6 +48,12 @@ public interface GroupConsumer extends RecordReader {
   Set<TopicPartition> assignment();
 
   /**
+   * Whether it has joined, and reads every partition that it has been granted. Until then, an empty
+   * {@link #assignment} does not mean that it gets none.
+   */
+  boolean isAssignmentComplete();
+
+  /**
    * Makes the positions the group's offsets, all or none, and waits until they are durable. After a
    * retriable failure they may have been stored, and it is safe to call again.
    *

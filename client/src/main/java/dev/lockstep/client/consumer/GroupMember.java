@@ -1,5 +1,6 @@
 package dev.lockstep.client.consumer;
 
+import java.util.Optional;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -71,6 +72,13 @@ final class GroupMember implements GroupConsumer {
   @Override
   public synchronized Set<TopicPartition> assignment() {
     return Holdings.partitionsOf(holdings.where(holding -> true));
+  }
+
+  @Override
+  public synchronized boolean isAssignmentComplete() {
+    return !followed.memberId().isEmpty()
+        && followed.equals(membership.grants())
+        && holdings.where(holding -> holding.waiting).isEmpty();
   }
 
   @Override
@@ -260,6 +268,11 @@ final class GroupMember implements GroupConsumer {
   @Override
   public synchronized Bookmark bookmark(TopicPartition partition) {
     return reader.bookmark(partition);
+  }
+
+  @Override
+  public synchronized Optional<BlockingTransaction> blockingTransaction(TopicPartition partition) {
+    return reader.blockingTransaction(partition);
   }
 
   @Override

@@ -101,7 +101,7 @@ final class Holdings {
   void noteHandled() {
     for (Holding holding : held.values()) {
       if (!holding.waiting
-          && reader.cursorOf(holding.partition).position != holding.handled.getOffset()) {
+          && !reader.cursorOf(holding.partition).isAt(holding.handled)) {
         holding.handled = positionOf(holding);
       }
     }

@@ -32,27 +32,27 @@ final class MessageReader {
   }
 
   /**
-   * Adds the next records. It throws only when it has added none, so that no record is lost behind
+   * Adds the next records, and returns about how many bytes it decoded. It throws only when it has added none, so that no record is lost behind
    * an exception.
    */
-  void readInto(List<ConsumerRecord> records, int wanted) {
-    // A small message may unpack to far more than one poll should hold.
-    long bytesLeft = Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
-    while (!parts.isEmpty() && records.size() < wanted && bytesLeft > 0) {
+  long readInto(List<ConsumerRecord> records, int wanted, long maxBytes) {
+    long bytes = 0;
+    while (!parts.isEmpty() && records.size() < wanted && bytes < maxBytes) {
       ConsumeResponse.Part part = parts.element();
       Cursor cursor = stream.cursorAt(part.getPositionIndex());
       if (!stream.feeds(cursor)) {
         nextPart();
       } else if (!part.hasError()) {
-        bytesLeft -= read(cursor, part, records, wanted);
+        bytes += read(cursor, part, records, wanted);
       } else if (records.isEmpty()) {
         nextPart();
         refused(cursor, part.getError());
       } else {
-        return;
-      }
-    }
-  }
+ break;
+ }
+ }
+ return bytes;
+ }
 
   /** Returns about how many bytes were decoded. */
   private int read(

@@ -30,15 +30,15 @@ final class Offsets {
     this.isolation = isolation;
   }
 
-  Map<TopicPartition, Long> earliest(Collection<TopicPartition> partitions) {
+  Map<TopicPartition, GetOffsetResponse> earliest(Collection<TopicPartition> partitions) {
     return find(partitions, GetOffsetRequest.newBuilder().setKind(OffsetKind.OFFSET_KIND_EARLIEST));
   }
 
-  Map<TopicPartition, Long> latest(Collection<TopicPartition> partitions) {
+  Map<TopicPartition, GetOffsetResponse> latest(Collection<TopicPartition> partitions) {
     return find(partitions, GetOffsetRequest.newBuilder().setKind(OffsetKind.OFFSET_KIND_LATEST));
   }
 
-  Map<TopicPartition, Long> at(Collection<TopicPartition> partitions, Instant time) {
+  Map<TopicPartition, GetOffsetResponse> at(Collection<TopicPartition> partitions, Instant time) {
     // No record is older than 1970.
     long timestampMs = time.isBefore(Instant.EPOCH) ? 0 : time.toEpochMilli();
     return find(
@@ -48,15 +48,15 @@ final class Offsets {
             .setTimestampMs(timestampMs));
   }
 
-  private Map<TopicPartition, Long> find(
+  private Map<TopicPartition, GetOffsetResponse> find(
       Collection<TopicPartition> partitions, GetOffsetRequest.Builder question) {
-    var offsets = new LinkedHashMap<TopicPartition, Long>();
+    var offsets = new LinkedHashMap<TopicPartition, GetOffsetResponse>();
     for (List<TopicPartition> some :
         Iterables.partition(new LinkedHashSet<>(partitions), MAX_CALLS_AT_ONCE)) {
       var calls = new LinkedHashMap<TopicPartition, HedgedCall<?, GetOffsetResponse>>();
       try {
         some.forEach(partition -> calls.put(partition, ask(partition, question)));
-        calls.forEach((partition, call) -> offsets.put(partition, call.await().getOffset()));
+        calls.forEach((partition, call) -> offsets.put(partition, call.await()));
       } finally {
         calls.values().forEach(HedgedCall::cancel);
       }

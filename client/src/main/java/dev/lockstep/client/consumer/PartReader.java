@@ -10,15 +10,13 @@ import org.jspecify.annotations.Nullable;
 /** Hands out what one message holds for one partition, and moves the cursor along. */
 final class PartReader {
   private final Cursor cursor;
-  private final long nextOffset;
-  private final long endOffset;
+  private final FetchResponse part;
   private final Iterator<StoredBatch> batches;
   private @Nullable BatchReader batch;
 
   PartReader(Cursor cursor, FetchResponse part) {
     this.cursor = cursor;
-    this.nextOffset = part.getNextOffset();
-    this.endOffset = part.getEndOffset();
+    this.part = part;
     this.batches = part.getBatchesList().iterator();
     cursor.enter(part);
   }
@@ -37,7 +35,7 @@ final class PartReader {
       ConsumerRecord record = batch.next();
       if (record.offset() >= cursor.position) {
         records.add(record);
-        cursor.skipTo(record.offset(), endOffset);
+        cursor.skipTo(record.offset(), part.getEndOffset());
         cursor.position++;
         cursor.atBeginning = false;
       }
@@ -45,7 +43,10 @@ final class PartReader {
     if (batches.hasNext()) {
       return false;
     }
-    cursor.skipTo(nextOffset, endOffset);
+    cursor.skipTo(part.getNextOffset(), part.getEndOffset());
+    if (part.hasBlockingTransaction()) {
+      cursor.blockingTransaction = BlockingTransaction.of(part.getBlockingTransaction());
+    }
     return true;
   }
 

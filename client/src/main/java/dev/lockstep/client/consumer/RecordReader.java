@@ -1,5 +1,6 @@
 package dev.lockstep.client.consumer;
 
+import java.util.Optional;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.ResyncRequiredException;
@@ -34,7 +35,7 @@ public interface RecordReader extends AutoCloseable {
   void seekToTime(Collection<TopicPartition> partitions, Instant time);
 
   /**
-   * Returns the next records as soon as there are any, or none once the timeout has passed.
+   * Returns the records that have arrived as soon as there are any, or none once the timeout has passed.
    *
    * @throws OffsetOutOfRangeException if a position is outside its log; seek to go on
    * @throws ResyncRequiredException if a delete was missed; seek to the beginning to go on
@@ -48,6 +49,12 @@ public interface RecordReader extends AutoCloseable {
 
   /** The position in a form to store, with what it takes to notice a missed delete later. */
   Bookmark bookmark(TopicPartition partition);
+
+  /**
+   * The open transaction that keeps a committed read of the partition from going further, as the
+   * last poll or {@link #endOffsets} found it. It asks nobody.
+   */
+  Optional<BlockingTransaction> blockingTransaction(TopicPartition partition);
 
   /** The lowest offset that can be read in each partition, assigned or not. */
   Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions);

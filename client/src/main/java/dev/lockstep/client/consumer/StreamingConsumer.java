@@ -1,5 +1,10 @@
 package dev.lockstep.client.consumer;
 
+import dev.lockstep.wire.Limits;
+import dev.lockstep.api.v1.GetOffsetResponse;
+import com.google.common.collect.Maps;
+import com.google.common.collect.ImmutableMap;
+import java.util.Optional;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -111,12 +116,17 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public void seekToEnd(Collection<TopicPartition> partitions) {
-    offsets.latest(assigned(partitions)).forEach(this::seek);
+    offsets.latest(assigned(partitions)).forEach(this::moveToFound);
   }
 
   @Override
   public void seekToTime(Collection<TopicPartition> partitions, Instant time) {
-    offsets.at(assigned(partitions), time).forEach(this::seek);
+    offsets.at(assigned(partitions), time).forEach(this::moveToFound);
+  }
+
+  private void moveToFound(TopicPartition partition, GetOffsetResponse found) {
+    Position.Builder place = Position.newBuilder().setOffset(found.getOffset());
+    move(partition, (found.hasCursor() ? place.setCursor(found.getCursor()) : place).build());
   }
 
   private void move(TopicPartition partition, Position place) {
@@ -142,7 +152,7 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
-    Map<TopicPartition, Long> earliest = offsets.earliest(partitions);
+    Map<TopicPartition, Long> earliest = offsetsOf(offsets.earliest(partitions));
     earliest.forEach(
         (partition, offset) -> {
           Cursor cursor = cursors.get(partition);
@@ -155,7 +165,25 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public Map<TopicPartition, Long> endOffsets(Collection<TopicPartition> partitions) {
-    return offsets.latest(partitions);
+    Map<TopicPartition, GetOffsetResponse> ends = offsets.latest(partitions);
+    ends.forEach(
+        (partition, end) -> {
+          Cursor cursor = cursors.get(partition);
+          if (cursor != null) {
+            cursor.blockingTransaction =
+                end.hasBlockingTransaction() ? BlockingTransaction.of(end.getBlockingTransaction()) : null;
+          }
+        });
+    return offsetsOf(ends);
+  }
+
+  private static Map<TopicPartition, Long> offsetsOf(Map<TopicPartition, GetOffsetResponse> found) {
+    return ImmutableMap.copyOf(Maps.transformValues(found, GetOffsetResponse::getOffset));
+  }
+
+  @Override
+  public Optional<BlockingTransaction> blockingTransaction(TopicPartition partition) {
+    return Optional.ofNullable(cursorOf(partition).blockingTransaction);
   }
 
   private Collection<TopicPartition> assigned(Collection<TopicPartition> partitions) {
@@ -189,15 +217,14 @@ final class StreamingConsumer implements Consumer {
         tend(now);
       }
       if (message != null && !message.isDone()) {
-        message.readInto(records, options.maxPollRecords());
+        readArrived(message, records);
         continue;
       }
       message = null;
       long timeLeft = timeoutNanos - (now - began);
       ConsumeStream.Event event = streams.next(Math.min(timeLeft, TEND_INTERVAL_NANOS));
       if (event instanceof ConsumeStream.Received news) {
-        news.stream().requestNext();
-        message = new MessageReader(streams, news.stream(), news.message());
+        message = begin(news);
       } else if (event instanceof ConsumeStream.Ended end) {
         ended(end.stream(), end.cause());
       } else if (timeLeft <= 0) {
@@ -205,6 +232,27 @@ final class StreamingConsumer implements Consumer {
       }
     }
     return records;
+  }
+
+  /** Records that came one by one are in as many messages. */
+  private void readArrived(MessageReader first, List<ConsumerRecord> records) {
+    // A small message may unpack to far more than one poll should hold.
+    long bytesLeft = Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
+    MessageReader current = first;
+    while (true) {
+      bytesLeft -= current.readInto(records, options.maxPollRecords(), bytesLeft);
+      ConsumeStream.Received news = current.isDone() && !records.isEmpty() ? streams.nextReceived() : null;
+      if (news == null) {
+        return;
+      }
+      current = begin(news);
+      message = current;
+    }
+  }
+
+  private MessageReader begin(ConsumeStream.Received news) {
+    news.stream().taken(news.message());
+    return new MessageReader(streams, news.stream(), news.message());
   }
 
   /** One that was cut off is opened once more, since the client may have a new token by now. */

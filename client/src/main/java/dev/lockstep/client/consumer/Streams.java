@@ -62,6 +62,15 @@ final class Streams {
     }
   }
 
+  /** The next event if it is a message, which unlike the end of a stream makes no poll fail. */
+  ConsumeStream.@Nullable Received nextReceived() {
+    if (inbox.peek() instanceof ConsumeStream.Received news) {
+      inbox.remove();
+      return news;
+    }
+    return null;
+  }
+
   /** Drops the streams that are of no use, and opens others for the cursors that have none. */
   void tend(Collection<Cursor> cursors, long now) {
     List.copyOf(open).forEach(stream -> check(stream, now));

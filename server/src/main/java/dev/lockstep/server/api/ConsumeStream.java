@@ -1,5 +1,7 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.server.access.Caller;
+import java.util.OptionalLong;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.ConsumeResponse.Part;
@@ -43,6 +45,7 @@ final class ConsumeStream {
   private final ByteBudget unsent;
   private final Lane lane;
   private final CallReset reset = CallReset.ofCurrentCall();
+  private final Caller reader = Caller.current();
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private final AtomicBoolean awaitingRoom = new AtomicBoolean();
 
@@ -202,6 +205,9 @@ final class ConsumeStream {
     private Position position;
     private boolean announced;
 
+    /** Of the open transaction that the last part named. */
+    private OptionalLong blockedAt = OptionalLong.empty();
+
     Subscription(int index) {
       this.index = index;
       position = request.getPositions(index);
@@ -260,7 +266,9 @@ final class ConsumeStream {
       }
       // Also with nothing to read: the caller must hear that this node no longer serves it.
       var unused = reads.replica(from.partition(), request.getAnyRole());
-      if (announced && !Reads.hasNews(from.replica(), position, request.getIsolation())) {
+      if (announced
+          && !Reads.hasNews(from.replica(), position, request.getIsolation())
+          && Reads.blockedAt(from.replica(), position, request.getIsolation()).equals(blockedAt)) {
         return Optional.empty();
       }
       FetchResponse records =
@@ -270,8 +278,12 @@ final class ConsumeStream {
               position,
               maxBytes,
               request.getEncoded(),
-              request.getIsolation());
+              request.getIsolation(), reader);
       announced = true;
+      blockedAt =
+          records.hasBlockingTransaction()
+              ? OptionalLong.of(records.getBlockingTransaction().getFirstOffset())
+              : OptionalLong.empty();
       position = Pages.after(position, records);
       if (Reads.hasNews(from.replica(), position, request.getIsolation())) {
         run();

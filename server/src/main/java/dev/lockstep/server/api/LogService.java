@@ -168,7 +168,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
               .thenCompose(
                   partition -> {
                     Supplier<CompletableFuture<FetchResponse>> here =
-                        () -> reads.fetch(partition, request);
+                        () -> reads.fetch(partition, request, call.caller());
                     return request.getReplica().isEmpty()
                         ? forwarder.atLeader(partition, call, here)
                         : forwarder.atMember(partition.memberOn(request.getReplica()), call, here);
@@ -247,13 +247,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
                           partition,
                           call,
                           () ->
-                              reads
-                                  .offset(partition, request)
-                                  .thenApply(
-                                      offset ->
-                                          GetOffsetResponse.newBuilder()
-                                              .setOffset(offset)
-                                              .build())));
+                              reads.offset(partition, request, call.caller())));
         });
   }
 

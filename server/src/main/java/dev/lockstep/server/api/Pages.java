@@ -1,5 +1,9 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
+import dev.lockstep.server.access.Caller;
+import dev.lockstep.api.v1.BlockingTransaction;
+import java.util.Optional;
 import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
 import static dev.lockstep.api.v1.Reason.REASON_RESYNC_REQUIRED;
 
@@ -19,7 +23,7 @@ final class Pages {
 
   /** May wait for the disk. */
   static FetchResponse read(
-      Partition partition, LogReader reader, Position position, int maxBytes, boolean encoded) {
+      Partition partition, LogReader reader, Position position, int maxBytes, boolean encoded, Caller caller) {
     if (reader.hasVoided(position)) {
       throw recovered(partition);
     }
@@ -40,8 +44,8 @@ final class Pages {
       if (reader.mayHaveMissedDelete(offset, position.getCursor())) {
         throw mustResync(partition, offset);
       }
-    } else if (position.getOffset() == 0) {
-      response.setCursor(reader.newCursor());
+    } else {
+      response.setCursor(reader.cursorAt(position.getOffset()));
     }
     LogReader.Page page = reader.read(offset, maxBytes);
     if (encoded) {
@@ -49,13 +53,24 @@ final class Pages {
     } else {
       addRecords(page, maxBytes, response);
     }
+    blockingTransaction(reader, response.getNextOffset(), caller).ifPresent(response::setBlockingTransaction);
     return response.build();
+  }
+
+  /** The right to read a topic does not include learning who writes to it. */
+  static Optional<BlockingTransaction> blockingTransaction(LogReader reader, long offset, Caller caller) {
+    return reader
+        .blockingTransaction(offset)
+        .map(
+            open ->
+                caller.sees(RESOURCE_KIND_TRANSACTIONAL_ID, open.getTransactionalId())
+                    ? open
+                    : open.toBuilder().clearTransactionalId().build());
   }
 
   /** Where to read on from. */
   static Position after(Position position, FetchResponse response) {
-    Position.Builder next = position.toBuilder().setOffset(response.getNextOffset());
-    return (response.hasCursor() ? next.setCursor(response.getCursor()) : next).build();
+    return position.toBuilder().setOffset(response.getNextOffset()).setCursor(response.getCursor()).build();
   }
 
   /**

@@ -1,5 +1,10 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
+import dev.lockstep.server.access.Caller;
+import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.api.v1.GetOffsetResponse;
+import java.util.OptionalLong;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
@@ -75,6 +80,11 @@ final class Reads {
         : head.getStartOffset() < end;
   }
 
+  /** The first offset of the open transaction that a read from the position would stop at. */
+  static OptionalLong blockedAt(Replica replica, Position position, Isolation isolation) {
+    return LogReader.blockedAt(logOf(replica).head(), position.getOffset(), isolation);
+  }
+
   /** This node's replica, in any role or only as the leader. */
   Replica replica(Partition partition, boolean anyRole) {
     if (!anyRole) {
@@ -92,12 +102,13 @@ final class Reads {
                     : routing.notLeader(partition));
   }
 
-  CompletableFuture<FetchResponse> fetch(Partition partition, FetchRequest request) {
+  CompletableFuture<FetchResponse> fetch(Partition partition, FetchRequest request, Caller caller) {
     int maxBytes = maxBytes(request.getMaxBytes());
     Duration wait =
         Duration.ofMillis(Math.min(request.getMaxWaitMs(), Limits.MAX_FETCH_WAIT_MILLIS));
     boolean anyRole = !request.getReplica().isEmpty();
     Replica replica = replica(partition, anyRole);
+    checkRestored(partition, logOf(replica).head());
     Position position = request.getPosition();
     return checkNotBeyondEnd(partition, replica, position)
         .thenCompose(
@@ -117,8 +128,7 @@ final class Reads {
                     anyRole,
                     position,
                     maxBytes,
-                    request.getEncoded(),
-                    request.getIsolation()),
+                    request.getEncoded(), request.getIsolation(), caller),
             pool);
   }
 
@@ -138,6 +148,7 @@ final class Reads {
         .thenAccept(
             current -> {
               LogHead head = logOf(replica).head();
+              checkRestored(partition, head);
               if (LogReader.hasVoided(head, position)) {
                 throw Pages.recovered(partition);
               }
@@ -163,28 +174,34 @@ final class Reads {
       boolean anyRole,
       Position position,
       int maxBytes,
-      boolean encoded,
-      Isolation isolation) {
+      boolean encoded, Isolation isolation, Caller caller) {
     return reading(
         partition,
         anyRole,
         log -> {
           try (LogReader reader = log.reader(isolation)) {
-            return Pages.read(partition, reader, position, maxBytes, encoded);
+            return Pages.read(partition, reader, position, maxBytes, encoded, caller);
           }
         });
   }
 
-  CompletableFuture<Long> offset(Partition partition, GetOffsetRequest request) {
+  CompletableFuture<GetOffsetResponse> offset(Partition partition, GetOffsetRequest request, Caller caller) {
     return readCurrent(
         partition,
         log -> {
           try (LogReader reader = log.reader(request.getIsolation())) {
-            return switch (request.getKind()) {
+            long offset = switch (request.getKind()) {
               case OFFSET_KIND_EARLIEST -> reader.startOffset();
               case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
               default -> reader.endOffset();
             };
+            boolean earliest = request.getKind() == OffsetKind.OFFSET_KIND_EARLIEST;
+            GetOffsetResponse.Builder response =
+                GetOffsetResponse.newBuilder()
+                    .setOffset(offset)
+                    .setCursor(earliest ? reader.newCursor() : reader.cursorAt(offset));
+            Pages.blockingTransaction(reader, offset, caller).ifPresent(response::setBlockingTransaction);
+            return response.build();
           }
         });
   }
@@ -223,6 +240,7 @@ final class Reads {
 
   private <T> T reading(Partition partition, boolean anyRole, Function<PartitionLog, T> read) {
     Replica replica = replica(partition, anyRole);
+    checkRestored(partition, logOf(replica).head());
     T result;
     try {
       result = read.apply(logOf(replica));
@@ -238,6 +256,17 @@ final class Reads {
       throw new StateClosedException();
     }
     return result;
+  }
+
+  /** A part of the records would pass for all of them. */
+  private static void checkRestored(Partition partition, LogHead head) {
+    long wanted = head.getRestoreSource().getEndOffset();
+    if (head.getEndOffset() < wanted) {
+      throw new ApiException(
+          REASON_RESTORE_UNFINISHED,
+          "Cannot read %s: a restore has filled it up to offset %s of %s. Wait for it, or run it again if it has stopped."
+              .formatted(partition.name(), head.getEndOffset(), wanted));
+    }
   }
 
   private static PartitionLog logOf(Replica replica) {

@@ -148,7 +148,7 @@ class CompactionTest extends OnThreeNodes {
 
     assertRefused(FAILED_PRECONDITION, REASON_RESYNC_REQUIRED, () -> fetch(topic, slow));
     FetchResponse unchecked = fetch(topic, slow.clone().clearCursor());
-    assertThat(unchecked.hasCursor()).isFalse();
+    assertThat(unchecked.hasCursor()).isTrue();
     assertThat(unchecked.getNextOffset()).as("past the gap that ends the log").isEqualTo(3);
     slow.getCursorBuilder().setCleanedOffset(99);
     assertRefused(INVALID_ARGUMENT, REASON_INVALID_REQUEST, () -> fetch(topic, slow));

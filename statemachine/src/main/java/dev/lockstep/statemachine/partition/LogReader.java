@@ -1,5 +1,9 @@
 package dev.lockstep.statemachine.partition;
 
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.internal.state.OpenRow;
+import dev.lockstep.internal.state.Cleaning;
+import dev.lockstep.api.v1.BlockingTransaction;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
@@ -53,12 +57,51 @@ public final class LogReader implements AutoCloseable {
         : BatchRows.stableOffset(head);
   }
 
+  /**
+   * For a reader that begins now at the offset. Above 0 it may hold earlier records, so only the
+   * tombstones that are gone already do not concern it.
+   */
+  public static Cursor cursorAt(long offset, LogHead head) {
+    Cleaning cleaning = head.getCleaning();
+    return Cursor.newBuilder()
+        .setCleanedOffset(offset == 0 ? cleaning.getCleanedOffset() : cleaning.getPurgedEnd())
+        .setRecoveries(head.getRecoveries())
+        .build();
+  }
+
+  public Cursor cursorAt(long offset) {
+    return cursorAt(offset, view.head());
+  }
+
   /** For a reader that begins now, holding nothing. */
   public Cursor newCursor() {
-    return Cursor.newBuilder()
-        .setCleanedOffset(view.head().getCleaning().getCleanedOffset())
-        .setRecoveries(view.head().getRecoveries())
-        .build();
+    return cursorAt(0);
+  }
+
+  /** The first offset of the open transaction that keeps a read from going on at the offset. */
+  public static OptionalLong blockedAt(LogHead head, long offset, Isolation isolation) {
+    long end = endOffset(head, isolation);
+    return offset >= end && end < head.getEndOffset() ? OptionalLong.of(end) : OptionalLong.empty();
+  }
+
+  /** The open transaction that keeps a read from going on at the offset. */
+  public Optional<BlockingTransaction> blockingTransaction(long offset) {
+    if (blockedAt(view.head(), offset, isolation).isEmpty()) {
+      return Optional.empty();
+    }
+    try (RowCursor rows = view.rows().between(Keys.of(BatchRows.OPEN), Keys.after(BatchRows.OPEN))) {
+      for (; rows.hasRow(); rows.next()) {
+        OpenRow open = rows.value(OpenRow.parser());
+        if (open.getFirstOffset() == endOffset()) {
+          return Optional.of(
+              BlockingTransaction.newBuilder()
+                  .setTransactionalId(open.getTransaction().getTransactionalId())
+                  .setFirstOffset(open.getFirstOffset())
+                  .build());
+        }
+      }
+    }
+    return Optional.empty();
   }
 
   /**
@@ -95,7 +138,8 @@ public final class LogReader implements AutoCloseable {
 
   /**
    * The first batch from the offset on, however large, and as many more as fit in {@code maxBytes}.
-   * Aborted ones count towards that, though a committed read leaves them out.
+   * Aborted ones count towards that, though a committed read leaves them out. No record below the
+   * start offset is among them.
    *
    * @throws DamagedStateException if the first is damaged; a later one ends the read before it
    */
@@ -121,7 +165,16 @@ public final class LogReader implements AutoCloseable {
           break;
         }
         if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
-          batches.add(BatchRows.toStored(view.resolve(row)));
+          if (row.getBaseOffset() >= startOffset()) {
+            batches.add(BatchRows.toStored(view.resolve(row)));
+          } else {
+            var rest = TrimmedBatch.from(Math.max(next, startOffset()), view.resolve(row));
+            batches.add(rest.batch());
+            if (rest.nextOffset() <= row.getLastOffset()) {
+              return new Page(batches, rest.nextOffset());
+            }
+            bytes = (long) rest.batch().getBatch().getPayload().size() + BATCH_OVERHEAD_BYTES;
+          }
         }
         next = row.getLastOffset() + 1;
       }

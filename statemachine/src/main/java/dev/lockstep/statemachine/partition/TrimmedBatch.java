@@ -1,0 +1,54 @@
+package dev.lockstep.statemachine.partition;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Compression;
+import dev.lockstep.api.v1.RecordList;
+import dev.lockstep.api.v1.StoredBatch;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.Limits;
+import com.google.protobuf.CodedOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+
+/**
+ * What a reader gets of a batch that begins below the start offset. The stored batch stays whole,
+ * because digests cover it as it was written.
+ *
+ * @param nextOffset the offset after its last record
+ */
+record TrimmedBatch(StoredBatch batch, long nextOffset) {
+  /**
+   * The records from the offset on, uncompressed, and so only as many as fit a response. The row
+   * must have its bytes in it, and end at or after the offset.
+   */
+  static TrimmedBatch from(long offset, BatchRow row) {
+    StoredBatch.Builder rest = BatchRows.toStored(row).toBuilder();
+    ByteString.Output payload = ByteString.newOutput();
+    CodedOutputStream output = CodedOutputStream.newInstance(payload);
+    int count = 0;
+    long next = offset;
+    try {
+      for (var record = new RecordScanner(row); record.next(); ) {
+        if (record.offset() < offset) {
+          continue;
+        }
+        if (count == 0) {
+          rest.setBaseOffset(record.offset());
+        } else if (output.getTotalBytesWritten() + record.bytes().size() > Limits.MAX_BATCH_BYTES) {
+          break;
+        }
+        output.writeBytes(RecordList.RECORDS_FIELD_NUMBER, record.bytes());
+        count++;
+        next = record.offset() + 1;
+      }
+      output.flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    rest.setBatch(Batches.encode(payload.toByteString(), count, Compression.COMPRESSION_NONE));
+    return new TrimmedBatch(rest.build(), next);
+  }
+}
