@@ -42,13 +42,13 @@ public final class ConsumerGroupCommand extends CommandGroup {
       var table = new Table("GROUP", "MEMBERS", "PARTITIONS", "LAG");
       var groups = new ArrayList<JsonObject>();
       for (GroupOverview group : admin.groups().list()) {
-        table.addRow(group.name(), group.members(), group.partitions(), group.lag());
+        table.addRow(group.name(), group.members(), group.partitions(), shown(group.totalLag()));
         groups.add(
             new JsonObject()
                 .with("name", group.name())
                 .with("members", group.members())
                 .with("partitions", group.partitions())
-                .with("lag", group.lag()));
+                .with("lag", orNull(group.totalLag())));
       }
       return new Report(
           new JsonObject().with("groups", groups),
@@ -77,7 +77,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
             partition.partition(),
             orNull(each.offset()),
             orNull(each.endOffset()),
-            orNull(each.lag()),
+            shown(each.lag()),
             owner);
         partitions.add(
             new JsonObject()
@@ -102,10 +102,14 @@ public final class ConsumerGroupCommand extends CommandGroup {
           "Group %s has %s %s.\n%s"
               .formatted(name, members.size(), members.size() == 1 ? "member" : "members", table));
     }
+  }
 
-    private static @Nullable Long orNull(OptionalLong value) {
-      return value.isPresent() ? value.getAsLong() : null;
-    }
+  private static @Nullable Long orNull(OptionalLong value) {
+    return value.isPresent() ? value.getAsLong() : null;
+  }
+
+  private static Object shown(OptionalLong lag) {
+    return lag.isPresent() ? lag.getAsLong() : "unknown";
   }
 
   @Command(

@@ -1,9 +1,9 @@
 package dev.lockstep.cli.format;
 
-import dev.lockstep.cli.terminal.CommandFailure;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.primitives.Bytes;
+import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.wire.Limits;
@@ -59,7 +59,9 @@ public final class PlainLines implements RecordFormat {
   /** The key alone, which {@link #parse} refuses. It would skip a blank one, and split some. */
   private byte[] tombstone(ConsumerRecord record) {
     byte[] key = orEmpty(record.key());
-    if (separator == null || new String(key, UTF_8).isBlank() || Bytes.indexOf(key, separator) >= 0) {
+    if (separator == null
+        || new String(key, UTF_8).isBlank()
+        || Bytes.indexOf(key, separator) >= 0) {
       throw new CommandFailure(
           "The tombstone at offset %s of %s cannot be shown as a line: its key is blank or holds the separator. Use --format jsonl."
               .formatted(record.offset(), record.topicPartition()));

@@ -1,12 +1,12 @@
 package dev.lockstep.cli.records;
 
-import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.cli.options.ClusterOptions;
 import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -132,8 +132,7 @@ public final class ConsumeCommand implements Runnable {
     return replica == null ? builder : builder.replica(replica);
   }
 
-  private void readInGroup(
-      Lockstep lockstep, Consumer consumer, String name, RecordOutput output) {
+  private void readInGroup(Lockstep lockstep, Consumer consumer, String name, RecordOutput output) {
     List<TopicPartition> partitions = until == null ? List.of() : consumer.partitionsOf(topic);
     consumer.assign(partitions);
     Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
@@ -170,7 +169,8 @@ public final class ConsumeCommand implements Runnable {
         consumer.beginningOffsets(partitions);
       }
       Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
-      Map<TopicPartition, BlockingTransaction> blocking = TransactionNotes.find(consumer, partitions);
+      Map<TopicPartition, BlockingTransaction> blocking =
+          TransactionNotes.find(consumer, partitions);
       download.readUntil(ends, !Terminal.isOnStdout());
       if (!download.hasCount()) {
         blocking.forEach(TransactionNotes::note);

@@ -64,7 +64,10 @@ final class GroupDownload implements AssignmentListener {
           sinceCommit.reset().start();
           // A member beyond the number of partitions gets none.
           stopping |=
-              !ends.isEmpty() && member.isAssignmentComplete() && member.assignment().isEmpty() && groupIsDone.getAsBoolean();
+              !ends.isEmpty()
+                  && member.isAssignmentComplete()
+                  && member.assignment().isEmpty()
+                  && groupIsDone.getAsBoolean();
         }
       }
       commitOwn();
@@ -86,7 +89,8 @@ final class GroupDownload implements AssignmentListener {
   private boolean hasReached(Map<TopicPartition, Long> ends) {
     Set<TopicPartition> own = member.assignment();
     return !ends.isEmpty()
-        && member.isAssignmentComplete() && !own.isEmpty()
+        && member.isAssignmentComplete()
+        && !own.isEmpty()
         && own.stream().allMatch(each -> member.position(each) >= ends.getOrDefault(each, 0L));
   }
 

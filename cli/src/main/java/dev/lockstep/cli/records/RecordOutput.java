@@ -1,8 +1,8 @@
 package dev.lockstep.cli.records;
 
-import dev.lockstep.cli.terminal.Terminal;
 import com.google.common.primitives.Bytes;
 import dev.lockstep.cli.format.RecordFormat;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.consumer.ConsumerRecord;
 
 /** Prints records a line each, either bare or as the elements of one JSON document. */

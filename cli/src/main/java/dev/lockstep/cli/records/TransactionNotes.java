@@ -1,11 +1,11 @@
 package dev.lockstep.cli.records;
 
+import com.google.common.base.Stopwatch;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.client.consumer.RecordReader;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.UserText;
-import com.google.common.base.Stopwatch;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -20,9 +20,11 @@ final class TransactionNotes {
   private Map<TopicPartition, BlockingTransaction> seen = Map.of();
   private Map<TopicPartition, BlockingTransaction> seenBefore = Map.of();
 
-  static Map<TopicPartition, BlockingTransaction> find(RecordReader reader, Collection<TopicPartition> partitions) {
+  static Map<TopicPartition, BlockingTransaction> find(
+      RecordReader reader, Collection<TopicPartition> partitions) {
     var found = new LinkedHashMap<TopicPartition, BlockingTransaction>();
-    partitions.forEach(each -> reader.blockingTransaction(each).ifPresent(open -> found.put(each, open)));
+    partitions.forEach(
+        each -> reader.blockingTransaction(each).ifPresent(open -> found.put(each, open)));
     return found;
   }
 
@@ -50,7 +52,10 @@ final class TransactionNotes {
                 partition,
                 open.firstOffset(),
                 open.transactionalId()
-                    .map(id -> "the open transaction %s ends. See `lockstep transaction describe`.".formatted(UserText.quote(id)))
+                    .map(
+                        id ->
+                            "the open transaction %s ends. See `lockstep transaction describe`."
+                                .formatted(UserText.quote(id)))
                     .orElse("an open transaction ends, whose id this caller may not see.")));
   }
 }

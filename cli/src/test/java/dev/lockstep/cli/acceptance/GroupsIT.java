@@ -13,6 +13,7 @@ import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.producer.TransactionalProducer;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -64,6 +65,32 @@ class GroupsIT {
     follower.exitsWith(143);
     assertThat(cluster.client().admin().groups().offsets("readers").values()).containsExactly(3L);
     sandbox.run("group delete readers --yes").succeeds();
+  }
+
+  @Test
+  void consumeSaysWhatItCannotShowAndChecksEveryPartition() {
+    Lockstep client = cluster.client();
+    client.admin().createTopic(NewTopic.named("held").withPartitions(2));
+    byte[] key = "tea".getBytes(UTF_8);
+    try (Producer plain = client.producer().build();
+        TransactionalProducer job = client.producer().buildTransactional("nightly")) {
+      plain.send(ProducerRecord.of("held", key, new byte[0]).withPartition(0)).join();
+      plain.send(ProducerRecord.of("held", key, null).withPartition(0)).join();
+      job.begin();
+      job.send(ProducerRecord.of("held", key, key).withPartition(0)).join();
+
+      Child follower = sandbox.start("consume held --key-separator =");
+      Child values = sandbox.run("consume held --until end").succeeds();
+      assertThat(values.stdout()).isEqualTo("\n");
+      assertThat(values.stderr())
+          .contains("Tombstones are left out", "stops at offset 2", "nightly");
+      Sandbox.await("the transaction's name").until(() -> follower.stderr().contains("nightly"));
+      assertThat(follower.stdout()).isEqualTo("tea=\ntea\n");
+      follower.kill();
+    }
+    Child beyond = sandbox.run("consume held --from 1 --count 1 --key-separator =");
+    beyond.failsWith(1, "0 to 0");
+    assertThat(beyond.stdout()).isEmpty();
   }
 
   @Test

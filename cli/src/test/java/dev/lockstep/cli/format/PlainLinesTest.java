@@ -1,13 +1,13 @@
 package dev.lockstep.cli.format;
 
-import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.consumer.ConsumerRecord;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.records.TopicPartition;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class PlainLinesTest {
@@ -47,7 +47,8 @@ class PlainLinesTest {
   }
 
   private static ConsumerRecord record(String key, byte[] value) {
-    return new ConsumerRecord(new TopicPartition("t", 0), 0, 0, key.getBytes(UTF_8), value, List.of());
+    return new ConsumerRecord(
+        new TopicPartition("t", 0), 0, 0, key.getBytes(UTF_8), value, List.of());
   }
 
   @Test

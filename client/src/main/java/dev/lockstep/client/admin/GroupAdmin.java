@@ -1,6 +1,7 @@
 package dev.lockstep.client.admin;
 
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,7 @@ public interface GroupAdmin {
    * Sets these offsets, all or none, and creates the group if need be.
    *
    * @throws LockstepException with {@code GROUP_ACTIVE} if the group has members
+   * @throws OffsetOutOfRangeException if an offset lies outside its partition
    */
   void reset(String group, Map<TopicPartition, Long> offsets);
 

@@ -16,11 +16,13 @@ public record GroupStatus(String name, List<Member> members, List<Partition> par
   public record Member(String id, List<String> topics) {}
 
   /**
-   * A partition that the group reads, or has an offset in.
+   * A partition of a topic that the group reads, or has read.
    *
    * @param owner the id of the member that holds it
    * @param offset empty if none is committed
-   * @param endOffset the last stable offset; empty, like the lag, if no replica answers
+   * @param endOffset the last stable offset; empty if no leader answers
+   * @param lag empty if unknown: without an end, or if the offset lies beyond it or was voided by a
+   *     recovery
    */
   public record Partition(
       TopicPartition partition,

@@ -10,7 +10,10 @@ import dev.lockstep.api.v1.FetchOffsetsResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
@@ -23,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /** Internal: get a {@link GroupAdmin} from {@code Lockstep.admin().groups()}. */
 public final class RemoteGroupAdmin implements GroupAdmin {
@@ -43,7 +47,11 @@ public final class RemoteGroupAdmin implements GroupAdmin {
         .map(
             group ->
                 new GroupOverview(
-                    group.getName(), group.getMembers(), group.getPartitions(), group.getLag()))
+                    group.getName(),
+                    group.getMembers(),
+                    group.getPartitions(),
+                    group.getLag(),
+                    group.getUnknownLags()))
         .toList();
   }
 
@@ -80,23 +88,27 @@ public final class RemoteGroupAdmin implements GroupAdmin {
 
   @Override
   public Map<TopicPartition, Long> offsets(String group) {
-    return positions(group).stream()
+    return fetch(group)
+        .filter(offset -> !offset.getFromStart())
+        .map(FetchOffsetsResponse.Offset::getPosition)
         .collect(
             ImmutableMap.toImmutableMap(
                 at -> new TopicPartition(at.getTopic(), at.getPartition()), Position::getOffset));
   }
 
-  /** With their topic ids and cursors. */
+  /** With their topic ids and cursors, and with the starts of partitions that were added. */
   public List<Position> positions(String group) {
+    return fetch(group).map(FetchOffsetsResponse.Offset::getPosition).toList();
+  }
+
+  private Stream<FetchOffsetsResponse.Offset> fetch(String group) {
     return ask(
             GroupsGrpc.getFetchOffsetsMethod(),
             FetchOffsetsRequest.newBuilder().setGroup(group).build())
         .await()
         .getOffsetsList()
         .stream()
-        .map(FetchOffsetsResponse.Offset::getPosition)
-        .filter(Position::hasOffset)
-        .toList();
+        .filter(offset -> offset.getPosition().hasOffset());
   }
 
   @Override
@@ -115,7 +127,23 @@ public final class RemoteGroupAdmin implements GroupAdmin {
                     .setPartition(partition.partition())
                     .setOffset(offset)
                     .build()));
+    checkInRange(offsets);
     setPositions(group, positions);
+  }
+
+  private void checkInRange(Map<TopicPartition, Long> offsets) {
+    try (Consumer consumer = new ConsumerBuilder(cluster).build()) {
+      Map<TopicPartition, Long> starts = consumer.beginningOffsets(offsets.keySet());
+      Map<TopicPartition, Long> ends = consumer.endOffsets(offsets.keySet());
+      offsets.forEach(
+          (partition, offset) -> {
+            long start = starts.getOrDefault(partition, 0L);
+            long end = ends.getOrDefault(partition, 0L);
+            if (offset < start || offset > end) {
+              throw new OffsetOutOfRangeException(partition, offset, start, end);
+            }
+          });
+    }
   }
 
   public void setPositions(String group, List<Position> positions) {

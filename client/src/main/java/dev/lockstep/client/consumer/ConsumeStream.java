@@ -21,7 +21,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /** One {@code Consume} call. It puts what it hears in an inbox, no faster than that is emptied. */
 final class ConsumeStream {
@@ -51,7 +50,7 @@ final class ConsumeStream {
   private final List<Cursor> cursors;
   private final Context.CancellableContext context;
   private final ClientCall<ConsumeRequest, ConsumeResponse> call;
-  
+
   private volatile long quietSinceNanos = System.nanoTime();
   private volatile boolean answered;
 

@@ -1,11 +1,11 @@
 package dev.lockstep.client.consumer;
 
-import java.util.Objects;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.TopicRoutes;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Where a consumer stands in one partition, and which stream brings the records that follow. */
@@ -25,7 +25,9 @@ final class Cursor {
    */
   boolean atBeginning = true;
 
-  /** What lets a node tell of a missed delete. After a seek to an offset, the first read gives it. */
+  /**
+   * What lets a node tell of a missed delete. After a seek to an offset, the first read gives it.
+   */
   private dev.lockstep.api.v1.@Nullable Cursor origin;
 
   /** Whatever replaced the records that it found gone lies below this offset. */

@@ -100,8 +100,7 @@ final class Holdings {
   /** Call when the caller has dealt with every record so far. */
   void noteHandled() {
     for (Holding holding : held.values()) {
-      if (!holding.waiting
-          && !reader.cursorOf(holding.partition).isAt(holding.handled)) {
+      if (!holding.waiting && !reader.cursorOf(holding.partition).isAt(holding.handled)) {
         holding.handled = positionOf(holding);
       }
     }

@@ -7,7 +7,6 @@ import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.routing.Failures;
-import dev.lockstep.wire.Limits;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -32,8 +31,8 @@ final class MessageReader {
   }
 
   /**
-   * Adds the next records, and returns about how many bytes it decoded. It throws only when it has added none, so that no record is lost behind
-   * an exception.
+   * Adds the next records, and returns about how many bytes it decoded. It throws only when it has
+   * added none, so that no record is lost behind an exception.
    */
   long readInto(List<ConsumerRecord> records, int wanted, long maxBytes) {
     long bytes = 0;
@@ -48,11 +47,11 @@ final class MessageReader {
         nextPart();
         refused(cursor, part.getError());
       } else {
- break;
- }
- }
- return bytes;
- }
+        break;
+      }
+    }
+    return bytes;
+  }
 
   /** Returns about how many bytes were decoded. */
   private int read(

@@ -1,6 +1,5 @@
 package dev.lockstep.client.consumer;
 
-import java.util.Optional;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.ResyncRequiredException;
@@ -10,6 +9,7 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * What a {@link Consumer} and a {@link GroupConsumer} can do with the partitions that they have.
@@ -35,7 +35,8 @@ public interface RecordReader extends AutoCloseable {
   void seekToTime(Collection<TopicPartition> partitions, Instant time);
 
   /**
-   * Returns the records that have arrived as soon as there are any, or none once the timeout has passed.
+   * Returns the records that have arrived as soon as there are any, or none once the timeout has
+   * passed.
    *
    * @throws OffsetOutOfRangeException if a position is outside its log; seek to go on
    * @throws ResyncRequiredException if a delete was missed; seek to the beginning to go on

@@ -1,15 +1,13 @@
 package dev.lockstep.client.consumer;
 
-import dev.lockstep.wire.Limits;
-import dev.lockstep.api.v1.GetOffsetResponse;
-import com.google.common.collect.Maps;
-import com.google.common.collect.ImmutableMap;
-import java.util.Optional;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
+import dev.lockstep.api.v1.GetOffsetResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
@@ -17,6 +15,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.TopicRoutes;
+import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,6 +24,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
@@ -171,7 +171,9 @@ final class StreamingConsumer implements Consumer {
           Cursor cursor = cursors.get(partition);
           if (cursor != null) {
             cursor.blockingTransaction =
-                end.hasBlockingTransaction() ? BlockingTransaction.of(end.getBlockingTransaction()) : null;
+                end.hasBlockingTransaction()
+                    ? BlockingTransaction.of(end.getBlockingTransaction())
+                    : null;
           }
         });
     return offsetsOf(ends);
@@ -241,7 +243,8 @@ final class StreamingConsumer implements Consumer {
     MessageReader current = first;
     while (true) {
       bytesLeft -= current.readInto(records, options.maxPollRecords(), bytesLeft);
-      ConsumeStream.Received news = current.isDone() && !records.isEmpty() ? streams.nextReceived() : null;
+      ConsumeStream.Received news =
+          current.isDone() && !records.isEmpty() ? streams.nextReceived() : null;
       if (news == null) {
         return;
       }

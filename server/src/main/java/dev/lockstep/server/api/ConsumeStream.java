@@ -1,12 +1,11 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.server.access.Caller;
-import java.util.OptionalLong;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.ConsumeResponse.Part;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.flow.ByteBudget;
@@ -18,6 +17,7 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import io.grpc.stub.ServerCallStreamObserver;
 import java.util.HashSet;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -278,7 +278,8 @@ final class ConsumeStream {
               position,
               maxBytes,
               request.getEncoded(),
-              request.getIsolation(), reader);
+              request.getIsolation(),
+              reader);
       announced = true;
       blockedAt =
           records.hasBlockingTransaction()

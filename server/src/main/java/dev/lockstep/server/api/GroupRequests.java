@@ -1,18 +1,15 @@
 package dev.lockstep.server.api;
 
 import dev.lockstep.api.v1.CommitOffsetsRequest;
-import dev.lockstep.api.v1.FetchOffsetsResponse;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Attend;
-import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.Coordination;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.TreeSet;
 
@@ -47,12 +44,7 @@ final class GroupRequests {
     Attend.Builder attend = Attend.newBuilder().setHeartbeat(checked);
     for (String name : checked.getTopicsList()) {
       TopicRecord topic = AdminService.ofUsers(metadata.topic(name, ""));
-      attend
-          .addShapesBuilder()
-          .setName(name)
-          .setId(topic.getId())
-          .setSerial(topic.getSerial())
-          .setPartitions(topic.getPartitionsCount());
+      attend.addShapes(shapeOf(topic));
     }
     return attend.build();
   }
@@ -92,23 +84,22 @@ final class GroupRequests {
     return partitions;
   }
 
-  static FetchOffsetsResponse answer(List<OffsetRow> rows, ClusterMetadata metadata) {
-    var offsets = new LinkedHashMap<Position, FetchOffsetsResponse.Offset.Builder>();
-    for (OffsetRow row : rows) {
-      if (Lags.isLive(row.getPosition(), metadata)) {
-        FetchOffsetsResponse.Offset.Builder offset =
-            offsets.computeIfAbsent(
-                row.getPosition().toBuilder().clearOffset().clearCursor().build(),
-                partition -> FetchOffsetsResponse.Offset.newBuilder().setPosition(partition));
-        if (row.getProducerId() == 0) {
-          offset.setPosition(row.getPosition());
-        } else {
-          offset.setPending(true);
-        }
-      }
-    }
-    FetchOffsetsResponse.Builder response = FetchOffsetsResponse.newBuilder();
-    offsets.values().forEach(response::addOffsets);
-    return response.build();
+  /**
+   * Empty unless it is a reset. Offsets with cursors are copied from a group that began earlier.
+   */
+  static List<TopicShape> shapesOfReset(CommitOffsetsRequest request, List<Partition> partitions) {
+    return request.getMemberId().isEmpty()
+            && request.getOffsetsList().stream().noneMatch(each -> each.getPosition().hasCursor())
+        ? partitions.stream().map(partition -> shapeOf(partition.topic())).distinct().toList()
+        : List.of();
+  }
+
+  private static TopicShape shapeOf(TopicRecord topic) {
+    return TopicShape.newBuilder()
+        .setName(topic.getName())
+        .setId(topic.getId())
+        .setSerial(topic.getSerial())
+        .setPartitions(topic.getPartitionsCount())
+        .build();
   }
 }

@@ -21,17 +21,14 @@ import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Enlistment;
-import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.coordination.Coordinators;
-import dev.lockstep.server.coordination.Lags;
 import dev.lockstep.server.coordination.Tenure;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.statemachine.coordinator.Coordinator;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.Coordination;
 import io.grpc.stub.StreamObserver;
 import java.util.List;
@@ -46,11 +43,13 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
   private final CoordinatedCalls calls;
   private final Coordinators coordinators;
   private final Catalog catalog;
+  private final GroupPositions positions;
 
   GroupsService(CoordinatedCalls calls, Coordinators coordinators, Catalog catalog) {
     this.calls = calls;
     this.coordinators = coordinators;
     this.catalog = catalog;
+    positions = new GroupPositions(catalog, coordinators.lags());
   }
 
   @Override
@@ -88,22 +87,37 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
   @Override
   public void commitOffsets(
       CommitOffsetsRequest request, StreamObserver<CommitOffsetsResponse> caller) {
+    var placed = new AtomicReference<List<Partition>>(List.of());
     calls.write(
         Call.write(GroupsGrpc.getCommitOffsetsMethod(), request),
         caller,
         request.getGroup(),
         () -> {
           GroupRequests.check(request);
-          return catalog.lookUp(metadata -> GroupRequests.placed(request, metadata));
+          return catalog
+              .lookUp(metadata -> GroupRequests.placed(request, metadata))
+              .thenAccept(placed::set);
         },
         (coordinator, tenure) ->
-            commit(request, coordinator, tenure)
+            commit(request, Objects.requireNonNull(placed.get()), coordinator, tenure)
                 .thenApply(done -> CommitOffsetsResponse.getDefaultInstance()));
   }
 
   private CompletableFuture<Decision> commit(
-      CommitOffsetsRequest request, Partition coordinator, Tenure tenure) {
-    CommitOffsets.Builder commit = CommitOffsets.newBuilder().setRequest(request);
+      CommitOffsetsRequest request,
+      List<Partition> partitions,
+      Partition coordinator,
+      Tenure tenure) {
+    CommitOffsets.Builder commit =
+        CommitOffsets.newBuilder().addAllShapes(GroupRequests.shapesOfReset(request, partitions));
+    return positions
+        .withCursors(request, partitions)
+        .thenCompose(complete -> commit(commit.setRequest(complete), coordinator, tenure));
+  }
+
+  private CompletableFuture<Decision> commit(
+      CommitOffsets.Builder commit, Partition coordinator, Tenure tenure) {
+    CommitOffsetsRequest request = commit.getRequest();
     Function<Enlistment, CompletableFuture<Decision>> propose =
         enlistment ->
             tenure.commit(
@@ -133,16 +147,8 @@ final class GroupsService extends GroupsGrpc.GroupsImplBase {
                             state ->
                                 state
                                     .group(request.getGroup())
-                                    .map(group -> live(group.offsets()))
+                                    .map(positions::of)
                                     .orElseGet(() -> CompletableFuture.completedFuture(none)))));
-  }
-
-  /** Older metadata may lack a topic, and without its offset a reader would start over. */
-  private CompletableFuture<FetchOffsetsResponse> live(List<OffsetRow> offsets) {
-    ClusterMetadata known = catalog.current();
-    return offsets.stream().allMatch(row -> Lags.isLive(row.getPosition(), known))
-        ? CompletableFuture.completedFuture(GroupRequests.answer(offsets, known))
-        : catalog.catchUp().thenApply(caughtUp -> GroupRequests.answer(offsets, catalog.current()));
   }
 
   @Override

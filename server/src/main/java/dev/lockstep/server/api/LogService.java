@@ -244,10 +244,7 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
               .thenCompose(
                   partition ->
                       forwarder.atLeader(
-                          partition,
-                          call,
-                          () ->
-                              reads.offset(partition, request, call.caller())));
+                          partition, call, () -> reads.offset(partition, request, call.caller())));
         });
   }
 

@@ -1,21 +1,21 @@
 package dev.lockstep.server.api;
 
-import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
-import dev.lockstep.server.access.Caller;
-import dev.lockstep.api.v1.BlockingTransaction;
-import java.util.Optional;
 import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
 import static dev.lockstep.api.v1.Reason.REASON_RESYNC_REQUIRED;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 
 import com.google.protobuf.CodedOutputStream;
+import dev.lockstep.api.v1.BlockingTransaction;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.wire.ApiException;
+import java.util.Optional;
 
 /** Makes one response from a position in a log. */
 final class Pages {
@@ -23,7 +23,12 @@ final class Pages {
 
   /** May wait for the disk. */
   static FetchResponse read(
-      Partition partition, LogReader reader, Position position, int maxBytes, boolean encoded, Caller caller) {
+      Partition partition,
+      LogReader reader,
+      Position position,
+      int maxBytes,
+      boolean encoded,
+      Caller caller) {
     if (reader.hasVoided(position)) {
       throw recovered(partition);
     }
@@ -53,12 +58,14 @@ final class Pages {
     } else {
       addRecords(page, maxBytes, response);
     }
-    blockingTransaction(reader, response.getNextOffset(), caller).ifPresent(response::setBlockingTransaction);
+    blockingTransaction(reader, response.getNextOffset(), caller)
+        .ifPresent(response::setBlockingTransaction);
     return response.build();
   }
 
   /** The right to read a topic does not include learning who writes to it. */
-  static Optional<BlockingTransaction> blockingTransaction(LogReader reader, long offset, Caller caller) {
+  static Optional<BlockingTransaction> blockingTransaction(
+      LogReader reader, long offset, Caller caller) {
     return reader
         .blockingTransaction(offset)
         .map(
@@ -70,7 +77,10 @@ final class Pages {
 
   /** Where to read on from. */
   static Position after(Position position, FetchResponse response) {
-    return position.toBuilder().setOffset(response.getNextOffset()).setCursor(response.getCursor()).build();
+    return position.toBuilder()
+        .setOffset(response.getNextOffset())
+        .setCursor(response.getCursor())
+        .build();
   }
 
   /**

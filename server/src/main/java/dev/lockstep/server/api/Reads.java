@@ -1,21 +1,20 @@
 package dev.lockstep.server.api;
 
-import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
-import dev.lockstep.server.access.Caller;
-import dev.lockstep.api.v1.OffsetKind;
-import dev.lockstep.api.v1.GetOffsetResponse;
-import java.util.OptionalLong;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
+import dev.lockstep.api.v1.GetOffsetResponse;
 import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.raft.Replica;
@@ -28,6 +27,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -128,7 +128,9 @@ final class Reads {
                     anyRole,
                     position,
                     maxBytes,
-                    request.getEncoded(), request.getIsolation(), caller),
+                    request.getEncoded(),
+                    request.getIsolation(),
+                    caller),
             pool);
   }
 
@@ -174,7 +176,9 @@ final class Reads {
       boolean anyRole,
       Position position,
       int maxBytes,
-      boolean encoded, Isolation isolation, Caller caller) {
+      boolean encoded,
+      Isolation isolation,
+      Caller caller) {
     return reading(
         partition,
         anyRole,
@@ -185,22 +189,25 @@ final class Reads {
         });
   }
 
-  CompletableFuture<GetOffsetResponse> offset(Partition partition, GetOffsetRequest request, Caller caller) {
+  CompletableFuture<GetOffsetResponse> offset(
+      Partition partition, GetOffsetRequest request, Caller caller) {
     return readCurrent(
         partition,
         log -> {
           try (LogReader reader = log.reader(request.getIsolation())) {
-            long offset = switch (request.getKind()) {
-              case OFFSET_KIND_EARLIEST -> reader.startOffset();
-              case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
-              default -> reader.endOffset();
-            };
+            long offset =
+                switch (request.getKind()) {
+                  case OFFSET_KIND_EARLIEST -> reader.startOffset();
+                  case OFFSET_KIND_TIME -> reader.offsetAt(request.getTimestampMs());
+                  default -> reader.endOffset();
+                };
             boolean earliest = request.getKind() == OffsetKind.OFFSET_KIND_EARLIEST;
             GetOffsetResponse.Builder response =
                 GetOffsetResponse.newBuilder()
                     .setOffset(offset)
                     .setCursor(earliest ? reader.newCursor() : reader.cursorAt(offset));
-            Pages.blockingTransaction(reader, offset, caller).ifPresent(response::setBlockingTransaction);
+            Pages.blockingTransaction(reader, offset, caller)
+                .ifPresent(response::setBlockingTransaction);
             return response.build();
           }
         });

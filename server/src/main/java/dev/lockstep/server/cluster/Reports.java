@@ -15,6 +15,7 @@ import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.compaction.Schedule;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.partition.LogReader;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
@@ -120,6 +121,7 @@ public final class Reports {
         .setStartOffset(head.getStartOffset())
         .setEndOffset(head.getEndOffset())
         .setStableOffset(BatchRows.stableOffset(head))
+        .setCursor(LogReader.cursorAt(head.getEndOffset(), head))
         .setBytes(head.getSums().getBytes())
         .addAllFollowersInSync(replica.leadership().followersInSync())
         .build();

@@ -27,6 +27,7 @@ public final class Coordinators implements AutoCloseable {
   private final Enlistments enlistments;
   private final Strays strays;
   private final Lags lags;
+  private final OffsetCleanup cleanup;
   private final TransactionReports transactionReports;
   private final Map<Long, Tenure> tenures = new HashMap<>();
   private final Loop loop = new Loop("coordinators", INTERVAL, this::review);
@@ -37,6 +38,7 @@ public final class Coordinators implements AutoCloseable {
     enlistments = new Enlistments(courier, pool);
     strays = new Strays(cluster, enlistments);
     lags = new Lags(cluster, link, pool);
+    cleanup = new OffsetCleanup(cluster.catalog());
     transactionReports = new TransactionReports(cluster, link, pool);
     loop.start();
   }
@@ -98,6 +100,11 @@ public final class Coordinators implements AutoCloseable {
       }
     }
     strays.review();
+    cleanup.review(led());
+  }
+
+  private synchronized List<Tenure> led() {
+    return List.copyOf(tenures.values());
   }
 
   @Override

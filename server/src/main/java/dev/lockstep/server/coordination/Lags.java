@@ -1,8 +1,8 @@
 package dev.lockstep.server.coordination;
 
+import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Table;
-import com.google.common.collect.TreeBasedTable;
 import dev.lockstep.api.v1.DescribeGroupResponse;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.GroupSummary;
@@ -13,8 +13,8 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.internal.peer.GroupsCall;
+import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.state.GroupRow;
-import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
@@ -31,13 +31,12 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /** Sets groups' offsets against the ends of their partitions. */
@@ -123,6 +122,15 @@ public final class Lags {
             });
   }
 
+  /** What the replicas of the partitions say of their logs. There must be at least one. */
+  public CompletableFuture<Survey> survey(List<Partition> partitions) {
+    LongSummaryStatistics ids = partitions.stream().mapToLong(Partition::id).summaryStatistics();
+    return cluster
+        .reports()
+        .survey(ids.getMin(), ids.getMax())
+        .thenApplyAsync(Function.identity(), pool);
+  }
+
   private CompletableFuture<Survey> survey() {
     return cluster.reports().survey(0, Long.MAX_VALUE);
   }
@@ -153,53 +161,63 @@ public final class Lags {
                       whole.getPartitionsList().stream()
                           .mapToLong(DescribeGroupResponse.Partition::getLag)
                           .sum())
+                  .setUnknownLags(
+                      (int)
+                          whole.getPartitionsList().stream().filter(each -> !each.hasLag()).count())
                   .build();
             })
         .toList();
   }
 
   private DescribeGroupResponse describe(Coordinator.GroupState group, Survey survey) {
-    ClusterMetadata metadata = cluster.catalog().current();
+    var topics = new GroupTopics(group, cluster.catalog().current());
     DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
-    Table<String, Integer, DescribeGroupResponse.Partition.Builder> lines = TreeBasedTable.create();
-    BiFunction<String, Integer, DescribeGroupResponse.Partition.Builder> line =
-        (topic, number) ->
-            lines
-                .row(topic)
-                .computeIfAbsent(
-                    number,
-                    absent ->
-                        DescribeGroupResponse.Partition.newBuilder()
-                            .setTopic(topic)
-                            .setPartition(number));
+    Table<String, Integer, String> owners = HashBasedTable.create();
     for (GroupRow.Member member : group.row().getMembersList()) {
       response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
       HeartbeatResponse grants = Roll.grantsOf(group.row(), member.getId());
       for (Grant grant : Iterables.concat(grants.getAssignedList(), grants.getRevokedList())) {
-        line.apply(grant.getTopic(), grant.getPartition()).setOwner(member.getId());
+        owners.put(grant.getTopicId(), grant.getPartition(), member.getId());
       }
     }
-    for (OffsetRow row : group.offsets()) {
-      Position position = row.getPosition();
-      if (row.getProducerId() == 0 && isLive(position, metadata)) {
-        line.apply(position.getTopic(), position.getPartition()).setOffset(position.getOffset());
+    Table<String, Integer, Position> offsets = HashBasedTable.create();
+    topics.committed().forEach(at -> offsets.put(at.getTopicId(), at.getPartition(), at));
+    for (TopicRecord topic : topics.all()) {
+      for (int number = 0; number < topic.getPartitionsCount(); number++) {
+        Position offset =
+            offsets.row(topic.getId()).getOrDefault(number, Position.getDefaultInstance());
+        response.addPartitions(
+            describe(new Partition(topic, number), offset, survey)
+                .setOwner(owners.row(topic.getId()).getOrDefault(number, "")));
       }
-    }
-    for (DescribeGroupResponse.Partition.Builder partition : lines.values()) {
-      Optional.ofNullable(metadata.topics().get(partition.getTopic()))
-          .filter(topic -> partition.getPartition() < topic.getPartitionsCount())
-          .flatMap(topic -> survey.bestInformed(new Partition(topic, partition.getPartition())))
-          .ifPresent(
-              log ->
-                  partition
-                      .setEndOffset(log.getStableOffset())
-                      .setLag(
-                          Math.max(
-                              0,
-                              log.getStableOffset()
-                                  - Math.max(partition.getOffset(), log.getStartOffset()))));
-      response.addPartitions(partition);
     }
     return response.build();
+  }
+
+  private static DescribeGroupResponse.Partition.Builder describe(
+      Partition partition, Position offset, Survey survey) {
+    DescribeGroupResponse.Partition.Builder line =
+        DescribeGroupResponse.Partition.newBuilder()
+            .setTopic(partition.topic().getName())
+            .setPartition(partition.number());
+    if (offset.hasOffset()) {
+      line.setOffset(offset.getOffset());
+    }
+    // A follower may be any distance behind.
+    survey
+        .bestInformed(partition)
+        .filter(ReplicaReport::getLeader)
+        .ifPresent(
+            log -> {
+              line.setEndOffset(log.getStableOffset());
+              boolean voided =
+                  offset.hasCursor()
+                      && offset.getCursor().getRecoveries() < log.getCursor().getRecoveries();
+              if (!voided && offset.getOffset() <= log.getEndOffset()) {
+                long next = Math.max(offset.getOffset(), log.getStartOffset());
+                line.setLag(Math.max(0, log.getStableOffset() - next));
+              }
+            });
+    return line;
   }
 }

@@ -42,7 +42,8 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
         "lockstep_group_lag",
         "Offsets that a consumer group has yet to commit, over all its partitions.",
         "group",
-        Maps.transformValues(byName, GroupSummary::getLag));
+        Maps.transformValues(
+            Maps.filterValues(byName, group -> group.getUnknownLags() == 0), GroupSummary::getLag));
     gauges.add(
         "lockstep_group_members",
         "Members of a consumer group.",

@@ -127,8 +127,8 @@ function drawLag() {
 
 function drawGroups() {
   fillPanel('groups', 'No coordinator that answers has a group.', ['Group', 'Members', 'Partitions', 'Lag'],
-    [...view.groups].sort((one, other) => other.lag - one.lag),
-    (group) => [group.name, count(group.members), count(group.partitions), count(group.lag)]);
+    [...view.groups].sort((one, other) => other.unknownLags - one.unknownLags || other.lag - one.lag),
+    (group) => [group.name, count(group.members), count(group.partitions), group.unknownLags > 0 ? 'unknown' : count(group.lag)]);
 }
 
 function holdOf({blockedBy, failure}) {

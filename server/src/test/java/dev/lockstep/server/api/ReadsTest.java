@@ -4,9 +4,10 @@ import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.KeyedTopic.keyed;
 import static dev.lockstep.server.PlainCalls.fetch;
 import static dev.lockstep.server.PlainCalls.refusalOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.ConsumeRequest;
@@ -57,9 +58,18 @@ class ReadsTest {
   @AutoClose private static final LocalCluster cluster = LocalCluster.started(1);
 
   @AutoClose
-  private final Lockstep lockstep = Lockstep.builder().servers(cluster.servers()).timeout(LocalCluster.PATIENCE).build();
+  private final Lockstep lockstep =
+      Lockstep.builder().servers(cluster.servers()).timeout(LocalCluster.PATIENCE).build();
 
-  private final KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact,delete", "delete.retention.ms", "0", "max.message.bytes", "3145728");
+  private final KeyedTopic topic =
+      KeyedTopic.create(
+          cluster,
+          "cleanup.policy",
+          "compact,delete",
+          "delete.retention.ms",
+          "0",
+          "max.message.bytes",
+          "3145728");
   private final TopicPartition partition = new TopicPartition(topic.name(), 0);
 
   @Test
@@ -85,11 +95,13 @@ class ReadsTest {
 
     var next = fetch(topic.name(), 0, first.getNextOffset());
     next.getPositionBuilder().setCursor(first.getCursor());
-    assertThat(refusalOf(() -> topic.log().fetch(next.build())).getReason()).isEqualTo(Reason.REASON_RESYNC_REQUIRED);
+    assertThat(refusalOf(() -> topic.log().fetch(next.build())).getReason())
+        .isEqualTo(Reason.REASON_RESYNC_REQUIRED);
     Consumer resumed = consumer();
     resumed.seek(saved);
     for (Consumer reader : List.of(toEnd, toTime, resumed)) {
-      assertThatThrownBy(() -> reader.poll(Duration.ofSeconds(10))).isInstanceOf(ResyncRequiredException.class);
+      assertThatThrownBy(() -> reader.poll(Duration.ofSeconds(10)))
+          .isInstanceOf(ResyncRequiredException.class);
     }
   }
 
@@ -100,7 +112,9 @@ class ReadsTest {
 
   @Test
   void aTrimmedRecordLeavesByNoRoute(@TempDir Path directory) throws IOException {
-    topic.log().produce(topic.batch(keyed("a", "secret"), keyed("b", "kept"), keyed("c", "kept")).build());
+    topic
+        .log()
+        .produce(topic.batch(keyed("a", "secret"), keyed("b", "kept"), keyed("c", "kept")).build());
     topic.trim(1);
 
     FetchResponse fetched = topic.log().fetch(fetch(topic.name(), 0, 1).setEncoded(true).build());
@@ -108,19 +122,38 @@ class ReadsTest {
     Path backup = directory.resolve("backup");
     lockstep.backups().write(backup, Set.of(topic.name()), (stage, done, total) -> {});
 
-    for (ByteString bytes : List.of(fetched.toByteString(), streamed.toByteString(), ByteString.copyFrom(Files.readAllBytes(backup)))) {
+    for (ByteString bytes :
+        List.of(
+            fetched.toByteString(),
+            streamed.toByteString(),
+            ByteString.copyFrom(Files.readAllBytes(backup)))) {
       assertThat(bytes.toStringUtf8()).contains("kept").doesNotContain("secret");
     }
-    assertThat(StoredRecords.decode(fetched.getBatches(0))).map(Record::getOffset).containsExactly(1L, 2L);
+    assertThat(StoredRecords.decode(fetched.getBatches(0)))
+        .map(Record::getOffset)
+        .containsExactly(1L, 2L);
     assertThat(topic.get("a")).isEmpty();
-    assertThat(topic.log().getOffset(offset(OffsetKind.OFFSET_KIND_TIME).setTimestampMs(0).build()).getOffset()).isEqualTo(1);
+    assertThat(
+            topic
+                .log()
+                .getOffset(offset(OffsetKind.OFFSET_KIND_TIME).setTimestampMs(0).build())
+                .getOffset())
+        .isEqualTo(1);
   }
 
   @Test
   void theRestOfATrimmedBatchComesInPiecesThatFitAResponse() {
     RecordList.Builder records = RecordList.newBuilder();
     IntStream.range(0, 7).forEach(key -> records.addRecords(keyed("k" + key, "x".repeat(1 << 20))));
-    topic.log().produce(topic.batch().setPartition(0).setEncoded(Batches.encode(records.build().toByteString(), 7, Compression.COMPRESSION_ZSTD)).build());
+    topic
+        .log()
+        .produce(
+            topic
+                .batch()
+                .setPartition(0)
+                .setEncoded(
+                    Batches.encode(records.build().toByteString(), 7, Compression.COMPRESSION_ZSTD))
+                .build());
     topic.trim(1);
 
     var offsets = new ArrayList<Long>();
@@ -140,7 +173,8 @@ class ReadsTest {
         .restoreBatches(
             RestoreBatchesRequest.newBuilder()
                 .setTopic(topic.name())
-                .setSource(RestoreSource.newBuilder().setId("test").setStartOffset(0).setEndOffset(20))
+                .setSource(
+                    RestoreSource.newBuilder().setId("test").setStartOffset(0).setEndOffset(20))
                 .setFromOffset(0)
                 .setNextOffset(10)
                 .build());
@@ -151,9 +185,11 @@ class ReadsTest {
                 refusalOf(() -> topic.records("n1")),
                 refusalOf(() -> topic.log().fetch(fetch(topic.name(), 0, 15).build())),
                 refusalOf(() -> topic.get("k")),
-                refusalOf(() -> topic.log().getOffset(offset(OffsetKind.OFFSET_KIND_LATEST).build())),
+                refusalOf(
+                    () -> topic.log().getOffset(offset(OffsetKind.OFFSET_KIND_LATEST).build())),
                 firstMessage().getParts(0).getError()))
-        .allSatisfy(refusal -> assertThat(refusal.getReason()).isEqualTo(Reason.REASON_RESTORE_UNFINISHED));
+        .allSatisfy(
+            refusal -> assertThat(refusal.getReason()).isEqualTo(Reason.REASON_RESTORE_UNFINISHED));
   }
 
   @Test
@@ -168,12 +204,23 @@ class ReadsTest {
       job.send(ProducerRecord.of(topic.name(), "open".getBytes(UTF_8), new byte[1])).join();
 
       var named = new BlockingTransaction(Optional.of("nightly"), 1);
-      eventually().pollInSameThread().until(() -> waiting.poll(POLL).isEmpty() && waiting.blockingTransaction(partition).isPresent());
+      eventually()
+          .pollInSameThread()
+          .until(
+              () ->
+                  waiting.poll(POLL).isEmpty()
+                      && waiting.blockingTransaction(partition).isPresent());
       assertThat(waiting.blockingTransaction(partition)).contains(named);
       Consumer asking = consumer();
       asking.endOffsets(List.of(partition));
       assertThat(asking.blockingTransaction(partition)).contains(named);
-      assertThat(topic.log().fetch(fetch(topic.name(), 0, 0).build()).getBlockingTransaction().getTransactionalId()).isEqualTo("nightly");
+      assertThat(
+              topic
+                  .log()
+                  .fetch(fetch(topic.name(), 0, 0).build())
+                  .getBlockingTransaction()
+                  .getTransactionalId())
+          .isEqualTo("nightly");
       job.commit();
     }
     assertThat(waiting.poll(LocalCluster.PATIENCE)).hasSize(1);
@@ -208,7 +255,10 @@ class ReadsTest {
   }
 
   private ConsumeResponse firstMessage() {
-    var request = ConsumeRequest.newBuilder().setEncoded(true).addPositions(Position.newBuilder().setTopic(topic.name()));
+    var request =
+        ConsumeRequest.newBuilder()
+            .setEncoded(true)
+            .addPositions(Position.newBuilder().setTopic(topic.name()));
     var messages = new ArrayList<ConsumeResponse>();
     try (Context.CancellableContext call = Context.current().withCancellation()) {
       call.run(() -> messages.add(topic.log().consume(request.build()).next()));

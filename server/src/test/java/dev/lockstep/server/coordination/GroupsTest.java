@@ -29,6 +29,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -148,7 +149,7 @@ class GroupsTest extends WithClient {
     }
 
     groups.reset(topic, Map.of(partition, 1L));
-    assertThat(groups.list()).contains(new GroupOverview(topic, 0, 1, 2));
+    assertThat(groups.list()).contains(new GroupOverview(topic, 0, 2, 2));
     eventually()
         .until(
             () ->
@@ -170,6 +171,37 @@ class GroupsTest extends WithClient {
     groups.delete(topic);
     assertFails(Reason.UNKNOWN_GROUP, () -> groups.describe(topic));
     assertThat(groups.offsets(topic)).isEmpty();
+  }
+
+  @Test
+  void aLagThatNoLeaderCanTellIsUnknownInTheTotalToo() {
+    String topic = "on-one-node";
+    cluster.createTopic(topic, 1, 1);
+    write(topic, 0, "a");
+    groups.reset(topic, Map.of(new TopicPartition(topic, 0), 0L));
+    String holder = cluster.awaitLeader(topic, 0);
+
+    cluster.stop(holder);
+    try {
+      assertThat(groups.describe(topic).partitions().get(0).lag()).isEmpty();
+      assertThat(groups.list())
+          .filteredOn(group -> group.name().equals(topic))
+          .map(GroupOverview::totalLag)
+          .containsExactly(OptionalLong.empty());
+      eventually()
+          .until(
+              () ->
+                  cluster.namesExcept(holder).stream()
+                      .map(node -> HttpCalls.scrape(cluster, node))
+                      .anyMatch(
+                          scrape ->
+                              scrape.containsKey("lockstep_group_members{group=" + topic + "}")
+                                  && !scrape.containsKey(
+                                      "lockstep_group_lag{group=" + topic + "}")));
+    } finally {
+      cluster.startAll();
+      lockstep.admin().deleteTopic(topic);
+    }
   }
 
   @Test

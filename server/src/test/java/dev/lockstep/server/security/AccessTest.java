@@ -105,6 +105,29 @@ class AccessTest {
   }
 
   @Test
+  void aReaderLearnsTheIdOfAnOpenTransactionOnlyWithARightOnIt() {
+    topic("blocked");
+    String reader = cluster.admit("only-reader", onTopic(READ, "blocked")).secret();
+    String colleague =
+        cluster
+            .admit("colleague", onTopic(READ, "blocked"), onTransactionalId(WRITE, "open"))
+            .secret();
+    FetchRequest read = fetch("blocked", 0, 0).build();
+    try (TransactionalProducer producer = cluster.root.producer().buildTransactional("open")) {
+      producer.begin();
+      producer.send(record("blocked")).join();
+
+      for (String node : cluster.nodes.names()) {
+        FetchResponse unnamed = LogGrpc.newBlockingStub(cluster.channel(node, reader)).fetch(read);
+        assertThat(unnamed.hasBlockingTransaction()).isTrue();
+        assertThat(unnamed.getBlockingTransaction().getTransactionalId()).isEmpty();
+        FetchResponse named = LogGrpc.newBlockingStub(cluster.channel(node, colleague)).fetch(read);
+        assertThat(named.getBlockingTransaction().getTransactionalId()).isEqualTo("open");
+      }
+    }
+  }
+
+  @Test
   void aBackupAndARestoreNeedOnlyTheRightsThatTheManualNames(@TempDir Path directory)
       throws IOException {
     topic("copied", "first", "second");

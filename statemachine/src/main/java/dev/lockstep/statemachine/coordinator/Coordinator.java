@@ -10,6 +10,7 @@ import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.statemachine.groups.OffsetTable;
@@ -47,7 +48,7 @@ public final class Coordinator {
   public Coordinator(RowCursor rows, Participation participation) {
     this.participation = participation;
     offsets = new OffsetTable(rows);
-    groups = new GroupTable(rows);
+    groups = new GroupTable(rows, offsets);
     holders = new Holders(rows);
   }
 
@@ -88,10 +89,8 @@ public final class Coordinator {
     return holders.needsSweep(timeMs);
   }
 
-  /** Looks at every offset. */
   public synchronized boolean hasIdleGroups(long timeMs) {
-    return groups.all().stream()
-        .anyMatch(group -> isIdle(group, timeMs) || !offsets.idle(group, timeMs).isEmpty());
+    return groups.all().stream().anyMatch(group -> isIdle(group, timeMs));
   }
 
   public synchronized Verdict judge(Coordinate operation, Turn turn) {
@@ -121,7 +120,7 @@ public final class Coordinator {
           return commit(operation.getCommitOffsets(), turn);
         }
         case DELETE_GROUP -> delete(operation.getDeleteGroup(), turn);
-        case SWEEP -> sweep(turn);
+        case SWEEP -> sweep(operation.getSweep(), turn);
         case KIND_NOT_SET ->
             throw new StorageException(
                 "A command holds a coordinator's operation that this replica cannot apply. Upgrade this node.");
@@ -147,7 +146,7 @@ public final class Coordinator {
     offsets.checkRoom(commit);
     if (commit.getMemberId().isEmpty()) {
       checkInactive(commit.getGroup());
-      groups.put(groups.get(commit.getGroup()).toBuilder(), turn);
+      groups.reset(commit.getGroup(), operation.getShapesList(), turn);
     } else {
       groups.checkOwner(commit);
     }
@@ -191,10 +190,10 @@ public final class Coordinator {
     }
   }
 
-  private void sweep(Turn turn) {
+  private void sweep(Sweep sweep, Turn turn) {
     holders.sweep(turn);
+    groups.sweep(sweep, turn);
     for (GroupRow group : groups.all()) {
-      offsets.idle(group, turn.timeMs()).forEach(row -> offsets.remove(row, turn.rows()));
       if (isIdle(group, turn.timeMs())) {
         groups.remove(group.getName(), turn);
       }

@@ -8,7 +8,9 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.transactions.Turn;
@@ -20,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
@@ -30,9 +33,14 @@ public final class GroupTable {
   /** Part of the replicated behaviour. Beyond it, a delayed join lasts for one session timeout. */
   private static final int MAX_DEPARTED = 16;
 
-  private final Map<String, GroupRow> groups = new HashMap<>();
+  /** Part of the replicated behaviour. It bounds the size of a group's row. */
+  private static final int MAX_INITIAL_SHAPES = 1024;
 
-  public GroupTable(RowCursor rows) {
+  private final Map<String, GroupRow> groups = new HashMap<>();
+  private final OffsetTable offsets;
+
+  public GroupTable(RowCursor rows, OffsetTable offsets) {
+    this.offsets = offsets;
     rows.forEach(GROUP, GroupRow.parser(), row -> groups.put(row.getName(), row));
   }
 
@@ -66,7 +74,51 @@ public final class GroupTable {
     heartbeat.getReleasedList().forEach(grant -> seating.release(member.getNumber(), grant));
     seating.dropEmptyTopics();
     checkSize(group);
+    noteInitialShapes(group, attend.getShapesList(), turn);
     put(group, turn);
+  }
+
+  /** Creates the group if need be. Call before its offsets in the topics are stored. */
+  public void reset(String name, List<TopicShape> shapes, Turn turn) {
+    GroupRow.Builder group = get(name).toBuilder();
+    noteInitialShapes(group, shapes, turn);
+    put(group, turn);
+  }
+
+  /** By them, a partition that is added later can be told from one that was merely not read. */
+  private void noteInitialShapes(GroupRow.Builder group, List<TopicShape> shapes, Turn turn) {
+    if (turn.level() < Levels.V3) {
+      return;
+    }
+    var initial = new TreeMap<String, TopicShape>();
+    group.getInitialShapesList().forEach(shape -> initial.put(shape.getName(), shape));
+    for (TopicShape shape : shapes) {
+      TopicShape known = initial.get(shape.getName());
+      if ((known == null || known.getSerial() < shape.getSerial())
+          && !offsets.hasAny(group.getName(), shape)) {
+        initial.put(shape.getName(), shape);
+      }
+    }
+    Coordination.checkLimit(
+        initial.size(),
+        MAX_INITIAL_SHAPES,
+        "topics that a group has read. Use another group for further ones");
+    group.clearInitialShapes().addAllInitialShapes(initial.values());
+  }
+
+  /** Drops what the groups keep of deleted topics. */
+  public void sweep(Sweep sweep, Turn turn) {
+    Set<String> deleted = Set.copyOf(sweep.getDeletedTopicIdsList());
+    for (GroupRow group : all()) {
+      offsets.sweep(group, deleted, turn);
+      List<TopicShape> kept =
+          group.getInitialShapesList().stream()
+              .filter(shape -> !deleted.contains(shape.getId()))
+              .toList();
+      if (kept.size() < group.getInitialShapesCount()) {
+        put(group.toBuilder().clearInitialShapes().addAllInitialShapes(kept), turn);
+      }
+    }
   }
 
   private static GroupRow.Member.Builder admit(GroupRow.Builder group, HeartbeatRequest heartbeat) {
@@ -190,7 +242,9 @@ public final class GroupTable {
   public void put(GroupRow.Builder changed, Turn turn) {
     if (!contains(changed.getName())) {
       Coordination.checkLimit(
-          groups.size() + 1, Coordination.MAX_GROUPS_PER_COORDINATOR, "groups in one coordinator");
+          groups.size() + 1,
+          Coordination.MAX_GROUPS_PER_COORDINATOR,
+          "groups in one coordinator. Delete those that are not needed");
     }
     GroupRow row = changed.setUsedMs(turn.timeMs()).build();
     groups.put(row.getName(), row);

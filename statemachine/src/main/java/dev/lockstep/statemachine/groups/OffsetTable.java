@@ -8,6 +8,8 @@ import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
@@ -17,6 +19,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -52,12 +55,12 @@ public final class OffsetTable {
       Coordination.checkLimit(
           offsets.size() + added,
           Coordination.MAX_OFFSETS_PER_COORDINATOR,
-          "offsets in one coordinator");
+          "offsets in one coordinator. Delete the groups that are not needed");
       // Each partition may have one that counts and one that is pending.
       Coordination.checkLimit(
           of(commit.getGroup()).size() + added,
           2 * Coordination.MAX_PARTITIONS_PER_GROUP,
-          "offsets in a group");
+          "offsets in a group. Use another group for further topics");
     }
   }
 
@@ -84,8 +87,26 @@ public final class OffsetTable {
     }
   }
 
+  /** Whether the group has an offset in the topic. */
+  boolean hasAny(String group, TopicShape topic) {
+    String prefix = group + ' ' + topic.getName();
+    return offsets.subMap(prefix + ' ', prefix + '!').values().stream()
+        .anyMatch(row -> row.getPosition().getTopicId().equals(topic.getId()));
+  }
+
+  /** Removes the group's offsets in deleted topics. Below level 3 they went by age instead. */
+  void sweep(GroupRow group, Set<String> deletedTopicIds, Turn turn) {
+    List<OffsetRow> gone =
+        turn.level() < Levels.V3
+            ? idle(group, turn.timeMs())
+            : of(group.getName()).stream()
+                .filter(row -> deletedTopicIds.contains(row.getPosition().getTopicId()))
+                .toList();
+    gone.forEach(row -> remove(row, turn.rows()));
+  }
+
   /** Those in topics that no member has read for a long time. */
-  public List<OffsetRow> idle(GroupRow group, long timeMs) {
+  private List<OffsetRow> idle(GroupRow group, long timeMs) {
     long beforeMs = timeMs - Coordination.IDLE_EXPIRY.toMillis();
     if (group.getMembersCount() == 0 && group.getUsedMs() >= beforeMs) {
       return List.of();
@@ -98,6 +119,9 @@ public final class OffsetTable {
 
   /** Starts the idle time of offsets in topics that the group has just stopped reading. */
   public void noteUnread(GroupRow before, GroupRow after, Turn turn) {
+    if (turn.level() >= Levels.V3) {
+      return;
+    }
     for (OffsetRow row : of(before.getName())) {
       String topicId = row.getPosition().getTopicId();
       if (Roll.reads(before, topicId) && !Roll.reads(after, topicId)) {

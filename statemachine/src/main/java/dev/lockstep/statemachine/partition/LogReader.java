@@ -1,24 +1,24 @@
 package dev.lockstep.statemachine.partition;
 
-import dev.lockstep.statemachine.store.Keys;
-import dev.lockstep.internal.state.OpenRow;
-import dev.lockstep.internal.state.Cleaning;
-import dev.lockstep.api.v1.BlockingTransaction;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.BlockingTransaction;
 import dev.lockstep.api.v1.Cursor;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Cleaning;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.OpenRow;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,7 +89,8 @@ public final class LogReader implements AutoCloseable {
     if (blockedAt(view.head(), offset, isolation).isEmpty()) {
       return Optional.empty();
     }
-    try (RowCursor rows = view.rows().between(Keys.of(BatchRows.OPEN), Keys.after(BatchRows.OPEN))) {
+    try (RowCursor rows =
+        view.rows().between(Keys.of(BatchRows.OPEN), Keys.after(BatchRows.OPEN))) {
       for (; rows.hasRow(); rows.next()) {
         OpenRow open = rows.value(OpenRow.parser());
         if (open.getFirstOffset() == endOffset()) {

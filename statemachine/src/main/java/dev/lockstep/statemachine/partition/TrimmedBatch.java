@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.partition;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedOutputStream;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.api.v1.StoredBatch;
@@ -9,7 +10,6 @@ import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.Limits;
-import com.google.protobuf.CodedOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 

@@ -52,6 +52,10 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     log = new PartitionLog(store.slot(1), this);
   }
 
+  PartitionLog log() {
+    return log;
+  }
+
   LogReader reader() {
     return log.reader(Isolation.ISOLATION_COMMITTED);
   }

@@ -1,0 +1,75 @@
+package dev.lockstep.server.coordination;
+
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.Platform;
+import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.config.Release;
+import dev.lockstep.server.disk.DataDirectory;
+import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.peer.Network;
+import dev.lockstep.server.raft.ReplicaObserver;
+import dev.lockstep.statemachine.groups.OffsetTable;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+
+class OffsetCleanupTest {
+  @Test
+  void theOffsetsOfADeletedTopicLeaveTheCoordinatorAndNoOthersDo() throws IOException {
+    var lastApplied = new AtomicLong();
+    var observer =
+        new ReplicaObserver() {
+          @Override
+          public void applied(long group, long term, long index) {
+            if (group != GroupIds.METADATA) {
+              lastApplied.set(group);
+            }
+          }
+        };
+    var platform =
+        new Platform(Disk.REAL, Network.REAL, InstantSource.system(), Release.THIS, observer);
+    try (var cluster =
+        new LocalCluster(1, LocalCluster.tuning(256 << 20, 1 << 30), node -> platform).startAll()) {
+      cluster.createTopic("kept", 1, 1);
+      cluster.createTopic("deleted", 1, 1);
+      try (var lockstep = Lockstep.builder().servers(cluster.servers()).build()) {
+        lockstep
+            .admin()
+            .groups()
+            .reset(
+                "both",
+                Map.of(new TopicPartition("kept", 0), 0L, new TopicPartition("deleted", 0), 0L));
+        // It answers once every coordinator has a leader, and so has nothing more to apply.
+        lockstep.admin().groups().list();
+        lastApplied.set(GroupIds.METADATA);
+        lockstep.admin().deleteTopic("deleted");
+      }
+      eventually().until(() -> lastApplied.get() != GroupIds.METADATA);
+      cluster.stopAll();
+
+      assertThat(storedTopics(cluster.config("n1"), lastApplied.get())).containsExactly("kept");
+    }
+  }
+
+  private static List<String> storedTopics(NodeConfig node, long coordinator) throws IOException {
+    try (var directory = DataDirectory.open(node.dataDirectory(), node.name(), Disk.REAL);
+        var store =
+            StateStore.open(
+                directory.state(), directory.identity().getIncarnation(), 16 << 20, failure -> {});
+        RowCursor rows = store.slot(coordinator).cursor()) {
+      return new OffsetTable(rows)
+          .of("both").stream().map(row -> row.getPosition().getTopic()).toList();
+    }
+  }
+}

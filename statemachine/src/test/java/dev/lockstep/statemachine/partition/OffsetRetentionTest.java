@@ -1,0 +1,95 @@
+package dev.lockstep.statemachine.partition;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.CommitOffsets;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Sweep;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.wire.Coordination;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** How long a coordinator keeps a group's offsets. */
+class OffsetRetentionTest {
+  private static final long YEAR_MS = Duration.ofDays(365).toMillis();
+
+  @AutoClose private final StoredPartition coordinator;
+
+  OffsetRetentionTest() throws IOException {
+    coordinator = new StoredPartition();
+  }
+
+  @Test
+  void offsetsStayHoweverLongAGroupIsIdleAndGoWithTheirTopic() {
+    apply(Levels.V3, 1, reset("billing"));
+    apply(Levels.V3, YEAR_MS, sweep("another-id"));
+    assertThat(exists("billing")).isTrue();
+
+    apply(Levels.V3, YEAR_MS, sweep("orders-id"));
+    assertThat(exists("billing")).isFalse();
+  }
+
+  @Test
+  void anEntryOfAnEarlierLevelReplaysAsItFirstApplied() {
+    apply(0, 1, reset("billing"));
+    apply(0, 2, sweep("orders-id"));
+    assertThat(exists("billing")).isTrue();
+
+    apply(0, YEAR_MS, sweep("another-id"));
+    assertThat(exists("billing")).isFalse();
+  }
+
+  @Test
+  void aFullCoordinatorRefusesANewGroupAndEvictsNone() {
+    for (int group = 0; group < Coordination.MAX_GROUPS_PER_COORDINATOR; group++) {
+      apply(Levels.V3, 1, reset("group-" + group));
+    }
+    apply(Levels.V3, YEAR_MS, sweep("another-id"));
+
+    Verdict verdict = apply(Levels.V3, YEAR_MS, reset("one-more"));
+
+    assertThat(verdict.getRefusal().getReason()).isEqualTo(Reason.REASON_TOO_LARGE);
+    assertThat(verdict.getRefusal().getMessage()).contains("Delete");
+    assertThat(exists("group-0")).isTrue();
+  }
+
+  private boolean exists(String group) {
+    return coordinator.log().coordinator().group(group).isPresent();
+  }
+
+  private static Coordinate.Builder reset(String group) {
+    var request = CommitOffsetsRequest.newBuilder().setGroup(group);
+    request
+        .addOffsetsBuilder()
+        .getPositionBuilder()
+        .setTopic("orders")
+        .setTopicId("orders-id")
+        .setOffset(7);
+    return Coordinate.newBuilder().setCommitOffsets(CommitOffsets.newBuilder().setRequest(request));
+  }
+
+  private static Coordinate.Builder sweep(String deletedTopicId) {
+    return Coordinate.newBuilder().setSweep(Sweep.newBuilder().addDeletedTopicIds(deletedTopicId));
+  }
+
+  private Verdict apply(int level, long timeMs, Coordinate.Builder operation) {
+    Command command =
+        Command.newBuilder()
+            .setLevel(level)
+            .setTimeMs(timeMs)
+            .addOperations(Operation.newBuilder().setCoordinate(operation))
+            .build();
+    return coordinator.apply(Commands.encode(command, List.of(ByteString.EMPTY))).get(0);
+  }
+}
