@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.records.StartPosition;
+import java.security.Security;
 import java.time.Duration;
 import java.util.function.Function;
 import picocli.CommandLine;
@@ -15,6 +16,9 @@ public final class Main {
   public static void main(String[] arguments) {
     // Picocli would otherwise load java.sql and more, for converters that no option needs.
     System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
+    // The JVM reads these once, at its first look-up, which checking a setting may bring about.
+    Security.setProperty("networkaddress.cache.ttl", "1");
+    Security.setProperty("networkaddress.cache.negative.ttl", "1");
     System.exit(commandLine().execute(arguments));
   }
 

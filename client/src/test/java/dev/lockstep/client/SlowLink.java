@@ -16,6 +16,7 @@ final class SlowLink implements AutoCloseable {
   private final ServerSocket entrance = new ServerSocket(0, 50, LOOPBACK);
   private final ExecutorService threads = newCachedThreadPool();
   private final int bytesPerSecond;
+  private volatile int silencings;
 
   SlowLink(int targetPort, int bytesPerSecond) throws IOException {
     this.bytesPerSecond = bytesPerSecond;
@@ -24,6 +25,11 @@ final class SlowLink implements AutoCloseable {
 
   int port() {
     return entrance.getLocalPort();
+  }
+
+  /** They stay open, and lose all that is sent. New connections work. */
+  synchronized void silenceOpenConnections() {
+    silencings++;
   }
 
   private Void accept(int targetPort) throws IOException {
@@ -37,12 +43,15 @@ final class SlowLink implements AutoCloseable {
 
   private Void relay(Socket from, Socket to) throws IOException {
     RateLimiter rate = RateLimiter.create(bytesPerSecond);
+    int before = silencings;
     var piece = new byte[4096];
     try (from;
         to) {
       for (int size; (size = from.getInputStream().read(piece)) > 0; ) {
         rate.acquire(size);
-        to.getOutputStream().write(piece, 0, size);
+        if (silencings == before) {
+          to.getOutputStream().write(piece, 0, size);
+        }
       }
     }
     return null;

@@ -74,11 +74,11 @@ public final class ApiException extends RuntimeException {
 
   /** Starts a detail, for callers that have more to add to it. */
   public static ErrorDetail.Builder describe(Reason reason, String message) {
-    Status.Code code = codeOf(reason);
     return ErrorDetail.newBuilder()
         .setReason(reason)
         .setMessage(message)
-        .setRetriable(code == Status.Code.UNAVAILABLE || code == Status.Code.RESOURCE_EXHAUSTED);
+        .setRetriable(
+            codeOf(reason) == Status.Code.UNAVAILABLE || reason == Reason.REASON_OVERLOADED);
   }
 
   /** The detail of a failed call; empty if gRPC itself failed it, with no word from a node. */

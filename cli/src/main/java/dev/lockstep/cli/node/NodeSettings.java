@@ -13,6 +13,7 @@ import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Protection;
 import dev.lockstep.server.config.Tuning;
+import dev.lockstep.wire.net.HostPorts;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
 import java.util.EnumMap;
@@ -123,7 +124,7 @@ final class NodeSettings {
 
   private HostAndPort advertised(Setting setting, HostAndPort listener) {
     HostAndPort address = address(setting, listener);
-    if (Addresses.isWildcard(address)) {
+    if (HostPorts.isWildcard(address)) {
       throw new UsageException(
           "%s stands for every interface, so others cannot connect to it. Give %s HOST:%d with a name or address that they can reach."
               .formatted(address, setting.flag(), address.getPort()));
@@ -132,7 +133,7 @@ final class NodeSettings {
   }
 
   private HostAndPort address(Setting setting, HostAndPort otherwise) {
-    return find(setting, Addresses::parse).orElse(otherwise);
+    return find(setting, HostPorts::parse).orElse(otherwise);
   }
 
   private <T> T require(Setting setting, Function<String, T> parser) {

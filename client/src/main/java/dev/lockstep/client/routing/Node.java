@@ -1,11 +1,14 @@
 package dev.lockstep.client.routing;
 
+import static com.google.common.util.concurrent.MoreExecutors.directExecutor;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.google.common.net.HostAndPort;
+import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ListenableFuture;
-import dev.lockstep.wire.UserText;
+import dev.lockstep.wire.net.HostPorts;
+import dev.lockstep.wire.net.HostResolver;
 import io.grpc.CallOptions;
 import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
@@ -14,8 +17,13 @@ import io.grpc.Context;
 import io.grpc.Deadline;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
+import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.stub.ClientCalls;
+import java.util.OptionalLong;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 
 /** The connection to one address. Call listeners run on network threads and must not block. */
 public final class Node {
@@ -24,39 +32,45 @@ public final class Node {
 
   private static final long RECONNECT_INTERVAL_NANOS = MILLISECONDS.toNanos(100);
 
+  /** A name may have further addresses to try. */
+  private static final int CONNECT_TIMEOUT_MILLIS = 3000;
+
+  private static final long FIRST_SILENCE_LIMIT_NANOS = SECONDS.toNanos(4);
+  private static final long LAST_SILENCE_LIMIT_NANOS = SECONDS.toNanos(32);
+
   private final String address;
   private final ManagedChannel channel;
   private volatile long lastReconnectNanos = System.nanoTime();
   private volatile boolean unreachable;
 
+  /** When the node last answered, or its connection was last replaced. */
+  private long lastProgressNanos = System.nanoTime();
+
+  /** When the first question since then was put, if it went unanswered. */
+  private OptionalLong silentSinceNanos = OptionalLong.empty();
+
+  /** It grows, so that a handshake that is merely slow gets to finish. */
+  private long silenceLimitNanos = FIRST_SILENCE_LIMIT_NANOS;
+
   Node(String address, ChannelCredentials credentials) {
-    HostAndPort target = parse(address);
     this.address = address;
     this.channel =
-        NettyChannelBuilder.forAddress(target.getHost(), target.getPort(), credentials)
+        HostResolver.channelTo(
+                parse(address), target -> NettyChannelBuilder.forTarget(target, credentials))
+            .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
             .directExecutor()
             // A hidden retry would buffer streams and blur what was sent.
             .disableRetry()
             .disableServiceConfigLookUp()
             .flowControlWindow(FLOW_CONTROL_WINDOW_BYTES)
-            .keepAliveTime(15, SECONDS)
+            .keepAliveTime(10, SECONDS)
             .keepAliveTimeout(10, SECONDS)
             .build();
   }
 
   /** Throws {@link IllegalArgumentException} unless the address is HOST:PORT. */
   public static HostAndPort parse(String address) {
-    String complaint = UserText.quote(address) + " is not HOST:PORT, such as localhost:9401.";
-    HostAndPort parsed;
-    try {
-      parsed = HostAndPort.fromString(address);
-    } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(complaint, e);
-    }
-    if (parsed.getPortOrDefault(0) == 0 || !parsed.getHost().matches("[\\w.:%-]+")) {
-      throw new IllegalArgumentException(complaint);
-    }
-    return parsed;
+    return HostPorts.parse(address);
   }
 
   /** A call that ends with the given context, and not with whatever the calling thread serves. */
@@ -76,8 +90,55 @@ public final class Node {
   }
 
   <Q, A> ListenableFuture<A> ask(MethodDescriptor<Q, A> method, Q request, Deadline deadline) {
-    return ClientCalls.futureUnaryCall(
-        newCall(method, Context.ROOT, CallOptions.DEFAULT.withDeadline(deadline)), request);
+    long askedNanos = System.nanoTime();
+    ListenableFuture<A> answer =
+        ClientCalls.futureUnaryCall(
+            newCall(method, Context.ROOT, CallOptions.DEFAULT.withDeadline(deadline)), request);
+    answer.addListener(() -> watchForSilence(answer, askedNanos), directExecutor());
+    return answer;
+  }
+
+  /**
+   * A machine that is gone closes no connection, and keepalive takes 20 s to tell. So silence has
+   * the name looked up again, and then the connection replaced. Open calls stay on the old one.
+   */
+  private void watchForSilence(Future<?> answer, long askedNanos) {
+    if (answer.isCancelled()) {
+      return;
+    }
+    try {
+      Futures.getDone(answer);
+      noteAnswer();
+    } catch (ExecutionException e) {
+      if (Status.fromThrowable(e).getCode() != Status.Code.DEADLINE_EXCEEDED) {
+        noteAnswer();
+      } else if (isSilentTooLong(askedNanos)) {
+        channel.enterIdle();
+      } else {
+        channel.resetConnectBackoff();
+      }
+    }
+  }
+
+  private synchronized void noteAnswer() {
+    lastProgressNanos = System.nanoTime();
+    silentSinceNanos = OptionalLong.empty();
+    silenceLimitNanos = FIRST_SILENCE_LIMIT_NANOS;
+  }
+
+  private synchronized boolean isSilentTooLong(long askedNanos) {
+    long now = System.nanoTime();
+    long since =
+        silentSinceNanos.orElse(
+            askedNanos - lastProgressNanos > 0 ? askedNanos : lastProgressNanos);
+    if (now - since < silenceLimitNanos) {
+      silentSinceNanos = OptionalLong.of(since);
+      return false;
+    }
+    lastProgressNanos = now;
+    silentSinceNanos = OptionalLong.empty();
+    silenceLimitNanos = Math.min(2 * silenceLimitNanos, LAST_SILENCE_LIMIT_NANOS);
+    return true;
   }
 
   /** Left alone, gRPC waits up to two minutes before it tries a restarted node again. */

@@ -75,6 +75,12 @@ final class LiveTrust extends X509ExtendedTrustManager {
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine)
       throws CertificateException {
-    current.checkServerTrusted(chain, type, engine);
+    String host = engine.getPeerHost();
+    if (host != null && UnusualHostNames.includes(host)) {
+      current.checkServerTrusted(chain, type);
+      UnusualHostNames.check(host, chain[0]);
+    } else {
+      current.checkServerTrusted(chain, type, engine);
+    }
   }
 }

@@ -14,8 +14,10 @@ import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.config.ListenAddresses;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.coordination.Coordinators;
+import dev.lockstep.server.guard.CallDeadline;
 import dev.lockstep.server.guard.Guard;
 import dev.lockstep.server.inspect.Witnesses;
 import dev.lockstep.server.membership.Supervision;
@@ -79,15 +81,17 @@ public final class ApiServer implements AutoCloseable {
     this.guard = guard;
     this.meter = meter;
     setHealth(NOT_SERVING);
+    List<InetSocketAddress> sockets = ListenAddresses.of(address);
     NettyServerBuilder port =
         NettyServerBuilder.forAddress(
-                new InetSocketAddress(address.getHost(), address.getPort()),
+                sockets.get(0),
                 tls.map(NodeTls::serverCredentials).orElseGet(InsecureServerCredentials::create))
             .permitKeepAliveTime(5, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             // Frees what the streams of a client that has vanished are holding.
             .keepAliveTime(2, TimeUnit.MINUTES)
             .keepAliveTimeout(2, TimeUnit.MINUTES);
+    sockets.stream().skip(1).forEach(port::addListenAddress);
     Stream<BindableService> standard =
         Stream.of(
             health.getHealthService(),
@@ -106,10 +110,13 @@ public final class ApiServer implements AutoCloseable {
       Supervision supervision,
       Coordinators coordinators,
       Tuning tuning) {
+    var deadline = CallDeadline.forRequestTimeout(tuning.requestTimeout());
+    guard.enforce(deadline);
     forwarder =
         new Forwarder(
             cluster.routing(),
-            tls.map(NodeTls::channelCredentials).orElseGet(InsecureChannelCredentials::create));
+            tls.map(NodeTls::channelCredentials).orElseGet(InsecureChannelCredentials::create),
+            deadline);
     log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning);
     var coordinated = new CoordinatedCalls(coordinators, forwarder);
     for (var service :

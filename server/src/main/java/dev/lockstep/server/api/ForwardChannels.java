@@ -1,14 +1,21 @@
 package dev.lockstep.server.api;
 
+import dev.lockstep.server.guard.EventLoops;
 import dev.lockstep.server.guard.Guard;
+import dev.lockstep.wire.net.HostPorts;
+import dev.lockstep.wire.net.HostResolver;
 import io.grpc.ChannelCredentials;
 import io.grpc.ConnectivityState;
-import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 
 /**
  * The connections over which calls are forwarded. All callers share them, so a full one is joined
@@ -16,6 +23,8 @@ import java.util.Map;
  * calls bound how many there are.
  */
 final class ForwardChannels implements AutoCloseable {
+  private static final int CONNECT_TIMEOUT_MILLIS = 3000;
+
   /** Room for one call, until it is released. */
   record Lease(ManagedChannel channel, Runnable release) {}
 
@@ -64,8 +73,32 @@ final class ForwardChannels implements AutoCloseable {
     route.calls--;
   }
 
+  /** A member that comes back may be at another IP address, and the old one may not answer. */
+  void dropUnless(Predicate<String> isUp) {
+    members().stream().filter(isUp.negate()).forEach(this::drop);
+  }
+
+  private synchronized List<String> members() {
+    return List.copyOf(byMember.keySet());
+  }
+
+  private void drop(String member) {
+    remove(member).forEach(route -> route.channel.shutdown());
+  }
+
+  private synchronized List<Route> remove(String member) {
+    return Objects.requireNonNullElse(byMember.remove(member), List.of());
+  }
+
   private ManagedChannel dial(String address) {
-    return Grpc.newChannelBuilder("dns:///" + address, credentials)
+    return HostResolver.channelTo(
+            HostPorts.parse(address),
+            target -> EventLoops.dial(NettyChannelBuilder.forTarget(target, credentials)))
+        .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
+        // The peer link may stand while this connection is dead. gRPC pings no more often.
+        .keepAliveTime(10, TimeUnit.SECONDS)
+        .keepAliveTimeout(3, TimeUnit.SECONDS)
+        .keepAliveWithoutCalls(true)
         .proxyDetector(target -> null)
         .disableRetry()
         .directExecutor()

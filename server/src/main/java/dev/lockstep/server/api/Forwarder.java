@@ -7,10 +7,10 @@ import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Group;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.guard.CallDeadline;
 import dev.lockstep.server.guard.Guard;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
-import dev.lockstep.wire.Limits;
 import io.grpc.CallOptions;
 import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
@@ -24,7 +24,6 @@ import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -32,9 +31,6 @@ import org.jspecify.annotations.Nullable;
 final class Forwarder implements AutoCloseable {
 
   private static final Context.Key<Boolean> FORWARDED = Context.keyWithDefault("forwarded", false);
-
-  /** Longer than any call takes on a node that works. */
-  private static final long DEADLINE_MILLIS = 2L * Limits.MAX_FETCH_WAIT_MILLIS;
 
   /** Marks the calls that came from another node. */
   static final ServerInterceptor MARKER =
@@ -73,10 +69,13 @@ final class Forwarder implements AutoCloseable {
 
   private final Routing routing;
   private final ForwardChannels channels;
+  private final CallDeadline deadline;
 
-  Forwarder(Routing routing, ChannelCredentials credentials) {
+  Forwarder(Routing routing, ChannelCredentials credentials, CallDeadline deadline) {
     this.routing = routing;
+    this.deadline = deadline;
     channels = new ForwardChannels(credentials);
+    routing.changed().listen(() -> channels.dropUnless(routing::isUp));
   }
 
   /** {@code here} must refuse, with the leader's address, if this node does not lead. */
@@ -102,7 +101,7 @@ final class Forwarder implements AutoCloseable {
     // In the caller's context, so that its deadline and its cancellation carry over.
     Context previous = call.context().attach();
     try {
-      var options = CallOptions.DEFAULT.withDeadlineAfter(DEADLINE_MILLIS, TimeUnit.MILLISECONDS);
+      var options = CallOptions.DEFAULT.withDeadlineAfter(deadline.ofAnswerTo(call.method()));
       forwarded = lease.channel().newCall(call.method(), options);
     } finally {
       call.context().detach(previous);

@@ -27,25 +27,27 @@ final class Connections extends ServerTransportFilter {
 
   private final Authenticator authenticator;
   private final int limit;
+  private final SocketLimit sockets;
   private final Multiset<String> byAddress = HashMultiset.create();
   private final Rate complaints = new Rate(1, Duration.ofSeconds(30));
 
-  Connections(Authenticator authenticator, int limit) {
+  Connections(Authenticator authenticator, int limit, SocketLimit sockets) {
     this.authenticator = authenticator;
     this.limit = limit;
+    this.sockets = sockets;
   }
 
   @Override
   public Attributes transportReady(Attributes transport) {
+    var remote =
+        (InetSocketAddress) Objects.requireNonNull(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR));
     Origin origin =
         authenticator.originOf(
-            (InetSocketAddress)
-                Objects.requireNonNull(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR)),
-            Optional.ofNullable(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION)));
+            remote, Optional.ofNullable(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION)));
     if (!admit(origin)) {
       if (complaints.tryTake()) {
         LOG.warn(
-            "Closed a connection from {}: max-connections is {}, and half of that for one address",
+            "Closed a connection from {}: max-connections and the limit on open files allow {}, and half of that for one address",
             origin.address(),
             limit);
       }
@@ -53,6 +55,7 @@ final class Connections extends ServerTransportFilter {
           .withDescription("The node has too many connections.")
           .asRuntimeException();
     }
+    sockets.handshakeDone(transport.get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR), remote);
     return transport.toBuilder().set(OF_CALL, new Connection(origin)).build();
   }
 

@@ -12,6 +12,9 @@ import dev.lockstep.server.access.Needs;
 import dev.lockstep.server.access.Origin;
 import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.config.CallerLimits;
+import dev.lockstep.server.config.DescriptorBudget;
+import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.PoolShare;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.guard.GuardedCall.Terms;
@@ -27,6 +30,7 @@ import io.grpc.ServiceDescriptor;
 import io.grpc.health.v1.HealthGrpc;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -37,6 +41,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Stands before every service of the gRPC port. */
 public final class Guard implements AutoCloseable {
@@ -45,6 +51,8 @@ public final class Guard implements AutoCloseable {
       Metadata.Key.of("lockstep-forwarded", Metadata.ASCII_STRING_MARSHALLER);
 
   public static final int MAX_CALLS_PER_CONNECTION = 1024;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Guard.class);
 
   private static final Metadata.Key<String> AUTHORIZATION =
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
@@ -73,6 +81,9 @@ public final class Guard implements AutoCloseable {
   private final Consumer<Reason> onRefusal;
   private final ExecutorService pool = Threads.pool("call", 2 * THREADS_PER_CALLER);
   private final Set<GuardedCall<?, ?>> open = ConcurrentHashMap.newKeySet();
+  private final Loop expiry = new Loop("call-expiry", Duration.ofSeconds(1), this::expireCalls);
+  private volatile CallDeadline deadline =
+      CallDeadline.forRequestTimeout(Tuning.defaults().requestTimeout());
 
   /** One lasts for as long as a connection or a call refers to it. */
   private final LoadingCache<String, Allowance> allowances;
@@ -95,6 +106,16 @@ public final class Guard implements AutoCloseable {
                         new Allowance(
                             name, limits, memory, new PoolShare(pool, THREADS_PER_CALLER))));
     authenticator.changed().listen(() -> pool.execute(() -> open.forEach(GuardedCall::review)));
+    expiry.start();
+  }
+
+  /** Holds the calls that come without a deadline to this one. */
+  public void enforce(CallDeadline deadline) {
+    this.deadline = deadline;
+  }
+
+  private void expireCalls() {
+    open.forEach(call -> call.expireIfPast(deadline));
   }
 
   public void obey(Catalog catalog) {
@@ -102,10 +123,20 @@ public final class Guard implements AutoCloseable {
   }
 
   public NettyServerBuilder watch(NettyServerBuilder server) {
-    return server
+    int maxSockets = DescriptorBudget.ofProcess().grpc();
+    // The rest is for handshakes, and for other nodes.
+    int maxConnections = Math.min(limits.nodeConnections(), maxSockets - maxSockets / 4);
+    if (maxConnections < limits.nodeConnections()) {
+      LOG.info(
+          "The limit on open files leaves room for {} connections, where max-connections is {}",
+          maxConnections,
+          limits.nodeConnections());
+    }
+    var sockets = new SocketLimit(maxSockets);
+    return EventLoops.serve(server, sockets)
         .executor(pool)
         .callExecutor(this::threadsFor)
-        .addTransportFilter(new Connections(authenticator, limits.nodeConnections()))
+        .addTransportFilter(new Connections(authenticator, maxConnections, sockets))
         .addStreamTracerFactory(CallReset.OFFER)
         .addStreamTracerFactory(Arrivals.OFFER)
         .flowControlWindow(Window.BYTES)
@@ -220,6 +251,7 @@ public final class Guard implements AutoCloseable {
 
   @Override
   public void close() {
+    expiry.close();
     pool.shutdown();
   }
 }

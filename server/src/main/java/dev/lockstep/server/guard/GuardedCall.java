@@ -2,6 +2,7 @@ package dev.lockstep.server.guard;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 
@@ -9,6 +10,7 @@ import com.google.protobuf.Message;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.wire.ApiException;
+import io.grpc.Context;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
@@ -17,6 +19,7 @@ import io.grpc.ServerCall;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -42,6 +45,8 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
   private final Consumer<ApiException> onRefusal;
   private final Window window;
   private final CallReset reset = CallReset.ofCurrentCall();
+  private final boolean hasOwnDeadline = Context.current().getDeadline() != null;
+  private volatile long lastArrivalNanos = System.nanoTime();
 
   /**
    * The bytes of the request in hand, and of the next. Apart, since a network thread adds to it.
@@ -50,7 +55,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
 
   private final Charge arriving = new Charge();
 
-  private boolean delivered;
+  private volatile boolean delivered;
   private boolean closed;
   private volatile boolean refused;
   private volatile boolean answered;
@@ -70,6 +75,7 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
   }
 
   void arrived(long bytes) {
+    lastArrivalNanos = System.nanoTime();
     long size = arriving.add(bytes);
     if (size > terms.maxRequestBytes()) {
       shed(new ApiException(REASON_TOO_LARGE, "The request is larger than this call takes."));
@@ -92,6 +98,22 @@ final class GuardedCall<Q, A> extends ServerCall<Q, A> {
     refuse(refusal);
     if (answered) {
       reset.run();
+    }
+  }
+
+  /** Ends a call whose request or answer is overdue, unless its caller has set a deadline. */
+  void expireIfPast(CallDeadline deadline) {
+    MethodType type = method.getType();
+    if (hasOwnDeadline || !(delivered ? type == MethodType.UNARY : type.clientSendsOneMessage())) {
+      return;
+    }
+    Duration limit = delivered ? deadline.ofAnswerTo(method) : deadline.ordinary();
+    if (Duration.ofNanos(System.nanoTime() - lastArrivalNanos).compareTo(limit) > 0) {
+      refuse(
+          new ApiException(
+              REASON_NODE_UNAVAILABLE,
+              "The call has no deadline, and the node gave up on its %s after %s s. Retry."
+                  .formatted(delivered ? "answer" : "request", limit.toSeconds())));
     }
   }
 

@@ -5,15 +5,20 @@ import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
 
 import com.google.common.net.HostAndPort;
 import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsParameters;
 import com.sun.net.httpserver.HttpsServer;
 import dev.lockstep.server.access.Authenticator;
+import dev.lockstep.server.config.DescriptorBudget;
+import dev.lockstep.server.config.ListenAddresses;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.tls.NodeTls;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BooleanSupplier;
@@ -31,10 +36,9 @@ public final class HttpPort implements AutoCloseable {
     // In seconds. Without these, a caller that stops sending or reading holds a thread for ever.
     System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
     System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "30");
-    System.getProperties().putIfAbsent("jdk.httpserver.maxConnections", "1024");
   }
 
-  private final HttpServer server;
+  private final List<HttpServer> servers = new ArrayList<>();
   private final ExecutorService pool;
 
   public HttpPort(
@@ -45,13 +49,14 @@ public final class HttpPort implements AutoCloseable {
       BooleanSupplier ready,
       Pages pages)
       throws IOException {
+    List<InetSocketAddress> sockets = ListenAddresses.of(address);
+    // The JDK reads it once, and holds each server to it.
+    int maxConnections = Math.max(1, DescriptorBudget.ofProcess().http() / sockets.size());
+    System.getProperties()
+        .putIfAbsent("jdk.httpserver.maxConnections", Integer.toString(maxConnections));
     pool = Threads.pool("http", PROBE_THREADS + pages.maxThreads());
-    var socket = new InetSocketAddress(address.getHost(), address.getPort());
-    server = tls.isPresent() ? secured(socket, tls.get()) : HttpServer.create(socket, 0);
     var doorkeeper = new Doorkeeper(authenticator);
-    server.setExecutor(pool);
-    server.createContext(
-        "/",
+    HttpHandler handler =
         exchange -> {
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
@@ -65,8 +70,20 @@ public final class HttpPort implements AutoCloseable {
               }
             }
           }
-        });
-    server.start();
+        };
+    try {
+      for (InetSocketAddress socket : sockets) {
+        HttpServer server =
+            tls.isPresent() ? secured(socket, tls.get()) : HttpServer.create(socket, 0);
+        servers.add(server);
+        server.setExecutor(pool);
+        server.createContext("/", handler);
+        server.start();
+      }
+    } catch (IOException e) {
+      close();
+      throw e;
+    }
   }
 
   private static HttpServer secured(InetSocketAddress socket, NodeTls tls) throws IOException {
@@ -91,7 +108,7 @@ public final class HttpPort implements AutoCloseable {
 
   @Override
   public void close() {
-    server.stop(0);
+    servers.forEach(server -> server.stop(0));
     pool.shutdown();
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.server.peer;
 
 import com.google.common.net.HostAndPort;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
@@ -11,14 +12,19 @@ public interface Network {
   /** Resolves the name for each connection, since a peer may come back at another address. */
   Network REAL =
       (address, timeout) -> {
-        var socket = new Socket();
-        try {
-          var resolved = new InetSocketAddress(address.getHost(), address.getPort());
-          socket.connect(resolved, (int) timeout.toMillis());
-          return socket;
-        } catch (IOException e) {
-          socket.close();
-          throw e;
+        InetAddress[] all = InetAddress.getAllByName(address.getHost());
+        int millisForEach = Math.max(1, (int) timeout.toMillis() / all.length);
+        for (int tried = 1; ; tried++) {
+          var socket = new Socket();
+          try {
+            socket.connect(new InetSocketAddress(all[tried - 1], address.getPort()), millisForEach);
+            return socket;
+          } catch (IOException e) {
+            socket.close();
+            if (tried == all.length) {
+              throw e;
+            }
+          }
         }
       };
 

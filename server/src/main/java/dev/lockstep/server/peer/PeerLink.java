@@ -258,6 +258,7 @@ public final class PeerLink implements AutoCloseable {
   private void accept(Socket socket) throws IOException {
     Wire wire = handshakes.accepted(socket);
     Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
+    listener.handshakeDone(socket);
     Optional<String> objection =
         greeter
             .objectionTo(caller)

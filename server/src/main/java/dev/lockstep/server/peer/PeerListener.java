@@ -3,6 +3,8 @@ package dev.lockstep.server.peer;
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.server.config.DescriptorBudget;
+import dev.lockstep.server.config.ListenAddresses;
 import dev.lockstep.server.flow.Rate;
 import dev.lockstep.server.flow.Threads;
 import java.io.IOException;
@@ -10,52 +12,71 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import javax.net.ssl.SSLException;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The peer port. Each connection gets a thread: there are only a few for each peer. */
 final class PeerListener implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PeerListener.class);
-  private static final int MAX_CONNECTIONS = 512;
+  private static final int BACKLOG = 512;
   private static final long RETRY_NANOS = 100_000_000;
 
   interface Acceptor {
     void accept(Socket socket) throws IOException;
   }
 
-  private final ServerSocket server = new ServerSocket();
+  private final List<ServerSocket> servers = new ArrayList<>();
   private final Acceptor acceptor;
-  private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
+  private final Semaphore room = new Semaphore(DescriptorBudget.ofProcess().peer());
+
+  /** Those that have not said who they are, the oldest first. */
+  private final Queue<Socket> inHandshake = new ConcurrentLinkedQueue<>();
 
   /** A node that is refused dials again several times a second. */
   private final Rate complaints = new Rate(1, Duration.ofSeconds(30));
 
-  private volatile @Nullable Thread listening;
+  private volatile List<Thread> listening = List.of();
 
   PeerListener(HostAndPort address, Acceptor acceptor) throws IOException {
     this.acceptor = acceptor;
     try {
-      server.setReuseAddress(true);
-      server.bind(new InetSocketAddress(address.getHost(), address.getPort()), MAX_CONNECTIONS);
+      for (InetSocketAddress own : ListenAddresses.of(address)) {
+        var server = new ServerSocket();
+        servers.add(server);
+        server.setReuseAddress(true);
+        server.bind(own, BACKLOG);
+      }
     } catch (IOException e) {
-      server.close();
+      close();
       throw e;
     }
   }
 
   void start() {
-    listening = Threads.start("peer-listener", this::listen);
+    listening =
+        servers.stream()
+            .map(server -> Threads.start("peer-listener", () -> listen(server)))
+            .toList();
   }
 
-  private void listen() {
+  /** From now on the connection does not make way for a newer one. */
+  void handshakeDone(Socket socket) {
+    inHandshake.remove(socket);
+  }
+
+  private void listen(ServerSocket server) {
     while (!server.isClosed()) {
       try {
         Socket socket = server.accept();
-        if (room.tryAcquire()) {
+        if (room.tryAcquire() || makeRoom()) {
+          inHandshake.add(socket);
           Threads.start("peer-in", () -> serve(socket));
         } else {
           socket.close();
@@ -67,6 +88,16 @@ final class PeerListener implements AutoCloseable {
         }
       }
     }
+  }
+
+  /** Sockets that say nothing must not keep a peer out. */
+  private boolean makeRoom() throws IOException {
+    Socket oldest = inHandshake.poll();
+    if (oldest == null) {
+      return false;
+    }
+    oldest.close();
+    return Uninterruptibles.tryAcquireUninterruptibly(room, Duration.ofSeconds(1));
   }
 
   private void serve(Socket socket) {
@@ -82,17 +113,17 @@ final class PeerListener implements AutoCloseable {
     } catch (IOException e) {
       LOG.debug("Dropped a connection from {}: {}", socket.getRemoteSocketAddress(), e.toString());
     } finally {
+      inHandshake.remove(socket);
       room.release();
     }
   }
 
   @Override
   public void close() throws IOException {
-    server.close();
-    // The kernel holds the port until the thread has left accept(), and a node may bind it again.
-    Thread thread = listening;
-    if (thread != null) {
-      Uninterruptibles.joinUninterruptibly(thread);
+    for (ServerSocket server : servers) {
+      server.close();
     }
+    // The kernel holds the port until the thread has left accept(), and a node may bind it again.
+    listening.forEach(Uninterruptibles::joinUninterruptibly);
   }
 }

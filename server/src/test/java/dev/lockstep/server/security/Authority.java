@@ -1,5 +1,6 @@
 package dev.lockstep.server.security;
 
+import com.google.common.net.InetAddresses;
 import dev.lockstep.wire.tls.LiveTls;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.io.IOException;
@@ -71,12 +72,21 @@ public final class Authority {
   }
 
   public Issued node(String node, String algorithm, Instant expiry) {
+    return node(node, algorithm, expiry, "127.0.0.1");
+  }
+
+  Issued nodeAt(String node, String host) {
+    return node(node, "EC", tomorrow(), host);
+  }
+
+  private Issued node(String node, String algorithm, Instant expiry, String host) {
     KeyPair pair = newKeys(algorithm);
+    int kind = InetAddresses.isInetAddress(host) ? GeneralName.iPAddress : GeneralName.dNSName;
     var names =
         new GeneralNames(
             new GeneralName[] {
               new GeneralName(GeneralName.dNSName, node + ".node.lockstep.internal"),
-              new GeneralName(GeneralName.iPAddress, "127.0.0.1")
+              new GeneralName(kind, host)
             });
     return new Issued(
         sign(new X500Name("CN=" + node), pair, expiry, Extension.subjectAlternativeName, names),

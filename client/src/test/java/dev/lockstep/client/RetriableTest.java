@@ -1,0 +1,35 @@
+package dev.lockstep.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.client.routing.Failures;
+import dev.lockstep.wire.ApiException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class RetriableTest {
+  @ParameterizedTest
+  @EnumSource(
+      mode = EnumSource.Mode.EXCLUDE,
+      names = {"REASON_UNSPECIFIED", "UNRECOGNIZED"})
+  void theNodeTheClientAndTheManualAgree(Reason reason) throws IOException {
+    ErrorDetail detail = new ApiException(reason, "Why.").detail();
+    String row =
+        "| `%s` | `%s` | %s |"
+            .formatted(
+                reason.name().replace("REASON_", ""),
+                new ApiException(detail).toGrpc().getStatus().getCode(),
+                detail.getRetriable() ? "yes" : "no");
+
+    assertThat(Failures.of(detail).isRetriable()).isEqualTo(detail.getRetriable());
+    assertThat(
+            Files.readAllLines(Path.of("../docs/api.md")).stream().anyMatch(l -> l.startsWith(row)))
+        .as("docs/api.md has a row %s", row)
+        .isTrue();
+  }
+}
