@@ -36,7 +36,7 @@ final class ExploreCommand implements Callable<Integer> {
   /** Each cluster takes about 100 MB of the lab's 2 GB. */
   private static final int MAX_PARALLEL = 16;
 
-  private static final int CLUSTERS_PER_CORE = 3;
+  private static final int CLUSTERS_PER_CORE = 5;
 
   @Option(
       names = "--seed",
@@ -67,7 +67,8 @@ final class ExploreCommand implements Callable<Integer> {
   @Option(
       names = "--parallel",
       paramLabel = "N",
-      description = "Clusters at once, up to 16. Default: three for each core.")
+      description =
+          "Clusters at once, up to 16. Default: five for each core, while the processor has room.")
   int parallel =
       Math.min(MAX_PARALLEL, CLUSTERS_PER_CORE * Runtime.getRuntime().availableProcessors());
 

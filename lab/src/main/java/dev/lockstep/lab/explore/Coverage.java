@@ -32,7 +32,7 @@ public final class Coverage {
       schedules.add(result.ran());
     } else if (!result.planned().injections().isEmpty()) {
       missed++;
-    } else {
+    } else if (!result.failed()) {
       steps.put(result.ran().operation(), result.steps().size());
     }
   }

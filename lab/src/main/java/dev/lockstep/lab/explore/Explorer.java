@@ -10,6 +10,7 @@ import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Planner;
 import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.lab.explore.workload.Patience;
+import dev.lockstep.lab.explore.workload.Processor;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.server.flow.Threads;
 import java.time.Duration;
@@ -32,6 +33,7 @@ import java.util.stream.IntStream;
 public final class Explorer {
   private static final int SCHEDULES_PER_REPORT = 25;
   private static final Duration PAUSE = Duration.ofMillis(200);
+  private static final double LEAST_SHARE_TO_START = 0.25;
 
   /** So many mean that the lab cannot work here. */
   private static final int MAX_INCONCLUSIVE = 20;
@@ -73,6 +75,11 @@ public final class Explorer {
   private final Deque<Operation> operations;
 
   private final Map<Operation, Planner> planners = new ConcurrentHashMap<>();
+  private final AtomicInteger running = new AtomicInteger();
+
+  /** The workers that have an operation out of the queue. */
+  private final AtomicInteger drawing = new AtomicInteger();
+
   private final AtomicInteger runs = new AtomicInteger();
 
   public Explorer(Search search, Workspace workspace, Consumer<String> news) {
@@ -85,12 +92,12 @@ public final class Explorer {
   }
 
   public Verdict explore() {
-    var learning = new AtomicInteger();
+
     IntStream.range(0, search.parallel())
         .mapToObj(
             worker ->
                 CompletableFuture.runAsync(
-                    () -> work(learning), task -> Threads.start("explore-worker", task)))
+                    this::work, task -> Threads.start("explore-worker", task)))
         .toList()
         .forEach(CompletableFuture::join);
     if (coverage.inconclusive().size() < MAX_INCONCLUSIVE) {
@@ -115,26 +122,21 @@ public final class Explorer {
     return new Verdict(search.seed(), elapsed.elapsed(), coverage, failures);
   }
 
-  private void work(AtomicInteger inHand) {
-    while (!isOver()) {
-      inHand.incrementAndGet();
-      Optional<Operation> next =
-          limits.runningLong().get() > 0
-              ? Optional.empty()
-              : Optional.ofNullable(operations.poll());
+  private void work() {
+    while (awaitRoom()) {
+      drawing.incrementAndGet();
+      Optional<Operation> next = Optional.ofNullable(operations.poll());
       Optional<Schedule> schedule;
       try {
         schedule = next.flatMap(this::draw);
       } finally {
-        inHand.decrementAndGet();
+        drawing.decrementAndGet();
       }
       if (schedule.isPresent()) {
         Result result = runAndCount(schedule.get());
         requireNonNull(planners.get(result.ran().operation())).learn(result.ran(), result.steps());
-      } else if (inHand.get() == 0 && operations.isEmpty()) {
+      } else if (drawing.get() == 0 && operations.isEmpty()) {
         return;
-      } else {
-        Uninterruptibles.sleepUninterruptibly(PAUSE);
       }
     }
   }
@@ -155,6 +157,21 @@ public final class Explorer {
     Optional<Schedule> schedule = requireNonNull(planners.get(operation)).next();
     schedule.ifPresent(any -> operations.add(operation));
     return schedule;
+  }
+
+  /**
+   * One worker at a time looks for room. On a swamped machine, one more cluster would only make all
+   * of them lose their leaders. Returns false once the search is over.
+   */
+  private synchronized boolean awaitRoom() {
+    do {
+      Uninterruptibles.sleepUninterruptibly(PAUSE);
+      if (isOver()) {
+        return false;
+      }
+    } while (running.get() > 0
+        && (limits.runningLong().get() > 0 || Processor.measureShare() < LEAST_SHARE_TO_START));
+    return true;
   }
 
   private boolean isOver() {
@@ -184,7 +201,12 @@ public final class Explorer {
   }
 
   private Result run(Schedule schedule) {
-    return new Trial(schedule, workspace, limits).run();
+    running.incrementAndGet();
+    try {
+      return new Trial(schedule, workspace, limits).run();
+    } finally {
+      running.decrementAndGet();
+    }
   }
 
   private List<Failure> shrinkOneOfEachKind() {

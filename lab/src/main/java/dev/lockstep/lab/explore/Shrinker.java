@@ -2,11 +2,11 @@ package dev.lockstep.lab.explore;
 
 import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.server.flow.Threads;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Leaves parts out of a failing schedule for as long as it still fails in the same way. */
 record Shrinker(Function<Schedule, Result> runner) {
@@ -21,19 +21,26 @@ record Shrinker(Function<Schedule, Result> runner) {
     return new Failure(found, simplest);
   }
 
-  /** The attempts of all candidates run side by side. */
   private Optional<Result> simpler(Result failing) {
-    List<CompletableFuture<Result>> attempts =
-        failing.ran().simplifications().stream()
-            .flatMap(candidate -> Collections.nCopies(ATTEMPTS, candidate).stream())
-            .map(
-                candidate ->
+    for (Schedule candidate : failing.ran().simplifications()) {
+      Optional<Result> alike = attempts(candidate).stream().filter(failing::failsLike).findFirst();
+      if (alike.isPresent()) {
+        return alike;
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Side by side. */
+  private List<Result> attempts(Schedule candidate) {
+    List<CompletableFuture<Result>> running =
+        Stream.generate(
+                () ->
                     CompletableFuture.supplyAsync(
                         () -> runner.apply(candidate),
                         task -> Threads.start("explore-shrink", task)))
+            .limit(ATTEMPTS)
             .toList();
-    return attempts.stream().map(CompletableFuture::join).toList().stream()
-        .filter(failing::failsLike)
-        .findFirst();
+    return running.stream().map(CompletableFuture::join).toList();
   }
 }

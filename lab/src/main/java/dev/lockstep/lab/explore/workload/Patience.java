@@ -5,25 +5,24 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.lab.host.LabException;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
+import java.util.DoubleSummaryStatistics;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
+import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 
 /**
  * Waits for a cluster, and tells one that is stuck from one that is starved of the processor. A
- * wait that runs long keeps new schedules from starting, and then goes on while it watches whether
- * its own thread is woken on time.
+ * wait that runs long keeps new schedules from starting, and then goes on while it measures how
+ * much of a core there is to be had.
  */
 public final class Patience {
   private static final Duration POLL = Duration.ofMillis(100);
 
-  /** Held up so long, a node's pings come too late, and the others take it for dead. */
-  private static final Duration LATE = Duration.ofMillis(150);
-
-  private static final int MAX_LATE_PERCENT = 10;
+  /** On average. Below about a tenth, pings come so late that nodes take each other for dead. */
+  private static final double LEAST_SHARE = 0.4;
 
   /**
    * What the waits of all schedules share.
@@ -31,17 +30,17 @@ public final class Patience {
    * @param usual how long a wait may take before it runs long
    * @param extra how much longer it then takes
    * @param runningLong counts the waits that do
-   * @param sleep sleeps for about that long
+   * @param processorShare measures as {@link Processor#measureShare} does
    */
   public record Limits(
-      Duration usual, Duration extra, AtomicInteger runningLong, Consumer<Duration> sleep) {
-    /** Together well beyond the longest pause between a node's own retries, which is 30 s. */
+      Duration usual, Duration extra, AtomicInteger runningLong, DoubleSupplier processorShare) {
+    /** The extra time outlasts the longest pause between a node's own retries, which is 30 s. */
     public static Limits standard() {
       return new Limits(
           Duration.ofSeconds(25),
           Duration.ofSeconds(45),
           new AtomicInteger(),
-          Uninterruptibles::sleepUninterruptibly);
+          Processor::measureShare);
     }
   }
 
@@ -61,13 +60,15 @@ public final class Patience {
    * @throws LabException instead, if the machine was too busy for that to mean anything
    */
   public void until(String what, BooleanSupplier condition) {
-    if (new Wait(condition).succeedsWithin(limits.usual())) {
+    var wait = new Wait(condition);
+    if (wait.succeedsWithin(limits.usual(), () -> {})) {
       return;
     }
-    var wait = new Wait(condition);
+    var shares = new DoubleSummaryStatistics();
     limits.runningLong().incrementAndGet();
     try {
-      if (wait.succeedsWithin(limits.extra())) {
+      if (wait.succeedsWithin(
+          limits.extra(), () -> shares.accept(limits.processorShare().getAsDouble()))) {
         return;
       }
     } finally {
@@ -76,7 +77,7 @@ public final class Patience {
     String report =
         "Waited %s s in vain for %s.%s"
             .formatted(limits.usual().plus(limits.extra()).toSeconds(), what, wait.lastError);
-    if (100 * wait.latePolls > MAX_LATE_PERCENT * wait.polls) {
+    if (shares.getAverage() < LEAST_SHARE) {
       throw new LabException("The machine was too busy to tell. " + report);
     }
     throw new NoProgressException(report);
@@ -91,29 +92,25 @@ public final class Patience {
 
   /** For a condition that need not come true. */
   public boolean within(Duration time, BooleanSupplier condition) {
-    return new Wait(condition).succeedsWithin(time);
+    return new Wait(condition).succeedsWithin(time, () -> {});
   }
 
   private final class Wait {
     private final BooleanSupplier condition;
-    int polls;
-    int latePolls;
     String lastError = "";
 
     Wait(BooleanSupplier condition) {
       this.condition = condition;
     }
 
-    boolean succeedsWithin(Duration time) {
+    boolean succeedsWithin(Duration time, Runnable afterEachAttempt) {
       Stopwatch waited = Stopwatch.createStarted();
       while (!holds()) {
+        afterEachAttempt.run();
         if (waited.elapsed().compareTo(time) > 0) {
           return false;
         }
-        Stopwatch slept = Stopwatch.createStarted();
-        limits.sleep().accept(POLL);
-        polls++;
-        latePolls += slept.elapsed().compareTo(POLL.plus(LATE)) > 0 ? 1 : 0;
+        Uninterruptibles.sleepUninterruptibly(POLL);
       }
       return true;
     }

@@ -1,0 +1,51 @@
+package dev.lockstep.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.lab.explore.operation.Operation;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A seeded sample of the search. */
+class ExploreIT {
+  private static final int SCHEDULES = 15;
+
+  @TempDir Path scratch;
+
+  @Test
+  void aSampleOfSchedulesBreaksNoPromise() throws Exception {
+    try (var lab =
+        new LabProcess(scratch, List.of("explore", "--seed=1", "--schedules=" + SCHEDULES))) {
+      JsonNode results = lab.awaitResults();
+
+      assertThat(results.path("failures")).isEmpty();
+      assertThat(results.path("schedules").asInt()).isGreaterThanOrEqualTo(SCHEDULES);
+      assertThat(results.path("operations"))
+          .hasSize(Operation.values().length)
+          .allMatch(operation -> operation.path("steps").asInt() > 0);
+      assertThat(results.path("acknowledged").asInt()).isPositive();
+      assertThat(lab.out.toFile().list())
+          .containsExactlyInAnyOrder("report.html", "results.json", "logs");
+    }
+  }
+
+  @Test
+  void oneScheduleRunsByItselfAndTellsItsStory() throws Exception {
+    String schedule = "leader-transfer; power-cut n2 at n2 sends n3 take-over; split n1";
+    try (var lab = new LabProcess(scratch, List.of("explore", "--schedule=" + schedule))) {
+      assertThat(lab.awaitResults().path("schedules").asInt()).isEqualTo(1);
+
+      assertThat(lab.output())
+          .containsSubsequence(
+              "Fault: power-cut n2",
+              "splits n1 from the others",
+              "n3 leads orders/0",
+              "is complete");
+      assertThat(lab.out.resolve("logs/schedules.txt")).hasContent(schedule);
+      assertThat(lab.out.resolve("logs/nodes.log")).content().contains("Node n2 is down");
+    }
+  }
+}
