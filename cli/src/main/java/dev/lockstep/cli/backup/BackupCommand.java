@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
     name = "backup",
     description = {
       "Copy topics to a new file, with their offsets and settings.",
-      "The cluster stays in use. The file appears only once it is whole."
+      "It is one consistent cut of a cluster in use. The file appears only once it is whole."
     },
     footer = {
       "%nExamples:",

@@ -6,6 +6,7 @@ import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.backup.BackupContents;
 import dev.lockstep.wire.UserText;
 import java.nio.file.Path;
@@ -17,6 +18,11 @@ final class BackupReports {
   /** The text ends with what was {@code done} with the file. */
   static void print(JsonOption output, String done, Path file, BackupContents contents) {
     output.print(json(file, contents), text(done, file, contents));
+    if (contents.hiddenGroups() > 0) {
+      Terminal.note(
+          "The backup lacks the offsets of groups that its caller could not see (%s). To take them, grant it read on those groups."
+              .formatted(contents.hiddenGroups()));
+    }
   }
 
   private static String text(String done, Path file, BackupContents contents) {
@@ -46,6 +52,7 @@ final class BackupReports {
         .with("bytes", contents.bytes())
         .with("records", contents.records())
         .with("groups", contents.groups())
+        .with("hiddenGroups", contents.hiddenGroups())
         .with("topics", contents.topics().stream().map(BackupReports::json).toList());
   }
 

@@ -5,11 +5,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a backup holds. Each partition is as it was at one moment between the two times.
+ * What a backup holds. It is one consistent cut, from between the two times.
  *
  * @param id a UUID that no other backup has
  * @param bytes the size of the file
  * @param groups the names of the consumer groups that have offsets in the topics
+ * @param hiddenGroups how many more have, and are left out because the caller could not see them
  */
 public record BackupContents(
     String id,
@@ -17,7 +18,19 @@ public record BackupContents(
     Instant finishedAt,
     long bytes,
     List<Topic> topics,
-    List<String> groups) {
+    List<String> groups,
+    int hiddenGroups) {
+  /** With every group. */
+  public BackupContents(
+      String id,
+      Instant startedAt,
+      Instant finishedAt,
+      long bytes,
+      List<Topic> topics,
+      List<String> groups) {
+    this(id, startedAt, finishedAt, bytes, topics, groups, 0);
+  }
+
   /**
    * One topic.
    *

@@ -2,6 +2,7 @@ package dev.lockstep.client.backup;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.InvalidProtocolBufferException;
+import dev.lockstep.api.backup.Closing;
 import dev.lockstep.api.backup.Entry;
 import dev.lockstep.api.backup.Entry.KindCase;
 import dev.lockstep.api.backup.GroupEntry;
@@ -65,15 +66,16 @@ final class BackupReader implements Closeable {
       checkGroup(entry.getGroup(), topics);
       groups.add(entry.getGroup());
     }
-    long finishedAtMs = expect(KindCase.CLOSING, entry).getClosing().getFinishedAtMs();
+    Closing closing = expect(KindCase.CLOSING, entry).getClosing();
     frames.expectEnd();
     return new BackupContents(
         first.getBackupId(),
         Instant.ofEpochMilli(first.getStartedAtMs()),
-        Instant.ofEpochMilli(finishedAtMs),
+        Instant.ofEpochMilli(closing.getFinishedAtMs()),
         frames.position(),
         List.copyOf(topics.values()),
-        groups.stream().map(GroupEntry::getName).toList());
+        groups.stream().map(GroupEntry::getName).toList(),
+        closing.getHiddenGroups());
   }
 
   /** Call after {@link #read}. */

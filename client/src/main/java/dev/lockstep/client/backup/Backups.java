@@ -21,8 +21,8 @@ public final class Backups {
   }
 
   /**
-   * Backs up the topics, or all if none is given, while they are in use. The file gets its name
-   * only once it is whole, durable and checked.
+   * Backs up the topics, or all if none is given, as one consistent cut while they are in use. The
+   * file gets its name only once it is whole, durable and checked.
    *
    * @throws FileAlreadyExistsException rather than replace a file
    */

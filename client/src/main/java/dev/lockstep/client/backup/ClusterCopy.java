@@ -4,7 +4,7 @@ import dev.lockstep.api.backup.Closing;
 import dev.lockstep.api.backup.Entry;
 import dev.lockstep.api.backup.Opening;
 import dev.lockstep.api.backup.TopicEntry;
-import dev.lockstep.client.admin.Admin;
+import dev.lockstep.api.v1.TakeCutResponse;
 import dev.lockstep.client.admin.RemoteAdmin;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.admin.TopicStatus;
@@ -12,15 +12,16 @@ import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Set;
 import java.util.UUID;
 
-/** Writes the entries of a backup: one topic after another, and one partition after another. */
+/** Writes the entries of a backup from one cut: one topic after another, and then the groups. */
 final class ClusterCopy {
+  private static final int MAX_ATTEMPTS = 5;
+
   private final Cluster cluster;
   private final FrameWriter frames;
   private final BackupProgress progress;
@@ -32,50 +33,67 @@ final class ClusterCopy {
     this.progress = progress;
   }
 
-  /** Takes every topic if none is named. */
+  /**
+   * Takes every topic if none is named. If a part of the cut is lost, it begins again with another.
+   */
   void write(Set<String> named) throws IOException {
-    var opening =
-        Opening.newBuilder()
-            .setBackupId(UUID.randomUUID().toString())
-            .setStartedAtMs(System.currentTimeMillis());
-    frames.write(Entry.newBuilder().setOpening(opening));
-    List<Topic> topics = describe(named);
-    var groups = new GroupCopy(cluster);
-    var copied = new HashSet<String>();
-    for (Topic topic : topics) {
+    FrameWriter.Mark start = frames.mark();
+    for (int attempt = 1; ; attempt++) {
+      var opening =
+          Opening.newBuilder()
+              .setBackupId(UUID.randomUUID().toString())
+              .setStartedAtMs(System.currentTimeMillis());
+      frames.write(Entry.newBuilder().setOpening(opening));
+      try (var cut = new Cut(cluster, named)) {
+        write(cut, named);
+        return;
+      } catch (LockstepException e) {
+        String remedy =
+            switch (e.reason()) {
+              case OFFSET_OUT_OF_RANGE -> "Hold the trims back until the backup is done.";
+              case RESYNC_REQUIRED -> "Try again once the leaders and this client run undisturbed.";
+              default -> throw e;
+            };
+        if (attempt == MAX_ATTEMPTS) {
+          throw new LockstepException(
+              e.reason(),
+              "Gave up after %s cuts. %s %s".formatted(attempt, e.getMessage(), remedy));
+        }
+        frames.rewindTo(start);
+      }
+    }
+  }
+
+  private void write(Cut cut, Set<String> named) throws IOException {
+    var groups = new GroupCopy(cluster, cut);
+    estimatedBytes = 0;
+    var topics = new LinkedHashMap<Topic, Integer>();
+    for (TakeCutResponse.Topic topic : cut.topics()) {
+      try {
+        topics.put(describe(topic), topic.getPartitions());
+      } catch (LockstepException e) {
+        throwUnlessJustDeleted(e, named);
+      }
+      cut.renewIfDue();
+    }
+    for (var topic : topics.entrySet()) {
       FrameWriter.Mark before = frames.mark();
       try {
-        write(topic);
-        copied.add(topic.id());
+        write(cut, topic.getKey(), topic.getValue());
+        groups.noteCopied(topic.getKey());
+        cut.release(topic.getKey().id());
       } catch (LockstepException e) {
         throwUnlessJustDeleted(e, named);
         frames.rewindTo(before);
       }
     }
-    groups.write(copied, frames);
-    var closing = Closing.newBuilder().setFinishedAtMs(System.currentTimeMillis());
+    groups.write(frames);
+    var closing =
+        Closing.newBuilder()
+            .setFinishedAtMs(System.currentTimeMillis())
+            .setHiddenGroups(groups.hidden());
     frames.write(Entry.newBuilder().setClosing(closing));
     frames.flush();
-  }
-
-  private List<Topic> describe(Set<String> named) {
-    Admin admin = new RemoteAdmin(cluster);
-    List<String> names =
-        named.isEmpty()
-            ? admin.listTopics().stream().map(Topic::name).toList()
-            : named.stream().sorted().toList();
-    var topics = new ArrayList<Topic>();
-    for (String name : names) {
-      try {
-        TopicStatus status = admin.describeTopic(name);
-        topics.add(status.topic());
-        estimatedBytes +=
-            status.partitions().stream().mapToLong(TopicStatus.Partition::bytes).sum();
-      } catch (LockstepException e) {
-        throwUnlessJustDeleted(e, named);
-      }
-    }
-    return topics;
   }
 
   /** A backup of everything does not fail because some topic has ceased to be a part of it. */
@@ -85,16 +103,27 @@ final class ClusterCopy {
     }
   }
 
-  private void write(Topic topic) throws IOException {
+  private Topic describe(TakeCutResponse.Topic topic) {
+    TopicStatus status = new RemoteAdmin(cluster).describeTopic(topic.getName());
+    if (!status.topic().id().equals(topic.getId())) {
+      throw Failures.deleted(topic.getName());
+    }
+    estimatedBytes += status.partitions().stream().mapToLong(TopicStatus.Partition::bytes).sum();
+    return status.topic();
+  }
+
+  /** Partitions that were added after the cut are no part of it. */
+  private void write(Cut cut, Topic topic, int partitions) throws IOException {
     var entry =
         TopicEntry.newBuilder()
             .setName(topic.name())
-            .setPartitions(topic.partitions())
+            .setPartitions(partitions)
             .setReplicas(topic.replicas())
             .putAllSettings(topic.settings());
     frames.write(Entry.newBuilder().setTopic(entry));
-    for (int number = 0; number < topic.partitions(); number++) {
-      new PartitionCopy(new PartitionCalls(cluster, topic, number), frames, this::report).write();
+    for (int number = 0; number < partitions; number++) {
+      new PartitionCopy(new PartitionCalls(cluster, topic, number), cut, frames, this::report)
+          .write();
     }
   }
 

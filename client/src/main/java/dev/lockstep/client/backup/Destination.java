@@ -1,8 +1,10 @@
 package dev.lockstep.client.backup;
 
+import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.GetRestoreStateResponse;
+import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.RestoreSource;
-import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.client.admin.RemoteAdmin;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.errors.LockstepException;
@@ -10,6 +12,7 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.wire.UserText;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +25,8 @@ import java.util.UUID;
  * @param sourceId what its partitions remember of where their records came from
  */
 record Destination(Cluster cluster, BackupContents.Topic wanted, String sourceId) {
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+
   /** A topic's name is too long to be a part of it. */
   static String sourceId(String backupId, String topic) {
     return backupId + "/" + UUID.nameUUIDFromBytes(topic.getBytes(StandardCharsets.UTF_8));
@@ -51,7 +56,7 @@ record Destination(Cluster cluster, BackupContents.Topic wanted, String sourceId
       GetRestoreStateResponse state = calls(existing, partition).state();
       if (state.hasSource() && !state.getSource().equals(source(partition))) {
         throw conflict("records from another backup or topic");
-      } else if (!state.hasSource() && state.getEndOffset() > 0) {
+      } else if (hasOwnRecords(state)) {
         throw conflict("records of its own");
       }
       begun |= state.hasSource();
@@ -76,13 +81,17 @@ record Destination(Cluster cluster, BackupContents.Topic wanted, String sourceId
   }
 
   Topic create() {
-    NewTopic topic =
-        NewTopic.named(wanted.name())
-            .withPartitions(wanted.partitions().size())
-            .withReplicas(wanted.replicas())
-            .withSettings(wanted.settings());
+    var request = BeginRestoreRequest.newBuilder();
+    request
+        .getTopicBuilder()
+        .setName(wanted.name())
+        .setPartitions(wanted.partitions().size())
+        .setReplicas(wanted.replicas())
+        .putAllSettings(wanted.settings())
+        .setRequestId(UUID.randomUUID().toString());
     try {
-      return new RemoteAdmin(cluster).createTopic(topic);
+      cluster.askLiveNode(RestoreGrpc.getBeginRestoreMethod(), request.build(), PATIENCE).await();
+      return new RemoteAdmin(cluster).describeTopic(wanted.name()).topic();
     } catch (LockstepException e) {
       String remedy = e.reason() == Reason.NOT_ENOUGH_NODES ? " Ask for fewer replicas." : "";
       throw new LockstepException(
@@ -90,6 +99,43 @@ record Destination(Cluster cluster, BackupContents.Topic wanted, String sourceId
           "Cannot create %s. %s%s"
               .formatted(UserText.quote(wanted.name()), e.getMessage(), remedy));
     }
+  }
+
+  /** Closes a topic that {@link #inspect} has found, unless an earlier run has filled it. */
+  Topic close(Topic topic) {
+    if (wanted.partitions().stream().allMatch(partition -> isWhole(topic, partition))) {
+      return topic;
+    }
+    setRestoring(topic, true);
+    if (wanted.partitions().stream()
+        .anyMatch(partition -> hasOwnRecords(calls(topic, partition).state()))) {
+      // A producer came first, and keeps its topic.
+      open(topic);
+      throw conflict("records of its own");
+    }
+    return topic;
+  }
+
+  void open(Topic topic) {
+    setRestoring(topic, false);
+  }
+
+  private void setRestoring(Topic topic, boolean restoring) {
+    var request =
+        SetRestoringRequest.newBuilder()
+            .setTopic(topic.name())
+            .setTopicId(topic.id())
+            .setRestoring(restoring);
+    cluster.askLiveNode(RestoreGrpc.getSetRestoringMethod(), request.build(), PATIENCE).await();
+  }
+
+  private boolean isWhole(Topic topic, BackupContents.Partition partition) {
+    GetRestoreStateResponse state = calls(topic, partition).state();
+    return state.hasSource() && state.getEndOffset() >= partition.endOffset();
+  }
+
+  private static boolean hasOwnRecords(GetRestoreStateResponse state) {
+    return !state.hasSource() && state.getEndOffset() > 0;
   }
 
   /** Indexed by partition number. */

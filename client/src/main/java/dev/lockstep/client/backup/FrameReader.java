@@ -61,7 +61,11 @@ final class FrameReader implements Closeable {
           "is not a Lockstep backup: it does not begin like one. If it is packed, unpack it first.");
     }
     long version = Integer.toUnsignedLong(Ints.fromByteArray(takeChecked(Integer.BYTES)));
-    if (version > Framing.VERSION) {
+    if (version < Framing.VERSION) {
+      throw bad(
+          Fault.FOREIGN,
+          "has format %s, which no release of Lockstep has written.".formatted(version));
+    } else if (version > Framing.VERSION) {
       throw newer(
           "has format %s, and this Lockstep reads up to %s".formatted(version, Framing.VERSION));
     }

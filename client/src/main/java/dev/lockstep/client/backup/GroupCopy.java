@@ -1,21 +1,23 @@
 package dev.lockstep.client.backup;
 
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
 import dev.lockstep.api.backup.Entry;
 import dev.lockstep.api.backup.GroupEntry;
 import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.FetchCutOffsetsResponse;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.client.admin.RemoteGroupAdmin;
+import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.Cluster;
 import java.io.IOException;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
-/** Takes the groups' offsets before any record, so that none points past what the backup holds. */
+/** Copies the groups' offsets as they were at a cut. */
 final class GroupCopy {
   /** A restored partition has never been compacted or recovered. */
   private static final Cursor FRESH = Cursor.getDefaultInstance();
@@ -23,30 +25,48 @@ final class GroupCopy {
   private static final Cursor VOID = Cursor.newBuilder().setRecoveries(-1).build();
 
   private final Cluster cluster;
-  private final Map<String, List<Position>> groups = new LinkedHashMap<>();
+  private final Cut cut;
+  private final ListMultimap<String, Map.Entry<String, Position>> byTopicId =
+      ArrayListMultimap.create();
+  private final SortedMap<String, GroupEntry.Builder> entries = new TreeMap<>();
+  private int hidden;
 
-  GroupCopy(Cluster cluster) {
+  GroupCopy(Cluster cluster, Cut cut) {
     this.cluster = cluster;
-    var admin = new RemoteGroupAdmin(cluster);
-    admin.list().forEach(group -> groups.put(group.name(), admin.positions(group.name())));
+    this.cut = cut;
+    for (FetchCutOffsetsResponse page : cut.offsets()) {
+      hidden += page.getHiddenGroups();
+      for (FetchCutOffsetsResponse.Group group : page.getGroupsList()) {
+        group
+            .getPositionsList()
+            .forEach(at -> byTopicId.put(at.getTopicId(), Map.entry(group.getName(), at)));
+      }
+    }
   }
 
-  /** Call once the topics with these ids are copied. */
-  void write(Set<String> topicIds, FrameWriter frames) throws IOException {
-    for (var group : groups.entrySet()) {
-      GroupEntry.Builder entry = GroupEntry.newBuilder().setName(group.getKey());
-      for (Position position : group.getValue()) {
-        if (topicIds.contains(position.getTopicId())) {
-          Position.Builder copy = position.toBuilder().clearTopicId();
-          entry.addPositions(
+  /** How many groups the caller may not see. */
+  int hidden() {
+    return hidden;
+  }
+
+  /** Call while the topic is still held, or a later purge would void cursors for no reason. */
+  void noteCopied(Topic topic) {
+    for (Map.Entry<String, Position> offset : byTopicId.removeAll(topic.id())) {
+      cut.renewIfDue();
+      Position position = offset.getValue();
+      Position.Builder copy = position.toBuilder().clearTopicId();
+      entries
+          .computeIfAbsent(offset.getKey(), name -> GroupEntry.newBuilder().setName(name))
+          .addPositions(
               position.hasCursor()
                   ? copy.setCursor(hasMissedDelete(position) ? VOID : FRESH)
                   : copy);
-        }
-      }
-      if (entry.getPositionsCount() > 0) {
-        frames.write(Entry.newBuilder().setGroup(entry));
-      }
+    }
+  }
+
+  void write(FrameWriter frames) throws IOException {
+    for (GroupEntry.Builder entry : entries.values()) {
+      frames.write(Entry.newBuilder().setGroup(entry));
     }
   }
 

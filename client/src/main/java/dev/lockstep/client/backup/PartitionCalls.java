@@ -20,8 +20,6 @@ record PartitionCalls(Cluster cluster, Topic topic, int number) {
   /** These calls move megabytes, so a second node is not asked as soon as it is for others. */
   private static final Duration PATIENCE = Duration.ofSeconds(2);
 
-  private static final int FETCH_WAIT_MILLIS = 500;
-
   TopicPartition partition() {
     return new TopicPartition(topic.name(), number);
   }
@@ -35,13 +33,12 @@ record PartitionCalls(Cluster cluster, Topic topic, int number) {
     return ask(RestoreGrpc.getGetRestoreStateMethod(), request.build());
   }
 
-  /** With {@code wait}, an answer without news comes only after a moment. */
-  FetchResponse fetch(Position.Builder position, boolean wait) {
+  FetchResponse fetch(String cutId, Position.Builder position) {
     var request =
         FetchRequest.newBuilder()
             .setPosition(
                 position.setTopic(topic.name()).setTopicId(topic.id()).setPartition(number))
-            .setMaxWaitMs(wait ? FETCH_WAIT_MILLIS : 0)
+            .setCutId(cutId)
             .setEncoded(true);
     return ask(LogGrpc.getFetchMethod(), request.build());
   }

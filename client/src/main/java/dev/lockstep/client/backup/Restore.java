@@ -2,9 +2,7 @@ package dev.lockstep.client.backup;
 
 import com.google.common.collect.Sets;
 import dev.lockstep.api.backup.GroupEntry;
-import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.StoredBatch;
-import dev.lockstep.client.admin.RemoteGroupAdmin;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.errors.BadBackupException;
@@ -15,12 +13,12 @@ import dev.lockstep.client.routing.Cluster;
 import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -29,13 +27,12 @@ final class Restore {
   private final Cluster cluster;
   private final BackupContents checked;
 
-  /** Both by the topic's name in the backup. */
+  /** All by the topic's name in the backup. */
   private final Map<String, Destination> destinations = new LinkedHashMap<>();
 
   private final Map<String, List<PartitionFill>> fills = new LinkedHashMap<>();
 
-  /** Groups read topics by name, so only those that keep theirs get offsets. */
-  private final Map<String, String> idsOfUnrenamed = new HashMap<>();
+  private final Map<String, Topic> topics = new LinkedHashMap<>();
 
   private @Nullable PartitionFill current;
 
@@ -84,38 +81,18 @@ final class Restore {
       groups = reader.groups();
     }
     fills.values().forEach(topic -> topic.forEach(PartitionFill::finish));
+    List<String> restored = new GroupRestore(cluster, topics).restore(groups);
+    // Last, so that no job finds one topic whole and another not, or its offsets missing.
+    destinations.forEach(
+        (name, destination) -> destination.open(Objects.requireNonNull(topics.get(name))));
     return new BackupContents(
         checked.id(),
         checked.startedAt(),
         checked.finishedAt(),
         checked.bytes(),
         destinations.values().stream().map(Destination::wanted).toList(),
-        restore(groups));
-  }
-
-  /** An offset that the group has by now stays. Returns the groups that have any in the topics. */
-  private List<String> restore(List<GroupEntry> groups) {
-    var admin = new RemoteGroupAdmin(cluster);
-    var restored = new ArrayList<String>();
-    for (GroupEntry group : groups) {
-      var missing = new LinkedHashMap<TopicPartition, Position>();
-      for (Position position : group.getPositionsList()) {
-        String id = idsOfUnrenamed.get(position.getTopic());
-        if (id != null) {
-          missing.put(
-              new TopicPartition(position.getTopic(), position.getPartition()),
-              position.toBuilder().setTopicId(id).build());
-        }
-      }
-      if (!missing.isEmpty()) {
-        restored.add(group.getName());
-        missing.keySet().removeAll(admin.offsets(group.getName()).keySet());
-      }
-      if (!missing.isEmpty()) {
-        admin.setPositions(group.getName(), List.copyOf(missing.values()));
-      }
-    }
-    return List.copyOf(restored);
+        restored,
+        checked.hiddenGroups());
   }
 
   private void claimAll() {
@@ -124,11 +101,12 @@ final class Restore {
         (name, destination) -> destination.inspect().ifPresent(found -> existing.put(name, found)));
     destinations.forEach(
         (name, destination) -> {
-          Topic topic = Optional.ofNullable(existing.get(name)).orElseGet(destination::create);
+          Topic topic =
+              Optional.ofNullable(existing.get(name))
+                  .map(destination::close)
+                  .orElseGet(destination::create);
           fills.put(name, destination.claim(topic));
-          if (topic.name().equals(name)) {
-            idsOfUnrenamed.put(name, topic.id());
-          }
+          topics.put(name, topic);
         });
   }
 

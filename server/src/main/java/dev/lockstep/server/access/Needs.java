@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicRequest;
@@ -24,6 +25,8 @@ import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.Right;
+import dev.lockstep.api.v1.SetRestoringRequest;
+import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.api.v1.TransferLeaderRequest;
@@ -46,6 +49,7 @@ public final class Needs {
     topics();
     groups();
     transactions();
+    backups();
     cluster();
   }
 
@@ -102,7 +106,19 @@ public final class Needs {
     onTopic(AdminGrpc.getTrimMethod(), RIGHT_ADMIN, TrimRequest::getTopic);
     onTopic(AdminGrpc.getVerifyMethod(), RIGHT_ADMIN, VerifyRequest::getTopic);
     onTopic(RestoreGrpc.getRestoreBatchesMethod(), RIGHT_ADMIN, RestoreBatchesRequest::getTopic);
-    // A backup asks it, to learn the confirmed end of each partition.
+    onTopic(
+        RestoreGrpc.getBeginRestoreMethod(), RIGHT_ADMIN, request -> request.getTopic().getName());
+    onTopic(RestoreGrpc.getSetRestoringMethod(), RIGHT_ADMIN, SetRestoringRequest::getTopic);
+    on(
+        RestoreGrpc.getRestoreOffsetsMethod(),
+        (caller, request) -> {
+          caller.require(RIGHT_WRITE, RESOURCE_KIND_GROUP, request.getGroup());
+          request
+              .getPositionsList()
+              .forEach(
+                  position ->
+                      caller.require(RIGHT_ADMIN, RESOURCE_KIND_TOPIC, position.getTopic()));
+        });
     onTopic(RestoreGrpc.getGetRestoreStateMethod(), RIGHT_READ, GetRestoreStateRequest::getTopic);
     on(
         AdminGrpc.getDescribeTopicMethod(),
@@ -166,6 +182,23 @@ public final class Needs {
                 RESOURCE_KIND_TRANSACTIONAL_ID,
                 request.getTransaction().getTransactionalId()));
     onEachPart(TransactionsGrpc.getListTransactionsMethod());
+  }
+
+  /** Only its taker knows a cut's id, and the service checks each topic that it is not given. */
+  private static void backups() {
+    BackupGrpc.getServiceDescriptor()
+        .getMethods()
+        .forEach(
+            method ->
+                on(
+                    method,
+                    (caller, request) -> {
+                      if (!caller.mayAnywhere(RIGHT_READ, RESOURCE_KIND_TOPIC)) {
+                        throw caller.denied("may read no topic");
+                      } else if (request instanceof TakeCutRequest cut) {
+                        cut.getTopicsList().forEach(topic -> reads(caller, topic));
+                      }
+                    }));
   }
 
   @SuppressWarnings("deprecation") // Many tools still speak only the alpha version of reflection.

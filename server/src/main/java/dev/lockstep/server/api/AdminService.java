@@ -86,11 +86,12 @@ final class AdminService extends AdminGrpc.AdminImplBase {
         AdminGrpc.getCreateTopicMethod(),
         request,
         caller,
-        () -> create(request),
+        () -> create(controller, request, /* restoring= */ false),
         topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
   }
 
-  private CompletableFuture<TopicRecord> create(CreateTopicRequest request) {
+  static CompletableFuture<TopicRecord> create(
+      Controller controller, CreateTopicRequest request, boolean restoring) {
     checkName(request.getName());
     if (request.getRequestId().length() > MAX_REQUEST_ID_LENGTH) {
       throw Errors.tooLarge(
@@ -101,6 +102,7 @@ final class AdminService extends AdminGrpc.AdminImplBase {
             .setName(request.getName())
             .putAllSettings(TopicSetting.normalize(request.getSettingsMap()))
             .setRequestId(request.getRequestId())
+            .setRestoring(restoring)
             .build();
     return controller.create(
         draft,

@@ -8,6 +8,7 @@ import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.SERVING;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.RestoreGrpc;
@@ -59,6 +60,7 @@ public final class ApiServer implements AutoCloseable {
       List.of(
           LogGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor(),
+          BackupGrpc.getServiceDescriptor(),
           RestoreGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
@@ -117,7 +119,7 @@ public final class ApiServer implements AutoCloseable {
             cluster.routing(),
             tls.map(NodeTls::channelCredentials).orElseGet(InsecureChannelCredentials::create),
             deadline);
-    log = new LogService(cluster, coordinators.enlistments(), forwarder, tuning);
+    log = new LogService(cluster, coordinators, forwarder, tuning);
     var coordinated = new CoordinatedCalls(coordinators, forwarder);
     for (var service :
         List.of(
@@ -128,7 +130,8 @@ public final class ApiServer implements AutoCloseable {
                     coordinated, coordinators.transactionReports(), cluster.catalog())
                 .bindService(),
             new AdminService(cluster, forwarder, witnesses, supervision).bindService(),
-            new RestoreService(cluster, forwarder).bindService())) {
+            new BackupService(cluster, forwarder, coordinated, coordinators).bindService(),
+            new RestoreService(cluster, forwarder, coordinated).bindService())) {
       for (var method : ServerInterceptors.intercept(service, Forwarder.MARKER).getMethods()) {
         handlers.put(
             method.getMethodDescriptor().getFullMethodName(), method.getServerCallHandler());

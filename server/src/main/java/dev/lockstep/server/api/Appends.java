@@ -20,6 +20,8 @@ import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.KeyPlacement;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.coordination.Coordinators;
+import dev.lockstep.server.coordination.CutParticipant;
 import dev.lockstep.server.coordination.Enlistments;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.server.raft.Replica;
@@ -40,10 +42,12 @@ import java.util.function.Supplier;
 final class Appends {
   private final Routing routing;
   private final Enlistments enlistments;
+  private final CutParticipant cuts;
   private final Duration producerExpiry;
 
-  Appends(Routing routing, Enlistments enlistments, Duration producerExpiry) {
-    this.enlistments = enlistments;
+  Appends(Routing routing, Coordinators coordinators, Duration producerExpiry) {
+    enlistments = coordinators.enlistments();
+    cuts = coordinators.cutParticipant();
     this.routing = routing;
     this.producerExpiry = producerExpiry;
   }
@@ -145,6 +149,7 @@ final class Appends {
 
   /** Batches passed by one thread are judged in that order. */
   CompletableFuture<ProduceResponse> append(Partition partition, ProduceRequest request) {
+    RestoreGuard.check(partition.topic());
     Replica replica = routing.replica(partition).orElseThrow(() -> routing.notLeader(partition));
     if (replica.leadership().isReady()) {
       routing.checkSound(partition, REASON_NO_LEADER);
@@ -168,9 +173,12 @@ final class Appends {
     var unused = partition.configure(replica);
     Supplier<CompletableFuture<Decision>> propose =
         () ->
-            replica
-                .proposer()
-                .propose(Operation.newBuilder().setAppend(append), batch.getPayload());
+            cuts.append(
+                partition,
+                () ->
+                    replica
+                        .proposer()
+                        .propose(Operation.newBuilder().setAppend(append), batch.getPayload()));
     CompletableFuture<Decision> committed =
         Participation.transactionOf(append)
             .map(

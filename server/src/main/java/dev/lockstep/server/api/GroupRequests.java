@@ -43,7 +43,7 @@ final class GroupRequests {
   static Attend attend(HeartbeatRequest checked, ClusterMetadata metadata) {
     Attend.Builder attend = Attend.newBuilder().setHeartbeat(checked);
     for (String name : checked.getTopicsList()) {
-      TopicRecord topic = AdminService.ofUsers(metadata.topic(name, ""));
+      TopicRecord topic = RestoreGuard.check(AdminService.ofUsers(metadata.topic(name, "")));
       attend.addShapes(shapeOf(topic));
     }
     return attend.build();

@@ -29,7 +29,7 @@ import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.config.Tuning;
-import dev.lockstep.server.coordination.Enlistments;
+import dev.lockstep.server.coordination.Coordinators;
 import dev.lockstep.server.flow.ByteBudget;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
@@ -64,12 +64,12 @@ final class LogService extends LogGrpc.LogImplBase implements AutoCloseable {
   private final Set<ConsumeStream> consumers = ConcurrentHashMap.newKeySet();
   private final Loop ticker = new Loop("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  LogService(Cluster cluster, Enlistments enlistments, Forwarder forwarder, Tuning tuning) {
+  LogService(Cluster cluster, Coordinators coordinators, Forwarder forwarder, Tuning tuning) {
     this.cluster = cluster;
     this.forwarder = forwarder;
 
     catalog = cluster.catalog();
-    appends = new Appends(cluster.routing(), enlistments, tuning.producerExpiry());
+    appends = new Appends(cluster.routing(), coordinators, tuning.producerExpiry());
     reads = new Reads(cluster.routing(), readPool);
 
     ticker.start();

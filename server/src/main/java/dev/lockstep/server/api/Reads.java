@@ -19,6 +19,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.partition.CutReader;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.DamagedStateException;
@@ -87,6 +88,7 @@ final class Reads {
 
   /** This node's replica, in any role or only as the leader. */
   Replica replica(Partition partition, boolean anyRole) {
+    RestoreGuard.check(partition.topic());
     if (!anyRole) {
       return routing.serving(partition);
     }
@@ -107,6 +109,18 @@ final class Reads {
     Duration wait =
         Duration.ofMillis(Math.min(request.getMaxWaitMs(), Limits.MAX_FETCH_WAIT_MILLIS));
     boolean anyRole = !request.getReplica().isEmpty();
+    if (!request.getCutId().isEmpty()) {
+      if (!request.getEncoded()) {
+        throw Errors.invalid("A cut is read as stored batches. Set encoded.");
+      }
+      return CompletableFuture.supplyAsync(
+          () ->
+              reading(
+                  partition,
+                  anyRole,
+                  log -> CutReader.read(log, request.getCutId(), request.getPosition(), maxBytes)),
+          pool);
+    }
     Replica replica = replica(partition, anyRole);
     checkRestored(partition, logOf(replica).head());
     Position position = request.getPosition();

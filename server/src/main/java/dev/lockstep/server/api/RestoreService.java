@@ -4,11 +4,19 @@ import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.BeginRestoreRequest;
+import dev.lockstep.api.v1.BeginRestoreResponse;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.GetRestoreStateRequest;
 import dev.lockstep.api.v1.GetRestoreStateResponse;
 import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreBatchesResponse;
 import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.RestoreOffsetsRequest;
+import dev.lockstep.api.v1.RestoreOffsetsResponse;
+import dev.lockstep.api.v1.SetRestoringRequest;
+import dev.lockstep.api.v1.SetRestoringResponse;
+import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.RestoreBatches;
@@ -21,6 +29,7 @@ import dev.lockstep.server.raft.Replica;
 import dev.lockstep.wire.ApiException;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /** The {@code lockstep.v1.Restore} service. */
 final class RestoreService extends RestoreGrpc.RestoreImplBase {
@@ -30,10 +39,69 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
 
   private final Cluster cluster;
   private final Forwarder forwarder;
+  private final CoordinatedCalls calls;
 
-  RestoreService(Cluster cluster, Forwarder forwarder) {
+  RestoreService(Cluster cluster, Forwarder forwarder, CoordinatedCalls calls) {
+    this.calls = calls;
     this.cluster = cluster;
     this.forwarder = forwarder;
+  }
+
+  @Override
+  public void beginRestore(
+      BeginRestoreRequest request, StreamObserver<BeginRestoreResponse> caller) {
+    atController(
+        Call.write(RestoreGrpc.getBeginRestoreMethod(), request),
+        caller,
+        () ->
+            AdminService.create(cluster.controller(), request.getTopic(), /* restoring= */ true)
+                .thenApply(created -> BeginRestoreResponse.getDefaultInstance()));
+  }
+
+  @Override
+  public void setRestoring(
+      SetRestoringRequest request, StreamObserver<SetRestoringResponse> caller) {
+    atController(
+        Call.write(RestoreGrpc.getSetRestoringMethod(), request),
+        caller,
+        () ->
+            find(request.getTopic(), request.getTopicId(), 0)
+                .thenCompose(found -> cluster.controller().setRestoring(request))
+                .thenApply(set -> SetRestoringResponse.getDefaultInstance()));
+  }
+
+  private <Q, A> void atController(
+      Call<Q, A> call, StreamObserver<A> caller, Supplier<CompletableFuture<A>> work) {
+    Replies.toWrite(
+        caller,
+        () -> {
+          BackupSupport.require(cluster.routing());
+          return forwarder.atLeader(cluster.catalog(), call, work);
+        });
+  }
+
+  @Override
+  public void restoreOffsets(
+      RestoreOffsetsRequest request, StreamObserver<RestoreOffsetsResponse> caller) {
+    CommitOffsetsRequest.Builder offsets =
+        CommitOffsetsRequest.newBuilder().setGroup(request.getGroup());
+    request
+        .getPositionsList()
+        .forEach(position -> offsets.addOffsetsBuilder().setPosition(position));
+    CommitOffsetsRequest commit = offsets.build();
+    calls.write(
+        Call.write(RestoreGrpc.getRestoreOffsetsMethod(), request),
+        caller,
+        request.getGroup(),
+        () -> {
+          BackupSupport.require(cluster.routing());
+          GroupRequests.check(commit);
+          return cluster.catalog().lookUp(metadata -> GroupRequests.placed(commit, metadata));
+        },
+        (coordinator, tenure) ->
+            tenure
+                .commit(Coordinate.newBuilder().setRestoreOffsets(commit))
+                .thenApply(done -> RestoreOffsetsResponse.getDefaultInstance()));
   }
 
   @Override

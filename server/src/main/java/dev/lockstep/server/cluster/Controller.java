@@ -1,6 +1,7 @@
 package dev.lockstep.server.cluster;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.CallerRecord;
@@ -126,6 +127,12 @@ public final class Controller {
   private TopicRecord topic(String name) {
     var unused = routing.leading(catalog);
     return catalog.current().topic(name, "");
+  }
+
+  public CompletableFuture<TopicRecord> setRestoring(SetRestoringRequest request) {
+    return change(
+        request.getRestoring() ? "Restoring" : "Restored",
+        metadata -> Operation.newBuilder().setSetRestoring(request));
   }
 
   public CompletableFuture<TopicRecord> delete(String name, String id) {

@@ -28,6 +28,8 @@ public final class Coordinators implements AutoCloseable {
   private final Strays strays;
   private final Lags lags;
   private final OffsetCleanup cleanup;
+  private final CutParticipant cutParticipant;
+  private final CutDriver cuts;
   private final TransactionReports transactionReports;
   private final Map<Long, Tenure> tenures = new HashMap<>();
   private final Loop loop = new Loop("coordinators", INTERVAL, this::review);
@@ -40,6 +42,8 @@ public final class Coordinators implements AutoCloseable {
     lags = new Lags(cluster, link, pool);
     cleanup = new OffsetCleanup(cluster.catalog());
     transactionReports = new TransactionReports(cluster, link, pool);
+    cutParticipant = new CutParticipant(cluster, link, this::lead, pool);
+    cuts = new CutDriver(cluster, link, cutParticipant);
     loop.start();
   }
 
@@ -49,6 +53,14 @@ public final class Coordinators implements AutoCloseable {
 
   public Lags lags() {
     return lags;
+  }
+
+  public CutParticipant cutParticipant() {
+    return cutParticipant;
+  }
+
+  public CutDriver cuts() {
+    return cuts;
   }
 
   public TransactionReports transactionReports() {

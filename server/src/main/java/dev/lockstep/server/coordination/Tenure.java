@@ -3,17 +3,21 @@ package dev.lockstep.server.coordination;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.flow.Futures;
+import dev.lockstep.server.flow.Pause;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.Roll;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,6 +34,7 @@ public final class Tenure {
   private final Executor pool;
   private final Coordinator state;
   private final Finisher finisher;
+  private final CommitGate commits = new CommitGate();
   private final Sessions sessions = new Sessions();
 
   /** Proposed unasked and not yet answered, so that none is proposed twice at once. */
@@ -70,7 +75,36 @@ public final class Tenure {
 
   /** Commits a claim or a decision, and waits until every participant has the marker. */
   public CompletableFuture<?> decide(String transactionalId, Coordinate.Builder operation) {
-    return commit(operation).thenCompose(decided -> finisher.finish(transactionalId));
+    return (operation.getEnd().getCommit()
+            ? commits.pass(() -> commit(operation))
+            : commit(operation))
+        .thenCompose(decided -> finisher.finish(transactionalId));
+  }
+
+  /**
+   * Completes once every commit so far shows in all its partitions. No other is decided in the
+   * pause.
+   */
+  CompletableFuture<Void> pauseCommits(Pause pause) {
+    // Any entry will do: once it is applied, so is every decision that was proposed before it.
+    var barrier = Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance());
+    return commits
+        .close(pause)
+        .thenComposeAsync(proposed -> commit(barrier), pool)
+        .thenComposeAsync(applied -> finishCommits(), pool);
+  }
+
+  /** Completes once the commits that are decided by now show in all their partitions. */
+  CompletableFuture<Void> finishCommits() {
+    return CompletableFuture.allOf(
+        state.activeHolders().stream()
+            .filter(row -> row.getEnding().getMarker().getFate() == Fate.FATE_COMMITTED)
+            .map(row -> finisher.finish(row.getCurrent().getTransactionalId()))
+            .toArray(CompletableFuture[]::new));
+  }
+
+  List<OffsetRow> committedOffsets() {
+    return state.committedOffsets();
   }
 
   /** The state as of this call, confirmed by a majority. */

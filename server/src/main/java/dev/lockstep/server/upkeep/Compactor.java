@@ -121,7 +121,9 @@ final class Compactor {
       dueAtMs = Schedule.dueAtMs(view);
       scheduledFor = view.head();
     }
-    boolean due = replica.proposer().time() >= dueAtMs;
+    long timeMs = replica.proposer().time();
+    // A backup limits the round, which would then be due again at once.
+    boolean due = timeMs >= dueAtMs && !log.holds().isHeld(timeMs);
     if (due) {
       commit(Operation.newBuilder().setRequestRound(RequestRound.getDefaultInstance()));
     }

@@ -66,17 +66,23 @@ final class Steward {
       }
       return;
     }
-    if (proposal.isDone() && (isExpiryDue(head) || replica.proposer().needsStamp())) {
+    if (proposal.isDone()
+        && ((isExpiryDue(head) && !isHeld()) || replica.proposer().needsStamp())) {
       proposal =
           replica
               .proposer()
               .propose(Operation.newBuilder().setExpire(Expire.getDefaultInstance()))
-              .thenRun(() -> sizedAt = sizeOf(head));
+              .thenRun(() -> sizedAt = isHeld() ? List.of() : sizeOf(head));
     }
     if (head.getPolicy().getCompact()) {
       compactor.review();
     }
     compareIfDue(partition);
+  }
+
+  /** Retention does nothing while a backup reads the partition. */
+  private boolean isHeld() {
+    return log.holds().isHeld(replica.proposer().time());
   }
 
   private boolean isExpiryDue(LogHead head) {

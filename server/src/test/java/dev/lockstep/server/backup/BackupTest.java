@@ -1,13 +1,18 @@
 package dev.lockstep.server.backup;
 
+import static dev.lockstep.api.v1.Reason.REASON_RESYNC_REQUIRED;
 import static dev.lockstep.client.backup.BackupProgress.IGNORED;
 import static dev.lockstep.client.backup.BackupProgress.Stage.COPYING;
+import static dev.lockstep.server.KeyedTopic.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.google.common.primitives.Bytes;
+import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.RenewCutRequest;
+import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.client.backup.BackupContents;
 import dev.lockstep.client.backup.BackupProgress;
 import dev.lockstep.client.backup.Backups;
@@ -15,6 +20,7 @@ import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.client.errors.BadBackupException;
 import dev.lockstep.client.errors.BadBackupException.Fault;
 import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.PlainCalls;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -31,7 +37,7 @@ class BackupTest extends OnSourceNode {
   private static final int MAGIC_BYTES = 16;
 
   @Test
-  void recordsAppendedOnceThePartitionIsBegunAreLeftOut() throws IOException {
+  void recordsAppendedAfterTheCutAreLeftOut() throws IOException {
     KeyedTopic topic = KeyedTopic.create(source);
     fill(topic, 5);
 
@@ -43,7 +49,7 @@ class BackupTest extends OnSourceNode {
   }
 
   @Test
-  void aKeyThatIsOverwrittenAndCompactedAheadOfTheBackupIsNotLost() throws IOException {
+  void aKeyThatIsOverwrittenAndCompactedAheadOfTheBackupKeepsItsValueOfTheCut() throws IOException {
     KeyedTopic topic = KeyedTopic.create(source, "cleanup.policy", "compact");
     fill(topic, 5);
     topic.put("tea", "3");
@@ -57,22 +63,24 @@ class BackupTest extends OnSourceNode {
             }));
 
     assertThat(restoreBeside(topic).get("tea").orElseThrow().getValue().toStringUtf8())
-        .isEqualTo("4");
+        .isEqualTo("3");
+    topic.compact();
+    assertThat(topic.records("")).as("once the backup is done").hasSize(6);
   }
 
   @Test
-  void aKeyWhoseTombstoneIsPurgedAheadOfTheBackupStaysDeleted() throws IOException {
+  void aKeyThatWasDeletedAtTheCutStaysDeletedThoughItsTombstoneIsDue() throws IOException {
     KeyedTopic topic =
         KeyedTopic.create(source, "cleanup.policy", "compact", "delete.retention.ms", "0");
     topic.alter("min.compaction.lag.ms", "3600000");
     topic.put("tea", "3");
     fill(topic, 5);
+    topic.put("tea", null);
 
     backUp(
         topic,
         afterFirstPage(
             () -> {
-              topic.put("tea", null);
               topic.alter("min.compaction.lag.ms", "0");
               topic.compact();
               topic.compact();
@@ -80,12 +88,12 @@ class BackupTest extends OnSourceNode {
 
     KeyedTopic restored = restoreBeside(topic);
     assertThat(restored.get("tea")).isEmpty();
-    assertThat(restored.records("")).hasSize(5).isEqualTo(topic.records(""));
+    assertThat(restored.records("")).hasSize(7);
     assertThat(restored.put("tea", "5")).isEqualTo(7);
   }
 
   @Test
-  void aBackupThatRetentionOvertakesBeginsAgainAtTheNewStart() throws IOException {
+  void aBackupThatATrimOvertakesBeginsAgainAtTheNewStart() throws IOException {
     KeyedTopic topic = KeyedTopic.create(source);
     fill(topic, 6);
 
@@ -96,7 +104,7 @@ class BackupTest extends OnSourceNode {
   }
 
   @Test
-  void aBackupThatIsAlwaysOvertakenGivesUpAndNamesTheSetting() {
+  void aBackupThatIsAlwaysOvertakenGivesUpAndNamesTheCause() {
     KeyedTopic topic = KeyedTopic.create(source);
     fill(topic, 4);
     BackupProgress overtaking =
@@ -106,8 +114,50 @@ class BackupTest extends OnSourceNode {
         };
 
     assertThatThrownBy(() -> backUp(topic, overtaking))
-        .hasMessageContainingAll(topic.name(), "retention.ms");
+        .hasMessageContainingAll(topic.name(), "trims");
     assertThat(directory).isEmptyDirectory();
+  }
+
+  @Test
+  void retentionWaitsForTheBackupAndThenGoesOn() throws IOException {
+    KeyedTopic topic = KeyedTopic.create(source);
+    fill(topic, 6);
+    Runnable expire =
+        () -> {
+          KeyedTopic other = KeyedTopic.create(source);
+          other.put("tea", "3");
+          topic.alter("retention.ms", "0");
+          // Two reviews of the other topic take longer than the two that this one would need.
+          for (long end = 1; end <= 2; end++) {
+            other.alter("retention.ms", "0");
+            long wanted = end;
+            eventually().until(() -> other.status().getStartOffset() >= wanted);
+            other.put("tea", "3");
+          }
+        };
+
+    assertThat(backUp(topic, afterFirstPage(expire)).records()).isEqualTo(6);
+    eventually().until(() -> topic.status().getStartOffset() == 6);
+  }
+
+  @Test
+  void theCutOfAClientThatHasDiedHoldsRetentionOnlyForItsLease() {
+    KeyedTopic topic = KeyedTopic.create(source);
+    topic.put("tea", "3");
+    var take = TakeCutRequest.newBuilder().addTopics(topic.name()).setLeaseMs(1000).build();
+    var backups = BackupGrpc.newBlockingStub(source.channel("n1"));
+    String cutId =
+        eventually()
+            .ignoreExceptions()
+            .until(() -> backups.takeCut(take).getCutId(), id -> !id.isEmpty());
+
+    topic.alter("retention.ms", "0");
+
+    eventually().until(() -> topic.status().getStartOffset() == 1);
+    backups.renewCut(RenewCutRequest.newBuilder().setCutId(cutId).build());
+    var fetch = PlainCalls.fetch(topic.name(), 0, 0).setEncoded(true).setCutId(cutId).build();
+    assertThat(PlainCalls.refusalOf(() -> topic.log().fetch(fetch)).getReason())
+        .isEqualTo(REASON_RESYNC_REQUIRED);
   }
 
   @Test
@@ -198,16 +248,22 @@ class BackupTest extends OnSourceNode {
   }
 
   @Test
-  void aNewerFormatIsRefusedByItsNumber() throws IOException {
-    ByteBuffer newer = ByteBuffer.wrap(smallBackup());
+  void anotherFormatIsRefusedByItsNumber() throws IOException {
+    byte[] whole = smallBackup();
+
+    assertThat(faultOf(inFormat(99, whole)))
+        .hasMessageContainingAll("format 99", "newer version")
+        .returns(Fault.NEWER_FORMAT, thrown -> ((BadBackupException) thrown).fault());
+    assertThat(faultOf(inFormat(1, whole))).hasMessageContainingAll("format 1", "no release");
+  }
+
+  private static byte[] inFormat(int version, byte[] backup) {
     var crc = new CRC32C();
-    crc.update(ByteBuffer.allocate(8).putInt(0).putInt(99).flip());
-    newer.putInt(MAGIC_BYTES, 99).putInt(MAGIC_BYTES + 4, (int) crc.getValue());
-
-    BadBackupException refusal = faultOf(newer.array());
-
-    assertThat(refusal.fault()).isEqualTo(Fault.NEWER_FORMAT);
-    assertThat(refusal).hasMessageContainingAll("format 99", "newer version");
+    crc.update(ByteBuffer.allocate(8).putInt(0).putInt(version).flip());
+    return ByteBuffer.wrap(backup)
+        .putInt(MAGIC_BYTES, version)
+        .putInt(MAGIC_BYTES + 4, (int) crc.getValue())
+        .array();
   }
 
   private byte[] smallBackup() throws IOException {

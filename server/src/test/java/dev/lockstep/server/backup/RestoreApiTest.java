@@ -5,24 +5,31 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_MALFORMED_BATCH;
 import static dev.lockstep.api.v1.Reason.REASON_RESTORE_CONFLICT;
+import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.server.KeyedTopic.keyed;
 import static dev.lockstep.server.PlainCalls.refusalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.api.v1.BeginRestoreRequest;
+import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.RestoreSource;
+import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.Limits;
 import java.util.Collections;
 import java.util.List;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
 /** The {@code Restore} service, called as no restore would call it. */
@@ -56,6 +63,33 @@ class RestoreApiTest extends OnSourceNode {
     topic.compact();
 
     assertThat(topic.records("")).map(Record::getTimestampMs).containsExactly(0L, 0L);
+  }
+
+  @Test
+  void aTopicIsClosedFromItsCreationUntilItsRestoreIsFinished() {
+    var restoring = new KeyedTopic(source, topic.name() + "-restoring");
+    var restore = RestoreGrpc.newBlockingStub(source.channel("n1"));
+    var join =
+        HeartbeatRequest.newBuilder()
+            .setGroup("early")
+            .setMemberId("m")
+            .setJoin(true)
+            .addTopics(restoring.name());
+    restore.beginRestore(
+        BeginRestoreRequest.newBuilder()
+            .setTopic(CreateTopicRequest.newBuilder().setName(restoring.name()))
+            .build());
+
+    for (ThrowingCallable early :
+        List.<ThrowingCallable>of(
+            () -> restoring.put("k", "v"),
+            () -> restoring.records(""),
+            () -> GroupsGrpc.newBlockingStub(source.channel("n1")).heartbeat(join.build()))) {
+      assertThat(refusalOf(early).getReason()).isEqualTo(REASON_RESTORE_UNFINISHED);
+    }
+
+    restore.setRestoring(SetRestoringRequest.newBuilder().setTopic(restoring.name()).build());
+    assertThat(restoring.put("k", "v")).isZero();
   }
 
   @Test

@@ -187,7 +187,8 @@ class RestoreTest extends OnSourceNode {
 
     assertThatThrownBy(() -> restore(topic, Moment.failing(RESTORING, 2 * MIB)))
         .hasMessage("cut off");
-    assertThat(restored.records("")).hasSizeBetween(1, 10);
+    assertThat(refusalOf(() -> restored.records("")).getReason())
+        .isEqualTo(REASON_RESTORE_UNFINISHED);
     assertThat(refusalOf(() -> restored.put("early", "1")).getReason())
         .isEqualTo(REASON_RESTORE_UNFINISHED);
     assertThatThrownBy(

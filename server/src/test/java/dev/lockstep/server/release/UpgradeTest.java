@@ -8,10 +8,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.CreateTokenRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Platform;
 import dev.lockstep.server.config.Release;
@@ -49,6 +51,9 @@ class UpgradeTest {
     assertThat(refusalOf(this::createToken))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
+    var backups = BackupGrpc.newBlockingStub(cluster.channel("n1"));
+    assertThat(refusalOf(() -> backups.takeCut(TakeCutRequest.getDefaultInstance())).getMessage())
+        .contains("Finish the upgrade first");
 
     cluster.stop("n3");
     cluster.awaitLeader("orders", 0);

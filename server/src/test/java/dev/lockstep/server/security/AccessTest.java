@@ -36,7 +36,9 @@ import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.backup.BackupContents;
 import dev.lockstep.client.backup.BackupProgress;
+import dev.lockstep.client.backup.Backups;
 import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -147,6 +149,24 @@ class AccessTest {
 
     assertThat(valuesIn("copied")).containsExactly("first", "second");
     assertThat(root.groups().offsets("copying")).containsValue(1L);
+  }
+
+  @Test
+  void aBackupSaysHowManyGroupsItsCallerCouldNotSee(@TempDir Path directory) throws IOException {
+    topic("watched", "first");
+    for (String group : List.of("seen", "unseen")) {
+      cluster.root.admin().groups().reset(group, Map.of(new TopicPartition("watched", 0), 1L));
+    }
+    Path file = directory.resolve("watched.backup");
+
+    cluster
+        .connect(cluster.admit("half-sighted", onTopic(READ, "watched"), onGroup(READ, "seen")))
+        .backups()
+        .write(file, Set.of(), BackupProgress.IGNORED);
+
+    BackupContents contents = Backups.check(file, BackupProgress.IGNORED);
+    assertThat(contents.groups()).containsExactly("seen");
+    assertThat(contents.hiddenGroups()).isEqualTo(1);
   }
 
   @Test

@@ -13,6 +13,8 @@ import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CompactRequest;
@@ -28,6 +30,7 @@ import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.DescribeTransactionRequest;
 import dev.lockstep.api.v1.EndTransactionRequest;
 import dev.lockstep.api.v1.EvictNodeRequest;
+import dev.lockstep.api.v1.FetchCutOffsetsRequest;
 import dev.lockstep.api.v1.FetchOffsetsRequest;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetRequest;
@@ -47,13 +50,18 @@ import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.RegisterProducerRequest;
+import dev.lockstep.api.v1.ReleaseCutRequest;
 import dev.lockstep.api.v1.RemoveCallerRequest;
 import dev.lockstep.api.v1.RemoveRuleRequest;
+import dev.lockstep.api.v1.RenewCutRequest;
 import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.api.v1.RestoreSource;
 import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.SetRestoringRequest;
+import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.api.v1.TransferLeaderRequest;
@@ -75,6 +83,7 @@ final class Attempts {
     var attempts = new Attempts();
     attempts.log();
     attempts.coordination(ordersId, producerId);
+    attempts.backup();
     attempts.admin();
     attempts.access(tokenId);
     return attempts.byMethod;
@@ -114,6 +123,12 @@ final class Attempts {
         .setTopicId(ordersId)
         .setOffset(1);
     add(GroupsGrpc.getCommitOffsetsMethod(), commit.build());
+    add(
+        RestoreGrpc.getRestoreOffsetsMethod(),
+        RestoreOffsetsRequest.newBuilder()
+            .setGroup("billing")
+            .addPositions(commit.getOffsets(0).getPosition())
+            .build());
     add(
         GroupsGrpc.getHeartbeatMethod(),
         HeartbeatRequest.newBuilder()
@@ -155,6 +170,17 @@ final class Attempts {
         AbortTransactionRequest.newBuilder().setTransaction(transaction).build());
   }
 
+  private void backup() {
+    add(BackupGrpc.getTakeCutMethod(), TakeCutRequest.newBuilder().addTopics("orders").build());
+    add(
+        BackupGrpc.getFetchCutOffsetsMethod(),
+        FetchCutOffsetsRequest.newBuilder().setCutId("unknown").build());
+    add(BackupGrpc.getRenewCutMethod(), RenewCutRequest.newBuilder().setCutId("unknown").build());
+    add(
+        BackupGrpc.getReleaseCutMethod(),
+        ReleaseCutRequest.newBuilder().setCutId("unknown").build());
+  }
+
   private void admin() {
     add(
         AdminGrpc.getCreateTopicMethod(),
@@ -170,6 +196,14 @@ final class Attempts {
             .setFromOffset(0)
             .setNextOffset(5)
             .build());
+    add(
+        RestoreGrpc.getBeginRestoreMethod(),
+        BeginRestoreRequest.newBuilder()
+            .setTopic(CreateTopicRequest.newBuilder().setName("orders.restored"))
+            .build());
+    add(
+        RestoreGrpc.getSetRestoringMethod(),
+        SetRestoringRequest.newBuilder().setTopic("orders").build());
     add(AdminGrpc.getListTopicsMethod(), ListTopicsRequest.getDefaultInstance());
     add(
         AdminGrpc.getDescribeTopicMethod(),

@@ -82,6 +82,13 @@ class EveryDoorTest {
           "lockstep.v1.Groups/ListGroups",
           "lockstep.v1.Transactions/ListTransactions");
 
+  /** These reach only the cut whose id the caller was given. */
+  private static final Set<String> BY_CUT_ID =
+      Set.of(
+          "lockstep.v1.Backup/FetchCutOffsets",
+          "lockstep.v1.Backup/RenewCut",
+          "lockstep.v1.Backup/ReleaseCut");
+
   /** What reading "orders", "prices", "billing" and the cluster allows. */
   private static final Set<String> FOR_READERS =
       Set.of(
@@ -89,6 +96,10 @@ class EveryDoorTest {
           "Consume",
           "Get",
           "GetRestoreState",
+          "TakeCut",
+          "FetchCutOffsets",
+          "RenewCut",
+          "ReleaseCut",
           "ListTransactions",
           "DescribeTransaction",
           "GetOffset",
@@ -262,7 +273,11 @@ class EveryDoorTest {
         channel,
         REASON_PERMISSION_DENIED,
         Maps.filterKeys(
-            own, method -> !BY_PART.contains(method) && !method.endsWith("/RegisterProducer")));
+            own,
+            method ->
+                !BY_PART.contains(method)
+                    && !BY_CUT_ID.contains(method)
+                    && !method.endsWith("/RegisterProducer")));
     List<Object> before = state();
     Function<String, ByteString> answer =
         name -> Doors.knock(channel, "lockstep.v1." + name, own.get("lockstep.v1." + name));
@@ -352,9 +367,12 @@ class EveryDoorTest {
               }
             });
 
-    // A cluster's only node can be neither removed nor evicted.
+    // A cluster's only node can be neither removed nor evicted, and no cut has the id given.
     assertThat(failures)
-        .containsOnlyKeys("lockstep.v1.Admin/DecommissionNode", "lockstep.v1.Admin/EvictNode")
+        .containsOnlyKeys(
+            "lockstep.v1.Admin/DecommissionNode",
+            "lockstep.v1.Admin/EvictNode",
+            "lockstep.v1.Backup/FetchCutOffsets")
         .doesNotContainValue(REASON_PERMISSION_DENIED);
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.coordinator;
 
 import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
@@ -14,6 +15,7 @@ import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.statemachine.groups.OffsetTable;
+import dev.lockstep.statemachine.groups.Roll;
 import dev.lockstep.statemachine.replica.Verdicts;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
@@ -26,6 +28,8 @@ import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * The groups and transactional ids whose names hash to one partition of {@link Coordination#TOPIC}.
@@ -65,6 +69,14 @@ public final class Coordinator {
     return groups.contains(name)
         ? Optional.of(new GroupState(groups.get(name), offsets.of(name)))
         : Optional.empty();
+  }
+
+  /** The offsets that count, with each group's together. */
+  public synchronized List<OffsetRow> committedOffsets() {
+    return groups.all().stream()
+        .flatMap(group -> offsets.of(group.getName()).stream())
+        .filter(row -> row.getProducerId() == 0)
+        .toList();
   }
 
   public synchronized Optional<Ending> endingOf(String transactionalId) {
@@ -119,6 +131,7 @@ public final class Coordinator {
         case COMMIT_OFFSETS -> {
           return commit(operation.getCommitOffsets(), turn);
         }
+        case RESTORE_OFFSETS -> restore(operation.getRestoreOffsets(), turn);
         case DELETE_GROUP -> delete(operation.getDeleteGroup(), turn);
         case SWEEP -> sweep(operation.getSweep(), turn);
         case KIND_NOT_SET ->
@@ -160,6 +173,34 @@ public final class Coordinator {
     }
     offsets.commit(commit, turn);
     return DONE;
+  }
+
+  private void restore(CommitOffsetsRequest restored, Turn turn) {
+    GroupRow group = groups.get(restored.getGroup());
+    Set<List<Object>> held =
+        offsets.of(group.getName()).stream()
+            .map(row -> partitionOf(row.getPosition()))
+            .collect(Collectors.toSet());
+    CommitOffsetsRequest.Builder missing = restored.toBuilder().clearOffsets();
+    for (CommitOffsetsRequest.Offset offset : restored.getOffsetsList()) {
+      Position position = offset.getPosition();
+      if (!held.contains(partitionOf(position))) {
+        if (Roll.reads(group, position.getTopicId())) {
+          throw new ApiException(
+              Reason.REASON_GROUP_ACTIVE,
+              "Group %s has members that read %s. Stop them, and run the restore again."
+                  .formatted(UserText.quote(group.getName()), UserText.quote(position.getTopic())));
+        }
+        missing.addOffsets(offset);
+      }
+    }
+    offsets.checkRoom(missing.build());
+    groups.put(group.toBuilder(), turn);
+    offsets.commit(missing.build(), turn);
+  }
+
+  private static List<Object> partitionOf(Position position) {
+    return List.of(position.getTopicId(), position.getPartition());
   }
 
   private void delete(String group, Turn turn) {

@@ -81,7 +81,7 @@ public final class Roll {
         && topic.getSeats(grant.getPartition()).getGrant() == grant.getNumber();
   }
 
-  static boolean reads(GroupRow group, String topicId) {
+  public static boolean reads(GroupRow group, String topicId) {
     return group.getTopicsList().stream()
         .anyMatch(topic -> topic.getShape().getId().equals(topicId));
   }

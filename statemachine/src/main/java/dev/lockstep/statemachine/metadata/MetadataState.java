@@ -7,6 +7,7 @@ import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
+import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.CallerRecord;
@@ -101,6 +102,7 @@ public final class MetadataState extends ReplicaState {
         case ALTER_TOPIC -> alter(operation.getAlterTopic(), rows);
         case ADD_PARTITIONS -> grow(operation.getAddPartitions(), rows);
         case SET_KEY_CHECK -> setKeyCheck(operation.getSetKeyCheck(), rows);
+        case SET_RESTORING -> setRestoring(operation.getSetRestoring(), rows);
         case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
         case PUT_MEMBER -> putAddresses(operation.getPutMember(), rows);
         case SET_STANDING -> setStanding(operation.getSetStanding(), rows);
@@ -158,6 +160,11 @@ public final class MetadataState extends ReplicaState {
   private Verdict setKeyCheck(SetKeyCheck check, RowBatch rows) {
     TopicRecord topic = ClusterMetadata.find(topics, check.getName(), check.getTopicId());
     return put(KeyChecks.set(topic, check), rows);
+  }
+
+  private Verdict setRestoring(SetRestoringRequest change, RowBatch rows) {
+    TopicRecord topic = ClusterMetadata.find(topics, change.getTopic(), change.getTopicId());
+    return put(topic.toBuilder().setRestoring(change.getRestoring()), rows);
   }
 
   private Verdict grow(AddPartitions change, RowBatch rows) {

@@ -67,6 +67,7 @@ public final class PartitionLog extends ReplicaState {
   private final Restoration restoration;
   private final Participation transactions;
   private final Coordinator coordinator;
+  private final CutHolds holds;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
@@ -93,6 +94,7 @@ public final class PartitionLog extends ReplicaState {
           new ProducerTable(
               rows, published.getHighestExpiredProducerId(), transactions, this::level);
       coordinator = new Coordinator(rows, transactions);
+      holds = new CutHolds(rows, head, transactions);
     }
     ledger = new Ledger(head, new JournalReferences(slot, entries));
     rounds = new Rounds(head, ledger, gate);
@@ -131,6 +133,10 @@ public final class PartitionLog extends ReplicaState {
     return coordinator;
   }
 
+  public CutHolds holds() {
+    return holds;
+  }
+
   public KeyIndex index() {
     return index;
   }
@@ -160,17 +166,24 @@ public final class PartitionLog extends ReplicaState {
       return coordinator.judge(
           operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, level(), rows));
     }
+    if (operation.hasChangeHold()) {
+      return holds.judge(operation.getChangeHold(), timeMs, rows);
+    }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);
     }
     try (LogView view = view()) {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
-        case EXPIRE -> ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
+        case EXPIRE -> {
+          if (holds.allowsExpiry(timeMs, rows)) {
+            ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
+          }
+        }
         case RECOVER -> head.setRecoveries(head.getRecoveries() + 1);
         case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, wallTimeMs());
         case TAKE_SNAPSHOT -> {
-          return takeSnapshot(view, operation.getTakeSnapshot(), timeMs);
+          return takeSnapshot(view, operation.getTakeSnapshot(), timeMs, rows);
         }
         case COMPACT -> {
           return compact(operation.getCompact(), timeMs, rows);
@@ -245,11 +258,12 @@ public final class PartitionLog extends ReplicaState {
     }
   }
 
-  private Verdict takeSnapshot(LogView view, TakeSnapshot command, long timeMs) {
+  private Verdict takeSnapshot(LogView view, TakeSnapshot command, long timeMs, RowBatch rows) {
     Snapshot snapshot = view.snapshot();
     recentSnapshots.add(snapshot);
     if (command.getForRound()) {
       rounds.draft(view, snapshot, timeMs);
+      holds.limitRound(timeMs, rows);
     }
     return Verdict.newBuilder().setSnapshot(snapshot).build();
   }

@@ -27,8 +27,7 @@ public final class Levels {
   /** Without a default, so that a new command does not compile until it has a level. */
   public static int of(OperationOrBuilder operation) {
     return switch (operation.getKindCase()) {
-      case CREATE_TOPIC,
-          DELETE_TOPIC,
+      case DELETE_TOPIC,
           PUT_MEMBER,
           REQUEST_ROUND,
           TAKE_SNAPSHOT,
@@ -40,7 +39,6 @@ public final class Levels {
           ABANDON_MOVE,
           END_MOVE,
           RECOVER,
-          COORDINATE,
           RESTORE_BATCHES,
           KIND_NOT_SET ->
           FIRST;
@@ -55,6 +53,9 @@ public final class Levels {
                   || operation.getAlterTopic().getCheckedRevision() > 0
               ? V3
               : FIRST;
+      case SET_RESTORING, CHANGE_HOLD -> V3;
+      case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
+      case COORDINATE -> operation.getCoordinate().hasRestoreOffsets() ? V3 : FIRST;
       case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;
     };
   }

@@ -1,0 +1,55 @@
+package dev.lockstep.client.backup;
+
+import com.google.common.collect.Lists;
+import dev.lockstep.api.backup.GroupEntry;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.RestoreOffsetsRequest;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.routing.Cluster;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Gives groups their offsets back. An offset that a group has by now stays.
+ *
+ * @param topics those restored, by their names in the backup
+ */
+record GroupRestore(Cluster cluster, Map<String, Topic> topics) {
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+  /** Few enough for a request, however long the topics' names. */
+  private static final int POSITIONS_PER_CALL = 1024;
+
+  /** Returns the groups that have offsets in the topics. */
+  List<String> restore(List<GroupEntry> groups) {
+    var restored = new ArrayList<String>();
+    for (GroupEntry group : groups) {
+      var positions = new ArrayList<Position>();
+      for (Position position : group.getPositionsList()) {
+        Topic topic = topics.get(position.getTopic());
+        if (topic != null) {
+          // The default cursor is that of a reader which has missed nothing of the restored log.
+          positions.add(
+              position.toBuilder()
+                  .setTopic(topic.name())
+                  .setTopicId(topic.id())
+                  .setCursor(position.getCursor())
+                  .build());
+        }
+      }
+      Lists.partition(positions, POSITIONS_PER_CALL).forEach(some -> send(group.getName(), some));
+      if (!positions.isEmpty()) {
+        restored.add(group.getName());
+      }
+    }
+    return List.copyOf(restored);
+  }
+
+  private void send(String group, List<Position> positions) {
+    var request = RestoreOffsetsRequest.newBuilder().setGroup(group).addAllPositions(positions);
+    cluster.askLiveNode(RestoreGrpc.getRestoreOffsetsMethod(), request.build(), PATIENCE).await();
+  }
+}
