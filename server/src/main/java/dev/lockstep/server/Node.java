@@ -3,6 +3,7 @@ package dev.lockstep.server;
 import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.access.Authenticator;
@@ -25,15 +26,18 @@ import dev.lockstep.server.http.HttpPort;
 import dev.lockstep.server.http.Pages;
 import dev.lockstep.server.inspect.Scrubber;
 import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.journal.Abstentions;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.membership.Supervision;
 import dev.lockstep.server.metrics.Metrics;
 import dev.lockstep.server.peer.PeerLink;
+import dev.lockstep.server.peer.RollbackDetector;
 import dev.lockstep.server.raft.Health;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.server.reclaim.Reclaimer;
 import dev.lockstep.server.reclaim.Snapshotter;
 import dev.lockstep.server.repair.Mender;
+import dev.lockstep.server.repair.SupersededRecords;
 import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.server.upkeep.Upkeep;
 import dev.lockstep.statemachine.store.CorruptTableException;
@@ -149,6 +153,9 @@ public final class Node implements AutoCloseable {
     link.start();
     founding.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
     Futures.onDone(link.expelled(), (gone, none) -> fail(Formation.expelled(directory.root())));
+    Futures.onDone(
+        link.duplicated(),
+        (witness, none) -> fail(Formation.duplicated(witness, directory.root())));
     own(new DiskSpace(directory.root(), platform.disk(), link::announceDiskFull));
 
     ApiServer api = openToClients(tls);
@@ -164,9 +171,7 @@ public final class Node implements AutoCloseable {
                   this::storageFailed));
     } catch (DamageException e) {
       link.announceFiles(Hello.Files.DAMAGED);
-      if (founding.filter(formation::hasSoundCompanyIn).isEmpty()) {
-        throw e;
-      }
+      formation.checkOthersCanRefill(founding.orElseThrow(() -> e), e, directory.root());
       LOG.error(
           "{} Node {} has moved its files to {}, and joins again with an empty disk.",
           e.getMessage(),
@@ -176,6 +181,14 @@ public final class Node implements AutoCloseable {
       open(/* corrupt= */ false);
       return;
     }
+    Abstentions abstentions = storage.journal().abstentions();
+    link.use(
+        own(
+            new RollbackDetector(
+                directory.journal(),
+                platform.disk(),
+                storage.journal()::sequence,
+                () -> abstentions.imposeOnAll(Abstention.Cause.ROLLBACK))));
     link.announceFiles(Hello.Files.SOUND);
     salvaging.set(false);
     LOG.info(
@@ -253,7 +266,9 @@ public final class Node implements AutoCloseable {
             journal, store, () -> health.troubledGroups().stream().noneMatch(health::hasLostRows)))
         .start();
     Witnesses witnesses = own(new Witnesses(link, replicas, store, journal.entries()));
-    own(new Mender(replicas, journal, store, link, witnesses, tuning.pace()));
+    var superseded =
+        new SupersededRecords(config.dataDirectory().resolve("superseded"), platform.disk());
+    own(new Mender(replicas, journal, store, link, witnesses, superseded, tuning.pace()));
     own(new Scrubber(health, journal, store, tuning.pace()));
     own(storage.stateDirectory().discardDamagedOnceMended(health));
     Cluster cluster = own(new Cluster(founding, replicas, journal, store, link, tuning));

@@ -110,7 +110,7 @@ record Maintenance(Routing routing, Witnesses witnesses) {
 
   private static Finding findingOf(Damage damage) {
     return switch (damage.getKind()) {
-      case OUTVOTED -> FINDING_DIVERGED;
+      case DIVERGED, OUTVOTED -> FINDING_DIVERGED;
       case DISPUTED -> FINDING_DISPUTED;
       case BYTES, ROWS_LOST, UNRECOGNIZED -> FINDING_DAMAGED;
     };

@@ -2,11 +2,14 @@ package dev.lockstep.server.cluster;
 
 import static java.util.Comparator.comparing;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.internal.peer.SoleCopies;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.config.StartupException;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import dev.lockstep.server.peer.PeerLink;
@@ -41,6 +44,11 @@ public final class Formation {
   private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration STARTUP_PROBE_TIMEOUT = Duration.ofMillis(500);
   private static final Duration OPENING_POLL = Duration.ofMillis(100);
+
+  /** For a seed that has just started to reach the other nodes, and to get the metadata. */
+  private static final Duration PEERS_WAIT = Duration.ofSeconds(3);
+
+  private static final Duration JOIN_WAIT = Duration.ofSeconds(30);
 
   private final PeerLink link;
   private final List<HostAndPort> seeds;
@@ -131,25 +139,65 @@ public final class Formation {
   }
 
   /**
-   * Whether another seed of that cluster is up with sound files, waiting for those that are still
-   * opening theirs. Damaged nodes that took each other's word would all start empty, and found a
-   * new cluster.
+   * Returns if a seed with sound files says that other nodes have all that this one's damaged files
+   * hold. Damaged nodes that took each other's word would all start empty, and found a new cluster.
+   *
+   * @throws DamageException if no such seed is up
+   * @throws StartupException if the files may hold the only copy of a record
    */
-  public boolean hasSoundCompanyIn(Founding own) {
+  public void checkOthersCanRefill(Founding own, DamageException damage, Path directory) {
+    var sinceSound = Stopwatch.createUnstarted();
     while (true) {
-      List<Hello.Files> others =
+      List<Hello> others =
           probeSeeds(PROBE_TIMEOUT).values().stream()
               .filter(
                   hello ->
                       hello.getFounding().equals(own)
                           && !MemberIds.of(hello.getSender()).equals(self))
-              .map(Hello::getFiles)
               .toList();
-      if (others.contains(Hello.Files.SOUND) || !others.contains(Hello.Files.OPENING)) {
-        return others.contains(Hello.Files.SOUND);
+      if (others.stream().allMatch(hello -> hello.getFiles() == Hello.Files.DAMAGED)) {
+        throw damage;
+      }
+      Optional<SoleCopies> sole =
+          others.stream()
+              .filter(Hello::hasSoleCopies)
+              .map(Hello::getSoleCopies)
+              .min(comparing(SoleCopies::getCount));
+      if (sole.filter(copies -> copies.getCount() == 0).isPresent()) {
+        return;
+      }
+      if (others.stream().anyMatch(hello -> hello.getFiles() == Hello.Files.OPENING)) {
+        sinceSound.reset();
+      } else if (!sinceSound.isRunning()) {
+        sinceSound.start();
+      } else if (sinceSound.elapsed().compareTo(sole.isPresent() ? PEERS_WAIT : JOIN_WAIT) > 0) {
+        throw notSetAside(damage, sole, directory);
       }
       Futures.after(OPENING_POLL).join();
     }
+  }
+
+  private static StartupException notSetAside(
+      DamageException damage, Optional<SoleCopies> sole, Path directory) {
+    String risk =
+        sole.map(
+                copies ->
+                    "may hold the only copy of records of %s (%s in all)"
+                        .formatted(
+                            String.join(", ", copies.getPartitionsList()), copies.getCount()))
+            .orElse("may hold the only copy of some records, which no seed could rule out");
+    return new StartupException(
+        ("%s Nothing was moved or deleted, because the files %s. Start any node that is down, or"
+                + " repair the files. To give them up, move %s aside and start this node again.")
+            .formatted(damage.getMessage(), risk, directory),
+        damage);
+  }
+
+  public static StartupException duplicated(String witness, Path directory) {
+    return new StartupException(
+        ("Node %s knows of another running node with the identity in %s, so one directory is a copy"
+                + " of the other. Run only one of them, and give a new node an empty directory.")
+            .formatted(witness, directory));
   }
 
   public static StartupException expelled(Path directory) {

@@ -95,8 +95,7 @@ public final class Reports {
   private ReplicaReport report(long group) {
     ReplicaReport.Builder report = ReplicaReport.newBuilder().setGroup(group);
     replicas
-        .health()
-        .of(group)
+        .troubleOf(group)
         .ifPresent(
             trouble ->
                 report

@@ -39,6 +39,12 @@ public final class Survey {
     return answered.contains(member);
   }
 
+  /** Whether the member has said that its replica is open, undamaged and voting. */
+  public boolean isSound(Partition partition, String member) {
+    ReplicaReport report = reports.get(partition.id(), member);
+    return report != null && !report.getClosed() && report.getDamage().isEmpty();
+  }
+
   public PartitionStatus statusOf(Partition partition) {
     Map<String, ReplicaReport> all = reports.row(partition.id());
     Map<String, ReplicaReport> open = Map.copyOf(Maps.filterValues(all, r -> !r.getClosed()));

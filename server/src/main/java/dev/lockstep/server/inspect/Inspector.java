@@ -18,6 +18,7 @@ import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.replica.CopyMark;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Slot;
@@ -104,10 +105,13 @@ final class Inspector implements AutoCloseable {
   private Testimony testify(InspectCall call, Optional<Snapshot> taken) {
     long group = call.getGroup();
     Health health = replicas.health();
-    var stored = new ReadBack(store.find(group).orElseThrow(StateClosedException::new), entries);
+    Slot slot = store.find(group).orElseThrow(StateClosedException::new);
+    var stored = new ReadBack(slot, entries);
     Testimony.Builder testimony = Testimony.newBuilder();
     try {
-      if (!health.hasLostRows(group)) {
+      // The entries of a replica that has diverged are not the others', whatever their indexes.
+      if (!health.hasLostRows(group) && !health.hasDiverged(group)) {
+        testimony.addAllUnconfirmedBy(CopyMark.unconfirmedBy(slot));
         if (call.hasSnapshotIndex()) {
           taken.ifPresent(testimony::setSnapshot);
         } else {

@@ -1,6 +1,7 @@
 package dev.lockstep.server.inspect;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import dev.lockstep.api.v1.Repair;
 import dev.lockstep.internal.peer.Testimony;
@@ -11,6 +12,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -20,11 +23,15 @@ import java.util.stream.Stream;
 public final class Tally {
   private final List<String> members;
   private final Map<String, Testimony> testimonies;
+  private final Predicate<String> writtenOff;
 
   /** From member to snapshot, for those that count. */
   private final Map<String, Snapshot> votes = new LinkedHashMap<>();
 
-  public Tally(List<String> members, Map<String, Testimony> testimonies) {
+  /** The predicate names the members whose word is no longer waited for. */
+  public Tally(
+      List<String> members, Map<String, Testimony> testimonies, Predicate<String> writtenOff) {
+    this.writtenOff = writtenOff;
     this.members = members;
     this.testimonies = Map.copyOf(testimonies);
     for (String member : members) {
@@ -69,12 +76,50 @@ public final class Tally {
   }
 
   List<String> majority() {
-    return votes.values().stream()
-        .distinct()
-        .map(digest -> votes.keySet().stream().filter(m -> digest.equals(votes.get(m))).toList())
+    return votes.keySet().stream()
+        .map(this::agreeingWith)
         .filter(agreeing -> 2 * agreeing.size() > members.size())
+        .filter(agreeing -> opponentsOf(agreeing).allMatch(other -> outvote(agreeing, other)))
         .findFirst()
         .orElse(List.of());
+  }
+
+  /** Whether a majority agrees, and not only all who answered. */
+  public boolean hasMajority() {
+    return !majority().isEmpty();
+  }
+
+  /** The members that have neither agreed with this one's state, nor could be outvoted on it. */
+  public Set<String> unconfirmed(String member) {
+    List<String> agreeing = agreeingWith(member);
+    return members.stream()
+        .filter(other -> !agreeing.contains(other) && !outvote(agreeing, other))
+        .collect(toUnmodifiableSet());
+  }
+
+  private List<String> agreeingWith(String member) {
+    return votes.keySet().stream().filter(other -> voteOf(other).equals(voteOf(member))).toList();
+  }
+
+  /** A dispute is not won by the other side's falling silent. */
+  private Stream<String> opponentsOf(List<String> agreeing) {
+    boolean disputed = agreeing.stream().anyMatch(member -> is(member, Damage.Kind.DISPUTED));
+    return members.stream()
+        .filter(other -> !agreeing.contains(other))
+        .filter(
+            other ->
+                votes.containsKey(other)
+                    || (disputed && !writtenOff.test(other) && !is(other, Damage.Kind.OUTVOTED)));
+  }
+
+  /** A copy that was made without the opponent's say only repeats its source. */
+  private boolean outvote(List<String> agreeing, String opponent) {
+    long independent =
+        agreeing.stream()
+            .map(member -> testimonies.getOrDefault(member, Testimony.getDefaultInstance()))
+            .filter(said -> !said.getUnconfirmedByList().contains(opponent))
+            .count();
+    return 2 * independent > members.size();
   }
 
   public Optional<Snapshot> voteOf(String member) {
@@ -101,7 +146,7 @@ public final class Tally {
   Tally with(String member, Damage damage) {
     var amended = new HashMap<>(testimonies);
     amended.computeIfPresent(member, (same, said) -> said.toBuilder().setDamage(damage).build());
-    return new Tally(members, amended);
+    return new Tally(members, amended, writtenOff);
   }
 
   private boolean isUnanimous() {

@@ -107,7 +107,7 @@ public final class Witnesses implements AutoCloseable {
                       given.put(member, answer.join());
                     }
                   });
-              return new Tally(members, given);
+              return new Tally(members, given, link::isWrittenOff);
             })
         .thenCompose(tally -> accuseDissenters(group, tally));
   }

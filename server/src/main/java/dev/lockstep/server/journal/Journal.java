@@ -40,6 +40,7 @@ public final class Journal implements AutoCloseable {
   private final EntryData data;
   private final JournalWriter writer;
   private final Set<Long> damagedGroups;
+  private final Abstentions abstentions;
   private final Map<Long, GroupLog> logs = new ConcurrentHashMap<>();
 
   private Journal(Path directory, JournalOptions options, Consumer<StorageException> onFailure)
@@ -53,6 +54,11 @@ public final class Journal implements AutoCloseable {
     recovery.groups().forEach((id, group) -> logs.put(id, new GroupLog(id, group, queue, data)));
     damagedGroups = recovery.damage().groups();
     recovery.damage().warnings().forEach(LOG::warn);
+    abstentions = new Abstentions(directory, options.disk());
+    if (recovery.dropped().isPresent()) {
+      // Before the writer cuts the round off, and with it the only sign that it was there.
+      recovery.dropped().get().impose(abstentions, this::log);
+    }
     // A killed process may have renamed the manifest without syncing the directory.
     options.disk().syncDirectory(directory);
     writer =
@@ -102,6 +108,16 @@ public final class Journal implements AutoCloseable {
             groups.stream().map(group -> log(group).drop()).toArray(CompletableFuture[]::new))
         .join();
     logs.keySet().removeAll(groups);
+    abstentions.forget(groups);
+  }
+
+  public Abstentions abstentions() {
+    return abstentions;
+  }
+
+  /** Of the last durable round, not counting one that only seals another. */
+  public long sequence() {
+    return writer.durableSequence();
   }
 
   public EntryStore entries() {
@@ -137,7 +153,7 @@ public final class Journal implements AutoCloseable {
                   .map(log -> log.carryForward(segment))
                   .toArray(CompletableFuture[]::new))
           .join();
-      segments.startReplayAt(segment);
+      segments.startReplayAt(segment, writer.durableEnd());
     }
   }
 
@@ -177,5 +193,6 @@ public final class Journal implements AutoCloseable {
   @Override
   public void close() throws IOException {
     writer.close();
+    abstentions.save();
   }
 }

@@ -30,6 +30,8 @@ final class JournalWriter implements AutoCloseable {
   private SegmentWriter head;
   private long sequence;
   private volatile long writtenBytes;
+  private volatile long durableSequence;
+  private volatile long durableEnd;
   private volatile long busySinceNanos = IDLE;
 
   JournalWriter(
@@ -46,6 +48,7 @@ final class JournalWriter implements AutoCloseable {
     this.options = options;
     this.onFailure = onFailure;
     sequence = tail.nextSequence();
+    durableSequence = sequence - 1;
     if (tail.syncedBytes() > segments.manifest().headBytes()) {
       // The torn round that is about to go may be all that vouches for a damaged one before it.
       segments.noteHeadBytes(tail.syncedBytes());
@@ -61,6 +64,15 @@ final class JournalWriter implements AutoCloseable {
 
   long writtenBytes() {
     return writtenBytes;
+  }
+
+  long durableSequence() {
+    return durableSequence;
+  }
+
+  /** The address after the last round that was written since the opening; 0 if none was. */
+  long durableEnd() {
+    return durableEnd;
   }
 
   Duration stalledFor() {
@@ -107,6 +119,10 @@ final class JournalWriter implements AutoCloseable {
         Round.write(frames, round, address, sequence++, segments.manifest().salt());
     head.appendDurably(round);
     writtenBytes = writtenBytes() + bytes;
+    durableEnd = address + bytes;
+    if (!writes.isEmpty()) {
+      durableSequence = sequence - 1;
+    }
     busySinceNanos = IDLE;
     for (int i = 0; i < writes.size(); i++) {
       writes.get(i).durable().complete(locations.get(i));

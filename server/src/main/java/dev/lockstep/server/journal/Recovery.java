@@ -15,9 +15,10 @@ import java.util.TreeMap;
 /**
  * Reads the journal at start-up, changing nothing.
  *
- * <p>The pages of the last round can land in any order, or not at all; it was never acknowledged
- * and is dropped. A bad round that anything later vouches for was synced, and is damage: its frames
- * count if one header and one directory are left, and otherwise the journal cannot be opened.
+ * <p>The pages of the last round can land in any order, or not at all. A bad last round is dropped,
+ * and reported as a {@link DroppedRound}. A bad round that anything later vouches for was synced,
+ * and is damage: its frames count if one header and one directory are left, and otherwise the
+ * journal cannot be opened.
  */
 final class Recovery {
   /**
@@ -43,6 +44,7 @@ final class Recovery {
   private final DamageReport damage = new DamageReport();
   private final ByteBuffer buffer;
   private long nextSequence = ANY_SEQUENCE;
+  private Optional<DroppedRound> dropped = Optional.empty();
 
   /** The size of the last round if it was kept only for being intact; otherwise 0. */
   private int unprovenBytes;
@@ -77,6 +79,11 @@ final class Recovery {
     return damage;
   }
 
+  /** Its commands' data is a view of the buffer. */
+  Optional<DroppedRound> dropped() {
+    return dropped;
+  }
+
   private long replay(int segment) throws IOException {
     Path path = segments.path(segment);
     if (!Files.exists(path)) {
@@ -89,6 +96,9 @@ final class Recovery {
         Optional<RoundContents> round = scanner.roundAt(offset);
         boolean intact = round.isPresent() && round.get().intact();
         if (!intact && !wasSynced(scanner, segment, offset)) {
+          if (offset < scanner.size()) {
+            dropped = Optional.of(new DroppedRound(scanner.remainsAt(offset)));
+          }
           return offset;
         }
         if (round.isEmpty()) {

@@ -33,6 +33,15 @@ final class SegmentScanner {
 
   /** Empty if the round's frames cannot be known. The next call overwrites their data. */
   Optional<RoundContents> roundAt(long offset) throws IOException {
+    return roundAt(offset, /* padded= */ false);
+  }
+
+  /** The same, but also of a round that the end of the file cuts short. */
+  Optional<RoundContents> remainsAt(long offset) throws IOException {
+    return roundAt(offset, /* padded= */ true);
+  }
+
+  private Optional<RoundContents> roundAt(long offset, boolean padded) throws IOException {
     Optional<Round> header = headerStartingAt(offset);
     long lastEnd = Math.min(size, offset + Round.MAX_BYTES);
     for (long end = offset + BLOCK_BYTES; header.isEmpty() && end <= lastEnd; end += BLOCK_BYTES) {
@@ -42,8 +51,12 @@ final class SegmentScanner {
       return Optional.empty();
     }
     Round round = header.get();
-    Optional<RoundContents> found =
-        RoundContents.of(round, read(roundBuffer, offset, round.bytes()));
+    ByteBuffer bytes = read(roundBuffer, offset, round.bytes());
+    if (padded) {
+      int stored = bytes.limit();
+      bytes.limit(round.bytes()).put(stored, new byte[round.bytes() - stored]);
+    }
+    Optional<RoundContents> found = RoundContents.of(round, bytes);
     if (found.isPresent() && !found.get().intact() && isContradicted(round, offset)) {
       return Optional.empty();
     }

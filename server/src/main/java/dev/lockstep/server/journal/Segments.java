@@ -62,8 +62,14 @@ final class Segments {
     store(manifest.withNextHead(firstSequence));
   }
 
-  synchronized void startReplayAt(int segment) throws IOException {
-    store(manifest.withReplayStart(segment));
+  /**
+   * Also records how far rounds are synced. What was carried forward has no other copy from now on,
+   * so its round must never pass for a torn one.
+   */
+  synchronized void startReplayAt(int segment, long durableEnd) throws IOException {
+    long synced =
+        Location.segmentOf(durableEnd) == manifest.head() ? Location.offsetOf(durableEnd) : 0;
+    store(manifest.withReplayStart(segment).withHeadBytes(Math.max(manifest.headBytes(), synced)));
   }
 
   /** From now on a shorter head is damage, where it could have passed for a torn one. */

@@ -61,7 +61,8 @@ public final class Rescue {
     link.handle(
         Frame.BodyCase.HOLDINGS,
         (from, frame) ->
-            CompletableFuture.completedFuture(Frame.newBuilder().setHoldingsAnswer(holdings())));
+            CompletableFuture.completedFuture(
+                Frame.newBuilder().setHoldingsAnswer(holdings(replicas))));
     link.handle(Frame.BodyCase.FORCE, (from, frame) -> obey(frame.getForce()));
   }
 
@@ -75,7 +76,7 @@ public final class Rescue {
   }
 
   private RecoverResponse recoverNow(String planId) {
-    var answers = new HashMap<>(Map.of(self, holdings()));
+    var answers = new HashMap<>(Map.of(self, holdings(replicas)));
     for (Peer peer : link.peers()) {
       if (peer.isUp()) {
         var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
@@ -129,7 +130,7 @@ public final class Rescue {
         });
   }
 
-  private Holdings holdings() {
+  static Holdings holdings(Replicas replicas) {
     Holdings.Builder holdings = Holdings.newBuilder();
     for (Replica replica : replicas.all()) {
       if (!replica.isClosed()) {
@@ -141,6 +142,7 @@ public final class Rescue {
             .setLastTerm(last.term())
             .setLastIndex(last.index())
             .setMembership(replica.membership())
+            .setAbstains(replicas.abstentions().of(replica.group()).isPresent())
             .setEndOffset(replica.partitionLog().map(log -> log.head().getEndOffset()).orElse(0L));
       }
     }

@@ -34,7 +34,7 @@ final class RescuePlan {
   private static final long TERMS_SKIPPED = 1000;
 
   /** Raft's own order of logs, so the winner has every committed entry that any survivor has. */
-  private static final Comparator<Holding> LONGEST_LOG =
+  static final Comparator<Holding> LONGEST_LOG =
       Comparator.comparingLong(Holding::getLastTerm).thenComparingLong(Holding::getLastIndex);
 
   /** What to tell the survivor with the longest log. */
@@ -58,9 +58,12 @@ final class RescuePlan {
     Map.Entry<String, Holding> best =
         Collections.max(copies.entrySet(), Map.Entry.comparingByValue(LONGEST_LOG));
     Membership membership = best.getValue().getMembership();
-    if (hasMajority(membership.getVotersList(), up)
+    Set<String> voting =
+        Sets.difference(up, Maps.filterValues(copies, Holding::getAbstains).keySet());
+    if (hasMajority(membership.getVotersList(), voting)
         && hasMajority(
-            membership.getOldVotersList(), Sets.difference(up, leaversAhead(membership, copies)))) {
+            membership.getOldVotersList(),
+            Sets.difference(voting, leaversAhead(membership, copies)))) {
       return;
     }
     SortedSet<String> members = Gate.members(membership);

@@ -39,12 +39,15 @@ public final class Supervision implements AutoCloseable {
     succession =
         new Succession(replicas, link, cluster.catalog(), witnesses, pace.leaderReturnDelay());
     removals = new Removals(cluster);
+    link.answerSoleCopies(new SoleCopyFinder(cluster)::find);
     rescue = new Rescue(cluster, replicas, link, errands);
     loops =
         List.of(
             patientLoop("controller", supervisor::review),
             patientLoop(
                 "mover", new Mover(cluster, voters, errands, new RemovalCheck(witnesses))::review),
+            new Loop(
+                "voter-poll", INTERVAL, new VoterPoll(cluster, replicas, link, errands)::review),
             patientLoop("succession", succession::returnToPreferred));
     loops.forEach(Loop::start);
   }

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 
 /**
  * An ordered connection to one incarnation of one node, whose identity the handshake has checked.
@@ -36,8 +37,14 @@ public final class Connection implements AutoCloseable {
   private long queuedBytes;
   private volatile long clockOffsetMs;
   private volatile Ping lastPing;
+  private final long runId;
+  private final AtomicLong pings = new AtomicLong();
+  private final Consumer<Ping> onPing;
 
-  Connection(Wire wire, String member, Ping first) {
+  /** The listener is not told of the first ping, which came with the handshake. */
+  Connection(Wire wire, String member, Ping first, Consumer<Ping> onPing) {
+    this.onPing = onPing;
+    runId = first.getPosition().getRunId();
     this.wire = wire;
     this.member = member;
     lastPing = first;
@@ -122,6 +129,8 @@ public final class Connection implements AutoCloseable {
   private void dispatch(Frame frame, Handler handler) {
     if (frame.hasPing()) {
       note(frame.getPing());
+      pings.incrementAndGet();
+      onPing.accept(frame.getPing());
     } else if (frame.getAnswer()) {
       CompletableFuture<Frame> answer = unanswered.get(frame.getCallId());
       if (answer != null && frame.hasFailure()) {
@@ -161,6 +170,15 @@ public final class Connection implements AutoCloseable {
   /** The other side's wall clock, carried on from its last ping by this side's steady one. */
   long wallClockMs() {
     return clockOffsetMs + System.nanoTime() / 1_000_000;
+  }
+
+  /** Names the other side's run; 0 if its release names none. */
+  long runId() {
+    return runId;
+  }
+
+  long pings() {
+    return pings.get();
   }
 
   Ping lastPing() {

@@ -24,6 +24,8 @@ final class Greeter {
   private volatile boolean diskFull;
   private volatile Hello.Files files = Hello.Files.OPENING;
 
+  private volatile Optional<RollbackDetector> detector = Optional.empty();
+
   Greeter(Member self, int seedCount, InstantSource clock) {
     this.self = self;
     this.seedCount = seedCount;
@@ -36,6 +38,7 @@ final class Greeter {
 
   void shun(Set<String> memberIds) {
     gone = memberIds;
+    detector.ifPresent(open -> open.seen().forget(memberIds));
   }
 
   boolean shuns(String memberId) {
@@ -67,12 +70,18 @@ final class Greeter {
     files = found;
   }
 
+  void use(RollbackDetector opened) {
+    detector = Optional.of(opened);
+  }
+
+  Optional<RollbackDetector> detector() {
+    return detector;
+  }
+
   Ping ping() {
-    return Ping.newBuilder()
-        .setWallClockMs(clock.millis())
-        .setLeaving(leaving)
-        .setDiskFull(diskFull)
-        .build();
+    Ping.Builder ping = Ping.newBuilder();
+    detector.map(RollbackDetector::position).ifPresent(ping::setPosition);
+    return ping.setWallClockMs(clock.millis()).setLeaving(leaving).setDiskFull(diskFull).build();
   }
 
   Hello.Builder hello() {
@@ -84,6 +93,12 @@ final class Greeter {
             .setFiles(files)
             .setPing(ping());
     founding.ifPresent(hello::setFounding);
+    return hello;
+  }
+
+  Hello.Builder helloTo(String member) {
+    Hello.Builder hello = hello();
+    detector.flatMap(open -> open.seen().of(member)).ifPresent(hello::setLastSeen);
     return hello;
   }
 

@@ -103,6 +103,11 @@ public final class Peer {
     dialler.wake();
   }
 
+  /** Whether it has shaken hands with this node since this node started. */
+  boolean wasHeardFrom() {
+    return heardFrom;
+  }
+
   /** Others' word counts until the member has spoken for itself. */
   void heardOf(Member reported) {
     if (!heardFrom) {

@@ -5,8 +5,10 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.peer.Ping;
+import dev.lockstep.internal.peer.SoleCopies;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Signal;
@@ -25,6 +27,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 
 /**
@@ -32,7 +37,9 @@ import javax.net.ssl.SSLException;
  * answer never queues behind the answering node's own entries.
  */
 public final class PeerLink implements AutoCloseable {
-  private static final int PINGS_PER_TIMEOUT = 8;
+  static final int PINGS_PER_TIMEOUT = 8;
+
+  private static final String OTHER_RUN = "another run of that node is still connected";
 
   /** Longer than any failure timeout need be: a node that has just started is slow to answer. */
   static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
@@ -46,9 +53,14 @@ public final class PeerLink implements AutoCloseable {
   private final Loop watchdog;
   private final Map<Frame.BodyCase, Connection.Handler> handlers = new ConcurrentHashMap<>();
   private final Map<String, Peer> peers = new ConcurrentHashMap<>();
-  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+  private final OpenConnections connections;
   private final Signal changed = new Signal();
   private final CompletableFuture<Void> expelled = new CompletableFuture<>();
+  private final CompletableFuture<String> duplicated = new CompletableFuture<>();
+  private volatile Function<String, Optional<SoleCopies>> soleCopies = member -> Optional.empty();
+  private volatile Map<String, Standing> standings = Map.of();
+  private volatile boolean awaitingPeers;
+  private volatile long joinedNanos;
   private long lastWatchNanos = System.nanoTime();
   private volatile boolean joined;
   private volatile boolean closed;
@@ -61,6 +73,7 @@ public final class PeerLink implements AutoCloseable {
     this.config = config;
     this.self = self;
     this.network = network;
+    connections = new OpenConnections(config.tuning().failureTimeout());
     greeter = new Greeter(self, config.seeds().size(), clock);
     listener = new PeerListener(config.peerListen(), this::accept);
     Duration pingInterval = config.tuning().failureTimeout().dividedBy(PINGS_PER_TIMEOUT);
@@ -88,8 +101,51 @@ public final class PeerLink implements AutoCloseable {
 
   /** Dials the members and takes their calls. The handlers must be in place. */
   public synchronized void join() {
+    joinedNanos = System.nanoTime();
     joined = true;
     peers().forEach(Peer::start);
+  }
+
+  /** Before {@link #join}. */
+  public void use(RollbackDetector detector) {
+    greeter.use(detector);
+    awaitingPeers = !detector.isFirstRun();
+  }
+
+  /**
+   * Whether a member has yet to say what it has seen of this node, which has just started and may
+   * be on an older copy of its directory. One that is down is waited for only briefly.
+   */
+  public boolean isAwaitingPeers() {
+    if (awaitingPeers
+        && joined
+        && (System.nanoTime() - joinedNanos > 2 * config.tuning().failureTimeout().toNanos()
+            || peers().stream().allMatch(Peer::wasHeardFrom))) {
+      awaitingPeers = false;
+    }
+    return awaitingPeers;
+  }
+
+  /** Answers a member whose files are damaged, and which asks what only they may hold. */
+  public void answerSoleCopies(Function<String, Optional<SoleCopies>> answer) {
+    soleCopies = answer;
+  }
+
+  /** Whether the member is down, and the operator has given it up or has replaced its disk. */
+  public boolean isWrittenOff(String memberId) {
+    Standing standing = standings.getOrDefault(memberId, Standing.ACTIVE);
+    return !isUp(memberId)
+        && (isReplaced(memberId)
+            || greeter.shuns(memberId)
+            || (standing != Standing.ACTIVE && standing != Standing.ABSENT));
+  }
+
+  /** Whether the member is down, and its node is up with another disk. */
+  public boolean isReplaced(String memberId) {
+    String name = MemberIds.nameOf(memberId);
+    return !isUp(memberId)
+        && Stream.concat(Stream.of(self), peers().stream().filter(Peer::isUp).map(Peer::member))
+            .anyMatch(other -> other.getName().equals(name));
   }
 
   /** What the metadata says: where the members are, and which must never be talked to again. */
@@ -97,7 +153,10 @@ public final class PeerLink implements AutoCloseable {
     greeter.shun(gone);
     greeter.noteClusterLevel(recorded.stream().mapToInt(Levels::of).min().orElse(Levels.FIRST));
     recorded.forEach(this::meet);
-    connections.stream().filter(open -> gone.contains(open.member())).forEach(Connection::close);
+    standings = recorded.stream().collect(Collectors.toMap(MemberIds::of, Member::getStanding));
+    connections.all().stream()
+        .filter(open -> gone.contains(open.member()))
+        .forEach(Connection::close);
     gone.forEach(id -> peer(id).ifPresent(Peer::stop));
     if (gone.contains(MemberIds.of(self))) {
       expelled.complete(null);
@@ -116,6 +175,11 @@ public final class PeerLink implements AutoCloseable {
   /** Completes when this node learns that it has been removed from its cluster. */
   public CompletableFuture<Void> expelled() {
     return expelled;
+  }
+
+  /** Completes, with the node that says so, when another one is running under this identity. */
+  public CompletableFuture<String> duplicated() {
+    return duplicated;
   }
 
   private void meet(Member member) {
@@ -193,11 +257,13 @@ public final class PeerLink implements AutoCloseable {
       throws IOException {
     Wire wire = dial(address);
     try {
-      Hello answer = greet(wire, greeter.hello().setPurpose(purpose).setRecipient(memberId));
+      Hello answer =
+          greet(wire, greeter.helloTo(memberId).setPurpose(purpose).setRecipient(memberId));
       if (greeter.isOfThisCluster(answer)) {
         // Also from a refusal: the founders, who are all that a new node knows, may all be gone.
         meet(answer.getSender());
         answer.getPeersList().forEach(this::meet);
+        checkIdentity(answer);
       }
       if (answer.getExpelled()) {
         expelled.complete(null);
@@ -211,8 +277,7 @@ public final class PeerLink implements AutoCloseable {
       if (greeter.isTooOld(answer.getSender())) {
         throw new RefusedException("it runs a release that the cluster has left behind");
       }
-      learnFrom(answer);
-      return new Connection(wire, memberId, answer.getPing());
+      return open(wire, answer);
     } catch (IOException e) {
       wire.close();
       throw e;
@@ -259,31 +324,61 @@ public final class PeerLink implements AutoCloseable {
     Wire wire = handshakes.accepted(socket);
     Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
     listener.handshakeDone(socket);
+    String member = MemberIds.of(caller.getSender());
+    long runId = caller.getPing().getPosition().getRunId();
+    boolean probe = caller.getPurpose() == Hello.Purpose.PROBE;
     Optional<String> objection =
         greeter
             .objectionTo(caller)
             .or(() -> joined ? Optional.empty() : Optional.of("it is still starting"));
-    Hello.Builder answer = greeter.hello().setRefusal(objection.orElse(""));
-    answer.setExpelled(greeter.shuns(MemberIds.of(caller.getSender())));
+    Hello.Builder answer = greeter.helloTo(member).setExpelled(greeter.shuns(member));
+    if (probe && caller.getFiles() == Hello.Files.DAMAGED && greeter.isOfThisCluster(caller)) {
+      soleCopies.apply(member).ifPresent(answer::setSoleCopies);
+    } else if (!probe && objection.isEmpty()) {
+      checkIdentity(caller);
+      answer.setDuplicate(connections.isDuplicate(member, runId));
+      objection = connections.ofOtherRun(member, runId).map(other -> OTHER_RUN);
+    }
+    answer.setRefusal(objection.orElse(""));
     peers().stream().filter(Peer::isUp).map(Peer::member).forEach(answer::addPeers);
     wire.sendHello(answer.build());
-    if (objection.isEmpty() && caller.getPurpose() != Hello.Purpose.PROBE) {
-      learnFrom(caller);
-      serve(new Connection(wire, MemberIds.of(caller.getSender()), caller.getPing()));
+    if (objection.isEmpty() && !probe) {
+      serve(open(wire, caller));
     }
   }
 
-  private void learnFrom(Hello hello) {
-    expect(MemberIds.of(hello.getSender())).announced(hello.getSender());
+  private void checkIdentity(Hello hello) throws IOException {
+    Optional<RollbackDetector> detector = greeter.detector();
+    if (hello.getDuplicate() || (detector.isPresent() && !detector.get().check(hello))) {
+      duplicated.complete(hello.getSender().getName());
+      throw new RefusedException("it knows another node by this one's identity");
+    }
+  }
+
+  private Connection open(Wire wire, Hello hello) throws IOException {
+    String member = MemberIds.of(hello.getSender());
+    var connection =
+        new Connection(wire, member, hello.getPing(), ping -> notePosition(member, ping));
+    if (!connections.add(connection)) {
+      throw new RefusedException(OTHER_RUN);
+    }
+    // Before any call, so that whoever answers this run also remembers it.
+    connection.tell(Frame.newBuilder().setPing(greeter.ping()));
+    expect(member).announced(hello.getSender());
+    return connection;
+  }
+
+  private void notePosition(String member, Ping ping) {
+    if (ping.hasPosition()) {
+      greeter.detector().ifPresent(open -> open.seen().note(member, ping.getPosition()));
+    }
   }
 
   void serve(Connection connection) {
-    connections.add(connection);
     if (!wants(connection.member())) {
       connection.close();
     }
     connection.serve(this::dispatch);
-    connections.remove(connection);
   }
 
   private CompletableFuture<Frame.Builder> dispatch(Connection from, Frame call)
@@ -301,7 +396,7 @@ public final class PeerLink implements AutoCloseable {
     // If this process was itself paused, the silence was its own.
     boolean wasPaused = now - lastWatchNanos > timeout.toNanos() / 2;
     lastWatchNanos = now;
-    for (Connection connection : connections) {
+    for (Connection connection : connections.all()) {
       if (wasPaused) {
         connection.excuseSilence();
       }
@@ -322,7 +417,7 @@ public final class PeerLink implements AutoCloseable {
     closed = true;
     listener.close();
     watchdog.close();
-    connections.forEach(Connection::close);
+    connections.all().forEach(Connection::close);
     peers.values().forEach(Peer::stop);
   }
 }

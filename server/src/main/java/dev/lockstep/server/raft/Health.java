@@ -19,7 +19,12 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Which of this node's replicas are known to be wrong. Such a replica votes, but serves no one. */
 public final class Health {
   private static final List<Damage.Kind> MILDEST_FIRST =
-      List.of(Damage.Kind.BYTES, Damage.Kind.DISPUTED, Damage.Kind.OUTVOTED, Damage.Kind.ROWS_LOST);
+      List.of(
+          Damage.Kind.BYTES,
+          Damage.Kind.DISPUTED,
+          Damage.Kind.OUTVOTED,
+          Damage.Kind.ROWS_LOST,
+          Damage.Kind.DIVERGED);
 
   /**
    * What is wrong with a replica.
@@ -54,7 +59,15 @@ public final class Health {
   }
 
   public boolean hasLostRows(long group) {
-    return of(group).filter(t -> t.damage().getKind() == Damage.Kind.ROWS_LOST).isPresent();
+    return has(group, Damage.Kind.ROWS_LOST);
+  }
+
+  public boolean hasDiverged(long group) {
+    return has(group, Damage.Kind.DIVERGED);
+  }
+
+  public boolean has(long group, Damage.Kind kind) {
+    return of(group).filter(trouble -> trouble.damage().getKind() == kind).isPresent();
   }
 
   /** Fires when a replica is found wrong, and when it is mended. */

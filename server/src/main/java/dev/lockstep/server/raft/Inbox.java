@@ -7,10 +7,12 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.TakeOver;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Lane;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -79,8 +81,7 @@ final class Inbox {
         lane,
         () -> {
           replica.leadership().pin(call.getPinned() ? info.getCurrentTerm() + 1 : 0);
-          // Ratis would close a replica that stood for election outside its own configuration.
-          if (replica.voters().current().contains(host.self())) {
+          if (replica.mayStand()) {
             ratis.forElections().startLeaderElection(request.build());
           }
           return CompletableFuture.completedFuture(Frame.newBuilder());
@@ -91,9 +92,27 @@ final class Inbox {
     lane.execute(
         () -> {
           // The call before this in the lane may have been another's election, or its first append.
-          if (!closed && !replica.hasLeader() && !campaign.isYielding(System.nanoTime())) {
+          if (!closed
+              && replica.mayStand()
+              && !replica.hasLeader()
+              && !campaign.isYielding(System.nanoTime())) {
             ratis.standForElection();
           }
+        });
+  }
+
+  /**
+   * Moves up to the term, durably, and casts no vote in it: one may have been cast and forgotten.
+   */
+  CompletableFuture<?> forgoVote(long term) {
+    return inTurn(
+        lane,
+        () -> {
+          ratis.follow(term).join();
+          if (log.vote().candidate().isEmpty()) {
+            ratis.voteForSelf();
+          }
+          return log.whenDurable();
         });
   }
 
@@ -108,7 +127,13 @@ final class Inbox {
         && host.journal().backlogBytes() > host.tuning().memoryBudgetBytes()) {
       throw new IOException("The journal is behind");
     }
+    if (!replica.guard().mayFollow()) {
+      throw new IOException("The replica has yet to learn what it may have forgotten");
+    }
     long term = info.getCurrentTerm();
+    if (call.getTerm() >= term) {
+      checkOneHistory(leader, call);
+    }
     if (call.getTerm() > term || (call.getTerm() == term && info.getLeaderId() == null)) {
       campaign.yieldToAnother();
     }
@@ -134,6 +159,28 @@ final class Inbox {
       replied.join();
     }
     return replied.thenApply(reply -> answer(reply, previousIndex));
+  }
+
+  /** A leader has every committed entry, unless more disks have failed than Raft can bear. */
+  private void checkOneHistory(String leader, AppendCall call) throws IOException {
+    long index = call.getPreviousIndex();
+    if (index > ratis.division().getRaftLog().getLastCommittedIndex()) {
+      return;
+    }
+    long own = log.termAt(index);
+    if (own == GroupLog.NO_TERM
+        ? call.getPreviousTerm() > log.base().term()
+        : call.getPreviousTerm() != own) {
+      String detail =
+          ("It has committed entry %s, and its leader on %s has another in its place. Its files may"
+                  + " hold the only copy of acknowledged records.")
+              .formatted(index, MemberIds.nameOf(leader));
+      host.health()
+          .report(
+              replica.group(),
+              Damage.newBuilder().setKind(Damage.Kind.DIVERGED).setDetail(detail).build());
+      throw new IOException(detail);
+    }
   }
 
   private AppendAnswer answer(AppendEntriesReplyProto reply, long previousIndex) {
@@ -166,6 +213,9 @@ final class Inbox {
   }
 
   private VoteAnswer voteNow(String candidate, VoteCall call) throws IOException {
+    if (!replica.guard().mayVoteFor(new LogPosition(call.getLastTerm(), call.getLastIndex()))) {
+      return VoteAnswer.newBuilder().setTerm(info.getCurrentTerm()).build();
+    }
     if (call.getPreVote()) {
       // One node that cannot hear the leader must not unseat it for those that can.
       if (replica.hasLeaderOtherThan(candidate)) {

@@ -253,6 +253,10 @@ public final class Leadership {
     replication.fire();
   }
 
+  boolean mayBeSought() {
+    return replica.guard().mayLead();
+  }
+
   void appenderStarts() {
     replica.electorate().termBegins();
   }

@@ -131,19 +131,27 @@ final class RatisInternals {
   /** Blocks until the group neither applies nor writes. No call of a peer may be under way. */
   void close() {
     // Ratis closes without its lock, so an election might still be won on the closed group.
-    becomeFollower().join();
+    follow(0).join();
     stopApplying();
     division.close();
   }
 
-  /** Completes once the thread of any election has ended. */
-  private CompletableFuture<?> becomeFollower() {
+  /** Follows in that term at least. Completes once the thread of any election has ended. */
+  CompletableFuture<?> follow(long leastTerm) {
     synchronized (division) {
       if (!division.getInfo().isAlive()) {
         return CompletableFuture.completedFuture(null);
       }
-      long term = division.getInfo().getCurrentTerm();
-      return (CompletableFuture<?>) use(() -> FOLLOW.invoke(division, term, false, "closing"));
+      long term = Math.max(leastTerm, division.getInfo().getCurrentTerm());
+      return (CompletableFuture<?>) use(() -> FOLLOW.invoke(division, term, false, "told to"));
+    }
+  }
+
+  /** Uses up the vote of the current term, durably, without standing for election. */
+  void voteForSelf() {
+    synchronized (division) {
+      call(GRANT_VOTE, state, division.getId());
+      call(SAVE_VOTE, state);
     }
   }
 

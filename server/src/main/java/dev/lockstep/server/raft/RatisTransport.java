@@ -78,6 +78,9 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
   @Override
   public RequestVoteReplyProto requestVote(RequestVoteRequestProto request) throws IOException {
     RaftRpcRequestProto route = request.getServerRequest();
+    if (!leaderships.apply(RatisMessages.group(route.getRaftGroupId())).mayBeSought()) {
+      throw new IOException("The candidate has since found that it may have forgotten entries");
+    }
     var call =
         VoteCall.newBuilder()
             .setGroup(RatisMessages.group(route.getRaftGroupId()))

@@ -40,6 +40,7 @@ public final class Replica {
   private final RatisInternals ratis;
   private final DivisionInfo info;
   private final Campaign campaign;
+  private final VoteGuard guard;
   private final Inbox inbox;
   private final Leadership leadership;
   private final Proposer proposer;
@@ -64,6 +65,7 @@ public final class Replica {
     ratis = new RatisInternals(host.server(), group, stateMachine);
     info = ratis.division().getInfo();
     campaign = new Campaign(host, spec);
+    guard = new VoteGuard(spec.group(), log, host.journal().abstentions(), host.link());
     inbox = new Inbox(this, host, ratis, log, campaign);
     leadership = new Leadership(this, host, ratis, log);
     proposer = new Proposer(this, host, ratis);
@@ -182,6 +184,23 @@ public final class Replica {
         .build();
   }
 
+  /**
+   * For a replica that abstains: nobody has reached a later term, and a log that reaches the floor
+   * has all that was committed.
+   */
+  public CompletableFuture<?> boundLoss(long term, LogPosition floor, long generation) {
+    return (guard.mayFollow() ? CompletableFuture.completedFuture(null) : inbox.forgoVote(term))
+        .thenRun(
+            () -> {
+              guard.abstentions().lowerFloor(group(), floor, generation);
+              host.review().run();
+            });
+  }
+
+  VoteGuard guard() {
+    return guard;
+  }
+
   Inbox inbox() {
     return inbox;
   }
@@ -220,28 +239,28 @@ public final class Replica {
   }
 
   /** Does what Ratis's timers would. Never blocks. Returns whether it stood for election. */
-  synchronized boolean review(long now, boolean mayStand) {
+  synchronized boolean review(long now, boolean hasRoom) {
     if (!info.isAlive()) {
       fail(new IllegalStateException("Ratis closed the group; the cause is logged above"));
     }
     if (isClosed()) {
       return false;
     }
+    guard.review();
     long term = leadership.term();
     claim(term);
     proposer.review();
     if (term != 0) {
       campaign.leaderIsKnown(now);
       lead(term, now);
-    } else if (!voters().current().contains(host.self())) {
-      // Ratis would close a replica that stood for election outside its own configuration.
+    } else if (!mayStand()) {
       ratis.putOffElection();
       campaign.suspend();
     } else if (hasLeader()) {
       campaign.leaderIsKnown(now);
     } else if (!canCommit()) {
       campaign.suspend();
-    } else if (campaign.isDue(now) && mayStand && info.isFollower()) {
+    } else if (campaign.isDue(now) && hasRoom && info.isFollower()) {
       campaign.stood(now);
       inbox.standForElection();
       return true;
@@ -261,8 +280,13 @@ public final class Replica {
     }
   }
 
+  /** Ratis would close a replica that stood for election outside its own configuration. */
+  boolean mayStand() {
+    return voters().current().contains(host.self()) && guard.mayLead();
+  }
+
   private boolean canCommit() {
-    return voters().hasMajority(host.link()::isUp) && !host.isDiskStuck();
+    return guard.mayLead() && voters().hasMajority(host.link()::isUp) && !host.isDiskStuck();
   }
 
   private synchronized void claim(long term) {

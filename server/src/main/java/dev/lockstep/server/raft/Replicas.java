@@ -1,6 +1,7 @@
 package dev.lockstep.server.raft;
 
 import com.google.common.base.Preconditions;
+import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Membership;
@@ -8,6 +9,7 @@ import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Signal;
 import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.journal.Abstentions;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.journal.Vote;
@@ -113,6 +115,22 @@ public final class Replicas implements AutoCloseable {
     return host.leaders();
   }
 
+  public Abstentions abstentions() {
+    return host.journal().abstentions();
+  }
+
+  /** All that are placed on this node or have a log here, open or not. */
+  public Set<Long> groups() {
+    return Set.copyOf(Sets.union(specs.keySet(), host.journal().groups()));
+  }
+
+  /** Why the replica serves no one, or why it does not vote. */
+  public Optional<Health.Trouble> troubleOf(long group) {
+    return health()
+        .of(group)
+        .or(() -> get(group).flatMap(replica -> replica.guard().explain(replica.voters())));
+  }
+
   public Health health() {
     return host.health();
   }
@@ -208,6 +226,7 @@ public final class Replicas implements AutoCloseable {
       Membership membership =
           Membership.newBuilder().addAllVoters(voters.stream().sorted().toList()).build();
       log.append(entry.setConfiguration(true).setData(membership.toByteString()).build()).join();
+      abstentions().release(group);
     } finally {
       resume(group);
     }

@@ -61,6 +61,7 @@ public final class Mender implements AutoCloseable {
   private final Throttle throttle;
   private final Mending mending;
   private final Handover handover;
+  private final CopyConfirmer confirmer;
   private final TransferService service;
   private final ExecutorService pool = Threads.pool("mender", MAX_AT_ONCE);
   private final Loop loop = new Loop("mender", FIRST_PAUSE, this::review);
@@ -75,6 +76,7 @@ public final class Mender implements AutoCloseable {
       StateStore store,
       PeerLink link,
       Witnesses witnesses,
+      SupersededRecords superseded,
       Pace pace) {
     this.replicas = replicas;
     this.store = store;
@@ -82,8 +84,9 @@ public final class Mender implements AutoCloseable {
     health = replicas.health();
     self = MemberIds.of(link.self());
     throttle = new Throttle(pace.catchUpBytesPerSecond());
-    mending = new Mending(replicas, journal, store, link, throttle);
+    mending = new Mending(replicas, journal, store, link, throttle, superseded);
     handover = new Handover(witnesses);
+    confirmer = new CopyConfirmer(replicas, store, link, witnesses);
     service = new TransferService(link, replicas, store, journal.entries());
     // The leader keeps saying so, for as long as it is true.
     replicas.whenBehind(
@@ -151,6 +154,10 @@ public final class Mender implements AutoCloseable {
   /** Returns why it could not be done; empty if it was. */
   private String mend(GroupSpec spec, Optional<Damage> damage) throws IOException {
     long group = spec.group();
+    if (health.hasDiverged(group)) {
+      return "Mending would lose them. Keep a copy of this node's directory, and then start the node"
+          + " with an empty one.";
+    }
     long leastIndex = replicas.newcomers().containsKey(group) ? mending.committedIndex(group) : 0;
     // What is known here of the members may be as far behind as the replica.
     List<String> members =
@@ -167,7 +174,8 @@ public final class Mender implements AutoCloseable {
     for (String source : tally.trusted()) {
       try {
         if (!source.equals(self)) {
-          long bytes = mending.fetch(group, source, damage.isPresent(), leastIndex);
+          long bytes = mending.fetch(group, tally, source, damage.isPresent(), leastIndex);
+          confirmer.watch(group);
           LOG.info(
               "The replica of {} {}, with {} bytes of records from {}",
               spec.name(),
@@ -180,15 +188,18 @@ public final class Mender implements AutoCloseable {
         obstacle = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
       }
     }
-    return damage.isPresent() && mendsAlone(spec) ? "" : obstacle;
+    return damage.isPresent()
+            && mendsAlone(spec, others.isEmpty() ? Damage.Kind.DISPUTED : Damage.Kind.BYTES)
+        ? ""
+        : obstacle;
   }
 
-  private boolean mendsAlone(GroupSpec spec) throws IOException {
+  private boolean mendsAlone(GroupSpec spec, Damage.Kind curable) throws IOException {
     long group = spec.group();
     try {
       // Asked anew, for the comparison just made may have gone against it.
-      if (health.of(group).filter(t -> t.damage().getKind() == Damage.Kind.BYTES).isPresent()
-          && mending.mendAlone(group)) {
+      if ((health.has(group, Damage.Kind.BYTES) || health.has(group, curable))
+          && mending.mendAlone(group, curable)) {
         LOG.info("The replica of {} reads back whole, and serves again", spec.name());
         return true;
       }
@@ -243,6 +254,7 @@ public final class Mender implements AutoCloseable {
     throttle.close();
     pool.shutdown();
     Uninterruptibles.awaitTerminationUninterruptibly(pool);
+    confirmer.close();
     service.close();
   }
 }

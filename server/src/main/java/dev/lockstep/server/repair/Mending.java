@@ -1,10 +1,13 @@
 package dev.lockstep.server.repair;
 
+import com.google.common.collect.Sets;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexCall;
+import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Throttle;
 import dev.lockstep.server.inspect.ReadBack;
+import dev.lockstep.server.inspect.Tally;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.peer.Connection;
@@ -12,23 +15,36 @@ import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.statemachine.transfer.Conflicts;
 import dev.lockstep.statemachine.transfer.Transfer;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The ways to put one replica right. Its Raft log, term and vote are kept, and it stays in its
  * group but for the moment in which its state is exchanged.
  */
 record Mending(
-    Replicas replicas, Journal journal, StateStore store, PeerLink link, Throttle throttle) {
+    Replicas replicas,
+    Journal journal,
+    StateStore store,
+    PeerLink link,
+    Throttle throttle,
+    SupersededRecords superseded) {
+  private static final Logger LOG = LoggerFactory.getLogger(Mending.class);
+
   /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
   private static final long SHORT_PASS_BYTES = 16 << 20;
 
@@ -53,7 +69,8 @@ record Mending(
   /**
    * Takes the source's state, fetching the ranges that differ. Returns how many bytes those were.
    */
-  long fetch(long group, String source, boolean repair, long atLeast) throws IOException {
+  long fetch(long group, Tally tally, String source, boolean repair, long atLeast)
+      throws IOException {
     var transfer = new Transfer(store, group, journal.entries(), repair);
     long total = 0;
     long applied;
@@ -66,11 +83,14 @@ record Mending(
       total += fetched;
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
 
+    checkConflicts(transfer, group, tally);
     replicas.suspend(group);
     try {
       if (leastIndex(group) != applied) {
         total += pass(transfer, group, source, leastIndex(group));
       }
+      transfer.markUnconfirmedBy(
+          Sets.difference(tally.unconfirmed(source), Set.of(MemberIds.of(link.self()))));
       transfer.install();
       if (repair) {
         declareSound(group, Damage.Kind.ROWS_LOST);
@@ -79,6 +99,29 @@ record Mending(
       replicas.resume(group);
     }
     return total;
+  }
+
+  /** Sound records give way only to a majority's, and even then a copy of them is kept. */
+  private void checkConflicts(Transfer transfer, long group, Tally tally) throws IOException {
+    if (replicas.health().hasLostRows(group)) {
+      return;
+    }
+    try (Conflicts conflicts = transfer.conflicts()) {
+      Optional<BatchRow> first = conflicts.batches().findFirst();
+      if (first.isEmpty()) {
+        return;
+      }
+      if (!tally.hasMajority() && !replicas.health().has(group, Damage.Kind.OUTVOTED)) {
+        throw new IOException(
+            "It has other records from offset %s, and no third replica says which are right."
+                .formatted(first.get().getBaseOffset()));
+      }
+      LOG.error(
+          "The replica of {} takes a majority's records from offset {}. Its own are kept in {}",
+          replicas.spec(group).orElseThrow(StateClosedException::new).name(),
+          first.get().getBaseOffset(),
+          superseded.keep(group, first.get(), conflicts));
+    }
   }
 
   private long pass(Transfer transfer, long group, String source, long leastIndex)
@@ -103,12 +146,13 @@ record Mending(
 
   /**
    * For damage that needs no other replica: it was in the key index or in an applied entry, or it
-   * has been trimmed away. Returns false if the replica's digest was contradicted meanwhile, which
-   * no reading of its own bytes can answer.
+   * has been trimmed away; and for a dispute whose other side is no member any more. Returns false
+   * if the replica's digest was contradicted meanwhile, which no reading of its own bytes can
+   * answer.
    *
    * @throws DamagedStateException if there is more
    */
-  boolean mendAlone(long group) throws IOException {
+  boolean mendAlone(long group, Damage.Kind gravestCured) throws IOException {
     Slot slot = slot(group);
     new ReadBack(slot, journal.entries()).all(throttle::admit);
     GroupLog log = journal.log(group);
@@ -120,7 +164,7 @@ record Mending(
       var rows = new RowBatch();
       KeyIndex.clear(rows);
       slot.exclusively(() -> slot.write(rows));
-      return declareSound(group, Damage.Kind.BYTES);
+      return declareSound(group, gravestCured);
     } finally {
       replicas.resume(group);
     }

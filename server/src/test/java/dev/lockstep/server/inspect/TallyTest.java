@@ -14,7 +14,7 @@ class TallyTest {
 
   @Test
   void aMajorityOutvotesTheRest() {
-    var tally = new Tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
+    var tally = tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
 
     assertThat(tally.trusted()).containsExactly("b", "c");
     assertThat(tally.dissenters()).containsExactly("a");
@@ -23,7 +23,7 @@ class TallyTest {
   @Test
   void twoOfFiveAreNoMajorityEvenAgainstOne() {
     var tally =
-        new Tally(
+        tally(
             List.of("a", "b", "c", "d", "e"),
             Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
 
@@ -33,7 +33,7 @@ class TallyTest {
 
   @Test
   void aReplicaThatIsBehindContradictsNoOne() {
-    var tally = new Tally(THREE, Map.of("a", says(8, 1), "b", says(9, 2)));
+    var tally = tally(THREE, Map.of("a", says(8, 1), "b", says(9, 2)));
 
     assertThat(tally.trusted()).containsExactly("b");
     assertThat(tally.dissenters()).isEmpty();
@@ -41,7 +41,7 @@ class TallyTest {
 
   @Test
   void aDisputedReplicaIsNotTrustedForBeingTheOnlyOneLeft() {
-    var tally = new Tally(THREE, Map.of("a", says(9, 1)));
+    var tally = tally(THREE, Map.of("a", says(9, 1)));
 
     assertThat(tally.with("a", damage(Damage.Kind.DISPUTED)).trusted()).isEmpty();
     assertThat(tally.with("a", damage(Damage.Kind.BYTES)).trusted()).containsExactly("a");
@@ -50,11 +50,51 @@ class TallyTest {
   @Test
   void aReplicaThatWasOutvotedCannotForceATie() {
     var tally =
-        new Tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2)))
+        tally(THREE, Map.of("a", says(9, 1), "b", says(9, 2)))
             .with("a", damage(Damage.Kind.OUTVOTED));
 
     assertThat(tally.trusted()).containsExactly("b");
     assertThat(tally.dissenters()).isEmpty();
+  }
+
+  @Test
+  void aCopyAndItsSourceDoNotOutvoteTheMemberThatHadNoSay() {
+    var tally = tally(THREE, Map.of("a", says(9, 1), "b", copy(9, 1, "c"), "c", says(9, 2)));
+
+    assertThat(tally.trusted()).isEmpty();
+    assertThat(tally.dissenters()).containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void aCopyCountsAgainstItsSource() {
+    var tally = tally(THREE, Map.of("a", says(9, 1), "b", copy(9, 2, "c"), "c", says(9, 2)));
+
+    assertThat(tally.dissenters()).containsExactly("a");
+    assertThat(tally.unconfirmed("b")).isEmpty();
+  }
+
+  @Test
+  void aCopyOfACopyAndItsSourceIsUnconfirmedToo() {
+    assertThat(tally(THREE, Map.of("a", says(9, 1), "b", copy(9, 1, "c"))).unconfirmed("a"))
+        .containsExactly("c");
+    assertThat(tally(THREE, Map.of("a", says(9, 1), "b", says(9, 1))).unconfirmed("a")).isEmpty();
+  }
+
+  @Test
+  void aDisputeEndsWhenTheOtherSideIsWrittenOffAndNotWhenItIsDown() {
+    Map<String, Testimony> said = Map.of("a", says(9, 1), "b", copy(9, 1, "c"));
+    Damage disputed = damage(Damage.Kind.DISPUTED);
+
+    assertThat(tally(THREE, said).with("a", disputed).trusted()).isEmpty();
+    assertThat(new Tally(THREE, said, "c"::equals).with("a", disputed).trusted()).hasSize(2);
+  }
+
+  private static Tally tally(List<String> members, Map<String, Testimony> said) {
+    return new Tally(members, said, member -> false);
+  }
+
+  private static Testimony copy(long index, long digest, String unconfirmedBy) {
+    return says(index, digest).toBuilder().addUnconfirmedBy(unconfirmedBy).build();
   }
 
   private static Testimony says(long index, long digest) {

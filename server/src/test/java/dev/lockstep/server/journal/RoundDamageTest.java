@@ -271,7 +271,11 @@ class RoundDamageTest {
       throws IOException {
     try (Journal journal = Journals.open(image)) {
       assertThat(journal.log(1).vote()).as("after a cut at: %s", cut.step()).isEqualTo(VOTE);
-      assertThat(journal.groups()).doesNotContain(5L);
+      assertThat(journal.log(5).lastIndex()).isZero();
+      assertThat(journal.abstentions().of(5).map(Abstentions::floorOf))
+          .as("after a cut at: %s", cut.step())
+          .contains(new LogPosition(1, 1));
+      assertThat(journal.abstentions().of(1)).isEmpty();
     }
   }
 

@@ -72,6 +72,19 @@ class LostDiskTest {
   }
 
   @Test
+  void damagedFilesWithTheOnlyCopyOfAPartitionStayAndItIsNamed() throws IOException {
+    cluster.createTopic("single", 1, 1);
+    String only = cluster.awaitLeader("single", 0);
+    cluster.stop(only);
+    Path data = cluster.config(only).dataDirectory();
+    Files.writeString(data.resolve("journal/manifest"), "not a manifest at all");
+
+    assertThatThrownBy(() -> cluster.start(only))
+        .hasMessageContainingAll("manifest", "only copy", "single", "(1 in all)");
+    assertThat(data.resolve("damaged-1")).doesNotExist();
+  }
+
+  @Test
   void nodesThatAreAllDamagedKeepTheirFilesInPlace() throws IOException {
     cluster.stopAll();
     List<NodeConfig> configs = cluster.names().stream().map(cluster::config).toList();

@@ -7,14 +7,18 @@ import static dev.lockstep.server.raft.ScriptedGroup.done;
 import static dev.lockstep.server.raft.ScriptedGroup.eventually;
 import static dev.lockstep.server.raft.ScriptedPeer.entries;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
+import dev.lockstep.server.journal.Abstentions;
+import dev.lockstep.server.journal.LogPosition;
 import dev.lockstep.server.journal.Vote;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
@@ -185,6 +189,39 @@ class FollowerTest {
 
     assertThat(grants(group.b, 4, /* lastIndex= */ 9)).isTrue();
     assertThat(grants(group.c, 4, /* lastIndex= */ 9)).isFalse();
+  }
+
+  @Test
+  void aLeaderThatLacksACommittedEntryIsRefusedAndNothingIsOverwritten() throws IOException {
+    Replica replica = followerOfB();
+    done(group.b.append(entries(2, 1, 0, "paid")));
+    done(group.b.append(entries(2, 2, 1).setCommitIndex(1)));
+    eventually().until(() -> replica.appliedIndex() == 1);
+
+    assertThatThrownBy(() -> done(group.c.append(entries(3, 3, 1, "other"))))
+        .hasMessageContaining("only copy");
+
+    assertThat(group.replicas.health().hasDiverged(0)).isTrue();
+    assertThat(replica.log().last()).isEqualTo(new LogPosition(2, 1));
+  }
+
+  @Test
+  void havingForgottenItFollowsNobodyAndThenVotesOnlyForALogThatHasItAll() throws IOException {
+    Replica replica = followerOfB();
+    Abstentions abstentions = group.replicas.abstentions();
+    abstentions.imposeOnAll(Abstention.Cause.ROLLBACK);
+
+    assertThatThrownBy(() -> done(group.b.append(entries(2, 1, 0, "x"))))
+        .hasMessageContaining("forgotten");
+    assertThat(grants(group.c, 3, /* lastIndex= */ 9)).isFalse();
+
+    done(replica.boundLoss(5, new LogPosition(2, 7), abstentions.generation()));
+    assertThat(grants(group.c, 5, /* lastIndex= */ 9)).as("it may have voted in term 5").isFalse();
+    assertThat(grants(group.c, 6, /* lastIndex= */ 6)).isFalse();
+    assertThat(grants(group.c, 6, /* lastIndex= */ 7)).isTrue();
+
+    done(group.c.append(entries(6, 1, 0, "x")));
+    eventually().until(() -> abstentions.of(0).isEmpty());
   }
 
   private static boolean grants(ScriptedPeer candidate, long term, long lastIndex) {

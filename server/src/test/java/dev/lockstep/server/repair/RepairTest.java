@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.Finding;
+import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.Repair;
 import dev.lockstep.api.v1.ReplicaCheck;
 import dev.lockstep.api.v1.ReplicaStatus;
@@ -236,6 +237,37 @@ class RepairTest {
     eventually().ignoreExceptions().until(() -> topic.trim(4) == 4);
 
     topic.awaitOnEveryReplica(written.subList(4, written.size()));
+  }
+
+  @Test
+  void aLoneWrongReplicaAndItsCopyDoNotOverwriteTheRightOne() throws IOException {
+    start(NEVER, NEVER, 30);
+    cluster.stopAll();
+    tamper("n1").forge(3, "forged", /* withDigests= */ true);
+    tamper("n2").flip(valueAt(3), ".sst");
+    cluster.start("n1");
+    cluster.start("n2");
+    eventually().ignoreExceptions().until(() -> topic.lines("n2").contains("3 k3=forged"));
+
+    cluster.start("n3");
+
+    eventually()
+        .ignoreExceptions()
+        .until(
+            () ->
+                topic.status().getReplicasList().stream()
+                    .allMatch(replica -> replica.getDamage().contains("no majority says")));
+    cluster.wipe("n1");
+    cluster.wipe("n2");
+    eventually()
+        .ignoreExceptions()
+        .until(
+            () -> {
+              String plan = topic.admin().recover(RecoverRequest.getDefaultInstance()).getPlanId();
+              topic.admin().recover(RecoverRequest.newBuilder().setPlanId(plan).build());
+              return !plan.isEmpty();
+            });
+    eventually().until(() -> readsRight("n3"));
   }
 
   private void start(Duration scrubs, Duration comparisons, int valueBytes) {

@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.transfer;
 
 import com.google.common.base.Preconditions;
+import com.google.common.collect.Sets;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Range;
 import dev.lockstep.internal.state.Row;
@@ -9,6 +10,7 @@ import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.batches.Digests;
 import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.replica.CopyMark;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
@@ -102,6 +104,18 @@ public final class Transfer {
     }
     staged = true;
     return fetched;
+  }
+
+  /** What {@link #install} would overwrite with other records. */
+  public Conflicts conflicts() {
+    Preconditions.checkState(staged, "The last pass did not end");
+    return new Conflicts(new LogView(own, entries), new LogView(staging, entries));
+  }
+
+  /** Before {@link #install}, which keeps the one slot's own rows or the other's. */
+  public void markUnconfirmedBy(Set<String> members) {
+    CopyMark.set(staging, members);
+    CopyMark.set(own, Sets.union(members, CopyMark.unconfirmedBy(own)));
   }
 
   /**

@@ -1,0 +1,52 @@
+package dev.lockstep.server.membership;
+
+import dev.lockstep.internal.peer.SoleCopies;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Survey;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+
+/** Tells a node with damaged files which partitions would lose records if it gave them up. */
+record SoleCopyFinder(Cluster cluster) {
+  private static final int MAX_NAMED = 20;
+
+  /** Within the time that the caller waits for a handshake. */
+  private static final long TIMEOUT_SECONDS = 2;
+
+  /** Empty unless the metadata here is current: an older copy may lack a topic. Blocks. */
+  Optional<SoleCopies> find(String damaged) {
+    return cluster
+        .catalog()
+        .catchUp()
+        .thenCompose(current -> cluster.reports().survey(0, Long.MAX_VALUE))
+        .thenApply(survey -> Optional.of(find(damaged, survey)))
+        .orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS)
+        .exceptionally(unknown -> Optional.empty())
+        .join();
+  }
+
+  private SoleCopies find(String damaged, Survey survey) {
+    List<String> names =
+        Partition.allOf(cluster.catalog().current()).stream()
+            .filter(partition -> partition.members().contains(damaged))
+            .filter(partition -> mayLackRecords(partition, damaged, survey))
+            .map(Partition::name)
+            .toList();
+    return SoleCopies.newBuilder()
+        .addAllPartitions(names.subList(0, Math.min(names.size(), MAX_NAMED)))
+        .setCount(names.size())
+        .build();
+  }
+
+  /** A record is on a majority, which may be made of the replicas that cannot be counted on. */
+  private static boolean mayLackRecords(Partition partition, String damaged, Survey survey) {
+    List<String> members = partition.members();
+    long sound =
+        members.stream()
+            .filter(member -> !member.equals(damaged) && survey.isSound(partition, member))
+            .count();
+    return 2 * (members.size() - sound) > members.size();
+  }
+}

@@ -1,0 +1,238 @@
+package dev.lockstep.server.membership;
+
+import static dev.lockstep.server.PlainCalls.batch;
+import static dev.lockstep.server.PlainCalls.refusalOf;
+import static dev.lockstep.server.membership.Fleet.TOPIC;
+import static dev.lockstep.server.membership.Fleet.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.RecoverRequest;
+import dev.lockstep.api.v1.RecoverResponse;
+import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.api.v1.VerifyRequest;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.Node;
+import dev.lockstep.server.config.NodeConfig;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A node comes back under its old identity without something that it has acknowledged. */
+class ForgottenWritesTest {
+  private static final int BLOCK_BYTES = 4096;
+
+  @AutoClose private final Fleet fleet = new Fleet();
+  private final LocalCluster cluster = fleet.cluster;
+  @TempDir private Path copy;
+
+  @Test
+  void anOlderCopyOfADirectoryDoesNotVoteUntilItHasCaughtUp() throws IOException {
+    fleet.withTopic(1, 3);
+    takeCopyOf("n2");
+    fleet.assertWhole();
+    cluster.stop("n3");
+    eventually().until(() -> !cluster.awaitLeader(TOPIC, 0).equals("n3"));
+    fleet.write("paid");
+    cluster.stopAll();
+    restore(copy, dataOf("n2"));
+
+    cluster.start("n2");
+    cluster.start("n3");
+    assertWaitsForN1();
+    // It is no longer the peer that remembers.
+    cluster.stop("n2");
+    cluster.start("n2");
+    assertWaitsForN1();
+
+    cluster.startAll();
+    fleet.assertWhole();
+    cluster.stop("n1");
+    eventually().until(() -> !cluster.awaitLeader(TOPIC, 0).equals("n1"));
+  }
+
+  @Test
+  void aReplicaWhoseLastRoundIsDamagedDoesNotVoteAsIfItNeverHadIt() throws IOException {
+    fleet.withTopic(1, 3).assertWhole();
+    cluster.stop("n3");
+    takeCopyOf("n2");
+    cluster.awaitLeader(TOPIC, 0);
+    fleet.write("paid");
+    cluster.stopAll();
+    // As a crash would have left it: nothing after the record's round, and nothing applied.
+    restore(copy.resolve("state"), dataOf("n2").resolve("state"));
+    Files.copy(
+        copy.resolve("journal/manifest"),
+        dataOf("n2").resolve("journal/manifest"),
+        REPLACE_EXISTING);
+    String stored = Files.readString(segmentOf("n2"), ISO_8859_1);
+    int roundEnd = (stored.indexOf("paid") / BLOCK_BYTES + 1) * BLOCK_BYTES;
+    Files.writeString(
+        segmentOf("n2"), stored.substring(0, roundEnd).replace("paid", "Paid"), ISO_8859_1);
+
+    cluster.start("n2");
+    cluster.start("n3");
+    assertWaitsForN1();
+
+    cluster.startAll();
+    fleet.assertWhole();
+  }
+
+  @Test
+  void tornRoundsOnEveryNodeEndByThemselvesEvenIfADiskIsLostToo() throws IOException {
+    fleet.withTopic(2, 3);
+    tearEveryJournal();
+    cluster.startAll();
+    fleet.assertWhole();
+
+    tearEveryJournal();
+    MoreFiles.deleteRecursively(dataOf("n3"), RecursiveDeleteOption.ALLOW_INSECURE);
+    cluster.startAll();
+    eventually().until(() -> fleet.isReady("n3"));
+    fleet.assertWhole();
+  }
+
+  @Test
+  void anOlderCopyOfTheOnlyReplicaWaitsForTheOperator() throws IOException {
+    cluster.createTopic(TOPIC, 1, 1);
+    String only = cluster.awaitLeader(TOPIC, 0);
+    takeCopyOf(only);
+    cluster.stop(only);
+    restore(copy, dataOf(only));
+    cluster.startAll();
+
+    eventually()
+        .until(() -> replicaOn(only, ReplicaStatus::getRepairBlocked).contains("no other replica"));
+    assertThat(cluster.describe(TOPIC).get(0).getLeader()).isEmpty();
+
+    RecoverResponse plan = fleet.admin().recover(RecoverRequest.getDefaultInstance());
+    assertThat(plan.getLostNodesList()).isEmpty();
+    assertThat(plan.getPartitionsList())
+        .extracting(RecoverResponse.Partition::getSurvivor)
+        .containsExactly(only);
+    fleet.admin().recover(RecoverRequest.newBuilder().setPlanId(plan.getPlanId()).build());
+    assertThat(cluster.awaitLeader(TOPIC, 0)).isEqualTo(only);
+  }
+
+  @Test
+  void whereNoPeerCouldKnowTheOnlyCopyOfARecordIsStillKept() throws IOException {
+    fleet.withTopic(1, 3).assertWhole();
+    cluster.stop("n3");
+    takeCopyOf("n2");
+    cluster.awaitLeader(TOPIC, 0);
+    fleet.write("paid");
+    eventually().until(() -> replicaOn("n1", ReplicaStatus::getEndOffset) == 2);
+    cluster.stopAll();
+    restore(copy, dataOf("n2"));
+    cluster.start("n2");
+    cluster.start("n3");
+    eventually().until(() -> !cluster.describe(TOPIC).get(0).getLeader().isEmpty());
+    fleet.write("other");
+
+    cluster.start("n1");
+
+    // If both histories were written in terms of one number, only their digests differ.
+    eventually()
+        .until(
+            () -> {
+              fleet.admin().verify(VerifyRequest.newBuilder().setTopic(TOPIC).build());
+              return replicaOn("n1", ReplicaStatus::getRepairBlocked).contains("would lose")
+                  || replicaOn("n1", ReplicaStatus::hasLastRepair);
+            });
+    if (replicaOn("n1", ReplicaStatus::hasLastRepair)) {
+      assertThat(Files.readString(MoreFiles.listFiles(dataOf("n1").resolve("superseded")).get(0)))
+          .contains(Base64.getEncoder().encodeToString("paid".getBytes(ISO_8859_1)));
+    }
+  }
+
+  @Test
+  void aSecondNodeOnACopyOfADirectoryStopsAndDisturbsNobody() throws IOException {
+    fleet.withTopic(1, 3);
+    takeCopyOf("n2");
+    fleet.assertWhole();
+    cluster.add("clone", /* rack= */ "");
+    NodeConfig ports = cluster.config("clone");
+    var clone =
+        new NodeConfig(
+            "n2",
+            copy,
+            ports.listen(),
+            ports.peerListen(),
+            ports.http(),
+            ports.advertise(),
+            ports.peerAdvertise(),
+            ports.seeds(),
+            ports.tuning(),
+            ports.rack(),
+            ports.protection());
+
+    try (var second = Node.start(clone)) {
+      assertThat(second.terminated())
+          .failsWithin(LocalCluster.PATIENCE)
+          .withThrowableThat()
+          .withMessageContaining("another running node");
+      assertThat(second.ready()).isNotDone();
+    }
+
+    assertThat(cluster.node("n2").terminated()).isNotDone();
+    fleet.write("second");
+    fleet.assertWhole();
+  }
+
+  private void assertWaitsForN1() {
+    eventually()
+        .until(() -> replicaOn("n2", ReplicaStatus::getRepairBlocked).contains("Bring back n1"));
+    assertThat(
+            refusalOf(() -> cluster.log("n3").produce(batch(TOPIC, "other").build())).getOutcome())
+        .isEqualTo(Outcome.OUTCOME_NOT_WRITTEN);
+  }
+
+  private <T> T replicaOn(String node, Function<ReplicaStatus, T> field) {
+    return cluster.describe(TOPIC).get(0).getReplicasList().stream()
+        .filter(replica -> replica.getNode().equals(node))
+        .findFirst()
+        .map(field)
+        .orElseThrow();
+  }
+
+  private void tearEveryJournal() throws IOException {
+    cluster.stopAll();
+    for (String node : cluster.names()) {
+      Files.write(segmentOf(node), new byte[BLOCK_BYTES], APPEND);
+    }
+  }
+
+  private void takeCopyOf(String node) throws IOException {
+    cluster.stop(node);
+    restore(dataOf(node), copy);
+    assertThat(cluster.start(node).ready()).succeedsWithin(LocalCluster.PATIENCE);
+  }
+
+  private static void restore(Path from, Path to) throws IOException {
+    MoreFiles.deleteRecursively(to, RecursiveDeleteOption.ALLOW_INSECURE);
+    try (Stream<Path> files = Files.walk(from)) {
+      for (Path file : files.toList()) {
+        Files.copy(file, to.resolve(from.relativize(file)));
+      }
+    }
+  }
+
+  private Path dataOf(String node) {
+    return cluster.config(node).dataDirectory();
+  }
+
+  private Path segmentOf(String node) {
+    return dataOf(node).resolve("journal/0000000001.segment");
+  }
+}
