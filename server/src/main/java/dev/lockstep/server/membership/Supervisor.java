@@ -64,12 +64,12 @@ final class Supervisor {
     Optional<Replica> leader =
         cluster.routing().replica(cluster.catalog()).filter(own -> own.leadership().isReady());
     if (leader.isPresent()) {
+      cluster.controller().cancelOrphanedKeyChecks();
       recordNodes();
       reviewStandings();
       reviewVoters(leader.get());
       reviewCoordinators();
       reviewMoves();
-      cluster.controller().cancelOrphanedKeyChecks();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.server.membership;
 
+import dev.lockstep.server.cluster.Partition;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSet;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.Test;
 class MovePlannerTest {
   private final Map<String, Member> members = new TreeMap<>();
   private final Set<String> down = new HashSet<>();
+  private final Set<String> full = new HashSet<>();
 
   @Test
   void anEvenClusterMovesNothing() {
@@ -75,6 +77,39 @@ class MovePlannerTest {
     assertThat(plan("ac", "bc", "ca", "cb")).isEmpty();
   }
 
+  @Test
+  void aFullNodeGetsNothingAndKeepsNoOtherFromItsShare() {
+    nodes("abcde");
+    full.addAll(List.of("a@1", "e@1"));
+
+    assertThat(plan("abc", "bca", "cab", "abc"))
+        .hasSize(3)
+        .allMatch(target -> target.contains("d") && !target.contains("e"));
+  }
+
+  @Test
+  void aReplicaIsAddedInAnotherRackAndRemovedFromASharedOne() {
+    Map.of("a", "east", "b", "west", "c", "east", "d", "north").forEach(this::node);
+
+    assertThat(plan(3, "ab")).containsExactly("abd");
+    assertThat(plan(2, "acb")).containsExactly("ab");
+    down.add("b@1");
+    assertThat(plan(2, "acb")).containsExactly("ac");
+  }
+
+  @Test
+  void aMoveThatOnlyRemovesOrAddsIsAbandonedOnceItsReasonIsGone() {
+    nodes("abc");
+    assertThat(isOutdated(2, "abc", "ab")).as("a surplus replica").isFalse();
+    assertThat(isOutdated(3, "abc", "ab")).as("raised again").isTrue();
+    assertThat(isOutdated(3, "ab", "abc")).as("a missing replica").isFalse();
+    assertThat(isOutdated(2, "ab", "abc")).as("lowered again").isTrue();
+    down.add("b@1");
+    assertThat(isOutdated(2, "abc", "ab")).as("one that should stay is down").isTrue();
+    away("b", Standing.EVICTED);
+    assertThat(isOutdated(3, "abc", "ac")).as("an eviction").isFalse();
+  }
+
   private void nodes(String names) {
     names.chars().forEach(name -> node(Character.toString(name), ""));
   }
@@ -89,21 +124,37 @@ class MovePlannerTest {
   }
 
   private List<String> plan(String... placements) {
-    var topic =
-        TopicRecord.newBuilder().setName("t").setSerial(1).setReplication(placements[0].length());
+    return plan(placements[0].length(), placements);
+  }
+
+  private List<String> plan(int replication, String... placements) {
+    TopicRecord.Builder topic = topic(replication);
     for (String word : placements) {
-      Placement.Builder placement = topic.addPartitionsBuilder();
-      word.chars().forEach(name -> placement.addReplicas(Character.toString(name) + "@1"));
+      topic.addPartitionsBuilder().addAllReplicas(ids(word));
     }
+    return planner(topic.build()).plan().stream()
+        .map(move -> String.join("", move.getTargetList()).replace("@1", ""))
+        .toList();
+  }
+
+  private boolean isOutdated(int replication, String from, String to) {
+    TopicRecord.Builder topic = topic(replication);
+    topic.addPartitionsBuilder().addAllReplicas(ids(from)).addAllTarget(ids(to));
+    return planner(topic.build()).isOutdated(new Partition(topic.build(), 0));
+  }
+
+  private static TopicRecord.Builder topic(int replication) {
+    return TopicRecord.newBuilder().setName("t").setSerial(1).setReplication(replication);
+  }
+
+  private static List<String> ids(String word) {
+    return word.chars().mapToObj(name -> Character.toString(name) + "@1").toList();
+  }
+
+  private MovePlanner planner(TopicRecord topic) {
     var metadata =
         new ClusterMetadata(
-            ImmutableSortedMap.copyOf(members),
-            ImmutableSet.of(),
-            ImmutableSortedMap.of("t", topic.build()),
-            1);
-    return new MovePlanner(metadata, id -> !down.contains(id), id -> true, partition -> true)
-        .plan().stream()
-            .map(move -> String.join("", move.getTargetList()).replace("@1", ""))
-            .toList();
+            ImmutableSortedMap.copyOf(members), ImmutableSet.of(), ImmutableSortedMap.of("t", topic), 1);
+    return new MovePlanner(metadata, id -> !down.contains(id), id -> !full.contains(id), partition -> true);
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.metadata;
 
+import dev.lockstep.internal.state.Recover;
+import dev.lockstep.statemachine.replica.Levels;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
@@ -42,6 +44,7 @@ class MetadataStateTest {
   @TempDir Path directory;
   private StateStore store;
   private MetadataState state;
+  private int level;
 
   @BeforeEach
   void open() {
@@ -151,6 +154,52 @@ class MetadataStateTest {
             .setSetStanding(SetStanding.newBuilder().setMember(member).setStanding(Standing.GONE)));
   }
 
+  @Test
+  void aCompactedTopicGrowsOnlyAtTheRevisionThatWasChecked() {
+    level = Levels.V3;
+    create("first", 1);
+    TopicRecord compacted = setPolicy("compact").getTopic();
+    assertThat(grow(1, 1).hasRefusal()).as("unchecked").isTrue();
+
+    TopicRecord cancelled = setKeyCheck(compacted, 2);
+    setKeyCheck(cancelled, 0);
+    assertThat(grow(1, 1, cancelled.getRevision()).hasRefusal()).as("cancelled").isTrue();
+
+    TopicRecord checked = setKeyCheck(cancelled, 2);
+    assertThat(grow(1, 1, cancelled.getRevision()).hasRefusal()).as("an earlier check").isTrue();
+    assertThat(grow(1, 1, checked.getRevision()).getTopic().getPartitionsCount()).isEqualTo(2);
+
+    setPolicy("delete");
+    assertThat(setPolicy("compact").hasRefusal()).as("compacted again, unchecked").isTrue();
+  }
+
+  @Test
+  void anEntryOfAnEarlierLevelGrowsACompactedTopicAsItFirstDid() {
+    create("first", 1);
+    TopicRecord compacted = setPolicy("compact").getTopic();
+
+    assertThat(grow(1, 1).getTopic()).isEqualTo(compacted.toBuilder().addPartitions(ON_N1).build());
+  }
+
+  @Test
+  void afterARecoveryATopicIsNewerThanAnyFenceThatWasLost() {
+    level = Levels.V3;
+    create("first", 1);
+
+    apply(Operation.newBuilder().setRecover(Recover.getDefaultInstance()));
+
+    assertThat(state.current().topic("orders", "").getRevision()).isGreaterThan(Integer.MAX_VALUE);
+  }
+
+  private Verdict setPolicy(String policy) {
+    var change = AlterTopic.newBuilder().setName("orders").putSet("cleanup.policy", policy);
+    return apply(Operation.newBuilder().setAlterTopic(change));
+  }
+
+  private TopicRecord setKeyCheck(TopicRecord topic, int partitions) {
+    return apply(Operation.newBuilder().setSetKeyCheck(KeyChecks.at(topic, partitions))).getTopic();
+  }
+
   private Verdict create(String requestId, int partitions) {
     var topic =
         TopicRecord.newBuilder()
@@ -161,18 +210,22 @@ class MetadataStateTest {
   }
 
   private Verdict grow(int first, int count) {
+    return grow(first, count, /* checkedRevision= */ 0);
+  }
+
+  private Verdict grow(int first, int count, long checkedRevision) {
     return apply(
         Operation.newBuilder()
             .setAddPartitions(
                 AddPartitions.newBuilder()
                     .setName("orders")
-                    .setFirstPartition(first)
+                    .setFirstPartition(first).setCheckedRevision(checkedRevision)
                     .addAllPartitions(Collections.nCopies(count, ON_N1))));
   }
 
   private Verdict apply(Operation.Builder operation) {
     ByteString entry =
-        Commands.encode(Command.newBuilder().addOperations(operation).build(), List.of());
+        Commands.encode(Command.newBuilder().setLevel(level).addOperations(operation).build(), List.of());
     return state.apply(1, state.progress().getIndex() + 1, new Payload(entry, 0)).get(0);
   }
 }
