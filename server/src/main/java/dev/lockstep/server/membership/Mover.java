@@ -62,7 +62,7 @@ record Mover(Cluster cluster, VoterChanges changes, Errands errands, RemovalChec
         var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
         errands.propose(Operation.newBuilder().setEndMove(end)).join();
       }
-    } else if (removals.allows(partition)) {
+    } else if (removals.allows(partition, cluster.catalog().current())) {
       changes.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
     }
   }

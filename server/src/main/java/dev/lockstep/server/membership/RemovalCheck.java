@@ -1,5 +1,7 @@
 package dev.lockstep.server.membership;
 
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.server.cluster.Partition;
@@ -31,11 +33,17 @@ final class RemovalCheck {
     this.witnesses = witnesses;
   }
 
-  /** Whether the move may go ahead. It never blocks, but begins a check if one is needed. */
-  boolean allows(Partition partition) {
-    int staying = partition.placement().getTargetCount();
-    // Below the topic's number, a replica goes only if its node is evicted or gone.
-    if (staying >= partition.members().size() || staying < partition.topic().getReplication()) {
+  /**
+   * Whether the move may go ahead. It never blocks, but begins a check unless the move adds a
+   * replica too, or an operator has given up on the one that goes.
+   */
+  boolean allows(Partition partition, ClusterMetadata metadata) {
+    List<String> staying = partition.placement().getTargetList();
+    if (staying.size() >= partition.members().size()
+        || partition.members().stream()
+            .filter(member -> !staying.contains(member))
+            .map(metadata::standingOf)
+            .allMatch(standing -> standing == Standing.EVICTED || standing == Standing.GONE)) {
       return true;
     }
     CompletableFuture<Boolean> check =

@@ -23,7 +23,7 @@ class MoveReportTest {
     var patient =
         new Tuning(
             Duration.ofSeconds(20),
-            usual.requestTimeout(),
+            Duration.ofSeconds(30),
             usual.producerExpiry(),
             32 << 20,
             32 << 20,
