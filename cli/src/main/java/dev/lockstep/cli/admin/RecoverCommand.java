@@ -40,7 +40,7 @@ final class RecoverCommand extends AdminCommand {
             .with("metadata", plan.metadata())
             .with("partitions", plan.partitions().stream().map(RecoverCommand::json).toList()),
         goes
-            ? "Recovered. Start the lost nodes with empty data directories, to get their copies back."
+            ? "Recovered. A lost node is refilled once it runs with an empty data directory. One that already does needs nothing more."
             : text(plan));
   }
 
@@ -63,7 +63,7 @@ final class RecoverCommand extends AdminCommand {
     return text.add(
             plan.isEmpty()
                 ? "There is nothing to recover."
-                : "These are removed for good, with whatever only they hold: %s. Readers must begin again."
+                : "The data that these nodes had is given up for good: %s. A node that already runs on a new disk stays. Readers must begin again."
                     .formatted(String.join(", ", plan.lostNodes())))
         .toString();
   }

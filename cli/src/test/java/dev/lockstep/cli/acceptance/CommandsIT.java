@@ -171,6 +171,18 @@ class CommandsIT {
   }
 
   @Test
+  void aTopicsReplicasAreChanged() {
+    createTopic("copies");
+
+    sandbox.run("topic alter copies --replicas 4").failsWith(1, "the cluster has 3");
+    assertThat(sandbox.run("topic alter copies --replicas 1").succeeds().stdout())
+        .isEqualTo("Topic copies has 1 partition, 1 replica.\n");
+
+    Sandbox.await("one replica")
+        .until(() -> cluster.client().admin().describeTopic("copies").partitions().get(0).replicas().size() == 1);
+  }
+
+  @Test
   void consumeStopsQuietlyWhenItsReaderLeaves() {
     createTopic("long");
     sandbox.shell("seq -f %.0f 200000 | \"$LOCKSTEP\" produce long").succeeds();
