@@ -26,7 +26,7 @@ import picocli.CommandLine.TypeConversionException;
     subcommands = {
       ListCommand.class,
       CompareCommand.class,
-      ChaosCommand.class,
+      ChaosCommand.class, UpgradeCommand.class,
       ExploreCommand.class,
       BenchCommand.class
     })

@@ -1,5 +1,6 @@
 package dev.lockstep.lab.system;
 
+import java.util.function.Function;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.host.NodeProcess;
@@ -47,7 +48,8 @@ public final class LockstepCluster implements Cluster {
         List.of(),
         Map.of(),
         List.of(),
-        Optional.of(Certificates.issue(rack.directory().resolve("tls"))));
+        Optional.of(Certificates.issue(rack.directory().resolve("tls"))),
+        name -> launcher());
   }
 
   public static LockstepCluster start(Workspace workspace) {
@@ -62,7 +64,13 @@ public final class LockstepCluster implements Cluster {
   /** The spares are no seeds, and are installed in the rack but not started. */
   public static LockstepCluster start(
       Rack rack, List<String> jvm, Map<String, String> settings, List<String> spares) {
-    return start(rack, jvm, settings, spares, Optional.empty());
+    return start(rack, jvm, settings, spares, Optional.empty(), name -> launcher());
+  }
+
+  /** Each node is started by a launcher of its own, which may be that of another release. */
+  public static LockstepCluster startWith(
+      Function<String, Path> launchers, Rack rack, List<String> jvm, Map<String, String> settings) {
+    return start(rack, jvm, settings, List.of(), Optional.empty(), launchers);
   }
 
   private static LockstepCluster start(
@@ -70,7 +78,8 @@ public final class LockstepCluster implements Cluster {
       List<String> jvm,
       Map<String, String> settings,
       List<String> spares,
-      Optional<Certificates> tls) {
+      Optional<Certificates> tls,
+      Function<String, Path> launchers) {
     List<String> names = Stream.concat(NODES.stream(), spares.stream()).toList();
     names.forEach(rack::add);
     List<String> peers = names.stream().map(rack::newAddress).toList();
@@ -79,7 +88,7 @@ public final class LockstepCluster implements Cluster {
       String name = names.get(i);
       var command =
           new ProcessBuilder(
-              launcher().toString(),
+              launchers.apply(name).toString(),
               "server",
               "--id=" + name,
               "--data=" + rack.dataOf(name),
@@ -110,7 +119,7 @@ public final class LockstepCluster implements Cluster {
     return new LockstepCluster(seeds, client.build(), nodes, launchedAt, rack::close);
   }
 
-  static Path launcher() {
+  public static Path launcher() {
     return Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")).toAbsolutePath();
   }
 
