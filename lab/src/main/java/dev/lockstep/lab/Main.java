@@ -26,7 +26,8 @@ import picocli.CommandLine.TypeConversionException;
     subcommands = {
       ListCommand.class,
       CompareCommand.class,
-      ChaosCommand.class, UpgradeCommand.class,
+      ChaosCommand.class,
+      UpgradeCommand.class,
       ExploreCommand.class,
       BenchCommand.class
     })

@@ -1,19 +1,19 @@
 package dev.lockstep.lab;
 
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Command;
-import picocli.CommandLine;
-import java.time.Duration;
-import java.nio.file.Files;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.report.UpgradeReport;
+import dev.lockstep.lab.upgrade.RollingUpgrade;
+import dev.lockstep.wire.UserText;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import java.nio.file.Path;
-import dev.lockstep.wire.UserText;
-import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.upgrade.RollingUpgrade;
-import dev.lockstep.lab.report.UpgradeReport;
 
 @Command(
     name = "upgrade",
@@ -27,7 +27,11 @@ final class UpgradeCommand implements Callable<Integer> {
   /** There are six such times, and the history is held in memory. */
   private static final Duration MAX_TURN = Duration.ofMinutes(5);
 
-  @Option(names = "--from", required = true, paramLabel = "DIR", description = "The earlier release's archive, unpacked.")
+  @Option(
+      names = "--from",
+      required = true,
+      paramLabel = "DIR",
+      description = "The earlier release's archive, unpacked.")
   Path from = Path.of("");
 
   @Option(
@@ -47,7 +51,8 @@ final class UpgradeCommand implements Callable<Integer> {
     if (!Files.isExecutable(launcher)) {
       throw new ParameterException(
           new CommandLine(this),
-          "%s has no bin/lockstep to run. Give --from an unpacked release.".formatted(UserText.quote(from.toString())));
+          "%s has no bin/lockstep to run. Give --from an unpacked release."
+              .formatted(UserText.quote(from.toString())));
     }
     if (turn.toSeconds() < 1 || turn.compareTo(MAX_TURN) > 0) {
       throw new ParameterException(new CommandLine(this), "--turn must be from 1s to 5m.");

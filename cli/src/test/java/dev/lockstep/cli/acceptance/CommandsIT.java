@@ -179,7 +179,17 @@ class CommandsIT {
         .isEqualTo("Topic copies has 1 partition, 1 replica.\n");
 
     Sandbox.await("one replica")
-        .until(() -> cluster.client().admin().describeTopic("copies").partitions().get(0).replicas().size() == 1);
+        .until(
+            () ->
+                cluster
+                        .client()
+                        .admin()
+                        .describeTopic("copies")
+                        .partitions()
+                        .get(0)
+                        .replicas()
+                        .size()
+                    == 1);
   }
 
   @Test

@@ -1,18 +1,18 @@
 package dev.lockstep.lab.chaos;
 
-import java.util.ArrayList;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.bank.Bank;
 import dev.lockstep.lab.bank.Branch;
-import java.util.concurrent.Callable;
-import java.util.List;
-import dev.lockstep.client.Lockstep;
-import dev.lockstep.lab.history.Recorder;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
-import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.history.Recorder;
+import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.system.LockstepCluster;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 
 /** A chaos run's topics, clients and last audit, for a run that has its own way with the nodes. */
 public final class CheckedLoad implements AutoCloseable {

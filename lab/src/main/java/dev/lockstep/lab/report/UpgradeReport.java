@@ -1,13 +1,13 @@
 package dev.lockstep.lab.report;
 
-import com.google.common.collect.ImmutableMap;
-import java.util.List;
-import java.util.Map;
-import com.google.common.collect.Maps;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import dev.lockstep.lab.history.Write;
 import dev.lockstep.lab.upgrade.RollingUpgrade;
+import java.util.List;
+import java.util.Map;
 
 /** The steps of a rolling upgrade, and what each check made of it. */
 public record UpgradeReport(RollingUpgrade.Result result) implements Report {
@@ -18,8 +18,11 @@ public record UpgradeReport(RollingUpgrade.Result result) implements Report {
     var mapper = new ObjectMapper();
     ObjectNode root = mapper.createObjectNode().put("passed", result.passed());
     counts().forEach(root::put);
-    root.set("violations", mapper.valueToTree(Maps.transformValues(result.violations(), List::size)));
-    root.set("examples", mapper.valueToTree(Maps.transformValues(result.violations(), UpgradeReport::examples)));
+    root.set(
+        "violations", mapper.valueToTree(Maps.transformValues(result.violations(), List::size)));
+    root.set(
+        "examples",
+        mapper.valueToTree(Maps.transformValues(result.violations(), UpgradeReport::examples)));
     root.set("steps", mapper.valueToTree(result.steps()));
     return root.toPrettyString();
   }
@@ -42,7 +45,11 @@ public record UpgradeReport(RollingUpgrade.Result result) implements Report {
             "timeline", TimelineChart.draw(result.history(), result.steps()),
             "results",
                 Html.sections(
-                    ImmutableMap.of("Checks", outcomes(), "Counts", Maps.transformValues(counts(), Object::toString)))));
+                    ImmutableMap.of(
+                        "Checks",
+                        outcomes(),
+                        "Counts",
+                        Maps.transformValues(counts(), Object::toString)))));
   }
 
   private String summary() {
@@ -52,7 +59,10 @@ public record UpgradeReport(RollingUpgrade.Result result) implements Report {
   private Map<String, String> outcomes() {
     return Maps.transformValues(
         result.violations(),
-        found -> found.isEmpty() ? "ok" : "FAILED (%s): %s".formatted(found.size(), String.join(" ", examples(found))));
+        found ->
+            found.isEmpty()
+                ? "ok"
+                : "FAILED (%s): %s".formatted(found.size(), String.join(" ", examples(found))));
   }
 
   private Map<String, Long> counts() {
@@ -60,7 +70,9 @@ public record UpgradeReport(RollingUpgrade.Result result) implements Report {
         "writes", (long) result.history().writes().size(),
         "acknowledged", result.history().acknowledged().count(),
         "transactionsCommitted",
-            result.history().books().deals().stream().filter(deal -> deal.fate() == Write.Fate.ACKNOWLEDGED).count(),
+            result.history().books().deals().stream()
+                .filter(deal -> deal.fate() == Write.Fate.ACKNOWLEDGED)
+                .count(),
         "restoredRecords", result.restoredRecords());
   }
 

@@ -1,6 +1,5 @@
 package dev.lockstep.lab.system;
 
-import java.util.function.Function;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.host.NodeProcess;
@@ -14,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Lockstep nodes, started by the launcher as a user would. */

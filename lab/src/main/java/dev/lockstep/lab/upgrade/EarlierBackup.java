@@ -1,29 +1,29 @@
 package dev.lockstep.lab.upgrade;
 
-import java.util.Collection;
-import java.util.ArrayList;
-import dev.lockstep.client.consumer.ConsumerRecord;
-import java.time.Duration;
-import java.util.HashMap;
-import dev.lockstep.lab.host.LabException;
-import java.util.List;
-import dev.lockstep.client.Lockstep;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.lockstep.lab.host.Programs;
-import java.util.Set;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
-import java.util.stream.Stream;
-import dev.lockstep.client.records.TopicPartition;
-import java.util.TreeMap;
-import dev.lockstep.lab.host.Waiting;
+import com.google.protobuf.ByteString;
+import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.consumer.Consumer;
-import com.google.common.collect.Maps;
-import com.google.protobuf.ByteString;
+import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.host.Programs;
+import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.system.LockstepCluster;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A backup that the earlier release took under load, and what restoring it must give: the records
@@ -33,7 +33,8 @@ final class EarlierBackup {
   private static final String COPY_PREFIX = "restored-";
   private static final Duration POLL = Duration.ofMillis(100);
 
-  private record Stored(int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
+  private record Stored(
+      int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
 
   private final Path file;
   private final Map<String, Set<Stored>> records = new TreeMap<>();
@@ -51,7 +52,11 @@ final class EarlierBackup {
     offsetsBefore = offsets(client);
     run(launcher, "backup", servers, topics.stream().map(topic -> "--topic=" + topic));
     offsetsAfter = offsets(client);
-    run(launcher, "restore", servers, topics.stream().map(t -> "--rename=" + t + "=" + COPY_PREFIX + t));
+    run(
+        launcher,
+        "restore",
+        servers,
+        topics.stream().map(t -> "--rename=" + t + "=" + COPY_PREFIX + t));
     for (String topic : topics) {
       records.put(topic, read(client, COPY_PREFIX + topic));
       client.admin().deleteTopic(COPY_PREFIX + topic);
@@ -107,7 +112,8 @@ final class EarlierBackup {
 
   private void run(Path launcher, String command, String servers, Stream<String> options) {
     Stream<String> words =
-        Stream.of(launcher.toString(), command, file.toString(), "--servers=" + servers, "--timeout=2m");
+        Stream.of(
+            launcher.toString(), command, file.toString(), "--servers=" + servers, "--timeout=2m");
     Programs.run(Stream.concat(words, options).toList());
   }
 
@@ -119,22 +125,29 @@ final class EarlierBackup {
   /** Of a compacted topic, what no round will remove: each live key's latest record. */
   private static Set<Stored> read(Lockstep client, String topic) {
     boolean compacted =
-        "compact".equals(client.admin().describeTopic(topic).topic().settings().get("cleanup.policy"));
+        "compact"
+            .equals(client.admin().describeTopic(topic).topic().settings().get("cleanup.policy"));
     var kept = new HashMap<List<Object>, Stored>();
     try (Consumer consumer = client.consumer().build()) {
       List<TopicPartition> partitions = consumer.partitionsOf(topic);
       consumer.assign(partitions);
       Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
       long deadline = System.nanoTime() + Waiting.PATIENCE.toNanos();
-      while (ends.entrySet().stream().anyMatch(end -> consumer.position(end.getKey()) < end.getValue())) {
+      while (ends.entrySet().stream()
+          .anyMatch(end -> consumer.position(end.getKey()) < end.getValue())) {
         if (System.nanoTime() - deadline > 0) {
           throw new LabException("Cannot read the restored topic " + topic + " to its end.");
         }
         for (ConsumerRecord record : consumer.poll(POLL)) {
           var stored =
               new Stored(
-                  record.partition(), record.offset(), record.timestampMs(), bytes(record.key()), bytes(record.value()));
-          List<Object> slot = List.of(stored.partition(), compacted ? stored.key() : stored.offset());
+                  record.partition(),
+                  record.offset(),
+                  record.timestampMs(),
+                  bytes(record.key()),
+                  bytes(record.value()));
+          List<Object> slot =
+              List.of(stored.partition(), compacted ? stored.key() : stored.offset());
           if (compacted && record.value() == null) {
             kept.remove(slot);
           } else {

@@ -1,8 +1,8 @@
 package dev.lockstep.lab.upgrade;
 
-import java.nio.file.Files;
-import java.io.IOException;
 import dev.lockstep.lab.host.LabException;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** A symbolic link for each node, which says what release its next start runs. */

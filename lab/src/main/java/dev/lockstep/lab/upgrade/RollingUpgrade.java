@@ -1,35 +1,33 @@
 package dev.lockstep.lab.upgrade;
 
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.client.admin.NewTopic;
-import java.util.ArrayList;
-import dev.lockstep.lab.check.Checker;
-import dev.lockstep.client.admin.ClusterStatus;
-import java.time.Duration;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
-import java.util.LinkedHashMap;
-import java.util.List;
-import dev.lockstep.client.Lockstep;
-import dev.lockstep.lab.system.LockstepCluster;
-import dev.lockstep.client.errors.LockstepException;
-import java.util.Map;
-import dev.lockstep.lab.host.NodeProcess;
-import java.nio.file.Path;
-import dev.lockstep.lab.host.Rack;
-import dev.lockstep.lab.rig.Rig;
-import java.util.Set;
-import java.util.SplittableRandom;
-import dev.lockstep.client.records.TopicPartition;
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.ClusterStatus;
+import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.lab.chaos.CheckedLoad;
+import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.compare.Timeline;
 import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.Topic;
+import dev.lockstep.lab.system.LockstepCluster;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
@@ -39,7 +37,8 @@ import java.util.function.Consumer;
 public final class RollingUpgrade {
   /** So that each release snapshots, and compares its digests with the other's, many times. */
   private static final ImmutableMap<String, String> TUNING =
-      ImmutableMap.of("snapshot-interval", "2MiB", "digest-interval", "3s", "raft-log-retention", "1MiB");
+      ImmutableMap.of(
+          "snapshot-interval", "2MiB", "digest-interval", "3s", "raft-log-retention", "1MiB");
 
   private static final String PROBE = "probe";
 
@@ -49,7 +48,10 @@ public final class RollingUpgrade {
    * @param violations by the name of the check
    */
   public record Result(
-      List<Timeline.Event> steps, History history, long restoredRecords, Map<String, List<String>> violations) {
+      List<Timeline.Event> steps,
+      History history,
+      long restoredRecords,
+      Map<String, List<String>> violations) {
     public boolean passed() {
       return violations.values().stream().allMatch(List::isEmpty);
     }
@@ -65,7 +67,8 @@ public final class RollingUpgrade {
   /**
    * @param turn for how long a node leads everything
    */
-  public RollingUpgrade(Workspace workspace, Path earlierLauncher, Duration turn, Consumer<String> tell) {
+  public RollingUpgrade(
+      Workspace workspace, Path earlierLauncher, Duration turn, Consumer<String> tell) {
     this.workspace = workspace;
     this.earlierLauncher = earlierLauncher;
     this.turn = turn;
@@ -86,7 +89,11 @@ public final class RollingUpgrade {
       load.await("the groups to commit", () -> EarlierBackup.hasOffsetsToTake(client));
       note(load, "The earlier release takes a backup");
       backup =
-          new EarlierBackup(earlierLauncher, cluster.servers(), client, workspace.root().resolve("earlier.backup"));
+          new EarlierBackup(
+              earlierLauncher,
+              cluster.servers(),
+              client,
+              workspace.root().resolve("earlier.backup"));
       replaceAll(cluster, load, client.admin());
       note(load, "Reading every replica");
       history = load.finish();
@@ -130,7 +137,8 @@ public final class RollingUpgrade {
                       .map(
                           partition ->
                               CompletableFuture.runAsync(
-                                  () -> admin.transferLeader(partition, node), task -> new Thread(task).start()))
+                                  () -> admin.transferLeader(partition, node),
+                                  task -> new Thread(task).start()))
                       .toArray(CompletableFuture[]::new))
               .join();
           return true;
@@ -140,7 +148,8 @@ public final class RollingUpgrade {
   }
 
   private static boolean isWhole(ClusterStatus cluster) {
-    return cluster.underReplicatedPartitions() == 0 && cluster.nodes().stream().allMatch(ClusterStatus.Node::up);
+    return cluster.underReplicatedPartitions() == 0
+        && cluster.nodes().stream().allMatch(ClusterStatus.Node::up);
   }
 
   /** Tries one of the latest level, on a topic that nothing else uses. */

@@ -1,13 +1,13 @@
 package dev.lockstep.server.membership;
 
-import dev.lockstep.internal.state.Standing;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.PlacementRef;
+import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.inspect.Tally;
 import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

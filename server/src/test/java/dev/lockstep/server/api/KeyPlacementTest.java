@@ -1,27 +1,28 @@
 package dev.lockstep.server.api;
 
-import dev.lockstep.api.v1.AddPartitionsRequest;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.api.v1.ErrorDetail;
-import java.util.concurrent.Executor;
-import java.util.stream.IntStream;
-import dev.lockstep.server.journal.Journals;
-import dev.lockstep.wire.KeyPartitioner;
-import dev.lockstep.server.KeyedTopic;
-import dev.lockstep.server.OnThreeNodes;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.lockstep.server.KeyedTopic.keyed;
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_WRONG_CLEANUP_POLICY;
 import static dev.lockstep.server.KeyedTopic.eventually;
+import static dev.lockstep.server.KeyedTopic.keyed;
 import static dev.lockstep.server.PlainCalls.record;
 import static dev.lockstep.server.PlainCalls.refusalOf;
-import static dev.lockstep.api.v1.Reason.REASON_WRONG_CLEANUP_POLICY;
-import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
-import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.lockstep.api.v1.AddPartitionsRequest;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.OnThreeNodes;
+import dev.lockstep.server.journal.Journals;
+import dev.lockstep.wire.KeyPartitioner;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** A compacted topic keeps all records of a key in one partition. */
 class KeyPlacementTest extends OnThreeNodes {
@@ -64,7 +65,8 @@ class KeyPlacementTest extends OnThreeNodes {
 
     topic.trim(3);
     topic.alter(POLICY, "compact");
-    assertThat(refusalOf(() -> produceToFirst(topic, MOVING)).getReason()).isEqualTo(REASON_INVALID_REQUEST);
+    assertThat(refusalOf(() -> produceToFirst(topic, MOVING)).getReason())
+        .isEqualTo(REASON_INVALID_REQUEST);
   }
 
   @Test
@@ -77,7 +79,9 @@ class KeyPlacementTest extends OnThreeNodes {
 
     topic.alter(POLICY, "compact");
 
-    eventually().ignoreExceptions().until(() -> topic.get(STAYING).isPresent() && topic.get(MOVING).isPresent());
+    eventually()
+        .ignoreExceptions()
+        .until(() -> topic.get(STAYING).isPresent() && topic.get(MOVING).isPresent());
   }
 
   @Test
@@ -96,7 +100,8 @@ class KeyPlacementTest extends OnThreeNodes {
     Random random = Journals.seededRandom();
     for (int round = 0; round < 10; round++) {
       KeyedTopic topic = KeyedTopic.create(cluster, POLICY, "compact");
-      Executor delayed = CompletableFuture.delayedExecutor(random.nextInt(25), TimeUnit.MILLISECONDS);
+      Executor delayed =
+          CompletableFuture.delayedExecutor(random.nextInt(25), TimeUnit.MILLISECONDS);
       CompletableFuture<Boolean> written =
           CompletableFuture.supplyAsync(() -> produceToFirst(topic, MOVING), delayed)
               .handle((offset, refusal) -> refusal == null);
@@ -108,11 +113,17 @@ class KeyPlacementTest extends OnThreeNodes {
   }
 
   private static long produceToFirst(KeyedTopic topic, String key) {
-    return topic.log().produce(topic.batch(keyed(key, "v")).setPartition(0).build()).getBaseOffset();
+    return topic
+        .log()
+        .produce(topic.batch(keyed(key, "v")).setPartition(0).build())
+        .getBaseOffset();
   }
 
   private static void grow(KeyedTopic topic) {
-    topic.admin().addPartitions(AddPartitionsRequest.newBuilder().setName(topic.name()).setPartitions(2).build());
+    topic
+        .admin()
+        .addPartitions(
+            AddPartitionsRequest.newBuilder().setName(topic.name()).setPartitions(2).build());
   }
 
   private static String keyChoosing(int partition) {

@@ -1,21 +1,24 @@
 package dev.lockstep.server.membership;
 
+import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.wire.Coordination.COORDINATORS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.Admin;
 import dev.lockstep.server.HttpCalls;
 import dev.lockstep.server.LocalCluster;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.lockstep.client.Lockstep;
-import dev.lockstep.client.admin.Admin;
-import dev.lockstep.client.errors.Reason;
-import static dev.lockstep.server.membership.Fleet.eventually;
-import static dev.lockstep.wire.Coordination.COORDINATORS;
 
 class CoordinatorGrowthTest {
   @Test
   void theCoordinatorsFollowTheClusterToThreeNodesAndAreAtRiskBelow() throws Exception {
     try (LocalCluster cluster = LocalCluster.started(1);
         Lockstep client =
-            Lockstep.builder().servers(cluster.servers().get(0)).timeout(LocalCluster.PATIENCE).build()) {
+            Lockstep.builder()
+                .servers(cluster.servers().get(0))
+                .timeout(LocalCluster.PATIENCE)
+                .build()) {
       Admin admin = client.admin();
       client.producer().buildTransactional("early").close();
       eventually().until(() -> admin.describeCluster().leaderlessPartitions() == 0);

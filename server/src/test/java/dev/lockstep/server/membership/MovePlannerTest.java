@@ -1,14 +1,13 @@
 package dev.lockstep.server.membership;
 
-import dev.lockstep.server.cluster.Partition;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.internal.state.Member;
-import dev.lockstep.internal.state.Placement;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.Collections;
 import java.util.HashSet;
@@ -154,7 +153,11 @@ class MovePlannerTest {
   private MovePlanner planner(TopicRecord topic) {
     var metadata =
         new ClusterMetadata(
-            ImmutableSortedMap.copyOf(members), ImmutableSet.of(), ImmutableSortedMap.of("t", topic), 1);
-    return new MovePlanner(metadata, id -> !down.contains(id), id -> !full.contains(id), partition -> true);
+            ImmutableSortedMap.copyOf(members),
+            ImmutableSet.of(),
+            ImmutableSortedMap.of("t", topic),
+            1);
+    return new MovePlanner(
+        metadata, id -> !down.contains(id), id -> !full.contains(id), partition -> true);
   }
 }

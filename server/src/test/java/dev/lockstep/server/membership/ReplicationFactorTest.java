@@ -1,38 +1,42 @@
 package dev.lockstep.server.membership;
 
-import com.google.common.collect.ArrayListMultimap;
-import java.util.concurrent.CompletableFuture;
-import java.util.List;
-import com.google.common.collect.ListMultimap;
-import dev.lockstep.server.LocalCluster;
-import dev.lockstep.client.errors.LockstepException;
-import java.util.Map;
-import dev.lockstep.client.producer.ProducerRecord;
-import java.util.Queue;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import dev.lockstep.client.Lockstep;
-import dev.lockstep.client.admin.Admin;
-import dev.lockstep.client.errors.Reason;
-import static dev.lockstep.server.membership.Fleet.eventually;
 import static dev.lockstep.server.PlainCalls.readAll;
 import static dev.lockstep.server.PlainCalls.values;
+import static dev.lockstep.server.membership.Fleet.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.TopicStatus;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.producer.Acknowledgement;
 import dev.lockstep.client.producer.Producer;
+import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.server.LocalCluster;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 
 class ReplicationFactorTest {
   @AutoClose private static final LocalCluster CLUSTER = LocalCluster.started(5);
 
   @AutoClose
   private final Lockstep client =
-      Lockstep.builder().servers(String.join(",", CLUSTER.servers())).timeout(LocalCluster.PATIENCE).build();
+      Lockstep.builder()
+          .servers(String.join(",", CLUSTER.servers()))
+          .timeout(LocalCluster.PATIENCE)
+          .build();
 
   private final Admin admin = client.admin();
 
@@ -85,13 +89,16 @@ class ReplicationFactorTest {
     assertRefused("nowhere", 2, Reason.UNKNOWN_TOPIC, "no topic");
     assertRefused("@coordinators", 1, Reason.INVALID_REQUEST, "the cluster's own");
     assertThat(admin.describeTopic("refused").topic().replicas()).isEqualTo(3);
-    assertThat(admin.describeTopic("refused").topic().settings()).containsEntry("retention.ms", "-1");
+    assertThat(admin.describeTopic("refused").topic().settings())
+        .containsEntry("retention.ms", "-1");
   }
 
   private void assertRefused(String topic, int replicas, Reason reason, String words) {
-    assertThatThrownBy(() -> admin.alterTopic(topic, Map.of("retention.ms", "5"), Set.of(), replicas))
+    assertThatThrownBy(
+            () -> admin.alterTopic(topic, Map.of("retention.ms", "5"), Set.of(), replicas))
         .hasMessageContaining(words)
-        .isInstanceOfSatisfying(LockstepException.class, e -> assertThat(e.reason()).isEqualTo(reason));
+        .isInstanceOfSatisfying(
+            LockstepException.class, e -> assertThat(e.reason()).isEqualTo(reason));
   }
 
   private List<String> nodesOf(String topic, int partition) {
@@ -107,7 +114,9 @@ class ReplicationFactorTest {
               assertThat(admin.describeTopic(topic).partitions())
                   .allSatisfy(
                       partition ->
-                          assertThat(partition.replicas()).hasSize(count).allMatch(TopicStatus.Replica::inSync));
+                          assertThat(partition.replicas())
+                              .hasSize(count)
+                              .allMatch(TopicStatus.Replica::inSync));
               assertThat(admin.describeCluster().moves())
                   .noneMatch(move -> move.partition().topic().equals(topic));
             });

@@ -1,19 +1,20 @@
 package dev.lockstep.server.raft;
 
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import dev.lockstep.api.v1.AlterTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeClusterResponse;
-import java.time.Duration;
-import java.io.IOException;
-import dev.lockstep.server.KeyedTopic;
-import java.util.List;
-import dev.lockstep.server.LocalCluster;
 import dev.lockstep.api.v1.ReplicaStatus;
-import org.junit.jupiter.api.Test;
+import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.config.Tuning;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.lockstep.server.KeyedTopic.eventually;
-import static org.awaitility.Awaitility.await;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class MoveReportTest {
   @Test
@@ -35,11 +36,14 @@ class MoveReportTest {
       cluster.createTopic("pair", 1, 2);
       String controller = status(cluster, "n1").getController();
       List<String> pair =
-          cluster.describe("pair").get(0).getReplicasList().stream().map(ReplicaStatus::getNode).toList();
+          cluster.describe("pair").get(0).getReplicasList().stream()
+              .map(ReplicaStatus::getNode)
+              .toList();
       String leader = pair.contains(controller) ? controller : pair.get(0);
       String follower = pair.get(1 - pair.indexOf(leader));
       new KeyedTopic(cluster, "pair").moveLeaderTo(leader);
-      String third = cluster.names().stream().filter(name -> !pair.contains(name)).findAny().orElseThrow();
+      String third =
+          cluster.names().stream().filter(name -> !pair.contains(name)).findAny().orElseThrow();
       cables.freeze(leader, follower);
 
       var alter = AlterTopicRequest.newBuilder().setName("pair");
@@ -47,7 +51,9 @@ class MoveReportTest {
       eventually().until(() -> status(cluster, third).getMovesCount() == 1);
       cluster.admin(controller).alterTopic(alter.setReplicas(2).build());
 
-      await().during(Duration.ofSeconds(2)).until(() -> status(cluster, third).getMovesCount() == 1);
+      await()
+          .during(Duration.ofSeconds(2))
+          .until(() -> status(cluster, third).getMovesCount() == 1);
       cables.mend();
       eventually().until(() -> status(cluster, third).getMovesCount() == 0);
       assertThat(cluster.describe("pair").get(0).getReplicasCount()).isEqualTo(2);

@@ -1,13 +1,14 @@
 package dev.lockstep.server.repair;
 
-import dev.lockstep.api.v1.AlterTopicRequest;
-import java.io.IOException;
-import dev.lockstep.server.KeyedTopic;
-import java.util.List;
-import dev.lockstep.server.LocalCluster;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.lockstep.server.KeyedTopic.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.LocalCluster;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class SurplusReplicaTest {
   @Test
@@ -22,7 +23,9 @@ class SurplusReplicaTest {
       cluster.startAll();
       cluster.awaitInSync(topic.name());
 
-      topic.admin().alterTopic(AlterTopicRequest.newBuilder().setName(topic.name()).setReplicas(1).build());
+      topic
+          .admin()
+          .alterTopic(AlterTopicRequest.newBuilder().setName(topic.name()).setReplicas(1).build());
 
       eventually().until(() -> topic.status().getReplicasCount() == 1);
       assertThat(topic.status().getReplicas(0).getNode()).isEqualTo(staying);

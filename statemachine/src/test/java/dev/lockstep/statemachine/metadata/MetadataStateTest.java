@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.metadata;
 
-import dev.lockstep.internal.state.Recover;
-import dev.lockstep.statemachine.replica.Levels;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
@@ -21,12 +19,14 @@ import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Placement;
 import dev.lockstep.internal.state.PlacementRef;
+import dev.lockstep.internal.state.Recover;
 import dev.lockstep.internal.state.SetStanding;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.wire.Limits;
@@ -219,13 +219,15 @@ class MetadataStateTest {
             .setAddPartitions(
                 AddPartitions.newBuilder()
                     .setName("orders")
-                    .setFirstPartition(first).setCheckedRevision(checkedRevision)
+                    .setFirstPartition(first)
+                    .setCheckedRevision(checkedRevision)
                     .addAllPartitions(Collections.nCopies(count, ON_N1))));
   }
 
   private Verdict apply(Operation.Builder operation) {
     ByteString entry =
-        Commands.encode(Command.newBuilder().setLevel(level).addOperations(operation).build(), List.of());
+        Commands.encode(
+            Command.newBuilder().setLevel(level).addOperations(operation).build(), List.of());
     return state.apply(1, state.progress().getIndex() + 1, new Payload(entry, 0)).get(0);
   }
 }
