@@ -1,7 +1,6 @@
 package dev.lockstep.lab.upgrade;
 
 import com.google.common.collect.ImmutableMap;
-import com.google.common.collect.Iterables;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
@@ -108,7 +107,7 @@ public final class RollingUpgrade {
 
   private void replaceAll(LockstepCluster cluster, CheckedLoad load, Admin admin) {
     cluster.create(NewTopic.named(PROBE));
-    String last = Iterables.getLast(Cluster.NODES);
+    String last = Cluster.NODES.get(Cluster.NODES.size() - 1);
     for (NodeProcess node : cluster.nodes()) {
       note(load, node.name() + " is replaced");
       node.stop();
