@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks the chart, the plain manifests and the Compose file, without a cluster or an engine.
+# Checks the chart, the plain manifests, the Compose file and the unit, without a cluster or an engine.
 # Needs helm and docker-compose.
 set -eu
 cd "$(dirname -- "$0")"
@@ -13,6 +13,11 @@ fail() {
 # Takes a value to set, and text that the output must have.
 renders() {
   helm template lockstep "$chart" --set "$1" | grep -qF -- "$2" || fail "With $1, the chart lacks: $2"
+}
+
+omits() {
+  manifests=$(helm template lockstep "$chart" --set "$1")
+  case $manifests in *"$2"*) fail "With $1, the chart has: $2" ;; esac
 }
 
 refuses() {
@@ -38,6 +43,26 @@ refuses settings.tls-ca=ca.crt 'sets tls-ca itself'
 refuses replicas=2 'below seeds'
 refuses settings.storage-memory=1GiB 'sets storage-memory itself'
 refuses memory.heap=4096 heap
+refuses settings.failure-timout=2s failure-timout
+
+# A scrape by annotation has no token, and so is offered only where none is needed.
+omits cpu=1 prometheus.io/
+renders security.enabled=false 'prometheus.io/scrape: "true"'
+omits podMonitor=null PodMonitor
+refuses podMonitor.enabled=true podMonitor.tokenSecret
+renders podMonitor.enabled=true,podMonitor.tokenSecret=scraper 'name: "scraper"'
+renders podMonitor.enabled=true,podMonitor.tokenSecret=scraper 'serverName: lockstep.default.svc'
+omits podMonitor.enabled=true,security.enabled=false tlsConfig
+
+# Prints a number of the readiness probe in the manifests, or 0.
+readiness() {
+  sed -n "/readinessProbe:/,/resources:/s/^ *$1: //p" kubernetes/lockstep.yaml | grep . || echo 0
+}
+[ $((($(readiness successThreshold) - 1) * $(readiness periodSeconds))) -ge 10 ] ||
+  fail 'Readiness must hold an upgrade up for 10 s after each pod.'
+
+tasks=$(sed -n 's/^TasksMax=//p' lockstep.service)
+[ "${tasks:-0}" -gt $((3 * 4096)) ] || fail 'The unit must allow the threads of 4,096 replicas, and more.'
 
 ./render.sh | diff -u kubernetes/lockstep.yaml - ||
   fail 'The manifests differ from the chart. Run: deploy/render.sh >deploy/kubernetes/lockstep.yaml'
@@ -47,4 +72,4 @@ grep -qxF "appVersion: $version" "$chart/Chart.yaml" || fail "The chart's appVer
 images=$(LOCKSTEP_IMAGE='' docker-compose --file compose.yaml config --images)
 [ "$(echo "$images" | sort -u)" = "lockstep:$version" ] || fail "compose.yaml does not run lockstep:$version."
 
-echo 'The chart, the manifests and the Compose file are in order.'
+echo 'The chart, the manifests, the Compose file and the unit are in order.'

@@ -70,8 +70,6 @@ spec:
   replicas: 3
   # No pod is ready without the others, so starting them in order would never end.
   podManagementPolicy: Parallel
-  # Lets leadership return to a restarted pod before an upgrade stops the next.
-  minReadySeconds: 10
   selector:
     matchLabels:
       app.kubernetes.io/name: lockstep
@@ -81,11 +79,6 @@ spec:
       labels:
         app.kubernetes.io/name: lockstep
         app.kubernetes.io/instance: "lockstep"
-      annotations:
-        prometheus.io/path: /metrics
-        prometheus.io/port: "9421"
-        prometheus.io/scheme: https
-        prometheus.io/scrape: "true"
     spec:
       automountServiceAccountToken: false
       # Their variables would begin with LOCKSTEP_, as settings do.
@@ -192,6 +185,9 @@ spec:
               scheme: HTTPS
             periodSeconds: 2
             timeoutSeconds: 2
+            # Lets leadership return to a restarted pod before an upgrade stops the next. Before
+            # 1.34, Kubernetes ignores minReadySeconds when pods are managed in parallel.
+            successThreshold: 7
           resources:
             requests:
               cpu: "1"

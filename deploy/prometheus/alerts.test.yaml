@@ -141,6 +141,8 @@ tests:
       - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="1.0"}', values: 0+995x20}
       - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="2.5"}', values: 0+1000x20}
       - {series: 'lockstep_produce_seconds_bucket{instance="n2",le="+Inf"}', values: 0+1000x20}
+      - {series: 'lockstep_ready{job="lockstep",instance="n1"}', values: 1x20}
+      - {series: 'lockstep_ready{job="lockstep",instance="n2"}', values: 1x20}
       - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n1",gc="young"}', values: 0+8x20}
       - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n1",gc="old"}', values: 0+8x20}
       - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",instance="n2",gc="young"}', values: 0+8x20}
@@ -154,3 +156,68 @@ tests:
           - {labels: '{alertname="LockstepFsyncSlow",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepProduceSlow",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepCollectingGarbage",instance="n1"}', value: 1}
+
+  - name: partitions at risk are reported for a cluster, and not for a node that is alone
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_at_risk_partitions{cluster="pair",instance="n1"}', values: 7x20}
+      - {series: 'lockstep_at_risk_partitions{cluster="pair",instance="n2"}', values: 5x20}
+      - {series: 'lockstep_peer_up{cluster="pair",instance="n1",peer="n2"}', values: 1x20}
+      - {series: 'lockstep_peer_up{cluster="pair",instance="n2",peer="n1"}', values: 1x20}
+      - {series: 'lockstep_at_risk_partitions{cluster="alone",instance="n3"}', values: 12x20}
+    alert_rule_test:
+      - alertname: LockstepPartitionsAtRisk
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: pair}
+            exp_annotations:
+              summary: "Partitions that one more failure would stop: 12."
+              runbook: Bring back the node that is down. Groups and transactions are at risk until the cluster has three nodes.
+
+  - name: scraped by annotation, a node that is cut off speaks for no cluster, and two releases stay apart
+    interval: 1m
+    input_series:
+      - {series: 'up{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a2",pod="a-2",node="m2",statefulset_kubernetes_io_pod_name="a-2",apps_kubernetes_io_pod_index="2",controller_revision_hash="r2",topology_kubernetes_io_zone="z2"}', values: 0x20}
+      - {series: 'lockstep_controller_known{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a0",pod="a-0",node="m0",statefulset_kubernetes_io_pod_name="a-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0"}', values: 1x20}
+      - {series: 'lockstep_controller_known{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a1",pod="a-1",node="m1",statefulset_kubernetes_io_pod_name="a-1",apps_kubernetes_io_pod_index="1",controller_revision_hash="r1",topology_kubernetes_io_zone="z1"}', values: 0x20}
+      - {series: 'lockstep_controller_known{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="b",instance="b0",pod="b-0",node="m0",statefulset_kubernetes_io_pod_name="b-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0"}', values: 0x20}
+      - {series: 'lockstep_leaderless_partitions{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a0",pod="a-0",node="m0",statefulset_kubernetes_io_pod_name="a-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0"}', values: 0x20}
+      - {series: 'lockstep_leaderless_partitions{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a1",pod="a-1",node="m1",statefulset_kubernetes_io_pod_name="a-1",apps_kubernetes_io_pod_index="1",controller_revision_hash="r1",topology_kubernetes_io_zone="z1"}', values: 9x20}
+      - {series: 'lockstep_under_replicated_partitions{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a0",pod="a-0",node="m0",statefulset_kubernetes_io_pod_name="a-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0"}', values: 2x20}
+      - {series: 'lockstep_under_replicated_partitions{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a1",pod="a-1",node="m1",statefulset_kubernetes_io_pod_name="a-1",apps_kubernetes_io_pod_index="1",controller_revision_hash="r1",topology_kubernetes_io_zone="z1"}', values: 3x20}
+      - {series: 'lockstep_ready{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a0",pod="a-0",node="m0",statefulset_kubernetes_io_pod_name="a-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0"}', values: 1x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="kubernetes-pods",namespace="shop",app_kubernetes_io_name="lockstep",app_kubernetes_io_instance="a",instance="a0",pod="a-0",node="m0",statefulset_kubernetes_io_pod_name="a-0",apps_kubernetes_io_pod_index="0",controller_revision_hash="r0",topology_kubernetes_io_zone="z0",gc="old"}', values: 0+30x20}
+      - {series: 'up{job="kubernetes-pods",app_kubernetes_io_name="other",instance="x"}', values: 0x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="kubernetes-pods",instance="x",gc="old"}', values: 0+30x20}
+    promql_expr_test:
+      - expr: count by (alertname, app_kubernetes_io_instance, pod) (ALERTS{alertstate="firing"})
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="LockstepNodeDown",app_kubernetes_io_instance="a",pod="a-2"}', value: 1}
+          - {labels: '{alertname="LockstepCollectingGarbage",app_kubernetes_io_instance="a",pod="a-0"}', value: 1}
+          - {labels: '{alertname="LockstepPartitionsUnderReplicated",app_kubernetes_io_instance="a"}', value: 1}
+          - {labels: '{alertname="LockstepNoController",app_kubernetes_io_instance="b"}', value: 1}
+
+  - name: scraped by the PodMonitor, a node that is cut off speaks for no cluster, and two releases stay apart
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a2",pod="a-2"}', values: 0x20}
+      - {series: 'lockstep_controller_known{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a0",pod="a-0"}', values: 1x20}
+      - {series: 'lockstep_controller_known{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a1",pod="a-1"}', values: 0x20}
+      - {series: 'lockstep_controller_known{job="lockstep",namespace="shop",app_kubernetes_io_instance="b",container="lockstep",endpoint="http",instance="b0",pod="b-0"}', values: 0x20}
+      - {series: 'lockstep_leaderless_partitions{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a0",pod="a-0"}', values: 0x20}
+      - {series: 'lockstep_leaderless_partitions{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a1",pod="a-1"}', values: 9x20}
+      - {series: 'lockstep_under_replicated_partitions{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a0",pod="a-0"}', values: 2x20}
+      - {series: 'lockstep_under_replicated_partitions{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a1",pod="a-1"}', values: 3x20}
+      - {series: 'lockstep_ready{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a0",pod="a-0"}', values: 1x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="lockstep",namespace="shop",app_kubernetes_io_instance="a",container="lockstep",endpoint="http",instance="a0",pod="a-0",gc="old"}', values: 0+30x20}
+      - {series: 'up{job="kubernetes-pods",app_kubernetes_io_name="other",instance="x"}', values: 0x20}
+      - {series: 'jvm_gc_collection_seconds_sum{job="kubernetes-pods",instance="x",gc="old"}', values: 0+30x20}
+    promql_expr_test:
+      - expr: count by (alertname, app_kubernetes_io_instance, pod) (ALERTS{alertstate="firing"})
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="LockstepNodeDown",app_kubernetes_io_instance="a",pod="a-2"}', value: 1}
+          - {labels: '{alertname="LockstepCollectingGarbage",app_kubernetes_io_instance="a",pod="a-0"}', value: 1}
+          - {labels: '{alertname="LockstepPartitionsUnderReplicated",app_kubernetes_io_instance="a"}', value: 1}
+          - {labels: '{alertname="LockstepNoController",app_kubernetes_io_instance="b"}', value: 1}

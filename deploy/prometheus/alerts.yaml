@@ -1,10 +1,14 @@
-# Alerts for nodes that are scraped as the job "lockstep". With several clusters, give each one's
-# targets a label of its own. docs/monitoring.md explains the metrics.
+# Alerts for nodes that are scraped as the job "lockstep", or by the Helm chart's annotations.
+# docs/monitoring.md explains the metrics.
+#
+# A rule about a whole cluster drops the labels in which its nodes differ, and keeps the rest. So
+# with several clusters, give each one's targets a label of its own; and if your scrape gives each
+# node a further label, add it to the lists after "without".
 groups:
   - name: lockstep-availability
     rules:
       - alert: LockstepNodeDown
-        expr: up{job="lockstep"} == 0
+        expr: up{job="lockstep"} == 0 or up{app_kubernetes_io_name="lockstep"} == 0
         for: 1m
         labels: {severity: warning}
         annotations:
@@ -20,7 +24,11 @@ groups:
           runbook: Its log says what it waits for. Check its seeds and its peer port.
 
       - alert: LockstepNoController
-        expr: max without (instance) (lockstep_controller_known) == 0
+        expr: >-
+          max without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, controller_revision_hash,
+            topology_kubernetes_io_zone, topology_kubernetes_io_region)
+          (lockstep_controller_known) == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -29,7 +37,11 @@ groups:
 
       # The best-informed node counts: one that is cut off sees no leaders at all.
       - alert: LockstepPartitionsLeaderless
-        expr: min without (instance) (lockstep_leaderless_partitions) > 0
+        expr: >-
+          min without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, controller_revision_hash,
+            topology_kubernetes_io_zone, topology_kubernetes_io_region)
+          (lockstep_leaderless_partitions) > 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -47,16 +59,37 @@ groups:
   - name: lockstep-replication
     rules:
       - alert: LockstepPartitionsUnderReplicated
-        expr: sum without (instance) (lockstep_under_replicated_partitions) > 0
+        expr: >-
+          sum without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, controller_revision_hash,
+            topology_kubernetes_io_zone, topology_kubernetes_io_region)
+          (lockstep_under_replicated_partitions) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Partitions with a replica out of sync: {{ $value }}."
           runbook: Find the node in the console, and check its process, disk and network. Restart no other node meanwhile.
 
+      # A node that is alone by design has no peers, and is left in peace.
+      - alert: LockstepPartitionsAtRisk
+        expr: >-
+          sum without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, controller_revision_hash,
+            topology_kubernetes_io_zone, topology_kubernetes_io_region)
+          (lockstep_at_risk_partitions and count without (peer) (lockstep_peer_up)) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partitions that one more failure would stop: {{ $value }}."
+          runbook: Bring back the node that is down. Groups and transactions are at risk until the cluster has three nodes.
+
       # Kafka's ISR shrink. One restart keeps this true for five minutes, and so does not fire it.
       - alert: LockstepReplicasFallingOutOfSync
-        expr: sum without (instance) (increase(lockstep_sync_losses_total[5m])) > 0
+        expr: >-
+          sum without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
+            statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, controller_revision_hash,
+            topology_kubernetes_io_zone, topology_kubernetes_io_region)
+          (increase(lockstep_sync_losses_total[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -145,7 +178,7 @@ groups:
           runbook: Compare the nodes' fsync times and journal backlogs. With acks=all, the slowest replica sets the pace.
 
       - alert: LockstepCollectingGarbage
-        expr: sum without (gc) (rate(jvm_gc_collection_seconds_sum{job="lockstep"}[5m])) > 0.2
+        expr: sum without (gc) (rate(jvm_gc_collection_seconds_sum[5m])) > 0.2 and lockstep_ready
         for: 10m
         labels: {severity: warning}
         annotations:

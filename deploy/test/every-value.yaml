@@ -11,6 +11,11 @@ external:
   annotations:
     example.com/internal: "true"
   sourceRanges: [10.0.0.0/8]
+podMonitor:
+  enabled: true
+  tokenSecret: scraper
+  labels:
+    release: prometheus
 podAnnotations:
   example.com/team: orders
 nodeSelector:

@@ -48,16 +48,14 @@ install_chart() {
   logged lockstep lockstep topic create "$topic" --partitions "$partitions"
 }
 
-# scrape POD [CURL-OPTION...]: goes where the annotations would send Prometheus.
+# scrape POD [CURL-OPTION...]: goes where the PodMonitor would send Prometheus.
 scrape() {
-  local url
-  url=$(kubectl get "pod/$1" -o json |
-    jq -r '.metadata.annotations | .["prometheus.io/scheme"] + "://lockstep:" + .["prometheus.io/port"] + .["prometheus.io/path"]')
-  curl --silent --noproxy '*' --cacert ca.crt --connect-to "::$(field "pod/$1" .status.podIP):" "${@:2}" "$url"
+  curl --silent --noproxy '*' --cacert ca.crt --connect-to "::$(field "pod/$1" .status.podIP):" "${@:2}" \
+    https://lockstep:9421/metrics
 }
 
 inspect_pod() {
-  [[ $(scrape lockstep-0 --oauth2-bearer "$(<operator.token)") == *'# TYPE lockstep_'* ]] || fail 'The scrape annotations lead to no metrics.'
+  [[ $(scrape lockstep-0 --oauth2-bearer "$(<operator.token)") == *'# TYPE lockstep_'* ]] || fail 'A scrape with a token gets no metrics.'
   [[ $(scrape lockstep-0) == *'neither a token'* ]] || fail 'The metrics are open to anyone.'
   [[ $(kubectl exec client -- env -u LOCKSTEP_TOKEN_FILE lockstep topic list 2>&1) == *'neither a token'* ]] ||
     fail 'The topics are open to anyone.'

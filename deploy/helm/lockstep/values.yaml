@@ -54,7 +54,16 @@ external:
   annotations: {}
   sourceRanges: []
 
+# For the Prometheus Operator.
+podMonitor:
+  enabled: false
+  # Needed with security: a Secret whose key `token` holds a token that may read the cluster.
+  tokenSecret: ""
+  # Those by which your Prometheus selects its PodMonitors.
+  labels: {}
+# The prometheus.io annotations. Pods get them only without security, since they can carry no token.
 scrapeAnnotations: true
+
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

@@ -22,7 +22,7 @@
 -}}
 {{- $tls := dict "tls-ca" "/etc/lockstep/tls/ca.crt" "tls-cert" "/etc/lockstep/tls/tls.crt" "tls-key" "/etc/lockstep/tls/tls.key" -}}
 {{- $fixed = merge $fixed (ternary $tls (dict "insecure" "true") .Values.security.enabled) -}}
-{{- range $key := concat (keys $fixed $tls) (list "id" "rack" "data" "java-opts" "insecure") -}}
+{{- range $key := concat (keys $fixed $tls) (list "id" "rack" "data" "insecure") -}}
 {{- if hasKey $.Values.settings $key -}}
 {{- fail (printf "The chart sets %s itself. Remove it from settings." $key) -}}
 {{- end -}}

@@ -2,7 +2,7 @@
 {{- $memoryLimit := add $memory.heapMiB $memory.directMiB $memory.storageMiB $memory.otherMiB -}}
 {{- $scheme := ternary "https" "http" .Values.security.enabled -}}
 {{- $annotations := deepCopy .Values.podAnnotations -}}
-{{- if .Values.scrapeAnnotations -}}
+{{- if and .Values.scrapeAnnotations (not .Values.security.enabled) -}}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/scheme" $scheme "prometheus.io/port" "9421" "prometheus.io/path" "/metrics") -}}
 {{- end -}}
 apiVersion: apps/v1
@@ -16,8 +16,6 @@ spec:
   replicas: {{ .Values.replicas }}
   # No pod is ready without the others, so starting them in order would never end.
   podManagementPolicy: Parallel
-  # Lets leadership return to a restarted pod before an upgrade stops the next.
-  minReadySeconds: 10
   selector:
     matchLabels:
       {{- include "lockstep.labels" . | nindent 6 }}
@@ -105,6 +103,9 @@ spec:
               scheme: {{ upper $scheme }}
             periodSeconds: 2
             timeoutSeconds: 2
+            # Lets leadership return to a restarted pod before an upgrade stops the next. Before
+            # 1.34, Kubernetes ignores minReadySeconds when pods are managed in parallel.
+            successThreshold: 7
           resources:
             requests:
               cpu: {{ .Values.cpu | quote }}
