@@ -1,5 +1,6 @@
 package dev.lockstep.cli.node;
 
+import com.google.common.base.CharMatcher;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -30,16 +31,16 @@ final class ConfigFile {
     var values = new EnumMap<Setting, SettingValue>(Setting.class);
     List<String> lines = textOf(file).replace(BYTE_ORDER_MARK, "").lines().toList();
     for (int i = 0; i < lines.size(); i++) {
-      String line = lines.get(i).strip();
+      String line = CharMatcher.whitespace().trimFrom(lines.get(i));
       if (line.isEmpty() || line.startsWith("#")) {
         continue;
       }
       String origin = "Line " + (i + 1) + " of " + UserText.quote(file.toString());
       int equals = line.indexOf('=');
       UsageException.check(equals > 0, origin + ": write it as key = value.");
-      String key = line.substring(0, equals).strip();
+      String key = CharMatcher.whitespace().trimFrom(line.substring(0, equals));
       Setting setting = Setting.withKey(key).orElseThrow(() -> unknown(origin, key));
-      var value = new SettingValue(line.substring(equals + 1).strip(), origin);
+      var value = SettingValue.written(setting, line.substring(equals + 1), origin);
       UsageException.check(
           values.put(setting, value) == null, origin + ": " + key + " is set a second time.");
     }

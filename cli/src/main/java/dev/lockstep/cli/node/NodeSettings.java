@@ -1,5 +1,6 @@
 package dev.lockstep.cli.node;
 
+import dev.lockstep.cli.options.Variables;
 import static dev.lockstep.cli.options.Addresses.DEFAULT_BASE_PORT;
 
 import com.google.common.net.HostAndPort;
@@ -26,10 +27,17 @@ import org.jspecify.annotations.Nullable;
 
 /** What the user asked of a node. A flag beats a variable, which beats the config file. */
 final class NodeSettings {
+  private static final List<String> VARIABLES =
+      Stream.concat(
+              Stream.of(Setting.values()).map(Setting::variable),
+              Stream.of("LOCKSTEP_CONFIG", "LOCKSTEP_JAVA_OPTS"))
+          .toList();
+
   private final Map<Setting, SettingValue> values = new EnumMap<>(Setting.class);
 
   NodeSettings(
       Map<Setting, String> flags, Map<String, String> environment, @Nullable Path configFlag) {
+    Variables.refuseNearMisses(environment, VARIABLES);
     String configVariable = environment.getOrDefault("LOCKSTEP_CONFIG", "");
     if (configFlag != null) {
       values.putAll(ConfigFile.read(configFlag));
@@ -39,7 +47,7 @@ final class NodeSettings {
     for (Setting setting : Setting.values()) {
       String variable = environment.getOrDefault(setting.variable(), "");
       if (!variable.isEmpty()) {
-        values.put(setting, new SettingValue(variable, setting.variable()));
+        values.put(setting, SettingValue.written(setting, variable, setting.variable()));
       }
     }
     flags.forEach((setting, text) -> values.put(setting, new SettingValue(text, setting.flag())));
@@ -60,7 +68,7 @@ final class NodeSettings {
     try {
       return new NodeConfig(
           require(Setting.ID, Function.identity()),
-          require(Setting.DATA, Path::of),
+          require(Setting.DATA, ValueSyntax::path),
           listen,
           peerListen,
           address(Setting.HTTP, Addresses.http(DEFAULT_BASE_PORT, 1)),
@@ -71,8 +79,18 @@ final class NodeSettings {
           find(Setting.RACK, Function.identity()).orElse(""),
           protection());
     } catch (IllegalArgumentException e) {
-      throw new UsageException(String.valueOf(e.getMessage()));
+      throw withOrigin(e);
     }
+  }
+
+  /** A value that is out of range is refused by a message that begins with its key. */
+  private UsageException withOrigin(IllegalArgumentException refusal) {
+    String message = String.valueOf(refusal.getMessage());
+    return values.entrySet().stream()
+        .filter(given -> message.startsWith(given.getKey().key() + " "))
+        .map(given -> new UsageException(given.getValue().origin(), refusal))
+        .findAny()
+        .orElseGet(() -> new UsageException(message));
   }
 
   private Protection protection() {

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.node;
 
+import com.google.common.base.Ascii;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
@@ -58,7 +59,7 @@ enum Setting {
   }
 
   static Optional<Setting> withKey(String key) {
-    return Arrays.stream(values()).filter(setting -> setting.key().equals(key)).findFirst();
+    return Arrays.stream(values()).filter(setting -> Ascii.equalsIgnoreCase(setting.key(), key)).findFirst();
   }
 
   String key() {
@@ -71,6 +72,10 @@ enum Setting {
 
   String variable() {
     return "LOCKSTEP_" + name();
+  }
+
+  boolean isPath() {
+    return label.equals("DIR") || label.equals("FILE");
   }
 
   String label() {

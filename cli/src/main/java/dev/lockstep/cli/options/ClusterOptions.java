@@ -1,5 +1,7 @@
 package dev.lockstep.cli.options;
 
+import java.util.Map;
+import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.cli.logging.Logging;
@@ -40,6 +42,7 @@ public final class ClusterOptions {
 
   public Lockstep connect() {
     Logging.silence();
+    checkVariables(System.getenv());
     Lockstep.Builder client = Lockstep.builder().timeout(timeout());
     Optional<String> flag =
         Optional.ofNullable(servers).or(() -> OuterOptions.find(command, "--servers"));
@@ -54,6 +57,20 @@ public final class ClusterOptions {
     } catch (IllegalArgumentException unusableFile) {
       throw new CommandFailure("Cannot use the TLS files. " + unusableFile.getMessage());
     }
+  }
+
+  /** With a mistyped LOCKSTEP_SERVERS, a command would act on another cluster than was meant. */
+  static void checkVariables(Map<String, String> environment) {
+    Variables.refuseNearMisses(
+        environment,
+        List.of(
+            VARIABLE,
+            "LOCKSTEP_TLS_CA",
+            "LOCKSTEP_TLS_CERT",
+            "LOCKSTEP_TLS_KEY",
+            "LOCKSTEP_TOKEN_FILE",
+            "LOCKSTEP_TOKEN",
+            "LOCKSTEP_JAVA_OPTS"));
   }
 
   public Duration timeout() {

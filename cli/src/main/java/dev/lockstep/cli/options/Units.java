@@ -1,5 +1,6 @@
 package dev.lockstep.cli.options;
 
+import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
 import dev.lockstep.wire.UserText;
 import java.math.BigDecimal;
@@ -32,10 +33,13 @@ public final class Units {
 
   private Units() {}
 
-  /** A bare number is refused: seconds and milliseconds are equally good guesses. */
+  /**
+   * A bare number is refused: seconds and milliseconds are equally good guesses. So is a capital M,
+   * which is often a month.
+   */
   public static Duration duration(String text) {
     return Duration.ofMillis(
-        scale(text, MILLIS)
+        scale(text.endsWith("M") ? text : Ascii.toLowerCase(text), MILLIS)
             .orElseThrow(() -> invalid(text, "a duration", "500ms, 30s, 5m, 2h or 7d")));
   }
 
@@ -82,9 +86,9 @@ public final class Units {
   }
 
   public static boolean bool(String text) {
-    if (!text.equals("true") && !text.equals("false")) {
+    if (!Ascii.equalsIgnoreCase(text, "true") && !Ascii.equalsIgnoreCase(text, "false")) {
       throw new IllegalArgumentException(UserText.quote(text) + " is neither true nor false.");
     }
-    return text.equals("true");
+    return Ascii.equalsIgnoreCase(text, "true");
   }
 }

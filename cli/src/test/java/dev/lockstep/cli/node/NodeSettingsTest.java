@@ -1,5 +1,12 @@
 package dev.lockstep.cli.node;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.stream.Stream;
+import java.io.File;
+import java.util.List;
+import java.util.HashMap;
+import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -99,8 +106,8 @@ class NodeSettingsTest {
           listen = a:70000          | Line 2 of .*not HOST:PORT.*
           seeds = a:1,http://b:2    | Line 2 of .*"http://b:2" is not HOST:PORT.*
           failure-timeout = 5       | Line 2 of .*"5" is not a duration.*
-          failure-timeout = 5ms     | failure-timeout must be at least.*
-          scrub-rate = 1KiB         | scrub-rate must be at least.*
+          failure-timeout = 5ms     | Line 2 of .*failure-timeout must be at least.*
+          scrub-rate = 1KiB         | Line 2 of .*scrub-rate must be at least.*
           listen = 0.0.0.0:1        | .*every interface.*--advertise HOST:1 .*
           peer-listen = [::]:2      | .*every interface.*--peer-advertise HOST:2 .*
           listen = 192.0.2.1:1      | --listen 192.0.2.1:1 is beyond loopback.*--tls-ca.*--insecure.*
@@ -108,7 +115,7 @@ class NodeSettingsTest {
           http = 0.0.0.0:1          | --http 0.0.0.0:1 is beyond loopback.*
           tls-ca = ca.crt           | Give --tls-cert FILE.*
           insecure = yes            | Line 2 of .*"yes" is neither true nor false.*
-          caller-rate = 1           | caller-rate must be at least 10.*
+          caller-rate = 1           | Line 2 of .*caller-rate must be at least 10.*
           advertise = 0.0.0.0:3     | .*every interface.*--advertise HOST:3 .*
           """)
   void aBadSettingIsRefusedWithItsPlace(String line, String message) throws IOException {
@@ -117,6 +124,115 @@ class NodeSettingsTest {
     assertThatThrownBy(() -> new NodeSettings(REQUIRED, Map.of(), file).toConfig())
         .isInstanceOf(UsageException.class)
         .hasMessageMatching(message);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          /srv/disk # the big one   | /srv/disk
+          /srv/disk\t#big          | /srv/disk
+          /srv/disk#2               | /srv/disk#2
+          "/srv/my disk"            | /srv/my disk
+          '/srv/disk #2' # it's big | /srv/disk #2
+          /srv/ann's disk           | /srv/ann's disk
+          """)
+  void quotesAndCommentsAreNoPartOfAValue(String written, String meant) throws IOException {
+    Map<Setting, String> id = Map.of(Setting.ID, "n1");
+
+    assertThat(dataOf("data = " + written)).hasToString(meant);
+    assertThat(new NodeSettings(id, Map.of("LOCKSTEP_DATA", written + "\r"), null).toConfig())
+        .returns(Path.of(meant), NodeConfig::dataDirectory);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "~/d", "$HOME/d", "/srv/${ID}", "\"/d", "\"/d\" e", "“/d”", "/d ; big", "/d // big", "/d;", "= /d"
+      })
+  void aPathInAnotherSyntaxIsRefusedByLine(String written) {
+    assertThatThrownBy(() -> dataOf("data = " + written))
+        .isInstanceOf(UsageException.class)
+        .hasMessageMatching("Line 1 of .* would be part of the path .*");
+  }
+
+  @Test
+  void aDirectoryWhoseNameLooksLikeACommentIsNotLeftBehind() throws IOException {
+    Path used = Files.createDirectory(directory.resolve("disk #2"));
+    assertThat(dataOf("data = " + used)).isEqualTo(used);
+
+    Files.createDirectory(directory.resolve("disk"));
+    assertThatThrownBy(() -> dataOf("data = " + used)).hasMessageMatching("Line 1 of .*Both .*");
+    assertThat(dataOf("data = \"" + used + "\"")).isEqualTo(used);
+  }
+
+  private Path dataOf(String line) throws IOException {
+    return new NodeSettings(Map.of(Setting.ID, "n1"), Map.of(), write(line)).toConfig().dataDirectory();
+  }
+
+  @Test
+  void letterCaseDoesNotMatter() throws IOException {
+    Path file = write("Insecure = TRUE\nFAILURE-TIMEOUT = 2S\nmemory-budget = 17mib\nlog-format = JSON");
+    var settings = new NodeSettings(REQUIRED, Map.of(), file);
+
+    assertThat(settings.toConfig().protection().insecure()).isTrue();
+    assertThat(settings.toConfig().tuning().failureTimeout()).hasSeconds(2);
+    assertThat(settings.toConfig().tuning().memoryBudgetBytes()).isEqualTo(17 << 20);
+    assertThat(settings.logFormat()).isEqualTo(LogFormat.JSON);
+    assertThat(new NodeSettings(REQUIRED, Map.of("LOCKSTEP_INSECURE", "FALSE"), file).toConfig())
+        .returns(false, config -> config.protection().insecure());
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "LOCKSTEP_SEED, LOCKSTEP_SEEDS",
+    "LOCKSTEP_DTAA, LOCKSTEP_DATA",
+    "LOCKSTEP_DATA_DIR, LOCKSTEP_DATA",
+    "LOCKSTEP_NODE_ID, LOCKSTEP_ID",
+    "LOCKSTEP_HTTP_PORT, LOCKSTEP_HTTP",
+    "LOCKSTEP_PEERLISTEN, LOCKSTEP_PEER_LISTEN",
+    "LOCKSTEP_ADVERTISED, LOCKSTEP_ADVERTISE",
+    "LOCKSTEP_FALURE_TIMOUT, LOCKSTEP_FAILURE_TIMEOUT",
+    "LOCKSTEP_TLS_CRT, LOCKSTEP_TLS_CERT",
+    "LOKSTEP_CONFIG, LOCKSTEP_CONFIG",
+    "lockstep_rack, LOCKSTEP_RACK"
+  })
+  void aMistypedVariableIsRefused(String typed, String meant) {
+    assertThatThrownBy(() -> new NodeSettings(REQUIRED, Map.of(typed, "x"), null))
+        .isInstanceOf(UsageException.class)
+        .hasMessageContainingAll(typed, "Did you mean " + meant + "?");
+  }
+
+  @Test
+  void theVariablesOfKubernetesAndOfOthersDoNoHarm() {
+    var environment = new HashMap<String, String>();
+    for (String service : List.of("", "_0", "_NODES", "_HTTP", "_DATA", "_SEED", "_RACK")) {
+      String prefix = "LOCKSTEP" + service;
+      environment.put(prefix + "_PORT", "tcp://192.0.2.1:9401");
+      environment.put(prefix + "_PORT_9401_TCP", "tcp://192.0.2.1:9401");
+      environment.put(prefix + "_PORT_9401_TCP_ADDR", "192.0.2.1");
+      environment.put(prefix + "_PORT_9401_TCP_PORT", "9401");
+      environment.put(prefix + "_SERVICE_HOST", "192.0.2.1");
+      environment.put(prefix + "_SERVICE_PORT", "9401");
+      environment.put(prefix + "_SERVICE_PORT_HTTP", "9421");
+    }
+    for (String other : List.of("SERVERS", "TOKEN_FILE", "DEBUG", "IMAGE", "HOME", "VERSION")) {
+      environment.put("LOCKSTEP_" + other, "x");
+    }
+
+    assertThat(new NodeSettings(REQUIRED, environment, null).toConfig())
+        .isEqualTo(new NodeSettings(REQUIRED, Map.of(), null).toConfig());
+  }
+
+  @Test
+  void theChartKnowsEverySetting() throws IOException {
+    JsonNode schema = new ObjectMapper().readTree(new File("../deploy/helm/lockstep/values.schema.json"));
+
+    assertThat(schema.at("/properties/settings/propertyNames/enum"))
+        .map(JsonNode::asText)
+        .containsExactlyInAnyOrderElementsOf(Stream.of(Setting.values()).map(Setting::key).toList());
   }
 
   @Test
