@@ -84,4 +84,14 @@ class AdminTest {
         .isThrownBy(() -> Lockstep.builder().servers(address))
         .withMessageContaining("HOST:PORT");
   }
+
+  /** The scripted nodes have no such service at all. */
+  @Test
+  void aCallThatTheNodesReleaseLacksIsNotRetried() {
+    var failure =
+        catchThrowableOfType(
+            LockstepException.class, () -> cluster.connect().admin().access().list());
+
+    assertThat(failure.reason()).isEqualTo(Reason.UPGRADE_NEEDED);
+  }
 }

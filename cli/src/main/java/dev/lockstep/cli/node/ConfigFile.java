@@ -1,9 +1,9 @@
 package dev.lockstep.cli.node;
 
-import com.google.common.base.CharMatcher;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.CharMatcher;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.wire.UserText;

@@ -1,6 +1,5 @@
 package dev.lockstep.cli.node;
 
-import dev.lockstep.cli.options.Variables;
 import static dev.lockstep.cli.options.Addresses.DEFAULT_BASE_PORT;
 
 import com.google.common.net.HostAndPort;
@@ -9,6 +8,7 @@ import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.options.Variables;
 import dev.lockstep.server.config.CallerLimits;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;

@@ -59,7 +59,9 @@ enum Setting {
   }
 
   static Optional<Setting> withKey(String key) {
-    return Arrays.stream(values()).filter(setting -> Ascii.equalsIgnoreCase(setting.key(), key)).findFirst();
+    return Arrays.stream(values())
+        .filter(setting -> Ascii.equalsIgnoreCase(setting.key(), key))
+        .findFirst();
   }
 
   String key() {

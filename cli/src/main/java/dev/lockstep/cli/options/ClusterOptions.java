@@ -1,13 +1,13 @@
 package dev.lockstep.cli.options;
 
-import java.util.Map;
-import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.Lockstep;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

@@ -36,7 +36,9 @@ public final class Variables {
     new TreeMap<>(environment)
         .forEach(
             (name, value) -> {
-              if (!known.contains(name) && !value.isEmpty() && !SERVICE_LINK.matcher(value).matches()) {
+              if (!known.contains(name)
+                  && !value.isEmpty()
+                  && !SERVICE_LINK.matcher(value).matches()) {
                 nearest(name, known).ifPresent(meant -> refuse(name, meant));
               }
             });
@@ -78,7 +80,10 @@ public final class Variables {
       return a.length() + b.length() <= edits;
     }
     boolean swapped =
-        a.length() > 1 && b.length() > 1 && a.charAt(0) == b.charAt(1) && a.charAt(1) == b.charAt(0);
+        a.length() > 1
+            && b.length() > 1
+            && a.charAt(0) == b.charAt(1)
+            && a.charAt(1) == b.charAt(0);
     return isWithin(edits - 1, a.substring(1), b)
         || isWithin(edits - 1, a, b.substring(1))
         || isWithin(edits - 1, a.substring(1), b.substring(1))

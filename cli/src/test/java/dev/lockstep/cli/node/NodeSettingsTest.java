@@ -1,29 +1,29 @@
 package dev.lockstep.cli.node;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.stream.Stream;
-import java.io.File;
-import java.util.List;
-import java.util.HashMap;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.config.NodeConfig;
 import dev.lockstep.server.config.Pace;
 import dev.lockstep.server.config.Tuning;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class NodeSettingsTest {
   private static final Map<Setting, String> REQUIRED = Map.of(Setting.ID, "n1", Setting.DATA, "d");
@@ -150,7 +150,16 @@ class NodeSettingsTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "~/d", "$HOME/d", "/srv/${ID}", "\"/d", "\"/d\" e", "“/d”", "/d ; big", "/d // big", "/d;", "= /d"
+        "~/d",
+        "$HOME/d",
+        "/srv/${ID}",
+        "\"/d",
+        "\"/d\" e",
+        "“/d”",
+        "/d ; big",
+        "/d // big",
+        "/d;",
+        "= /d"
       })
   void aPathInAnotherSyntaxIsRefusedByLine(String written) {
     assertThatThrownBy(() -> dataOf("data = " + written))
@@ -169,12 +178,15 @@ class NodeSettingsTest {
   }
 
   private Path dataOf(String line) throws IOException {
-    return new NodeSettings(Map.of(Setting.ID, "n1"), Map.of(), write(line)).toConfig().dataDirectory();
+    return new NodeSettings(Map.of(Setting.ID, "n1"), Map.of(), write(line))
+        .toConfig()
+        .dataDirectory();
   }
 
   @Test
   void letterCaseDoesNotMatter() throws IOException {
-    Path file = write("Insecure = TRUE\nFAILURE-TIMEOUT = 2S\nmemory-budget = 17mib\nlog-format = JSON");
+    Path file =
+        write("Insecure = TRUE\nFAILURE-TIMEOUT = 2S\nmemory-budget = 17mib\nlog-format = JSON");
     var settings = new NodeSettings(REQUIRED, Map.of(), file);
 
     assertThat(settings.toConfig().protection().insecure()).isTrue();
@@ -228,11 +240,13 @@ class NodeSettingsTest {
 
   @Test
   void theChartKnowsEverySetting() throws IOException {
-    JsonNode schema = new ObjectMapper().readTree(new File("../deploy/helm/lockstep/values.schema.json"));
+    JsonNode schema =
+        new ObjectMapper().readTree(new File("../deploy/helm/lockstep/values.schema.json"));
 
     assertThat(schema.at("/properties/settings/propertyNames/enum"))
         .map(JsonNode::asText)
-        .containsExactlyInAnyOrderElementsOf(Stream.of(Setting.values()).map(Setting::key).toList());
+        .containsExactlyInAnyOrderElementsOf(
+            Stream.of(Setting.values()).map(Setting::key).toList());
   }
 
   @Test

@@ -7,9 +7,9 @@ import java.util.List;
  * Says who may do what. A caller is a name: the common name of a client certificate, or the one for
  * which a token was created. Every call here needs {@code ADMIN} on the cluster.
  *
- * <p>A change returns once the nodes obey it, also on streams that are open, or after 2 s of
- * waiting for one that is slow. Taking away what is not there fails with {@code UNKNOWN_CALLER}, as
- * it may if the client had to retry.
+ * <p>A change returns once the nodes obey it, also on streams that are open. A grant waits 2 s for
+ * a node that is slow. Taking access away waits for every node that is up, and fails if the timeout
+ * passes first. It fails with {@code UNKNOWN_CALLER} if there was nothing to take away.
  */
 public interface AccessAdmin {
   /** Creates the caller if it is new, and returns it as it now is. */

@@ -18,7 +18,12 @@ import dev.lockstep.client.routing.Cluster;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 record RemoteAccessAdmin(Cluster cluster) implements AccessAdmin {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
@@ -34,39 +39,74 @@ record RemoteAccessAdmin(Cluster cluster) implements AccessAdmin {
   @Override
   public Caller revoke(String caller, AccessRule rule) {
     var request = RemoveRuleRequest.newBuilder().setCaller(caller).setRule(toWire(rule));
-    return caller(ask(AccessGrpc.getRemoveRuleMethod(), request.build()).getCaller());
+    return takeAway(
+        holder -> holder.getName().equals(caller) && holder.getRulesList().contains(toWire(rule)),
+        () -> ask(AccessGrpc.getRemoveRuleMethod(), request.build()).getCaller());
   }
 
   @Override
   public NewToken createToken(String caller) {
-    CreateTokenResponse created =
-        ask(
-            AccessGrpc.getCreateTokenMethod(),
-            CreateTokenRequest.newBuilder().setCaller(caller).build());
+    String prefix = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+    var request = CreateTokenRequest.newBuilder().setCaller(caller).setIdPrefix(prefix).build();
+    var call = cluster.askLiveNode(AccessGrpc.getCreateTokenMethod(), request, PATIENCE);
+    CreateTokenResponse created = call.await();
+    if (call.wasRepeated()) {
+      // Other attempts may have made tokens too, whose secrets nobody has.
+      find(holder -> holder.getName().equals(caller)).stream()
+          .flatMap(holder -> holder.getTokensList().stream())
+          .map(CallerSummary.Token::getId)
+          .filter(id -> id.startsWith(prefix) && !id.equals(created.getId()))
+          .forEach(this::revokeToken);
+    }
     return new NewToken(created.getId(), created.getToken());
   }
 
   @Override
   public Caller revokeToken(String id) {
-    return caller(
-        ask(AccessGrpc.getRevokeTokenMethod(), RevokeTokenRequest.newBuilder().setId(id).build())
-            .getCaller());
+    var request = RevokeTokenRequest.newBuilder().setId(id).build();
+    return takeAway(
+        holder -> holder.getTokensList().stream().anyMatch(token -> token.getId().equals(id)),
+        () -> ask(AccessGrpc.getRevokeTokenMethod(), request).getCaller());
   }
 
   @Override
   public void remove(String caller) {
-    ask(
-        AccessGrpc.getRemoveCallerMethod(),
-        RemoveCallerRequest.newBuilder().setCaller(caller).build());
+    var request = RemoveCallerRequest.newBuilder().setCaller(caller).build();
+    takeAway(
+        holder -> holder.getName().equals(caller),
+        () -> {
+          ask(AccessGrpc.getRemoveCallerMethod(), request);
+          return CallerSummary.getDefaultInstance();
+        });
+  }
+
+  /** A retry finds nothing to take away, which is a success if it was there at the start. */
+  private Caller takeAway(Predicate<CallerSummary> holds, Supplier<CallerSummary> change) {
+    Optional<String> holder = find(holds).map(CallerSummary::getName);
+    try {
+      return caller(change.get());
+    } catch (LockstepException e) {
+      if (e.reason() != Reason.UNKNOWN_CALLER || holder.isEmpty()) {
+        throw e;
+      }
+      return find(after -> after.getName().equals(holder.get()))
+          .map(RemoteAccessAdmin::caller)
+          .orElseGet(() -> new Caller(holder.get(), List.of(), List.of()));
+    }
   }
 
   @Override
   public List<Caller> list() {
+    return summaries().stream().map(RemoteAccessAdmin::caller).toList();
+  }
+
+  private Optional<CallerSummary> find(Predicate<CallerSummary> wanted) {
+    return summaries().stream().filter(wanted).findFirst();
+  }
+
+  private List<CallerSummary> summaries() {
     return ask(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance())
-        .getCallersList()
-        .stream()
-        .map(RemoteAccessAdmin::caller)
-        .toList();
+        .getCallersList();
   }
 
   private static Rule toWire(AccessRule rule) {

@@ -4,6 +4,7 @@ import com.google.common.base.Enums;
 import com.google.common.base.Joiner;
 import com.google.common.base.Throwables;
 import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.wire.ApiException;
@@ -37,7 +38,14 @@ public final class Failures {
   }
 
   private static LockstepException ofTransport(Node node, Throwable failure) {
-    Status.Code code = Status.fromThrowable(failure).getCode();
+    Status status = Status.fromThrowable(failure);
+    Status.Code code = status.getCode();
+    if (lacksTheCall(status)) {
+      return new LockstepException(
+          Reason.UPGRADE_NEEDED,
+          "The node at %s runs an earlier release, which lacks this call. Upgrade it first."
+              .formatted(node));
+    }
     if (code == Status.Code.DEADLINE_EXCEEDED) {
       return silence(node);
     }
@@ -45,6 +53,14 @@ public final class Failures {
     return new LockstepException(
         code == Status.Code.RESOURCE_EXHAUSTED ? Reason.TOO_LARGE : Reason.NODE_UNAVAILABLE,
         "The call to %s failed: %s.".formatted(node, cause));
+  }
+
+  /** Every release gives routes. What does not is no node, and another address may lead to one. */
+  private static boolean lacksTheCall(Status status) {
+    String description = String.valueOf(status.getDescription());
+    return status.getCode() == Status.Code.UNIMPLEMENTED
+        && description.startsWith("Method not found")
+        && !description.endsWith(LogGrpc.getGetRoutesMethod().getFullMethodName());
   }
 
   /**

@@ -20,8 +20,9 @@ public final class Tokens {
 
   private Tokens() {}
 
-  public static String create() {
-    return "lst_" + randomHex(8) + "_" + randomHex(32);
+  /** The prefix is hex, and at most as long as an id. */
+  public static String create(String idPrefix) {
+    return "lst_" + idPrefix + randomHex(8).substring(idPrefix.length()) + "_" + randomHex(32);
   }
 
   /** All that may be kept of it. */

@@ -1,6 +1,10 @@
 package dev.lockstep.server.api;
 
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
+import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
@@ -23,9 +27,12 @@ import dev.lockstep.server.access.Rules;
 import dev.lockstep.server.access.Tokens;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.flow.Futures;
 import dev.lockstep.statemachine.access.AccessList;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import io.grpc.stub.StreamObserver;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -36,6 +43,7 @@ import org.slf4j.LoggerFactory;
 final class AccessService extends AccessGrpc.AccessImplBase {
   private static final Logger LOG = LoggerFactory.getLogger(AccessService.class);
   private static final Pattern TOKEN_ID = Pattern.compile("[0-9a-f]{16}");
+  private static final Pattern ID_PREFIX = Pattern.compile("([0-9a-f]{8})?");
 
   private final Cluster cluster;
   private final Forwarder forwarder;
@@ -65,7 +73,14 @@ final class AccessService extends AccessGrpc.AccessImplBase {
 
   @Override
   public void createToken(CreateTokenRequest request, StreamObserver<CreateTokenResponse> caller) {
-    String token = Tokens.create();
+    if (!ID_PREFIX.matcher(request.getIdPrefix()).matches()) {
+      caller.onError(
+          Errors.invalid("id_prefix is 8 digits of lower-case hex, or empty.")
+              .withOutcome(OUTCOME_NOT_WRITTEN)
+              .toGrpc());
+      return;
+    }
+    String token = Tokens.create(request.getIdPrefix());
     TokenRecord stored = Tokens.recordOf(token);
     change(
         Call.write(AccessGrpc.getCreateTokenMethod(), request),
@@ -131,20 +146,56 @@ final class AccessService extends AccessGrpc.AccessImplBase {
           return forwarder.atLeader(
               cluster.catalog(),
               call,
-              () ->
-                  cluster
-                      .controller()
-                      .changeAccess(change)
-                      .thenApply(
-                          after -> {
-                            LOG.info(
-                                "Caller {} {} {}",
-                                call.caller().name(),
-                                deedOf(change),
-                                after.getName());
-                            return response.apply(summarize(after));
-                          }));
+              () -> onceObeyed(change, store(change, call.caller().name())).thenApply(response));
         });
+  }
+
+  private CompletableFuture<CallerSummary> store(ChangeAccess.Builder change, String author) {
+    return cluster
+        .controller()
+        .changeAccess(change)
+        .thenApply(
+            after -> {
+              LOG.info("Caller {} {} {}", author, deedOf(change), after.getName());
+              return summarize(after);
+            });
+  }
+
+  /**
+   * A refusal waits as well: to a retry, "no such token" says that the first attempt has worked.
+   */
+  private <A> CompletableFuture<A> onceObeyed(
+      ChangeAccess.Builder change, CompletableFuture<A> outcome) {
+    if (change.hasAddRule() || change.hasAddToken()) {
+      return outcome;
+    }
+    return outcome
+        .handle(
+            (answer, failure) ->
+                failure == null
+                    || (Futures.cause(failure) instanceof ApiException refusal
+                        && refusal.reason() == REASON_UNKNOWN_CALLER))
+        .thenCompose(gone -> gone ? checkAllObey().thenCompose(obeyed -> outcome) : outcome);
+  }
+
+  private CompletableFuture<Void> checkAllObey() {
+    return cluster
+        .routing()
+        .readIndex(cluster.catalog())
+        .thenCompose(cluster.reports()::behindMetadata)
+        .thenAccept(
+            behind -> {
+              if (!behind.isEmpty()) {
+                throw new ApiException(
+                    REASON_NODE_UNAVAILABLE,
+                    "The change is stored, but these nodes are slow and do not obey it yet: %s. Retry, or stop them."
+                        .formatted(behind.stream().map(MemberIds::nameOf).collect(joining(", "))));
+              }
+            })
+        .exceptionally(
+            failure -> {
+              throw Errors.ofRead(failure).withOutcome(OUTCOME_UNKNOWN);
+            });
   }
 
   private static String deedOf(ChangeAccess.Builder change) {

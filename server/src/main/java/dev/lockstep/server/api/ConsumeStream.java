@@ -48,6 +48,7 @@ final class ConsumeStream {
   private final Caller reader = Caller.current();
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private final AtomicBoolean awaitingRoom = new AtomicBoolean();
+  private final Runnable onRoom = this::roomOpened;
 
   /** The partitions that may have news, each at most once, taking turns. */
   private final Queue<Subscription> stirred = new ConcurrentLinkedQueue<>();
@@ -160,12 +161,13 @@ final class ConsumeStream {
 
   private void awaitRoom() {
     if (awaitingRoom.compareAndSet(false, true)) {
-      unsent.whenRoom(
-          () -> {
-            awaitingRoom.set(false);
-            wake();
-          });
+      unsent.whenRoom(onRoom);
     }
+  }
+
+  private void roomOpened() {
+    awaitingRoom.set(false);
+    wake();
   }
 
   private ConsumeResponse collect() {
@@ -191,6 +193,7 @@ final class ConsumeStream {
   private void end() {
     ended = true;
     Set.copyOf(open).forEach(Subscription::close);
+    unsent.forget(onRoom);
     noteUnsent(0);
   }
 

@@ -2,6 +2,7 @@ package dev.lockstep.server.api;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 
 import dev.lockstep.server.access.Caller;
 import dev.lockstep.server.cluster.Group;
@@ -158,6 +159,14 @@ final class Forwarder implements AutoCloseable {
     public void onClose(Status status, Metadata trailers) {
       if (status.isOk() && message != null) {
         answer.complete(message);
+        return;
+      }
+      if (status.getCode() == Status.Code.UNIMPLEMENTED) {
+        answer.completeExceptionally(
+            new ApiException(
+                REASON_UPGRADE_NEEDED,
+                "The call is for node %s, whose release lacks it. Upgrade that node first."
+                    .formatted(MemberIds.nameOf(member))));
         return;
       }
       ApiException lost = unreachable(member, "no answer came (" + status.getCode() + ")");

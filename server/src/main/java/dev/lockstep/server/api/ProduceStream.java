@@ -44,6 +44,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   private final Executor pool;
   private final Caller writer = Caller.current();
 
+  private final Runnable onRoom = this::requestNext;
   private int unanswered;
   private boolean waitingForCaller;
   private boolean callerDone;
@@ -62,7 +63,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   }
 
   void start() {
-    memory.whenRoom(this::requestNext);
+    memory.whenRoom(onRoom);
   }
 
   @Override
@@ -126,7 +127,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
             memory.release(cost);
           });
     }
-    memory.whenRoom(this::requestNext);
+    memory.whenRoom(onRoom);
   }
 
   private CompletableFuture<ProduceResponse> propose(Item item, @Nullable Throwable staleBecause) {
@@ -189,5 +190,6 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
 
   private synchronized void end() {
     ended = true;
+    memory.forget(onRoom);
   }
 }

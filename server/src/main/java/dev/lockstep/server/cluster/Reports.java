@@ -18,6 +18,7 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.partition.LogReader;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -57,6 +58,21 @@ public final class Reports {
   /** Completes once each node has applied the metadata this far, or has failed to answer. */
   CompletableFuture<?> awaitMetadata(long index) {
     return askAll(ReportCall.newBuilder().setMetadataIndex(index).build());
+  }
+
+  /**
+   * The members that are up, and have not applied the metadata this far in time. One that lacks it
+   * holds its answer back for longer than is waited here.
+   */
+  public CompletableFuture<List<String>> behindMetadata(long index) {
+    return askAll(ReportCall.newBuilder().setMetadataIndex(index).build())
+        .thenApply(
+            answers ->
+                link.peers().stream()
+                    .filter(Peer::isUp)
+                    .map(peer -> MemberIds.of(peer.member()))
+                    .filter(member -> !answers.containsKey(member))
+                    .toList());
   }
 
   private CompletableFuture<Map<String, ReportAnswer>> askAll(ReportCall call) {

@@ -1,7 +1,7 @@
 package dev.lockstep.server.flow;
 
-import java.util.ArrayDeque;
-import java.util.Queue;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public final class ByteBudget {
   private final long limitBytes;
   private final @Nullable ByteBudget whole;
-  private final Queue<Runnable> waiting = new ArrayDeque<>();
+  private final Set<Runnable> waiting = new LinkedHashSet<>();
   private long usedBytes;
 
   public ByteBudget(long limitBytes) {
@@ -65,6 +65,14 @@ public final class ByteBudget {
     wakeWaiters();
   }
 
+  /** For a user that has gone, and would otherwise be held in memory until there is room. */
+  public synchronized void forget(Runnable action) {
+    waiting.remove(action);
+    if (whole != null) {
+      whole.forget(action);
+    }
+  }
+
   private void wakeWaiters() {
     for (Runnable next = nextWaiter(); next != null; next = nextWaiter()) {
       if (whole == null) {
@@ -76,6 +84,11 @@ public final class ByteBudget {
   }
 
   private synchronized @Nullable Runnable nextWaiter() {
-    return usedBytes < limitBytes ? waiting.poll() : null;
+    if (usedBytes >= limitBytes || waiting.isEmpty()) {
+      return null;
+    }
+    Runnable first = waiting.iterator().next();
+    waiting.remove(first);
+    return first;
   }
 }

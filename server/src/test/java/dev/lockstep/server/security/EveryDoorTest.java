@@ -180,7 +180,7 @@ class EveryDoorTest {
   void withAWrongToken() throws Exception {
     String real = cluster.admit("guessed", onCluster(ADMIN)).secret();
     String nearly = real.substring(0, real.length() - 1) + (real.endsWith("0") ? "1" : "0");
-    for (String token : List.of(nearly, Tokens.create(), "admin")) {
+    for (String token : List.of(nearly, Tokens.create(""), "admin")) {
       assertAllRefused(cluster.channel("n1", token), REASON_UNAUTHENTICATED);
       assertPages(cluster.anonymous(), Optional.of("Bearer " + token), 401);
     }
