@@ -39,7 +39,7 @@ import java.util.stream.Stream;
  *
  * <ol>
  *   <li>The coordinators stop deciding on commits, and finish those that are decided. From here on
- *       a transaction is committed in all its partitions or in none.
+ *       a transaction is committed throughout the cut or nowhere in it.
  *   <li>They note their offsets, and the partitions' leaders stop proposing appends.
  *   <li>Each partition commits a hold, which notes its end and its open transactions, and goes on.
  *   <li>The coordinators go on.

@@ -9,6 +9,7 @@ import dev.lockstep.internal.state.CutCall;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Participant;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.flow.Pause;
@@ -44,6 +45,7 @@ final class CutShare {
   private record Led(Partition partition, Replica replica, long term) {}
 
   private final CutCall plan;
+  private final Set<String> topicIds;
   private final Routing routing;
   private final Executor pool;
   private final Map<Long, Led> partitions = new HashMap<>();
@@ -60,6 +62,7 @@ final class CutShare {
       Function<Partition, Tenure> lead,
       Executor pool) {
     this.plan = plan;
+    topicIds = Set.copyOf(plan.getTopicIdsList());
     this.routing = routing;
     this.pool = pool;
     for (Partition partition : led) {
@@ -83,8 +86,7 @@ final class CutShare {
         Stream.concat(
             partitions.values().stream()
                 .map(led -> routing.current(led.partition()).thenRun(() -> checkRestored(led))),
-            coordinators.values().stream()
-                .map(tenure -> tenure.current().thenCompose(state -> tenure.finishCommits()))));
+            coordinators.values().stream().map(Tenure::current)));
   }
 
   private static void checkRestored(Led led) {
@@ -101,12 +103,22 @@ final class CutShare {
   CompletableFuture<?> pauseCommits() {
     Pause pause = Pause.begin(MAX_COMMIT_PAUSE, pool);
     commits = pause;
-    return all(coordinators.values().stream().map(tenure -> tenure.pauseCommits(pause)));
+    return all(
+        coordinators.values().stream()
+            .map(
+                tenure ->
+                    tenure
+                        .pauseCommits(pause)
+                        .thenComposeAsync(paused -> tenure.markCommitsIn(this::isInCut), pool)));
+  }
+
+  private boolean isInCut(Participant participant) {
+    return topicIds.contains(participant.getTopicId())
+        || participant.getTopic().equals(Coordination.TOPIC);
   }
 
   /** By coordinator. With all commits paused and finished, no transaction can move them. */
   Map<Integer, List<OffsetRow>> offsets() {
-    Set<String> topicIds = Set.copyOf(plan.getTopicIdsList());
     return Map.copyOf(
         Maps.transformValues(
             coordinators,

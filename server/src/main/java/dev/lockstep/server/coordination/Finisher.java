@@ -5,7 +5,10 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Ending;
+import dev.lockstep.internal.state.Fate;
+import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
+import dev.lockstep.internal.state.Participant;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.raft.Proposer.Decision;
 import dev.lockstep.statemachine.coordinator.Coordinator;
@@ -15,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Takes a coordinator's decisions to their participants. Any step may be repeated. */
 final class Finisher {
@@ -80,6 +84,20 @@ final class Finisher {
           }
         });
     return marked;
+  }
+
+  /** Unlike {@link #finish}, it does not wait for a participant that is down and not chosen. */
+  CompletableFuture<Void> markCommitsIn(Predicate<Participant> chosen) {
+    return CompletableFuture.allOf(
+        state.activeHolders().stream()
+            .map(HolderRow::getEnding)
+            .filter(ending -> ending.getMarker().getFate() == Fate.FATE_COMMITTED)
+            .flatMap(
+                ending ->
+                    ending.getParticipantsList().stream()
+                        .filter(chosen)
+                        .map(participant -> courier.mark(participant, ending.getMarker())))
+            .toArray(CompletableFuture[]::new));
   }
 
   private static ApiException pending(Throwable cause) {

@@ -3,10 +3,10 @@ package dev.lockstep.server.coordination;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
-import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Participant;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 
 /** One term as the leader of a coordinator. It keeps nothing that the next leader would need. */
 public final class Tenure {
@@ -81,26 +82,16 @@ public final class Tenure {
         .thenCompose(decided -> finisher.finish(transactionalId));
   }
 
-  /**
-   * Completes once every commit so far shows in all its partitions. No other is decided in the
-   * pause.
-   */
-  CompletableFuture<Void> pauseCommits(Pause pause) {
+  /** Completes once every commit so far is applied here. No other is decided in the pause. */
+  CompletableFuture<?> pauseCommits(Pause pause) {
     // Any entry will do: once it is applied, so is every decision that was proposed before it.
     var barrier = Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance());
-    return commits
-        .close(pause)
-        .thenComposeAsync(proposed -> commit(barrier), pool)
-        .thenComposeAsync(applied -> finishCommits(), pool);
+    return commits.close(pause).thenComposeAsync(proposed -> commit(barrier), pool);
   }
 
-  /** Completes once the commits that are decided by now show in all their partitions. */
-  CompletableFuture<Void> finishCommits() {
-    return CompletableFuture.allOf(
-        state.activeHolders().stream()
-            .filter(row -> row.getEnding().getMarker().getFate() == Fate.FATE_COMMITTED)
-            .map(row -> finisher.finish(row.getCurrent().getTransactionalId()))
-            .toArray(CompletableFuture[]::new));
+  /** Completes once the commits that are decided by now show in the chosen participants. */
+  CompletableFuture<Void> markCommitsIn(Predicate<Participant> chosen) {
+    return finisher.markCommitsIn(chosen);
   }
 
   List<OffsetRow> committedOffsets() {

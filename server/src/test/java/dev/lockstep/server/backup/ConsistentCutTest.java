@@ -42,6 +42,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Backups of a cluster in use, restored beside their sources. */
 class ConsistentCutTest extends OnThreeNodes {
+  private static final String COPY = "-copy";
   private static final Duration POLL = Duration.ofMillis(20);
 
   @AutoClose private final Lockstep lockstep = OnSourceNode.connect(cluster);
@@ -71,33 +72,34 @@ class ConsistentCutTest extends OnThreeNodes {
     inBackground(() -> relay(second, third, 1, stop::get));
     eventually().until(() -> !values(third, 1).isEmpty());
 
-    for (String copy : List.of("-a", "-b")) {
+    for (int cuts = 0; cuts < 8; cuts++) {
       int acknowledged = written.get();
-      backUp(copy, IGNORED, first, second, third);
-      restore(copy, first, second, third);
+      var cut = new PlainCut(cluster, first, second, third);
 
-      List<String> inputs = values(first + copy, 2);
+      List<String> inputs = cut.values(first);
       assertThat(inputs).hasSizeGreaterThanOrEqualTo(acknowledged);
       assertThat(inputs)
           .as("a writer that waits for each record leaves no hole")
           .containsExactlyInAnyOrderElementsOf(
               IntStream.range(0, inputs.size()).mapToObj(String::valueOf).toList());
-      assertThat(twice(readBy(first, first + copy)))
-          .containsExactlyInAnyOrderElementsOf(values(second + copy, 2));
-      assertThat(readBy(second, second + copy))
-          .containsExactlyInAnyOrderElementsOf(values(third + copy, 1));
+      assertThat(twice(cut.readBy(first, first)))
+          .containsExactlyInAnyOrderElementsOf(cut.values(second));
+      assertThat(cut.readBy(second, second)).containsExactlyInAnyOrderElementsOf(cut.values(third));
+      cut.release();
     }
+    backUp(IGNORED, first, second, third);
+    restore(first, second, third);
 
     stopWriters();
-    List<String> wanted = twice(values(first + "-b", 2));
+    List<String> wanted = twice(values(first + COPY, 2));
     long deadline = System.nanoTime() + LocalCluster.PATIENCE.toNanos();
     relay(
         first,
-        first + "-b",
-        second + "-b",
+        first + COPY,
+        second + COPY,
         2,
-        () -> values(second + "-b", 2).size() >= wanted.size() || System.nanoTime() > deadline);
-    assertThat(values(second + "-b", 2)).containsExactlyInAnyOrderElementsOf(wanted);
+        () -> values(second + COPY, 2).size() >= wanted.size() || System.nanoTime() > deadline);
+    assertThat(values(second + COPY, 2)).containsExactlyInAnyOrderElementsOf(wanted);
   }
 
   @Test
@@ -115,12 +117,12 @@ class ConsistentCutTest extends OnThreeNodes {
       sendToEach(quick, topic, 2, "quick");
       quick.commit();
 
-      backUp("-copy", new Moment(COPYING, 0, slow::commit), topic);
+      backUp(new Moment(COPYING, 0, slow::commit), topic);
     }
-    restore("-copy", topic);
+    restore(topic);
 
     assertThat(values(topic, 2)).containsExactly("slow", "quick", "slow", "quick");
-    assertThat(values(topic + "-copy", 2)).containsExactly("quick", "quick");
+    assertThat(values(topic + COPY, 2)).containsExactly("quick", "quick");
   }
 
   @Test
@@ -138,11 +140,11 @@ class ConsistentCutTest extends OnThreeNodes {
           topic.compact();
         };
 
-    backUp("-copy", new Moment(COPYING, 0, failOver), topic.name());
-    restore("-copy", topic.name());
+    backUp(new Moment(COPYING, 0, failOver), topic.name());
+    restore(topic.name());
 
     assertThat(
-            new KeyedTopic(cluster, topic.name() + "-copy")
+            new KeyedTopic(cluster, topic.name() + COPY)
                 .get("tea")
                 .orElseThrow()
                 .getValue()
@@ -203,35 +205,14 @@ class ConsistentCutTest extends OnThreeNodes {
     return ProducerRecord.of(topic, null, value.getBytes(UTF_8)).withPartition(partition);
   }
 
-  private void backUp(String suffix, BackupProgress progress, String... topics) throws IOException {
-    lockstep.backups().write(directory.resolve("backup" + suffix), Set.of(topics), progress);
+  private void backUp(BackupProgress progress, String... topics) throws IOException {
+    lockstep.backups().write(directory.resolve("backup"), Set.of(topics), progress);
   }
 
-  private void restore(String suffix, String... topics) throws IOException {
+  private void restore(String... topics) throws IOException {
     RestoreOptions beside =
-        RestoreOptions.everything()
-            .withNewNames(Maps.toMap(List.of(topics), name -> name + suffix));
-    lockstep.backups().restore(directory.resolve("backup" + suffix), beside, IGNORED);
-  }
-
-  /** The values of the topic that lie below the group's offsets. */
-  private List<String> readBy(String group, String topic) {
-    var read = new ArrayList<String>();
-    lockstep
-        .admin()
-        .groups()
-        .offsets(group)
-        .forEach(
-            (partition, offset) -> {
-              if (partition.topic().equals(topic)) {
-                read.addAll(
-                    PlainCalls.values(
-                        recordsOf(topic, partition.partition()).stream()
-                            .filter(each -> each.getOffset() < offset)
-                            .toList()));
-              }
-            });
-    return read;
+        RestoreOptions.everything().withNewNames(Maps.toMap(List.of(topics), name -> name + COPY));
+    lockstep.backups().restore(directory.resolve("backup"), beside, IGNORED);
   }
 
   private static List<String> twice(List<String> values) {
