@@ -268,7 +268,16 @@ public final class Node implements AutoCloseable {
     Witnesses witnesses = own(new Witnesses(link, replicas, store, journal.entries()));
     var superseded =
         new SupersededRecords(config.dataDirectory().resolve("superseded"), platform.disk());
-    own(new Mender(replicas, journal, store, link, witnesses, superseded, tuning.pace()));
+    own(
+        new Mender(
+            replicas,
+            journal,
+            store,
+            link,
+            witnesses,
+            superseded,
+            tuning.pace(),
+            storage.stateDirectory().reserve()));
     own(new Scrubber(health, journal, store, tuning.pace()));
     own(storage.stateDirectory().discardDamagedOnceMended(health));
     Cluster cluster = own(new Cluster(founding, replicas, journal, store, link, tuning));

@@ -3,11 +3,11 @@ package dev.lockstep.server;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Sets;
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.disk.DiskReserve;
+import dev.lockstep.server.disk.NoRoomException;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.raft.Health;
@@ -16,6 +16,7 @@ import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.CorruptTableException;
 import dev.lockstep.statemachine.store.Salvage;
+import dev.lockstep.statemachine.store.StateFiles;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.statemachine.transfer.SalvagedReplicas;
@@ -24,6 +25,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -38,7 +41,7 @@ final class StateDirectory {
   private final Disk disk;
   private final long memoryBytes;
   private final Path copy;
-  private final Path damaged;
+  private final DamagedStates damaged;
 
   StateDirectory(DataDirectory directory, Journal journal, Disk disk, long memoryBytes) {
     this.directory = directory;
@@ -46,13 +49,18 @@ final class StateDirectory {
     this.disk = disk;
     this.memoryBytes = memoryBytes;
     copy = directory.root().resolve("state.salvaged");
-    damaged = directory.root().resolve("state.damaged");
+    damaged = new DamagedStates(directory.root().resolve("state.damaged"), disk);
+  }
+
+  DiskReserve reserve() {
+    return new DiskReserve(directory.root(), disk);
   }
 
   /** Salvages first if the state is known to be corrupt, or turns out to be. */
   StateStore open(boolean corrupt, Consumer<StorageException> onFailure) throws IOException {
     finishSalvage();
-    if (!corrupt) {
+    boolean exists = checkNoFileIsLost();
+    if (!corrupt || !exists) {
       try {
         return openChecked(onFailure);
       } catch (CorruptTableException e) {
@@ -63,14 +71,25 @@ final class StateDirectory {
     return openChecked(onFailure);
   }
 
+  /** Returns false if there is no state, and the journal holds all that one would. */
+  private boolean checkNoFileIsLost() throws IOException {
+    Path path = directory.state();
+    boolean purged = journal.groups().stream().anyMatch(g -> journal.log(g).base().index() > 0);
+    if (!purged && Files.notExists(path.resolve("CURRENT"))) {
+      // What is left would keep RocksDB from starting afresh.
+      DamagedStates.delete(path);
+      return false;
+    }
+    Optional<Path> lost = StateFiles.missingFrom(path);
+    if (lost.isPresent()) {
+      throw new DamageException(lost.get() + " is missing.");
+    }
+    return true;
+  }
+
   /** Beside a state that is lost or old, segments would look unused and be reclaimed. */
   private StateStore openChecked(Consumer<StorageException> onFailure) throws IOException {
     Path path = directory.state();
-    boolean purged = journal.groups().stream().anyMatch(g -> journal.log(g).base().index() > 0);
-    // Without this file RocksDB would start afresh, and delete its tables.
-    if (purged && Files.notExists(path.resolve("CURRENT"))) {
-      throw new DamageException(path.resolve("CURRENT") + " is missing.");
-    }
     // Until it is open, a failure is thrown and no more.
     var listener = new AtomicReference<Consumer<StorageException>>(failure -> {});
     StateStore store = openAt(path, failure -> requireNonNull(listener.get()).accept(failure));
@@ -101,30 +120,33 @@ final class StateDirectory {
 
   private void salvage() throws IOException {
     Path state = directory.state();
+    checkRoomToCopy(state);
     LOG.warn("Copying what can be read of {}; the rest will be fetched from other nodes", state);
+    var unmended = new HashSet<Long>();
     try (StateStore store = openAt(Files.createDirectory(copy), failure -> {})) {
       Salvage salvage = Salvage.copy(state, store);
       for (long group : Sets.union(journal.groups(), store.slots().keySet())) {
-        SalvagedReplicas.mark(group, salvage, store);
+        if (SalvagedReplicas.mark(group, salvage, store)) {
+          unmended.add(group);
+        }
       }
       store.flush();
+    } catch (RuntimeException e) {
+      DamagedStates.delete(copy);
+      throw e;
     }
     disk.syncDirectory(directory.root());
-    setAside(state);
+    damaged.add(state, unmended);
     finishSalvage();
   }
 
-  /** Beside any earlier one: a state that does not open has tables that its copy wholly lacks. */
-  private void setAside(Path state) throws IOException {
-    Files.createDirectories(damaged);
-    disk.syncDirectory(directory.root());
-    int number = 1;
-    while (Files.exists(damaged.resolve(Integer.toString(number)))) {
-      number++;
+  private void checkRoomToCopy(Path state) throws IOException {
+    long bytes = DamagedStates.list(state).stream().mapToLong(file -> file.toFile().length()).sum();
+    try {
+      reserve().checkRoomToBorrow(bytes);
+    } catch (NoRoomException e) {
+      throw new StorageException("The state is damaged, and cannot be salvaged yet", e);
     }
-    disk.rename(state, damaged.resolve(Integer.toString(number)));
-    disk.syncDirectory(damaged);
-    disk.syncDirectory(directory.root());
   }
 
   /** The copy is whole once the state has been moved aside; before that it is worth nothing. */
@@ -134,7 +156,7 @@ final class StateDirectory {
       disk.rename(copy, state);
       disk.syncDirectory(directory.root());
     }
-    delete(copy);
+    DamagedStates.delete(copy);
   }
 
   /** Damaged states are kept for as long as any replica might turn out to need them. */
@@ -143,11 +165,7 @@ final class StateDirectory {
         new Loop(
             "state-discarder",
             Duration.ofMinutes(1),
-            () -> {
-              if (health.troubledGroups().isEmpty()) {
-                delete(damaged);
-              }
-            });
+            () -> damaged.discardUnneeded(health.troubledGroups()));
     health.changed().listen(loop::wake);
     loop.start();
     return loop;
@@ -155,11 +173,5 @@ final class StateDirectory {
 
   private StateStore openAt(Path path, Consumer<StorageException> onFailure) {
     return StateStore.open(path, directory.identity().getIncarnation(), memoryBytes, onFailure);
-  }
-
-  private static void delete(Path path) throws IOException {
-    if (Files.exists(path)) {
-      MoreFiles.deleteRecursively(path, RecursiveDeleteOption.ALLOW_INSECURE);
-    }
   }
 }

@@ -2,21 +2,37 @@ package dev.lockstep.server;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.disk.DamageException;
 import dev.lockstep.server.disk.DataDirectory;
 import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.journal.GroupLog;
+import dev.lockstep.server.journal.Journals;
+import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StateDirectoryTest {
+  private static final long GROUP = 7;
+
   @TempDir private Path root;
+  private long usableBytes = Long.MAX_VALUE;
+  private boolean knownCorrupt;
 
   @Test
   void noSalvageDeletesTablesThatItCouldNotCopy() throws IOException {
@@ -31,16 +47,91 @@ class StateDirectoryTest {
     assertThat(allTables()).contains(values);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"CURRENT", "MANIFEST-*", "*.sst"})
+  void aLostFileIsDamageAndCostsNothingOnceItIsPutBack(String lost) throws IOException {
+    use(
+        storage -> {
+          GroupLog log = storage.journal().log(GROUP);
+          log.append(Journals.entry(1, ByteString.EMPTY)).join();
+          log.purge(1);
+          DamageMark.set(storage.store().slot(GROUP), Damage.getDefaultInstance());
+        });
+    Path file;
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(root.resolve("state"), lost)) {
+      file = files.iterator().next();
+    }
+    Files.move(file, root.resolve("elsewhere"));
+
+    assertThatThrownBy(() -> write("value"))
+        .isInstanceOf(DamageException.class)
+        .hasMessageContaining(file.getFileName() + " is missing");
+
+    Files.move(root.resolve("elsewhere"), file);
+    use(storage -> assertThat(DamageMark.of(storage.store().slot(GROUP))).isPresent());
+  }
+
+  @Test
+  void aTableThatIsCutShortIsSalvaged() throws IOException {
+    write("value");
+    try (DirectoryStream<Path> tables = Files.newDirectoryStream(root.resolve("state"), "*.sst")) {
+      Files.write(tables.iterator().next(), new byte[0]);
+    }
+
+    write("after");
+
+    assertThat(root.resolve("state.damaged/1")).exists();
+  }
+
+  @Test
+  void aSalvageThatWouldFillTheDiskWaitsAndSaysWhy() throws IOException {
+    write("value");
+    Files.writeString(root.resolve("state/CURRENT"), "garbage");
+    usableBytes = 1 << 20;
+
+    assertThatThrownBy(() -> write("refused")).hasMessageContainingAll("salvaged", "too full");
+
+    assertThat(root.resolve("state.salvaged")).doesNotExist();
+    usableBytes = Long.MAX_VALUE;
+    write("after");
+  }
+
+  @Test
+  void aReplicaThatCannotBeMendedKeepsOnlyTheStateInWhichItLostItsRows() throws IOException {
+    use(storage -> storage.journal().log(GROUP).append(Journals.entry(1, ByteString.EMPTY)).join());
+    Files.writeString(root.resolve("state/CURRENT"), "garbage");
+    write("the first salvage");
+    knownCorrupt = true;
+    write("the second");
+    write("the third");
+
+    new DamagedStates(root.resolve("state.damaged"), Disk.REAL).discardUnneeded(Set.of(GROUP));
+
+    assertThat(root.resolve("state.damaged").toFile().list()).containsExactly("1");
+  }
+
   private void write(String value) throws IOException {
+    byte[] bytes = value.getBytes(ISO_8859_1);
+    use(storage -> storage.store().slot(GROUP).write(new RowBatch().put(Keys.of('z'), bytes)));
+  }
+
+  private void use(Consumer<Storage> action) throws IOException {
+    Disk disk =
+        new Disk() {
+          @Override
+          public long usableBytes(Path directory) {
+            return usableBytes;
+          }
+        };
     try (var directory = DataDirectory.open(root, "n1", Disk.REAL);
         Storage storage =
             Storage.open(
                 directory,
                 LocalCluster.tuning(1 << 20, 1 << 20),
-                Disk.REAL,
-                false,
+                disk,
+                knownCorrupt,
                 failure -> {})) {
-      storage.store().slot(7).write(new RowBatch().put(Keys.of('z'), value.getBytes(ISO_8859_1)));
+      action.accept(storage);
       storage.store().flush();
     }
   }

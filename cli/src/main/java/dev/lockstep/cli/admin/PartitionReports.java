@@ -102,6 +102,10 @@ final class PartitionReports {
                         .repairBlocked()
                         .map(why -> "It cannot be mended for now: " + sentence(why))
                         .orElse("It is being mended.")));
+      } else if (replica.repairBlocked().isPresent()) {
+        lines.add(
+            "The replica of %s on %s cannot catch up for now: %s"
+                .formatted(name, replica.node(), sentence(replica.repairBlocked().get())));
       }
       replica.lastRepair().ifPresent(repair -> lines.add(mended(name, replica.node(), repair)));
     }

@@ -109,7 +109,8 @@ public final class Reports {
   }
 
   private ReplicaReport report(long group) {
-    ReplicaReport.Builder report = ReplicaReport.newBuilder().setGroup(group);
+    ReplicaReport.Builder report =
+        ReplicaReport.newBuilder().setGroup(group).setRepairBlocked(replicas.health().pause(group));
     replicas
         .troubleOf(group)
         .ifPresent(

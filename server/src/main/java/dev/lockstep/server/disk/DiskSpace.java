@@ -17,7 +17,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class DiskSpace implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DiskSpace.class);
-  private static final long MAX_RESERVE_BYTES = 1L << 30;
   private static final int BLOCK_BYTES = 1 << 20;
 
   /** A disk with more than 10 GiB free is spared the ballast. */
@@ -44,7 +43,7 @@ public final class DiskSpace implements AutoCloseable {
   private void look() throws IOException {
     long usable = disk.usableBytes(directory);
     judge(usable);
-    long reserve = reserveBytes();
+    long reserve = new DiskReserve(directory, disk).bytes();
     if (usable > 2 * reserve
         && usable < RESERVES_LEFT_AT_BALLAST * reserve
         && ballast.toFile().length() < reserve / 4) {
@@ -54,7 +53,7 @@ public final class DiskSpace implements AutoCloseable {
   }
 
   private void judge(long usable) throws IOException {
-    long reserve = reserveBytes();
+    long reserve = new DiskReserve(directory, disk).bytes();
     if (usable < reserve / 4) {
       disk.delete(ballast);
     }
@@ -72,11 +71,6 @@ public final class DiskSpace implements AutoCloseable {
         LOG.info("{} MiB are free in {}, and writes resume", usable >> 20, directory);
       }
     }
-  }
-
-  /** Asked each time, since a volume can be enlarged. */
-  private long reserveBytes() {
-    return Math.min(MAX_RESERVE_BYTES, directory.toFile().getTotalSpace() / 10);
   }
 
   /** A file system that compresses would store zeros in no room at all. */

@@ -121,6 +121,7 @@ final class Inspector implements AutoCloseable {
         }
         if (call.getDepth() == InspectCall.Depth.ALL) {
           stored.all(bytes -> {});
+          replicas.get(group).ifPresent(replica -> replica.log().readBack(bytes -> {}));
         } else if (call.getDepth() == InspectCall.Depth.ROUND && !prepareRound(call, stored)) {
           testimony.clearSnapshot();
         }
@@ -143,8 +144,9 @@ final class Inspector implements AutoCloseable {
       return false;
     }
     log.index().catchUp();
-    stored.involvedIn(round);
+    // First, so that what is read back is what the disk holds.
     store.flush();
+    stored.involvedIn(round);
     return true;
   }
 

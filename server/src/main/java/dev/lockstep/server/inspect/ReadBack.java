@@ -2,10 +2,12 @@ package dev.lockstep.server.inspect;
 
 import dev.lockstep.internal.state.Range;
 import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.RoundPlan;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Slot;
 import java.util.Optional;
 import java.util.function.BiFunction;
@@ -14,12 +16,17 @@ import java.util.function.LongConsumer;
 /** Reads a replica's stored bytes against its digests, each range as it is when its turn comes. */
 public record ReadBack(Slot slot, EntryStore entries) {
   /**
-   * Reads everything that is stored now.
+   * Reads all rows and batches that are stored now. What RocksDB has not flushed is on the disk as
+   * entries of the Raft log, which this leaves out.
    *
    * @param pace told the size of each range that has been read
    * @throws DamagedStateException for the first range that is damaged
    */
   public void all(LongConsumer pace) {
+    slot.checkFilesExist();
+    boolean direct = entries.usesDirectIo();
+    slot.readBack(new byte[0], Keys.of(BatchRows.BATCH), direct, pace);
+    slot.readBack(Keys.after(BatchRows.BATCH), Keys.after(Keys.LAST_REPLICATED), direct, pace);
     read(LogView::rangeFrom, pace);
   }
 

@@ -5,7 +5,6 @@ import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Throttle;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.raft.Health;
-import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -26,7 +25,7 @@ public final class Scrubber implements AutoCloseable {
 
   private final Health health;
   private final StateStore store;
-  private final EntryStore entries;
+  private final Journal journal;
   private final Duration interval;
   private final Throttle throttle;
   private final Queue<Long> suspects;
@@ -36,7 +35,7 @@ public final class Scrubber implements AutoCloseable {
   public Scrubber(Health health, Journal journal, StateStore store, Pace pace) {
     this.health = health;
     this.store = store;
-    entries = journal.entries();
+    this.journal = journal;
     interval = pace.scrubInterval();
     throttle = new Throttle(pace.scrubBytesPerSecond());
     suspects = new ArrayDeque<>(journal.damagedGroups());
@@ -64,7 +63,8 @@ public final class Scrubber implements AutoCloseable {
   private void scrub(long group, LongConsumer pace) {
     try {
       if (health.of(group).isEmpty()) {
-        store.find(group).ifPresent(slot -> new ReadBack(slot, entries).all(pace));
+        store.find(group).ifPresent(slot -> new ReadBack(slot, journal.entries()).all(pace));
+        journal.readBack(group, pace);
       }
     } catch (DamagedStateException e) {
       health.report(group, e);

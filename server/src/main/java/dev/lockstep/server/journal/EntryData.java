@@ -32,15 +32,31 @@ final class EntryData implements EntryStore {
   @Override
   public ByteString read(long address, int length) {
     byte[] cached = cache.read(address, length);
+    return cached != null ? UnsafeByteOperations.unsafeWrap(cached) : readFromDisk(address, length);
+  }
+
+  @Override
+  public ByteString readFromDisk(long address, int length) {
     return UnsafeByteOperations.unsafeWrap(
-        cached != null
-            ? cached
-            : reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), length));
+        reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), length));
+  }
+
+  @Override
+  public boolean usesDirectIo() {
+    return reader.isDirect();
   }
 
   /** Checked, so that a byte that rotted here is not replicated or applied. */
   ByteString read(Location location) {
-    ByteString bytes = read(location.address(), location.length());
+    return checked(read(location.address(), location.length()), location);
+  }
+
+  /** Throws {@link DamageException} unless the disk holds the entry. */
+  void readBack(Location location) {
+    checked(readFromDisk(location.address(), location.length()), location);
+  }
+
+  private ByteString checked(ByteString bytes, Location location) {
     if (Batches.checksum(bytes) != location.checksum()) {
       throw new DamageException(
           "the entry at byte %s of %s does not match its checksum."

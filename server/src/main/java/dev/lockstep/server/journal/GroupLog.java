@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -192,6 +193,28 @@ public final class GroupLog {
       data.release(held);
     }
     return new Payload(bytes != null ? bytes : data.read(location), location.address());
+  }
+
+  /**
+   * Reads the durable commands from the disk, telling {@code pace} the size of each.
+   *
+   * @throws DamageException if one is damaged
+   */
+  public void readBack(LongConsumer pace) {
+    long last = durableIndex;
+    for (long index = base().index() + 1; index <= last; index++) {
+      Location location;
+      try (EntryStore.Pin pin = data.pin()) {
+        synchronized (this) {
+          location = holds(index) && !held(index).configuration ? readable(index).location : null;
+        }
+        if (location == null) {
+          continue;
+        }
+        data.readBack(location);
+      }
+      pace.accept(location.length());
+    }
   }
 
   synchronized int entryCount() {

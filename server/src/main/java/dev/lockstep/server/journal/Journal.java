@@ -7,10 +7,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -87,6 +89,11 @@ public final class Journal implements AutoCloseable {
   /** The group's log; an empty one if it had none. */
   public GroupLog log(long group) {
     return logs.computeIfAbsent(group, id -> new GroupLog(id, new Recovery.Group(), queue, data));
+  }
+
+  /** See {@link GroupLog#readBack}. Unlike {@link #log}, it brings no deleted group back. */
+  public void readBack(long group, LongConsumer pace) {
+    Optional.ofNullable(logs.get(group)).ifPresent(log -> log.readBack(pace));
   }
 
   public Set<Long> groups() {

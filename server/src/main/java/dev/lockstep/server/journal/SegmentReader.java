@@ -34,6 +34,10 @@ final class SegmentReader {
     this.direct = direct;
   }
 
+  boolean isDirect() {
+    return direct;
+  }
+
   /** Opens the file anew each time: no descriptors to bound, and none for an interrupt to close. */
   byte[] read(Path segment, long offset, int length) {
     turns.acquireUninterruptibly();

@@ -27,6 +27,11 @@ final class DiskTimes {
   Disk timed(Disk disk) {
     return new Disk() {
       @Override
+      public long usableBytes(Path directory) {
+        return disk.usableBytes(directory);
+      }
+
+      @Override
       public void write(Path file, FileChannel channel, ByteBuffer bytes, long position)
           throws IOException {
         int length = bytes.remaining();

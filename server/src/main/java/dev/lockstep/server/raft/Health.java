@@ -37,6 +37,7 @@ public final class Health {
   private final InstantSource clock;
   private final Map<Long, Trouble> troubles = new ConcurrentHashMap<>();
   private final Map<Long, Repair> lastRepairs = new ConcurrentHashMap<>();
+  private final Map<Long, String> pauses = new ConcurrentHashMap<>();
   private final Signal changed = new Signal();
 
   Health(StateStore store, InstantSource clock) {
@@ -122,6 +123,15 @@ public final class Health {
     troubles.computeIfPresent(group, (same, trouble) -> new Trouble(trouble.damage(), why));
   }
 
+  /** Why the replica's catch-up waits for room on the disk; empty if it does not. */
+  public String pause(long group) {
+    return pauses.getOrDefault(group, "");
+  }
+
+  public void notePaused(long group, String why) {
+    pauses.compute(group, (same, before) -> why.isEmpty() ? null : why);
+  }
+
   public Optional<Repair> lastRepair(long group) {
     return Optional.ofNullable(lastRepairs.get(group));
   }
@@ -160,6 +170,7 @@ public final class Health {
   void forget(long group) {
     synchronized (this) {
       lastRepairs.remove(group);
+      pauses.remove(group);
       if (troubles.remove(group) == null) {
         return;
       }

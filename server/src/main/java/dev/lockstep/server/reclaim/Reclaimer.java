@@ -1,8 +1,10 @@
 package dev.lockstep.server.reclaim;
 
+import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.statemachine.batches.JournalReferences;
+import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -47,11 +49,12 @@ public final class Reclaimer implements AutoCloseable {
   /** Segments before this one were found dense, and stay so until rows are dropped. */
   private int examined;
 
+  private int keptSeen;
   private long dropsSeen;
   private long releasesSeen;
   private long nextReleaseNanos = System.nanoTime();
 
-  /** No segment is deleted unless {@code referencesAreKnown}: a lost row may have pointed to it. */
+  /** Unless {@code referencesAreKnown}, the segments that a lost row may have pointed to stay. */
   public Reclaimer(Journal journal, StateStore store, BooleanSupplier referencesAreKnown) {
     this.referencesAreKnown = referencesAreKnown;
     this.journal = journal;
@@ -64,9 +67,7 @@ public final class Reclaimer implements AutoCloseable {
 
   void reclaim() throws IOException {
     boolean releasesDue = System.nanoTime() - nextReleaseNanos >= 0;
-    if (referencesAreKnown.getAsBoolean()) {
-      reclaimSegments(releasesDue ? store.releaseCount() : releasesSeen);
-    }
+    reclaimSegments(releasesDue ? store.releaseCount() : releasesSeen);
     store.compactDropped();
     if (releasesDue) {
       store.collectGarbage();
@@ -76,8 +77,10 @@ public final class Reclaimer implements AutoCloseable {
 
   private void reclaimSegments(long releases) throws IOException {
     long drops = store.dropCount();
-    int first = drops == dropsSeen && releases == releasesSeen ? examined : 0;
     int end = journal.replayStart();
+    int kept = referencesAreKnown.getAsBoolean() ? 0 : firstWithKnownReferences();
+    boolean unchanged = drops == dropsSeen && releases == releasesSeen && kept == keptSeen;
+    int first = Math.max(kept, unchanged ? examined : 0);
     if (first < end) {
       // An apply may still be writing a row that points to where its entry was before.
       awaitCurrentReaders();
@@ -86,6 +89,30 @@ public final class Reclaimer implements AutoCloseable {
     examined = end;
     dropsSeen = drops;
     releasesSeen = releases;
+    keptSeen = kept;
+  }
+
+  /** A replica that has lost rows is closed, and so refers to nothing that was written since. */
+  private int firstWithKnownReferences() {
+    int first = 0;
+    for (Slot slot : store.slots().values()) {
+      try {
+        first = Math.max(first, slot.exclusively(() -> lastSegmentOfLostRows(slot)) + 1);
+      } catch (StateClosedException e) {
+        // Dropped meanwhile, with its references.
+      }
+    }
+    return first;
+  }
+
+  /** Notes it in the replica's mark, or each restart would keep more. 0 if it has lost none. */
+  private int lastSegmentOfLostRows(Slot slot) {
+    Damage damage = DamageMark.of(slot).orElse(Damage.getDefaultInstance());
+    if (damage.getKind() == Damage.Kind.ROWS_LOST && !damage.hasLastSegment()) {
+      damage = damage.toBuilder().setLastSegment(journal.head()).build();
+      DamageMark.set(slot, damage);
+    }
+    return damage.getLastSegment();
   }
 
   private void reclaimSparse(int first, int end) throws IOException {

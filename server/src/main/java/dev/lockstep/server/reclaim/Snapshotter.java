@@ -1,5 +1,7 @@
 package dev.lockstep.server.reclaim;
 
+import static com.google.common.collect.Comparators.min;
+
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.journal.GroupLog;
@@ -33,6 +35,13 @@ public final class Snapshotter implements AutoCloseable {
   private final Replicas replicas;
   private final Tuning tuning;
   private final Loop loop = new Loop("snapshotter", CHECK_INTERVAL, this::takeIfDue);
+
+  /**
+   * Short at first if the journal was long at the start, and doubled by each snapshot, so that even
+   * a node that keeps crashing takes one after its replicas have replayed their logs.
+   */
+  private Duration earlyInterval = QUIET_INTERVAL;
+
   private long writtenAtLast;
   private long entriesAfterLast;
   private long dropsAtLast;
@@ -46,7 +55,12 @@ public final class Snapshotter implements AutoCloseable {
     this.tuning = tuning;
   }
 
-  public void start() {
+  public void start() throws IOException {
+    long replayed =
+        journal.segmentSizes(journal.replayStart()).values().stream().reduce(0L, Long::sum);
+    if (replayed >= tuning.snapshotIntervalBytes()) {
+      earlyInterval = CHECK_INTERVAL;
+    }
     loop.start();
   }
 
@@ -59,7 +73,8 @@ public final class Snapshotter implements AutoCloseable {
   void takeIfDue() throws IOException {
     long written = journal.writtenBytes() - writtenAtLast;
     Duration interval = store.releaseCount() == releasesAtLast ? QUIET_INTERVAL : RELEASE_INTERVAL;
-    boolean quietLongEnough = System.nanoTime() - lastNanos > interval.toNanos();
+    boolean quietLongEnough =
+        System.nanoTime() - lastNanos > min(interval, earlyInterval).toNanos();
     long entries = journal.entryCount();
     if (written >= tuning.snapshotIntervalBytes()
         || store.dropCount() != dropsAtLast
@@ -67,6 +82,7 @@ public final class Snapshotter implements AutoCloseable {
         || entries < entriesAfterLast
         || entries - entriesAfterLast > MAX_ENTRIES / 2
         || (quietLongEnough && entries > 0)) {
+      earlyInterval = min(earlyInterval.multipliedBy(2), QUIET_INTERVAL);
       take();
     }
   }

@@ -6,6 +6,8 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.cluster.Group;
 import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.disk.DiskReserve;
+import dev.lockstep.server.disk.NoRoomException;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Loop;
 import dev.lockstep.server.flow.Threads;
@@ -77,14 +79,15 @@ public final class Mender implements AutoCloseable {
       PeerLink link,
       Witnesses witnesses,
       SupersededRecords superseded,
-      Pace pace) {
+      Pace pace,
+      DiskReserve reserve) {
     this.replicas = replicas;
     this.store = store;
     this.witnesses = witnesses;
     health = replicas.health();
     self = MemberIds.of(link.self());
     throttle = new Throttle(pace.catchUpBytesPerSecond());
-    mending = new Mending(replicas, journal, store, link, throttle, superseded);
+    mending = new Mending(replicas, journal, store, link, throttle, superseded, reserve);
     handover = new Handover(witnesses);
     confirmer = new CopyConfirmer(replicas, store, link, witnesses);
     service = new TransferService(link, replicas, store, journal.entries());
@@ -184,6 +187,10 @@ public final class Mender implements AutoCloseable {
               MemberIds.nameOf(source));
           return "";
         }
+      } catch (NoRoomException e) {
+        obstacle = describe(e);
+        health.notePaused(group, obstacle);
+        break;
       } catch (IOException | CompletionException | DamagedStateException e) {
         obstacle = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
       }
@@ -235,6 +242,9 @@ public final class Mender implements AutoCloseable {
       if (last == null || !last.cause().equals(obstacle)) {
         LOG.warn("The replica of {} must wait; nothing is deleted. {}", spec.name(), obstacle);
       }
+    }
+    if (obstacle.isEmpty()) {
+      health.notePaused(spec.group(), "");
     }
     Duration pause =
         last == null || obstacle.isEmpty()

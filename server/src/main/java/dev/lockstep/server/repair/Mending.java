@@ -5,6 +5,7 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.disk.DiskReserve;
 import dev.lockstep.server.flow.Throttle;
 import dev.lockstep.server.inspect.ReadBack;
 import dev.lockstep.server.inspect.Tally;
@@ -14,6 +15,7 @@ import dev.lockstep.server.peer.Connection;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.ReplicaState;
@@ -42,7 +44,8 @@ record Mending(
     StateStore store,
     PeerLink link,
     Throttle throttle,
-    SupersededRecords superseded) {
+    SupersededRecords superseded,
+    DiskReserve reserve) {
   private static final Logger LOG = LoggerFactory.getLogger(Mending.class);
 
   /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
@@ -83,6 +86,7 @@ record Mending(
       total += fetched;
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
 
+    reserve.checkRoomToBorrow(transfer.bytesToMerge());
     checkConflicts(transfer, group, tally);
     replicas.suspend(group);
     try {
@@ -129,8 +133,34 @@ record Mending(
     Connection connection = link.peer(source).orElseThrow().openBulk();
     try (var remote =
         new RemoteSource(
-            connection, group, leastIndex, throttle, bytes -> replicas.noteFetched(group, bytes))) {
+            connection,
+            group,
+            leastIndex,
+            throttle,
+            bytes -> replicas.noteFetched(group, bytes),
+            () -> checkRoomToFetch(group))) {
       return transfer.stage(remote);
+    }
+  }
+
+  /** Asked before each chunk of batches. What is staged stays, and the next attempt goes on. */
+  private void checkRoomToFetch(long group) {
+    if (reserve.bytesAbove() >= store.unflushedBytes()) {
+      return;
+    }
+    // So near the reserve, only what has reached the disk shows whether there is room.
+    store.flush();
+    // Otherwise a disk that is full of what the group has since removed would stay so.
+    if (storedBytes(store.staging(group)) < storedBytes(slot(group))) {
+      reserve.checkRoomToBorrow(1);
+    } else {
+      reserve.checkUntouched();
+    }
+  }
+
+  private long storedBytes(Slot slot) {
+    try (var view = new LogView(slot, journal.entries())) {
+      return view.head().getSums().getBytes();
     }
   }
 

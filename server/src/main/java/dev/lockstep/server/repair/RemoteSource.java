@@ -14,7 +14,12 @@ import java.util.function.LongConsumer;
 
 /** Another node's state, over a connection of its own, which fixes the moment that it is of. */
 record RemoteSource(
-    Connection connection, long group, long leastIndex, Throttle throttle, LongConsumer progress)
+    Connection connection,
+    long group,
+    long leastIndex,
+    Throttle throttle,
+    LongConsumer progress,
+    Runnable checkRoom)
     implements Source, AutoCloseable {
   private static final Duration CHUNK_TIMEOUT = Duration.ofMinutes(1);
 
@@ -25,6 +30,7 @@ record RemoteSource(
 
   @Override
   public List<Row> batches(long firstOffset, long lastOffset) {
+    checkRoom.run();
     return ask(TransferCall.newBuilder().setFirstOffset(firstOffset).setLastOffset(lastOffset));
   }
 

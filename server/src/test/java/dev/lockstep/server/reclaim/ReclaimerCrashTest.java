@@ -9,16 +9,20 @@ import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.disk.CrashDisk;
 import dev.lockstep.server.disk.CrashDisk.Cut;
 import dev.lockstep.server.journal.GroupLog;
 import dev.lockstep.server.journal.Journal;
 import dev.lockstep.server.journal.Journals;
+import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
@@ -114,6 +118,23 @@ class ReclaimerCrashTest {
 
     assertThat(journal.segmentSizes(0)).containsKey(1).doesNotContainKey(2);
     assertEverythingReadsBack();
+  }
+
+  @Test
+  void aReplicaThatHasLostRowsKeepsOnlyTheSegmentsFromBeforeThat() throws IOException {
+    produce(QUIET, 60_000);
+    store.slot(QUIET).write(new RowBatch().deleteAll(JournalReferences.SEGMENT_USE));
+    DamageMark.set(store.slot(QUIET), Damage.newBuilder().setKind(Damage.Kind.ROWS_LOST).build());
+    new Reclaimer(journal, store, () -> false).reclaim();
+    while (journal.head() < 4) {
+      produce(100, 60_000);
+    }
+    snapshot();
+    store.drop(100);
+
+    new Reclaimer(journal, store, () -> false).reclaim();
+
+    assertThat(journal.segmentSizes(0)).containsKey(1).doesNotContainKeys(2, 3);
   }
 
   private void reclaim() {

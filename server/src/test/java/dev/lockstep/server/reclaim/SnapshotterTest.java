@@ -2,7 +2,9 @@ package dev.lockstep.server.reclaim;
 
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.config.Tuning;
 import dev.lockstep.server.disk.Disk;
 import dev.lockstep.server.journal.Journal;
@@ -14,6 +16,7 @@ import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Random;
 import java.util.Set;
@@ -24,6 +27,28 @@ class SnapshotterTest {
   private static final long DELETED = 1;
 
   @Test
+  void aNodeThatNeverRunsForLongStillTakesTheSnapshotThatItsJournalCallsFor(
+      @TempDir Path journalDirectory, @TempDir Path stateDirectory) throws IOException {
+    Random random = Journals.seededRandom();
+    Tuning tuning = LocalCluster.tuning(1 << 20, 1 << 20);
+    try (Journal crashed = Journals.open(journalDirectory, Disk.REAL)) {
+      while (crashed.writtenBytes() < 2 * tuning.snapshotIntervalBytes()) {
+        crashed.log(2).append(Journals.entry(1, Journals.randomBytes(random, 50_000))).join();
+      }
+    }
+    try (Journal journal = Journals.open(journalDirectory, Disk.REAL);
+        var store = StateStore.open(stateDirectory, "incarnation", 16 << 20, failure -> {});
+        PeerLink link = Links.cluster(PATIENCE, "a").get(0);
+        Replicas replicas = replicas(journal, store, link, tuning);
+        var snapshotter = new Snapshotter(journal, store, replicas, tuning)) {
+      snapshotter.start();
+
+      // A quiet node's first snapshot would come after 30 s.
+      await().atMost(Duration.ofSeconds(20)).until(() -> journal.replayStart() > 1);
+    }
+  }
+
+  @Test
   void aLogThatIsDroppedJustAfterASnapshotStillFreesItsSegments(
       @TempDir Path journalDirectory, @TempDir Path stateDirectory) throws IOException {
     Random random = Journals.seededRandom();
@@ -31,9 +56,7 @@ class SnapshotterTest {
     try (Journal journal = Journals.open(journalDirectory, Disk.REAL);
         var store = StateStore.open(stateDirectory, "incarnation", 16 << 20, failure -> {});
         PeerLink link = Links.cluster(PATIENCE, "a").get(0);
-        var replicas =
-            new Replicas(
-                journal, store, link, tuning, InstantSource.system(), ReplicaObserver.NONE);
+        Replicas replicas = replicas(journal, store, link, tuning);
         var snapshotter = new Snapshotter(journal, store, replicas, tuning)) {
       store.slot(DELETED);
       while (journal.head() < 3) {
@@ -48,5 +71,10 @@ class SnapshotterTest {
 
       assertThat(journal.replayStart()).isGreaterThanOrEqualTo(3);
     }
+  }
+
+  private static Replicas replicas(Journal journal, StateStore store, PeerLink link, Tuning tuning)
+      throws IOException {
+    return new Replicas(journal, store, link, tuning, InstantSource.system(), ReplicaObserver.NONE);
   }
 }

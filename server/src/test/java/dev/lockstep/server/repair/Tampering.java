@@ -19,27 +19,52 @@ import dev.lockstep.statemachine.store.RowView;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.wire.Batches;
+import java.io.File;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
-import java.util.stream.Stream;
+import java.util.List;
 
-/** Damages the files of a node that is stopped. */
+/** Damages the files of a node. Only {@link #flip} may be used while it runs. */
 record Tampering(NodeConfig node) {
   /** Flips a byte wherever the text stands in files with the suffix, which must be somewhere. */
   void flip(String text, String suffix) throws IOException {
-    int flipped = 0;
-    try (Stream<Path> files = Files.walk(node.dataDirectory())) {
-      for (Path file : files.filter(path -> path.toString().endsWith(suffix)).toList()) {
-        String content = Files.readString(file, ISO_8859_1);
-        if (content.contains(text)) {
-          Files.writeString(file, content.replace(text, "#" + text.substring(1)), ISO_8859_1);
-          flipped++;
+    List<Path> files = filesWith(text, suffix);
+    assertThat(files).as("files with the text").isNotEmpty();
+    for (Path file : files) {
+      String content = Files.readString(file, ISO_8859_1);
+      try (var bytes = new RandomAccessFile(file.toFile(), "rwd")) {
+        for (int at = content.indexOf(text); at >= 0; at = content.indexOf(text, at + 1)) {
+          bytes.seek(at);
+          bytes.write('#');
         }
       }
     }
-    assertThat(flipped).as("files with the text").isPositive();
+  }
+
+  boolean holds(String text, String suffix) throws IOException {
+    return !filesWith(text, suffix).isEmpty();
+  }
+
+  private List<Path> filesWith(String text, String suffix) throws IOException {
+    var found = new ArrayList<Path>();
+    for (String directory : List.of("journal", "state")) {
+      for (File file : node.dataDirectory().resolve(directory).toFile().listFiles()) {
+        try {
+          if (file.getName().endsWith(suffix)
+              && Files.readString(file.toPath(), ISO_8859_1).contains(text)) {
+            found.add(file.toPath());
+          }
+        } catch (NoSuchFileException e) {
+          // The node has just reclaimed it.
+        }
+      }
+    }
+    return found;
   }
 
   /**

@@ -10,6 +10,7 @@ import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.wire.Batches;
+import java.util.function.BiFunction;
 
 /** The rows that hold batches, and those that sum them up. */
 public final class BatchRows {
@@ -32,16 +33,25 @@ public final class BatchRows {
 
   /** The row with its bytes in it, checked against their checksum. */
   public static BatchRow resolve(BatchRow row, EntryStore entries) {
-    ByteString payload = row.hasReference() ? follow(row, entries) : row.getPayload();
+    return resolveWith(row, entries::read);
+  }
+
+  /** As {@link #resolve}, past the journal's cache. */
+  static BatchRow resolveFromDisk(BatchRow row, EntryStore entries) {
+    return resolveWith(row, entries::readFromDisk);
+  }
+
+  private static BatchRow resolveWith(BatchRow row, BiFunction<Long, Integer, ByteString> journal) {
+    ByteString payload = row.hasReference() ? follow(row, journal) : row.getPayload();
     if (Batches.checksum(payload) != row.getHeader().getCrc32C()) {
       throw new DamagedBatchException(row, "do not match their checksum");
     }
     return row.hasReference() ? row.toBuilder().setPayload(payload).build() : row;
   }
 
-  private static ByteString follow(BatchRow row, EntryStore entries) {
+  private static ByteString follow(BatchRow row, BiFunction<Long, Integer, ByteString> journal) {
     try {
-      return entries.read(row.getReference().getAddress(), row.getReference().getLength());
+      return journal.apply(row.getReference().getAddress(), row.getReference().getLength());
     } catch (DamagedStateException e) {
       throw new DamagedBatchException(row, "cannot be read (" + e.getMessage() + ")");
     }

@@ -30,12 +30,14 @@ import org.jspecify.annotations.Nullable;
 public final class LogView implements AutoCloseable {
   private static final int RANGES_PER_PAGE = 1024;
 
+  private final Slot slot;
   private final EntryStore entries;
   private final EntryStore.Pin pin;
   private final RowView rows;
   private @Nullable LogHead head;
 
   public LogView(Slot slot, EntryStore entries) {
+    this.slot = slot;
     this.entries = entries;
     pin = entries.pin();
     try {
@@ -157,15 +159,20 @@ public final class LogView implements AutoCloseable {
   }
 
   /**
-   * Reads every byte stored within the range's offsets.
+   * Reads every byte stored within the range's offsets, from the disk where it is there.
    *
    * @throws DamagedStateException unless they add up to the range
    */
   public void readBack(Range range) {
     Sums found = Digests.NOTHING;
     try (RowCursor batches = batchesEndingIn(range.getFirstOffset(), range.getLastOffset())) {
+      slot.readBack(
+          BatchRows.keyAt(range.getFirstOffset()),
+          BatchRows.keyAt(range.getLastOffset() + 1),
+          entries.usesDirectIo(),
+          bytes -> {});
       for (; batches.hasRow(); batches.next()) {
-        BatchRow row = resolve(batches.value(BatchRow.parser()));
+        BatchRow row = BatchRows.resolveFromDisk(batches.value(BatchRow.parser()), entries);
         if (row.getLastOffset() != Keys.number(batches.key())) {
           throw new DamagedBatchException(range, "are out of place");
         }

@@ -7,6 +7,16 @@ public interface EntryStore {
   /** Bytes from within an entry. Hold a {@link Pin} from before the address was learned. */
   ByteString read(long address, int length);
 
+  /** As {@link #read}, but past any cache. */
+  default ByteString readFromDisk(long address, int length) {
+    return read(address, length);
+  }
+
+  /** Whether the node's file system lets reads pass the page cache. */
+  default boolean usesDirectIo() {
+    return false;
+  }
+
   /** The unit in which space is given back. */
   int segmentOf(long address);
 

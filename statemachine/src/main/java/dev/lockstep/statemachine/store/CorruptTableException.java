@@ -1,8 +1,12 @@
 package dev.lockstep.statemachine.store;
 
-/** A file of RocksDB's is damaged. No write can mend that: it takes a {@link Salvage}. */
+/** A file of RocksDB's is damaged or gone. No write can mend that: the state must be replaced. */
 public final class CorruptTableException extends DamagedStateException {
   private static final long serialVersionUID = 1L;
+
+  CorruptTableException(String message) {
+    super(message);
+  }
 
   CorruptTableException(String message, Throwable cause) {
     super(message, cause);

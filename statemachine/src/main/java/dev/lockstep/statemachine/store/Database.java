@@ -2,8 +2,10 @@ package dev.lockstep.statemachine.store;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.BloomFilter;
 import org.rocksdb.Cache;
@@ -32,6 +34,7 @@ import org.rocksdb.WriteOptions;
 final class Database implements AutoCloseable {
   private static final int WRITE_BUFFERS = 3;
 
+  private final Path directory;
   private final Cache cache;
   private final Filter filter;
   private final Options options;
@@ -47,7 +50,8 @@ final class Database implements AutoCloseable {
   private boolean closed;
 
   Database(Path directory, long memoryBytes, Consumer<StorageException> onFailure) {
-    RocksDB.loadLibrary();
+    NativeLibrary.load();
+    this.directory = directory;
     this.onFailure = onFailure;
     long writeBufferBytes = memoryBytes / 4;
     cache = new LRUCache(memoryBytes - WRITE_BUFFERS * writeBufferBytes, /* numShardBits= */ 2);
@@ -81,6 +85,8 @@ final class Database implements AutoCloseable {
             .setKeepLogFileNum(3);
     writeOptions = new WriteOptions().setDisableWAL(true);
     compactOptions = new CompactRangeOptions().setExclusiveManualCompaction(false);
+    // A running compaction sees the flag only if it was set, to anything, before it began.
+    compactOptions.setCanceled(false);
     try {
       rocks = RocksDB.open(options, directory.toString());
     } catch (RocksDBException e) {
@@ -141,6 +147,56 @@ final class Database implements AutoCloseable {
     }
   }
 
+  long unflushedBytes() {
+    RocksDB db = acquire();
+    try {
+      return db.getLongProperty("rocksdb.cur-size-all-mem-tables");
+    } catch (RocksDBException e) {
+      throw unreadable(e);
+    } finally {
+      release();
+    }
+  }
+
+  /** See {@link Slot#readBack}. */
+  void readBack(byte[] from, byte[] to, boolean direct, LongConsumer pace) {
+    RocksDB db = acquire();
+    try {
+      new StateFiles(db, directory).readBack(from, to, direct, pace);
+    } catch (RocksDBException e) {
+      throw unreadable(e);
+    } finally {
+      release();
+    }
+  }
+
+  void checkFilesExist() {
+    Optional<CorruptTableException> loss = lostFile();
+    if (loss.isPresent()) {
+      onFailure.accept(loss.get());
+      throw loss.get();
+    }
+  }
+
+  private Optional<CorruptTableException> lostFile() {
+    RocksDB db = acquire();
+    try {
+      return new StateFiles(db, directory)
+          .missing()
+          .map(file -> new CorruptTableException(file + " is missing."));
+    } catch (RocksDBException e) {
+      throw translate("Cannot list the files of the state", e);
+    } finally {
+      release();
+    }
+  }
+
+  /** RocksDB reports a lost file as it does any failure of I/O. */
+  private StorageException diagnose(String message, RocksDBException cause) {
+    Optional<CorruptTableException> loss = lostFile();
+    return loss.isPresent() ? loss.get() : translate(message, cause);
+  }
+
   void noteRelease() {
     releases.incrementAndGet();
   }
@@ -151,7 +207,7 @@ final class Database implements AutoCloseable {
 
   /** The node is told of a damaged file, which would otherwise stop RocksDB at a later time. */
   StorageException unreadable(RocksDBException cause) {
-    StorageException failure = translate("Cannot read the state", cause);
+    StorageException failure = diagnose("Cannot read the state", cause);
     if (failure instanceof CorruptTableException) {
       onFailure.accept(failure);
     }
@@ -177,7 +233,7 @@ final class Database implements AutoCloseable {
       if (isClosed()) {
         throw new StateClosedException();
       }
-      StorageException failure = translate("Cannot " + verb + " the state", e);
+      StorageException failure = diagnose("Cannot " + verb + " the state", e);
       onFailure.accept(failure);
       throw failure;
     } finally {

@@ -5,6 +5,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 
 /** The rows of one replica, or of a transfer that is to take their place. */
@@ -54,6 +55,22 @@ public final class Slot {
       garbage = garbage.plus(rows.garbage());
       database.noteRelease();
     }
+  }
+
+  /**
+   * Reads what the disk holds from one key up to another, past RocksDB's cache.
+   *
+   * @param direct whether to pass the page cache too
+   * @param pace told now and then how much has been read
+   * @throws CorruptTableException if a file is damaged or gone
+   */
+  public void readBack(byte[] from, byte[] to, boolean direct, LongConsumer pace) {
+    database.readBack(Keys.inSlot(number, from), Keys.inSlot(number, to), direct, pace);
+  }
+
+  /** Throws {@link CorruptTableException} if the store would not open again for lack of a file. */
+  public void checkFilesExist() {
+    database.checkFilesExist();
   }
 
   /** Says that the rows are about to be replaced, in more than one write. */

@@ -5,12 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.primitives.Longs;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
@@ -172,7 +174,16 @@ public final class StateStore implements AutoCloseable {
 
   /** Gives back the disk space of deleted rows. Slow, and meant to be called at intervals. */
   public void collectGarbage() {
-    slots().values().forEach(Slot::collectGarbage);
+    allSlots().forEach(Slot::collectGarbage);
+  }
+
+  private synchronized List<Slot> allSlots() {
+    return Stream.concat(slots.values().stream(), staged.values().stream()).toList();
+  }
+
+  /** What is written, and takes no room on the disk yet. */
+  public long unflushedBytes() {
+    return database.unflushedBytes();
   }
 
   private void erase(Slot slot, WriteBatch batch) throws RocksDBException {

@@ -10,14 +10,16 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.Salvage;
 import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
+import java.util.Optional;
 
 /** Works out what each replica has lost in a {@link Salvage}, and marks it for repair. */
 public final class SalvagedReplicas {
   private SalvagedReplicas() {}
 
-  public static void mark(long group, Salvage salvage, StateStore store) {
+  /** Returns whether the damaged state may hold rows of the group that no earlier one does. */
+  public static boolean mark(long group, Salvage salvage, StateStore store) {
     if (!salvage.mayLack(group, Keys.of('A'), Keys.after(Keys.LAST_REPLICATED))) {
-      return;
+      return false;
     }
     char uses = JournalReferences.SEGMENT_USE;
     boolean onlyBatchesOrIndex =
@@ -28,7 +30,12 @@ public final class SalvagedReplicas {
     var rows = new RowBatch();
     KeyIndex.clear(rows);
     slot.write(rows);
-    if (!onlyBatchesOrIndex || DamageMark.of(slot).isEmpty()) {
+    Optional<Damage> known = DamageMark.of(slot);
+    if (known.filter(damage -> damage.getKind() == Damage.Kind.ROWS_LOST).isPresent()) {
+      // It has been closed ever since.
+      return false;
+    }
+    if (!onlyBatchesOrIndex || known.isEmpty()) {
       DamageMark.set(
           slot,
           Damage.newBuilder()
@@ -36,5 +43,6 @@ public final class SalvagedReplicas {
               .setDetail("Some of its rows were in a block of RocksDB's that failed its checksum.")
               .build());
     }
+    return true;
   }
 }

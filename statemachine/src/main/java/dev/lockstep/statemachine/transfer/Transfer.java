@@ -47,6 +47,7 @@ public final class Transfer {
 
   private boolean staged;
   private boolean keepsAny;
+  private long stagedBytes;
 
   /**
    * Goes on from whatever an earlier transfer to the group has left.
@@ -85,13 +86,16 @@ public final class Transfer {
   public long stage(Source source) {
     staged = false;
     keepsAny = false;
+    stagedBytes = 0;
     Merge.replaceSmallRows(source, staging);
     long fetched = 0;
     try (var wanted = new LogView(staging, entries)) {
       wanted.checkRangesAddUp();
+      dropUnwanted(wanted);
       for (Iterator<Range> ranges = wanted.rangesFrom(0).iterator(); ranges.hasNext(); ) {
         Range range = ranges.next();
         if (wasFetched(wanted, range)) {
+          stagedBytes += range.getSums().getBytes();
           continue;
         }
         if (isHeld(range, source)) {
@@ -103,6 +107,7 @@ public final class Transfer {
       }
     }
     staged = true;
+    stagedBytes += fetched;
     return fetched;
   }
 
@@ -116,6 +121,26 @@ public final class Transfer {
   public void markUnconfirmedBy(Set<String> members) {
     CopyMark.set(staging, members);
     CopyMark.set(own, Sets.union(members, CopyMark.unconfirmedBy(own)));
+  }
+
+  /** Or a transfer that fails again and again would gather all that its source ever held. */
+  private void dropUnwanted(LogView wanted) {
+    try (RowCursor marks = wanted.rows().from(FETCHED, 0)) {
+      for (; marks.hasRow(); marks.next()) {
+        Range range = marks.value(Range.parser());
+        if (wanted.rangeFrom(range.getLastOffset()).filter(range::equals).isEmpty()) {
+          byte[] from = BatchRows.keyAt(range.getFirstOffset());
+          byte[] to = BatchRows.keyAt(range.getLastOffset() + 1);
+          RowBatch rows = new RowBatch().delete(marks.key()).deleteRange(from, to);
+          staging.write(rows.frees(from, to, range.getSums().getBytes()));
+        }
+      }
+    }
+  }
+
+  /** How much {@link #install} would copy after the last pass. */
+  public long bytesToMerge() {
+    return keepsAny ? stagedBytes : 0;
   }
 
   /**

@@ -65,6 +65,10 @@ final class Node implements AutoCloseable {
     return store.slot(GROUP);
   }
 
+  Slot staging() {
+    return store.staging(GROUP);
+  }
+
   long applied() {
     return log.progress().getIndex();
   }

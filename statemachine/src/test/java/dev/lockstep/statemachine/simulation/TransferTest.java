@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transfer.LocalSource;
@@ -97,6 +98,19 @@ class TransferTest extends Story {
 
     group.check(behind);
     assertThat(Contents.records(behind)).hasSize(2 * BATCHES_PER_RANGE);
+  }
+
+  @Test
+  void aTransferThatNeverEndsKeepsNothingThatItsSourceHasDropped() {
+    appendRanges(2);
+    staged(group.witness);
+    group.commit(trim(BATCHES_PER_RANGE));
+
+    staged(group.witness);
+
+    try (var staging = new LogView(behind.staging(), behind.journal)) {
+      assertThat(staging.batchFrom(0).orElseThrow().getBaseOffset()).isEqualTo(BATCHES_PER_RANGE);
+    }
   }
 
   private void appendRanges(int count) {

@@ -1,0 +1,94 @@
+package dev.lockstep.statemachine.store;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import com.google.common.primitives.Longs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DatabaseTest {
+  @TempDir private Path directory;
+
+  @Test
+  void closingCancelsACompactionThatIsRunning() {
+    var database = new Database(directory, 256 << 20, failure -> {});
+    for (int table = 0; table < 3; table++) {
+      int first = table;
+      database.write(
+          batch -> {
+            for (long key = first; key < 1_500_000; key += 3) {
+              batch.put(Longs.toByteArray(key), new byte[16]);
+            }
+          });
+      database.flush();
+    }
+    var compaction =
+        CompletableFuture.runAsync(() -> database.compact(new byte[] {0}, new byte[] {1}));
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .pollInterval(Duration.ofMillis(1))
+        .until(() -> files().stream().filter(name -> name.endsWith(".sst")).count() > 3);
+
+    database.close();
+
+    assertThatThrownBy(compaction::join).hasCauseInstanceOf(StateClosedException.class);
+  }
+
+  @Test
+  void openingAgainAndAgainGathersNoFiles() {
+    for (int start = 0; start < 25; start++) {
+      try (var database = new Database(directory, 16 << 20, failure -> {})) {
+        database.write(batch -> batch.put(new byte[] {1}, new byte[] {1}));
+      }
+    }
+
+    assertThat(files()).hasSizeLessThan(12);
+  }
+
+  @Test
+  void aCrashLeavesNothingInTheTemporaryDirectory(@TempDir Path state)
+      throws IOException, InterruptedException {
+    Path abandoned = Files.createDirectory(directory.resolve("lockstep-rocksdb-1"));
+    Files.createFile(abandoned.resolve("half of a library"));
+    Files.setLastModifiedTime(abandoned, FileTime.fromMillis(0));
+
+    Process process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Djava.io.tmpdir=" + directory,
+                "-cp",
+                System.getProperty("java.class.path"),
+                Crash.class.getName(),
+                state.toString())
+            .start();
+
+    assertThat(process.waitFor(60, SECONDS)).isTrue();
+    assertThat(process.exitValue()).isEqualTo(Crash.STATUS);
+    assertThat(files()).isEmpty();
+  }
+
+  private List<String> files() {
+    return List.of(directory.toFile().list());
+  }
+
+  static final class Crash {
+    static final int STATUS = 42;
+
+    private Crash() {}
+
+    public static void main(String[] args) {
+      var unused = new Database(Path.of(args[0]), 16 << 20, failure -> {});
+      Runtime.getRuntime().halt(STATUS);
+    }
+  }
+}
