@@ -70,25 +70,25 @@ class GroupsIT {
   @Test
   void consumeSaysWhatItCannotShowAndChecksEveryPartition() {
     Lockstep client = cluster.client();
-    client.admin().createTopic(NewTopic.named("held").withPartitions(2));
+    client.admin().createTopic(NewTopic.named("blocked").withPartitions(2));
     byte[] key = "tea".getBytes(UTF_8);
     try (Producer plain = client.producer().build();
-        TransactionalProducer job = client.producer().buildTransactional("nightly")) {
-      plain.send(ProducerRecord.of("held", key, new byte[0]).withPartition(0)).join();
-      plain.send(ProducerRecord.of("held", key, null).withPartition(0)).join();
+        TransactionalProducer job = client.producer().buildTransactional("slow-job")) {
+      plain.send(ProducerRecord.of("blocked", key, new byte[0]).withPartition(0)).join();
+      plain.send(ProducerRecord.of("blocked", key, null).withPartition(0)).join();
       job.begin();
-      job.send(ProducerRecord.of("held", key, key).withPartition(0)).join();
+      job.send(ProducerRecord.of("blocked", key, key).withPartition(0)).join();
 
-      Child follower = sandbox.start("consume held --key-separator =");
-      Child values = sandbox.run("consume held --until end").succeeds();
+      Child follower = sandbox.start("consume blocked --key-separator =");
+      Child values = sandbox.run("consume blocked --until end").succeeds();
       assertThat(values.stdout()).isEqualTo("\n");
       assertThat(values.stderr())
-          .contains("Tombstones are left out", "stops at offset 2", "nightly");
-      Sandbox.await("the transaction's name").until(() -> follower.stderr().contains("nightly"));
+          .contains("Tombstones are left out", "stops at offset 2", "slow-job");
+      Sandbox.await("the transaction's name").until(() -> follower.stderr().contains("slow-job"));
       assertThat(follower.stdout()).isEqualTo("tea=\ntea\n");
       follower.kill();
     }
-    Child beyond = sandbox.run("consume held --from 1 --count 1 --key-separator =");
+    Child beyond = sandbox.run("consume blocked --from 1 --count 1 --key-separator =");
     beyond.failsWith(1, "0 to 0");
     assertThat(beyond.stdout()).isEmpty();
   }
