@@ -33,6 +33,9 @@ final class Cursor {
   /** Whatever replaced the records that it found gone lies below this offset. */
   private long replacementsEnd;
 
+  /** Of the log, as the last part gave it. */
+  long startOffset;
+
   @Nullable BlockingTransaction blockingTransaction;
 
   @Nullable ConsumeStream stream;
@@ -81,6 +84,7 @@ final class Cursor {
   /** Call before reading the part's records. */
   void enter(FetchResponse part) {
     blockingTransaction = null;
+    startOffset = part.getStartOffset();
     if (part.hasCursor()) {
       origin = part.getCursor();
     }

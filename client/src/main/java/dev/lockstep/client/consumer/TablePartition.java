@@ -1,5 +1,6 @@
 package dev.lockstep.client.consumer;
 
+import com.google.common.collect.Maps;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -12,8 +13,14 @@ final class TablePartition {
   private volatile Map<ByteBuffer, ConsumerRecord> shown = Map.of();
   private volatile long shownUpTo = Cursor.EARLIEST;
 
+  /** Retention and trims write no tombstones, so the records below it are told by their offsets. */
+  private volatile long startOffset;
+
+  private long sweptOffset;
+
   Map<ByteBuffer, ConsumerRecord> shown() {
-    return shown;
+    long start = startOffset;
+    return Maps.filterValues(shown, record -> record.offset() >= start);
   }
 
   boolean hasReached(long offset) {
@@ -33,7 +40,18 @@ final class TablePartition {
   void showIfWhole(Cursor cursor) {
     if (cursor.hasWholeState()) {
       shown = latest;
+      startOffset = cursor.startOffset;
       shownUpTo = cursor.position;
+      sweepIfDue();
+    }
+  }
+
+  /** It looks at every key, and so waits until a quarter of them may be gone. */
+  private void sweepIfDue() {
+    long start = startOffset;
+    if (start - sweptOffset > latest.size() / 4) {
+      latest.values().removeIf(record -> record.offset() < start);
+      sweptOffset = start;
     }
   }
 

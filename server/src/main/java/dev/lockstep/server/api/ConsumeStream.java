@@ -206,7 +206,9 @@ final class ConsumeStream {
     private @Nullable Source source;
     private volatile @Nullable Throwable failure;
     private Position position;
-    private boolean announced;
+
+    /** As the last part gave it; -1 before the first. */
+    private long startOffset = -1;
 
     /** Of the open transaction that the last part named. */
     private OptionalLong blockedAt = OptionalLong.empty();
@@ -269,7 +271,7 @@ final class ConsumeStream {
       }
       // Also with nothing to read: the caller must hear that this node no longer serves it.
       var unused = reads.replica(from.partition(), request.getAnyRole());
-      if (announced
+      if (startOffset == Reads.startOffset(from.replica())
           && !Reads.hasNews(from.replica(), position, request.getIsolation())
           && Reads.blockedAt(from.replica(), position, request.getIsolation()).equals(blockedAt)) {
         return Optional.empty();
@@ -283,7 +285,7 @@ final class ConsumeStream {
               request.getEncoded(),
               request.getIsolation(),
               reader);
-      announced = true;
+      startOffset = records.getStartOffset();
       blockedAt =
           records.hasBlockingTransaction()
               ? OptionalLong.of(records.getBlockingTransaction().getFirstOffset())

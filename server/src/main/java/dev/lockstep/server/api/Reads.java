@@ -81,6 +81,10 @@ final class Reads {
         : head.getStartOffset() < end;
   }
 
+  static long startOffset(Replica replica) {
+    return logOf(replica).head().getStartOffset();
+  }
+
   /** The first offset of the open transaction that a read from the position would stop at. */
   static OptionalLong blockedAt(Replica replica, Position position, Isolation isolation) {
     return LogReader.blockedAt(logOf(replica).head(), position.getOffset(), isolation);

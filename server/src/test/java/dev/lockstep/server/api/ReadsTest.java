@@ -28,6 +28,7 @@ import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.client.consumer.Bookmark;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.consumer.TableView;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
@@ -139,6 +140,21 @@ class ReadsTest {
                 .getOffset(offset(OffsetKind.OFFSET_KIND_TIME).setTimestampMs(0).build())
                 .getOffset())
         .isEqualTo(1);
+  }
+
+  @Test
+  void aTableViewLosesTheKeysThatATrimTakes() {
+    topic.put("tea", "1");
+    topic.put("jam", "1");
+    try (TableView view = lockstep.consumer().buildTableView(topic.name())) {
+      view.awaitCaughtUp(LocalCluster.PATIENCE);
+
+      topic.trim(1);
+
+      eventually().until(() -> view.get("tea".getBytes(UTF_8)).isEmpty());
+      assertThat(view.toMap().values()).map(ConsumerRecord::offset).containsExactly(1L);
+      assertThat(view.resyncs()).isZero();
+    }
   }
 
   @Test
