@@ -66,6 +66,8 @@ node() {
   check "$ids" '._,-'
   names=$(printf '%s' "$ids" | sed 's/[^,][^,]*/DNS:&.node.lockstep.internal/g')
   for host; do
+    # As it is advertised, a host may have brackets, a zone or a final dot. A certificate has none.
+    host=$(printf '%s' "$host" | sed 's/^\[\(.*\)\]$/\1/; s/%.*//; s/\.$//')
     check "${host#\*.}" '.:_-'
     case $host in
       *:*) names=$names,IP:$host ;;

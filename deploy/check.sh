@@ -1,6 +1,6 @@
 #!/bin/sh
 # Checks the chart, the plain manifests, the Compose file and the unit, without a cluster or an engine.
-# Needs helm and docker-compose.
+# Needs helm, docker-compose and openssl.
 set -eu
 cd "$(dirname -- "$0")"
 chart=helm/lockstep
@@ -63,6 +63,13 @@ readiness() {
 
 tasks=$(sed -n 's/^TasksMax=//p' lockstep.service)
 [ "${tasks:-0}" -gt $((3 * 4096)) ] || fail 'The unit must allow the threads of 4,096 replicas, and more.'
+
+tls=$(mktemp -d)
+trap 'rm -rf "$tls"' EXIT
+./certificates.sh "$tls" authority
+./certificates.sh "$tls" node n1 app_log_1. '[fe80::1%eth0]'
+openssl x509 -in "$tls/n1.crt" -noout -text | grep -qF 'DNS:app_log_1, IP Address:FE80:0:0:0:0:0:0:1' ||
+  fail 'A certificate must name a host without its final dot, its brackets and its zone.'
 
 ./render.sh | diff -u kubernetes/lockstep.yaml - ||
   fail 'The manifests differ from the chart. Run: deploy/render.sh >deploy/kubernetes/lockstep.yaml'
