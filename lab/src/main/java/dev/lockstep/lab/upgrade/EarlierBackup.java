@@ -1,5 +1,8 @@
 package dev.lockstep.lab.upgrade;
 
+import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.rig.Rig;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
@@ -25,42 +28,59 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A backup that the earlier release took under load, and what restoring it must give: the records
- * that the earlier release itself restores, and the offsets that the groups had at the time.
- */
+/** A backup that the earlier release took under load. Both releases must restore it alike. */
 final class EarlierBackup {
-  private static final String COPY_PREFIX = "restored-";
   private static final Duration POLL = Duration.ofMillis(100);
 
-  private record Stored(
+  record Stored(
       int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
 
+  /**
+   * What a cluster holds after a restore.
+   *
+   * @param records by topic
+   * @param offsets by group
+   */
+  record Restored(Map<String, Set<Stored>> records, Map<String, Map<TopicPartition, Long>> offsets) {
+    long recordCount() {
+      return records.values().stream().mapToLong(Set::size).sum();
+    }
+
+    /** A sentence for each. */
+    List<String> differencesFrom(Restored expected) {
+      var found = new ArrayList<String>();
+      Maps.difference(expected.records, records)
+          .entriesDiffering()
+          .forEach(
+              (topic, both) ->
+                  found.add(
+                      "Topic %s lacks %s records, and has %s others."
+                          .formatted(
+                              topic,
+                              Sets.difference(both.leftValue(), both.rightValue()).size(),
+                              Sets.difference(both.rightValue(), both.leftValue()).size())));
+      if (!offsets.equals(expected.offsets)) {
+        found.add("The groups' offsets are %s, not %s.".formatted(offsets, expected.offsets));
+      }
+      if (recordCount() == 0 || offsets.isEmpty()) {
+        found.add("No records came back, or no groups.");
+      }
+      return found;
+    }
+  }
+
   private final Path file;
-  private final Map<String, Set<Stored>> records = new TreeMap<>();
-  private final Map<String, Map<TopicPartition, Long>> offsetsBefore;
-  private final Map<String, Map<TopicPartition, Long>> offsetsAfter;
+  private final List<String> topics;
 
   EarlierBackup(Path launcher, String servers, Lockstep client, Path file) {
     this.file = file;
     // Records that expire would not wait to be compared.
-    List<String> topics =
+    topics =
         client.admin().listTopics().stream()
             .filter(topic -> "-1".equals(topic.settings().get("retention.ms")))
             .map(Topic::name)
             .toList();
-    offsetsBefore = offsets(client);
     run(launcher, "backup", servers, topics.stream().map(topic -> "--topic=" + topic));
-    offsetsAfter = offsets(client);
-    run(
-        launcher,
-        "restore",
-        servers,
-        topics.stream().map(t -> "--rename=" + t + "=" + COPY_PREFIX + t));
-    for (String topic : topics) {
-      records.put(topic, read(client, COPY_PREFIX + topic));
-      client.admin().deleteTopic(COPY_PREFIX + topic);
-    }
   }
 
   static boolean hasOffsetsToTake(Lockstep client) {
@@ -68,46 +88,14 @@ final class EarlierBackup {
     return !groups.isEmpty() && groups.stream().noneMatch(Map::isEmpty);
   }
 
-  long recordCount() {
-    return records.values().stream().mapToLong(Set::size).sum();
-  }
-
-  /** Restores it with this release, and returns a sentence for each thing that is wrong. */
-  List<String> restoreInto(String servers) {
-    run(LockstepCluster.launcher(), "restore", servers, Stream.of());
-    var wrong = new ArrayList<String>();
-    try (Lockstep client = Lockstep.builder().servers(servers).build()) {
-      records.forEach(
-          (topic, expected) -> {
-            Set<Stored> found = read(client, topic);
-            if (!found.equals(expected)) {
-              wrong.add(
-                  "Topic %s lacks %s records, and has %s others."
-                      .formatted(
-                          topic,
-                          Sets.difference(expected, found).size(),
-                          Sets.difference(found, expected).size()));
-            }
-          });
-      offsetsBefore.keySet().forEach(group -> checkOffsets(client, group, wrong));
+  /** Restores it with a release's command, into new nodes of that release. */
+  Restored restoreWith(Path launcher, Workspace workspace) {
+    try (var rack = new Rack(workspace, "restored", Set.of());
+        LockstepCluster cluster = LockstepCluster.startWith(node -> launcher, rack, Rig.JVM, Map.of());
+        Lockstep client = Lockstep.builder().servers(cluster.servers()).build()) {
+      run(launcher, "restore", cluster.servers(), Stream.of());
+      return new Restored(Maps.toMap(topics, topic -> read(client, topic)), offsets(client));
     }
-    return wrong;
-  }
-
-  private void checkOffsets(Lockstep client, String group, List<String> wrong) {
-    Map<TopicPartition, Long> restored = client.admin().groups().offsets(group);
-    offsetsBefore
-        .getOrDefault(group, Map.of())
-        .forEach(
-            (partition, least) -> {
-              long most = offsetsAfter.getOrDefault(group, Map.of()).getOrDefault(partition, least);
-              Long offset = restored.get(partition);
-              if (offset == null || offset < least || offset > most) {
-                wrong.add(
-                    "Group %s has the offset %s in %s, not one from %s to %s."
-                        .formatted(group, offset, partition, least, most));
-              }
-            });
   }
 
   private void run(Path launcher, String command, String servers, Stream<String> options) {

@@ -101,8 +101,11 @@ public final class RollingUpgrade {
     for (Checker checker : Checker.values()) {
       violations.put(checker.toString(), checker.violations(history));
     }
-    violations.put("backup-differs", restore(backup));
-    return new Result(steps, history, backup.recordCount(), violations);
+    tell.accept("Each release restores the backup into new nodes");
+    EarlierBackup.Restored expected = backup.restoreWith(earlierLauncher, workspace);
+    EarlierBackup.Restored restored = backup.restoreWith(LockstepCluster.launcher(), workspace);
+    violations.put("backup-differs", restored.differencesFrom(expected));
+    return new Result(steps, history, restored.recordCount(), violations);
   }
 
   private void replaceAll(LockstepCluster cluster, CheckedLoad load, Admin admin) {
@@ -161,14 +164,6 @@ public final class RollingUpgrade {
         throw e;
       }
       return false;
-    }
-  }
-
-  private List<String> restore(EarlierBackup backup) {
-    tell.accept("This release restores the backup into a new cluster");
-    try (var rack = new Rack(workspace, "restored", Set.of());
-        LockstepCluster cluster = LockstepCluster.start(rack, Rig.JVM, Map.of())) {
-      return backup.restoreInto(cluster.servers());
     }
   }
 
