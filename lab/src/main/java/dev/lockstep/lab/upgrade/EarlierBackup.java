@@ -1,8 +1,5 @@
 package dev.lockstep.lab.upgrade;
 
-import dev.lockstep.lab.host.Rack;
-import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.rig.Rig;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
@@ -14,7 +11,10 @@ import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Programs;
+import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.system.LockstepCluster;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class EarlierBackup {
   private static final Duration POLL = Duration.ofMillis(100);
 
-  record Stored(
-      int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
+  record Stored(int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
 
   /**
    * What a cluster holds after a restore.
@@ -41,7 +39,8 @@ final class EarlierBackup {
    * @param records by topic
    * @param offsets by group
    */
-  record Restored(Map<String, Set<Stored>> records, Map<String, Map<TopicPartition, Long>> offsets) {
+  record Restored(
+      Map<String, Set<Stored>> records, Map<String, Map<TopicPartition, Long>> offsets) {
     long recordCount() {
       return records.values().stream().mapToLong(Set::size).sum();
     }
@@ -91,7 +90,8 @@ final class EarlierBackup {
   /** Restores it with a release's command, into new nodes of that release. */
   Restored restoreWith(Path launcher, Workspace workspace) {
     try (var rack = new Rack(workspace, "restored", Set.of());
-        LockstepCluster cluster = LockstepCluster.startWith(node -> launcher, rack, Rig.JVM, Map.of());
+        LockstepCluster cluster =
+            LockstepCluster.startWith(node -> launcher, rack, Rig.JVM, Map.of());
         Lockstep client = Lockstep.builder().servers(cluster.servers()).build()) {
       run(launcher, "restore", cluster.servers(), Stream.of());
       return new Restored(Maps.toMap(topics, topic -> read(client, topic)), offsets(client));

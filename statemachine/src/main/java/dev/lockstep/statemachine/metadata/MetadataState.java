@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.metadata;
 
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 
@@ -183,6 +184,12 @@ public final class MetadataState extends ReplicaState {
             .subList(
                 topic.getPartitionsCount() - change.getFirstPartition(),
                 change.getPartitionsCount());
+    if (topic.getRestoring() && !added.isEmpty()) {
+      throw new ApiException(
+          REASON_RESTORE_UNFINISHED,
+          "Topic %s is being restored. Add partitions once that has finished."
+              .formatted(UserText.quote(topic.getName())));
+    }
     checkRoomFor(added);
     TopicRecord.Builder grown = topic.toBuilder().addAllPartitions(added);
     if (level() >= Levels.V3 && !added.isEmpty()) {

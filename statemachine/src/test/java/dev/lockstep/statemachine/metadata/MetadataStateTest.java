@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.metadata;
 
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
+import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -189,6 +190,14 @@ class MetadataStateTest {
     apply(Operation.newBuilder().setRecover(Recover.getDefaultInstance()));
 
     assertThat(state.current().topic("orders", "").getRevision()).isGreaterThan(Integer.MAX_VALUE);
+  }
+
+  @Test
+  void aTopicThatIsBeingRestoredGetsNoPartitions() {
+    var topic = TopicRecord.newBuilder().setName("orders").setRestoring(true).addPartitions(ON_N1);
+    apply(Operation.newBuilder().setCreateTopic(CreateTopic.newBuilder().setTopic(topic)));
+
+    assertThat(grow(1, 1).getRefusal().getReason()).isEqualTo(REASON_RESTORE_UNFINISHED);
   }
 
   private Verdict setPolicy(String policy) {
