@@ -48,16 +48,18 @@ final class EarlierBackup {
     /** A sentence for each. */
     List<String> differencesFrom(Restored expected) {
       var found = new ArrayList<String>();
-      Maps.difference(expected.records, records)
-          .entriesDiffering()
-          .forEach(
-              (topic, both) ->
-                  found.add(
-                      "Topic %s lacks %s records, and has %s others."
-                          .formatted(
-                              topic,
-                              Sets.difference(both.leftValue(), both.rightValue()).size(),
-                              Sets.difference(both.rightValue(), both.leftValue()).size())));
+      expected.records.forEach(
+          (topic, wanted) -> {
+            Set<Stored> got = records.getOrDefault(topic, Set.of());
+            if (!got.equals(wanted)) {
+              found.add(
+                  "Topic %s lacks %s records, and has %s others."
+                      .formatted(
+                          topic,
+                          Sets.difference(wanted, got).size(),
+                          Sets.difference(got, wanted).size()));
+            }
+          });
       if (!offsets.equals(expected.offsets)) {
         found.add("The groups' offsets are %s, not %s.".formatted(offsets, expected.offsets));
       }
