@@ -93,11 +93,19 @@ final class ReplicaKeeper implements AutoCloseable {
       if (loop.isClosed()) {
         return;
       }
-      if (partition.involves(self) && replicas.spec(partition.id()).isEmpty()) {
+      if (partition.involves(self)
+          && (replicas.spec(partition.id()).isEmpty() || hasForgottenItsMove(partition))) {
         open(partition);
       }
     }
     followed = metadata;
+  }
+
+  /** After a rollback it waits for a leader as a newcomer, and the group may wait for its vote. */
+  private boolean hasForgottenItsMove(Partition partition) {
+    return partition.members().contains(self)
+        && replicas.newcomers().containsKey(partition.id())
+        && replicas.abstentions().of(partition.id()).isPresent();
   }
 
   private void remove(LongPredicate isUnwanted) {

@@ -5,7 +5,6 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.internal.peer.ForceCall;
 import dev.lockstep.internal.peer.Frame;
-import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.peer.HoldingsCall;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
@@ -14,10 +13,8 @@ import dev.lockstep.server.cluster.Catalog;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
-import dev.lockstep.server.journal.LogPosition;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.Commands;
@@ -62,7 +59,7 @@ public final class Rescue {
         Frame.BodyCase.HOLDINGS,
         (from, frame) ->
             CompletableFuture.completedFuture(
-                Frame.newBuilder().setHoldingsAnswer(holdings(replicas))));
+                Frame.newBuilder().setHoldingsAnswer(replicas.holdings())));
     link.handle(Frame.BodyCase.FORCE, (from, frame) -> obey(frame.getForce()));
   }
 
@@ -76,7 +73,7 @@ public final class Rescue {
   }
 
   private RecoverResponse recoverNow(String planId) {
-    var answers = new HashMap<>(Map.of(self, holdings(replicas)));
+    var answers = new HashMap<>(Map.of(self, replicas.holdings()));
     for (Peer peer : link.peers()) {
       if (peer.isUp()) {
         var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
@@ -128,25 +125,6 @@ public final class Rescue {
           replicas.force(call.getGroup(), call.getTerm(), commands, call.getVotersList());
           return CompletableFuture.completedFuture(Frame.newBuilder());
         });
-  }
-
-  static Holdings holdings(Replicas replicas) {
-    Holdings.Builder holdings = Holdings.newBuilder();
-    for (Replica replica : replicas.all()) {
-      if (!replica.isClosed()) {
-        LogPosition last = replica.log().last();
-        holdings
-            .addHoldingsBuilder()
-            .setGroup(replica.group())
-            .setTerm(replica.term())
-            .setLastTerm(last.term())
-            .setLastIndex(last.index())
-            .setMembership(replica.membership())
-            .setAbstains(replicas.abstentions().of(replica.group()).isPresent())
-            .setEndOffset(replica.partitionLog().map(log -> log.head().getEndOffset()).orElse(0L));
-      }
-    }
-    return holdings.build();
   }
 
   private static <T> T await(CompletableFuture<T> step) {

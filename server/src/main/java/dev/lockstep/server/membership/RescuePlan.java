@@ -58,8 +58,12 @@ final class RescuePlan {
     Map.Entry<String, Holding> best =
         Collections.max(copies.entrySet(), Map.Entry.comparingByValue(LONGEST_LOG));
     Membership membership = best.getValue().getMembership();
+    // A replica that is closed will open again, unless it waits for a leader that an abstention
+    // keeps from being elected.
     Set<String> voting =
-        Sets.difference(up, Maps.filterValues(copies, Holding::getAbstains).keySet());
+        copies.values().stream().anyMatch(Holding::getAbstains)
+            ? Maps.filterValues(copies, copy -> !copy.getAbstains()).keySet()
+            : up;
     if (hasMajority(membership.getVotersList(), voting)
         && hasMajority(
             membership.getOldVotersList(),

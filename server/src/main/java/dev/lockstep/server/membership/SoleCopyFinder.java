@@ -7,6 +7,8 @@ import dev.lockstep.server.cluster.Survey;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Tells a node with damaged files which partitions would lose records if it gave them up. */
 record SoleCopyFinder(Cluster cluster) {
@@ -30,7 +32,6 @@ record SoleCopyFinder(Cluster cluster) {
   private SoleCopies find(String damaged, Survey survey) {
     List<String> names =
         Partition.allOf(cluster.catalog().current()).stream()
-            .filter(partition -> partition.members().contains(damaged))
             .filter(partition -> mayLackRecords(partition, damaged, survey))
             .map(Partition::name)
             .toList();
@@ -42,11 +43,11 @@ record SoleCopyFinder(Cluster cluster) {
 
   /** A record is on a majority, which may be made of the replicas that cannot be counted on. */
   private static boolean mayLackRecords(Partition partition, String damaged, Survey survey) {
-    List<String> members = partition.members();
-    long sound =
-        members.stream()
-            .filter(member -> !member.equals(damaged) && survey.isSound(partition, member))
-            .count();
-    return 2 * (members.size() - sound) > members.size();
+    Predicate<String> unsound =
+        member -> member.equals(damaged) || !survey.isSound(partition, member);
+    // A move may have ended in the group, and not yet in the metadata.
+    return Stream.of(partition.members(), partition.placement().getTargetList())
+        .filter(voters -> voters.contains(damaged))
+        .anyMatch(voters -> 2 * voters.stream().filter(unsound).count() > voters.size());
   }
 }

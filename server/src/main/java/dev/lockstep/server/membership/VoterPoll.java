@@ -1,6 +1,7 @@
 package dev.lockstep.server.membership;
 
 import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Table;
 import dev.lockstep.internal.peer.Frame;
@@ -12,16 +13,13 @@ import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Group;
 import dev.lockstep.server.journal.Abstentions;
-import dev.lockstep.server.journal.LogPosition;
 import dev.lockstep.server.peer.Peer;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.server.raft.Replica;
 import dev.lockstep.server.raft.Replicas;
-import dev.lockstep.statemachine.compaction.Gate;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -96,22 +94,16 @@ final class VoterPoll {
           if (!answers.containsKey(self)) {
             return;
           }
-          // The longest log names the latest voters. This node's may name those of long ago.
-          Holding longest = Collections.max(answers.values(), RescuePlan.LONGEST_LOG);
-          Set<String> voters = Gate.members(longest.getMembership());
+          var bound = new LossBound(answers);
           boolean rolledBack = abstention.getCause() == Abstention.Cause.ROLLBACK;
-          // A lost disk will never answer. A torn round is no second failure, and must not stop
-          // the group for good.
+          // A disk that is lost or given up will never answer. A torn round is no second failure,
+          // and must not stop the group for good.
           Set<String> silent =
-              Sets.filter(
-                  voters,
-                  voter -> !answers.containsKey(voter) && (rolledBack || !link.isReplaced(voter)));
-          boolean lostForGood = rolledBack && voters.equals(Set.of(self));
+              Sets.filter(bound.silentVoters(), voter -> rolledBack || !link.isWrittenOff(voter));
+          boolean lostForGood = rolledBack && bound.voters().equals(Set.of(self));
           if (answers.containsKey(leaders.getOrDefault(replica.group(), ""))
               || (silent.isEmpty() && !lostForGood)) {
-            long term = answers.values().stream().mapToLong(Holding::getTerm).max().orElseThrow();
-            var floor = new LogPosition(longest.getLastTerm(), longest.getLastIndex());
-            bounding.add(replica.boundLoss(term, floor, generation));
+            bounding.add(replica.boundLoss(bound.term(), bound.floor(), generation));
           } else {
             silent.stream().filter(voter -> !link.isUp(voter)).forEach(awaited::add);
           }
@@ -149,8 +141,7 @@ final class VoterPoll {
   }
 
   private Table<Long, String, Holding> askAll() {
-    Map<String, Holdings> answers =
-        new ConcurrentHashMap<>(Map.of(self, Rescue.holdings(replicas)));
+    Map<String, Holdings> answers = new ConcurrentHashMap<>(Map.of(self, replicas.holdings()));
     var calls = new ArrayList<CompletableFuture<?>>();
     for (Peer peer : link.peers()) {
       calls.add(
@@ -162,7 +153,8 @@ final class VoterPoll {
     Table<Long, String, Holding> logs = HashBasedTable.create();
     answers.forEach(
         (member, all) ->
-            all.getHoldingsList().forEach(one -> logs.put(one.getGroup(), member, one)));
+            Iterables.concat(all.getHoldingsList(), all.getClosedList())
+                .forEach(one -> logs.put(one.getGroup(), member, one)));
     return logs;
   }
 

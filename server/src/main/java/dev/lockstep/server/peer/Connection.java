@@ -2,6 +2,7 @@ package dev.lockstep.server.peer;
 
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Ping;
+import dev.lockstep.internal.state.RunPosition;
 import dev.lockstep.server.flow.Futures;
 import dev.lockstep.server.flow.Threads;
 import java.io.EOFException;
@@ -13,7 +14,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An ordered connection to one incarnation of one node, whose identity the handshake has checked.
@@ -28,6 +29,14 @@ public final class Connection implements AutoCloseable {
     CompletableFuture<Frame.Builder> handle(Connection from, Frame call) throws IOException;
   }
 
+  /** How far the journals at both ends have come. */
+  interface Positions {
+    long ownSequence();
+
+    /** Never that of the handshake, at which the other side has yet to hear what was seen of it. */
+    void heard(RunPosition position);
+  }
+
   private final Wire wire;
   private final String member;
   private final AtomicLong lastCallId = new AtomicLong();
@@ -35,15 +44,15 @@ public final class Connection implements AutoCloseable {
   private final CompletableFuture<String> closed = new CompletableFuture<>();
   private List<Frame> queued = new ArrayList<>();
   private long queuedBytes;
+  private @Nullable RunPosition position;
   private volatile long clockOffsetMs;
   private volatile Ping lastPing;
   private final long runId;
   private final AtomicLong pings = new AtomicLong();
-  private final Consumer<Ping> onPing;
+  private final Positions positions;
 
-  /** The listener is not told of the first ping, which came with the handshake. */
-  Connection(Wire wire, String member, Ping first, Consumer<Ping> onPing) {
-    this.onPing = onPing;
+  Connection(Wire wire, String member, Ping first, Positions positions) {
+    this.positions = positions;
     runId = first.getPosition().getRunId();
     this.wire = wire;
     this.member = member;
@@ -77,7 +86,7 @@ public final class Connection implements AutoCloseable {
 
   /** Sends without wanting an answer. */
   public void tell(Frame.Builder message) {
-    if (!enqueue(message.build())) {
+    if (!enqueue(message.setSequence(positions.ownSequence()).build())) {
       close("it does not read what is sent");
     }
   }
@@ -107,12 +116,23 @@ public final class Connection implements AutoCloseable {
     Threads.start(Thread.currentThread().getName() + "-send", this::sendUntilClosed);
     try {
       while (!closed.isDone()) {
-        dispatch(wire.receive(), handler);
+        Frame frame = wire.receive();
+        notePosition(frame);
+        dispatch(frame, handler);
       }
     } catch (EOFException e) {
       close("it closed the connection");
     } catch (IOException | RuntimeException e) {
       close(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private void notePosition(Frame frame) {
+    RunPosition known = frame.getPing().hasPosition() ? frame.getPing().getPosition() : position;
+    if (known != null && (frame.hasPing() || frame.getSequence() > known.getSequence())) {
+      position =
+          known.toBuilder().setSequence(Math.max(known.getSequence(), frame.getSequence())).build();
+      positions.heard(position);
     }
   }
 
@@ -130,7 +150,6 @@ public final class Connection implements AutoCloseable {
     if (frame.hasPing()) {
       note(frame.getPing());
       pings.incrementAndGet();
-      onPing.accept(frame.getPing());
     } else if (frame.getAnswer()) {
       CompletableFuture<Frame> answer = unanswered.get(frame.getCallId());
       if (answer != null && frame.hasFailure()) {

@@ -4,6 +4,7 @@ import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.peer.Ping;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.RunPosition;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.Levels;
 import java.time.InstantSource;
@@ -94,6 +95,20 @@ final class Greeter {
             .setPing(ping());
     founding.ifPresent(hello::setFounding);
     return hello;
+  }
+
+  Connection.Positions positionsWith(String member) {
+    return new Connection.Positions() {
+      @Override
+      public long ownSequence() {
+        return detector.map(RollbackDetector::sequence).orElse(0L);
+      }
+
+      @Override
+      public void heard(RunPosition position) {
+        detector.ifPresent(open -> open.seen().note(member, position));
+      }
+    };
   }
 
   Hello.Builder helloTo(String member) {

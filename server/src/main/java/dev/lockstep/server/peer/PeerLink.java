@@ -141,7 +141,7 @@ public final class PeerLink implements AutoCloseable {
   }
 
   /** Whether the member is down, and its node is up with another disk. */
-  public boolean isReplaced(String memberId) {
+  private boolean isReplaced(String memberId) {
     String name = MemberIds.nameOf(memberId);
     return !isUp(memberId)
         && Stream.concat(Stream.of(self), peers().stream().filter(Peer::isUp).map(Peer::member))
@@ -357,8 +357,7 @@ public final class PeerLink implements AutoCloseable {
 
   private Connection open(Wire wire, Hello hello) throws IOException {
     String member = MemberIds.of(hello.getSender());
-    var connection =
-        new Connection(wire, member, hello.getPing(), ping -> notePosition(member, ping));
+    var connection = new Connection(wire, member, hello.getPing(), greeter.positionsWith(member));
     if (!connections.add(connection)) {
       throw new RefusedException(OTHER_RUN);
     }
@@ -366,12 +365,6 @@ public final class PeerLink implements AutoCloseable {
     connection.tell(Frame.newBuilder().setPing(greeter.ping()));
     expect(member).announced(hello.getSender());
     return connection;
-  }
-
-  private void notePosition(String member, Ping ping) {
-    if (ping.hasPosition()) {
-      greeter.detector().ifPresent(open -> open.seen().note(member, ping.getPosition()));
-    }
   }
 
   void serve(Connection connection) {

@@ -14,7 +14,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds out whether this node runs on an older copy of its directory. Every ping says how far the
+ * Finds out whether this node runs on an older copy of its directory. Every frame says how far the
  * sender's journal has come, and every handshake tells the other side the last that it has said.
  */
 public final class RollbackDetector implements AutoCloseable {
@@ -28,18 +28,24 @@ public final class RollbackDetector implements AutoCloseable {
   private final RunHistory history;
   private final SeenPositions seen;
   private final Response response;
+  private final LongSupplier sequence;
   private final Set<String> heardFrom = new HashSet<>();
 
   /** The sequence is that of the journal's last durable round. */
   public RollbackDetector(Path directory, Disk disk, LongSupplier sequence, Response response)
       throws IOException {
     this.response = response;
+    this.sequence = sequence;
     history = new RunHistory(directory, disk, sequence);
     seen = new SeenPositions(directory, disk);
   }
 
   RunPosition position() {
     return history.current();
+  }
+
+  long sequence() {
+    return sequence.getAsLong();
   }
 
   boolean isFirstRun() {
@@ -69,7 +75,10 @@ public final class RollbackDetector implements AutoCloseable {
       response.rolledBack();
       history.noteRollbackFrom(lost.get());
     }
-    heardFrom.add(peer);
+    // Until its own files are open, a peer does not know what it has seen.
+    if (hello.getPing().hasPosition()) {
+      heardFrom.add(peer);
+    }
     return true;
   }
 

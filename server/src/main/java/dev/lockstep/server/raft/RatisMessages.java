@@ -89,7 +89,7 @@ final class RatisMessages {
         .build();
   }
 
-  private static Membership membership(ByteString data) {
+  static Membership membership(ByteString data) {
     try {
       return Membership.parseFrom(data);
     } catch (InvalidProtocolBufferException e) {

@@ -3,6 +3,7 @@ package dev.lockstep.server.raft;
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
+import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.server.config.Tuning;
@@ -113,6 +114,10 @@ public final class Replicas implements AutoCloseable {
 
   public Leaders leaders() {
     return host.leaders();
+  }
+
+  public Holdings holdings() {
+    return LocalHoldings.of(this, specs.values(), host);
   }
 
   public Abstentions abstentions() {

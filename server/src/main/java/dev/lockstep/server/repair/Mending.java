@@ -87,12 +87,12 @@ record Mending(
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
 
     reserve.checkRoomToBorrow(transfer.bytesToMerge());
-    checkConflicts(transfer, group, tally);
     replicas.suspend(group);
     try {
       if (leastIndex(group) != applied) {
         total += pass(transfer, group, source, leastIndex(group));
       }
+      checkConflicts(transfer, group, tally);
       transfer.markUnconfirmedBy(
           Sets.difference(tally.unconfirmed(source), Set.of(MemberIds.of(link.self()))));
       transfer.install();

@@ -46,6 +46,22 @@ class RescuePlanTest {
     assertThat(plan(FROM_A_TO_D, Map.of("a@1", 6, "b@1", 5, "c@1", 5)).ofMetadata()).isEmpty();
   }
 
+  @Test
+  void aReplicaThatAbstainsAndOneThatIsClosedMakeNoMajority() {
+    var copy = Holding.newBuilder().setGroup(GroupIds.METADATA).setMembership(THREE);
+    var plan =
+        new RescuePlan(
+            new ClusterMetadata(
+                ImmutableSortedMap.of(), ImmutableSet.of(), ImmutableSortedMap.of(), 0),
+            Map.of(
+                "a@1", Holdings.newBuilder().addHoldings(copy.clone().setAbstains(true)).build(),
+                "b@1", Holdings.newBuilder().addHoldings(copy).build(),
+                "c@1", Holdings.newBuilder().addClosed(copy).build()));
+
+    assertThat(plan.ofMetadata()).isPresent();
+    assertThat(plan.lost()).isEmpty();
+  }
+
   /** For the metadata group, from the last index of each member that is up. */
   private static RescuePlan plan(Membership membership, Map<String, Integer> lastIndexes) {
     var copy = Holding.newBuilder().setGroup(GroupIds.METADATA).setMembership(membership);
