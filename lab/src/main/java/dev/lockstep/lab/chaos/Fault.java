@@ -30,11 +30,15 @@ public record Fault(Kind kind, Optional<TopicPartition> atLeaderOf, String node,
     /** Two nodes cannot reach each other, and both reach the third. */
     PARTIAL_PARTITION,
     CLOCK_SKEW,
+    /** The clocks of a majority are wrong at once, each in its own way. */
+    CLOCK_SKEW_SEVERAL,
     MOVE_LEADERSHIP,
     FULL_DISK,
     /** A fourth node joins, or is decommissioned if it is there. */
     RESIZE,
     WIPE,
+    /** A node is stopped or killed, and put back from an older copy of its data directory. */
+    ROLL_BACK,
     /** A node is stopped, and bytes of its journal or its RocksDB tables are changed. */
     FLIP_BYTES,
     /** A node is killed and evicted. */
@@ -42,14 +46,14 @@ public record Fault(Kind kind, Optional<TopicPartition> atLeaderOf, String node,
 
     /** Whether it takes a copy away. The promises allow that to one node at a time. */
     boolean costsACopy() {
-      return this == WIPE || this == FLIP_BYTES || this == EVICT;
+      return this == WIPE || this == ROLL_BACK || this == FLIP_BYTES || this == EVICT;
     }
 
     public Set<Equipment> needs() {
       return switch (this) {
         case POWER_CUT, POWER_CUT_ALL, FULL_DISK -> Set.of(Equipment.DISKS);
         case ISOLATE, ONE_WAY_PARTITION, PARTIAL_PARTITION -> Set.of(Equipment.NETWORK);
-        case CLOCK_SKEW -> Set.of(Equipment.CLOCKS);
+        case CLOCK_SKEW, CLOCK_SKEW_SEVERAL -> Set.of(Equipment.CLOCKS);
         default -> Set.of();
       };
     }

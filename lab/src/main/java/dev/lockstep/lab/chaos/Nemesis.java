@@ -1,5 +1,7 @@
 package dev.lockstep.lab.chaos;
 
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.nio.file.Path;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Maps;
 import dev.lockstep.client.Lockstep;
@@ -24,9 +26,6 @@ import java.util.StringJoiner;
 
 /** Inflicts faults and heals them. For one thread. */
 final class Nemesis {
-  private static final ImmutableList<Duration> SKEWS =
-      ImmutableList.of(Duration.ofSeconds(8), Duration.ofMinutes(1), Duration.ofDays(400));
-
   /** Below a node's reserve, and so little that it gives up its ballast too. */
   private static final long FULL_DISK_BYTES = 30 << 20;
 
@@ -34,6 +33,7 @@ final class Nemesis {
   private final Lockstep client;
   private final Recorder recorder;
   private final Roster roster;
+  private final ClockFaults clocks;
   private final Set<String> down = new HashSet<>();
   private final Map<String, Long> silentSince = new HashMap<>();
   private final List<Chaos.Blow> blows = new ArrayList<>();
@@ -42,15 +42,13 @@ final class Nemesis {
   /** Whether every partition has been on the same three nodes throughout this episode. */
   private boolean membersAreFixed = true;
 
-  /** One at most, since that is what retention promises to bear. It outlasts its episode. */
-  private Optional<String> skewed = Optional.empty();
-
   /** The client should give up soon: it is used while there may be no cluster to speak of. */
   Nemesis(Rack rack, Lockstep client, Recorder recorder) {
     this.rack = rack;
     this.client = client;
     this.recorder = recorder;
     roster = new Roster(rack, client, recorder);
+    clocks = new ClockFaults(rack, recorder);
   }
 
   /** The faults that took place. One may find its victim dead already. */
@@ -102,7 +100,8 @@ final class Nemesis {
         List<String> one = List.of(others.get(dice.nextInt(others.size())));
         yield drop(List.of(victim), one) + ", " + drop(one, List.of(victim));
       }
-      case CLOCK_SKEW -> skew(victim, dice);
+      case CLOCK_SKEW -> clocks.skewOne(victim, dice);
+      case CLOCK_SKEW_SEVERAL -> clocks.skewSeveral(victim, dice);
       case MOVE_LEADERSHIP -> moveLeadership(dice);
       case FULL_DISK -> {
         rack.fillDisk(victim, FULL_DISK_BYTES);
@@ -110,8 +109,9 @@ final class Nemesis {
       }
       case RESIZE -> roster.resize();
       case WIPE -> bringDown(List.of(victim), one -> rack.wipe(victim));
+      case ROLL_BACK -> rollBack(victim, others, dice);
       case FLIP_BYTES -> {
-        // Cleanly: damage to a round that is not yet sealed is a documented limit.
+        // Cleanly, so that every round is sealed and the damage is not taken for a torn tail.
         bringDown(List.of(victim), one -> rack.process(victim).stop());
         roster.noteDamaged(victim);
         String file = Vandal.flipBytes(rack.dataOf(victim), dice);
@@ -155,14 +155,27 @@ final class Nemesis {
     return String.join(" ", senders) + " to " + String.join(" ", receivers);
   }
 
-  /** The wrong clock stays with its node: two in quick turn could act as two at once. */
-  private String skew(String victim, SplittableRandom dice) {
-    String node = skewed.orElse(victim);
-    Duration offset =
-        SKEWS.get(dice.nextInt(SKEWS.size())).multipliedBy(dice.nextBoolean() ? 1 : -1);
-    rack.skewClock(node, offset);
-    skewed = Optional.of(node);
-    return String.format(Locale.ROOT, "%s by %+d s", node, offset.toSeconds());
+  /**
+   * Puts the victim back to a copy of its directory, and starts it, at times with another node down
+   * so that its vote would count. Only a peer that has seen it since can tell, so no other fault
+   * comes before they have met.
+   */
+  private String rollBack(String victim, List<String> others, SplittableRandom dice) {
+    Path copy = rack.copyData(victim);
+    Duration age = Duration.ofMillis(dice.nextLong(2000, 5000));
+    Uninterruptibles.sleepUninterruptibly(age);
+    if (dice.nextBoolean()) {
+      rack.process(victim).stop();
+    }
+    rack.restoreData(victim, copy);
+    String absent =
+        dice.nextBoolean()
+            ? " with %s down"
+                .formatted(bringDown(List.of(others.get(dice.nextInt(others.size()))), this::kill))
+            : "";
+    rack.process(victim).start();
+    roster.awaitUp(victim);
+    return "%s by %s ms%s".formatted(victim, age.toMillis(), absent);
   }
 
   /** Ends at the first refusal, since other faults may leave nobody to ask. */
@@ -192,7 +205,7 @@ final class Nemesis {
     }
   }
 
-  /** Ends every fault but a wrong clock, which a cluster must live with. */
+  /** Ends every fault but one wrong clock, which a cluster must live with. */
   void heal() {
     noteCrashes();
     if (membersAreFixed) {
@@ -205,6 +218,7 @@ final class Nemesis {
       partitioned = false;
     }
     rack.unfillDisks();
+    clocks.heal();
     for (String node : roster.nodes()) {
       NodeProcess process = rack.process(node);
       if (down.remove(node)) {

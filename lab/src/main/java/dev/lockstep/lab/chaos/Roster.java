@@ -19,6 +19,7 @@ final class Roster {
   static final String SPARE = "n4";
 
   private static final Duration WHOLE_PATIENCE = Duration.ofSeconds(20);
+  private static final Duration START_PATIENCE = Duration.ofSeconds(60);
   private static final Duration EVICTION_PATIENCE = Duration.ofSeconds(10);
 
   private enum Spare {
@@ -76,6 +77,21 @@ final class Roster {
 
   boolean evict(String node) {
     return Waiting.within(EVICTION_PATIENCE, () -> client.admin().evict(node) != null);
+  }
+
+  /** Until the node has met a peer. One that never does fails the wait for progress. */
+  void awaitUp(String node) {
+    var unused =
+        Waiting.within(
+            START_PATIENCE,
+            () -> {
+              List<String> up =
+                  client.admin().describeCluster().nodes().stream()
+                      .filter(ClusterStatus.Node::up)
+                      .map(ClusterStatus.Node::name)
+                      .toList();
+              return up.size() > 1 && up.contains(node);
+            });
   }
 
   void noteDamaged(String node) {

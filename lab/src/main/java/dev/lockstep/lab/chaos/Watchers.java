@@ -55,13 +55,12 @@ final class Watchers implements AutoCloseable {
           (question, offset) ->
               recorder.add(new Answer(question, partition, "", askedAt, recorder.now(), offset));
       status.startOffset().ifPresent(start -> note.accept(Answer.Question.START, start));
-      if (status.replicas().stream().allMatch(TopicStatus.Replica::inSync)) {
-        status.endOffset().ifPresent(end -> note.accept(Answer.Question.END_IN_SYNC, end));
-      }
       note.accept(Answer.Question.CLEANED, status.compaction().cleanedOffset());
       for (TopicStatus.Replica replica : status.replicas()) {
         replica
             .damage()
+            // Abstaining after a torn tail or a rollback is no sign that replicas differ.
+            .filter(damage -> !damage.contains("does not vote"))
             .or(() -> replica.lastRepair().map(Repair::damage))
             .ifPresent(damage -> recorder.addDamage(replica.node(), partition, damage));
       }

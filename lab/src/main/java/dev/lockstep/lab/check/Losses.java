@@ -19,10 +19,8 @@ import java.util.stream.Stream;
 
 /** Acknowledged records of topics that are not compacted. */
 public final class Losses {
-  /** A wrong clock may stamp a record 5 s early and judge it 5 s late; the rest is for sampling. */
-  private static final Duration CLOCK_TOLERANCE = Duration.ofSeconds(12);
-
-  private static final long CALM_GAP_MS = 2000;
+  /** Clocks that are a second apart count as agreeing, at the stamp and again at the expiry. */
+  private static final Duration CLOCK_TOLERANCE = Duration.ofSeconds(3);
 
   private Losses() {}
 
@@ -64,30 +62,20 @@ public final class Losses {
     history
         .answers(Answer.Question.START, partition)
         .forEach(answer -> firstSeenAt.merge(answer.offset(), answer.answeredAt(), Math::min));
-    RangeSet<Long> calm = appendedWithAllInSync(history, partition);
     return history
         .acknowledged(partition)
-        .filter(write -> calm.contains(write.offset()))
         .flatMap(
             write ->
                 Stream.ofNullable(firstSeenAt.higherEntry(write.offset()))
+                    .filter(gone -> clocksWereRight(history, write.sentAt(), gone.getValue()))
                     .map(gone -> gone.getValue() - write.sentAt())
                     .filter(age -> age < keptMs)
                     .map(
                         age -> "Only %s ms after it was sent, %s was gone.".formatted(age, write)));
   }
 
-  /** It takes three clocks to tell which one is wrong, so only these were stamped with the time. */
-  private static RangeSet<Long> appendedWithAllInSync(History history, TopicPartition partition) {
-    RangeSet<Long> offsets = TreeRangeSet.create();
-    List<Answer> ends = history.answers(Answer.Question.END_IN_SYNC, partition).toList();
-    for (int i = 1; i < ends.size(); i++) {
-      Answer before = ends.get(i - 1);
-      Answer after = ends.get(i);
-      if (after.answeredAt() - before.askedAt() < CALM_GAP_MS && before.offset() < after.offset()) {
-        offsets.add(Range.closedOpen(before.offset(), after.offset()));
-      }
-    }
-    return offsets;
+  /** Nothing is promised of ages while the clocks of a majority are wrong. */
+  private static boolean clocksWereRight(History history, long from, long to) {
+    return history.wrongClocks().stream().noneMatch(span -> span.from() <= to && from <= span.to());
   }
 }

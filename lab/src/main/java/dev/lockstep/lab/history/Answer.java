@@ -22,8 +22,6 @@ public record Answer(
     END,
     LATEST_OF_KEY,
     START,
-    /** The end, at a moment when every replica was in sync. */
-    END_IN_SYNC,
     /** Below which compaction is complete. */
     CLEANED
   }

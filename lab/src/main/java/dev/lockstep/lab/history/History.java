@@ -23,6 +23,7 @@ public record History(
     List<Reading> readings,
     List<Answer> answers,
     List<Outage> outages,
+    List<WrongClocks> wrongClocks,
     List<Recovery> recoveries,
     List<String> damage,
     List<String> crashes,
@@ -31,6 +32,9 @@ public record History(
    * A time throughout which the node was a member of every group, and could tell no one anything.
    */
   public record Outage(String node, long from, long to) {}
+
+  /** A time in which the clocks of a majority may have been wrong. */
+  public record WrongClocks(long from, long to) {}
 
   /** A wait for something that a cluster without faults must do. */
   public record Recovery(String what, long from, long to, boolean happened) {}

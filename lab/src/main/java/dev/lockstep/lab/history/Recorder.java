@@ -27,6 +27,7 @@ public final class Recorder {
   private final List<Reading> readings = new ArrayList<>();
   private final List<Answer> answers = new ArrayList<>();
   private final List<History.Outage> outages = new ArrayList<>();
+  private final List<History.WrongClocks> wrongClocks = new ArrayList<>();
   private final List<History.Recovery> recoveries = new ArrayList<>();
   private final Set<String> damage = new LinkedHashSet<>();
   private final List<String> crashes = new ArrayList<>();
@@ -92,6 +93,10 @@ public final class Recorder {
     outages.add(outage);
   }
 
+  public synchronized void add(History.WrongClocks span) {
+    wrongClocks.add(span);
+  }
+
   public synchronized void add(History.Recovery recovery) {
     recoveries.add(recovery);
   }
@@ -125,6 +130,7 @@ public final class Recorder {
         List.copyOf(readings),
         List.copyOf(answers),
         List.copyOf(outages),
+        List.copyOf(wrongClocks),
         List.copyOf(recoveries),
         List.copyOf(damage),
         List.copyOf(crashes),

@@ -95,6 +95,26 @@ public final class Rack implements AutoCloseable {
     workspace.delete(dataOf(node));
   }
 
+  /** A snapshot of the running node's directory, as a crash at this moment would leave it. */
+  public Path copyData(String node) {
+    Path copy = directory.resolve(node + ".copy");
+    process(node).pause();
+    try {
+      Programs.run("cp", "-a", dataOf(node).toString(), copy.toString());
+    } finally {
+      process(node).resume();
+    }
+    return copy;
+  }
+
+  /** The node dies, and the copy takes the place of its data. */
+  public void restoreData(String node, Path copy) {
+    wipe(node);
+    Programs.run("mv", copy.toString(), dataOf(node).toString());
+    // Or a power cut that follows would take files that the node had synced.
+    DataFiles.settle(dataOf(node));
+  }
+
   public void fillDisk(String node, long leftBytes) {
     equipped(volumes.get(node)).fill(leftBytes);
   }

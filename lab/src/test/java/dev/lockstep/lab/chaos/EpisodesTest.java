@@ -34,6 +34,7 @@ class EpisodesTest {
             Fault.Kind.MOVE_LEADERSHIP,
             Fault.Kind.RESIZE,
             Fault.Kind.WIPE,
+            Fault.Kind.ROLL_BACK,
             Fault.Kind.FLIP_BYTES,
             Fault.Kind.EVICT);
   }

@@ -2,7 +2,6 @@ package dev.lockstep.lab.check;
 
 import static dev.lockstep.lab.history.Answer.Question.CLEANED;
 import static dev.lockstep.lab.history.Answer.Question.END;
-import static dev.lockstep.lab.history.Answer.Question.END_IN_SYNC;
 import static dev.lockstep.lab.history.Answer.Question.LATEST_OF_KEY;
 import static dev.lockstep.lab.history.Answer.Question.START;
 import static dev.lockstep.lab.history.Reading.Kind.CAUGHT_UP;
@@ -55,15 +54,23 @@ class CheckerTest {
 
   @Test
   void retentionMayTakeOnlyWhatIsOldEnough() {
-    assertThat(expiredAfter(Duration.ofSeconds(55)).verdict()).isEmpty();
+    assertThat(expiredAfter(Duration.ofSeconds(58)).verdict()).isEmpty();
     assertThat(expiredAfter(Duration.ofSeconds(30)).verdict()).containsExactly(Checker.LOST_WRITE);
+  }
+
+  @Test
+  void onlyWrongClocksOfAMajorityInItsLifetimeExcuseAnEarlyExpiry() {
+    Story story = expiredAfter(Duration.ofSeconds(50));
+    story.wrongClocks.add(new History.WrongClocks(60_000, 70_000));
+    assertThat(story.verdict()).containsExactly(Checker.LOST_WRITE);
+
+    story.wrongClocks.add(new History.WrongClocks(10_000, 20_000));
+    assertThat(story.verdict()).isEmpty();
   }
 
   private static Story expiredAfter(Duration age) {
     var story = new Story(Story.EXPIRING);
-    story.answer(END_IN_SYNC, "", 0);
     story.put("a", 0);
-    story.answer(END_IN_SYNC, "", 1);
     story.now += age.toMillis();
     story.answer(START, "", 1);
     story.read(LEADER, 1);

@@ -22,6 +22,7 @@ final class Story {
   static final TopicPartition EXPIRING = new TopicPartition("expiring", 0);
   static final TopicPartition TABLE = new TopicPartition("table", 0);
 
+  final List<History.WrongClocks> wrongClocks = new ArrayList<>();
   final List<History.Outage> outages = new ArrayList<>();
   final List<History.Recovery> recoveries = new ArrayList<>();
   final List<String> damage = new ArrayList<>();
@@ -86,6 +87,7 @@ final class Story {
             readings,
             answers,
             outages,
+            wrongClocks,
             recoveries,
             damage,
             crashes,

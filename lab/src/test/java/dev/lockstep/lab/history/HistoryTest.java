@@ -52,6 +52,7 @@ class HistoryTest {
             List.of(),
             List.of(),
             List.of(),
+            List.of(),
             Books.NONE)
         .longestStall();
   }
