@@ -1,9 +1,7 @@
 package dev.lockstep.lab.chaos;
 
-import com.google.common.util.concurrent.Uninterruptibles;
-import java.nio.file.Path;
-import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Maps;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
@@ -12,12 +10,12 @@ import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.system.Cluster;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;

@@ -2,9 +2,6 @@ package dev.lockstep.lab.check;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Range;
-import com.google.common.collect.RangeSet;
-import com.google.common.collect.TreeRangeSet;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.history.Answer;
 import dev.lockstep.lab.history.Entry;

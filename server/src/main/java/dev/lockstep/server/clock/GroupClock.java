@@ -12,8 +12,9 @@ import java.util.OptionalLong;
 
 /**
  * One group's time, as its leader of one term keeps it. Every age is a difference of two such
- * times, so it advances only by what has certainly passed: by the leader's monotonic clock, or from
- * the latest that it could be at the last command to the earliest that it can be now.
+ * times, so it advances only by what has certainly passed: by the leader's monotonic clock. The
+ * wall clocks are asked once, for the time before the term: from the latest that it could be at the
+ * last command to the earliest that it can be now.
  *
  * <p>It equals the wall time until a clock is wrong. From then on it may stay ahead or behind, and
  * commands carry the wall time beside it, for records' timestamps.
@@ -29,6 +30,9 @@ public final class GroupClock {
   private static final long MAX_UNRECORDED_MS = Duration.ofMinutes(10).toMillis();
 
   private long aheadOfSteadyMs;
+
+  /** Whether the time before the term is yet to be counted, for lack of a majority's clocks. */
+  private boolean awaitsMajority;
 
   /** {@link WallTime#getLagMs} of the last stamp. */
   private OptionalLong lagMs;
@@ -52,18 +56,19 @@ public final class GroupClock {
       resumedMs = stampedMs;
     }
     aheadOfSteadyMs = resumedMs - now.steadyMs();
+    awaitsMajority = now.basis() == Basis.MINORITY;
   }
 
   public synchronized long timeMs(ClockReading now) {
-    // A single clock that leaps has been set: the monotonic one shows that no time has passed.
-    if (now.basis() == Basis.MAJORITY && lagMs.isPresent()) {
+    if (awaitsMajority && now.basis() == Basis.MAJORITY && lagMs.isPresent()) {
+      awaitsMajority = false;
       long provenMs = now.earliestMs() - lagMs.getAsLong();
       aheadOfSteadyMs = Math.max(aheadOfSteadyMs, provenMs - now.steadyMs());
     }
     return Math.max(stampedMs, now.steadyMs() + aheadOfSteadyMs);
   }
 
-  public synchronized long wallTimeMs(ClockReading now) {
+  private long wallTimeMs(ClockReading now) {
     long wallMs = now.nearestTo(stampedWallMs + timeMs(now) - stampedMs);
     return stampedWallMs - wallMs > MAX_HOLD_MS ? wallMs : Math.max(wallMs, stampedWallMs);
   }
@@ -71,6 +76,7 @@ public final class GroupClock {
   public synchronized void stamp(Command.Builder command, ClockReading now) {
     long timeMs = timeMs(now);
     long wallMs = wallTimeMs(now);
+    awaitsMajority = false;
     OptionalLong measured = lagAt(timeMs, now);
     // Following the readings' jitter would let the time creep ahead.
     if (measured.orElse(0) == 0
@@ -96,9 +102,9 @@ public final class GroupClock {
         && (errorMs > MAX_COMMIT_DELAY_MS || errorMs < -MAX_UNRECORDED_MS);
   }
 
-  /** The time as far as the wall clocks alone prove it. */
+  /** The time as far as the wall clocks alone prove it. A single one proves nothing. */
   private static long resume(long stampedMs, OptionalLong lagMs, ClockReading now) {
-    return lagMs.isEmpty() || now.basis() == Basis.MINORITY
+    return lagMs.isEmpty() || now.basis() != Basis.MAJORITY
         ? stampedMs
         : Math.max(stampedMs, now.earliestMs() - lagMs.getAsLong());
   }

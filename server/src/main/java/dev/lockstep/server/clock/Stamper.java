@@ -64,15 +64,6 @@ public final class Stamper {
         appliedMs, whileLeading(now).map(group -> group.timeMs(now)).orElse(now.earliestMs()));
   }
 
-  /** How far the wall time is ahead of the group's. */
-  public long wallOffsetMs() {
-    ClockReading now = read();
-    Progress applied = state.progress();
-    return whileLeading(now)
-        .map(group -> group.wallTimeMs(now) - group.timeMs(now))
-        .orElse(ReplicaState.wallTimeOf(applied) - applied.getTimeMs());
-  }
-
   public boolean needsStamp() {
     ClockReading now = read();
     return whileLeading(now).filter(group -> group.needsStamp(state.progress(), now)).isPresent();

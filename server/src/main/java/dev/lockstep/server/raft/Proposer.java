@@ -124,11 +124,6 @@ public final class Proposer {
     return stamper.timeMs();
   }
 
-  /** What the wall clocks said, or will say, at that {@link #time}. */
-  public long toWallTime(long timeMs) {
-    return timeMs + stamper.wallOffsetMs();
-  }
-
   /** Whether any command should be committed, so that the next leader knows the group's time. */
   public boolean needsStamp() {
     return stamper.needsStamp();

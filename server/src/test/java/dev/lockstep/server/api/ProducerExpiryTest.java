@@ -24,9 +24,10 @@ class ProducerExpiryTest {
   private static final Duration BEYOND_EXPIRY = Tuning.defaults().producerExpiry().multipliedBy(2);
 
   private final Set<String> ahead = ConcurrentHashMap.newKeySet();
+  private volatile Duration stoppedFor = Duration.ZERO;
 
   @Test
-  void oneClockFarAheadExpiresNothingButAMajorityDoes() throws IOException {
+  void clocksThatAreSetAheadExpireNothingButALongStopOfAllNodesDoes() throws IOException {
     try (var cluster =
         new LocalCluster(3, LocalCluster.tuning(256 << 20, 1 << 30), this::platform).startAll()) {
       cluster.createTopic("orders", 1, 3);
@@ -46,7 +47,20 @@ class ProducerExpiryTest {
 
       ahead.addAll(cluster.names());
       await().atMost(PATIENCE).until(() -> log.produce(other).getAppendTimeMs() > halfWayMs);
-      assertThat(refusalOf(() -> log.produce(order)).getReason())
+      assertThat(log.produce(order).getDuplicate()).isTrue();
+
+      // A command that a new leader has yet to apply may have waited, and stops the time.
+      long endOffset = log.produce(other).getBaseOffset() + 1;
+      await()
+          .atMost(PATIENCE)
+          .until(
+              () ->
+                  cluster.describe("orders").get(0).getReplicasList().stream()
+                      .allMatch(replica -> replica.getEndOffset() == endOffset));
+      cluster.stopAll();
+      stoppedFor = BEYOND_EXPIRY;
+      cluster.startAll().awaitInSync("orders");
+      assertThat(refusalOf(() -> cluster.log("n1").produce(order)).getReason())
           .isEqualTo(REASON_PRODUCER_EXPIRED);
     }
   }
@@ -55,6 +69,9 @@ class ProducerExpiryTest {
     return new Platform(
         Platform.REAL.disk(),
         Platform.REAL.network(),
-        () -> Instant.now().plus(ahead.contains(node) ? BEYOND_EXPIRY : Duration.ZERO));
+        () ->
+            Instant.now()
+                .plus(stoppedFor)
+                .plus(ahead.contains(node) ? BEYOND_EXPIRY : Duration.ZERO));
   }
 }

@@ -91,7 +91,34 @@ class GroupClockTest {
     trueMs += HOUR;
     elect();
 
-    assertThat(stamp().getTimeMs()).isEqualTo(firstMs + HOUR);
+    assertThat(stamp().getTimeMs()).isEqualTo(firstMs);
+  }
+
+  @Test
+  void clocksThatAllLeapAgeNothingUnderThisLeaderOrTheNext() {
+    stamp();
+
+    Arrays.fill(errors, YEAR);
+
+    assertThat(clock.timeMs(reading())).isEqualTo(trueMs);
+    assertThat(clock.needsStamp(applied, reading())).isTrue();
+    stamp();
+    trueMs += HOUR;
+    elect();
+    assertThat(clock.timeMs(reading())).isEqualTo(trueMs);
+  }
+
+  @Test
+  void aLeaderThatStartsAloneCountsTheTimeBeforeOnceItReachesAMajority() {
+    stamp();
+    trueMs += HOUR;
+    errors = new long[] {YEAR};
+    elect();
+    assertThat(clock.timeMs(reading())).isEqualTo(trueMs - HOUR);
+
+    errors = new long[] {YEAR, 0, 0};
+
+    assertThat(clock.timeMs(reading())).isEqualTo(trueMs);
   }
 
   @Test

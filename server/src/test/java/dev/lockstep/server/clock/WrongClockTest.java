@@ -65,7 +65,7 @@ class WrongClockTest {
   }
 
   @Test
-  void aSingleClockThatLeapsWhileItsNodeRunsExpiresNothing() {
+  void aSingleClockThatLeapsExpiresNothingWhetherItsNodeRunsOrNot() {
     start(1);
     var topic = KeyedTopic.create(cluster, "retention.ms", HOUR_MS);
     ProduceRequest first = idempotent(topic);
@@ -76,6 +76,7 @@ class WrongClockTest {
     assertKept(topic, 1);
     assertThat(topic.log().produce(first).getDuplicate()).isTrue();
     cluster.stopAll();
+    errors.put("n1", YEAR.multipliedBy(2));
     cluster.startAll();
     assertKept(topic, 1);
   }
