@@ -2,11 +2,14 @@ package dev.lockstep.lab.explore.event;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Labels;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -28,13 +31,32 @@ public record LogEntry(Position position, boolean isConfiguration, ByteString da
     if (isConfiguration) {
       return List.of();
     }
-    int length = data.substring(1, PREFIX_BYTES).asReadOnlyByteBuffer().getInt();
+    
     try {
-      return Command.parseFrom(data.substring(PREFIX_BYTES, PREFIX_BYTES + length))
+      return Command.parseFrom(data.substring(PREFIX_BYTES, payloadsStart()))
           .getOperationsList();
     } catch (InvalidProtocolBufferException e) {
       throw new LabException("Cannot read a command", e);
     }
+  }
+
+  /** Those of its appends, which must not be compressed. */
+  public List<Record> records() {
+    var records = new ArrayList<Record>();
+    int at = isConfiguration ? 0 : payloadsStart();
+    try {
+      for (Operation operation : operations()) {
+        records.addAll(RecordList.parseFrom(data.substring(at, at + operation.getPayloadBytes())).getRecordsList());
+        at += operation.getPayloadBytes();
+      }
+    } catch (InvalidProtocolBufferException e) {
+      throw new LabException("Cannot read a batch", e);
+    }
+    return records;
+  }
+
+  private int payloadsStart() {
+    return PREFIX_BYTES + data.substring(1, PREFIX_BYTES).asReadOnlyByteBuffer().getInt();
   }
 
   /** What kinds of thing it holds, in words that are the same in every run. */
