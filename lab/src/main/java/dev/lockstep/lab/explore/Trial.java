@@ -132,9 +132,13 @@ final class Trial {
         .within(Waiting.PATIENCE, () -> injector.hasUnhealed() || performed.isDone())) {}
     if (!injector.hasUnhealed()) {
       performed.join();
-      scene.until(
-          "the cluster to be healthy",
-          node -> injector.hasUnhealed() || (separation.isDone() && scene.isHealthy(node)));
+      scene
+          .patience()
+          .until(
+              "the cluster to be healthy",
+              () ->
+                  injector.hasUnhealed()
+                      || (separation.isDone() && scene.isHealthy(scene.cluster().any())));
     }
     synchronized (events) {
       trigger.setArmed(injector.hasUnhealed());

@@ -1,19 +1,13 @@
 package dev.lockstep.lab.rig;
 
-import com.google.protobuf.InvalidProtocolBufferException;
-import dev.lockstep.api.v1.RecordList;
-import dev.lockstep.internal.state.Command;
-import dev.lockstep.internal.state.Operation;
 import dev.lockstep.lab.explore.event.JournalRounds;
 import dev.lockstep.lab.explore.event.LogChange;
 import dev.lockstep.lab.explore.event.LogEntry;
 import dev.lockstep.lab.history.Entry;
 import dev.lockstep.lab.host.DataFiles;
-import dev.lockstep.lab.host.LabException;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,13 +15,12 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /**
- * A Lockstep node's journal. No call shows entries that are
- * not committed, and those are what a change of leader is about.
+ * A Lockstep node's journal. No call shows entries that are not committed, and those are what a
+ * change of leader is about.
  *
  * <p>It is for a young node with one partition and no compression: nothing is purged or reclaimed.
  */
 record JournalFiles(Path data) {
-  
 
   /** With the offsets that they get if they commit. A batch that was retried counts once. */
   List<Rig.Stored> records() {
@@ -54,7 +47,8 @@ record JournalFiles(Path data) {
   }
 
   private static void replay(LogChange change, Map<Long, NavigableMap<Long, LogEntry>> logs) {
-    NavigableMap<Long, LogEntry> log = logs.computeIfAbsent(change.group(), group -> new TreeMap<>());
+    NavigableMap<Long, LogEntry> log =
+        logs.computeIfAbsent(change.group(), group -> new TreeMap<>());
     if (change instanceof LogChange.Put put) {
       log.put(put.entry().position().index(), put.entry());
     } else if (change instanceof LogChange.Truncate truncate) {

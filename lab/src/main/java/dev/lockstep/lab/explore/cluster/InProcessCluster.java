@@ -94,6 +94,11 @@ public final class InProcessCluster implements AutoCloseable {
     return HostAndPort.fromParts("127.0.0.1", port);
   }
 
+  /** It holds the nodes' directories, and goes with the cluster. */
+  public Path directory() {
+    return root;
+  }
+
   public Links links() {
     return links;
   }

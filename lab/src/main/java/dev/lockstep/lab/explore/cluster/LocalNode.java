@@ -176,6 +176,22 @@ public final class LocalNode {
     awaitClosed();
   }
 
+  /** Stops it and copies its directory. What it returns stops it again, and puts the copy back. */
+  public synchronized Runnable takeVolumeSnapshot() {
+    Path snapshot = directory().resolveSibling(name() + ".snapshot");
+    stopAndCopy(directory(), snapshot);
+    return () -> stopAndCopy(snapshot, image);
+  }
+
+  private synchronized void stopAndCopy(Path from, Path to) {
+    stop();
+    try {
+      DirectoryImage.copy(from, to);
+    } catch (IOException e) {
+      throw new LabException("Cannot copy " + from, e);
+    }
+  }
+
   /** Stops it, and loses its disk. */
   public synchronized void wipe() {
     stop();

@@ -31,10 +31,9 @@ public record LogEntry(Position position, boolean isConfiguration, ByteString da
     if (isConfiguration) {
       return List.of();
     }
-    
+
     try {
-      return Command.parseFrom(data.substring(PREFIX_BYTES, payloadsStart()))
-          .getOperationsList();
+      return Command.parseFrom(data.substring(PREFIX_BYTES, payloadsStart())).getOperationsList();
     } catch (InvalidProtocolBufferException e) {
       throw new LabException("Cannot read a command", e);
     }
@@ -46,7 +45,9 @@ public record LogEntry(Position position, boolean isConfiguration, ByteString da
     int at = isConfiguration ? 0 : payloadsStart();
     try {
       for (Operation operation : operations()) {
-        records.addAll(RecordList.parseFrom(data.substring(at, at + operation.getPayloadBytes())).getRecordsList());
+        records.addAll(
+            RecordList.parseFrom(data.substring(at, at + operation.getPayloadBytes()))
+                .getRecordsList());
         at += operation.getPayloadBytes();
       }
     } catch (InvalidProtocolBufferException e) {

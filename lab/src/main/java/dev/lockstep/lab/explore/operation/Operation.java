@@ -10,6 +10,9 @@ public enum Operation {
   MORE_REPLICAS("A topic goes from one replica to three", () -> new ReplicationChange(1, 3)),
   FEWER_REPLICAS("A topic goes from three replicas to one", () -> new ReplicationChange(3, 1)),
   DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
+  ROLLBACK(
+      "n3 starts on an older copy of its directory, while only n2 has the last record",
+      Rollback::new),
   DECOMMISSION(
       "n3 is down and is decommissioned, and n4 takes its place", Decommission::ofStoppedFollower),
   DECOMMISSION_LEADER(
@@ -24,10 +27,11 @@ public enum Operation {
       "Each node copies live batches out of a segment, and deletes it", JournalReclaim::new),
   TRANSACTION_COMMIT(
       "A transaction writes to two partitions, and commits",
-      () -> new Transfer(/* commit= */ true)),
+      () -> new TransactionEnd(new Ledger(), /* commit= */ true)),
   TRANSACTION_ABORT(
       "A transaction writes to two partitions, and aborts",
-      () -> new Transfer(/* commit= */ false)),
+      () -> new TransactionEnd(new Ledger(), /* commit= */ false)),
+  BACKUP("A backup is taken while transactions commit", Backup::new),
   ADD_PARTITIONS("A compacted topic grows as its first keys arrive", AddPartitions::new),
   TOPIC_DELETION("A topic is deleted, and its name is used again", TopicDeletion::new);
 

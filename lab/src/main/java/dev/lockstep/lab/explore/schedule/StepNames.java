@@ -38,7 +38,10 @@ public record StepNames(Observations observations) {
           (leads.term() > 0 ? "leads " : "ceases to lead ")
               + observations.names().nameOf(leads.group()));
     } else if (event instanceof Event.Replaced replaced) {
-      return Stream.of("replaces its " + replaced.file());
+      // That one is replaced several times a second, whatever the operation is.
+      return replaced.file().equals("peers")
+          ? Stream.empty()
+          : Stream.of("replaces its " + replaced.file());
     }
     return event instanceof Event.SegmentDeleted ? Stream.of("deletes a segment") : Stream.empty();
   }
@@ -57,6 +60,7 @@ public record StepNames(Observations observations) {
           call.getHello().getPurpose() == Hello.Purpose.BULK
               ? Stream.of("transfer-handshake")
               : Stream.empty();
+      case CUT -> Stream.of("backup-" + Labels.of(call.getCut().getStep()));
       case REPORT, BODY_NOT_SET -> Stream.empty();
       default -> Stream.of(Labels.of(call.getBodyCase()));
     };

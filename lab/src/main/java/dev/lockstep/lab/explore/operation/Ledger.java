@@ -23,28 +23,24 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** One transaction, which takes money from an account in one partition to one in another. */
-final class Transfer implements Procedure {
-  private static final String LEDGER = "ledger";
+/**
+ * A topic with an account in each of two partitions, and a producer that moves money between them.
+ */
+final class Ledger {
+  static final String TOPIC = "ledger";
+
   private static final List<String> ACCOUNTS = List.of("payer", "payee");
 
   /** Outlasts most faults, and is short enough to wait for. */
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
-  private final boolean commit;
   private final Transaction.Builder transaction =
       Transaction.newBuilder().setTransactionalId("teller");
 
-  Transfer(boolean commit) {
-    this.commit = commit;
-  }
-
-  @Override
-  public void prepare(Scene scene) {
-    scene.createTopic(LEDGER, ACCOUNTS.size(), InProcessCluster.SEEDS.size(), Map.of());
+  void open(Scene scene) {
+    scene.createTopic(TOPIC, ACCOUNTS.size(), InProcessCluster.SEEDS.size(), Map.of());
     scene.observations().names().expect(GroupNames.COORDINATORS);
     transaction.setProducerId(
         scene
@@ -62,8 +58,8 @@ final class Transfer implements Procedure {
     scene.until("the coordinators to start", scene::isHealthy);
   }
 
-  @Override
-  public void perform(Scene scene) {
+  /** One transaction. Returns its postings if it has committed. */
+  List<Books.Posting> transfer(Scene scene, boolean commit) {
     Books.Deal deal =
         scene
             .recorder()
@@ -87,10 +83,8 @@ final class Transfer implements Procedure {
         .recorder()
         .books()
         .settle(deal, committed ? Write.Fate.ACKNOWLEDGED : Write.Fate.NOT_WRITTEN);
-    if (committed) {
-      // From the acknowledgement on, the last stable offsets must include it.
-      recordStatement(scene, "A reader after the commit", scene.cluster()::any);
-    }
+    transaction.setEpoch(transaction.getEpoch() + 1);
+    return committed ? deal.postings() : List.of();
   }
 
   /** Repeats the call until it succeeds. False if the transaction has timed out instead. */
@@ -103,10 +97,13 @@ final class Transfer implements Procedure {
   private ProduceRequest requestFor(Books.Posting posting) {
     ProduceRequest.Builder request =
         ProduceRequest.newBuilder()
-            .setTopic(LEDGER)
+            .setTopic(TOPIC)
             .setPartition(ACCOUNTS.indexOf(posting.account()))
             .setTransactionalId(transaction.getTransactionalId());
-    request.getProducerBuilder().setProducerId(transaction.getProducerId());
+    request
+        .getProducerBuilder()
+        .setProducerId(transaction.getProducerId())
+        .setEpoch(transaction.getEpoch());
     request
         .addRecordsBuilder()
         .setKey(ByteString.copyFromUtf8(posting.account()))
@@ -114,9 +111,9 @@ final class Transfer implements Procedure {
     return request.build();
   }
 
-  @Override
-  public void audit(Scene scene) {
-    for (TopicPartition partition : partitions()) {
+  /** Records, for the checkers, whether any transaction stays open and what each replica serves. */
+  static void audit(Scene scene) {
+    for (TopicPartition partition : partitions(TOPIC)) {
       scene
           .patience()
           .within(
@@ -126,8 +123,39 @@ final class Transfer implements Procedure {
       scene.recorder().books().add(horizon);
     }
     for (String replica : InProcessCluster.SEEDS) {
-      recordStatement(scene, replica, () -> scene.cluster().at(replica));
+      recordStatement(
+          scene,
+          replica,
+          scene
+              .patience()
+              .forCall(replica + " to be read", () -> read(scene.cluster().at(replica), TOPIC)));
     }
+  }
+
+  /** The reader must have been given every transaction that is committed. */
+  static void recordStatement(Scene scene, String reader, List<Books.Posting> postings) {
+    var latest = new HashMap<String, Books.Posting>();
+    postings.forEach(posting -> latest.put(posting.account(), posting));
+    scene.recorder().books().add(new Books.Statement(reader, /* whole= */ true, postings, latest));
+  }
+
+  /** The committed postings of the node's own replicas. */
+  static List<Books.Posting> read(Endpoint node, String topic) {
+    var postings = new ArrayList<Books.Posting>();
+    for (TopicPartition partition : partitions(topic)) {
+      for (Record record :
+          node.read(partition, node.latestOffset(partition, Isolation.ISOLATION_COMMITTED))) {
+        List<Long> numbers =
+            Splitter.on(' ')
+                .splitToStream(record.getValue().toStringUtf8())
+                .map(Long::valueOf)
+                .toList();
+        postings.add(
+            new Books.Posting(
+                numbers.get(0), numbers.get(0), record.getKey().toStringUtf8(), numbers.get(1)));
+      }
+    }
+    return postings;
   }
 
   private static boolean isClosed(Books.Horizon horizon) {
@@ -141,36 +169,9 @@ final class Transfer implements Procedure {
         node.latestOffset(partition, Isolation.ISOLATION_UNCOMMITTED));
   }
 
-  private static void recordStatement(Scene scene, String reader, Supplier<Endpoint> replica) {
-    Books.Statement statement =
-        scene.patience().forCall("the ledger to be read", () -> statement(reader, replica.get()));
-    scene.recorder().books().add(statement);
-  }
-
-  private static Books.Statement statement(String reader, Endpoint replica) {
-    var postings = new ArrayList<Books.Posting>();
-    var latest = new HashMap<String, Books.Posting>();
-    for (TopicPartition partition : partitions()) {
-      for (Record record :
-          replica.read(partition, replica.latestOffset(partition, Isolation.ISOLATION_COMMITTED))) {
-        List<Long> numbers =
-            Splitter.on(' ')
-                .splitToStream(record.getValue().toStringUtf8())
-                .map(Long::valueOf)
-                .toList();
-        var posting =
-            new Books.Posting(
-                numbers.get(0), numbers.get(0), record.getKey().toStringUtf8(), numbers.get(1));
-        postings.add(posting);
-        latest.put(posting.account(), posting);
-      }
-    }
-    return new Books.Statement(reader, /* whole= */ true, postings, latest);
-  }
-
-  private static List<TopicPartition> partitions() {
+  private static List<TopicPartition> partitions(String topic) {
     return IntStream.range(0, ACCOUNTS.size())
-        .mapToObj(number -> new TopicPartition(LEDGER, number))
+        .mapToObj(number -> new TopicPartition(topic, number))
         .toList();
   }
 }
