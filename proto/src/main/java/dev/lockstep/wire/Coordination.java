@@ -24,7 +24,10 @@ public final class Coordination {
   public static final int MAX_PARTITIONS_PER_TRANSACTION = 1024;
   public static final int MAX_OPEN_PER_PARTITION = 1024;
 
-  /** For a transactional id, and a group with neither members nor offsets. */
+  /**
+   * For a transactional id, and a group without members whose offsets, if any, retention has
+   * passed.
+   */
   public static final Duration IDLE_EXPIRY = Duration.ofDays(7);
 
   public static final Duration MIN_TIMEOUT = Duration.ofSeconds(1);

@@ -111,27 +111,36 @@ final class GroupPositions {
         : lags.survey(added)
             .thenApply(
                 survey -> {
-                  added.forEach(partition -> addStart(offsets, partition, survey));
+                  added.forEach(
+                      partition ->
+                          addStart(
+                              offsets,
+                              partition,
+                              topics.haveExpiredIn(partition.topic())
+                                  ? Optional.of(0L)
+                                  : survey
+                                      .bestInformed(partition)
+                                      .map(ReplicaReport::getStartOffset)));
                   return answer(offsets);
                 });
   }
 
-  /** With an offset, so that no member takes it for a partition where it may choose. */
+  /**
+   * With an offset, so that no member takes it for a partition where it may choose. In place of an
+   * expired offset it is 0, so that the read fails as it would have from that one.
+   */
   private static void addStart(
       Map<Position, FetchOffsetsResponse.Offset.Builder> offsets,
       Partition partition,
-      Survey survey) {
+      Optional<Long> start) {
     Position.Builder position =
         Position.newBuilder()
             .setTopic(partition.topic().getName())
             .setTopicId(partition.topic().getId())
             .setPartition(partition.number());
     FetchOffsetsResponse.Offset.Builder offset = entry(offsets, position).setFromStart(true);
-    survey
-        .bestInformed(partition)
-        .ifPresentOrElse(
-            log -> offset.setPosition(position.setOffset(log.getStartOffset())),
-            () -> offset.setPending(true));
+    start.ifPresentOrElse(
+        known -> offset.setPosition(position.setOffset(known)), () -> offset.setPending(true));
   }
 
   private static FetchOffsetsResponse.Offset.Builder entry(

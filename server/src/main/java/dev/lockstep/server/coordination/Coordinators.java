@@ -40,7 +40,7 @@ public final class Coordinators implements AutoCloseable {
     enlistments = new Enlistments(courier, pool);
     strays = new Strays(cluster, enlistments);
     lags = new Lags(cluster, link, pool);
-    cleanup = new OffsetCleanup(cluster.catalog());
+    cleanup = new OffsetCleanup(cluster.catalog(), lags);
     transactionReports = new TransactionReports(cluster, link, pool);
     cutParticipant = new CutParticipant(cluster, link, this::lead, pool);
     cuts = new CutDriver(cluster, link, cutParticipant);

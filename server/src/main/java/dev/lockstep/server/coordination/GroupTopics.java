@@ -20,7 +20,13 @@ import java.util.stream.Stream;
 public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata) {
   /** Whether the metadata has every topic and partition that the group knows of. */
   public boolean areAllKnown() {
-    return group.offsets().stream().allMatch(row -> Lags.isLive(row.getPosition(), metadata))
+    return group.offsets().stream()
+            .map(OffsetRow::getPosition)
+            .allMatch(
+                at ->
+                    find(at.getTopic(), at.getTopicId())
+                        .filter(topic -> at.getPartition() < topic.getPartitionsCount())
+                        .isPresent())
         && Stream.concat(read(), group.row().getInitialShapesList().stream())
             .allMatch(
                 shape ->
@@ -57,6 +63,12 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
                     .filter(number -> !committed.contains(List.<Object>of(topic.getId(), number)))
                     .mapToObj(number -> new Partition(topic, number)))
         .toList();
+  }
+
+  /** Whether the group had offsets in the topic, which went because retention had passed them. */
+  public boolean haveExpiredIn(TopicRecord topic) {
+    return group.row().getInitialShapesList().stream()
+        .anyMatch(shape -> shape.getOffsetsExpired() && shape.getId().equals(topic.getId()));
   }
 
   /** The offsets that count. */

@@ -4,7 +4,12 @@ import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.GroupAdmin;
+import dev.lockstep.client.admin.GroupOverview;
+import dev.lockstep.client.consumer.GroupConsumer;
+import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Platform;
 import dev.lockstep.server.config.NodeConfig;
@@ -18,6 +23,8 @@ import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +66,50 @@ class OffsetCleanupTest {
       cluster.stopAll();
 
       assertThat(storedTopics(cluster.config("n1"), lastApplied.get())).containsExactly("kept");
+    }
+  }
+
+  @Test
+  void anIdleGroupGoesOnceRetentionHasPassedItAndIsToldIfItReturns() throws IOException {
+    var daysAhead = new AtomicLong();
+    var platform =
+        new Platform(
+            Disk.REAL, Network.REAL, () -> Instant.now().plus(Duration.ofDays(daysAhead.get())));
+    try (var cluster =
+            new LocalCluster(1, LocalCluster.tuning(256 << 20, 1 << 30), node -> platform)
+                .startAll();
+        var lockstep = Lockstep.builder().servers(cluster.servers()).build()) {
+      GroupAdmin groups = lockstep.admin().groups();
+      KeyedTopic topic = KeyedTopic.create(cluster);
+      List.of("a", "b", "c").forEach(key -> topic.put(key, key));
+      var partition = new TopicPartition(topic.name(), 0);
+      groups.reset(topic.name(), Map.of(partition, 1L));
+      groups.reset("at-the-start", Map.of(partition, 2L));
+      groups.reset("at-the-end", Map.of(partition, 3L));
+      topic.trim(2);
+      cluster.stopAll();
+      daysAhead.set(8);
+      cluster.startAll();
+
+      eventually()
+          .ignoreExceptions()
+          .until(
+              () -> {
+                // A deletion brings the next look forward.
+                lockstep.admin().deleteTopic(KeyedTopic.create(cluster).name());
+                return groups.list().size() < 3;
+              });
+      cluster.stopAll();
+      cluster.startAll();
+
+      assertThat(groups.list())
+          .map(GroupOverview::name)
+          .containsExactly("at-the-end", "at-the-start");
+      try (GroupConsumer member = WithClient.join(lockstep.consumer(), topic.name())) {
+        WithClient.assertFails(Reason.OFFSET_OUT_OF_RANGE, () -> WithClient.take(member, 1));
+        member.seekToBeginning(List.of(partition));
+        assertThat(WithClient.take(member, 1)).containsExactly("c");
+      }
     }
   }
 

@@ -242,8 +242,6 @@ public final class Coordinator {
   }
 
   private boolean isIdle(GroupRow group, long timeMs) {
-    return group.getMembersCount() == 0
-        && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis()
-        && offsets.of(group.getName()).isEmpty();
+    return Roll.isIdle(group, timeMs) && offsets.of(group.getName()).isEmpty();
   }
 }

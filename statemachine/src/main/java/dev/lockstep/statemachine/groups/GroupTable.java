@@ -8,6 +8,7 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.statemachine.replica.Levels;
@@ -37,11 +38,21 @@ public final class GroupTable {
   private static final int MAX_INITIAL_SHAPES = 1024;
 
   private final Map<String, GroupRow> groups = new HashMap<>();
+  private final ExpiredGroups expired = new ExpiredGroups();
   private final OffsetTable offsets;
 
   public GroupTable(RowCursor rows, OffsetTable offsets) {
     this.offsets = offsets;
-    rows.forEach(GROUP, GroupRow.parser(), row -> groups.put(row.getName(), row));
+    rows.forEach(
+        GROUP,
+        GroupRow.parser(),
+        row -> {
+          if (row.getExpired()) {
+            expired.add(row);
+          } else {
+            groups.put(row.getName(), row);
+          }
+        });
   }
 
   public List<GroupRow> all() {
@@ -52,10 +63,18 @@ public final class GroupTable {
     return groups.containsKey(name);
   }
 
-  /** A group that is unknown has an empty row. */
+  /** A group that is unknown has an empty row, but for what is kept of it if it has expired. */
   public GroupRow get(String name) {
     GroupRow known = groups.get(name);
-    return known != null ? known : GroupRow.newBuilder().setName(name).build();
+    return known != null
+        ? known
+        : expired
+            .find(name)
+            .map(GroupRow::toBuilder)
+            .orElseGet(GroupRow::newBuilder)
+            .setName(name)
+            .clearExpired()
+            .build();
   }
 
   public void attend(Attend attend, Turn turn) {
@@ -94,7 +113,8 @@ public final class GroupTable {
     group.getInitialShapesList().forEach(shape -> initial.put(shape.getName(), shape));
     for (TopicShape shape : shapes) {
       TopicShape known = initial.get(shape.getName());
-      if ((known == null || known.getSerial() < shape.getSerial())
+      if ((known == null
+              || (known.getSerial() < shape.getSerial() && !known.getId().equals(shape.getId())))
           && !offsets.hasAny(group.getName(), shape)) {
         initial.put(shape.getName(), shape);
       }
@@ -106,8 +126,12 @@ public final class GroupTable {
     group.clearInitialShapes().addAllInitialShapes(initial.values());
   }
 
-  /** Drops what the groups keep of deleted topics. */
+  /** Drops the groups that have expired, and what the others keep of deleted topics. */
   public void sweep(Sweep sweep, Turn turn) {
+    if (turn.level() >= Levels.V3) {
+      sweep.getExpiredGroupsList().forEach(name -> expire(name, turn));
+      expired.trim().forEach(name -> turn.rows().delete(Keys.of(GROUP, name)));
+    }
     Set<String> deleted = Set.copyOf(sweep.getDeletedTopicIdsList());
     for (GroupRow group : all()) {
       offsets.sweep(group, deleted, turn);
@@ -119,6 +143,38 @@ public final class GroupTable {
         put(group.toBuilder().clearInitialShapes().addAllInitialShapes(kept), turn);
       }
     }
+  }
+
+  /** A group that has changed since the leader looked at it is not idle. */
+  private void expire(String name, Turn turn) {
+    GroupRow group = get(name);
+    List<OffsetRow> rows = offsets.of(name);
+    if (rows.isEmpty() || !Roll.isIdle(group, turn.timeMs()) || offsets.hasPending(name)) {
+      return;
+    }
+    var topics = new TreeMap<String, TopicShape>();
+    group.getInitialShapesList().forEach(shape -> topics.put(shape.getName(), shape));
+    for (OffsetRow row : rows) {
+      Position position = row.getPosition();
+      topics.put(
+          position.getTopic(),
+          TopicShape.newBuilder()
+              .setName(position.getTopic())
+              .setId(position.getTopicId())
+              .setOffsetsExpired(true)
+              .build());
+      offsets.remove(row, turn.rows());
+    }
+    GroupRow rest =
+        GroupRow.newBuilder()
+            .setName(name)
+            .setUsedMs(group.getUsedMs())
+            .addAllInitialShapes(topics.values())
+            .setExpired(true)
+            .build();
+    groups.remove(name);
+    expired.add(rest);
+    turn.rows().put(Keys.of(GROUP, name), rest);
   }
 
   private static GroupRow.Member.Builder admit(GroupRow.Builder group, HeartbeatRequest heartbeat) {
@@ -247,6 +303,7 @@ public final class GroupTable {
           "groups in one coordinator. Delete those that are not needed");
     }
     GroupRow row = changed.setUsedMs(turn.timeMs()).build();
+    expired.remove(row.getName());
     groups.put(row.getName(), row);
     turn.rows().put(Keys.of(GROUP, row.getName()), row);
   }

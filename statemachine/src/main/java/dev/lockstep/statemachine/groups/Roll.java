@@ -9,6 +9,7 @@ import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.GroupRowOrBuilder;
 import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
 import java.util.Optional;
 
@@ -25,6 +26,15 @@ public final class Roll {
         Reason.REASON_UNKNOWN_MEMBER,
         "%s is not a member of group %s: it has left, or was silent for longer than its session timeout."
             .formatted(UserText.quote(member), UserText.quote(group)));
+  }
+
+  /**
+   * Whether the group has been without members, and unchanged, for {@link
+   * Coordination#IDLE_EXPIRY}.
+   */
+  public static boolean isIdle(GroupRow group, long timeMs) {
+    return group.getMembersCount() == 0
+        && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
   }
 
   /** Whether applying the heartbeat could change the row. */

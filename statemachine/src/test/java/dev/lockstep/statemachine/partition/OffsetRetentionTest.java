@@ -64,6 +64,24 @@ class OffsetRetentionTest {
     assertThat(exists("group-0")).isTrue();
   }
 
+  @Test
+  void anIdleGroupThatHasExpiredMakesRoomButOneInUseStays() {
+    for (int group = 0; group < Coordination.MAX_GROUPS_PER_COORDINATOR; group++) {
+      apply(Levels.V3, 1, reset("group-" + group));
+    }
+    apply(Levels.V3, YEAR_MS, reset("group-1"));
+
+    apply(
+        Levels.V3,
+        YEAR_MS,
+        Coordinate.newBuilder()
+            .setSweep(Sweep.newBuilder().addExpiredGroups("group-0").addExpiredGroups("group-1")));
+
+    assertThat(exists("group-0")).isFalse();
+    assertThat(exists("group-1")).isTrue();
+    assertThat(apply(Levels.V3, YEAR_MS, reset("one-more")).hasRefusal()).isFalse();
+  }
+
   private boolean exists(String group) {
     return coordinator.log().coordinator().group(group).isPresent();
   }
