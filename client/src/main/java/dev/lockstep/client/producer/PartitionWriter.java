@@ -57,6 +57,7 @@ final class PartitionWriter {
   private long backoffNanos;
   private long failedAtNanos = System.nanoTime() - MAX_BACKOFF_NANOS;
   private long progressAtNanos;
+  private long attemptedAtNanos;
 
   PartitionWriter(
       TopicRoutes routes, int partition, Sender sender, @Nullable Transaction transaction) {
@@ -114,7 +115,7 @@ final class PartitionWriter {
   }
 
   Work workFor(NodeLink asker, long now) {
-    if (!asker.equals(link) || recovering || ruin != null) {
+    if (!asker.equals(link) || recovering || ruin != null || routes.isDeleted()) {
       return Work.NONE;
     }
     if (window.nextToResend() != null) {
@@ -136,6 +137,7 @@ final class PartitionWriter {
     if (window.size() == 0) {
       progressAtNanos = now;
     }
+    attemptedAtNanos = now;
     Slot slot = window.nextToResend();
     if (slot == null) {
       slot = window.admit();
@@ -210,7 +212,8 @@ final class PartitionWriter {
   void tick(long now) {
     Duration timeout = sender.options().deliveryTimeout();
     long timeoutNanos = NANOSECONDS.convert(timeout);
-    if (routes.isDeleted()) {
+    // An answer that is on its way may still show that the batch was not written.
+    if (routes.isDeleted() && (!window.awaitsAnswers() || now - attemptedAtNanos > STALL_NANOS)) {
       giveUpOnAll(routes.deletion());
     }
     LockstepException noId = window.hasId() ? null : sender.ids().trouble();
