@@ -59,9 +59,9 @@ class PartitionLogTest {
   @Test
   void aCommandInANewerFormatIsRefusedByName() throws IOException {
     try (var partition = new StoredPartition()) {
-      assertThatThrownBy(() -> partition.apply(ByteString.copyFrom(new byte[] {2, 0, 0, 0, 0})))
+      assertThatThrownBy(() -> partition.apply(ByteString.copyFrom(new byte[] {3, 0, 0, 0, 0})))
           .isInstanceOf(StorageException.class)
-          .hasMessageContainingAll("format 2", "Upgrade");
+          .hasMessageContainingAll("format 3", "Upgrade");
     }
   }
 
