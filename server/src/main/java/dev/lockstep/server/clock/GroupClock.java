@@ -84,9 +84,10 @@ public final class GroupClock {
         || Math.abs(measured.getAsLong() - lagMs.getAsLong()) > TOLERANCE_MS) {
       lagMs = measured;
     }
-    if (lagMs.equals(OptionalLong.of(0)) && Math.abs(timeMs - wallMs) <= TOLERANCE_MS) {
+    if (lagMs.orElse(0) == 0 && Math.abs(timeMs - wallMs) <= TOLERANCE_MS) {
       timeMs = wallMs;
-    } else {
+    }
+    if (timeMs != wallMs || !lagMs.equals(OptionalLong.of(0))) {
       WallTime.Builder wall = command.getWallBuilder().setTimeMs(wallMs);
       lagMs.ifPresent(wall::setLagMs);
     }
@@ -112,7 +113,7 @@ public final class GroupClock {
   /** Never negative: clocks that are behind the group may be slow, and will leap when put right. */
   private static OptionalLong lagAt(long timeMs, ClockReading now) {
     long lagMs = now.latestMs() - timeMs;
-    return now.basis() == Basis.MINORITY
+    return now.basis() != Basis.MAJORITY
         ? OptionalLong.empty()
         : OptionalLong.of(lagMs > TOLERANCE_MS ? lagMs : 0);
   }

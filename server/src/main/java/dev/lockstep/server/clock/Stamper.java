@@ -1,10 +1,12 @@
 package dev.lockstep.server.clock;
 
+import com.google.common.primitives.Longs;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.server.peer.PeerLink;
 import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.ReplicaState;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -13,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives one replica's commands their level and time, with a {@link GroupClock} for each term. */
 public final class Stamper {
+  /** As far as older releases let a stamp be off. */
+  private static final Duration MAX_DOUBT = Duration.ofSeconds(5);
+
   private final ReplicaState state;
   private final DivisionInfo info;
   private final BooleanSupplier isSoleVoter;
@@ -52,9 +57,24 @@ public final class Stamper {
       clockOfTerm(now).stamp(command.setLevel(Levels.V3), now);
     } else {
       // Older releases know one time only, and a stamp that is too late would stay for good.
-      command.setTimeMs(now.earliestMs());
+      command.setTimeMs(
+          isSoleVoter.getAsBoolean()
+              ? Longs.constrainToRange(ownClock.millis(), now.earliestMs(), now.latestMs())
+              : now.earliestMs());
     }
     return command;
+  }
+
+  /**
+   * Whether a stamp may be far in the past, so that nothing may begin to age from it. It can be
+   * only while an older release is a member, and no third clock says which of two is right.
+   */
+  public boolean isInDoubt() {
+    if (knowsWallTime() || isSoleVoter.getAsBoolean()) {
+      return false;
+    }
+    ClockReading now = read();
+    return now.latestMs() - now.earliestMs() > MAX_DOUBT.toMillis();
   }
 
   public long timeMs() {

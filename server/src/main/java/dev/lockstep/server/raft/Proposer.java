@@ -1,5 +1,8 @@
 package dev.lockstep.server.raft;
 
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
+
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
@@ -105,8 +108,7 @@ public final class Proposer {
     }
     lane.runBrief(
         () -> {
-          queued.add(pending);
-          queuedBytes += pending.bytes();
+          enqueue(pending);
           submit();
         });
     return pending.result();
@@ -145,6 +147,9 @@ public final class Proposer {
     while (!queued.isEmpty() && !(info.isLeader() && info.isAlive())) {
       dequeue().result().completeExceptionally(Refusals.notProposed());
     }
+    if (!queued.isEmpty() && stamper.isInDoubt()) {
+      refuseWhatWouldAge();
+    }
     while (!queued.isEmpty() && info.isLeaderReady() && hasRoom() && reachesMajority()) {
       var merged = new ArrayList<Pending>();
       int bytes = 0;
@@ -158,6 +163,25 @@ public final class Proposer {
       submit(merged);
     }
     busy = !queued.isEmpty() || !inFlight.isEmpty();
+  }
+
+  private void refuseWhatWouldAge() {
+    for (int left = queued.size(); left > 0; left--) {
+      Pending pending = dequeue();
+      Operation operation = pending.operation();
+      if (operation.hasAppend() || operation.hasRestoreBatches() || operation.hasCompact()) {
+        pending.result().completeExceptionally(clocksDiffer());
+      } else {
+        enqueue(pending);
+      }
+    }
+  }
+
+  private static ApiException clocksDiffer() {
+    return new ApiException(
+            REASON_NOT_ENOUGH_REPLICAS,
+            "The clocks of the nodes in touch differ, so records could expire early. Set them right, start the missing nodes, or finish the upgrade.")
+        .withOutcome(OUTCOME_NOT_WRITTEN);
   }
 
   /** An entry made without one would have a time that no other clock bears out. */
@@ -226,6 +250,11 @@ public final class Proposer {
     while (!queued.isEmpty() && now - queued.element().deadline() > 0) {
       dequeue().result().completeExceptionally(Refusals.timedOut(timeout, /* logged= */ false));
     }
+  }
+
+  private void enqueue(Pending pending) {
+    queued.add(pending);
+    queuedBytes += pending.bytes();
   }
 
   private Pending dequeue() {

@@ -95,6 +95,20 @@ class GroupClockTest {
   }
 
   @Test
+  void nodesThatJoinASingleOneWithASlowClockAgeNothing() {
+    nodes = 1;
+    errors = new long[] {-YEAR};
+    elect();
+    long firstMs = stamp().getTimeMs();
+
+    nodes = 3;
+    errors = new long[] {0, 0, -YEAR};
+    elect();
+
+    assertThat(stamp().getTimeMs()).isEqualTo(firstMs);
+  }
+
+  @Test
   void clocksThatAllLeapAgeNothingUnderThisLeaderOrTheNext() {
     stamp();
 

@@ -3,18 +3,22 @@ package dev.lockstep.server.clock;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.KeyedTopic.keyed;
 import static dev.lockstep.server.PlainCalls.batch;
+import static dev.lockstep.server.PlainCalls.refusalOf;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.Platform;
+import dev.lockstep.server.config.Release;
 import dev.lockstep.server.disk.Disk;
+import dev.lockstep.statemachine.replica.Levels;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -36,6 +40,7 @@ class WrongClockTest {
   private final CompletableFuture<Void> writeArrived = new CompletableFuture<>();
   private final CompletableFuture<Void> diskReleased = new CompletableFuture<>();
   private volatile String heldNode = "";
+  private Release ofThird = Release.THIS;
   private LocalCluster cluster;
 
   @AfterEach
@@ -130,6 +135,32 @@ class WrongClockTest {
     assertKept(topic, 2);
   }
 
+  @Test
+  void inAnUpgradeNoWriteIsStampedByTheSlowerOfTwoClocks() {
+    ofThird = new Release("0.1.0", Levels.V3 - 1);
+    start(3);
+    var topic = KeyedTopic.create(cluster);
+    topic.moveLeaderTo("n1");
+    cluster.createTopic("single", 3, 1);
+    int onFirst =
+        cluster.describe("single").stream().map(PartitionStatus::getLeader).toList().indexOf("n1");
+    cluster.stop("n3");
+
+    errors.put("n1", YEAR.negated());
+
+    eventually()
+        .ignoreExceptions()
+        .untilAsserted(
+            () -> assertThat(refusalOf(() -> topic.put("k", "v")).getMessage()).contains("clocks"));
+    errors.put("n2", YEAR.negated());
+    errors.remove("n1");
+    long stampMs =
+        topic.log().produce(batch("single", "v").setPartition(onFirst).build()).getAppendTimeMs();
+    assertThat(stampMs).isCloseTo(System.currentTimeMillis(), within(60_000L));
+    cluster.startAll();
+    eventually().ignoreExceptions().until(() -> topic.put("k", "v") >= 0);
+  }
+
   /** For two of the leader's looks at retention. */
   private static void assertKept(KeyedTopic topic, int records) {
     eventually().ignoreExceptions().until(() -> topic.status().getEndOffset() == records);
@@ -163,7 +194,8 @@ class WrongClockTest {
           }
         },
         Platform.REAL.network(),
-        () -> Instant.now().plus(errors.getOrDefault(node, Duration.ZERO)));
+        () -> Instant.now().plus(errors.getOrDefault(node, Duration.ZERO)),
+        node.equals("n3") ? ofThird : Release.THIS);
   }
 
   private void holdIfAwaited(String node, Path file) throws IOException {
