@@ -33,6 +33,9 @@ public final class Witnesses implements AutoCloseable {
 
   private static final Duration BRIEF_CALL_WAIT = Duration.ofSeconds(10);
 
+  /** For a node whose disk hangs while it goes on answering pings. */
+  private static final Duration READING_CALL_WAIT = Duration.ofDays(1);
+
   private final PeerLink link;
   private final Replicas replicas;
   private final Inspector inspector;
@@ -78,7 +81,7 @@ public final class Witnesses implements AutoCloseable {
         .thenApply(Frame::getSnapshotAnswer);
   }
 
-  /** A call that reads bytes takes as long as that does; it fails if the node goes down. */
+  /** A call that reads bytes may take long; it fails at once if the node goes down. */
   public Map<String, CompletableFuture<Testimony>> askAll(
       Collection<String> witnesses, InspectCall question) {
     var answers = new HashMap<String, CompletableFuture<Testimony>>();
@@ -88,7 +91,8 @@ public final class Witnesses implements AutoCloseable {
           witness,
           (question.getDepth() == InspectCall.Depth.DIGEST
                   ? callBriefly(witness, call)
-                  : call(witness, call))
+                  : call(witness, call)
+                      .orTimeout(READING_CALL_WAIT.toMillis(), TimeUnit.MILLISECONDS))
               .thenApply(Frame::getTestimony));
     }
     return answers;
