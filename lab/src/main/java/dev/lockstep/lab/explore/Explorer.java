@@ -55,12 +55,18 @@ public final class Explorer {
       int parallel,
       boolean keepGoing) {}
 
-  /** What a search, or one schedule by itself, has found. */
-  public record Verdict(long seed, Duration took, Coverage coverage, List<Failure> failures) {
+  /**
+   * What a search, or one schedule by itself, has found.
+   *
+   * @param seed empty for one schedule
+   */
+  public record Verdict(
+      Optional<Long> seed, Duration took, Coverage coverage, List<Failure> failures) {
+    /** Not if faults were to be injected, and none took effect. */
     public boolean passed() {
       return failures.isEmpty()
           && coverage.inconclusive().isEmpty()
-          && !coverage.schedules().isEmpty();
+          && (coverage.missed() == 0 || !coverage.schedules().isEmpty());
     }
   }
 
@@ -106,7 +112,7 @@ public final class Explorer {
         runAndCount(unclear.planned());
       }
     }
-    return verdict(shrinkOneOfEachKind());
+    return verdict(Optional.of(search.seed()), shrinkOneOfEachKind());
   }
 
   /** Runs just this one, once. */
@@ -115,11 +121,16 @@ public final class Explorer {
     if (!result.failed()) {
       result.story().forEach(news);
     }
-    return verdict(coverage.failed().stream().map(failed -> new Failure(failed, failed)).toList());
+    if (!result.ran().equals(schedule)) {
+      news.accept("A step did not come up this time, so only this much has run: " + result.ran());
+    }
+    return verdict(
+        Optional.empty(),
+        coverage.failed().stream().map(failed -> new Failure(failed, failed)).toList());
   }
 
-  private Verdict verdict(List<Failure> failures) {
-    return new Verdict(search.seed(), elapsed.elapsed(), coverage, failures);
+  private Verdict verdict(Optional<Long> seed, List<Failure> failures) {
+    return new Verdict(seed, elapsed.elapsed(), coverage, failures);
   }
 
   private void work() {

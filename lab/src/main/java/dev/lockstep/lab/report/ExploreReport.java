@@ -3,6 +3,7 @@ package dev.lockstep.lab.report;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.lockstep.lab.explore.Explorer;
@@ -27,12 +28,9 @@ public record ExploreReport(Explorer.Verdict verdict) implements Report {
   @Override
   public String toJson() {
     var mapper = new ObjectMapper();
-    ObjectNode root =
-        mapper
-            .createObjectNode()
-            .put("seed", verdict.seed())
-            .put("durationMs", verdict.took().toMillis())
-            .put("passed", verdict.passed());
+    ObjectNode root = mapper.createObjectNode();
+    verdict.seed().ifPresent(seed -> root.put("seed", seed));
+    root.put("durationMs", verdict.took().toMillis()).put("passed", verdict.passed());
     counts().forEach(root::put);
     ArrayNode failures = root.putArray("failures");
     for (Failure failure : verdict.failures()) {
@@ -102,15 +100,18 @@ public record ExploreReport(Explorer.Verdict verdict) implements Report {
             "coverage", Html.sections(sections)));
   }
 
-  /** Every step of each failure, and every schedule that was run, a line each. */
+  /** Every schedule that was run, and every step of those that did not pass, a line each. */
   public void writeDetailsTo(Path directory) throws IOException {
     Files.write(
         directory.resolve("schedules.txt"),
         Lists.transform(verdict.coverage().schedules(), Schedule::toString));
     var traces = new ArrayList<String>();
-    for (Failure failure : verdict.failures()) {
-      traces.add(failure.shrunk().ran().toString());
-      traces.addAll(failure.shrunk().trace());
+    for (Result result :
+        Iterables.concat(
+            Lists.transform(verdict.failures(), Failure::shrunk),
+            verdict.coverage().inconclusive())) {
+      traces.add(result.ran().toString());
+      traces.addAll(result.trace());
     }
     Files.write(directory.resolve("traces.txt"), traces);
   }
@@ -182,8 +183,8 @@ public record ExploreReport(Explorer.Verdict verdict) implements Report {
   private String summary() {
     return String.format(
         Locale.ROOT,
-        "Seed %d %s: %,d schedules, %d failed, %,d events checked.",
-        verdict.seed(),
+        "%s %s: %,d schedules, %d failed, %,d events checked.",
+        verdict.seed().map(seed -> "Seed " + seed).orElse("The schedule"),
         verdict.passed() ? "passed" : verdict.failures().isEmpty() ? "is inconclusive" : "FAILED",
         verdict.coverage().schedules().size(),
         verdict.failures().size(),

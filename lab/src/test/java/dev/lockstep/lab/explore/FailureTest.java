@@ -54,7 +54,7 @@ class FailureTest {
     var report =
         new ExploreReport(
             new Explorer.Verdict(
-                7,
+                Optional.of(7L),
                 Duration.ZERO,
                 coverage,
                 List.of(new Shrinker(FailureTest::run).shrink(run(FOUND)))));
@@ -75,7 +75,7 @@ class FailureTest {
     coverage.add(passed(FOUND, Optional.empty()));
     coverage.add(passed(FOUND, Optional.empty()));
     coverage.add(passed(Schedule.clean(Operation.MOVE), Optional.empty()));
-    var verdict = new Explorer.Verdict(7, Duration.ZERO, coverage, List.of());
+    var verdict = new Explorer.Verdict(Optional.of(7L), Duration.ZERO, coverage, List.of());
     assertThat(verdict.passed()).isTrue();
 
     coverage.add(passed(FOUND.withSide(List.of()), Optional.of("Too busy")));
