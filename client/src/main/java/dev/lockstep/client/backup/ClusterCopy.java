@@ -51,7 +51,8 @@ final class ClusterCopy {
         String remedy =
             switch (e.reason()) {
               case OFFSET_OUT_OF_RANGE -> "Hold the trims back until the backup is done.";
-              case RESYNC_REQUIRED -> "Try again once the leaders and this client run undisturbed.";
+              case RESYNC_REQUIRED ->
+                  "A cut is lost after a day, when a disk is nearly full, or if this client stalls. Free space, or name fewer topics.";
               default -> throw e;
             };
         if (attempt == MAX_ATTEMPTS) {

@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Gives groups their offsets back. An offset that a group has by now stays.
+ * Gives groups their offsets back. In a topic that an earlier run has opened, those that they have
+ * by now stay.
  *
  * @param topics those restored, by their names in the backup
  */

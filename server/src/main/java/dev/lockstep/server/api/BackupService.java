@@ -61,7 +61,10 @@ final class BackupService extends BackupGrpc.BackupImplBase {
               () ->
                   coordinators
                       .cuts()
-                      .take(metadata -> choose(request, metadata, call.caller()), leaseMs));
+                      .take(
+                          metadata -> choose(request, metadata, call.caller()),
+                          leaseMs,
+                          call.caller().name()));
         });
   }
 

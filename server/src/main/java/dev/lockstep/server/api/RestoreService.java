@@ -20,6 +20,8 @@ import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.RestoreBatches;
+import dev.lockstep.internal.state.RestoreOffsets;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.api.Forwarder.Call;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
@@ -99,9 +101,25 @@ final class RestoreService extends RestoreGrpc.RestoreImplBase {
           return cluster.catalog().lookUp(metadata -> GroupRequests.placed(commit, metadata));
         },
         (coordinator, tenure) ->
-            tenure
-                .commit(Coordinate.newBuilder().setRestoreOffsets(commit))
+            cluster
+                .catalog()
+                .catchUp()
+                .thenCompose(
+                    current ->
+                        tenure.commit(Coordinate.newBuilder().setRestoreOffsets(restoring(commit))))
                 .thenApply(done -> RestoreOffsetsResponse.getDefaultInstance()));
+  }
+
+  private RestoreOffsets.Builder restoring(CommitOffsetsRequest commit) {
+    return RestoreOffsets.newBuilder()
+        .setRequest(commit)
+        .addAllRestoringTopicIds(
+            GroupRequests.placed(commit, cluster.catalog().current()).stream()
+                .map(Partition::topic)
+                .filter(TopicRecord::getRestoring)
+                .map(TopicRecord::getId)
+                .distinct()
+                .toList());
   }
 
   @Override

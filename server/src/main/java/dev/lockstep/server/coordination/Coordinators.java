@@ -30,6 +30,7 @@ public final class Coordinators implements AutoCloseable {
   private final OffsetCleanup cleanup;
   private final CutParticipant cutParticipant;
   private final CutDriver cuts;
+  private final HoldEviction holdEviction;
   private final TransactionReports transactionReports;
   private final Map<Long, Tenure> tenures = new HashMap<>();
   private final Loop loop = new Loop("coordinators", INTERVAL, this::review);
@@ -44,6 +45,7 @@ public final class Coordinators implements AutoCloseable {
     transactionReports = new TransactionReports(cluster, link, pool);
     cutParticipant = new CutParticipant(cluster, link, this::lead, pool);
     cuts = new CutDriver(cluster, link, cutParticipant);
+    holdEviction = new HoldEviction(cluster, link);
     loop.start();
   }
 
@@ -112,6 +114,7 @@ public final class Coordinators implements AutoCloseable {
       }
     }
     strays.review();
+    holdEviction.review();
     cleanup.review(led());
   }
 

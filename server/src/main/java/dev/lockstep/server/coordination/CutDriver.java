@@ -68,7 +68,7 @@ public final class CutDriver {
 
   /** Call on the metadata's leader. {@code choose} picks the topics, or throws. */
   public CompletableFuture<TakeCutResponse> take(
-      Function<ClusterMetadata, List<TopicRecord>> choose, int leaseMs) {
+      Function<ClusterMetadata, List<TopicRecord>> choose, int leaseMs, String caller) {
     if (System.nanoTime() - notBeforeNanos < 0 || !busy.compareAndSet(false, true)) {
       throw new ApiException(
           REASON_OVERLOADED, "Another backup is taking its cut, or has just tried to. Retry.");
@@ -77,7 +77,7 @@ public final class CutDriver {
     return Futures.attempt(() -> plan(cutId, choose))
         .thenCompose(
             cut ->
-                takeSteps(cut, leaseMs)
+                takeSteps(cut, leaseMs, caller)
                     .thenCompose(taken -> plan(cutId, choose))
                     .thenApply(
                         now -> {
@@ -131,7 +131,7 @@ public final class CutDriver {
             });
   }
 
-  private CompletableFuture<?> takeSteps(TakeCutResponse cut, int leaseMs) {
+  private CompletableFuture<?> takeSteps(TakeCutResponse cut, int leaseMs, String caller) {
     Set<String> topicIds =
         cut.getTopicsList().stream().map(TakeCutResponse.Topic::getId).collect(Collectors.toSet());
     var plan =
@@ -139,6 +139,7 @@ public final class CutDriver {
             .setCutId(cut.getCutId())
             .setStep(Step.PREPARE)
             .setLeaseMs(leaseMs)
+            .setCaller(caller)
             .addAllTopicIds(topicIds)
             .build();
     var plans = new HashMap<String, CutCall.Builder>();

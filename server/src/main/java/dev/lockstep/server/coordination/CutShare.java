@@ -82,6 +82,10 @@ final class CutShare {
 
   /** Finds what would make the cut fail while that still holds nobody up. */
   CompletableFuture<?> prepare() {
+    for (Led led : partitions.values()) {
+      // The cut leaves out what is due to expire, which must be judged by the current settings.
+      var unused = led.partition().configure(led.replica());
+    }
     return all(
         Stream.concat(
             partitions.values().stream()
@@ -142,7 +146,8 @@ final class CutShare {
         ChangeHold.newBuilder()
             .setCutId(plan.getCutId())
             .setAction(ChangeHold.Action.TAKE)
-            .setLeaseMs(plan.getLeaseMs());
+            .setLeaseMs(plan.getLeaseMs())
+            .setCaller(plan.getCaller());
     CompletableFuture<?> held =
         all(
             partitions.values().stream()

@@ -122,8 +122,7 @@ final class Compactor {
       scheduledFor = view.head();
     }
     long timeMs = replica.proposer().time();
-    // A backup limits the round, which would then be due again at once.
-    boolean due = timeMs >= dueAtMs && !log.holds().isHeld(timeMs);
+    boolean due = timeMs >= dueAtMs && !log.holds().blocksRound(log.head(), timeMs);
     if (due) {
       commit(Operation.newBuilder().setRequestRound(RequestRound.getDefaultInstance()));
     }

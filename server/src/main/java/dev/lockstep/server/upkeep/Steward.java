@@ -1,5 +1,6 @@
 package dev.lockstep.server.upkeep;
 
+import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.Expire;
 import dev.lockstep.internal.state.LogHead;
@@ -66,8 +67,14 @@ final class Steward {
       }
       return;
     }
+    if (head.getRestorePending()) {
+      finishRestoreIfOpen(partition, head);
+      compareIfDue(partition);
+      return;
+    }
     if (proposal.isDone()
-        && ((isExpiryDue(head) && !isHeld()) || replica.proposer().needsStamp())) {
+        && ((isExpiryDue(head) && !log.holds().blocksExpiry(head, replica.proposer().time()))
+            || replica.proposer().needsStamp())) {
       proposal =
           replica
               .proposer()
@@ -80,7 +87,20 @@ final class Steward {
     compareIfDue(partition);
   }
 
-  /** Retention does nothing while a backup reads the partition. */
+  /** Until then nothing is removed, since nobody can have read it. */
+  private void finishRestoreIfOpen(Partition partition, LogHead head) {
+    if (proposal.isDone()
+        && !partition.topic().getRestoring()
+        && head.getEndOffset() >= head.getRestoreSource().getEndOffset()) {
+      proposal =
+          replica
+              .proposer()
+              .propose(
+                  Operation.newBuilder().setSetRestoring(SetRestoringRequest.getDefaultInstance()));
+    }
+  }
+
+  /** Retention may have more to take once a backup lets go. */
   private boolean isHeld() {
     return log.holds().isHeld(replica.proposer().time());
   }

@@ -19,6 +19,7 @@ import dev.lockstep.client.backup.Backups;
 import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.client.errors.BadBackupException;
 import dev.lockstep.client.errors.BadBackupException.Fault;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.PlainCalls;
 import java.io.IOException;
@@ -178,6 +179,25 @@ class BackupTest extends OnSourceNode {
             .write(file(), Set.of(), afterFirstPage(() -> admin.deleteTopic(doomed.name())));
 
     assertThat(contents.topics()).map(BackupContents.Topic::name).containsExactly("stays");
+  }
+
+  @Test
+  void restoredOffsetsReplaceThoseInTheEmptyTopicButNotLaterOnes() throws IOException {
+    KeyedTopic topic = KeyedTopic.create(source);
+    var groups = sourceClient.admin().groups();
+    var copy = new TopicPartition(topic.name() + "-copy", 0);
+    fill(topic, 2);
+    groups.reset("job", Map.of(new TopicPartition(topic.name(), 0), 1L));
+    backUp(topic, IGNORED);
+    source.createTopic(copy.topic(), 1, 1);
+    groups.reset("job", Map.of(copy, 0L));
+
+    restoreBeside(topic);
+    assertThat(groups.offsets("job")).containsEntry(copy, 1L);
+
+    groups.reset("job", Map.of(copy, 2L));
+    restoreBeside(topic);
+    assertThat(groups.offsets("job")).containsEntry(copy, 2L);
   }
 
   @Test

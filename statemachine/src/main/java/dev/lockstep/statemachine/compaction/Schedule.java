@@ -77,7 +77,7 @@ public final class Schedule {
   }
 
   /** Cleaning passed this offset at least {@code delete.retention.ms} ago. */
-  static long purgeBefore(LogHead head, long timeMs) {
+  public static long purgeBefore(LogHead head, long timeMs) {
     long passedByMs = timeMs - head.getPolicy().getDeleteRetentionMs();
     return head.getCleaning().getPassesList().stream()
         .filter(pass -> pass.getTimeMs() <= passedByMs)

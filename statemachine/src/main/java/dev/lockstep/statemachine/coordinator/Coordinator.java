@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.RestoreOffsets;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.groups.GroupTable;
@@ -175,7 +176,8 @@ public final class Coordinator {
     return DONE;
   }
 
-  private void restore(CommitOffsetsRequest restored, Turn turn) {
+  private void restore(RestoreOffsets operation, Turn turn) {
+    CommitOffsetsRequest restored = operation.getRequest();
     GroupRow group = groups.get(restored.getGroup());
     Set<List<Object>> held =
         offsets.of(group.getName()).stream()
@@ -184,7 +186,8 @@ public final class Coordinator {
     CommitOffsetsRequest.Builder missing = restored.toBuilder().clearOffsets();
     for (CommitOffsetsRequest.Offset offset : restored.getOffsetsList()) {
       Position position = offset.getPosition();
-      if (!held.contains(partitionOf(position))) {
+      if (operation.getRestoringTopicIdsList().contains(position.getTopicId())
+          || !held.contains(partitionOf(position))) {
         if (Roll.reads(group, position.getTopicId())) {
           throw new ApiException(
               Reason.REASON_GROUP_ACTIVE,

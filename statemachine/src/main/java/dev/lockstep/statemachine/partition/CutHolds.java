@@ -8,13 +8,18 @@ import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.OpenRow;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.Schedule;
 import dev.lockstep.statemachine.replica.Verdicts;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.transactions.Participation;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * The cuts that a partition is held for. They are replicated, so that a backup survives a change of
@@ -23,8 +28,13 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class CutHolds {
   static final char HOLD = 'k';
 
-  /** Part of the replicated behaviour. */
-  static final int MAX_HOLDS = 16;
+  /** All three are part of the replicated behaviour. */
+  static final int MAX_HOLDS = 64;
+
+  static final int MAX_HOLDS_PER_CALLER = 16;
+
+  /** No renewal keeps a hold for longer, which bounds how late a record can expire. */
+  static final Duration MAX_AGE = Duration.ofHours(24);
 
   private final LogHead.Builder head;
   private final Participation transactions;
@@ -43,15 +53,43 @@ public final class CutHolds {
 
   /** Whether some lease is running. For any thread. */
   public boolean isHeld(long timeMs) {
-    return holds.values().stream().anyMatch(row -> !hasLapsed(row, timeMs));
+    return running(timeMs).findAny().isPresent();
   }
 
-  Verdict judge(ChangeHold change, long timeMs, RowBatch rows) {
+  /** Whether retention could remove nothing, whatever is due. For any thread. */
+  public boolean blocksExpiry(LogHead current, long timeMs) {
+    return running(timeMs).anyMatch(hold -> hold.getStartOffset() <= current.getStartOffset());
+  }
+
+  /** Whether a round could remove nothing, and so would be due again at once. For any thread. */
+  public boolean blocksRound(LogHead current, long timeMs) {
+    long purgeable = Schedule.purgeBefore(current, timeMs);
+    return running(timeMs)
+        .anyMatch(
+            hold ->
+                stableOffset(hold) <= current.getCleaning().getCleanedOffset()
+                    && (purgeable == 0 || purgeable > hold.getCleanedOffset()));
+  }
+
+  /** The cuts without which retention or compaction could free space. For any thread. */
+  public List<String> keepingSpace(LogView view, long timeMs) {
+    long firstKept = Retention.firstKept(view, timeMs);
+    boolean compacts = view.head().getPolicy().getCompact();
+    return running(timeMs)
+        .filter(
+            hold ->
+                hold.getStartOffset() < firstKept
+                    || (compacts && stableOffset(hold) < view.stableOffset()))
+        .map(HoldRow::getCutId)
+        .toList();
+  }
+
+  Verdict judge(ChangeHold change, LogView view, long timeMs, RowBatch rows) {
     HoldRow known = holds.get(change.getCutId());
     if (known == null) {
       // A hold that has gone is never renewed: records may have gone with it.
       return change.getAction() == ChangeHold.Action.TAKE
-          ? take(change, timeMs, rows)
+          ? take(change, view, timeMs, rows)
           : Verdict.getDefaultInstance();
     } else if (change.getAction() == ChangeHold.Action.RELEASE) {
       remove(known, rows);
@@ -61,17 +99,22 @@ public final class CutHolds {
     return Verdict.getDefaultInstance();
   }
 
-  private Verdict take(ChangeHold change, long timeMs, RowBatch rows) {
+  private Verdict take(ChangeHold change, LogView view, long timeMs, RowBatch rows) {
     dropLapsed(timeMs, rows);
-    if (holds.size() >= MAX_HOLDS) {
+    long own =
+        holds.values().stream().filter(row -> row.getCaller().equals(change.getCaller())).count();
+    if (holds.size() >= MAX_HOLDS || own >= MAX_HOLDS_PER_CALLER) {
       return Verdicts.refuse(
           REASON_OVERLOADED,
-          "At most %s backups can read a partition at once. Retry.".formatted(MAX_HOLDS));
+          "At most %s backups can read a partition at once, and %s of one caller. Retry."
+              .formatted(MAX_HOLDS, MAX_HOLDS_PER_CALLER));
     }
     put(
         HoldRow.newBuilder()
             .setCutId(change.getCutId())
-            .setStartOffset(head.getStartOffset())
+            .setCaller(change.getCaller())
+            .setTakenMs(timeMs)
+            .setStartOffset(Math.max(head.getStartOffset(), Retention.firstKept(view, timeMs)))
             .setEndOffset(head.getEndOffset())
             .addAllOpenOffsets(
                 transactions.open().stream().map(OpenRow::getFirstOffset).sorted().toList())
@@ -82,9 +125,10 @@ public final class CutHolds {
     return Verdict.getDefaultInstance();
   }
 
-  boolean allowsExpiry(long timeMs, RowBatch rows) {
+  /** Retention may remove what lies below this offset. */
+  long expiryLimit(long timeMs, RowBatch rows) {
     dropLapsed(timeMs, rows);
-    return holds.isEmpty();
+    return holds.values().stream().mapToLong(HoldRow::getStartOffset).min().orElse(Long.MAX_VALUE);
   }
 
   /**
@@ -96,10 +140,10 @@ public final class CutHolds {
     dropLapsed(timeMs, rows);
     if (head.getCleaning().hasRound()) {
       for (HoldRow hold : holds.values()) {
-        long stable = hold.getOpenOffsetsCount() > 0 ? hold.getOpenOffsets(0) : hold.getEndOffset();
+
         Round.Builder round = head.getCleaningBuilder().getRoundBuilder();
         round
-            .setLimit(Math.min(round.getLimit(), stable))
+            .setLimit(Math.min(round.getLimit(), stableOffset(hold)))
             .setPurgeBefore(Math.min(round.getPurgeBefore(), hold.getCleanedOffset()));
       }
     }
@@ -112,8 +156,17 @@ public final class CutHolds {
         .forEach(row -> remove(row, rows));
   }
 
+  private Stream<HoldRow> running(long timeMs) {
+    return holds.values().stream().filter(row -> !hasLapsed(row, timeMs));
+  }
+
+  private static long stableOffset(HoldRow hold) {
+    return hold.getOpenOffsetsCount() > 0 ? hold.getOpenOffsets(0) : hold.getEndOffset();
+  }
+
   private static boolean hasLapsed(HoldRow row, long timeMs) {
-    return timeMs - row.getRenewedMs() > row.getLeaseMs();
+    return timeMs - row.getRenewedMs() > row.getLeaseMs()
+        || timeMs - row.getTakenMs() > MAX_AGE.toMillis();
   }
 
   private void put(HoldRow.Builder changed, RowBatch rows) {

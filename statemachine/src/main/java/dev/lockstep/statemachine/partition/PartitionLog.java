@@ -166,20 +166,21 @@ public final class PartitionLog extends ReplicaState {
       return coordinator.judge(
           operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, level(), rows));
     }
-    if (operation.hasChangeHold()) {
-      return holds.judge(operation.getChangeHold(), timeMs, rows);
-    }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);
     }
     try (LogView view = view()) {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
-        case EXPIRE -> {
-          if (holds.allowsExpiry(timeMs, rows)) {
-            ledger.dropBefore(view, Retention.firstKept(view, timeMs), rows);
-          }
+        case EXPIRE ->
+            ledger.dropBefore(
+                view,
+                Math.min(Retention.firstKept(view, timeMs), holds.expiryLimit(timeMs, rows)),
+                rows);
+        case CHANGE_HOLD -> {
+          return holds.judge(operation.getChangeHold(), view, timeMs, rows);
         }
+        case SET_RESTORING -> restoration.finish(timeMs);
         case RECOVER -> head.setRecoveries(head.getRecoveries() + 1);
         case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, wallTimeMs());
         case TAKE_SNAPSHOT -> {
@@ -233,7 +234,7 @@ public final class PartitionLog extends ReplicaState {
 
   private Verdict restore(RestoreBatches stretch, Payload payload, long timeMs, RowBatch rows) {
     long before = head.getSums().getUncompressedBytes();
-    Verdict verdict = restoration.judge(stretch, payload, timeMs, rows);
+    Verdict verdict = restoration.judge(stretch, payload, timeMs, level(), rows);
     appendedBytes += head.getSums().getUncompressedBytes() - before;
     return verdict;
   }

@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.RestoreBatches;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.Ledger;
+import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.store.RowBatch;
 import java.util.Optional;
@@ -45,7 +46,7 @@ final class Restoration {
                 .formatted(head.getEndOffset(), wanted)));
   }
 
-  Verdict judge(RestoreBatches stretch, Payload payload, long timeMs, RowBatch rows) {
+  Verdict judge(RestoreBatches stretch, Payload payload, long timeMs, int level, RowBatch rows) {
     RestoreSource source = stretch.getSource();
     boolean claimed = head.hasRestoreSource();
     if (claimed ? !head.getRestoreSource().equals(source) : head.getEndOffset() > 0) {
@@ -62,13 +63,23 @@ final class Restoration {
               .formatted(reached, stretch.getFromOffset()));
     }
     if (!claimed) {
-      head.setRestoreSource(source).setStartOffset(reached).setEndOffset(reached);
+      head.setRestoreSource(source)
+          .setStartOffset(reached)
+          .setEndOffset(reached)
+          .setRestorePending(level >= Levels.V3);
     }
     if (stretch.getFromOffset() == reached) {
       store(stretch, payload, timeMs, rows);
     }
     long restored = Math.min(head.getEndOffset(), source.getEndOffset());
     return Verdict.newBuilder().setRestoredOffset(restored).build();
+  }
+
+  /** A restore may have stood still for longer than its records are kept. */
+  void finish(long timeMs) {
+    if (head.getRestorePending()) {
+      head.clearRestorePending().setRestoredMs(timeMs);
+    }
   }
 
   /** Ages count from now: by their first stamps, old records would expire as they arrive. */

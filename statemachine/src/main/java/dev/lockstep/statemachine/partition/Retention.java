@@ -16,6 +16,9 @@ public final class Retention {
   public static boolean isPastTime(LogHead head, long timeMs) {
     return head.getPolicy().hasRetentionMs()
         && head.getSums().getBatches() > 0
+        && !head.getRestorePending()
+        && (!head.hasRestoredMs()
+            || head.getRestoredMs() < timeMs - head.getPolicy().getRetentionMs())
         && head.getOldestAppendMs() < timeMs - head.getPolicy().getRetentionMs();
   }
 

@@ -33,11 +33,8 @@ class CutHoldsTest {
 
   @Test
   void nothingExpiresWhileTheLeaseIsRenewedOnWhicheverReplica() {
-    apply(
-        0,
-        Operation.newBuilder().setConfigure(Policy.newBuilder().setRevision(1).setRetentionMs(0)));
-    partition.append(
-        0, List.of(new StoredPartition.Sent(0, 0, 0, List.of(Record.getDefaultInstance()))));
+    retainFor(0);
+    append(0);
     hold(0, "cut", Action.TAKE);
     partition.crash();
     assertThat(startAfterExpiry(LEASE_MS)).isZero();
@@ -49,14 +46,53 @@ class CutHoldsTest {
   }
 
   @Test
-  void holdsAreBoundedAndThoseThatHaveLapsedMakeRoom() {
-    for (int n = 0; n < CutHolds.MAX_HOLDS; n++) {
+  void overlappingCutsKeepOnlyWhatWasNotDueWhenEachWasTaken() {
+    retainFor(10);
+    append(0);
+    hold(0, "first", Action.TAKE);
+    append(100);
+    hold(100, "second", Action.TAKE);
+    assertThat(startAfterExpiry(200)).isZero();
+
+    hold(200, "first", Action.RELEASE);
+
+    assertThat(startAfterExpiry(200)).isEqualTo(1);
+  }
+
+  @Test
+  void noRenewalKeepsAHoldBeyondItsMaximumAge() {
+    retainFor(0);
+    append(0);
+    hold(0, "cut", Action.TAKE);
+    long lastMs = CutHolds.MAX_AGE.toMillis();
+    hold(lastMs, "cut", Action.RENEW);
+
+    assertThat(startAfterExpiry(lastMs)).isZero();
+    assertThat(startAfterExpiry(lastMs + 1)).isEqualTo(1);
+  }
+
+  @Test
+  void holdsAreBoundedForEachCallerAndThoseThatHaveLapsedMakeRoom() {
+    for (int n = 0; n < CutHolds.MAX_HOLDS_PER_CALLER; n++) {
       assertThat(hold(0, "cut-" + n, Action.TAKE).hasRefusal()).isFalse();
     }
 
     assertThat(hold(0, "more", Action.TAKE).getRefusal().getReason())
         .isEqualTo(Reason.REASON_OVERLOADED);
+    var ofAnother = ChangeHold.newBuilder().setCutId("other").setCaller("other");
+    assertThat(apply(0, Operation.newBuilder().setChangeHold(ofAnother)).hasRefusal()).isFalse();
     assertThat(hold(LEASE_MS + 1, "more", Action.TAKE).hasRefusal()).isFalse();
+  }
+
+  private void retainFor(long ms) {
+    apply(
+        0,
+        Operation.newBuilder().setConfigure(Policy.newBuilder().setRevision(1).setRetentionMs(ms)));
+  }
+
+  private void append(long timeMs) {
+    partition.append(
+        timeMs, List.of(new StoredPartition.Sent(0, 0, 0, List.of(Record.getDefaultInstance()))));
   }
 
   private long startAfterExpiry(long timeMs) {
