@@ -19,6 +19,7 @@ import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -113,16 +114,18 @@ final class KeyInspector implements AutoCloseable {
 
   /** Returns the offset at which to go on. */
   private static long scan(Partition partition, PartitionLog log, long from) {
+    List<Integer> earlierCounts = KeyChecks.possibleEarlierCounts(partition.topic());
     try (LogView view = log.view();
         RowCursor batches = view.batchesFrom(from)) {
       for (long bytes = 0; batches.hasRow(); batches.next()) {
         BatchRow row = view.resolve(batches.value(BatchRow.parser()));
         OptionalLong misplaced =
-            KeyPlacement.firstMisplaced(partition, row, view.head().getStartOffset());
+            KeyPlacement.firstMisplaced(
+                partition, earlierCounts, row, view.head().getStartOffset());
         if (misplaced.isPresent() && !view.isAborted(row)) {
           throw refusal(
               partition.topic(),
-              ("cannot be compacted: added partitions have moved the key at offset %s of partition"
+              ("cannot be compacted: added partitions seem to have moved the key at offset %s of partition"
                       + " %s, so later records of that key would neither replace nor delete it.")
                   .formatted(misplaced.getAsLong(), partition.number()),
               partition.topic().getPartitionsCount());

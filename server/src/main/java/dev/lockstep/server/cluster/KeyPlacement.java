@@ -11,6 +11,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.KeyPartitioner;
 import dev.lockstep.wire.UserText;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.OptionalLong;
 
 /**
@@ -40,7 +41,7 @@ public final class KeyPlacement {
     boolean compacted = TopicSetting.compacts(topic);
     if (compacted || topic.getKeyCheckPartitions() > 0) {
       BatchRow row = BatchRow.newBuilder().setHeader(header).setPayload(payload).build();
-      if (firstMisplaced(partition, row, 0).isPresent()) {
+      if (firstMisplaced(partition, topic.getEarlierPartitionCountsList(), row, 0).isPresent()) {
         throw new ApiException(
             // The check may yet fail, and leave a topic that takes the batch.
             compacted ? Reason.REASON_INVALID_REQUEST : Reason.REASON_OVERLOADED,
@@ -53,21 +54,23 @@ public final class KeyPlacement {
   }
 
   /** The offset of the batch's first record from {@code start} on whose key is misplaced. */
-  static OptionalLong firstMisplaced(Partition partition, BatchRow row, long start) {
+  static OptionalLong firstMisplaced(
+      Partition partition, List<Integer> earlierCounts, BatchRow row, long start) {
     for (var record = new RecordScanner(row); record.next(); ) {
       if (record.offset() >= start
           && record.hasKey()
-          && isMisplaced(partition, record.key().asReadOnlyByteBuffer())) {
+          && isMisplaced(partition, earlierCounts, record.key().asReadOnlyByteBuffer())) {
         return OptionalLong.of(record.offset());
       }
     }
     return OptionalLong.empty();
   }
 
-  private static boolean isMisplaced(Partition partition, ByteBuffer key) {
+  private static boolean isMisplaced(
+      Partition partition, List<Integer> earlierCounts, ByteBuffer key) {
     TopicRecord topic = partition.topic();
     return KeyPartitioner.partitionOf(key, topic.getPartitionsCount()) != partition.number()
-        && topic.getEarlierPartitionCountsList().stream()
+        && earlierCounts.stream()
             .anyMatch(count -> KeyPartitioner.partitionOf(key, count) == partition.number());
   }
 }

@@ -13,16 +13,24 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.backup.BackupProgress;
+import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.OnThreeNodes;
 import dev.lockstep.server.journal.Journals;
 import dev.lockstep.wire.KeyPartitioner;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A compacted topic keeps all records of a key in one partition. */
 class KeyPlacementTest extends OnThreeNodes {
@@ -82,6 +90,26 @@ class KeyPlacementTest extends OnThreeNodes {
     eventually()
         .ignoreExceptions()
         .until(() -> topic.get(STAYING).isPresent() && topic.get(MOVING).isPresent());
+  }
+
+  @Test
+  void aMovedKeyIsFoundAfterARestoreWhichForgetsThatTheTopicHasGrown(@TempDir Path directory)
+      throws IOException {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    topic.put(MOVING, "old");
+    grow(topic);
+    var restored = new KeyedTopic(cluster, "restored");
+    try (Lockstep client =
+        Lockstep.builder().servers(String.join(",", cluster.servers())).build()) {
+      Path file = directory.resolve("backup");
+      client.backups().write(file, Set.of(topic.name()), BackupProgress.IGNORED);
+      RestoreOptions renamed =
+          RestoreOptions.everything().withNewNames(Map.of(topic.name(), restored.name()));
+      client.backups().restore(file, renamed, BackupProgress.IGNORED);
+    }
+
+    assertThat(refusalOf(() -> restored.alter(POLICY, "compact")).getMessage())
+        .contains("offset 0 of partition 0");
   }
 
   @Test

@@ -6,6 +6,8 @@ import dev.lockstep.internal.state.SetKeyCheck;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * Which changes to a topic need a key check, and the course of one in the metadata.
@@ -24,9 +26,16 @@ public final class KeyChecks {
   }
 
   public static boolean isNeededToAlter(TopicRecord topic, AlterTopic change) {
-    return topic.getEarlierPartitionCountsCount() > 0
+    return !possibleEarlierCounts(topic).isEmpty()
         && !TopicSetting.compacts(topic)
         && TopicSetting.compacts(TopicSetting.altered(topic, change).build());
+  }
+
+  /** The other numbers of partitions among which a stored key may have chosen. */
+  public static List<Integer> possibleEarlierCounts(TopicRecord topic) {
+    return topic.getPartitionHistoryKnown()
+        ? topic.getEarlierPartitionCountsList()
+        : IntStream.range(1, topic.getPartitionsCount()).boxed().toList();
   }
 
   /** Begins a check of the topic as it is, or cancels one if {@code partitions} is 0. */

@@ -136,6 +136,7 @@ public final class MetadataState extends ReplicaState {
     return put(
         topic.toBuilder()
             .setSerial(counters.getLastTopicSerial())
+            .setPartitionHistoryKnown(level() >= Levels.V3 && !topic.getRestoring())
             .setReplication(
                 topic.getPartitionsCount() == 0 ? 0 : topic.getPartitions(0).getReplicasCount())
             .setRevision(topic.getSettingsCount() == 0 ? 0 : 1),
@@ -145,7 +146,8 @@ public final class MetadataState extends ReplicaState {
   private Verdict alter(AlterTopic change, RowBatch rows) {
     TopicRecord topic = ClusterMetadata.find(topics, change.getName(), "");
     TopicRecord.Builder altered = TopicSetting.altered(topic, change);
-    if (KeyChecks.isNeededToAlter(topic, change)) {
+    if (level() >= Levels.V3 && KeyChecks.isNeededToAlter(topic, change)) {
+      checkNotRestoring(topic);
       KeyChecks.requirePassed(topic, topic.getPartitionsCount(), change.getCheckedRevision());
     }
     if (change.getReplication() > 0) {
@@ -165,7 +167,21 @@ public final class MetadataState extends ReplicaState {
 
   private Verdict setRestoring(SetRestoringRequest change, RowBatch rows) {
     TopicRecord topic = ClusterMetadata.find(topics, change.getTopic(), change.getTopicId());
-    return put(topic.toBuilder().setRestoring(change.getRestoring()), rows);
+    TopicRecord.Builder changed = topic.toBuilder().setRestoring(change.getRestoring());
+    if (change.getRestoring()) {
+      changed.clearPartitionHistoryKnown().clearKeyCheckPartitions();
+    }
+    return put(changed, rows);
+  }
+
+  /** Records that are still to come have their partitions already, and no check has seen them. */
+  private static void checkNotRestoring(TopicRecord topic) {
+    if (topic.getRestoring()) {
+      throw new ApiException(
+          REASON_RESTORE_UNFINISHED,
+          "Topic %s is being restored. Change it once that has finished."
+              .formatted(UserText.quote(topic.getName())));
+    }
   }
 
   private Verdict grow(AddPartitions change, RowBatch rows) {
@@ -184,11 +200,8 @@ public final class MetadataState extends ReplicaState {
             .subList(
                 topic.getPartitionsCount() - change.getFirstPartition(),
                 change.getPartitionsCount());
-    if (topic.getRestoring() && !added.isEmpty()) {
-      throw new ApiException(
-          REASON_RESTORE_UNFINISHED,
-          "Topic %s is being restored. Add partitions once that has finished."
-              .formatted(UserText.quote(topic.getName())));
+    if (!added.isEmpty()) {
+      checkNotRestoring(topic);
     }
     checkRoomFor(added);
     TopicRecord.Builder grown = topic.toBuilder().addAllPartitions(added);

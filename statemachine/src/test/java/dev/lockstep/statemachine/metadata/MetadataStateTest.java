@@ -200,6 +200,17 @@ class MetadataStateTest {
     assertThat(grow(1, 1).getRefusal().getReason()).isEqualTo(REASON_RESTORE_UNFINISHED);
   }
 
+  @Test
+  void aTopicOfAnEarlierReleaseMayHaveGrownAndIsCheckedBeforeItIsCompacted() {
+    create("first", 2);
+    assertThat(setPolicy("compact").hasRefusal()).as("replayed").isFalse();
+    setPolicy("delete");
+
+    level = Levels.V3;
+
+    assertThat(setPolicy("compact").hasRefusal()).isTrue();
+  }
+
   private Verdict setPolicy(String policy) {
     var change = AlterTopic.newBuilder().setName("orders").putSet("cleanup.policy", policy);
     return apply(Operation.newBuilder().setAlterTopic(change));
