@@ -1,6 +1,5 @@
 package dev.lockstep.server.peer;
 
-import com.google.common.base.Throwables;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
@@ -30,7 +29,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import javax.net.ssl.SSLException;
 
 /**
  * This node's connections to the others. Each node dials each peer for its own calls, so that an
@@ -39,15 +37,12 @@ import javax.net.ssl.SSLException;
 public final class PeerLink implements AutoCloseable {
   static final int PINGS_PER_TIMEOUT = 8;
 
-  private static final String OTHER_RUN = "another run of that node is still connected";
-
   /** Longer than any failure timeout need be: a node that has just started is slow to answer. */
   static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(3);
 
   private final NodeConfig config;
   private final Member self;
-  private final Network network;
-  private final Handshakes handshakes;
+  private final HelloExchange exchange;
   private final Greeter greeter;
   private final PeerListener listener;
   private final Loop watchdog;
@@ -57,7 +52,6 @@ public final class PeerLink implements AutoCloseable {
   private final Signal changed = new Signal();
   private final CompletableFuture<Void> expelled = new CompletableFuture<>();
   private final CompletableFuture<String> duplicated = new CompletableFuture<>();
-  private volatile Function<String, Optional<SoleCopies>> soleCopies = member -> Optional.empty();
   private volatile Map<String, Standing> standings = Map.of();
   private volatile boolean awaitingPeers;
   private volatile long joinedNanos;
@@ -69,12 +63,11 @@ public final class PeerLink implements AutoCloseable {
   public PeerLink(
       NodeConfig config, Member self, Network network, Optional<NodeTls> tls, InstantSource clock)
       throws IOException {
-    handshakes = new Handshakes(tls);
     this.config = config;
     this.self = self;
-    this.network = network;
     connections = new OpenConnections(config.tuning().failureTimeout());
     greeter = new Greeter(self, config.seeds().size(), clock);
+    exchange = new HelloExchange(this, greeter, network, new Handshakes(tls), connections);
     listener = new PeerListener(config.peerListen(), this::accept);
     Duration pingInterval = config.tuning().failureTimeout().dividedBy(PINGS_PER_TIMEOUT);
     watchdog = new Loop("peer-watchdog", pingInterval, this::watch);
@@ -128,7 +121,7 @@ public final class PeerLink implements AutoCloseable {
 
   /** Answers a member whose files are damaged, and which asks what only they may hold. */
   public void answerSoleCopies(Function<String, Optional<SoleCopies>> answer) {
-    soleCopies = answer;
+    exchange.answerSoleCopies(answer);
   }
 
   /** Whether the member is down, and the operator has given it up or has replaced its disk. */
@@ -182,7 +175,7 @@ public final class PeerLink implements AutoCloseable {
     return duplicated;
   }
 
-  private void meet(Member member) {
+  void meet(Member member) {
     if (!MemberIds.of(member).equals(MemberIds.of(self))) {
       expect(MemberIds.of(member)).heardOf(member);
     }
@@ -248,40 +241,12 @@ public final class PeerLink implements AutoCloseable {
 
   /** Asks whoever is at the address who it is. Blocks. */
   public Hello probe(HostAndPort address) throws IOException {
-    try (Wire wire = dial(address)) {
-      return greet(wire, greeter.hello().setPurpose(Hello.Purpose.PROBE));
-    }
+    return exchange.probe(address);
   }
 
   Connection connect(HostAndPort address, String memberId, Hello.Purpose purpose)
       throws IOException {
-    Wire wire = dial(address);
-    try {
-      Hello answer =
-          greet(wire, greeter.helloTo(memberId).setPurpose(purpose).setRecipient(memberId));
-      if (greeter.isOfThisCluster(answer)) {
-        // Also from a refusal: the founders, who are all that a new node knows, may all be gone.
-        meet(answer.getSender());
-        answer.getPeersList().forEach(this::meet);
-        checkIdentity(answer);
-      }
-      if (answer.getExpelled()) {
-        expelled.complete(null);
-      }
-      if (!answer.getRefusal().isEmpty()) {
-        throw new RefusedException("the node there refuses, because " + answer.getRefusal());
-      }
-      if (!MemberIds.of(answer.getSender()).equals(memberId)) {
-        throw new RefusedException("another node has answered in its place");
-      }
-      if (greeter.isTooOld(answer.getSender())) {
-        throw new RefusedException("it runs a release that the cluster has left behind");
-      }
-      return open(wire, answer);
-    } catch (IOException e) {
-      wire.close();
-      throw e;
-    }
+    return exchange.connect(address, memberId, purpose);
   }
 
   Connection openBulk(HostAndPort address, String memberId) throws IOException {
@@ -290,81 +255,12 @@ public final class PeerLink implements AutoCloseable {
     return connection;
   }
 
-  private Wire dial(HostAndPort address) throws IOException {
-    try {
-      return handshakes.dialled(network.connect(address, HANDSHAKE_TIMEOUT));
-    } catch (SSLException e) {
-      throw tlsFailed(e);
-    }
-  }
-
-  private static Hello greet(Wire wire, Hello.Builder hello) throws IOException {
-    Hello answer;
-    try {
-      wire.sendHello(hello.build());
-      answer = wire.receiveHello(HANDSHAKE_TIMEOUT);
-    } catch (SSLException e) {
-      throw tlsFailed(e);
-    }
-    if (answer.getProtocolVersion() != Greeter.PROTOCOL_VERSION) {
-      throw new RefusedException(
-          "it speaks peer protocol %s, not %s"
-              .formatted(answer.getProtocolVersion(), Greeter.PROTOCOL_VERSION));
-    }
-    return answer;
-  }
-
-  private static RefusedException tlsFailed(SSLException cause) {
-    return new RefusedException(
-        "TLS failed (%s). All nodes need certificates from one authority"
-            .formatted(Throwables.getRootCause(cause).getMessage()));
-  }
-
   private void accept(Socket socket) throws IOException {
-    Wire wire = handshakes.accepted(socket);
-    Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
-    listener.handshakeDone(socket);
-    String member = MemberIds.of(caller.getSender());
-    long runId = caller.getPing().getPosition().getRunId();
-    boolean probe = caller.getPurpose() == Hello.Purpose.PROBE;
-    Optional<String> objection =
-        greeter
-            .objectionTo(caller)
-            .or(() -> joined ? Optional.empty() : Optional.of("it is still starting"));
-    Hello.Builder answer = greeter.helloTo(member).setExpelled(greeter.shuns(member));
-    if (probe && caller.getFiles() == Hello.Files.DAMAGED && greeter.isOfThisCluster(caller)) {
-      soleCopies.apply(member).ifPresent(answer::setSoleCopies);
-    } else if (!probe && objection.isEmpty()) {
-      checkIdentity(caller);
-      answer.setDuplicate(connections.isDuplicate(member, runId));
-      objection = connections.ofOtherRun(member, runId).map(other -> OTHER_RUN);
-    }
-    answer.setRefusal(objection.orElse(""));
-    peers().stream().filter(Peer::isUp).map(Peer::member).forEach(answer::addPeers);
-    wire.sendHello(answer.build());
-    if (objection.isEmpty() && !probe) {
-      serve(open(wire, caller));
-    }
+    exchange.accept(socket, () -> listener.handshakeDone(socket)).ifPresent(this::serve);
   }
 
-  private void checkIdentity(Hello hello) throws IOException {
-    Optional<RollbackDetector> detector = greeter.detector();
-    if (hello.getDuplicate() || (detector.isPresent() && !detector.get().check(hello))) {
-      duplicated.complete(hello.getSender().getName());
-      throw new RefusedException("it knows another node by this one's identity");
-    }
-  }
-
-  private Connection open(Wire wire, Hello hello) throws IOException {
-    String member = MemberIds.of(hello.getSender());
-    var connection = new Connection(wire, member, hello.getPing(), greeter.positionsWith(member));
-    if (!connections.add(connection)) {
-      throw new RefusedException(OTHER_RUN);
-    }
-    // Before any call, so that whoever answers this run also remembers it.
-    connection.tell(Frame.newBuilder().setPing(greeter.ping()));
-    expect(member).announced(hello.getSender());
-    return connection;
+  boolean hasJoined() {
+    return joined;
   }
 
   void serve(Connection connection) {
