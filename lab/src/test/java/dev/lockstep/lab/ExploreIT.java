@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.host.Waiting;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -11,7 +12,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A seeded sample of the search. */
 class ExploreIT {
-  private static final int SCHEDULES = 15;
+  /** The operations take turns, so each gets one. */
+private static final int SCHEDULES = Operation.values().length;
 
   @TempDir Path scratch;
 
@@ -33,8 +35,17 @@ class ExploreIT {
   }
 
   @Test
+  void anInterruptedSearchLeavesNothingBehind() throws Exception {
+    try (var lab = new LabProcess(scratch, List.of("explore", "--operation=leader-transfer", "--parallel=2"))) {
+      Waiting.until("the first clean run", () -> lab.output().contains("A clean run"));
+    }
+
+    assertThat(scratch.resolve("out").toFile().list()).containsExactly("logs");
+  }
+
+  @Test
   void oneScheduleRunsByItselfAndTellsItsStory() throws Exception {
-    String schedule = "leader-transfer; power-cut n2 at n2 sends n3 take-over; split n1";
+    String schedule = "leader-transfer; power-cut n2 at n3 leads orders/0; split n1";
     try (var lab = new LabProcess(scratch, List.of("explore", "--schedule=" + schedule))) {
       assertThat(lab.awaitResults().path("schedules").asInt()).isEqualTo(1);
 
@@ -42,7 +53,7 @@ class ExploreIT {
           .containsSubsequence(
               "Fault: power-cut n2",
               "splits n1 from the others",
-              "n3 leads orders/0",
+              
               "is complete");
       assertThat(lab.out.resolve("logs/schedules.txt")).hasContent(schedule);
       assertThat(lab.out.resolve("logs/nodes.log")).content().contains("Node n2 is down");

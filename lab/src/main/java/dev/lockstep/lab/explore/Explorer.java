@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.lab.explore.cluster.Ports;
 import dev.lockstep.lab.explore.invariant.Violation;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Planner;
@@ -72,6 +73,7 @@ public final class Explorer {
 
   private final Search search;
   private final Workspace workspace;
+private final Ports ports;
   private final Consumer<String> news;
   private final Patience.Limits limits = Patience.Limits.standard();
   private final Coverage coverage = new Coverage();
@@ -91,6 +93,7 @@ public final class Explorer {
   public Explorer(Search search, Workspace workspace, Consumer<String> news) {
     this.search = search;
     this.workspace = workspace;
+ports = new Ports(workspace);
     this.news = news;
     var order = new ArrayList<>(new LinkedHashSet<>(search.operations()));
     Collections.shuffle(order, new Random(search.seed()));
@@ -214,7 +217,7 @@ public final class Explorer {
   private Result run(Schedule schedule) {
     running.incrementAndGet();
     try {
-      return new Trial(schedule, workspace, limits).run();
+      return new Trial(schedule, workspace, ports, limits).run();
     } finally {
       running.decrementAndGet();
     }

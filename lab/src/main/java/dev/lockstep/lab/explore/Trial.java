@@ -4,6 +4,7 @@ import com.google.common.base.Throwables;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.explore.cluster.EventOrder;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
+import dev.lockstep.lab.explore.cluster.Ports;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.explore.invariant.Violation;
 import dev.lockstep.lab.explore.operation.Procedure;
@@ -53,7 +54,7 @@ final class Trial {
   private volatile CompletableFuture<?> separation = CompletableFuture.completedFuture(null);
   private volatile boolean over;
 
-  Trial(Schedule schedule, Workspace workspace, Patience.Limits limits) {
+  Trial(Schedule schedule, Workspace workspace, Ports ports, Patience.Limits limits) {
     this.schedule = schedule;
     ran = Schedule.clean(schedule.operation());
     procedure = schedule.operation().newProcedure();
@@ -65,7 +66,7 @@ final class Trial {
     var patience =
         new Patience(limits, () -> over || obstacle.isDone() || findings.areConclusive());
     var cluster =
-        new InProcessCluster(workspace, layout.journalBytes(), events, this::onNodeFailed);
+        new InProcessCluster(workspace, ports, layout.journalBytes(), events, this::onNodeFailed);
     scene = new Scene(layout, cluster, observations, recorder, patience, findings::add);
     injector = new Injector(scene, story, schedule.toString().hashCode());
   }

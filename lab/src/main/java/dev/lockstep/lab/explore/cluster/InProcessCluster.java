@@ -13,6 +13,7 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -30,7 +31,9 @@ public final class InProcessCluster implements AutoCloseable {
   private static final Duration NEVER = Duration.ofDays(1);
 
   private final Workspace workspace;
-  private final Path root;
+  private final Ports ports;
+private final List<Integer> borrowed = new ArrayList<>();
+private final Path root;
   private final Links links;
   private final Map<String, LocalNode> nodes = new TreeMap<>();
   private final AtomicInteger turn = new AtomicInteger();
@@ -40,17 +43,17 @@ public final class InProcessCluster implements AutoCloseable {
    * @param whenFailed told of a node that does not start, or stops by itself
    */
   public InProcessCluster(
-      Workspace workspace,
-      long journalBytes,
+      Workspace workspace, Ports ports, long journalBytes,
       EventOrder events,
       BiConsumer<String, Throwable> whenFailed) {
     this.workspace = workspace;
+this.ports = ports;
     root = workspace.newDirectory("cluster");
     links = new Links(events);
     Map<String, HostAndPort> peerAddresses =
-        Maps.toMap(NODES, name -> loopback(workspace.freePort()));
+        Maps.toMap(NODES, name -> borrowAddress());
     for (String name : NODES) {
-      HostAndPort listen = loopback(workspace.freePort());
+      HostAndPort listen = borrowAddress();
       HostAndPort peer = requireNonNull(peerAddresses.get(name));
       var config =
           new NodeConfig(
@@ -90,7 +93,13 @@ public final class InProcessCluster implements AutoCloseable {
             NEVER));
   }
 
-  private static HostAndPort loopback(int port) {
+  private HostAndPort borrowAddress() {
+int port = ports.borrow();
+borrowed.add(port);
+return loopback(port);
+}
+
+private static HostAndPort loopback(int port) {
     return HostAndPort.fromParts("127.0.0.1", port);
   }
 
@@ -138,6 +147,7 @@ public final class InProcessCluster implements AutoCloseable {
   public void close() {
     nodes.values().forEach(LocalNode::retire);
     nodes.values().forEach(LocalNode::awaitClosed);
-    workspace.delete(root);
+    ports.giveBack(borrowed);
+workspace.delete(root);
   }
 }

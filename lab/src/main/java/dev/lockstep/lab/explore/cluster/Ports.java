@@ -1,0 +1,37 @@
+package dev.lockstep.lab.explore.cluster;
+
+import dev.lockstep.lab.host.Workspace;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
+
+/**
+ * Lends loopback ports to clusters. They are used again, or a long search would sweep the lab's whole
+ * range and take the ports of another run's stopped nodes. Safe for many threads.
+ */
+public final class Ports {
+  private final Workspace workspace;
+  private final Queue<Integer> returned = new ArrayDeque<>();
+
+  public Ports(Workspace workspace) {
+    this.workspace = workspace;
+  }
+
+  synchronized int borrow() {
+    while (!returned.isEmpty()) {
+      try (var probe = new ServerSocket(returned.remove(), 1, InetAddress.getLoopbackAddress())) {
+        return probe.getLocalPort();
+      } catch (IOException takenMeanwhile) {
+        // Try the next.
+      }
+    }
+    return workspace.freePort();
+  }
+
+  synchronized void giveBack(List<Integer> ports) {
+    returned.addAll(ports);
+  }
+}
