@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** A seeded sample of the search. */
 class ExploreIT {
   /** The operations take turns, so each gets one. */
-private static final int SCHEDULES = Operation.values().length;
+  private static final int SCHEDULES = Operation.values().length;
 
   @TempDir Path scratch;
 
@@ -36,7 +36,9 @@ private static final int SCHEDULES = Operation.values().length;
 
   @Test
   void anInterruptedSearchLeavesNothingBehind() throws Exception {
-    try (var lab = new LabProcess(scratch, List.of("explore", "--operation=leader-transfer", "--parallel=2"))) {
+    try (var lab =
+        new LabProcess(
+            scratch, List.of("explore", "--operation=leader-transfer", "--parallel=2"))) {
       Waiting.until("the first clean run", () -> lab.output().contains("A clean run"));
     }
 
@@ -50,11 +52,8 @@ private static final int SCHEDULES = Operation.values().length;
       assertThat(lab.awaitResults().path("schedules").asInt()).isEqualTo(1);
 
       assertThat(lab.output())
-          .containsSubsequence(
-              "Fault: power-cut n2",
-              "splits n1 from the others",
-              
-              "is complete");
+          .containsSubsequence("Fault: power-cut n2", "splits n1 from the others", "is complete");
+
       assertThat(lab.out.resolve("logs/schedules.txt")).hasContent(schedule);
       assertThat(lab.out.resolve("logs/nodes.log")).content().contains("Node n2 is down");
     }

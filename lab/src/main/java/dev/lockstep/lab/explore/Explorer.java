@@ -73,7 +73,7 @@ public final class Explorer {
 
   private final Search search;
   private final Workspace workspace;
-private final Ports ports;
+  private final Ports ports;
   private final Consumer<String> news;
   private final Patience.Limits limits = Patience.Limits.standard();
   private final Coverage coverage = new Coverage();
@@ -93,7 +93,7 @@ private final Ports ports;
   public Explorer(Search search, Workspace workspace, Consumer<String> news) {
     this.search = search;
     this.workspace = workspace;
-ports = new Ports(workspace);
+    ports = new Ports(workspace);
     this.news = news;
     var order = new ArrayList<>(new LinkedHashSet<>(search.operations()));
     Collections.shuffle(order, new Random(search.seed()));

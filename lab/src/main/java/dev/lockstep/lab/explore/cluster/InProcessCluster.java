@@ -32,8 +32,8 @@ public final class InProcessCluster implements AutoCloseable {
 
   private final Workspace workspace;
   private final Ports ports;
-private final List<Integer> borrowed = new ArrayList<>();
-private final Path root;
+  private final List<Integer> borrowed = new ArrayList<>();
+  private final Path root;
   private final Links links;
   private final Map<String, LocalNode> nodes = new TreeMap<>();
   private final AtomicInteger turn = new AtomicInteger();
@@ -43,15 +43,16 @@ private final Path root;
    * @param whenFailed told of a node that does not start, or stops by itself
    */
   public InProcessCluster(
-      Workspace workspace, Ports ports, long journalBytes,
+      Workspace workspace,
+      Ports ports,
+      long journalBytes,
       EventOrder events,
       BiConsumer<String, Throwable> whenFailed) {
     this.workspace = workspace;
-this.ports = ports;
+    this.ports = ports;
     root = workspace.newDirectory("cluster");
     links = new Links(events);
-    Map<String, HostAndPort> peerAddresses =
-        Maps.toMap(NODES, name -> borrowAddress());
+    Map<String, HostAndPort> peerAddresses = Maps.toMap(NODES, name -> borrowAddress());
     for (String name : NODES) {
       HostAndPort listen = borrowAddress();
       HostAndPort peer = requireNonNull(peerAddresses.get(name));
@@ -94,12 +95,12 @@ this.ports = ports;
   }
 
   private HostAndPort borrowAddress() {
-int port = ports.borrow();
-borrowed.add(port);
-return loopback(port);
-}
+    int port = ports.borrow();
+    borrowed.add(port);
+    return loopback(port);
+  }
 
-private static HostAndPort loopback(int port) {
+  private static HostAndPort loopback(int port) {
     return HostAndPort.fromParts("127.0.0.1", port);
   }
 
@@ -148,6 +149,6 @@ private static HostAndPort loopback(int port) {
     nodes.values().forEach(LocalNode::retire);
     nodes.values().forEach(LocalNode::awaitClosed);
     ports.giveBack(borrowed);
-workspace.delete(root);
+    workspace.delete(root);
   }
 }

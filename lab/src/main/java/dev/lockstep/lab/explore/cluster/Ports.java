@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Queue;
 
 /**
- * Lends loopback ports to clusters. They are used again, or a long search would sweep the lab's whole
- * range and take the ports of another run's stopped nodes. Safe for many threads.
+ * Lends loopback ports to clusters. They are used again, or a long search would sweep the lab's
+ * whole range and take the ports of another run's stopped nodes. Safe for many threads.
  */
 public final class Ports {
   private final Workspace workspace;

@@ -2,6 +2,7 @@ package dev.lockstep.lab.explore.invariant;
 
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.AppendCall;
+import dev.lockstep.internal.state.Membership;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.explore.event.LogChange;
 import dev.lockstep.lab.explore.event.Position;
@@ -87,7 +88,7 @@ final class Replication {
         member -> group.logOf(member).holds(position) || group.wasDropped(member);
     boolean onQuorum =
         Stream.concat(
-                group.configurationAt(applied.index() - 1).stream(),
+                group.configurationAt(applied.index() - 1).stream().map(Replication::onceCommitted),
                 group.logs.values().stream()
                     .flatMap(log -> log.configurationsFrom(applied.index())))
             .anyMatch(voters -> Quorums.isQuorum(voters, hasIt));
@@ -98,6 +99,11 @@ final class Replication {
                 Breach.of(
                     "%s applies %s of %s, which no quorum has synced.",
                     event.node(), position, group.name));
+  }
+
+  /** Once a joint configuration has committed, the leader counts the new voters alone, unsynced. */
+  private static Membership onceCommitted(Membership voters) {
+    return voters.toBuilder().clearOldVoters().build();
   }
 
   static Optional<Breach> secondHistory(Event event, RaftModel model) {

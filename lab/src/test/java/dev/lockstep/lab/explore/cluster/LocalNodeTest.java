@@ -30,7 +30,9 @@ class LocalNodeTest {
             });
     try (var workspace = new Workspace(scratch, scratch.resolve("logs"));
         var cluster =
-            new InProcessCluster(workspace, new Ports(workspace),
+            new InProcessCluster(
+                workspace,
+                new Ports(workspace),
                 Layout.USUAL.journalBytes(),
                 events,
                 (node, cause) -> failures.add(cause))) {

@@ -101,6 +101,15 @@ class InvariantTest {
   }
 
   @Test
+  void aJointEntryNeedsTheOldVotersAndWhatFollowsItDoesNot() {
+    lawful(stores(A, configuration(2, 2, List.of(A), OLD)));
+    assertBreaks(Invariant.COMMITTED_ON_A_QUORUM, new Event.Applied(A, GROUP, 2, 2));
+
+    lawful(stores(B, configuration(2, 2, List.of(A), OLD)));
+    commit(command(2, 3, "x"), A);
+  }
+
+  @Test
   void aSecondEntryAtACommittedIndexIsSeen() {
     commit(command(2, 2, "x"), A, B);
     lawful(stores(B, command(3, 2, "y")));
