@@ -183,9 +183,14 @@ public final class Explorer {
       if (isOver()) {
         return false;
       }
-    } while (running.get() > 0
-        && (limits.runningLong().get() > 0 || Processor.measureShare() < LEAST_SHARE_TO_START));
+    } while (running.get() > 0 && !hasRoom());
     return true;
+  }
+
+  private boolean hasRoom() {
+    return coverage.schedules().size() + running.get() < search.schedules()
+        && limits.runningLong().get() == 0
+        && Processor.measureShare() >= LEAST_SHARE_TO_START;
   }
 
   private boolean isOver() {
