@@ -83,7 +83,7 @@ public final class ClusterCommand extends CommandGroup {
       if (cluster.atRiskPartitions() == 0) {
         return "";
       }
-      return "\n\nOne more failure would stop the partitions at risk."
+      return "\n\nThe partitions at risk have no replica to spare."
           + (cluster.nodes().size() < 3
               ? " Those of groups and transactions stay so until the cluster has three nodes."
               : "");

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
@@ -39,9 +40,27 @@ final class RecoverCommand extends AdminCommand {
             .with("lostNodes", plan.lostNodes())
             .with("metadata", plan.metadata())
             .with("partitions", plan.partitions().stream().map(RecoverCommand::json).toList()),
-        goes
-            ? "Recovered. A lost node is refilled once it runs with an empty data directory. One that already does needs nothing more."
-            : text(plan));
+        goes ? outcome(plan) : text(plan));
+  }
+
+  private static String outcome(RecoveryPlan plan) {
+    var text = new StringJoiner(" ").add("Recovered.");
+    if (!plan.lostNodes().isEmpty()) {
+      text.add("A lost node is refilled once it runs with an empty data directory. One that already does needs nothing more.");
+    }
+    if (plan.partitions().stream().anyMatch(one -> one.survivor().isEmpty())) {
+      text.add("If a partition without a copy stays down, delete its topic or restore it from a backup.");
+    }
+    return text.toString();
+  }
+
+  private static String mayBeLost(RecoveryPlan.Partition one) {
+    if (one.survivor().isEmpty()) {
+      return "all: no copy is up";
+    }
+    return one.partition().topic().equals(Coordination.TOPIC)
+        ? "the latest commits of groups and transactions"
+        : "offsets from " + one.endOffset();
   }
 
   private static String text(RecoveryPlan plan) {
@@ -53,19 +72,23 @@ final class RecoverCommand extends AdminCommand {
             one.partition().topic(),
             one.partition().partition(),
             one.survivor().orElse(""),
-            one.survivor().isPresent() ? "offsets from " + one.endOffset() : "all: no copy is up");
+            mayBeLost(one));
       }
       text.add(table.toString());
     }
     if (plan.metadata()) {
       text.add("The metadata has lost its majority. The latest changes to topics may be undone.");
     }
-    return text.add(
-            plan.isEmpty()
-                ? "There is nothing to recover."
-                : "The data that these nodes had is given up for good: %s. A node that already runs on a new disk stays. Readers must begin again."
-                    .formatted(String.join(", ", plan.lostNodes())))
-        .toString();
+    if (plan.isEmpty()) {
+      text.add("There is nothing to recover.");
+    } else if (plan.lostNodes().isEmpty()) {
+      text.add("No node is removed, and each keeps its data. Readers must begin again.");
+    } else {
+      text.add(
+          "The data that these nodes had is given up for good: %s. A node that already runs on a new disk stays. Readers must begin again."
+              .formatted(String.join(", ", plan.lostNodes())));
+    }
+    return text.toString();
   }
 
   private static JsonObject json(RecoveryPlan.Partition one) {

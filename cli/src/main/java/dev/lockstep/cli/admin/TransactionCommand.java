@@ -97,7 +97,7 @@ public final class TransactionCommand extends CommandGroup {
       admin.transactions().abort(transaction);
       return new Report(
           json(transaction).with("aborted", true),
-          "Aborted transaction %s of %s.".formatted(transaction.epoch(), UserText.quote(id)));
+          "Aborted the open transaction of %s.".formatted(UserText.quote(id)));
     }
   }
 

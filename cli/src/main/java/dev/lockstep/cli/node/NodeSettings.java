@@ -67,7 +67,7 @@ final class NodeSettings {
     HostAndPort peerAdvertise = advertised(Setting.PEER_ADVERTISE, peerListen);
     try {
       return new NodeConfig(
-          require(Setting.ID, Function.identity()),
+          require(Setting.ID, NodeConfig::checkName),
           require(Setting.DATA, ValueSyntax::path),
           listen,
           peerListen,
@@ -76,7 +76,7 @@ final class NodeSettings {
           peerAdvertise,
           find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
           tuning(),
-          find(Setting.RACK, Function.identity()).orElse(""),
+          find(Setting.RACK, NodeConfig::checkRack).orElse(""),
           protection());
     } catch (IllegalArgumentException e) {
       throw withOrigin(e);

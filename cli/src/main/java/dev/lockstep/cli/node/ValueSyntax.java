@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
  */
 final class ValueSyntax {
   private static final Pattern QUOTED = Pattern.compile("([\"'])((?:(?!\\1).)*)\\1\\h*(#.*)?");
+  private static final Pattern OPEN_QUOTE = Pattern.compile("\"[^\"]*|'[^']*");
   private static final Pattern COMMENT = Pattern.compile("(^|\\h+)#.*");
 
   /** Any text is a valid path, so what is written for another syntax would pass unnoticed. */
@@ -41,6 +42,10 @@ final class ValueSyntax {
   static Path path(String value) {
     Matcher foreign = FOREIGN_IN_PATH.matcher(value);
     if (foreign.find() && !exists(value)) {
+      if (OPEN_QUOTE.matcher(value).matches()) {
+        throw new IllegalArgumentException(
+            "The quote at the start of %s is not closed.".formatted(UserText.quote(value)));
+      }
       throw new IllegalArgumentException(
           ("%s would be part of the path %s, since nothing is expanded and only # begins a comment."
                   + " Write the path out, or create it first if that is its name.")

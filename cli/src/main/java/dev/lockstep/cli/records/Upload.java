@@ -1,5 +1,6 @@
 package dev.lockstep.cli.records;
 
+import java.util.concurrent.CompletionException;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.cli.format.BadLineException;
 import dev.lockstep.client.errors.Outcome;
@@ -91,10 +92,15 @@ final class Upload {
   private void send(long line, ProducerRecord record) {
     try {
       var unused =
-          producer.apply(record).whenComplete((ack, failure) -> settle(line, ack, failure));
+          producer.apply(record).whenComplete((ack, failure) -> settle(line, ack, unwrap(failure)));
     } catch (RuntimeException refused) {
       settle(line, null, refused);
     }
+  }
+
+  /** A dependent stage wraps the failure, whose outcome must not be lost. */
+  private static @Nullable Throwable unwrap(@Nullable Throwable failure) {
+    return failure instanceof CompletionException ? failure.getCause() : failure;
   }
 
   private void settle(long line, @Nullable Acknowledgement ack, @Nullable Throwable failure) {

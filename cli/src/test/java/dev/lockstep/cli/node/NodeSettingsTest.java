@@ -153,7 +153,6 @@ class NodeSettingsTest {
         "~/d",
         "$HOME/d",
         "/srv/${ID}",
-        "\"/d",
         "\"/d\" e",
         "“/d”",
         "/d ; big",
@@ -175,6 +174,11 @@ class NodeSettingsTest {
     Files.createDirectory(directory.resolve("disk"));
     assertThatThrownBy(() -> dataOf("data = " + used)).hasMessageMatching("Line 1 of .*Both .*");
     assertThat(dataOf("data = \"" + used + "\"")).isEqualTo(used);
+  }
+
+  @Test
+  void aQuoteThatIsNotClosedIsNamed() {
+    assertThatThrownBy(() -> dataOf("data = \"/d")).hasMessageMatching("Line 1 of .* is not closed.");
   }
 
   private Path dataOf(String line) throws IOException {

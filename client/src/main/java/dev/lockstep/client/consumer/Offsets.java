@@ -1,5 +1,8 @@
 package dev.lockstep.client.consumer;
 
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.routing.Failures;
 import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
@@ -56,12 +59,28 @@ final class Offsets {
       var calls = new LinkedHashMap<TopicPartition, HedgedCall<?, GetOffsetResponse>>();
       try {
         some.forEach(partition -> calls.put(partition, ask(partition, question)));
-        calls.forEach((partition, call) -> offsets.put(partition, call.await()));
+        calls.forEach((partition, call) -> offsets.put(partition, await(partition, call)));
       } finally {
         calls.values().forEach(HedgedCall::cancel);
       }
     }
     return Collections.unmodifiableMap(offsets);
+  }
+
+  /** Without a leader, the node that was asked is only waiting for one, and is not to blame. */
+  private GetOffsetResponse await(TopicPartition partition, HedgedCall<?, GetOffsetResponse> call) {
+    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    try {
+      return call.await();
+    } catch (LockstepException e) {
+      if (e.reason() != Reason.NODE_UNAVAILABLE || !routes.isLeaderless(partition.partition())) {
+        throw e;
+      }
+      LockstepException cause = routes.explain(partition.partition(), null);
+      throw Failures.gaveUp(
+          cluster.timeout(),
+          new LockstepException(cause.reason(), "Cannot read " + partition + ". " + cause.getMessage()));
+    }
   }
 
   private HedgedCall<?, GetOffsetResponse> ask(

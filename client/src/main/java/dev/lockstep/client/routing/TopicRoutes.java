@@ -99,11 +99,15 @@ public final class TopicRoutes {
     if (leader == null || route.leaderless) {
       cause =
           Failures.noLeader(
-              "The partition has no leader: an election is under way or a majority is down.", last);
+              "The partition has no leader: an election is under way, or a majority is down or may not vote. `lockstep topic describe` says which.", last);
     } else if (cause == null) {
       cause = Failures.silence(leader);
     }
     return nodes.explain(cause, route.replicas);
+  }
+
+  public boolean isLeaderless(int partition) {
+    return leader(partition) == null || partitions.get(partition).leaderless;
   }
 
   public LockstepException deletion() {

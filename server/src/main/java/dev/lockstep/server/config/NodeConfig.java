@@ -37,17 +37,8 @@ public record NodeConfig(
    * Throws {@link IllegalArgumentException}, worded for the operator, if the values cannot work.
    */
   public NodeConfig {
-    if (!NAME.matcher(name).matches()) {
-      throw new IllegalArgumentException(
-          "The node id "
-              + UserText.quote(name)
-              + " is not valid. Use 1 to 63 letters, digits, '.', '_' or '-', beginning with a"
-              + " letter or digit.");
-    }
-    if (!rack.isEmpty() && !NAME.matcher(rack).matches()) {
-      throw new IllegalArgumentException(
-          "The rack " + UserText.quote(rack) + " is not valid. Name it as you would a node.");
-    }
+    checkName(name);
+    checkRack(rack);
     if (seeds.isEmpty()) {
       throw new IllegalArgumentException("Give the peer address of at least one seed node.");
     }
@@ -70,5 +61,24 @@ public record NodeConfig(
         tuning,
         rack,
         other);
+  }
+
+  public static String checkName(String name) {
+    if (!NAME.matcher(name).matches()) {
+      throw new IllegalArgumentException(
+          "The node id "
+              + UserText.quote(name)
+              + " is not valid. Use 1 to 63 letters, digits, '.', '_' or '-', beginning with a"
+              + " letter or digit.");
+    }
+    return name;
+  }
+
+  public static String checkRack(String rack) {
+    if (!rack.isEmpty() && !NAME.matcher(rack).matches()) {
+      throw new IllegalArgumentException(
+          "The rack " + UserText.quote(rack) + " is not valid. Name it as you would a node.");
+    }
+    return rack;
   }
 }

@@ -37,6 +37,7 @@ import org.slf4j.LoggerFactory;
 public final class Rescue {
   private static final Logger LOG = LoggerFactory.getLogger(Rescue.class);
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(20);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   private final Cluster cluster;
   private final Replicas replicas;
@@ -72,7 +73,7 @@ public final class Rescue {
         .whenComplete((done, failure) -> running.release());
   }
 
-  private RecoverResponse recoverNow(String planId) {
+  private RescuePlan plan() {
     var answers = new HashMap<>(Map.of(self, replicas.holdings()));
     for (Peer peer : link.peers()) {
       if (peer.isUp()) {
@@ -80,7 +81,11 @@ public final class Rescue {
         answers.put(peer.id(), await(errands.call(peer.id(), call)).getHoldingsAnswer());
       }
     }
-    var plan = new RescuePlan(cluster.catalog().current(), answers);
+    return new RescuePlan(cluster.catalog().current(), answers);
+  }
+
+  private RecoverResponse recoverNow(String planId) {
+    RescuePlan plan = plan();
     RecoverResponse description = plan.describe();
     if (!planId.isEmpty()) {
       if (!planId.equals(description.getPlanId())) {
@@ -95,7 +100,7 @@ public final class Rescue {
 
   /** The lost are fenced before any partition goes on without them. */
   private void carryOut(RescuePlan plan) {
-    LOG.warn("Recovering without {}. Acknowledged records may be lost.", plan.lost());
+    LOG.warn("A recovery begins, which may lose acknowledged records. Members removed: {}", plan.lost());
     plan.ofMetadata().ifPresent(this::give);
     Catalog catalog = cluster.catalog();
     // The voters change here only once a leader has committed the forced ones.
@@ -104,6 +109,25 @@ public final class Rescue {
         errands.propose(
             Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(plan.lost()))));
     plan.ofPartitions().forEach(this::give);
+    if (plan.mayGrow()) {
+      recoverForgotten(plan);
+    }
+  }
+
+  /**
+   * A node on an older copy hears of later partitions only once the metadata has a leader. The
+   * operator has confirmed that no copy of those was up.
+   */
+  private void recoverForgotten(RescuePlan confirmed) {
+    long deadline = System.nanoTime() + ELECTION_WAIT.toNanos();
+    RescuePlan later = plan();
+    while (later.mayGrow() && System.nanoTime() - deadline < 0) {
+      Futures.after(POLL_INTERVAL).join();
+      later = plan();
+    }
+    later.ofPartitions().stream()
+        .filter(order -> !confirmed.hasCopyOf(order.call().getGroup()))
+        .forEach(this::give);
   }
 
   private void give(RescuePlan.Order order) {

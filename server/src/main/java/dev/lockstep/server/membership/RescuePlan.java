@@ -43,11 +43,13 @@ final class RescuePlan {
   private final ClusterMetadata metadata;
   private final Table<Long, String, Holding> holdings = HashBasedTable.create();
   private final Map<Long, Order> orders = new TreeMap<>();
+  private final Set<String> withOldMetadata;
   private final SortedSet<String> lost = new TreeSet<>();
 
   /** The answers are those of every node that is up, by member id. */
   RescuePlan(ClusterMetadata metadata, Map<String, Holdings> answers) {
     this.metadata = metadata;
+    withOldMetadata = Set.copyOf(Maps.filterValues(answers, Holdings::getAbstainsInOthers).keySet());
     answers.forEach(
         (member, all) ->
             all.getHoldingsList().forEach(one -> holdings.put(one.getGroup(), member, one)));
@@ -58,10 +60,12 @@ final class RescuePlan {
     Map.Entry<String, Holding> best =
         Collections.max(copies.entrySet(), Map.Entry.comparingByValue(LONGEST_LOG));
     Membership membership = best.getValue().getMembership();
+    Set<String> unaware =
+        Sets.intersection(Gate.members(membership), Sets.difference(withOldMetadata, copies.keySet()));
     // A replica that is closed will open again, unless it waits for a leader that an abstention
     // keeps from being elected.
     Set<String> voting =
-        copies.values().stream().anyMatch(Holding::getAbstains)
+        !unaware.isEmpty() || copies.values().stream().anyMatch(Holding::getAbstains)
             ? Maps.filterValues(copies, copy -> !copy.getAbstains()).keySet()
             : up;
     if (hasMajority(membership.getVotersList(), voting)
@@ -72,7 +76,7 @@ final class RescuePlan {
     }
     SortedSet<String> members = Gate.members(membership);
     lost.addAll(Sets.difference(members, up));
-    members.retainAll(copies.keySet());
+    members.retainAll(Sets.union(copies.keySet(), unaware));
     members.add(best.getKey());
     long term = copies.values().stream().mapToLong(Holding::getTerm).max().orElseThrow();
     var call =
@@ -109,6 +113,15 @@ final class RescuePlan {
     return orders.values().stream()
         .filter(order -> order.call().getGroup() != GroupIds.METADATA)
         .toList();
+  }
+
+  /** Whether a node may yet turn out to be a voter of groups that it has forgotten. */
+  boolean mayGrow() {
+    return !withOldMetadata.isEmpty();
+  }
+
+  boolean hasCopyOf(long group) {
+    return holdings.containsRow(group);
   }
 
   SortedSet<String> lost() {

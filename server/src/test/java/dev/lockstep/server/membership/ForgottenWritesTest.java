@@ -126,6 +126,24 @@ class ForgottenWritesTest {
   }
 
   @Test
+  void oneRecoveryAlsoRestartsThePartitionsThatAnOlderCopyHasNeverHeardOf() throws IOException {
+    takeCopyOf("n2");
+    fleet.withTopic(1, 3).assertWhole();
+    cluster.createTopic("single", 3, 1);
+    cluster.stop("n3");
+    cluster.stop("n2");
+    restore(copy, dataOf("n2"));
+    cluster.start("n2");
+    eventually().until(() -> fleet.status().getNodes(1).getUp() && fleet.status().getController().isEmpty());
+
+    String plan = fleet.admin().recover(RecoverRequest.getDefaultInstance()).getPlanId();
+    fleet.admin().recover(RecoverRequest.newBuilder().setPlanId(plan).build());
+
+    fleet.assertWhole();
+    eventually().until(() -> cluster.describe("single").stream().anyMatch(one -> one.getLeader().equals("n2")));
+  }
+
+  @Test
   void whereNoPeerCouldKnowTheOnlyCopyOfARecordIsStillKept() throws IOException {
     fleet.withTopic(1, 3).assertWhole();
     cluster.stop("n3");
