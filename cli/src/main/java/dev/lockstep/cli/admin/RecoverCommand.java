@@ -1,12 +1,12 @@
 package dev.lockstep.cli.admin;
 
-import dev.lockstep.wire.Coordination;
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.RecoveryPlan;
+import dev.lockstep.wire.Coordination;
 import java.util.StringJoiner;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -46,10 +46,12 @@ final class RecoverCommand extends AdminCommand {
   private static String outcome(RecoveryPlan plan) {
     var text = new StringJoiner(" ").add("Recovered.");
     if (!plan.lostNodes().isEmpty()) {
-      text.add("A lost node is refilled once it runs with an empty data directory. One that already does needs nothing more.");
+      text.add(
+          "A lost node is refilled once it runs with an empty data directory. One that already does needs nothing more.");
     }
     if (plan.partitions().stream().anyMatch(one -> one.survivor().isEmpty())) {
-      text.add("If a partition without a copy stays down, delete its topic or restore it from a backup.");
+      text.add(
+          "If a partition without a copy stays down, delete its topic or restore it from a backup.");
     }
     return text.toString();
   }

@@ -1,6 +1,5 @@
 package dev.lockstep.cli.records;
 
-import java.util.concurrent.CompletionException;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.cli.format.BadLineException;
 import dev.lockstep.client.errors.Outcome;
@@ -10,6 +9,7 @@ import dev.lockstep.client.producer.ProducerRecord;
 import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.function.Function;

@@ -178,7 +178,8 @@ class NodeSettingsTest {
 
   @Test
   void aQuoteThatIsNotClosedIsNamed() {
-    assertThatThrownBy(() -> dataOf("data = \"/d")).hasMessageMatching("Line 1 of .* is not closed.");
+    assertThatThrownBy(() -> dataOf("data = \"/d"))
+        .hasMessageMatching("Line 1 of .* is not closed.");
   }
 
   private Path dataOf(String line) throws IOException {

@@ -1,15 +1,15 @@
 package dev.lockstep.client.consumer;
 
-import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.errors.Reason;
-import dev.lockstep.client.routing.Failures;
 import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.Failures;
 import dev.lockstep.client.routing.HedgedCall;
 import dev.lockstep.client.routing.TopicRoutes;
 import java.time.Instant;
@@ -79,7 +79,8 @@ final class Offsets {
       LockstepException cause = routes.explain(partition.partition(), null);
       throw Failures.gaveUp(
           cluster.timeout(),
-          new LockstepException(cause.reason(), "Cannot read " + partition + ". " + cause.getMessage()));
+          new LockstepException(
+              cause.reason(), "Cannot read " + partition + ". " + cause.getMessage()));
     }
   }
 

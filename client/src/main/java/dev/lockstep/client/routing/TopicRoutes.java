@@ -99,7 +99,8 @@ public final class TopicRoutes {
     if (leader == null || route.leaderless) {
       cause =
           Failures.noLeader(
-              "The partition has no leader: an election is under way, or a majority is down or may not vote. `lockstep topic describe` says which.", last);
+              "The partition has no leader: an election is under way, or a majority is down or may not vote. `lockstep topic describe` says which.",
+              last);
     } else if (cause == null) {
       cause = Failures.silence(leader);
     }

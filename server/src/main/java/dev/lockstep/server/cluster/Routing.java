@@ -222,7 +222,9 @@ public final class Routing {
     if (hasMajorityUp(group)) {
       return new ApiException(
           REASON_NO_LEADER,
-          "There is no leader for " + group.name() + " yet: an election is under way, unless `lockstep cluster status` names a replica that may not vote.");
+          "There is no leader for "
+              + group.name()
+              + " yet: an election is under way, unless `lockstep cluster status` names a replica that may not vote.");
     }
     List<String> down = group.members().stream().filter(member -> !isUp(member)).toList();
     return new ApiException(

@@ -100,7 +100,8 @@ public final class Rescue {
 
   /** The lost are fenced before any partition goes on without them. */
   private void carryOut(RescuePlan plan) {
-    LOG.warn("A recovery begins, which may lose acknowledged records. Members removed: {}", plan.lost());
+    LOG.warn(
+        "A recovery begins, which may lose acknowledged records. Members removed: {}", plan.lost());
     plan.ofMetadata().ifPresent(this::give);
     Catalog catalog = cluster.catalog();
     // The voters change here only once a leader has committed the forced ones.

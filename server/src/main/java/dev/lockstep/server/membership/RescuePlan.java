@@ -49,7 +49,8 @@ final class RescuePlan {
   /** The answers are those of every node that is up, by member id. */
   RescuePlan(ClusterMetadata metadata, Map<String, Holdings> answers) {
     this.metadata = metadata;
-    withOldMetadata = Set.copyOf(Maps.filterValues(answers, Holdings::getAbstainsInOthers).keySet());
+    withOldMetadata =
+        Set.copyOf(Maps.filterValues(answers, Holdings::getAbstainsInOthers).keySet());
     answers.forEach(
         (member, all) ->
             all.getHoldingsList().forEach(one -> holdings.put(one.getGroup(), member, one)));
@@ -61,7 +62,8 @@ final class RescuePlan {
         Collections.max(copies.entrySet(), Map.Entry.comparingByValue(LONGEST_LOG));
     Membership membership = best.getValue().getMembership();
     Set<String> unaware =
-        Sets.intersection(Gate.members(membership), Sets.difference(withOldMetadata, copies.keySet()));
+        Sets.intersection(
+            Gate.members(membership), Sets.difference(withOldMetadata, copies.keySet()));
     // A replica that is closed will open again, unless it waits for a leader that an abstention
     // keeps from being elected.
     Set<String> voting =

@@ -15,7 +15,8 @@ final class LocalHoldings {
   private LocalHoldings() {}
 
   static Holdings of(Replicas replicas, Collection<GroupSpec> specs, RaftHost host) {
-    Holdings.Builder holdings = Holdings.newBuilder().setAbstainsInOthers(replicas.abstentions().coversNewGroups());
+    Holdings.Builder holdings =
+        Holdings.newBuilder().setAbstainsInOthers(replicas.abstentions().coversNewGroups());
     for (GroupSpec spec : specs) {
       GroupLog log = host.journal().log(spec.group());
       LogPosition last = log.last();

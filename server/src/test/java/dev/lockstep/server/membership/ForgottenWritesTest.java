@@ -134,13 +134,18 @@ class ForgottenWritesTest {
     cluster.stop("n2");
     restore(copy, dataOf("n2"));
     cluster.start("n2");
-    eventually().until(() -> fleet.status().getNodes(1).getUp() && fleet.status().getController().isEmpty());
+    eventually()
+        .until(
+            () -> fleet.status().getNodes(1).getUp() && fleet.status().getController().isEmpty());
 
     String plan = fleet.admin().recover(RecoverRequest.getDefaultInstance()).getPlanId();
     fleet.admin().recover(RecoverRequest.newBuilder().setPlanId(plan).build());
 
     fleet.assertWhole();
-    eventually().until(() -> cluster.describe("single").stream().anyMatch(one -> one.getLeader().equals("n2")));
+    eventually()
+        .until(
+            () ->
+                cluster.describe("single").stream().anyMatch(one -> one.getLeader().equals("n2")));
   }
 
   @Test

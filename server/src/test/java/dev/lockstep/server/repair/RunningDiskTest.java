@@ -6,6 +6,7 @@ import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.LocalCluster.NEVER;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.api.v1.Finding;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
@@ -89,9 +90,13 @@ class RunningDiskTest {
     cluster.startAll();
     assertThat(topic.records(VICTIM)).hasSize(1);
 
+    String state = databaseId();
     tampering.flip(needle, ".sst");
 
-    awaitMended(topic);
+    eventually()
+        .ignoreExceptions()
+        .until(() -> topic.verify() != null && !state.equals(databaseId()));
+    awaitRefilled(topic);
   }
 
   @Test
@@ -113,20 +118,12 @@ class RunningDiskTest {
     KeyedTopic topic = topicWith(needle);
     cluster.stop(VICTIM);
     cluster.startAll();
-    Path data = cluster.config(VICTIM).dataDirectory();
+    String state = databaseId();
 
-    for (File table :
-        data.resolve("state").toFile().listFiles((in, name) -> name.endsWith(".sst"))) {
-      Files.deleteIfExists(table.toPath());
-    }
+    // A compaction may copy the tables while they are still open, and then nothing is missing.
+    eventually().until(() -> deleteTablesAndVerify(topic) != FINDING_SOUND);
 
-    // It is refilled, unless a compaction has copied the tables while they were still open.
-    eventually()
-        .ignoreExceptions()
-        .until(
-            () ->
-                topic.verify().get(VICTIM).hasLastRepair()
-                    || Files.exists(data.resolve("damaged-1")));
+    awaitReopened(state);
     awaitRefilled(topic);
   }
 
@@ -134,7 +131,7 @@ class RunningDiskTest {
   void aNodeThatStartsWithoutItsManifestIsRefilled() throws IOException {
     KeyedTopic topic = topicWith(needle);
     cluster.stop(VICTIM);
-    Path state = cluster.config(VICTIM).dataDirectory().resolve("state");
+    Path state = state();
     Files.delete(state.resolve(Files.readString(state.resolve("CURRENT")).strip()));
 
     cluster.startAll();
@@ -165,6 +162,27 @@ class RunningDiskTest {
     cluster.awaitInSync(topic.name());
     assertThat(topic.records(VICTIM)).isEqualTo(topic.records(""));
     eventually().until(() -> String.join("", obstacles(topic)).isEmpty());
+  }
+
+  private static Finding deleteTablesAndVerify(KeyedTopic topic) throws IOException {
+    for (File table : state().toFile().listFiles((in, name) -> name.endsWith(".sst"))) {
+      Files.deleteIfExists(table.toPath());
+    }
+    return topic.verify().get(VICTIM).getFinding();
+  }
+
+  /** The node exchanges its state a moment after it has found the damage. */
+  private static void awaitReopened(String oldState) {
+    eventually().ignoreExceptions().until(() -> !oldState.equals(databaseId()));
+  }
+
+  /** RocksDB gives each new database a random one. */
+  private static String databaseId() throws IOException {
+    return Files.readString(state().resolve("IDENTITY"));
+  }
+
+  private static Path state() {
+    return cluster.config(VICTIM).dataDirectory().resolve("state");
   }
 
   private static List<String> obstacles(KeyedTopic topic) {
