@@ -28,7 +28,10 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 class OffsetCleanupTest {
@@ -72,12 +75,25 @@ class OffsetCleanupTest {
   @Test
   void anIdleGroupGoesOnceRetentionHasPassedItAndIsToldIfItReturns() throws IOException {
     var daysAhead = new AtomicLong();
-    var platform =
-        new Platform(
-            Disk.REAL, Network.REAL, () -> Instant.now().plus(Duration.ofDays(daysAhead.get())));
+    Map<Long, Map<String, Long>> applied = new ConcurrentHashMap<>();
+    Function<String, Platform> platforms =
+        node ->
+            new Platform(
+                Disk.REAL,
+                Network.REAL,
+                () -> Instant.now().plus(Duration.ofDays(daysAhead.get())),
+                Release.THIS,
+                new ReplicaObserver() {
+                  @Override
+                  public void applied(long group, long term, long index) {
+                    applied
+                        .computeIfAbsent(group, first -> new ConcurrentHashMap<>())
+                        .put(node, index);
+                  }
+                });
+    // One node's clock would not prove that the days have passed.
     try (var cluster =
-            new LocalCluster(1, LocalCluster.tuning(256 << 20, 1 << 30), node -> platform)
-                .startAll();
+            new LocalCluster(3, LocalCluster.tuning(256 << 20, 1 << 30), platforms).startAll();
         var lockstep = Lockstep.builder().servers(cluster.servers()).build()) {
       GroupAdmin groups = lockstep.admin().groups();
       KeyedTopic topic = KeyedTopic.create(cluster);
@@ -87,6 +103,13 @@ class OffsetCleanupTest {
       groups.reset("at-the-start", Map.of(partition, 2L));
       groups.reset("at-the-end", Map.of(partition, 3L));
       topic.trim(2);
+      // A command that the next leader has yet to apply may have waited, and stops the time.
+      eventually()
+          .until(
+              () ->
+                  applied.values().stream()
+                      .allMatch(
+                          byNode -> byNode.size() == 3 && Set.copyOf(byNode.values()).size() == 1));
       cluster.stopAll();
       daysAhead.set(8);
       cluster.startAll();
