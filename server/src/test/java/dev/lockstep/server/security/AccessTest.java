@@ -153,14 +153,14 @@ class AccessTest {
 
   @Test
   void aBackupSaysHowManyGroupsItsCallerCouldNotSee(@TempDir Path directory) throws IOException {
-    topic("watched", "first");
+    topic("half-seen", "first");
     for (String group : List.of("seen", "unseen")) {
-      cluster.root.admin().groups().reset(group, Map.of(new TopicPartition("watched", 0), 1L));
+      cluster.root.admin().groups().reset(group, Map.of(new TopicPartition("half-seen", 0), 1L));
     }
-    Path file = directory.resolve("watched.backup");
+    Path file = directory.resolve("half-seen.backup");
 
     cluster
-        .connect(cluster.admit("half-sighted", onTopic(READ, "watched"), onGroup(READ, "seen")))
+        .connect(cluster.admit("half-sighted", onTopic(READ, "half-seen"), onGroup(READ, "seen")))
         .backups()
         .write(file, Set.of(), BackupProgress.IGNORED);
 
