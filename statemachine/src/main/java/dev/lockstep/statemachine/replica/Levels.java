@@ -13,7 +13,7 @@ public final class Levels {
   public static final int FIRST = 1;
   private static final int ACCESS = 2;
 
-  /** Release 0.2.0. */
+  /** The first that release 0.1.0 does not know. */
   public static final int V3 = 3;
 
   public static final int LATEST = V3;
