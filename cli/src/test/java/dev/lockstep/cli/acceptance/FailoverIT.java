@@ -115,7 +115,7 @@ class FailoverIT {
       assertThat(sandbox.run("cluster status").succeeds().stdout())
           .contains("partition 0 of \"users\" is held by " + away + " since");
       assertThat(sandbox.run("consume users --until end --key-separator =").succeeds().stdout())
-          .isEqualTo("K=1\nL=2\nK=\n");
+          .isEqualTo("K=1\nL=2\nK\n");
       assertThat(sandbox.run("verify users").failsWith(1, "could not be checked").stdout())
           .containsPattern(away + " +unchecked");
     } finally {
