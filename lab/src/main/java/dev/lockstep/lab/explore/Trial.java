@@ -64,7 +64,7 @@ final class Trial {
     findings = new Findings(story);
     trigger = new Trigger(schedule);
     var patience =
-        new Patience(limits, () -> over || obstacle.isDone() || findings.areConclusive());
+        new Patience(limits, () -> over || workspace.isClosed() || obstacle.isDone() || findings.areConclusive());
     var cluster =
         new InProcessCluster(workspace, ports, layout.journalBytes(), events, this::onNodeFailed);
     scene = new Scene(layout, cluster, observations, recorder, patience, findings::add);

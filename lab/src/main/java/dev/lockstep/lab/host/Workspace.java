@@ -1,5 +1,6 @@
 package dev.lockstep.lab.host;
 
+import java.util.concurrent.ConcurrentHashMap;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
@@ -29,11 +30,15 @@ public final class Workspace implements AutoCloseable {
   private final List<NodeProcess> processes = new ArrayList<>();
   private final List<Volume> volumes = new ArrayList<>();
   private final Set<Path> begunLogs = new HashSet<>();
+  private final Set<Runnable> stops = ConcurrentHashMap.newKeySet();
+
+  /** Apart from the monitor, which the threads that closing waits for may need. */
+  private final Object closing = new Object();
 
   /** Two labs on one machine should not probe the same ports at the same time. */
   private int nextPort = ThreadLocalRandom.current().nextInt(FIRST_PORT, LAST_PORT);
 
-  private boolean closed;
+  private volatile boolean closed;
   private int directories;
 
   /** The logs stay. */
@@ -48,10 +53,12 @@ public final class Workspace implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(new Thread(this::closeAtExit));
   }
 
-  private synchronized void closeAtExit() {
-    if (!closed) {
-      System.err.println("Stopping the nodes and cleaning up...");
-      close();
+  private void closeAtExit() {
+    synchronized (closing) {
+      if (!closed) {
+        System.err.println("Stopping the nodes and cleaning up...");
+        close();
+      }
     }
   }
 
@@ -89,6 +96,13 @@ public final class Workspace implements AutoCloseable {
     return volume;
   }
 
+  /** For what writes here from within this process. Returns the means to withdraw it. */
+  public synchronized Runnable stopBeforeDeleting(Runnable stop) {
+    checkOpen();
+    stops.add(stop);
+    return () -> stops.remove(stop);
+  }
+
   public synchronized int freePort() {
     for (int tried = 0; tried < LAST_PORT - FIRST_PORT; tried++) {
       nextPort = nextPort == LAST_PORT ? FIRST_PORT : nextPort + 1;
@@ -115,16 +129,29 @@ public final class Workspace implements AutoCloseable {
     }
   }
 
+  public boolean isClosed() {
+    return closed;
+  }
+
   /** Throws once the user has pressed Ctrl-C. */
-  public synchronized void checkOpen() {
+  public void checkOpen() {
     if (closed) {
       throw LabException.stopping();
     }
   }
 
   @Override
-  public synchronized void close() {
-    closed = true;
+  public void close() {
+    synchronized (closing) {
+      synchronized (this) {
+        closed = true;
+      }
+      stops.forEach(Runnable::run);
+      removeAll();
+    }
+  }
+
+  private synchronized void removeAll() {
     processes.forEach(NodeProcess::retire);
     var stuck = new StringJoiner(" ");
     for (Volume volume : volumes) {

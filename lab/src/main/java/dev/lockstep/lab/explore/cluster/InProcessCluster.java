@@ -37,6 +37,7 @@ public final class InProcessCluster implements AutoCloseable {
   private final Links links;
   private final Map<String, LocalNode> nodes = new TreeMap<>();
   private final AtomicInteger turn = new AtomicInteger();
+  private final Runnable leaveWorkspace;
 
   /**
    * @param journalBytes both the snapshot interval and the retention of the Raft log
@@ -72,6 +73,7 @@ public final class InProcessCluster implements AutoCloseable {
       nodes.put(
           name, new LocalNode(config, events, links, cause -> whenFailed.accept(name, cause)));
     }
+    leaveWorkspace = workspace.stopBeforeDeleting(this::stopNodes);
   }
 
   /** Leaders and replicas stay where they are, unless an operation or a fault moves them. */
@@ -144,11 +146,22 @@ public final class InProcessCluster implements AutoCloseable {
     return Status.UNAVAILABLE.withDescription(why).asRuntimeException();
   }
 
+  private void stopNodes() {
+    nodes.values().forEach(LocalNode::retire);
+    // This also waits for a copy of a directory that is under way.
+    nodes.values().forEach(LocalNode::stop);
+  }
+
   @Override
   public void close() {
-    nodes.values().forEach(LocalNode::retire);
-    nodes.values().forEach(LocalNode::awaitClosed);
+    stopNodes();
+    synchronized (workspace) {
+      // Otherwise the workspace may be deleting the same files.
+      if (!workspace.isClosed()) {
+        leaveWorkspace.run();
+        workspace.delete(root);
+      }
+    }
     ports.giveBack(borrowed);
-    workspace.delete(root);
   }
 }

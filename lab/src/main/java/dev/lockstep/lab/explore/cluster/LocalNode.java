@@ -185,6 +185,11 @@ public final class LocalNode {
 
   private synchronized void stopAndCopy(Path from, Path to) {
     stop();
+    synchronized (events) {
+      if (retired) {
+        return;
+      }
+    }
     try {
       DirectoryImage.copy(from, to);
     } catch (IOException e) {
@@ -263,7 +268,7 @@ public final class LocalNode {
     events.publish(new Event.Stopped(events.memberOf(name()), /* diskLost= */ false));
   }
 
-  void awaitClosed() {
+  private void awaitClosed() {
     CompletableFuture<?> closing;
     synchronized (events) {
       closing = closed.copy();
