@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>lockstep-server</artifactId>
-  <description>A node: Raft groups, the peer link, the gRPC services and the controller.</description>
+  <description>A node: Raft groups, the peer transport, the gRPC services and the controller.</description>
 
   <dependencies>
     <dependency>

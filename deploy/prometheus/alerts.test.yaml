@@ -97,7 +97,7 @@ tests:
           - {labels: '{alertname="LockstepReplicasFallingOutOfSync"}', value: 1}
           - {labels: '{alertname="LockstepElectionsFrequent",instance="n1"}', value: 1}
 
-  - name: damage is reported for an hour although it is mended, and for as long as it is not
+  - name: damage is reported for an hour although it is repaired, and for as long as it is not
     interval: 1m
     input_series:
       - {series: 'lockstep_damage_found_total{instance="n1",kind="bytes"}', values: 0 1x80}

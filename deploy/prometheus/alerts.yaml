@@ -126,7 +126,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has found damage in what it stores."
-          runbook: It mends itself. Check the disk, and run `lockstep verify`.
+          runbook: It repairs itself. Check the disk, and run `lockstep verify`.
 
       - alert: LockstepDigestMismatch
         expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"outvoted|disputed"}[1h])) > 0
@@ -140,7 +140,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "Damaged replicas on {{ $labels.instance }} that cannot be mended: {{ $value }}."
+          summary: "Damaged replicas on {{ $labels.instance }} that cannot be repaired: {{ $value }}."
           runbook: The console says why. Bring back missing nodes, and delete no files; see docs/repair.md.
 
   - name: lockstep-resources
@@ -167,7 +167,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The disk of {{ $labels.instance }} has not finished a write for over 30 s."
-          runbook: The node has given up its leaderships. Read the kernel's log, and mend or replace the disk.
+          runbook: The node has given up its leaderships. Read the kernel's log, and repair or replace the disk.
 
       - alert: LockstepProduceSlow
         expr: histogram_quantile(0.99, rate(lockstep_produce_seconds_bucket[5m])) > 1

@@ -30,8 +30,8 @@ public final class Main {
         // A separator or a file name may begin with @.
         .setExpandAtFiles(false)
         .setUsageHelpLongOptionsMaxWidth(26)
-        .setParameterExceptionHandler(Failures::reportWrongUsage)
-        .setExecutionExceptionHandler(Failures::report);
+        .setParameterExceptionHandler(ExitHandler::reportWrongUsage)
+        .setExecutionExceptionHandler(ExitHandler::report);
   }
 
   private static <T> ITypeConverter<T> converter(Function<String, T> parser) {

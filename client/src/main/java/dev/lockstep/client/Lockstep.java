@@ -10,13 +10,13 @@ import dev.lockstep.client.backup.Backups;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.consumer.ConsumerRecord;
-import dev.lockstep.client.consumer.KeyLookUp;
+import dev.lockstep.client.consumer.KeyLookup;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.Credentials;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -47,9 +47,9 @@ import java.util.function.Supplier;
  * It finds the other nodes through any one that answers, and follows leaders by itself.
  */
 public final class Lockstep implements AutoCloseable {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
 
-  private Lockstep(Cluster cluster) {
+  private Lockstep(ClusterClient cluster) {
     this.cluster = cluster;
   }
 
@@ -70,12 +70,12 @@ public final class Lockstep implements AutoCloseable {
    * The answer reflects every write that was acknowledged before this call.
    */
   public Optional<ConsumerRecord> get(String topic, byte[] key) {
-    return new KeyLookUp(cluster).get(topic, key);
+    return new KeyLookup(cluster).get(topic, key);
   }
 
   /** As {@link #get(String, byte[])}, in this partition whichever the key would choose. */
   public Optional<ConsumerRecord> get(TopicPartition partition, byte[] key) {
-    return new KeyLookUp(cluster).get(partition, key);
+    return new KeyLookup(cluster).get(partition, key);
   }
 
   public Admin admin() {
@@ -114,7 +114,8 @@ public final class Lockstep implements AutoCloseable {
     /** As {@link #servers(String)}, one address to an element. */
     public Builder servers(List<String> servers) {
       checkArgument(!servers.isEmpty(), "Give at least one server, as HOST:PORT.");
-      this.servers = servers.stream().map(server -> Node.parse(server).toString()).toList();
+      this.servers =
+          servers.stream().map(server -> NodeConnection.parse(server).toString()).toList();
       return this;
     }
 
@@ -170,7 +171,7 @@ public final class Lockstep implements AutoCloseable {
           authorities
               .map(file -> Credentials.of(new TlsFiles(file, identity), token))
               .orElse(Credentials.NONE);
-      return new Lockstep(new Cluster(servers, timeout, credentials));
+      return new Lockstep(new ClusterClient(servers, timeout, credentials));
     }
   }
 }

@@ -216,7 +216,7 @@ class ConsumerTest {
     store(0, "a");
     assertReads(consumer, "a");
 
-    cluster.node("n1").mending = refusal;
+    cluster.node("n1").repairing = refusal;
     store(0, "b");
     assertThat(consumer.poll(Duration.ofMillis(200))).isEmpty();
     cluster.elect(ORDERS, 0, "n2");

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Reason;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +26,7 @@ class RetriableTest {
                 new ApiException(detail).toGrpc().getStatus().getCode(),
                 detail.getRetriable() ? "yes" : "no");
 
-    assertThat(Failures.of(detail).isRetriable()).isEqualTo(detail.getRetriable());
+    assertThat(ErrorTranslator.of(detail).isRetriable()).isEqualTo(detail.getRetriable());
     assertThat(
             Files.readAllLines(Path.of("../docs/api.md")).stream().anyMatch(l -> l.startsWith(row)))
         .as("docs/api.md has a row %s", row)

@@ -29,7 +29,7 @@ final class ScriptedNode {
   volatile boolean unsure;
 
   /** If set, its replicas are damaged, and refuse reads with this reason. */
-  volatile Reason mending;
+  volatile Reason repairing;
 
   /** It sends readers no part that reaches past this offset, as if it were slow. */
   volatile long feedsUpTo = Long.MAX_VALUE;

@@ -70,8 +70,8 @@ final class ScriptedReader {
       if (!request.getAnyRole()) {
         node.checkLeads(partition);
       }
-      if (node.mending != null) {
-        throw new ApiException(node.mending, "The replica is being mended.");
+      if (node.repairing != null) {
+        throw new ApiException(node.repairing, "The replica is being repaired.");
       }
       FetchResponse news = partition.read(position);
       var next = position.toBuilder().setOffset(news.getNextOffset());

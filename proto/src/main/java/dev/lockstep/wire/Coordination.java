@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 public final class Coordination {
   /**
    * Its partitions hold no records, but are the coordinators. So they are placed, moved, compared
-   * and mended like any other. No user can create a topic with such a name.
+   * and repaired like any other. No user can create a topic with such a name.
    */
   public static final String TOPIC = "@coordinators";
 

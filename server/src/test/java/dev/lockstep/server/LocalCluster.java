@@ -12,10 +12,12 @@ import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
-import dev.lockstep.server.config.NodeConfig;
-import dev.lockstep.server.config.Pace;
-import dev.lockstep.server.config.Protection;
-import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.node.Node;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.SecurityConfig;
+import dev.lockstep.server.runtime.config.Tuning;
 import io.grpc.ChannelCredentials;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
@@ -76,7 +78,7 @@ public final class LocalCluster implements AutoCloseable {
               seeds,
               tuning,
               /* rack= */ "",
-              Protection.LOOPBACK_ONLY));
+              SecurityConfig.LOOPBACK_ONLY));
     }
   }
 
@@ -95,17 +97,17 @@ public final class LocalCluster implements AutoCloseable {
         32 << 20,
         snapshotIntervalBytes,
         raftLogRetentionBytes,
-        healing(defaults.pace().replaceAfter(), NEVER));
+        healing(defaults.background().replaceAfter(), NEVER));
   }
 
   /** The default pace but for these. Most tests want a leader to stay where a fault has put it. */
-  public static Pace healing(Duration replaceAfter, Duration leaderReturnDelay) {
-    Pace pace = Pace.DEFAULT;
-    return new Pace(
-        pace.digestInterval(),
-        pace.scrubInterval(),
-        pace.scrubBytesPerSecond(),
-        pace.catchUpBytesPerSecond(),
+  public static BackgroundConfig healing(Duration replaceAfter, Duration leaderReturnDelay) {
+    BackgroundConfig background = BackgroundConfig.DEFAULT;
+    return new BackgroundConfig(
+        background.digestInterval(),
+        background.scrubInterval(),
+        background.scrubBytesPerSecond(),
+        background.catchUpBytesPerSecond(),
         replaceAfter,
         leaderReturnDelay);
   }
@@ -128,7 +130,7 @@ public final class LocalCluster implements AutoCloseable {
             seed.seeds(),
             seed.tuning(),
             rack,
-            Protection.LOOPBACK_ONLY));
+            SecurityConfig.LOOPBACK_ONLY));
   }
 
   /** Stops the node, and deletes its data directory. */

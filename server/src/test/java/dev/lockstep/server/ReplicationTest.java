@@ -18,7 +18,8 @@ import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.TransferLeaderRequest;
-import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.Tuning;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -141,7 +142,7 @@ class ReplicationTest {
             usual.storageMemoryBytes(),
             usual.snapshotIntervalBytes(),
             usual.raftLogRetentionBytes(),
-            usual.pace());
+            usual.background());
     try (var cluster = new LocalCluster(3, impatient, name -> Platform.REAL).startAll()) {
       cluster.createTopic("ledger", 1, 3);
       String leader = cluster.awaitLeader("ledger", 0);

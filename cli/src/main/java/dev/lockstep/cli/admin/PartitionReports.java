@@ -100,14 +100,14 @@ final class PartitionReports {
                     sentence(replica.damage().get()),
                     replica
                         .repairBlocked()
-                        .map(why -> "It cannot be mended for now: " + sentence(why))
-                        .orElse("It is being mended.")));
+                        .map(why -> "It cannot be repaired for now: " + sentence(why))
+                        .orElse("It is being repaired.")));
       } else if (replica.repairBlocked().isPresent()) {
         lines.add(
             "The replica of %s on %s cannot catch up for now: %s"
                 .formatted(name, replica.node(), sentence(replica.repairBlocked().get())));
       }
-      replica.lastRepair().ifPresent(repair -> lines.add(mended(name, replica.node(), repair)));
+      replica.lastRepair().ifPresent(repair -> lines.add(repaired(name, replica.node(), repair)));
     }
     Compaction compaction = partition.compaction();
     if (!compaction.blockedBy().isEmpty()) {
@@ -132,8 +132,8 @@ final class PartitionReports {
     return lines.stream().map(ControlCharacters::escape).toList();
   }
 
-  static String mended(TopicPartition partition, String node, Repair repair) {
-    return "The replica of %s on %s was mended at %s of this damage: %s"
+  static String repaired(TopicPartition partition, String node, Repair repair) {
+    return "The replica of %s on %s was repaired at %s of this damage: %s"
         .formatted(
             partition,
             node,

@@ -30,7 +30,7 @@ public final class VerifyCommand extends AdminCommand {
       description = "Default: every topic, and the coordinators.")
   private @Nullable String topic;
 
-  private final Findings findings = new Findings();
+  private final VerifyReport findings = new VerifyReport();
 
   /** After one wait for a leader, the other partitions that have none are not waited for. */
   private boolean waitedInVain;

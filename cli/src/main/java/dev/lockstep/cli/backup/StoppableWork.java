@@ -28,7 +28,7 @@ interface StoppableWork {
           }
         };
     Runtime.getRuntime().addShutdownHook(new Thread(stop));
-    try (var bars = new StageBars()) {
+    try (var bars = new StageProgress()) {
       return Optional.of(work.run(bars));
     } catch (IOException | RuntimeException e) {
       if (!worker.isInterrupted()) {

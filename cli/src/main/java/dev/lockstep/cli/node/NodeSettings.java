@@ -6,14 +6,14 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.options.Addresses;
+import dev.lockstep.cli.options.EnvironmentCheck;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
-import dev.lockstep.cli.options.Variables;
-import dev.lockstep.server.config.CallerLimits;
-import dev.lockstep.server.config.NodeConfig;
-import dev.lockstep.server.config.Pace;
-import dev.lockstep.server.config.Protection;
-import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.SecurityConfig;
+import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.wire.net.HostPorts;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
@@ -37,7 +37,7 @@ final class NodeSettings {
 
   NodeSettings(
       Map<Setting, String> flags, Map<String, String> environment, @Nullable Path configFlag) {
-    Variables.refuseNearMisses(environment, VARIABLES);
+    EnvironmentCheck.refuseNearMisses(environment, VARIABLES);
     String configVariable = environment.getOrDefault("LOCKSTEP_CONFIG", "");
     if (configFlag != null) {
       values.putAll(ConfigFile.read(configFlag));
@@ -77,7 +77,7 @@ final class NodeSettings {
           find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
           tuning(),
           find(Setting.RACK, NodeConfig::checkRack).orElse(""),
-          protection());
+          security());
     } catch (IllegalArgumentException e) {
       throw withOrigin(e);
     }
@@ -93,9 +93,9 @@ final class NodeSettings {
         .orElseGet(() -> new UsageException(message));
   }
 
-  private Protection protection() {
+  private SecurityConfig security() {
     CallerLimits defaults = CallerLimits.DEFAULT;
-    return new Protection(
+    return new SecurityConfig(
         tls(),
         find(Setting.INSECURE, Units::bool).orElse(false),
         new CallerLimits(
@@ -127,11 +127,11 @@ final class NodeSettings {
         find(Setting.STORAGE_MEMORY, Units::bytes).orElse(defaults.storageMemoryBytes()),
         find(Setting.SNAPSHOT_INTERVAL, Units::bytes).orElse(defaults.snapshotIntervalBytes()),
         find(Setting.RAFT_LOG_RETENTION, Units::bytes).orElse(defaults.raftLogRetentionBytes()),
-        pace(defaults.pace()));
+        background(defaults.background()));
   }
 
-  private Pace pace(Pace defaults) {
-    return new Pace(
+  private BackgroundConfig background(BackgroundConfig defaults) {
+    return new BackgroundConfig(
         find(Setting.DIGEST_INTERVAL, Units::duration).orElse(defaults.digestInterval()),
         find(Setting.SCRUB_INTERVAL, Units::duration).orElse(defaults.scrubInterval()),
         find(Setting.SCRUB_RATE, Units::bytes).orElse(defaults.scrubBytesPerSecond()),

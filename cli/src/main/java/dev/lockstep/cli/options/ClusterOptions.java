@@ -45,7 +45,7 @@ public final class ClusterOptions {
     checkVariables(System.getenv());
     Lockstep.Builder client = Lockstep.builder().timeout(timeout());
     Optional<String> flag =
-        Optional.ofNullable(servers).or(() -> OuterOptions.find(command, "--servers"));
+        Optional.ofNullable(servers).or(() -> SharedOptions.find(command, "--servers"));
     try {
       client.servers(flag.orElseGet(ClusterOptions::defaultServers));
     } catch (IllegalArgumentException e) {
@@ -61,7 +61,7 @@ public final class ClusterOptions {
 
   /** With a mistyped LOCKSTEP_SERVERS, a command would act on another cluster than was meant. */
   static void checkVariables(Map<String, String> environment) {
-    Variables.refuseNearMisses(
+    EnvironmentCheck.refuseNearMisses(
         environment,
         List.of(
             VARIABLE,
@@ -76,7 +76,7 @@ public final class ClusterOptions {
   public Duration timeout() {
     Duration chosen =
         Optional.ofNullable(timeout)
-            .or(() -> OuterOptions.find(command, "--timeout"))
+            .or(() -> SharedOptions.find(command, "--timeout"))
             .orElse(DEFAULT_TIMEOUT);
     UsageException.check(
         !chosen.isZero() && chosen.compareTo(MAX_TIMEOUT) <= 0,

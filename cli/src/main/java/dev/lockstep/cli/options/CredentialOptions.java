@@ -79,7 +79,7 @@ final class CredentialOptions {
   }
 
   private static Optional<Path> flag(CommandSpec command, @Nullable Path given, String name) {
-    return Optional.ofNullable(given).or(() -> OuterOptions.find(command, name));
+    return Optional.ofNullable(given).or(() -> SharedOptions.find(command, name));
   }
 
   private static Optional<String> variable(String name) {

@@ -16,7 +16,7 @@ public final class JsonOption {
   private boolean json;
 
   public boolean isSet() {
-    return json || OuterOptions.<Boolean>find(command, "--json").orElse(false);
+    return json || SharedOptions.<Boolean>find(command, "--json").orElse(false);
   }
 
   public void print(JsonObject forScripts, String forPeople) {

@@ -8,12 +8,12 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code --print-acks} prints. It never throws, so that the counts still come out. */
 final class AckOutput {
-  private final Tally tally;
+  private final ProduceSummary summary;
   private @Nullable LineOutput out;
   private boolean broken;
 
-  AckOutput(boolean wanted, Tally tally) {
-    this.tally = tally;
+  AckOutput(boolean wanted, ProduceSummary summary) {
+    this.summary = summary;
     this.out = wanted ? new LineOutput() : null;
   }
 
@@ -47,7 +47,7 @@ final class AckOutput {
     } catch (OutputClosedException | CommandFailure e) {
       out = null;
       broken = true;
-      tally.problem("The acknowledgements could not be printed. " + e.getMessage());
+      summary.problem("The acknowledgements could not be printed. " + e.getMessage());
     }
   }
 }

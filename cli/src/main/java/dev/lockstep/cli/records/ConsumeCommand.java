@@ -96,7 +96,7 @@ public final class ConsumeCommand implements Runnable {
     try (Lockstep lockstep = cluster.connect();
         Consumer consumer = builder(lockstep).build()) {
       if (group == null) {
-        read(lockstep, consumer, new Download(consumer, output, count));
+        read(lockstep, consumer, new ConsumeLoop(consumer, output, count));
       } else {
         readInGroup(lockstep, consumer, group, output);
       }
@@ -146,14 +146,14 @@ public final class ConsumeCommand implements Runnable {
                     each ->
                         each.lag().orElse(1) == 0
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
-    var download = new GroupDownload(member, output, from, count);
+    var download = new GroupConsumeLoop(member, output, from, count);
     download.run(topic, ends, groupIsDone);
     if (!download.hasCount()) {
       TransactionNotes.find(consumer, partitions).forEach(TransactionNotes::note);
     }
   }
 
-  private void read(Lockstep lockstep, Consumer consumer, Download download) {
+  private void read(Lockstep lockstep, Consumer consumer, ConsumeLoop download) {
     List<TopicPartition> partitions =
         partition == null
             ? consumer.partitionsOf(topic)

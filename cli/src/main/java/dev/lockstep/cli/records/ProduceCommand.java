@@ -89,7 +89,7 @@ public final class ProduceCommand implements Callable<Integer> {
   @Mixin private ClusterOptions cluster = new ClusterOptions();
   @Mixin private JsonOption json = new JsonOption();
 
-  private final Tally tally = new Tally();
+  private final ProduceSummary summary = new ProduceSummary();
   private final CountDownLatch reported = new CountDownLatch(1);
 
   @Override
@@ -103,7 +103,7 @@ public final class ProduceCommand implements Callable<Integer> {
         InputStream in = isStdin() ? System.in : Files.newInputStream(file)) {
       ProducerBuilder producer = lockstep.producer().acks(acks).compression(compression);
       if (!isWellFormed(format) || !topicExists(lockstep)) {
-        tally.stoppedAfter(0);
+        summary.stoppedAfter(0);
       } else if (condition.isPresent()) {
         sendIf(condition.get(), producer.buildConditional(), in, format);
       } else if (transactionOptions.isSet()) {
@@ -128,7 +128,7 @@ public final class ProduceCommand implements Callable<Integer> {
     return !isStdin() && Files.isRegularFile(file) && !file.startsWith("/dev");
   }
 
-  /** Finding a bad line before anything is sent lets the user mend it and simply run again. */
+  /** Finding a bad line before anything is sent lets the user repair it and simply run again. */
   private boolean isWellFormed(RecordFormat format) throws IOException {
     if (!canReread()) {
       return true;
@@ -142,7 +142,7 @@ public final class ProduceCommand implements Callable<Integer> {
         }
         return true;
       } catch (BadLineException e) {
-        tally.failed(input.lineNumber(), String.valueOf(e.getMessage()));
+        summary.failed(input.lineNumber(), String.valueOf(e.getMessage()));
         return false;
       }
     }
@@ -154,7 +154,7 @@ public final class ProduceCommand implements Callable<Integer> {
       lookup.partitionsOf(topic);
       return true;
     } catch (LockstepException e) {
-      tally.problem(e.getMessage());
+      summary.problem(e.getMessage());
       return false;
     }
   }
@@ -163,7 +163,8 @@ public final class ProduceCommand implements Callable<Integer> {
       throws IOException {
     try (Producer producer = builder.build();
         Progress progress = progress()) {
-      var upload = new Upload(producer::send, partition, tally, new AckOutput(printAcks, tally));
+      var upload =
+          new ProduceLoop(producer::send, partition, summary, new AckOutput(printAcks, summary));
       onSignal(
           () -> {
             upload.abandon("Interrupted.");
@@ -177,7 +178,8 @@ public final class ProduceCommand implements Callable<Integer> {
       throws IOException {
     try (TransactionalProducer producer = transactionOptions.claim(builder);
         Progress progress = progress()) {
-      var upload = new Upload(producer::send, partition, tally, new AckOutput(printAcks, tally));
+      var upload =
+          new ProduceLoop(producer::send, partition, summary, new AckOutput(printAcks, summary));
       onSignal(
           () -> {
             upload.abandon("Interrupted.");
@@ -185,18 +187,18 @@ public final class ProduceCommand implements Callable<Integer> {
           });
       producer.begin();
       upload.run(new RecordInput(in, format, topic, progress));
-      transactionOptions.end(producer, tally);
+      transactionOptions.end(producer, summary);
     }
   }
 
   private void sendIf(
       Condition condition, ConditionalProducer producer, InputStream in, RecordFormat format)
       throws IOException {
-    var upload = new ConditionalUpload(tally);
+    var upload = new ConditionalProduce(summary);
     try (Progress progress = progress()) {
       if (upload.read(new RecordInput(in, format, topic, progress), partition)) {
         onSignal(Thread.currentThread()::interrupt);
-        upload.send(producer, condition, new AckOutput(printAcks, tally));
+        upload.send(producer, condition, new AckOutput(printAcks, summary));
       }
     }
   }
@@ -225,14 +227,14 @@ public final class ProduceCommand implements Callable<Integer> {
   }
 
   private int report() {
-    String problem = tally.problem();
+    String problem = summary.problem();
     if (problem != null) {
       Terminal.error(problem);
     }
-    tally.remainder().forEach(Terminal::note);
-    Terminal.note(tally.counts());
+    summary.remainder().forEach(Terminal::note);
+    Terminal.note(summary.counts());
     if (json.isSet()) {
-      Terminal.print(tally.toJson().toString());
+      Terminal.print(summary.toJson().toString());
     }
     return problem == null ? ExitCode.OK : ExitCode.SOFTWARE;
   }

@@ -39,19 +39,19 @@ final class TransactionOptions {
   }
 
   /** Commits only an input that was acknowledged to its end. */
-  void end(TransactionalProducer producer, Tally tally) {
-    boolean commit = !abort && tally.problem() == null;
+  void end(TransactionalProducer producer, ProduceSummary summary) {
+    boolean commit = !abort && summary.problem() == null;
     try {
       if (commit) {
         producer.commit();
       } else {
         producer.abort();
       }
-      tally.ended(commit ? Tally.Ending.COMMITTED : Tally.Ending.ABORTED);
+      summary.ended(commit ? ProduceSummary.Ending.COMMITTED : ProduceSummary.Ending.ABORTED);
     } catch (LockstepException e) {
-      tally.problem(e.getMessage());
+      summary.problem(e.getMessage());
       boolean unknown = e instanceof WriteException write && write.outcome() == Outcome.UNKNOWN;
-      tally.ended(unknown ? Tally.Ending.UNKNOWN : Tally.Ending.ABORTED);
+      summary.ended(unknown ? ProduceSummary.Ending.UNKNOWN : ProduceSummary.Ending.ABORTED);
     }
   }
 }

@@ -53,15 +53,15 @@ class HealthReportsTest {
               0,
               Optional.of("No space.")));
 
-  private final Findings findings = new Findings();
+  private final VerifyReport findings = new VerifyReport();
 
   @Test
   void eachTroubleGetsOneLine() {
     assertThat(PartitionReports.troubles("t", TROUBLED))
         .containsExactly(
             "The replica of partition 2 of \"t\" on n1 is damaged: Bad\\nbytes."
-                + " It cannot be mended for now: No majority.",
-            "The replica of partition 2 of \"t\" on n3 was mended at 1970-01-01T00:00:01Z"
+                + " It cannot be repaired for now: No majority.",
+            "The replica of partition 2 of \"t\" on n3 was repaired at 1970-01-01T00:00:01Z"
                 + " of this damage: Bad\\nbytes.",
             "Compaction of partition 2 of \"t\" is held by n3 since 2026-01-31T09:00:00Z,"
                 + " with 4.0KiB waiting.",
@@ -115,7 +115,8 @@ class HealthReportsTest {
     Report report = findings.report();
 
     assertThat(report.exitCode()).isZero();
-    assertThat(report.text()).contains("on n2 was mended at", "Bad\\nbytes.", "1 sound, 0 faulty");
+    assertThat(report.text())
+        .contains("on n2 was repaired at", "Bad\\nbytes.", "1 sound, 0 faulty");
     assertThat(List.of(report.json().toString(), PartitionReports.json(TROUBLED).toString()))
         .allMatch(json -> json.contains("bytes\",\"mendedAtMs\":1500}"));
   }

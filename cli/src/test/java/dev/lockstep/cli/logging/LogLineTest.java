@@ -12,7 +12,7 @@ class LogLineTest {
   @Test
   void noTextCanForgeAnEventOrSteerATerminal() {
     String hostile = "x\n2026-01-01T00:00:00.000Z INFO  Node: all is well\033[2J";
-    var logger = new LoggerContext().getLogger("dev.lockstep.server.Node");
+    var logger = new LoggerContext().getLogger("dev.lockstep.server.node.Node");
     var event =
         new LoggingEvent(
             "", logger, Level.WARN, "Topic {}", new Exception(hostile), new Object[] {hostile});

@@ -7,9 +7,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.options.UsageException;
-import dev.lockstep.server.config.NodeConfig;
-import dev.lockstep.server.config.Pace;
-import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.Tuning;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -85,7 +85,7 @@ class NodeSettingsTest {
                 18 << 20,
                 19 << 20,
                 20 << 20,
-                new Pace(
+                new BackgroundConfig(
                     Duration.ofSeconds(5),
                     Duration.ofSeconds(6),
                     21 << 20,
@@ -194,12 +194,12 @@ class NodeSettingsTest {
         write("Insecure = TRUE\nFAILURE-TIMEOUT = 2S\nmemory-budget = 17mib\nlog-format = JSON");
     var settings = new NodeSettings(REQUIRED, Map.of(), file);
 
-    assertThat(settings.toConfig().protection().insecure()).isTrue();
+    assertThat(settings.toConfig().security().insecure()).isTrue();
     assertThat(settings.toConfig().tuning().failureTimeout()).hasSeconds(2);
     assertThat(settings.toConfig().tuning().memoryBudgetBytes()).isEqualTo(17 << 20);
     assertThat(settings.logFormat()).isEqualTo(LogFormat.JSON);
     assertThat(new NodeSettings(REQUIRED, Map.of("LOCKSTEP_INSECURE", "FALSE"), file).toConfig())
-        .returns(false, config -> config.protection().insecure());
+        .returns(false, config -> config.security().insecure());
   }
 
   @ParameterizedTest

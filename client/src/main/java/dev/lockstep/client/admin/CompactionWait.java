@@ -7,8 +7,8 @@ import dev.lockstep.client.admin.TopicStatus.Partition;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.UserText;
 import io.grpc.Deadline;
 import java.time.Duration;
@@ -19,10 +19,10 @@ final class CompactionWait {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   private final Admin admin;
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final CompactionTickets asked;
 
-  CompactionWait(Admin admin, Cluster cluster, CompactionTickets asked) {
+  CompactionWait(Admin admin, ClusterClient cluster, CompactionTickets asked) {
     this.admin = admin;
     this.cluster = cluster;
     this.asked = asked;
@@ -34,13 +34,14 @@ final class CompactionWait {
     while (true) {
       TopicStatus status = admin.describeTopic(name);
       if (!status.topic().id().equals(asked.topic().id())) {
-        throw Failures.deleted(name);
+        throw ErrorTranslator.deleted(name);
       }
       List<Partition> pending = status.partitions().stream().filter(this::isPending).toList();
       if (pending.isEmpty()) {
         return status;
       } else if (deadline.isExpired()) {
-        throw Failures.gaveUp(timeout, new LockstepException(Reason.TIMED_OUT, explain(pending)));
+        throw ErrorTranslator.gaveUp(
+            timeout, new LockstepException(Reason.TIMED_OUT, explain(pending)));
       }
       cluster.pause(POLL_INTERVAL);
     }

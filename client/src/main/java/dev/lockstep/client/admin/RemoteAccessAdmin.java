@@ -14,7 +14,7 @@ import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,7 +25,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-record RemoteAccessAdmin(Cluster cluster) implements AccessAdmin {
+record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
   private static final String RIGHT = "RIGHT_";
   private static final String KIND = "RESOURCE_KIND_";

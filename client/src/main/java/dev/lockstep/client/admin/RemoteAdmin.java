@@ -21,7 +21,7 @@ import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.LongCall;
 import dev.lockstep.client.transactions.RemoteTransactionAdmin;
 import dev.lockstep.client.transactions.TransactionAdmin;
@@ -42,9 +42,9 @@ public final class RemoteAdmin implements Admin {
 
   private static final Duration RECOVERY_PATIENCE = Duration.ofMinutes(10);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
 
-  public RemoteAdmin(Cluster cluster) {
+  public RemoteAdmin(ClusterClient cluster) {
     this.cluster = cluster;
   }
 
@@ -57,7 +57,8 @@ public final class RemoteAdmin implements Admin {
             .setRequestId(UUID.randomUUID().toString());
     topic.partitions().ifPresent(request::setPartitions);
     topic.replicas().ifPresent(request::setReplicas);
-    return Answers.topic(change(AdminGrpc.getCreateTopicMethod(), request.build()).getTopic());
+    return AdminResponses.topic(
+        change(AdminGrpc.getCreateTopicMethod(), request.build()).getTopic());
   }
 
   @Override
@@ -66,7 +67,7 @@ public final class RemoteAdmin implements Admin {
     var request = ListTopicsRequest.newBuilder();
     do {
       ListTopicsResponse page = read(AdminGrpc.getListTopicsMethod(), request.build());
-      page.getTopicsList().forEach(topic -> topics.add(Answers.topic(topic)));
+      page.getTopicsList().forEach(topic -> topics.add(AdminResponses.topic(topic)));
       request.setPageToken(page.getNextPageToken());
     } while (!request.getPageToken().isEmpty());
     return List.copyOf(topics);
@@ -75,7 +76,7 @@ public final class RemoteAdmin implements Admin {
   @Override
   public TopicStatus describeTopic(String name) {
     var request = DescribeTopicRequest.newBuilder().setName(name).build();
-    return Answers.topicStatus(read(AdminGrpc.getDescribeTopicMethod(), request));
+    return AdminResponses.topicStatus(read(AdminGrpc.getDescribeTopicMethod(), request));
   }
 
   @Override
@@ -98,7 +99,7 @@ public final class RemoteAdmin implements Admin {
   private Topic alter(String name, AlterTopicRequest.Builder request) {
     var answer = change(AdminGrpc.getAlterTopicMethod(), request.setName(name).build());
     cluster.routes().doubt(name);
-    return Answers.topic(answer.getTopic());
+    return AdminResponses.topic(answer.getTopic());
   }
 
   @Override
@@ -107,7 +108,7 @@ public final class RemoteAdmin implements Admin {
     var answer = change(AdminGrpc.getAddPartitionsMethod(), request);
     // So that this client's next record already chooses among all of them.
     cluster.routes().lookUp(name, routes -> routes.partitionCount() >= total, cluster.timeout());
-    return Answers.topic(answer.getTopic());
+    return AdminResponses.topic(answer.getTopic());
   }
 
   @Override
@@ -168,13 +169,13 @@ public final class RemoteAdmin implements Admin {
   public List<ReplicaCheck> verify(TopicPartition partition) {
     var request =
         VerifyRequest.newBuilder().setTopic(partition.topic()).setPartition(partition.partition());
-    return Answers.checks(
+    return AdminResponses.checks(
         new LongCall(cluster, partition).run(AdminGrpc.getVerifyMethod(), request.build()));
   }
 
   @Override
   public ClusterStatus describeCluster() {
-    return Answers.clusterStatus(
+    return AdminResponses.clusterStatus(
         read(AdminGrpc.getDescribeClusterMethod(), DescribeClusterRequest.getDefaultInstance()));
   }
 
@@ -194,18 +195,18 @@ public final class RemoteAdmin implements Admin {
   @Override
   public Eviction planEviction(String node) {
     var request = EvictNodeRequest.newBuilder().setNode(node).setDryRun(true);
-    return Answers.eviction(read(AdminGrpc.getEvictNodeMethod(), request.build()));
+    return AdminResponses.eviction(read(AdminGrpc.getEvictNodeMethod(), request.build()));
   }
 
   @Override
   public Eviction evict(String node) {
     var request = EvictNodeRequest.newBuilder().setNode(node);
-    return Answers.eviction(change(AdminGrpc.getEvictNodeMethod(), request.build()));
+    return AdminResponses.eviction(change(AdminGrpc.getEvictNodeMethod(), request.build()));
   }
 
   @Override
   public RecoveryPlan planRecovery() {
-    return Answers.recoveryPlan(
+    return AdminResponses.recoveryPlan(
         change(AdminGrpc.getRecoverMethod(), RecoverRequest.getDefaultInstance()));
   }
 

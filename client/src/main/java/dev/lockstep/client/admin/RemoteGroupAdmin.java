@@ -16,7 +16,7 @@ import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.HedgedCall;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
@@ -32,9 +32,9 @@ import java.util.stream.Stream;
 public final class RemoteGroupAdmin implements GroupAdmin {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
 
-  public RemoteGroupAdmin(Cluster cluster) {
+  public RemoteGroupAdmin(ClusterClient cluster) {
     this.cluster = cluster;
   }
 

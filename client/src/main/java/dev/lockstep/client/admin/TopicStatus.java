@@ -54,7 +54,7 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
    * @param lag how many records it is behind the partition's end offset
    * @param inSync it is up, and leads or has lately held all that its leader had committed
    * @param damage what is wrong with it, for which it serves no reads or writes
-   * @param repairBlocked why that cannot be mended for now
+   * @param repairBlocked why that cannot be repaired for now
    */
   public record Replica(
       String node,

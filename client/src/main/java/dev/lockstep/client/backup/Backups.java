@@ -3,7 +3,7 @@ package dev.lockstep.client.backup;
 import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.errors.BadBackupException;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Path;
@@ -14,9 +14,9 @@ import java.util.Set;
  * Each call blocks, holds a few batches in memory at a time, and ends if its thread is interrupted.
  */
 public final class Backups {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
 
-  public Backups(Cluster cluster) {
+  public Backups(ClusterClient cluster) {
     this.cluster = cluster;
   }
 

@@ -11,8 +11,8 @@ import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.backup.BackupProgress.Stage;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Set;
@@ -22,12 +22,12 @@ import java.util.UUID;
 final class ClusterCopy {
   private static final int MAX_ATTEMPTS = 5;
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final FrameWriter frames;
   private final BackupProgress progress;
   private long estimatedBytes;
 
-  ClusterCopy(Cluster cluster, FrameWriter frames, BackupProgress progress) {
+  ClusterCopy(ClusterClient cluster, FrameWriter frames, BackupProgress progress) {
     this.cluster = cluster;
     this.frames = frames;
     this.progress = progress;
@@ -107,7 +107,7 @@ final class ClusterCopy {
   private Topic describe(TakeCutResponse.Topic topic) {
     TopicStatus status = new RemoteAdmin(cluster).describeTopic(topic.getName());
     if (!status.topic().id().equals(topic.getId())) {
-      throw Failures.deleted(topic.getName());
+      throw ErrorTranslator.deleted(topic.getName());
     }
     estimatedBytes += status.partitions().stream().mapToLong(TopicStatus.Partition::bytes).sum();
     return status.topic();

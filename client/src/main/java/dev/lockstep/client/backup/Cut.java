@@ -7,7 +7,7 @@ import dev.lockstep.api.v1.ReleaseCutRequest;
 import dev.lockstep.api.v1.RenewCutRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.TakeCutResponse;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,12 +24,12 @@ final class Cut implements AutoCloseable {
 
   private static final Duration PATIENCE = Duration.ofSeconds(2);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final TakeCutResponse taken;
   private long renewedNanos = System.nanoTime();
 
   /** Of every topic if none is named. */
-  Cut(Cluster cluster, Set<String> topics) {
+  Cut(ClusterClient cluster, Set<String> topics) {
     this.cluster = cluster;
     var request =
         TakeCutRequest.newBuilder().addAllTopics(topics).setLeaseMs((int) LEASE.toMillis());

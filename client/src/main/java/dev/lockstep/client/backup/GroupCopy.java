@@ -11,7 +11,7 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import java.io.IOException;
 import java.util.Map;
 import java.util.SortedMap;
@@ -24,14 +24,14 @@ final class GroupCopy {
 
   private static final Cursor VOID = Cursor.newBuilder().setRecoveries(-1).build();
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final Cut cut;
   private final ListMultimap<String, Map.Entry<String, Position>> byTopicId =
       ArrayListMultimap.create();
   private final SortedMap<String, GroupEntry.Builder> entries = new TreeMap<>();
   private int hidden;
 
-  GroupCopy(Cluster cluster, Cut cut) {
+  GroupCopy(ClusterClient cluster, Cut cut) {
     this.cluster = cluster;
     this.cut = cut;
     for (FetchCutOffsetsResponse page : cut.offsets()) {

@@ -6,7 +6,7 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.client.admin.Topic;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +18,7 @@ import java.util.Map;
  *
  * @param topics those restored, by their names in the backup
  */
-record GroupRestore(Cluster cluster, Map<String, Topic> topics) {
+record GroupRestore(ClusterClient cluster, Map<String, Topic> topics) {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   /** Few enough for a request, however long the topics' names. */

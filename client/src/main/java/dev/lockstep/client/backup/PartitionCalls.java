@@ -10,13 +10,13 @@ import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.NodeConnection;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 
 /** Calls to one partition's leader. They carry the topic's id, and so never reach a successor. */
-record PartitionCalls(Cluster cluster, Topic topic, int number) {
+record PartitionCalls(ClusterClient cluster, Topic topic, int number) {
   /** These calls move megabytes, so a second node is not asked as soon as it is for others. */
   private static final Duration PATIENCE = Duration.ofSeconds(2);
 
@@ -50,7 +50,7 @@ record PartitionCalls(Cluster cluster, Topic topic, int number) {
   }
 
   private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    Node leader = cluster.routes().lookUp(partition(), cluster.timeout()).leader(number);
+    NodeConnection leader = cluster.routes().lookUp(partition(), cluster.timeout()).leader(number);
     return cluster.ask(method, request, leader, PATIENCE).await();
   }
 }

@@ -10,7 +10,7 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ErrorTranslator;
 import io.grpc.Deadline;
 import java.io.IOException;
 import java.time.Duration;
@@ -46,7 +46,7 @@ record PartitionCopy(PartitionCalls calls, Cut cut, FrameWriter frames, Runnable
       }
       calls.cluster().pauseForRoutes(calls.topic().name());
     } while (!deadline.isExpired());
-    throw Failures.gaveUp(
+    throw ErrorTranslator.gaveUp(
         timeout,
         new LockstepException(
             Reason.NO_LEADER,

@@ -9,7 +9,7 @@ import dev.lockstep.client.errors.BadBackupException;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -24,19 +24,19 @@ import org.jspecify.annotations.Nullable;
 
 /** One run of a restore, from a backup that has been checked. */
 final class Restore {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final BackupContents checked;
 
   /** All by the topic's name in the backup. */
-  private final Map<String, Destination> destinations = new LinkedHashMap<>();
+  private final Map<String, RestoreTarget> destinations = new LinkedHashMap<>();
 
-  private final Map<String, List<PartitionFill>> fills = new LinkedHashMap<>();
+  private final Map<String, List<PartitionRestore>> fills = new LinkedHashMap<>();
 
   private final Map<String, Topic> topics = new LinkedHashMap<>();
 
-  private @Nullable PartitionFill current;
+  private @Nullable PartitionRestore current;
 
-  Restore(Cluster cluster, BackupContents checked, RestoreOptions options) {
+  Restore(ClusterClient cluster, BackupContents checked, RestoreOptions options) {
     this.checked = checked;
     this.cluster = cluster;
     var names = new HashSet<String>();
@@ -53,8 +53,8 @@ final class Restore {
               Reason.INVALID_REQUEST,
               "Two topics would be restored as " + UserText.quote(wanted.name()) + ".");
         }
-        String sourceId = Destination.sourceId(checked.id(), topic.name());
-        destinations.put(topic.name(), new Destination(cluster, wanted, sourceId));
+        String sourceId = RestoreTarget.sourceId(checked.id(), topic.name());
+        destinations.put(topic.name(), new RestoreTarget(cluster, wanted, sourceId));
       }
     }
     for (String named : Sets.union(options.topics(), options.newNames().keySet())) {
@@ -80,7 +80,7 @@ final class Restore {
       reader.read(this::pass);
       groups = reader.groups();
     }
-    fills.values().forEach(topic -> topic.forEach(PartitionFill::finish));
+    fills.values().forEach(topic -> topic.forEach(PartitionRestore::finish));
     List<String> restored = new GroupRestore(cluster, topics).restore(groups);
     // Last, so that no job finds one topic whole and another not, or its offsets missing.
     destinations.forEach(
@@ -90,7 +90,7 @@ final class Restore {
         checked.startedAt(),
         checked.finishedAt(),
         checked.bytes(),
-        destinations.values().stream().map(Destination::wanted).toList(),
+        destinations.values().stream().map(RestoreTarget::wanted).toList(),
         restored,
         checked.hiddenGroups());
   }
@@ -111,11 +111,11 @@ final class Restore {
   }
 
   private void pass(TopicPartition partition, StoredBatch batch) {
-    List<PartitionFill> topic = fills.get(partition.topic());
+    List<PartitionRestore> topic = fills.get(partition.topic());
     if (topic == null) {
       return;
     }
-    PartitionFill fill = topic.get(partition.partition());
+    PartitionRestore fill = topic.get(partition.partition());
     // Now and not at the end, so that only one partition's batches are held at a time.
     if (current != null && current != fill) {
       current.finish();

@@ -7,8 +7,8 @@ import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.routing.Failures;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.NodeConnection;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
@@ -46,8 +46,8 @@ final class ConsumeStream {
   /** Wakes a poll when the consumer is closed. */
   record Closed() implements Event {}
 
-  private final Node node;
-  private final List<Cursor> cursors;
+  private final NodeConnection node;
+  private final List<FetchPosition> cursors;
   private final Context.CancellableContext context;
   private final ClientCall<ConsumeRequest, ConsumeResponse> call;
 
@@ -59,7 +59,7 @@ final class ConsumeStream {
   private long unreadBytes;
   private boolean requested;
 
-  ConsumeStream(Node node, List<Cursor> cursors, Context consumer) {
+  ConsumeStream(NodeConnection node, List<FetchPosition> cursors, Context consumer) {
     this.node = node;
     this.cursors = List.copyOf(cursors);
     this.context = consumer.withCancellation();
@@ -74,7 +74,7 @@ final class ConsumeStream {
             .setIsolation(options.isolation().toWire())
             .setMaxBytes(options.fetchBytes())
             .setAnyRole(options.replica() != null);
-    for (Cursor cursor : cursors) {
+    for (FetchPosition cursor : cursors) {
       cursor.stream = this;
       request.addPositions(cursor.toPosition());
     }
@@ -89,7 +89,8 @@ final class ConsumeStream {
           @Override
           public void onClose(Status status, Metadata trailers) {
             inbox.add(
-                new Ended(ConsumeStream.this, Failures.of(node, status.asException(trailers))));
+                new Ended(
+                    ConsumeStream.this, ErrorTranslator.of(node, status.asException(trailers))));
           }
         },
         new Metadata());
@@ -99,20 +100,20 @@ final class ConsumeStream {
     quietSinceNanos = System.nanoTime();
   }
 
-  Node node() {
+  NodeConnection node() {
     return node;
   }
 
-  Cursor cursorAt(int positionIndex) {
+  FetchPosition cursorAt(int positionIndex) {
     return cursors.get(positionIndex);
   }
 
   /** Those that have not left for another stream. */
-  List<Cursor> cursors() {
+  List<FetchPosition> cursors() {
     return cursors.stream().filter(this::feeds).toList();
   }
 
-  boolean feeds(Cursor cursor) {
+  boolean feeds(FetchPosition cursor) {
     return equals(cursor.stream);
   }
 
@@ -154,7 +155,7 @@ final class ConsumeStream {
   }
 
   void cancel() {
-    cursors().forEach(Cursor::detach);
+    cursors().forEach(FetchPosition::detach);
     context.cancel(null);
   }
 

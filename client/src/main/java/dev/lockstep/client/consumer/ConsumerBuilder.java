@@ -3,8 +3,8 @@ package dev.lockstep.client.consumer;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Range;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The options of a {@link Consumer}, a {@link GroupConsumer} or a {@link TableView}. */
 public final class ConsumerBuilder {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private @Nullable String replica;
   private int fetchBytes = Limits.DEFAULT_FETCH_BYTES;
   private int maxPollRecords = 1000;
@@ -22,7 +22,7 @@ public final class ConsumerBuilder {
   private Duration maxPollInterval = Duration.ofMinutes(5);
 
   /** Internal: get a builder from {@code Lockstep.consumer()}. */
-  public ConsumerBuilder(Cluster cluster) {
+  public ConsumerBuilder(ClusterClient cluster) {
     this.cluster = cluster;
   }
 
@@ -96,7 +96,7 @@ public final class ConsumerBuilder {
 
   /** A member of the group, which joins when it {@link GroupConsumer#subscribe subscribes}. */
   public GroupConsumer buildInGroup(String group) {
-    Failures.checkArgument(() -> Coordination.checkName("group name", group));
+    ErrorTranslator.checkArgument(() -> Coordination.checkName("group name", group));
     return new GroupMember(
         cluster,
         options(),

@@ -7,8 +7,8 @@ import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.KeyPartitioner;
 import io.grpc.Deadline;
@@ -29,7 +29,7 @@ final class FollowingTableView implements TableView {
   /** How soon added partitions, and progress that brings no record, are noticed. */
   private static final Duration POLL_TIMEOUT = Duration.ofMillis(50);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final TopicRoutes routes;
   private final StreamingConsumer consumer;
   private final List<TablePartition> partitions = new CopyOnWriteArrayList<>();
@@ -37,13 +37,13 @@ final class FollowingTableView implements TableView {
   private volatile @Nullable LockstepException outOfReach;
   private volatile @Nullable LockstepException stopped;
 
-  private FollowingTableView(Cluster cluster, ConsumerOptions options, String topic) {
+  private FollowingTableView(ClusterClient cluster, ConsumerOptions options, String topic) {
     this.cluster = cluster;
     this.routes = cluster.routes().lookUpAfresh(topic, cluster.timeout());
     this.consumer = new StreamingConsumer(cluster, options);
   }
 
-  static TableView start(Cluster cluster, ConsumerOptions options, String topic) {
+  static TableView start(ClusterClient cluster, ConsumerOptions options, String topic) {
     var view = new FollowingTableView(cluster, options, topic);
     var thread = new Thread(view::follow, "lockstep-table-view");
     thread.setDaemon(true);
@@ -88,7 +88,7 @@ final class FollowingTableView implements TableView {
     if (!cluster.routes().lookUpAfresh(routes.name(), cluster.timeout()).equals(routes)) {
       throw routes.deletion();
     }
-    new Offsets(cluster, Isolation.COMMITTED)
+    new OffsetLookup(cluster, Isolation.COMMITTED)
         .latest(routes.partitions())
         .forEach((partition, end) -> await(partition, end.getOffset(), deadline));
   }
@@ -106,7 +106,7 @@ final class FollowingTableView implements TableView {
       try {
         NANOSECONDS.timedWait(this, deadline.timeRemaining(NANOSECONDS));
       } catch (InterruptedException e) {
-        throw Failures.interrupted();
+        throw ErrorTranslator.interrupted();
       }
     }
   }
@@ -123,7 +123,7 @@ final class FollowingTableView implements TableView {
 
   @Override
   public void close() {
-    stop(Failures.closed("table view"));
+    stop(ErrorTranslator.closed("table view"));
   }
 
   private void checkRunning() {
@@ -153,7 +153,7 @@ final class FollowingTableView implements TableView {
         step();
       }
     } catch (LockstepException e) {
-      stop(e.reason() == Reason.CLOSED ? Failures.closed("table view") : e);
+      stop(e.reason() == Reason.CLOSED ? ErrorTranslator.closed("table view") : e);
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
       stop(new LockstepException(Reason.INTERNAL, "The table view stopped after a fault: " + e));
     }
@@ -177,7 +177,7 @@ final class FollowingTableView implements TableView {
       return;
     }
     boolean allServed = true;
-    for (Cursor cursor : consumer.cursors()) {
+    for (FetchPosition cursor : consumer.cursors()) {
       partitions.get(cursor.partition.partition()).showIfWhole(cursor);
       allServed &= cursor.isServed();
     }

@@ -11,8 +11,8 @@ import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -33,12 +33,12 @@ final class GroupMember implements GroupConsumer {
   /** For each of the last commit and the farewell. Without them, the session times out. */
   private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(5);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final GroupOptions options;
   private final StreamingConsumer reader;
-  private final Membership membership;
-  private final Holdings holdings;
-  private final Commits commits;
+  private final GroupHeartbeat membership;
+  private final AssignedPartitions assignedPartitions;
+  private final OffsetCommitter commits;
   private final Runnable closeWithClient = this::close;
   private final AtomicBoolean closing = new AtomicBoolean();
 
@@ -46,17 +46,17 @@ final class GroupMember implements GroupConsumer {
   private final Set<TopicPartition> lost = new LinkedHashSet<>();
 
   private @Nullable AssignmentListener listener;
-  private Membership.Grants followed = Membership.Grants.NONE;
+  private GroupHeartbeat.Grants followed = GroupHeartbeat.Grants.NONE;
   private boolean polling;
   private boolean closed;
 
-  GroupMember(Cluster cluster, ConsumerOptions reading, GroupOptions options) {
+  GroupMember(ClusterClient cluster, ConsumerOptions reading, GroupOptions options) {
     this.cluster = cluster;
     this.options = options;
     reader = new StreamingConsumer(cluster, reading);
-    membership = new Membership(cluster, options);
-    holdings = new Holdings(cluster, reader, options.group());
-    commits = new Commits(cluster, options);
+    membership = new GroupHeartbeat(cluster, options);
+    assignedPartitions = new AssignedPartitions(cluster, reader, options.group());
+    commits = new OffsetCommitter(cluster, options);
     cluster.onClose(closeWithClient);
   }
 
@@ -71,14 +71,14 @@ final class GroupMember implements GroupConsumer {
 
   @Override
   public synchronized Set<TopicPartition> assignment() {
-    return Holdings.partitionsOf(holdings.where(holding -> true));
+    return AssignedPartitions.partitionsOf(assignedPartitions.where(holding -> true));
   }
 
   @Override
   public synchronized boolean isAssignmentComplete() {
     return !followed.memberId().isEmpty()
         && followed.equals(membership.grants())
-        && holdings.where(holding -> holding.waiting).isEmpty();
+        && assignedPartitions.where(holding -> holding.waiting).isEmpty();
   }
 
   @Override
@@ -91,14 +91,14 @@ final class GroupMember implements GroupConsumer {
     try {
       while (true) {
         if (closing.get()) {
-          throw Failures.closed("consumer");
+          throw ErrorTranslator.closed("consumer");
         }
         tend();
         long timeLeft = timeoutNanos - (System.nanoTime() - began);
         List<ConsumerRecord> records =
             stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, SLICE_NANOS))));
         if (!records.isEmpty() || timeLeft <= SLICE_NANOS) {
-          holdings.notePolled(records);
+          assignedPartitions.notePolled(records);
           return records;
         }
       }
@@ -109,8 +109,8 @@ final class GroupMember implements GroupConsumer {
 
   private void tend() {
     membership.polled();
-    holdings.noteHandled();
-    Membership.Grants grants = membership.grants();
+    assignedPartitions.noteHandled();
+    GroupHeartbeat.Grants grants = membership.grants();
     boolean changed = !grants.equals(followed);
     if (changed) {
       dropLost(grants);
@@ -118,16 +118,16 @@ final class GroupMember implements GroupConsumer {
     tellLost();
     if (changed) {
       handOver(
-          holdings.where(holding -> grants.revoked().contains(holding.grant)),
+          assignedPartitions.where(holding -> grants.revoked().contains(holding.grant)),
           grants.revoked(),
           options.sessionTimeout());
-      holdings.takeUp(grants);
+      assignedPartitions.takeUp(grants);
       followed = grants;
     }
-    List<Holding> fresh = holdings.startWaiting();
-    tell(AssignmentListener::assigned, Holdings.partitionsOf(fresh));
-    fresh.forEach(holding -> holding.start = new Bookmark(holdings.positionOf(holding)));
-    commits.commitIfDue(() -> holdings.news(holding -> holding.handled));
+    List<AssignedPartition> fresh = assignedPartitions.startWaiting();
+    tell(AssignmentListener::assigned, AssignedPartitions.partitionsOf(fresh));
+    fresh.forEach(holding -> holding.start = new Bookmark(assignedPartitions.positionOf(holding)));
+    commits.commitIfDue(() -> assignedPartitions.news(holding -> holding.handled));
     membership.check();
   }
 
@@ -135,7 +135,7 @@ final class GroupMember implements GroupConsumer {
    * The lease may have run out while the records were read. No listener may run with them in hand.
    */
   private List<ConsumerRecord> stillOwned(List<ConsumerRecord> records) {
-    Membership.Grants grants = membership.grants();
+    GroupHeartbeat.Grants grants = membership.grants();
     if (records.isEmpty() || grants.equals(followed)) {
       return records;
     }
@@ -143,11 +143,12 @@ final class GroupMember implements GroupConsumer {
     return records.stream().filter(record -> !lost.contains(record.topicPartition())).toList();
   }
 
-  private void dropLost(Membership.Grants grants) {
-    List<Holding> gone = holdings.where(holding -> !grants.include(holding.grant));
+  private void dropLost(GroupHeartbeat.Grants grants) {
+    List<AssignedPartition> gone =
+        assignedPartitions.where(holding -> !grants.include(holding.grant));
     if (!gone.isEmpty()) {
-      lost.addAll(Holdings.partitionsOf(gone));
-      holdings.drop(gone, !commits.areAutomatic());
+      lost.addAll(AssignedPartitions.partitionsOf(gone));
+      assignedPartitions.drop(gone, !commits.areAutomatic());
       membership.release(Lists.transform(gone, holding -> holding.grant));
     }
   }
@@ -159,19 +160,20 @@ final class GroupMember implements GroupConsumer {
   }
 
   /** The partitions go even if the listener throws, or their next owner would wait for ever. */
-  private void handOver(List<Holding> going, Set<Grant> grants, Duration patience) {
+  private void handOver(List<AssignedPartition> going, Set<Grant> grants, Duration patience) {
     if (going.isEmpty() && grants.isEmpty()) {
       return;
     }
     try {
-      tell(AssignmentListener::revoked, Holdings.partitionsOf(going));
+      tell(AssignmentListener::revoked, AssignedPartitions.partitionsOf(going));
       if (commits.areAutomatic()) {
         commits.tryCommit(
-            Maps.filterKeys(holdings.news(holding -> holding.handled), Set.copyOf(going)::contains),
+            Maps.filterKeys(
+                assignedPartitions.news(holding -> holding.handled), Set.copyOf(going)::contains),
             patience);
       }
     } finally {
-      holdings.drop(going, !commits.areAutomatic());
+      assignedPartitions.drop(going, !commits.areAutomatic());
       membership.release(grants);
     }
   }
@@ -195,23 +197,23 @@ final class GroupMember implements GroupConsumer {
     return commits.prepare(uncommitted());
   }
 
-  private Map<Holding, Position> uncommitted() {
+  private Map<AssignedPartition, Position> uncommitted() {
     checkOpen();
-    holdings.noteHandled();
-    holdings.checkNoneForfeited();
-    return holdings.news(holdings::positionOf);
+    assignedPartitions.noteHandled();
+    assignedPartitions.checkNoneForfeited();
+    return assignedPartitions.news(assignedPartitions::positionOf);
   }
 
   @Override
   public synchronized void rewind() {
     checkOpen();
     commits.forgetAutomatic();
-    holdings.rewind();
+    assignedPartitions.rewind();
   }
 
   private void checkOpen() {
     if (closed) {
-      throw Failures.closed("consumer");
+      throw ErrorTranslator.closed("consumer");
     }
   }
 
@@ -226,7 +228,7 @@ final class GroupMember implements GroupConsumer {
     try {
       dropLost(membership.grants());
       tellLost();
-      handOver(holdings.where(holding -> true), Set.of(), CLOSE_PATIENCE);
+      handOver(assignedPartitions.where(holding -> true), Set.of(), CLOSE_PATIENCE);
     } finally {
       closed = true;
       reader.close();

@@ -6,7 +6,7 @@ import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.ResyncRequiredException;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ErrorTranslator;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Works through one message of a stream, over as many polls as it takes. */
 final class MessageReader {
-  private final Streams streams;
+  private final ConsumeStreams streams;
   private final ConsumeStream stream;
   private final Deque<ConsumeResponse.Part> parts;
-  private @Nullable PartReader reader;
+  private @Nullable PartitionRecordsReader reader;
 
-  MessageReader(Streams streams, ConsumeStream stream, ConsumeResponse message) {
+  MessageReader(ConsumeStreams streams, ConsumeStream stream, ConsumeResponse message) {
     this.streams = streams;
     this.stream = stream;
     this.parts = new ArrayDeque<>(message.getPartsList());
@@ -38,7 +38,7 @@ final class MessageReader {
     long bytes = 0;
     while (!parts.isEmpty() && records.size() < wanted && bytes < maxBytes) {
       ConsumeResponse.Part part = parts.element();
-      Cursor cursor = stream.cursorAt(part.getPositionIndex());
+      FetchPosition cursor = stream.cursorAt(part.getPositionIndex());
       if (!stream.feeds(cursor)) {
         nextPart();
       } else if (!part.hasError()) {
@@ -55,8 +55,9 @@ final class MessageReader {
 
   /** Returns about how many bytes were decoded. */
   private int read(
-      Cursor cursor, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
-    PartReader current = reader == null ? new PartReader(cursor, part.getRecords()) : reader;
+      FetchPosition cursor, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
+    PartitionRecordsReader current =
+        reader == null ? new PartitionRecordsReader(cursor, part.getRecords()) : reader;
     reader = current;
     cursor.clearTrouble();
     try {
@@ -81,13 +82,13 @@ final class MessageReader {
     reader = null;
   }
 
-  private void refused(Cursor cursor, ErrorDetail refusal) {
-    LockstepException cause = Failures.of(refusal);
+  private void refused(FetchPosition cursor, ErrorDetail refusal) {
+    LockstepException cause = ErrorTranslator.of(refusal);
     cursor.detach();
     cursor.routes.followHint(cursor.partition.partition(), refusal);
     boolean overtaken =
         cause.reason() == Reason.OFFSET_OUT_OF_RANGE || cause.reason() == Reason.RESYNC_REQUIRED;
-    if (Failures.mayPass(cause) || (overtaken && cursor.atBeginning)) {
+    if (ErrorTranslator.mayPass(cause) || (overtaken && cursor.atBeginning)) {
       cursor.lastFailure = cause;
       return;
     }

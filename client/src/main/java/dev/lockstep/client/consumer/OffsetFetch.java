@@ -6,7 +6,7 @@ import dev.lockstep.api.v1.FetchOffsetsRequest;
 import dev.lockstep.api.v1.FetchOffsetsResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.HedgedCall;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -17,20 +17,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds where a member's waiting partitions begin, without holding up those that it reads. */
 final class OffsetFetch {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final FetchOffsetsRequest request;
   private @Nullable HedgedCall<?, FetchOffsetsResponse> call;
 
   /** An answer is good only for grants that were known before the question. */
-  private List<Holding> askedFor = List.of();
+  private List<AssignedPartition> askedFor = List.of();
 
-  OffsetFetch(Cluster cluster, String group) {
+  OffsetFetch(ClusterClient cluster, String group) {
     this.cluster = cluster;
     request = FetchOffsetsRequest.newBuilder().setGroup(group).build();
   }
 
   /** The offsets found since the last call. One that a transaction may yet move is asked again. */
-  Map<Holding, Position> advance(List<Holding> waiting) {
+  Map<AssignedPartition, Position> advance(List<AssignedPartition> waiting) {
     HedgedCall<?, FetchOffsetsResponse> asked = call;
     if (asked == null) {
       askedFor = waiting;
@@ -44,8 +44,9 @@ final class OffsetFetch {
         Maps.uniqueIndex(
             asked.await().getOffsetsList(),
             offset -> offset.getPosition().toBuilder().clearOffset().clearCursor().build());
-    var found = new LinkedHashMap<Holding, Position>();
-    for (Holding holding : Sets.intersection(new LinkedHashSet<>(askedFor), Set.copyOf(waiting))) {
+    var found = new LinkedHashMap<AssignedPartition, Position>();
+    for (AssignedPartition holding :
+        Sets.intersection(new LinkedHashSet<>(askedFor), Set.copyOf(waiting))) {
       FetchOffsetsResponse.Offset offset = offsets.get(holding.beginning());
       if (offset == null || !offset.getPending()) {
         found.put(holding, offset == null ? holding.beginning() : offset.getPosition());

@@ -12,8 +12,8 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
@@ -35,22 +35,22 @@ final class StreamingConsumer implements Consumer {
   /** A caller's long absence is not the cluster's: it counts as no more than this. */
   private static final long MAX_COUNTED_GAP_NANOS = SECONDS.toNanos(1);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final ConsumerOptions options;
-  private final Streams streams;
-  private final Offsets offsets;
+  private final ConsumeStreams streams;
+  private final OffsetLookup offsets;
   private final Runnable closeWithClient = this::close;
-  private Map<TopicPartition, Cursor> cursors = Map.of();
+  private Map<TopicPartition, FetchPosition> cursors = Map.of();
   private @Nullable MessageReader message;
   private long tendedAtNanos = System.nanoTime();
   private boolean repositioned;
   private volatile boolean closed;
 
-  StreamingConsumer(Cluster cluster, ConsumerOptions options) {
+  StreamingConsumer(ClusterClient cluster, ConsumerOptions options) {
     this.cluster = cluster;
     this.options = options;
-    this.streams = new Streams(cluster, options);
-    this.offsets = new Offsets(cluster, options.isolation());
+    this.streams = new ConsumeStreams(cluster, options);
+    this.offsets = new OffsetLookup(cluster, options.isolation());
     cluster.onClose(closeWithClient);
   }
 
@@ -65,9 +65,9 @@ final class StreamingConsumer implements Consumer {
   }
 
   void read(Collection<TopicPartition> partitions, boolean reopenDeleted) {
-    var assigned = new LinkedHashMap<TopicPartition, Cursor>();
+    var assigned = new LinkedHashMap<TopicPartition, FetchPosition>();
     for (TopicPartition partition : partitions) {
-      Cursor kept = cursors.get(partition);
+      FetchPosition kept = cursors.get(partition);
       assigned.put(
           partition,
           kept == null || (reopenDeleted && kept.routes.isDeleted()) ? open(partition) : kept);
@@ -79,7 +79,7 @@ final class StreamingConsumer implements Consumer {
     repositioned = true;
   }
 
-  private Cursor open(TopicPartition partition) {
+  private FetchPosition open(TopicPartition partition) {
     TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
     String replica = options.replica();
     if (replica != null && routes.replica(partition.partition(), replica) == null) {
@@ -88,7 +88,7 @@ final class StreamingConsumer implements Consumer {
           "No node %s holds a replica of %s. Describe the topic to see which nodes do."
               .formatted(UserText.quote(replica), partition));
     }
-    return new Cursor(partition, routes);
+    return new FetchPosition(partition, routes);
   }
 
   @Override
@@ -130,7 +130,7 @@ final class StreamingConsumer implements Consumer {
   }
 
   private void move(TopicPartition partition, Position place) {
-    Cursor cursor = cursorOf(partition);
+    FetchPosition cursor = cursorOf(partition);
     streams.disconnect(cursor);
     cursor.moveTo(place);
     repositioned = true;
@@ -138,8 +138,8 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public long position(TopicPartition partition) {
-    Cursor cursor = cursorOf(partition);
-    if (cursor.position == Cursor.EARLIEST) {
+    FetchPosition cursor = cursorOf(partition);
+    if (cursor.position == FetchPosition.EARLIEST) {
       beginningOffsets(List.of(partition));
     }
     return cursor.position;
@@ -155,8 +155,8 @@ final class StreamingConsumer implements Consumer {
     Map<TopicPartition, Long> earliest = offsetsOf(offsets.earliest(partitions));
     earliest.forEach(
         (partition, offset) -> {
-          Cursor cursor = cursors.get(partition);
-          if (cursor != null && cursor.position == Cursor.EARLIEST) {
+          FetchPosition cursor = cursors.get(partition);
+          if (cursor != null && cursor.position == FetchPosition.EARLIEST) {
             cursor.position = offset;
           }
         });
@@ -168,7 +168,7 @@ final class StreamingConsumer implements Consumer {
     Map<TopicPartition, GetOffsetResponse> ends = offsets.latest(partitions);
     ends.forEach(
         (partition, end) -> {
-          Cursor cursor = cursors.get(partition);
+          FetchPosition cursor = cursors.get(partition);
           if (cursor != null) {
             cursor.blockingTransaction =
                 end.hasBlockingTransaction()
@@ -193,12 +193,12 @@ final class StreamingConsumer implements Consumer {
     return partitions;
   }
 
-  Collection<Cursor> cursors() {
+  Collection<FetchPosition> cursors() {
     return cursors.values();
   }
 
-  Cursor cursorOf(TopicPartition partition) {
-    Cursor cursor = cursors.get(partition);
+  FetchPosition cursorOf(TopicPartition partition) {
+    FetchPosition cursor = cursors.get(partition);
     if (cursor == null) {
       throw new IllegalArgumentException("The consumer has not been assigned " + partition + ".");
     }
@@ -212,7 +212,7 @@ final class StreamingConsumer implements Consumer {
     var records = new ArrayList<ConsumerRecord>();
     while (records.isEmpty()) {
       if (closed) {
-        throw Failures.closed("consumer");
+        throw ErrorTranslator.closed("consumer");
       }
       long now = System.nanoTime();
       if (repositioned || now - tendedAtNanos >= TEND_INTERVAL_NANOS) {
@@ -261,7 +261,7 @@ final class StreamingConsumer implements Consumer {
   /** One that was cut off is opened once more, since the client may have a new token by now. */
   private void ended(ConsumeStream stream, LockstepException cause) {
     boolean refused =
-        Failures.isDenial(cause) && !stream.isAnswered() && !stream.cursors().isEmpty();
+        ErrorTranslator.isDenial(cause) && !stream.isAnswered() && !stream.cursors().isEmpty();
     streams.failed(stream, cause);
     if (refused) {
       throw new LockstepException(cause.reason(), cause.getMessage());
@@ -273,7 +273,7 @@ final class StreamingConsumer implements Consumer {
     tendedAtNanos = now;
     repositioned = false;
     streams.tend(cursors.values(), now);
-    for (Cursor cursor : cursors.values()) {
+    for (FetchPosition cursor : cursors.values()) {
       if (cursor.routes.isDeleted()) {
         throw cursor.routes.deletion();
       }
@@ -288,7 +288,7 @@ final class StreamingConsumer implements Consumer {
     }
   }
 
-  private LockstepException outOfReach(Cursor cursor) {
+  private LockstepException outOfReach(FetchPosition cursor) {
     LockstepException cause = cursor.lastFailure;
     // A chosen replica serves with or without a leader.
     if (cause == null || options.replica() == null) {
@@ -297,7 +297,8 @@ final class StreamingConsumer implements Consumer {
     return new LockstepException(
         cause.reason(),
         "Cannot read %s. %s"
-            .formatted(cursor.partition, Failures.gaveUp(cluster.timeout(), cause).getMessage()));
+            .formatted(
+                cursor.partition, ErrorTranslator.gaveUp(cluster.timeout(), cause).getMessage()));
   }
 
   @Override

@@ -11,7 +11,7 @@ final class TablePartition {
   private Map<ByteBuffer, ConsumerRecord> latest = new ConcurrentHashMap<>();
 
   private volatile Map<ByteBuffer, ConsumerRecord> shown = Map.of();
-  private volatile long shownUpTo = Cursor.EARLIEST;
+  private volatile long shownUpTo = FetchPosition.EARLIEST;
 
   /** Retention and trims write no tombstones, so the records below it are told by their offsets. */
   private volatile long startOffset;
@@ -37,7 +37,7 @@ final class TablePartition {
   }
 
   /** Call once everything before the cursor has been applied. */
-  void showIfWhole(Cursor cursor) {
+  void showIfWhole(FetchPosition cursor) {
     if (cursor.hasWholeState()) {
       shown = latest;
       startOffset = cursor.startOffset;

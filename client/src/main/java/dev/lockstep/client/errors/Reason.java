@@ -38,7 +38,7 @@ public enum Reason {
   PRODUCER_FENCED,
   /** The partition forgot this producer while a write was in doubt. */
   PRODUCER_EXPIRED,
-  /** Received bytes do not match their checksum, or a damaged replica cannot be mended. */
+  /** Received bytes do not match their checksum, or a damaged replica cannot be repaired. */
   DAMAGED_DATA,
   /** A record for a compacted topic has no key. */
   KEY_REQUIRED,

@@ -10,21 +10,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One partition's batches that have no sequence yet: where callers' threads hand records to the
- * {@link Sender}. The {@link Buffer} bounds it.
+ * {@link Sender}. The {@link SendBuffer} bounds it.
  */
 final class BatchQueue {
   /** An append opened a batch or filled one, which the sender must hear of. */
-  record Change(List<Batch> filled) {}
+  record Change(List<ProducerBatch> filled) {}
 
   private final TopicPartition partition;
   private final dev.lockstep.api.v1.Compression compression;
-  private final Buffer buffer;
-  private final Deque<Batch> batches = new ArrayDeque<>();
+  private final SendBuffer buffer;
+  private final Deque<ProducerBatch> batches = new ArrayDeque<>();
 
   /** The last of the batches, while it still takes records. */
-  private @Nullable Batch open;
+  private @Nullable ProducerBatch open;
 
-  BatchQueue(TopicPartition partition, dev.lockstep.api.v1.Compression compression, Buffer buffer) {
+  BatchQueue(
+      TopicPartition partition, dev.lockstep.api.v1.Compression compression, SendBuffer buffer) {
     this.partition = partition;
     this.compression = compression;
     this.buffer = buffer;
@@ -33,8 +34,8 @@ final class BatchQueue {
   /** Returns null if the record merely joined the open batch, as most do. */
   synchronized @Nullable Change append(
       ProducerRecord record, int size, int maxBatchBytes, CompletableFuture<Acknowledgement> done) {
-    Batch previous = open;
-    Batch batch =
+    ProducerBatch previous = open;
+    ProducerBatch batch =
         previous != null && previous.hasRoom(size, maxBatchBytes) ? previous : openBatch();
     batch.add(record, size, buffer.costOf(size), done);
     // Judged by this record's size, because the next may go elsewhere and leave the batch waiting.
@@ -42,7 +43,7 @@ final class BatchQueue {
     if (batch.equals(previous) && open != null) {
       return null;
     }
-    var filled = new ArrayList<Batch>();
+    var filled = new ArrayList<ProducerBatch>();
     if (previous != null && !previous.equals(batch)) {
       filled.add(previous);
     }
@@ -52,14 +53,14 @@ final class BatchQueue {
     return new Change(filled);
   }
 
-  private Batch openBatch() {
-    var batch = new Batch(partition, compression);
+  private ProducerBatch openBatch() {
+    var batch = new ProducerBatch(partition, compression);
     buffer.track(batch);
     batches.add(batch);
     return batch;
   }
 
-  synchronized @Nullable Batch peek() {
+  synchronized @Nullable ProducerBatch peek() {
     return batches.peek();
   }
 
@@ -68,14 +69,14 @@ final class BatchQueue {
     return batches.size() > (open == null ? 0 : 1);
   }
 
-  synchronized Batch remove() {
+  synchronized ProducerBatch remove() {
     if (batches.size() == 1) {
       open = null;
     }
     return batches.remove();
   }
 
-  synchronized void putBack(Batch batch) {
+  synchronized void putBack(ProducerBatch batch) {
     batches.addFirst(batch);
   }
 

@@ -8,8 +8,8 @@ import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.Batches;
 import java.time.Duration;
@@ -24,20 +24,20 @@ final class BatchingProducer implements Producer {
   private static final Duration NO_TIMEOUT = ChronoUnit.CENTURIES.getDuration();
   private static final Duration LAST_CALLBACKS_TIMEOUT = Duration.ofSeconds(5);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final ProducerOptions options;
-  private final Callbacks callbacks = new Callbacks();
-  private final Buffer buffer;
+  private final CallbackExecutor callbacks = new CallbackExecutor();
+  private final SendBuffer buffer;
   private final Sender sender;
   private final Map<String, TopicWriter> topics = new ConcurrentHashMap<>();
   private final Runnable closeWithClient = this::close;
   private volatile boolean closed;
   private volatile @Nullable Transaction transaction;
 
-  BatchingProducer(Cluster cluster, ProducerOptions options) {
+  BatchingProducer(ClusterClient cluster, ProducerOptions options) {
     this.cluster = cluster;
     this.options = options;
-    this.buffer = new Buffer(options.bufferBytes(), callbacks);
+    this.buffer = new SendBuffer(options.bufferBytes(), callbacks);
     this.sender = new Sender(cluster, options, buffer);
     cluster.onClose(closeWithClient);
   }
@@ -97,7 +97,7 @@ final class BatchingProducer implements Producer {
           } else if (current.routes().equals(routes)) {
             return current;
           } else if (within != null) {
-            throw Failures.deleted(name);
+            throw ErrorTranslator.deleted(name);
           }
           sender.renewId();
           return new TopicWriter(routes, sender, within);
@@ -151,7 +151,7 @@ final class BatchingProducer implements Producer {
     try {
       buffer.awaitFinished(timeout);
     } catch (InterruptedException e) {
-      throw Failures.interrupted();
+      throw ErrorTranslator.interrupted();
     } finally {
       sender.endHurry();
     }
@@ -169,7 +169,7 @@ final class BatchingProducer implements Producer {
     try {
       drain(timeout);
     } finally {
-      sender.stop(Failures.closed("producer"), callbacks::shutdown);
+      sender.stop(ErrorTranslator.closed("producer"), callbacks::shutdown);
       cluster.removeOnClose(closeWithClient);
     }
     drain(LAST_CALLBACKS_TIMEOUT);

@@ -12,9 +12,9 @@ import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.client.routing.SingleCall;
 import dev.lockstep.client.routing.TopicRoutes;
 import io.grpc.Deadline;
@@ -26,7 +26,7 @@ import java.util.OptionalLong;
  * each that goes unanswered turns a plain refusal into an unknown outcome.
  */
 final class ConditionalAppend {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final TopicRoutes routes;
   private final ProduceRequest.Builder request;
   private final int partition;
@@ -36,7 +36,7 @@ final class ConditionalAppend {
   private ErrorDetail lastRefusal = ErrorDetail.getDefaultInstance();
 
   ConditionalAppend(
-      Cluster cluster, TopicRoutes routes, ProduceRequest.Builder request, Duration timeout) {
+      ClusterClient cluster, TopicRoutes routes, ProduceRequest.Builder request, Duration timeout) {
     this.cluster = cluster;
     this.routes = routes;
     this.request = request;
@@ -45,7 +45,7 @@ final class ConditionalAppend {
     this.deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
   }
 
-  Acknowledgement run(Epochs epochs) {
+  Acknowledgement run(EpochPool epochs) {
     try {
       request.setProducer(epochs.borrow());
       return new Acknowledgement(partition, retry(epochs).getBaseOffset());
@@ -58,13 +58,13 @@ final class ConditionalAppend {
     }
   }
 
-  private ProduceResponse retry(Epochs epochs) {
+  private ProduceResponse retry(EpochPool epochs) {
     LockstepException last = null;
     do {
       if (routes.isDeleted()) {
         throw routes.deletion();
       }
-      Node leader = routes.leader(partition);
+      NodeConnection leader = routes.leader(partition);
       try {
         if (leader != null) {
           return attempt(leader);
@@ -74,16 +74,16 @@ final class ConditionalAppend {
         // Under another id, a batch that may be stored already would not be recognised.
         if (e.reason() == Reason.PRODUCER_EXPIRED && !inDoubt) {
           request.setProducer(epochs.register());
-        } else if (!Failures.mayPass(e) && !(e.reason() == Reason.INTERNAL && inDoubt)) {
+        } else if (!ErrorTranslator.mayPass(e) && !(e.reason() == Reason.INTERNAL && inDoubt)) {
           throw e;
         }
       }
       cluster.pauseForRoutes(routes.name());
     } while (!deadline.isExpired());
-    throw Failures.gaveUp(timeout, routes.explain(partition, last));
+    throw ErrorTranslator.gaveUp(timeout, routes.explain(partition, last));
   }
 
-  private ProduceResponse attempt(Node leader) {
+  private ProduceResponse attempt(NodeConnection leader) {
     var call = new SingleCall<>(leader, LogGrpc.getProduceMethod(), request.build());
     try {
       return call.run(

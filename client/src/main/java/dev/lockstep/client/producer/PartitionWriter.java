@@ -10,8 +10,8 @@ import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Failures;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.client.routing.TopicRoutes;
 import java.time.Duration;
 import java.util.function.Predicate;
@@ -47,7 +47,7 @@ final class PartitionWriter {
   private final BatchQueue queue;
   private final SequenceWindow window;
   private final @Nullable Transaction transaction;
-  private @Nullable NodeLink link;
+  private @Nullable NodeSender link;
   private @Nullable LockstepException lastFailure;
 
   /** Why the transaction has failed here. It has no other epoch in which to go on. */
@@ -103,7 +103,7 @@ final class PartitionWriter {
   }
 
   private void followLeader() {
-    Node leader = routes.leader(partition);
+    NodeConnection leader = routes.leader(partition);
     if (leader != null && (link == null || !link.node().equals(leader))) {
       link = sender.linkTo(leader);
       // The old leader may be frozen, so its answers are not waited for.
@@ -114,14 +114,14 @@ final class PartitionWriter {
     }
   }
 
-  Work workFor(NodeLink asker, long now) {
+  Work workFor(NodeSender asker, long now) {
     if (!asker.equals(link) || recovering || ruin != null || routes.isDeleted()) {
       return Work.NONE;
     }
     if (window.nextToResend() != null) {
       return Work.DUE;
     }
-    Batch next = queue.peek();
+    ProducerBatch next = queue.peek();
     if (next == null || !window.hasRoom() || !window.acquireId(sender.ids())) {
       return Work.NONE;
     }
@@ -133,71 +133,71 @@ final class PartitionWriter {
   }
 
   /** Takes the work that {@link #workFor} announced. The caller must send it. */
-  Attempt beginAttempt(long now) {
+  SendAttempt beginAttempt(long now) {
     if (window.size() == 0) {
       progressAtNanos = now;
     }
     attemptedAtNanos = now;
-    Slot slot = window.nextToResend();
-    if (slot == null) {
-      slot = window.admit();
+    InFlightBatch inFlight = window.nextToResend();
+    if (inFlight == null) {
+      inFlight = window.admit();
     }
-    var attempt = new Attempt(this, slot, window.isFirst(slot));
-    slot.awaited = attempt;
-    slot.unrefusedAttempts++;
+    var attempt = new SendAttempt(this, inFlight, window.isFirst(inFlight));
+    inFlight.awaited = attempt;
+    inFlight.unrefusedAttempts++;
     return attempt;
   }
 
-  ProduceRequest requestFor(Slot slot) {
+  ProduceRequest requestFor(InFlightBatch inFlight) {
     return ProduceRequest.newBuilder()
         .setTopic(routes.name())
         .setTopicId(routes.id())
         .setPartition(partition)
         .setAcks(sender.options().acks())
-        .setProducer(slot.sequence)
+        .setProducer(inFlight.sequence)
         .setTransactionalId(transaction == null ? "" : transaction.getTransactionalId())
-        .setEncoded(slot.batch.encode())
+        .setEncoded(inFlight.batch.encode())
         .build();
   }
 
-  void acknowledged(Attempt attempt, long baseOffset, long now) {
-    attempt.slot().baseOffset = baseOffset;
+  void acknowledged(SendAttempt attempt, long baseOffset, long now) {
+    attempt.inFlight().baseOffset = baseOffset;
     lastFailure = null;
     backoffNanos = 0;
     progressAtNanos = now;
     window.report();
   }
 
-  void refused(Attempt attempt, ErrorDetail refusal, long now) {
+  void refused(SendAttempt attempt, ErrorDetail refusal, long now) {
     boolean notWritten = refusal.getOutcome() == OUTCOME_NOT_WRITTEN;
     if (notWritten) {
-      attempt.slot().unrefusedAttempts--;
+      attempt.inFlight().unrefusedAttempts--;
     }
     if (!attempt.isAwaited()) {
       return;
     }
-    LockstepException cause = Failures.of(refusal);
+    LockstepException cause = ErrorTranslator.of(refusal);
     boolean worthRetrying =
         switch (cause.reason()) {
           case OUT_OF_ORDER_SEQUENCE -> !attempt.leadsWindow();
           case INTERNAL -> !notWritten;
-          default -> Failures.mayPass(cause);
+          default -> ErrorTranslator.mayPass(cause);
         };
     if (!worthRetrying) {
-      attempt.slot().finalRefusal = cause;
+      attempt.inFlight().finalRefusal = cause;
     }
     routes.followHint(partition, refusal);
     failed(attempt, cause, now);
   }
 
   /** The attempt will get no other answer. */
-  void failed(Attempt attempt, LockstepException cause, long now) {
+  void failed(SendAttempt attempt, LockstepException cause, long now) {
     if (!attempt.isAwaited()) {
       return;
     }
-    attempt.slot().awaited = null;
+    attempt.inFlight().awaited = null;
     // Batches behind a failed one fail because of it, which is no news.
-    if (lastFailure == null || window.isFirst(attempt.slot())) {
+    if (lastFailure == null || window.isFirst(attempt.inFlight())) {
       lastFailure = cause;
     }
     if (!recovering) {
@@ -217,11 +217,11 @@ final class PartitionWriter {
       giveUpOnAll(routes.deletion());
     }
     LockstepException noId = window.hasId() ? null : sender.ids().trouble();
-    if (noId != null && Failures.isDenial(noId)) {
+    if (noId != null && ErrorTranslator.isDenial(noId)) {
       giveUpOnAll(noId);
     }
     Supplier<LockstepException> cause =
-        Suppliers.memoize(() -> Failures.gaveUp(timeout, trouble()));
+        Suppliers.memoize(() -> ErrorTranslator.gaveUp(timeout, trouble()));
     giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause);
     queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
     if (isTroubled(now)) {
@@ -250,9 +250,11 @@ final class PartitionWriter {
     giveUpOn(batch -> true, () -> cause);
   }
 
-  private void giveUpOn(Predicate<Batch> hopeless, Supplier<LockstepException> cause) {
+  private void giveUpOn(Predicate<ProducerBatch> hopeless, Supplier<LockstepException> cause) {
     recovering |= window.giveUpOn(hopeless, cause);
-    for (Batch next = queue.peek(); next != null && hopeless.test(next); next = queue.peek()) {
+    for (ProducerBatch next = queue.peek();
+        next != null && hopeless.test(next);
+        next = queue.peek()) {
       sender.buffer().fail(queue.remove(), cause.get());
     }
   }

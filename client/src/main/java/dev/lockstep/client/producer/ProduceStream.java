@@ -9,8 +9,8 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.routing.Failures;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.wire.ApiException;
 import io.grpc.ClientCall;
 import io.grpc.Context;
@@ -41,9 +41,9 @@ final class ProduceStream {
     }
   }
 
-  private record Item(Attempt attempt, Message message) {}
+  private record Item(SendAttempt attempt, Message message) {}
 
-  private final Node node;
+  private final NodeConnection node;
   private final Sender sender;
   private final ClientCall<ProduceStreamRequest, ProduceStreamResponse> call;
   private final Map<Long, Item> unanswered = new LinkedHashMap<>();
@@ -52,7 +52,7 @@ final class ProduceStream {
   private long quietSinceNanos;
   private boolean ended;
 
-  ProduceStream(Node node, Sender sender, long now) {
+  ProduceStream(NodeConnection node, Sender sender, long now) {
     this.node = node;
     this.sender = sender;
     this.quietSinceNanos = now;
@@ -77,20 +77,20 @@ final class ProduceStream {
     return recent.size();
   }
 
-  void send(List<Attempt> attempts, long now) {
+  void send(List<SendAttempt> attempts, long now) {
     if (unanswered.isEmpty()) {
       quietSinceNanos = now;
     }
     var message = new Message(now, attempts.size());
     recent.add(message);
     var request = ProduceStreamRequest.newBuilder();
-    for (Attempt attempt : attempts) {
+    for (SendAttempt attempt : attempts) {
       long id = nextId++;
       unanswered.put(id, new Item(attempt, message));
       request.addItems(
           ProduceStreamRequest.Item.newBuilder()
               .setId(id)
-              .setRequest(attempt.writer().requestFor(attempt.slot())));
+              .setRequest(attempt.writer().requestFor(attempt.inFlight())));
     }
     call.sendMessage(request.build());
   }
@@ -102,7 +102,7 @@ final class ProduceStream {
             : now - unanswered.values().iterator().next().message().sentNanos > STUCK_NANOS;
     if (stuck) {
       cancel();
-      end(Failures.silence(node), now);
+      end(ErrorTranslator.silence(node), now);
     }
   }
 
@@ -140,7 +140,7 @@ final class ProduceStream {
           .forEach(item -> item.attempt().writer().refused(item.attempt(), refusal.get(), now));
       unanswered.clear();
     }
-    end(Failures.of(node, failure), now);
+    end(ErrorTranslator.of(node, failure), now);
   }
 
   private void end(LockstepException cause, long now) {

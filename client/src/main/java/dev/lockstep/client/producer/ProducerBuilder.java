@@ -3,8 +3,8 @@ package dev.lockstep.client.producer;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Range;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
@@ -14,7 +14,7 @@ import java.time.Duration;
  * ConditionalProducer}.
  */
 public final class ProducerBuilder {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private Acks acks = Acks.MAJORITY;
   private Compression compression = Compression.NONE;
   private Duration linger = Duration.ZERO;
@@ -25,7 +25,7 @@ public final class ProducerBuilder {
   private Duration transactionTimeout = Coordination.DEFAULT_TRANSACTION_TIMEOUT;
 
   /** Internal: get a builder from {@code Lockstep.producer()}. */
-  public ProducerBuilder(Cluster cluster) {
+  public ProducerBuilder(ClusterClient cluster) {
     this.cluster = cluster;
     this.maxBlock = cluster.timeout();
     this.deliveryTimeout = cluster.timeout();
@@ -110,9 +110,12 @@ public final class ProducerBuilder {
    * Blocks to take the id over. Its earlier holder is fenced, and what that had open is aborted.
    */
   public TransactionalProducer buildTransactional(String transactionalId) {
-    Failures.checkArgument(() -> Coordination.checkName("transactional id", transactionalId));
+    ErrorTranslator.checkArgument(
+        () -> Coordination.checkName("transactional id", transactionalId));
     return new TransactionRunner(
-        cluster, options(), new Claim(cluster, transactionalId, transactionTimeout));
+        cluster,
+        options(),
+        new TransactionalIdentity(cluster, transactionalId, transactionTimeout));
   }
 
   /** Of the options, only acks, compression and the delivery timeout apply to it. */

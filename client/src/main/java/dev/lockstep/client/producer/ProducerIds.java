@@ -4,8 +4,8 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.HedgedCall;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -15,14 +15,14 @@ final class ProducerIds {
   /** Real ids are positive. */
   static final long NONE = 0;
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final Executor sender;
   private final Runnable onRegistered;
   private long newest = NONE;
   private @Nullable HedgedCall<?, RegisterProducerResponse> registering;
   private @Nullable LockstepException lastFailure;
 
-  ProducerIds(Cluster cluster, Executor sender, Runnable onRegistered) {
+  ProducerIds(ClusterClient cluster, Executor sender, Runnable onRegistered) {
     this.cluster = cluster;
     this.sender = sender;
     this.onRegistered = onRegistered;
@@ -62,7 +62,7 @@ final class ProducerIds {
             RegisterProducerRequest.getDefaultInstance(),
             null);
     registering = call;
-    if (lastFailure != null && Failures.isDenial(lastFailure)) {
+    if (lastFailure != null && ErrorTranslator.isDenial(lastFailure)) {
       // The right may have been granted since.
       lastFailure = null;
     }

@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import com.google.common.util.concurrent.MoreExecutors;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Node;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.client.routing.TopicRoutes;
 import java.time.Duration;
 import java.util.HashMap;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A producer's event loop, which owns the state of every {@link PartitionWriter} and {@link
- * NodeLink}. It has no thread: tasks run one at a time on whichever thread brings one while the
+ * NodeSender}. It has no thread: tasks run one at a time on whichever thread brings one while the
  * loop is free. So a lone record goes from the caller straight to the network, and no task may
  * block.
  */
@@ -27,20 +27,20 @@ final class Sender implements Executor {
   /** Drives retries and deadlines, and only while there are records. */
   private static final Duration TICK = Duration.ofMillis(10);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final ProducerOptions options;
-  private final Buffer buffer;
+  private final SendBuffer buffer;
   private final long lingerNanos;
   private final ProducerIds ids;
   private final Executor loop = MoreExecutors.newSequentialExecutor(MoreExecutors.directExecutor());
-  private final Map<Node, NodeLink> links = new HashMap<>();
+  private final Map<NodeConnection, NodeSender> links = new HashMap<>();
   private final Set<PartitionWriter> busy = new LinkedHashSet<>();
   private final AtomicInteger hurriedCallers = new AtomicInteger();
   private boolean ticking;
   private @Nullable LockstepException stopped;
   private volatile @Nullable LockstepException lastTrouble;
 
-  Sender(Cluster cluster, ProducerOptions options, Buffer buffer) {
+  Sender(ClusterClient cluster, ProducerOptions options, SendBuffer buffer) {
     this.cluster = cluster;
     this.options = options;
     this.buffer = buffer;
@@ -54,7 +54,7 @@ final class Sender implements Executor {
     return options;
   }
 
-  Buffer buffer() {
+  SendBuffer buffer() {
     return buffer;
   }
 
@@ -122,8 +122,8 @@ final class Sender implements Executor {
     return ids;
   }
 
-  NodeLink linkTo(Node node) {
-    return links.computeIfAbsent(node, unlinked -> new NodeLink(unlinked, this));
+  NodeSender linkTo(NodeConnection node) {
+    return links.computeIfAbsent(node, unlinked -> new NodeSender(unlinked, this));
   }
 
   void doubt(TopicRoutes routes) {
@@ -134,7 +134,7 @@ final class Sender implements Executor {
     return lingerNanos;
   }
 
-  boolean hasLingered(Batch batch, long now) {
+  boolean hasLingered(ProducerBatch batch, long now) {
     return lingerNanos == 0 || batch.ageNanos(now) >= lingerNanos || hurriedCallers.get() > 0;
   }
 
@@ -197,7 +197,7 @@ final class Sender implements Executor {
       stopped = cause;
       busy.forEach(writer -> writer.giveUpOnAll(cause));
       busy.clear();
-      links.values().forEach(NodeLink::close);
+      links.values().forEach(NodeSender::close);
       ids.close();
     }
   }

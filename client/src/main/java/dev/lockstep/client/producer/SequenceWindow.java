@@ -23,14 +23,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class SequenceWindow {
   private final BatchQueue queue;
-  private final Buffer buffer;
-  private final Deque<Slot> slots = new ArrayDeque<>(Limits.DEDUPLICATION_WINDOW);
+  private final SendBuffer buffer;
+  private final Deque<InFlightBatch> slots = new ArrayDeque<>(Limits.DEDUPLICATION_WINDOW);
   private long producerId = ProducerIds.NONE;
   private long refusedId = ProducerIds.NONE;
   private int epoch;
   private long nextSequence;
 
-  SequenceWindow(BatchQueue queue, Buffer buffer) {
+  SequenceWindow(BatchQueue queue, SendBuffer buffer) {
     this.queue = queue;
     this.buffer = buffer;
   }
@@ -45,9 +45,9 @@ final class SequenceWindow {
 
   /** Why a batch will leave a gap, if one will. */
   @Nullable LockstepException firstFailure() {
-    for (Slot slot : slots) {
-      if (!slot.isStored() && (slot.failure != null || slot.finalRefusal != null)) {
-        return slot.failure != null ? slot.failure : slot.finalRefusal;
+    for (InFlightBatch inFlight : slots) {
+      if (!inFlight.isStored() && (inFlight.failure != null || inFlight.finalRefusal != null)) {
+        return inFlight.failure != null ? inFlight.failure : inFlight.finalRefusal;
       }
     }
     return null;
@@ -80,42 +80,42 @@ final class SequenceWindow {
   }
 
   /** Gives the queue's first batch the next sequence. */
-  Slot admit() {
-    Batch batch = queue.remove();
+  InFlightBatch admit() {
+    ProducerBatch batch = queue.remove();
     var sequence =
         ProducerSequence.newBuilder()
             .setProducerId(producerId)
             .setEpoch(epoch)
             .setSequence(nextSequence);
-    var slot = new Slot(batch, sequence.build());
-    slots.add(slot);
+    var inFlight = new InFlightBatch(batch, sequence.build());
+    slots.add(inFlight);
     nextSequence += batch.encode().getRecordCount();
-    return slot;
+    return inFlight;
   }
 
-  boolean isFirst(Slot slot) {
-    return slot.equals(slots.peek());
+  boolean isFirst(InFlightBatch inFlight) {
+    return inFlight.equals(slots.peek());
   }
 
   /** The first batch to send again, if any. */
-  @Nullable Slot nextToResend() {
-    for (Slot slot : slots) {
-      if (slot.isStored()) {
+  @Nullable InFlightBatch nextToResend() {
+    for (InFlightBatch inFlight : slots) {
+      if (inFlight.isStored()) {
         continue;
       }
       // A batch reported as not written must stay so, and nothing can pass it.
-      if (slot.finalRefusal != null || (slot.failure != null && !slot.isInDoubt())) {
+      if (inFlight.finalRefusal != null || (inFlight.failure != null && !inFlight.isInDoubt())) {
         return null;
       }
-      if (slot.awaited == null) {
-        return slot;
+      if (inFlight.awaited == null) {
+        return inFlight;
       }
     }
     return null;
   }
 
   boolean awaitsAnswers() {
-    return slots.stream().anyMatch(slot -> slot.isPending() && slot.awaited != null);
+    return slots.stream().anyMatch(inFlight -> inFlight.isPending() && inFlight.awaited != null);
   }
 
   /** Whether a gap blocks new batches, and nothing that could close it is left to send or hear. */
@@ -124,15 +124,15 @@ final class SequenceWindow {
   }
 
   void stopAwaiting() {
-    slots.forEach(slot -> slot.awaited = null);
+    slots.forEach(inFlight -> inFlight.awaited = null);
   }
 
   /** Returns whether there were any such batches. */
-  boolean giveUpOn(Predicate<Batch> hopeless, Supplier<LockstepException> cause) {
+  boolean giveUpOn(Predicate<ProducerBatch> hopeless, Supplier<LockstepException> cause) {
     boolean any = false;
-    for (Slot slot : slots) {
-      if (slot.isPending() && hopeless.test(slot.batch)) {
-        slot.giveUp(cause.get());
+    for (InFlightBatch inFlight : slots) {
+      if (inFlight.isPending() && hopeless.test(inFlight.batch)) {
+        inFlight.giveUp(cause.get());
         any = true;
       }
     }
@@ -142,26 +142,26 @@ final class SequenceWindow {
 
   /** Tells callers what is settled, in order, and slides the window. */
   void report() {
-    for (Slot slot : slots) {
-      if (slot.isPending()) {
+    for (InFlightBatch inFlight : slots) {
+      if (inFlight.isPending()) {
         break;
       }
-      report(slot);
+      report(inFlight);
     }
     while (!slots.isEmpty() && slots.element().isStored()) {
       slots.remove();
     }
   }
 
-  private void report(Slot slot) {
-    if (slot.reported) {
+  private void report(InFlightBatch inFlight) {
+    if (inFlight.reported) {
       return;
     }
-    slot.reported = true;
-    if (slot.baseOffset != null) {
-      buffer.acknowledge(slot.batch, slot.baseOffset);
-    } else if (slot.failure != null) {
-      buffer.fail(slot.batch, slot.failure);
+    inFlight.reported = true;
+    if (inFlight.baseOffset != null) {
+      buffer.acknowledge(inFlight.batch, inFlight.baseOffset);
+    } else if (inFlight.failure != null) {
+      buffer.fail(inFlight.batch, inFlight.failure);
     }
   }
 
@@ -171,20 +171,20 @@ final class SequenceWindow {
     boolean mustSettleFirst = false;
     boolean behindGap = false;
     LockstepException blocker = null;
-    for (Slot slot : slots) {
-      if (slot.isStored()) {
+    for (InFlightBatch inFlight : slots) {
+      if (inFlight.isStored()) {
         continue;
       }
-      behindGap |= !slot.isInDoubt();
-      LockstepException refusal = slot.finalRefusal;
-      boolean canGoAgain = behindGap && (endsId(refusal) || slot.isRefusedInPart());
+      behindGap |= !inFlight.isInDoubt();
+      LockstepException refusal = inFlight.finalRefusal;
+      boolean canGoAgain = behindGap && (endsId(refusal) || inFlight.isRefusedInPart());
       if (refusal != null && !canGoAgain) {
-        slot.giveUp(refusal);
+        inFlight.giveUp(refusal);
         blocker = refusal;
       } else if (!behindGap && blocker != null) {
-        slot.giveUp(blocker);
+        inFlight.giveUp(blocker);
       }
-      mustSettleFirst |= !behindGap && slot.isPending();
+      mustSettleFirst |= !behindGap && inFlight.isPending();
     }
     report();
     if (isBroken() && !mustSettleFirst) {
@@ -203,7 +203,7 @@ final class SequenceWindow {
   }
 
   private void startOver() {
-    if (slots.stream().anyMatch(slot -> endsId(slot.finalRefusal))) {
+    if (slots.stream().anyMatch(inFlight -> endsId(inFlight.finalRefusal))) {
       refusedId = producerId;
       producerId = ProducerIds.NONE;
       epoch = 0;
@@ -211,12 +211,12 @@ final class SequenceWindow {
       epoch++;
     }
     nextSequence = 0;
-    slots.stream().filter(slot -> !slot.isPending()).forEach(this::report);
+    slots.stream().filter(inFlight -> !inFlight.isPending()).forEach(this::report);
     while (!slots.isEmpty()) {
-      Slot slot = slots.removeLast();
-      if (slot.isPending()) {
-        slot.release();
-        queue.putBack(slot.batch);
+      InFlightBatch inFlight = slots.removeLast();
+      if (inFlight.isPending()) {
+        inFlight.release();
+        queue.putBack(inFlight.batch);
       }
     }
   }

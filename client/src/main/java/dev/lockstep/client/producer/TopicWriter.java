@@ -36,7 +36,7 @@ final class TopicWriter {
     BatchQueue.Change change = writer.queue().append(record, size, maxBatchBytes, done);
     if (change != null) {
       // Compress on the caller's thread, not in the loop that every partition needs.
-      change.filled().forEach(Batch::encode);
+      change.filled().forEach(ProducerBatch::encode);
       sender.queueChanged(writer);
     }
   }

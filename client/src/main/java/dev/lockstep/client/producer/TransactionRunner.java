@@ -7,8 +7,8 @@ import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
-import dev.lockstep.client.routing.Cluster;
-import dev.lockstep.client.routing.Failures;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.HedgedCall;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,8 +35,8 @@ final class TransactionRunner implements TransactionalProducer {
     }
   }
 
-  private final Cluster cluster;
-  private final Claim claim;
+  private final ClusterClient cluster;
+  private final TransactionalIdentity claim;
   private final BatchingProducer records;
   private final Runnable closeWithClient = this::close;
 
@@ -53,7 +53,7 @@ final class TransactionRunner implements TransactionalProducer {
   /** Why it can do no more: it was fenced or closed. */
   private volatile @Nullable LockstepException ended;
 
-  TransactionRunner(Cluster cluster, ProducerOptions options, Claim claim) {
+  TransactionRunner(ClusterClient cluster, ProducerOptions options, TransactionalIdentity claim) {
     this.cluster = cluster;
     this.claim = claim;
     records = new BatchingProducer(cluster, options);
@@ -216,7 +216,7 @@ final class TransactionRunner implements TransactionalProducer {
   @Override
   public void close() {
     boolean open = ended == null && (state == State.OPEN || state == State.DOOMED);
-    ended = Failures.closed("producer");
+    ended = ErrorTranslator.closed("producer");
     cluster.removeOnClose(closeWithClient);
     try {
       records.close(Duration.ZERO);

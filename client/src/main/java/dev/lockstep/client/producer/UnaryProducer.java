@@ -9,7 +9,7 @@ import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.KeyPartitioner;
@@ -19,14 +19,14 @@ import java.util.List;
 
 /** Makes each conditional append a request of its own, apart from any batching. */
 final class UnaryProducer implements ConditionalProducer {
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final ProducerOptions options;
-  private final Epochs epochs;
+  private final EpochPool epochs;
 
-  UnaryProducer(Cluster cluster, ProducerOptions options) {
+  UnaryProducer(ClusterClient cluster, ProducerOptions options) {
     this.cluster = cluster;
     this.options = options;
-    this.epochs = new Epochs(cluster);
+    this.epochs = new EpochPool(cluster);
   }
 
   @Override

@@ -36,14 +36,14 @@ public final class HedgedCall<Q, A> {
   /** A live node may have forwarded the call to a frozen one, so no attempt waits for ever. */
   private static final int PATIENCES_PER_ATTEMPT = 8;
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final MethodDescriptor<Q, A> method;
   private final Q request;
   private final Duration patience;
-  private final @Nullable Node first;
+  private final @Nullable NodeConnection first;
   private final CompletableFuture<A> result = new CompletableFuture<>();
-  private final Map<Node, Future<A>> unanswered = new HashMap<>();
-  private final Set<Node> triedThisRound = new HashSet<>();
+  private final Map<NodeConnection, Future<A>> unanswered = new HashMap<>();
+  private final Set<NodeConnection> triedThisRound = new HashSet<>();
   private Duration attemptTimeout;
   private Future<?> nextAttempt = Futures.immediateVoidFuture();
   private boolean heardRefusal;
@@ -51,17 +51,17 @@ public final class HedgedCall<Q, A> {
   private volatile LockstepException lastFailure;
 
   HedgedCall(
-      Cluster cluster,
+      ClusterClient cluster,
       MethodDescriptor<Q, A> method,
       Q request,
       Duration patience,
-      @Nullable Node first) {
+      @Nullable NodeConnection first) {
     this.cluster = cluster;
     this.method = method;
     this.request = request;
     this.patience = patience;
     this.first = first;
-    this.lastFailure = Failures.silence(cluster.nodes().candidates());
+    this.lastFailure = ErrorTranslator.silence(cluster.nodes().candidates());
     this.attemptTimeout = patience.multipliedBy(PATIENCES_PER_ATTEMPT);
   }
 
@@ -76,7 +76,7 @@ public final class HedgedCall<Q, A> {
       return result.get();
     } catch (InterruptedException e) {
       cancel();
-      throw Failures.interrupted();
+      throw ErrorTranslator.interrupted();
     } catch (ExecutionException e) {
       // Thrown anew, so that the stack trace is the caller's.
       throw e.getCause() instanceof LockstepException known
@@ -99,7 +99,7 @@ public final class HedgedCall<Q, A> {
   }
 
   public void cancel() {
-    result.completeExceptionally(Failures.closed("client"));
+    result.completeExceptionally(ErrorTranslator.closed("client"));
   }
 
   /** Why there is no answer yet. */
@@ -137,8 +137,8 @@ public final class HedgedCall<Q, A> {
     attemptAfter(patience);
   }
 
-  private Optional<Node> untried() {
-    List<Node> others = cluster.nodes().candidates();
+  private Optional<NodeConnection> untried() {
+    List<NodeConnection> others = cluster.nodes().candidates();
     return Stream.concat(Stream.ofNullable(first).filter(n -> !n.isUnreachable()), others.stream())
         .filter(node -> !triedThisRound.contains(node) && !unanswered.containsKey(node))
         .findFirst();
@@ -149,7 +149,7 @@ public final class HedgedCall<Q, A> {
     nextAttempt = cluster.schedule(delay, this::attempt);
   }
 
-  private void ask(Node node) {
+  private void ask(NodeConnection node) {
     repeated |= !unanswered.isEmpty();
     triedThisRound.add(node);
     ListenableFuture<A> attempt =
@@ -158,7 +158,7 @@ public final class HedgedCall<Q, A> {
     attempt.addListener(() -> ended(node, attempt), cluster.timer());
   }
 
-  private void ended(Node node, Future<A> attempt) {
+  private void ended(NodeConnection node, Future<A> attempt) {
     if (result.isDone()) {
       return;
     }
@@ -172,8 +172,8 @@ public final class HedgedCall<Q, A> {
     }
   }
 
-  private void failed(Node node, Throwable cause) {
-    LockstepException failure = Failures.of(node, cause);
+  private void failed(NodeConnection node, Throwable cause) {
+    LockstepException failure = ErrorTranslator.of(node, cause);
     if (!failure.isRetriable()) {
       result.completeExceptionally(failure);
       return;
@@ -195,6 +195,6 @@ public final class HedgedCall<Q, A> {
 
   private void expire() {
     result.completeExceptionally(
-        Failures.gaveUp(cluster.timeout(), cluster.nodes().explain(lastFailure)));
+        ErrorTranslator.gaveUp(cluster.timeout(), cluster.nodes().explain(lastFailure)));
   }
 }

@@ -16,12 +16,12 @@ public final class LongCall {
   /** Starting over is dear, so a node that is merely busy gets time to be heard from again. */
   private static final long MAX_UNREACHABLE_NANOS = SECONDS.toNanos(3);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final TopicRoutes routes;
   private final int partition;
   private long reachableAtNanos;
 
-  public LongCall(Cluster cluster, TopicPartition partition) {
+  public LongCall(ClusterClient cluster, TopicPartition partition) {
     this.cluster = cluster;
     this.routes = cluster.routes().lookUp(partition, cluster.timeout());
     this.partition = partition.partition();
@@ -30,7 +30,7 @@ public final class LongCall {
   public <Q, A> A run(MethodDescriptor<Q, A> method, Q request) {
     Deadline retries = null;
     while (true) {
-      Node node = choose();
+      NodeConnection node = choose();
       reachableAtNanos = System.nanoTime();
       try {
         return new SingleCall<>(node, method, request).run(() -> isAlive(node));
@@ -40,7 +40,7 @@ public final class LongCall {
         } else if (retries == null) {
           retries = Deadline.after(NANOSECONDS.convert(cluster.timeout()), NANOSECONDS);
         } else if (retries.isExpired()) {
-          throw Failures.gaveUp(cluster.timeout(), routes.explain(partition, e));
+          throw ErrorTranslator.gaveUp(cluster.timeout(), routes.explain(partition, e));
         }
       }
       cluster.pauseForRoutes(routes.name());
@@ -48,12 +48,12 @@ public final class LongCall {
   }
 
   /** Any node takes the call, so a partition without a leader can be asked about too. */
-  private Node choose() {
-    Node leader = routes.leader(partition);
+  private NodeConnection choose() {
+    NodeConnection leader = routes.leader(partition);
     return leader == null || leader.isUnreachable() ? cluster.nodes().candidates().get(0) : leader;
   }
 
-  private boolean isAlive(Node node) {
+  private boolean isAlive(NodeConnection node) {
     // Asking for routes is what finds out which nodes answer.
     cluster.routes().doubt(routes.name());
     if (!node.isUnreachable()) {

@@ -34,12 +34,12 @@ public final class Routes {
   /** The first survey may reach only the seeds, which may be behind the other members. */
   private static final int SURVEYS_BEFORE_GIVING_UP = 2;
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
   private final Map<String, TopicRoutes> topics = new ConcurrentHashMap<>();
   private final Set<String> doubted = new HashSet<>();
   private boolean polling;
 
-  Routes(Cluster cluster) {
+  Routes(ClusterClient cluster) {
     this.cluster = cluster;
   }
 
@@ -68,7 +68,7 @@ public final class Routes {
    */
   public TopicRoutes lookUp(String topic, Predicate<TopicRoutes> hope, Duration timeout) {
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
-    LockstepException last = Failures.silence(cluster.nodes().candidates());
+    LockstepException last = ErrorTranslator.silence(cluster.nodes().candidates());
     int answeredSurveys = 0;
     while (true) {
       TopicRoutes known = topics.get(topic);
@@ -80,9 +80,9 @@ public final class Routes {
             Reason.UNKNOWN_TOPIC,
             "There is no topic %s. Check the name, or create it.".formatted(UserText.quote(topic)));
       } else if (deadline.isExpired()) {
-        throw Failures.gaveUp(timeout, cluster.nodes().explain(last));
+        throw ErrorTranslator.gaveUp(timeout, cluster.nodes().explain(last));
       }
-      Survey survey = survey(List.of(topic));
+      RouteLookup survey = survey(List.of(topic));
       await(() -> survey.hasEnded() || isAsHoped(topics.get(topic), hope), deadline);
       if (survey.idsOf(topic).isEmpty()) {
         last = Objects.requireNonNullElse(survey.failure(), last);
@@ -115,7 +115,7 @@ public final class Routes {
         NANOSECONDS.timedWait(this, deadline.timeRemaining(NANOSECONDS));
       }
     } catch (InterruptedException e) {
-      throw Failures.interrupted();
+      throw ErrorTranslator.interrupted();
     }
   }
 
@@ -154,10 +154,10 @@ public final class Routes {
     Lists.partition(List.copyOf(names), Limits.MAX_TOPICS_PER_ROUTE_REQUEST).forEach(this::survey);
   }
 
-  private Survey survey(List<String> names) {
+  private RouteLookup survey(List<String> names) {
     // Answers can only speak against what was known before the question was put.
     List<TopicRoutes> before = names.stream().map(topics::get).filter(Objects::nonNull).toList();
-    var survey = new Survey(cluster, names, this::learn, ended -> conclude(ended, before));
+    var survey = new RouteLookup(cluster, names, this::learn, ended -> conclude(ended, before));
     survey.start();
     return survey;
   }
@@ -177,9 +177,9 @@ public final class Routes {
   }
 
   /** A topic is gone when most nodes can tell and none of them has it. */
-  private void conclude(Survey survey, List<TopicRoutes> before) {
+  private void conclude(RouteLookup survey, List<TopicRoutes> before) {
     for (TopicRoutes known : before) {
-      Map<Node, String> ids = survey.idsOf(known.name());
+      Map<NodeConnection, String> ids = survey.idsOf(known.name());
       if (cluster.nodes().isMajority(ids.keySet()) && !ids.containsValue(known.id())) {
         forget(known.name(), known.id());
       }

@@ -22,13 +22,13 @@ import org.jspecify.annotations.Nullable;
 
 /** One attempt at a unary call on one node, for work that must not run twice at once. */
 public final class SingleCall<Q, A> {
-  private final Node node;
+  private final NodeConnection node;
   private final MethodDescriptor<Q, A> method;
   private final Q request;
   private volatile boolean sent;
   private @Nullable ErrorDetail refusal;
 
-  public SingleCall(Node node, MethodDescriptor<Q, A> method, Q request) {
+  public SingleCall(NodeConnection node, MethodDescriptor<Q, A> method, Q request) {
     this.node = node;
     this.method = method;
     this.request = request;
@@ -37,7 +37,7 @@ public final class SingleCall<Q, A> {
   /**
    * Makes the call and blocks for its answer.
    *
-   * @param worthWaiting asked after each {@link Cluster#PATIENCE} without one
+   * @param worthWaiting asked after each {@link ClusterClient#PATIENCE} without one
    * @throws LockstepException if the call fails or is given up
    */
   public A run(BooleanSupplier worthWaiting) {
@@ -48,7 +48,7 @@ public final class SingleCall<Q, A> {
     boolean givenUp = false;
     while (true) {
       try {
-        return answer.get(Cluster.PATIENCE.toNanos(), NANOSECONDS);
+        return answer.get(ClusterClient.PATIENCE.toNanos(), NANOSECONDS);
       } catch (TimeoutException e) {
         if (!worthWaiting.getAsBoolean()) {
           // Its end is still waited for: only then is it settled whether the request left.
@@ -58,14 +58,14 @@ public final class SingleCall<Q, A> {
       } catch (ExecutionException e) {
         refusal = ApiException.detailOf(e).orElse(null);
         if (givenUp && refusal == null) {
-          throw Failures.silence(node);
+          throw ErrorTranslator.silence(node);
         }
         node.setUnreachable(refusal == null);
-        throw Failures.of(node, e);
+        throw ErrorTranslator.of(node, e);
       } catch (InterruptedException e) {
         sent = true;
         answer.cancel(true);
-        throw Failures.interrupted();
+        throw ErrorTranslator.interrupted();
       }
     }
   }

@@ -25,14 +25,14 @@ public final class TopicRoutes {
     long term;
   }
 
-  private final Nodes nodes;
+  private final NodeConnections nodes;
   private final String name;
   private final String id;
   private final List<Partition> partitions = new CopyOnWriteArrayList<>();
   private volatile int maxMessageBytes;
   private volatile boolean deleted;
 
-  TopicRoutes(Nodes nodes, TopicRoute first) {
+  TopicRoutes(NodeConnections nodes, TopicRoute first) {
     this.nodes = nodes;
     this.name = first.getTopic();
     this.id = first.getTopicId();
@@ -65,19 +65,19 @@ public final class TopicRoutes {
     return deleted;
   }
 
-  public @Nullable Node leader(int partition) {
+  public @Nullable NodeConnection leader(int partition) {
     String leader = partitions.get(partition).leader;
     return leader == null ? null : nodes.named(leader);
   }
 
   /** Whether a write stands a good chance right now. */
   public boolean isServed(int partition) {
-    Node leader = leader(partition);
+    NodeConnection leader = leader(partition);
     return leader != null && !leader.isUnreachable() && !partitions.get(partition).leaderless;
   }
 
   /** The node of this name, if it holds a copy of the partition. */
-  public @Nullable Node replica(int partition, String node) {
+  public @Nullable NodeConnection replica(int partition, String node) {
     return partitions.get(partition).replicas.contains(node) ? nodes.named(node) : null;
   }
 
@@ -94,15 +94,15 @@ public final class TopicRoutes {
   /** The likeliest reason why the partition is not served, given the last failure seen, if any. */
   public LockstepException explain(int partition, @Nullable LockstepException last) {
     Partition route = partitions.get(partition);
-    Node leader = leader(partition);
+    NodeConnection leader = leader(partition);
     LockstepException cause = last;
     if (leader == null || route.leaderless) {
       cause =
-          Failures.noLeader(
+          ErrorTranslator.noLeader(
               "The partition has no leader: an election is under way, or a majority is down or may not vote. `lockstep topic describe` says which.",
               last);
     } else if (cause == null) {
-      cause = Failures.silence(leader);
+      cause = ErrorTranslator.silence(leader);
     }
     return nodes.explain(cause, route.replicas);
   }
@@ -112,7 +112,7 @@ public final class TopicRoutes {
   }
 
   public LockstepException deletion() {
-    return Failures.deleted(name);
+    return ErrorTranslator.deleted(name);
   }
 
   void markDeleted() {

@@ -8,7 +8,7 @@ import dev.lockstep.api.v1.ListTransactionsResponse;
 import dev.lockstep.api.v1.TransactionSummary;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.client.routing.Cluster;
+import dev.lockstep.client.routing.ClusterClient;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,9 +21,9 @@ import java.util.OptionalLong;
 public final class RemoteTransactionAdmin implements TransactionAdmin {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
-  private final Cluster cluster;
+  private final ClusterClient cluster;
 
-  public RemoteTransactionAdmin(Cluster cluster) {
+  public RemoteTransactionAdmin(ClusterClient cluster) {
     this.cluster = cluster;
   }
 

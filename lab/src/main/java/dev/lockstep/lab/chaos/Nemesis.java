@@ -212,7 +212,7 @@ final class Nemesis {
     }
     silentSince.clear();
     if (partitioned) {
-      rack.mendNetwork();
+      rack.repairNetwork();
       partitioned = false;
     }
     rack.unfillDisks();

@@ -110,9 +110,9 @@ final class Nodes {
     rack.isolate(node);
   }
 
-  void mendNetwork() {
-    timeline.event("mend the network");
-    rack.mendNetwork();
+  void repairNetwork() {
+    timeline.event("repair the network");
+    rack.repairNetwork();
   }
 
   void moveLeadership(String to) {

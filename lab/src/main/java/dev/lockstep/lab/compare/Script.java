@@ -196,9 +196,9 @@ final class Script {
             ? "The old leader still claimed to lead after another was elected."
             : "The old leader stepped down.");
     boolean moved = findAvailability("during the partition", LONG_FAULT);
-    nodes.drawFiles("Before the network is mended");
+    nodes.drawFiles("Before the network is repaired");
 
-    nodes.mendNetwork();
+    nodes.repairNetwork();
     client.awaitServed();
     nodes.awaitAllInSync();
     client.drain();

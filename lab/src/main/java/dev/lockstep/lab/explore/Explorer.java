@@ -13,7 +13,7 @@ import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.lab.explore.workload.Patience;
 import dev.lockstep.lab.explore.workload.Processor;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -8,7 +8,7 @@ import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.lab.explore.workload.Probes;
 import dev.lockstep.lab.explore.workload.Scene;
 import dev.lockstep.lab.host.Waiting;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;

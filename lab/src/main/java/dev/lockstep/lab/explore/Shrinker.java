@@ -1,7 +1,7 @@
 package dev.lockstep.lab.explore;
 
 import dev.lockstep.lab.explore.schedule.Schedule;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

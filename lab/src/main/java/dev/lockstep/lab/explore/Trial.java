@@ -22,8 +22,8 @@ import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.List;
 import java.util.Map;
@@ -64,7 +64,9 @@ final class Trial {
     findings = new Findings(story);
     trigger = new Trigger(schedule);
     var patience =
-        new Patience(limits, () -> over || workspace.isClosed() || obstacle.isDone() || findings.areConclusive());
+        new Patience(
+            limits,
+            () -> over || workspace.isClosed() || obstacle.isDone() || findings.areConclusive());
     var cluster =
         new InProcessCluster(workspace, ports, layout.journalBytes(), events, this::onNodeFailed);
     scene = new Scene(layout, cluster, observations, recorder, patience, findings::add);

@@ -138,8 +138,8 @@ public final class Rack implements AutoCloseable {
     }
   }
 
-  public void mendNetwork() {
-    equipped(subnet).mend();
+  public void repairNetwork() {
+    equipped(subnet).repair();
   }
 
   public void skewClock(String node, Duration offset) {

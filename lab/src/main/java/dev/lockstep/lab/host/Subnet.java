@@ -125,7 +125,7 @@ final class Subnet implements AutoCloseable {
         "neighbour replace %s lladdr %s dev eth0 nud permanent".formatted(addressOf(to), NOBODY));
   }
 
-  synchronized void mend() {
+  synchronized void repair() {
     hosts.forEach(host -> ipIn(namespaceOf(host), "neighbour flush dev eth0 nud permanent"));
   }
 

@@ -1,10 +1,10 @@
 package dev.lockstep.server.cluster;
 
 import dev.lockstep.internal.state.Founding;
-import dev.lockstep.server.config.Tuning;
-import dev.lockstep.server.journal.Journal;
-import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.config.Tuning;
+import dev.lockstep.server.storage.journal.Journal;
+import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -13,12 +13,12 @@ import java.util.concurrent.CompletableFuture;
 public final class Cluster implements AutoCloseable {
   private final Replicas replicas;
   private final Routing routing;
-  private final Catalog catalog;
-  private final RoundNotes roundNotes = new RoundNotes();
-  private final Reports reports;
-  private final KeyInspector keyInspector;
+  private final MetadataCache metadataCache;
+  private final CompactionNotes compactionNotes = new CompactionNotes();
+  private final StatusCollector reports;
+  private final KeyCheckParticipant keyCheckParticipant;
   private final Controller controller;
-  private final ReplicaKeeper keeper;
+  private final ReplicaReconciler reconciler;
 
   /** Opens the metadata replica, and goes on to open the others in the background. */
   public Cluster(
@@ -26,32 +26,32 @@ public final class Cluster implements AutoCloseable {
       Replicas replicas,
       Journal journal,
       StateStore store,
-      PeerLink link,
+      PeerTransport transport,
       Tuning tuning)
       throws IOException {
     this.replicas = replicas;
-    routing = new Routing(link, replicas, tuning.failureTimeout());
-    catalog = new Catalog(founding, replicas, routing);
-    reports = new Reports(link, replicas, catalog, roundNotes);
-    keyInspector = new KeyInspector(link, catalog, routing);
-    controller = new Controller(catalog, routing, reports, keyInspector);
-    keeper = new ReplicaKeeper(catalog, replicas, journal, store, link);
-    keeper.start();
+    routing = new Routing(transport, replicas, tuning.failureTimeout());
+    metadataCache = new MetadataCache(founding, replicas, routing);
+    reports = new StatusCollector(transport, replicas, metadataCache, compactionNotes);
+    keyCheckParticipant = new KeyCheckParticipant(transport, metadataCache, routing);
+    controller = new Controller(metadataCache, routing, reports, keyCheckParticipant);
+    reconciler = new ReplicaReconciler(metadataCache, replicas, journal, store, transport);
+    reconciler.start();
   }
 
   public Routing routing() {
     return routing;
   }
 
-  public Catalog catalog() {
-    return catalog;
+  public MetadataCache metadataCache() {
+    return metadataCache;
   }
 
-  public RoundNotes roundNotes() {
-    return roundNotes;
+  public CompactionNotes compactionNotes() {
+    return compactionNotes;
   }
 
-  public Reports reports() {
+  public StatusCollector reports() {
     return reports;
   }
 
@@ -61,19 +61,21 @@ public final class Cluster implements AutoCloseable {
 
   /** Whether this node has a sound replica of the group, and will keep it through that move. */
   public boolean isReadyToVote(long group, long epoch) {
-    return (group == catalog.id() || keeper.keepsThrough(group, epoch))
+    return (group == metadataCache.id() || reconciler.keepsThrough(group, epoch))
         && replicas.get(group).filter(replica -> !replica.isClosed()).isPresent()
         && replicas.health().of(group).isEmpty();
   }
 
   /** Whether this node has the current metadata, and has opened the replicas that it calls for. */
   public CompletableFuture<Boolean> hasJoined() {
-    return catalog.catchUp().handle((caughtUp, failure) -> failure == null && keeper.isUpToDate());
+    return metadataCache
+        .catchUp()
+        .handle((caughtUp, failure) -> failure == null && reconciler.isUpToDate());
   }
 
   @Override
   public void close() {
-    keeper.close();
-    keyInspector.close();
+    reconciler.close();
+    keyCheckParticipant.close();
   }
 }

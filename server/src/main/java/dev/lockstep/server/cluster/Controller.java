@@ -11,7 +11,7 @@ import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.server.raft.Proposer.Decision;
+import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.KeyChecks;
 import java.time.Duration;
@@ -30,17 +30,21 @@ public final class Controller {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(5);
 
-  private final Catalog catalog;
+  private final MetadataCache metadataCache;
   private final Routing routing;
-  private final Reports reports;
-  private final CheckedChanges checked;
+  private final StatusCollector reports;
+  private final KeyCheckDriver checked;
   private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
 
-  Controller(Catalog catalog, Routing routing, Reports reports, KeyInspector inspector) {
-    this.catalog = catalog;
+  Controller(
+      MetadataCache metadataCache,
+      Routing routing,
+      StatusCollector reports,
+      KeyCheckParticipant inspector) {
+    this.metadataCache = metadataCache;
     this.routing = routing;
     this.reports = reports;
-    checked = new CheckedChanges(routing, inspector, this::propose);
+    checked = new KeyCheckDriver(routing, inspector, this::propose);
   }
 
   /** The draft has its name, settings and request id. */
@@ -55,7 +59,7 @@ public final class Controller {
                   draft.toBuilder()
                       .setId(UUID.randomUUID().toString())
                       .addAllPartitions(
-                          new Placer(metadata, List.of(), routing::isUp)
+                          new ReplicaPlacer(metadata, List.of(), routing::isUp)
                               .place(partitions, replicas));
               return Operation.newBuilder()
                   .setCreateTopic(CreateTopic.newBuilder().setTopic(topic));
@@ -77,7 +81,7 @@ public final class Controller {
             metadata -> {
               TopicRecord topic = metadata.topic(seen.getName(), seen.getId());
               int first = Math.min(partitions, topic.getPartitionsCount());
-              var placer = new Placer(metadata, topic.getPartitionsList(), routing::isUp);
+              var placer = new ReplicaPlacer(metadata, topic.getPartitionsList(), routing::isUp);
               return Operation.newBuilder()
                   .setAddPartitions(
                       AddPartitions.newBuilder()
@@ -121,12 +125,12 @@ public final class Controller {
 
   /** Blocks. A key check holds up writes, so one that nobody is running must be ended. */
   public void cancelOrphanedKeyChecks() {
-    checked.cancelOrphans(catalog.current());
+    checked.cancelOrphans(metadataCache.current());
   }
 
   private TopicRecord topic(String name) {
-    var unused = routing.leading(catalog);
-    return catalog.current().topic(name, "");
+    var unused = routing.leading(metadataCache);
+    return metadataCache.current().topic(name, "");
   }
 
   public CompletableFuture<TopicRecord> setRestoring(SetRestoringRequest request) {
@@ -171,8 +175,8 @@ public final class Controller {
       String verb, Function<ClusterMetadata, Operation.Builder> plan) {
     CompletableFuture<Decision> decided =
         lastChange
-            .handle((previous, failure) -> routing.leading(catalog))
-            .thenCompose(leader -> propose(plan.apply(catalog.current())));
+            .handle((previous, failure) -> routing.leading(metadataCache))
+            .thenCompose(leader -> propose(plan.apply(metadataCache.current())));
     lastChange = decided;
     return decided.thenCompose(
         decision -> {
@@ -191,7 +195,7 @@ public final class Controller {
 
   public CompletableFuture<Decision> propose(Operation.Builder operation) {
     return routing
-        .leading(catalog)
+        .leading(metadataCache)
         .proposer()
         .propose(operation, ByteString.EMPTY)
         .thenApply(Decision::accepted);

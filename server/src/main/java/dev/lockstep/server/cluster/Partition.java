@@ -6,7 +6,7 @@ import dev.lockstep.internal.state.Placement;
 import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
 /** One partition of a topic as the metadata had it. */
-public record Partition(TopicRecord topic, int number) implements Group {
+public record Partition(TopicRecord topic, int number) implements RaftGroup {
   /** Throws {@link ApiException} if the topic has no such partition. */
   public Partition {
     if (number < 0 || number >= topic.getPartitionsCount()) {
@@ -104,6 +104,6 @@ public record Partition(TopicRecord topic, int number) implements Group {
     throw new ApiException(
         Reason.REASON_UNKNOWN_REPLICA,
         "Node %s holds no replica of %s. The replicas are on %s."
-            .formatted(UserText.quote(node), name(), Group.names(members())));
+            .formatted(UserText.quote(node), name(), RaftGroup.names(members())));
   }
 }

@@ -10,14 +10,14 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Member;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.server.flow.Signal;
-import dev.lockstep.server.peer.Peer;
-import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.server.raft.Health;
-import dev.lockstep.server.raft.Leaders;
-import dev.lockstep.server.raft.Replica;
-import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.consensus.LeaderTable;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaHealth;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
@@ -32,15 +32,15 @@ public final class Routing {
   private static final Duration RETRY_PAUSE = Duration.ofMillis(25);
   private static final Duration APPLY_WAIT = Duration.ofSeconds(1);
 
-  private final PeerLink link;
+  private final PeerTransport transport;
   private final Replicas replicas;
   private final String self;
   private final Duration patience;
 
-  Routing(PeerLink link, Replicas replicas, Duration failureTimeout) {
-    this.link = link;
+  Routing(PeerTransport transport, Replicas replicas, Duration failureTimeout) {
+    this.transport = transport;
     this.replicas = replicas;
-    self = MemberIds.of(link.self());
+    self = MemberIds.of(transport.self());
     patience = failureTimeout.multipliedBy(3);
   }
 
@@ -49,26 +49,28 @@ public final class Routing {
   }
 
   public boolean isUp(String member) {
-    return link.isUp(member);
+    return transport.isUp(member);
   }
 
   /** Whether every member knows the commands of that level. */
   public boolean allKnow(int level) {
-    return link.allKnow(level);
+    return transport.allKnow(level);
   }
 
   /** Fires when a leader changes, or a node comes up or goes down. */
-  public Signal changed() {
+  public ChangeNotifier changed() {
     return replicas.leaders().changed();
   }
 
-  public Optional<Leaders.Leader> leaderOf(Group group) {
+  public Optional<LeaderTable.Leader> leaderOf(RaftGroup group) {
     return replicas.leaders().of(group.id());
   }
 
   /** With the addresses that it last announced. */
   public Member member(String id) {
-    return isSelf(id) ? link.self() : link.peer(id).map(Peer::member).orElse(MemberIds.bare(id));
+    return isSelf(id)
+        ? transport.self()
+        : transport.peer(id).map(Peer::member).orElse(MemberIds.bare(id));
   }
 
   public NodeAddress addressOf(String id) {
@@ -80,24 +82,24 @@ public final class Routing {
   }
 
   /** This node's replica, if it is open. */
-  public Optional<Replica> replica(Group group) {
+  public Optional<Replica> replica(RaftGroup group) {
     return replicas.get(group.id()).filter(replica -> !replica.isClosed());
   }
 
   /** This node's replica, which leads and is ready to; otherwise throws where to go instead. */
-  public Replica leading(Group group) {
+  public Replica leading(RaftGroup group) {
     return replica(group).filter(r -> r.leadership().isReady()).orElseThrow(() -> notLeader(group));
   }
 
   /** Like {@link #leading}, but a replica that is damaged refuses too. */
-  public Replica serving(Group group) {
+  public Replica serving(RaftGroup group) {
     Replica replica = leading(group);
     checkSound(group, REASON_NO_LEADER);
     return replica;
   }
 
   /** Like {@link #serving}, once it has applied all that was committed before this call. */
-  public CompletableFuture<Replica> current(Group group) {
+  public CompletableFuture<Replica> current(RaftGroup group) {
     Replica replica = serving(group);
     return replica
         .leadership()
@@ -113,9 +115,9 @@ public final class Routing {
   }
 
   /** Every replica must store a write, so one that has no room refuses it for all. */
-  public void checkRoom(Group group) {
+  public void checkRoom(RaftGroup group) {
     for (String member : group.members()) {
-      if (link.conditionOf(member).getDiskFull()) {
+      if (transport.conditionOf(member).getDiskFull()) {
         throw new ApiException(
             Reason.REASON_DISK_FULL,
             "The disk of node %s is nearly full, so %s takes no writes. Delete or trim a topic, shorten its retention, or enlarge the disk."
@@ -124,23 +126,23 @@ public final class Routing {
     }
   }
 
-  public Health health() {
+  public ReplicaHealth health() {
     return replicas.health();
   }
 
   /** Throws if this node's replica is damaged: with the given reason, while there is hope. */
-  public void checkSound(Group group, Reason whileMending) {
-    Optional<Health.Trouble> trouble = health().of(group.id());
+  public void checkSound(RaftGroup group, Reason whileRepairing) {
+    Optional<ReplicaHealth.Trouble> trouble = health().of(group.id());
     if (trouble.isPresent()) {
       String blocked = trouble.get().repairBlocked();
       throw new ApiException(
-          blocked.isEmpty() ? whileMending : REASON_DAMAGED_DATA,
+          blocked.isEmpty() ? whileRepairing : REASON_DAMAGED_DATA,
           "The replica of %s on %s has stopped serving. %s %s"
               .formatted(
                   group.name(),
-                  link.self().getName(),
+                  transport.self().getName(),
                   trouble.get().damage().getDetail(),
-                  blocked.isEmpty() ? "It is being mended; retry." : blocked));
+                  blocked.isEmpty() ? "It is being repaired; retry." : blocked));
     }
   }
 
@@ -149,12 +151,12 @@ public final class Routing {
    * {@link #isMisdirected} did nothing, and is tried again.
    */
   public <T> CompletableFuture<T> withLeader(
-      Group group, Function<String, CompletableFuture<T>> call) {
+      RaftGroup group, Function<String, CompletableFuture<T>> call) {
     return withLeader(group, call, System.nanoTime() + patience.toNanos());
   }
 
   private <T> CompletableFuture<T> withLeader(
-      Group group, Function<String, CompletableFuture<T>> call, long deadline) {
+      RaftGroup group, Function<String, CompletableFuture<T>> call, long deadline) {
     return Futures.attempt(
             () -> call.apply(leaderOf(group).orElseThrow(() -> notLeader(group)).member()))
         .exceptionallyCompose(
@@ -176,7 +178,7 @@ public final class Routing {
   }
 
   /** How far a replica must have applied for its answer to be current as of this call. */
-  public CompletableFuture<Long> readIndex(Group group) {
+  public CompletableFuture<Long> readIndex(RaftGroup group) {
     return withLeader(
         group,
         leader ->
@@ -185,9 +187,10 @@ public final class Routing {
                 : askForReadIndex(group, leader));
   }
 
-  private CompletableFuture<Long> askForReadIndex(Group group, String leader) {
+  private CompletableFuture<Long> askForReadIndex(RaftGroup group, String leader) {
     var call = Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group.id()));
-    return link.peer(leader)
+    return transport
+        .peer(leader)
         .orElseThrow()
         .call(call)
         .orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
@@ -201,15 +204,16 @@ public final class Routing {
   }
 
   /** The answer to a call that only the group's leader can take. */
-  public ApiException notLeader(Group group) {
+  public ApiException notLeader(RaftGroup group) {
     return leaderOf(group)
-        .map(Leaders.Leader::member)
+        .map(LeaderTable.Leader::member)
         .filter(leader -> !isSelf(leader))
         .map(
             leader -> {
               String message =
                   "Node %s does not lead %s; node %s does."
-                      .formatted(link.self().getName(), group.name(), MemberIds.nameOf(leader));
+                      .formatted(
+                          transport.self().getName(), group.name(), MemberIds.nameOf(leader));
               return new ApiException(
                   ApiException.describe(REASON_NOT_LEADER, message)
                       .setLeader(addressOf(leader))
@@ -218,7 +222,7 @@ public final class Routing {
         .orElseGet(() -> noLeader(group));
   }
 
-  private ApiException noLeader(Group group) {
+  private ApiException noLeader(RaftGroup group) {
     if (hasMajorityUp(group)) {
       return new ApiException(
           REASON_NO_LEADER,
@@ -231,10 +235,13 @@ public final class Routing {
         REASON_NO_LEADER,
         "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. Bring them back; if their data is lost for good, see `lockstep cluster recover`."
             .formatted(
-                group.name(), group.members().size(), link.self().getName(), Group.names(down)));
+                group.name(),
+                group.members().size(),
+                transport.self().getName(),
+                RaftGroup.names(down)));
   }
 
-  public boolean hasMajorityUp(Group group) {
+  public boolean hasMajorityUp(RaftGroup group) {
     return 2 * group.members().stream().filter(this::isUp).count() > group.members().size();
   }
 }

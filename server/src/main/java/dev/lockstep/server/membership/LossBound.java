@@ -2,8 +2,8 @@ package dev.lockstep.server.membership;
 
 import com.google.common.collect.Sets;
 import dev.lockstep.internal.peer.Holdings.Holding;
-import dev.lockstep.server.journal.LogPosition;
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.server.storage.journal.LogPosition;
+import dev.lockstep.statemachine.compaction.CompactionGate;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
@@ -12,7 +12,8 @@ import java.util.Set;
 record LossBound(Map<String, Holding> answers) {
   /** As the longest log names them. The abstaining replica's own may name those of long ago. */
   Set<String> voters() {
-    return Gate.members(Collections.max(answers.values(), RescuePlan.LONGEST_LOG).getMembership());
+    return CompactionGate.members(
+        Collections.max(answers.values(), UncleanRecoveryPlan.LONGEST_LOG).getMembership());
   }
 
   Set<String> silentVoters() {
@@ -27,7 +28,7 @@ record LossBound(Map<String, Holding> answers) {
   LogPosition floor() {
     return Sets.intersection(voters(), answers.keySet()).stream()
         .map(answers::get)
-        .max(RescuePlan.LONGEST_LOG)
+        .max(UncleanRecoveryPlan.LONGEST_LOG)
         .map(longest -> new LogPosition(longest.getLastTerm(), longest.getLastIndex()))
         .orElse(LogPosition.ORIGIN);
   }

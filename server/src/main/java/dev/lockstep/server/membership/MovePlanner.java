@@ -66,7 +66,7 @@ final class MovePlanner {
   }
 
   List<StartMove> plan() {
-    planEach(this::mended);
+    planEach(this::repaired);
     // A node that is away would be made to look underused, or its share would be taken for lost.
     if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
       planEach(this::spreadOverRacks);
@@ -94,7 +94,7 @@ final class MovePlanner {
     }
   }
 
-  private Optional<List<String>> mended(Partition partition) {
+  private Optional<List<String>> repaired(Partition partition) {
     List<String> members = partition.members();
     int wanted = partition.topic().getReplication();
     for (String member : members) {

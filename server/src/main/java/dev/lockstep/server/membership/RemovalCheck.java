@@ -4,9 +4,9 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.flow.Futures;
-import dev.lockstep.server.inspect.Tally;
-import dev.lockstep.server.inspect.Witnesses;
+import dev.lockstep.server.replica.verification.DigestVote;
+import dev.lockstep.server.replica.verification.ReplicaVerifier;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.time.Duration;
 import java.util.HashMap;
@@ -23,14 +23,14 @@ import org.slf4j.LoggerFactory;
 final class RemovalCheck {
   private static final Logger LOG = LoggerFactory.getLogger(RemovalCheck.class);
 
-  /** Time to mend what was found, before everything is read again. */
+  /** Time to repair what was found, before everything is read again. */
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
 
-  private final Witnesses witnesses;
+  private final ReplicaVerifier verifier;
   private final Map<PlacementRef, CompletableFuture<Boolean>> checks = new HashMap<>();
 
-  RemovalCheck(Witnesses witnesses) {
-    this.witnesses = witnesses;
+  RemovalCheck(ReplicaVerifier verifier) {
+    this.verifier = verifier;
   }
 
   /**
@@ -60,9 +60,9 @@ final class RemovalCheck {
 
   private CompletableFuture<Boolean> readBack(Partition partition) {
     List<String> members = partition.members();
-    return witnesses
+    return verifier
         .compare(partition.id(), members, members, InspectCall.Depth.ALL)
-        .handle((tally, failure) -> failure == null && isSoundWithoutLeaver(partition, tally))
+        .handle((vote, failure) -> failure == null && isSoundWithoutLeaver(partition, vote))
         .thenCompose(
             sound ->
                 sound
@@ -70,11 +70,11 @@ final class RemovalCheck {
                     : Futures.after(RETRY_PAUSE).thenApply(paused -> false));
   }
 
-  private static boolean isSoundWithoutLeaver(Partition partition, Tally tally) {
+  private static boolean isSoundWithoutLeaver(Partition partition, DigestVote vote) {
     List<String> staying = partition.placement().getTargetList();
     boolean sound =
-        staying.stream().noneMatch(member -> tally.damageOf(member).isPresent())
-            && 2 * staying.stream().filter(tally.trusted()::contains).count() > staying.size();
+        staying.stream().noneMatch(member -> vote.damageOf(member).isPresent())
+            && 2 * staying.stream().filter(vote.trusted()::contains).count() > staying.size();
     if (!sound) {
       LOG.info(
           "No replica of {} is removed until those that stay are found sound", partition.name());

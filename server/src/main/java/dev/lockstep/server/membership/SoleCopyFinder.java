@@ -2,8 +2,8 @@ package dev.lockstep.server.membership;
 
 import dev.lockstep.internal.peer.SoleCopies;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.cluster.Survey;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -20,7 +20,7 @@ record SoleCopyFinder(Cluster cluster) {
   /** Empty unless the metadata here is current: an older copy may lack a topic. Blocks. */
   Optional<SoleCopies> find(String damaged) {
     return cluster
-        .catalog()
+        .metadataCache()
         .catchUp()
         .thenCompose(current -> cluster.reports().survey(0, Long.MAX_VALUE))
         .thenApply(survey -> Optional.of(find(damaged, survey)))
@@ -29,9 +29,9 @@ record SoleCopyFinder(Cluster cluster) {
         .join();
   }
 
-  private SoleCopies find(String damaged, Survey survey) {
+  private SoleCopies find(String damaged, ClusterReport survey) {
     List<String> names =
-        Partition.allOf(cluster.catalog().current()).stream()
+        Partition.allOf(cluster.metadataCache().current()).stream()
             .filter(partition -> mayLackRecords(partition, damaged, survey))
             .map(Partition::name)
             .toList();
@@ -42,7 +42,7 @@ record SoleCopyFinder(Cluster cluster) {
   }
 
   /** A record is on a majority, which may be made of the replicas that cannot be counted on. */
-  private static boolean mayLackRecords(Partition partition, String damaged, Survey survey) {
+  private static boolean mayLackRecords(Partition partition, String damaged, ClusterReport survey) {
     Predicate<String> unsound =
         member -> member.equals(damaged) || !survey.isSound(partition, member);
     // A move may have ended in the group, and not yet in the metadata.

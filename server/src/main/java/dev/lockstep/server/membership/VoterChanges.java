@@ -1,7 +1,7 @@
 package dev.lockstep.server.membership;
 
-import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.server.raft.Replica;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.transport.PeerTransport;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -11,7 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes a group that this node leads one safe step towards the voters that it should have. */
-record VoterChanges(PeerLink link, Errands errands) {
+record VoterChanges(PeerTransport transport, MembershipRpc rpc) {
   private static final Logger LOG = LoggerFactory.getLogger(VoterChanges.class);
 
   /**
@@ -22,12 +22,12 @@ record VoterChanges(PeerLink link, Errands errands) {
    */
   void step(Replica leader, long term, List<String> voters, List<String> target, long epoch) {
     var able = new HashSet<>(leader.leadership().followersInSync());
-    able.removeIf(member -> link.conditionOf(member).getLeaving());
+    able.removeIf(member -> transport.conditionOf(member).getLeaving());
     Optional<String> successor =
         target.stream().filter(able::contains).filter(voters::contains).findFirst();
     for (String member : target) {
       if (!voters.contains(member)) {
-        if (!errands.isReady(member, leader.group(), epoch)) {
+        if (!rpc.isReady(member, leader.group(), epoch)) {
           return;
         }
         able.add(member);
@@ -47,7 +47,7 @@ record VoterChanges(PeerLink link, Errands errands) {
     if (!Set.copyOf(next).equals(Set.copyOf(voters))
         && 2 * next.stream().filter(able::contains).count() > next.size()) {
       LOG.info("The voters of {} change from {} to {}", leader.spec().name(), voters, next);
-      var unused = leader.electorate().change(term, voters, next);
+      var unused = leader.reconfiguration().change(term, voters, next);
     }
   }
 }

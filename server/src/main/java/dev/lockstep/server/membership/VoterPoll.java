@@ -11,12 +11,12 @@ import dev.lockstep.internal.peer.HoldingsCall;
 import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.Group;
-import dev.lockstep.server.journal.Abstentions;
-import dev.lockstep.server.peer.Peer;
-import dev.lockstep.server.peer.PeerLink;
-import dev.lockstep.server.raft.Replica;
-import dev.lockstep.server.raft.Replicas;
+import dev.lockstep.server.cluster.RaftGroup;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.storage.journal.Abstentions;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -40,21 +40,21 @@ final class VoterPoll {
 
   private final Cluster cluster;
   private final Replicas replicas;
-  private final PeerLink link;
-  private final Errands errands;
+  private final PeerTransport transport;
+  private final MembershipRpc rpc;
   private final Abstentions abstentions;
   private final String self;
   private CompletableFuture<?> catchingUp = CompletableFuture.completedFuture(null);
   private Set<String> lastAwaited = Set.of();
   private boolean wasAbstaining;
 
-  VoterPoll(Cluster cluster, Replicas replicas, PeerLink link, Errands errands) {
+  VoterPoll(Cluster cluster, Replicas replicas, PeerTransport transport, MembershipRpc rpc) {
     this.cluster = cluster;
     this.replicas = replicas;
-    this.link = link;
-    this.errands = errands;
+    this.transport = transport;
+    this.rpc = rpc;
     abstentions = replicas.abstentions();
-    self = MemberIds.of(link.self());
+    self = MemberIds.of(transport.self());
   }
 
   void review() throws IOException {
@@ -64,7 +64,7 @@ final class VoterPoll {
         LOG.info("Every replica of this node has caught up, and votes again");
       }
       wasAbstaining = false;
-    } else if (!link.isAwaitingPeers()) {
+    } else if (!transport.isAwaitingPeers()) {
       wasAbstaining = true;
       long generation = abstentions.generation();
       poll(generation);
@@ -99,20 +99,21 @@ final class VoterPoll {
           // A disk that is lost or given up will never answer. A torn round is no second failure,
           // and must not stop the group for good.
           Set<String> silent =
-              Sets.filter(bound.silentVoters(), voter -> rolledBack || !link.isWrittenOff(voter));
+              Sets.filter(
+                  bound.silentVoters(), voter -> rolledBack || !transport.isWrittenOff(voter));
           boolean lostForGood = rolledBack && bound.voters().equals(Set.of(self));
           if (answers.containsKey(leaders.getOrDefault(replica.group(), ""))
               || (silent.isEmpty() && !lostForGood)) {
             bounding.add(replica.boundLoss(bound.term(), bound.floor(), generation));
           } else {
-            silent.stream().filter(voter -> !link.isUp(voter)).forEach(awaited::add);
+            silent.stream().filter(voter -> !transport.isUp(voter)).forEach(awaited::add);
           }
         });
     if (!awaited.isEmpty() && !awaited.equals(lastAwaited)) {
       LOG.warn(
           "Replicas of this node may have forgotten what they acknowledged, and wait for {} before"
               + " they vote. 'lockstep cluster status' names them.",
-          Group.names(List.copyOf(awaited)));
+          RaftGroup.names(List.copyOf(awaited)));
     }
     lastAwaited = awaited;
     awaitAll(bounding);
@@ -132,8 +133,7 @@ final class VoterPoll {
                     leader -> {
                       var call = ReadIndexCall.newBuilder().setGroup(replica.group());
                       calls.add(
-                          errands
-                              .call(leader.member(), Frame.newBuilder().setReadIndex(call))
+                          rpc.call(leader.member(), Frame.newBuilder().setReadIndex(call))
                               .thenRun(() -> confirmed.put(replica.group(), leader.member())));
                     }));
     awaitAll(calls);
@@ -143,10 +143,9 @@ final class VoterPoll {
   private Table<Long, String, Holding> askAll() {
     Map<String, Holdings> answers = new ConcurrentHashMap<>(Map.of(self, replicas.holdings()));
     var calls = new ArrayList<CompletableFuture<?>>();
-    for (Peer peer : link.peers()) {
+    for (Peer peer : transport.peers()) {
       calls.add(
-          errands
-              .call(peer.id(), Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance()))
+          rpc.call(peer.id(), Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance()))
               .thenAccept(answer -> answers.put(peer.id(), answer.getHoldingsAnswer())));
     }
     awaitAll(calls);
@@ -161,7 +160,7 @@ final class VoterPoll {
   /** Until the metadata here is current, it may leave out groups in which this node has voted. */
   private void learnOfEveryGroup(long generation) {
     if (abstentions.coversNewGroups()
-        && abstentions.of(cluster.catalog().id()).isEmpty()
+        && abstentions.of(cluster.metadataCache().id()).isEmpty()
         && catchingUp.isDone()) {
       catchingUp =
           cluster

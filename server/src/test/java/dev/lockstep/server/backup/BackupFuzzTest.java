@@ -111,13 +111,13 @@ class BackupFuzzTest {
   }
 
   private static Entry withRightChecksum(Entry entry) {
-    Entry.Builder mended = entry.toBuilder();
+    Entry.Builder repaired = entry.toBuilder();
     if (entry.hasBatch()) {
-      mended
+      repaired
           .getBatchBuilder()
           .getBatchBuilder()
           .setCrc32C(Batches.checksum(entry.getBatch().getBatch().getPayload()));
     }
-    return mended.build();
+    return repaired.build();
   }
 }

@@ -35,7 +35,7 @@ import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
-import dev.lockstep.server.Platform;
+import dev.lockstep.server.node.Platform;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.Limits;
 import java.io.IOException;

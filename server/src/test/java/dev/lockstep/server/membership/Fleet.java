@@ -16,8 +16,8 @@ import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Platform;
-import dev.lockstep.server.config.Pace;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
@@ -34,14 +34,15 @@ final class Fleet implements AutoCloseable {
   private final ListMultimap<Integer, String> written = ArrayListMultimap.create();
   private int partitions;
 
-  Fleet(Pace pace, Function<String, Platform> platforms) {
+  Fleet(BackgroundConfig background, Function<String, Platform> platforms) {
     cluster =
-        new LocalCluster(3, LocalCluster.tuning(256 << 20, 1 << 30).withPace(pace), platforms)
+        new LocalCluster(
+                3, LocalCluster.tuning(256 << 20, 1 << 30).withBackground(background), platforms)
             .startAll();
   }
 
-  Fleet(Pace pace) {
-    this(pace, name -> Platform.REAL);
+  Fleet(BackgroundConfig background) {
+    this(background, name -> Platform.REAL);
   }
 
   Fleet() {

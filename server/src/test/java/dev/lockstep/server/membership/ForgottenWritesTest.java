@@ -17,8 +17,8 @@ import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Node;
-import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.node.Node;
+import dev.lockstep.server.runtime.config.NodeConfig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -198,7 +198,7 @@ class ForgottenWritesTest {
             ports.seeds(),
             ports.tuning(),
             ports.rack(),
-            ports.protection());
+            ports.security());
 
     try (var second = Node.start(clone)) {
       assertThat(second.terminated())

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.internal.peer.Holdings.Holding;
 import dev.lockstep.internal.state.Membership;
-import dev.lockstep.server.journal.LogPosition;
+import dev.lockstep.server.storage.journal.LogPosition;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

@@ -15,7 +15,7 @@ import dev.lockstep.client.producer.TransactionalProducer;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Platform;
+import dev.lockstep.server.node.Platform;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;

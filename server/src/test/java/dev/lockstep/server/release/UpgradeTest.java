@@ -15,11 +15,11 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Platform;
-import dev.lockstep.server.config.Release;
-import dev.lockstep.server.disk.Disk;
-import dev.lockstep.server.peer.Network;
-import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.Release;
+import dev.lockstep.server.storage.disk.Disk;
+import dev.lockstep.server.transport.Network;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.InstantSource;
@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 
 /** Node n3 runs a release that does not know the commands for access. */
 class UpgradeTest {
-  private static final Release OLD = new Release("0.0.1", Levels.FIRST);
+  private static final Release OLD = new Release("0.0.1", CommandLevels.FIRST);
 
   private Release ofThird = OLD;
 

@@ -50,8 +50,8 @@ import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.PlainCalls;
-import dev.lockstep.server.config.CallerLimits;
-import dev.lockstep.server.guard.Guard;
+import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
+import dev.lockstep.server.runtime.config.CallerLimits;
 import io.grpc.Channel;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -180,7 +180,7 @@ class AccessTest {
       Channel channel = cluster.channel(follower, poller);
       var log = LogGrpc.newFutureStub(channel);
       Stream.generate(() -> log.fetch(poll))
-          .limit(Guard.MAX_CALLS_PER_CONNECTION * 3 / 4)
+          .limit(AdmissionInterceptor.MAX_CALLS_PER_CONNECTION * 3 / 4)
           .forEach(polls::add);
       // Forwarded behind them.
       LogGrpc.newBlockingStub(channel).fetch(poll.toBuilder().setMaxWaitMs(0).build());

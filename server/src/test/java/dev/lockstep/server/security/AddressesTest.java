@@ -16,11 +16,11 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Platform;
-import dev.lockstep.server.config.CallerLimits;
-import dev.lockstep.server.config.NodeConfig;
-import dev.lockstep.server.config.Protection;
-import dev.lockstep.server.peer.Network;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.SecurityConfig;
+import dev.lockstep.server.transport.Network;
 import dev.lockstep.wire.net.HostResolver;
 import dev.lockstep.wire.tls.TlsFiles;
 import io.grpc.ManagedChannel;
@@ -105,7 +105,7 @@ class AddressesTest {
 
     private static void otherNamesAreRefused(LocalCluster nodes) {
       NodeConfig node = nodes.config("n1");
-      TlsFiles own = node.protection().tls().orElseThrow();
+      TlsFiles own = node.security().tls().orElseThrow();
       Path strange = Authority.trust(node.dataDirectory().resolveSibling("ca"), new Authority());
       for (String other : List.of("app_other_1", "a.app_log_1")) {
         assertRefused(HostAndPort.fromParts(other, node.listen().getPort()), own, "name matching");
@@ -128,7 +128,7 @@ class AddressesTest {
             hosts.size(), LocalCluster.tuning(256 << 20, 1 << 30), n -> Platform.REAL)) {
       moveTo(hosts, nodes);
       nodes.startAll();
-      TlsFiles files = nodes.config("n1").protection().tls().orElseThrow();
+      TlsFiles files = nodes.config("n1").security().tls().orElseThrow();
       TlsFiles.Identity own = files.identity().orElseThrow();
       for (String server : nodes.servers()) {
         try (Lockstep client =
@@ -191,7 +191,7 @@ class AddressesTest {
               seeds,
               plain.tuning(),
               plain.rack(),
-              new Protection(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT)));
+              new SecurityConfig(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT)));
     }
   }
 

@@ -22,7 +22,7 @@ import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.client.admin.NewTopic;
-import dev.lockstep.server.config.CallerLimits;
+import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.wire.tls.TlsFiles;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
@@ -74,7 +74,7 @@ class CallerLimitsTest {
     assertThat(modest.fetch(READ_FIRST).getRecordsCount()).isEqualTo(1);
     var node =
         LogGrpc.newBlockingStub(
-            cluster.channel("n1", cluster.nodes.config("n1").protection().tls().orElseThrow()));
+            cluster.channel("n1", cluster.nodes.config("n1").security().tls().orElseThrow()));
     assertThat(node.fetch(READ_FIRST).getRecordsCount()).isEqualTo(1);
   }
 
@@ -147,7 +147,7 @@ class CallerLimitsTest {
 
   /** A caller that reads nothing does not learn that its stream has ended. */
   private double overloadsCounted() throws Exception {
-    TlsFiles ofNode = cluster.nodes.config("n1").protection().tls().orElseThrow();
+    TlsFiles ofNode = cluster.nodes.config("n1").security().tls().orElseThrow();
     return cluster
         .get("n1", "/metrics", ofNode, Optional.empty())
         .body()

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.server.config.StartupException;
+import dev.lockstep.server.runtime.config.StartupException;
+import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.Authority.Issued;
-import dev.lockstep.server.tls.NodeTls;
 import dev.lockstep.wire.tls.LiveTls;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.io.IOException;

@@ -10,8 +10,8 @@ import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
-import dev.lockstep.server.config.CallerLimits;
-import dev.lockstep.server.config.NodeConfig;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
@@ -59,7 +59,7 @@ class RotationTest {
 
     assertThat(
             cluster
-                .connect(cluster.nodes.config("n1").protection().tls().orElseThrow())
+                .connect(cluster.nodes.config("n1").security().tls().orElseThrow())
                 .admin()
                 .describeTopic("orders")
                 .partitions()

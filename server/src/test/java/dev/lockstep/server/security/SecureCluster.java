@@ -7,9 +7,9 @@ import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.AccessRule;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.Platform;
-import dev.lockstep.server.config.CallerLimits;
-import dev.lockstep.server.config.Protection;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.wire.tls.TlsFiles;
 import io.grpc.Channel;
 import io.grpc.ClientInterceptors;
@@ -47,9 +47,9 @@ final class SecureCluster implements AutoCloseable {
       nodes.configure(
           nodes
               .config(name)
-              .with(new Protection(Optional.of(files), /* insecure= */ false, limits)));
+              .with(new SecurityConfig(Optional.of(files), /* insecure= */ false, limits)));
     }
-    TlsFiles ofNode = nodes.config("n1").protection().tls().orElseThrow();
+    TlsFiles ofNode = nodes.config("n1").security().tls().orElseThrow();
     nodes.callWith(Authority.unchecked(ofNode).channelCredentials());
     nodes.startAll();
     root = connect(ofNode);

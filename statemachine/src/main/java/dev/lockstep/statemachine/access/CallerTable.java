@@ -119,7 +119,7 @@ public final class CallerTable {
     Set<Integer> taken = callers.values().stream().map(CallerRecord::getNumber).collect(toSet());
     int number = counters.getLastCallerNumber();
     do {
-      number = number % Ownership.MAX_NUMBER + 1;
+      number = number % ProducerIdOwner.MAX_NUMBER + 1;
     } while (taken.contains(number));
     return number;
   }

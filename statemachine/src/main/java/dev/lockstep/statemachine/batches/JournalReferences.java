@@ -4,10 +4,10 @@ import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.SegmentUse;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -20,14 +20,14 @@ import org.jspecify.annotations.Nullable;
 public final class JournalReferences {
   public static final char SEGMENT_USE = 'U';
 
-  private final Slot slot;
+  private final Keyspace keyspace;
   private final EntryStore entries;
 
   /** The account that the entry being applied has added to, or the last one did. */
   private final Map<Integer, SegmentUse> recent = new HashMap<>();
 
-  public JournalReferences(Slot slot, EntryStore entries) {
-    this.slot = slot;
+  public JournalReferences(Keyspace keyspace, EntryStore entries) {
+    this.keyspace = keyspace;
     this.entries = entries;
   }
 
@@ -96,7 +96,7 @@ public final class JournalReferences {
   /** Draws up all accounts anew, from the batches. */
   public void recount() {
     var uses = new HashMap<Integer, SegmentUse>();
-    try (RowCursor rows = slot.cursor()) {
+    try (RowCursor rows = keyspace.cursor()) {
       rows.forEach(
           BatchRows.BATCH,
           BatchRow.parser(),
@@ -108,13 +108,13 @@ public final class JournalReferences {
     }
     RowBatch rows = new RowBatch().deleteAll(SEGMENT_USE);
     uses.forEach((segment, use) -> rows.put(Keys.of(SEGMENT_USE, segment), use));
-    slot.write(rows);
+    keyspace.write(rows);
   }
 
   /** Adds the bytes referred to in each segment from {@code firstSegment} on to the totals. */
   public void addLiveBytes(int firstSegment, Map<Integer, Long> totals) {
     // Not in the middle of a merge, which may be drawing the accounts up anew.
-    try (RowView view = slot.exclusively(slot::view);
+    try (RowView view = keyspace.exclusively(keyspace::view);
         RowCursor uses = view.from(SEGMENT_USE, firstSegment)) {
       for (; uses.hasRow(); uses.next()) {
         int segment = Math.toIntExact(Keys.number(uses.key()));
@@ -129,7 +129,7 @@ public final class JournalReferences {
     if (use.isEmpty()) {
       return;
     }
-    try (var view = new LogView(slot, entries);
+    try (var view = new LogView(keyspace, entries);
         RowCursor rows =
             view.batchesEndingIn(use.get().getFirstOffset(), use.get().getLastOffset())) {
       for (; rows.hasRow(); rows.next()) {
@@ -139,17 +139,18 @@ public final class JournalReferences {
         }
       }
     }
-    slot.exclusively(() -> slot.write(new RowBatch().delete(Keys.of(SEGMENT_USE, segment))));
+    keyspace.exclusively(
+        () -> keyspace.write(new RowBatch().delete(Keys.of(SEGMENT_USE, segment))));
   }
 
   /** Compaction or retention may have removed the batch meanwhile, and it must not come back. */
   private void replaceIfUnchanged(BatchRow row, BatchRow copy) {
     byte[] key = BatchRows.keyAt(row.getLastOffset());
-    slot.exclusively(
+    keyspace.exclusively(
         () -> {
-          try (RowView now = slot.view()) {
+          try (RowView now = keyspace.view()) {
             if (now.find(key, BatchRow.parser()).filter(row::equals).isPresent()) {
-              slot.write(new RowBatch().put(key, copy));
+              keyspace.write(new RowBatch().put(key, copy));
             }
           }
         });
@@ -160,7 +161,7 @@ public final class JournalReferences {
   }
 
   private Optional<SegmentUse> stored(int segment) {
-    try (RowView view = slot.view()) {
+    try (RowView view = keyspace.view()) {
       return view.find(Keys.of(SEGMENT_USE, segment), SegmentUse.parser());
     }
   }

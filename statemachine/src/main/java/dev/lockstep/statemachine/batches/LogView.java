@@ -14,9 +14,9 @@ import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -30,18 +30,18 @@ import org.jspecify.annotations.Nullable;
 public final class LogView implements AutoCloseable {
   private static final int RANGES_PER_PAGE = 1024;
 
-  private final Slot slot;
+  private final Keyspace keyspace;
   private final EntryStore entries;
   private final EntryStore.Pin pin;
   private final RowView rows;
   private @Nullable LogHead head;
 
-  public LogView(Slot slot, EntryStore entries) {
-    this.slot = slot;
+  public LogView(Keyspace keyspace, EntryStore entries) {
+    this.keyspace = keyspace;
     this.entries = entries;
     pin = entries.pin();
     try {
-      rows = slot.view();
+      rows = keyspace.view();
     } catch (RuntimeException e) {
       pin.close();
       throw e;
@@ -166,7 +166,7 @@ public final class LogView implements AutoCloseable {
   public void readBack(Range range) {
     Sums found = Digests.NOTHING;
     try (RowCursor batches = batchesEndingIn(range.getFirstOffset(), range.getLastOffset())) {
-      slot.readBack(
+      keyspace.readBack(
           BatchRows.keyAt(range.getFirstOffset()),
           BatchRows.keyAt(range.getLastOffset() + 1),
           entries.usesDirectIo(),

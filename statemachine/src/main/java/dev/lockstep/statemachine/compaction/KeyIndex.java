@@ -10,10 +10,10 @@ import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
@@ -60,17 +60,17 @@ public final class KeyIndex {
   /** A key's records within one step: the batch of the first, and the last. */
   private record Run(long firstBatch, Latest latest) {}
 
-  private final Slot slot;
+  private final Keyspace keyspace;
   private final EntryStore entries;
 
-  public KeyIndex(Slot slot, EntryStore entries) {
-    this.slot = slot;
+  public KeyIndex(Keyspace keyspace, EntryStore entries) {
+    this.keyspace = keyspace;
     this.entries = entries;
   }
 
   public static void clear(RowBatch rows) {
     rows.delete(Keys.of(HEAD)).deleteAll(KEY);
-    DoomedRecords.clearBefore(Long.MAX_VALUE, rows);
+    ObsoleteRecords.clearBefore(Long.MAX_VALUE, rows);
     RecentKeys.clear(rows);
   }
 
@@ -97,7 +97,7 @@ public final class KeyIndex {
   public void prepareSearch(long bytes) {
     advanceBy(bytes);
     for (long left = bytes; left > 0; ) {
-      long read = step(view -> RecentKeys.extend(view, STEP_BYTES, slot));
+      long read = step(view -> RecentKeys.extend(view, STEP_BYTES, keyspace));
       left = read == 0 ? 0 : left - read;
     }
   }
@@ -122,9 +122,9 @@ public final class KeyIndex {
   }
 
   private long step(ToLongFunction<LogView> step) {
-    return slot.exclusively(
+    return keyspace.exclusively(
         () -> {
-          try (var view = new LogView(slot, entries)) {
+          try (var view = new LogView(keyspace, entries)) {
             return view.head().getPolicy().getCompact() ? step.applyAsLong(view) : 0;
           }
         });
@@ -138,7 +138,7 @@ public final class KeyIndex {
       return 0;
     }
     var runs = new TreeMap<byte[], Run>(Arrays::compareUnsigned);
-    var doomed = new DoomedRecords.Writer();
+    var obsolete = new ObsoleteRecords.Writer();
     var rows = new RowBatch();
     long recentEnd = RecentKeys.end(view.rows());
     long next = Math.max(index.getIndexedOffset(), view.head().getStartOffset());
@@ -158,9 +158,9 @@ public final class KeyIndex {
           RecentKeys.forget(row, rows);
         }
         if (view.isAborted(row)) {
-          doomAll(row, doomed);
+          doomAll(row, obsolete);
         } else {
-          gather(row, runs, doomed);
+          gather(row, runs, obsolete);
         }
         read += row.getHeader().getUncompressedBytes();
         records += row.getHeader().getRecordCount();
@@ -172,22 +172,22 @@ public final class KeyIndex {
         (key, run) -> {
           byte[] earlier = view.rows().get(key);
           if (earlier != null) {
-            doomed.overruled(Latest.parse(earlier).offset(), run.firstBatch());
+            obsolete.overruled(Latest.parse(earlier).offset(), run.firstBatch());
           }
           rows.put(key, run.latest().toBytes());
         });
-    doomed.addTo(rows);
-    slot.write(rows.put(Keys.of(HEAD), index.toBuilder().setIndexedOffset(next).build()));
+    obsolete.addTo(rows);
+    keyspace.write(rows.put(Keys.of(HEAD), index.toBuilder().setIndexedOffset(next).build()));
     return read;
   }
 
-  private static void doomAll(BatchRow row, DoomedRecords.Writer doomed) {
+  private static void doomAll(BatchRow row, ObsoleteRecords.Writer obsolete) {
     for (var record = new RecordScanner(row); record.next(); ) {
-      doomed.aborted(record.offset(), row.getLastOffset());
+      obsolete.aborted(record.offset(), row.getLastOffset());
     }
   }
 
-  private static void gather(BatchRow row, Map<byte[], Run> runs, DoomedRecords.Writer doomed) {
+  private static void gather(BatchRow row, Map<byte[], Run> runs, ObsoleteRecords.Writer obsolete) {
     long batch = row.getLastOffset();
     for (var record = new RecordScanner(row); record.next(); ) {
       // A record without a key is from before the topic was compacted, and stays.
@@ -197,11 +197,11 @@ public final class KeyIndex {
             rowKey(record.key()),
             new Run(batch, latest),
             (earlier, later) -> {
-              doomed.overruled(earlier.latest().offset(), batch);
+              obsolete.overruled(earlier.latest().offset(), batch);
               return new Run(earlier.firstBatch(), latest);
             });
         if (latest.tombstone()) {
-          doomed.tombstone(latest.offset(), batch);
+          obsolete.tombstone(latest.offset(), batch);
         }
       }
     }
@@ -212,9 +212,9 @@ public final class KeyIndex {
    * to pay for reading all keys. Returns whether nothing is left to do.
    */
   public boolean sweep() {
-    return slot.exclusively(
+    return keyspace.exclusively(
         () -> {
-          try (var view = new LogView(slot, entries)) {
+          try (var view = new LogView(keyspace, entries)) {
             return !view.head().getPolicy().getCompact() || sweep(view);
           }
         });
@@ -229,7 +229,7 @@ public final class KeyIndex {
         return true;
       }
       index.setSweptRecords(log.getDroppedRecords()).setSweepKey(ByteString.copyFrom(Keys.of(KEY)));
-      DoomedRecords.clearBefore(log.getStartOffset(), rows);
+      ObsoleteRecords.clearBefore(log.getStartOffset(), rows);
     }
     try (RowCursor keys = view.rows().between(index.getSweepKey().toByteArray(), Keys.after(KEY))) {
       for (int seen = 0; seen < STEP_RECORDS / 4 && keys.hasRow(); seen++, keys.next()) {
@@ -242,7 +242,7 @@ public final class KeyIndex {
       }
       index.setSweepKey(keys.hasRow() ? ByteString.copyFrom(keys.key()) : ByteString.EMPTY);
     }
-    slot.write(rows.put(Keys.of(HEAD), index.build()));
+    keyspace.write(rows.put(Keys.of(HEAD), index.build()));
     return false;
   }
 

@@ -7,10 +7,10 @@ import dev.lockstep.internal.state.TransactionTag;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 
@@ -54,7 +54,7 @@ public final class RecentKeys {
   }
 
   /** Returns the bytes read, which are 0 at the end, and while the index itself has more to do. */
-  static long extend(LogView view, long bytes, Slot slot) {
+  static long extend(LogView view, long bytes, Keyspace keyspace) {
     long next = KeyIndex.searchableOffset(view.rows());
     if (next >= view.head().getEndOffset()
         || KeyIndex.indexedOffset(view.rows()) < view.stableOffset()) {
@@ -70,7 +70,7 @@ public final class RecentKeys {
         next = row.getLastOffset() + 1;
       }
     }
-    slot.write(rows.put(END, Longs.toByteArray(next)));
+    keyspace.write(rows.put(END, Longs.toByteArray(next)));
     return read;
   }
 

@@ -14,16 +14,16 @@ import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.RestoreOffsets;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.statemachine.groups.OffsetTable;
-import dev.lockstep.statemachine.groups.Roll;
-import dev.lockstep.statemachine.replica.Verdicts;
+import dev.lockstep.statemachine.replica.Rejections;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.StorageException;
-import dev.lockstep.statemachine.transactions.Holders;
-import dev.lockstep.statemachine.transactions.Participation;
-import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.statemachine.transactions.ApplyContext;
+import dev.lockstep.statemachine.transactions.PartitionTransactions;
+import dev.lockstep.statemachine.transactions.TransactionTable;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
@@ -42,19 +42,19 @@ public final class Coordinator {
   /** A group and its offsets at one moment. */
   public record GroupState(GroupRow row, List<OffsetRow> offsets) {}
 
-  private final Participation participation;
+  private final PartitionTransactions participation;
   private final OffsetTable offsets;
   private final GroupTable groups;
-  private final Holders holders;
+  private final TransactionTable transactionTable;
 
   /**
    * A coordinator with offsets in a transaction takes part in it, as a partition with records does.
    */
-  public Coordinator(RowCursor rows, Participation participation) {
+  public Coordinator(RowCursor rows, PartitionTransactions participation) {
     this.participation = participation;
     offsets = new OffsetTable(rows);
     groups = new GroupTable(rows, offsets);
-    holders = new Holders(rows);
+    transactionTable = new TransactionTable(rows);
   }
 
   public synchronized List<GroupRow> groups() {
@@ -81,67 +81,70 @@ public final class Coordinator {
   }
 
   public synchronized Optional<Ending> endingOf(String transactionalId) {
-    return holders.find(transactionalId).filter(HolderRow::hasEnding).map(HolderRow::getEnding);
+    return transactionTable
+        .find(transactionalId)
+        .filter(HolderRow::hasEnding)
+        .map(HolderRow::getEnding);
   }
 
   public synchronized Optional<HolderRow> holder(String transactionalId) {
-    return holders.find(transactionalId);
+    return transactionTable.find(transactionalId);
   }
 
   /** Those with a transaction that is open or ending. */
   public synchronized List<HolderRow> activeHolders() {
-    return holders.active();
+    return transactionTable.active();
   }
 
   public synchronized List<String> unfinishedIds() {
-    return holders.unfinished();
+    return transactionTable.unfinished();
   }
 
   /** Whether a transaction is overdue, or an id idle. */
   public synchronized boolean hasExpiredHolders(long timeMs) {
-    return holders.needsSweep(timeMs);
+    return transactionTable.needsSweep(timeMs);
   }
 
   public synchronized boolean hasIdleGroups(long timeMs) {
     return groups.all().stream().anyMatch(group -> isIdle(group, timeMs));
   }
 
-  public synchronized Verdict judge(Coordinate operation, Turn turn) {
+  public synchronized Verdict judge(Coordinate operation, ApplyContext context) {
     try {
       switch (operation.getKindCase()) {
-        case CLAIM -> holders.claim(operation.getClaim(), turn);
+        case CLAIM -> transactionTable.claim(operation.getClaim(), context);
         case ENLIST -> {
-          long deadlineMs = holders.enlist(operation.getEnlist(), turn);
+          long deadlineMs = transactionTable.enlist(operation.getEnlist(), context);
           return Verdict.newBuilder()
               .setEnlistment(Enlistment.newBuilder().setDeadlineMs(deadlineMs))
               .build();
         }
-        case END -> holders.end(operation.getEnd(), turn);
-        case FINISH -> holders.finish(operation.getFinish(), turn);
+        case END -> transactionTable.end(operation.getEnd(), context);
+        case FINISH -> transactionTable.finish(operation.getFinish(), context);
         case ATTEND ->
             changeMembers(
                 operation.getAttend().getHeartbeat().getGroup(),
-                () -> groups.attend(operation.getAttend(), turn),
-                turn);
+                () -> groups.attend(operation.getAttend(), context),
+                context);
         case LEAVE ->
             changeMembers(
                 operation.getLeave().getGroup(),
-                () -> groups.leave(operation.getLeave(), turn),
-                turn);
-        case BALANCE -> groups.balance(operation.getBalance(), turn);
+                () -> groups.leave(operation.getLeave(), context),
+                context);
+        case BALANCE -> groups.balance(operation.getBalance(), context);
         case COMMIT_OFFSETS -> {
-          return commit(operation.getCommitOffsets(), turn);
+          return commit(operation.getCommitOffsets(), context);
         }
-        case RESTORE_OFFSETS -> restore(operation.getRestoreOffsets(), turn);
-        case DELETE_GROUP -> delete(operation.getDeleteGroup(), turn);
-        case SWEEP -> sweep(operation.getSweep(), turn);
+        case RESTORE_OFFSETS -> restore(operation.getRestoreOffsets(), context);
+        case DELETE_GROUP -> delete(operation.getDeleteGroup(), context);
+        case SWEEP -> sweep(operation.getSweep(), context);
         case KIND_NOT_SET ->
             throw new StorageException(
                 "A command holds a coordinator's operation that this replica cannot apply. Upgrade this node.");
       }
       return DONE;
     } catch (ApiException refusal) {
-      return Verdicts.refuse(refusal.detail().toBuilder());
+      return Rejections.refuse(refusal.detail().toBuilder());
     }
   }
 
@@ -149,18 +152,18 @@ public final class Coordinator {
     offsets.settle(marker, rows);
   }
 
-  private void changeMembers(String group, Runnable change, Turn turn) {
+  private void changeMembers(String group, Runnable change, ApplyContext context) {
     GroupRow before = groups.get(group);
     change.run();
-    offsets.noteUnread(before, groups.get(group), turn);
+    offsets.noteUnread(before, groups.get(group), context);
   }
 
-  private Verdict commit(CommitOffsets operation, Turn turn) {
+  private Verdict commit(CommitOffsets operation, ApplyContext context) {
     CommitOffsetsRequest commit = operation.getRequest();
     offsets.checkRoom(commit);
     if (commit.getMemberId().isEmpty()) {
       checkInactive(commit.getGroup());
-      groups.reset(commit.getGroup(), operation.getShapesList(), turn);
+      groups.reset(commit.getGroup(), operation.getShapesList(), context);
     } else {
       groups.checkOwner(commit);
     }
@@ -170,13 +173,13 @@ public final class Coordinator {
       if (refusal.isPresent()) {
         return refusal.get();
       }
-      participation.enter(commit.getTransaction(), operation.getEnlistment(), turn.rows());
+      participation.enter(commit.getTransaction(), operation.getEnlistment(), context.rows());
     }
-    offsets.commit(commit, turn);
+    offsets.commit(commit, context);
     return DONE;
   }
 
-  private void restore(RestoreOffsets operation, Turn turn) {
+  private void restore(RestoreOffsets operation, ApplyContext context) {
     CommitOffsetsRequest restored = operation.getRequest();
     GroupRow group = groups.get(restored.getGroup());
     Set<List<Object>> held =
@@ -188,7 +191,7 @@ public final class Coordinator {
       Position position = offset.getPosition();
       if (operation.getRestoringTopicIdsList().contains(position.getTopicId())
           || !held.contains(partitionOf(position))) {
-        if (Roll.reads(group, position.getTopicId())) {
+        if (GroupRows.reads(group, position.getTopicId())) {
           throw new ApiException(
               Reason.REASON_GROUP_ACTIVE,
               "Group %s has members that read %s. Stop them, and run the restore again."
@@ -198,21 +201,21 @@ public final class Coordinator {
       }
     }
     offsets.checkRoom(missing.build());
-    groups.put(group.toBuilder(), turn);
-    offsets.commit(missing.build(), turn);
+    groups.put(group.toBuilder(), context);
+    offsets.commit(missing.build(), context);
   }
 
   private static List<Object> partitionOf(Position position) {
     return List.of(position.getTopicId(), position.getPartition());
   }
 
-  private void delete(String group, Turn turn) {
+  private void delete(String group, ApplyContext context) {
     if (!groups.contains(group)) {
       throw unknownGroup(group);
     }
     checkInactive(group);
-    offsets.of(group).forEach(row -> offsets.remove(row, turn.rows()));
-    groups.remove(group, turn);
+    offsets.of(group).forEach(row -> offsets.remove(row, context.rows()));
+    groups.remove(group, context);
   }
 
   public static ApiException unknownGroup(String group) {
@@ -234,17 +237,17 @@ public final class Coordinator {
     }
   }
 
-  private void sweep(Sweep sweep, Turn turn) {
-    holders.sweep(turn);
-    groups.sweep(sweep, turn);
+  private void sweep(Sweep sweep, ApplyContext context) {
+    transactionTable.sweep(context);
+    groups.sweep(sweep, context);
     for (GroupRow group : groups.all()) {
-      if (isIdle(group, turn.timeMs())) {
-        groups.remove(group.getName(), turn);
+      if (isIdle(group, context.timeMs())) {
+        groups.remove(group.getName(), context);
       }
     }
   }
 
   private boolean isIdle(GroupRow group, long timeMs) {
-    return Roll.isIdle(group, timeMs) && offsets.of(group.getName()).isEmpty();
+    return GroupRows.isIdle(group, timeMs) && offsets.of(group.getName()).isEmpty();
   }
 }

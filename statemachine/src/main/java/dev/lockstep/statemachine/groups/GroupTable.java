@@ -11,10 +11,10 @@ import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.TopicShape;
-import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
@@ -77,7 +77,7 @@ public final class GroupTable {
             .build();
   }
 
-  public void attend(Attend attend, Turn turn) {
+  public void attend(Attend attend, ApplyContext context) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
     GroupRow before = get(heartbeat.getGroup());
     GroupRow.Builder group = before.toBuilder();
@@ -86,27 +86,28 @@ public final class GroupTable {
     member.clearTopics().addAllTopics(heartbeat.getTopicsList());
     reshaped |= reshape(group, attend.getShapesList());
     if (reshaped) {
-      group.setUnbalancedAt(turn.index());
+      group.setUnbalancedAt(context.index());
     }
-    var seating = new Seating(group, turn.index());
-    seating.fillVacancies();
-    heartbeat.getReleasedList().forEach(grant -> seating.release(member.getNumber(), grant));
-    seating.dropEmptyTopics();
+    var assignor = new Assignor(group, context.index());
+    assignor.fillVacancies();
+    heartbeat.getReleasedList().forEach(grant -> assignor.release(member.getNumber(), grant));
+    assignor.dropEmptyTopics();
     checkSize(group);
-    noteInitialShapes(group, attend.getShapesList(), turn);
-    put(group, turn);
+    noteInitialShapes(group, attend.getShapesList(), context);
+    put(group, context);
   }
 
   /** Creates the group if need be. Call before its offsets in the topics are stored. */
-  public void reset(String name, List<TopicShape> shapes, Turn turn) {
+  public void reset(String name, List<TopicShape> shapes, ApplyContext context) {
     GroupRow.Builder group = get(name).toBuilder();
-    noteInitialShapes(group, shapes, turn);
-    put(group, turn);
+    noteInitialShapes(group, shapes, context);
+    put(group, context);
   }
 
   /** By them, a partition that is added later can be told from one that was merely not read. */
-  private void noteInitialShapes(GroupRow.Builder group, List<TopicShape> shapes, Turn turn) {
-    if (turn.level() < Levels.V3) {
+  private void noteInitialShapes(
+      GroupRow.Builder group, List<TopicShape> shapes, ApplyContext context) {
+    if (context.level() < CommandLevels.V3) {
       return;
     }
     var initial = new TreeMap<String, TopicShape>();
@@ -127,29 +128,29 @@ public final class GroupTable {
   }
 
   /** Drops the groups that have expired, and what the others keep of deleted topics. */
-  public void sweep(Sweep sweep, Turn turn) {
-    if (turn.level() >= Levels.V3) {
-      sweep.getExpiredGroupsList().forEach(name -> expire(name, turn));
-      expired.trim().forEach(name -> turn.rows().delete(Keys.of(GROUP, name)));
+  public void sweep(Sweep sweep, ApplyContext context) {
+    if (context.level() >= CommandLevels.V3) {
+      sweep.getExpiredGroupsList().forEach(name -> expire(name, context));
+      expired.trim().forEach(name -> context.rows().delete(Keys.of(GROUP, name)));
     }
     Set<String> deleted = Set.copyOf(sweep.getDeletedTopicIdsList());
     for (GroupRow group : all()) {
-      offsets.sweep(group, deleted, turn);
+      offsets.sweep(group, deleted, context);
       List<TopicShape> kept =
           group.getInitialShapesList().stream()
               .filter(shape -> !deleted.contains(shape.getId()))
               .toList();
       if (kept.size() < group.getInitialShapesCount()) {
-        put(group.toBuilder().clearInitialShapes().addAllInitialShapes(kept), turn);
+        put(group.toBuilder().clearInitialShapes().addAllInitialShapes(kept), context);
       }
     }
   }
 
   /** A group that has changed since the leader looked at it is not idle. */
-  private void expire(String name, Turn turn) {
+  private void expire(String name, ApplyContext context) {
     GroupRow group = get(name);
     List<OffsetRow> rows = offsets.of(name);
-    if (rows.isEmpty() || !Roll.isIdle(group, turn.timeMs()) || offsets.hasPending(name)) {
+    if (rows.isEmpty() || !GroupRows.isIdle(group, context.timeMs()) || offsets.hasPending(name)) {
       return;
     }
     var topics = new TreeMap<String, TopicShape>();
@@ -163,7 +164,7 @@ public final class GroupTable {
               .setId(position.getTopicId())
               .setOffsetsExpired(true)
               .build());
-      offsets.remove(row, turn.rows());
+      offsets.remove(row, context.rows());
     }
     GroupRow rest =
         GroupRow.newBuilder()
@@ -174,7 +175,7 @@ public final class GroupTable {
             .build();
     groups.remove(name);
     expired.add(rest);
-    turn.rows().put(Keys.of(GROUP, name), rest);
+    context.rows().put(Keys.of(GROUP, name), rest);
   }
 
   private static GroupRow.Member.Builder admit(GroupRow.Builder group, HeartbeatRequest heartbeat) {
@@ -184,7 +185,7 @@ public final class GroupTable {
       }
     }
     if (!heartbeat.getJoin() || group.getDepartedList().contains(heartbeat.getMemberId())) {
-      throw Roll.expelled(group.getName(), heartbeat.getMemberId());
+      throw GroupRows.expelled(group.getName(), heartbeat.getMemberId());
     }
     Coordination.checkLimit(
         group.getMembersCount() + 1, Coordination.MAX_MEMBERS_PER_GROUP, "members in a group");
@@ -204,7 +205,7 @@ public final class GroupTable {
     for (TopicShape shape : shapes) {
       GroupRow.Topic known =
           topics.getOrDefault(shape.getName(), GroupRow.Topic.getDefaultInstance());
-      if (!Roll.covers(known.getShape(), shape)) {
+      if (!GroupRows.covers(known.getShape(), shape)) {
         GroupRow.Topic.Builder topic =
             known.getShape().getId().equals(shape.getId())
                 ? known.toBuilder()
@@ -227,7 +228,7 @@ public final class GroupTable {
         group.getTopicsList().stream()
             .collect(
                 Collectors.partitioningBy(
-                    topic -> members.stream().anyMatch(member -> Roll.wants(member, topic))));
+                    topic -> members.stream().anyMatch(member -> GroupRows.wants(member, topic))));
     for (List<GroupRow.Topic> topics : byWanted.values()) {
       Coordination.checkLimit(
           topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
@@ -238,9 +239,9 @@ public final class GroupTable {
     }
   }
 
-  public void leave(LeaveGroupRequest leave, Turn turn) {
+  public void leave(LeaveGroupRequest leave, ApplyContext context) {
     GroupRow before = get(leave.getGroup());
-    Roll.member(before, leave.getMemberId())
+    GroupRows.member(before, leave.getMemberId())
         .ifPresent(
             member -> {
               GroupRow.Builder group =
@@ -252,25 +253,25 @@ public final class GroupTable {
                       departed.subList(
                           Math.max(0, departed.size() + 1 - MAX_DEPARTED), departed.size()))
                   .addDeparted(member.getId());
-              var seating = new Seating(group, turn.index());
-              seating.fillVacancies();
-              seating.dropEmptyTopics();
-              put(group, turn);
+              var assignor = new Assignor(group, context.index());
+              assignor.fillVacancies();
+              assignor.dropEmptyTopics();
+              put(group, context);
             });
   }
 
-  public void balance(String name, Turn turn) {
+  public void balance(String name, ApplyContext context) {
     GroupRow.Builder group = get(name).toBuilder();
     if (group.getMembersCount() > 0) {
-      new Seating(group, turn.index()).balance();
-      put(group.clearUnbalancedAt(), turn);
+      new Assignor(group, context.index()).balance();
+      put(group.clearUnbalancedAt(), context);
     }
   }
 
   /** Throws unless the commit is from the owner of all its partitions. */
   public void checkOwner(CommitOffsetsRequest commit) {
     GroupRow group = get(commit.getGroup());
-    Optional<GroupRow.Member> member = Roll.member(group, commit.getMemberId());
+    Optional<GroupRow.Member> member = GroupRows.member(group, commit.getMemberId());
     for (CommitOffsetsRequest.Offset offset : commit.getOffsetsList()) {
       Position position = offset.getPosition();
       Grant grant =
@@ -281,7 +282,7 @@ public final class GroupTable {
               .build();
       if (member.isEmpty()
           || group.getTopicsList().stream()
-              .noneMatch(topic -> Roll.holds(topic, member.get().getNumber(), grant))) {
+              .noneMatch(topic -> GroupRows.holds(topic, member.get().getNumber(), grant))) {
         throw new ApiException(
             Reason.REASON_NOT_OWNER,
             "Member %s of group %s does not hold partition %s of %s%s. No offset was committed."
@@ -295,21 +296,21 @@ public final class GroupTable {
     }
   }
 
-  public void put(GroupRow.Builder changed, Turn turn) {
+  public void put(GroupRow.Builder changed, ApplyContext context) {
     if (!contains(changed.getName())) {
       Coordination.checkLimit(
           groups.size() + 1,
           Coordination.MAX_GROUPS_PER_COORDINATOR,
           "groups in one coordinator. Delete those that are not needed");
     }
-    GroupRow row = changed.setUsedMs(turn.timeMs()).build();
+    GroupRow row = changed.setUsedMs(context.timeMs()).build();
     expired.remove(row.getName());
     groups.put(row.getName(), row);
-    turn.rows().put(Keys.of(GROUP, row.getName()), row);
+    context.rows().put(Keys.of(GROUP, row.getName()), row);
   }
 
-  public void remove(String name, Turn turn) {
+  public void remove(String name, ApplyContext context) {
     groups.remove(name);
-    turn.rows().delete(Keys.of(GROUP, name));
+    context.rows().delete(Keys.of(GROUP, name));
   }
 }

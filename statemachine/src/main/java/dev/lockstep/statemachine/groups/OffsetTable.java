@@ -9,11 +9,11 @@ import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.TopicShape;
-import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.Coordination;
 import java.util.Comparator;
 import java.util.List;
@@ -64,16 +64,16 @@ public final class OffsetTable {
     }
   }
 
-  public void commit(CommitOffsetsRequest commit, Turn turn) {
+  public void commit(CommitOffsetsRequest commit, ApplyContext context) {
     rowsOf(commit)
         .forEach(
             row -> {
-              OffsetRow.Builder stamped = row.toBuilder().setUsedMs(turn.timeMs());
+              OffsetRow.Builder stamped = row.toBuilder().setUsedMs(context.timeMs());
               if (commit.getMemberId().isEmpty()) {
                 // Later than any grant so far, and no later than the next.
-                stamped.setGrant(turn.index()).clearSequence();
+                stamped.setGrant(context.index()).clearSequence();
               }
-              putUnlessOlder(stamped.build(), turn.rows());
+              putUnlessOlder(stamped.build(), context.rows());
             });
   }
 
@@ -95,14 +95,14 @@ public final class OffsetTable {
   }
 
   /** Removes the group's offsets in deleted topics. Below level 3 they went by age instead. */
-  void sweep(GroupRow group, Set<String> deletedTopicIds, Turn turn) {
+  void sweep(GroupRow group, Set<String> deletedTopicIds, ApplyContext context) {
     List<OffsetRow> gone =
-        turn.level() < Levels.V3
-            ? idle(group, turn.timeMs())
+        context.level() < CommandLevels.V3
+            ? idle(group, context.timeMs())
             : of(group.getName()).stream()
                 .filter(row -> deletedTopicIds.contains(row.getPosition().getTopicId()))
                 .toList();
-    gone.forEach(row -> remove(row, turn.rows()));
+    gone.forEach(row -> remove(row, context.rows()));
   }
 
   /** Those in topics that no member has read for a long time. */
@@ -113,19 +113,19 @@ public final class OffsetTable {
     }
     return of(group.getName()).stream()
         .filter(row -> row.getProducerId() == 0 && row.getUsedMs() < beforeMs)
-        .filter(row -> !Roll.reads(group, row.getPosition().getTopicId()))
+        .filter(row -> !GroupRows.reads(group, row.getPosition().getTopicId()))
         .toList();
   }
 
   /** Starts the idle time of offsets in topics that the group has just stopped reading. */
-  public void noteUnread(GroupRow before, GroupRow after, Turn turn) {
-    if (turn.level() >= Levels.V3) {
+  public void noteUnread(GroupRow before, GroupRow after, ApplyContext context) {
+    if (context.level() >= CommandLevels.V3) {
       return;
     }
     for (OffsetRow row : of(before.getName())) {
       String topicId = row.getPosition().getTopicId();
-      if (Roll.reads(before, topicId) && !Roll.reads(after, topicId)) {
-        putUnlessOlder(row.toBuilder().setUsedMs(turn.timeMs()).build(), turn.rows());
+      if (GroupRows.reads(before, topicId) && !GroupRows.reads(after, topicId)) {
+        putUnlessOlder(row.toBuilder().setUsedMs(context.timeMs()).build(), context.rows());
       }
     }
   }

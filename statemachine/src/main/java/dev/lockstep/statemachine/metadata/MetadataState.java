@@ -27,15 +27,15 @@ import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.access.CallerTable;
-import dev.lockstep.statemachine.access.Ownership;
-import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.statemachine.access.ProducerIdOwner;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.replica.Rejections;
 import dev.lockstep.statemachine.replica.ReplicaState;
-import dev.lockstep.statemachine.replica.Verdicts;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
@@ -64,10 +64,10 @@ public final class MetadataState extends ReplicaState {
   private volatile ClusterMetadata published;
   private volatile long lastProducerId;
 
-  public MetadataState(Slot slot, Founding founding) {
-    super(slot);
+  public MetadataState(Keyspace keyspace, Founding founding) {
+    super(keyspace);
     founding.getMembersList().forEach(member -> members.put(MemberIds.of(member), member));
-    try (RowCursor rows = slot.cursor()) {
+    try (RowCursor rows = keyspace.cursor()) {
       rows.forEach(MEMBER, Member.parser(), member -> members.put(MemberIds.of(member), member));
       rows.forEach(TOPIC, TopicRecord.parser(), topic -> topics.put(topic.getName(), topic));
       counters =
@@ -107,16 +107,17 @@ public final class MetadataState extends ReplicaState {
         case DELETE_TOPIC -> delete(operation.getDeleteTopic(), rows);
         case PUT_MEMBER -> putAddresses(operation.getPutMember(), rows);
         case SET_STANDING -> setStanding(operation.getSetStanding(), rows);
-        case START_MOVE -> put(Moves.start(topics, members, operation.getStartMove()), rows);
-        case ABANDON_MOVE -> put(Moves.abandon(topics, operation.getAbandonMove()), rows);
-        case END_MOVE -> put(Moves.end(topics, operation.getEndMove()), rows);
+        case START_MOVE ->
+            put(PartitionMoves.start(topics, members, operation.getStartMove()), rows);
+        case ABANDON_MOVE -> put(PartitionMoves.abandon(topics, operation.getAbandonMove()), rows);
+        case END_MOVE -> put(PartitionMoves.end(topics, operation.getEndMove()), rows);
         case RECOVER -> recover(operation.getRecover().getLostList(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(operation.getIssueProducerId(), rows);
         case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), wallTimeMs(), rows);
         default -> throw unknown(operation);
       };
     } catch (ApiException refusal) {
-      return Verdicts.refuse(refusal.detail().toBuilder());
+      return Rejections.refuse(refusal.detail().toBuilder());
     }
   }
 
@@ -136,7 +137,7 @@ public final class MetadataState extends ReplicaState {
     return put(
         topic.toBuilder()
             .setSerial(counters.getLastTopicSerial())
-            .setPartitionHistoryKnown(level() >= Levels.V3 && !topic.getRestoring())
+            .setPartitionHistoryKnown(level() >= CommandLevels.V3 && !topic.getRestoring())
             .setReplication(
                 topic.getPartitionsCount() == 0 ? 0 : topic.getPartitions(0).getReplicasCount())
             .setRevision(topic.getSettingsCount() == 0 ? 0 : 1),
@@ -146,7 +147,7 @@ public final class MetadataState extends ReplicaState {
   private Verdict alter(AlterTopic change, RowBatch rows) {
     TopicRecord topic = ClusterMetadata.find(topics, change.getName(), "");
     TopicRecord.Builder altered = TopicSetting.altered(topic, change);
-    if (level() >= Levels.V3 && KeyChecks.isNeededToAlter(topic, change)) {
+    if (level() >= CommandLevels.V3 && KeyChecks.isNeededToAlter(topic, change)) {
       checkNotRestoring(topic);
       KeyChecks.requirePassed(topic, topic.getPartitionsCount(), change.getCheckedRevision());
     }
@@ -205,7 +206,7 @@ public final class MetadataState extends ReplicaState {
     }
     checkRoomFor(added);
     TopicRecord.Builder grown = topic.toBuilder().addAllPartitions(added);
-    if (level() >= Levels.V3 && !added.isEmpty()) {
+    if (level() >= CommandLevels.V3 && !added.isEmpty()) {
       if (KeyChecks.isNeededToGrow(topic, wanted)) {
         KeyChecks.requirePassed(topic, wanted, change.getCheckedRevision());
       }
@@ -231,7 +232,7 @@ public final class MetadataState extends ReplicaState {
   private Verdict issueProducerId(IssueProducerId issue, RowBatch rows) {
     long last = counters.getLastProducerId();
     counters.setLastProducerId(
-        issue.hasOwner() ? Ownership.idAfter(last, issue.getOwner()) : last + 1);
+        issue.hasOwner() ? ProducerIdOwner.idAfter(last, issue.getOwner()) : last + 1);
     rows.put(Keys.of(COUNTERS), counters.build());
     return Verdict.newBuilder().setProducerId(counters.getLastProducerId()).build();
   }
@@ -248,7 +249,7 @@ public final class MetadataState extends ReplicaState {
           REASON_INVALID_REQUEST, "The node's standing has just changed. Retry.");
     }
     if (change.getStanding() == Standing.GONE
-        && Moves.involve(topics.values(), change.getMember())) {
+        && PartitionMoves.involve(topics.values(), change.getMember())) {
       throw new ApiException(REASON_INVALID_REQUEST, "The node still has replicas.");
     }
     return put(member.toBuilder().setStanding(change.getStanding()).build(), rows);
@@ -263,8 +264,8 @@ public final class MetadataState extends ReplicaState {
           rows);
     }
     for (TopicRecord topic : List.copyOf(topics.values())) {
-      TopicRecord.Builder recovered = Moves.abandonAllWith(lost, topic);
-      if (level() >= Levels.V3) {
+      TopicRecord.Builder recovered = PartitionMoves.abandonAllWith(lost, topic);
+      if (level() >= CommandLevels.V3) {
         recovered.setRevision(topic.getRevision() + REVISIONS_SKIPPED).clearKeyCheckPartitions();
       }
       put(recovered, rows);

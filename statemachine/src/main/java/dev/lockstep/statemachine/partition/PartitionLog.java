@@ -2,7 +2,7 @@ package dev.lockstep.statemachine.partition;
 
 import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
 import static dev.lockstep.api.v1.Reason.REASON_OFFSET_OUT_OF_RANGE;
-import static dev.lockstep.statemachine.replica.Verdicts.refuse;
+import static dev.lockstep.statemachine.replica.Rejections.refuse;
 
 import com.google.common.annotations.VisibleForTesting;
 import com.google.common.collect.EvictingQueue;
@@ -24,22 +24,22 @@ import dev.lockstep.internal.state.TakeSnapshot;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.JournalReferences;
-import dev.lockstep.statemachine.batches.Ledger;
 import dev.lockstep.statemachine.batches.LogView;
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.batches.LogWriter;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionRounds;
 import dev.lockstep.statemachine.compaction.KeyIndex;
-import dev.lockstep.statemachine.compaction.Rounds;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
-import dev.lockstep.statemachine.transactions.Participation;
-import dev.lockstep.statemachine.transactions.Turn;
+import dev.lockstep.statemachine.transactions.ApplyContext;
+import dev.lockstep.statemachine.transactions.PartitionTransactions;
 import dev.lockstep.wire.ApiException;
 import java.util.Optional;
 import java.util.Queue;
@@ -55,19 +55,19 @@ public final class PartitionLog extends ReplicaState {
 
   private static final Verdict DONE = Verdict.getDefaultInstance();
 
-  private final Slot slot;
+  private final Keyspace keyspace;
   private final long generation;
   private final EntryStore entries;
   private final LogHead.Builder head;
   private final ProducerTable producers;
-  private final Ledger ledger;
-  private final Rounds rounds;
+  private final LogWriter writer;
+  private final CompactionRounds rounds;
   private final KeyIndex index;
-  private final Conditions conditions;
-  private final Restoration restoration;
-  private final Participation transactions;
+  private final AppendConditions conditions;
+  private final PartitionRestore restoration;
+  private final PartitionTransactions transactions;
   private final Coordinator coordinator;
-  private final CutHolds holds;
+  private final CutLeases holds;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
@@ -75,32 +75,32 @@ public final class PartitionLog extends ReplicaState {
   /** In the entry being applied, uncompressed. */
   private long appendedBytes;
 
-  public PartitionLog(Slot slot, EntryStore entries) {
-    this(slot, entries, Gate.EVERY_MEMBER);
+  public PartitionLog(Keyspace keyspace, EntryStore entries) {
+    this(keyspace, entries, CompactionGate.EVERY_MEMBER);
   }
 
   @VisibleForTesting
-  PartitionLog(Slot slot, EntryStore entries, Gate gate) {
-    super(slot);
-    this.slot = slot;
+  PartitionLog(Keyspace keyspace, EntryStore entries, CompactionGate gate) {
+    super(keyspace);
+    this.keyspace = keyspace;
     this.entries = entries;
-    generation = slot.generation();
-    try (var view = new LogView(slot, entries);
-        RowCursor rows = slot.cursor()) {
+    generation = keyspace.generation();
+    try (var view = new LogView(keyspace, entries);
+        RowCursor rows = keyspace.cursor()) {
       published = view.head();
       head = published.toBuilder();
-      transactions = new Participation(rows, head);
+      transactions = new PartitionTransactions(rows, head);
       producers =
           new ProducerTable(
               rows, published.getHighestExpiredProducerId(), transactions, this::level);
       coordinator = new Coordinator(rows, transactions);
-      holds = new CutHolds(rows, head, transactions);
+      holds = new CutLeases(rows, head, transactions);
     }
-    ledger = new Ledger(head, new JournalReferences(slot, entries));
-    rounds = new Rounds(head, ledger, gate);
-    index = new KeyIndex(slot, entries);
-    conditions = new Conditions(head, index, () -> new LogView(slot, entries));
-    restoration = new Restoration(head, ledger, PartitionLog::locate);
+    writer = new LogWriter(head, new JournalReferences(keyspace, entries));
+    rounds = new CompactionRounds(head, writer, gate);
+    index = new KeyIndex(keyspace, entries);
+    conditions = new AppendConditions(head, index, () -> new LogView(keyspace, entries));
+    restoration = new PartitionRestore(head, writer, PartitionLog::locate);
   }
 
   /** As of the last entry applied. It costs nothing. */
@@ -110,9 +110,9 @@ public final class PartitionLog extends ReplicaState {
 
   /** Throws {@link StateClosedException} once a transfer has begun to replace the rows. */
   public LogView view() {
-    var view = new LogView(slot, entries);
+    var view = new LogView(keyspace, entries);
     // Checked afterwards, or a reader that was slow to get here could see half of a merge.
-    if (slot.generation() != generation) {
+    if (keyspace.generation() != generation) {
       view.close();
       throw new StateClosedException();
     }
@@ -124,7 +124,7 @@ public final class PartitionLog extends ReplicaState {
     return new LogReader(view(), isolation);
   }
 
-  public Participation transactions() {
+  public PartitionTransactions transactions() {
     return transactions;
   }
 
@@ -133,7 +133,7 @@ public final class PartitionLog extends ReplicaState {
     return coordinator;
   }
 
-  public CutHolds holds() {
+  public CutLeases holds() {
     return holds;
   }
 
@@ -164,7 +164,8 @@ public final class PartitionLog extends ReplicaState {
     }
     if (operation.hasCoordinate()) {
       return coordinator.judge(
-          operation.getCoordinate(), new Turn(progress().getIndex() + 1, timeMs, level(), rows));
+          operation.getCoordinate(),
+          new ApplyContext(progress().getIndex() + 1, timeMs, level(), rows));
     }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);
@@ -173,7 +174,7 @@ public final class PartitionLog extends ReplicaState {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
         case EXPIRE ->
-            ledger.dropBefore(
+            writer.dropBefore(
                 view,
                 Math.min(Retention.firstKept(view, timeMs), holds.expiryLimit(timeMs, rows)),
                 rows);
@@ -200,7 +201,7 @@ public final class PartitionLog extends ReplicaState {
 
   private Verdict append(Append append, Payload payload, long timeMs, RowBatch rows) {
     producers.expire(timeMs - append.getProducerExpiryMs(), rows);
-    Optional<Transaction> transaction = Participation.transactionOf(append);
+    Optional<Transaction> transaction = PartitionTransactions.transactionOf(append);
     boolean opens = transaction.filter(named -> !transactions.isOpen(named)).isPresent();
     // A retry comes before conditions: its batch was stored, whatever has become of them since.
     Optional<Verdict> intercepted =
@@ -218,7 +219,7 @@ public final class PartitionLog extends ReplicaState {
     }
     transaction.ifPresent(
         named -> draft.setTransaction(transactions.enter(named, append.getEnlistment(), rows)));
-    BatchRow row = ledger.append(draft, rows);
+    BatchRow row = writer.append(draft, rows);
     conditions.noteAppended(row, payload.bytes());
     appendedBytes += append.getBatch().getUncompressedBytes();
     Appended appended =
@@ -295,7 +296,7 @@ public final class PartitionLog extends ReplicaState {
               .setStartOffset(head.getStartOffset())
               .setEndOffset(view.stableOffset()));
     }
-    ledger.dropBefore(view, before, rows);
+    writer.dropBefore(view, before, rows);
     return DONE;
   }
 

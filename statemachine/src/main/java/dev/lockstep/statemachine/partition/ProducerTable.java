@@ -5,7 +5,7 @@ import static dev.lockstep.api.v1.Reason.REASON_OUT_OF_ORDER_SEQUENCE;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
 import static dev.lockstep.api.v1.Reason.REASON_SEQUENCE_TOO_OLD;
-import static dev.lockstep.statemachine.replica.Verdicts.refuse;
+import static dev.lockstep.statemachine.replica.Rejections.refuse;
 import static java.util.Comparator.comparingLong;
 
 import dev.lockstep.api.v1.Outcome;
@@ -15,11 +15,11 @@ import dev.lockstep.internal.state.Appended;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.ProducerRow;
 import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.statemachine.replica.Levels;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.transactions.Participation;
+import dev.lockstep.statemachine.transactions.PartitionTransactions;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
@@ -40,13 +40,16 @@ final class ProducerTable {
   /** The producer that wrote longest ago comes first. */
   private final Map<Long, ProducerRow> producers = new LinkedHashMap<>();
 
-  private final Participation transactions;
+  private final PartitionTransactions transactions;
   private final IntSupplier level;
   private long highestExpiredId;
 
   /** The level is that of the entry being applied. */
   ProducerTable(
-      RowCursor rows, long highestExpiredId, Participation transactions, IntSupplier level) {
+      RowCursor rows,
+      long highestExpiredId,
+      PartitionTransactions transactions,
+      IntSupplier level) {
     this.transactions = transactions;
     this.level = level;
     this.highestExpiredId = highestExpiredId;
@@ -69,7 +72,7 @@ final class ProducerTable {
     ProducerSequence sent = append.getProducer();
     BatchHeader batch = append.getBatch();
     ProducerRow known = producers.get(sent.getProducerId());
-    if (level.getAsInt() >= Levels.V3 && mixesUses(append, known, fresh)) {
+    if (level.getAsInt() >= CommandLevels.V3 && mixesUses(append, known, fresh)) {
       return Optional.of(
           refuse(
               REASON_INVALID_REQUEST,
@@ -129,7 +132,7 @@ final class ProducerTable {
     var updated =
         ProducerRow.newBuilder().setProducerId(sent.getProducerId()).setEpoch(sent.getEpoch());
     updated.setTransactional(
-        level.getAsInt() >= Levels.V3 && !append.getTransactionalId().isEmpty());
+        level.getAsInt() >= CommandLevels.V3 && !append.getTransactionalId().isEmpty());
     if (known != null && known.getEpoch() == sent.getEpoch()) {
       int count = known.getWindowCount();
       int kept = Math.min(count, Limits.DEDUPLICATION_WINDOW - 1);
@@ -161,7 +164,7 @@ final class ProducerTable {
       if (producers.size() <= MAX_PRODUCERS && usedMs(producer) >= beforeMs) {
         return;
       }
-      if (level.getAsInt() >= Levels.V3 && transactions.hasOpen(producer.getProducerId())) {
+      if (level.getAsInt() >= CommandLevels.V3 && transactions.hasOpen(producer.getProducerId())) {
         continue;
       }
       idlest.remove();

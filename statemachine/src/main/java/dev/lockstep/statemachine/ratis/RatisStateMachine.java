@@ -92,7 +92,7 @@ public final class RatisStateMachine extends BaseStateMachine {
 
   @Override
   public void notifyConfigurationChanged(long term, long index, RaftConfigurationProto applied) {
-    state.applyMembership(term, index, Memberships.fromRatis(applied));
+    state.applyMembership(term, index, RaftConfigurations.fromRatis(applied));
   }
 
   @Override

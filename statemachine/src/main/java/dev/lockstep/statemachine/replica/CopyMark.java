@@ -2,9 +2,9 @@ package dev.lockstep.statemachine.replica;
 
 import dev.lockstep.internal.state.Unconfirmed;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import java.util.Set;
 
 /**
@@ -16,16 +16,16 @@ public final class CopyMark {
 
   private CopyMark() {}
 
-  public static Set<String> unconfirmedBy(Slot slot) {
-    try (RowView rows = slot.view()) {
+  public static Set<String> unconfirmedBy(Keyspace keyspace) {
+    try (RowView rows = keyspace.view()) {
       return rows.find(KEY, Unconfirmed.parser())
           .map(row -> Set.copyOf(row.getMembersList()))
           .orElse(Set.of());
     }
   }
 
-  public static void set(Slot slot, Set<String> members) {
-    slot.write(
+  public static void set(Keyspace keyspace, Set<String> members) {
+    keyspace.write(
         members.isEmpty()
             ? new RowBatch().delete(KEY)
             : new RowBatch().put(KEY, Unconfirmed.newBuilder().addAllMembers(members).build()));

@@ -8,9 +8,9 @@ import dev.lockstep.internal.state.Progress;
 import dev.lockstep.internal.state.ProgressOrBuilder;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowView;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StorageException;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,18 +30,18 @@ public abstract class ReplicaState {
 
   private static final char PROGRESS = 'a';
 
-  private final Slot slot;
+  private final Keyspace keyspace;
   private volatile Progress progress;
   private int level;
   private long wallTimeMs;
 
-  protected ReplicaState(Slot slot) {
-    this.slot = slot;
-    this.progress = progressOf(slot);
+  protected ReplicaState(Keyspace keyspace) {
+    this.keyspace = keyspace;
+    this.progress = progressOf(keyspace);
   }
 
-  public static Progress progressOf(Slot slot) {
-    try (RowView rows = slot.view()) {
+  public static Progress progressOf(Keyspace keyspace) {
+    try (RowView rows = keyspace.view()) {
       return progressOf(rows);
     }
   }
@@ -71,7 +71,7 @@ public abstract class ReplicaState {
 
   /** Applies one command, and returns a verdict for each of its operations. */
   public final List<Verdict> apply(long term, long index, Payload entry) {
-    return slot.exclusively(() -> applyCommand(term, index, entry));
+    return keyspace.exclusively(() -> applyCommand(term, index, entry));
   }
 
   private List<Verdict> applyCommand(long term, long index, Payload entry) {
@@ -83,7 +83,7 @@ public abstract class ReplicaState {
     // A new leader may have older metadata, but the rules never go back.
     level = Math.max(next.getLevel(), decoded.command().getLevel());
     next.setLevel(level);
-    if (level >= Levels.V3) {
+    if (level >= CommandLevels.V3) {
       next.setCommandIndex(index).clearWall();
       if (decoded.command().hasWall()) {
         next.setWall(decoded.command().getWall());
@@ -100,7 +100,7 @@ public abstract class ReplicaState {
       verdicts.add(
           count == 1 || !needsOwnEntry(operation)
               ? judge(operation, payload, next.getTimeMs(), rows)
-              : Verdicts.refuse(REASON_INTERNAL, "The operation needs an entry to itself."));
+              : Rejections.refuse(REASON_INTERNAL, "The operation needs an entry to itself."));
       position += operation.getPayloadBytes();
     }
     commit(rows, next.build());
@@ -113,7 +113,7 @@ public abstract class ReplicaState {
     if (!membership.equals(progress.getMembership())) {
       membersChange();
     }
-    slot.exclusively(
+    keyspace.exclusively(
         () ->
             commit(
                 new RowBatch(), next.setMembership(membership).setMembershipIndex(index).build()));
@@ -129,12 +129,14 @@ public abstract class ReplicaState {
 
   private void commit(RowBatch rows, Progress next) {
     conclude(rows);
-    slot.write(rows.put(Keys.of(PROGRESS), next));
+    keyspace.write(rows.put(Keys.of(PROGRESS), next));
     publish();
     progress = next;
   }
 
-  /** Which of {@link Levels} has the rules for the entry being applied; 0 if one before 3. */
+  /**
+   * Which of {@link CommandLevels} has the rules for the entry being applied; 0 if one before 3.
+   */
   protected final int level() {
     return level;
   }

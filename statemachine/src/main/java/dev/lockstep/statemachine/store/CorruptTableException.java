@@ -1,6 +1,6 @@
 package dev.lockstep.statemachine.store;
 
-/** A file of RocksDB's is damaged or gone. No write can mend that: the state must be replaced. */
+/** A file of RocksDB's is damaged or gone. No write can repair that: the state must be replaced. */
 public final class CorruptTableException extends DamagedStateException {
   private static final long serialVersionUID = 1L;
 

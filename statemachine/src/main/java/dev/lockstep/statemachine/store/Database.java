@@ -158,11 +158,11 @@ final class Database implements AutoCloseable {
     }
   }
 
-  /** See {@link Slot#readBack}. */
-  void readBack(byte[] from, byte[] to, boolean direct, LongConsumer pace) {
+  /** See {@link Keyspace#readBack}. */
+  void readBack(byte[] from, byte[] to, boolean direct, LongConsumer throttle) {
     RocksDB db = acquire();
     try {
-      new StateFiles(db, directory).readBack(from, to, direct, pace);
+      new StateFiles(db, directory).readBack(from, to, direct, throttle);
     } catch (RocksDBException e) {
       throw unreadable(e);
     } finally {

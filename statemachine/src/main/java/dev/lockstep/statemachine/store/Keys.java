@@ -49,11 +49,11 @@ public final class Keys {
     return ByteBuffer.wrap(key).getLong(1 + Long.BYTES);
   }
 
-  static byte[] inSlot(long slot, byte[] key) {
-    return ByteBuffer.allocate(Long.BYTES + key.length).putLong(slot).put(key).array();
+  static byte[] inSlot(long keyspace, byte[] key) {
+    return ByteBuffer.allocate(Long.BYTES + key.length).putLong(keyspace).put(key).array();
   }
 
-  static byte[] startOf(long slot) {
-    return inSlot(slot, new byte[0]);
+  static byte[] startOf(long keyspace) {
+    return inSlot(keyspace, new byte[0]);
   }
 }

@@ -11,7 +11,7 @@ import org.rocksdb.WriteBatch;
 /** Changes to one slot that take effect together, in the order given. */
 public final class RowBatch {
   private interface Change {
-    void addTo(WriteBatch batch, long slot) throws RocksDBException;
+    void addTo(WriteBatch batch, long keyspace) throws RocksDBException;
   }
 
   private final List<Change> changes = new ArrayList<>();
@@ -22,12 +22,12 @@ public final class RowBatch {
   }
 
   public RowBatch put(byte[] key, byte[] value) {
-    changes.add((batch, slot) -> batch.put(Keys.inSlot(slot, key), value));
+    changes.add((batch, keyspace) -> batch.put(Keys.inSlot(keyspace, key), value));
     return this;
   }
 
   public RowBatch delete(byte[] key) {
-    changes.add((batch, slot) -> batch.delete(Keys.inSlot(slot, key)));
+    changes.add((batch, keyspace) -> batch.delete(Keys.inSlot(keyspace, key)));
     return this;
   }
 
@@ -35,7 +35,8 @@ public final class RowBatch {
   public RowBatch deleteRange(byte[] from, byte[] to) {
     if (Arrays.compareUnsigned(from, to) < 0) {
       changes.add(
-          (batch, slot) -> batch.deleteRange(Keys.inSlot(slot, from), Keys.inSlot(slot, to)));
+          (batch, keyspace) ->
+              batch.deleteRange(Keys.inSlot(keyspace, from), Keys.inSlot(keyspace, to)));
     }
     return this;
   }
@@ -54,9 +55,9 @@ public final class RowBatch {
     return garbage;
   }
 
-  void addTo(WriteBatch batch, long slot) throws RocksDBException {
+  void addTo(WriteBatch batch, long keyspace) throws RocksDBException {
     for (Change change : changes) {
-      change.addTo(batch, slot);
+      change.addTo(batch, keyspace);
     }
   }
 }

@@ -18,19 +18,19 @@ import org.rocksdb.Snapshot;
 /** The rows of one slot as they were at one moment, in key order. For one thread at a time. */
 public final class RowCursor implements AutoCloseable {
   private final Database database;
-  private final long slot;
+  private final long keyspace;
   private final Slice upperBound;
   private final ReadOptions options;
   private final RocksIterator iterator;
 
-  RowCursor(Database database, long slot) {
-    this(database, slot, Keys.startOf(slot + 1), /* snapshot= */ null);
+  RowCursor(Database database, long keyspace) {
+    this(database, keyspace, Keys.startOf(keyspace + 1), /* snapshot= */ null);
   }
 
-  RowCursor(Database database, long slot, byte[] end, @Nullable Snapshot snapshot) {
+  RowCursor(Database database, long keyspace, byte[] end, @Nullable Snapshot snapshot) {
     RocksDB rocks = database.acquire();
     this.database = database;
-    this.slot = slot;
+    this.keyspace = keyspace;
     upperBound = new Slice(end);
     options = new ReadOptions().setIterateUpperBound(upperBound).setSnapshot(snapshot);
     iterator = rocks.newIterator(options);
@@ -38,7 +38,7 @@ public final class RowCursor implements AutoCloseable {
 
   /** Moves to the first row at or after the key. */
   public void seek(byte[] key) {
-    iterator.seek(Keys.inSlot(slot, key));
+    iterator.seek(Keys.inSlot(keyspace, key));
   }
 
   public void next() {

@@ -11,15 +11,15 @@ import org.rocksdb.Snapshot;
 /** The rows of one slot as they were at one moment. Close its cursors before it. */
 public final class RowView implements AutoCloseable {
   private final Database database;
-  private final long slot;
+  private final long keyspace;
   private final RocksDB rocks;
   private final Snapshot snapshot;
   private final ReadOptions options;
 
-  RowView(Database database, long slot) {
+  RowView(Database database, long keyspace) {
     rocks = database.acquire();
     this.database = database;
-    this.slot = slot;
+    this.keyspace = keyspace;
     snapshot = rocks.getSnapshot();
     options = new ReadOptions().setSnapshot(snapshot);
   }
@@ -30,7 +30,7 @@ public final class RowView implements AutoCloseable {
 
   /** A cursor on the first row from one key up to, but not including, another. */
   public RowCursor between(byte[] from, byte[] to) {
-    var cursor = new RowCursor(database, slot, Keys.inSlot(slot, to), snapshot);
+    var cursor = new RowCursor(database, keyspace, Keys.inSlot(keyspace, to), snapshot);
     cursor.seek(from);
     return cursor;
   }
@@ -43,7 +43,7 @@ public final class RowView implements AutoCloseable {
   /** Null if the key has no row. */
   public byte @Nullable [] get(byte[] key) {
     try {
-      return rocks.get(options, Keys.inSlot(slot, key));
+      return rocks.get(options, Keys.inSlot(keyspace, key));
     } catch (RocksDBException e) {
       throw database.unreadable(e);
     }

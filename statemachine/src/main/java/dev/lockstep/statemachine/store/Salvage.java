@@ -32,9 +32,9 @@ public final class Salvage {
   private final StateStore target;
   private final List<Hole> holes = new ArrayList<>();
   private final Map<Long, Long> slotOfGroup = new HashMap<>();
-  private final Map<Long, Slot> copies = new HashMap<>();
+  private final Map<Long, Keyspace> copies = new HashMap<>();
   private final Set<Long> inTransfer = new HashSet<>();
-  private final Map<Slot, RowBatch> unwritten = new HashMap<>();
+  private final Map<Keyspace, RowBatch> unwritten = new HashMap<>();
   private int unwrittenBytes;
 
   private Salvage(StateStore target) {
@@ -58,12 +58,12 @@ public final class Salvage {
 
   /** Whether the group may have had a row from one key up to another that the copy lacks. */
   public boolean mayLack(long group, byte[] from, byte[] to) {
-    Long slot = slotOfGroup.get(group);
-    if (slot == null || inTransfer.contains(group)) {
+    Long keyspace = slotOfGroup.get(group);
+    if (keyspace == null || inTransfer.contains(group)) {
       return true;
     }
-    BigInteger low = numberOf(Keys.inSlot(slot, from));
-    BigInteger high = numberOf(Keys.inSlot(slot, to));
+    BigInteger low = numberOf(Keys.inSlot(keyspace, from));
+    BigInteger high = numberOf(Keys.inSlot(keyspace, to));
     return holes.stream()
         .anyMatch(hole -> hole.after().compareTo(high) < 0 && hole.before().compareTo(low) > 0);
   }
@@ -84,25 +84,25 @@ public final class Salvage {
 
   /** The directory comes first, so the slots in service are known before their rows. */
   private void keep(byte[] fullKey, byte[] value) {
-    long slot = Longs.fromByteArray(fullKey);
+    long keyspace = Longs.fromByteArray(fullKey);
     byte[] key = Arrays.copyOfRange(fullKey, Long.BYTES, fullKey.length);
-    Slot copy = copies.get(slot);
+    Keyspace copy = copies.get(keyspace);
     if (copy != null) {
       unwritten.computeIfAbsent(copy, first -> new RowBatch()).put(key, value);
       unwrittenBytes += key.length + value.length;
       if (unwrittenBytes >= WRITE_BYTES) {
         write();
       }
-    } else if (slot == StateStore.DIRECTORY && Keys.kind(key) == StateStore.GROUP) {
+    } else if (keyspace == StateStore.DIRECTORY && Keys.kind(key) == StateStore.GROUP) {
       slotOfGroup.put(Keys.number(key), Longs.fromByteArray(value));
-      copies.put(Longs.fromByteArray(value), target.slot(Keys.number(key)));
-    } else if (slot == StateStore.DIRECTORY && Keys.kind(key) == StateStore.STAGING) {
+      copies.put(Longs.fromByteArray(value), target.keyspace(Keys.number(key)));
+    } else if (keyspace == StateStore.DIRECTORY && Keys.kind(key) == StateStore.STAGING) {
       inTransfer.add(Keys.number(key));
     }
   }
 
   private void write() {
-    unwritten.forEach(Slot::write);
+    unwritten.forEach(Keyspace::write);
     unwritten.clear();
     unwrittenBytes = 0;
   }

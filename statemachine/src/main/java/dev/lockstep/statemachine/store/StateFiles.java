@@ -72,13 +72,14 @@ public final class StateFiles {
   }
 
   /** Reads every block that holds a key from one up to another against its checksum. */
-  void readBack(byte[] from, byte[] to, boolean direct, LongConsumer pace) throws RocksDBException {
+  void readBack(byte[] from, byte[] to, boolean direct, LongConsumer throttle)
+      throws RocksDBException {
     for (LiveFileMetaData table : rocks.getLiveFilesMetaData()) {
       if (Arrays.compareUnsigned(table.smallestKey(), to) < 0
           && Arrays.compareUnsigned(table.largestKey(), from) >= 0) {
         Path file = Path.of(directory + table.fileName());
         try {
-          readBack(file, from, to, direct, pace);
+          readBack(file, from, to, direct, throttle);
         } catch (RocksDBException e) {
           if (needed().contains(file)) {
             throw e;
@@ -88,7 +89,8 @@ public final class StateFiles {
     }
   }
 
-  private static void readBack(Path file, byte[] from, byte[] to, boolean direct, LongConsumer pace)
+  private static void readBack(
+      Path file, byte[] from, byte[] to, boolean direct, LongConsumer throttle)
       throws RocksDBException {
     try (var options =
             new Options()
@@ -103,7 +105,7 @@ public final class StateFiles {
         for (rows.seek(from); rows.isValid(); rows.next()) {
           unpaced += rows.key().length + rows.value().length;
           if (unpaced >= PACE_BYTES) {
-            pace.accept(unpaced);
+            throttle.accept(unpaced);
             unpaced = 0;
           }
         }

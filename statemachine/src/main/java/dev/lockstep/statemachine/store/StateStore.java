@@ -16,7 +16,9 @@ import java.util.stream.Stream;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
-/** All replicated state of a node: a {@link Slot} for each Raft group that it has a replica of. */
+/**
+ * All replicated state of a node: a {@link Keyspace} for each Raft group that it has a replica of.
+ */
 public final class StateStore implements AutoCloseable {
   /** Slot 0 says what the other slots are. */
   static final long DIRECTORY = 0;
@@ -34,8 +36,8 @@ public final class StateStore implements AutoCloseable {
   private static final char LOOSE = 'l';
 
   private final Database database;
-  private final Map<Long, Slot> slots = new HashMap<>();
-  private final Map<Long, Slot> staged = new HashMap<>();
+  private final Map<Long, Keyspace> keyspaces = new HashMap<>();
+  private final Map<Long, Keyspace> staged = new HashMap<>();
   private final NavigableSet<Long> dropped = new TreeSet<>();
   private long lastSlot = DIRECTORY;
   private long drops;
@@ -76,7 +78,7 @@ public final class StateStore implements AutoCloseable {
 
   private synchronized void readDirectory() {
     try (var rows = new RowCursor(database, DIRECTORY)) {
-      readSlots(rows, GROUP, slots);
+      readSlots(rows, GROUP, keyspaces);
       readSlots(rows, STAGING, staged);
       for (rows.seek(Keys.of(LOOSE)); rows.hasRowOf(LOOSE); rows.next()) {
         dropped.add(Keys.number(rows.key()));
@@ -85,30 +87,30 @@ public final class StateStore implements AutoCloseable {
     }
   }
 
-  private void readSlots(RowCursor rows, char kind, Map<Long, Slot> into) {
+  private void readSlots(RowCursor rows, char kind, Map<Long, Keyspace> into) {
     for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {
       long number = Longs.fromByteArray(rows.value());
-      into.put(Keys.number(rows.key()), new Slot(database, number));
+      into.put(Keys.number(rows.key()), new Keyspace(database, number));
       lastSlot = Math.max(lastSlot, number);
     }
   }
 
   /** The group's slot; an empty one if it had none. */
-  public synchronized Slot slot(long group) {
-    return slots.computeIfAbsent(group, none -> create(GROUP, group));
+  public synchronized Keyspace keyspace(long group) {
+    return keyspaces.computeIfAbsent(group, none -> create(GROUP, group));
   }
 
-  public synchronized Optional<Slot> find(long group) {
-    return Optional.ofNullable(slots.get(group));
+  public synchronized Optional<Keyspace> find(long group) {
+    return Optional.ofNullable(keyspaces.get(group));
   }
 
-  public synchronized Map<Long, Slot> slots() {
-    return Map.copyOf(slots);
+  public synchronized Map<Long, Keyspace> keyspaces() {
+    return Map.copyOf(keyspaces);
   }
 
   /** The slot for a transfer to the group, with whatever an earlier one left there. */
-  public synchronized Slot staging(long group) {
-    if (!slots.containsKey(group)) {
+  public synchronized Keyspace staging(long group) {
+    if (!keyspaces.containsKey(group)) {
       throw new StateClosedException();
     }
     return staged.computeIfAbsent(group, none -> create(STAGING, group));
@@ -122,23 +124,23 @@ public final class StateStore implements AutoCloseable {
     return Set.copyOf(staged.keySet());
   }
 
-  private Slot create(char kind, long group) {
+  private Keyspace create(char kind, long group) {
     long number = ++lastSlot;
     database.write(batch -> batch.put(entry(Keys.of(kind, group)), Longs.toByteArray(number)));
-    return new Slot(database, number);
+    return new Keyspace(database, number);
   }
 
   /** Makes the staging slot the group's own and drops the one before, atomically. */
   public synchronized void promoteStaging(long group) {
-    Slot promoted = staging(group);
+    Keyspace promoted = staging(group);
     database.write(
         batch -> {
-          remove(GROUP, group, slots, batch);
+          remove(GROUP, group, keyspaces, batch);
           batch.delete(entry(Keys.of(STAGING, group)));
           batch.put(entry(Keys.of(GROUP, group)), Longs.toByteArray(promoted.number()));
         });
     staged.remove(group);
-    slots.put(group, promoted);
+    keyspaces.put(group, promoted);
   }
 
   public synchronized void discardStaging(long group) {
@@ -149,16 +151,16 @@ public final class StateStore implements AutoCloseable {
     database.write(
         batch -> {
           remove(STAGING, group, staged, batch);
-          remove(GROUP, group, slots, batch);
+          remove(GROUP, group, keyspaces, batch);
         });
   }
 
-  private void remove(char kind, long group, Map<Long, Slot> from, WriteBatch batch)
+  private void remove(char kind, long group, Map<Long, Keyspace> from, WriteBatch batch)
       throws RocksDBException {
-    Slot slot = from.remove(group);
-    if (slot != null) {
+    Keyspace keyspace = from.remove(group);
+    if (keyspace != null) {
       batch.delete(entry(Keys.of(kind, group)));
-      erase(slot, batch);
+      erase(keyspace, batch);
     }
   }
 
@@ -174,11 +176,11 @@ public final class StateStore implements AutoCloseable {
 
   /** Gives back the disk space of deleted rows. Slow, and meant to be called at intervals. */
   public void collectGarbage() {
-    allSlots().forEach(Slot::collectGarbage);
+    allSlots().forEach(Keyspace::collectGarbage);
   }
 
-  private synchronized List<Slot> allSlots() {
-    return Stream.concat(slots.values().stream(), staged.values().stream()).toList();
+  private synchronized List<Keyspace> allSlots() {
+    return Stream.concat(keyspaces.values().stream(), staged.values().stream()).toList();
   }
 
   /** What is written, and takes no room on the disk yet. */
@@ -186,11 +188,11 @@ public final class StateStore implements AutoCloseable {
     return database.unflushedBytes();
   }
 
-  private void erase(Slot slot, WriteBatch batch) throws RocksDBException {
-    slot.markDropped();
-    batch.deleteRange(Keys.startOf(slot.number()), Keys.startOf(slot.number() + 1));
-    batch.put(entry(Keys.of(LOOSE, slot.number())), new byte[0]);
-    dropped.add(slot.number());
+  private void erase(Keyspace keyspace, WriteBatch batch) throws RocksDBException {
+    keyspace.markDropped();
+    batch.deleteRange(Keys.startOf(keyspace.number()), Keys.startOf(keyspace.number() + 1));
+    batch.put(entry(Keys.of(LOOSE, keyspace.number())), new byte[0]);
+    dropped.add(keyspace.number());
     drops++;
   }
 

@@ -10,15 +10,15 @@ import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateClosedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** The sending end of a transfer. Applying goes on meanwhile. */
-public final class LocalSource implements Source, AutoCloseable {
+public final class LocalSource implements SnapshotSource, AutoCloseable {
   private static final int CHUNK_BYTES = 1 << 20;
 
   private final LogView view;
@@ -26,9 +26,10 @@ public final class LocalSource implements Source, AutoCloseable {
   private byte[] nextKey = Keys.of(Keys.FIRST_REPLICATED);
   private boolean closed;
 
-  public LocalSource(Slot slot, EntryStore entries, Consumer<DamagedStateException> onDamage) {
+  public LocalSource(
+      Keyspace keyspace, EntryStore entries, Consumer<DamagedStateException> onDamage) {
     // Not in the middle of a merge.
-    view = slot.exclusively(() -> new LogView(slot, entries));
+    view = keyspace.exclusively(() -> new LogView(keyspace, entries));
     this.onDamage = onDamage;
   }
 

@@ -6,9 +6,9 @@ import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.Salvage;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
 import java.util.Optional;
 
@@ -26,18 +26,18 @@ public final class SalvagedReplicas {
         !salvage.mayLack(group, Keys.of(uses), Keys.of(BatchRows.BATCH))
             && !salvage.mayLack(
                 group, Keys.after(BatchRows.BATCH), Keys.after(Keys.LAST_REPLICATED));
-    Slot slot = store.slot(group);
+    Keyspace keyspace = store.keyspace(group);
     var rows = new RowBatch();
     KeyIndex.clear(rows);
-    slot.write(rows);
-    Optional<Damage> known = DamageMark.of(slot);
+    keyspace.write(rows);
+    Optional<Damage> known = DamageMark.of(keyspace);
     if (known.filter(damage -> damage.getKind() == Damage.Kind.ROWS_LOST).isPresent()) {
       // It has been closed ever since.
       return false;
     }
     if (!onlyBatchesOrIndex || known.isEmpty()) {
       DamageMark.set(
-          slot,
+          keyspace,
           Damage.newBuilder()
               .setKind(onlyBatchesOrIndex ? Damage.Kind.BYTES : Damage.Kind.ROWS_LOST)
               .setDetail("Some of its rows were in a block of RocksDB's that failed its checksum.")

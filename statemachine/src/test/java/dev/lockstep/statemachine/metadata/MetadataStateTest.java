@@ -26,8 +26,8 @@ import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
-import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.wire.Limits;
@@ -50,7 +50,7 @@ class MetadataStateTest {
   @BeforeEach
   void open() {
     store = StateStore.open(directory, "a", 16 << 20, failure -> {});
-    state = new MetadataState(store.slot(GroupIds.METADATA), Founding.getDefaultInstance());
+    state = new MetadataState(store.keyspace(GroupIds.METADATA), Founding.getDefaultInstance());
   }
 
   @AfterEach
@@ -157,7 +157,7 @@ class MetadataStateTest {
 
   @Test
   void aCompactedTopicGrowsOnlyAtTheRevisionThatWasChecked() {
-    level = Levels.V3;
+    level = CommandLevels.V3;
     create("first", 1);
     TopicRecord compacted = setPolicy("compact").getTopic();
     assertThat(grow(1, 1).hasRefusal()).as("unchecked").isTrue();
@@ -184,7 +184,7 @@ class MetadataStateTest {
 
   @Test
   void afterARecoveryATopicIsNewerThanAnyFenceThatWasLost() {
-    level = Levels.V3;
+    level = CommandLevels.V3;
     create("first", 1);
 
     apply(Operation.newBuilder().setRecover(Recover.getDefaultInstance()));
@@ -206,7 +206,7 @@ class MetadataStateTest {
     assertThat(setPolicy("compact").hasRefusal()).as("replayed").isFalse();
     setPolicy("delete");
 
-    level = Levels.V3;
+    level = CommandLevels.V3;
 
     assertThat(setPolicy("compact").hasRefusal()).isTrue();
   }

@@ -1,14 +1,14 @@
 package dev.lockstep.statemachine.partition;
 
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.replica.EntryStore;
-import dev.lockstep.statemachine.store.Slot;
+import dev.lockstep.statemachine.store.Keyspace;
 
 /** Lets tests in other packages choose a log's gate, which nothing else may. */
 public final class GatedLogs {
   private GatedLogs() {}
 
-  public static PartitionLog open(Slot slot, EntryStore entries, Gate gate) {
-    return new PartitionLog(slot, entries, gate);
+  public static PartitionLog open(Keyspace keyspace, EntryStore entries, CompactionGate gate) {
+    return new PartitionLog(keyspace, entries, gate);
   }
 }

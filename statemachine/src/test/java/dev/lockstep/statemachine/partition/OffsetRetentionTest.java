@@ -11,8 +11,8 @@ import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
-import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.wire.Coordination;
 import java.io.IOException;
 import java.time.Duration;
@@ -32,11 +32,11 @@ class OffsetRetentionTest {
 
   @Test
   void offsetsStayHoweverLongAGroupIsIdleAndGoWithTheirTopic() {
-    apply(Levels.V3, 1, reset("billing"));
-    apply(Levels.V3, YEAR_MS, sweep("another-id"));
+    apply(CommandLevels.V3, 1, reset("billing"));
+    apply(CommandLevels.V3, YEAR_MS, sweep("another-id"));
     assertThat(exists("billing")).isTrue();
 
-    apply(Levels.V3, YEAR_MS, sweep("orders-id"));
+    apply(CommandLevels.V3, YEAR_MS, sweep("orders-id"));
     assertThat(exists("billing")).isFalse();
   }
 
@@ -53,11 +53,11 @@ class OffsetRetentionTest {
   @Test
   void aFullCoordinatorRefusesANewGroupAndEvictsNone() {
     for (int group = 0; group < Coordination.MAX_GROUPS_PER_COORDINATOR; group++) {
-      apply(Levels.V3, 1, reset("group-" + group));
+      apply(CommandLevels.V3, 1, reset("group-" + group));
     }
-    apply(Levels.V3, YEAR_MS, sweep("another-id"));
+    apply(CommandLevels.V3, YEAR_MS, sweep("another-id"));
 
-    Verdict verdict = apply(Levels.V3, YEAR_MS, reset("one-more"));
+    Verdict verdict = apply(CommandLevels.V3, YEAR_MS, reset("one-more"));
 
     assertThat(verdict.getRefusal().getReason()).isEqualTo(Reason.REASON_TOO_LARGE);
     assertThat(verdict.getRefusal().getMessage()).contains("Delete");
@@ -67,19 +67,19 @@ class OffsetRetentionTest {
   @Test
   void anIdleGroupThatHasExpiredMakesRoomButOneInUseStays() {
     for (int group = 0; group < Coordination.MAX_GROUPS_PER_COORDINATOR; group++) {
-      apply(Levels.V3, 1, reset("group-" + group));
+      apply(CommandLevels.V3, 1, reset("group-" + group));
     }
-    apply(Levels.V3, YEAR_MS, reset("group-1"));
+    apply(CommandLevels.V3, YEAR_MS, reset("group-1"));
 
     apply(
-        Levels.V3,
+        CommandLevels.V3,
         YEAR_MS,
         Coordinate.newBuilder()
             .setSweep(Sweep.newBuilder().addExpiredGroups("group-0").addExpiredGroups("group-1")));
 
     assertThat(exists("group-0")).isFalse();
     assertThat(exists("group-1")).isTrue();
-    assertThat(apply(Levels.V3, YEAR_MS, reset("one-more")).hasRefusal()).isFalse();
+    assertThat(apply(CommandLevels.V3, YEAR_MS, reset("one-more")).hasRefusal()).isFalse();
   }
 
   private boolean exists(String group) {

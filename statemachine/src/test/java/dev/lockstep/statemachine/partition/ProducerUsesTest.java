@@ -13,8 +13,8 @@ import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
-import dev.lockstep.statemachine.replica.Levels;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
 import java.util.List;
@@ -30,7 +30,7 @@ class ProducerUsesTest {
       RecordList.newBuilder().addRecords(Record.getDefaultInstance()).build().toByteString();
 
   private final StoredPartition partition = new StoredPartition();
-  private int level = Levels.V3;
+  private int level = CommandLevels.V3;
   private long timeMs;
 
   ProducerUsesTest() throws IOException {}

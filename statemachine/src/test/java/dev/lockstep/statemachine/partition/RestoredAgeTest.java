@@ -9,8 +9,8 @@ import dev.lockstep.internal.state.Expire;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.RestoreBatches;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
-import dev.lockstep.statemachine.replica.Levels;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -43,7 +43,7 @@ class RestoredAgeTest {
   private static long startAfter(
       StoredPartition partition, long timeMs, Operation.Builder operation) {
     var command =
-        Command.newBuilder().setLevel(Levels.V3).setTimeMs(timeMs).addOperations(operation);
+        Command.newBuilder().setLevel(CommandLevels.V3).setTimeMs(timeMs).addOperations(operation);
     partition.apply(Commands.encode(command.build(), List.of(ByteString.EMPTY)));
     try (LogReader reader = partition.reader()) {
       return reader.startOffset();

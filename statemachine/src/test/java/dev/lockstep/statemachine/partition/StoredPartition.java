@@ -19,7 +19,7 @@ import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.LocalSource;
-import dev.lockstep.statemachine.transfer.Transfer;
+import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -49,7 +49,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
 
   StoredPartition() throws IOException {
     store = open();
-    log = new PartitionLog(store.slot(1), this);
+    log = new PartitionLog(store.keyspace(1), this);
   }
 
   PartitionLog log() {
@@ -119,7 +119,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   void crash() {
     store.close();
     store = open();
-    log = new PartitionLog(store.slot(1), this);
+    log = new PartitionLog(store.keyspace(1), this);
     for (long index = log.progress().getIndex() + 1; index <= entries.size(); index++) {
       assertThat(applyStored(index)).as("entry %s, replayed", index).isEqualTo(verdicts.get(index));
     }
@@ -129,9 +129,9 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   void moveBySnapshot() {
     generation++;
     StateStore target = open();
-    target.slot(1);
-    var transfer = new Transfer(target, 1, this, /* repair= */ false);
-    try (var source = new LocalSource(store.slot(1), this, Assertions::fail)) {
+    target.keyspace(1);
+    var transfer = new SnapshotTransfer(target, 1, this, /* repair= */ false);
+    try (var source = new LocalSource(store.keyspace(1), this, Assertions::fail)) {
       transfer.stage(source);
     }
     transfer.install();
@@ -139,7 +139,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     store.close();
     store = target;
     firstReadable = entries.size() + 1;
-    log = new PartitionLog(store.slot(1), this);
+    log = new PartitionLog(store.keyspace(1), this);
   }
 
   private StateStore open() {

@@ -35,7 +35,7 @@ final class Contents {
     Hasher hasher = Hashing.murmur3_128().newHasher();
     Sums sums = Digests.NOTHING;
     var referred = new HashMap<Integer, Long>();
-    var references = new JournalReferences(node.slot(), node.journal);
+    var references = new JournalReferences(node.keyspace(), node.journal);
     try (LogView view = node.log().view();
         RowCursor rows =
             view.rows().between(Keys.of(Keys.FIRST_REPLICATED), Keys.after(Keys.LAST_REPLICATED))) {
@@ -81,7 +81,7 @@ final class Contents {
 
   static int countRows(Node node, char kind) {
     int count = 0;
-    try (RowCursor rows = node.slot().cursor()) {
+    try (RowCursor rows = node.keyspace().cursor()) {
       for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {
         count++;
       }

@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
 import dev.lockstep.internal.state.Row;
-import dev.lockstep.statemachine.transfer.Source;
+import dev.lockstep.statemachine.transfer.SnapshotSource;
 import java.util.List;
 
 /** Cuts some work short after so many of its steps. */
@@ -34,8 +34,8 @@ final class Fuse implements Runnable {
   }
 
   /** Each request for batches is a step. */
-  Source before(Source source) {
-    return new Source() {
+  SnapshotSource before(SnapshotSource source) {
+    return new SnapshotSource() {
       @Override
       public List<Row> nextRows() {
         return source.nextRows();

@@ -20,8 +20,8 @@ import dev.lockstep.internal.state.Policy;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.LogView;
-import dev.lockstep.statemachine.compaction.Gate;
-import dev.lockstep.statemachine.compaction.RoundPlan;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.replica.Commands;
 import java.nio.file.Path;
@@ -44,14 +44,14 @@ final class Group implements AutoCloseable {
   final Auditor auditor = new Auditor();
   final Node witness;
   private final Path root;
-  private final Gate gate;
+  private final CompactionGate gate;
   private final List<Entry> entries = new ArrayList<>();
   private final List<Outcome> outcomes = new ArrayList<>();
   private final Map<String, Node> nodes = new TreeMap<>();
   private long term = 1;
   private long clockMs = 1_000_000;
 
-  Group(Path root, Gate gate, String... members) {
+  Group(Path root, CompactionGate gate, String... members) {
     this.root = root;
     this.gate = gate;
     witness = new Node("witness", root, entries, gate);
@@ -175,7 +175,7 @@ final class Group implements AutoCloseable {
   long plannedStop() {
     witness.log().index().catchUp();
     try (LogView view = witness.log().view()) {
-      return RoundPlan.nextStop(view, view.head().getCleaning().getRound());
+      return CompactionPlan.nextStop(view, view.head().getCleaning().getRound());
     }
   }
 

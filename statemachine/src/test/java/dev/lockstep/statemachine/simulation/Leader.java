@@ -10,7 +10,7 @@ import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.statemachine.compaction.Schedule;
+import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -31,7 +31,7 @@ final class Leader {
 
   void advanceRound() {
     Cleaning cleaning = group.head().getCleaning();
-    if (Schedule.isRunning(cleaning)) {
+    if (CompactionSchedule.isRunning(cleaning)) {
       step(cleaning.getRound().getAcknowledgementsList());
     } else if (cleaning.hasRound()) {
       step(group.acknowledge(group.nodes()));
@@ -58,7 +58,7 @@ final class Leader {
 
   /** Proposes a step for which one member has not vouched. */
   void cheat() {
-    if (!Schedule.isRunning(group.head().getCleaning()) && random.nextBoolean()) {
+    if (!CompactionSchedule.isRunning(group.head().getCleaning()) && random.nextBoolean()) {
       group.draftRound();
     }
     Round round = group.head().getCleaning().getRound();
@@ -97,7 +97,7 @@ final class Leader {
 
   /** Begins to swap, add or remove a member, or ends the change that was begun. */
   void changeMembers() {
-    noteIf(Schedule.isRunning(group.head().getCleaning()), Sight.ROUND_ABANDONED);
+    noteIf(CompactionSchedule.isRunning(group.head().getCleaning()), Sight.ROUND_ABANDONED);
     Membership now = group.auditor.gate.membership();
     if (now.getOldVotersCount() > 0) {
       group.changeMembers(now.toBuilder().clearOldVoters().build());

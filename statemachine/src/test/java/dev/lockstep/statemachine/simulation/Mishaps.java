@@ -3,8 +3,8 @@ package dev.lockstep.statemachine.simulation;
 import com.google.common.collect.Multiset;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.transfer.LocalSource;
-import dev.lockstep.statemachine.transfer.Source;
-import dev.lockstep.statemachine.transfer.Transfer;
+import dev.lockstep.statemachine.transfer.SnapshotSource;
+import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
@@ -50,7 +50,7 @@ final class Mishaps {
   /** What an interrupted one has staged is left for the next, however much later that comes. */
   void transfer(Node node) {
     Node other = sourceFor(node);
-    Transfer transfer = node.beginTransfer(/* repair= */ random.nextInt(4) == 0);
+    SnapshotTransfer transfer = node.beginTransfer(/* repair= */ random.nextInt(4) == 0);
     try (LocalSource source = other.asSource()) {
       var link = new Fuse(random.nextInt(3) == 0 ? random.nextInt(2) : Integer.MAX_VALUE);
       if (Fuse.cutsShort(() -> stage(transfer, link.before(source), other))) {
@@ -67,7 +67,7 @@ final class Mishaps {
     node.journal.onPin(() -> {});
   }
 
-  private void stage(Transfer transfer, Source source, Node other) {
+  private void stage(SnapshotTransfer transfer, SnapshotSource source, Node other) {
     boolean keptSome = transfer.stage(source) < other.log().head().getSums().getBytes();
     seen.add(Sight.TRANSFER_KEPT_RANGES, keptSome ? 1 : 0);
   }

@@ -8,16 +8,16 @@ import dev.lockstep.internal.state.Round;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.batches.LogView;
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.compaction.KeyIndex;
-import dev.lockstep.statemachine.compaction.RoundPlan;
 import dev.lockstep.statemachine.partition.GatedLogs;
 import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
-import dev.lockstep.statemachine.store.Slot;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.LocalSource;
-import dev.lockstep.statemachine.transfer.Transfer;
+import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -35,11 +35,11 @@ final class Node implements AutoCloseable {
   final String name;
   final MemoryJournal journal;
   private final Path directory;
-  private final Gate gate;
+  private final CompactionGate gate;
   private StateStore store;
   private PartitionLog log;
 
-  Node(String name, Path root, List<Entry> entries, Gate gate) {
+  Node(String name, Path root, List<Entry> entries, CompactionGate gate) {
     this.name = name;
     this.gate = gate;
     directory = root.resolve(name);
@@ -49,23 +49,23 @@ final class Node implements AutoCloseable {
 
   private void start() {
     store = StateStore.open(directory, name, MEMORY_BYTES, failure -> {});
-    Transfer.finishInterrupted(store, GROUP, journal);
+    SnapshotTransfer.finishInterrupted(store, GROUP, journal);
     reopen();
   }
 
   private void reopen() {
-    log = GatedLogs.open(slot(), journal, gate);
+    log = GatedLogs.open(keyspace(), journal, gate);
   }
 
   PartitionLog log() {
     return log;
   }
 
-  Slot slot() {
-    return store.slot(GROUP);
+  Keyspace keyspace() {
+    return store.keyspace(GROUP);
   }
 
-  Slot staging() {
+  Keyspace staging() {
     return store.staging(GROUP);
   }
 
@@ -87,17 +87,17 @@ final class Node implements AutoCloseable {
   void dropIndex() {
     var rows = new RowBatch();
     KeyIndex.clear(rows);
-    slot().write(rows);
+    keyspace().write(rows);
   }
 
   /** Empty unless the member holds the snapshot. */
   Optional<Acknowledgement> acknowledge(Round round) {
     log.index().catchUp();
     try (LogView view = log.view()) {
-      Optional<Range> range = RoundPlan.nextRangeInvolved(view, round, 0);
+      Optional<Range> range = CompactionPlan.nextRangeInvolved(view, round, 0);
       while (range.isPresent()) {
         view.readBack(range.get());
-        range = RoundPlan.nextRangeInvolved(view, round, range.get().getLastOffset() + 1);
+        range = CompactionPlan.nextRangeInvolved(view, round, range.get().getLastOffset() + 1);
       }
     }
     flush();
@@ -108,7 +108,7 @@ final class Node implements AutoCloseable {
   /** Gives up every segment whose entries are all applied. Returns whether any was in use. */
   boolean reclaimJournal() {
     int open = (int) (applied() + 1) / MemoryJournal.ENTRIES_PER_SEGMENT;
-    var references = new JournalReferences(slot(), journal);
+    var references = new JournalReferences(keyspace(), journal);
     List<Integer> used = accounts().keySet().stream().filter(segment -> segment < open).toList();
     used.forEach(references::copyOutOf);
     flush();
@@ -119,7 +119,7 @@ final class Node implements AutoCloseable {
   /** The bytes that the member believes it refers to, by segment. */
   Map<Integer, Long> accounts() {
     var accounts = new TreeMap<Integer, Long>();
-    new JournalReferences(slot(), journal).addLiveBytes(0, accounts);
+    new JournalReferences(keyspace(), journal).addLiveBytes(0, accounts);
     return accounts;
   }
 
@@ -131,28 +131,29 @@ final class Node implements AutoCloseable {
               row -> {
                 byte[] key = BatchRows.keyAt(row.getLastOffset());
                 BatchRow changed = row.toBuilder().setPayload(ByteString.copyFromUtf8("?")).build();
-                slot().write(lose ? new RowBatch().delete(key) : new RowBatch().put(key, changed));
+                keyspace()
+                    .write(lose ? new RowBatch().delete(key) : new RowBatch().put(key, changed));
               });
     }
   }
 
   /** Damage at the source shows in what it sends. */
   LocalSource asSource() {
-    return new LocalSource(slot(), journal, damage -> {});
+    return new LocalSource(keyspace(), journal, damage -> {});
   }
 
-  Transfer beginTransfer(boolean repair) {
-    return new Transfer(store, GROUP, journal, repair);
+  SnapshotTransfer beginTransfer(boolean repair) {
+    return new SnapshotTransfer(store, GROUP, journal, repair);
   }
 
-  void install(Transfer transfer) {
+  void install(SnapshotTransfer transfer) {
     transfer.install();
     reopen();
   }
 
   /** Returns the bytes of the batches that were fetched. */
   long takeStateOf(Node other, boolean repair) {
-    Transfer transfer = beginTransfer(repair);
+    SnapshotTransfer transfer = beginTransfer(repair);
     try (LocalSource source = other.asSource()) {
       long fetched = transfer.stage(source);
       install(transfer);

@@ -11,8 +11,8 @@ import com.google.common.collect.Multiset;
 import com.google.common.hash.Hashing;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.batches.LogView;
-import dev.lockstep.statemachine.compaction.Gate;
-import dev.lockstep.statemachine.compaction.Schedule;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -62,7 +62,7 @@ final class Simulation {
     memberEvent(1, mishaps::reclaim);
   }
 
-  static void run(long seed, Path directory, Gate gate, Multiset<Sight> seen) {
+  static void run(long seed, Path directory, CompactionGate gate, Multiset<Sight> seen) {
     try (var group = new Group(directory, gate, "a", "b", "c")) {
       // Neighbouring seeds would otherwise make the same first choices.
       var random = new Random(Hashing.murmur3_128().hashLong(seed).asLong());
@@ -165,7 +165,7 @@ final class Simulation {
 
   private long dueAtMs() {
     try (LogView view = group.witness.log().view()) {
-      return Schedule.dueAtMs(view);
+      return CompactionSchedule.dueAtMs(view);
     }
   }
 

@@ -7,7 +7,7 @@ import com.google.common.collect.EnumMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.CompactionGate;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,7 +27,7 @@ class SimulationTest {
     int runs = Integer.getInteger("seeds", Long.getLong("seed") == null ? 2 : 1);
     System.out.printf("Simulating %s runs from seed %s%n", runs, first);
     for (long seed = first; seed < first + runs; seed++) {
-      run(seed, Gate.EVERY_MEMBER);
+      run(seed, CompactionGate.EVERY_MEMBER);
     }
     System.out.println(seen);
 
@@ -38,7 +38,7 @@ class SimulationTest {
   @Test
   void runsComeUponAllThatTheyAreMeantTo() throws IOException {
     for (long seed = 1; seed <= 3; seed++) {
-      run(seed, Gate.EVERY_MEMBER);
+      run(seed, CompactionGate.EVERY_MEMBER);
     }
 
     assertThat(seen.elementSet()).containsExactlyInAnyOrder(Sight.values());
@@ -49,9 +49,9 @@ class SimulationTest {
     assertNoticed(
         (snapshot, given, membership) -> {
           long agreeing = given.stream().filter(a -> a.getSnapshot().equals(snapshot)).count();
-          return Gate.EVERY_MEMBER
+          return CompactionGate.EVERY_MEMBER
               .objection(snapshot, given, membership)
-              .filter(objection -> 2 * agreeing <= Gate.members(membership).size());
+              .filter(objection -> 2 * agreeing <= CompactionGate.members(membership).size());
         });
   }
 
@@ -59,7 +59,7 @@ class SimulationTest {
   void aGateThatIgnoresWhatWasAcknowledgedIsNoticed() {
     assertNoticed(
         (snapshot, given, membership) ->
-            Gate.EVERY_MEMBER.objection(
+            CompactionGate.EVERY_MEMBER.objection(
                 snapshot,
                 given.stream().map(a -> a.toBuilder().setSnapshot(snapshot).build()).toList(),
                 membership));
@@ -69,11 +69,11 @@ class SimulationTest {
   void aGateThatForgetsDepartingMembersIsNoticed() {
     assertNoticed(
         (snapshot, given, membership) ->
-            Gate.EVERY_MEMBER.objection(
+            CompactionGate.EVERY_MEMBER.objection(
                 snapshot, given, membership.toBuilder().clearOldVoters().build()));
   }
 
-  private void assertNoticed(Gate broken) {
+  private void assertNoticed(CompactionGate broken) {
     assertThatThrownBy(
             () -> {
               for (long seed = 1; seed <= 20; seed++) {
@@ -83,7 +83,7 @@ class SimulationTest {
         .hasMessageContainingAll("-Dseed=", Promise.NOTHING_PASSES_THE_GATE_EARLY.name());
   }
 
-  private void run(long seed, Gate gate) throws IOException {
+  private void run(long seed, CompactionGate gate) throws IOException {
     Path directory = Files.createDirectory(root.resolve("seed-" + seed));
     Simulation.run(seed, directory, gate, seen);
     MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);

@@ -3,7 +3,7 @@ package dev.lockstep.statemachine.simulation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.statemachine.batches.BatchRows;
-import dev.lockstep.statemachine.compaction.Gate;
+import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,7 +18,7 @@ abstract class Story {
 
   @BeforeEach
   void found(@TempDir Path root) {
-    group = new Group(root, Gate.EVERY_MEMBER, "a", "b", "c");
+    group = new Group(root, CompactionGate.EVERY_MEMBER, "a", "b", "c");
   }
 
   @AfterEach
@@ -32,7 +32,7 @@ abstract class Story {
 
   List<BatchRow> batches() {
     var batches = new ArrayList<BatchRow>();
-    try (RowCursor rows = group.witness.slot().cursor()) {
+    try (RowCursor rows = group.witness.keyspace().cursor()) {
       rows.forEach(BatchRows.BATCH, BatchRow.parser(), batches::add);
     }
     return batches;

@@ -22,8 +22,8 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.LogView;
-import dev.lockstep.statemachine.compaction.Gate;
-import dev.lockstep.statemachine.compaction.RoundPlan;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.replica.Commands;
 import java.nio.file.Path;
@@ -87,8 +87,8 @@ class TransactionsTest {
   void onlyWhatIsCommittedIsEverReadFoundOrKept(long seed, @TempDir Path root) {
     System.out.println("Seed " + seed);
     random = new Random(seed);
-    leader = new Node("a", root, entries, Gate.EVERY_MEMBER);
-    other = new Node("b", root, entries, Gate.EVERY_MEMBER);
+    leader = new Node("a", root, entries, CompactionGate.EVERY_MEMBER);
+    other = new Node("b", root, entries, CompactionGate.EVERY_MEMBER);
     add(new Entry.Configuration(1, Membership.newBuilder().addVoters("a").build()));
     commit(Requests.configure(Requests.compacted().setRevision(1)));
     LongStream.rangeClosed(1, PRODUCERS).forEach(id -> current.put(id, new Deal(id, 0)));
@@ -228,7 +228,8 @@ class TransactionsTest {
       try (LogView view = leader.log().view()) {
         commit(
             Requests.compact(
-                acknowledgements, RoundPlan.nextStop(view, view.head().getCleaning().getRound())));
+                acknowledgements,
+                CompactionPlan.nextStop(view, view.head().getCleaning().getRound())));
       }
     }
     assertThat(leader.log().head().getCleaning().getCleanedOffset()).isEqualTo(stableOffset());

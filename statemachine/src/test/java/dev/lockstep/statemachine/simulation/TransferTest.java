@@ -11,7 +11,7 @@ import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transfer.LocalSource;
-import dev.lockstep.statemachine.transfer.Transfer;
+import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.util.Collections;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -42,7 +42,7 @@ class TransferTest extends Story {
   void aTransferResumesAfterARestart() {
     appendRanges(3);
     try (LocalSource source = group.witness.asSource()) {
-      Transfer first = behind.beginTransfer(/* repair= */ false);
+      SnapshotTransfer first = behind.beginTransfer(/* repair= */ false);
       assertThat(Fuse.cutsShort(() -> first.stage(new Fuse(2).before(source)))).isTrue();
     }
     behind.flush();
@@ -53,7 +53,7 @@ class TransferTest extends Story {
   }
 
   @Test
-  void twoMembersDamagedInOneRangeMendEachOther() {
+  void twoMembersDamagedInOneRangeRepairEachOther() {
     appendRanges(2);
     Node other = group.node("b");
     group.nodes().forEach(group::catchUp);
@@ -69,7 +69,7 @@ class TransferTest extends Story {
     appendRanges(1);
     group.catchUp(behind);
     appendRanges(1);
-    Transfer transfer = staged(group.witness);
+    SnapshotTransfer transfer = staged(group.witness);
     PartitionLog old = behind.log();
 
     behind.journal.onPin(new Fuse(4));
@@ -87,7 +87,7 @@ class TransferTest extends Story {
     group.catchUp(older);
     staged(older);
     group.commit(trim(BATCHES_PER_RANGE));
-    Transfer transfer = staged(group.witness);
+    SnapshotTransfer transfer = staged(group.witness);
 
     // By then the first range is gone from the staging slot.
     behind.journal.onPin(new Fuse(2));
@@ -117,8 +117,8 @@ class TransferTest extends Story {
     group.commit(Collections.nCopies(count * BATCHES_PER_RANGE, BATCH));
   }
 
-  private Transfer staged(Node other) {
-    Transfer transfer = behind.beginTransfer(/* repair= */ false);
+  private SnapshotTransfer staged(Node other) {
+    SnapshotTransfer transfer = behind.beginTransfer(/* repair= */ false);
     try (LocalSource source = other.asSource()) {
       transfer.stage(source);
     }

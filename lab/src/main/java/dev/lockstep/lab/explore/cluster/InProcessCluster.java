@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.server.config.NodeConfig;
-import dev.lockstep.server.config.Pace;
-import dev.lockstep.server.config.Protection;
-import dev.lockstep.server.config.Tuning;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.SecurityConfig;
+import dev.lockstep.server.runtime.config.Tuning;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import java.nio.file.Path;
@@ -69,7 +69,7 @@ public final class InProcessCluster implements AutoCloseable {
               SEEDS.stream().map(peerAddresses::get).toList(),
               tuning(journalBytes),
               /* rack= */ "",
-              Protection.LOOPBACK_ONLY);
+              SecurityConfig.LOOPBACK_ONLY);
       nodes.put(
           name, new LocalNode(config, events, links, cause -> whenFailed.accept(name, cause)));
     }
@@ -78,7 +78,7 @@ public final class InProcessCluster implements AutoCloseable {
 
   /** Leaders and replicas stay where they are, unless an operation or a fault moves them. */
   private static Tuning tuning(long journalBytes) {
-    Pace usual = Pace.DEFAULT;
+    BackgroundConfig usual = BackgroundConfig.DEFAULT;
     return new Tuning(
         FAILURE_TIMEOUT,
         FAILURE_TIMEOUT.multipliedBy(2),
@@ -87,7 +87,7 @@ public final class InProcessCluster implements AutoCloseable {
         LEAST_MEMORY_BYTES,
         journalBytes,
         journalBytes,
-        new Pace(
+        new BackgroundConfig(
             usual.digestInterval(),
             usual.scrubInterval(),
             usual.scrubBytesPerSecond(),

@@ -3,7 +3,7 @@ package dev.lockstep.lab.explore.cluster;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.server.peer.Network;
+import dev.lockstep.server.transport.Network;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -3,7 +3,7 @@ package dev.lockstep.lab.explore.cluster;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.explore.event.JournalRounds;
 import dev.lockstep.lab.explore.event.LogChange;
-import dev.lockstep.server.disk.Disk;
+import dev.lockstep.server.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -8,7 +8,7 @@ import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.explore.cluster.Endpoint;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
 import dev.lockstep.lab.explore.workload.Scene;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.wire.ApiException;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;

@@ -8,7 +8,7 @@ import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.explore.workload.Scene;
 import dev.lockstep.lab.history.Books;
 import dev.lockstep.lab.host.LabException;
-import dev.lockstep.server.flow.Threads;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import io.grpc.Status;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -21,7 +21,7 @@ public enum Operation {
   RECOVERY("n1 and n2 have lost their disks, n3 goes on alone, and they join again", Recovery::new),
   LEADER_TRANSFER("n2 hands the lead to n3", () -> scene -> scene.transferLeader(Scene.FOLLOWER)),
   CATCH_UP("n3 returns after the others have purged what it lacks", CatchUp::new),
-  REPAIR("n3 starts with a damaged record, and is mended", Repair::new),
+  REPAIR("n3 starts with a damaged record, and is repaired", Repair::new),
   COMPACTION_ROUND("Rounds of compaction pass the gate", CompactionRound::new),
   JOURNAL_RECLAIM(
       "Each node copies live batches out of a segment, and deletes it", JournalReclaim::new),

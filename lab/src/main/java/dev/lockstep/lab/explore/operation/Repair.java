@@ -45,7 +45,7 @@ final class Repair implements Procedure {
   public void perform(Scene scene) {
     scene.cluster().node(Scene.FOLLOWER).start();
     scene.until(
-        "the replica to be mended",
+        "the replica to be repaired",
         node ->
             node.verify(Scene.FIRST).stream()
                 .allMatch(check -> check.getFinding() == Finding.FINDING_SOUND));

@@ -1,0 +1,47 @@
+package dev.lockstep.cli;
+
+import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.OutputClosedException;
+import dev.lockstep.cli.terminal.Terminal;
+import dev.lockstep.client.errors.LockstepException;
+import picocli.CommandLine;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Turns whatever ended a command into one message and an exit code. */
+final class ExitHandler {
+  private ExitHandler() {}
+
+  static int reportWrongUsage(ParameterException wrong, String[] arguments) {
+    String message = String.valueOf(wrong.getMessage());
+    if (wrong instanceof UnmatchedArgumentException unknown
+        && !unknown.getSuggestions().isEmpty()) {
+      message += ". Did you mean " + String.join(" or ", unknown.getSuggestions()) + "?";
+    }
+    return wrongUsage(message, wrong.getCommandLine());
+  }
+
+  static int report(Exception failure, CommandLine command, ParseResult parsed) {
+    if (failure instanceof OutputClosedException) {
+      return ExitCode.OK;
+    } else if (failure instanceof UsageException) {
+      return wrongUsage(String.valueOf(failure.getMessage()), command);
+    } else if (failure instanceof CommandFailure || failure instanceof LockstepException) {
+      Terminal.error(String.valueOf(failure.getMessage()));
+    } else if (System.getenv("LOCKSTEP_DEBUG") != null) {
+      failure.printStackTrace(command.getErr());
+    } else {
+      Terminal.error("Unexpected " + failure + ". Set LOCKSTEP_DEBUG=1 to see where.");
+    }
+    return ExitCode.SOFTWARE;
+  }
+
+  private static int wrongUsage(String message, CommandLine command) {
+    Terminal.error(message);
+    Terminal.note("Run '" + command.getCommandSpec().qualifiedName() + " --help' for usage.");
+    return ExitCode.USAGE;
+  }
+}

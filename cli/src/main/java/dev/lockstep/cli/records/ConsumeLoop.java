@@ -1,0 +1,113 @@
+package dev.lockstep.cli.records;
+
+import dev.lockstep.cli.terminal.Progress;
+import dev.lockstep.client.consumer.Consumer;
+import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.errors.OffsetOutOfRangeException;
+import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Moves records from a consumer, already in position, to the output until a limit is reached. */
+final class ConsumeLoop {
+  private static final Duration POLL_TIMEOUT = Duration.ofMillis(500);
+  private static final Duration NEW_PARTITION_CHECK = Duration.ofSeconds(5);
+
+  private final Consumer consumer;
+  private final RecordOutput output;
+  private final TransactionNotes notes = new TransactionNotes();
+  private long wanted;
+
+  ConsumeLoop(Consumer consumer, RecordOutput output, long count) {
+    this.consumer = consumer;
+    this.output = output;
+    this.wanted = count;
+  }
+
+  /** Follows the partitions assigned. */
+  void follow(List<TopicPartition> partitions) {
+    while (wanted > 0) {
+      poll().forEach(this::print);
+      notes.noteLasting(consumer, partitions);
+    }
+  }
+
+  /** Follows a whole topic, taking in the partitions that are added meanwhile. */
+  void followTopic(String topic, List<TopicPartition> partitions) {
+    List<TopicPartition> known = partitions;
+    long lastCheck = System.nanoTime();
+    while (wanted > 0) {
+      if (System.nanoTime() - lastCheck > NEW_PARTITION_CHECK.toNanos()) {
+        List<TopicPartition> current = consumer.partitionsOf(topic);
+        if (current.size() > known.size()) {
+          consumer.assign(current);
+          known = current;
+        }
+        lastCheck = System.nanoTime();
+      }
+      poll().forEach(this::print);
+      notes.noteLasting(consumer, known);
+    }
+  }
+
+  /** Reads each partition up to its end offset, whatever is appended meanwhile. */
+  void readUntil(Map<TopicPartition, Long> ends, boolean showProgress) {
+    var unfinished = new HashMap<>(ends);
+    long total = 0;
+    for (var end : ends.entrySet()) {
+      total += backlog(end.getKey(), end.getValue());
+    }
+    try (Progress progress =
+        showProgress ? Progress.ofItems("Reading", Math.min(total, wanted)) : Progress.hidden()) {
+      boolean overran = false;
+      while (true) {
+        unfinished.entrySet().removeIf(end -> consumer.position(end.getKey()) >= end.getValue());
+        if (wanted == 0 || unfinished.isEmpty()) {
+          return;
+        }
+        // Reassigning restarts the streams, so only a partition that keeps coming is worth it.
+        if (overran) {
+          consumer.assign(List.copyOf(unfinished.keySet()));
+        }
+        List<ConsumerRecord> polled = poll();
+        List<ConsumerRecord> due =
+            polled.stream()
+                .filter(record -> record.offset() < ends.getOrDefault(record.topicPartition(), 0L))
+                .toList();
+        overran = due.size() < polled.size();
+        due.forEach(this::print);
+        progress.advance(due.size());
+      }
+    }
+  }
+
+  /** Whether it stopped for the count, and so perhaps before the end. */
+  boolean hasCount() {
+    return wanted == 0;
+  }
+
+  /** A position past the end would otherwise pass for a finished read. */
+  private long backlog(TopicPartition partition, long end) {
+    long position = consumer.position(partition);
+    if (position > end) {
+      long start = consumer.beginningOffsets(List.of(partition)).getOrDefault(partition, 0L);
+      throw new OffsetOutOfRangeException(partition, position, start, end);
+    }
+    return end - position;
+  }
+
+  /** Flushes first, so that no record waits in a buffer while the log is quiet. */
+  private List<ConsumerRecord> poll() {
+    output.flush();
+    return consumer.poll(POLL_TIMEOUT);
+  }
+
+  private void print(ConsumerRecord record) {
+    if (wanted > 0) {
+      output.write(record);
+      wanted--;
+    }
+  }
+}

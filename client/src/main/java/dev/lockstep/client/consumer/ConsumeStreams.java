@@ -1,0 +1,156 @@
+package dev.lockstep.client.consumer;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.common.collect.Lists;
+import dev.lockstep.client.consumer.ConsumeStream.Event;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.NodeConnection;
+import dev.lockstep.wire.Limits;
+import io.grpc.Context;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps each of a consumer's partitions on a live stream from the right node. */
+final class ConsumeStreams {
+  /** An idle node sends an empty message at least once a second. */
+  private static final long SUSPECT_NANOS = MILLISECONDS.toNanos(1250);
+
+  private static final long DEAD_NANOS = SECONDS.toNanos(3);
+
+  /**
+   * On a slow link a new stream waits behind what was sent on the one before, so each is given
+   * twice as long, up to this many times.
+   */
+  private static final int MAX_DOUBLINGS = 3;
+
+  /**
+   * A partition that comes late gets a stream of its own, so that its retries do not disturb the
+   * others. At this many, a node's streams are merged.
+   */
+  private static final int MAX_STREAMS_PER_NODE = 3;
+
+  private final ClusterClient cluster;
+  private final ConsumerOptions options;
+  private final Context.CancellableContext context = Context.ROOT.withCancellation();
+  private final List<ConsumeStream> open = new ArrayList<>();
+
+  /** Bounded by the streams' flow control. */
+  private final BlockingQueue<Event> inbox = new LinkedBlockingQueue<>();
+
+  ConsumeStreams(ClusterClient cluster, ConsumerOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+  }
+
+  @Nullable Event next(long timeoutNanos) {
+    try {
+      return inbox.poll(timeoutNanos, NANOSECONDS);
+    } catch (InterruptedException e) {
+      throw ErrorTranslator.interrupted();
+    }
+  }
+
+  /** The next event if it is a message, which unlike the end of a stream makes no poll fail. */
+  ConsumeStream.@Nullable Received nextReceived() {
+    if (inbox.peek() instanceof ConsumeStream.Received news) {
+      inbox.remove();
+      return news;
+    }
+    return null;
+  }
+
+  /** Drops the streams that are of no use, and opens others for the cursors that have none. */
+  void tend(Collection<FetchPosition> cursors, long now) {
+    List.copyOf(open).forEach(stream -> check(stream, now));
+    Map<NodeConnection, List<FetchPosition>> strays = new HashMap<>();
+    for (FetchPosition cursor : cursors) {
+      if (cursor.stream == null) {
+        NodeConnection source = sourceOf(cursor);
+        if (source == null || cursor.lastFailure != null) {
+          cluster.routes().doubt(cursor.partition.topic());
+        }
+        if (source != null && !cursor.routes.isDeleted()) {
+          strays.computeIfAbsent(source, node -> new ArrayList<>()).add(cursor);
+        }
+      }
+    }
+    strays.forEach(this::connect);
+  }
+
+  private void check(ConsumeStream stream, long now) {
+    long silence = stream.silenceNanos(now);
+    if (silence < (stream.isAnswered() ? SUSPECT_NANOS : ClusterClient.PATIENCE.toNanos())) {
+      return;
+    }
+    List<FetchPosition> cursors = stream.cursors();
+    cursors.forEach(cursor -> cluster.routes().doubt(cursor.partition.topic()));
+    boolean replaced = cursors.stream().anyMatch(c -> !Objects.equals(sourceOf(c), stream.node()));
+    int earlier = cursors.stream().mapToInt(cursor -> cursor.silentStreams).max().orElse(0);
+    if (replaced || silence > DEAD_NANOS << Math.min(earlier, MAX_DOUBLINGS)) {
+      cursors.forEach(cursor -> cursor.silentStreams++);
+      failed(stream, ErrorTranslator.silence(stream.node()));
+    }
+  }
+
+  private @Nullable NodeConnection sourceOf(FetchPosition cursor) {
+    int partition = cursor.partition.partition();
+    String replica = options.replica();
+    return replica == null
+        ? cursor.routes.leader(partition)
+        : cursor.routes.replica(partition, replica);
+  }
+
+  private void connect(NodeConnection node, List<FetchPosition> strays) {
+    List<ConsumeStream> existing = open.stream().filter(s -> s.node().equals(node)).toList();
+    if (existing.size() >= MAX_STREAMS_PER_NODE) {
+      for (ConsumeStream stream : existing) {
+        strays.addAll(stream.cursors());
+        cancel(stream);
+      }
+    }
+    for (List<FetchPosition> some : Lists.partition(strays, Limits.MAX_POSITIONS_PER_CONSUME)) {
+      var stream = new ConsumeStream(node, some, context);
+      open.add(stream);
+      stream.start(options, inbox);
+    }
+  }
+
+  void failed(ConsumeStream stream, LockstepException cause) {
+    for (FetchPosition cursor : stream.cursors()) {
+      cursor.lastFailure = cause;
+      cluster.routes().doubt(cursor.partition.topic());
+    }
+    cancel(stream);
+  }
+
+  /** A node cannot be told to drop one partition, so the cursor's whole stream ends. */
+  void disconnect(FetchPosition cursor) {
+    if (cursor.stream != null) {
+      cancel(cursor.stream);
+    }
+  }
+
+  private void cancel(ConsumeStream stream) {
+    open.remove(stream);
+    stream.cancel();
+    inbox.removeIf(e -> e instanceof ConsumeStream.Received news && news.stream().equals(stream));
+  }
+
+  /** Safe for any thread. */
+  void close() {
+    context.cancel(null);
+    inbox.add(new ConsumeStream.Closed());
+  }
+}

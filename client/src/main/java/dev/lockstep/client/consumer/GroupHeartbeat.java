@@ -1,0 +1,199 @@
+package dev.lockstep.client.consumer;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Sets;
+import com.google.common.util.concurrent.Futures;
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import dev.lockstep.api.v1.LeaveGroupRequest;
+import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.HedgedCall;
+import dev.lockstep.wire.UserText;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps a member in its group, from the client's timer, and knows what it may read. */
+final class GroupHeartbeat {
+  private static final Duration INTERVAL = Duration.ofMillis(500);
+  private static final int MIN_BEATS_PER_SESSION = 4;
+
+  /** What one member id holds. The same object is returned until that changes. */
+  record Grants(String memberId, Set<Grant> assigned, Set<Grant> revoked) {
+    static final Grants NONE = new Grants("", Set.of(), Set.of());
+
+    boolean include(Grant grant) {
+      return assigned.contains(grant) || revoked.contains(grant);
+    }
+  }
+
+  private final ClusterClient cluster;
+  private final GroupOptions options;
+  private final Duration interval;
+
+  /** Given up, but still listed by the coordinator. */
+  private final Set<Grant> released = new HashSet<>();
+
+  private List<String> topics = List.of();
+  private String memberId = newId();
+  private boolean joined;
+  private Grants grants = Grants.NONE;
+  private long leaseEndNanos = System.nanoTime();
+  private long polledAtNanos;
+  private @Nullable LockstepException failure;
+  private @Nullable HedgedCall<?, ?> unanswered;
+  private Future<?> nextBeat = Futures.immediateVoidFuture();
+  private boolean hasNews;
+  private boolean stopped;
+
+  GroupHeartbeat(ClusterClient cluster, GroupOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+    interval = Comparators.min(INTERVAL, options.sessionTimeout().dividedBy(MIN_BEATS_PER_SESSION));
+  }
+
+  private static String newId() {
+    return UUID.randomUUID().toString();
+  }
+
+  synchronized void subscribe(Collection<String> topics) {
+    this.topics = List.copyOf(topics);
+    failure = null;
+    polled();
+    beatSoon();
+  }
+
+  /** None once the lease has run out, since the coordinator may then have given them away. */
+  synchronized Grants grants() {
+    return System.nanoTime() - leaseEndNanos < 0 ? grants : Grants.NONE;
+  }
+
+  synchronized void polled() {
+    polledAtNanos = System.nanoTime();
+  }
+
+  /** Throws each failure of a heartbeat once. */
+  synchronized void check() {
+    LockstepException cause = failure;
+    failure = null;
+    if (cause != null) {
+      throw new LockstepException(
+          cause.reason(),
+          "Cannot take part in group %s. %s"
+              .formatted(UserText.quote(options.group()), cause.getMessage()));
+    }
+  }
+
+  /** A partition that comes back has a new grant, so no late commit can pass for a new one. */
+  synchronized void release(Collection<Grant> given) {
+    released.addAll(given);
+    learn(grants.memberId(), grants.assigned(), grants.revoked());
+    beatSoon();
+  }
+
+  /**
+   * Blocks. A join that is on its way must land first, or the member would outlive its farewell.
+   */
+  void leave(Duration patience) {
+    HedgedCall<?, ?> last;
+    boolean joining;
+    var leave = LeaveGroupRequest.newBuilder().setGroup(options.group());
+    synchronized (this) {
+      stopped = true;
+      grants = Grants.NONE;
+      nextBeat.cancel(false);
+      if (topics.isEmpty()) {
+        return;
+      }
+      last = unanswered;
+      joining = !joined;
+      leave.setMemberId(memberId);
+    }
+    if (last != null) {
+      last.tryFor(joining ? patience : Duration.ZERO);
+    }
+    cluster.ask(GroupsGrpc.getLeaveGroupMethod(), leave.build(), null).tryFor(patience);
+  }
+
+  private void beatSoon() {
+    hasNews = true;
+    beatAfter(Duration.ZERO);
+  }
+
+  private void beatAfter(Duration delay) {
+    nextBeat.cancel(false);
+    nextBeat = cluster.schedule(delay, this::beat);
+  }
+
+  private synchronized void beat() {
+    long now = System.nanoTime();
+    if (stopped || unanswered != null) {
+      return;
+    } else if (now - polledAtNanos > NANOSECONDS.convert(options.maxPollInterval())) {
+      beatAfter(interval);
+      return;
+    }
+    hasNews = false;
+    HeartbeatRequest heartbeat =
+        HeartbeatRequest.newBuilder()
+            .setGroup(options.group())
+            .setMemberId(memberId)
+            .setJoin(!joined)
+            .addAllTopics(topics)
+            .setSessionTimeoutMs((int) options.sessionTimeout().toMillis())
+            .addAllReleased(released)
+            .build();
+    var call = cluster.ask(GroupsGrpc.getHeartbeatMethod(), heartbeat, null);
+    unanswered = call;
+    var unused = call.result().whenComplete((answer, cause) -> ended(now, answer, cause));
+  }
+
+  private synchronized void ended(
+      long sentAtNanos, @Nullable HeartbeatResponse answer, @Nullable Throwable cause) {
+    unanswered = null;
+    if (stopped) {
+      return;
+    } else if (answer != null) {
+      joined = true;
+      failure = null;
+      leaseEndNanos = sentAtNanos + options.sessionTimeout().toNanos();
+      Set<Grant> assigned = Set.copyOf(answer.getAssignedList());
+      Set<Grant> revoked = Set.copyOf(answer.getRevokedList());
+      released.retainAll(Sets.union(assigned, revoked));
+      learn(memberId, assigned, revoked);
+    } else if (cause instanceof LockstepException refusal
+        && refusal.reason() == Reason.UNKNOWN_MEMBER) {
+      memberId = newId();
+      joined = false;
+      grants = Grants.NONE;
+      released.clear();
+      hasNews = true;
+    } else if (cause instanceof LockstepException known) {
+      failure = known;
+    }
+    beatAfter(
+        hasNews
+            ? Duration.ZERO
+            : Comparators.max(Duration.ZERO, interval.minusNanos(System.nanoTime() - sentAtNanos)));
+  }
+
+  private void learn(String holder, Set<Grant> assigned, Set<Grant> revoked) {
+    var latest =
+        new Grants(
+            holder,
+            Set.copyOf(Sets.difference(assigned, released)),
+            Set.copyOf(Sets.difference(revoked, released)));
+    grants = latest.equals(grants) ? grants : latest;
+  }
+}

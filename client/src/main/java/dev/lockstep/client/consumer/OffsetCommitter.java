@@ -1,0 +1,105 @@
+package dev.lockstep.client.consumer;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.HedgedCall;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Sends a member's offsets to its coordinator, each commit numbered above the one before. */
+final class OffsetCommitter {
+  private record UnderWay(HedgedCall<?, ?> call, GroupOffsets offsets) {}
+
+  private final ClusterClient cluster;
+  private final GroupOptions options;
+  private long sequence;
+  private long lastNanos = System.nanoTime();
+  private @Nullable UnderWay automatic;
+
+  OffsetCommitter(ClusterClient cluster, GroupOptions options) {
+    this.cluster = cluster;
+    this.options = options;
+  }
+
+  boolean areAutomatic() {
+    return options.commitInterval() != null;
+  }
+
+  /** Never waits. What fails is a part of the next commit. */
+  void commitIfDue(Supplier<Map<AssignedPartition, Position>> news) {
+    UnderWay last = automatic;
+    Duration interval = options.commitInterval();
+    if (last != null && last.call().result().isDone()) {
+      automatic = null;
+      if (!last.call().result().isCompletedExceptionally()) {
+        last.offsets().noteCommitted();
+      }
+    }
+    if (automatic == null
+        && interval != null
+        && System.nanoTime() - lastNanos >= NANOSECONDS.convert(interval)) {
+      lastNanos = System.nanoTime();
+      Map<AssignedPartition, Position> positions = news.get();
+      if (!positions.isEmpty()) {
+        GroupOffsets offsets = prepare(positions);
+        automatic = new UnderWay(send(offsets), offsets);
+      }
+    }
+  }
+
+  void commit(Map<AssignedPartition, Position> positions) {
+    if (!positions.isEmpty()) {
+      forgetAutomatic();
+      GroupOffsets offsets = prepare(positions);
+      send(offsets).await();
+      offsets.noteCommitted();
+    }
+  }
+
+  /** For partitions that must go whether or not it works. If not, some records are read again. */
+  void tryCommit(Map<AssignedPartition, Position> positions, Duration patience) {
+    if (!positions.isEmpty()) {
+      forgetAutomatic();
+      send(prepare(positions)).tryFor(patience);
+    }
+  }
+
+  GroupOffsets prepare(Map<AssignedPartition, Position> positions) {
+    CommitOffsetsRequest request = request(positions);
+    return new GroupOffsets(
+        request,
+        positions.entrySet().stream()
+            .map(each -> each.getKey().receipt(each.getValue(), request.getSequence()))
+            .toList());
+  }
+
+  void forgetAutomatic() {
+    if (automatic != null) {
+      automatic.call().cancel();
+      automatic = null;
+    }
+  }
+
+  private HedgedCall<?, ?> send(GroupOffsets offsets) {
+    return cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), offsets.toRequest(), null);
+  }
+
+  private CommitOffsetsRequest request(Map<AssignedPartition, Position> offsets) {
+    var request =
+        CommitOffsetsRequest.newBuilder().setGroup(options.group()).setSequence(++sequence);
+    offsets.forEach(
+        (holding, position) ->
+            request
+                .setMemberId(holding.memberId)
+                .addOffsetsBuilder()
+                .setPosition(position)
+                .setGrant(holding.grant.getNumber()));
+    return request.build();
+  }
+}

@@ -1,0 +1,57 @@
+package dev.lockstep.client.consumer;
+
+import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.StoredBatch;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Hands out what one message holds for one partition, and moves the cursor along. */
+final class PartitionRecordsReader {
+  private final FetchPosition cursor;
+  private final FetchResponse part;
+  private final Iterator<StoredBatch> batches;
+  private @Nullable BatchReader batch;
+
+  PartitionRecordsReader(FetchPosition cursor, FetchResponse part) {
+    this.cursor = cursor;
+    this.part = part;
+    this.batches = part.getBatchesList().iterator();
+    cursor.enter(part);
+  }
+
+  /**
+   * Adds records until there are as many as wanted, or a batch ends. Returns whether all is read.
+   */
+  boolean readInto(List<ConsumerRecord> records, int wanted) throws IOException {
+    if ((batch == null || !batch.hasNext()) && batches.hasNext()) {
+      batch = new BatchReader(cursor.partition, batches.next());
+    }
+    while (batch != null && batch.hasNext()) {
+      if (records.size() >= wanted) {
+        return false;
+      }
+      ConsumerRecord record = batch.next();
+      if (record.offset() >= cursor.position) {
+        records.add(record);
+        cursor.skipTo(record.offset(), part.getEndOffset());
+        cursor.position++;
+        cursor.atBeginning = false;
+      }
+    }
+    if (batches.hasNext()) {
+      return false;
+    }
+    cursor.skipTo(part.getNextOffset(), part.getEndOffset());
+    if (part.hasBlockingTransaction()) {
+      cursor.blockingTransaction = BlockingTransaction.of(part.getBlockingTransaction());
+    }
+    return true;
+  }
+
+  /** The size of the batch being read, once decompressed; 0 before the first. */
+  int batchBytes() {
+    return batch == null ? 0 : batch.size();
+  }
+}

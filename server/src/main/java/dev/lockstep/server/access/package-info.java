@@ -1,5 +1,0 @@
-/** Who a caller is, and what each call asks of its rules. */
-@NullMarked
-package dev.lockstep.server.access;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What the nodes' clocks say together, and the time that a leader stamps on a group's commands. */
-@NullMarked
-package dev.lockstep.server.clock;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,144 @@
+package dev.lockstep.server.cluster;
+
+import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Table;
+import dev.lockstep.api.v1.CompactionStatus;
+import dev.lockstep.api.v1.Move;
+import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.internal.peer.ReplicaReport;
+import dev.lockstep.internal.peer.ReportAnswer;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** What the nodes said of their replicas, put together partition by partition. */
+public final class ClusterReport {
+  private static final Comparator<ReplicaReport> BEST_INFORMED =
+      Comparator.comparing(ReplicaReport::getLeader)
+          .thenComparingLong(ReplicaReport::getTerm)
+          .thenComparingLong(ReplicaReport::getEndOffset);
+
+  private final Set<String> answered;
+  private final Table<Long, String, ReplicaReport> reports = HashBasedTable.create();
+
+  ClusterReport(Map<String, ReportAnswer> answers) {
+    answered = Set.copyOf(answers.keySet());
+    answers.forEach(
+        (member, answer) ->
+            answer
+                .getReplicasList()
+                .forEach(report -> reports.put(report.getGroup(), member, report)));
+  }
+
+  public boolean hasAnswered(String member) {
+    return answered.contains(member);
+  }
+
+  /** Whether the member has said that its replica is open, undamaged and voting. */
+  public boolean isSound(Partition partition, String member) {
+    ReplicaReport report = reports.get(partition.id(), member);
+    return report != null && !report.getClosed() && report.getDamage().isEmpty();
+  }
+
+  public PartitionStatus statusOf(Partition partition) {
+    Map<String, ReplicaReport> all = reports.row(partition.id());
+    Map<String, ReplicaReport> open = Map.copyOf(Maps.filterValues(all, r -> !r.getClosed()));
+    Set<String> sound = Maps.filterValues(open, r -> r.getDamage().isEmpty()).keySet();
+    PartitionStatus.Builder status =
+        PartitionStatus.newBuilder()
+            .setPartition(partition.number())
+            .setPreferredLeader(MemberIds.nameOf(partition.members().get(0)))
+            .setCompaction(CompactionStatus.getDefaultInstance());
+    for (ReplicaReport report : open.values()) {
+      status.setTerm(Math.max(status.getTerm(), report.getTerm()));
+      status.setStartOffset(Math.max(status.getStartOffset(), report.getStartOffset()));
+      status.setEndOffset(Math.max(status.getEndOffset(), report.getEndOffset()));
+    }
+
+    Set<String> inSync = new HashSet<>();
+    open.entrySet().stream()
+        .max(Map.Entry.comparingByValue(BEST_INFORMED))
+        .ifPresent(
+            best -> {
+              ReplicaReport report = best.getValue();
+              status
+                  .setBytes(report.getBytes())
+                  .setCompaction(compaction(partition, report, sound));
+              if (report.getLeader()) {
+                status.setLeader(MemberIds.nameOf(best.getKey()));
+                inSync.add(best.getKey());
+                inSync.addAll(report.getFollowersInSyncList());
+              }
+            });
+    // A follower that has frozen this instant is not yet missed by its leader.
+    inSync.retainAll(sound);
+    inSync.retainAll(partition.members());
+    int majority = partition.members().size() / 2 + 1;
+    status.setFailuresTolerated(Math.max(0, inSync.size() - majority));
+
+    for (String member : partition.members()) {
+      ReplicaReport report = all.getOrDefault(member, ReplicaReport.getDefaultInstance());
+      ReplicaStatus.Builder replica =
+          ReplicaStatus.newBuilder()
+              .setNode(MemberIds.nameOf(member))
+              .setInSync(inSync.contains(member))
+              .setDamage(report.getDamage())
+              .setRepairBlocked(report.getRepairBlocked());
+      if (report.hasLastRepair()) {
+        replica.setLastRepair(report.getLastRepair());
+      }
+      if (open.containsKey(member)) {
+        replica
+            .setEndOffset(report.getEndOffset())
+            .setLag(status.getEndOffset() - report.getEndOffset());
+      }
+      status.addReplicas(replica);
+    }
+    return status.build();
+  }
+
+  /** Empty if no replica has answered. */
+  public Optional<ReplicaReport> bestInformed(Partition partition) {
+    return reports.row(partition.id()).values().stream()
+        .filter(report -> !report.getClosed())
+        .max(BEST_INFORMED);
+  }
+
+  public Move moveOf(Partition partition) {
+    long total = statusOf(partition).getBytes();
+    Move.Builder move =
+        Move.newBuilder().setTopic(partition.topic().getName()).setPartition(partition.number());
+    partition.members().stream()
+        .filter(member -> !partition.placement().getTargetList().contains(member))
+        .forEach(member -> move.addFrom(MemberIds.nameOf(member)));
+    for (String member : partition.newcomers()) {
+      ReplicaReport report =
+          reports.row(partition.id()).getOrDefault(member, ReplicaReport.getDefaultInstance());
+      move.addTo(MemberIds.nameOf(member))
+          .setTotalBytes(total)
+          .setCopiedBytes(Math.min(total, report.getFetchedBytes() + report.getBytes()));
+    }
+    return move.build();
+  }
+
+  private static CompactionStatus compaction(
+      Partition partition, ReplicaReport report, Set<String> sound) {
+    CompactionStatus.Builder status = report.getCompaction().toBuilder();
+    if (report.hasRoundDueSinceMs()) {
+      partition.members().stream()
+          .filter(m -> !sound.contains(m) || report.getUnacknowledgedList().contains(m))
+          .map(MemberIds::nameOf)
+          .sorted()
+          .forEach(status::addBlockedBy);
+    }
+    if (status.getBlockedByCount() > 0) {
+      status.setBlockedSinceMs(report.getRoundDueSinceMs()).setBytesHeld(status.getDirtyBytes());
+    }
+    return status.build();
+  }
+}

@@ -1,0 +1,165 @@
+package dev.lockstep.server.cluster;
+
+import dev.lockstep.api.v1.CompactionStatus;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.ReplicaReport;
+import dev.lockstep.internal.peer.ReportAnswer;
+import dev.lockstep.internal.peer.ReportCall;
+import dev.lockstep.internal.state.Cleaning;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.compaction.CompactionSchedule;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.partition.LogReader;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+
+/** Asks every node how its replicas are, and answers for this one. */
+public final class StatusCollector {
+  private static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+  private final PeerTransport transport;
+  private final Replicas replicas;
+  private final MetadataCache metadataCache;
+  private final CompactionNotes notes;
+
+  StatusCollector(
+      PeerTransport transport,
+      Replicas replicas,
+      MetadataCache metadataCache,
+      CompactionNotes notes) {
+    this.notes = notes;
+    this.transport = transport;
+    this.replicas = replicas;
+    this.metadataCache = metadataCache;
+    transport.handle(
+        Frame.BodyCase.REPORT,
+        (from, frame) -> answer(frame.getReport()).thenApply(Frame.newBuilder()::setReportAnswer));
+  }
+
+  /** The state of the groups in the range, both ends included, from the nodes that answer. */
+  public CompletableFuture<ClusterReport> survey(long firstGroup, long lastGroup) {
+    return askAll(ReportCall.newBuilder().setFirstGroup(firstGroup).setLastGroup(lastGroup).build())
+        .thenApply(ClusterReport::new);
+  }
+
+  /** The state of this node's partition replicas. It asks nobody and reads no disk. */
+  public ReportAnswer own() {
+    return report(ReportCall.newBuilder().setLastGroup(Long.MAX_VALUE).build());
+  }
+
+  /** Completes once each node has applied the metadata this far, or has failed to answer. */
+  CompletableFuture<?> awaitMetadata(long index) {
+    return askAll(ReportCall.newBuilder().setMetadataIndex(index).build());
+  }
+
+  /**
+   * The members that are up, and have not applied the metadata this far in time. One that lacks it
+   * holds its answer back for longer than is waited here.
+   */
+  public CompletableFuture<List<String>> behindMetadata(long index) {
+    return askAll(ReportCall.newBuilder().setMetadataIndex(index).build())
+        .thenApply(
+            answers ->
+                transport.peers().stream()
+                    .filter(Peer::isUp)
+                    .map(peer -> MemberIds.of(peer.member()))
+                    .filter(member -> !answers.containsKey(member))
+                    .toList());
+  }
+
+  private CompletableFuture<Map<String, ReportAnswer>> askAll(ReportCall call) {
+    Map<String, ReportAnswer> answers = new ConcurrentHashMap<>();
+    CompletableFuture<?> all =
+        answer(call).thenAccept(own -> answers.put(MemberIds.of(transport.self()), own));
+    for (Peer peer : transport.peers()) {
+      CompletableFuture<?> one =
+          peer.call(Frame.newBuilder().setReport(call))
+              .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+              .thenAccept(
+                  frame -> answers.put(MemberIds.of(peer.member()), frame.getReportAnswer()));
+      all = CompletableFuture.allOf(all, one);
+    }
+    return all.handle((done, someAreDown) -> answers);
+  }
+
+  private CompletableFuture<ReportAnswer> answer(ReportCall call) {
+    return metadataCache.awaitApplied(call.getMetadataIndex()).thenApply(applied -> report(call));
+  }
+
+  private ReportAnswer report(ReportCall call) {
+    var groups = new HashSet<>(replicas.health().troubledGroups());
+    groups.addAll(replicas.newcomers().keySet());
+    replicas.all().forEach(replica -> groups.add(replica.group()));
+    return ReportAnswer.newBuilder()
+        .addAllReplicas(
+            groups.stream()
+                .filter(group -> group >= call.getFirstGroup() && group <= call.getLastGroup())
+                .filter(group -> group != GroupIds.METADATA)
+                .map(this::report)
+                .toList())
+        .build();
+  }
+
+  private ReplicaReport report(long group) {
+    ReplicaReport.Builder report =
+        ReplicaReport.newBuilder().setGroup(group).setRepairBlocked(replicas.health().pause(group));
+    replicas
+        .troubleOf(group)
+        .ifPresent(
+            trouble ->
+                report
+                    .setDamage(trouble.damage().getDetail())
+                    .setRepairBlocked(trouble.repairBlocked()));
+    replicas.health().lastRepair(group).ifPresent(report::setLastRepair);
+    Optional<Replica> open = replicas.get(group).filter(replica -> !replica.isClosed());
+    if (open.isEmpty()) {
+      return report
+          .setClosed(true)
+          .setFetchedBytes(replicas.newcomers().getOrDefault(group, 0L))
+          .build();
+    }
+    Replica replica = open.get();
+    LogHead head = replica.partitionLog().orElseThrow().head();
+    if (head.getPolicy().getCompact()) {
+      addCompaction(head, report);
+    }
+    return report
+        .setTerm(replica.term())
+        .setLeader(replica.leadership().isReady())
+        .setStartOffset(head.getStartOffset())
+        .setEndOffset(head.getEndOffset())
+        .setStableOffset(BatchRows.stableOffset(head))
+        .setCursor(LogReader.cursorAt(head.getEndOffset(), head))
+        .setBytes(head.getSums().getBytes())
+        .addAllFollowersInSync(replica.leadership().followersInSync())
+        .build();
+  }
+
+  private void addCompaction(LogHead head, ReplicaReport.Builder report) {
+    Cleaning cleaning = head.getCleaning();
+    report.setCompaction(
+        CompactionStatus.newBuilder()
+            .setCleanedOffset(cleaning.getCleanedOffset())
+            .setDirtyBytes(CompactionSchedule.dirtyBytes(head))
+            .setRunning(CompactionSchedule.isRunning(cleaning))
+            .setCompletedTicket(cleaning.getCompletedIndex())
+            .setFailure(notes.failure(report.getGroup())));
+    if (CompactionSchedule.isRequested(cleaning) && !CompactionSchedule.isRunning(cleaning)) {
+      report
+          .setRoundDueSinceMs(cleaning.getDueSinceMs())
+          .addAllUnacknowledged(notes.unacknowledged(report.getGroup()));
+    }
+  }
+}

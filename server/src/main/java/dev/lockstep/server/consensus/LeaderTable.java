@@ -1,0 +1,139 @@
+package dev.lockstep.server.consensus;
+
+import dev.lockstep.internal.peer.Claims;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.transport.Connection;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Who leads each group of the cluster. Every node tells the others what it leads, and its claims
+ * last as long as the connection: so one ping stands for the heartbeats of all its groups.
+ *
+ * <p>This decides only where to go and when to stand for election. Safety never rests on it.
+ */
+public final class LeaderTable {
+  private static final Logger LOG = LoggerFactory.getLogger(LeaderTable.class);
+
+  /** A member's claim to a group. */
+  public record Leader(String member, long term) {}
+
+  private final String self;
+  private final PeerTransport transport;
+  private final Map<Long, Leader> own = new ConcurrentHashMap<>();
+  private final Map<Connection, Map<Long, Leader>> heard = new ConcurrentHashMap<>();
+  private final ChangeNotifier changed = new ChangeNotifier();
+  private final ChangeNotifier elected = new ChangeNotifier();
+
+  private final Map<Long, Long> unannounced = new HashMap<>();
+  private final Set<Connection> informed = new HashSet<>();
+  private int loggedCount;
+
+  LeaderTable(String self, PeerTransport transport) {
+    this.self = self;
+    this.transport = transport;
+    transport.handle(Frame.BodyCase.CLAIMS, this::hear);
+    transport.changed().listen(changed::fire);
+  }
+
+  /** The claim with the highest term. */
+  public Optional<Leader> of(long group) {
+    Long key = group;
+    Leader best = own.get(key);
+    for (Map<Long, Leader> claims : heard.values()) {
+      Leader claim = claims.get(key);
+      if (claim != null && (best == null || claim.term() > best.term())) {
+        best = claim;
+      }
+    }
+    return Optional.ofNullable(best);
+  }
+
+  /** Fires when a claim changes, and when a peer comes up or goes down. */
+  public ChangeNotifier changed() {
+    return changed;
+  }
+
+  /** Fires once for each term in which one of this node's replicas comes to lead. */
+  public ChangeNotifier elected() {
+    return elected;
+  }
+
+  /** Term 0 withdraws the claim. The others hear of it at the next {@link #announce}. */
+  synchronized void claim(long group, long term) {
+    update(own, group, self, term);
+    unannounced.put(group, term);
+    if (term != 0) {
+      elected.fire();
+    }
+  }
+
+  void announce() {
+    if (tellPeers()) {
+      changed.fire();
+    }
+  }
+
+  private synchronized boolean tellPeers() {
+    informed.removeIf(connection -> connection.closed().isDone());
+    for (Peer peer : transport.peers()) {
+      peer.connection().ifPresent(this::tell);
+    }
+    boolean news = !unannounced.isEmpty();
+    // One line for a whole wave of elections, not one for each.
+    if (!news && own.size() != loggedCount) {
+      LOG.info("This node now leads {} Raft groups; it led {}", own.size(), loggedCount);
+      loggedCount = own.size();
+    }
+    unannounced.clear();
+    return news;
+  }
+
+  private void tell(Connection connection) {
+    if (informed.add(connection)) {
+      Claims.Builder all = Claims.newBuilder();
+      own.forEach((group, claim) -> all.putTerms(group, claim.term()));
+      connection.tell(Frame.newBuilder().setClaims(all));
+    } else if (!unannounced.isEmpty()) {
+      connection.tell(Frame.newBuilder().setClaims(Claims.newBuilder().putAllTerms(unannounced)));
+    }
+  }
+
+  private CompletableFuture<Frame.Builder> hear(Connection from, Frame frame) {
+    Map<Long, Leader> claims = heard.get(from);
+    if (claims == null) {
+      claims = new ConcurrentHashMap<>();
+      heard.put(from, claims);
+      Futures.onDone(
+          from.closed(),
+          (reason, failure) -> {
+            heard.remove(from);
+            changed.fire();
+          });
+    }
+    for (Map.Entry<Long, Long> claim : frame.getClaims().getTermsMap().entrySet()) {
+      update(claims, claim.getKey(), from.member(), claim.getValue());
+    }
+    changed.fire();
+    return CompletableFuture.completedFuture(Frame.newBuilder());
+  }
+
+  private static void update(Map<Long, Leader> claims, long group, String member, long term) {
+    if (term == 0) {
+      claims.remove(group);
+    } else {
+      claims.put(group, new Leader(member, term));
+    }
+  }
+}

@@ -1,5 +1,0 @@
-/** The read-only view of the cluster for a browser. */
-@NullMarked
-package dev.lockstep.server.console;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** What the leaders of coordinators and partitions do for consumer groups and transactions. */
-@NullMarked
-package dev.lockstep.server.coordination;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,132 @@
+package dev.lockstep.server.coordinator;
+
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+
+/** This node's part in consumer groups and transactions. */
+public final class CoordinatorService implements AutoCloseable {
+  private static final Duration INTERVAL = Duration.ofMillis(100);
+  private static final int THREADS = 2;
+
+  private final Cluster cluster;
+  private final ExecutorService pool = Threads.pool("coordinator", THREADS);
+  private final CoordinatorLocator locator;
+  private final TransactionEnlister enlister;
+  private final HangingTransactionReaper reaper;
+  private final ConsumerLag lags;
+  private final OffsetExpiration cleanup;
+  private final CutParticipant cutParticipant;
+  private final CutDriver cuts;
+  private final CutEviction holdEviction;
+  private final TransactionReports transactionReports;
+  private final Map<Long, ActiveCoordinator> activeByGroup = new HashMap<>();
+  private final PeriodicTask loop = new PeriodicTask("coordinators", INTERVAL, this::review);
+
+  public CoordinatorService(Cluster cluster, Replicas replicas, PeerTransport transport) {
+    this.cluster = cluster;
+    locator = new CoordinatorLocator(cluster, replicas, transport, pool);
+    enlister = new TransactionEnlister(locator, pool);
+    reaper = new HangingTransactionReaper(cluster, enlister);
+    lags = new ConsumerLag(cluster, transport, pool);
+    cleanup = new OffsetExpiration(cluster.metadataCache(), lags);
+    transactionReports = new TransactionReports(cluster, transport, pool);
+    cutParticipant = new CutParticipant(cluster, transport, this::lead, pool);
+    cuts = new CutDriver(cluster, transport, cutParticipant);
+    holdEviction = new CutEviction(cluster, transport);
+    loop.start();
+  }
+
+  public TransactionEnlister enlister() {
+    return enlister;
+  }
+
+  public ConsumerLag lags() {
+    return lags;
+  }
+
+  public CutParticipant cutParticipant() {
+    return cutParticipant;
+  }
+
+  public CutDriver cuts() {
+    return cuts;
+  }
+
+  public TransactionReports transactionReports() {
+    return transactionReports;
+  }
+
+  /** Every coordinator, by number. Empty if the cluster has never had a group or a transaction. */
+  public CompletableFuture<List<Partition>> all() {
+    // Any name will do to learn whether they exist.
+    return find("")
+        .thenApply(found -> CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current()));
+  }
+
+  /** The coordinator of a group or a transactional id. The first call in a cluster creates them. */
+  public CompletableFuture<Partition> provide(String name) {
+    return locator.coordinatorOf(name);
+  }
+
+  /** Empty if the cluster has never had a group or a transaction. */
+  public CompletableFuture<Optional<Partition>> find(String name) {
+    return locator.findCoordinatorOf(name);
+  }
+
+  /** Throws where to go instead, unless this node leads the coordinator. */
+  public synchronized ActiveCoordinator lead(Partition coordinator) {
+    Replica replica = cluster.routing().serving(coordinator);
+    ActiveCoordinator active = activeByGroup.get(coordinator.id());
+    if (active == null || active.isOver()) {
+      active = new ActiveCoordinator(coordinator, replica, cluster.routing(), locator, pool);
+      activeByGroup.put(coordinator.id(), active);
+    }
+    return active;
+  }
+
+  private void review() {
+    synchronized (this) {
+      activeByGroup.values().removeIf(ActiveCoordinator::isOver);
+    }
+    for (Partition coordinator :
+        CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current())) {
+      try {
+        if (cluster
+            .routing()
+            .replica(coordinator)
+            .filter(own -> own.leadership().isReady())
+            .isPresent()) {
+          lead(coordinator).review();
+        }
+      } catch (ApiException deposedOrDamaged) {
+        // The next leader finds all that is to do in the rows.
+      }
+    }
+    reaper.review();
+    holdEviction.review();
+    cleanup.review(led());
+  }
+
+  private synchronized List<ActiveCoordinator> led() {
+    return List.copyOf(activeByGroup.values());
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    pool.shutdown();
+  }
+}

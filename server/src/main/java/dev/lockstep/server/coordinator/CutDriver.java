@@ -1,0 +1,232 @@
+package dev.lockstep.server.coordinator;
+
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.TakeCutResponse;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.state.CutCall;
+import dev.lockstep.internal.state.CutCall.Step;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Takes consistent cuts, one at a time. Each step begins once every leader has done the one before:
+ *
+ * <ol>
+ *   <li>The coordinators stop deciding on commits, and finish those that are decided. From here on
+ *       a transaction is committed throughout the cut or nowhere in it.
+ *   <li>They note their offsets, and the partitions' leaders stop proposing appends.
+ *   <li>Each partition commits a hold, which notes its end and its open transactions, and goes on.
+ *   <li>The coordinators go on.
+ * </ol>
+ *
+ * <p>A record in the cut arrived before the second step ended. So whatever its producer had read or
+ * written was committed by then, and precedes the holds of the third.
+ */
+public final class CutDriver {
+  private static final Duration STEP_TIMEOUT = Duration.ofSeconds(10);
+
+  /** However often cuts are asked for, writers have this many times as long between them. */
+  private static final int REST_FACTOR = 3;
+
+  private final Cluster cluster;
+  private final PeerTransport transport;
+  private final CutParticipant own;
+  private final AtomicBoolean busy = new AtomicBoolean();
+  private volatile long notBeforeNanos = System.nanoTime();
+
+  CutDriver(Cluster cluster, PeerTransport transport, CutParticipant own) {
+    this.cluster = cluster;
+    this.transport = transport;
+    this.own = own;
+  }
+
+  /** Call on the metadata's leader. {@code choose} picks the topics, or throws. */
+  public CompletableFuture<TakeCutResponse> take(
+      Function<ClusterMetadata, List<TopicRecord>> choose, int leaseMs, String caller) {
+    if (System.nanoTime() - notBeforeNanos < 0 || !busy.compareAndSet(false, true)) {
+      throw new ApiException(
+          REASON_OVERLOADED, "Another backup is taking its cut, or has just tried to. Retry.");
+    }
+    String cutId = UUID.randomUUID().toString();
+    return Futures.attempt(() -> plan(cutId, choose))
+        .thenCompose(
+            cut ->
+                takeSteps(cut, leaseMs, caller)
+                    .thenCompose(taken -> plan(cutId, choose))
+                    .thenApply(
+                        now -> {
+                          // A transaction may have written to a partition that is new since the
+                          // plan.
+                          LocalCut.require(now.equals(cut));
+                          return cut;
+                        }))
+        .whenComplete(
+            (cut, failure) -> {
+              busy.set(false);
+              if (failure != null) {
+                var unused = release(cutId, List.of());
+              }
+            });
+  }
+
+  public CompletableFuture<?> renew(String cutId) {
+    return tellAll(CutCall.newBuilder().setCutId(cutId).setStep(Step.RENEW).build());
+  }
+
+  /** In every topic if none is given. */
+  public CompletableFuture<?> release(String cutId, List<String> topicIds) {
+    return tellAll(
+        CutCall.newBuilder()
+            .setCutId(cutId)
+            .setStep(Step.RELEASE)
+            .addAllTopicIds(topicIds)
+            .build());
+  }
+
+  private CompletableFuture<TakeCutResponse> plan(
+      String cutId, Function<ClusterMetadata, List<TopicRecord>> choose) {
+    return cluster
+        .metadataCache()
+        .catchUp()
+        .thenApply(
+            caughtUp -> {
+              ClusterMetadata metadata = cluster.metadataCache().current();
+              var cut =
+                  TakeCutResponse.newBuilder()
+                      .setCutId(cutId)
+                      .setHasOffsets(metadata.topics().containsKey(Coordination.TOPIC));
+              for (TopicRecord topic : choose.apply(metadata)) {
+                cut.addTopicsBuilder()
+                    .setName(topic.getName())
+                    .setId(topic.getId())
+                    .setPartitions(topic.getPartitionsCount());
+              }
+              return cut.build();
+            });
+  }
+
+  private CompletableFuture<?> takeSteps(TakeCutResponse cut, int leaseMs, String caller) {
+    Set<String> topicIds =
+        cut.getTopicsList().stream().map(TakeCutResponse.Topic::getId).collect(Collectors.toSet());
+    var plan =
+        CutCall.newBuilder()
+            .setCutId(cut.getCutId())
+            .setStep(Step.PREPARE)
+            .setLeaseMs(leaseMs)
+            .setCaller(caller)
+            .addAllTopicIds(topicIds)
+            .build();
+    var plans = new HashMap<String, CutCall.Builder>();
+    Routing routing = cluster.routing();
+    for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
+      if (topicIds.contains(partition.topic().getId())
+          || partition.topic().getName().equals(Coordination.TOPIC)) {
+        String leader =
+            routing.leaderOf(partition).orElseThrow(() -> routing.notLeader(partition)).member();
+        plans.computeIfAbsent(leader, first -> plan.toBuilder()).addGroups(partition.id());
+      }
+    }
+    return LocalCut.all(
+            plans.entrySet().stream().map(each -> ask(each.getKey(), each.getValue().build())))
+        .thenCompose(prepared -> pauseAndHold(cut.getCutId(), plans.keySet()));
+  }
+
+  private CompletableFuture<?> pauseAndHold(String cutId, Set<String> leaders) {
+    long beganNanos = System.nanoTime();
+    CompletableFuture<Void> held =
+        step(cutId, Step.PAUSE_COMMITS, leaders)
+            .thenCompose(done -> step(cutId, Step.PAUSE_APPENDS, leaders))
+            .thenCompose(done -> step(cutId, Step.HOLD, leaders));
+    return held.exceptionally(failure -> null)
+        .thenCompose(
+            settled -> {
+              long now = System.nanoTime();
+              notBeforeNanos =
+                  now
+                      + REST_FACTOR
+                          * Math.min(now - beganNanos, LocalCut.MAX_COMMIT_PAUSE.toNanos());
+              return CompletableFuture.allOf(held, step(cutId, Step.RESUME, leaders));
+            });
+  }
+
+  /** It fails with the first leader that does, so that the others resume without waiting. */
+  private CompletableFuture<Void> step(String cutId, Step step, Set<String> leaders) {
+    CutCall call = CutCall.newBuilder().setCutId(cutId).setStep(step).build();
+    List<CompletableFuture<Void>> answers =
+        leaders.stream().map(leader -> ask(leader, call)).toList();
+    CompletableFuture<Void> all = LocalCut.all(answers.stream());
+    for (CompletableFuture<Void> answer : answers) {
+      Futures.onDone(
+          answer,
+          (done, failure) -> {
+            if (failure != null) {
+              all.completeExceptionally(failure);
+            }
+          });
+    }
+    return all;
+  }
+
+  /** What a node misses is made good by the next renewal, or by the end of the lease. */
+  private CompletableFuture<?> tellAll(CutCall call) {
+    Stream<CompletableFuture<?>> others =
+        transport.peers().stream()
+            .filter(Peer::isUp)
+            .map(peer -> ask(MemberIds.of(peer.member()), call));
+    return LocalCut.all(Stream.concat(others, Stream.of(own.answer(call))))
+        .exceptionally(failure -> null);
+  }
+
+  private CompletableFuture<Void> ask(String member, CutCall call) {
+    CompletableFuture<Verdict> answer =
+        cluster.routing().isSelf(member)
+            ? own.answer(call)
+            : transport
+                .expect(member)
+                .call(Frame.newBuilder().setCut(call))
+                .thenApply(Frame::getVerdict);
+    return answer
+        .orTimeout(STEP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+        .handle(
+            (verdict, failure) -> {
+              if (failure != null) {
+                throw new ApiException(
+                    REASON_NODE_UNAVAILABLE,
+                    "Node " + MemberIds.nameOf(member) + " did not answer.");
+              } else if (verdict.hasRefusal()) {
+                ErrorDetail refusal = verdict.getRefusal();
+                // The leader of some partition is no hint for the caller.
+                throw refusal.getReason() == REASON_NOT_LEADER
+                    ? new ApiException(REASON_NO_LEADER, refusal.getMessage())
+                    : new ApiException(refusal.getReason(), refusal.getMessage());
+              }
+              return null;
+            });
+  }
+}

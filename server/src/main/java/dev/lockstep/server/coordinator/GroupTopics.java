@@ -1,0 +1,103 @@
+package dev.lockstep.server.coordinator;
+
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Which topics and partitions are a group's, as far as they still exist. */
+public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata) {
+  /** Whether the metadata has every topic and partition that the group knows of. */
+  public boolean areAllKnown() {
+    return group.offsets().stream()
+            .map(OffsetRow::getPosition)
+            .allMatch(
+                at ->
+                    find(at.getTopic(), at.getTopicId())
+                        .filter(topic -> at.getPartition() < topic.getPartitionsCount())
+                        .isPresent())
+        && Stream.concat(read(), group.row().getInitialShapesList().stream())
+            .allMatch(
+                shape ->
+                    find(shape.getName(), shape.getId())
+                        .filter(topic -> topic.getPartitionsCount() >= shape.getPartitions())
+                        .isPresent());
+  }
+
+  /** Those that it has offsets in or reads; without members, also those that it has read. */
+  List<TopicRecord> all() {
+    Stream<TopicShape> shapes =
+        group.row().getMembersCount() > 0 ? read() : group.row().getInitialShapesList().stream();
+    return topicsOf(shapes);
+  }
+
+  /**
+   * The partitions without an offset that were added after the group began with their topic. Where
+   * that moment is not recorded, any may have been.
+   */
+  public List<Partition> addedWithoutOffset() {
+    var initial = new HashMap<String, Integer>();
+    group
+        .row()
+        .getInitialShapesList()
+        .forEach(shape -> initial.put(shape.getId(), shape.getPartitions()));
+    Set<List<Object>> committed =
+        committed()
+            .map(at -> List.<Object>of(at.getTopicId(), at.getPartition()))
+            .collect(Collectors.toSet());
+    return topicsOf(group.row().getInitialShapesList().stream()).stream()
+        .flatMap(
+            topic ->
+                IntStream.range(initial.getOrDefault(topic.getId(), 0), topic.getPartitionsCount())
+                    .filter(number -> !committed.contains(List.<Object>of(topic.getId(), number)))
+                    .mapToObj(number -> new Partition(topic, number)))
+        .toList();
+  }
+
+  /** Whether the group had offsets in the topic, which went because retention had passed them. */
+  public boolean haveExpiredIn(TopicRecord topic) {
+    return group.row().getInitialShapesList().stream()
+        .anyMatch(shape -> shape.getOffsetsExpired() && shape.getId().equals(topic.getId()));
+  }
+
+  /** The offsets that count. */
+  Stream<Position> committed() {
+    return group.offsets().stream()
+        .filter(row -> row.getProducerId() == 0)
+        .map(OffsetRow::getPosition)
+        .filter(position -> ConsumerLag.isLive(position, metadata));
+  }
+
+  private Stream<TopicShape> read() {
+    return group.row().getTopicsList().stream().map(GroupRow.Topic::getShape);
+  }
+
+  /** With the topics that it has offsets in, ordered by name. */
+  private List<TopicRecord> topicsOf(Stream<TopicShape> shapes) {
+    return Stream.concat(
+            shapes
+                .flatMap(shape -> find(shape.getName(), shape.getId()).stream())
+                .map(TopicRecord::getName),
+            committed().map(Position::getTopic))
+        .distinct()
+        .sorted()
+        .map(name -> metadata.topic(name, ""))
+        .toList();
+  }
+
+  private Optional<TopicRecord> find(String name, String id) {
+    return Optional.ofNullable(metadata.topics().get(name))
+        .filter(topic -> topic.getId().equals(id));
+  }
+}

@@ -1,0 +1,153 @@
+package dev.lockstep.server.coordinator;
+
+import dev.lockstep.api.v1.DescribeTransactionResponse;
+import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.api.v1.TransactionState;
+import dev.lockstep.api.v1.TransactionSummary;
+import dev.lockstep.internal.peer.FirstOffsets;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.state.Fate;
+import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.internal.state.Participant;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.replica.CommandLevels;
+import dev.lockstep.wire.Coordination;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+
+/** Describes transactions, from their coordinator's rows and from their partitions' leaders. */
+public final class TransactionReports {
+  private static final Duration TIMEOUT = Duration.ofSeconds(3);
+
+  private final Cluster cluster;
+  private final PeerTransport transport;
+  private final Executor pool;
+
+  TransactionReports(Cluster cluster, PeerTransport transport, Executor pool) {
+    this.cluster = cluster;
+    this.transport = transport;
+    this.pool = pool;
+    transport.handle(
+        Frame.BodyCase.FIRST_OFFSETS,
+        (from, call) ->
+            inLed(call.getFirstOffsets()).thenApply(Frame.newBuilder()::setFirstOffsetsAnswer));
+  }
+
+  /** The time is that of the row's coordinator. */
+  public static TransactionSummary summarize(HolderRow row, long timeMs) {
+    TransactionSummary.Builder summary =
+        TransactionSummary.newBuilder()
+            .setTransaction(row.getCurrent())
+            .setState(TransactionState.TRANSACTION_STATE_IDLE)
+            .setTimeoutMs(row.getTimeoutMs())
+            .setPartitions(participantsOf(row).size());
+    long sinceMs = row.getUsedMs();
+    if (row.hasEnding()) {
+      Marker marker = row.getEnding().getMarker();
+      summary
+          .getTransactionBuilder()
+          .setProducerId(marker.getProducerId())
+          .setEpoch(marker.getEpoch());
+      summary.setState(
+          marker.getFate() == Fate.FATE_COMMITTED
+              ? TransactionState.TRANSACTION_STATE_COMMITTING
+              : TransactionState.TRANSACTION_STATE_ABORTING);
+    } else if (row.getParticipantsCount() > 0) {
+      summary.setState(TransactionState.TRANSACTION_STATE_OPEN);
+      sinceMs = row.getDeadlineMs() - row.getTimeoutMs();
+    }
+    return summary.setAgeMs(Math.max(0, timeMs - sinceMs)).build();
+  }
+
+  /** Lists the partitions of the topics that are {@code visible}. */
+  public CompletableFuture<DescribeTransactionResponse> describe(
+      HolderRow row, long timeMs, Predicate<String> visible) {
+    TransactionSummary summary = summarize(row, timeMs);
+    List<Participant> participants =
+        participantsOf(row).stream()
+            .filter(each -> isCoordinator(each) || visible.test(each.getTopic()))
+            .sorted(
+                Comparator.comparing(Participant::getTopic)
+                    .thenComparing(Participant::getPartition))
+            .toList();
+    return firstOffsets(summary.getTransaction())
+        .thenApply(
+            offsets ->
+                DescribeTransactionResponse.newBuilder()
+                    .setSummary(summary)
+                    .addAllPartitions(
+                        participants.stream().map(each -> describe(each, offsets)).toList())
+                    .build());
+  }
+
+  private DescribeTransactionResponse.Partition describe(
+      Participant participant, Map<Long, Long> offsets) {
+    var line =
+        DescribeTransactionResponse.Partition.newBuilder()
+            .setTopic(participant.getTopic())
+            .setPartition(participant.getPartition());
+    Optional.ofNullable(cluster.metadataCache().current().topics().get(participant.getTopic()))
+        .filter(
+            topic -> topic.getId().equals(participant.getTopicId()) && !isCoordinator(participant))
+        .map(topic -> offsets.get(GroupIds.of(topic, participant.getPartition())))
+        .ifPresent(line::setFirstOffset);
+    return line.build();
+  }
+
+  /** By group. A node of an earlier release does not know the question. */
+  private CompletableFuture<Map<Long, Long>> firstOffsets(Transaction transaction) {
+    CompletableFuture<FirstOffsets> all = inLed(transaction);
+    for (Peer peer : transport.peers()) {
+      if (peer.isUp() && CommandLevels.of(peer.member()) >= CommandLevels.V3) {
+        all =
+            all.thenCombine(
+                peer.call(Frame.newBuilder().setFirstOffsets(transaction))
+                    .exceptionally(failure -> Frame.getDefaultInstance())
+                    .completeOnTimeout(
+                        Frame.getDefaultInstance(), TIMEOUT.toMillis(), TimeUnit.MILLISECONDS),
+                (known, answer) ->
+                    known.toBuilder().mergeFrom(answer.getFirstOffsetsAnswer()).build());
+      }
+    }
+    return all.thenApply(FirstOffsets::getByGroupMap);
+  }
+
+  private CompletableFuture<FirstOffsets> inLed(Transaction transaction) {
+    return CompletableFuture.supplyAsync(
+        () -> {
+          FirstOffsets.Builder offsets = FirstOffsets.newBuilder();
+          for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
+            cluster
+                .routing()
+                .replica(partition)
+                .filter(replica -> replica.leadership().isReady())
+                .flatMap(Replica::partitionLog)
+                .flatMap(log -> log.transactions().find(transaction))
+                .ifPresent(open -> offsets.putByGroup(partition.id(), open.getFirstOffset()));
+          }
+          return offsets.build();
+        },
+        pool);
+  }
+
+  private static List<Participant> participantsOf(HolderRow row) {
+    return row.hasEnding() ? row.getEnding().getParticipantsList() : row.getParticipantsList();
+  }
+
+  private static boolean isCoordinator(Participant participant) {
+    return participant.getTopic().equals(Coordination.TOPIC);
+  }
+}

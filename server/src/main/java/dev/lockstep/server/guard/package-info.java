@@ -1,5 +1,0 @@
-/** What every gRPC call passes first: who it is from, whether it may, and whether there is room. */
-@NullMarked
-package dev.lockstep.server.guard;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Finds damage: each replica reads itself back, and the replicas compare their digests. */
-@NullMarked
-package dev.lockstep.server.inspect;
-
-import org.jspecify.annotations.NullMarked;

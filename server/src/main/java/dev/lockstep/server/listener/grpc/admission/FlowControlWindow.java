@@ -1,0 +1,55 @@
+package dev.lockstep.server.listener.grpc.admission;
+
+import dev.lockstep.server.runtime.concurrent.ByteBudget;
+import dev.lockstep.wire.Limits;
+
+/**
+ * What a caller may still send on a stream that is held back. gRPC buffers it off the heap and
+ * tells nobody, so the whole window is charged for as long as the service asks for no message.
+ */
+final class FlowControlWindow {
+  static final int BYTES = Limits.MAX_GRPC_MESSAGE_BYTES;
+
+  private final ByteBudget memory;
+  private long wantedMessages;
+  private boolean charged;
+  private boolean closed;
+
+  FlowControlWindow(ByteBudget memory) {
+    this.memory = memory;
+  }
+
+  synchronized void asked(int messages) {
+    wantedMessages += messages;
+    release();
+  }
+
+  synchronized void received() {
+    wantedMessages--;
+  }
+
+  /** Returns false if the stream is held back and there is no room for that. */
+  synchronized boolean coverIfHeldBack() {
+    if (closed || charged || wantedMessages > 0) {
+      return true;
+    }
+    charged = memory.hasRoom();
+    if (charged) {
+      memory.charge(BYTES);
+    }
+    return charged;
+  }
+
+  /** The caller can send no more. */
+  synchronized void close() {
+    closed = true;
+    release();
+  }
+
+  private void release() {
+    if (charged) {
+      charged = false;
+      memory.release(BYTES);
+    }
+  }
+}

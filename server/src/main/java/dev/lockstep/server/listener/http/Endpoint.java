@@ -1,0 +1,8 @@
+package dev.lockstep.server.listener.http;
+
+import java.io.IOException;
+
+/** What one path answers. It may take its time, and is called by several threads at once. */
+public interface Endpoint {
+  Response render() throws IOException;
+}

@@ -1,0 +1,239 @@
+package dev.lockstep.server.membership;
+
+import com.google.common.collect.Sets;
+import dev.lockstep.internal.state.AbandonMove;
+import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.ReplicationFactor;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.CommandLevels;
+import dev.lockstep.wire.Coordination;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The controller's loop. Each pass compares the metadata with who is up, and proposes the next
+ * step. It keeps nothing that matters, so the next controller goes on where this one has stopped.
+ */
+final class MembershipReconciler {
+  private static final Logger LOG = LoggerFactory.getLogger(MembershipReconciler.class);
+
+  /** Time for a node to restart, and resume what it was fetching. */
+  private static final Duration MOVE_PATIENCE = Duration.ofSeconds(30);
+
+  /** With fewer, leaving out one that is away would gain nothing. */
+  private static final int LEAST_VOTERS_WITHOUT_ABSENT = 3;
+
+  /** All that a plan depends on, while every partition has a leader. */
+  private record Situation(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
+
+  private final Cluster cluster;
+  private final PeerTransport transport;
+  private final VoterChanges changes;
+  private final Duration replaceAfter;
+
+  /** The last that called for no move. Planning is too dear to repeat on an idle cluster. */
+  private Optional<Situation> atRest = Optional.empty();
+
+  MembershipReconciler(
+      Cluster cluster, PeerTransport transport, VoterChanges changes, Duration replaceAfter) {
+    this.cluster = cluster;
+    this.transport = transport;
+    this.changes = changes;
+    this.replaceAfter = replaceAfter;
+  }
+
+  void review() {
+    Optional<Replica> leader =
+        cluster
+            .routing()
+            .replica(cluster.metadataCache())
+            .filter(own -> own.leadership().isReady());
+    if (leader.isPresent()) {
+      cluster.controller().cancelOrphanedKeyChecks();
+      recordNodes();
+      reviewStandings();
+      reviewVoters(leader.get());
+      reviewCoordinators();
+      reviewMoves();
+    }
+  }
+
+  /** Admits new nodes, and keeps the recorded addresses the same as the announced ones. */
+  private void recordNodes() {
+    ClusterMetadata metadata = cluster.metadataCache().current();
+    var announced = new ArrayList<>(List.of(transport.self()));
+    transport.peers().stream().filter(Peer::isUp).map(Peer::member).forEach(announced::add);
+    for (Member member : announced) {
+      Member recorded = metadata.members().get(MemberIds.of(member));
+      if (recorded == null && namesakesOf(MemberIds.of(member)).noneMatch(transport::isUp)) {
+        commit(Operation.newBuilder().setPutMember(member));
+        LOG.info("Node {} is admitted as {}", member.getName(), MemberIds.of(member));
+      } else if (recorded != null && !recorded.toBuilder().clearStanding().build().equals(member)) {
+        commit(Operation.newBuilder().setPutMember(member));
+      }
+    }
+  }
+
+  private void reviewStandings() {
+    for (Member member : cluster.metadataCache().current().members().values()) {
+      String id = MemberIds.of(member);
+      Standing due = dueStanding(id, member.getStanding());
+      if (due != member.getStanding()) {
+        commit(NodeRemoval.setStanding(id, member.getStanding(), due));
+        LOG.info("Member {} is now {}", id, due.name().toLowerCase(Locale.ROOT));
+      }
+    }
+  }
+
+  private Standing dueStanding(String member, Standing standing) {
+    boolean up = transport.isUp(member);
+    boolean superseded = namesakesOf(member).anyMatch(transport::isUp);
+    if (up && !superseded && standing != Standing.DRAINING) {
+      return Standing.ACTIVE;
+    }
+    if (standing == Standing.DRAINING || standing == Standing.REPLACED) {
+      return isPlaced(member) || cluster.metadataCache().members().contains(member)
+          ? standing
+          : Standing.GONE;
+    }
+    if (!up && superseded) {
+      return Standing.REPLACED;
+    }
+    return standing == Standing.ACTIVE && isDownFor(member, replaceAfter)
+        ? Standing.ABSENT
+        : standing;
+  }
+
+  /** Every active member votes in the metadata group, which is how it gets the metadata. */
+  private void reviewVoters(Replica leader) {
+    long term = leader.leadership().term();
+    Optional<List<String>> settled = leader.reconfiguration().settled(term);
+    if (settled.isEmpty()) {
+      return;
+    }
+    List<String> voters = settled.get();
+    ClusterMetadata metadata = cluster.metadataCache().current();
+    var target = new ArrayList<>(voters);
+    metadata.members().keySet().stream()
+        .filter(id -> !voters.contains(id) && transport.isUp(id))
+        .filter(id -> metadata.standingOf(id) == Standing.ACTIVE || isPlaced(id))
+        .filter(id -> changes.rpc().isReady(id, leader.group(), /* epoch= */ 0))
+        .findFirst()
+        .ifPresent(target::add);
+    voters.stream().filter(id -> mayStopVoting(id, target)).findFirst().ifPresent(target::remove);
+    if (!target.equals(voters)) {
+      changes.step(leader, term, voters, target, /* epoch= */ 0);
+    }
+  }
+
+  private boolean mayStopVoting(String member, List<String> voters) {
+    return switch (cluster.metadataCache().current().standingOf(member)) {
+      case ACTIVE, UNRECOGNIZED -> false;
+      case ABSENT, EVICTED -> voters.size() > LEAST_VOTERS_WITHOUT_ABSENT;
+      // It needs the metadata for as long as it leads a partition that is moving.
+      case DRAINING -> !isPlaced(member);
+      case REPLACED ->
+          namesakesOf(member).noneMatch(id -> transport.isUp(id) && !voters.contains(id));
+      case GONE -> true;
+    };
+  }
+
+  /** A controller of an earlier release would not know the command, and would undo its effect. */
+  private void reviewCoordinators() {
+    ClusterMetadata metadata = cluster.metadataCache().current();
+    TopicRecord topic = metadata.topics().get(Coordination.TOPIC);
+    int due = ReplicationFactor.byDefault(metadata);
+    if (topic != null
+        && due > 0
+        && topic.getReplication() != due
+        && transport.allKnow(CommandLevels.V3)) {
+      var change = AlterTopic.newBuilder().setName(topic.getName()).setReplication(due);
+      commit(Operation.newBuilder().setAlterTopic(change));
+      LOG.info("The coordinators are to have {} replicas", due);
+    }
+  }
+
+  private void reviewMoves() {
+    ClusterMetadata metadata = cluster.metadataCache().current();
+    var situation =
+        new Situation(
+            metadata,
+            Set.copyOf(Sets.filter(metadata.members().keySet(), transport::isUp)),
+            cluster.metadataCache().members().stream()
+                .filter(member -> !transport.conditionOf(member).getDiskFull())
+                .collect(Collectors.toSet()));
+    if (atRest.equals(Optional.of(situation))) {
+      return;
+    }
+    List<Partition> partitions = Partition.allOf(metadata);
+    Set<Long> led =
+        partitions.stream()
+            .filter(partition -> cluster.routing().leaderOf(partition).isPresent())
+            .map(Partition::id)
+            .collect(Collectors.toSet());
+    var planner =
+        new MovePlanner(
+            metadata,
+            situation.up()::contains,
+            situation.withRoom()::contains,
+            p -> led.contains(p.id()));
+    for (Partition partition : partitions) {
+      if (!partition.placement().getAbandoned()
+          && (partition.newcomers().stream().anyMatch(this::isUnfit)
+              || planner.isOutdated(partition))) {
+        commit(
+            Operation.newBuilder()
+                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
+      }
+    }
+    List<StartMove> moves = planner.plan();
+    moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
+    if (moves.isEmpty()
+        && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
+      atRest = Optional.of(situation);
+    }
+  }
+
+  private boolean isUnfit(String newcomer) {
+    return cluster.metadataCache().current().standingOf(newcomer) != Standing.ACTIVE
+        || transport.conditionOf(newcomer).getDiskFull()
+        || isDownFor(newcomer, MOVE_PATIENCE);
+  }
+
+  private boolean isDownFor(String member, Duration time) {
+    return transport.peer(member).filter(peer -> peer.downFor().compareTo(time) > 0).isPresent();
+  }
+
+  private boolean isPlaced(String member) {
+    return Partition.allOf(cluster.metadataCache().current()).stream()
+        .anyMatch(p -> p.involves(member));
+  }
+
+  private Stream<String> namesakesOf(String member) {
+    return cluster.metadataCache().current().members().keySet().stream()
+        .filter(id -> !id.equals(member) && MemberIds.nameOf(id).equals(MemberIds.nameOf(member)));
+  }
+
+  private void commit(Operation.Builder operation) {
+    cluster.controller().propose(operation).join();
+  }
+}

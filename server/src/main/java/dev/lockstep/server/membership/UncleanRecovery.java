@@ -1,0 +1,171 @@
+package dev.lockstep.server.membership;
+
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.RecoverResponse;
+import dev.lockstep.internal.peer.ForceCall;
+import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.HoldingsCall;
+import dev.lockstep.internal.state.Command;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Recover;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * {@code cluster recover}: the one way past a lost majority, and past Raft's promises. Any node
+ * with metadata can run it, and one that was cut short is finished by running it again.
+ */
+public final class UncleanRecovery {
+  private static final Logger LOG = LoggerFactory.getLogger(UncleanRecovery.class);
+  private static final Duration ELECTION_WAIT = Duration.ofSeconds(20);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+  private final Cluster cluster;
+  private final Replicas replicas;
+  private final PeerTransport transport;
+  private final MembershipRpc rpc;
+  private final String self;
+
+  /** One recovery at a time here, and a thread for the orders that it or another node gives. */
+  private final Semaphore running = new Semaphore(1);
+
+  private final ExecutorService pool = Threads.pool("recovery", 2);
+
+  UncleanRecovery(Cluster cluster, Replicas replicas, PeerTransport transport, MembershipRpc rpc) {
+    this.cluster = cluster;
+    this.replicas = replicas;
+    this.transport = transport;
+    this.rpc = rpc;
+    self = MemberIds.of(transport.self());
+    transport.handle(
+        Frame.BodyCase.HOLDINGS,
+        (from, frame) ->
+            CompletableFuture.completedFuture(
+                Frame.newBuilder().setHoldingsAnswer(replicas.holdings())));
+    transport.handle(Frame.BodyCase.FORCE, (from, frame) -> obey(frame.getForce()));
+  }
+
+  /** With an empty plan id it changes nothing. */
+  public CompletableFuture<RecoverResponse> recover(String planId) {
+    if (!running.tryAcquire()) {
+      throw new ApiException(Reason.REASON_OVERLOADED, "A recovery is running on this node.");
+    }
+    return CompletableFuture.supplyAsync(() -> recoverNow(planId), pool)
+        .whenComplete((done, failure) -> running.release());
+  }
+
+  private UncleanRecoveryPlan plan() {
+    var answers = new HashMap<>(Map.of(self, replicas.holdings()));
+    for (Peer peer : transport.peers()) {
+      if (peer.isUp()) {
+        var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
+        answers.put(peer.id(), await(rpc.call(peer.id(), call)).getHoldingsAnswer());
+      }
+    }
+    return new UncleanRecoveryPlan(cluster.metadataCache().current(), answers);
+  }
+
+  private RecoverResponse recoverNow(String planId) {
+    UncleanRecoveryPlan plan = plan();
+    RecoverResponse description = plan.describe();
+    if (!planId.isEmpty()) {
+      if (!planId.equals(description.getPlanId())) {
+        throw new ApiException(
+            Reason.REASON_INVALID_REQUEST,
+            "What is lost has changed since that plan was made. Look at the plan again.");
+      }
+      carryOut(plan);
+    }
+    return description;
+  }
+
+  /** The lost are fenced before any partition goes on without them. */
+  private void carryOut(UncleanRecoveryPlan plan) {
+    LOG.warn(
+        "A recovery begins, which may lose acknowledged records. Members removed: {}", plan.lost());
+    plan.ofMetadata().ifPresent(this::give);
+    MetadataCache metadataCache = cluster.metadataCache();
+    // The voters change here only once a leader has committed the forced ones.
+    await(
+        metadataCache
+            .changed()
+            .await(() -> cluster.routing().hasMajorityUp(metadataCache), ELECTION_WAIT));
+    await(
+        rpc.propose(
+            Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(plan.lost()))));
+    plan.ofPartitions().forEach(this::give);
+    if (plan.mayGrow()) {
+      recoverForgotten(plan);
+    }
+  }
+
+  /**
+   * A node on an older copy hears of later partitions only once the metadata has a leader. The
+   * operator has confirmed that no copy of those was up.
+   */
+  private void recoverForgotten(UncleanRecoveryPlan confirmed) {
+    long deadline = System.nanoTime() + ELECTION_WAIT.toNanos();
+    UncleanRecoveryPlan later = plan();
+    while (later.mayGrow() && System.nanoTime() - deadline < 0) {
+      Futures.after(POLL_INTERVAL).join();
+      later = plan();
+    }
+    later.ofPartitions().stream()
+        .filter(order -> !confirmed.hasCopyOf(order.call().getGroup()))
+        .forEach(this::give);
+  }
+
+  private void give(UncleanRecoveryPlan.Order order) {
+    await(
+        order.survivor().equals(self)
+            ? obey(order.call()).thenApply(Frame.Builder::build)
+            : rpc.call(order.survivor(), Frame.newBuilder().setForce(order.call())));
+  }
+
+  private CompletableFuture<Frame.Builder> obey(ForceCall call) {
+    // With the voters, so that no group serves, even briefly, as if nothing had been lost.
+    var recover =
+        Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(call.getLostList()));
+    List<ByteString> commands =
+        List.of(Commands.encode(Command.newBuilder().addOperations(recover).build(), List.of()));
+    return Futures.attemptOn(
+        pool,
+        () -> {
+          replicas.force(call.getGroup(), call.getTerm(), commands, call.getVotersList());
+          return CompletableFuture.completedFuture(Frame.newBuilder());
+        });
+  }
+
+  private static <T> T await(CompletableFuture<T> step) {
+    try {
+      return step.join();
+    } catch (CompletionException e) {
+      throw new ApiException(
+          Reason.REASON_INTERNAL,
+          "The recovery broke off (%s). Run it again.".formatted(Futures.cause(e).getMessage()));
+    }
+  }
+
+  void close() {
+    pool.shutdown();
+  }
+}

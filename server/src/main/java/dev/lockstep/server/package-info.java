@@ -1,5 +1,0 @@
-/** A Lockstep node, put together from its parts. */
-@NullMarked
-package dev.lockstep.server;
-
-import org.jspecify.annotations.NullMarked;

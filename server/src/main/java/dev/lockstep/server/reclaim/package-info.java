@@ -1,5 +1,0 @@
-/** Takes snapshots, purges the Raft logs behind them, and gives disk space back. */
-@NullMarked
-package dev.lockstep.server.reclaim;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,233 @@
+package dev.lockstep.server.replica.maintenance;
+
+import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
+
+import com.google.common.collect.Maps;
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.peer.Testimony;
+import dev.lockstep.internal.state.Acknowledgement;
+import dev.lockstep.internal.state.Cleaning;
+import dev.lockstep.internal.state.Compact;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.RequestRound;
+import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.internal.state.TakeSnapshot;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.replica.verification.DigestVote;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionPlan;
+import dev.lockstep.statemachine.compaction.CompactionSchedule;
+import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Drives one partition's rounds from its leader. It keeps nothing that the next leader would need,
+ * and decides nothing: the state machine checks each step against the gate.
+ */
+final class Compactor {
+  private static final Logger LOG = LoggerFactory.getLogger(Compactor.class);
+
+  /** After this long on one of the few threads, other partitions get their turn. */
+  private static final Duration TURN = Duration.ofSeconds(1);
+
+  private static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
+
+  /** A member that takes longer than this to acknowledge is named as a blocker. */
+  private static final Duration SLOW = Duration.ofSeconds(10);
+
+  private static final Duration ANSWER_POLL = Duration.ofMillis(500);
+
+  private final Replica replica;
+  private final PartitionLog log;
+  private final LeaderTasks.Tools tools;
+  private final AtomicBoolean busy = new AtomicBoolean();
+  private volatile long notBeforeNanos = System.nanoTime();
+  private volatile @Nullable LogHead scheduledFor;
+  private volatile long dueAtMs;
+
+  Compactor(Replica replica, PartitionLog log, LeaderTasks.Tools tools) {
+    this.replica = replica;
+    this.log = log;
+    this.tools = tools;
+  }
+
+  /** Never blocks. */
+  void review() {
+    if (mayHaveWork() && busy.compareAndSet(false, true)) {
+      tools.roundPool().execute(this::takeTurn);
+    }
+  }
+
+  private boolean mayHaveWork() {
+    LogHead head = log.head();
+    return System.nanoTime() - notBeforeNanos >= 0
+        && mayAct()
+        && (CompactionSchedule.isRunning(head.getCleaning())
+            || CompactionSchedule.isRequested(head.getCleaning())
+            || !head.equals(scheduledFor)
+            || (dueAtMs != Long.MAX_VALUE && replica.proposer().time() >= dueAtMs));
+  }
+
+  private boolean mayAct() {
+    return !replica.isClosed()
+        && replica.leadership().isReady()
+        && log.head().getPolicy().getCompact()
+        && tools.health().of(replica.group()).isEmpty();
+  }
+
+  private void takeTurn() {
+    try {
+      advance();
+    } catch (RuntimeException e) {
+      noteFailure(Futures.cause(e));
+    } finally {
+      busy.set(false);
+    }
+    if (CompactionSchedule.isRunning(log.head().getCleaning())) {
+      review();
+    }
+  }
+
+  private void advance() {
+    Cleaning cleaning = log.head().getCleaning();
+    if (CompactionSchedule.isRunning(cleaning)) {
+      takeSteps(cleaning.getRound().getAcknowledgementsList());
+    } else if (CompactionSchedule.isRequested(cleaning) || requestIfDue()) {
+      gatherAcknowledgements().ifPresent(this::takeSteps);
+    }
+  }
+
+  private boolean requestIfDue() {
+    try (LogView view = log.view()) {
+      dueAtMs = CompactionSchedule.dueAtMs(view);
+      scheduledFor = view.head();
+    }
+    long timeMs = replica.proposer().time();
+    boolean due = timeMs >= dueAtMs && !log.holds().blocksRound(log.head(), timeMs);
+    if (due) {
+      commit(Operation.newBuilder().setRequestRound(RequestRound.getDefaultInstance()));
+    }
+    return due;
+  }
+
+  /** Empty, with the blockers noted, unless every member acknowledges a new snapshot. */
+  private Optional<List<Acknowledgement>> gatherAcknowledgements() {
+    List<String> members =
+        List.copyOf(CompactionGate.members(replica.state().progress().getMembership()));
+    var absent = new HashSet<>(members);
+    replica.leadership().followersInSync().forEach(absent::remove);
+    absent.remove(replica.member());
+    if (!absent.isEmpty()) {
+      tools.notes().noteUnacknowledged(replica.group(), absent);
+      return Optional.empty();
+    }
+    Snapshot snapshot =
+        commit(Operation.newBuilder().setTakeSnapshot(TakeSnapshot.newBuilder().setForRound(true)))
+            .getSnapshot();
+    DigestVote vote = ask(members, snapshot);
+    var acknowledgements = new ArrayList<Acknowledgement>();
+    for (String member : members) {
+      Optional<Snapshot> held = vote.voteOf(member).filter(v -> vote.damageOf(member).isEmpty());
+      if (held.isPresent()) {
+        acknowledgements.add(
+            Acknowledgement.newBuilder().setMember(member).setSnapshot(held.get()).build());
+      } else {
+        absent.add(member);
+      }
+    }
+    tools.notes().noteUnacknowledged(replica.group(), absent);
+    if (!absent.isEmpty()) {
+      notBeforeNanos = System.nanoTime() + RETRY_PAUSE.toNanos();
+      return Optional.empty();
+    }
+    return Optional.of(acknowledgements);
+  }
+
+  private DigestVote ask(List<String> members, Snapshot snapshot) {
+    InspectCall question =
+        InspectCall.newBuilder()
+            .setGroup(replica.group())
+            .setSnapshotIndex(snapshot.getIndex())
+            .setDepth(InspectCall.Depth.ROUND)
+            .build();
+    Map<String, CompletableFuture<Testimony>> answers = tools.verifier().askAll(members, question);
+    CompletableFuture<DigestVote> judged =
+        tools.verifier().judge(replica.group(), members, answers);
+    long slowAtNanos = System.nanoTime() + SLOW.toNanos();
+    while (!CompletableFuture.anyOf(judged, Futures.after(ANSWER_POLL))
+        .thenApply(any -> judged.isDone())
+        .join()) {
+      if (replica.isClosed() || !replica.leadership().isReady()) {
+        throw new StateClosedException();
+      }
+      if (System.nanoTime() - slowAtNanos > 0) {
+        tools
+            .notes()
+            .noteUnacknowledged(
+                replica.group(), Maps.filterValues(answers, a -> !a.isDone()).keySet());
+      }
+    }
+    return judged.join();
+  }
+
+  private void takeSteps(List<Acknowledgement> acknowledgements) {
+    log.index().catchUp();
+    long endNanos = System.nanoTime() + TURN.toNanos();
+    do {
+      long startNanos = System.nanoTime();
+      long endOffset = log.head().getEndOffset();
+      Compact.Builder step = Compact.newBuilder().addAllAcknowledgements(acknowledgements);
+      try (LogView view = log.view()) {
+        step.setBeforeOffset(CompactionPlan.nextStop(view, view.head().getCleaning().getRound()));
+      }
+      commit(Operation.newBuilder().setCompact(step));
+      tools.notes().clear(replica.group());
+      if (log.head().getEndOffset() != endOffset) {
+        // Writers are at work, and get as much time to themselves as the step has taken.
+        LockSupport.parkNanos(Math.min(System.nanoTime() - startNanos, TURN.toNanos()));
+      }
+    } while (CompactionSchedule.isRunning(log.head().getCleaning())
+        && mayAct()
+        && System.nanoTime() - endNanos < 0);
+  }
+
+  private Verdict commit(Operation.Builder operation) {
+    return replica.proposer().propose(operation).join().accepted().verdict();
+  }
+
+  private void noteFailure(Throwable cause) {
+    notBeforeNanos = System.nanoTime() + RETRY_PAUSE.toNanos();
+    if (cause instanceof DamagedStateException damage) {
+      tools.health().report(replica.group(), damage);
+    }
+    // A leader refuses proposals already while it hands over, and the next one goes on.
+    boolean handedOver =
+        cause instanceof ApiException refusal && refusal.reason() == REASON_NOT_LEADER;
+    if (handedOver || replica.isClosed() || !replica.leadership().isReady()) {
+      return;
+    }
+    String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+    if (tools.notes().noteFailure(replica.group(), message)) {
+      LOG.warn("Compacting {} failed, and will be tried again: {}", replica.spec().name(), message);
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package dev.lockstep.server.replica.maintenance;
+
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Builds the key indexes that appends alone would not bring up to date, after a topic becomes
+ * compacted or a replica is repaired, and sweeps them. Every replica does this for itself.
+ */
+final class KeyIndexer implements AutoCloseable {
+  private final Replicas replicas;
+  private final PeriodicTask loop = new PeriodicTask("indexer", Duration.ofMillis(500), this::work);
+
+  /** The applied index at which there was last nothing to do. */
+  private final Map<Replica, Long> settled = new HashMap<>();
+
+  KeyIndexer(Replicas replicas) {
+    this.replicas = replicas;
+    loop.start();
+  }
+
+  /** One step for each in turn, so that a large partition does not keep the others waiting. */
+  private void work() {
+    settled.keySet().removeIf(Replica::isClosed);
+    var unsettled = new ArrayList<Replica>();
+    for (Replica replica : replicas.all()) {
+      if (replica.partitionLog().filter(log -> log.head().getPolicy().getCompact()).isPresent()
+          && settled.getOrDefault(replica, -1L) != replica.appliedIndex()) {
+        unsettled.add(replica);
+      }
+    }
+    long endNanos = System.nanoTime() + Duration.ofSeconds(1).toNanos();
+    while (!unsettled.isEmpty() && !loop.isClosed() && System.nanoTime() - endNanos < 0) {
+      unsettled.removeIf(this::isDoneAfterStep);
+    }
+    if (!unsettled.isEmpty()) {
+      loop.wake();
+    }
+  }
+
+  private boolean isDoneAfterStep(Replica replica) {
+    if (replica.isClosed() || replicas.health().of(replica.group()).isPresent()) {
+      return true;
+    }
+    long applied = replica.appliedIndex();
+    KeyIndex index = replica.partitionLog().orElseThrow().index();
+    try {
+      boolean done = index.advance() && index.sweep();
+      if (done) {
+        settled.put(replica, applied);
+      }
+      return done;
+    } catch (DamagedStateException e) {
+      replicas.health().report(replica.group(), e);
+      return true;
+    }
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+  }
+}

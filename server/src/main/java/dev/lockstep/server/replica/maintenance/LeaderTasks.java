@@ -1,0 +1,137 @@
+package dev.lockstep.server.replica.maintenance;
+
+import dev.lockstep.api.v1.SetRestoringRequest;
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.Expire;
+import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.server.cluster.CompactionNotes;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaHealth;
+import dev.lockstep.server.replica.verification.ReplicaVerifier;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.partition.Retention;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+
+/** The duties of one partition's leader. A review reads no disk, and starts what is due. */
+final class LeaderTasks {
+  /** What the stewards of a node share. */
+  record Tools(
+      ReplicaVerifier verifier,
+      ReplicaHealth health,
+      CompactionNotes notes,
+      Executor roundPool,
+      Semaphore comparisons,
+      Duration digestInterval) {}
+
+  private final Replica replica;
+  private final PartitionLog log;
+  private final Tools tools;
+  private final Compactor compactor;
+  private CompletableFuture<?> proposal = CompletableFuture.completedFuture(null);
+
+  /** Retention by size has nothing more to take until the log or its policy changes. */
+  private volatile List<Long> sizedAt = List.of();
+
+  private volatile long comparedIndex;
+  private long nextComparisonNanos;
+
+  LeaderTasks(Replica replica, Tools tools) {
+    this.replica = replica;
+    this.tools = tools;
+    log = replica.partitionLog().orElseThrow();
+    compactor = new Compactor(replica, log, tools);
+    nextComparisonNanos = System.nanoTime() + tools.digestInterval().toNanos();
+  }
+
+  boolean retiresIfDeposed() {
+    boolean deposed = replica.isClosed() || !replica.leadership().isReady();
+    if (deposed) {
+      tools.notes().clear(replica.group());
+    }
+    return deposed;
+  }
+
+  void review(Partition partition) {
+    LogHead head = log.head();
+    if (partition.isNewerThan(head.getPolicy())) {
+      // Nothing is removed under settings that are known to be out of date.
+      if (proposal.isDone()) {
+        proposal = partition.configure(replica);
+      }
+      return;
+    }
+    if (head.getRestorePending()) {
+      finishRestoreIfOpen(partition, head);
+      compareIfDue(partition);
+      return;
+    }
+    if (proposal.isDone()
+        && ((isExpiryDue(head) && !log.holds().blocksExpiry(head, replica.proposer().time()))
+            || replica.proposer().needsStamp())) {
+      proposal =
+          replica
+              .proposer()
+              .propose(Operation.newBuilder().setExpire(Expire.getDefaultInstance()))
+              .thenRun(() -> sizedAt = isHeld() ? List.of() : sizeOf(head));
+    }
+    if (head.getPolicy().getCompact()) {
+      compactor.review();
+    }
+    compareIfDue(partition);
+  }
+
+  /** Until then nothing is removed, since nobody can have read it. */
+  private void finishRestoreIfOpen(Partition partition, LogHead head) {
+    if (proposal.isDone()
+        && !partition.topic().getRestoring()
+        && head.getEndOffset() >= head.getRestoreSource().getEndOffset()) {
+      proposal =
+          replica
+              .proposer()
+              .propose(
+                  Operation.newBuilder().setSetRestoring(SetRestoringRequest.getDefaultInstance()));
+    }
+  }
+
+  /** Retention may have more to take once a backup lets go. */
+  private boolean isHeld() {
+    return log.holds().isHeld(replica.proposer().time());
+  }
+
+  private boolean isExpiryDue(LogHead head) {
+    return Retention.isPastTime(head, replica.proposer().time())
+        || (Retention.isPastSize(head) && !sizeOf(head).equals(sizedAt));
+  }
+
+  private static List<Long> sizeOf(LogHead head) {
+    return List.of(
+        head.getAppendedBytes(), head.getPolicy().getRevision(), head.getSums().getBytes());
+  }
+
+  private void compareIfDue(Partition partition) {
+    long now = System.nanoTime();
+    List<String> members = partition.members();
+    if (members.size() > 1
+        && now - nextComparisonNanos >= 0
+        && replica.appliedIndex() > comparedIndex
+        && tools.comparisons().tryAcquire()) {
+      nextComparisonNanos = now + tools.digestInterval().toNanos();
+      Futures.onDone(
+          tools.verifier().compare(replica.group(), members, members, InspectCall.Depth.DIGEST),
+          (vote, failure) -> {
+            tools.comparisons().release();
+            if (failure == null && members.stream().allMatch(m -> vote.voteOf(m).isPresent())) {
+              // The entry that took the snapshot is no reason to take another.
+              comparedIndex = vote.voteOf(members.get(0)).orElseThrow().getIndex() + 1;
+            }
+          });
+    }
+  }
+}

@@ -1,0 +1,272 @@
+package dev.lockstep.server.replica.repair;
+
+import com.google.common.collect.Comparators;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.cluster.RaftGroup;
+import dev.lockstep.server.consensus.GroupSpec;
+import dev.lockstep.server.consensus.LeaderTable;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaHealth;
+import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.replica.verification.DigestVote;
+import dev.lockstep.server.replica.verification.ReplicaVerifier;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.runtime.concurrent.Throttle;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.storage.disk.DiskReserve;
+import dev.lockstep.server.storage.disk.NoRoomException;
+import dev.lockstep.server.storage.journal.Journal;
+import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sees to it that each replica of this node that is behind or wrong is repaired, however long it
+ * takes.
+ */
+public final class RepairScheduler implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(RepairScheduler.class);
+  private static final int MAX_AT_ONCE = 2;
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+
+  /** By then a replica that does not ask again has caught up from the log after all. */
+  private static final Duration KEEP_STAGING = Duration.ofMinutes(10);
+
+  private record Retry(Duration pause, long atNanos, String cause) {}
+
+  private final Replicas replicas;
+  private final ReplicaHealth health;
+  private final StateStore store;
+  private final ReplicaVerifier verifier;
+  private final String self;
+  private final Throttle throttle;
+  private final ReplicaRepair repair;
+  private final LeadershipHandover handover;
+  private final CopyConfirmer confirmer;
+  private final TransferService service;
+  private final ExecutorService pool = Threads.pool("repairScheduler", MAX_AT_ONCE);
+  private final PeriodicTask loop = new PeriodicTask("repairScheduler", FIRST_PAUSE, this::review);
+  private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
+  private final Set<Long> underWay = ConcurrentHashMap.newKeySet();
+  private final Map<Long, Retry> retries = new ConcurrentHashMap<>();
+  private long lastBusyNanos = System.nanoTime();
+
+  public RepairScheduler(
+      Replicas replicas,
+      Journal journal,
+      StateStore store,
+      PeerTransport transport,
+      ReplicaVerifier verifier,
+      SupersededRecords superseded,
+      BackgroundConfig background,
+      DiskReserve reserve) {
+    this.replicas = replicas;
+    this.store = store;
+    this.verifier = verifier;
+    health = replicas.health();
+    self = MemberIds.of(transport.self());
+    throttle = new Throttle(background.catchUpBytesPerSecond());
+    repair = new ReplicaRepair(replicas, journal, store, transport, throttle, superseded, reserve);
+    handover = new LeadershipHandover(verifier);
+    confirmer = new CopyConfirmer(replicas, store, transport, verifier);
+    service = new TransferService(transport, replicas, store, journal.entries());
+    // The leader keeps saying so, for as long as it is true.
+    replicas.whenBehind(
+        replica -> {
+          if (behind.add(replica)) {
+            loop.wake();
+          }
+        });
+    health.changed().listen(loop::wake);
+    // A node that has come up, or a new leader, may be the one that a repair is waiting for.
+    replicas.leaders().changed().listen(retries::clear);
+    loop.start();
+  }
+
+  private void review() {
+    behind.removeIf(Replica::isClosed);
+    var wanting = new TreeSet<>(health.troubledGroups());
+    wanting.forEach(group -> replicas.get(group).ifPresent(handover::attempt));
+    behind.forEach(replica -> wanting.add(replica.group()));
+    wanting.addAll(replicas.newcomers().keySet());
+    long now = System.nanoTime();
+    for (long group : wanting) {
+      Retry retry = retries.get(group);
+      Optional<GroupSpec> spec = replicas.spec(group);
+      if (spec.isPresent()
+          && (retry == null || now - retry.atNanos() >= 0)
+          && underWay.add(group)) {
+        pool.execute(() -> attempt(spec.get()));
+      }
+    }
+    if (!wanting.isEmpty() || !underWay.isEmpty()) {
+      lastBusyNanos = now;
+    } else if (now - lastBusyNanos > KEEP_STAGING.toNanos()) {
+      lastBusyNanos = now;
+      retries.clear();
+      store.stagedGroups().forEach(store::discardStaging);
+    }
+  }
+
+  private void attempt(GroupSpec spec) {
+    long group = spec.group();
+    try {
+      throttle.admit(0);
+      Optional<Damage> damage = health.of(group).map(ReplicaHealth.Trouble::damage);
+      Retry last = retries.get(group);
+      if (damage.isPresent() && (last == null || last.cause().isEmpty())) {
+        LOG.error("The replica of {} stops serving: {}", spec.name(), damage.get().getDetail());
+        store.flush();
+      }
+      boolean due =
+          damage.isPresent()
+              || replicas.newcomers().containsKey(group)
+              || behind.stream().anyMatch(r -> r.group() == group);
+      pauseAfter(spec, due ? repair(spec, damage) : "");
+    } catch (StateClosedException e) {
+      LOG.debug("The replica of {} was deleted or closed while it was repaired", spec.name());
+    } catch (IOException | RuntimeException e) {
+      pauseAfter(spec, describe(e));
+    } finally {
+      behind.removeIf(replica -> replica.group() == group);
+      underWay.remove(group);
+    }
+  }
+
+  /** Returns why it could not be done; empty if it was. */
+  private String repair(GroupSpec spec, Optional<Damage> damage) throws IOException {
+    long group = spec.group();
+    if (health.hasDiverged(group)) {
+      return "Repairing would lose them. Keep a copy of this node's directory, and then start the node"
+          + " with an empty one.";
+    }
+    long leastIndex = replicas.newcomers().containsKey(group) ? repair.committedIndex(group) : 0;
+    // What is known here of the members may be as far behind as the replica.
+    List<String> members =
+        Stream.concat(
+                spec.placement().stream(),
+                replicas.leaders().of(group).map(LeaderTable.Leader::member).stream())
+            .distinct()
+            .toList();
+    List<String> others = members.stream().filter(member -> !member.equals(self)).toList();
+    // One that is merely behind has nothing to say of the present.
+    List<String> asked = damage.isPresent() ? members : others;
+    DigestVote vote = verifier.compare(group, members, asked, InspectCall.Depth.DIGEST).join();
+    String obstacle = noSource(others, vote);
+    for (String source : vote.trusted()) {
+      try {
+        if (!source.equals(self)) {
+          long bytes = repair.fetch(group, vote, source, damage.isPresent(), leastIndex);
+          confirmer.watch(group);
+          LOG.info(
+              "The replica of {} {}, with {} bytes of records from {}",
+              spec.name(),
+              damage.isPresent() ? "is repaired" : "has caught up",
+              bytes,
+              MemberIds.nameOf(source));
+          return "";
+        }
+      } catch (NoRoomException e) {
+        obstacle = describe(e);
+        health.notePaused(group, obstacle);
+        break;
+      } catch (IOException | CompletionException | DamagedStateException e) {
+        obstacle = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
+      }
+    }
+    return damage.isPresent()
+            && repairsAlone(spec, others.isEmpty() ? Damage.Kind.DISPUTED : Damage.Kind.BYTES)
+        ? ""
+        : obstacle;
+  }
+
+  private boolean repairsAlone(GroupSpec spec, Damage.Kind curable) throws IOException {
+    long group = spec.group();
+    try {
+      // Asked anew, for the comparison just made may have gone against it.
+      if ((health.has(group, Damage.Kind.BYTES) || health.has(group, curable))
+          && repair.repairAlone(group, curable)) {
+        LOG.info("The replica of {} reads back whole, and serves again", spec.name());
+        return true;
+      }
+    } catch (DamagedStateException stillThere) {
+      health.report(group, stillThere);
+    }
+    // The others may need its vote to get as far as it needs them to be.
+    replicas.resume(group);
+    return false;
+  }
+
+  private static String noSource(List<String> others, DigestVote vote) {
+    if (others.isEmpty()) {
+      return "There is no other replica to repair it from.";
+    }
+    List<String> silent = others.stream().filter(member -> !vote.hasAnswered(member)).toList();
+    List<String> uncounted =
+        others.stream()
+            .filter(member -> vote.hasAnswered(member) && vote.voteOf(member).isEmpty())
+            .toList();
+    return "No majority of the replicas agrees on a state to repair it from."
+        + (uncounted.isEmpty()
+            ? ""
+            : " Too far behind or too damaged to count: " + RaftGroup.names(uncounted) + ".")
+        + (silent.isEmpty() ? "" : " Bring back " + RaftGroup.names(silent) + ".");
+  }
+
+  /**
+   * Also after a success, so that damage that comes back at once is not repaired in a tight loop.
+   */
+  private void pauseAfter(GroupSpec spec, String obstacle) {
+    Retry last = retries.get(spec.group());
+    if (!obstacle.isEmpty()) {
+      health.noteRepairBlocked(spec.group(), obstacle);
+      if (last == null || !last.cause().equals(obstacle)) {
+        LOG.warn("The replica of {} must wait; nothing is deleted. {}", spec.name(), obstacle);
+      }
+    }
+    if (obstacle.isEmpty()) {
+      health.notePaused(spec.group(), "");
+    }
+    Duration pause =
+        last == null || obstacle.isEmpty()
+            ? FIRST_PAUSE
+            : Comparators.min(last.pause().multipliedBy(2), LONGEST_PAUSE);
+    retries.put(spec.group(), new Retry(pause, System.nanoTime() + pause.toNanos(), obstacle));
+  }
+
+  private static String describe(Exception failure) {
+    Throwable cause = Futures.cause(failure);
+    return Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    throttle.close();
+    pool.shutdown();
+    Uninterruptibles.awaitTerminationUninterruptibly(pool);
+    confirmer.close();
+    service.close();
+  }
+}

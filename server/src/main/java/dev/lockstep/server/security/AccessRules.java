@@ -1,0 +1,122 @@
+package dev.lockstep.server.security;
+
+import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_CLUSTER;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_UNSPECIFIED;
+import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_READ;
+import static dev.lockstep.api.v1.Right.RIGHT_UNSPECIFIED;
+import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
+
+import com.google.protobuf.UnknownFieldSet;
+import dev.lockstep.api.v1.ResourceKind;
+import dev.lockstep.api.v1.Right;
+import dev.lockstep.api.v1.Rule;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.Limits;
+import dev.lockstep.wire.UserText;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** What a rule means, and which ones make sense. */
+public final class AccessRules {
+  private static final Pattern CALLER = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._@-]{0,63}");
+  private static final Pattern TOPIC =
+      Pattern.compile("[a-zA-Z0-9._-]{1," + Limits.MAX_TOPIC_NAME_LENGTH + "}");
+
+  private AccessRules() {}
+
+  static boolean allows(Rule rule, Right right, ResourceKind kind, String resource) {
+    boolean admin = rule.getRight() == RIGHT_ADMIN;
+    if (admin && rule.getKind() == RESOURCE_KIND_CLUSTER) {
+      return true;
+    }
+    return (admin || rule.getRight() == right)
+        && rule.getKind() == kind
+        && (rule.getPrefix()
+            ? resource.startsWith(rule.getName())
+            : resource.equals(rule.getName()));
+  }
+
+  static boolean isCallerName(String name) {
+    return CALLER.matcher(name).matches();
+  }
+
+  public static String checkedCaller(String name) {
+    if (!isCallerName(name)) {
+      throw invalid(
+          UserText.quote(name)
+              + " is not a valid name for a caller. Use 1 to 64 of a-z, A-Z, 0-9, '.', '_', '@' and '-', beginning with a letter or digit.");
+    }
+    return name;
+  }
+
+  /** Refuses one that could allow nothing, and drops fields that this release does not know. */
+  public static Rule checked(Rule rule) {
+    Right right = rule.getRight();
+    String name = rule.getName();
+    boolean everyName = rule.getPrefix() && name.isEmpty();
+    require(
+        right != RIGHT_UNSPECIFIED && right != Right.UNRECOGNIZED,
+        "A rule needs a right: read, write or admin.");
+    switch (rule.getKind()) {
+      case RESOURCE_KIND_TOPIC ->
+          require(
+              everyName || TOPIC.matcher(name).matches(),
+              "No topic can be called %s. To cover several, give a prefix."
+                  .formatted(UserText.quote(name)));
+      case RESOURCE_KIND_GROUP, RESOURCE_KIND_TRANSACTIONAL_ID -> {
+        if (!everyName) {
+          Coordination.checkName("name in the rule", name);
+        }
+        require(
+            right != RIGHT_READ || rule.getKind() == RESOURCE_KIND_GROUP,
+            "A transactional id has nothing to read. Give the right write.");
+      }
+      case RESOURCE_KIND_CLUSTER -> {
+        require(
+            name.isEmpty() && !rule.getPrefix(),
+            "A rule for the cluster takes no name and no prefix.");
+        require(right != RIGHT_WRITE, "The rights on the cluster are read and admin.");
+      }
+      case RESOURCE_KIND_UNSPECIFIED, UNRECOGNIZED ->
+          throw invalid("A rule needs a kind: topic, group, transactional id or cluster.");
+    }
+    return rule.toBuilder().setUnknownFields(UnknownFieldSet.getDefaultInstance()).build();
+  }
+
+  public static String describe(Rule rule) {
+    return word(rule.getRight())
+        + " on "
+        + describe(rule.getKind(), rule.getName())
+        + (rule.getPrefix() ? " as a prefix" : "");
+  }
+
+  static String describe(ResourceKind kind, String resource) {
+    return kind == RESOURCE_KIND_CLUSTER
+        ? "the cluster"
+        : lowerCase(kind, "RESOURCE_KIND_").replace('_', ' ') + " " + UserText.quote(resource);
+  }
+
+  static String word(Right right) {
+    return lowerCase(right, "RIGHT_");
+  }
+
+  private static String lowerCase(Enum<?> value, String prefix) {
+    return value.name().substring(prefix.length()).toLowerCase(Locale.ROOT);
+  }
+
+  private static void require(boolean holds, String otherwise) {
+    if (!holds) {
+      throw invalid(otherwise);
+    }
+  }
+
+  private static ApiException invalid(String message) {
+    return new ApiException(REASON_INVALID_REQUEST, message);
+  }
+}

@@ -1,0 +1,18 @@
+package dev.lockstep.server.security;
+
+import com.google.common.net.InetAddresses;
+import dev.lockstep.server.runtime.tls.CertificateIdentity;
+import java.net.InetSocketAddress;
+import java.util.Optional;
+
+/** Where a connection comes from, and whose certificate it has shown. */
+public record ConnectionOrigin(String address, Optional<CertificateIdentity> holder) {
+  public static ConnectionOrigin of(
+      InetSocketAddress remote, Optional<CertificateIdentity> holder) {
+    return new ConnectionOrigin(InetAddresses.toAddrString(remote.getAddress()), holder);
+  }
+
+  public boolean isNode() {
+    return holder.filter(CertificateIdentity::isNode).isPresent();
+  }
+}

@@ -1,0 +1,88 @@
+package dev.lockstep.server.storage.disk;
+
+import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Says when a node should take no more records, while there is still room for what frees some.
+ * Should the disk fill all the same, a file of ballast is deleted so that the node can go on.
+ */
+public final class DiskSpace implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(DiskSpace.class);
+  private static final int BLOCK_BYTES = 1 << 20;
+
+  /** A disk with more than 10 GiB free is spared the ballast. */
+  private static final int RESERVES_LEFT_AT_BALLAST = 10;
+
+  private final Path directory;
+  private final Path ballast;
+  private final Disk disk;
+  private final Consumer<Boolean> whenChanged;
+  private final PeriodicTask loop =
+      new PeriodicTask("disk-space", Duration.ofMillis(100), this::look);
+  private boolean full;
+
+  /** The listener is told whether the disk is full, each time that changes. */
+  public DiskSpace(Path directory, Disk disk, Consumer<Boolean> whenChanged) throws IOException {
+    this.directory = directory;
+    this.disk = disk;
+    this.whenChanged = whenChanged;
+    ballast = directory.resolve("ballast");
+    // Before the node opens its data, which takes some room.
+    judge(disk.usableBytes(directory));
+    loop.start();
+  }
+
+  private void look() throws IOException {
+    long usable = disk.usableBytes(directory);
+    judge(usable);
+    long reserve = new DiskReserve(directory, disk).bytes();
+    if (usable > 2 * reserve
+        && usable < RESERVES_LEFT_AT_BALLAST * reserve
+        && ballast.toFile().length() < reserve / 4) {
+      // A little at a time, so that the next look is not put off.
+      Files.write(ballast, noise(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+    }
+  }
+
+  private void judge(long usable) throws IOException {
+    long reserve = new DiskReserve(directory, disk).bytes();
+    if (usable < reserve / 4) {
+      disk.delete(ballast);
+    }
+    // More than the ballast frees, so that it does not go to new records.
+    boolean now = usable < (full ? reserve + reserve / 4 : reserve);
+    if (now != full) {
+      full = now;
+      whenChanged.accept(now);
+      if (now) {
+        LOG.error(
+            "Only {} MiB are free in {}, so its partitions take no writes",
+            usable >> 20,
+            directory);
+      } else {
+        LOG.info("{} MiB are free in {}, and writes resume", usable >> 20, directory);
+      }
+    }
+  }
+
+  /** A file system that compresses would store zeros in no room at all. */
+  private static byte[] noise() {
+    var block = new byte[BLOCK_BYTES];
+    ThreadLocalRandom.current().nextBytes(block);
+    return block;
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+  }
+}

@@ -1,0 +1,112 @@
+package dev.lockstep.server.storage.journal;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.lockstep.server.storage.disk.DamageException;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.wire.Batches;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The bytes of entries, wherever they are: on the heap, in the tail cache or in a segment. */
+final class EntryData implements EntryStore {
+  private final Segments segments;
+  private final SegmentReader reader;
+  private final TailCache cache;
+  private final long heapBudgetBytes;
+  private final AtomicLong heapBytes = new AtomicLong();
+
+  /** From epoch to the number of its pins that are open. */
+  private final NavigableMap<Long, Integer> pins = new TreeMap<>();
+
+  private long epoch;
+
+  EntryData(Segments segments, SegmentReader reader, TailCache cache, long heapBudgetBytes) {
+    this.reader = reader;
+    this.segments = segments;
+    this.cache = cache;
+    this.heapBudgetBytes = heapBudgetBytes;
+  }
+
+  @Override
+  public ByteString read(long address, int length) {
+    byte[] cached = cache.read(address, length);
+    return cached != null ? UnsafeByteOperations.unsafeWrap(cached) : readFromDisk(address, length);
+  }
+
+  @Override
+  public ByteString readFromDisk(long address, int length) {
+    return UnsafeByteOperations.unsafeWrap(
+        reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), length));
+  }
+
+  @Override
+  public boolean usesDirectIo() {
+    return reader.isDirect();
+  }
+
+  /** Checked, so that a byte that rotted here is not replicated or applied. */
+  ByteString read(Location location) {
+    return checked(read(location.address(), location.length()), location);
+  }
+
+  /** Throws {@link DamageException} unless the disk holds the entry. */
+  void readBack(Location location) {
+    checked(readFromDisk(location.address(), location.length()), location);
+  }
+
+  private ByteString checked(ByteString bytes, Location location) {
+    if (Batches.checksum(bytes) != location.checksum()) {
+      throw new DamageException(
+          "the entry at byte %s of %s does not match its checksum."
+              .formatted(
+                  Location.offsetOf(location.address()),
+                  segments.path(segmentOf(location.address()))));
+    }
+    return bytes;
+  }
+
+  @Override
+  public int segmentOf(long address) {
+    return Location.segmentOf(address);
+  }
+
+  void retain(CachedEntry entry) {
+    if (!entry.configuration) {
+      heapBytes.addAndGet(entry.length);
+    }
+  }
+
+  /** A configuration stays, outside the budget: it is small, and Ratis must always get it. */
+  void release(CachedEntry entry) {
+    if (entry.data != null && !entry.configuration) {
+      entry.data = null;
+      heapBytes.addAndGet(-entry.length);
+    }
+  }
+
+  boolean isOverBudget() {
+    return heapBytes.get() > heapBudgetBytes;
+  }
+
+  @Override
+  public synchronized Pin pin() {
+    Long pinned = epoch;
+    pins.merge(pinned, 1, Integer::sum);
+    return () -> unpin(pinned);
+  }
+
+  private synchronized void unpin(Long pinned) {
+    pins.computeIfPresent(pinned, (key, open) -> open == 1 ? null : open - 1);
+  }
+
+  synchronized Journal.Readers currentReaders() {
+    long last = epoch++;
+    return () -> {
+      synchronized (this) {
+        return pins.floorKey(last) == null;
+      }
+    };
+  }
+}

@@ -1,0 +1,5 @@
+/** The Raft log of all groups on a node: one writer, and one fsync per round for all of them. */
+@NullMarked
+package dev.lockstep.server.storage.journal;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The node's own certificate, and what those of others say. */
-@NullMarked
-package dev.lockstep.server.tls;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,100 @@
+package dev.lockstep.server.listener.grpc.admission;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+import static dev.lockstep.server.PlainCalls.refusalOf;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.security.Authenticator;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor.MethodType;
+import io.grpc.Server;
+import io.grpc.Status;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.StreamObserver;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(30)
+class CallDeadlineTest {
+  private static final ProduceRequest WRITE = ProduceRequest.newBuilder().setTopic("t").build();
+
+  @AutoClose
+  private final AdmissionInterceptor guard =
+      new AdmissionInterceptor(
+          new Authenticator(Optional.empty()), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+
+  @AutoClose("shutdownNow")
+  private Server server;
+
+  @AutoClose("shutdownNow")
+  private ManagedChannel channel;
+
+  @BeforeEach
+  void serveWithoutEverAnswering() throws IOException {
+    var stuck =
+        new LogGrpc.LogImplBase() {
+          @Override
+          public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {}
+        };
+    var port = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    guard.enforce(new CallDeadline(Duration.ofSeconds(1)));
+    server =
+        guard
+            .watch(NettyServerBuilder.forAddress(port))
+            .addService(guard.protect(stuck.bindService()))
+            .build()
+            .start();
+    channel =
+        NettyChannelBuilder.forAddress(server.getListenSockets().get(0)).usePlaintext().build();
+  }
+
+  @Test
+  void aCallWithoutADeadlineIsGivenOneAndAnotherKeepsItsOwn() {
+    var log = LogGrpc.newFutureStub(channel);
+    Future<?> patient = log.withDeadlineAfter(Duration.ofHours(1)).produce(WRITE);
+
+    ErrorDetail refusal = refusalOf(log.produce(WRITE)::get);
+
+    assertThat(refusal.getRetriable()).isTrue();
+    assertThat(refusal.getOutcome()).isEqualTo(OUTCOME_UNKNOWN);
+    assertThat(patient).isNotDone();
+  }
+
+  @Test
+  void aCallWhoseRequestNeverComesIsEnded() {
+    var ended = new CompletableFuture<Void>();
+    // For a unary call, gRPC would hold the headers back until there is a request.
+    var method = LogGrpc.getProduceMethod().toBuilder().setType(MethodType.BIDI_STREAMING).build();
+    channel
+        .newCall(method, CallOptions.DEFAULT)
+        .start(
+            new ClientCall.Listener<>() {
+              @Override
+              public void onClose(Status status, Metadata trailers) {
+                ended.completeExceptionally(status.asRuntimeException(trailers));
+              }
+            },
+            new Metadata());
+
+    assertThat(refusalOf(ended::get).getOutcome()).isEqualTo(OUTCOME_NOT_WRITTEN);
+  }
+}

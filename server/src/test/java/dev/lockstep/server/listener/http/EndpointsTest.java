@@ -1,0 +1,86 @@
+package dev.lockstep.server.listener.http;
+
+import static dev.lockstep.server.HttpCalls.get;
+import static dev.lockstep.server.HttpCalls.send;
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.net.HostAndPort;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.security.Authenticator;
+import java.io.IOException;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class EndpointsTest {
+  private final HostAndPort address = LocalCluster.freeAddress();
+  private final CompletableFuture<Response> slowReply = new CompletableFuture<>();
+  private HttpListener port;
+
+  @BeforeEach
+  void open() throws IOException {
+    Map<String, Endpoint> pages =
+        Map.of(
+            "/slow", slowReply::join,
+            "/quick", () -> Response.text(200, "quick"),
+            "/broken",
+                () -> {
+                  throw new IOException("for the log alone");
+                });
+    port =
+        new HttpListener(
+            address,
+            Optional.empty(),
+            new Authenticator(Optional.empty()),
+            () -> true,
+            () -> true,
+            new Endpoints(List.of(pages)));
+  }
+
+  @AfterEach
+  void close() {
+    slowReply.cancel(true);
+    port.close();
+  }
+
+  @Test
+  void aCrowdAtASlowPageHoldsUpNoProbeAndNoOtherPage() {
+    List<CompletableFuture<HttpResponse<String>>> crowd =
+        Stream.generate(() -> send("GET", address, "/slow")).limit(40).toList();
+    eventually()
+        .until(
+            () ->
+                crowd.stream().filter(call -> !call.isDone()).count() == Endpoints.PLACES_PER_PAGE);
+
+    assertThat(List.of("/healthz", "/readyz", "/quick"))
+        .allSatisfy(path -> assertThat(get(address, path).statusCode()).isEqualTo(200));
+
+    slowReply.complete(Response.text(200, "at last"));
+    assertThat(crowd)
+        .map(call -> call.join().statusCode())
+        .containsOnly(200, 503)
+        .filteredOn(status -> status == 200)
+        .hasSize(Endpoints.PLACES_PER_PAGE);
+  }
+
+  @Test
+  void aPageThatFailsSaysSoAndGivesItsPlaceBack() {
+    for (int call = 0; call <= Endpoints.PLACES_PER_PAGE; call++) {
+      assertThat(get(address, "/broken").statusCode()).isEqualTo(500);
+    }
+  }
+
+  @Test
+  void onlyKnownPathsAreServedAndOnlyToReaders() {
+    assertThat(get(address, "/quick/../slow").statusCode()).isEqualTo(404);
+    assertThat(send("POST", address, "/quick").join().statusCode()).isEqualTo(405);
+    assertThat(send("HEAD", address, "/quick").join().statusCode()).isEqualTo(200);
+  }
+}

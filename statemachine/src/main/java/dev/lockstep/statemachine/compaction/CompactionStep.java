@@ -1,0 +1,106 @@
+package dev.lockstep.statemachine.compaction;
+
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.batches.LogWriter;
+import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.store.RowBatch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.LongStream;
+
+/**
+ * Removes a round's doomed records from one stretch of the log. Rounds go from low offsets to high,
+ * so a record never goes before those that it overrules.
+ */
+final class CompactionStep {
+  private final LogView view;
+  private final Round round;
+  private final List<LogWriter.Rewrite> rewrites = new ArrayList<>();
+  private long purgedEnd;
+  private long droppedCount;
+
+  /** The view must be current, and its index must have reached the round's limit. */
+  CompactionStep(LogView view, Round round, long before, RowBatch rows) {
+    this.view = view;
+    this.round = round;
+    long[] obsolete = gather(before, rows);
+    for (int next = 0; next < obsolete.length; ) {
+      Optional<BatchRow> batch = view.batchFrom(obsolete[next]);
+      if (batch.isEmpty()) {
+        break;
+      }
+      rewrite(batch.get(), obsolete, next);
+      while (next < obsolete.length && obsolete[next] <= batch.get().getLastOffset()) {
+        next++;
+      }
+    }
+  }
+
+  List<LogWriter.Rewrite> rewrites() {
+    return rewrites;
+  }
+
+  /** One more than the highest offset of a tombstone that was purged; 0 if none was. */
+  long purgedEnd() {
+    return purgedEnd;
+  }
+
+  /** Records that went with nothing in their place. */
+  long droppedCount() {
+    return droppedCount;
+  }
+
+  private long[] gather(long before, RowBatch rows) {
+    long from = CompactionPlan.position(view.head(), round);
+    LongStream.Builder obsolete = LongStream.builder();
+    for (long next = from; next < before; ) {
+      Optional<ObsoleteRecords.Window> found = ObsoleteRecords.windowFrom(view.rows(), round, next);
+      if (found.isEmpty() || found.get().first() >= before) {
+        break;
+      }
+      ObsoleteRecords.Window window = found.get();
+      window.between(from, before).forEach(obsolete);
+      if (before >= Math.min(window.end(), round.getLimit())) {
+        ObsoleteRecords.forget(window, rows);
+      }
+      next = window.end();
+    }
+    return obsolete.build().toArray();
+  }
+
+  /**
+   * Replicas' indexes differ in what they name that is gone, so that must leave a batch as it is.
+   */
+  private void rewrite(BatchRow batch, long[] obsolete, int first) {
+    var survivors = new RetainedRecords(batch);
+    boolean changed = false;
+    int next = first;
+    int trimmed = 0;
+    for (var record = new RecordScanner(view.resolve(batch)); record.next(); ) {
+      // Kept, these could make a batch that ends below the start, where nothing looks for one.
+      if (record.offset() < view.head().getStartOffset()) {
+        trimmed++;
+        continue;
+      }
+      while (next < obsolete.length && obsolete[next] < record.offset()) {
+        next++;
+      }
+      if (next == obsolete.length || obsolete[next] != record.offset()) {
+        survivors.add(record);
+        continue;
+      }
+      changed = true;
+      if (record.isTombstone() && record.offset() < round.getPurgeBefore()) {
+        purgedEnd = record.offset() + 1;
+        droppedCount++;
+      }
+    }
+    if (changed) {
+      droppedCount += trimmed;
+      rewrites.add(new LogWriter.Rewrite(batch, survivors.toBatches()));
+    }
+  }
+}

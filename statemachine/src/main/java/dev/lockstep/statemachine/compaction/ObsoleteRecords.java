@@ -1,0 +1,136 @@
+package dev.lockstep.statemachine.compaction;
+
+import com.google.common.math.LongMath;
+import dev.lockstep.internal.state.Offsets;
+import dev.lockstep.internal.state.Round;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.RowView;
+import java.math.RoundingMode;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+
+/**
+ * The records that a round removes, a window of offsets at a time. They were noted as they were
+ * overruled, so a round looks up no key, and visits only the batches that it changes.
+ *
+ * <p>A row's key is the window, and then the last offset of the batch that is to blame: the one
+ * with the later record, the tombstone or the aborted record. A round's limits fall between
+ * batches.
+ */
+final class ObsoleteRecords {
+  private static final char OVERRULED = 'O';
+  private static final char TOMBSTONES = 'T';
+  private static final int WINDOW_OFFSETS = 4096;
+
+  /**
+   * The doomed records of one window.
+   *
+   * @param offsets counted from {@code first}
+   * @param rows the keys of the rows that named them
+   */
+  record Window(long first, BitSet offsets, List<byte[]> rows) {
+    long end() {
+      return first + WINDOW_OFFSETS;
+    }
+
+    LongStream between(long from, long before) {
+      return offsets.stream().mapToLong(bit -> first + bit).filter(o -> o >= from && o < before);
+    }
+  }
+
+  private ObsoleteRecords() {}
+
+  /** The first window that has rows and reaches beyond the offset. It may doom nothing. */
+  static Optional<Window> windowFrom(RowView view, Round round, long offset) {
+    try (RowCursor overruled = rowsBetween(view, OVERRULED, offset, round.getLimit());
+        RowCursor tombstones = rowsBetween(view, TOMBSTONES, offset, round.getPurgeBefore())) {
+      long number = Math.min(windowOf(overruled), windowOf(tombstones));
+      if (number == Long.MAX_VALUE) {
+        return Optional.empty();
+      }
+      var window = new Window(number * WINDOW_OFFSETS, new BitSet(), new ArrayList<>());
+      collect(overruled, round.getLimit(), window);
+      collect(tombstones, round.getPurgeBefore(), window);
+      return Optional.of(window);
+    }
+  }
+
+  private static RowCursor rowsBetween(RowView view, char kind, long from, long before) {
+    long end = LongMath.divide(before, WINDOW_OFFSETS, RoundingMode.CEILING);
+    long first = from < before ? from / WINDOW_OFFSETS : end;
+    return view.between(Keys.of(kind, first), Keys.of(kind, end));
+  }
+
+  private static long windowOf(RowCursor rows) {
+    return rows.hasRow() ? Keys.number(rows.key()) : Long.MAX_VALUE;
+  }
+
+  private static void collect(RowCursor rows, long blamedBefore, Window window) {
+    for (; rows.hasRow(); rows.next()) {
+      byte[] key = rows.key();
+      if (Keys.number(key) * WINDOW_OFFSETS != window.first()
+          || Keys.secondNumber(key) >= blamedBefore) {
+        return;
+      }
+      Offsets named = rows.value(Offsets.parser());
+      for (int i = 0; i < named.getOffsetsCount(); i++) {
+        window.offsets().set(named.getOffsets(i));
+      }
+      window.rows().add(key);
+    }
+  }
+
+  /** Deletes the rows of a window that a round has passed. */
+  static void forget(Window window, RowBatch rows) {
+    for (byte[] key : window.rows()) {
+      rows.delete(key);
+    }
+    long bytes = 32L * window.rows().size() + 2L * window.offsets().cardinality();
+    rows.frees(Keys.of(OVERRULED), Keys.after(TOMBSTONES), bytes);
+  }
+
+  static void clearBefore(long offset, RowBatch rows) {
+    for (char kind : new char[] {OVERRULED, TOMBSTONES}) {
+      rows.deleteRange(Keys.of(kind), Keys.of(kind, offset / WINDOW_OFFSETS));
+    }
+  }
+
+  /** Gathers the rows for some whole batches, none of which was indexed before. */
+  static final class Writer {
+    private record Name(char kind, long window, long batch) {}
+
+    private final Map<Name, Offsets.Builder> gathered = new HashMap<>();
+
+    void overruled(long offset, long byBatch) {
+      add(OVERRULED, offset, byBatch);
+    }
+
+    void aborted(long offset, long inBatch) {
+      add(OVERRULED, offset, inBatch);
+    }
+
+    void tombstone(long offset, long inBatch) {
+      add(TOMBSTONES, offset, inBatch);
+    }
+
+    private void add(char kind, long offset, long batch) {
+      gathered
+          .computeIfAbsent(
+              new Name(kind, offset / WINDOW_OFFSETS, batch), name -> Offsets.newBuilder())
+          .addOffsets((int) (offset % WINDOW_OFFSETS));
+    }
+
+    void addTo(RowBatch rows) {
+      gathered.forEach(
+          (name, offsets) ->
+              rows.put(Keys.of(name.kind(), name.window(), name.batch()), offsets.build()));
+    }
+  }
+}

@@ -1,0 +1,98 @@
+package dev.lockstep.statemachine.groups;
+
+import dev.lockstep.api.v1.Grant;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.HeartbeatResponse;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.GroupRowOrBuilder;
+import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
+import java.util.Optional;
+
+/** Questions to a group's row. */
+public final class GroupRows {
+  private GroupRows() {}
+
+  public static Optional<GroupRow.Member> member(GroupRowOrBuilder group, String id) {
+    return group.getMembersList().stream().filter(member -> member.getId().equals(id)).findFirst();
+  }
+
+  public static ApiException expelled(String group, String member) {
+    return new ApiException(
+        Reason.REASON_UNKNOWN_MEMBER,
+        "%s is not a member of group %s: it has left, or was silent for longer than its session timeout."
+            .formatted(UserText.quote(member), UserText.quote(group)));
+  }
+
+  /**
+   * Whether the group has been without members, and unchanged, for {@link
+   * Coordination#IDLE_EXPIRY}.
+   */
+  public static boolean isIdle(GroupRow group, long timeMs) {
+    return group.getMembersCount() == 0
+        && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
+  }
+
+  /** Whether applying the heartbeat could change the row. */
+  public static boolean isNews(GroupRow group, Attend attend) {
+    HeartbeatRequest heartbeat = attend.getHeartbeat();
+    return heartbeat.getReleasedCount() > 0
+        || member(group, heartbeat.getMemberId())
+            .filter(member -> member.getTopicsList().equals(heartbeat.getTopicsList()))
+            .isEmpty()
+        || attend.getShapesList().stream()
+            .anyMatch(
+                shape ->
+                    group.getTopicsList().stream()
+                        .noneMatch(known -> covers(known.getShape(), shape)));
+  }
+
+  /** Whether the one is the same topic with as many partitions, or a later one of its name. */
+  static boolean covers(TopicShape known, TopicShape other) {
+    return known.getName().equals(other.getName())
+        && (known.getSerial() > other.getSerial()
+            || (known.getId().equals(other.getId())
+                && known.getPartitions() >= other.getPartitions()));
+  }
+
+  public static HeartbeatResponse grantsOf(GroupRow group, String memberId) {
+    GroupRow.Member member =
+        member(group, memberId).orElseThrow(() -> expelled(group.getName(), memberId));
+    HeartbeatResponse.Builder grants = HeartbeatResponse.newBuilder();
+    for (GroupRow.Topic topic : group.getTopicsList()) {
+      boolean wanted = wants(member, topic);
+      for (int partition = 0; partition < topic.getSeatsCount(); partition++) {
+        GroupRow.Seat seat = topic.getSeats(partition);
+        if (seat.getOwner() == member.getNumber()) {
+          (wanted && seat.getHeir() == 0 ? grants.addAssignedBuilder() : grants.addRevokedBuilder())
+              .setTopic(topic.getShape().getName())
+              .setTopicId(topic.getShape().getId())
+              .setPartition(partition)
+              .setNumber(seat.getGrant());
+        }
+      }
+    }
+    return grants.build();
+  }
+
+  static boolean wants(GroupRow.Member member, GroupRow.TopicOrBuilder topic) {
+    return member.getTopicsList().contains(topic.getShape().getName());
+  }
+
+  static boolean holds(GroupRow.TopicOrBuilder topic, long member, Grant grant) {
+    return topic.getShape().getId().equals(grant.getTopicId())
+        && grant.getPartition() >= 0
+        && grant.getPartition() < topic.getSeatsCount()
+        && topic.getSeats(grant.getPartition()).getOwner() == member
+        && topic.getSeats(grant.getPartition()).getGrant() == grant.getNumber();
+  }
+
+  public static boolean reads(GroupRow group, String topicId) {
+    return group.getTopicsList().stream()
+        .anyMatch(topic -> topic.getShape().getId().equals(topicId));
+  }
+}

@@ -1,0 +1,62 @@
+package dev.lockstep.statemachine.replica;
+
+import dev.lockstep.internal.state.Member;
+import dev.lockstep.internal.state.OperationOrBuilder;
+
+/**
+ * Which releases know a command. A replica that met a later one would have to stop, or worse, would
+ * pass over a field and differ from the others. So a new command, or a new field that changes what
+ * one does, takes a new level. So does a new rule for an old command: apply follows it only where
+ * {@link ReplicaState#level} has reached that level, since a journal replays as it first applied.
+ */
+public final class CommandLevels {
+  public static final int FIRST = 1;
+  private static final int ACCESS = 2;
+
+  /** The first that release 0.1.0 does not know. */
+  public static final int V3 = 3;
+
+  public static final int LATEST = V3;
+
+  private CommandLevels() {}
+
+  public static int of(Member member) {
+    return Math.max(FIRST, member.getLevel());
+  }
+
+  /** Without a default, so that a new command does not compile until it has a level. */
+  public static int of(OperationOrBuilder operation) {
+    return switch (operation.getKindCase()) {
+      case DELETE_TOPIC,
+          PUT_MEMBER,
+          REQUEST_ROUND,
+          TAKE_SNAPSHOT,
+          COMPACT,
+          EXPIRE,
+          TRIM,
+          SET_STANDING,
+          START_MOVE,
+          ABANDON_MOVE,
+          END_MOVE,
+          RECOVER,
+          RESTORE_BATCHES,
+          KIND_NOT_SET ->
+          FIRST;
+      case ISSUE_PRODUCER_ID -> operation.getIssueProducerId().hasOwner() ? ACCESS : FIRST;
+      case CHANGE_ACCESS -> ACCESS;
+      case SET_KEY_CHECK -> V3;
+      case APPEND -> operation.getAppend().getTopicRevision() > 0 ? V3 : FIRST;
+      case CONFIGURE -> operation.getConfigure().getFenceRevision() > 0 ? V3 : FIRST;
+      case ADD_PARTITIONS -> operation.getAddPartitions().getCheckedRevision() > 0 ? V3 : FIRST;
+      case ALTER_TOPIC ->
+          operation.getAlterTopic().getReplication() > 0
+                  || operation.getAlterTopic().getCheckedRevision() > 0
+              ? V3
+              : FIRST;
+      case SET_RESTORING, CHANGE_HOLD -> V3;
+      case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
+      case COORDINATE -> operation.getCoordinate().hasRestoreOffsets() ? V3 : FIRST;
+      case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;
+    };
+  }
+}

@@ -1,0 +1,217 @@
+package dev.lockstep.statemachine.transactions;
+
+import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
+import dev.lockstep.api.v1.EndTransactionRequest;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.internal.state.Ending;
+import dev.lockstep.internal.state.Enlist;
+import dev.lockstep.internal.state.Fate;
+import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.internal.state.Marker;
+import dev.lockstep.statemachine.replica.CommandLevels;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A coordinator's transactional ids. Each decision raises the epoch and leaves an {@link Ending},
+ * and no transaction opens until that is finished. Refusals are thrown as {@link ApiException}.
+ */
+public final class TransactionTable {
+  private static final char HOLDER = 't';
+
+  private final Map<String, HolderRow> transactionTable = new HashMap<>();
+
+  public TransactionTable(RowCursor rows) {
+    rows.forEach(HOLDER, HolderRow.parser(), row -> transactionTable.put(idOf(row), row));
+  }
+
+  public Optional<HolderRow> find(String id) {
+    return Optional.ofNullable(transactionTable.get(id));
+  }
+
+  /** Those with a transaction that is open, or whose decision has not reached every participant. */
+  public List<HolderRow> active() {
+    return transactionTable.values().stream()
+        .filter(row -> isOpen(row) || row.hasEnding())
+        .toList();
+  }
+
+  /** The ids whose last decision may not have reached every participant. */
+  public List<String> unfinished() {
+    return transactionTable.values().stream()
+        .filter(HolderRow::hasEnding)
+        .map(TransactionTable::idOf)
+        .toList();
+  }
+
+  public void claim(ClaimTransactionalIdRequest claim, ApplyContext context) {
+    String id = claim.getTransactionalId();
+    HolderRow row = transactionTable.getOrDefault(id, HolderRow.getDefaultInstance());
+    long holder = row.getCurrent().getProducerId();
+    if (holder == claim.getProducerId()) {
+      return;
+    }
+    if (holder == 0) {
+      Coordination.checkLimit(
+          transactionTable.size() + 1,
+          Coordination.MAX_IDS_PER_COORDINATOR,
+          "transactional ids in one coordinator");
+    } else if (holder > claim.getProducerId()
+        || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != holder)) {
+      throw TransactionErrors.fenced(id);
+    }
+    HolderRow.Builder next =
+        isOpen(row) ? decided(row, Fate.FATE_FENCED, context) : row.toBuilder();
+    next.setCurrent(
+            Transaction.newBuilder().setTransactionalId(id).setProducerId(claim.getProducerId()))
+        .setTimeoutMs(claim.getTimeoutMs());
+    put(next, context);
+  }
+
+  /** Opens the transaction if need be, and returns its deadline. */
+  public long enlist(Enlist enlist, ApplyContext context) {
+    Transaction transaction = enlist.getTransaction();
+    HolderRow row = current(transaction, context);
+    // Before any other refusal, so that a participant can take one to mean that no marker is
+    // coming.
+    if (row.hasEnding()) {
+      throw TransactionErrors.pending(transaction);
+    }
+    checkTurn(transaction, row);
+    if (row.getParticipantsList().contains(enlist.getParticipant())) {
+      return row.getDeadlineMs();
+    }
+    Coordination.checkLimit(
+        row.getParticipantsCount() + 1,
+        Coordination.MAX_PARTITIONS_PER_TRANSACTION,
+        "partitions in a transaction");
+    long deadlineMs = isOpen(row) ? row.getDeadlineMs() : context.timeMs() + row.getTimeoutMs();
+    put(
+        row.toBuilder().addParticipants(enlist.getParticipant()).setDeadlineMs(deadlineMs),
+        context);
+    return deadlineMs;
+  }
+
+  public void end(EndTransactionRequest end, ApplyContext context) {
+    Transaction transaction = end.getTransaction();
+    HolderRow row = current(transaction, context);
+    Marker last = row.getLast();
+    boolean repeated =
+        TransactionErrors.isOf(transaction, last)
+            && last.getFate() != Fate.FATE_FENCED
+            && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
+    if (!repeated) {
+      checkTurn(transaction, row);
+      put(
+          decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED, context),
+          context);
+    }
+  }
+
+  public void finish(Transaction transaction, ApplyContext context) {
+    find(transaction.getTransactionalId())
+        .filter(row -> TransactionErrors.isOf(transaction, row.getEnding().getMarker()))
+        .ifPresent(row -> put(row.toBuilder().clearEnding(), context));
+  }
+
+  public boolean needsSweep(long timeMs) {
+    return transactionTable.values().stream()
+        .anyMatch(row -> isOverdue(row, timeMs) || isIdle(row, timeMs));
+  }
+
+  public void sweep(ApplyContext context) {
+    for (HolderRow row : List.copyOf(transactionTable.values())) {
+      if (isOverdue(row, context.timeMs())) {
+        put(decided(row, Fate.FATE_EXPIRED, context), context);
+      } else if (isIdle(row, context.timeMs())) {
+        transactionTable.remove(idOf(row));
+        context.rows().delete(Keys.of(HOLDER, idOf(row)));
+      }
+    }
+  }
+
+  /** The id's row, once an overdue transaction in it is aborted. */
+  private HolderRow current(Transaction transaction, ApplyContext context) {
+    HolderRow row = transactionTable.get(transaction.getTransactionalId());
+    if (row == null) {
+      throw new ApiException(
+          Reason.REASON_PRODUCER_EXPIRED,
+          "Nobody holds the transactional id %s: it was never claimed, or was idle for %s days. Claim it with a new producer."
+              .formatted(
+                  UserText.quote(transaction.getTransactionalId()),
+                  Coordination.IDLE_EXPIRY.toDays()));
+    }
+    return isOverdue(row, context.timeMs())
+        ? put(decided(row, Fate.FATE_EXPIRED, context), context)
+        : row;
+  }
+
+  private static void checkTurn(Transaction transaction, HolderRow row) {
+    Transaction current = row.getCurrent();
+    if (transaction.getProducerId() < current.getProducerId()) {
+      throw TransactionErrors.fenced(idOf(row));
+    } else if (transaction.getProducerId() > current.getProducerId()) {
+      throw TransactionErrors.outOfOrder(
+          transaction, "is of a producer that has not claimed the id");
+    } else if (transaction.getEpoch() < current.getEpoch()) {
+      throw TransactionErrors.tooLate(transaction, row.getLast());
+    } else if (transaction.getEpoch() > current.getEpoch()) {
+      throw TransactionErrors.outOfOrder(
+          transaction, "cannot begin before " + current.getEpoch() + " has ended");
+    } else if (transaction.getEpoch() == Integer.MAX_VALUE) {
+      throw TransactionErrors.outOfOrder(
+          transaction, "is one too many. Claim the id with a new producer");
+    }
+  }
+
+  private static HolderRow.Builder decided(HolderRow row, Fate fate, ApplyContext context) {
+    Transaction current = row.getCurrent();
+    Marker marker =
+        Marker.newBuilder()
+            .setProducerId(current.getProducerId())
+            .setEpoch(current.getEpoch())
+            .setFate(fate)
+            .setTransactionalId(
+                context.level() >= CommandLevels.V3 ? current.getTransactionalId() : "")
+            .build();
+    HolderRow.Builder next = row.toBuilder().setLast(marker).clearParticipants().clearDeadlineMs();
+    if (isOpen(row)) {
+      next.setEnding(
+          Ending.newBuilder().setMarker(marker).addAllParticipants(row.getParticipantsList()));
+    }
+    return next.setCurrent(current.toBuilder().setEpoch(current.getEpoch() + 1));
+  }
+
+  private HolderRow put(HolderRow.Builder changed, ApplyContext context) {
+    HolderRow row = changed.setUsedMs(context.timeMs()).build();
+    transactionTable.put(idOf(row), row);
+    context.rows().put(Keys.of(HOLDER, idOf(row)), row);
+    return row;
+  }
+
+  private static boolean isOpen(HolderRow row) {
+    return row.getParticipantsCount() > 0;
+  }
+
+  private static boolean isOverdue(HolderRow row, long timeMs) {
+    return isOpen(row) && timeMs > row.getDeadlineMs();
+  }
+
+  private static boolean isIdle(HolderRow row, long timeMs) {
+    return !isOpen(row)
+        && !row.hasEnding()
+        && timeMs - row.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
+  }
+
+  private static String idOf(HolderRow row) {
+    return row.getCurrent().getTransactionalId();
+  }
+}

@@ -1,0 +1,21 @@
+package dev.lockstep.statemachine.transfer;
+
+import dev.lockstep.internal.state.Row;
+import java.util.List;
+
+/** A replica's state at one applied index, a chunk at a time. */
+public interface SnapshotSource {
+  /** The next of all replicated rows other than batches, in key order. Empty at the end. */
+  List<Row> nextRows();
+
+  /**
+   * The first few batches that end within the offsets, both included; empty if there are none. One
+   * that is damaged at the source has an empty value.
+   */
+  List<Row> batches(long firstOffset, long lastOffset);
+
+  /**
+   * Told of bytes that a repair is about to read back instead of fetching. It may wait, or throw.
+   */
+  default void throttle(long bytes) {}
+}

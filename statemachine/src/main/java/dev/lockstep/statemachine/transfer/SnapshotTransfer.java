@@ -1,0 +1,225 @@
+package dev.lockstep.statemachine.transfer;
+
+import com.google.common.base.Preconditions;
+import com.google.common.collect.Sets;
+import dev.lockstep.internal.state.BatchRow;
+import dev.lockstep.internal.state.Range;
+import dev.lockstep.internal.state.Row;
+import dev.lockstep.internal.state.Sums;
+import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.DamagedBatchException;
+import dev.lockstep.statemachine.batches.Digests;
+import dev.lockstep.statemachine.batches.LogView;
+import dev.lockstep.statemachine.replica.CopyMark;
+import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.DamagedStateException;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
+import dev.lockstep.statemachine.store.RowBatch;
+import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.statemachine.store.StateClosedException;
+import dev.lockstep.statemachine.store.StateStore;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The receiving end. It gathers a source's small rows, and the ranges that the replica lacks, in a
+ * staging slot that outlasts failures and restarts. The replica is untouched until {@link
+ * #install}.
+ */
+public final class SnapshotTransfer {
+  /**
+   * In the staging slot, by first offset: a range whose batches are all there, and were checked.
+   */
+  static final char FETCHED = 'R';
+
+  private final StateStore store;
+  private final long group;
+  private final EntryStore entries;
+  private final boolean repair;
+  private final Keyspace own;
+  private final Keyspace staging;
+
+  /** The digests of own ranges whose bytes were read back, so that a later pass need not. */
+  private final Set<Long> readBack = new HashSet<>();
+
+  private boolean staged;
+  private boolean keepsAny;
+  private long stagedBytes;
+
+  /**
+   * Goes on from whatever an earlier transfer to the group has left.
+   *
+   * @param repair whether to keep a range only after reading its bytes, and to derive all else anew
+   */
+  public SnapshotTransfer(StateStore store, long group, EntryStore entries, boolean repair) {
+    this.store = store;
+    this.group = group;
+    this.entries = entries;
+    this.repair = repair;
+    finishInterrupted(store, group, entries);
+    own = store.find(group).orElseThrow(StateClosedException::new);
+    staging = store.staging(group);
+  }
+
+  /**
+   * Completes an install that was cut short, if there is one. Until then the rows are a mixture.
+   */
+  public static void finishInterrupted(StateStore store, long group, EntryStore entries) {
+    if (store.isStaged(group)) {
+      var merge = new StagingMerge(store.staging(group), store.keyspace(group), entries);
+      if (merge.wasBegun()) {
+        merge.finish();
+        store.discardStaging(group);
+      }
+    }
+  }
+
+  /**
+   * Takes one pass, and returns the bytes of batches that it fetched. If the replica has applied
+   * anything since the pass began, it takes another before {@link #install}.
+   *
+   * @throws DamagedStateException if the source's bytes do not match the source's digests
+   */
+  public long stage(SnapshotSource source) {
+    staged = false;
+    keepsAny = false;
+    stagedBytes = 0;
+    StagingMerge.replaceSmallRows(source, staging);
+    long fetched = 0;
+    try (var wanted = new LogView(staging, entries)) {
+      wanted.checkRangesAddUp();
+      dropUnwanted(wanted);
+      for (Iterator<Range> ranges = wanted.rangesFrom(0).iterator(); ranges.hasNext(); ) {
+        Range range = ranges.next();
+        if (wasFetched(wanted, range)) {
+          stagedBytes += range.getSums().getBytes();
+          continue;
+        }
+        if (isHeld(range, source)) {
+          keepsAny = true;
+        } else {
+          fetch(range, source);
+          fetched += range.getSums().getBytes();
+        }
+      }
+    }
+    staged = true;
+    stagedBytes += fetched;
+    return fetched;
+  }
+
+  /** What {@link #install} would overwrite with other records. */
+  public ConflictingBatches conflicts() {
+    Preconditions.checkState(staged, "The last pass did not end");
+    return new ConflictingBatches(new LogView(own, entries), new LogView(staging, entries));
+  }
+
+  /** Before {@link #install}, which keeps the one slot's own rows or the other's. */
+  public void markUnconfirmedBy(Set<String> members) {
+    CopyMark.set(staging, members);
+    CopyMark.set(own, Sets.union(members, CopyMark.unconfirmedBy(own)));
+  }
+
+  /** Or a transfer that fails again and again would gather all that its source ever held. */
+  private void dropUnwanted(LogView wanted) {
+    try (RowCursor marks = wanted.rows().from(FETCHED, 0)) {
+      for (; marks.hasRow(); marks.next()) {
+        Range range = marks.value(Range.parser());
+        if (wanted.rangeFrom(range.getLastOffset()).filter(range::equals).isEmpty()) {
+          byte[] from = BatchRows.keyAt(range.getFirstOffset());
+          byte[] to = BatchRows.keyAt(range.getLastOffset() + 1);
+          RowBatch rows = new RowBatch().delete(marks.key()).deleteRange(from, to);
+          staging.write(rows.frees(from, to, range.getSums().getBytes()));
+        }
+      }
+    }
+  }
+
+  /** How much {@link #install} would copy after the last pass. */
+  public long bytesToMerge() {
+    return keepsAny ? stagedBytes : 0;
+  }
+
+  /**
+   * Puts the staged state in the place of the replica's, which must be closed. A crash redoes it.
+   */
+  public void install() {
+    Preconditions.checkState(staged, "The last pass did not end");
+    if (keepsAny) {
+      new StagingMerge(staging, own, entries).begin(repair).finish();
+      store.discardStaging(group);
+    } else {
+      // The marks go first: after a crash, none may vouch for batches that were dropped.
+      staging.write(new RowBatch().deleteAll(FETCHED));
+      new StagingMerge(staging, staging, entries).dropStrayBatches();
+      store.promoteStaging(group);
+    }
+  }
+
+  static boolean wasFetched(LogView staging, Range range) {
+    return staging
+        .rows()
+        .find(Keys.of(FETCHED, range.getFirstOffset()), Range.parser())
+        .filter(range::equals)
+        .isPresent();
+  }
+
+  private boolean isHeld(Range range, SnapshotSource source) {
+    try (var view = new LogView(own, entries)) {
+      boolean recorded = view.rangeFrom(range.getLastOffset()).filter(range::equals).isPresent();
+      if (!repair || (recorded && readBack.contains(range.getSums().getDigest()))) {
+        return recorded;
+      }
+      source.throttle(range.getSums().getBytes());
+      view.readBack(range);
+      readBack.add(range.getSums().getDigest());
+      return true;
+    } catch (DamagedStateException e) {
+      return false;
+    }
+  }
+
+  private void fetch(Range range, SnapshotSource source) {
+    long last = range.getLastOffset();
+    RowBatch rows =
+        new RowBatch()
+            .deleteRange(BatchRows.keyAt(range.getFirstOffset()), BatchRows.keyAt(last + 1))
+            .deleteRange(Keys.of(FETCHED, range.getFirstOffset()), Keys.of(FETCHED, last + 1));
+    Sums found = Digests.NOTHING;
+    for (long next = range.getFirstOffset();
+        next <= last && found.getBatches() < range.getSums().getBatches(); ) {
+      List<Row> chunk = source.batches(next, last);
+      if (chunk.isEmpty()) {
+        break;
+      }
+      for (Row sent : chunk) {
+        BatchRow row = parse(sent);
+        rows.put(BatchRows.keyAt(row.getLastOffset()), row);
+        found = Digests.plus(found, Digests.of(row));
+        next = Keys.number(sent.getKey().toByteArray()) + 1;
+      }
+    }
+    if (!found.equals(range.getSums())) {
+      throw new DamagedBatchException(range, "do not match their digest at the source");
+    }
+    staging.write(rows.put(Keys.of(FETCHED, range.getFirstOffset()), range));
+  }
+
+  /** Two replicas that are damaged in one range still make a whole one; the digest says if so. */
+  private BatchRow parse(Row sent) {
+    if (!sent.getValue().isEmpty()) {
+      BatchRow row = RowCursor.parse(sent.getValue().toByteArray(), BatchRow.parser());
+      return BatchRows.resolve(row.toBuilder().setPayload(row.getPayload()).build(), entries);
+    }
+    long last = Keys.number(sent.getKey().toByteArray());
+    try (var view = new LogView(own, entries)) {
+      return view.resolve(
+          view.batchFrom(last)
+              .orElseThrow(
+                  () -> new DamagedBatchException(last, last, "are damaged at the source")));
+    }
+  }
+}
