@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>lockstep-server</artifactId>
-  <description>A node: Raft groups, the peer transport, the gRPC services and the controller.</description>
+  <description>A node: the listeners, the broker, the coordinators, the controller and Raft.</description>
 
   <dependencies>
     <dependency>
@@ -78,6 +78,13 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These tests mostly wait for timeouts. Threads would share System.out. -->
+          <forkCount>4</forkCount>
+        </configuration>
+      </plugin>
       <plugin>
         <!-- A node tells its peers the version that it finds here. -->
         <artifactId>maven-jar-plugin</artifactId>

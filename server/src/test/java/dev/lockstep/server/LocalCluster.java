@@ -24,26 +24,26 @@ import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.awaitility.Awaitility;
 
 /** Real nodes n1, n2, ... in this JVM, on loopback, with their data in a temporary directory. */
 public final class LocalCluster implements AutoCloseable {
   public static final Duration PATIENCE = Duration.ofSeconds(60);
   public static final Duration NEVER = Duration.ofDays(1);
 
-  /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
-  private static final AtomicInteger NEXT_PORT =
-      new AtomicInteger(10_000 + (int) (ProcessHandle.current().pid() % 20) * 1000);
+  static {
+    // Awaitility would wait 100 ms before its first look, and between looks.
+    Awaitility.setDefaultPollDelay(Duration.ZERO);
+    Awaitility.setDefaultPollInterval(Duration.ofMillis(25));
+  }
 
   private final Path root;
   private final Function<String, Platform> platforms;
@@ -100,7 +100,10 @@ public final class LocalCluster implements AutoCloseable {
         healing(defaults.background().replaceAfter(), NEVER));
   }
 
-  /** The default pace but for these. Most tests want a leader to stay where a fault has put it. */
+  /**
+   * The default background settings but for these. Most tests want a leader to stay where a fault
+   * has put it.
+   */
   public static BackgroundConfig healing(Duration replaceAfter, Duration leaderReturnDelay) {
     BackgroundConfig background = BackgroundConfig.DEFAULT;
     return new BackgroundConfig(
@@ -255,15 +258,7 @@ public final class LocalCluster implements AutoCloseable {
   }
 
   public static HostAndPort freeAddress() {
-    for (int attempt = 0; attempt < 1000; attempt++) {
-      int port = NEXT_PORT.incrementAndGet();
-      try (var probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-        return HostAndPort.fromParts("127.0.0.1", probe.getLocalPort());
-      } catch (IOException inUse) {
-        // Try the next.
-      }
-    }
-    throw new IllegalStateException("No free port");
+    return HostAndPort.fromParts("127.0.0.1", FreePorts.next());
   }
 
   @Override

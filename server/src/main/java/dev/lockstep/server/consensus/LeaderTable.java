@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  * Who leads each group of the cluster. Every node tells the others what it leads, and its claims
  * last as long as the connection: so one ping stands for the heartbeats of all its groups.
  *
- * <p>This decides only where to go and when to stand for election. Safety never rests on it.
+ * <p>This decides only where to go and when to campaign. Safety never rests on it.
  */
 public final class LeaderTable {
   private static final Logger LOG = LoggerFactory.getLogger(LeaderTable.class);
@@ -32,7 +32,7 @@ public final class LeaderTable {
   private final String self;
   private final PeerTransport transport;
   private final Map<Long, Leader> own = new ConcurrentHashMap<>();
-  private final Map<Connection, Map<Long, Leader>> heard = new ConcurrentHashMap<>();
+  private final Map<Connection, Map<Long, Leader>> claimsByPeer = new ConcurrentHashMap<>();
   private final ChangeNotifier changed = new ChangeNotifier();
   private final ChangeNotifier elected = new ChangeNotifier();
 
@@ -40,10 +40,10 @@ public final class LeaderTable {
   private final Set<Connection> informed = new HashSet<>();
   private int loggedCount;
 
-  LeaderTable(String self, PeerTransport transport) {
+  public LeaderTable(String self, PeerTransport transport) {
     this.self = self;
     this.transport = transport;
-    transport.handle(Frame.BodyCase.CLAIMS, this::hear);
+    transport.handle(Frame.BodyCase.CLAIMS, this::onClaims);
     transport.changed().listen(changed::fire);
   }
 
@@ -51,7 +51,7 @@ public final class LeaderTable {
   public Optional<Leader> of(long group) {
     Long key = group;
     Leader best = own.get(key);
-    for (Map<Long, Leader> claims : heard.values()) {
+    for (Map<Long, Leader> claims : claimsByPeer.values()) {
       Leader claim = claims.get(key);
       if (claim != null && (best == null || claim.term() > best.term())) {
         best = claim;
@@ -71,7 +71,7 @@ public final class LeaderTable {
   }
 
   /** Term 0 withdraws the claim. The others hear of it at the next {@link #announce}. */
-  synchronized void claim(long group, long term) {
+  public synchronized void claim(long group, long term) {
     update(own, group, self, term);
     unannounced.put(group, term);
     if (term != 0) {
@@ -79,13 +79,13 @@ public final class LeaderTable {
     }
   }
 
-  void announce() {
-    if (tellPeers()) {
+  public void announce() {
+    if (sendToPeers()) {
       changed.fire();
     }
   }
 
-  private synchronized boolean tellPeers() {
+  private synchronized boolean sendToPeers() {
     informed.removeIf(connection -> connection.closed().isDone());
     for (Peer peer : transport.peers()) {
       peer.connection().ifPresent(this::tell);
@@ -110,15 +110,15 @@ public final class LeaderTable {
     }
   }
 
-  private CompletableFuture<Frame.Builder> hear(Connection from, Frame frame) {
-    Map<Long, Leader> claims = heard.get(from);
+  private CompletableFuture<Frame.Builder> onClaims(Connection from, Frame frame) {
+    Map<Long, Leader> claims = claimsByPeer.get(from);
     if (claims == null) {
       claims = new ConcurrentHashMap<>();
-      heard.put(from, claims);
+      claimsByPeer.put(from, claims);
       Futures.onDone(
           from.closed(),
           (reason, failure) -> {
-            heard.remove(from);
+            claimsByPeer.remove(from);
             changed.fire();
           });
     }

@@ -1,277 +1,33 @@
 package dev.lockstep.server.consensus;
 
-import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
-import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
-import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
-import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.storage.journal.GroupLog;
-import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.statemachine.store.StorageException;
-import dev.lockstep.wire.ApiException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.ratis.protocol.ClientId;
-import org.apache.ratis.protocol.RaftClientReply;
-import org.apache.ratis.protocol.RaftPeerId;
-import org.apache.ratis.protocol.TransferLeadershipRequest;
-import org.apache.ratis.server.DivisionInfo;
-import org.apache.ratis.server.leader.FollowerInfo;
-import org.apache.ratis.server.leader.LeaderState;
-import org.jspecify.annotations.Nullable;
 
 /** What a replica can do, and knows of its followers, while it leads. */
-public final class Leadership {
-  private final Replica replica;
-  private final ReplicaContext host;
-  private final RatisInternals ratis;
-  private final GroupLog log;
-  private final DivisionInfo info;
-  private final List<FollowerAppender> appenders = new CopyOnWriteArrayList<>();
-  private final ChangeNotifier replication = new ChangeNotifier();
-  private final AtomicBoolean steppingDown = new AtomicBoolean();
-  private volatile String pinnedSuccessor = "";
-  private volatile long pinnedTerm;
-
-  Leadership(Replica replica, ReplicaContext host, RatisInternals ratis, GroupLog log) {
-    this.replica = replica;
-    this.host = host;
-    this.ratis = ratis;
-    this.log = log;
-    info = ratis.division().getInfo();
-  }
-
+public interface Leadership {
   /** Whether it leads and has applied everything that earlier leaders committed. */
-  public boolean isReady() {
-    return info.isLeader() && info.isLeaderReady();
-  }
+  boolean isReady();
 
-  public List<String> followersInSync() {
-    return appenders.stream()
-        .filter(FollowerAppender::isInSync)
-        .map(FollowerAppender::member)
-        .toList();
-  }
+  List<String> followersInSync();
 
   /** By member, how many committed entries each follower is not known to have stored. */
-  public Map<String, Long> followerLags() {
-    long committed = ratis.division().getRaftLog().getLastCommittedIndex();
-    var lags = new HashMap<String, Long>();
-    appenders.forEach(a -> lags.put(a.member(), Math.max(0, committed - a.matchIndex())));
-    return lags;
-  }
+  Map<String, Long> followerLags();
 
-  /**
-   * How far a read must have applied to be current. A majority is asked each time: Ratis's own read
-   * index skips that when nothing has committed since, and so believes a deposed leader.
-   */
-  public CompletableFuture<Long> readIndex() {
-    long term = term();
-    if (term == 0 || !isReady()) {
-      return CompletableFuture.failedFuture(ReplicaErrors.notLeader());
-    }
-    long index = ratis.division().getRaftLog().getLastCommittedIndex();
-    Voters voters = replica.voters();
-    List<FollowerAppender> asked = appenders.stream().filter(a -> a.term() == term).toList();
-    Set<String> loyal = ConcurrentHashMap.newKeySet();
-    loyal.add(host.self());
-    var unanswered = new AtomicInteger(asked.size() + 1);
-    var confirmed = new CompletableFuture<Boolean>();
-    Runnable count =
-        () -> {
-          boolean last = unanswered.decrementAndGet() == 0;
-          boolean majority = voters.hasMajority(loyal::contains);
-          if (majority || last) {
-            confirmed.complete(majority);
-          }
-        };
-    count.run();
-    for (FollowerAppender appender : asked) {
-      Futures.onDone(
-          appender.confirm(),
-          (yes, failure) -> {
-            if (failure == null && yes) {
-              loyal.add(appender.member());
-            }
-            count.run();
-          });
-    }
-    return confirmed
-        .completeOnTimeout(false, host.tuning().requestTimeout().toMillis(), MILLISECONDS)
-        .thenApply(
-            yes -> {
-              if (!yes) {
-                throw new ApiException(
-                    REASON_NOT_ENOUGH_REPLICAS, "The leader cannot reach a majority of replicas.");
-              }
-              return index;
-            });
-  }
+  /** How far a read must have applied to be linearizable. A quorum is asked each time. */
+  CompletableFuture<Long> readIndex();
 
   /** Completes once every voter has the committed entry on its disk. */
-  public CompletableFuture<Void> awaitEveryVoter(long index) {
-    long term = term();
-    return replication
-        .await(
-            () -> term == 0 || term() != term || isOnEveryVoter(index, term),
-            host.tuning().requestTimeout())
-        .thenAccept(
-            settled -> {
-              if (!isOnEveryVoter(index, term)) {
-                throw ReplicaErrors.notOnEveryVoter(
-                    replica.voters().all().stream()
-                        .filter(voter -> storedBy(voter) < index)
-                        .map(MemberIds::nameOf)
-                        .toList());
-              }
-            });
-  }
-
-  private boolean isOnEveryVoter(long index, long term) {
-    // The term is read last: a leader that has stepped down has no followers left to be behind.
-    return replicatedIndex() >= index && term != 0 && term() == term;
-  }
+  CompletableFuture<Void> awaitEveryVoter(long index);
 
   /** Like {@link #transferTo}, and it keeps the lead even if another replica is preferred. */
-  public CompletableFuture<Void> pinTo(String member) {
-    if (member.equals(host.self())) {
-      pin(term());
-    }
-    pinnedSuccessor = member;
-    return Futures.attempt(() -> transferTo(member))
-        .whenComplete((done, failure) -> pinnedSuccessor = "");
-  }
+  CompletableFuture<Void> pinTo(String member);
 
-  public boolean isPinned() {
-    return pinnedTerm == term();
-  }
-
-  boolean pins(String successor) {
-    return pinnedSuccessor.equals(successor);
-  }
-
-  void pin(long term) {
-    pinnedTerm = term;
-  }
+  boolean isPinned();
 
   /** Writes are refused, as not written, until the other has caught up and taken over. */
-  public CompletableFuture<Void> transferTo(String member) {
-    if (!host.transport().isUp(member)) {
-      throw new ApiException(
-          REASON_NODE_UNAVAILABLE,
-          "Node " + MemberIds.nameOf(member) + " is down, so it cannot take over. Start it first.");
-    }
-    return Futures.attemptOn(host.pool(), () -> transfer(RaftPeerId.valueOf(member)))
-        .handle(
-            (reply, failure) -> {
-              if (failure != null || !reply.isSuccess()) {
-                throw new ApiException(
-                    REASON_NOT_ENOUGH_REPLICAS,
-                    "Node " + MemberIds.nameOf(member) + " did not take over. It may be behind.");
-              }
-              return null;
-            });
-  }
-
-  /** Takes no lock and no pooled thread, since a hung disk may be holding them all. */
-  void stepDown() {
-    if (steppingDown.compareAndSet(false, true)) {
-      Futures.onDone(transfer(null), (reply, failure) -> steppingDown.set(false));
-    }
-  }
-
-  CompletableFuture<RaftClientReply> transfer(@Nullable RaftPeerId to) {
-    var request =
-        new TransferLeadershipRequest(
-            ClientId.emptyClientId(),
-            ratis.division().getId(),
-            RatisMessages.groupId(group()),
-            /* callId= */ 0,
-            to,
-            3 * host.tuning().failureTimeout().toMillis());
-    return Futures.attempt(() -> ratis.transferLeadership(request));
-  }
+  CompletableFuture<Void> transferTo(String member);
 
   /** The term in which this replica leads; 0 if it does not. */
-  public long term() {
-    long term = info.getCurrentTerm();
-    return info.isLeader() && info.isAlive() && info.getCurrentTerm() == term ? term : 0;
-  }
-
-  /** How far every voter has the log. Meaningful only while leading. */
-  long replicatedIndex() {
-    return replica.voters().reachedByAll(this::storedBy);
-  }
-
-  /** Appenders come and go one at a time as a term begins and ends; without one, it is 0. */
-  private long storedBy(String member) {
-    for (FollowerAppender appender : appenders) {
-      if (appender.member().equals(member)) {
-        return appender.matchIndex();
-      }
-    }
-    return member.equals(host.self()) ? log.durableIndex() : 0;
-  }
-
-  /**
-   * A voter on its way out gets only what a majority of the new voters has stored. Ratis would not
-   * let it stand for election, so a longer log there could keep anyone from winning.
-   */
-  long lastIndexFor(String follower) {
-    long last = log.lastIndex();
-    if (log.isConfiguration(last) && ratis.division().getRaftConf().getLogEntryIndex() < last) {
-      // Ratis is about to adopt it, and only then is it known who leaves.
-      return last - 1;
-    }
-    Voters voters = replica.voters();
-    return voters.isLeaving(follower) ? voters.reachedByNewMajority(this::storedBy) : last;
-  }
-
-  void review(long now) {
-    for (FollowerAppender appender : appenders) {
-      appender.review(now);
-    }
-  }
-
-  long group() {
-    return replica.group();
-  }
-
-  FollowerAppender newAppender(LeaderState leader, FollowerInfo follower) {
-    var appender = new FollowerAppender(this, host, log, ratis.division(), leader, follower);
-    appenders.add(appender);
-    return appender;
-  }
-
-  void remove(FollowerAppender appender) {
-    appenders.remove(appender);
-    replication.fire();
-  }
-
-  boolean mayBeSought() {
-    return replica.guard().mayLead();
-  }
-
-  void appenderStarts() {
-    replica.reconfiguration().termBegins();
-  }
-
-  void matchAdvanced() {
-    if (!replica.voters().old().isEmpty()) {
-      appenders.forEach(FollowerAppender::notifyLogAppender);
-    }
-    replication.fire();
-  }
-
-  void cannotRead(StorageException failure) {
-    replica.fail(failure);
-  }
+  long term();
 }

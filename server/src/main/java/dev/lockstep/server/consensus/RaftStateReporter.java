@@ -4,6 +4,7 @@ import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.peer.Holdings.Holding;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.server.storage.journal.GroupLog;
+import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.storage.journal.LogPosition;
 import java.util.Collection;
 import java.util.Optional;
@@ -14,11 +15,11 @@ import java.util.Optional;
 final class RaftStateReporter {
   private RaftStateReporter() {}
 
-  static Holdings of(Replicas replicas, Collection<GroupSpec> specs, ReplicaContext host) {
+  static Holdings of(Replicas replicas, Collection<GroupSpec> specs, Journal journal) {
     Holdings.Builder holdings =
         Holdings.newBuilder().setAbstainsInOthers(replicas.abstentions().coversNewGroups());
     for (GroupSpec spec : specs) {
-      GroupLog log = host.journal().log(spec.group());
+      GroupLog log = journal.log(spec.group());
       LogPosition last = log.last();
       Holding.Builder holding =
           Holding.newBuilder()
@@ -45,8 +46,7 @@ final class RaftStateReporter {
   private static Membership lastMembership(GroupLog log, GroupSpec spec) {
     for (long index = log.lastIndex(); index > log.base().index(); index--) {
       if (log.isConfiguration(index)) {
-        Optional<Membership> found =
-            log.read(index).map(e -> RatisMessages.membership(e.getData()));
+        Optional<Membership> found = log.read(index).map(Voters::membershipOf);
         if (found.isPresent()) {
           return found.get();
         }

@@ -18,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** Which of this node's replicas are known to be wrong. Such a replica votes, but serves no one. */
 public final class ReplicaHealth {
-  private static final List<Damage.Kind> MILDEST_FIRST =
+  private static final List<Damage.Kind> BY_SEVERITY =
       List.of(
           Damage.Kind.BYTES,
           Damage.Kind.DISPUTED,
@@ -40,7 +40,7 @@ public final class ReplicaHealth {
   private final Map<Long, String> pauses = new ConcurrentHashMap<>();
   private final ChangeNotifier changed = new ChangeNotifier();
 
-  ReplicaHealth(StateStore store, InstantSource clock) {
+  public ReplicaHealth(StateStore store, InstantSource clock) {
     this.clock = clock;
     this.store = store;
     store
@@ -61,6 +61,11 @@ public final class ReplicaHealth {
 
   public boolean hasLostRows(long group) {
     return has(group, Damage.Kind.ROWS_LOST);
+  }
+
+  /** Whether no replica has lost rows, which may have pointed anywhere in the journal. */
+  public boolean hasAllRows() {
+    return troubles.keySet().stream().noneMatch(this::hasLostRows);
   }
 
   public boolean hasDiverged(long group) {
@@ -98,7 +103,7 @@ public final class ReplicaHealth {
   private synchronized boolean record(long group, Damage damage) {
     Optional<Keyspace> keyspace = store.find(group);
     Trouble known = troubles.get(group);
-    if (keyspace.isEmpty() || (known != null && !tellsMore(damage, known.damage()))) {
+    if (keyspace.isEmpty() || (known != null && !isMoreSpecific(damage, known.damage()))) {
       return false;
     }
     troubles.put(group, new Trouble(damage, known == null ? "" : known.repairBlocked()));
@@ -110,13 +115,14 @@ public final class ReplicaHealth {
     return true;
   }
 
-  private static boolean tellsMore(Damage damage, Damage known) {
-    int graver = gravity(damage.getKind()) - gravity(known.getKind());
-    return graver > 0 || (graver == 0 && damage.hasFirstOffset() && !known.hasFirstOffset());
+  private static boolean isMoreSpecific(Damage damage, Damage known) {
+    int moreSevere = severity(damage.getKind()) - severity(known.getKind());
+    return moreSevere > 0
+        || (moreSevere == 0 && damage.hasFirstOffset() && !known.hasFirstOffset());
   }
 
-  private static int gravity(Damage.Kind kind) {
-    return MILDEST_FIRST.indexOf(kind);
+  private static int severity(Damage.Kind kind) {
+    return BY_SEVERITY.indexOf(kind);
   }
 
   public void noteRepairBlocked(long group, String why) {
@@ -137,17 +143,17 @@ public final class ReplicaHealth {
   }
 
   /**
-   * Lets the replica serve again, unless it was meanwhile found to have graver damage than the
+   * Lets the replica serve again, unless it was meanwhile found to have more severe damage than the
    * remedy cures. Returns whether it may serve.
    */
-  public boolean noteRepaired(long group, Damage.Kind gravestCured) {
+  public boolean noteRepaired(long group, Damage.Kind worstRepaired) {
     synchronized (this) {
       Trouble trouble = troubles.get(group);
       if (trouble == null) {
         return true;
       }
       Damage damage = trouble.damage();
-      if (gravity(damage.getKind()) > gravity(gravestCured)) {
+      if (severity(damage.getKind()) > severity(worstRepaired)) {
         return false;
       }
       store.find(group).ifPresent(DamageMark::clear);

@@ -7,23 +7,16 @@ import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
-import dev.lockstep.server.runtime.concurrent.PeriodicTask;
-import dev.lockstep.server.runtime.concurrent.Threads;
-import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.journal.Abstentions;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.storage.journal.Vote;
-import dev.lockstep.server.transport.PeerTransport;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.io.IOException;
-import java.time.Duration;
-import java.time.InstantSource;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -31,114 +24,57 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 
-/**
- * The replicas on this node: opens, replaces and removes them, and reviews them all in one loop.
- */
+/** The replicas on this node: opens, replaces and removes them. */
 public final class Replicas implements AutoCloseable {
-  /** Also how long an idle follower may take to learn of a commit. */
-  private static final Duration REVIEW_INTERVAL = Duration.ofMillis(50);
-
-  /**
-   * A look at a thousand replicas is most of what an idle node does, so it then looks less often.
-   */
-  private static final Duration IDLE_REVIEW_INTERVAL = Duration.ofMillis(250);
-
-  private static final Duration IDLE_AFTER = Duration.ofSeconds(2);
-
-  /** Ratis starts several threads for an election, and a node's death sets off hundreds. */
-  private static final int MAX_ELECTIONS = 16;
-
-  /** Enough that the votes of many groups share an fsync. */
-  private static final int POOL_THREADS = 32;
-
-  private final Map<Long, Replica> replicas = new ConcurrentHashMap<>();
-  private final ExecutorService pool = Threads.pool("raft", POOL_THREADS);
-  private final PeriodicTask reviewer =
-      new PeriodicTask("raft-review", REVIEW_INTERVAL, this::review);
   private final ChangeNotifier opened = new ChangeNotifier();
   private final StateStore store;
-  private final ReplicaContext host;
+  private final Journal journal;
+  private final RaftEngine engine;
   private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
   private final Map<Long, Long> fetchedByNewcomers = new ConcurrentHashMap<>();
-  private volatile Consumer<Replica> whenBehind = replica -> {};
-  private volatile long activeAtNanos = System.nanoTime();
-  private long reviewedAtNanos = System.nanoTime();
-  private long writtenAtReview;
   private boolean closed;
 
-  public Replicas(
-      Journal journal,
-      StateStore store,
-      PeerTransport transport,
-      Tuning tuning,
-      InstantSource clock,
-      ReplicaObserver observer)
-      throws IOException {
+  /** Takes over the engine, and closes it. */
+  public Replicas(Journal journal, StateStore store, RaftEngine engine) {
+    this.journal = journal;
     this.store = store;
-    String self = MemberIds.of(transport.self());
-    var ratisTransport =
-        new RatisTransport(
-            transport, tuning.failureTimeout(), group -> get(group).orElseThrow().leadership());
-    host =
-        new ReplicaContext(
-            self,
-            RatisSettings.newServer(self, ratisTransport),
-            journal,
-            transport,
-            new LeaderTable(self, transport),
-            new ReplicaHealth(store, clock),
-            tuning,
-            clock,
-            observer,
-            pool,
-            this::reviewSoon);
-    new RaftRpcDispatcher(this, host, replica -> whenBehind.accept(replica)).register();
-    host.leaders().changed().listen(this::reviewSoon);
-    reviewer.start();
-  }
-
-  /** Fails if the Ratis on the class path is not one that Lockstep can drive. */
-  public static void checkRatis() {
-    RatisInternals.check();
+    this.engine = engine;
   }
 
   public Optional<Replica> get(long group) {
-    return Optional.ofNullable(replicas.get(group));
+    return Optional.ofNullable(engine.replicas().get(group));
   }
 
   public Collection<Replica> all() {
-    return replicas.values();
+    return engine.replicas().values();
   }
 
   public LeaderTable leaders() {
-    return host.leaders();
+    return engine.leaders();
   }
 
   public Holdings holdings() {
-    return RaftStateReporter.of(this, specs.values(), host);
+    return RaftStateReporter.of(this, specs.values(), journal);
   }
 
   public Abstentions abstentions() {
-    return host.journal().abstentions();
+    return journal.abstentions();
   }
 
   /** All that are placed on this node or have a log here, open or not. */
   public Set<Long> groups() {
-    return Set.copyOf(Sets.union(specs.keySet(), host.journal().groups()));
+    return Set.copyOf(Sets.union(specs.keySet(), journal.groups()));
   }
 
   /** Why the replica serves no one, or why it does not vote. */
   public Optional<ReplicaHealth.Trouble> troubleOf(long group) {
-    return health()
-        .of(group)
-        .or(() -> get(group).flatMap(replica -> replica.guard().explain(replica.voters())));
+    return health().of(group).or(() -> get(group).flatMap(Replica::abstention));
   }
 
   public ReplicaHealth health() {
-    return host.health();
+    return engine.health();
   }
 
   /** Also of a replica that is too damaged to open. */
@@ -148,7 +84,7 @@ public final class Replicas implements AutoCloseable {
 
   /** The listener is told, briefly and often, of a replica that its leader's log does not reach. */
   public void whenBehind(Consumer<Replica> listener) {
-    whenBehind = listener;
+    engine.whenBehind(listener);
   }
 
   /** Fires when a replica is opened, also in another's place. */
@@ -175,7 +111,7 @@ public final class Replicas implements AutoCloseable {
     }
     long group = spec.group();
     specs.put(group, spec);
-    SnapshotTransfer.finishInterrupted(store, group, host.journal().entries());
+    SnapshotTransfer.finishInterrupted(store, group, journal.entries());
     if (health().hasLostRows(group)) {
       return;
     }
@@ -185,9 +121,7 @@ public final class Replicas implements AutoCloseable {
         return;
       }
       fetchedByNewcomers.remove(group);
-      var replica = new Replica(spec, spec.state().apply(store.keyspace(group)), host);
-      replica.start();
-      replicas.put(group, replica);
+      engine.open(spec, spec.state().apply(store.keyspace(group)));
     } catch (DamagedStateException e) {
       health()
           .report(
@@ -195,7 +129,6 @@ public final class Replicas implements AutoCloseable {
       return;
     }
     opened.fire();
-    reviewSoon();
   }
 
   /** Closes the replica, so that its state can be replaced. */
@@ -243,8 +176,7 @@ public final class Replicas implements AutoCloseable {
   /** Deletes the groups' replicas with all their data. */
   public synchronized void remove(Set<Long> groups) {
     for (long group : groups) {
-      get(group).ifPresent(Replica::close);
-      replicas.remove(group);
+      engine.remove(group);
       specs.remove(group);
       fetchedByNewcomers.remove(group);
       store.drop(group);
@@ -252,51 +184,15 @@ public final class Replicas implements AutoCloseable {
     }
     // The state goes first: rows that a crash brought back could refer to a log that is gone.
     store.flush();
-    host.journal().drop(groups);
-  }
-
-  private void reviewSoon() {
-    activeAtNanos = System.nanoTime();
-    reviewer.wake();
-  }
-
-  private void review() {
-    long now = System.nanoTime();
-    long written = host.journal().writtenBytes();
-    if (written != writtenAtReview) {
-      writtenAtReview = written;
-      activeAtNanos = now;
-    }
-    if (now - activeAtNanos < IDLE_AFTER.toNanos()
-        || now - reviewedAtNanos >= IDLE_REVIEW_INTERVAL.toNanos()) {
-      reviewedAtNanos = now;
-      reviewAll(now);
-    }
-  }
-
-  private void reviewAll(long now) {
-    int elections = 0;
-    for (Replica replica : replicas.values()) {
-      elections += replica.isCandidate() ? 1 : 0;
-    }
-    boolean staying = !host.transport().conditionOf(host.self()).getLeaving();
-    for (Replica replica : replicas.values()) {
-      elections += replica.review(now, staying && elections < MAX_ELECTIONS) ? 1 : 0;
-    }
-    if (elections > 0) {
-      activeAtNanos = now;
-    }
-    host.leaders().announce();
+    journal.drop(groups);
   }
 
   @Override
   public void close() throws IOException {
     synchronized (this) {
       closed = true;
-      replicas.values().forEach(Replica::close);
+      all().forEach(Replica::close);
     }
-    reviewer.close();
-    host.server().close();
-    pool.shutdown();
+    engine.close();
   }
 }

@@ -1,4 +1,4 @@
-/** Ratis, run on the journal and the peer transport: one replica for each group on this node. */
+/** Raft as the layers above see it: replicas, proposals, leadership and who leads what. */
 @NullMarked
 package dev.lockstep.server.consensus;
 

@@ -1,22 +1,14 @@
 package dev.lockstep.server.node;
 
-import com.google.common.base.Throwables;
-import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.ClusterFormation;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.consensus.ratis.RatisEngine;
 import dev.lockstep.server.coordinator.CoordinatorService;
-import dev.lockstep.server.listener.grpc.Descriptions;
-import dev.lockstep.server.listener.grpc.GrpcListener;
-import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
-import dev.lockstep.server.listener.http.Endpoints;
-import dev.lockstep.server.listener.http.HttpListener;
-import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.node.metrics.Metrics;
 import dev.lockstep.server.replica.maintenance.LeaderTaskScheduler;
@@ -26,68 +18,43 @@ import dev.lockstep.server.replica.snapshot.SegmentReclaimer;
 import dev.lockstep.server.replica.snapshot.Snapshotter;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.replica.verification.Scrubber;
-import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.tls.NodeTls;
-import dev.lockstep.server.security.Authenticator;
-import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.server.storage.disk.DataDirectory;
 import dev.lockstep.server.storage.disk.DiskSpace;
-import dev.lockstep.server.storage.journal.Abstentions;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.server.transport.RollbackDetector;
-import dev.lockstep.statemachine.store.CorruptTableException;
 import dev.lockstep.statemachine.store.StateStore;
-import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
-import java.nio.file.AccessDeniedException;
 import java.security.Security;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One running node. */
+/** One running node: it wires the components, from the bottom layer up, and closes them. */
 public final class Node implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
-  private static final Duration JOIN_POLL = Duration.ofMillis(50);
-
-  /** Slower, since each look asks every node about every replica. */
-  private static final Duration CATCH_UP_POLL = Duration.ofMillis(250);
-
-  /** Lets the call that met a corrupt file be answered before the node's ports close. */
-  private static final Duration PAUSE_BEFORE_SALVAGE = Duration.ofMillis(500);
 
   private final NodeConfig config;
   private final Platform platform;
+  private final Lifecycle lifecycle;
+  private final StorageRecovery recovery;
   private final Metrics metrics;
-  private final Console console;
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
-  private final CompletableFuture<Void> terminated = new CompletableFuture<>();
-
-  /** The last one opened is closed first. */
-  private final Deque<AutoCloseable> parts = new ArrayDeque<>();
-
-  private final AtomicBoolean salvaging = new AtomicBoolean();
-  private volatile Optional<MembershipService> membershipService = Optional.empty();
-  private volatile boolean caughtUp;
-  private volatile boolean closed;
+  private volatile Readiness readiness = new Readiness();
+  private volatile Optional<MembershipService> membership = Optional.empty();
 
   private Node(NodeConfig config, Platform platform) {
     this.config = config;
     this.platform = platform;
+    lifecycle = new Lifecycle(config);
+    recovery = new StorageRecovery(config, lifecycle, this::open);
     metrics = new Metrics(config, platform.clock(), this::isReady);
-    console = new Console(config.name());
   }
 
   /**
@@ -104,13 +71,8 @@ public final class Node implements AutoCloseable {
     Security.setProperty("networkaddress.cache.ttl", "1");
     Security.setProperty("networkaddress.cache.negative.ttl", "1");
     var node = new Node(config, platform);
-    try {
-      node.open(/* corrupt= */ false);
-      return node;
-    } catch (IOException | RuntimeException e) {
-      node.close();
-      throw explain(e, config);
-    }
+    node.lifecycle.start(node::open);
+    return node;
   }
 
   /** Completes once the node has joined its cluster and has the current metadata. */
@@ -120,161 +82,106 @@ public final class Node implements AutoCloseable {
 
   /** Completes when the node is closed; exceptionally if it failed, and must then be closed. */
   public CompletableFuture<Void> terminated() {
-    return terminated;
+    return lifecycle.terminated();
   }
 
-  private synchronized void open(boolean corrupt) throws IOException {
-    Replicas.checkRatis();
+  /** Lets other replicas take over what this node leads, so that closing it stalls no write. */
+  public void handOver() {
+    membership.ifPresent(MembershipService::handOver);
+  }
+
+  @Override
+  public void close() {
+    lifecycle.close();
+  }
+
+  /** What needs no cluster. */
+  private void open() throws IOException {
+    RatisEngine.checkVersion();
     Optional<NodeTls> tls =
         config.security().tls().map(files -> own(new NodeTls(files, config.name())));
     DataDirectory directory =
         own(DataDirectory.open(config.dataDirectory(), config.name(), platform.disk()));
-    Member self =
-        Member.newBuilder()
-            .setName(config.name())
-            .setIncarnation(directory.identity().getIncarnation())
-            .setAddress(config.advertise().toString())
-            .setPeerAddress(config.peerAdvertise().toString())
-            .setRack(config.rack())
-            .setVersion(platform.release().version())
-            .setLevel(platform.release().level())
-            .build();
     PeerTransport transport =
-        bind(
+        lifecycle.bind(
             "--peer-listen",
             config.peerListen(),
-            () -> new PeerTransport(config, self, platform.network(), tls, platform.clock()));
-    var formation = new ClusterFormation(transport, config.seeds());
-    Optional<Founding> founding =
-        Optional.of(directory.identity().getFounding())
-            .filter(f -> directory.identity().hasFounding());
-    // Before the first probe is answered: a member must never pass for an empty seed.
-    founding.ifPresent(transport::belongTo);
-    transport.start();
-    founding.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
-    Futures.onDone(
-        transport.expelled(), (gone, none) -> fail(ClusterFormation.expelled(directory.root())));
-    Futures.onDone(
-        transport.duplicated(),
-        (witness, none) -> fail(ClusterFormation.duplicated(witness, directory.root())));
+            () ->
+                new PeerTransport(
+                    config, describe(directory), platform.network(), tls, platform.clock()));
+    var bootstrap = new Bootstrap(lifecycle, directory, transport, config.seeds());
     own(new DiskSpace(directory.root(), platform.disk(), transport::announceDiskFull));
-
-    GrpcListener api = openToClients(tls);
-    NodeStorage storage;
-    try {
-      storage =
-          own(
-              NodeStorage.open(
-                  directory,
-                  config.tuning(),
-                  metrics.timed(platform.disk()),
-                  corrupt,
-                  this::storageFailed));
-    } catch (DamageException e) {
-      transport.announceFiles(Hello.Files.DAMAGED);
-      formation.checkOthersCanRefill(founding.orElseThrow(() -> e), e, directory.root());
-      LOG.error(
-          "{} Node {} has moved its files to {}, and joins again with an empty disk.",
-          e.getMessage(),
-          config.name(),
-          directory.setAside());
-      closeParts();
-      open(/* corrupt= */ false);
+    tls.map(metrics::watch).ifPresent(this::own);
+    var listeners = new Listeners(config, lifecycle, tls, metrics, this::isReady);
+    Optional<NodeStorage> storage =
+        recovery.open(directory, metrics.timed(platform.disk()), transport, bootstrap);
+    if (storage.isEmpty()) {
       return;
     }
-    Abstentions abstentions = storage.journal().abstentions();
+    Journal journal = storage.get().journal();
     transport.use(
         own(
             new RollbackDetector(
                 directory.journal(),
                 platform.disk(),
-                storage.journal()::sequence,
-                () -> abstentions.imposeOnAll(Abstention.Cause.ROLLBACK))));
+                journal::sequence,
+                () -> journal.abstentions().imposeOnAll(Abstention.Cause.ROLLBACK))));
     transport.announceFiles(Hello.Files.SOUND);
-    salvaging.set(false);
     LOG.info(
         "Node {} serves gRPC on {} {} TLS and keeps its data in {}",
         config.name(),
         config.listen(),
         tls.isPresent() ? "with" : "without",
         directory.root());
-
-    if (founding.isPresent()) {
-      join(founding.get(), transport, storage, api);
-    } else {
-      Threads.start("formation", () -> form(formation, directory, transport, storage, api));
-    }
-  }
-
-  private GrpcListener openToClients(Optional<NodeTls> tls) {
-    var authenticator = new Authenticator(tls);
-    tls.map(metrics::watch).ifPresent(this::own);
-    var pages = new Endpoints(List.of(metrics.pages(), console.pages()));
-    bind(
-        "--http",
-        config.http(),
-        () ->
-            new HttpListener(
-                config.http(),
-                tls,
-                authenticator,
-                () -> !terminated.isDone(),
-                this::isReady,
-                pages));
-    AdmissionInterceptor guard =
-        own(
-            new AdmissionInterceptor(
-                authenticator,
-                config.security().limits(),
-                config.tuning().memoryBudgetBytes(),
-                metrics::countRefusal));
-    return bind(
-        "--listen",
-        config.listen(),
-        () -> new GrpcListener(config.listen(), tls, guard, metrics.callMeter()));
-  }
-
-  private void form(
-      ClusterFormation formation,
-      DataDirectory directory,
-      PeerTransport transport,
-      NodeStorage storage,
-      GrpcListener api) {
-    try {
-      Optional<Founding> founding = formation.attempt();
-      while (founding.isEmpty() && !closed) {
-        Futures.after(JOIN_POLL).join();
-        founding = formation.attempt();
-      }
-      synchronized (this) {
-        if (founding.isPresent() && !closed) {
-          directory.adopt(founding.get());
-          transport.belongTo(founding.get());
-          join(founding.get(), transport, storage, api);
-        }
-      }
-    } catch (IOException | RuntimeException e) {
-      fail(explain(e, config));
-    }
+    bootstrap.join(founding -> join(founding, transport, storage.get(), listeners));
   }
 
   private void join(
-      Founding founding, PeerTransport transport, NodeStorage storage, GrpcListener api)
+      Founding founding, PeerTransport transport, NodeStorage storage, Listeners listeners)
       throws IOException {
     Tuning tuning = config.tuning();
     Journal journal = storage.journal();
     StateStore store = storage.store();
-    Replicas replicas =
-        own(new Replicas(journal, store, transport, tuning, platform.clock(), platform.observer()));
-    own(new Snapshotter(journal, store, replicas, tuning)).start();
+    var engine =
+        new RatisEngine(journal, store, transport, tuning, platform.clock(), platform.observer());
+    Replicas replicas = own(new Replicas(journal, store, engine));
+    ReplicaVerifier verifier = maintain(replicas, transport, storage);
+    Cluster cluster = own(new Cluster(founding, replicas, journal, store, transport, tuning));
+    own(new LeaderTaskScheduler(cluster, replicas, verifier, tuning.background()));
+    MembershipService members =
+        own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
+    CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));
+    own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
+    transport.join();
+    // So that the other nodes notice at once when this one stops.
+    lifecycle.closeFirst(transport);
+    listeners.attach(cluster, coordinators);
+    membership = Optional.of(members);
+    own(() -> membership = Optional.empty());
+    readiness = own(new Readiness());
+    readiness.watch(
+        cluster,
+        members,
+        () -> listeners.serve(cluster, verifier, members, coordinators),
+        () -> {
+          LOG.info(
+              "Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());
+          listeners.markReady(cluster);
+          ready.complete(null);
+        });
+  }
+
+  /** Starts the background work on local replicas: snapshots, scrubbing and repair. */
+  private ReplicaVerifier maintain(Replicas replicas, PeerTransport transport, NodeStorage storage)
+      throws IOException {
+    Journal journal = storage.journal();
+    StateStore store = storage.store();
     ReplicaHealth health = replicas.health();
-    own(new SegmentReclaimer(
-            journal, store, () -> health.troubledGroups().stream().noneMatch(health::hasLostRows)))
-        .start();
+    BackgroundConfig background = config.tuning().background();
+    own(new Snapshotter(journal, store, replicas, config.tuning())).start();
+    own(new SegmentReclaimer(journal, store, health::hasAllRows)).start();
     ReplicaVerifier verifier =
         own(new ReplicaVerifier(transport, replicas, store, journal.entries()));
-    var superseded =
-        new SupersededRecords(config.dataDirectory().resolve("superseded"), platform.disk());
     own(
         new RepairScheduler(
             replicas,
@@ -282,162 +189,31 @@ public final class Node implements AutoCloseable {
             store,
             transport,
             verifier,
-            superseded,
-            tuning.background(),
+            new SupersededRecords(config.dataDirectory().resolve("superseded"), platform.disk()),
+            background,
             storage.stateDirectory().reserve()));
-    own(new Scrubber(health, journal, store, tuning.background()));
+    own(new Scrubber(health, journal, store, background));
     own(storage.stateDirectory().discardDamagedOnceRepaired(health));
-    Cluster cluster = own(new Cluster(founding, replicas, journal, store, transport, tuning));
-    own(new LeaderTaskScheduler(cluster, replicas, verifier, tuning.background()));
-    MembershipService membershipService =
-        own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
-    this.membershipService = Optional.of(membershipService);
-    CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));
-    own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
-    own(console.show(() -> new Descriptions(cluster).overview(coordinators.lags())));
-    transport.join();
-    // These two stop first, so that the others notice at once and no call meets a closed part.
-    parts.remove(transport);
-    parts.remove(api);
-    own(transport);
-    own(api);
-    // Without any metadata, it would tell callers that the cluster is empty.
-    onceTrue(
-        api,
-        JOIN_POLL,
-        () -> CompletableFuture.completedFuture(!cluster.metadataCache().isAwaited()),
-        () -> {
-          api.serve(cluster, verifier, membershipService, coordinators, tuning);
-          onceTrue(
-              api,
-              JOIN_POLL,
-              cluster::hasJoined,
-              () -> announceJoined(cluster, membershipService, api));
-        });
+    return verifier;
   }
 
-  private void announceJoined(
-      Cluster cluster, MembershipService membershipService, GrpcListener api) {
-    LOG.info("Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());
-    api.markReady(cluster.metadataCache());
-    ready.complete(null);
-    onceTrue(api, CATCH_UP_POLL, membershipService::hasCaughtUp, () -> caughtUp = true);
-  }
-
-  /** Asks again and again, for as long as the port is open. */
-  private static void onceTrue(
-      GrpcListener api,
-      Duration pause,
-      Callable<CompletableFuture<Boolean>> question,
-      Runnable action) {
-    Futures.onDone(
-        Futures.attempt(question),
-        (answer, failure) -> {
-          if (api.isClosed()) {
-            return;
-          }
-          if (failure == null && answer) {
-            action.run();
-          } else {
-            Futures.onDone(
-                Futures.after(pause), (over, none) -> onceTrue(api, pause, question, action));
-          }
-        });
+  private Member describe(DataDirectory directory) {
+    return Member.newBuilder()
+        .setName(config.name())
+        .setIncarnation(directory.identity().getIncarnation())
+        .setAddress(config.advertise().toString())
+        .setPeerAddress(config.peerAdvertise().toString())
+        .setRack(config.rack())
+        .setVersion(platform.release().version())
+        .setLevel(platform.release().level())
+        .build();
   }
 
   private boolean isReady() {
-    return caughtUp && !closed && !terminated.isDone();
+    return readiness.isCaughtUp() && lifecycle.isRunning();
   }
 
-  private void storageFailed(StorageException cause) {
-    if (!(cause instanceof CorruptTableException)) {
-      fail(cause);
-    } else if (salvaging.compareAndSet(false, true)) {
-      LOG.error(
-          "Node {} reopens its state, which is damaged: {}", config.name(), cause.getMessage());
-      Threads.start("salvage", this::reopenSalvaged);
-    }
-  }
-
-  /** All replicas share the one RocksDB, so all of them close while it is exchanged. */
-  private void reopenSalvaged() {
-    Futures.after(PAUSE_BEFORE_SALVAGE).join();
-    synchronized (this) {
-      try {
-        if (!closed) {
-          closeParts();
-          open(/* corrupt= */ true);
-        }
-      } catch (IOException | RuntimeException e) {
-        fail(explain(e, config));
-      }
-    }
-  }
-
-  /** No replica can be trusted to go on, so the node stops and leaves its groups to the others. */
-  private void fail(RuntimeException cause) {
-    if (terminated.completeExceptionally(cause)) {
-      LOG.error("Node {} stops: {}", config.name(), cause.getMessage());
-      Threads.start("shutdown", this::close);
-    }
-  }
-
-  private <T extends AutoCloseable> T own(T part) {
-    parts.push(part);
-    return part;
-  }
-
-  private <T extends AutoCloseable> T bind(String option, HostAndPort address, Binder<T> binder) {
-    try {
-      return own(binder.bind());
-    } catch (IOException e) {
-      throw new StartupException(
-          "Cannot listen on %s: %s. Free the port, or change %s."
-              .formatted(address, Throwables.getRootCause(e).getMessage(), option),
-          e);
-    }
-  }
-
-  private static RuntimeException explain(Exception e, NodeConfig config) {
-    if (e instanceof StorageException) {
-      return new StartupException(e.getMessage() + " Nothing was deleted.", e);
-    }
-    if (e instanceof RuntimeException unchecked) {
-      return unchecked;
-    }
-    String cause =
-        e instanceof AccessDeniedException ? "no permission for " + e.getMessage() : e.getMessage();
-    return new StartupException(
-        "Cannot use the data directory " + config.dataDirectory() + ": " + cause, e);
-  }
-
-  /** Lets other replicas take over what this node leads, so that closing it stalls no write. */
-  public void handOver() {
-    membershipService.ifPresent(MembershipService::handOver);
-  }
-
-  @Override
-  public synchronized void close() {
-    closed = true;
-    closeParts();
-    terminated.complete(null);
-  }
-
-  private void closeParts() {
-    caughtUp = false;
-    membershipService = Optional.empty();
-    while (!parts.isEmpty()) {
-      try {
-        parts.pop().close();
-      } catch (Exception e) {
-        if (!terminated.isDone() && !salvaging.get()) {
-          LOG.warn("Node {} did not close cleanly", config.name(), e);
-        }
-      }
-    }
-  }
-
-  private interface Binder<T> {
-    T bind() throws IOException;
+  private <T extends AutoCloseable> T own(T component) {
+    return lifecycle.own(component);
   }
 }

@@ -4,7 +4,7 @@ import static dev.lockstep.server.PlainCalls.batch;
 import static dev.lockstep.server.PlainCalls.readAll;
 import static dev.lockstep.server.PlainCalls.refusalOf;
 import static dev.lockstep.server.PlainCalls.values;
-import static dev.lockstep.server.consensus.ScriptedGroup.eventually;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.CreateTopicRequest;

@@ -66,9 +66,9 @@ final class FaultyNetwork implements AutoCloseable {
 
   /** The one cannot dial the other, and loses the connections that it has dialled. */
   void cut(String dialler, String dialled) {
-    var way = new Way(dialler, dialled);
-    cut.add(way);
-    network.stream().filter(cable -> cable.out.equals(way)).forEach(Cable::close);
+    var executor = new Way(dialler, dialled);
+    cut.add(executor);
+    network.stream().filter(cable -> cable.out.equals(executor)).forEach(Cable::close);
   }
 
   /** A connection that the node has dialled freezes once it has brought so many bytes. */

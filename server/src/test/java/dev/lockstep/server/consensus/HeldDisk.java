@@ -18,7 +18,7 @@ public final class HeldDisk implements Disk {
     gate.complete(true);
   }
 
-  void fail() {
+  public void fail() {
     gate = CompletableFuture.completedFuture(false);
   }
 

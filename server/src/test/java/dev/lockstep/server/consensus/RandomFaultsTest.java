@@ -3,8 +3,8 @@ package dev.lockstep.server.consensus;
 import static dev.lockstep.client.errors.Outcome.NOT_WRITTEN;
 import static dev.lockstep.server.PlainCalls.readAll;
 import static dev.lockstep.server.PlainCalls.values;
-import static dev.lockstep.server.consensus.ScriptedGroup.done;
-import static dev.lockstep.server.consensus.ScriptedGroup.eventually;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.done;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.AdminGrpc;

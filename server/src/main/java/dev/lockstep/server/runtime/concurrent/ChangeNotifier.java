@@ -1,7 +1,5 @@
 package dev.lockstep.server.runtime.concurrent;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -41,8 +39,7 @@ public final class ChangeNotifier {
     listen(check);
     check.run();
     Futures.onDone(
-        result.completeOnTimeout(false, timeout.toNanos(), NANOSECONDS),
-        (held, failure) -> forget(check));
+        Scheduler.completeOnTimeout(result, false, timeout), (held, failure) -> forget(check));
     return result;
   }
 }

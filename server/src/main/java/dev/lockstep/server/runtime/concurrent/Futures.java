@@ -1,7 +1,5 @@
 package dev.lockstep.server.runtime.concurrent;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -50,9 +48,8 @@ public final class Futures {
     return CompletableFuture.completedFuture(start).thenComposeAsync(Futures::attempt, executor);
   }
 
-  /** Completes on the JVM's shared timer thread, which what follows must not hold. */
   public static CompletableFuture<Boolean> after(Duration pause) {
-    return new CompletableFuture<Boolean>().completeOnTimeout(true, pause.toNanos(), NANOSECONDS);
+    return Scheduler.after(pause);
   }
 
   public static Throwable cause(Throwable failure) {

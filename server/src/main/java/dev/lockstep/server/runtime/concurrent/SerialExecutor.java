@@ -30,7 +30,7 @@ public final class SerialExecutor implements Executor {
     }
   }
 
-  /** For a brief task: it runs on this thread if the lane is free, which saves a hand-off. */
+  /** For a brief task: it runs on this thread if no other is running, which saves a hand-off. */
   public void runBrief(Runnable task) {
     if (enter(task)) {
       run(task);
@@ -66,7 +66,7 @@ public final class SerialExecutor implements Executor {
     try {
       task.run();
     } catch (RuntimeException | Error e) {
-      // Whatever it was, the lane must be left, or nothing would ever run in it again.
+      // Whatever it was, the next task must still get its turn.
       LOG.error("A task failed", e);
     }
   }

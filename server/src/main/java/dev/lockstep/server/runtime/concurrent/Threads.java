@@ -3,6 +3,7 @@ package dev.lockstep.server.runtime.concurrent;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
@@ -19,7 +20,7 @@ public final class Threads {
 
   /**
    * A pool that shrinks to nothing when idle, and drops tasks once shut down. Its queue is bounded
-   * by its users: a lane, a stream or a call has one task in it at a time.
+   * by its users: a serial executor, a stream or a call has one task in it at a time.
    */
   public static ExecutorService pool(String name, int maxThreads) {
     var pool =
@@ -29,9 +30,13 @@ public final class Threads {
             30,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            new ThreadFactoryBuilder().setNameFormat(name + "-%d").setDaemon(true).build(),
+            factory(name),
             new ThreadPoolExecutor.DiscardPolicy());
     pool.allowCoreThreadTimeOut(true);
     return pool;
+  }
+
+  static ThreadFactory factory(String name) {
+    return new ThreadFactoryBuilder().setNameFormat(name + "-%d").setDaemon(true).build();
   }
 }

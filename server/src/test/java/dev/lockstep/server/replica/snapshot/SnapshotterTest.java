@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.consensus.ReplicaObserver;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.consensus.ratis.RatisEngine;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.disk.Disk;
 import dev.lockstep.server.storage.journal.Journal;
@@ -77,6 +78,9 @@ class SnapshotterTest {
       Journal journal, StateStore store, PeerTransport transport, Tuning tuning)
       throws IOException {
     return new Replicas(
-        journal, store, transport, tuning, InstantSource.system(), ReplicaObserver.NONE);
+        journal,
+        store,
+        new RatisEngine(
+            journal, store, transport, tuning, InstantSource.system(), ReplicaObserver.NONE));
   }
 }

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 
 class ErrorSurvivalTest {
   @Test
-  void aLaneGoesOnAfterAnError() {
+  void aSerialExecutorGoesOnAfterAnError() {
     var serial = new SerialExecutor(Runnable::run);
     var ran = new AtomicInteger();
     serial.runBrief(
@@ -22,7 +22,7 @@ class ErrorSurvivalTest {
   }
 
   @Test
-  void aLoopGoesOnAfterAnError() {
+  void aPeriodicTaskGoesOnAfterAnError() {
     var steps = new AtomicInteger();
     PeriodicTask.Step failsOnce =
         () -> {

@@ -1,0 +1,27 @@
+package dev.lockstep.server.consensus.ratis;
+
+import java.time.Duration;
+
+/** Whether a follower keeps up. For people only: unlike Kafka's ISR, it decides nothing. */
+final class SyncStatus {
+  private static final long MAX_LAG_NANOS = Duration.ofSeconds(3).toNanos();
+
+  private long target = Long.MAX_VALUE;
+  private long targetSetAt;
+  private long caughtUpAsOf = System.nanoTime() - MAX_LAG_NANOS;
+
+  /** Under load a follower is always a little behind, so it chases an earlier commit index. */
+  synchronized void observe(long matchIndex, long commitIndex, long now) {
+    if (matchIndex >= target) {
+      caughtUpAsOf = targetSetAt;
+    }
+    if (matchIndex >= target || target == Long.MAX_VALUE) {
+      target = commitIndex;
+      targetSetAt = now;
+    }
+  }
+
+  synchronized boolean isInSync(long matchIndex, long commitIndex) {
+    return matchIndex >= commitIndex || System.nanoTime() - caughtUpAsOf < MAX_LAG_NANOS;
+  }
+}

@@ -1,0 +1,108 @@
+package dev.lockstep.server.consensus.ratis;
+
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.assertStaysPending;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.done;
+import static dev.lockstep.server.consensus.ratis.ScriptedGroup.eventually;
+import static dev.lockstep.server.consensus.ratis.ScriptedPeer.entries;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.base.Preconditions;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Opening, failing and closing. */
+class ReplicaLifeTest {
+  private ScriptedGroup group;
+  @TempDir private Path directory;
+
+  @BeforeEach
+  void start() throws IOException {
+    group = new ScriptedGroup(directory);
+  }
+
+  @AfterEach
+  void stop() throws IOException {
+    group.close();
+  }
+
+  @Test
+  void anEntryThatFailsToApplyStopsTheReplicaAndIsNotSkipped() throws IOException {
+    RatisReplica replica = group.openFollower();
+    group.beforeApplying = value -> Preconditions.checkState(!value.equals("bad"), "staged");
+
+    var unused = group.b.append(entries(2, 1, 0, "good", "bad", "later").setCommitIndex(3));
+
+    eventually().until(replica::isClosed);
+    assertThat(group.applied).containsExactly("good");
+  }
+
+  @Test
+  void closingEndsThoughAnEntryFailsToApplyMeanwhile() throws IOException {
+    RatisReplica replica = group.openFollower();
+    var failure = new CompletableFuture<Void>();
+    group.beforeApplying = value -> failure.join();
+    done(group.b.append(entries(2, 1, 0, "bad").setCommitIndex(1)));
+    eventually().until(() -> failure.getNumberOfDependents() == 1);
+
+    var closing = CompletableFuture.runAsync(replica::close, task -> Threads.start("close", task));
+    assertStaysPending(closing);
+    failure.completeExceptionally(new IllegalStateException("staged"));
+
+    assertThat(closing).succeedsWithin(PATIENCE);
+  }
+
+  @Test
+  void closingWaitsForAnElectionToEndAndItIsNotWon() throws IOException {
+    var ballots = new CompletableFuture<Boolean>();
+    group.b.votes = ballots;
+    group.c.votes = ballots;
+    RatisReplica replica = group.open(0);
+    eventually().until(() -> ballots.getNumberOfDependents() == 2);
+
+    var closing = CompletableFuture.runAsync(replica::close, task -> Threads.start("close", task));
+    eventually().until(replica::isClosed);
+    assertStaysPending(closing);
+    ballots.complete(true);
+
+    done(closing);
+    eventually().until(() -> ratisThreads() == 0);
+  }
+
+  @Test
+  void eachReplicaHasTwoThreadsAndAllCanFailAtOnce() throws IOException {
+    for (int id = 0; id < 100; id++) {
+      group.open(id);
+    }
+    eventually().until(() -> group.replicas.all().stream().allMatch(r -> r.leadership().isReady()));
+    eventually().until(() -> ratisThreads() == 200);
+
+    group
+        .replicas
+        .all()
+        .forEach(replica -> ((RatisReplica) replica).fail(new IllegalStateException("staged")));
+
+    eventually().until(() -> ratisThreads() == 0);
+  }
+
+  @Test
+  void nothingWatchesForAPauseToCloseTheServer() throws IOException {
+    group.openLeader();
+    assertThat(threadNames()).noneMatch(name -> name.contains("JvmPauseMonitor"));
+  }
+
+  private long ratisThreads() {
+    return threadNames().stream().filter(name -> name.startsWith(group.id())).count();
+  }
+
+  private static List<String> threadNames() {
+    return Thread.getAllStackTraces().keySet().stream().map(Thread::getName).toList();
+  }
+}
