@@ -7,12 +7,14 @@ import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
+import dev.lockstep.wire.Coordination;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -132,7 +134,10 @@ final class ReplicaReconciler implements AutoCloseable {
               partition.name(),
               () -> own.getOrDefault(partition.id(), partition).members(),
               !partition.members().contains(self),
-              keyspace -> new PartitionLog(keyspace, journal.entries())));
+              keyspace ->
+                  partition.topic().getName().equals(Coordination.TOPIC)
+                      ? new PartitionLog(keyspace, journal.entries(), Coordinator::new)
+                      : new PartitionLog(keyspace, journal.entries())));
     } catch (StateClosedException e) {
       throw e;
     } catch (StorageException e) {

@@ -54,7 +54,7 @@ public final class ActiveCoordinator {
     this.routing = routing;
     this.pool = pool;
     term = replica.leadership().term();
-    state = replica.partitionLog().orElseThrow().coordinator();
+    state = Coordinator.of(replica.partitionLog().orElseThrow());
     markerSender = new TransactionMarkerSender(state, locator, pool, this::commit);
   }
 

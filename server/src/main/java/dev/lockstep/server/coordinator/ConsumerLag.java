@@ -78,7 +78,7 @@ public final class ConsumerLag {
           .ifPresent(
               replica ->
                   led.put(
-                      coordinator.number(), replica.partitionLog().orElseThrow().coordinator()));
+                      coordinator.number(), Coordinator.of(replica.partitionLog().orElseThrow())));
     }
     return led.values().stream().allMatch(state -> state.groups().isEmpty())
         ? CompletableFuture.completedFuture(summarize(led, state -> List.of()))

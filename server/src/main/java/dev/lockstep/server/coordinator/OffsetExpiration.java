@@ -50,7 +50,7 @@ final class OffsetExpiration {
   }
 
   private void expireGroups(ActiveCoordinator active, ClusterMetadata metadata) {
-    Coordinator state = active.replica().partitionLog().orElseThrow().coordinator();
+    Coordinator state = Coordinator.of(active.replica().partitionLog().orElseThrow());
     long timeMs = active.replica().proposer().time();
     List<GroupTopics> idle =
         state.groups().stream()
@@ -104,7 +104,7 @@ final class OffsetExpiration {
   }
 
   private void clean(ActiveCoordinator active) {
-    Set<String> missing = topicIds(active.replica().partitionLog().orElseThrow().coordinator());
+    Set<String> missing = topicIds(Coordinator.of(active.replica().partitionLog().orElseThrow()));
     removeLive(missing);
     if (missing.isEmpty()) {
       return;

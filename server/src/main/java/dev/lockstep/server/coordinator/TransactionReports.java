@@ -111,7 +111,7 @@ public final class TransactionReports {
   private CompletableFuture<Map<Long, Long>> firstOffsets(Transaction transaction) {
     CompletableFuture<FirstOffsets> all = inLed(transaction);
     for (Peer peer : transport.peers()) {
-      if (peer.isUp() && CommandLevels.of(peer.member()) >= CommandLevels.V3) {
+      if (peer.isUp() && peer.member().getLevel() >= CommandLevels.V3) {
         all =
             all.thenCombine(
                 peer.call(Frame.newBuilder().setFirstOffsets(transaction))

@@ -56,7 +56,7 @@ final class PeerAdmission {
   }
 
   boolean isTooOld(Member member) {
-    return CommandLevels.of(member) < clusterLevel;
+    return member.getLevel() < clusterLevel;
   }
 
   void noteLeaving() {

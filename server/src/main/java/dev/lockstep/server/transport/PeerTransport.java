@@ -145,7 +145,7 @@ public final class PeerTransport implements AutoCloseable {
   public void noteMembers(Collection<Member> recorded, Set<String> gone) {
     admission.shun(gone);
     admission.noteClusterLevel(
-        recorded.stream().mapToInt(CommandLevels::of).min().orElse(CommandLevels.FIRST));
+        recorded.stream().mapToInt(Member::getLevel).min().orElse(CommandLevels.FIRST));
     recorded.forEach(this::meet);
     standings = recorded.stream().collect(Collectors.toMap(MemberIds::of, Member::getStanding));
     connections.all().stream()
@@ -163,7 +163,7 @@ public final class PeerTransport implements AutoCloseable {
         || (admission.clusterLevel() >= level
             && peers().stream()
                 .filter(Peer::isUp)
-                .allMatch(peer -> CommandLevels.of(peer.member()) >= level));
+                .allMatch(peer -> peer.member().getLevel() >= level));
   }
 
   /** Completes when this node learns that it has been removed from its cluster. */

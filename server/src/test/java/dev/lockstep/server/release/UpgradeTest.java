@@ -9,10 +9,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.CreateTokenRequest;
+import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
@@ -26,9 +29,9 @@ import java.time.InstantSource;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Node n3 runs a release that does not know the commands for access. */
+/** Node n3 announces the first release's level, which lacks the commands of level 3. */
 class UpgradeTest {
-  private static final Release OLD = new Release("0.0.1", CommandLevels.FIRST);
+  private static final Release OLD = new Release("0.1.0", CommandLevels.FIRST);
 
   private Release ofThird = OLD;
 
@@ -47,8 +50,11 @@ class UpgradeTest {
   @Test
   void aNewCommandWaitsForTheLastMemberWhoThenCannotGoBack() {
     cluster.startAll().createTopic("orders", 1, 3);
-    assertThat(third().getVersion()).isEqualTo("0.0.1");
-    assertThat(refusalOf(this::createToken))
+    assertThat(third().getVersion()).isEqualTo("0.1.0");
+    // Commands of the first release need no upgrade.
+    AccessGrpc.newBlockingStub(cluster.channel("n1"))
+        .createToken(CreateTokenRequest.newBuilder().setCaller("shop").build());
+    assertThat(refusalOf(this::beginRestore))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
     var backups = BackupGrpc.newBlockingStub(cluster.channel("n1"));
@@ -60,12 +66,12 @@ class UpgradeTest {
     eventually()
         .untilAsserted(
             () ->
-                assertThat(refusalOf(this::createToken).getReason())
+                assertThat(refusalOf(this::beginRestore).getReason())
                     .isEqualTo(REASON_UPGRADE_NEEDED));
 
     ofThird = Release.THIS;
     cluster.startAll();
-    eventually().ignoreExceptions().untilAsserted(this::createToken);
+    eventually().ignoreExceptions().untilAsserted(this::beginRestore);
 
     cluster.stop("n3");
     ofThird = OLD;
@@ -85,9 +91,10 @@ class UpgradeTest {
     assertThat(cluster.node("n3").ready()).isNotDone();
   }
 
-  private void createToken() {
-    AccessGrpc.newBlockingStub(cluster.channel("n1"))
-        .createToken(CreateTokenRequest.newBuilder().setCaller("shop").build());
+  private void beginRestore() {
+    var topic = CreateTopicRequest.newBuilder().setName("restored").setRequestId("restore-1");
+    RestoreGrpc.newBlockingStub(cluster.channel("n1"))
+        .beginRestore(BeginRestoreRequest.newBuilder().setTopic(topic).build());
   }
 
   private NodeStatus third() {

@@ -12,6 +12,7 @@ import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.tls.NodeTls;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -66,6 +67,7 @@ public final class Links {
     return Member.newBuilder()
         .setName(name)
         .setIncarnation(incarnation)
+        .setLevel(CommandLevels.LATEST)
         .setPeerAddress(LocalCluster.freeAddress().toString())
         .build();
   }

@@ -17,6 +17,8 @@ import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.groups.GroupTable;
 import dev.lockstep.statemachine.groups.OffsetTable;
+import dev.lockstep.statemachine.partition.CoordinatorHook;
+import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.replica.Rejections;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
@@ -36,7 +38,7 @@ import java.util.stream.Collectors;
  * The groups and transactional ids whose names hash to one partition of {@link Coordination#TOPIC}.
  * All of it is in memory as well as in rows. Any thread may read, and sees whole operations.
  */
-public final class Coordinator {
+public final class Coordinator implements CoordinatorHook {
   private static final Verdict DONE = Verdict.getDefaultInstance();
 
   /** A group and its offsets at one moment. */
@@ -55,6 +57,11 @@ public final class Coordinator {
     offsets = new OffsetTable(rows);
     groups = new GroupTable(rows, offsets);
     transactionTable = new TransactionTable(rows);
+  }
+
+  /** The log must be of a partition of {@link Coordination#TOPIC}. */
+  public static Coordinator of(PartitionLog log) {
+    return (Coordinator) log.coordinator().orElseThrow();
   }
 
   public synchronized List<GroupRow> groups() {
@@ -109,7 +116,8 @@ public final class Coordinator {
     return groups.all().stream().anyMatch(group -> isIdle(group, timeMs));
   }
 
-  public synchronized Verdict judge(Coordinate operation, ApplyContext context) {
+  @Override
+  public synchronized Verdict apply(Coordinate operation, ApplyContext context) {
     try {
       switch (operation.getKindCase()) {
         case CLAIM -> transactionTable.claim(operation.getClaim(), context);
@@ -148,7 +156,8 @@ public final class Coordinator {
     }
   }
 
-  public synchronized void settleOffsets(Marker marker, RowBatch rows) {
+  @Override
+  public synchronized void onTransactionEnded(Marker marker, RowBatch rows) {
     offsets.settle(marker, rows);
   }
 

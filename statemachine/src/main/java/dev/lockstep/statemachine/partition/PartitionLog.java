@@ -29,7 +29,6 @@ import dev.lockstep.statemachine.batches.LogWriter;
 import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.compaction.CompactionRounds;
 import dev.lockstep.statemachine.compaction.KeyIndex;
-import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
@@ -66,7 +65,7 @@ public final class PartitionLog extends ReplicaState {
   private final AppendConditions conditions;
   private final PartitionRestore restoration;
   private final PartitionTransactions transactions;
-  private final Coordinator coordinator;
+  private final Optional<CoordinatorHook> coordinator;
   private final CutLeases holds;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
@@ -75,12 +74,22 @@ public final class PartitionLog extends ReplicaState {
   /** In the entry being applied, uncompressed. */
   private long appendedBytes;
 
+  /** Opens a data partition. */
   public PartitionLog(Keyspace keyspace, EntryStore entries) {
-    this(keyspace, entries, CompactionGate.EVERY_MEMBER);
+    this(keyspace, entries, Optional.empty(), CompactionGate.EVERY_MEMBER);
+  }
+
+  /** Opens a partition of {@code @coordinators}. */
+  public PartitionLog(Keyspace keyspace, EntryStore entries, CoordinatorHook.Loader loader) {
+    this(keyspace, entries, Optional.of(loader), CompactionGate.EVERY_MEMBER);
   }
 
   @VisibleForTesting
-  PartitionLog(Keyspace keyspace, EntryStore entries, CompactionGate gate) {
+  PartitionLog(
+      Keyspace keyspace,
+      EntryStore entries,
+      Optional<CoordinatorHook.Loader> loader,
+      CompactionGate gate) {
     super(keyspace);
     this.keyspace = keyspace;
     this.entries = entries;
@@ -93,7 +102,7 @@ public final class PartitionLog extends ReplicaState {
       producers =
           new ProducerTable(
               rows, published.getHighestExpiredProducerId(), transactions, this::level);
-      coordinator = new Coordinator(rows, transactions);
+      coordinator = loader.map(present -> present.load(rows, transactions));
       holds = new CutLeases(rows, head, transactions);
     }
     writer = new LogWriter(head, new JournalReferences(keyspace, entries));
@@ -128,8 +137,8 @@ public final class PartitionLog extends ReplicaState {
     return transactions;
   }
 
-  /** Empty unless this is a partition of {@link Coordination#TOPIC}. */
-  public Coordinator coordinator() {
+  /** Empty unless this is a partition of {@code @coordinators}. */
+  public Optional<CoordinatorHook> coordinator() {
     return coordinator;
   }
 
@@ -158,14 +167,17 @@ public final class PartitionLog extends ReplicaState {
     }
     if (operation.hasMark()) {
       if (transactions.mark(operation.getMark(), progress().getIndex() + 1, rows)) {
-        coordinator.settleOffsets(operation.getMark(), rows);
+        coordinator.ifPresent(hook -> hook.onTransactionEnded(operation.getMark(), rows));
       }
       return DONE;
     }
     if (operation.hasCoordinate()) {
-      return coordinator.judge(
-          operation.getCoordinate(),
-          new ApplyContext(progress().getIndex() + 1, timeMs, level(), rows));
+      // No release proposes one to a data partition. Refusing it would differ silently from 0.1.0.
+      return coordinator
+          .orElseThrow(() -> unknown(operation))
+          .apply(
+              operation.getCoordinate(),
+              new ApplyContext(progress().getIndex() + 1, timeMs, level(), rows));
     }
     if (operation.hasRestoreBatches()) {
       return restore(operation.getRestoreBatches(), payload, timeMs, rows);

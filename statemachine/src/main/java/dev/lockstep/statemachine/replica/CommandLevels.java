@@ -1,6 +1,5 @@
 package dev.lockstep.statemachine.replica;
 
-import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.OperationOrBuilder;
 
 /**
@@ -10,8 +9,8 @@ import dev.lockstep.internal.state.OperationOrBuilder;
  * {@link ReplicaState#level} has reached that level, since a journal replays as it first applied.
  */
 public final class CommandLevels {
-  public static final int FIRST = 1;
-  private static final int ACCESS = 2;
+  /** What release 0.1.0 announces. It refuses a peer that announces less. */
+  public static final int FIRST = 2;
 
   /** The first that release 0.1.0 does not know. */
   public static final int V3 = 3;
@@ -19,10 +18,6 @@ public final class CommandLevels {
   public static final int LATEST = V3;
 
   private CommandLevels() {}
-
-  public static int of(Member member) {
-    return Math.max(FIRST, member.getLevel());
-  }
 
   /** Without a default, so that a new command does not compile until it has a level. */
   public static int of(OperationOrBuilder operation) {
@@ -40,11 +35,10 @@ public final class CommandLevels {
           END_MOVE,
           RECOVER,
           RESTORE_BATCHES,
+          ISSUE_PRODUCER_ID,
+          CHANGE_ACCESS,
           KIND_NOT_SET ->
           FIRST;
-      case ISSUE_PRODUCER_ID -> operation.getIssueProducerId().hasOwner() ? ACCESS : FIRST;
-      case CHANGE_ACCESS -> ACCESS;
-      case SET_KEY_CHECK -> V3;
       case APPEND -> operation.getAppend().getTopicRevision() > 0 ? V3 : FIRST;
       case CONFIGURE -> operation.getConfigure().getFenceRevision() > 0 ? V3 : FIRST;
       case ADD_PARTITIONS -> operation.getAddPartitions().getCheckedRevision() > 0 ? V3 : FIRST;
@@ -53,7 +47,7 @@ public final class CommandLevels {
                   || operation.getAlterTopic().getCheckedRevision() > 0
               ? V3
               : FIRST;
-      case SET_RESTORING, CHANGE_HOLD -> V3;
+      case SET_KEY_CHECK, SET_RESTORING, CHANGE_HOLD -> V3;
       case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
       case COORDINATE -> operation.getCoordinate().hasRestoreOffsets() ? V3 : FIRST;
       case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;

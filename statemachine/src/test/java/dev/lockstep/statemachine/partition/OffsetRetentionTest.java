@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.partition;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
@@ -11,8 +12,10 @@ import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.wire.Coordination;
 import java.io.IOException;
 import java.time.Duration;
@@ -27,7 +30,9 @@ class OffsetRetentionTest {
   @AutoClose private final StoredPartition coordinator;
 
   OffsetRetentionTest() throws IOException {
-    coordinator = new StoredPartition();
+    coordinator =
+        new StoredPartition(
+            (keyspace, entries) -> new PartitionLog(keyspace, entries, Coordinator::new));
   }
 
   @Test
@@ -82,8 +87,18 @@ class OffsetRetentionTest {
     assertThat(apply(CommandLevels.V3, YEAR_MS, reset("one-more")).hasRefusal()).isFalse();
   }
 
+  @Test
+  void aDataPartitionStopsRatherThanKeepOffsets() throws IOException {
+    try (var data = new StoredPartition()) {
+      assertThatThrownBy(() -> data.apply(entry(CommandLevels.V3, 1, reset("billing"))))
+          .isInstanceOf(StorageException.class)
+          .hasMessageContaining("COORDINATE");
+      assertThat(data.log().progress().getIndex()).isZero();
+    }
+  }
+
   private boolean exists(String group) {
-    return coordinator.log().coordinator().group(group).isPresent();
+    return Coordinator.of(coordinator.log()).group(group).isPresent();
   }
 
   private static Coordinate.Builder reset(String group) {
@@ -102,12 +117,16 @@ class OffsetRetentionTest {
   }
 
   private Verdict apply(int level, long timeMs, Coordinate.Builder operation) {
+    return coordinator.apply(entry(level, timeMs, operation)).get(0);
+  }
+
+  private static ByteString entry(int level, long timeMs, Coordinate.Builder operation) {
     Command command =
         Command.newBuilder()
             .setLevel(level)
             .setTimeMs(timeMs)
             .addOperations(Operation.newBuilder().setCoordinate(operation))
             .build();
-    return coordinator.apply(Commands.encode(command, List.of(ByteString.EMPTY))).get(0);
+    return Commands.encode(command, List.of(ByteString.EMPTY));
   }
 }

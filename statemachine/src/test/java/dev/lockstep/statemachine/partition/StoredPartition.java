@@ -17,6 +17,7 @@ import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
+import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.LocalSource;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
@@ -28,6 +29,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import org.junit.jupiter.api.Assertions;
 
 /**
@@ -42,14 +44,20 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   private final Path root = Files.createTempDirectory("lockstep-test");
   private final List<ByteString> entries = new ArrayList<>();
   private final Map<Long, List<Verdict>> verdicts = new HashMap<>();
+  private final BiFunction<Keyspace, EntryStore, PartitionLog> opener;
   private int generation;
   private int firstReadable;
   private StateStore store;
   private PartitionLog log;
 
   StoredPartition() throws IOException {
+    this(PartitionLog::new);
+  }
+
+  StoredPartition(BiFunction<Keyspace, EntryStore, PartitionLog> opener) throws IOException {
+    this.opener = opener;
     store = open();
-    log = new PartitionLog(store.keyspace(1), this);
+    log = opener.apply(store.keyspace(1), this);
   }
 
   PartitionLog log() {
@@ -119,7 +127,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   void crash() {
     store.close();
     store = open();
-    log = new PartitionLog(store.keyspace(1), this);
+    log = opener.apply(store.keyspace(1), this);
     for (long index = log.progress().getIndex() + 1; index <= entries.size(); index++) {
       assertThat(applyStored(index)).as("entry %s, replayed", index).isEqualTo(verdicts.get(index));
     }
@@ -139,7 +147,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     store.close();
     store = target;
     firstReadable = entries.size() + 1;
-    log = new PartitionLog(store.keyspace(1), this);
+    log = opener.apply(store.keyspace(1), this);
   }
 
   private StateStore open() {
