@@ -9,10 +9,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Outcome;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.AppendCall;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.internal.state.ChangeHold;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.consensus.Proposer;
 import dev.lockstep.server.storage.journal.Journal;
@@ -172,6 +174,19 @@ class LeaderTest {
         .isInstanceOf(IllegalArgumentException.class);
 
     assertThat(done(propose(leader, "x")).index()).isEqualTo(2);
+  }
+
+  @Test
+  void aCommandThatAMemberMayNotKnowIsNotProposed() throws IOException {
+    RatisReplica leader = group.openLeader();
+    var ofLevel3 = Operation.newBuilder().setChangeHold(ChangeHold.getDefaultInstance());
+
+    assertThatThrownBy(() -> done(leader.proposer().propose(ofLevel3)))
+        .cause()
+        .isInstanceOfSatisfying(
+            ApiException.class,
+            e -> assertThat(e.reason()).isEqualTo(Reason.REASON_UPGRADE_NEEDED));
+    assertThat(leader.log().lastIndex()).isEqualTo(1);
   }
 
   @Test
