@@ -1,5 +1,6 @@
 package dev.lockstep.lab;
 
+import dev.lockstep.lab.host.Io;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.report.Report;
 import java.io.IOException;
@@ -34,7 +35,8 @@ final class Output {
       Files.deleteIfExists(directory.resolve("results.json"));
       Files.deleteIfExists(directory.resolve("report.html"));
     }
-    return new Workspace((data != null ? data : directory).toAbsolutePath(), logs());
+    Path parent = (data != null ? data : directory).toAbsolutePath();
+    return Io.call("make the lab's directories", () -> new Workspace(parent, logs()));
   }
 
   Path logs() {

@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.Waiting;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -14,6 +17,9 @@ import org.junit.jupiter.api.io.TempDir;
 class ExploreIT {
   /** The operations take turns, so each gets one. */
   private static final int SCHEDULES = Operation.values().length;
+
+  /** Enough to reach the first faults. */
+  private static final int MAX_CHANGES_BEFORE_SIGNAL = 100;
 
   @TempDir Path scratch;
 
@@ -36,13 +42,20 @@ class ExploreIT {
 
   @Test
   void anInterruptedSearchLeavesNothingBehind() throws Exception {
-    try (var lab =
+    int changes = ThreadLocalRandom.current().nextInt(2, MAX_CHANGES_BEFORE_SIGNAL);
+    System.out.println("SIGTERM follows change " + changes + " of the lab's files");
+    var lab =
         new LabProcess(
-            scratch, List.of("explore", "--operation=leader-transfer", "--parallel=2"))) {
-      Waiting.until("the first clean run", () -> lab.output().contains("A clean run"));
+            scratch, List.of("explore", "--operation=leader-transfer,backup", "--parallel=2"));
+    try (lab) {
+      var sizes = new HashSet<Long>();
+      Waiting.until(
+          "the nodes to write",
+          () -> sizes.add(DataFiles.size(lab.out)) && sizes.size() == changes);
     }
 
-    assertThat(scratch.resolve("out").toFile().list()).containsExactly("logs");
+    assertThat(lab.out.toFile().list()).as(lab.output()).containsExactly("logs");
+    assertThat(lab.output()).doesNotContain("Exception");
   }
 
   @Test

@@ -82,7 +82,7 @@ final class Nemesis {
       case POWER_CUT_ALL -> bringDown(roster.nodes(), rack::cutPower);
       case TORN_TAIL -> {
         bringDown(List.of(victim), this::kill);
-        Vandal.tearTail(rack.dataOf(victim), dice);
+        Vandal.tearTail(rack.workspace(), rack.dataOf(victim), dice);
         yield victim;
       }
       case PAUSE -> pause(victim);
@@ -112,7 +112,7 @@ final class Nemesis {
         // Cleanly, so that every round is sealed and the damage is not taken for a torn tail.
         bringDown(List.of(victim), one -> rack.process(victim).stop());
         roster.noteDamaged(victim);
-        String file = Vandal.flipBytes(rack.dataOf(victim), dice);
+        String file = Vandal.flipBytes(rack.workspace(), rack.dataOf(victim), dice);
         yield file.isEmpty() ? "" : victim + ", " + file;
       }
       case EVICT -> {

@@ -2,6 +2,7 @@ package dev.lockstep.lab.chaos;
 
 import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.LabException;
+import dev.lockstep.lab.host.Workspace;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
@@ -15,7 +16,7 @@ final class Vandal {
   private Vandal() {}
 
   /** Returns the name of the file; nothing if there was none to spoil. */
-  static String flipBytes(Path data, SplittableRandom random) {
+  static String flipBytes(Workspace workspace, Path data, SplittableRandom random) {
     List<Path> files =
         DataFiles.list(data, random.nextInt(3) > 0 ? ".segment" : ".sst").stream()
             .filter(file -> file.toFile().length() > 0 && !file.toString().contains("damaged"))
@@ -24,7 +25,8 @@ final class Vandal {
       return "";
     }
     Path chosen = files.get(random.nextInt(files.size()));
-    try (var file = new RandomAccessFile(chosen.toFile(), "rw")) {
+    try (Workspace.Lease lease = workspace.lease();
+        var file = new RandomAccessFile(chosen.toFile(), "rw")) {
       // A journal of small rounds is mostly padding.
       for (int left = 20; left > 0; left--) {
         long position = random.nextLong(file.length());
@@ -43,12 +45,13 @@ final class Vandal {
    * Leaves what a write may when power fails under it: some of its blocks, in any state. It only
    * appends: what is in the file already may have been synced and acknowledged.
    */
-  static void tearTail(Path data, SplittableRandom random) {
+  static void tearTail(Workspace workspace, Path data, SplittableRandom random) {
     List<Path> segments = DataFiles.list(data.resolve("journal"), ".segment");
     if (segments.isEmpty()) {
       return;
     }
-    try (var file = new RandomAccessFile(segments.get(segments.size() - 1).toFile(), "rw")) {
+    try (Workspace.Lease lease = workspace.lease();
+        var file = new RandomAccessFile(segments.get(segments.size() - 1).toFile(), "rw")) {
       long end = file.length();
       for (int blocks = random.nextInt(1, 5); blocks > 0; blocks--) {
         byte[] block = someBlock(file, end / BLOCK_BYTES, random);

@@ -9,8 +9,6 @@ import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.rig.Belief;
 import dev.lockstep.lab.rig.Rig;
 import dev.lockstep.lab.system.Cluster;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -71,11 +69,7 @@ final class Nodes {
   void ageDisks() {
     for (String node : Cluster.NODES) {
       DataFiles.settle(rack.dataOf(node));
-      try {
-        Files.writeString(witnessOf(node), node);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      rack.workspace().modify("write a witness", () -> Files.writeString(witnessOf(node), node));
     }
   }
 

@@ -52,6 +52,7 @@ final class Trial {
   private volatile Schedule ran;
   private volatile Optional<Probes> probing = Optional.empty();
   private volatile CompletableFuture<?> separation = CompletableFuture.completedFuture(null);
+  private CompletableFuture<?> performed = CompletableFuture.completedFuture(null);
   private volatile boolean over;
 
   Trial(Schedule schedule, Workspace workspace, Ports ports, Patience.Limits limits) {
@@ -111,10 +112,10 @@ final class Trial {
     trigger.setArmed(true);
     try (var probes = new Probes(scene)) {
       probing = Optional.of(probes);
-      CompletableFuture<?> performed =
+      performed =
           CompletableFuture.runAsync(
               () -> procedure.perform(scene), task -> Threads.start("explore-operation", task));
-      while (awaitFault(performed)) {
+      while (awaitFault()) {
         injector.hold(probes);
         if (!trigger.hasPending() && !ran.side().equals(schedule.side()) && separation.isDone()) {
           ran = ran.withSide(schedule.side());
@@ -128,7 +129,7 @@ final class Trial {
   }
 
   /** False if the operation ends and the cluster comes to rest first. */
-  private boolean awaitFault(CompletableFuture<?> performed) {
+  private boolean awaitFault() {
     // It has time limits of its own.
     while (!scene
         .patience()
@@ -209,6 +210,8 @@ final class Trial {
 
   private void close() {
     over = true;
+    // It ends at its next wait, and until then may write into the cluster's directory.
+    Waiting.within(Waiting.PATIENCE, performed::isDone);
     try {
       scene.cluster().close();
     } catch (LabException e) {

@@ -1,5 +1,7 @@
 package dev.lockstep.lab.host;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileVisitResult;
@@ -63,6 +65,13 @@ public final class DataFiles {
       }
     }
     return contents;
+  }
+
+  /** Does nothing if it does not exist. */
+  public static void delete(Path directory) throws IOException {
+    if (Files.exists(directory)) {
+      MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
   }
 
   private static Map<Path, Long> sizes(Path directory) {

@@ -26,20 +26,23 @@ public record DiskLimit(double megabytesPerSecond, double syncMillis) {
   private static final int LARGE_WRITE_BYTES = 4 << 20;
 
   public static DiskLimit measure(Workspace workspace, Duration duration) {
-    Path directory = workspace.newDirectory("disk");
-    List<CompletableFuture<Double>> streams =
-        Stream.of("a", "b", "c")
-            .map(
-                name ->
-                    CompletableFuture.supplyAsync(
-                        () -> syncsPerSecond(directory.resolve(name), LARGE_WRITE_BYTES, duration),
-                        task -> new Thread(task).start()))
-            .toList();
-    double bytesPerSecond =
-        streams.stream().mapToDouble(CompletableFuture::join).sum() * LARGE_WRITE_BYTES;
-    double small = syncsPerSecond(directory.resolve("small"), BLOCK_BYTES, duration.dividedBy(5));
-    workspace.delete(directory);
-    return new DiskLimit(bytesPerSecond / 1e6, 1000 / small);
+    try (Workspace.Lease lease = workspace.lease()) {
+      Path directory = workspace.newDirectory("disk");
+      List<CompletableFuture<Double>> streams =
+          Stream.of("a", "b", "c")
+              .map(
+                  name ->
+                      CompletableFuture.supplyAsync(
+                          () ->
+                              syncsPerSecond(directory.resolve(name), LARGE_WRITE_BYTES, duration),
+                          task -> new Thread(task).start()))
+              .toList();
+      double bytesPerSecond =
+          streams.stream().mapToDouble(CompletableFuture::join).sum() * LARGE_WRITE_BYTES;
+      double small = syncsPerSecond(directory.resolve("small"), BLOCK_BYTES, duration.dividedBy(5));
+      workspace.delete(directory);
+      return new DiskLimit(bytesPerSecond / 1e6, 1000 / small);
+    }
   }
 
   private static double syncsPerSecond(Path file, int bytes, Duration duration) {

@@ -32,6 +32,10 @@ public final class Rack implements AutoCloseable {
     subnet = equipment.contains(Equipment.NETWORK) ? Subnet.create() : null;
   }
 
+  public Workspace workspace() {
+    return workspace;
+  }
+
   /** For files that no fault should touch. */
   public Path directory() {
     return directory;
@@ -100,7 +104,7 @@ public final class Rack implements AutoCloseable {
     Path copy = directory.resolve(node + ".copy");
     process(node).pause();
     try {
-      Programs.run("cp", "-a", dataOf(node).toString(), copy.toString());
+      workspace.run("cp", "-a", dataOf(node).toString(), copy.toString());
     } finally {
       process(node).resume();
     }
@@ -110,7 +114,7 @@ public final class Rack implements AutoCloseable {
   /** The node dies, and the copy takes the place of its data. */
   public void restoreData(String node, Path copy) {
     wipe(node);
-    Programs.run("mv", copy.toString(), dataOf(node).toString());
+    workspace.run("mv", copy.toString(), dataOf(node).toString());
     // Or a power cut that follows would take files that the node had synced.
     DataFiles.settle(dataOf(node));
   }

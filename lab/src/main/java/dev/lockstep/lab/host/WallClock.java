@@ -1,7 +1,6 @@
 package dev.lockstep.lab.host;
 
 import com.google.common.primitives.Longs;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -16,9 +15,11 @@ final class WallClock {
   private static final List<String> LIBRARY_DIRECTORIES =
       List.of("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib");
 
+  private final Workspace workspace;
   private final Path offsetFile;
 
   WallClock(Workspace workspace) {
+    this.workspace = workspace;
     offsetFile = workspace.newDirectory("clock").resolve("offset");
     skew(Duration.ZERO);
   }
@@ -48,23 +49,21 @@ final class WallClock {
   /** The library names these after its process, and removes them only at a clean exit. */
   static void cleanUpAfter(long pid) {
     for (String name : List.of("faketime_shm_", "sem.faketime_sem_")) {
-      try {
-        Files.deleteIfExists(Path.of("/dev/shm", name + pid));
-      } catch (IOException e) {
-        throw new LabException("Cannot clean up after libfaketime", e);
-      }
+      Io.run(
+          "clean up after libfaketime",
+          () -> Files.deleteIfExists(Path.of("/dev/shm", name + pid)));
     }
   }
 
   /** A running process notices within two seconds. */
   void skew(Duration offset) {
-    try {
-      Path draft = offsetFile.resolveSibling("draft");
-      Files.writeString(draft, String.format(Locale.ROOT, "%+d%n", offset.toSeconds()));
-      Files.move(draft, offsetFile, StandardCopyOption.ATOMIC_MOVE);
-    } catch (IOException e) {
-      throw new LabException("Cannot write " + offsetFile, e);
-    }
+    Path draft = offsetFile.resolveSibling("draft");
+    workspace.modify(
+        "write " + offsetFile,
+        () -> {
+          Files.writeString(draft, String.format(Locale.ROOT, "%+d%n", offset.toSeconds()));
+          Files.move(draft, offsetFile, StandardCopyOption.ATOMIC_MOVE);
+        });
   }
 
   private static Path library() {

@@ -1,8 +1,5 @@
 package dev.lockstep.lab.host;
 
-import java.util.concurrent.ConcurrentHashMap;
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -14,10 +11,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * A scratch directory, with the processes and mounts that were made for it. Closing, also by
- * Ctrl-C, removes them all.
+ * Ctrl-C, removes them all. The lab's threads run on after Ctrl-C, so whatever creates or deletes
+ * files here must have a {@link Lease}.
  */
 public final class Workspace implements AutoCloseable {
   /** Below the ephemeral range, so that no outgoing connection takes a stopped node's port. */
@@ -25,12 +24,18 @@ public final class Workspace implements AutoCloseable {
 
   private static final int LAST_PORT = 32_700;
 
+  /** Closing the workspace waits until it is closed. */
+  public interface Lease extends AutoCloseable {
+    @Override
+    void close();
+  }
+
   private final Path root;
   private final Path logs;
   private final List<NodeProcess> processes = new ArrayList<>();
   private final List<Volume> volumes = new ArrayList<>();
   private final Set<Path> begunLogs = new HashSet<>();
-  private final Set<Runnable> stops = ConcurrentHashMap.newKeySet();
+  private final AtomicInteger leases = new AtomicInteger();
 
   /** Apart from the monitor, which the threads that closing waits for may need. */
   private final Object closing = new Object();
@@ -42,37 +47,46 @@ public final class Workspace implements AutoCloseable {
   private int directories;
 
   /** The logs stay. */
-  public Workspace(Path parent, Path logs) {
-    try {
-      this.logs = Files.createDirectories(logs);
-      root =
-          Files.createTempDirectory(Files.createDirectories(parent), "lockstep-lab-").toRealPath();
-    } catch (IOException e) {
-      throw new LabException("Cannot make the lab's directories", e);
-    }
+  public Workspace(Path parent, Path logs) throws IOException {
+    this.logs = Files.createDirectories(logs);
+    root = Files.createTempDirectory(Files.createDirectories(parent), "lockstep-lab-").toRealPath();
     Runtime.getRuntime().addShutdownHook(new Thread(this::closeAtExit));
   }
 
   private void closeAtExit() {
-    synchronized (closing) {
-      if (!closed) {
-        System.err.println("Stopping the nodes and cleaning up...");
-        close();
-      }
+    if (!closed) {
+      System.err.println("Stopping the nodes and cleaning up...");
     }
+    close();
   }
 
   public Path root() {
     return root;
   }
 
-  public synchronized Path newDirectory(String prefix) {
+  /** Whoever keeps it for long must watch {@link #isClosed}. */
+  public synchronized Lease lease() {
     checkOpen();
-    try {
-      return Files.createDirectory(root.resolve(prefix + "-" + ++directories));
-    } catch (IOException e) {
-      throw new LabException("Cannot make a directory", e);
+    leases.incrementAndGet();
+    return leases::decrementAndGet;
+  }
+
+  /** Creates, changes or deletes files under a lease. The task completes "Cannot ...". */
+  public void modify(String task, Io.Action action) {
+    try (Lease lease = lease()) {
+      Io.run(task, action);
     }
+  }
+
+  /** Runs a program that writes here, under a lease. */
+  public void run(String... command) {
+    modify("run " + command[0], () -> Programs.run(command));
+  }
+
+  public synchronized Path newDirectory(String prefix) {
+    Path directory = root.resolve(prefix + "-" + ++directories);
+    modify("create " + directory, () -> Files.createDirectory(directory));
+    return directory;
   }
 
   /** The process is not started. */
@@ -96,23 +110,22 @@ public final class Workspace implements AutoCloseable {
     return volume;
   }
 
-  /** For what writes here from within this process. Returns the means to withdraw it. */
-  public synchronized Runnable stopBeforeDeleting(Runnable stop) {
-    checkOpen();
-    stops.add(stop);
-    return () -> stops.remove(stop);
-  }
-
   public synchronized int freePort() {
     for (int tried = 0; tried < LAST_PORT - FIRST_PORT; tried++) {
       nextPort = nextPort == LAST_PORT ? FIRST_PORT : nextPort + 1;
-      try (var probe = new ServerSocket(nextPort, 1, InetAddress.getLoopbackAddress())) {
-        return probe.getLocalPort();
-      } catch (IOException inUse) {
-        // Try the next.
+      if (isFree(nextPort)) {
+        return nextPort;
       }
     }
     throw new LabException("No port from " + FIRST_PORT + " to " + LAST_PORT + " is free.");
+  }
+
+  public static boolean isFree(int port) {
+    try (var probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+      return probe.isBound();
+    } catch (IOException inUse) {
+      return false;
+    }
   }
 
   /** Deletes a directory of this workspace. */
@@ -120,13 +133,7 @@ public final class Workspace implements AutoCloseable {
     if (!directory.startsWith(root)) {
       throw new IllegalArgumentException(directory + " is not the lab's");
     }
-    try {
-      if (Files.exists(directory)) {
-        MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
-      }
-    } catch (IOException e) {
-      throw new LabException("Cannot delete " + directory, e);
-    }
+    modify("delete " + directory, () -> DataFiles.delete(directory));
   }
 
   public boolean isClosed() {
@@ -140,14 +147,18 @@ public final class Workspace implements AutoCloseable {
     }
   }
 
+  /** A second caller waits for the first, or the JVM could exit in the middle of the removal. */
   @Override
   public void close() {
     synchronized (closing) {
-      synchronized (this) {
-        closed = true;
+      if (!closed) {
+        synchronized (this) {
+          closed = true;
+        }
+        // The nodes go on meanwhile, since a program that has a lease may be talking to them.
+        Waiting.within(Waiting.PATIENCE, () -> leases.get() == 0);
+        removeAll();
       }
-      stops.forEach(Runnable::run);
-      removeAll();
     }
   }
 
@@ -164,7 +175,6 @@ public final class Workspace implements AutoCloseable {
     if (stuck.length() > 0) {
       throw new LabException("Cannot remove " + root + ". " + stuck);
     }
-    volumes.clear();
-    delete(root);
+    Io.run("delete " + root, () -> DataFiles.delete(root));
   }
 }

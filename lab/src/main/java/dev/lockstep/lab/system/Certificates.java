@@ -3,7 +3,7 @@ package dev.lockstep.lab.system;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessRule;
-import dev.lockstep.lab.host.Programs;
+import dev.lockstep.lab.host.Workspace;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
@@ -12,15 +12,15 @@ import java.util.function.Supplier;
 record Certificates(Path directory) {
   private static final String CALLER = "lab";
 
-  static Certificates issue(Path directory) {
+  static Certificates issue(Workspace workspace, Path directory) {
     String script =
         LockstepCluster.launcher()
             .resolveSibling("../deploy/certificates.sh")
             .normalize()
             .toString();
-    Programs.run(script, directory.toString(), "authority");
+    workspace.run(script, directory.toString(), "authority");
     Cluster.NODES.forEach(
-        node -> Programs.run(script, directory.toString(), "node", node, "127.0.0.1"));
+        node -> workspace.run(script, directory.toString(), "node", node, "127.0.0.1"));
     return new Certificates(directory);
   }
 

@@ -3,7 +3,6 @@ package dev.lockstep.lab.system;
 import com.google.common.util.concurrent.Futures;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.host.Programs;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
@@ -110,12 +109,14 @@ public final class KafkaCluster implements Cluster {
     settings.setProperty("controller.listener.names", "CONTROLLER");
     settings.setProperty("controller.quorum.voters", CONTROLLER_ID + "@" + controllerAddress);
     Path config = configOf(node);
-    try (var out = Files.newOutputStream(config)) {
+    try (Workspace.Lease lease = rack.workspace().lease();
+        var out = Files.newOutputStream(config)) {
       settings.store(out, null);
     } catch (IOException e) {
       throw new LabException("Cannot write " + config, e);
     }
-    return rack.install(node, new ProcessBuilder(java(jvm, "kafka.Kafka", config.toString())));
+    return rack.install(
+        node, new ProcessBuilder(java(jvm, List.of("kafka.Kafka", config.toString()))));
   }
 
   private Path configOf(String node) {
@@ -126,11 +127,11 @@ public final class KafkaCluster implements Cluster {
   public void format(List<String> nodes) {
     var arguments = new ArrayList<>(List.of(KafkaFormat.class.getName(), clusterId));
     nodes.forEach(node -> arguments.add(configOf(node).toString()));
-    Programs.run(java(List.of("-XX:TieredStopAtLevel=1"), arguments.toArray(String[]::new)));
+    rack.workspace().run(java(List.of("-XX:TieredStopAtLevel=1"), arguments));
   }
 
   /** Kafka's jars are on the lab's own class path. */
-  private static List<String> java(List<String> flags, String... main) {
+  private static String[] java(List<String> flags, List<String> main) {
     var command =
         new ArrayList<>(
             List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
@@ -140,8 +141,8 @@ public final class KafkaCluster implements Cluster {
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "-cp",
             System.getProperty("java.class.path")));
-    command.addAll(List.of(main));
-    return command;
+    command.addAll(main);
+    return command.toArray(String[]::new);
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Futures;
+import dev.lockstep.lab.explore.workload.Writer;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;

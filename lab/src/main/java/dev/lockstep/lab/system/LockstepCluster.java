@@ -48,7 +48,7 @@ public final class LockstepCluster implements Cluster {
         List.of(),
         Map.of(),
         List.of(),
-        Optional.of(Certificates.issue(rack.directory().resolve("tls"))),
+        Optional.of(Certificates.issue(workspace, rack.directory().resolve("tls"))),
         name -> launcher());
   }
 

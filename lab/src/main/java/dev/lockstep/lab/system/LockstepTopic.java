@@ -10,6 +10,7 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
+import dev.lockstep.lab.explore.workload.Writer;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Waiting;
 import java.time.Duration;

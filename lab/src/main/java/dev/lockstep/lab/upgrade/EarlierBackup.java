@@ -10,7 +10,6 @@ import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.host.LabException;
-import dev.lockstep.lab.host.Programs;
 import dev.lockstep.lab.host.Rack;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
@@ -70,11 +69,13 @@ final class EarlierBackup {
     }
   }
 
+  private final Workspace workspace;
   private final Path file;
   private final List<String> topics;
 
-  EarlierBackup(Path launcher, String servers, Lockstep client, Path file) {
-    this.file = file;
+  EarlierBackup(Workspace workspace, Path launcher, String servers, Lockstep client) {
+    this.workspace = workspace;
+    file = workspace.root().resolve("earlier.backup");
     // Records that expire would not wait to be compared.
     topics =
         client.admin().listTopics().stream()
@@ -90,7 +91,7 @@ final class EarlierBackup {
   }
 
   /** Restores it with a release's command, into new nodes of that release. */
-  Restored restoreWith(Path launcher, Workspace workspace) {
+  Restored restoreWith(Path launcher) {
     try (var rack = new Rack(workspace, "restored", Set.of());
         LockstepCluster cluster =
             LockstepCluster.startWith(node -> launcher, rack, Rig.JVM, Map.of());
@@ -104,7 +105,7 @@ final class EarlierBackup {
     Stream<String> words =
         Stream.of(
             launcher.toString(), command, file.toString(), "--servers=" + servers, "--timeout=2m");
-    Programs.run(Stream.concat(words, options).toList());
+    workspace.run(Stream.concat(words, options).toArray(String[]::new));
   }
 
   private static Map<String, Map<TopicPartition, Long>> offsets(Lockstep client) {

@@ -72,7 +72,7 @@ public final class RollingUpgrade {
     this.earlierLauncher = earlierLauncher;
     this.turn = turn;
     this.tell = tell;
-    launchers = new Launchers(workspace.newDirectory("launchers"));
+    launchers = new Launchers(workspace, workspace.newDirectory("launchers"));
   }
 
   public Result run(long seed) {
@@ -87,12 +87,7 @@ public final class RollingUpgrade {
       Uninterruptibles.sleepUninterruptibly(turn);
       load.await("the groups to commit", () -> EarlierBackup.hasOffsetsToTake(client));
       note(load, "The earlier release takes a backup");
-      backup =
-          new EarlierBackup(
-              earlierLauncher,
-              cluster.servers(),
-              client,
-              workspace.root().resolve("earlier.backup"));
+      backup = new EarlierBackup(workspace, earlierLauncher, cluster.servers(), client);
       replaceAll(cluster, load, client.admin());
       note(load, "Reading every replica");
       history = load.finish();
@@ -102,8 +97,8 @@ public final class RollingUpgrade {
       violations.put(checker.toString(), checker.violations(history));
     }
     tell.accept("Each release restores the backup into new nodes");
-    EarlierBackup.Restored expected = backup.restoreWith(earlierLauncher, workspace);
-    EarlierBackup.Restored restored = backup.restoreWith(LockstepCluster.launcher(), workspace);
+    EarlierBackup.Restored expected = backup.restoreWith(earlierLauncher);
+    EarlierBackup.Restored restored = backup.restoreWith(LockstepCluster.launcher());
     violations.put("backup-differs", restored.differencesFrom(expected));
     return new Result(steps, history, restored.recordCount(), violations);
   }

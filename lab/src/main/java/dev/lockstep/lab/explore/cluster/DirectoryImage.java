@@ -1,7 +1,7 @@
 package dev.lockstep.lab.explore.cluster;
 
 import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
+import dev.lockstep.lab.host.DataFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -21,7 +21,7 @@ final class DirectoryImage {
   /** RocksDB only adds, extends and removes files, so a copy is good if no length has changed. */
   static void copy(Path from, Path to) throws IOException {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      delete(to);
+      DataFiles.delete(to);
       Files.createDirectories(to);
       try {
         Map<Path, Long> before = lengths(from);
@@ -47,12 +47,6 @@ final class DirectoryImage {
           .filter(Files::isRegularFile)
           .filter(file -> !file.getFileName().toString().equalsIgnoreCase("lock"))
           .toList();
-    }
-  }
-
-  static void delete(Path directory) throws IOException {
-    if (Files.exists(directory)) {
-      MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
     }
   }
 

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
+import dev.lockstep.lab.host.DataFiles;
+import dev.lockstep.lab.host.Io;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
@@ -20,7 +22,10 @@ import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 
-/** The seeds n1, n2 and n3 and a spare n4, on loopback. None is started at first. */
+/**
+ * The seeds n1, n2 and n3 and a spare n4, on loopback. None is started at first. The workspace
+ * waits for it to be closed.
+ */
 public final class InProcessCluster implements AutoCloseable {
   public static final List<String> SEEDS = List.of("n1", "n2", "n3");
   public static final String SPARE = "n4";
@@ -30,14 +35,13 @@ public final class InProcessCluster implements AutoCloseable {
   private static final long LEAST_MEMORY_BYTES = 16 << 20;
   private static final Duration NEVER = Duration.ofDays(1);
 
-  private final Workspace workspace;
   private final Ports ports;
   private final List<Integer> borrowed = new ArrayList<>();
   private final Path root;
   private final Links links;
   private final Map<String, LocalNode> nodes = new TreeMap<>();
   private final AtomicInteger turn = new AtomicInteger();
-  private final Runnable leaveWorkspace;
+  private final Workspace.Lease lease;
 
   /**
    * @param journalBytes both the snapshot interval and the retention of the Raft log
@@ -49,7 +53,7 @@ public final class InProcessCluster implements AutoCloseable {
       long journalBytes,
       EventOrder events,
       BiConsumer<String, Throwable> whenFailed) {
-    this.workspace = workspace;
+
     this.ports = ports;
     root = workspace.newDirectory("cluster");
     links = new Links(events);
@@ -73,7 +77,7 @@ public final class InProcessCluster implements AutoCloseable {
       nodes.put(
           name, new LocalNode(config, events, links, cause -> whenFailed.accept(name, cause)));
     }
-    leaveWorkspace = workspace.stopBeforeDeleting(this::stopNodes);
+    lease = workspace.lease();
   }
 
   /** Leaders and replicas stay where they are, unless an operation or a fault moves them. */
@@ -146,22 +150,13 @@ public final class InProcessCluster implements AutoCloseable {
     return Status.UNAVAILABLE.withDescription(why).asRuntimeException();
   }
 
-  private void stopNodes() {
-    nodes.values().forEach(LocalNode::retire);
-    // This also waits for a copy of a directory that is under way.
-    nodes.values().forEach(LocalNode::stop);
-  }
-
   @Override
   public void close() {
-    stopNodes();
-    synchronized (workspace) {
-      // Otherwise the workspace may be deleting the same files.
-      if (!workspace.isClosed()) {
-        leaveWorkspace.run();
-        workspace.delete(root);
-      }
+    try (lease) {
+      nodes.values().forEach(LocalNode::retire);
+      nodes.values().forEach(LocalNode::stop);
+      ports.giveBack(borrowed);
+      Io.run("delete " + root, () -> DataFiles.delete(root));
     }
-    ports.giveBack(borrowed);
   }
 }

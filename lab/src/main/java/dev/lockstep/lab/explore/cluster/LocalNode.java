@@ -1,6 +1,8 @@
 package dev.lockstep.lab.explore.cluster;
 
 import dev.lockstep.lab.explore.event.Event;
+import dev.lockstep.lab.host.DataFiles;
+import dev.lockstep.lab.host.Io;
 import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.server.consensus.ReplicaObserver;
@@ -147,7 +149,7 @@ public final class LocalNode {
   private SimulatedDisk openDisk() {
     try {
       if (Files.exists(image)) {
-        DirectoryImage.delete(directory());
+        DataFiles.delete(directory());
         Files.move(image, directory());
       }
       return new SimulatedDisk(name(), Files.createDirectories(directory()), events);
@@ -185,24 +187,15 @@ public final class LocalNode {
 
   private synchronized void stopAndCopy(Path from, Path to) {
     stop();
-    synchronized (events) {
-      if (retired) {
-        return;
-      }
-    }
-    try {
-      DirectoryImage.copy(from, to);
-    } catch (IOException e) {
-      throw new LabException("Cannot copy " + from, e);
-    }
+    Io.run("copy " + from, () -> DirectoryImage.copy(from, to));
   }
 
   /** Stops it, and loses its disk. */
   public synchronized void wipe() {
     stop();
     try {
-      DirectoryImage.delete(directory());
-      DirectoryImage.delete(image);
+      DataFiles.delete(directory());
+      DataFiles.delete(image);
     } catch (IOException e) {
       throw new LabException("Cannot wipe " + name(), e);
     }

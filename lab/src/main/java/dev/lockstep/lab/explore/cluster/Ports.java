@@ -1,9 +1,6 @@
 package dev.lockstep.lab.explore.cluster;
 
 import dev.lockstep.lab.host.Workspace;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
@@ -22,10 +19,9 @@ public final class Ports {
 
   synchronized int borrow() {
     while (!returned.isEmpty()) {
-      try (var probe = new ServerSocket(returned.remove(), 1, InetAddress.getLoopbackAddress())) {
-        return probe.getLocalPort();
-      } catch (IOException takenMeanwhile) {
-        // Try the next.
+      int port = returned.remove();
+      if (Workspace.isFree(port)) {
+        return port;
       }
     }
     return workspace.freePort();

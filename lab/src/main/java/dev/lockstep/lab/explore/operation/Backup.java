@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 
 /**
@@ -36,20 +37,23 @@ final class Backup implements Procedure {
 
   @Override
   public void perform(Scene scene) {
-    CompletableFuture<Void> taken =
-        CompletableFuture.runAsync(
-            () ->
-                withClient(
-                    scene,
-                    "a backup",
-                    (client, file) ->
-                        client.backups().write(file, Set.of(Ledger.TOPIC), BackupProgress.IGNORED)),
-            task -> Threads.start("explore-operation", task));
+    var taken = new AtomicBoolean();
     // Each transaction begins as the last ends, so that one is under way at the cut.
-    while (!taken.isDone()) {
-      ledger.transfer(scene, /* commit= */ true);
-    }
-    taken.join();
+    Runnable transact =
+        () -> {
+          while (!taken.get()) {
+            ledger.transfer(scene, /* commit= */ true);
+          }
+        };
+    CompletableFuture<Void> transactions =
+        CompletableFuture.runAsync(transact, task -> Threads.start("explore-operation", task));
+    withClient(
+        scene,
+        "a backup",
+        (client, file) ->
+            client.backups().write(file, Set.of(Ledger.TOPIC), BackupProgress.IGNORED));
+    taken.set(true);
+    transactions.join();
   }
 
   @Override

@@ -9,6 +9,7 @@ import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.explore.workload.Layout;
 import dev.lockstep.lab.host.Waiting;
 import dev.lockstep.lab.host.Workspace;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
@@ -18,7 +19,7 @@ class LocalNodeTest {
   @TempDir Path scratch;
 
   @Test
-  void aCrashedNodeMustApplyAgainWhatAStoppedOneHasFlushed() {
+  void aCrashedNodeMustApplyAgainWhatAStoppedOneHasFlushed() throws IOException {
     Multiset<String> firstEntry = ConcurrentHashMultiset.create();
     var failures = new CopyOnWriteArrayList<Throwable>();
     var events =
