@@ -27,6 +27,7 @@ final class CompletionCommand implements Runnable {
   @Override
   public void run() {
     UsageException.check(shell.equals("bash") || shell.equals("zsh"), "SHELL must be bash or zsh.");
-    Terminal.print(AutoComplete.bash(command.root().name(), command.root().commandLine()));
+    Terminal.of(command)
+        .print(AutoComplete.bash(command.root().name(), command.root().commandLine()));
   }
 }

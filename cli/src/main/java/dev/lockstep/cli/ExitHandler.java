@@ -12,10 +12,8 @@ import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Turns whatever ended a command into one message and an exit code. */
-final class ExitHandler {
-  private ExitHandler() {}
-
-  static int reportWrongUsage(ParameterException wrong, String[] arguments) {
+record ExitHandler(Terminal terminal) {
+  int reportWrongUsage(ParameterException wrong, String[] arguments) {
     String message = String.valueOf(wrong.getMessage());
     if (wrong instanceof UnmatchedArgumentException unknown
         && !unknown.getSuggestions().isEmpty()) {
@@ -24,24 +22,24 @@ final class ExitHandler {
     return wrongUsage(message, wrong.getCommandLine());
   }
 
-  static int report(Exception failure, CommandLine command, ParseResult parsed) {
+  int report(Exception failure, CommandLine command, ParseResult parsed) {
     if (failure instanceof OutputClosedException) {
       return ExitCode.OK;
     } else if (failure instanceof UsageException) {
       return wrongUsage(String.valueOf(failure.getMessage()), command);
     } else if (failure instanceof CommandFailure || failure instanceof LockstepException) {
-      Terminal.error(String.valueOf(failure.getMessage()));
-    } else if (System.getenv("LOCKSTEP_DEBUG") != null) {
+      terminal.error(String.valueOf(failure.getMessage()));
+    } else if (terminal.environment().containsKey("LOCKSTEP_DEBUG")) {
       failure.printStackTrace(command.getErr());
     } else {
-      Terminal.error("Unexpected " + failure + ". Set LOCKSTEP_DEBUG=1 to see where.");
+      terminal.error("Unexpected " + failure + ". Set LOCKSTEP_DEBUG=1 to see where.");
     }
     return ExitCode.SOFTWARE;
   }
 
-  private static int wrongUsage(String message, CommandLine command) {
-    Terminal.error(message);
-    Terminal.note("Run '" + command.getCommandSpec().qualifiedName() + " --help' for usage.");
+  private int wrongUsage(String message, CommandLine command) {
+    terminal.error(message);
+    terminal.note("Run '" + command.getCommandSpec().qualifiedName() + " --help' for usage.");
     return ExitCode.USAGE;
   }
 }

@@ -17,6 +17,7 @@ import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.records.ConsumeCommand;
 import dev.lockstep.cli.records.GetCommand;
 import dev.lockstep.cli.records.ProduceCommand;
+import dev.lockstep.cli.terminal.Terminal;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
@@ -55,7 +56,9 @@ import picocli.CommandLine.ScopeType;
       "  lockstep consume orders --until end",
       "%nExit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 a check found a fault."
     })
-final class LockstepCommand extends CommandGroup {
+final class LockstepCommand extends CommandGroup implements Terminal.Provider {
+  private final Terminal terminal;
+
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,
@@ -68,6 +71,15 @@ final class LockstepCommand extends CommandGroup {
       versionHelp = true,
       description = "Show the version.")
   boolean version;
+
+  LockstepCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Terminal terminal() {
+    return terminal;
+  }
 
   /** Reads the version that the build wrote into the jar's manifest. */
   static final class Version implements IVersionProvider {

@@ -1,7 +1,11 @@
 package dev.lockstep.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.records.StartPosition;
+import dev.lockstep.cli.terminal.Terminal;
+import java.io.PrintWriter;
 import java.security.Security;
 import java.time.Duration;
 import java.util.function.Function;
@@ -9,7 +13,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Where bin/lockstep enters. */
+/** The entry point that bin/lockstep runs. */
 public final class Main {
   private Main() {}
 
@@ -23,15 +27,23 @@ public final class Main {
   }
 
   static CommandLine commandLine() {
-    return new CommandLine(new LockstepCommand())
+    return commandLine(Terminal.ofThisProcess());
+  }
+
+  /** The whole command, on streams and an environment that need not be those of the process. */
+  public static CommandLine commandLine(Terminal terminal) {
+    var exit = new ExitHandler(terminal);
+    return new CommandLine(new LockstepCommand(terminal))
+        .setOut(new PrintWriter(terminal.stdout(), true, UTF_8))
+        .setErr(new PrintWriter(terminal.stderr(), true, UTF_8))
         .registerConverter(Duration.class, converter(Units::duration))
         .registerConverter(StartPosition.class, converter(StartPosition::parse))
         .setCaseInsensitiveEnumValuesAllowed(true)
         // A separator or a file name may begin with @.
         .setExpandAtFiles(false)
         .setUsageHelpLongOptionsMaxWidth(26)
-        .setParameterExceptionHandler(ExitHandler::reportWrongUsage)
-        .setExecutionExceptionHandler(ExitHandler::report);
+        .setParameterExceptionHandler(exit::reportWrongUsage)
+        .setExecutionExceptionHandler(exit::report);
   }
 
   private static <T> ITypeConverter<T> converter(Function<String, T> parser) {

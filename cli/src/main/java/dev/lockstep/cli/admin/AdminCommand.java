@@ -1,20 +1,15 @@
 package dev.lockstep.cli.admin;
 
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.terminal.JsonObject;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 /** A command that asks the cluster something and prints the answer in one of two forms. */
-abstract class AdminCommand implements Callable<Integer> {
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
+abstract class AdminCommand extends ClientCommand implements Callable<Integer> {
 
   /**
    * The same result for scripts and for people.
@@ -39,7 +34,7 @@ abstract class AdminCommand implements Callable<Integer> {
       Report report = execute(lockstep.admin());
       json.print(report.json(), report.text());
       if (report.exitCode() != ExitCode.OK) {
-        Terminal.error(report.complaint());
+        terminal().error(report.complaint());
       }
       return report.exitCode();
     }

@@ -5,10 +5,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.Terminal;
 import java.util.Scanner;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The user's consent to a command that destroys records. */
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class Confirmation {
+  @Spec(Spec.Target.MIXEE)
+  private CommandSpec command;
+
   @Option(names = "--yes", description = "Do not ask. Required where there is no terminal.")
   private boolean given;
 
@@ -29,11 +35,12 @@ final class Confirmation {
     if (given) {
       return;
     }
-    if (!Terminal.isOnStdin()) {
+    Terminal terminal = Terminal.of(command);
+    if (!terminal.isStdinTty()) {
       throw new CommandFailure(warning + " Add --yes to go ahead.");
     }
-    Terminal.draw(question + " [y/N] ");
-    var answers = new Scanner(System.in, UTF_8);
+    terminal.stderr().print(question + " [y/N] ");
+    var answers = new Scanner(terminal.stdin(), UTF_8);
     if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
       throw new CommandFailure(declined);
     }

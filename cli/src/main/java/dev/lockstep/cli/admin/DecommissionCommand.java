@@ -57,7 +57,7 @@ final class DecommissionCommand extends AdminCommand {
     ClusterStatus cluster = admin.describeCluster();
     int left = replicasIn(cluster).orElse(0);
     long movedAtNanos = System.nanoTime();
-    try (Progress progress = Progress.ofItems("Draining " + node, left)) {
+    try (Progress progress = Progress.ofItems(terminal(), "Draining " + node, left)) {
       while (replicasIn(cluster).isPresent()) {
         Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
         List<ClusterStatus.Move> before = cluster.moves();

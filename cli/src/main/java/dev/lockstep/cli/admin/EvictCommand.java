@@ -2,7 +2,6 @@ package dev.lockstep.cli.admin;
 
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.terminal.JsonObject;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.Eviction;
 import java.util.List;
@@ -35,7 +34,7 @@ final class EvictCommand extends AdminCommand {
   Report execute(Admin admin) {
     Eviction cost = admin.planEviction(node);
     if (!dryRun) {
-      lines(cost).forEach(Terminal::note);
+      lines(cost).forEach(terminal()::note);
       confirmation.requireGoAhead();
       cost = admin.evict(node);
     }

@@ -1,7 +1,7 @@
 package dev.lockstep.cli.admin;
 
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import com.google.common.collect.Maps;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.records.StartPosition;
 import dev.lockstep.cli.terminal.CommandFailure;
@@ -12,12 +12,10 @@ import dev.lockstep.client.admin.GroupAdmin;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -33,7 +31,7 @@ import picocli.CommandLine.Parameters;
       GroupResetCommand.EXAMPLE,
       "  lockstep group reset billing --topic orders --partition 2 --to 1000"
     })
-final class GroupResetCommand implements Runnable {
+final class GroupResetCommand extends ClientCommand implements Runnable {
   static final String EXAMPLE = "  lockstep group reset billing --to 2h --dry-run";
 
   @Parameters(paramLabel = "NAME", description = "The group's name.")
@@ -61,9 +59,6 @@ final class GroupResetCommand implements Runnable {
 
   @Option(names = "--dry-run", description = "Show the new offsets, and change nothing.")
   private boolean dryRun;
-
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public void run() {
@@ -102,20 +97,8 @@ final class GroupResetCommand implements Runnable {
   private Map<TopicPartition, Long> targets(Consumer consumer, List<TopicPartition> partitions) {
     consumer.assign(partitions);
     to.seek(consumer, partitions);
-    Map<TopicPartition, Long> starts = consumer.beginningOffsets(partitions);
-    Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
-    var targets = new LinkedHashMap<TopicPartition, Long>();
-    for (TopicPartition each : partitions) {
-      long target = consumer.position(each);
-      long start = starts.getOrDefault(each, 0L);
-      long end = ends.getOrDefault(each, 0L);
-      if (target < start || target > end) {
-        throw new CommandFailure(
-            "Offset %s is outside %s, which runs from %s to %s. Nothing was changed."
-                .formatted(target, each, start, end));
-      }
-      targets.put(each, target);
-    }
+    Map<TopicPartition, Long> targets = Maps.toMap(partitions, consumer::position);
+    StartPosition.checkInRange(consumer, targets, "Nothing was changed.");
     return targets;
   }
 

@@ -3,7 +3,6 @@ package dev.lockstep.cli.admin;
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.RecoveryPlan;
 import dev.lockstep.wire.Coordination;
@@ -30,7 +29,7 @@ final class RecoverCommand extends AdminCommand {
     RecoveryPlan plan = admin.planRecovery();
     boolean goes = !dryRun && !plan.isEmpty();
     if (goes) {
-      text(plan).lines().forEach(Terminal::note);
+      text(plan).lines().forEach(terminal()::note);
       confirmation.requireGoAhead();
       admin.recover(plan);
     }

@@ -3,7 +3,6 @@ package dev.lockstep.cli.admin;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.JsonObject;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.admin.Topic;
@@ -71,7 +70,7 @@ public final class TopicCommand extends CommandGroup {
       Map<String, String> given = TopicSettings.parse(settings);
       Topic topic =
           admin.createTopic(new NewTopic(name, optional(partitions), optional(replicas), given));
-      TopicSettings.notesOn(topic.settings()).forEach(Terminal::note);
+      TopicSettings.notesOn(topic.settings()).forEach(terminal()::note);
       return TopicReports.created(topic);
     }
 
@@ -138,9 +137,9 @@ public final class TopicCommand extends CommandGroup {
               ? admin.alterTopic(name, given, Set.copyOf(reset))
               : admin.alterTopic(name, given, Set.copyOf(reset), replicas);
       if (replicas != null) {
-        Terminal.note("Follow the replicas with: lockstep topic describe " + name);
+        terminal().note("Follow the replicas with: lockstep topic describe " + name);
       }
-      TopicSettings.notesOn(topic.settings()).forEach(Terminal::note);
+      TopicSettings.notesOn(topic.settings()).forEach(terminal()::note);
       return settings ? TopicReports.altered(topic) : TopicReports.resized(topic);
     }
   }

@@ -40,7 +40,7 @@ public final class VerifyCommand extends AdminCommand {
     List<Topic> topics =
         topic == null ? everything(admin) : List.of(admin.describeTopic(topic).topic());
     long total = topics.stream().mapToLong(Topic::partitions).sum();
-    try (Progress progress = Progress.ofItems("Verifying", total)) {
+    try (Progress progress = Progress.ofItems(terminal(), "Verifying", total)) {
       for (Topic each : topics) {
         for (int partition = 0; partition < each.partitions(); partition++) {
           check(admin, new TopicPartition(each.name(), partition));

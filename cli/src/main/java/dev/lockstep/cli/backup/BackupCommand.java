@@ -1,7 +1,6 @@
 package dev.lockstep.cli.backup;
 
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.Lockstep;
@@ -15,7 +14,6 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -32,7 +30,7 @@ import picocli.CommandLine.Parameters;
       "  lockstep backup shop.backup --topic orders --topic prices"
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public final class BackupCommand implements Callable<Integer> {
+public final class BackupCommand extends ClientCommand implements Callable<Integer> {
   @Parameters(paramLabel = "FILE", description = "It must not exist.")
   private Path file;
 
@@ -42,9 +40,6 @@ public final class BackupCommand implements Callable<Integer> {
       description = "A topic to copy. May be repeated. Default: every topic.")
   private Set<String> topics = new LinkedHashSet<>();
 
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
-
   @Override
   public Integer call() {
     UsageException.check(
@@ -52,9 +47,10 @@ public final class BackupCommand implements Callable<Integer> {
     String name = UserText.quote(file.toString());
     try (Lockstep lockstep = cluster.connect()) {
       StoppableWork.perform(
+              terminal(),
               progress -> lockstep.backups().write(file, topics, progress),
               "Stopped before the backup was finished.")
-          .ifPresent(contents -> BackupReports.print(json, "Wrote", file, contents));
+          .ifPresent(contents -> BackupReports.print(terminal(), json, "Wrote", file, contents));
       return ExitCode.OK;
     } catch (FileAlreadyExistsException e) {
       throw new CommandFailure(name + " exists. Choose another name, or delete it first.");

@@ -16,10 +16,11 @@ final class BackupReports {
   private BackupReports() {}
 
   /** The text ends with what was {@code done} with the file. */
-  static void print(JsonOption output, String done, Path file, BackupContents contents) {
+  static void print(
+      Terminal terminal, JsonOption output, String done, Path file, BackupContents contents) {
     output.print(json(file, contents), text(done, file, contents));
     if (contents.hiddenGroups() > 0) {
-      Terminal.note(
+      terminal.note(
           "The backup lacks the offsets of groups that its caller could not see (%s). To take them, grant it read on those groups."
               .formatted(contents.hiddenGroups()));
     }

@@ -1,11 +1,9 @@
 package dev.lockstep.cli.backup;
 
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.JsonObject;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.backup.Backups;
 import dev.lockstep.client.backup.RestoreOptions;
@@ -24,7 +22,6 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -42,7 +39,7 @@ import picocli.CommandLine.Parameters;
       "  lockstep restore monday.backup --topic orders --rename orders=old-orders"
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public final class RestoreCommand implements Callable<Integer> {
+public final class RestoreCommand extends ClientCommand implements Callable<Integer> {
   private static final int FAULT_FOUND = 3;
   private static final String RUN_AGAIN = "Run the same command again to finish the restore.";
 
@@ -71,9 +68,6 @@ public final class RestoreCommand implements Callable<Integer> {
       paramLabel = "N",
       description = "Copies of each partition. Default: as many as the topic had.")
   private @Nullable Integer replicas;
-
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public Integer call() {
@@ -107,20 +101,25 @@ public final class RestoreCommand implements Callable<Integer> {
   private int check() throws IOException {
     try {
       StoppableWork.perform(
-              progress -> Backups.check(file, progress), "Stopped before the check was finished.")
-          .ifPresent(contents -> BackupReports.print(json, "Found no fault in", file, contents));
+              terminal(),
+              progress -> Backups.check(file, progress),
+              "Stopped before the check was finished.")
+          .ifPresent(
+              contents ->
+                  BackupReports.print(terminal(), json, "Found no fault in", file, contents));
       return ExitCode.OK;
     } catch (BadBackupException bad) {
       if (json.isSet()) {
         String fault = bad.fault().name().toLowerCase(Locale.ROOT).replace('_', '-');
-        Terminal.print(
-            new JsonObject()
-                .with("file", file.toString())
-                .with("fault", fault)
-                .with("detail", bad.getMessage())
-                .toString());
+        terminal()
+            .print(
+                new JsonObject()
+                    .with("file", file.toString())
+                    .with("fault", fault)
+                    .with("detail", bad.getMessage())
+                    .toString());
       }
-      Terminal.error(bad.getMessage());
+      terminal().error(bad.getMessage());
       return FAULT_FOUND;
     }
   }
@@ -128,9 +127,11 @@ public final class RestoreCommand implements Callable<Integer> {
   private int restore(RestoreOptions options) throws IOException {
     try (Lockstep lockstep = cluster.connect()) {
       StoppableWork.perform(
+              terminal(),
               progress -> lockstep.backups().restore(file, options, progress),
               "Stopped. " + RUN_AGAIN)
-          .ifPresent(contents -> BackupReports.print(json, "Restored from", file, contents));
+          .ifPresent(
+              contents -> BackupReports.print(terminal(), json, "Restored from", file, contents));
       return ExitCode.OK;
     } catch (LockstepException e) {
       throw e.isRetriable() ? new CommandFailure(e.getMessage() + " " + RUN_AGAIN) : e;

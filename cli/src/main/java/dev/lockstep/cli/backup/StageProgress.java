@@ -1,33 +1,35 @@
 package dev.lockstep.cli.backup;
 
+import static com.google.common.base.CaseFormat.UPPER_CAMEL;
+import static com.google.common.base.CaseFormat.UPPER_UNDERSCORE;
+
 import dev.lockstep.cli.terminal.Progress;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.backup.BackupProgress;
 import org.jspecify.annotations.Nullable;
 
 /** A progress bar for each stage in turn. */
 final class StageProgress implements BackupProgress, AutoCloseable {
-  private Progress bar = Progress.hidden();
+  private final Terminal terminal;
+  private Progress bar;
   private @Nullable Stage shown;
   private long shownBytes;
+
+  StageProgress(Terminal terminal) {
+    this.terminal = terminal;
+    bar = Progress.hidden(terminal);
+  }
 
   @Override
   public void reached(Stage stage, long doneBytes, long totalBytes) {
     if (stage != shown) {
       bar.close();
-      bar = Progress.ofBytes(label(stage), totalBytes);
+      bar = Progress.ofBytes(terminal, UPPER_UNDERSCORE.to(UPPER_CAMEL, stage.name()), totalBytes);
       shown = stage;
       shownBytes = 0;
     }
     bar.advance(doneBytes - shownBytes);
     shownBytes = doneBytes;
-  }
-
-  private static String label(Stage stage) {
-    return switch (stage) {
-      case COPYING -> "Copying";
-      case CHECKING -> "Checking";
-      case RESTORING -> "Restoring";
-    };
   }
 
   @Override

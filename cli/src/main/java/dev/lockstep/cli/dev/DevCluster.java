@@ -18,7 +18,12 @@ final class DevCluster {
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(30);
 
   private final Map<DevNode, Process> children = new LinkedHashMap<>();
+  private final Terminal terminal;
   private volatile boolean stopping;
+
+  DevCluster(Terminal terminal) {
+    this.terminal = terminal;
+  }
 
   synchronized void start(List<DevNode> nodes) {
     if (!stopping) {
@@ -33,7 +38,7 @@ final class DevCluster {
   /** Returns false if the cluster was stopped first. */
   boolean awaitReady() {
     long deadline = System.nanoTime() + READY_TIMEOUT.toNanos();
-    try (var progress = Progress.ofItems("Starting nodes", children().size())) {
+    try (var progress = Progress.ofItems(terminal, "Starting nodes", children().size())) {
       for (DevNode node : children().keySet()) {
         while (!stopping && !node.isReady()) {
           children().forEach(this::requireAlive);
@@ -72,10 +77,10 @@ final class DevCluster {
 
   private synchronized void report(DevNode node, Process process) {
     if (!stopping) {
-      Terminal.note(
+      terminal.note(
           "Node %s (pid %d) exited with code %d. Its log is %s. To start it again:"
               .formatted(node.name(), process.pid(), process.exitValue(), node.log()));
-      Terminal.note("  " + node.shellCommand());
+      terminal.note("  " + node.shellCommand());
     }
   }
 

@@ -12,7 +12,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** Runs a cluster of child processes until it is stopped. */
 @Command(
@@ -26,7 +28,10 @@ import picocli.CommandLine.Option;
       "  lockstep dev",
       "  lockstep dev --nodes 5 --data /tmp/five --base-port 9500"
     })
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 public final class DevCommand implements Runnable {
+  @Spec private CommandSpec command;
+
   @Option(
       names = "--nodes",
       paramLabel = "N",
@@ -37,7 +42,7 @@ public final class DevCommand implements Runnable {
       names = "--data",
       paramLabel = "DIR",
       description = "Where to keep data and logs. Default: ~/.lockstep/dev.")
-  private Path data = home().resolve(".lockstep/dev");
+  private @Nullable Path data;
 
   @Option(
       names = "--base-port",
@@ -51,22 +56,23 @@ public final class DevCommand implements Runnable {
 
   @Override
   public void run() {
-    var layout = DevLayout.of(data.toAbsolutePath(), nodes, basePort);
+    Terminal terminal = Terminal.of(command);
+    var layout = DevLayout.of(directory(terminal).toAbsolutePath(), nodes, basePort);
     List<DevNode> members = layout.members();
     members.forEach(DevNode::requireFreePorts);
     layout.save();
 
-    var cluster = new DevCluster();
+    var cluster = new DevCluster(terminal);
     Runtime.getRuntime().addShutdownHook(new Thread(cluster::stop, "dev-shutdown"));
-    Terminal.note("Starting the cluster in " + layout.directory() + "...");
+    terminal.note("Starting the cluster in " + layout.directory() + "...");
     cluster.start(members);
     if (cluster.awaitReady()) {
-      announce(layout, cluster.children());
+      announce(terminal, layout, cluster.children());
       cluster.reportExitsUntilAllAreGone();
     }
   }
 
-  private void announce(DevLayout layout, Map<DevNode, Process> children) {
+  private void announce(Terminal terminal, DevLayout layout, Map<DevNode, Process> children) {
     var table = new Table("NODE", "GRPC", "HTTP", "PID", "LOG");
     var objects = new ArrayList<JsonObject>();
     children.forEach(
@@ -85,18 +91,19 @@ public final class DevCommand implements Runnable {
         new JsonObject().with("servers", layout.servers()).with("nodes", objects),
         table.toString());
 
-    Terminal.note("The cluster is ready. Ctrl-C stops it. In another terminal, try:");
+    terminal.note("The cluster is ready. Ctrl-C stops it. In another terminal, try:");
     if (layout.basePort() != Addresses.DEFAULT_BASE_PORT) {
-      Terminal.note("  export LOCKSTEP_SERVERS=" + layout.servers());
+      terminal.note("  export LOCKSTEP_SERVERS=" + layout.servers());
     }
-    String lockstep = Launcher.current().shellWord(System.getenv().getOrDefault("PATH", ""));
-    Terminal.note("  " + lockstep + " topic create greetings");
-    Terminal.note("  echo hello | " + lockstep + " produce greetings");
-    Terminal.note("  " + lockstep + " consume greetings --until end");
+    String lockstep = Launcher.current().shellWord(terminal.variable("PATH").orElse(""));
+    terminal.note("  " + lockstep + " topic create greetings");
+    terminal.note("  echo hello | " + lockstep + " produce greetings");
+    terminal.note("  " + lockstep + " consume greetings --until end");
   }
 
   /** Java's own idea of the home directory ignores HOME. */
-  private static Path home() {
-    return Path.of(System.getenv().getOrDefault("HOME", System.getProperty("user.home")));
+  private Path directory(Terminal terminal) {
+    String home = terminal.variable("HOME").orElse(System.getProperty("user.home"));
+    return data == null ? Path.of(home, ".lockstep/dev") : data;
   }
 }

@@ -1,8 +1,6 @@
 package dev.lockstep.cli.dev;
 
-import static java.util.stream.Collectors.joining;
 
-import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.UsageException;
@@ -15,7 +13,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Properties;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,7 +81,7 @@ record DevLayout(Path directory, int nodes, int basePort) {
   }
 
   List<DevNode> members() {
-    String seeds = list(number -> Addresses.peer(basePort, number));
+    String seeds = Addresses.list(nodes, number -> Addresses.peer(basePort, number));
     return IntStream.rangeClosed(1, nodes)
         .mapToObj(
             number ->
@@ -100,13 +97,6 @@ record DevLayout(Path directory, int nodes, int basePort) {
 
   /** The value for {@code --servers}. */
   String servers() {
-    return list(number -> Addresses.grpc(basePort, number));
-  }
-
-  private String list(IntFunction<HostAndPort> address) {
-    return IntStream.rangeClosed(1, nodes)
-        .mapToObj(address)
-        .map(HostAndPort::toString)
-        .collect(joining(","));
+    return Addresses.list(nodes, number -> Addresses.grpc(basePort, number));
   }
 }

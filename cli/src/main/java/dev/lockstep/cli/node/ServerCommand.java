@@ -48,11 +48,11 @@ public final class ServerCommand implements Runnable {
 
   @Override
   public void run() {
-    var settings = new NodeSettings(flags(), System.getenv(), configFile);
+    var settings = new NodeSettings(flags(), Terminal.of(command).environment(), configFile);
     NodeConfig config = settings.toConfig();
     Logging.forNode(settings.logLevel(), settings.logFormat());
     if (exitWithStdin) {
-      var watcher = new Thread(ServerCommand::exitAtEndOfStdin, "stdin-watcher");
+      var watcher = new Thread(this::exitAtEndOfStdin, "stdin-watcher");
       watcher.setDaemon(true);
       watcher.start();
     }
@@ -85,11 +85,12 @@ public final class ServerCommand implements Runnable {
     return flags;
   }
 
-  private static void exitAtEndOfStdin() {
+  private void exitAtEndOfStdin() {
+    Terminal terminal = Terminal.of(command);
     try {
-      ByteStreams.exhaust(System.in);
+      ByteStreams.exhaust(terminal.stdin());
     } catch (IOException e) {
-      Terminal.note("Stopping, because stdin failed: " + e.getMessage());
+      terminal.note("Stopping, because stdin failed: " + e.getMessage());
     }
     System.exit(0);
   }

@@ -1,9 +1,12 @@
 package dev.lockstep.cli.options;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.wire.net.HostPorts;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** HOST:PORT, and where things are unless the user says otherwise. */
 public final class Addresses {
@@ -25,6 +28,11 @@ public final class Addresses {
 
   public static HostAndPort http(int basePort, int node) {
     return grpc(basePort + 2 * PORT_BLOCK, node);
+  }
+
+  /** The addresses of so many nodes, separated by commas. */
+  public static String list(int nodes, IntFunction<HostAndPort> address) {
+    return Joiner.on(',').join(IntStream.rangeClosed(1, nodes).mapToObj(address).iterator());
   }
 
   public static List<HostAndPort> parseList(String text) {

@@ -1,15 +1,13 @@
 package dev.lockstep.cli.options;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -30,28 +28,27 @@ public final class ClusterOptions {
       names = "--servers",
       paramLabel = "HOST:PORT,...",
       description = "Nodes of the cluster. Default: LOCKSTEP_SERVERS, or else the dev cluster.")
-  private @Nullable String servers;
+  @Nullable String servers;
 
   @Option(
       names = "--timeout",
       paramLabel = "DURATION",
       description = "How long to keep trying a cluster that does not answer. Default: 30s.")
-  private @Nullable Duration timeout;
+  @Nullable Duration timeout;
 
-  @Mixin private CredentialOptions credentials = new CredentialOptions();
+  @Mixin CredentialOptions credentials;
 
   public Lockstep connect() {
     Logging.silence();
-    checkVariables(System.getenv());
+    checkVariables(Terminal.of(command).environment());
     Lockstep.Builder client = Lockstep.builder().timeout(timeout());
-    Optional<String> flag =
-        Optional.ofNullable(servers).or(() -> SharedOptions.find(command, "--servers"));
+    Optional<String> flag = SharedOptions.find(command, "--servers");
     try {
-      client.servers(flag.orElseGet(ClusterOptions::defaultServers));
+      client.servers(flag.orElseGet(this::defaultServers));
     } catch (IllegalArgumentException e) {
       throw new UsageException(flag.isPresent() ? "--servers" : VARIABLE, e);
     }
-    credentials.applyTo(client, command);
+    CredentialOptions.applyTo(client, command);
     try {
       return client.build();
     } catch (IllegalArgumentException unusableFile) {
@@ -74,23 +71,17 @@ public final class ClusterOptions {
   }
 
   public Duration timeout() {
-    Duration chosen =
-        Optional.ofNullable(timeout)
-            .or(() -> SharedOptions.find(command, "--timeout"))
-            .orElse(DEFAULT_TIMEOUT);
+    Duration chosen = SharedOptions.<Duration>find(command, "--timeout").orElse(DEFAULT_TIMEOUT);
     UsageException.check(
         !chosen.isZero() && chosen.compareTo(MAX_TIMEOUT) <= 0,
         "--timeout must be from 1ms to 365d.");
     return chosen;
   }
 
-  private static String defaultServers() {
-    String variable = System.getenv().getOrDefault(VARIABLE, "");
-    if (!variable.isEmpty()) {
-      return variable;
-    }
-    return IntStream.rangeClosed(1, 3)
-        .mapToObj(node -> Addresses.grpc(Addresses.DEFAULT_BASE_PORT, node).toString())
-        .collect(joining(","));
+  private String defaultServers() {
+    return Terminal.of(command)
+        .variable(VARIABLE)
+        .orElseGet(
+            () -> Addresses.list(3, node -> Addresses.grpc(Addresses.DEFAULT_BASE_PORT, node)));
   }
 }

@@ -2,16 +2,9 @@ package dev.lockstep.cli.options;
 
 import java.util.concurrent.Callable;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Spec;
 
-/** A command that only holds others. It takes their shared options, so those may come first. */
-@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public abstract class CommandGroup implements Callable<Integer> {
-  @Spec CommandSpec command;
-  @Mixin ClusterOptions cluster;
-  @Mixin JsonOption json;
+/** A command that only has subcommands. It takes their shared options, so those may come first. */
+public abstract class CommandGroup extends ClientCommand implements Callable<Integer> {
 
   /** Runs only when no subcommand was named. */
   @Override

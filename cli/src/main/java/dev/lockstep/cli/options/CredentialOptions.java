@@ -3,6 +3,7 @@ package dev.lockstep.cli.options;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,10 +14,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
-/**
- * How a client command knows the nodes, and is known to them. No flag takes a token: ps would show
- * it.
- */
+/** A client command's TLS files and token. No flag takes a token: ps would show it. */
 final class CredentialOptions {
   private static final int MAX_TOKEN_BYTES = 1024;
 
@@ -24,33 +22,33 @@ final class CredentialOptions {
       names = "--tls-ca",
       paramLabel = "FILE",
       description = "Use TLS, and trust this authority. Default: LOCKSTEP_TLS_CA.")
-  private @Nullable Path authorities;
+  @Nullable Path authorities;
 
   @Option(
       names = "--tls-cert",
       paramLabel = "FILE",
       description = "A client certificate. Default: LOCKSTEP_TLS_CERT.")
-  private @Nullable Path certificate;
+  @Nullable Path certificate;
 
   @Option(
       names = "--tls-key",
       paramLabel = "FILE",
       description = "Its private key. Default: LOCKSTEP_TLS_KEY.")
-  private @Nullable Path key;
+  @Nullable Path key;
 
   @Option(
       names = "--token-file",
       paramLabel = "FILE",
       description = "Holds a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
-  private @Nullable Path tokenFile;
+  @Nullable Path tokenFile;
 
   /** The command is passed in: in a mixin of a mixin, picocli would inject the outer mixin. */
-  void applyTo(Lockstep.Builder client, CommandSpec command) {
-    Optional<Path> trusted = find(command, authorities, "--tls-ca", "LOCKSTEP_TLS_CA");
-    Optional<Path> own = find(command, certificate, "--tls-cert", "LOCKSTEP_TLS_CERT");
-    Optional<Path> ownKey = find(command, key, "--tls-key", "LOCKSTEP_TLS_KEY");
+  static void applyTo(Lockstep.Builder client, CommandSpec command) {
+    Optional<Path> trusted = find(command, "--tls-ca", "LOCKSTEP_TLS_CA");
+    Optional<Path> own = find(command, "--tls-cert", "LOCKSTEP_TLS_CERT");
+    Optional<Path> ownKey = find(command, "--tls-key", "LOCKSTEP_TLS_KEY");
     Optional<String> token =
-        flag(command, tokenFile, "--token-file")
+        SharedOptions.<Path>find(command, "--token-file")
             .map(CredentialOptions::read)
             .or(() -> tokenOfEnvironment(command));
     UsageException.check(
@@ -64,26 +62,20 @@ final class CredentialOptions {
   }
 
   /** None beside --tls-cert: a node would take the token's caller for the one that was named. */
-  private Optional<String> tokenOfEnvironment(CommandSpec command) {
-    if (flag(command, certificate, "--tls-cert").isPresent()) {
+  private static Optional<String> tokenOfEnvironment(CommandSpec command) {
+    if (SharedOptions.find(command, "--tls-cert").isPresent()) {
       return Optional.empty();
     }
-    return variable("LOCKSTEP_TOKEN_FILE")
+    Terminal terminal = Terminal.of(command);
+    return terminal
+        .variable("LOCKSTEP_TOKEN_FILE")
         .map(file -> read(Path.of(file)))
-        .or(() -> variable("LOCKSTEP_TOKEN"));
+        .or(() -> terminal.variable("LOCKSTEP_TOKEN"));
   }
 
-  private static Optional<Path> find(
-      CommandSpec command, @Nullable Path given, String flag, String variable) {
-    return flag(command, given, flag).or(() -> variable(variable).map(Path::of));
-  }
-
-  private static Optional<Path> flag(CommandSpec command, @Nullable Path given, String name) {
-    return Optional.ofNullable(given).or(() -> SharedOptions.find(command, name));
-  }
-
-  private static Optional<String> variable(String name) {
-    return Optional.ofNullable(System.getenv(name)).filter(value -> !value.isEmpty());
+  private static Optional<Path> find(CommandSpec command, String flag, String variable) {
+    return SharedOptions.<Path>find(command, flag)
+        .or(() -> Terminal.of(command).variable(variable).map(Path::of));
   }
 
   private static String read(Path file) {

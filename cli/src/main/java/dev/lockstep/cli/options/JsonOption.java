@@ -13,13 +13,13 @@ public final class JsonOption {
   private CommandSpec command;
 
   @Option(names = "--json", description = "Print the result as one JSON document.")
-  private boolean json;
+  boolean json;
 
   public boolean isSet() {
-    return json || SharedOptions.<Boolean>find(command, "--json").orElse(false);
+    return SharedOptions.<Boolean>find(command, "--json").orElse(false);
   }
 
   public void print(JsonObject forScripts, String forPeople) {
-    Terminal.print(isSet() ? forScripts.toString() : forPeople);
+    Terminal.of(command).print(isSet() ? forScripts.toString() : forPeople);
   }
 }

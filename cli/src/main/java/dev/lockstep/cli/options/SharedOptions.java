@@ -11,9 +11,9 @@ import picocli.CommandLine.Model.OptionSpec;
 final class SharedOptions {
   private SharedOptions() {}
 
-  /** The value that the nearest enclosing command was given. */
+  /** The value that the command was given, or else the nearest enclosing one. */
   static <T> Optional<T> find(CommandSpec command, String name) {
-    for (CommandSpec outer = command.parent(); outer != null; outer = outer.parent()) {
+    for (CommandSpec outer = command; outer != null; outer = outer.parent()) {
       OptionSpec option = outer.commandLine().getParseResult().matchedOption(name);
       if (option != null) {
         return Optional.of(option.getValue());

@@ -12,22 +12,17 @@ final class AckOutput {
   private @Nullable LineOutput out;
   private boolean broken;
 
-  AckOutput(boolean wanted, ProduceSummary summary) {
+  /** Prints nothing if {@code out} is null. */
+  AckOutput(@Nullable LineOutput out, ProduceSummary summary) {
     this.summary = summary;
-    this.out = wanted ? new LineOutput() : null;
+    this.out = out;
   }
 
   void write(long line, Acknowledgement ack) {
-    print(
-        lines ->
-            lines.write(
-                "{\"line\": "
-                    + line
-                    + ", \"partition\": "
-                    + ack.partition()
-                    + ", \"offset\": "
-                    + ack.offset()
-                    + "}"));
+    if (out != null) {
+      String place = "\"partition\": " + ack.partition() + ", \"offset\": " + ack.offset();
+      print(lines -> lines.write("{\"line\": " + line + ", " + place + "}"));
+    }
   }
 
   void flush() {

@@ -1,10 +1,8 @@
 package dev.lockstep.cli.records;
 
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.client.consumer.Consumer;
@@ -37,7 +35,7 @@ import picocli.CommandLine.Parameters;
       "  lockstep consume orders --group billing",
       "  lockstep consume orders --partition 2 --from 1000 --count 10 --replica n3"
     })
-public final class ConsumeCommand implements Runnable {
+public final class ConsumeCommand extends ClientCommand implements Runnable {
   enum Until {
     END
   }
@@ -82,8 +80,6 @@ public final class ConsumeCommand implements Runnable {
   private Isolation isolation = Isolation.COMMITTED;
 
   @Mixin private FormatOptions formatOptions = new FormatOptions();
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public void run() {
@@ -119,12 +115,12 @@ public final class ConsumeCommand implements Runnable {
 
   private RecordOutput output() {
     if (!json.isSet()) {
-      return RecordOutput.lines(formatOptions.format());
+      return new RecordOutput(terminal(), formatOptions.format(), /* isArray= */ false);
     }
     UsageException.check(
         until != null || count < Long.MAX_VALUE,
         "--json needs --until end or --count. To follow the log, use --format jsonl.");
-    return RecordOutput.array(formatOptions.json());
+    return new RecordOutput(terminal(), formatOptions.json(), /* isArray= */ true);
   }
 
   private ConsumerBuilder builder(Lockstep lockstep) {
@@ -146,21 +142,21 @@ public final class ConsumeCommand implements Runnable {
                     each ->
                         each.lag().orElse(1) == 0
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
-    var download = new GroupConsumeLoop(member, output, from, count);
-    download.run(topic, ends, groupIsDone);
-    if (!download.hasCount()) {
-      TransactionNotes.find(consumer, partitions).forEach(TransactionNotes::note);
+    var loop = new GroupConsumeLoop(member, output, from, count);
+    loop.run(topic, ends, groupIsDone);
+    if (!loop.hasCount()) {
+      TransactionNotes.find(consumer, partitions).forEach(new TransactionNotes(terminal())::note);
     }
   }
 
-  private void read(Lockstep lockstep, Consumer consumer, ConsumeLoop download) {
+  private void read(Lockstep lockstep, Consumer consumer, ConsumeLoop loop) {
     List<TopicPartition> partitions =
         partition == null
             ? consumer.partitionsOf(topic)
             : List.of(new TopicPartition(topic, partition));
     consumer.assign(partitions);
     if (from instanceof StartPosition.Offset start && partitions.size() > 1) {
-      checkInRange(lockstep, start.offset(), partitions);
+      checkInRange(lockstep, start, partitions);
     }
     from.seek(consumer, partitions);
     if (until != null) {
@@ -171,31 +167,22 @@ public final class ConsumeCommand implements Runnable {
       Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
       Map<TopicPartition, BlockingTransaction> blocking =
           TransactionNotes.find(consumer, partitions);
-      download.readUntil(ends, !Terminal.isOnStdout());
-      if (!download.hasCount()) {
-        blocking.forEach(TransactionNotes::note);
+      loop.readUntil(ends);
+      if (!loop.hasCount()) {
+        blocking.forEach(new TransactionNotes(terminal())::note);
       }
-    } else if (partition == null) {
-      download.followTopic(topic, partitions);
     } else {
-      download.follow(partitions);
+      loop.follow(partitions, () -> partition == null ? consumer.partitionsOf(topic) : partitions);
     }
   }
 
   /** Otherwise one partition could fill --count before another has refused the offset. */
-  private void checkInRange(Lockstep lockstep, long offset, List<TopicPartition> partitions) {
+  private void checkInRange(
+      Lockstep lockstep, StartPosition.Offset start, List<TopicPartition> partitions) {
     List<TopicPartition> checked = replica == null ? partitions : withLeaders(lockstep);
     // An offset beyond an open transaction is valid.
     try (Consumer any = lockstep.consumer().isolation(Isolation.UNCOMMITTED).build()) {
-      Map<TopicPartition, Long> starts = any.beginningOffsets(checked);
-      any.endOffsets(checked)
-          .forEach(
-              (each, end) -> {
-                long start = starts.getOrDefault(each, 0L);
-                if (offset < start || offset > end) {
-                  throw new OffsetOutOfRangeException(each, offset, start, end);
-                }
-              });
+      start.checkInRange(any, checked);
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.cli.records;
 
 import dev.lockstep.cli.terminal.Progress;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
@@ -9,6 +10,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** Moves records from a consumer, already in position, to the output until a limit is reached. */
 final class ConsumeLoop {
@@ -17,30 +19,23 @@ final class ConsumeLoop {
 
   private final Consumer consumer;
   private final RecordOutput output;
-  private final TransactionNotes notes = new TransactionNotes();
+  private final TransactionNotes notes;
   private long wanted;
 
   ConsumeLoop(Consumer consumer, RecordOutput output, long count) {
     this.consumer = consumer;
     this.output = output;
+    this.notes = new TransactionNotes(output.terminal());
     this.wanted = count;
   }
 
-  /** Follows the partitions assigned. */
-  void follow(List<TopicPartition> partitions) {
-    while (wanted > 0) {
-      poll().forEach(this::print);
-      notes.noteLasting(consumer, partitions);
-    }
-  }
-
-  /** Follows a whole topic, taking in the partitions that are added meanwhile. */
-  void followTopic(String topic, List<TopicPartition> partitions) {
+  /** Follows the assigned partitions, and any that {@code latest} adds to them meanwhile. */
+  void follow(List<TopicPartition> partitions, Supplier<List<TopicPartition>> latest) {
     List<TopicPartition> known = partitions;
     long lastCheck = System.nanoTime();
     while (wanted > 0) {
       if (System.nanoTime() - lastCheck > NEW_PARTITION_CHECK.toNanos()) {
-        List<TopicPartition> current = consumer.partitionsOf(topic);
+        List<TopicPartition> current = latest.get();
         if (current.size() > known.size()) {
           consumer.assign(current);
           known = current;
@@ -53,14 +48,17 @@ final class ConsumeLoop {
   }
 
   /** Reads each partition up to its end offset, whatever is appended meanwhile. */
-  void readUntil(Map<TopicPartition, Long> ends, boolean showProgress) {
+  void readUntil(Map<TopicPartition, Long> ends) {
     var unfinished = new HashMap<>(ends);
     long total = 0;
     for (var end : ends.entrySet()) {
       total += backlog(end.getKey(), end.getValue());
     }
+    Terminal terminal = output.terminal();
     try (Progress progress =
-        showProgress ? Progress.ofItems("Reading", Math.min(total, wanted)) : Progress.hidden()) {
+        terminal.isStdoutTty()
+            ? Progress.hidden(terminal)
+            : Progress.ofItems(terminal, "Reading", Math.min(total, wanted))) {
       boolean overran = false;
       while (true) {
         unfinished.entrySet().removeIf(end -> consumer.position(end.getKey()) >= end.getValue());

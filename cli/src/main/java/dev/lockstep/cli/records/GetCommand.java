@@ -3,8 +3,7 @@ package dev.lockstep.cli.records;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.cli.format.RecordFormat;
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.Lockstep;
@@ -31,7 +30,7 @@ import picocli.CommandLine.Parameters;
       "  lockstep get prices tea",
       "  lockstep get prices tea --json | jq .offset"
     })
-public final class GetCommand implements Runnable {
+public final class GetCommand extends ClientCommand implements Runnable {
   /** What the JVM makes of bytes in an argument that the locale cannot decode. */
   private static final int REPLACEMENT_CHARACTER = 0xfffd;
 
@@ -51,8 +50,6 @@ public final class GetCommand implements Runnable {
   private @Nullable Integer partition;
 
   @Mixin private FormatOptions formatOptions = new FormatOptions();
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
 
   @Override
   public void run() {
@@ -64,7 +61,7 @@ public final class GetCommand implements Runnable {
           partition == null
               ? lockstep.get(topic, wanted)
               : lockstep.get(new TopicPartition(topic, partition), wanted);
-      RecordOutput output = RecordOutput.lines(format);
+      var output = new RecordOutput(terminal(), format, /* isArray= */ false);
       output.write(found.orElseThrow(this::absence));
       output.finish();
     }

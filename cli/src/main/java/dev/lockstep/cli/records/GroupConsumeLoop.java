@@ -1,8 +1,7 @@
 package dev.lockstep.cli.records;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
-import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.GracefulShutdown;
 import dev.lockstep.client.consumer.AssignmentListener;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -14,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CountDownLatch;
 import java.util.function.BooleanSupplier;
 
 /** Prints a member's share of a topic, and commits only what has been written out. */
@@ -28,8 +26,8 @@ final class GroupConsumeLoop implements AssignmentListener {
   private final GroupConsumer member;
   private final RecordOutput output;
   private final StartPosition from;
-  private final CountDownLatch left = new CountDownLatch(1);
-  private final TransactionNotes notes = new TransactionNotes();
+
+  private final TransactionNotes notes;
   private long wanted;
 
   /** Set from a poll until its records are flushed, so that a failure between commits nothing. */
@@ -40,6 +38,7 @@ final class GroupConsumeLoop implements AssignmentListener {
   GroupConsumeLoop(GroupConsumer member, RecordOutput output, StartPosition from, long count) {
     this.member = member;
     this.output = output;
+    this.notes = new TransactionNotes(output.terminal());
     this.from = from;
     this.wanted = count;
   }
@@ -50,8 +49,9 @@ final class GroupConsumeLoop implements AssignmentListener {
    * @param ends if not empty, also until its own partitions are there, or the group's offsets are
    */
   void run(String topic, Map<TopicPartition, Long> ends, BooleanSupplier groupIsDone) {
-    Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
-    try (member) {
+    try (var shutdown = new GracefulShutdown();
+        member) {
+      shutdown.onSignal(() -> stopping = true, GRACE);
       member.subscribe(List.of(topic), this);
       Stopwatch sinceCommit = Stopwatch.createStarted();
       while (wanted > 0 && !stopping && !hasReached(ends)) {
@@ -71,19 +71,12 @@ final class GroupConsumeLoop implements AssignmentListener {
         }
       }
       commitOwn();
-    } finally {
-      left.countDown();
     }
   }
 
   /** Whether it stopped for the count, and so perhaps before the end. */
   boolean hasCount() {
     return wanted == 0;
-  }
-
-  private void stop() {
-    stopping = true;
-    boolean unused = Uninterruptibles.awaitUninterruptibly(left, GRACE);
   }
 
   private boolean hasReached(Map<TopicPartition, Long> ends) {
@@ -136,27 +129,13 @@ final class GroupConsumeLoop implements AssignmentListener {
     List<TopicPartition> fresh =
         partitions.stream().filter(each -> member.bookmark(each).offset().isEmpty()).toList();
     if (from instanceof StartPosition.Offset start && !fresh.isEmpty()) {
-      checkInRange(start.offset(), fresh);
+      // Before the seek, because a position is committed whether or not it can be read.
+      start.checkInRange(member, fresh);
     }
     from.seek(member, fresh);
     if (!fresh.isEmpty()) {
       // At once: after a crash, --from would otherwise count again, from a later moment.
       commitOwn();
-    }
-  }
-
-  /** Before the seek, because a position is committed whether or not it can be read. */
-  private void checkInRange(long offset, List<TopicPartition> partitions) {
-    Map<TopicPartition, Long> starts = member.beginningOffsets(partitions);
-    Map<TopicPartition, Long> ends = member.endOffsets(partitions);
-    for (TopicPartition each : partitions) {
-      long start = starts.getOrDefault(each, 0L);
-      long end = ends.getOrDefault(each, 0L);
-      if (offset < start || offset > end) {
-        throw new CommandFailure(
-            "Offset %s is outside %s, which runs from %s to %s. Give another --from."
-                .formatted(offset, each, start, end));
-      }
     }
   }
 

@@ -10,8 +10,13 @@ import java.io.OutputStream;
 
 /** Many lines to stdout: exact bytes for a file or a pipe, and harmless text for a terminal. */
 final class LineOutput {
-  private final OutputStream out = new BufferedOutputStream(Terminal.stdout(), 64 << 10);
-  private final boolean escape = Terminal.isOnStdout();
+  private final OutputStream out;
+  private final boolean escape;
+
+  LineOutput(Terminal terminal) {
+    out = new BufferedOutputStream(terminal.stdout(), 64 << 10);
+    escape = terminal.isStdoutTty();
+  }
 
   void write(String line) {
     write(line.getBytes(UTF_8));

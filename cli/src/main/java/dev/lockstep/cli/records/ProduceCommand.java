@@ -1,23 +1,23 @@
 package dev.lockstep.cli.records;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.cli.format.BadLineException;
 import dev.lockstep.cli.format.RecordFormat;
-import dev.lockstep.cli.options.ClusterOptions;
-import dev.lockstep.cli.options.JsonOption;
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.GracefulShutdown;
 import dev.lockstep.cli.terminal.Progress;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.producer.Acknowledgement;
 import dev.lockstep.client.producer.Acks;
 import dev.lockstep.client.producer.Compression;
 import dev.lockstep.client.producer.Condition;
 import dev.lockstep.client.producer.ConditionalProducer;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerBuilder;
+import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.producer.TransactionalProducer;
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,7 +26,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -50,7 +51,7 @@ import picocli.CommandLine.Parameters;
       "  lockstep produce orders --file orders.jsonl --format jsonl --print-acks",
       "  lockstep produce orders --file orders.txt --transactional-id import"
     })
-public final class ProduceCommand implements Callable<Integer> {
+public final class ProduceCommand extends ClientCommand implements Callable<Integer> {
   /** How long records in flight get to finish after Ctrl-C. */
   private static final Duration GRACE = Duration.ofSeconds(3);
 
@@ -86,11 +87,9 @@ public final class ProduceCommand implements Callable<Integer> {
   @Mixin private TransactionOptions transactionOptions = new TransactionOptions();
   @Mixin private ConditionOptions conditionOptions = new ConditionOptions();
   @Mixin private FormatOptions formatOptions = new FormatOptions();
-  @Mixin private ClusterOptions cluster = new ClusterOptions();
-  @Mixin private JsonOption json = new JsonOption();
 
   private final ProduceSummary summary = new ProduceSummary();
-  private final CountDownLatch reported = new CountDownLatch(1);
+  private final GracefulShutdown shutdown = new GracefulShutdown();
 
   @Override
   public Integer call() {
@@ -100,22 +99,27 @@ public final class ProduceCommand implements Callable<Integer> {
     Optional<Condition> condition = conditionOptions.condition();
     transactionOptions.check(condition.isPresent());
     try (Lockstep lockstep = cluster.connect();
-        InputStream in = isStdin() ? System.in : Files.newInputStream(file)) {
+        InputStream in = isStdin() ? terminal().stdin() : Files.newInputStream(file)) {
       ProducerBuilder producer = lockstep.producer().acks(acks).compression(compression);
       if (!isWellFormed(format) || !topicExists(lockstep)) {
         summary.stoppedAfter(0);
-      } else if (condition.isPresent()) {
-        sendIf(condition.get(), producer.buildConditional(), in, format);
-      } else if (transactionOptions.isSet()) {
-        sendAsOne(producer, in, format);
-      } else {
-        send(producer, in, format);
+        return report();
+      }
+      try (Progress progress = progress()) {
+        var input = new RecordInput(in, format, topic, progress);
+        if (condition.isPresent()) {
+          sendIf(condition.get(), producer.buildConditional(), input);
+        } else if (transactionOptions.isSet()) {
+          sendInTransaction(producer, input);
+        } else {
+          send(producer, input);
+        }
       }
       return report();
     } catch (IOException e) {
       throw CommandFailure.cannot("read", file, e);
     } finally {
-      reported.countDown();
+      shutdown.close();
     }
   }
 
@@ -134,7 +138,7 @@ public final class ProduceCommand implements Callable<Integer> {
       return true;
     }
     try (InputStream in = Files.newInputStream(file);
-        var progress = Progress.ofBytes("Checking", Files.size(file))) {
+        var progress = Progress.ofBytes(terminal(), "Checking", Files.size(file))) {
       var input = new RecordInput(in, format, topic, progress);
       try {
         while (input.next() != null) {
@@ -159,82 +163,68 @@ public final class ProduceCommand implements Callable<Integer> {
     }
   }
 
-  private void send(ProducerBuilder builder, InputStream in, RecordFormat format)
-      throws IOException {
-    try (Producer producer = builder.build();
-        Progress progress = progress()) {
-      var upload =
-          new ProduceLoop(producer::send, partition, summary, new AckOutput(printAcks, summary));
-      onSignal(
-          () -> {
-            upload.abandon("Interrupted.");
-            producer.close(GRACE);
-          });
-      upload.run(new RecordInput(in, format, topic, progress));
+  private void send(ProducerBuilder builder, RecordInput input) {
+    try (Producer producer = builder.build()) {
+      newLoop(producer::send, () -> producer.close(GRACE)).run(input);
     }
   }
 
-  private void sendAsOne(ProducerBuilder builder, InputStream in, RecordFormat format)
-      throws IOException {
-    try (TransactionalProducer producer = transactionOptions.claim(builder);
-        Progress progress = progress()) {
-      var upload =
-          new ProduceLoop(producer::send, partition, summary, new AckOutput(printAcks, summary));
-      onSignal(
-          () -> {
-            upload.abandon("Interrupted.");
-            producer.close();
-          });
+  private void sendInTransaction(ProducerBuilder builder, RecordInput input) {
+    try (TransactionalProducer producer = transactionOptions.claim(builder)) {
+      ProduceLoop loop = newLoop(producer::send, producer::close);
       producer.begin();
-      upload.run(new RecordInput(in, format, topic, progress));
+      loop.run(input);
       transactionOptions.end(producer, summary);
     }
   }
 
-  private void sendIf(
-      Condition condition, ConditionalProducer producer, InputStream in, RecordFormat format)
+  /** A signal stops the loop, and the JVM then stays alive until the counts are printed. */
+  private ProduceLoop newLoop(
+      Function<ProducerRecord, CompletableFuture<Acknowledgement>> send, Runnable closeProducer) {
+    var loop = new ProduceLoop(send, partition, summary, ackOutput());
+    shutdown.onSignal(
+        () -> {
+          loop.abandon("Interrupted.");
+          closeProducer.run();
+        },
+        GRACE);
+    return loop;
+  }
+
+  private void sendIf(Condition condition, ConditionalProducer producer, RecordInput input)
       throws IOException {
-    var upload = new ConditionalProduce(summary);
-    try (Progress progress = progress()) {
-      if (upload.read(new RecordInput(in, format, topic, progress), partition)) {
-        onSignal(Thread.currentThread()::interrupt);
-        upload.send(producer, condition, new AckOutput(printAcks, summary));
-      }
+    var batch = new ConditionalProduce(summary);
+    if (batch.read(input, partition)) {
+      shutdown.onSignal(Thread.currentThread()::interrupt, GRACE);
+      batch.send(producer, condition, ackOutput());
     }
   }
 
   private Progress progress() throws IOException {
-    if (isStdin() && Terminal.isOnStdin()) {
-      Terminal.note("Type one record on each line. Ctrl-D ends.");
-      return Progress.hidden();
+    if (isStdin() && terminal().isStdinTty()) {
+      terminal().note("Type one record on each line. Ctrl-D ends.");
+      return Progress.hidden(terminal());
     }
-    if (printAcks && Terminal.isOnStdout()) {
-      return Progress.hidden();
+    if (printAcks && terminal().isStdoutTty()) {
+      return Progress.hidden(terminal());
     }
-    return Progress.ofBytes("Sending", canReread() ? Files.size(file) : Progress.UNKNOWN_TOTAL);
+    return Progress.ofBytes(
+        terminal(), "Sending", canReread() ? Files.size(file) : Progress.UNKNOWN_TOTAL);
   }
 
-  /** Keeps the JVM alive after a signal until the counts are out. */
-  private void onSignal(Runnable stopSending) {
-    Runnable hook =
-        () -> {
-          if (reported.getCount() > 0) {
-            stopSending.run();
-            boolean unused = Uninterruptibles.awaitUninterruptibly(reported, GRACE);
-          }
-        };
-    Runtime.getRuntime().addShutdownHook(new Thread(hook));
+  private AckOutput ackOutput() {
+    return new AckOutput(printAcks ? new LineOutput(terminal()) : null, summary);
   }
 
   private int report() {
     String problem = summary.problem();
     if (problem != null) {
-      Terminal.error(problem);
+      terminal().error(problem);
     }
-    summary.remainder().forEach(Terminal::note);
-    Terminal.note(summary.counts());
+    summary.remainder().forEach(terminal()::note);
+    terminal().note(summary.counts());
     if (json.isSet()) {
-      Terminal.print(summary.toJson().toString());
+      terminal().print(summary.toJson().toString());
     }
     return problem == null ? ExitCode.OK : ExitCode.SOFTWARE;
   }

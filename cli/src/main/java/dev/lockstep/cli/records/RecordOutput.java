@@ -10,23 +10,22 @@ final class RecordOutput {
   private static final byte[] OPENING = {'['};
   private static final byte[] COMMA = {','};
 
-  private final LineOutput lines = new LineOutput();
+  private final Terminal terminal;
+  private final LineOutput lines;
   private final RecordFormat format;
   private final boolean isArray;
   private boolean empty = true;
   private boolean hasOmitted;
 
-  private RecordOutput(RecordFormat format, boolean isArray) {
+  RecordOutput(Terminal terminal, RecordFormat format, boolean isArray) {
+    this.terminal = terminal;
+    this.lines = new LineOutput(terminal);
     this.format = format;
     this.isArray = isArray;
   }
 
-  static RecordOutput lines(RecordFormat format) {
-    return new RecordOutput(format, false);
-  }
-
-  static RecordOutput array(RecordFormat format) {
-    return new RecordOutput(format, true);
+  Terminal terminal() {
+    return terminal;
   }
 
   void write(ConsumerRecord record) {
@@ -42,7 +41,7 @@ final class RecordOutput {
   private void noteOmission(ConsumerRecord record) {
     if (!hasOmitted) {
       hasOmitted = true;
-      Terminal.note(
+      terminal.note(
           "Tombstones are left out, the first at offset %s of %s. --format jsonl shows them."
               .formatted(record.offset(), record.topicPartition()));
     }

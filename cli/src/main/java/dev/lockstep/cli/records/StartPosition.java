@@ -1,7 +1,9 @@
 package dev.lockstep.cli.records;
 
+import com.google.common.collect.Maps;
 import com.google.common.primitives.Longs;
 import dev.lockstep.cli.options.Units;
+import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.consumer.RecordReader;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.UserText;
@@ -13,6 +15,7 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.TemporalAccessor;
 import java.util.List;
+import java.util.Map;
 
 /** The value of {@code consume --from} and {@code group reset --to}. */
 public sealed interface StartPosition {
@@ -40,6 +43,11 @@ public sealed interface StartPosition {
     public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       partitions.forEach(partition -> consumer.seek(partition, offset));
     }
+
+    void checkInRange(RecordReader reader, List<TopicPartition> partitions) {
+      StartPosition.checkInRange(
+          reader, Maps.toMap(partitions, any -> offset), "Give another --from.");
+    }
   }
 
   /** The first record stamped at or after a time. */
@@ -48,6 +56,22 @@ public sealed interface StartPosition {
     public void seek(RecordReader consumer, List<TopicPartition> partitions) {
       consumer.seekToTime(partitions, time);
     }
+  }
+
+  /** Fails with the advice unless each offset lies between its partition's start and end. */
+  static void checkInRange(RecordReader reader, Map<TopicPartition, Long> offsets, String advice) {
+    Map<TopicPartition, Long> starts = reader.beginningOffsets(offsets.keySet());
+    Map<TopicPartition, Long> ends = reader.endOffsets(offsets.keySet());
+    offsets.forEach(
+        (partition, offset) -> {
+          long start = starts.getOrDefault(partition, 0L);
+          long end = ends.getOrDefault(partition, 0L);
+          if (offset < start || offset > end) {
+            throw new CommandFailure(
+                "Offset %s is outside %s, which runs from %s to %s. %s"
+                    .formatted(offset, partition, start, end, advice));
+          }
+        });
   }
 
   static StartPosition parse(String text) {

@@ -16,9 +16,14 @@ final class TransactionNotes {
   /** Most transactions end sooner, and are not worth a line to someone who follows the log. */
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
+  private final Terminal terminal;
   private final Stopwatch sinceCheck = Stopwatch.createStarted();
   private Map<TopicPartition, BlockingTransaction> seen = Map.of();
   private Map<TopicPartition, BlockingTransaction> seenBefore = Map.of();
+
+  TransactionNotes(Terminal terminal) {
+    this.terminal = terminal;
+  }
 
   static Map<TopicPartition, BlockingTransaction> find(
       RecordReader reader, Collection<TopicPartition> partitions) {
@@ -45,17 +50,14 @@ final class TransactionNotes {
     seen = current;
   }
 
-  static void note(TopicPartition partition, BlockingTransaction open) {
-    Terminal.note(
+  void note(TopicPartition partition, BlockingTransaction open) {
+    String cause =
+        open.transactionalId()
+            .map(UserText::quote)
+            .map("the open transaction %s ends. See `lockstep transaction describe`."::formatted)
+            .orElse("an open transaction ends, whose id this caller may not see.");
+    terminal.note(
         "The read of %s stops at offset %s until %s"
-            .formatted(
-                partition,
-                open.firstOffset(),
-                open.transactionalId()
-                    .map(
-                        id ->
-                            "the open transaction %s ends. See `lockstep transaction describe`."
-                                .formatted(UserText.quote(id)))
-                    .orElse("an open transaction ends, whose id this caller may not see.")));
+            .formatted(partition, open.firstOffset(), cause));
   }
 }

@@ -18,39 +18,39 @@ public final class Progress implements AutoCloseable {
   private static final long QUIET_NANOS = 700_000_000;
   private static final String ERASE_LINE = "\r" + " ".repeat(WIDTH) + "\r";
 
+  private final Terminal terminal;
   private final long startNanos = System.nanoTime();
   private final @Nullable ProgressBar bar;
   private boolean drawn;
   private boolean closed;
 
-  private Progress(@Nullable ProgressBarBuilder builder) {
+  private Progress(Terminal terminal, @Nullable ProgressBarBuilder builder) {
+    this.terminal = terminal;
     bar =
-        builder == null
+        builder == null || !terminal.isStderrTty()
             ? null
-            : builder.setConsumer(new DelegatingProgressBarConsumer(this::draw, WIDTH)).build();
+            : builder
+                .setStyle(ProgressBarStyle.ASCII)
+                .setUpdateIntervalMillis(REDRAW_MILLIS)
+                .continuousUpdate()
+                .setConsumer(new DelegatingProgressBarConsumer(this::draw, WIDTH))
+                .build();
   }
 
-  public static Progress hidden() {
-    return new Progress(null);
+  public static Progress hidden(Terminal terminal) {
+    return new Progress(terminal, null);
   }
 
-  public static Progress ofItems(String task, long total) {
-    return Terminal.isOnStderr() ? new Progress(builder(task, total)) : hidden();
+  public static Progress ofItems(Terminal terminal, String task, long total) {
+    return new Progress(terminal, builder(task, total));
   }
 
-  public static Progress ofBytes(String task, long total) {
-    return Terminal.isOnStderr()
-        ? new Progress(builder(task, total).setUnit("KiB", 1024))
-        : hidden();
+  public static Progress ofBytes(Terminal terminal, String task, long total) {
+    return new Progress(terminal, builder(task, total).setUnit("KiB", 1024));
   }
 
   private static ProgressBarBuilder builder(String task, long total) {
-    return new ProgressBarBuilder()
-        .setTaskName(task)
-        .setInitialMax(total)
-        .setStyle(ProgressBarStyle.ASCII)
-        .setUpdateIntervalMillis(REDRAW_MILLIS)
-        .continuousUpdate();
+    return new ProgressBarBuilder().setTaskName(task).setInitialMax(total);
   }
 
   public void advance(long amount) {
@@ -62,13 +62,13 @@ public final class Progress implements AutoCloseable {
   private synchronized void draw(String line) {
     if (!closed && System.nanoTime() - startNanos > QUIET_NANOS) {
       drawn = true;
-      Terminal.draw("\r" + line);
+      terminal.stderr().print("\r" + line);
     }
   }
 
   private synchronized void erase() {
     if (drawn && !closed) {
-      Terminal.draw(ERASE_LINE);
+      terminal.stderr().print(ERASE_LINE);
     }
     closed = true;
   }

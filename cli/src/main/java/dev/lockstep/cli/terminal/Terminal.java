@@ -6,70 +6,89 @@ import dev.lockstep.wire.UserText;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import picocli.CommandLine.Model.CommandSpec;
 
-/** The standard streams: results go to stdout, and everything else to stderr, all in UTF-8. */
-public final class Terminal {
+/**
+ * A command's standard streams and environment. Results go to stdout, and everything else to
+ * stderr, all in UTF-8.
+ *
+ * @param stdout unbuffered; pass what it throws to {@link #writeFailure}
+ * @param ttys the names of the streams that are interactive, such as "stdin,stderr"
+ */
+public record Terminal(
+    InputStream stdin,
+    OutputStream stdout,
+    PrintStream stderr,
+    String ttys,
+    Map<String, String> environment) {
   private static final int FILE_TYPE_MASK = 0xf000;
   private static final int PIPE = 0x1000;
   private static final int SOCKET = 0xc000;
 
-  /** Set by bin/lockstep, because Java cannot ask this of a single stream. */
-  private static final String TERMINALS = System.getProperty("lockstep.terminals", "");
-
-  /** Not {@code System.out}, which swallows errors: a full disk would pass for success. */
-  private static final OutputStream STDOUT = new FileOutputStream(FileDescriptor.out);
-
-  private static final PrintStream STDERR =
-      new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
-
-  private Terminal() {}
-
-  public static boolean isOnStdin() {
-    return TERMINALS.contains("stdin");
+  /** The root command, which keeps the terminal for all its subcommands. */
+  public interface Provider {
+    Terminal terminal();
   }
 
-  public static boolean isOnStdout() {
-    return TERMINALS.contains("stdout");
+  public static Terminal of(CommandSpec command) {
+    return ((Provider) command.root().userObject()).terminal();
   }
 
-  public static boolean isOnStderr() {
-    return TERMINALS.contains("stderr");
+  public static Terminal ofThisProcess() {
+    return new Terminal(
+        System.in,
+        // Not System.out, which swallows errors: a full disk would pass for success.
+        new FileOutputStream(FileDescriptor.out),
+        new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8),
+        // Set by bin/lockstep, because Java cannot ask this of a single stream.
+        System.getProperty("lockstep.terminals", ""),
+        System.getenv());
   }
 
-  /** Unbuffered. Pass what it throws to {@link #writeFailure}. */
-  public static OutputStream stdout() {
-    return STDOUT;
+  public boolean isStdinTty() {
+    return ttys.contains("stdin");
+  }
+
+  public boolean isStdoutTty() {
+    return ttys.contains("stdout");
+  }
+
+  boolean isStderrTty() {
+    return ttys.contains("stderr");
+  }
+
+  /** An empty variable counts as unset. */
+  public Optional<String> variable(String name) {
+    return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
   }
 
   /** Prints a result and ends the line. */
-  public static void print(String result) {
+  public void print(String result) {
     try {
-      STDOUT.write((result + "\n").getBytes(UTF_8));
+      stdout.write((result + "\n").getBytes(UTF_8));
     } catch (IOException e) {
       throw writeFailure(e);
     }
   }
 
   /** Prints one line that is not a result. */
-  public static void note(String message) {
-    STDERR.println(ControlCharacters.escape(message));
+  public void note(String message) {
+    stderr.println(ControlCharacters.escape(message));
   }
 
   /** Prints why the command fails. */
-  public static void error(String message) {
+  public void error(String message) {
     note("lockstep: " + UserText.withoutSecrets(message));
   }
 
-  /** Prints to stderr as is, without ending the line. */
-  public static void draw(String text) {
-    STDERR.print(text);
-  }
-
-  /** Tells a reader that left from a write that failed. */
+  /** Distinguishes a closed pipe from a failed write. */
   public static RuntimeException writeFailure(IOException cause) {
     return stdoutIsPipe()
         ? new OutputClosedException()

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.acceptance;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -7,24 +8,20 @@ import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Ports;
 import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.cli.fixture.SharedCluster;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.records.TopicPartition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** The client commands, as a user runs them against one healthy cluster. */
 class CommandsIT {
-  private static final Sandbox sandbox = new Sandbox("commands");
-  @AutoClose private static final Cluster cluster = new Cluster(sandbox, 3);
-
-  @BeforeAll
-  static void startCluster() {
-    cluster.startAll();
-  }
+  @AutoClose private static final Sandbox sandbox = new Sandbox("commands");
+  private static final Cluster cluster = SharedCluster.connect(sandbox);
 
   @Test
   void aTopicIsCreatedChangedAndDeleted() {
@@ -107,8 +104,7 @@ class CommandsIT {
     sandbox
         .run("produce strict --key-separator = --file bad.txt")
         .failsWith(1, "Line 3", "Nothing was sent", "0 acknowledged, 1 failed");
-    sandbox
-        .shell("\"$LOCKSTEP\" produce strict --key-separator = < bad.txt")
+    feed("produce strict --key-separator =", Files.readString(sandbox.file("bad.txt")))
         .failsWith(1, "Line 3", "Nothing after line 3", "2 acknowledged, 1 failed");
 
     assertThat(contentOf("strict")).isEqualTo("1\n2\n");
@@ -138,16 +134,20 @@ class CommandsIT {
         """;
     Files.writeString(sandbox.file("records.jsonl"), records);
 
-    Child copy =
-        sandbox.shell(
+    sandbox
+        .run("produce original --format jsonl --file records.jsonl --compression zstd")
+        .succeeds();
+
+    sandbox
+        .shell(
             """
-            "$LOCKSTEP" produce original --format jsonl --file records.jsonl --compression zstd
             "$LOCKSTEP" consume original --format jsonl --until end |
               "$LOCKSTEP" produce copy --format jsonl --compression lz4 --acks all
-            "$LOCKSTEP" consume copy --format jsonl --until end
-            """);
+            """)
+        .succeeds();
 
-    assertThat(copy.succeeds().stdout()).isEqualTo(records);
+    assertThat(sandbox.run("consume copy --format jsonl --until end").succeeds().stdout())
+        .isEqualTo(records);
     assertThat(sandbox.run("consume copy --from 1970-01-01T00:00:00.002Z --count 1 --json"))
         .extracting(child -> child.succeeds().json().at("/0/offset").asInt())
         .isEqualTo(2);
@@ -157,7 +157,7 @@ class CommandsIT {
   void linesFlowAsTheyAreTypedEvenToAPartitionAddedLater() {
     createTopic("live");
     Child consumer = sandbox.start("consume live");
-    Child producer = sandbox.start("produce live --print-acks").type("one\n");
+    Child producer = sandbox.spawn("produce live --print-acks").type("one\n");
     Sandbox.await("the first record").until(consumer::stdout, "one\n"::equals);
     Sandbox.await("its acknowledgement").until(() -> producer.stdout().contains("\"line\": 1"));
 
@@ -195,7 +195,10 @@ class CommandsIT {
   @Test
   void consumeStopsQuietlyWhenItsReaderLeaves() {
     createTopic("long");
-    sandbox.shell("seq -f %.0f 200000 | \"$LOCKSTEP\" produce long").succeeds();
+    feed(
+            "produce long",
+            IntStream.rangeClosed(1, 200_000).mapToObj(n -> n + "\n").collect(joining()))
+        .succeeds();
 
     Child head = sandbox.shell("\"$LOCKSTEP\" consume long --from 10 | head -n 2").succeeds();
 
@@ -271,7 +274,11 @@ class CommandsIT {
     String ports = "--listen 127.0.0.1:%s --peer-listen 127.0.0.1:%s --http 127.0.0.1:%s";
 
     sandbox
-        .start("server --id n1 --data n1 " + ports.formatted(base, base + 1, base + 2))
+        .spawn(
+            "server --id n1 --data "
+                + cluster.dataDirectory("n1")
+                + " "
+                + ports.formatted(base, base + 1, base + 2))
         .failsWith(1, "in use");
   }
 

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.cli.fixture.SharedCluster;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.Arrays;
@@ -25,8 +26,7 @@ import org.junit.jupiter.api.Test;
 class DebianIndexIT {
   private static final Pattern PACKAGE = Pattern.compile("^Package: (\\S+)", Pattern.MULTILINE);
 
-  private final Sandbox sandbox = new Sandbox("debian-index");
-  @AutoClose private final Cluster cluster = new Cluster(sandbox, 3);
+  @AutoClose private final Sandbox sandbox = new Sandbox("debian-index");
 
   /** Where a record is. */
   private record Place(int partition, long offset) {
@@ -43,7 +43,7 @@ class DebianIndexIT {
     List<String> stanzas = List.of(new String(index, ISO_8859_1).split("(?<=\n\n)"));
     Files.write(sandbox.file("index.jsonl"), stanzas.stream().map(DebianIndexIT::line).toList());
 
-    cluster.startAll();
+    Cluster cluster = SharedCluster.connect(sandbox);
     sandbox.run("topic create packages --partitions 12").succeeds();
     Child produce =
         sandbox.run("produce packages --file index.jsonl --format jsonl --print-acks").succeeds();

@@ -75,7 +75,7 @@ class DescriptorsIT {
   }
 
   private static Lockstep connect(HostAndPort address) {
-    return Lockstep.builder().servers(address.toString()).timeout(Sandbox.PATIENCE).build();
+    return Lockstep.builder().servers(address.toString()).timeout(Sandbox.TIMEOUT).build();
   }
 
   private static long write(Lockstep client) {

@@ -20,7 +20,7 @@ class DevIT {
   void theClusterSurvivesAKilledNodeKeepsItsDataAndNeverOutlivesDev() throws IOException {
     try (var sandbox = new Sandbox("dev")) {
       Path data = Files.createSymbolicLink(sandbox.file("it's"), sandbox.file("."));
-      Child dev = sandbox.start("dev --json --base-port " + basePort + " --data " + data + "/dev");
+      Child dev = sandbox.spawn("dev --json --base-port " + basePort + " --data " + data + "/dev");
       JsonNode cluster = awaitReady(dev);
       sandbox.setVariable("LOCKSTEP_SERVERS", cluster.get("servers").asText());
       assertThat(cluster.at("/nodes/2/address").asText()).isEqualTo("127.0.0.1:" + (basePort + 3));
@@ -42,7 +42,7 @@ class DevIT {
       assertThat(portsAreFree()).isTrue();
 
       sandbox.run("dev --data dev --nodes 5").failsWith(1, "made with --nodes 3");
-      Child again = sandbox.start("dev --json --data dev");
+      Child again = sandbox.spawn("dev --json --data dev");
       awaitReady(again);
       assertThat(sandbox.run("consume kept --until end").succeeds().stdout()).isEqualTo("hello\n");
 
@@ -69,7 +69,7 @@ class DevIT {
       sandbox.setVariable("LOCKSTEP_FAILURE_TIMEOUT", "1ms");
 
       sandbox
-          .run("dev --data dev --nodes 1 --base-port " + basePort)
+          .spawn("dev --data dev --nodes 1 --base-port " + basePort)
           .failsWith(1, "n1 did not start", "failure-timeout must be at least");
     }
   }

@@ -70,7 +70,7 @@ class FailoverIT {
   @Test
   void withTwoNodesDownNothingIsAcknowledgedAndTheErrorSaysWhy() {
     cluster.client().admin().createTopic(NewTopic.named("alone"));
-    Child producer = sandbox.start("produce alone --print-acks --timeout 8s").type("before\n");
+    Child producer = sandbox.start("produce alone --print-acks --timeout 5s").type("before\n");
     Sandbox.await("the first acknowledgement").until(() -> producer.stdout().endsWith("\n"));
     List<String> followers = followersOf("alone");
 
@@ -138,14 +138,14 @@ class FailoverIT {
       late.assign(List.of(sawK.partition()));
       late.seek(sawK);
       assertThatExceptionOfType(ResyncRequiredException.class)
-          .isThrownBy(() -> late.poll(Sandbox.PATIENCE));
+          .isThrownBy(() -> late.poll(Sandbox.TIMEOUT));
     }
   }
 
   private static Bookmark bookmarkAfterFirstRecord(String topic) {
     try (Consumer consumer = cluster.client().consumer().maxPollRecords(1).build()) {
       consumer.assign(consumer.partitionsOf(topic));
-      return consumer.bookmark(consumer.poll(Sandbox.PATIENCE).get(0).topicPartition());
+      return consumer.bookmark(consumer.poll(Sandbox.TIMEOUT).get(0).topicPartition());
     }
   }
 
@@ -161,7 +161,7 @@ class FailoverIT {
         assertThat(consumer.endOffsets(List.of(partition))).containsEntry(partition, end);
         consumer.assign(List.of(partition));
         for (long next = 0; next < end; ) {
-          List<ConsumerRecord> records = consumer.poll(Sandbox.PATIENCE);
+          List<ConsumerRecord> records = consumer.poll(Sandbox.TIMEOUT);
           assertThat(records).as("%s of %s from offset %s", replica, partition, next).isNotEmpty();
           for (ConsumerRecord record : records) {
             assertThat(record.offset() + " " + new String(record.value(), UTF_8))

@@ -9,6 +9,7 @@ import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Release;
 import dev.lockstep.cli.fixture.Sandbox;
+import dev.lockstep.cli.fixture.SharedCluster;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.producer.Producer;
@@ -17,18 +18,12 @@ import dev.lockstep.client.producer.TransactionalProducer;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** Groups and transactions from the command line, and the example of both. */
 class GroupsIT {
-  private static final Sandbox sandbox = new Sandbox("groups");
-  @AutoClose private static final Cluster cluster = new Cluster(sandbox, 3);
-
-  @BeforeAll
-  static void startCluster() {
-    cluster.startAll();
-  }
+  @AutoClose private static final Sandbox sandbox = new Sandbox("groups");
+  private static final Cluster cluster = SharedCluster.connect(sandbox);
 
   @Test
   void aGroupGoesOnWhereItStoppedAndCanBeReset() {
@@ -58,7 +53,7 @@ class GroupsIT {
     assertThat(sandbox.run("group list").succeeds().stdout()).containsPattern("readers +0 +1 +0\n");
     sandbox.run("group reset readers --to 1h").succeeds();
 
-    Child follower = sandbox.start("consume letters --group readers");
+    Child follower = sandbox.spawn("consume letters --group readers");
     Sandbox.await("all three letters").until(() -> follower.stdout().equals("a\nb\nc\n"));
     sandbox.run("group delete readers --yes").failsWith(1, "has members");
     follower.signal("TERM");
@@ -164,11 +159,12 @@ class GroupsIT {
 
   private static Child startTeller() {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    return sandbox.start(
+    return sandbox.spawn(
         "teller",
         List.of(
             java,
             "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
             "-cp",
             Release.home() + "/lib/*",
             Release.home() + "/examples/java/Teller.java",

@@ -158,7 +158,7 @@ class HostileRequestsIT {
         };
     CallOptions options =
         CallOptions.DEFAULT
-            .withDeadlineAfter(Sandbox.PATIENCE)
+            .withDeadlineAfter(Sandbox.TIMEOUT)
             .withCompression(compression.isEmpty() ? null : compression);
     return ClientCalls.futureUnaryCall(
         vandal.newCall(LogGrpc.getProduceMethod().toBuilder(asItIs, asItIs).build(), options),

@@ -89,7 +89,7 @@ class LauncherIT {
 
   @Test
   void wrongUsageExitsWithTwoAndPrintsNoResult() {
-    assertThat(sandbox.run("topc").failsWith(2, "Did you mean topic").stdout()).isEmpty();
+    assertThat(sandbox.spawn("topc").failsWith(2, "Did you mean topic").stdout()).isEmpty();
     assertThat(sandbox.run("topic").failsWith(2, "Usage: lockstep topic").stdout()).isEmpty();
     sandbox.run("topic list --servers nonsense").failsWith(2, "--servers", "nonsense");
     sandbox.run("server --id n1 --data d --listen 0.0.0.0:1").failsWith(2, "--advertise");

@@ -37,9 +37,9 @@ final class SecuredNode implements AutoCloseable {
     }
     sandbox.limitHeap("192m");
     sandbox.setVariable("LOCKSTEP_SERVERS", address);
-    sandbox.setVariable("LOCKSTEP_TLS_CA", "tls/ca.crt");
+    sandbox.setVariable("LOCKSTEP_TLS_CA", sandbox.file("tls/ca.crt").toString());
     process =
-        sandbox.start(
+        sandbox.spawn(
             "server --id n1 --data n1 --tls-cert tls/n1.crt --tls-key tls/n1.key --exit-with-stdin --listen %s --peer-listen %s --http %s --log-level debug"
                 .formatted(address, Addresses.peer(basePort, 1), Addresses.http(basePort, 1)));
   }
@@ -48,7 +48,7 @@ final class SecuredNode implements AutoCloseable {
     TlsFiles.Identity own = filesOf(name).identity().orElseThrow();
     return Lockstep.builder()
         .servers(address)
-        .timeout(Sandbox.PATIENCE)
+        .timeout(Sandbox.TIMEOUT)
         .tls(filesOf(name).authorities())
         .certificate(own.certificate(), own.key())
         .build();

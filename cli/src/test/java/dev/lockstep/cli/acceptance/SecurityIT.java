@@ -2,6 +2,7 @@ package dev.lockstep.cli.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,17 +15,14 @@ class SecurityIT {
 
   @Test
   void aNodesCertificateMakesTheFirstAdministratorWhoLetsInTheRest() throws IOException {
-    sandbox
-        .shell(
-            """
-            as_node='--tls-cert tls/n1.crt --tls-key tls/n1.key --timeout 2m'
-            "$LOCKSTEP" $as_node access grant operator admin --cluster
-            "$LOCKSTEP" $as_node token create operator >operator.token
-            export LOCKSTEP_TOKEN_FILE=operator.token
-            "$LOCKSTEP" topic create orders
-            "$LOCKSTEP" access grant shop write --topic ord --prefix
-            """)
-        .succeeds();
+    String asNode = "--tls-cert tls/n1.crt --tls-key tls/n1.key --timeout 2m ";
+    sandbox.run(asNode + "access grant operator admin --cluster").succeeds();
+    Child created = sandbox.run(asNode + "token create operator").succeeds();
+    Files.copy(created.stdoutFile(), sandbox.file("operator.token"));
+    sandbox.setVariable("LOCKSTEP_TOKEN_FILE", sandbox.file("operator.token").toString());
+    sandbox.run("topic create orders").succeeds();
+    sandbox.run("access grant shop write --topic ord --prefix").succeeds();
+    sandbox.setVariable("LOCKSTEP_TOKEN_FILE", "");
     String token = Files.readString(sandbox.file("operator.token")).strip();
     String asShop = " --tls-cert tls/shop.crt --tls-key tls/shop.key";
 

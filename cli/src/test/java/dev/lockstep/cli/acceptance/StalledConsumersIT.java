@@ -3,7 +3,6 @@ package dev.lockstep.cli.acceptance;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.base.Strings;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.LogGrpc;
@@ -19,7 +18,9 @@ import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -55,7 +56,7 @@ class StalledConsumersIT {
     cluster.client().admin().createTopic(NewTopic.named("backlog"));
     long total = 11L * HEAP_MIB * RECORDS_PER_MIB;
 
-    Child command = sandbox.startPiped("consume backlog --count " + total);
+    Child command = sandbox.spawnPiped("consume backlog --count " + total);
     var streams = new ArrayList<Iterator<ConsumeResponse>>();
     for (int i = 0; i < STALLED_STREAMS; i++) {
       streams.add(openAndStall());
@@ -106,7 +107,9 @@ class StalledConsumersIT {
   }
 
   private static byte[] value(long number) {
-    return Strings.padEnd(Long.toString(number), RECORD_BYTES, '.').getBytes(US_ASCII);
+    var value = new byte[RECORD_BYTES];
+    Arrays.fill(value, (byte) '.');
+    return ByteBuffer.wrap(value).put(Long.toString(number).getBytes(US_ASCII)).array();
   }
 
   private static boolean hasOutputWaiting(Child child) throws IOException {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.reflect.Reflection;
 import dev.lockstep.cli.format.JsonLines;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.consumer.GroupConsumer;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
@@ -38,16 +39,19 @@ class GroupConsumeLoopTest {
     return commits++;
   }
 
-  private GroupConsumeLoop download(long count) {
+  private GroupConsumeLoop loop(long count) {
     return new GroupConsumeLoop(
-        member, RecordOutput.lines(new JsonLines()), new StartPosition.Beginning(), count);
+        member,
+        new RecordOutput(Terminal.ofThisProcess(), new JsonLines(), false),
+        new StartPosition.Beginning(),
+        count);
   }
 
   @Test
   void theLastCommitAfterALostPartitionStoresTheOthers() {
     refusalsLeft = 1;
 
-    download(0).run("orders", Map.of(), () -> false);
+    loop(0).run("orders", Map.of(), () -> false);
 
     assertThat(commits).isEqualTo(1);
   }
@@ -56,7 +60,7 @@ class GroupConsumeLoopTest {
   void itAsksWhetherTheGroupIsDoneOnlyOnceItHasJoined() {
     commitsBeforeJoin = 2;
 
-    download(1).run("orders", Map.of(new TopicPartition("orders", 0), 1L), () -> true);
+    loop(1).run("orders", Map.of(new TopicPartition("orders", 0), 1L), () -> true);
 
     assertThat(commits).as("two on the way, and the last").isEqualTo(3);
   }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.cli.format.JsonLines;
 import dev.lockstep.cli.terminal.Progress;
+import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
@@ -24,8 +25,10 @@ class ProduceLoopTest {
             record -> CompletableFuture.<Acknowledgement>failedFuture(failure).copy(),
             null,
             summary,
-            new AckOutput(false, summary))
-        .run(new RecordInput(input, new JsonLines(), "orders", Progress.hidden()));
+            new AckOutput(null, summary))
+        .run(
+            new RecordInput(
+                input, new JsonLines(), "orders", Progress.hidden(Terminal.ofThisProcess())));
 
     assertThat(summary.problem()).isEqualTo("Line 1: No majority.");
     assertThat(summary.counts()).isEqualTo("0 acknowledged, 0 failed, 1 unknown");
