@@ -1,6 +1,9 @@
 package dev.lockstep.server.cluster;
 
+import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.Operation;
+import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.journal.Journal;
@@ -8,13 +11,15 @@ import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 
 /** This node's part in its cluster. */
 public final class Cluster implements AutoCloseable {
   private final Replicas replicas;
   private final Routing routing;
+  private final LeaderClient leaderClient;
   private final MetadataCache metadataCache;
-  private final CompactionNotes compactionNotes = new CompactionNotes();
+  private final CompactionStalls compactionStalls = new CompactionStalls();
   private final StatusCollector reports;
   private final KeyCheckParticipant keyCheckParticipant;
   private final Controller controller;
@@ -31,12 +36,25 @@ public final class Cluster implements AutoCloseable {
       throws IOException {
     this.replicas = replicas;
     routing = new Routing(transport, replicas, tuning.failureTimeout());
-    metadataCache = new MetadataCache(founding, replicas, routing);
-    reports = new StatusCollector(transport, replicas, metadataCache, compactionNotes);
-    keyCheckParticipant = new KeyCheckParticipant(transport, metadataCache, routing);
+    leaderClient = new LeaderClient(transport.rpc(), routing);
+    metadataCache = new MetadataCache(founding, replicas, routing, leaderClient);
+    reports = new StatusCollector(transport, replicas, metadataCache, compactionStalls);
+    keyCheckParticipant = new KeyCheckParticipant(leaderClient, metadataCache, routing);
     controller = new Controller(metadataCache, routing, reports, keyCheckParticipant);
+    transport
+        .rpc()
+        .serve(
+            Frame.BodyCase.PROPOSE,
+            call ->
+                controller
+                    .propose(call.getPropose().toBuilder())
+                    .thenApply(done -> Frame.newBuilder()));
     reconciler = new ReplicaReconciler(metadataCache, replicas, journal, store, transport);
     reconciler.start();
+  }
+
+  public LeaderClient leaderClient() {
+    return leaderClient;
   }
 
   public Routing routing() {
@@ -47,8 +65,8 @@ public final class Cluster implements AutoCloseable {
     return metadataCache;
   }
 
-  public CompactionNotes compactionNotes() {
-    return compactionNotes;
+  public CompactionStalls compactionStalls() {
+    return compactionStalls;
   }
 
   public StatusCollector reports() {
@@ -59,7 +77,20 @@ public final class Cluster implements AutoCloseable {
     return controller;
   }
 
-  /** Whether this node has a sound replica of the group, and will keep it through that move. */
+  /** Has the controller commit the operation to the metadata, from any node. */
+  public CompletableFuture<?> proposeAtController(Operation.Builder operation) {
+    return leaderClient.call(
+        metadataCache, Frame.newBuilder().setPropose(operation), LeaderClient.PROPOSAL_TIMEOUT);
+  }
+
+  /** Visits each partition that this node leads, with its replica. */
+  public void forEachLed(BiConsumer<Partition, Replica> action) {
+    for (Partition partition : Partition.allOf(metadataCache.current())) {
+      routing.ledReplica(partition).ifPresent(replica -> action.accept(partition, replica));
+    }
+  }
+
+  /** Whether this node has a healthy replica of the group, and will keep it through that move. */
   public boolean isReadyToVote(long group, long epoch) {
     return (group == metadataCache.id() || reconciler.keepsThrough(group, epoch))
         && replicas.get(group).filter(replica -> !replica.isClosed()).isPresent()

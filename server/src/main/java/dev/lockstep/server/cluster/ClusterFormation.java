@@ -8,7 +8,7 @@ import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.peer.SoleCopies;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
-import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.storage.disk.DamageException;
@@ -26,13 +26,12 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds an empty node its cluster.
+ * Finds the cluster that an empty node belongs in, or founds it.
  *
  * <p>A cluster is founded only when every seed answers and none is in one, and only by the seed
  * with the lowest name. The others adopt its record, which names their incarnations. So nodes that
@@ -59,7 +58,7 @@ public final class ClusterFormation {
   public ClusterFormation(PeerTransport transport, List<HostAndPort> seeds) {
     this.transport = transport;
     this.seeds = seeds;
-    self = MemberIds.of(transport.self());
+    self = transport.selfId();
   }
 
   /** Asks the seeds once. The record, if there is one, must be stored before it is acted on. */
@@ -139,14 +138,15 @@ public final class ClusterFormation {
   }
 
   /**
-   * Returns if a seed with sound files says that other nodes have all that this one's damaged files
-   * hold. Damaged nodes that took each other's word would all start empty, and found a new cluster.
+   * Returns if a seed with intact files says that other nodes have all that this one's damaged
+   * files hold. Damaged nodes that trusted each other would all start empty, and found a new
+   * cluster.
    *
    * @throws DamageException if no such seed is up
    * @throws StartupException if the files may hold the only copy of a record
    */
   public void checkOthersCanRefill(Founding own, DamageException damage, Path directory) {
-    var sinceSound = Stopwatch.createUnstarted();
+    var sinceOpened = Stopwatch.createUnstarted();
     while (true) {
       List<Hello> others =
           probeSeeds(PROBE_TIMEOUT).values().stream()
@@ -167,13 +167,13 @@ public final class ClusterFormation {
         return;
       }
       if (others.stream().anyMatch(hello -> hello.getFiles() == Hello.Files.OPENING)) {
-        sinceSound.reset();
-      } else if (!sinceSound.isRunning()) {
-        sinceSound.start();
-      } else if (sinceSound.elapsed().compareTo(sole.isPresent() ? PEERS_WAIT : JOIN_WAIT) > 0) {
+        sinceOpened.reset();
+      } else if (!sinceOpened.isRunning()) {
+        sinceOpened.start();
+      } else if (sinceOpened.elapsed().compareTo(sole.isPresent() ? PEERS_WAIT : JOIN_WAIT) > 0) {
         throw notSetAside(damage, sole, directory);
       }
-      Futures.after(OPENING_POLL).join();
+      Scheduler.after(OPENING_POLL).join();
     }
   }
 
@@ -193,11 +193,11 @@ public final class ClusterFormation {
         damage);
   }
 
-  public static StartupException duplicated(String witness, Path directory) {
+  public static StartupException duplicated(String reporter, Path directory) {
     return new StartupException(
         ("Node %s knows of another running node with the identity in %s, so one directory is a copy"
                 + " of the other. Run only one of them, and give a new node an empty directory.")
-            .formatted(witness, directory));
+            .formatted(reporter, directory));
   }
 
   public static StartupException expelled(Path directory) {
@@ -209,10 +209,9 @@ public final class ClusterFormation {
   private Map<HostAndPort, Hello> probeSeeds(Duration timeout) {
     var probes = new LinkedHashMap<HostAndPort, CompletableFuture<Optional<Hello>>>();
     for (HostAndPort seed : seeds) {
-      probes.put(
-          seed,
-          CompletableFuture.supplyAsync(() -> probe(seed), task -> Threads.start("probe", task))
-              .completeOnTimeout(Optional.empty(), timeout.toMillis(), TimeUnit.MILLISECONDS));
+      var probe =
+          CompletableFuture.supplyAsync(() -> probe(seed), task -> Threads.start("probe", task));
+      probes.put(seed, Scheduler.completeOnTimeout(probe, Optional.empty(), timeout));
     }
     var answers = new LinkedHashMap<HostAndPort, Hello>();
     probes.forEach((seed, probe) -> probe.join().ifPresent(hello -> answers.put(seed, hello)));

@@ -16,9 +16,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** What the nodes said of their replicas, put together partition by partition. */
+/** The nodes' reports on their replicas, combined by partition. */
 public final class ClusterReport {
-  private static final Comparator<ReplicaReport> BEST_INFORMED =
+  private static final Comparator<ReplicaReport> MOST_CURRENT =
       Comparator.comparing(ReplicaReport::getLeader)
           .thenComparingLong(ReplicaReport::getTerm)
           .thenComparingLong(ReplicaReport::getEndOffset);
@@ -39,8 +39,8 @@ public final class ClusterReport {
     return answered.contains(member);
   }
 
-  /** Whether the member has said that its replica is open, undamaged and voting. */
-  public boolean isSound(Partition partition, String member) {
+  /** Whether the member reports that its replica is open, undamaged and voting. */
+  public boolean isHealthy(Partition partition, String member) {
     ReplicaReport report = reports.get(partition.id(), member);
     return report != null && !report.getClosed() && report.getDamage().isEmpty();
   }
@@ -48,7 +48,7 @@ public final class ClusterReport {
   public PartitionStatus statusOf(Partition partition) {
     Map<String, ReplicaReport> all = reports.row(partition.id());
     Map<String, ReplicaReport> open = Map.copyOf(Maps.filterValues(all, r -> !r.getClosed()));
-    Set<String> sound = Maps.filterValues(open, r -> r.getDamage().isEmpty()).keySet();
+    Set<String> healthy = Maps.filterValues(open, r -> r.getDamage().isEmpty()).keySet();
     PartitionStatus.Builder status =
         PartitionStatus.newBuilder()
             .setPartition(partition.number())
@@ -62,13 +62,13 @@ public final class ClusterReport {
 
     Set<String> inSync = new HashSet<>();
     open.entrySet().stream()
-        .max(Map.Entry.comparingByValue(BEST_INFORMED))
+        .max(Map.Entry.comparingByValue(MOST_CURRENT))
         .ifPresent(
             best -> {
               ReplicaReport report = best.getValue();
               status
                   .setBytes(report.getBytes())
-                  .setCompaction(compaction(partition, report, sound));
+                  .setCompaction(compaction(partition, report, healthy));
               if (report.getLeader()) {
                 status.setLeader(MemberIds.nameOf(best.getKey()));
                 inSync.add(best.getKey());
@@ -76,10 +76,10 @@ public final class ClusterReport {
               }
             });
     // A follower that has frozen this instant is not yet missed by its leader.
-    inSync.retainAll(sound);
+    inSync.retainAll(healthy);
     inSync.retainAll(partition.members());
-    int majority = partition.members().size() / 2 + 1;
-    status.setFailuresTolerated(Math.max(0, inSync.size() - majority));
+    int quorum = partition.members().size() / 2 + 1;
+    status.setFailuresTolerated(Math.max(0, inSync.size() - quorum));
 
     for (String member : partition.members()) {
       ReplicaReport report = all.getOrDefault(member, ReplicaReport.getDefaultInstance());
@@ -106,7 +106,7 @@ public final class ClusterReport {
   public Optional<ReplicaReport> bestInformed(Partition partition) {
     return reports.row(partition.id()).values().stream()
         .filter(report -> !report.getClosed())
-        .max(BEST_INFORMED);
+        .max(MOST_CURRENT);
   }
 
   public Move moveOf(Partition partition) {
@@ -127,11 +127,11 @@ public final class ClusterReport {
   }
 
   private static CompactionStatus compaction(
-      Partition partition, ReplicaReport report, Set<String> sound) {
+      Partition partition, ReplicaReport report, Set<String> healthy) {
     CompactionStatus.Builder status = report.getCompaction().toBuilder();
     if (report.hasRoundDueSinceMs()) {
       partition.members().stream()
-          .filter(m -> !sound.contains(m) || report.getUnacknowledgedList().contains(m))
+          .filter(m -> !healthy.contains(m) || report.getUnacknowledgedList().contains(m))
           .map(MemberIds::nameOf)
           .sorted()
           .forEach(status::addBlockedBy);

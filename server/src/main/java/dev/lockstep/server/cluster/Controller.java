@@ -21,7 +21,6 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,18 +32,18 @@ public final class Controller {
   private final MetadataCache metadataCache;
   private final Routing routing;
   private final StatusCollector reports;
-  private final KeyCheckDriver checked;
+  private final KeyCheckDriver keyChecks;
   private CompletableFuture<?> lastChange = CompletableFuture.completedFuture(null);
 
   Controller(
       MetadataCache metadataCache,
       Routing routing,
       StatusCollector reports,
-      KeyCheckParticipant inspector) {
+      KeyCheckParticipant participant) {
     this.metadataCache = metadataCache;
     this.routing = routing;
     this.reports = reports;
-    checked = new KeyCheckDriver(routing, inspector, this::propose);
+    keyChecks = new KeyCheckDriver(routing, participant, this::propose);
   }
 
   /** The draft has its name, settings and request id. */
@@ -70,7 +69,7 @@ public final class Controller {
   public CompletableFuture<TopicRecord> grow(String name, int partitions) {
     TopicRecord topic = topic(name);
     return KeyChecks.isNeededToGrow(topic, partitions)
-        ? checked.run(topic, partitions, partitions, passed -> grow(topic, partitions, passed))
+        ? keyChecks.run(topic, partitions, partitions, passed -> grow(topic, partitions, passed))
         : grow(topic, partitions, /* checkedRevision= */ 0);
   }
 
@@ -101,7 +100,7 @@ public final class Controller {
   public CompletableFuture<TopicRecord> alter(AlterTopic alteration) {
     TopicRecord topic = topic(alteration.getName());
     return KeyChecks.isNeededToAlter(topic, alteration)
-        ? checked.run(
+        ? keyChecks.run(
             topic,
             topic.getPartitionsCount(),
             alteration,
@@ -123,14 +122,19 @@ public final class Controller {
         });
   }
 
-  /** Blocks. A key check holds up writes, so one that nobody is running must be ended. */
+  /** Blocks. A key check pauses writes, so one that nobody is running must be ended. */
   public void cancelOrphanedKeyChecks() {
-    checked.cancelOrphans(metadataCache.current());
+    keyChecks.cancelOrphans(metadataCache.current());
   }
 
   private TopicRecord topic(String name) {
+    return metadata().topic(name, "");
+  }
+
+  /** Throws where to go instead, unless this node is the controller. */
+  public ClusterMetadata metadata() {
     var unused = routing.leading(metadataCache);
-    return metadataCache.current().topic(name, "");
+    return metadataCache.current();
   }
 
   public CompletableFuture<TopicRecord> setRestoring(SetRestoringRequest request) {
@@ -150,14 +154,14 @@ public final class Controller {
                         .setTopicId(metadata.topic(name, id).getId())));
   }
 
-  /** Answers once every node that is up obeys the change. */
+  /** Answers once every node that is up enforces the change. */
   public CompletableFuture<CallerRecord> changeAccess(ChangeAccess.Builder change) {
     return propose(Operation.newBuilder().setChangeAccess(change))
         .thenCompose(
             decision ->
                 reports
-                    .awaitMetadata(decision.index())
-                    .thenApply(known -> decision.verdict().getCaller()));
+                    .behindMetadata(decision.index())
+                    .thenApply(behind -> decision.verdict().getCaller()));
   }
 
   public CompletableFuture<Long> issueProducerId(OptionalInt owner) {
@@ -175,8 +179,8 @@ public final class Controller {
       String verb, Function<ClusterMetadata, Operation.Builder> plan) {
     CompletableFuture<Decision> decided =
         lastChange
-            .handle((previous, failure) -> routing.leading(metadataCache))
-            .thenCompose(leader -> propose(plan.apply(metadataCache.current())));
+            .handle((previous, failure) -> metadata())
+            .thenCompose(metadata -> propose(plan.apply(metadata)));
     lastChange = decided;
     return decided.thenCompose(
         decision -> {
@@ -189,7 +193,7 @@ public final class Controller {
               topic.getPartitionsCount(),
               topic.getReplication(),
               new TreeMap<>(topic.getSettingsMap()));
-          return reports.awaitMetadata(decision.index()).thenApply(known -> topic);
+          return reports.behindMetadata(decision.index()).thenApply(behind -> topic);
         });
   }
 
@@ -206,9 +210,8 @@ public final class Controller {
         .changed()
         .await(
             () ->
-                IntStream.range(0, topic.getPartitionsCount())
-                    .mapToObj(number -> new Partition(topic, number))
-                    .allMatch(p -> routing.leaderOf(p).isPresent() || !routing.hasMajorityUp(p)),
+                Partition.of(topic).stream()
+                    .allMatch(p -> routing.leaderOf(p).isPresent() || !routing.hasQuorumUp(p)),
             ELECTION_WAIT)
         .thenApply(led -> topic);
   }

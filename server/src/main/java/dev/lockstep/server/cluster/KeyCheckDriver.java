@@ -20,7 +20,7 @@ final class KeyCheckDriver {
   private record Running(Object request, CompletableFuture<TopicRecord> result) {}
 
   private final Routing routing;
-  private final KeyCheckParticipant inspector;
+  private final KeyCheckParticipant participant;
   private final Function<Operation.Builder, CompletableFuture<Decision>> propose;
 
   /** By topic id. */
@@ -28,10 +28,10 @@ final class KeyCheckDriver {
 
   KeyCheckDriver(
       Routing routing,
-      KeyCheckParticipant inspector,
+      KeyCheckParticipant participant,
       Function<Operation.Builder, CompletableFuture<Decision>> propose) {
     this.routing = routing;
-    this.inspector = inspector;
+    this.participant = participant;
     this.propose = propose;
   }
 
@@ -71,17 +71,17 @@ final class KeyCheckDriver {
   }
 
   private CompletableFuture<Long> check(TopicRecord topic, int partitions) {
-    // A check for more partitions holds up writes, which a topic that is in use is spared.
-    CompletableFuture<Void> hopeful =
+    // A check for more partitions pauses writes, so first rule out a topic that would fail it.
+    CompletableFuture<?> precheck =
         partitions > topic.getPartitionsCount()
-            ? inspector.askAll(topic, partitions)
+            ? participant.checkAll(topic, partitions)
             : CompletableFuture.completedFuture(null);
-    return hopeful
+    return precheck
         .thenCompose(passed -> set(topic, partitions))
         .thenApply(begun -> begun.verdict().getTopic())
         .thenCompose(
             fenced ->
-                inspector.askAll(fenced, partitions).thenApply(passed -> fenced.getRevision()));
+                participant.checkAll(fenced, partitions).thenApply(passed -> fenced.getRevision()));
   }
 
   /** Blocks. Ends the checks that have failed, or whose controller has. */

@@ -8,9 +8,8 @@ import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.SetKeyCheck;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Threads;
-import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.server.transport.Answers;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.KeyChecks;
@@ -23,47 +22,40 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 
-/** The partitions' part in {@link KeyChecks}: each leader takes the fence, and then looks. */
+/** The partitions' part in {@link KeyChecks}: each leader commits the fence, and then scans. */
 final class KeyCheckParticipant implements AutoCloseable {
   /** To read a whole partition. A node that goes down fails its calls sooner. */
   private static final Duration TIMEOUT = Duration.ofHours(1);
 
-  /** A view keeps the journal's segments, so none is held for longer than it takes to read this. */
+  /** A view keeps the journal's segments, so none is kept for longer than it takes to read this. */
   private static final int BYTES_PER_VIEW = 8 << 20;
 
   private final MetadataCache metadataCache;
   private final Routing routing;
   private final ExecutorService pool = Threads.pool("key-check", 2);
-  private final LeaderClient calls;
+  private final LeaderClient leaderClient;
 
-  KeyCheckParticipant(PeerTransport transport, MetadataCache metadataCache, Routing routing) {
+  KeyCheckParticipant(LeaderClient leaderClient, MetadataCache metadataCache, Routing routing) {
+    this.leaderClient = leaderClient;
     this.metadataCache = metadataCache;
     this.routing = routing;
-    calls =
-        new LeaderClient(transport, routing, pool, TIMEOUT, call -> answer(call.getCheckKeys()));
-    calls.serve(Frame.BodyCase.CHECK_KEYS);
+    leaderClient.serve(Frame.BodyCase.CHECK_KEYS, pool, call -> answer(call.getCheckKeys()));
   }
 
   /** Fails with the first objection to compacting the topic with so many partitions. */
-  CompletableFuture<Void> askAll(TopicRecord topic, int partitions) {
-    var result = new CompletableFuture<Void>();
-    var unanswered = new AtomicInteger(topic.getPartitionsCount());
+  CompletableFuture<?> checkAll(TopicRecord topic, int partitions) {
     var call = CheckKeysCall.newBuilder().setCheck(KeyChecks.at(topic, partitions));
-    for (int number = 0; number < topic.getPartitionsCount(); number++) {
-      Frame frame = Frame.newBuilder().setCheckKeys(call.setPartition(number)).build();
-      Futures.onDone(
-          calls.atLeader(new Partition(topic, number), frame),
-          (verdict, failure) -> {
-            if (failure != null) {
-              result.completeExceptionally(failure);
-            } else if (unanswered.decrementAndGet() == 0) {
-              result.complete(null);
-            }
-          });
-    }
-    return result;
+    List<Integer> numbers = IntStream.range(0, topic.getPartitionsCount()).boxed().toList();
+    return Answers.of(
+            numbers,
+            number ->
+                leaderClient.call(
+                    new Partition(topic, number),
+                    Frame.newBuilder().setCheckKeys(call.setPartition(number)),
+                    TIMEOUT))
+        .all();
   }
 
   private CompletableFuture<Verdict> answer(CheckKeysCall call) {

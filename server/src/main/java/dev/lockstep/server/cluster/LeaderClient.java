@@ -3,80 +3,100 @@ package dev.lockstep.server.cluster;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.Rejections;
 import dev.lockstep.wire.ApiException;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
-/** Calls that a group's leader answers with a verdict, whether it is this node or another. */
+/** Calls the leader of a Raft group, whether that is this node or another. */
 public final class LeaderClient {
-  private final PeerTransport transport;
+  /** Longer than a proposal may take. A node that goes down fails its calls sooner. */
+  public static final Duration PROPOSAL_TIMEOUT = Duration.ofSeconds(30);
+
+  private final PeerRpc rpc;
   private final Routing routing;
-  private final Executor pool;
-  private final Duration timeout;
-  private final Function<Frame, CompletableFuture<Verdict>> handler;
+
+  LeaderClient(PeerRpc rpc, Routing routing) {
+    this.rpc = rpc;
+    this.routing = routing;
+  }
+
+  /** Answers calls with a verdict. The handler runs on the pool, so it may block. */
+  public void serve(
+      Frame.BodyCase kind, Executor pool, Function<Frame, CompletableFuture<Verdict>> handler) {
+    rpc.serve(
+        kind,
+        call ->
+            Futures.attemptOn(pool, () -> handler.apply(call))
+                .exceptionallyCompose(
+                    failure ->
+                        Futures.cause(failure) instanceof ApiException refusal
+                            ? CompletableFuture.completedFuture(
+                                Rejections.refuse(refusal.detail().toBuilder()))
+                            : CompletableFuture.failedFuture(failure))
+                .thenApply(Frame.newBuilder()::setVerdict));
+  }
+
+  /** Waits out an election. Fails with an {@link ApiException} if the verdict is a refusal. */
+  public CompletableFuture<Verdict> call(RaftGroup group, Frame.Builder call, Duration timeout) {
+    return routing.withLeader(group, leader -> call(leader, call, timeout));
+  }
+
+  /** One attempt, for a caller that has already chosen the leader. */
+  public CompletableFuture<Verdict> call(String leader, Frame.Builder call, Duration timeout) {
+    return rpc.call(leader, call, timeout)
+        .exceptionallyCompose(
+            failure -> CompletableFuture.failedFuture(translate(leader, Futures.cause(failure))))
+        .thenApply(
+            answer -> {
+              if (answer.getVerdict().hasRefusal()) {
+                throw new ApiException(answer.getVerdict().getRefusal());
+              }
+              return answer.getVerdict();
+            });
+  }
+
+  private static Throwable translate(String leader, Throwable cause) {
+    if (!(cause instanceof IOException || cause instanceof TimeoutException)) {
+      return cause;
+    }
+    String why = Objects.requireNonNullElse(cause.getMessage(), "the call timed out");
+    return new ApiException(
+            Reason.REASON_NODE_UNAVAILABLE,
+            "Node %s did not answer (%s).".formatted(MemberIds.nameOf(leader), why))
+        .withOutcome(Outcome.OUTCOME_UNKNOWN);
+  }
 
   /**
-   * @param handler runs on the pool, because it may wait and the caller may be a connection
+   * How far a replica must have applied to serve a linearizable read. Unlike other calls it changes
+   * nothing, so it is retried if the leader does not answer.
    */
-  public LeaderClient(
-      PeerTransport transport,
-      Routing routing,
-      Executor pool,
-      Duration timeout,
-      Function<Frame, CompletableFuture<Verdict>> handler) {
-    this.transport = transport;
-    this.routing = routing;
-    this.pool = pool;
-    this.timeout = timeout;
-    this.handler = handler;
-  }
-
-  /** Answers other nodes' calls of this kind from here on. */
-  public void serve(Frame.BodyCase kind) {
-    transport.handle(kind, (from, call) -> answer(call).thenApply(Frame.newBuilder()::setVerdict));
-  }
-
-  /** Fails with an {@link ApiException} if the verdict is a refusal. */
-  public CompletableFuture<Verdict> atLeader(RaftGroup group, Frame call) {
+  public CompletableFuture<Long> readIndex(RaftGroup group) {
     return routing.withLeader(
         group,
         leader ->
-            (routing.isSelf(leader) ? answer(call) : ask(leader, call))
-                .thenApply(verdict -> new Decision(verdict, 0).accepted().verdict()));
+            routing.isSelf(leader)
+                ? routing.leading(group).leadership().readIndex()
+                : readIndexAt(rpc, leader, group.id(), routing.electionWait())
+                    .exceptionallyCompose(
+                        failure -> CompletableFuture.failedFuture(routing.noLeader(group))));
   }
 
-  private CompletableFuture<Verdict> ask(String member, Frame call) {
-    return transport
-        .expect(member)
-        .call(call.toBuilder())
-        .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
-        .handle(
-            (answer, failure) ->
-                failure == null
-                    ? answer.getVerdict()
-                    : Rejections.refuse(
-                        ApiException.describe(
-                                Reason.REASON_NODE_UNAVAILABLE,
-                                "Node " + MemberIds.nameOf(member) + " did not answer.")
-                            .setOutcome(Outcome.OUTCOME_UNKNOWN)));
-  }
-
-  private CompletableFuture<Verdict> answer(Frame call) {
-    return Futures.attemptOn(pool, () -> handler.apply(call))
-        .exceptionallyCompose(
-            failure ->
-                Futures.cause(failure) instanceof ApiException refusal
-                    ? CompletableFuture.completedFuture(
-                        Rejections.refuse(refusal.detail().toBuilder()))
-                    : CompletableFuture.failedFuture(failure));
+  /** Asks another node, which answers only once a quorum has confirmed that it leads. */
+  public static CompletableFuture<Long> readIndexAt(
+      PeerRpc rpc, String leader, long group, Duration timeout) {
+    var call = Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group));
+    return rpc.call(leader, call, timeout)
+        .thenApply(answer -> answer.getReadIndexAnswer().getIndex());
   }
 }

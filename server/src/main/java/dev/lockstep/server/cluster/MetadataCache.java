@@ -29,17 +29,18 @@ public final class MetadataCache implements RaftGroup {
 
   private final Founding founding;
   private final Replicas replicas;
-  private final Routing routing;
+  private final LeaderClient leaderClient;
   private final ChangeNotifier changed = new ChangeNotifier();
 
   /** It names no topic, and so neither opens nor deletes a replica. */
   private final ClusterMetadata unknown =
       new ClusterMetadata(ImmutableSortedMap.of(), ImmutableSet.of(), ImmutableSortedMap.of(), 0);
 
-  MetadataCache(Founding founding, Replicas replicas, Routing routing) throws IOException {
+  MetadataCache(Founding founding, Replicas replicas, Routing routing, LeaderClient leaderClient)
+      throws IOException {
     this.founding = founding;
     this.replicas = replicas;
-    this.routing = routing;
+    this.leaderClient = leaderClient;
     Runnable fire = changed::fire;
     replicas.opened().listen(() -> replica().ifPresent(own -> own.changed().listen(fire)));
     replicas.opened().listen(fire);
@@ -105,7 +106,7 @@ public final class MetadataCache implements RaftGroup {
 
   /** Completes once the copy holds everything that was committed before this call. */
   public CompletableFuture<Void> catchUp() {
-    return routing
+    return leaderClient
         .readIndex(this)
         .thenCompose(this::awaitApplied)
         .thenAccept(
@@ -117,7 +118,7 @@ public final class MetadataCache implements RaftGroup {
             });
   }
 
-  /** For reports, which must answer without a majority too. */
+  /** For reports, which must answer without a quorum too. */
   public CompletableFuture<ClusterMetadata> asCurrentAsPossible() {
     return catchUp().handle((caughtUp, failure) -> current());
   }

@@ -45,11 +45,12 @@ public record Partition(TopicRecord topic, int number) implements RaftGroup {
   }
 
   public static List<Partition> allOf(ClusterMetadata metadata) {
-    return metadata.topics().values().stream()
-        .flatMap(
-            topic ->
-                IntStream.range(0, topic.getPartitionsCount())
-                    .mapToObj(n -> new Partition(topic, n)))
+    return metadata.topics().values().stream().flatMap(topic -> of(topic).stream()).toList();
+  }
+
+  public static List<Partition> of(TopicRecord topic) {
+    return IntStream.range(0, topic.getPartitionsCount())
+        .mapToObj(number -> new Partition(topic, number))
         .toList();
   }
 
@@ -61,7 +62,7 @@ public record Partition(TopicRecord topic, int number) implements RaftGroup {
     return placement().getTargetCount() > 0;
   }
 
-  /** Those that it is moving to, and not yet on. */
+  /** The members that a move adds. */
   public List<String> newcomers() {
     return placement().getTargetList().stream().filter(id -> !members().contains(id)).toList();
   }
@@ -94,7 +95,7 @@ public record Partition(TopicRecord topic, int number) implements RaftGroup {
         : CompletableFuture.completedFuture(null);
   }
 
-  /** The id of the member that holds the replica on the named node. */
+  /** The id of the member that has the replica on the named node. */
   public String memberOn(String node) {
     for (String member : members()) {
       if (MemberIds.nameOf(member).equals(node)) {

@@ -1,7 +1,9 @@
 package dev.lockstep.server.cluster;
 
 import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.Collection;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** A Raft group of the cluster, whether or not this node is in it. */
@@ -14,7 +16,11 @@ public interface RaftGroup {
   /** Member ids, the preferred leader first. */
   List<String> members();
 
-  static String names(List<String> members) {
+  static boolean hasQuorum(List<String> voters, Predicate<String> counts) {
+    return 2 * voters.stream().filter(counts).count() > voters.size();
+  }
+
+  static String names(Collection<String> members) {
     return members.stream().map(MemberIds::nameOf).sorted().collect(Collectors.joining(", "));
   }
 }

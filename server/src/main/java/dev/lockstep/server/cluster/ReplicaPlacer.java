@@ -17,19 +17,19 @@ import java.util.function.Predicate;
  * first, then the cluster.
  */
 final class ReplicaPlacer {
-  /** Counts of what members hold. */
+  /** Counts by member. */
   private static final class Load {
     final Multiset<String> replicas = HashMultiset.create();
     final Multiset<String> leaders = HashMultiset.create();
 
     /** Pairs of a preferred leader and the replica next in line. */
-    final Multiset<List<String>> successions = HashMultiset.create();
+    final Multiset<List<String>> failoverPairs = HashMultiset.create();
 
     void add(Placement placement) {
       List<String> members = placement.getReplicasList();
       replicas.addAll(members);
       leaders.add(members.get(0));
-      successions.add(List.copyOf(members.subList(0, Math.min(2, members.size()))));
+      failoverPairs.add(List.copyOf(members.subList(0, Math.min(2, members.size()))));
     }
   }
 
@@ -86,7 +86,7 @@ final class ReplicaPlacer {
       racks.add(metadata.rackOf(follower));
     }
     // A dead node's partitions should go to all the others, not to one.
-    followers.sort(comparing(member -> cluster.successions.count(List.of(leader, member))));
+    followers.sort(comparing(member -> cluster.failoverPairs.count(List.of(leader, member))));
     return Placement.newBuilder().addReplicas(leader).addAllReplicas(followers).build();
   }
 }

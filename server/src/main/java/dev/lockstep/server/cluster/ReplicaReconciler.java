@@ -9,7 +9,6 @@ import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
@@ -39,8 +38,8 @@ final class ReplicaReconciler implements AutoCloseable {
   private final PeerTransport transport;
   private final String self;
   private final PeriodicTask loop =
-      new PeriodicTask("replica-keeper", Duration.ofSeconds(5), this::follow);
-  private volatile @Nullable ClusterMetadata followed;
+      new PeriodicTask("replica-reconciler", Duration.ofSeconds(5), this::reconcile);
+  private volatile @Nullable ClusterMetadata reconciled;
 
   /** Those that involve this node. They are durable, so a crash cannot bring older ones back. */
   private volatile Map<Long, Partition> own = Map.of();
@@ -56,12 +55,12 @@ final class ReplicaReconciler implements AutoCloseable {
     this.journal = journal;
     this.store = store;
     this.transport = transport;
-    self = MemberIds.of(transport.self());
+    self = transport.selfId();
     metadataCache.changed().listen(loop::wake);
   }
 
   void start() {
-    // Before the link takes its first call.
+    // Before the transport takes its first call.
     transport.noteMembers(
         metadataCache.current().members().values(), metadataCache.current().gone());
     loop.start();
@@ -69,7 +68,7 @@ final class ReplicaReconciler implements AutoCloseable {
 
   @SuppressWarnings("ReferenceEquality") // The metadata is a new object after each change.
   boolean isUpToDate() {
-    return followed == metadataCache.current();
+    return reconciled == metadataCache.current();
   }
 
   /** Whether no placement that this node has yet to hear of can make it delete the replica. */
@@ -78,7 +77,7 @@ final class ReplicaReconciler implements AutoCloseable {
     return partition != null && partition.placement().getEpoch() >= epoch;
   }
 
-  private void follow() throws IOException {
+  private void reconcile() throws IOException {
     if (isUpToDate()) {
       return;
     }
@@ -90,7 +89,7 @@ final class ReplicaReconciler implements AutoCloseable {
         metadata
             .deletedGroups()
             .or(group -> all.containsKey(group) && !involved.containsKey(group)));
-    ClusterMetadata last = followed;
+    ClusterMetadata last = reconciled;
     if (involved.values().stream().anyMatch(p -> !keepsThrough(p.id(), p.placement().getEpoch()))
         || (last != null && !last.gone().equals(metadata.gone()))) {
       // So that after a crash they open again without waiting for the metadata group's leader.
@@ -106,7 +105,7 @@ final class ReplicaReconciler implements AutoCloseable {
         open(partition);
       }
     }
-    followed = metadata;
+    reconciled = metadata;
   }
 
   /** After a rollback it waits for a leader as a newcomer, and the group may wait for its vote. */

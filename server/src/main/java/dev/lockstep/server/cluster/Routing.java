@@ -7,8 +7,6 @@ import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 
 import dev.lockstep.api.v1.NodeAddress;
 import dev.lockstep.api.v1.Reason;
-import dev.lockstep.internal.peer.Frame;
-import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.consensus.LeaderTable;
 import dev.lockstep.server.consensus.Replica;
@@ -16,6 +14,7 @@ import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -24,7 +23,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 /** Finds a group's leader, or says why there is none. */
@@ -34,18 +32,22 @@ public final class Routing {
 
   private final PeerTransport transport;
   private final Replicas replicas;
-  private final String self;
-  private final Duration patience;
+
+  private final Duration electionWait;
 
   Routing(PeerTransport transport, Replicas replicas, Duration failureTimeout) {
     this.transport = transport;
     this.replicas = replicas;
-    self = MemberIds.of(transport.self());
-    patience = failureTimeout.multipliedBy(3);
+
+    electionWait = failureTimeout.multipliedBy(3);
+  }
+
+  Duration electionWait() {
+    return electionWait;
   }
 
   public boolean isSelf(String member) {
-    return member.equals(self);
+    return member.equals(transport.selfId());
   }
 
   public boolean isUp(String member) {
@@ -86,9 +88,14 @@ public final class Routing {
     return replicas.get(group.id()).filter(replica -> !replica.isClosed());
   }
 
-  /** This node's replica, which leads and is ready to; otherwise throws where to go instead. */
+  /** This node's replica, if it leads and is ready to. */
+  public Optional<Replica> ledReplica(RaftGroup group) {
+    return replica(group).filter(replica -> replica.leadership().isReady());
+  }
+
+  /** Like {@link #ledReplica}, but throws where to go instead. */
   public Replica leading(RaftGroup group) {
-    return replica(group).filter(r -> r.leadership().isReady()).orElseThrow(() -> notLeader(group));
+    return ledReplica(group).orElseThrow(() -> notLeader(group));
   }
 
   /** Like {@link #leading}, but a replica that is damaged refuses too. */
@@ -98,7 +105,7 @@ public final class Routing {
     return replica;
   }
 
-  /** Like {@link #serving}, once it has applied all that was committed before this call. */
+  /** Like {@link #serving}, once the replica can serve a linearizable read. */
   public CompletableFuture<Replica> current(RaftGroup group) {
     Replica replica = serving(group);
     return replica
@@ -130,7 +137,7 @@ public final class Routing {
     return replicas.health();
   }
 
-  /** Throws if this node's replica is damaged: with the given reason, while there is hope. */
+  /** Throws if this node's replica is damaged: with the given reason, unless repair is blocked. */
   public void checkSound(RaftGroup group, Reason whileRepairing) {
     Optional<ReplicaHealth.Trouble> trouble = health().of(group.id());
     if (trouble.isPresent()) {
@@ -152,7 +159,7 @@ public final class Routing {
    */
   public <T> CompletableFuture<T> withLeader(
       RaftGroup group, Function<String, CompletableFuture<T>> call) {
-    return withLeader(group, call, System.nanoTime() + patience.toNanos());
+    return withLeader(group, call, System.nanoTime() + electionWait.toNanos());
   }
 
   private <T> CompletableFuture<T> withLeader(
@@ -163,10 +170,10 @@ public final class Routing {
             failure -> {
               if (!isMisdirected(Futures.cause(failure))
                   || System.nanoTime() - deadline > 0
-                  || !hasMajorityUp(group)) {
+                  || !hasQuorumUp(group)) {
                 return CompletableFuture.failedFuture(failure);
               }
-              return Futures.after(RETRY_PAUSE)
+              return Scheduler.after(RETRY_PAUSE)
                   .thenCompose(now -> withLeader(group, call, deadline));
             });
   }
@@ -179,51 +186,27 @@ public final class Routing {
 
   /** How far a replica must have applied for its answer to be current as of this call. */
   public CompletableFuture<Long> readIndex(RaftGroup group) {
-    return withLeader(
-        group,
-        leader ->
-            isSelf(leader)
-                ? leading(group).leadership().readIndex()
-                : askForReadIndex(group, leader));
-  }
-
-  private CompletableFuture<Long> askForReadIndex(RaftGroup group, String leader) {
-    var call = Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group.id()));
-    return transport
-        .peer(leader)
-        .orElseThrow()
-        .call(call)
-        .orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
-        .handle(
-            (answer, failure) -> {
-              if (failure != null) {
-                throw noLeader(group);
-              }
-              return answer.getReadIndexAnswer().getIndex();
-            });
+    return new LeaderClient(transport.rpc(), this).readIndex(group);
   }
 
   /** The answer to a call that only the group's leader can take. */
   public ApiException notLeader(RaftGroup group) {
-    return leaderOf(group)
-        .map(LeaderTable.Leader::member)
-        .filter(leader -> !isSelf(leader))
-        .map(
-            leader -> {
-              String message =
-                  "Node %s does not lead %s; node %s does."
-                      .formatted(
-                          transport.self().getName(), group.name(), MemberIds.nameOf(leader));
-              return new ApiException(
-                  ApiException.describe(REASON_NOT_LEADER, message)
-                      .setLeader(addressOf(leader))
-                      .build());
-            })
-        .orElseGet(() -> noLeader(group));
+    Optional<String> leader =
+        leaderOf(group).map(LeaderTable.Leader::member).filter(member -> !isSelf(member));
+    if (leader.isEmpty()) {
+      return noLeader(group);
+    }
+    String message =
+        "Node %s does not lead %s; node %s does."
+            .formatted(transport.self().getName(), group.name(), MemberIds.nameOf(leader.get()));
+    return new ApiException(
+        ApiException.describe(REASON_NOT_LEADER, message)
+            .setLeader(addressOf(leader.get()))
+            .build());
   }
 
-  private ApiException noLeader(RaftGroup group) {
-    if (hasMajorityUp(group)) {
+  ApiException noLeader(RaftGroup group) {
+    if (hasQuorumUp(group)) {
       return new ApiException(
           REASON_NO_LEADER,
           "There is no leader for "
@@ -241,7 +224,7 @@ public final class Routing {
                 RaftGroup.names(down)));
   }
 
-  public boolean hasMajorityUp(RaftGroup group) {
-    return 2 * group.members().stream().filter(this::isUp).count() > group.members().size();
+  public boolean hasQuorumUp(RaftGroup group) {
+    return RaftGroup.hasQuorum(group.members(), this::isUp);
   }
 }

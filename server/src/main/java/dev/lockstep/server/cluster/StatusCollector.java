@@ -14,7 +14,6 @@ import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import dev.lockstep.statemachine.metadata.GroupIds;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.partition.LogReader;
 import java.time.Duration;
 import java.util.HashSet;
@@ -22,36 +21,36 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 
-/** Asks every node how its replicas are, and answers for this one. */
+/** Collects every node's report on its replicas, and makes this node's. */
 public final class StatusCollector {
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
   private final PeerTransport transport;
   private final Replicas replicas;
   private final MetadataCache metadataCache;
-  private final CompactionNotes notes;
+  private final CompactionStalls stalls;
 
   StatusCollector(
       PeerTransport transport,
       Replicas replicas,
       MetadataCache metadataCache,
-      CompactionNotes notes) {
-    this.notes = notes;
+      CompactionStalls stalls) {
+    this.stalls = stalls;
     this.transport = transport;
     this.replicas = replicas;
     this.metadataCache = metadataCache;
-    transport.handle(
-        Frame.BodyCase.REPORT,
-        (from, frame) -> answer(frame.getReport()).thenApply(Frame.newBuilder()::setReportAnswer));
+    transport.rpc().serve(Frame.BodyCase.REPORT, frame -> answer(frame.getReport()));
   }
 
   /** The state of the groups in the range, both ends included, from the nodes that answer. */
   public CompletableFuture<ClusterReport> survey(long firstGroup, long lastGroup) {
-    return askAll(ReportCall.newBuilder().setFirstGroup(firstGroup).setLastGroup(lastGroup).build())
+    return askAll(ReportCall.newBuilder().setFirstGroup(firstGroup).setLastGroup(lastGroup))
         .thenApply(ClusterReport::new);
+  }
+
+  public CompletableFuture<ClusterReport> collectAll() {
+    return survey(0, Long.MAX_VALUE);
   }
 
   /** The state of this node's partition replicas. It asks nobody and reads no disk. */
@@ -59,43 +58,32 @@ public final class StatusCollector {
     return report(ReportCall.newBuilder().setLastGroup(Long.MAX_VALUE).build());
   }
 
-  /** Completes once each node has applied the metadata this far, or has failed to answer. */
-  CompletableFuture<?> awaitMetadata(long index) {
-    return askAll(ReportCall.newBuilder().setMetadataIndex(index).build());
-  }
-
   /**
-   * The members that are up, and have not applied the metadata this far in time. One that lacks it
-   * holds its answer back for longer than is waited here.
+   * Waits for every node to apply the metadata this far, and gives the peers that are up and have
+   * not done so in time. Such a peer delays its answer beyond the timeout here.
    */
   public CompletableFuture<List<String>> behindMetadata(long index) {
-    return askAll(ReportCall.newBuilder().setMetadataIndex(index).build())
+    return askAll(ReportCall.newBuilder().setMetadataIndex(index))
         .thenApply(
             answers ->
                 transport.peers().stream()
                     .filter(Peer::isUp)
-                    .map(peer -> MemberIds.of(peer.member()))
+                    .map(Peer::id)
                     .filter(member -> !answers.containsKey(member))
                     .toList());
   }
 
-  private CompletableFuture<Map<String, ReportAnswer>> askAll(ReportCall call) {
-    Map<String, ReportAnswer> answers = new ConcurrentHashMap<>();
-    CompletableFuture<?> all =
-        answer(call).thenAccept(own -> answers.put(MemberIds.of(transport.self()), own));
-    for (Peer peer : transport.peers()) {
-      CompletableFuture<?> one =
-          peer.call(Frame.newBuilder().setReport(call))
-              .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-              .thenAccept(
-                  frame -> answers.put(MemberIds.of(peer.member()), frame.getReportAnswer()));
-      all = CompletableFuture.allOf(all, one);
-    }
-    return all.handle((done, someAreDown) -> answers);
+  private CompletableFuture<Map<String, ReportAnswer>> askAll(ReportCall.Builder call) {
+    return transport
+        .rpc()
+        .askAll(Frame.newBuilder().setReport(call), TIMEOUT, Frame::getReportAnswer)
+        .successful();
   }
 
-  private CompletableFuture<ReportAnswer> answer(ReportCall call) {
-    return metadataCache.awaitApplied(call.getMetadataIndex()).thenApply(applied -> report(call));
+  private CompletableFuture<Frame.Builder> answer(ReportCall call) {
+    return metadataCache
+        .awaitApplied(call.getMetadataIndex())
+        .thenApply(applied -> Frame.newBuilder().setReportAnswer(report(call)));
   }
 
   private ReportAnswer report(ReportCall call) {
@@ -155,11 +143,11 @@ public final class StatusCollector {
             .setDirtyBytes(CompactionSchedule.dirtyBytes(head))
             .setRunning(CompactionSchedule.isRunning(cleaning))
             .setCompletedTicket(cleaning.getCompletedIndex())
-            .setFailure(notes.failure(report.getGroup())));
+            .setFailure(stalls.failure(report.getGroup())));
     if (CompactionSchedule.isRequested(cleaning) && !CompactionSchedule.isRunning(cleaning)) {
       report
           .setRoundDueSinceMs(cleaning.getDueSinceMs())
-          .addAllUnacknowledged(notes.unacknowledged(report.getGroup()));
+          .addAllUnacknowledged(stalls.unacknowledged(report.getGroup()));
     }
   }
 }

@@ -4,20 +4,21 @@ import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.GroupRow;
-import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Participant;
 import dev.lockstep.internal.state.Sweep;
+import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.PausableQueue;
+import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
+import dev.lockstep.wire.ApiException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,7 +27,6 @@ import java.util.function.Predicate;
 
 /** One term as the leader of a coordinator. It keeps nothing that the next leader would need. */
 public final class ActiveCoordinator {
-  private static final Duration GROUP_SWEEP_INTERVAL = Duration.ofMinutes(1);
 
   private final Partition partition;
   private final Replica replica;
@@ -38,24 +38,25 @@ public final class ActiveCoordinator {
   private final CommitGate commits = new CommitGate();
   private final MemberSessions sessions = new MemberSessions();
 
-  /** Proposed unasked and not yet answered, so that none is proposed twice at once. */
-  private final Set<Coordinate> chores = ConcurrentHashMap.newKeySet();
+  /** Background proposals that are not yet answered, so that none is proposed twice at once. */
+  private final Set<Coordinate> inFlight = ConcurrentHashMap.newKeySet();
 
-  private long nextGroupSweepNanos = System.nanoTime();
+  private final TokenBucket groupSweeps = new TokenBucket(1, Duration.ofMinutes(1));
 
   ActiveCoordinator(
       Partition partition,
       Replica replica,
-      Routing routing,
-      CoordinatorLocator locator,
+      Cluster cluster,
+      DelegatingProposer proposer,
       Executor pool) {
     this.partition = partition;
     this.replica = replica;
-    this.routing = routing;
+    routing = cluster.routing();
     this.pool = pool;
     term = replica.leadership().term();
     state = Coordinator.of(replica.partitionLog().orElseThrow());
-    markerSender = new TransactionMarkerSender(state, locator, pool, this::commit);
+    markerSender =
+        new TransactionMarkerSender(state, cluster.metadataCache(), proposer, pool, this::commit);
   }
 
   public Replica replica() {
@@ -67,7 +68,7 @@ public final class ActiveCoordinator {
     return replica.proposer().time();
   }
 
-  boolean isOver() {
+  boolean isDeposed() {
     return replica.isClosed() || term == 0 || replica.leadership().term() != term;
   }
 
@@ -99,17 +100,18 @@ public final class ActiveCoordinator {
     return markerSender.markCommitsIn(chosen);
   }
 
-  List<OffsetRow> committedOffsets() {
-    return state.committedOffsets();
+  /** As applied here, without asking a quorum. */
+  Coordinator state() {
+    return state;
   }
 
-  /** The state as of this call, confirmed by a majority. */
+  /** The state, for a linearizable read. */
   public CompletableFuture<Coordinator> current() {
     return routing
         .current(partition)
         .thenApplyAsync(
             confirmed -> {
-              if (isOver()) {
+              if (isDeposed()) {
                 throw routing.notLeader(partition);
               }
               return state;
@@ -117,7 +119,7 @@ public final class ActiveCoordinator {
             pool);
   }
 
-  /** A majority is asked even if nothing changes, since the member takes the answer as a lease. */
+  /** A quorum is asked even if nothing changes, since the member takes the answer as a lease. */
   public CompletableFuture<HeartbeatResponse> attend(Attend attend) {
     String group = attend.getHeartbeat().getGroup();
     String member = attend.getHeartbeat().getMemberId();
@@ -138,27 +140,24 @@ public final class ActiveCoordinator {
 
   void review() {
     MemberSessions.Review review = sessions.review(state::groups);
-    review.silent().forEach(leave -> begin(Coordinate.newBuilder().setLeave(leave)));
-    review.toBalance().forEach(group -> begin(Coordinate.newBuilder().setBalance(group)));
+    review.expired().forEach(leave -> proposeOnce(Coordinate.newBuilder().setLeave(leave)));
+    review.toRebalance().forEach(group -> proposeOnce(Coordinate.newBuilder().setBalance(group)));
     state
         .unfinishedIds()
         .forEach(id -> Futures.onDone(markerSender.finish(id), (done, retried) -> {}));
 
     long timeMs = time();
-    boolean groupsAreDue = System.nanoTime() - nextGroupSweepNanos >= 0;
-    if (groupsAreDue) {
-      nextGroupSweepNanos = System.nanoTime() + GROUP_SWEEP_INTERVAL.toNanos();
-    }
+    boolean groupsAreDue = groupSweeps.tryTake();
     if (state.hasExpiredHolders(timeMs) || (groupsAreDue && state.hasIdleGroups(timeMs))) {
-      begin(Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance()));
+      proposeOnce(Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance()));
     }
   }
 
-  /** What fails is found to be due again by the next review. */
-  private void begin(Coordinate.Builder operation) {
-    Coordinate chore = operation.build();
-    if (!isOver() && chores.add(chore)) {
-      Futures.onDone(commit(operation), (done, failure) -> chores.remove(chore));
+  /** If it fails, the next review proposes it again. */
+  private void proposeOnce(Coordinate.Builder operation) {
+    Coordinate built = operation.build();
+    if (!isDeposed() && inFlight.add(built)) {
+      Futures.onDone(commit(operation), (done, failure) -> inFlight.remove(built));
     }
   }
 }

@@ -19,15 +19,15 @@ import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.transport.Peer;
-import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -36,24 +36,24 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** Sets groups' offsets against the ends of their partitions. */
+/** Describes consumer groups, with their lag behind the ends of their partitions. */
 public final class ConsumerLag {
   private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
   private final Cluster cluster;
-  private final PeerTransport transport;
+  private final CoordinatorLocator locator;
+  private final PeerRpc rpc;
   private final Executor pool;
 
-  ConsumerLag(Cluster cluster, PeerTransport transport, Executor pool) {
+  ConsumerLag(Cluster cluster, CoordinatorLocator locator, PeerRpc rpc, Executor pool) {
     this.cluster = cluster;
-    this.transport = transport;
+    this.locator = locator;
+    this.rpc = rpc;
     this.pool = pool;
-    transport.handle(
-        Frame.BodyCase.GROUPS,
-        (from, call) -> ofLed().thenApply(Frame.newBuilder()::setGroupsAnswer));
+    rpc.serve(
+        Frame.BodyCase.GROUPS, call -> ofLed().thenApply(Frame.newBuilder()::setGroupsAnswer));
   }
 
   /** Whether the offset's topic still exists, and is not a later one of its name. */
@@ -63,78 +63,64 @@ public final class ConsumerLag {
   }
 
   public CompletableFuture<DescribeGroupResponse> describe(Coordinator.GroupState group) {
-    return survey().thenApplyAsync(survey -> describe(group, survey), pool);
+    return cluster.reports().collectAll().thenApplyAsync(report -> describe(group, report), pool);
   }
 
   /** The groups whose coordinators this node leads. Without any, it asks no other node. */
   public CompletableFuture<GroupsAnswer> ofLed() {
     var led = new TreeMap<Integer, Coordinator>();
-    for (Partition coordinator :
-        CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current())) {
+    for (Partition coordinator : locator.known()) {
       cluster
           .routing()
-          .replica(coordinator)
-          .filter(replica -> replica.leadership().isReady())
-          .ifPresent(
-              replica ->
-                  led.put(
-                      coordinator.number(), Coordinator.of(replica.partitionLog().orElseThrow())));
+          .ledReplica(coordinator)
+          .flatMap(Replica::partitionLog)
+          .ifPresent(log -> led.put(coordinator.number(), Coordinator.of(log)));
     }
     return led.values().stream().allMatch(state -> state.groups().isEmpty())
         ? CompletableFuture.completedFuture(summarize(led, state -> List.of()))
-        : survey()
-            .thenApplyAsync(survey -> summarize(led, state -> summarize(state, survey)), pool);
+        : cluster
+            .reports()
+            .collectAll()
+            .thenApplyAsync(report -> summarize(led, state -> summarize(state, report)), pool);
   }
 
   /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
   public CompletableFuture<ListGroupsResponse> ofAll(boolean partly) {
-    List<Partition> coordinators =
-        CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current());
-    var answers = new ArrayList<>(List.of(ofLed()));
-    for (Peer peer : coordinators.isEmpty() ? List.<Peer>of() : transport.peers()) {
-      answers.add(
-          peer.call(Frame.newBuilder().setGroups(GroupsCall.getDefaultInstance()))
-              .orTimeout(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-              .handle(
-                  (answer, failure) ->
-                      failure == null
-                          ? answer.getGroupsAnswer()
-                          : GroupsAnswer.getDefaultInstance()));
-    }
-    return CompletableFuture.allOf(answers.toArray(CompletableFuture[]::new))
-        .thenApply(
-            all -> {
-              var heard = new HashMap<Integer, List<GroupSummary>>();
-              answers.stream()
-                  .flatMap(answer -> answer.join().getCoordinatorsList().stream())
-                  .forEach(one -> heard.put(one.getPartition(), one.getGroupsList()));
-              if (!partly && heard.size() < coordinators.size()) {
-                throw new ApiException(
-                    Reason.REASON_NO_LEADER,
-                    "Some partitions of %s have no leader, so the list would lack groups."
-                        .formatted(Coordination.TOPIC));
-              }
-              return ListGroupsResponse.newBuilder()
-                  .addAllGroups(
-                      heard.values().stream()
-                          .flatMap(List::stream)
-                          .sorted(Comparator.comparing(GroupSummary::getName))
-                          .toList())
-                  .build();
-            });
+    int required = partly ? 0 : locator.known().size();
+    var call = Frame.newBuilder().setGroups(GroupsCall.getDefaultInstance());
+    return locator.known().isEmpty()
+        ? CompletableFuture.completedFuture(ListGroupsResponse.getDefaultInstance())
+        : rpc.askAll(call, TIMEOUT, Frame::getGroupsAnswer)
+            .successful()
+            .thenApply(answers -> merge(answers.values(), required));
   }
 
-  /** What the replicas of the partitions say of their logs. There must be at least one. */
+  private static ListGroupsResponse merge(Collection<GroupsAnswer> answers, int required) {
+    var byCoordinator = new HashMap<Integer, List<GroupSummary>>();
+    answers.stream()
+        .flatMap(answer -> answer.getCoordinatorsList().stream())
+        .forEach(one -> byCoordinator.put(one.getPartition(), one.getGroupsList()));
+    if (byCoordinator.size() < required) {
+      throw new ApiException(
+          Reason.REASON_NO_LEADER,
+          "Some partitions of %s have no leader, so the list would lack groups."
+              .formatted(Coordination.TOPIC));
+    }
+    ListGroupsResponse.Builder response = ListGroupsResponse.newBuilder();
+    byCoordinator.values().stream()
+        .flatMap(List::stream)
+        .sorted(Comparator.comparing(GroupSummary::getName))
+        .forEach(response::addGroups);
+    return response.build();
+  }
+
+  /** The replicas' reports on these partitions. There must be at least one. */
   public CompletableFuture<ClusterReport> survey(List<Partition> partitions) {
     LongSummaryStatistics ids = partitions.stream().mapToLong(Partition::id).summaryStatistics();
     return cluster
         .reports()
         .survey(ids.getMin(), ids.getMax())
         .thenApplyAsync(Function.identity(), pool);
-  }
-
-  private CompletableFuture<ClusterReport> survey() {
-    return cluster.reports().survey(0, Long.MAX_VALUE);
   }
 
   private static GroupsAnswer summarize(
@@ -149,29 +135,25 @@ public final class ConsumerLag {
     return answer.build();
   }
 
-  private List<GroupSummary> summarize(Coordinator state, ClusterReport survey) {
+  private List<GroupSummary> summarize(Coordinator state, ClusterReport report) {
     return state.groups().stream()
         .flatMap(row -> state.group(row.getName()).stream())
-        .map(
-            group -> {
-              DescribeGroupResponse whole = describe(group, survey);
-              return GroupSummary.newBuilder()
-                  .setName(group.row().getName())
-                  .setMembers(whole.getMembersCount())
-                  .setPartitions(whole.getPartitionsCount())
-                  .setLag(
-                      whole.getPartitionsList().stream()
-                          .mapToLong(DescribeGroupResponse.Partition::getLag)
-                          .sum())
-                  .setUnknownLags(
-                      (int)
-                          whole.getPartitionsList().stream().filter(each -> !each.hasLag()).count())
-                  .build();
-            })
+        .map(group -> summarize(group.row().getName(), describe(group, report)))
         .toList();
   }
 
-  private DescribeGroupResponse describe(Coordinator.GroupState group, ClusterReport survey) {
+  private static GroupSummary summarize(String name, DescribeGroupResponse group) {
+    var partitions = group.getPartitionsList();
+    return GroupSummary.newBuilder()
+        .setName(name)
+        .setMembers(group.getMembersCount())
+        .setPartitions(partitions.size())
+        .setLag(partitions.stream().mapToLong(DescribeGroupResponse.Partition::getLag).sum())
+        .setUnknownLags((int) partitions.stream().filter(each -> !each.hasLag()).count())
+        .build();
+  }
+
+  private DescribeGroupResponse describe(Coordinator.GroupState group, ClusterReport report) {
     var topics = new GroupTopics(group, cluster.metadataCache().current());
     DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
     Table<String, Integer, String> owners = HashBasedTable.create();
@@ -189,7 +171,7 @@ public final class ConsumerLag {
         Position offset =
             offsets.row(topic.getId()).getOrDefault(number, Position.getDefaultInstance());
         response.addPartitions(
-            describe(new Partition(topic, number), offset, survey)
+            describe(new Partition(topic, number), offset, report)
                 .setOwner(owners.row(topic.getId()).getOrDefault(number, "")));
       }
     }
@@ -197,29 +179,29 @@ public final class ConsumerLag {
   }
 
   private static DescribeGroupResponse.Partition.Builder describe(
-      Partition partition, Position offset, ClusterReport survey) {
-    DescribeGroupResponse.Partition.Builder line =
+      Partition partition, Position offset, ClusterReport report) {
+    DescribeGroupResponse.Partition.Builder description =
         DescribeGroupResponse.Partition.newBuilder()
             .setTopic(partition.topic().getName())
             .setPartition(partition.number());
     if (offset.hasOffset()) {
-      line.setOffset(offset.getOffset());
+      description.setOffset(offset.getOffset());
     }
     // A follower may be any distance behind.
-    survey
+    report
         .bestInformed(partition)
         .filter(ReplicaReport::getLeader)
         .ifPresent(
             log -> {
-              line.setEndOffset(log.getStableOffset());
-              boolean voided =
+              description.setEndOffset(log.getStableOffset());
+              boolean invalidated =
                   offset.hasCursor()
                       && offset.getCursor().getRecoveries() < log.getCursor().getRecoveries();
-              if (!voided && offset.getOffset() <= log.getEndOffset()) {
+              if (!invalidated && offset.getOffset() <= log.getEndOffset()) {
                 long next = Math.max(offset.getOffset(), log.getStartOffset());
-                line.setLag(Math.max(0, log.getStableOffset() - next));
+                description.setLag(Math.max(0, log.getStableOffset() - next));
               }
             });
-    return line;
+    return description;
   }
 }

@@ -24,28 +24,30 @@ public final class CoordinatorService implements AutoCloseable {
   private final Cluster cluster;
   private final ExecutorService pool = Threads.pool("coordinator", THREADS);
   private final CoordinatorLocator locator;
+  private final DelegatingProposer proposer;
   private final TransactionEnlister enlister;
   private final HangingTransactionReaper reaper;
   private final ConsumerLag lags;
-  private final OffsetExpiration cleanup;
+  private final OffsetExpiration offsetExpiration;
   private final CutParticipant cutParticipant;
   private final CutDriver cuts;
-  private final CutEviction holdEviction;
+  private final CutEviction cutEviction;
   private final TransactionReports transactionReports;
   private final Map<Long, ActiveCoordinator> activeByGroup = new HashMap<>();
   private final PeriodicTask loop = new PeriodicTask("coordinators", INTERVAL, this::review);
 
   public CoordinatorService(Cluster cluster, Replicas replicas, PeerTransport transport) {
     this.cluster = cluster;
-    locator = new CoordinatorLocator(cluster, replicas, transport, pool);
-    enlister = new TransactionEnlister(locator, pool);
+    locator = new CoordinatorLocator(cluster, pool);
+    proposer = new DelegatingProposer(cluster.leaderClient(), replicas, pool);
+    enlister = new TransactionEnlister(locator, proposer, pool);
     reaper = new HangingTransactionReaper(cluster, enlister);
-    lags = new ConsumerLag(cluster, transport, pool);
-    cleanup = new OffsetExpiration(cluster.metadataCache(), lags);
+    lags = new ConsumerLag(cluster, locator, transport.rpc(), pool);
+    offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
     transactionReports = new TransactionReports(cluster, transport, pool);
-    cutParticipant = new CutParticipant(cluster, transport, this::lead, pool);
-    cuts = new CutDriver(cluster, transport, cutParticipant);
-    holdEviction = new CutEviction(cluster, transport);
+    cutParticipant = new CutParticipant(cluster, this::lead, pool);
+    cuts = new CutDriver(cluster, transport.rpc());
+    cutEviction = new CutEviction(cluster, transport);
     loop.start();
   }
 
@@ -72,26 +74,25 @@ public final class CoordinatorService implements AutoCloseable {
   /** Every coordinator, by number. Empty if the cluster has never had a group or a transaction. */
   public CompletableFuture<List<Partition>> all() {
     // Any name will do to learn whether they exist.
-    return find("")
-        .thenApply(found -> CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current()));
+    return find("").thenApply(found -> locator.known());
   }
 
   /** The coordinator of a group or a transactional id. The first call in a cluster creates them. */
   public CompletableFuture<Partition> provide(String name) {
-    return locator.coordinatorOf(name);
+    return locator.findOrCreate(name);
   }
 
   /** Empty if the cluster has never had a group or a transaction. */
   public CompletableFuture<Optional<Partition>> find(String name) {
-    return locator.findCoordinatorOf(name);
+    return locator.find(name);
   }
 
   /** Throws where to go instead, unless this node leads the coordinator. */
   public synchronized ActiveCoordinator lead(Partition coordinator) {
     Replica replica = cluster.routing().serving(coordinator);
     ActiveCoordinator active = activeByGroup.get(coordinator.id());
-    if (active == null || active.isOver()) {
-      active = new ActiveCoordinator(coordinator, replica, cluster.routing(), locator, pool);
+    if (active == null || active.isDeposed()) {
+      active = new ActiveCoordinator(coordinator, replica, cluster, proposer, pool);
       activeByGroup.put(coordinator.id(), active);
     }
     return active;
@@ -99,25 +100,20 @@ public final class CoordinatorService implements AutoCloseable {
 
   private void review() {
     synchronized (this) {
-      activeByGroup.values().removeIf(ActiveCoordinator::isOver);
+      activeByGroup.values().removeIf(ActiveCoordinator::isDeposed);
     }
-    for (Partition coordinator :
-        CoordinatorLocator.coordinatorsIn(cluster.metadataCache().current())) {
+    for (Partition coordinator : locator.known()) {
       try {
-        if (cluster
-            .routing()
-            .replica(coordinator)
-            .filter(own -> own.leadership().isReady())
-            .isPresent()) {
+        if (cluster.routing().ledReplica(coordinator).isPresent()) {
           lead(coordinator).review();
         }
       } catch (ApiException deposedOrDamaged) {
-        // The next leader finds all that is to do in the rows.
+        // The next leader finds the pending work in the rows.
       }
     }
     reaper.review();
-    holdEviction.review();
-    cleanup.review(led());
+    cutEviction.review();
+    offsetExpiration.review(led());
   }
 
   private synchronized List<ActiveCoordinator> led() {

@@ -1,11 +1,9 @@
 package dev.lockstep.server.coordinator;
 
-import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
-import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.TakeCutResponse;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.state.CutCall;
@@ -16,10 +14,9 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.transport.Peer;
-import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.server.transport.Answers;
+import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import java.time.Duration;
@@ -28,11 +25,9 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Takes consistent cuts, one at a time. Each step begins once every leader has done the one before:
@@ -52,18 +47,16 @@ public final class CutDriver {
   private static final Duration STEP_TIMEOUT = Duration.ofSeconds(10);
 
   /** However often cuts are asked for, writers have this many times as long between them. */
-  private static final int REST_FACTOR = 3;
+  private static final int COOLDOWN_FACTOR = 3;
 
   private final Cluster cluster;
-  private final PeerTransport transport;
-  private final CutParticipant own;
+  private final PeerRpc rpc;
   private final AtomicBoolean busy = new AtomicBoolean();
   private volatile long notBeforeNanos = System.nanoTime();
 
-  CutDriver(Cluster cluster, PeerTransport transport, CutParticipant own) {
+  CutDriver(Cluster cluster, PeerRpc rpc) {
     this.cluster = cluster;
-    this.transport = transport;
-    this.own = own;
+    this.rpc = rpc;
   }
 
   /** Call on the metadata's leader. {@code choose} picks the topics, or throws. */
@@ -79,13 +72,7 @@ public final class CutDriver {
             cut ->
                 takeSteps(cut, leaseMs, caller)
                     .thenCompose(taken -> plan(cutId, choose))
-                    .thenApply(
-                        now -> {
-                          // A transaction may have written to a partition that is new since the
-                          // plan.
-                          LocalCut.require(now.equals(cut));
-                          return cut;
-                        }))
+                    .thenApply(now -> unchanged(cut, now)))
         .whenComplete(
             (cut, failure) -> {
               busy.set(false);
@@ -95,18 +82,19 @@ public final class CutDriver {
             });
   }
 
+  /** Otherwise a transaction may have written to a partition that is new since the plan. */
+  private static TakeCutResponse unchanged(TakeCutResponse planned, TakeCutResponse now) {
+    LocalCut.require(now.equals(planned));
+    return planned;
+  }
+
   public CompletableFuture<?> renew(String cutId) {
-    return tellAll(CutCall.newBuilder().setCutId(cutId).setStep(Step.RENEW).build());
+    return broadcast(call(cutId, Step.RENEW));
   }
 
   /** In every topic if none is given. */
   public CompletableFuture<?> release(String cutId, List<String> topicIds) {
-    return tellAll(
-        CutCall.newBuilder()
-            .setCutId(cutId)
-            .setStep(Step.RELEASE)
-            .addAllTopicIds(topicIds)
-            .build());
+    return broadcast(call(cutId, Step.RELEASE).addAllTopicIds(topicIds));
   }
 
   private CompletableFuture<TakeCutResponse> plan(
@@ -135,13 +123,10 @@ public final class CutDriver {
     Set<String> topicIds =
         cut.getTopicsList().stream().map(TakeCutResponse.Topic::getId).collect(Collectors.toSet());
     var plan =
-        CutCall.newBuilder()
-            .setCutId(cut.getCutId())
-            .setStep(Step.PREPARE)
+        call(cut.getCutId(), Step.PREPARE)
             .setLeaseMs(leaseMs)
             .setCaller(caller)
-            .addAllTopicIds(topicIds)
-            .build();
+            .addAllTopicIds(topicIds);
     var plans = new HashMap<String, CutCall.Builder>();
     Routing routing = cluster.routing();
     for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
@@ -149,17 +134,16 @@ public final class CutDriver {
           || partition.topic().getName().equals(Coordination.TOPIC)) {
         String leader =
             routing.leaderOf(partition).orElseThrow(() -> routing.notLeader(partition)).member();
-        plans.computeIfAbsent(leader, first -> plan.toBuilder()).addGroups(partition.id());
+        plans.computeIfAbsent(leader, first -> plan.clone()).addGroups(partition.id());
       }
     }
-    return LocalCut.all(
-            plans.entrySet().stream().map(each -> ask(each.getKey(), each.getValue().build())))
+    return LocalCut.all(plans.entrySet().stream().map(each -> ask(each.getKey(), each.getValue())))
         .thenCompose(prepared -> pauseAndHold(cut.getCutId(), plans.keySet()));
   }
 
   private CompletableFuture<?> pauseAndHold(String cutId, Set<String> leaders) {
     long beganNanos = System.nanoTime();
-    CompletableFuture<Void> held =
+    CompletableFuture<?> held =
         step(cutId, Step.PAUSE_COMMITS, leaders)
             .thenCompose(done -> step(cutId, Step.PAUSE_APPENDS, leaders))
             .thenCompose(done -> step(cutId, Step.HOLD, leaders));
@@ -167,66 +151,41 @@ public final class CutDriver {
         .thenCompose(
             settled -> {
               long now = System.nanoTime();
-              notBeforeNanos =
-                  now
-                      + REST_FACTOR
-                          * Math.min(now - beganNanos, LocalCut.MAX_COMMIT_PAUSE.toNanos());
+              long paused = Math.min(now - beganNanos, LocalCut.MAX_COMMIT_PAUSE.toNanos());
+              notBeforeNanos = now + COOLDOWN_FACTOR * paused;
               return CompletableFuture.allOf(held, step(cutId, Step.RESUME, leaders));
             });
   }
 
   /** It fails with the first leader that does, so that the others resume without waiting. */
-  private CompletableFuture<Void> step(String cutId, Step step, Set<String> leaders) {
-    CutCall call = CutCall.newBuilder().setCutId(cutId).setStep(step).build();
-    List<CompletableFuture<Void>> answers =
-        leaders.stream().map(leader -> ask(leader, call)).toList();
-    CompletableFuture<Void> all = LocalCut.all(answers.stream());
-    for (CompletableFuture<Void> answer : answers) {
-      Futures.onDone(
-          answer,
-          (done, failure) -> {
-            if (failure != null) {
-              all.completeExceptionally(failure);
-            }
-          });
-    }
-    return all;
+  private CompletableFuture<?> step(String cutId, Step step, Set<String> leaders) {
+    return Answers.of(leaders, leader -> ask(leader, call(cutId, step))).all();
   }
 
   /** What a node misses is made good by the next renewal, or by the end of the lease. */
-  private CompletableFuture<?> tellAll(CutCall call) {
-    Stream<CompletableFuture<?>> others =
-        transport.peers().stream()
-            .filter(Peer::isUp)
-            .map(peer -> ask(MemberIds.of(peer.member()), call));
-    return LocalCut.all(Stream.concat(others, Stream.of(own.answer(call))))
-        .exceptionally(failure -> null);
+  private CompletableFuture<?> broadcast(CutCall.Builder call) {
+    return rpc.askAll(Frame.newBuilder().setCut(call), STEP_TIMEOUT, Frame::getVerdict)
+        .successful();
   }
 
-  private CompletableFuture<Void> ask(String member, CutCall call) {
-    CompletableFuture<Verdict> answer =
-        cluster.routing().isSelf(member)
-            ? own.answer(call)
-            : transport
-                .expect(member)
-                .call(Frame.newBuilder().setCut(call))
-                .thenApply(Frame::getVerdict);
-    return answer
-        .orTimeout(STEP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-        .handle(
-            (verdict, failure) -> {
-              if (failure != null) {
-                throw new ApiException(
-                    REASON_NODE_UNAVAILABLE,
-                    "Node " + MemberIds.nameOf(member) + " did not answer.");
-              } else if (verdict.hasRefusal()) {
-                ErrorDetail refusal = verdict.getRefusal();
-                // The leader of some partition is no hint for the caller.
-                throw refusal.getReason() == REASON_NOT_LEADER
-                    ? new ApiException(REASON_NO_LEADER, refusal.getMessage())
-                    : new ApiException(refusal.getReason(), refusal.getMessage());
-              }
-              return null;
-            });
+  private static CutCall.Builder call(String cutId, Step step) {
+    return CutCall.newBuilder().setCutId(cutId).setStep(step);
+  }
+
+  private CompletableFuture<Verdict> ask(String leader, CutCall.Builder call) {
+    return cluster
+        .leaderClient()
+        .call(leader, Frame.newBuilder().setCut(call), STEP_TIMEOUT)
+        .exceptionallyCompose(
+            failure -> CompletableFuture.failedFuture(withoutLeaderHint(Futures.cause(failure))));
+  }
+
+  /** The leader of some partition is no hint for the caller. */
+  private static Throwable withoutLeaderHint(Throwable cause) {
+    return cause instanceof ApiException refusal
+        ? new ApiException(
+            refusal.reason() == REASON_NOT_LEADER ? REASON_NO_LEADER : refusal.reason(),
+            refusal.detail().getMessage())
+        : cause;
   }
 }

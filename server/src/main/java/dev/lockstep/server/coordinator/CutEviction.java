@@ -5,6 +5,7 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.partition.PartitionLog;
@@ -16,11 +17,10 @@ import org.slf4j.LoggerFactory;
 /** Releases the cuts that keep a full disk from being freed. Their backups begin again. */
 final class CutEviction {
   private static final Logger LOG = LoggerFactory.getLogger(CutEviction.class);
-  private static final Duration INTERVAL = Duration.ofSeconds(1);
 
   private final Cluster cluster;
   private final PeerTransport transport;
-  private long nextNanos = System.nanoTime();
+  private final TokenBucket passes = new TokenBucket(1, Duration.ofSeconds(1));
 
   CutEviction(Cluster cluster, PeerTransport transport) {
     this.cluster = cluster;
@@ -28,19 +28,14 @@ final class CutEviction {
   }
 
   void review() {
-    if (System.nanoTime() - nextNanos < 0) {
-      return;
-    }
-    nextNanos = System.nanoTime() + INTERVAL.toNanos();
-    for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
-      if (partition.members().stream()
-          .anyMatch(member -> transport.conditionOf(member).getDiskFull())) {
-        cluster
-            .routing()
-            .replica(partition)
-            .filter(replica -> replica.leadership().isReady())
-            .ifPresent(replica -> evict(partition, replica));
-      }
+    if (passes.tryTake()) {
+      cluster.forEachLed(
+          (partition, replica) -> {
+            if (partition.members().stream()
+                .anyMatch(id -> transport.conditionOf(id).getDiskFull())) {
+              evict(partition, replica);
+            }
+          });
     }
   }
 
@@ -57,7 +52,7 @@ final class CutEviction {
         var unused = replica.proposer().propose(Operation.newBuilder().setChangeHold(release));
       }
     } catch (StateClosedException deposed) {
-      // The next leader sees to it.
+      // The next leader releases them.
     }
   }
 }

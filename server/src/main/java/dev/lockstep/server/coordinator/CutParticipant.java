@@ -12,9 +12,6 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.transport.PeerTransport;
-import dev.lockstep.statemachine.replica.Rejections;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
@@ -44,24 +41,23 @@ public final class CutParticipant {
 
   private volatile @Nullable LocalCut latest;
 
-  CutParticipant(
-      Cluster cluster,
-      PeerTransport transport,
-      Function<Partition, ActiveCoordinator> lead,
-      Executor pool) {
+  CutParticipant(Cluster cluster, Function<Partition, ActiveCoordinator> lead, Executor pool) {
     this.cluster = cluster;
     this.lead = lead;
     this.pool = pool;
-    transport.handle(
-        Frame.BodyCase.CUT,
-        (from, call) -> answer(call.getCut()).thenApply(Frame.newBuilder()::setVerdict));
+    cluster
+        .leaderClient()
+        .serve(
+            Frame.BodyCase.CUT,
+            pool,
+            call -> take(call.getCut()).thenApply(done -> Verdict.getDefaultInstance()));
   }
 
   /** Proposes an append, once no cut pauses its partition. Those of one thread stay in order. */
   public <T> CompletableFuture<T> append(
       Partition partition, Supplier<CompletableFuture<T>> propose) {
-    LocalCut share = latest;
-    return share == null ? propose.get() : share.append(partition, propose);
+    LocalCut cut = latest;
+    return cut == null ? propose.get() : cut.append(partition, propose);
   }
 
   /** With each group's together. Empty unless this node led the coordinator at the cut. */
@@ -69,29 +65,18 @@ public final class CutParticipant {
     return Optional.ofNullable(offsets.getIfPresent(cutId)).map(led -> led.get(coordinator));
   }
 
-  /** On the pool, because proposing may wait for a lock, and the caller may be a connection. */
-  CompletableFuture<Verdict> answer(CutCall call) {
-    return Futures.attemptOn(pool, () -> take(call).thenApply(done -> Verdict.getDefaultInstance()))
-        .exceptionallyCompose(
-            failure ->
-                Futures.cause(failure) instanceof ApiException refusal
-                    ? CompletableFuture.completedFuture(
-                        Rejections.refuse(refusal.detail().toBuilder()))
-                    : CompletableFuture.failedFuture(failure));
-  }
-
   private synchronized CompletableFuture<?> take(CutCall call) {
     return switch (call.getStep()) {
       case PREPARE -> prepare(call);
-      case PAUSE_COMMITS -> shareIn(call).pauseCommits();
+      case PAUSE_COMMITS -> cutOf(call).pauseCommits();
       case PAUSE_APPENDS -> {
-        LocalCut share = shareIn(call);
-        offsets.put(call.getCutId(), share.offsets());
-        share.pauseAppends();
+        LocalCut cut = cutOf(call);
+        offsets.put(call.getCutId(), cut.offsets());
+        cut.pauseAppends();
         yield CompletableFuture.completedFuture(null);
       }
-      case HOLD -> shareIn(call).hold();
-      case RESUME -> shareIn(call).resume();
+      case HOLD -> cutOf(call).hold();
+      case RESUME -> cutOf(call).resume();
       case RENEW -> changeHolds(call, ChangeHold.Action.RENEW);
       case RELEASE -> {
         if (call.getTopicIdsCount() == 0) {
@@ -112,15 +97,15 @@ public final class CutParticipant {
             .filter(partition -> groups.contains(partition.id()))
             .toList();
     LocalCut.require(led.size() == groups.size() && (earlier == null || !earlier.isPausing()));
-    var share = new LocalCut(call, led, cluster.routing(), lead, pool);
-    latest = share;
-    return share.prepare();
+    var cut = new LocalCut(call, led, cluster.routing(), lead, pool);
+    latest = cut;
+    return cut.prepare();
   }
 
-  private LocalCut shareIn(CutCall call) {
-    LocalCut share = latest;
-    LocalCut.require(share != null && share.awaits(call.getCutId()));
-    return Objects.requireNonNull(share);
+  private LocalCut cutOf(CutCall call) {
+    LocalCut cut = latest;
+    LocalCut.require(cut != null && cut.awaits(call.getCutId()));
+    return Objects.requireNonNull(cut);
   }
 
   private CompletableFuture<?> changeHolds(CutCall call, ChangeHold.Action action) {
@@ -131,8 +116,7 @@ public final class CutParticipant {
                 each ->
                     call.getTopicIdsCount() == 0
                         || call.getTopicIdsList().contains(each.topic().getId()))
-            .flatMap(partition -> cluster.routing().replica(partition).stream())
-            .filter(replica -> replica.leadership().isReady())
+            .flatMap(partition -> cluster.routing().ledReplica(partition).stream())
             .filter(replica -> replica.partitionLog().orElseThrow().holds().has(call.getCutId()))
             .map(
                 replica ->

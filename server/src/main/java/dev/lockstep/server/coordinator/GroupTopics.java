@@ -27,7 +27,7 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
                     find(at.getTopic(), at.getTopicId())
                         .filter(topic -> at.getPartition() < topic.getPartitionsCount())
                         .isPresent())
-        && Stream.concat(read(), group.row().getInitialShapesList().stream())
+        && Stream.concat(subscribed(), group.row().getInitialShapesList().stream())
             .allMatch(
                 shape ->
                     find(shape.getName(), shape.getId())
@@ -38,7 +38,9 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
   /** Those that it has offsets in or reads; without members, also those that it has read. */
   List<TopicRecord> all() {
     Stream<TopicShape> shapes =
-        group.row().getMembersCount() > 0 ? read() : group.row().getInitialShapesList().stream();
+        group.row().getMembersCount() > 0
+            ? subscribed()
+            : group.row().getInitialShapesList().stream();
     return topicsOf(shapes);
   }
 
@@ -79,7 +81,7 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
         .filter(position -> ConsumerLag.isLive(position, metadata));
   }
 
-  private Stream<TopicShape> read() {
+  private Stream<TopicShape> subscribed() {
     return group.row().getTopicsList().stream().map(GroupRow.Topic::getShape);
   }
 

@@ -9,6 +9,7 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -20,25 +21,24 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Ends the open transactions that their coordinator has forgotten, as it may after {@code cluster
- * recover}. They would hold the last stable offset for ever.
+ * recover}. The last stable offset would never pass them.
  */
 final class HangingTransactionReaper {
   private static final Logger LOG = LoggerFactory.getLogger(HangingTransactionReaper.class);
-  private static final Duration INTERVAL = Duration.ofSeconds(2);
 
-  /** A transaction is asked about each time that it has stayed open for so long. */
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  /** A transaction is checked each time that it has stayed open for so long. */
+  private static final Duration CHECK_AFTER = Duration.ofSeconds(10);
 
-  private record Part(long group, Transaction transaction) {}
+  private record Key(long group, Transaction transaction) {}
 
   private final Cluster cluster;
   private final TransactionEnlister enlister;
-  private final Set<Part> asked = ConcurrentHashMap.newKeySet();
+  private final Set<Key> inFlight = ConcurrentHashMap.newKeySet();
 
   /** By this node's own clock, since a coordinator's deadline is in that coordinator's time. */
-  private Map<Part, Long> dueNanos = new HashMap<>();
+  private Map<Key, Long> dueNanos = new HashMap<>();
 
-  private long nextNanos = System.nanoTime();
+  private final TokenBucket passes = new TokenBucket(1, Duration.ofSeconds(2));
 
   HangingTransactionReaper(Cluster cluster, TransactionEnlister enlister) {
     this.cluster = cluster;
@@ -46,37 +46,29 @@ final class HangingTransactionReaper {
   }
 
   void review() {
-    if (System.nanoTime() - nextNanos < 0) {
-      return;
-    }
-    nextNanos = System.nanoTime() + INTERVAL.toNanos();
-    Map<Part, Long> earlier = dueNanos;
-    dueNanos = new HashMap<>();
-    for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
-      cluster
-          .routing()
-          .replica(partition)
-          .filter(replica -> replica.leadership().isReady())
-          .ifPresent(replica -> review(partition, replica, earlier));
+    if (passes.tryTake()) {
+      Map<Key, Long> earlier = dueNanos;
+      dueNanos = new HashMap<>();
+      cluster.forEachLed((partition, replica) -> review(partition, replica, earlier));
     }
   }
 
   /**
-   * A coordinator that takes the partition in again will send a marker. One that refuses will not.
+   * A coordinator that enlists the partition again will send a marker. One that refuses will not.
    */
-  private void review(Partition partition, Replica replica, Map<Part, Long> earlier) {
+  private void review(Partition partition, Replica replica, Map<Key, Long> earlier) {
     long now = System.nanoTime();
-    long later = now + PATIENCE.toNanos();
+    long later = now + CHECK_AFTER.toNanos();
     for (OpenRow open : replica.partitionLog().orElseThrow().transactions().open()) {
-      var part = new Part(partition.id(), open.getTransaction());
-      long due = earlier.getOrDefault(part, later);
-      boolean ask = now - due >= 0 && asked.add(part);
-      dueNanos.put(part, ask ? later : due);
-      if (ask) {
+      var key = new Key(partition.id(), open.getTransaction());
+      long due = earlier.getOrDefault(key, later);
+      boolean isDue = now - due >= 0 && inFlight.add(key);
+      dueNanos.put(key, isDue ? later : due);
+      if (isDue) {
         Futures.onDone(
             Futures.attempt(() -> enlister.enlist(open.getTransaction(), partition, replica)),
             (enlisted, failure) -> {
-              asked.remove(part);
+              inFlight.remove(key);
               if (failure instanceof ApiException refusal && !refusal.detail().getRetriable()) {
                 abort(open.getTransaction(), partition, replica);
               }

@@ -30,14 +30,11 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * One node's share of one cut: the partitions and coordinators that it leads. The pauses are only
- * in its memory, so the cut counts only if it has led them all, in the same terms, from first to
- * last.
+ * One node's part in one cut: the partitions and coordinators that it leads. The pauses are only in
+ * its memory, so the cut counts only if it has led them all, in the same terms, from first to last.
  */
 final class LocalCut {
-  /**
-   * For when the node that takes the cut fails between two steps. It normally takes milliseconds.
-   */
+  /** In case the cut's driver fails between two steps. The pause normally takes milliseconds. */
   private static final Duration MAX_APPEND_PAUSE = Duration.ofSeconds(1);
 
   static final Duration MAX_COMMIT_PAUSE = Duration.ofSeconds(3);
@@ -80,7 +77,7 @@ final class LocalCut {
     return plan.getCutId().equals(cutId) && !resumed;
   }
 
-  /** Finds what would make the cut fail while that still holds nobody up. */
+  /** Finds what would make the cut fail before anything is paused. */
   CompletableFuture<?> prepare() {
     for (Led led : partitions.values()) {
       // The cut leaves out what is due to expire, which must be judged by the current settings.
@@ -127,7 +124,7 @@ final class LocalCut {
         Maps.transformValues(
             coordinators,
             active ->
-                active.committedOffsets().stream()
+                active.state().committedOffsets().stream()
                     .filter(row -> topicIds.contains(row.getPosition().getTopicId()))
                     .toList()));
   }

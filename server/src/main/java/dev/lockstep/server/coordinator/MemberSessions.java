@@ -16,70 +16,66 @@ import java.util.function.Supplier;
  * afresh, so none ends before the lease that an earlier leader gave.
  */
 final class MemberSessions {
-  /** The members to expel, and the groups whose shares can now be evened out. */
-  record Review(List<LeaveGroupRequest> silent, List<String> toBalance) {}
+  /** The members whose sessions have expired, and the groups that can now be rebalanced. */
+  record Review(List<LeaveGroupRequest> expired, List<String> toRebalance) {}
 
-  private record Name(String group, String member, long number) {}
+  private record Key(String group, String member, long number) {}
 
   private static final class Session {
-    long heardNanos = System.nanoTime();
+    long heartbeatNanos = System.nanoTime();
 
-    /** The group's {@code unbalanced_at} when it was last heard. */
-    long answered;
+    /** The group's {@code unbalanced_at} at its last heartbeat. */
+    long seenUnbalancedAt;
 
-    boolean ended;
+    boolean expired;
   }
 
-  private Map<Name, Session> sessions = new HashMap<>();
+  private Map<Key, Session> sessions = new HashMap<>();
 
-  /** Throws if the member's expulsion has begun, whether or not that has been committed. */
+  /** Throws if the session has expired, whether or not that has been committed. */
   synchronized void renew(GroupRow group, String memberId) {
-    Name name = nameOf(group, GroupRows.member(group, memberId).orElseThrow());
-    Session session = sessions.computeIfAbsent(name, absent -> new Session());
-    if (session.ended) {
+    Key key = keyOf(group, GroupRows.member(group, memberId).orElseThrow());
+    Session session = sessions.computeIfAbsent(key, absent -> new Session());
+    if (session.expired) {
       throw GroupRows.expelled(group.getName(), memberId);
     }
-    session.heardNanos = System.nanoTime();
-    session.answered = group.getUnbalancedAt();
+    session.heartbeatNanos = System.nanoTime();
+    session.seenUnbalancedAt = group.getUnbalancedAt();
   }
 
   /**
-   * A newcomer may be a crashed member's successor. So it takes nothing from the others until each
-   * has been heard from again: a dead one's partitions will come free by themselves.
+   * A new member may be replacing a crashed one. So it takes nothing from the others until each has
+   * sent another heartbeat: a dead one's partitions will come free by themselves.
    */
   synchronized Review review(Supplier<List<GroupRow>> groups) {
-    var present = new HashMap<Name, Session>();
+    var present = new HashMap<Key, Session>();
     var review = new Review(new ArrayList<>(), new ArrayList<>());
     long now = System.nanoTime();
     // Read under the lock, or a session that has just begun would be dropped.
     for (GroupRow group : groups.get()) {
-      boolean allHeard = group.getUnbalancedAt() != 0 && group.getMembersCount() > 0;
+      boolean allHaveSeen = group.getUnbalancedAt() != 0 && group.getMembersCount() > 0;
       for (GroupRow.Member member : group.getMembersList()) {
-        Name name = nameOf(group, member);
-        Session session = Objects.requireNonNullElseGet(sessions.get(name), Session::new);
-        present.put(name, session);
-        session.ended |=
-            now - session.heardNanos > TimeUnit.MILLISECONDS.toNanos(member.getSessionTimeoutMs());
-        allHeard &= session.answered == group.getUnbalancedAt();
-        if (session.ended) {
-          review
-              .silent()
-              .add(
-                  LeaveGroupRequest.newBuilder()
-                      .setGroup(group.getName())
-                      .setMemberId(member.getId())
-                      .build());
+        Key key = keyOf(group, member);
+        Session session = Objects.requireNonNullElseGet(sessions.get(key), Session::new);
+        present.put(key, session);
+        session.expired |=
+            now - session.heartbeatNanos
+                > TimeUnit.MILLISECONDS.toNanos(member.getSessionTimeoutMs());
+        allHaveSeen &= session.seenUnbalancedAt == group.getUnbalancedAt();
+        if (session.expired) {
+          var leave = LeaveGroupRequest.newBuilder().setGroup(group.getName());
+          review.expired().add(leave.setMemberId(member.getId()).build());
         }
       }
-      if (allHeard) {
-        review.toBalance().add(group.getName());
+      if (allHaveSeen) {
+        review.toRebalance().add(group.getName());
       }
     }
     sessions = present;
     return review;
   }
 
-  private static Name nameOf(GroupRow group, GroupRow.Member member) {
-    return new Name(group.getName(), member.getId(), member.getNumber());
+  private static Key keyOf(GroupRow group, GroupRow.Member member) {
+    return new Key(group.getName(), member.getId(), member.getNumber());
   }
 }

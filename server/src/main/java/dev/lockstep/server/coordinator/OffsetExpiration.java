@@ -10,7 +10,6 @@ import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -38,20 +37,20 @@ final class OffsetExpiration {
   }
 
   /** For one thread. It looks at every offset, but only after a deletion or an interval. */
-  void review(List<ActiveCoordinator> activeByGroup) {
+  void review(List<ActiveCoordinator> coordinators) {
     ClusterMetadata metadata = metadataCache.current();
     long deletionsBefore = deletions;
     deletions = metadata.lastTopicSerial() - metadata.topics().size();
     if (deletions != deletionsBefore || sinceLast.elapsed().compareTo(INTERVAL) >= 0) {
       sinceLast.reset().start();
-      activeByGroup.forEach(this::clean);
-      activeByGroup.forEach(active -> expireGroups(active, metadata));
+      coordinators.forEach(this::removeOffsetsOfDeletedTopics);
+      coordinators.forEach(active -> expireGroups(active, metadata));
     }
   }
 
   private void expireGroups(ActiveCoordinator active, ClusterMetadata metadata) {
-    Coordinator state = Coordinator.of(active.replica().partitionLog().orElseThrow());
-    long timeMs = active.replica().proposer().time();
+    Coordinator state = active.state();
+    long timeMs = active.time();
     List<GroupTopics> idle =
         state.groups().stream()
             .filter(row -> GroupRows.isIdle(row, timeMs))
@@ -67,31 +66,31 @@ final class OffsetExpiration {
     if (partitions.isEmpty()) {
       return;
     }
-    Futures.onDone(
-        lags.survey(partitions)
-            .thenAccept(
-                survey -> {
-                  Sweep.Builder sweep = Sweep.newBuilder();
-                  idle.stream()
-                      .filter(group -> isPassedByRetention(group, survey))
-                      .forEach(group -> sweep.addExpiredGroups(group.group().row().getName()));
-                  if (sweep.getExpiredGroupsCount() > 0) {
-                    var unused = active.commit(Coordinate.newBuilder().setSweep(sweep));
-                  }
-                }),
-        (done, triedAgainLater) -> {});
+    // If it fails, a later review tries again.
+    var unused = lags.survey(partitions).thenAccept(report -> expire(active, idle, report));
+  }
+
+  private static void expire(
+      ActiveCoordinator active, List<GroupTopics> idle, ClusterReport report) {
+    Sweep.Builder sweep = Sweep.newBuilder();
+    idle.stream()
+        .filter(group -> isPassedByRetention(group, report))
+        .forEach(group -> sweep.addExpiredGroups(group.group().row().getName()));
+    if (sweep.getExpiredGroupsCount() > 0) {
+      var unused = active.commit(Coordinate.newBuilder().setSweep(sweep));
+    }
   }
 
   /**
    * No record that it has read is left, and one that it has not is gone, so it cannot just go on.
    */
-  private static boolean isPassedByRetention(GroupTopics group, ClusterReport survey) {
+  private static boolean isPassedByRetention(GroupTopics group, ClusterReport report) {
     LongSummaryStatistics removedUnread =
         group
             .committed()
             .mapToLong(
                 offset ->
-                    survey
+                    report
                         .bestInformed(partitionOf(offset, group.metadata()))
                         .map(log -> log.getStartOffset() - offset.getOffset())
                         .orElse(-1L))
@@ -103,26 +102,22 @@ final class OffsetExpiration {
     return new Partition(metadata.topic(offset.getTopic(), ""), offset.getPartition());
   }
 
-  private void clean(ActiveCoordinator active) {
-    Set<String> missing = topicIds(Coordinator.of(active.replica().partitionLog().orElseThrow()));
+  private void removeOffsetsOfDeletedTopics(ActiveCoordinator active) {
+    Set<String> missing = topicIds(active.state());
     removeLive(missing);
     if (missing.isEmpty()) {
       return;
     }
     // Older metadata also lacks the topics that are new.
-    Futures.onDone(
-        metadataCache
-            .catchUp()
-            .thenRun(
-                () -> {
-                  if (removeLive(missing) && !missing.isEmpty()) {
-                    var sweep =
-                        Sweep.newBuilder()
-                            .addAllDeletedTopicIds(Iterables.limit(missing, MAX_TOPICS_PER_SWEEP));
-                    var unused = active.commit(Coordinate.newBuilder().setSweep(sweep));
-                  }
-                }),
-        (done, triedAgainLater) -> {});
+    var unused = metadataCache.catchUp().thenRun(() -> sweepIfStillMissing(active, missing));
+  }
+
+  private void sweepIfStillMissing(ActiveCoordinator active, Set<String> missing) {
+    if (removeLive(missing) && !missing.isEmpty()) {
+      var sweep =
+          Sweep.newBuilder().addAllDeletedTopicIds(Iterables.limit(missing, MAX_TOPICS_PER_SWEEP));
+      var unused = active.commit(Coordinate.newBuilder().setSweep(sweep));
+    }
   }
 
   /** Returns false if the node's copy of the metadata is closed, and so names no topic. */

@@ -17,17 +17,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 
-/** Tells a transaction's coordinator of a partition before the first write goes there. */
+/** Adds a partition to its transaction at the coordinator, before the first write to it. */
 public final class TransactionEnlister {
-  private record Line(long group, Transaction transaction) {}
+  private record QueueKey(long group, Transaction transaction) {}
 
   private final CoordinatorLocator locator;
+  private final DelegatingProposer proposer;
   private final Executor pool;
 
-  /** Each completes once the last write in its line is proposed, and goes once that is answered. */
-  private final Map<Line, CompletableFuture<Enlistment>> lines = new ConcurrentHashMap<>();
+  /** Each completes once the last queued write is proposed, and is removed once it is answered. */
+  private final Map<QueueKey, CompletableFuture<Enlistment>> lastQueued = new ConcurrentHashMap<>();
 
-  TransactionEnlister(CoordinatorLocator locator, Executor pool) {
+  TransactionEnlister(CoordinatorLocator locator, DelegatingProposer proposer, Executor pool) {
+    this.proposer = proposer;
     this.locator = locator;
     this.pool = pool;
   }
@@ -38,9 +40,9 @@ public final class TransactionEnlister {
       Partition partition,
       Replica replica,
       Function<Enlistment, CompletableFuture<T>> propose) {
-    var line = new Line(partition.id(), transaction);
+    var key = new QueueKey(partition.id(), transaction);
     var proposed = new CompletableFuture<Enlistment>();
-    CompletableFuture<Enlistment> ahead = lines.put(line, proposed);
+    CompletableFuture<Enlistment> ahead = lastQueued.put(key, proposed);
     if (ahead == null) {
       ahead =
           replica.partitionLog().orElseThrow().transactions().isOpen(transaction)
@@ -61,7 +63,7 @@ public final class TransactionEnlister {
               return result;
             },
             next)
-        .whenComplete((value, failure) -> lines.remove(line, proposed));
+        .whenComplete((value, failure) -> lastQueued.remove(key, proposed));
   }
 
   CompletableFuture<Enlistment> enlist(
@@ -75,8 +77,8 @@ public final class TransactionEnlister {
         .setPartition(partition.number());
     var operation = Operation.newBuilder().setCoordinate(Coordinate.newBuilder().setEnlist(enlist));
     return locator
-        .coordinatorOf(transaction.getTransactionalId())
-        .thenCompose(coordinator -> locator.commit(coordinator, operation))
+        .findOrCreate(transaction.getTransactionalId())
+        .thenCompose(coordinator -> proposer.commit(coordinator, operation))
         .thenApply(
             verdict -> verdict.getEnlistment().toBuilder().setAskedAtIndex(askedAtIndex).build());
   }
@@ -90,7 +92,7 @@ public final class TransactionEnlister {
         refusal.detail().getRetriable() && refusal.reason() != Reason.REASON_TRANSACTION_PENDING
             ? new ApiException(
                 Reason.REASON_NODE_UNAVAILABLE,
-                "The transaction's coordinator is out of reach. " + refusal.getMessage())
+                "The transaction's coordinator is unreachable. " + refusal.getMessage())
             : refusal;
     return cause.withOutcome(Outcome.OUTCOME_NOT_WRITTEN);
   }

@@ -8,7 +8,11 @@ import dev.lockstep.internal.state.Ending;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
+import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Participant;
+import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.statemachine.coordinator.Coordinator;
@@ -20,23 +24,26 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Takes a coordinator's decisions to their participants. Any step may be repeated. */
+/** Sends the markers of decided transactions to their participants. Any step may be repeated. */
 final class TransactionMarkerSender {
   private final Coordinator state;
-  private final CoordinatorLocator locator;
+  private final MetadataCache metadataCache;
+  private final DelegatingProposer proposer;
   private final Executor pool;
   private final Function<Coordinate.Builder, CompletableFuture<Decision>> commit;
 
-  /** Each goes once its ending is off the coordinator's books, or has failed. */
-  private final Map<Transaction, CompletableFuture<Void>> underWay = new ConcurrentHashMap<>();
+  /** Each is removed once the coordinator has recorded its end, or it has failed. */
+  private final Map<Transaction, CompletableFuture<Void>> inFlight = new ConcurrentHashMap<>();
 
   TransactionMarkerSender(
       Coordinator state,
-      CoordinatorLocator locator,
+      MetadataCache metadataCache,
+      DelegatingProposer proposer,
       Executor pool,
       Function<Coordinate.Builder, CompletableFuture<Decision>> commit) {
     this.state = state;
-    this.locator = locator;
+    this.metadataCache = metadataCache;
+    this.proposer = proposer;
     this.pool = pool;
     this.commit = commit;
   }
@@ -58,15 +65,12 @@ final class TransactionMarkerSender {
             .setEpoch(marker.getEpoch())
             .build();
     var marked = new CompletableFuture<Void>();
-    CompletableFuture<Void> earlier = underWay.putIfAbsent(transaction, marked);
+    CompletableFuture<Void> earlier = inFlight.putIfAbsent(transaction, marked);
     if (earlier != null) {
       return earlier;
     }
     CompletableFuture<Decision> finished =
-        CompletableFuture.allOf(
-                ending.getParticipantsList().stream()
-                    .map(participant -> locator.mark(participant, marker))
-                    .toArray(CompletableFuture[]::new))
+        LocalCut.all(ending.getParticipantsList().stream().map(each -> mark(each, marker)))
             .thenComposeAsync(
                 all -> {
                   // Proposed before the answer, so that the next transaction queues behind it.
@@ -78,7 +82,7 @@ final class TransactionMarkerSender {
     Futures.onDone(
         finished,
         (done, failure) -> {
-          underWay.remove(transaction);
+          inFlight.remove(transaction);
           if (failure != null) {
             marked.completeExceptionally(pending(failure));
           }
@@ -88,7 +92,7 @@ final class TransactionMarkerSender {
 
   /** Unlike {@link #finish}, it does not wait for a participant that is down and not chosen. */
   CompletableFuture<Void> markCommitsIn(Predicate<Participant> chosen) {
-    return CompletableFuture.allOf(
+    return LocalCut.all(
         state.activeHolders().stream()
             .map(HolderRow::getEnding)
             .filter(ending -> ending.getMarker().getFate() == Fate.FATE_COMMITTED)
@@ -96,8 +100,24 @@ final class TransactionMarkerSender {
                 ending ->
                     ending.getParticipantsList().stream()
                         .filter(chosen)
-                        .map(participant -> locator.mark(participant, ending.getMarker())))
-            .toArray(CompletableFuture[]::new));
+                        .map(participant -> mark(participant, ending.getMarker()))));
+  }
+
+  /** A partition that has been deleted needs no marker. */
+  private CompletableFuture<?> mark(Participant to, Marker marker) {
+    return metadataCache
+        .lookUp(
+            metadata ->
+                new Partition(metadata.topic(to.getTopic(), to.getTopicId()), to.getPartition()))
+        .thenCompose(
+            partition -> proposer.commit(partition, Operation.newBuilder().setMark(marker)))
+        .exceptionallyCompose(
+            failure ->
+                Futures.cause(failure) instanceof ApiException refusal
+                        && (refusal.reason() == Reason.REASON_UNKNOWN_TOPIC
+                            || refusal.reason() == Reason.REASON_UNKNOWN_PARTITION)
+                    ? CompletableFuture.completedFuture(Verdict.getDefaultInstance())
+                    : CompletableFuture.failedFuture(failure));
   }
 
   private static ApiException pending(Throwable cause) {

@@ -11,21 +11,19 @@ import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.Participant;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.consensus.Replica;
-import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.Coordination;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /** Describes transactions, from their coordinator's rows and from their partitions' leaders. */
@@ -34,16 +32,18 @@ public final class TransactionReports {
 
   private final Cluster cluster;
   private final PeerTransport transport;
-  private final Executor pool;
 
   TransactionReports(Cluster cluster, PeerTransport transport, Executor pool) {
     this.cluster = cluster;
     this.transport = transport;
-    this.pool = pool;
-    transport.handle(
-        Frame.BodyCase.FIRST_OFFSETS,
-        (from, call) ->
-            inLed(call.getFirstOffsets()).thenApply(Frame.newBuilder()::setFirstOffsetsAnswer));
+
+    transport
+        .rpc()
+        .serve(
+            Frame.BodyCase.FIRST_OFFSETS,
+            call ->
+                CompletableFuture.supplyAsync(
+                    () -> firstOffsetsHere(call.getFirstOffsets()), pool));
   }
 
   /** The time is that of the row's coordinator. */
@@ -95,7 +95,7 @@ public final class TransactionReports {
 
   private DescribeTransactionResponse.Partition describe(
       Participant participant, Map<Long, Long> offsets) {
-    var line =
+    var description =
         DescribeTransactionResponse.Partition.newBuilder()
             .setTopic(participant.getTopic())
             .setPartition(participant.getPartition());
@@ -103,44 +103,39 @@ public final class TransactionReports {
         .filter(
             topic -> topic.getId().equals(participant.getTopicId()) && !isCoordinator(participant))
         .map(topic -> offsets.get(GroupIds.of(topic, participant.getPartition())))
-        .ifPresent(line::setFirstOffset);
-    return line.build();
+        .ifPresent(description::setFirstOffset);
+    return description.build();
   }
 
-  /** By group. A node of an earlier release does not know the question. */
+  /** By Raft group. A node of an earlier release does not know the call. */
   private CompletableFuture<Map<Long, Long>> firstOffsets(Transaction transaction) {
-    CompletableFuture<FirstOffsets> all = inLed(transaction);
-    for (Peer peer : transport.peers()) {
-      if (peer.isUp() && peer.member().getLevel() >= CommandLevels.V3) {
-        all =
-            all.thenCombine(
-                peer.call(Frame.newBuilder().setFirstOffsets(transaction))
-                    .exceptionally(failure -> Frame.getDefaultInstance())
-                    .completeOnTimeout(
-                        Frame.getDefaultInstance(), TIMEOUT.toMillis(), TimeUnit.MILLISECONDS),
-                (known, answer) ->
-                    known.toBuilder().mergeFrom(answer.getFirstOffsetsAnswer()).build());
-      }
-    }
-    return all.thenApply(FirstOffsets::getByGroupMap);
+    List<String> members =
+        transport.upMembers().stream()
+            .filter(member -> member.getLevel() >= CommandLevels.V3)
+            .map(MemberIds::of)
+            .toList();
+    var call = Frame.newBuilder().setFirstOffsets(transaction);
+    return transport
+        .rpc()
+        .askAll(members, call, TIMEOUT, Frame::getFirstOffsetsAnswer)
+        .successful()
+        .thenApply(
+            answers -> {
+              var offsets = new HashMap<Long, Long>();
+              answers.values().forEach(answer -> offsets.putAll(answer.getByGroupMap()));
+              return offsets;
+            });
   }
 
-  private CompletableFuture<FirstOffsets> inLed(Transaction transaction) {
-    return CompletableFuture.supplyAsync(
-        () -> {
-          FirstOffsets.Builder offsets = FirstOffsets.newBuilder();
-          for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
-            cluster
-                .routing()
-                .replica(partition)
-                .filter(replica -> replica.leadership().isReady())
-                .flatMap(Replica::partitionLog)
+  private Frame.Builder firstOffsetsHere(Transaction transaction) {
+    FirstOffsets.Builder offsets = FirstOffsets.newBuilder();
+    cluster.forEachLed(
+        (partition, replica) ->
+            replica
+                .partitionLog()
                 .flatMap(log -> log.transactions().find(transaction))
-                .ifPresent(open -> offsets.putByGroup(partition.id(), open.getFirstOffset()));
-          }
-          return offsets.build();
-        },
-        pool);
+                .ifPresent(open -> offsets.putByGroup(partition.id(), open.getFirstOffset())));
+    return Frame.newBuilder().setFirstOffsetsAnswer(offsets);
   }
 
   private static List<Participant> participantsOf(HolderRow row) {

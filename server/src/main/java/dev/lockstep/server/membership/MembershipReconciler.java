@@ -12,7 +12,6 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.ReplicationFactor;
 import dev.lockstep.server.consensus.Replica;
-import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -37,36 +36,32 @@ final class MembershipReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(MembershipReconciler.class);
 
   /** Time for a node to restart, and resume what it was fetching. */
-  private static final Duration MOVE_PATIENCE = Duration.ofSeconds(30);
+  private static final Duration ABANDON_MOVE_AFTER = Duration.ofSeconds(30);
 
   /** With fewer, leaving out one that is away would gain nothing. */
-  private static final int LEAST_VOTERS_WITHOUT_ABSENT = 3;
+  private static final int MIN_VOTERS_WITHOUT_ABSENT = 3;
 
   /** All that a plan depends on, while every partition has a leader. */
-  private record Situation(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
+  private record PlanInputs(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
 
   private final Cluster cluster;
   private final PeerTransport transport;
-  private final VoterChanges changes;
+  private final VoterChanger voterChanger;
   private final Duration replaceAfter;
 
-  /** The last that called for no move. Planning is too dear to repeat on an idle cluster. */
-  private Optional<Situation> atRest = Optional.empty();
+  /** The last that called for no move. Planning is too costly to repeat on an idle cluster. */
+  private Optional<PlanInputs> settledInputs = Optional.empty();
 
   MembershipReconciler(
-      Cluster cluster, PeerTransport transport, VoterChanges changes, Duration replaceAfter) {
+      Cluster cluster, PeerTransport transport, VoterChanger voterChanger, Duration replaceAfter) {
     this.cluster = cluster;
     this.transport = transport;
-    this.changes = changes;
+    this.voterChanger = voterChanger;
     this.replaceAfter = replaceAfter;
   }
 
   void review() {
-    Optional<Replica> leader =
-        cluster
-            .routing()
-            .replica(cluster.metadataCache())
-            .filter(own -> own.leadership().isReady());
+    Optional<Replica> leader = cluster.routing().ledReplica(cluster.metadataCache());
     if (leader.isPresent()) {
       cluster.controller().cancelOrphanedKeyChecks();
       recordNodes();
@@ -80,11 +75,10 @@ final class MembershipReconciler {
   /** Admits new nodes, and keeps the recorded addresses the same as the announced ones. */
   private void recordNodes() {
     ClusterMetadata metadata = cluster.metadataCache().current();
-    var announced = new ArrayList<>(List.of(transport.self()));
-    transport.peers().stream().filter(Peer::isUp).map(Peer::member).forEach(announced::add);
-    for (Member member : announced) {
+    for (Member member : transport.upMembers()) {
       Member recorded = metadata.members().get(MemberIds.of(member));
-      if (recorded == null && namesakesOf(MemberIds.of(member)).noneMatch(transport::isUp)) {
+      if (recorded == null
+          && otherIncarnationsOf(MemberIds.of(member)).noneMatch(transport::isUp)) {
         commit(Operation.newBuilder().setPutMember(member));
         LOG.info("Node {} is admitted as {}", member.getName(), MemberIds.of(member));
       } else if (recorded != null && !recorded.toBuilder().clearStanding().build().equals(member)) {
@@ -106,7 +100,7 @@ final class MembershipReconciler {
 
   private Standing dueStanding(String member, Standing standing) {
     boolean up = transport.isUp(member);
-    boolean superseded = namesakesOf(member).anyMatch(transport::isUp);
+    boolean superseded = otherIncarnationsOf(member).anyMatch(transport::isUp);
     if (up && !superseded && standing != Standing.DRAINING) {
       return Standing.ACTIVE;
     }
@@ -136,23 +130,23 @@ final class MembershipReconciler {
     metadata.members().keySet().stream()
         .filter(id -> !voters.contains(id) && transport.isUp(id))
         .filter(id -> metadata.standingOf(id) == Standing.ACTIVE || isPlaced(id))
-        .filter(id -> changes.rpc().isReady(id, leader.group(), /* epoch= */ 0))
+        .filter(id -> voterChanger.isReady(id, leader.group(), /* epoch= */ 0))
         .findFirst()
         .ifPresent(target::add);
     voters.stream().filter(id -> mayStopVoting(id, target)).findFirst().ifPresent(target::remove);
     if (!target.equals(voters)) {
-      changes.step(leader, term, voters, target, /* epoch= */ 0);
+      voterChanger.step(leader, term, voters, target, /* epoch= */ 0);
     }
   }
 
   private boolean mayStopVoting(String member, List<String> voters) {
     return switch (cluster.metadataCache().current().standingOf(member)) {
       case ACTIVE, UNRECOGNIZED -> false;
-      case ABSENT, EVICTED -> voters.size() > LEAST_VOTERS_WITHOUT_ABSENT;
+      case ABSENT, EVICTED -> voters.size() > MIN_VOTERS_WITHOUT_ABSENT;
       // It needs the metadata for as long as it leads a partition that is moving.
       case DRAINING -> !isPlaced(member);
       case REPLACED ->
-          namesakesOf(member).noneMatch(id -> transport.isUp(id) && !voters.contains(id));
+          otherIncarnationsOf(member).noneMatch(id -> transport.isUp(id) && !voters.contains(id));
       case GONE -> true;
     };
   }
@@ -168,20 +162,20 @@ final class MembershipReconciler {
         && transport.allKnow(CommandLevels.V3)) {
       var change = AlterTopic.newBuilder().setName(topic.getName()).setReplication(due);
       commit(Operation.newBuilder().setAlterTopic(change));
-      LOG.info("The coordinators are to have {} replicas", due);
+      LOG.info("The coordinators get a replication factor of {}", due);
     }
   }
 
   private void reviewMoves() {
     ClusterMetadata metadata = cluster.metadataCache().current();
-    var situation =
-        new Situation(
+    var inputs =
+        new PlanInputs(
             metadata,
             Set.copyOf(Sets.filter(metadata.members().keySet(), transport::isUp)),
             cluster.metadataCache().members().stream()
                 .filter(member -> !transport.conditionOf(member).getDiskFull())
                 .collect(Collectors.toSet()));
-    if (atRest.equals(Optional.of(situation))) {
+    if (settledInputs.equals(Optional.of(inputs))) {
       return;
     }
     List<Partition> partitions = Partition.allOf(metadata);
@@ -193,12 +187,12 @@ final class MembershipReconciler {
     var planner =
         new MovePlanner(
             metadata,
-            situation.up()::contains,
-            situation.withRoom()::contains,
+            inputs.up()::contains,
+            inputs.withRoom()::contains,
             p -> led.contains(p.id()));
     for (Partition partition : partitions) {
       if (!partition.placement().getAbandoned()
-          && (partition.newcomers().stream().anyMatch(this::isUnfit)
+          && (partition.newcomers().stream().anyMatch(this::cannotReceive)
               || planner.isOutdated(partition))) {
         commit(
             Operation.newBuilder()
@@ -209,14 +203,14 @@ final class MembershipReconciler {
     moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
     if (moves.isEmpty()
         && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
-      atRest = Optional.of(situation);
+      settledInputs = Optional.of(inputs);
     }
   }
 
-  private boolean isUnfit(String newcomer) {
+  private boolean cannotReceive(String newcomer) {
     return cluster.metadataCache().current().standingOf(newcomer) != Standing.ACTIVE
         || transport.conditionOf(newcomer).getDiskFull()
-        || isDownFor(newcomer, MOVE_PATIENCE);
+        || isDownFor(newcomer, ABANDON_MOVE_AFTER);
   }
 
   private boolean isDownFor(String member, Duration time) {
@@ -228,7 +222,7 @@ final class MembershipReconciler {
         .anyMatch(p -> p.involves(member));
   }
 
-  private Stream<String> namesakesOf(String member) {
+  private Stream<String> otherIncarnationsOf(String member) {
     return cluster.metadataCache().current().members().keySet().stream()
         .filter(id -> !id.equals(member) && MemberIds.nameOf(id).equals(MemberIds.nameOf(member)));
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.server.membership;
 
 import dev.lockstep.api.v1.ReplicaStatus;
+import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
@@ -18,13 +19,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.slf4j.LoggerFactory;
 
-/** This node's part in keeping the cluster whole. Every part of it may be interrupted anywhere. */
+/** This node's part in changes of members and leaders. Each step may be interrupted anywhere. */
 public final class MembershipService implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofMillis(200);
 
   private final Cluster cluster;
   private final String self;
-  private final LeaderBalancer leaderBalancer;
+  private final ControlledShutdown shutdown;
   private final NodeRemoval removals;
   private final UncleanRecovery recovery;
   private final List<PeriodicTask> loops;
@@ -36,31 +37,31 @@ public final class MembershipService implements AutoCloseable {
       ReplicaVerifier verifier,
       BackgroundConfig background) {
     this.cluster = cluster;
-    self = MemberIds.of(transport.self());
-    var rpc = new MembershipRpc(cluster, transport);
-    var voters = new VoterChanges(transport, rpc);
-    var reconciler =
-        new MembershipReconciler(cluster, transport, voters, background.replaceAfter());
-    leaderBalancer =
-        new LeaderBalancer(
-            replicas, transport, cluster.metadataCache(), verifier, background.leaderReturnDelay());
-    removals = new NodeRemoval(cluster);
+    self = transport.selfId();
+    var voterChanger = new VoterChanger(cluster, transport);
+    transport.rpc().serve(Frame.BodyCase.READY, voterChanger::answerReady);
     transport.answerSoleCopies(new SoleCopyFinder(cluster)::find);
-    recovery = new UncleanRecovery(cluster, replicas, transport, rpc);
+    var reconciler =
+        new MembershipReconciler(cluster, transport, voterChanger, background.replaceAfter());
+    var mover = new ReplicaMover(cluster, voterChanger, new ReplicaRemovalCheck(verifier));
+    var resolver = new AbstentionResolver(cluster, replicas, transport);
+    var transfers = new LeadershipTransfers();
+    var balancer =
+        new LeaderBalancer(cluster, transport, verifier, transfers, background.leaderReturnDelay());
+    shutdown = new ControlledShutdown(replicas, transport, transfers);
+    removals = new NodeRemoval(cluster);
+    recovery = new UncleanRecovery(cluster, replicas, transport.rpc());
     loops =
         List.of(
-            patientLoop("controller", reconciler::review),
-            patientLoop(
-                "mover",
-                new ReplicaMover(cluster, voters, rpc, new RemovalCheck(verifier))::review),
-            new PeriodicTask(
-                "voter-poll", INTERVAL, new VoterPoll(cluster, replicas, transport, rpc)::review),
-            patientLoop("succession", leaderBalancer::returnToPreferred));
+            retryingLoop("controller", reconciler::review),
+            retryingLoop("replica-mover", mover::review),
+            new PeriodicTask("abstention-resolver", INTERVAL, resolver::review),
+            retryingLoop("leader-balancer", balancer::review));
     loops.forEach(PeriodicTask::start);
   }
 
   /** Leaders come and go under these, and whatever was refused is planned anew in the next pass. */
-  private PeriodicTask patientLoop(String name, Runnable pass) {
+  private PeriodicTask retryingLoop(String name, Runnable pass) {
     return new PeriodicTask(
         name,
         INTERVAL,
@@ -84,28 +85,28 @@ public final class MembershipService implements AutoCloseable {
 
   /** Blocks for a few seconds at most. */
   public void handOver() {
-    leaderBalancer.handOverAll();
+    shutdown.run();
   }
 
-  /** Whether another node can be stopped without costing a majority that this one could give. */
+  /** Whether another node can be stopped without costing a quorum that this one could give. */
   public CompletableFuture<Boolean> hasCaughtUp() {
     return cluster
         .reports()
-        .survey(0, Long.MAX_VALUE)
+        .collectAll()
         .thenApply(
-            survey ->
+            report ->
                 Partition.allOf(cluster.metadataCache().current()).stream()
-                    .noneMatch(partition -> waitsForThisNode(partition, survey)));
+                    .noneMatch(partition -> waitsForThisNode(partition, report)));
   }
 
   /** What cannot be helped from here must not keep the node unready for ever. */
-  private boolean waitsForThisNode(Partition partition, ClusterReport survey) {
-    if (!cluster.routing().hasMajorityUp(partition)) {
+  private boolean waitsForThisNode(Partition partition, ClusterReport report) {
+    if (!cluster.routing().hasQuorumUp(partition)) {
       return false;
     }
     List<String> members = partition.members();
     if (members.contains(self)) {
-      ReplicaStatus own = survey.statusOf(partition).getReplicas(members.indexOf(self));
+      ReplicaStatus own = report.statusOf(partition).getReplicas(members.indexOf(self));
       return !own.getInSync() && own.getRepairBlocked().isEmpty();
     }
     return cluster.metadataCache().current().standingOf(self) == Standing.ACTIVE

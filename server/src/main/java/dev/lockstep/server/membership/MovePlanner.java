@@ -21,27 +21,27 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Chooses the next moves: first those that give each partition its copies, then those that spread
+ * Chooses the next moves: first those that give each partition its replicas, then those that spread
  * them.
  */
 final class MovePlanner {
   /** In the whole cluster. A node fetches two at a time, and the rest wait their turn there. */
   static final int MAX_MOVES = 8;
 
-  /** With one, the gate would rest on a single copy's word. */
-  static final int LEAST_VOTERS_AFTER_EVICTION = 2;
+  /** With one, compaction would rely on a single copy. */
+  static final int MIN_VOTERS_AFTER_EVICTION = 2;
 
   private final ClusterMetadata metadata;
   private final Predicate<String> isUp;
   private final List<String> receivers;
-  private final List<Partition> resting = new ArrayList<>();
+  private final List<Partition> movable = new ArrayList<>();
 
   /** As they will be once the moves under way have ended. */
   private final Multiset<String> replicas = HashMultiset.create();
 
   private final Multiset<String> leaders = HashMultiset.create();
   private final List<StartMove> planned = new ArrayList<>();
-  private int room = MAX_MOVES;
+  private int movesLeft = MAX_MOVES;
 
   /** A partition without a leader cannot move, and must not keep others from it. */
   MovePlanner(
@@ -58,9 +58,9 @@ final class MovePlanner {
     for (Partition partition : Partition.allOf(metadata)) {
       count(partition.isMoving() ? partition.placement().getTargetList() : partition.members(), 1);
       if (hasLeader.test(partition) && partition.isMoving()) {
-        room--;
+        movesLeft--;
       } else if (hasLeader.test(partition)) {
-        resting.add(partition);
+        movable.add(partition);
       }
     }
   }
@@ -70,19 +70,19 @@ final class MovePlanner {
     // A node that is away would be made to look underused, or its share would be taken for lost.
     if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
       planEach(this::spreadOverRacks);
-      planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ true));
-      planEach(partition -> evenedOut(partition, /* ifLeadersEvenOutToo= */ false));
+      planEach(partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ true));
+      planEach(partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ false));
     }
     return planned;
   }
 
   private void planEach(Function<Partition, Optional<List<String>>> rule) {
-    for (Iterator<Partition> each = resting.iterator(); each.hasNext() && room > 0; ) {
+    for (Iterator<Partition> each = movable.iterator(); each.hasNext() && movesLeft > 0; ) {
       Partition partition = each.next();
       Optional<List<String>> target = rule.apply(partition);
       if (target.isPresent()) {
         each.remove();
-        room--;
+        movesLeft--;
         count(partition.members(), -1);
         count(target.get(), 1);
         planned.add(
@@ -106,7 +106,7 @@ final class MovePlanner {
           return Optional.of(swapped(members, member, spare.get()));
         }
         if (standing == Standing.GONE
-            || (standing == Standing.EVICTED && rest.size() >= LEAST_VOTERS_AFTER_EVICTION)
+            || (standing == Standing.EVICTED && rest.size() >= MIN_VOTERS_AFTER_EVICTION)
             || (rest.size() >= wanted && (!isUp.test(member) || rest.stream().allMatch(isUp)))) {
           return Optional.of(rest);
         }
@@ -127,7 +127,7 @@ final class MovePlanner {
         members,
         Comparator.comparing((String id) -> !isUp.test(id))
             .thenComparing(id -> !isActive(id))
-            .thenComparingLong(id -> rackMates(id, members))
+            .thenComparingLong(id -> countInRackOf(id, members))
             .thenComparing(id -> !receivers.contains(id))
             .thenComparing(id -> !id.equals(members.get(0)))
             .thenComparing(replicas::count));
@@ -149,18 +149,18 @@ final class MovePlanner {
         .anyMatch(
             leaver ->
                 (isActive(leaver) && target.size() < wanted)
-                    // The node that is down should go in its stead.
+                    // The node that is down should go instead.
                     || (isUp.test(leaver) && !target.stream().allMatch(isUp)));
   }
 
   /** A node with a new disk gets its own replicas back, even if it is not ready for them yet. */
   private Optional<String> spareFor(String leaver, List<String> rest) {
-    Optional<String> heir =
+    Optional<String> newIncarnation =
         metadata.members().keySet().stream()
             .filter(id -> isActive(id) && MemberIds.nameOf(id).equals(MemberIds.nameOf(leaver)))
             .filter(id -> !rest.contains(id))
             .findAny();
-    return heir.isPresent() ? heir.filter(receivers::contains) : spare(rest);
+    return newIncarnation.isPresent() ? newIncarnation.filter(receivers::contains) : spare(rest);
   }
 
   private Optional<String> spare(List<String> beside) {
@@ -169,37 +169,38 @@ final class MovePlanner {
         .filter(id -> !names.contains(MemberIds.nameOf(id)))
         .filter(id -> replicas.count(id) < Limits.MAX_REPLICAS_PER_NODE)
         .min(
-            Comparator.comparingLong((String id) -> rackMates(id, beside))
+            Comparator.comparingLong((String id) -> countInRackOf(id, beside))
                 .thenComparing(replicas::count));
   }
 
   private Optional<List<String>> spreadOverRacks(Partition partition) {
     return swapWhere(
-        partition.members(), (from, to, rest) -> rackMates(to, rest) < rackMates(from, rest));
+        partition.members(),
+        (from, to, rest) -> countInRackOf(to, rest) < countInRackOf(from, rest));
   }
 
   /** The newcomer takes the leaver's place in the order, and so may become the preferred leader. */
-  private Optional<List<String>> evenedOut(Partition partition, boolean ifLeadersEvenOutToo) {
+  private Optional<List<String>> balanced(Partition partition, boolean onlyIfLeadersBalanceToo) {
     String preferred = partition.members().get(0);
     return swapWhere(
         partition.members(),
         (from, to, rest) ->
             replicas.count(from) > replicas.count(to) + 1
-                && rackMates(to, rest) <= rackMates(from, rest)
-                && (!ifLeadersEvenOutToo
+                && countInRackOf(to, rest) <= countInRackOf(from, rest)
+                && (!onlyIfLeadersBalanceToo
                     || from.equals(preferred) == (leaders.count(from) > leaders.count(to) + 1)));
   }
 
-  private interface Gain {
+  private interface Improvement {
     boolean of(String from, String to, List<String> rest);
   }
 
-  private Optional<List<String>> swapWhere(List<String> members, Gain gain) {
+  private Optional<List<String>> swapWhere(List<String> members, Improvement improvement) {
     if (members.stream().allMatch(this::isActive)) {
       for (String from :
           members.stream().sorted(Comparator.comparing(replicas::count).reversed()).toList()) {
         List<String> rest = without(members, from);
-        Optional<String> to = spare(rest).filter(id -> gain.of(from, id, rest));
+        Optional<String> to = spare(rest).filter(id -> improvement.of(from, id, rest));
         if (to.isPresent()) {
           return Optional.of(swapped(members, from, to.get()));
         }
@@ -208,7 +209,7 @@ final class MovePlanner {
     return Optional.empty();
   }
 
-  private long rackMates(String member, List<String> among) {
+  private long countInRackOf(String member, List<String> among) {
     return among.stream().filter(id -> metadata.rackOf(id).equals(metadata.rackOf(member))).count();
   }
 

@@ -24,10 +24,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
-/** An operator's word on a node, at the controller. It sets a standing, and the moves follow. */
+/** Decommissions or evicts a node, at the controller. It sets a standing, and the moves follow. */
 public record NodeRemoval(Cluster cluster) {
   public CompletableFuture<DecommissionNodeResponse> decommission(DecommissionNodeRequest request) {
-    ClusterMetadata metadata = metadata();
+    ClusterMetadata metadata = cluster.controller().metadata();
     String member = memberNamed(request.getNode(), metadata);
     Standing standing = metadata.standingOf(member);
     if (request.getCancel() && standing != Standing.DRAINING) {
@@ -49,9 +49,9 @@ public record NodeRemoval(Cluster cluster) {
       throw new ApiException(Reason.REASON_NOT_ENOUGH_NODES, "That is the cluster's last node.");
     }
     for (TopicRecord topic : metadata.topics().values()) {
-      boolean follows =
+      boolean shrinksWithCluster =
           ReplicationFactor.isAutomatic(topic) && cluster.routing().allKnow(CommandLevels.V3);
-      if (topic.getReplication() > others && !follows) {
+      if (topic.getReplication() > others && !shrinksWithCluster) {
         throw new ApiException(
             Reason.REASON_NOT_ENOUGH_NODES,
             "Topic %s has %s replicas, and only %s nodes would be left. Add a node first, or lower the topic's replicas."
@@ -61,7 +61,7 @@ public record NodeRemoval(Cluster cluster) {
   }
 
   public CompletableFuture<EvictNodeResponse> evict(EvictNodeRequest request) {
-    ClusterMetadata metadata = metadata();
+    ClusterMetadata metadata = cluster.controller().metadata();
     String member = memberNamed(request.getNode(), metadata);
     if (cluster.routing().isUp(member)) {
       throw new ApiException(
@@ -96,7 +96,7 @@ public record NodeRemoval(Cluster cluster) {
         boolean led = routing.leaderOf(partition).isPresent();
         if (led && spare) {
           cost.setReplaced(cost.getReplaced() + 1);
-        } else if (led && members.size() > MovePlanner.LEAST_VOTERS_AFTER_EVICTION) {
+        } else if (led && members.size() > MovePlanner.MIN_VOTERS_AFTER_EVICTION) {
           cost.setReduced(cost.getReduced() + 1);
         } else {
           cost.setUnchanged(cost.getUnchanged() + 1);
@@ -112,11 +112,6 @@ public record NodeRemoval(Cluster cluster) {
             SetStanding.newBuilder().setMember(member).setExpected(from).setStanding(to));
   }
 
-  private ClusterMetadata metadata() {
-    var unused = cluster.routing().leading(cluster.metadataCache());
-    return cluster.metadataCache().current();
-  }
-
   /** Its latest incarnation. */
   private String memberNamed(String name, ClusterMetadata metadata) {
     Set<String> ids = metadata.members().keySet();
@@ -130,6 +125,6 @@ public record NodeRemoval(Cluster cluster) {
                 new ApiException(
                     Reason.REASON_INVALID_REQUEST,
                     "There is no node %s. The nodes are %s."
-                        .formatted(UserText.quote(name), RaftGroup.names(List.copyOf(ids)))));
+                        .formatted(UserText.quote(name), RaftGroup.names(ids))));
   }
 }

@@ -17,8 +17,7 @@ import java.util.Set;
  * <p>It reads the metadata afresh after it has seen that it leads. So it never acts on an older
  * epoch than an earlier leader did, and what it reports no later leader will change.
  */
-record ReplicaMover(
-    Cluster cluster, VoterChanges changes, MembershipRpc rpc, RemovalCheck removals) {
+record ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCheck removals) {
   void review() {
     var terms = new HashMap<Long, Long>();
     List<Partition> moving = moving();
@@ -26,8 +25,7 @@ record ReplicaMover(
     for (Partition partition : moving) {
       cluster
           .routing()
-          .replica(partition)
-          .filter(replica -> replica.leadership().isReady())
+          .ledReplica(partition)
           .ifPresent(replica -> terms.put(partition.id(), replica.leadership().term()));
     }
     if (terms.isEmpty()) {
@@ -61,10 +59,10 @@ record ReplicaMover(
       leader.leadership().readIndex().join();
       if (leader.leadership().term() == term) {
         var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
-        rpc.propose(Operation.newBuilder().setEndMove(end)).join();
+        cluster.proposeAtController(Operation.newBuilder().setEndMove(end)).join();
       }
     } else if (removals.allows(partition, cluster.metadataCache().current())) {
-      changes.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
+      voterChanger.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
     }
   }
 }

@@ -4,9 +4,11 @@ import dev.lockstep.internal.peer.SoleCopies;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.RaftGroup;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -15,24 +17,23 @@ record SoleCopyFinder(Cluster cluster) {
   private static final int MAX_NAMED = 20;
 
   /** Within the time that the caller waits for a handshake. */
-  private static final long TIMEOUT_SECONDS = 2;
+  private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
   /** Empty unless the metadata here is current: an older copy may lack a topic. Blocks. */
   Optional<SoleCopies> find(String damaged) {
-    return cluster
-        .metadataCache()
-        .catchUp()
-        .thenCompose(current -> cluster.reports().survey(0, Long.MAX_VALUE))
-        .thenApply(survey -> Optional.of(find(damaged, survey)))
-        .orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS)
-        .exceptionally(unknown -> Optional.empty())
-        .join();
+    var found =
+        cluster
+            .metadataCache()
+            .catchUp()
+            .thenCompose(current -> cluster.reports().collectAll())
+            .thenApply(report -> Optional.of(find(damaged, report)));
+    return Scheduler.orTimeout(found, TIMEOUT).exceptionally(unknown -> Optional.empty()).join();
   }
 
-  private SoleCopies find(String damaged, ClusterReport survey) {
+  private SoleCopies find(String damaged, ClusterReport report) {
     List<String> names =
         Partition.allOf(cluster.metadataCache().current()).stream()
-            .filter(partition -> mayLackRecords(partition, damaged, survey))
+            .filter(partition -> mayLackRecords(partition, damaged, report))
             .map(Partition::name)
             .toList();
     return SoleCopies.newBuilder()
@@ -41,13 +42,13 @@ record SoleCopyFinder(Cluster cluster) {
         .build();
   }
 
-  /** A record is on a majority, which may be made of the replicas that cannot be counted on. */
-  private static boolean mayLackRecords(Partition partition, String damaged, ClusterReport survey) {
-    Predicate<String> unsound =
-        member -> member.equals(damaged) || !survey.isSound(partition, member);
+  /** A record is on a quorum, which may be made of the replicas that cannot be counted on. */
+  private static boolean mayLackRecords(Partition partition, String damaged, ClusterReport report) {
+    Predicate<String> unreliable =
+        member -> member.equals(damaged) || !report.isHealthy(partition, member);
     // A move may have ended in the group, and not yet in the metadata.
     return Stream.of(partition.members(), partition.placement().getTargetList())
         .filter(voters -> voters.contains(damaged))
-        .anyMatch(voters -> 2 * voters.stream().filter(unsound).count() > voters.size());
+        .anyMatch(voters -> RaftGroup.hasQuorum(voters, unreliable));
   }
 }

@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.internal.peer.ForceCall;
 import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.peer.HoldingsCall;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
@@ -13,14 +14,13 @@ import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Threads;
-import dev.lockstep.server.transport.Peer;
-import dev.lockstep.server.transport.PeerTransport;
-import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.server.transport.Answers;
+import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -31,37 +31,38 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * {@code cluster recover}: the one way past a lost majority, and past Raft's promises. Any node
- * with metadata can run it, and one that was cut short is finished by running it again.
+ * {@code cluster recover}: the one way past a lost quorum, and past Raft's promises. Any node with
+ * metadata can run it, and one that was cut short is finished by running it again.
  */
 public final class UncleanRecovery {
   private static final Logger LOG = LoggerFactory.getLogger(UncleanRecovery.class);
   private static final Duration ELECTION_WAIT = Duration.ofSeconds(20);
+  private static final Duration HOLDINGS_TIMEOUT = Duration.ofSeconds(5);
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+  /** The survivor closes its replica, writes to its log and opens it again. */
+  private static final Duration FORCE_TIMEOUT = Duration.ofSeconds(30);
 
   private final Cluster cluster;
   private final Replicas replicas;
-  private final PeerTransport transport;
-  private final MembershipRpc rpc;
-  private final String self;
+  private final PeerRpc rpc;
 
-  /** One recovery at a time here, and a thread for the orders that it or another node gives. */
+  /** One recovery at a time here, and a thread for the voters that it or another node forces. */
   private final Semaphore running = new Semaphore(1);
 
   private final ExecutorService pool = Threads.pool("recovery", 2);
 
-  UncleanRecovery(Cluster cluster, Replicas replicas, PeerTransport transport, MembershipRpc rpc) {
+  UncleanRecovery(Cluster cluster, Replicas replicas, PeerRpc rpc) {
     this.cluster = cluster;
     this.replicas = replicas;
-    this.transport = transport;
+
     this.rpc = rpc;
-    self = MemberIds.of(transport.self());
-    transport.handle(
+    rpc.serve(
         Frame.BodyCase.HOLDINGS,
-        (from, frame) ->
+        call ->
             CompletableFuture.completedFuture(
                 Frame.newBuilder().setHoldingsAnswer(replicas.holdings())));
-    transport.handle(Frame.BodyCase.FORCE, (from, frame) -> obey(frame.getForce()));
+    rpc.serve(Frame.BodyCase.FORCE, call -> forceHere(call.getForce()));
   }
 
   /** With an empty plan id it changes nothing. */
@@ -73,14 +74,15 @@ public final class UncleanRecovery {
         .whenComplete((done, failure) -> running.release());
   }
 
+  /** The Raft state of the replicas on every node that is up. */
+  static Answers<String, Holdings> askForHoldings(PeerRpc rpc) {
+    var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
+    return rpc.askAll(call, HOLDINGS_TIMEOUT, Frame::getHoldingsAnswer);
+  }
+
+  /** A node that is up and fails to answer must not be taken for lost. */
   private UncleanRecoveryPlan plan() {
-    var answers = new HashMap<>(Map.of(self, replicas.holdings()));
-    for (Peer peer : transport.peers()) {
-      if (peer.isUp()) {
-        var call = Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance());
-        answers.put(peer.id(), await(rpc.call(peer.id(), call)).getHoldingsAnswer());
-      }
-    }
+    Map<String, Holdings> answers = await(askForHoldings(rpc).all());
     return new UncleanRecoveryPlan(cluster.metadataCache().current(), answers);
   }
 
@@ -98,21 +100,21 @@ public final class UncleanRecovery {
     return description;
   }
 
-  /** The lost are fenced before any partition goes on without them. */
+  /** The lost members are fenced before any partition goes on without them. */
   private void carryOut(UncleanRecoveryPlan plan) {
     LOG.warn(
         "A recovery begins, which may lose acknowledged records. Members removed: {}", plan.lost());
-    plan.ofMetadata().ifPresent(this::give);
+    plan.ofMetadata().ifPresent(this::force);
     MetadataCache metadataCache = cluster.metadataCache();
     // The voters change here only once a leader has committed the forced ones.
     await(
         metadataCache
             .changed()
-            .await(() -> cluster.routing().hasMajorityUp(metadataCache), ELECTION_WAIT));
+            .await(() -> cluster.routing().hasQuorumUp(metadataCache), ELECTION_WAIT));
     await(
-        rpc.propose(
+        cluster.proposeAtController(
             Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(plan.lost()))));
-    plan.ofPartitions().forEach(this::give);
+    plan.ofPartitions().forEach(this::force);
     if (plan.mayGrow()) {
       recoverForgotten(plan);
     }
@@ -126,22 +128,19 @@ public final class UncleanRecovery {
     long deadline = System.nanoTime() + ELECTION_WAIT.toNanos();
     UncleanRecoveryPlan later = plan();
     while (later.mayGrow() && System.nanoTime() - deadline < 0) {
-      Futures.after(POLL_INTERVAL).join();
+      Scheduler.after(POLL_INTERVAL).join();
       later = plan();
     }
     later.ofPartitions().stream()
-        .filter(order -> !confirmed.hasCopyOf(order.call().getGroup()))
-        .forEach(this::give);
+        .filter(forced -> !confirmed.hasCopyOf(forced.call().getGroup()))
+        .forEach(this::force);
   }
 
-  private void give(UncleanRecoveryPlan.Order order) {
-    await(
-        order.survivor().equals(self)
-            ? obey(order.call()).thenApply(Frame.Builder::build)
-            : rpc.call(order.survivor(), Frame.newBuilder().setForce(order.call())));
+  private void force(UncleanRecoveryPlan.ForcedConfiguration forced) {
+    await(rpc.call(forced.survivor(), Frame.newBuilder().setForce(forced.call()), FORCE_TIMEOUT));
   }
 
-  private CompletableFuture<Frame.Builder> obey(ForceCall call) {
+  private CompletableFuture<Frame.Builder> forceHere(ForceCall call) {
     // With the voters, so that no group serves, even briefly, as if nothing had been lost.
     var recover =
         Operation.newBuilder().setRecover(Recover.newBuilder().addAllLost(call.getLostList()));
@@ -161,7 +160,8 @@ public final class UncleanRecovery {
     } catch (CompletionException e) {
       throw new ApiException(
           Reason.REASON_INTERNAL,
-          "The recovery broke off (%s). Run it again.".formatted(Futures.cause(e).getMessage()));
+          "The recovery was interrupted (%s). Run it again."
+              .formatted(Futures.cause(e).getMessage()));
     }
   }
 

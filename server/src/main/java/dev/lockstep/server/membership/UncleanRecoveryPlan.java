@@ -13,6 +13,7 @@ import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.peer.Holdings.Holding;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.RaftGroup;
 import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
@@ -28,7 +29,7 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** Which groups have lost their majority, and which copy of each has the most. */
+/** Which groups have lost their quorum, and which replica of each has the longest log. */
 final class UncleanRecoveryPlan {
   /** Beyond any term that the lost replicas can have reached by themselves. */
   private static final long TERMS_SKIPPED = 1000;
@@ -37,12 +38,12 @@ final class UncleanRecoveryPlan {
   static final Comparator<Holding> LONGEST_LOG =
       Comparator.comparingLong(Holding::getLastTerm).thenComparingLong(Holding::getLastIndex);
 
-  /** What to tell the survivor with the longest log. */
-  record Order(String survivor, ForceCall call, long endOffset) {}
+  /** The voters that the survivor with the longest log is to write into it. */
+  record ForcedConfiguration(String survivor, ForceCall call, long endOffset) {}
 
   private final ClusterMetadata metadata;
   private final Table<Long, String, Holding> holdings = HashBasedTable.create();
-  private final Map<Long, Order> orders = new TreeMap<>();
+  private final Map<Long, ForcedConfiguration> forcedByGroup = new TreeMap<>();
   private final Set<String> withOldMetadata;
   private final SortedSet<String> lost = new TreeSet<>();
 
@@ -70,8 +71,8 @@ final class UncleanRecoveryPlan {
         !unaware.isEmpty() || copies.values().stream().anyMatch(Holding::getAbstains)
             ? Maps.filterValues(copies, copy -> !copy.getAbstains()).keySet()
             : up;
-    if (hasMajority(membership.getVotersList(), voting)
-        && hasMajority(
+    if (hasQuorum(membership.getVotersList(), voting)
+        && hasQuorum(
             membership.getOldVotersList(),
             Sets.difference(voting, leaversAhead(membership, copies)))) {
       return;
@@ -84,7 +85,7 @@ final class UncleanRecoveryPlan {
     var call =
         ForceCall.newBuilder().setGroup(group).setTerm(term + TERMS_SKIPPED).addAllVoters(members);
     long end = copies.values().stream().mapToLong(Holding::getEndOffset).max().orElseThrow();
-    orders.put(group, new Order(best.getKey(), call.build(), end));
+    forcedByGroup.put(group, new ForcedConfiguration(best.getKey(), call.build(), end));
   }
 
   /** One that is leaving does not stand, and gives no vote to a shorter log than its own. */
@@ -97,23 +98,23 @@ final class UncleanRecoveryPlan {
         .keySet();
   }
 
-  private static boolean hasMajority(List<String> voters, Set<String> up) {
-    return voters.isEmpty() || 2 * voters.stream().filter(up::contains).count() > voters.size();
+  private static boolean hasQuorum(List<String> voters, Set<String> up) {
+    return voters.isEmpty() || RaftGroup.hasQuorum(voters, up::contains);
   }
 
-  Optional<Order> ofMetadata() {
-    return Optional.ofNullable(orders.get(GroupIds.METADATA))
+  Optional<ForcedConfiguration> ofMetadata() {
+    return Optional.ofNullable(forcedByGroup.get(GroupIds.METADATA))
         .map(
-            order ->
-                new Order(
-                    order.survivor(),
-                    order.call().toBuilder().addAllLost(lost).build(),
-                    order.endOffset()));
+            forced ->
+                new ForcedConfiguration(
+                    forced.survivor(),
+                    forced.call().toBuilder().addAllLost(lost).build(),
+                    forced.endOffset()));
   }
 
-  List<Order> ofPartitions() {
-    return orders.values().stream()
-        .filter(order -> order.call().getGroup() != GroupIds.METADATA)
+  List<ForcedConfiguration> ofPartitions() {
+    return forcedByGroup.values().stream()
+        .filter(forced -> forced.call().getGroup() != GroupIds.METADATA)
         .toList();
   }
 
@@ -134,10 +135,10 @@ final class UncleanRecoveryPlan {
   RecoverResponse describe() {
     RecoverResponse.Builder plan =
         RecoverResponse.newBuilder().setMetadata(ofMetadata().isPresent());
-    if (!orders.isEmpty()) {
+    if (!forcedByGroup.isEmpty()) {
       plan.setPlanId(
           Hashing.sha256()
-              .hashString(lost + " " + orders.keySet(), UTF_8)
+              .hashString(lost + " " + forcedByGroup.keySet(), UTF_8)
               .toString()
               .substring(0, 12));
     }
@@ -147,10 +148,12 @@ final class UncleanRecoveryPlan {
           RecoverResponse.Partition.newBuilder()
               .setTopic(partition.topic().getName())
               .setPartition(partition.number());
-      Order order = orders.get(partition.id());
-      if (order != null) {
+      ForcedConfiguration forced = forcedByGroup.get(partition.id());
+      if (forced != null) {
         plan.addPartitions(
-            entry.setSurvivor(MemberIds.nameOf(order.survivor())).setEndOffset(order.endOffset()));
+            entry
+                .setSurvivor(MemberIds.nameOf(forced.survivor()))
+                .setEndOffset(forced.endOffset()));
       } else if (!holdings.containsRow(partition.id())) {
         plan.addPartitions(entry);
       }

@@ -37,7 +37,7 @@ public final class Connection implements AutoCloseable {
     void heard(RunPosition position);
   }
 
-  private final FramedSocket wire;
+  private final FramedSocket socket;
   private final String member;
   private final AtomicLong lastCallId = new AtomicLong();
   private final Map<Long, CompletableFuture<Frame>> unanswered = new ConcurrentHashMap<>();
@@ -51,10 +51,10 @@ public final class Connection implements AutoCloseable {
   private final AtomicLong pings = new AtomicLong();
   private final Positions positions;
 
-  Connection(FramedSocket wire, String member, Ping first, Positions positions) {
+  Connection(FramedSocket socket, String member, Ping first, Positions positions) {
     this.positions = positions;
     runId = first.getPosition().getRunId();
-    this.wire = wire;
+    this.socket = socket;
     this.member = member;
     lastPing = first;
     note(first);
@@ -84,7 +84,7 @@ public final class Connection implements AutoCloseable {
     return answer;
   }
 
-  /** Sends without wanting an answer. */
+  /** Sends a frame that gets no answer. */
   public void tell(Frame.Builder message) {
     if (!enqueue(message.setSequence(positions.ownSequence()).build())) {
       close("it does not read what is sent");
@@ -116,7 +116,7 @@ public final class Connection implements AutoCloseable {
     Threads.start(Thread.currentThread().getName() + "-send", this::sendUntilClosed);
     try {
       while (!closed.isDone()) {
-        Frame frame = wire.receive();
+        Frame frame = socket.receive();
         notePosition(frame);
         dispatch(frame, handler);
       }
@@ -139,7 +139,7 @@ public final class Connection implements AutoCloseable {
   private void sendUntilClosed() {
     try {
       while (!closed.isDone()) {
-        wire.send(dequeue());
+        socket.send(dequeue());
       }
     } catch (IOException | InterruptedException e) {
       close(String.valueOf(e.getMessage()));
@@ -175,18 +175,18 @@ public final class Connection implements AutoCloseable {
 
   /** Pings, and closes the connection if nothing has come for the timeout. */
   void keepAlive(Duration timeout, Ping ping) {
-    if (wire.silence().compareTo(timeout) > 0) {
+    if (socket.silence().compareTo(timeout) > 0) {
       close("it was silent for " + timeout.toMillis() + " ms");
     } else {
       tell(Frame.newBuilder().setPing(ping));
     }
   }
 
-  void excuseSilence() {
-    wire.markHeard();
+  void resetSilence() {
+    socket.markHeard();
   }
 
-  /** The other side's wall clock, carried on from its last ping by this side's steady one. */
+  /** The other side's wall clock, carried on from its last ping by this side's monotonic one. */
   long wallClockMs() {
     return clockOffsetMs + System.nanoTime() / 1_000_000;
   }
@@ -216,7 +216,7 @@ public final class Connection implements AutoCloseable {
 
   private void close(String reason) {
     if (closed.complete(reason)) {
-      wire.close();
+      socket.close();
       synchronized (this) {
         queued.clear();
         notifyAll();

@@ -23,7 +23,7 @@ final class FramedSocket implements AutoCloseable {
   private static final int TLS_ALERT = 0x15;
 
   private final Socket socket;
-  private final Predicate<String> mayBe;
+  private final Predicate<String> isCertifiedAs;
   private final DataInputStream in;
   private final DataOutputStream out;
   private volatile long lastHeardNanos = System.nanoTime();
@@ -31,11 +31,11 @@ final class FramedSocket implements AutoCloseable {
   /**
    * @param socket the one to close, since closing a layer of TLS waits for a writer that is stuck
    * @param layer the one to read and write
-   * @param mayBe tells which nodes the other side may say that it is
+   * @param isCertifiedAs accepts the node names that the other side may claim
    */
-  FramedSocket(Socket socket, Socket layer, Predicate<String> mayBe) throws IOException {
+  FramedSocket(Socket socket, Socket layer, Predicate<String> isCertifiedAs) throws IOException {
     this.socket = socket;
-    this.mayBe = mayBe;
+    this.isCertifiedAs = isCertifiedAs;
     var heard =
         new FilterInputStream(layer.getInputStream()) {
           /** Any bytes count, so that a large frame on a slow network is not taken for silence. */
@@ -72,7 +72,7 @@ final class FramedSocket implements AutoCloseable {
       throw new ProtocolException("the other side did not begin with a hello");
     }
     String name = frame.getHello().getSender().getName();
-    if (!mayBe.test(name)) {
+    if (!isCertifiedAs.test(name)) {
       throw new SSLPeerUnverifiedException(
           "its certificate is not for node " + UserText.quote(name));
     }

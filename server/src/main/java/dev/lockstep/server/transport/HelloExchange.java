@@ -21,7 +21,7 @@ final class HelloExchange {
   private final PeerTransport transport;
   private final PeerAdmission admission;
   private final Network network;
-  private final Handshakes handshakes;
+  private final TlsHandshaker tls;
   private final OpenConnections connections;
   private volatile Function<String, Optional<SoleCopies>> soleCopies = member -> Optional.empty();
 
@@ -29,12 +29,12 @@ final class HelloExchange {
       PeerTransport transport,
       PeerAdmission admission,
       Network network,
-      Handshakes handshakes,
+      TlsHandshaker tls,
       OpenConnections connections) {
     this.transport = transport;
     this.admission = admission;
     this.network = network;
-    this.handshakes = handshakes;
+    this.tls = tls;
     this.connections = connections;
   }
 
@@ -43,21 +43,22 @@ final class HelloExchange {
   }
 
   Hello probe(HostAndPort address) throws IOException {
-    try (FramedSocket wire = dial(address)) {
-      return greet(wire, admission.hello().setPurpose(Hello.Purpose.PROBE));
+    try (FramedSocket framed = dial(address)) {
+      return exchangeHellos(framed, admission.hello().setPurpose(Hello.Purpose.PROBE));
     }
   }
 
   Connection connect(HostAndPort address, String memberId, Hello.Purpose purpose)
       throws IOException {
-    FramedSocket wire = dial(address);
+    FramedSocket framed = dial(address);
     try {
       Hello answer =
-          greet(wire, admission.helloTo(memberId).setPurpose(purpose).setRecipient(memberId));
+          exchangeHellos(
+              framed, admission.helloTo(memberId).setPurpose(purpose).setRecipient(memberId));
       if (admission.isOfThisCluster(answer)) {
         // Also from a refusal: the founders, who are all that a new node knows, may all be gone.
-        transport.meet(answer.getSender());
-        answer.getPeersList().forEach(transport::meet);
+        transport.discover(answer.getSender());
+        answer.getPeersList().forEach(transport::discover);
         checkIdentity(answer);
       }
       if (answer.getExpelled()) {
@@ -70,28 +71,28 @@ final class HelloExchange {
         throw new RefusedException("another node has answered in its place");
       }
       if (admission.isTooOld(answer.getSender())) {
-        throw new RefusedException("it runs a release that the cluster has left behind");
+        throw new RefusedException("it runs a release that is too old for the cluster");
       }
-      return open(wire, answer);
+      return open(framed, answer);
     } catch (IOException e) {
-      wire.close();
+      framed.close();
       throw e;
     }
   }
 
   private FramedSocket dial(HostAndPort address) throws IOException {
     try {
-      return handshakes.dialled(network.connect(address, HANDSHAKE_TIMEOUT));
+      return tls.dialled(network.connect(address, HANDSHAKE_TIMEOUT));
     } catch (SSLException e) {
       throw tlsFailed(e);
     }
   }
 
-  private static Hello greet(FramedSocket wire, Hello.Builder hello) throws IOException {
+  private static Hello exchangeHellos(FramedSocket framed, Hello.Builder hello) throws IOException {
     Hello answer;
     try {
-      wire.sendHello(hello.build());
-      answer = wire.receiveHello(HANDSHAKE_TIMEOUT);
+      framed.sendHello(hello.build());
+      answer = framed.receiveHello(HANDSHAKE_TIMEOUT);
     } catch (SSLException e) {
       throw tlsFailed(e);
     }
@@ -109,32 +110,32 @@ final class HelloExchange {
             .formatted(Throwables.getRootCause(cause).getMessage()));
   }
 
-  /** Empty if the caller only probes, or is refused. {@code greeted} is run once it has spoken. */
-  Optional<Connection> accept(Socket socket, Runnable greeted) throws IOException {
-    FramedSocket wire = handshakes.accepted(socket);
-    Hello caller = wire.receiveHello(HANDSHAKE_TIMEOUT);
-    greeted.run();
+  /** Empty if the caller only probes, or is refused. {@code onHello} runs once its hello is in. */
+  Optional<Connection> accept(Socket socket, Runnable onHello) throws IOException {
+    FramedSocket framed = tls.accepted(socket);
+    Hello caller = framed.receiveHello(HANDSHAKE_TIMEOUT);
+    onHello.run();
     String member = MemberIds.of(caller.getSender());
     long runId = caller.getPing().getPosition().getRunId();
     boolean probe = caller.getPurpose() == Hello.Purpose.PROBE;
-    Optional<String> objection =
+    Optional<String> refusal =
         admission
-            .objectionTo(caller)
+            .refusalOf(caller)
             .or(
                 () ->
                     transport.hasJoined() ? Optional.empty() : Optional.of("it is still starting"));
-    Hello.Builder answer = admission.helloTo(member).setExpelled(admission.shuns(member));
+    Hello.Builder answer = admission.helloTo(member).setExpelled(admission.isRemoved(member));
     if (probe && caller.getFiles() == Hello.Files.DAMAGED && admission.isOfThisCluster(caller)) {
       soleCopies.apply(member).ifPresent(answer::setSoleCopies);
-    } else if (!probe && objection.isEmpty()) {
+    } else if (!probe && refusal.isEmpty()) {
       checkIdentity(caller);
       answer.setDuplicate(connections.isDuplicate(member, runId));
-      objection = connections.ofOtherRun(member, runId).map(other -> OTHER_RUN);
+      refusal = connections.ofOtherRun(member, runId).map(other -> OTHER_RUN);
     }
-    answer.setRefusal(objection.orElse(""));
+    answer.setRefusal(refusal.orElse(""));
     transport.peers().stream().filter(Peer::isUp).map(Peer::member).forEach(answer::addPeers);
-    wire.sendHello(answer.build());
-    return objection.isEmpty() && !probe ? Optional.of(open(wire, caller)) : Optional.empty();
+    framed.sendHello(answer.build());
+    return refusal.isEmpty() && !probe ? Optional.of(open(framed, caller)) : Optional.empty();
   }
 
   private void checkIdentity(Hello hello) throws IOException {
@@ -145,9 +146,10 @@ final class HelloExchange {
     }
   }
 
-  private Connection open(FramedSocket wire, Hello hello) throws IOException {
+  private Connection open(FramedSocket framed, Hello hello) throws IOException {
     String member = MemberIds.of(hello.getSender());
-    var connection = new Connection(wire, member, hello.getPing(), admission.positionsWith(member));
+    var connection =
+        new Connection(framed, member, hello.getPing(), admission.positionsWith(member));
     if (!connections.add(connection)) {
       throw new RefusedException(OTHER_RUN);
     }

@@ -7,7 +7,7 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
 
-/** How a node reaches others; a test puts its own cables here. */
+/** How a node reaches others; tests substitute one that injects faults. */
 public interface Network {
   /** Resolves the name for each connection, since a peer may come back at another address. */
   Network REAL =

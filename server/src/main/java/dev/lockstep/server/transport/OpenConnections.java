@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class OpenConnections {
   /** A connection of an earlier run stood in the way of this one. */
-  private record Conflict(long runId, Connection standing, long pings, long sinceNanos) {}
+  private record Conflict(long runId, Connection existing, long pings, long sinceNanos) {}
 
   private final Set<Connection> open = ConcurrentHashMap.newKeySet();
   private final Map<String, Conflict> conflicts = new HashMap<>();
@@ -52,9 +52,9 @@ final class OpenConnections {
   synchronized boolean isDuplicate(String member, long runId) {
     Conflict known = conflicts.get(member);
     long now = System.nanoTime();
-    if (known != null && known.runId() == runId && open.contains(known.standing())) {
+    if (known != null && known.runId() == runId && open.contains(known.existing())) {
       return now - known.sinceNanos() > 2 * failureTimeout.toNanos()
-          && known.standing().pings() - known.pings() >= PeerTransport.PINGS_PER_TIMEOUT;
+          && known.existing().pings() - known.pings() >= PeerTransport.PINGS_PER_TIMEOUT;
     }
     conflicts.remove(member);
     ofOtherRun(member, runId)

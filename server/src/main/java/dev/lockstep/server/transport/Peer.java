@@ -6,6 +6,7 @@ import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.time.Duration;
@@ -17,13 +18,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Another member, and this node's connection to it, which is dialled again until it stands. */
+/** Another member, and this node's connection to it, which is redialled whenever it is down. */
 public final class Peer {
   private static final Logger LOG = LoggerFactory.getLogger(Peer.class);
   private static final Duration REDIAL_INTERVAL = Duration.ofMillis(250);
   private static final int ATTEMPTS_PER_SEED_LOOKUP = 4;
 
   private final PeerTransport transport;
+
   private final String id;
   private final ByteBudget window;
   private final PeriodicTask dialler;
@@ -37,6 +39,7 @@ public final class Peer {
 
   Peer(PeerTransport transport, Member member, long windowBytes) {
     this.transport = transport;
+
     this.member = member;
     id = MemberIds.of(member);
     window = new ByteBudget(windowBytes);
@@ -81,9 +84,11 @@ public final class Peer {
 
   public CompletableFuture<Frame> call(Frame.Builder call) {
     Connection open = connection;
-    return open != null
-        ? open.call(call)
-        : CompletableFuture.failedFuture(new IOException(member.getName() + " is down"));
+    return open != null ? open.call(call) : CompletableFuture.failedFuture(down(id));
+  }
+
+  static IOException down(String memberId) {
+    return new IOException(MemberIds.nameOf(memberId) + " is down");
   }
 
   public OptionalLong wallClockMs() {
@@ -93,23 +98,26 @@ public final class Peer {
 
   /** A second connection, for a transfer that must not delay anything else. Blocks. */
   public Connection openBulk() throws IOException {
-    return transport.openBulk(HostAndPort.fromString(member.getPeerAddress()), id);
+    Connection bulk =
+        transport.connect(HostAndPort.fromString(member.getPeerAddress()), id, Hello.Purpose.BULK);
+    Threads.start("peer-bulk", () -> transport.serve(bulk));
+    return bulk;
   }
 
-  /** It has said where it is, and may just have started. */
+  /** From its own handshake. It may just have started, so it is dialled at once. */
   void announced(Member announced) {
     member = announced;
     heardFrom = true;
     dialler.wake();
   }
 
-  /** Whether it has shaken hands with this node since this node started. */
+  /** Whether it has completed a handshake since this node started. */
   boolean wasHeardFrom() {
     return heardFrom;
   }
 
-  /** Others' word counts until the member has spoken for itself. */
-  void heardOf(Member reported) {
+  /** Addresses from other sources count only until the member has announced its own. */
+  void noteReported(Member reported) {
     if (!heardFrom) {
       member = reported.toBuilder().clearStanding().build();
     }
@@ -120,7 +128,7 @@ public final class Peer {
   }
 
   private void dialAndServe() {
-    if (!transport.wants(id)) {
+    if (!transport.mayConnectTo(id)) {
       return;
     }
     Connection open;
@@ -139,7 +147,7 @@ public final class Peer {
     transport.serve(open);
     lastUpNanos = System.nanoTime();
     connection = null;
-    if (transport.wants(id)) {
+    if (transport.mayConnectTo(id)) {
       LOG.warn("Node {} is down: {}", member.getName(), open.closed().join());
     }
     transport.changed().fire();
@@ -168,7 +176,7 @@ public final class Peer {
     failedAttempts = (failedAttempts + 1) & Integer.MAX_VALUE;
   }
 
-  /** The link has closed the connections. */
+  /** Call once its connections are closed. */
   void stop() {
     dialler.close();
   }

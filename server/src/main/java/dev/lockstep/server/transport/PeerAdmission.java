@@ -11,7 +11,7 @@ import java.time.InstantSource;
 import java.util.Optional;
 import java.util.Set;
 
-/** What this node says of itself, and whom it will talk to. */
+/** Builds this node's hellos and pings, and decides which peers it admits. */
 final class PeerAdmission {
   static final int PROTOCOL_VERSION = 1;
 
@@ -19,12 +19,11 @@ final class PeerAdmission {
   private final int seedCount;
   private final InstantSource clock;
   private volatile Optional<Founding> founding = Optional.empty();
-  private volatile Set<String> gone = Set.of();
+  private volatile Set<String> removed = Set.of();
   private volatile int clusterLevel = CommandLevels.FIRST;
   private volatile boolean leaving;
   private volatile boolean diskFull;
   private volatile Hello.Files files = Hello.Files.OPENING;
-
   private volatile Optional<RollbackDetector> detector = Optional.empty();
 
   PeerAdmission(Member self, int seedCount, InstantSource clock) {
@@ -37,13 +36,13 @@ final class PeerAdmission {
     founding = Optional.of(cluster);
   }
 
-  void shun(Set<String> memberIds) {
-    gone = memberIds;
+  void noteRemoved(Set<String> memberIds) {
+    removed = memberIds;
     detector.ifPresent(open -> open.seen().forget(memberIds));
   }
 
-  boolean shuns(String memberId) {
-    return gone.contains(memberId);
+  boolean isRemoved(String memberId) {
+    return removed.contains(memberId);
   }
 
   void noteClusterLevel(int level) {
@@ -118,7 +117,7 @@ final class PeerAdmission {
   }
 
   /** Why the caller may not go on to send frames; empty if it may. */
-  Optional<String> objectionTo(Hello caller) {
+  Optional<String> refusalOf(Hello caller) {
     if (caller.getProtocolVersion() != PROTOCOL_VERSION) {
       return Optional.of(
           "it speaks peer protocol %s, not %s"
@@ -133,7 +132,7 @@ final class PeerAdmission {
     if (!caller.getRecipient().equals(MemberIds.of(self))) {
       return Optional.of("it is " + MemberIds.of(self));
     }
-    if (shuns(MemberIds.of(caller.getSender()))) {
+    if (isRemoved(MemberIds.of(caller.getSender()))) {
       return Optional.of("the caller is no member of its cluster any more");
     }
     if (isTooOld(caller.getSender())) {

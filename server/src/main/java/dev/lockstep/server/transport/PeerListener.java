@@ -36,11 +36,11 @@ final class PeerListener implements AutoCloseable {
   private final Acceptor acceptor;
   private final Semaphore room = new Semaphore(DescriptorBudget.ofProcess().peer());
 
-  /** Those that have not said who they are, the oldest first. */
+  /** Those that have sent no hello yet, the oldest first. */
   private final Queue<Socket> inHandshake = new ConcurrentLinkedQueue<>();
 
   /** A node that is refused dials again several times a second. */
-  private final TokenBucket complaints = new TokenBucket(1, Duration.ofSeconds(30));
+  private final TokenBucket warnings = new TokenBucket(1, Duration.ofSeconds(30));
 
   private volatile List<Thread> listening = List.of();
 
@@ -90,7 +90,7 @@ final class PeerListener implements AutoCloseable {
     }
   }
 
-  /** Sockets that say nothing must not keep a peer out. */
+  /** Silent sockets must not keep a peer out. */
   private boolean makeRoom() throws IOException {
     Socket oldest = inHandshake.poll();
     if (oldest == null) {
@@ -104,7 +104,7 @@ final class PeerListener implements AutoCloseable {
     try (socket) {
       acceptor.accept(socket);
     } catch (SSLException e) {
-      if (complaints.tryTake()) {
+      if (warnings.tryTake()) {
         LOG.warn(
             "Refused a peer at {}: {}",
             socket.getInetAddress().getHostAddress(),

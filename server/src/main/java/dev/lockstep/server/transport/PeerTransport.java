@@ -10,7 +10,6 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
-import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -42,6 +41,8 @@ public final class PeerTransport implements AutoCloseable {
 
   private final NodeConfig config;
   private final Member self;
+  private final String selfId;
+  private final PeerRpc rpc = new PeerRpc(this);
   private final HelloExchange exchange;
   private final PeerAdmission admission;
   private final PeerListener listener;
@@ -55,7 +56,7 @@ public final class PeerTransport implements AutoCloseable {
   private volatile Map<String, Standing> standings = Map.of();
   private volatile boolean awaitingPeers;
   private volatile long joinedNanos;
-  private long lastWatchNanos = System.nanoTime();
+  private long lastKeepAliveNanos = System.nanoTime();
   private volatile boolean joined;
   private volatile boolean closed;
 
@@ -65,12 +66,13 @@ public final class PeerTransport implements AutoCloseable {
       throws IOException {
     this.config = config;
     this.self = self;
+    selfId = MemberIds.of(self);
     connections = new OpenConnections(config.tuning().failureTimeout());
     admission = new PeerAdmission(self, config.seeds().size(), clock);
-    exchange = new HelloExchange(this, admission, network, new Handshakes(tls), connections);
+    exchange = new HelloExchange(this, admission, network, new TlsHandshaker(tls), connections);
     listener = new PeerListener(config.peerListen(), this::accept);
     Duration pingInterval = config.tuning().failureTimeout().dividedBy(PINGS_PER_TIMEOUT);
-    watchdog = new PeriodicTask("peer-watchdog", pingInterval, this::watch);
+    watchdog = new PeriodicTask("peer-watchdog", pingInterval, this::keepAlive);
   }
 
   public void start() {
@@ -82,14 +84,23 @@ public final class PeerTransport implements AutoCloseable {
     return self;
   }
 
+  public String selfId() {
+    return selfId;
+  }
+
+  public PeerRpc rpc() {
+    return rpc;
+  }
+
+  /** For calls whose handler needs the connection. Others go to {@link PeerRpc#serve}. */
   public void handle(Frame.BodyCase kind, Connection.Handler handler) {
     handlers.put(kind, handler);
   }
 
-  /** From now on probes are told of the cluster. The record must be durable. */
+  /** From now on the answers to probes name the cluster. The record must be durable. */
   public void belongTo(Founding founding) {
     admission.belongTo(founding);
-    founding.getMembersList().forEach(this::meet);
+    founding.getMembersList().forEach(this::discover);
   }
 
   /** Dials the members and takes their calls. The handlers must be in place. */
@@ -106,8 +117,8 @@ public final class PeerTransport implements AutoCloseable {
   }
 
   /**
-   * Whether a member has yet to say what it has seen of this node, which has just started and may
-   * be on an older copy of its directory. One that is down is waited for only briefly.
+   * Whether a member has yet to report what it has seen of this node, which has just started and
+   * may be on an older copy of its directory. One that is down is waited for only briefly.
    */
   public boolean isAwaitingPeers() {
     if (awaitingPeers
@@ -124,35 +135,30 @@ public final class PeerTransport implements AutoCloseable {
     exchange.answerSoleCopies(answer);
   }
 
-  /** Whether the member is down, and the operator has given it up or has replaced its disk. */
-  public boolean isWrittenOff(String memberId) {
+  /**
+   * Whether the member is down, and an operator has given it up or its node is up with a new disk.
+   */
+  public boolean isGivenUp(String memberId) {
     Standing standing = standings.getOrDefault(memberId, Standing.ACTIVE);
+    String name = MemberIds.nameOf(memberId);
     return !isUp(memberId)
-        && (isReplaced(memberId)
-            || admission.shuns(memberId)
+        && (upMembers().stream().anyMatch(other -> other.getName().equals(name))
+            || admission.isRemoved(memberId)
             || (standing != Standing.ACTIVE && standing != Standing.ABSENT));
   }
 
-  /** Whether the member is down, and its node is up with another disk. */
-  private boolean isReplaced(String memberId) {
-    String name = MemberIds.nameOf(memberId);
-    return !isUp(memberId)
-        && Stream.concat(Stream.of(self), peers().stream().filter(Peer::isUp).map(Peer::member))
-            .anyMatch(other -> other.getName().equals(name));
-  }
-
-  /** What the metadata says: where the members are, and which must never be talked to again. */
+  /** Takes from the metadata where the members are, and which have been removed for good. */
   public void noteMembers(Collection<Member> recorded, Set<String> gone) {
-    admission.shun(gone);
+    admission.noteRemoved(gone);
     admission.noteClusterLevel(
         recorded.stream().mapToInt(Member::getLevel).min().orElse(CommandLevels.FIRST));
-    recorded.forEach(this::meet);
+    recorded.forEach(this::discover);
     standings = recorded.stream().collect(Collectors.toMap(MemberIds::of, Member::getStanding));
     connections.all().stream()
         .filter(open -> gone.contains(open.member()))
         .forEach(Connection::close);
     gone.forEach(id -> peer(id).ifPresent(Peer::stop));
-    if (gone.contains(MemberIds.of(self))) {
+    if (gone.contains(selfId)) {
       expelled.complete(null);
     }
   }
@@ -176,9 +182,9 @@ public final class PeerTransport implements AutoCloseable {
     return duplicated;
   }
 
-  void meet(Member member) {
-    if (!MemberIds.of(member).equals(MemberIds.of(self))) {
-      expect(MemberIds.of(member)).heardOf(member);
+  void discover(Member member) {
+    if (!MemberIds.of(member).equals(selfId)) {
+      expect(MemberIds.of(member)).noteReported(member);
     }
   }
 
@@ -189,7 +195,7 @@ public final class PeerTransport implements AutoCloseable {
       long windowBytes = Math.min(32 << 20, config.tuning().memoryBudgetBytes() / 4);
       peer = new Peer(this, MemberIds.bare(memberId), windowBytes);
       peers.put(memberId, peer);
-      if (joined && wants(memberId)) {
+      if (joined && mayConnectTo(memberId)) {
         peer.start();
       }
     }
@@ -202,7 +208,13 @@ public final class PeerTransport implements AutoCloseable {
 
   /** The members, and any node of this cluster that is not one yet. */
   public List<Peer> peers() {
-    return peers.values().stream().filter(peer -> !admission.shuns(peer.id())).toList();
+    return peers.values().stream().filter(peer -> !admission.isRemoved(peer.id())).toList();
+  }
+
+  /** This node and the peers that are up. */
+  public List<Member> upMembers() {
+    return Stream.concat(Stream.of(self), peers().stream().filter(Peer::isUp).map(Peer::member))
+        .toList();
   }
 
   /** Asks the others to give this node nothing to lead. */
@@ -216,19 +228,19 @@ public final class PeerTransport implements AutoCloseable {
     watchdog.wake();
   }
 
-  /** What a member last said of itself; nothing if it is down. */
+  /** The member's last ping; an empty one if it is down. */
   public Ping conditionOf(String memberId) {
     Peer peer = peers.get(memberId);
     if (peer != null) {
       return peer.connection().map(Connection::lastPing).orElse(Ping.getDefaultInstance());
     }
-    return memberId.equals(MemberIds.of(self)) ? admission.ping() : Ping.getDefaultInstance();
+    return memberId.equals(selfId) ? admission.ping() : Ping.getDefaultInstance();
   }
 
   /** This node counts as up. */
   public boolean isUp(String memberId) {
     Peer peer = peers.get(memberId);
-    return peer != null ? peer.isUp() : memberId.equals(MemberIds.of(self));
+    return peer != null ? peer.isUp() : memberId.equals(selfId);
   }
 
   /** Fires when a peer comes up or goes down. */
@@ -250,12 +262,6 @@ public final class PeerTransport implements AutoCloseable {
     return exchange.connect(address, memberId, purpose);
   }
 
-  Connection openBulk(HostAndPort address, String memberId) throws IOException {
-    Connection connection = connect(address, memberId, Hello.Purpose.BULK);
-    Threads.start("peer-bulk", () -> serve(connection));
-    return connection;
-  }
-
   private void accept(Socket socket) throws IOException {
     exchange.accept(socket, () -> listener.handshakeDone(socket)).ifPresent(this::serve);
   }
@@ -265,7 +271,7 @@ public final class PeerTransport implements AutoCloseable {
   }
 
   void serve(Connection connection) {
-    if (!wants(connection.member())) {
+    if (!mayConnectTo(connection.member())) {
       connection.close();
     }
     connection.serve(this::dispatch);
@@ -274,21 +280,18 @@ public final class PeerTransport implements AutoCloseable {
   private CompletableFuture<Frame.Builder> dispatch(Connection from, Frame call)
       throws IOException {
     Connection.Handler handler = handlers.get(call.getBodyCase());
-    if (handler == null) {
-      throw new IOException("The peer transport serves no " + call.getBodyCase());
-    }
-    return handler.handle(from, call);
+    return handler == null ? rpc.answer(call) : handler.handle(from, call);
   }
 
-  private void watch() {
+  private void keepAlive() {
     Duration timeout = config.tuning().failureTimeout();
     long now = System.nanoTime();
     // If this process was itself paused, the silence was its own.
-    boolean wasPaused = now - lastWatchNanos > timeout.toNanos() / 2;
-    lastWatchNanos = now;
+    boolean wasPaused = now - lastKeepAliveNanos > timeout.toNanos() / 2;
+    lastKeepAliveNanos = now;
     for (Connection connection : connections.all()) {
       if (wasPaused) {
-        connection.excuseSilence();
+        connection.resetSilence();
       }
       connection.keepAlive(timeout, admission.ping());
     }
@@ -298,8 +301,8 @@ public final class PeerTransport implements AutoCloseable {
     return config.seeds();
   }
 
-  boolean wants(String memberId) {
-    return !closed && !admission.shuns(memberId);
+  boolean mayConnectTo(String memberId) {
+    return !closed && !admission.isRemoved(memberId);
   }
 
   @Override

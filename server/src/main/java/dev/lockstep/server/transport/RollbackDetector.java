@@ -31,7 +31,7 @@ public final class RollbackDetector implements AutoCloseable {
   private final LongSupplier sequence;
   private final Set<String> heardFrom = new HashSet<>();
 
-  /** The sequence is that of the journal's last durable round. */
+  /** The sequence is that of the journal's last sync batch. */
   public RollbackDetector(Path directory, Disk disk, LongSupplier sequence, Response response)
       throws IOException {
     this.response = response;

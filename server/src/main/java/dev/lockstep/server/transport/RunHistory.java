@@ -28,7 +28,7 @@ final class RunHistory {
   private final LongSupplier sequence;
   private volatile List<RunPosition> starts = List.of();
 
-  /** Begins a run, durably. The sequence is that of the journal's last durable round. */
+  /** Begins a run, durably. The sequence is that of the journal's last sync batch. */
   RunHistory(Path directory, Disk disk, LongSupplier sequence) throws IOException {
     this.disk = disk;
     this.sequence = sequence;
@@ -59,7 +59,7 @@ final class RunHistory {
     return thisRun().getRun() == 1 && thisRun().getSequence() == 0;
   }
 
-  /** Whether the node was once there, by a peer's word, and this directory never was. */
+  /** Whether a peer has seen the node at this position, which this directory never reached. */
   boolean lacks(RunPosition seen) {
     List<RunPosition> runs = starts;
     if (seen.getRollbacks() != thisRun().getRollbacks()) {
@@ -77,7 +77,7 @@ final class RunHistory {
     return seen.getSequence() > end.getSequence();
   }
 
-  /** From now on, durably, nothing that was lost together with that position is news. */
+  /** Records durably that the rollback is handled, so that it is not detected again. */
   void noteRollbackFrom(RunPosition seen) throws IOException {
     var runs = new ArrayList<>(starts);
     runs.set(runs.size() - 1, thisRun().toBuilder().setRollbacks(seen.getRollbacks() + 1).build());

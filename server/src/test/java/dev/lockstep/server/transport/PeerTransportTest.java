@@ -27,7 +27,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class PeerTransportTest {
-  private final List<PeerTransport> links = new ArrayList<>();
+  private final List<PeerTransport> transports = new ArrayList<>();
   private PeerTransport a;
   private PeerTransport b;
   private HostAndPort addressOfB;
@@ -35,10 +35,10 @@ class PeerTransportTest {
 
   @BeforeEach
   void start() throws IOException {
-    links.addAll(Links.cluster(PATIENCE, "a", "b"));
-    Links.join(links);
-    a = links.get(0);
-    b = links.get(1);
+    transports.addAll(Links.cluster(PATIENCE, "a", "b"));
+    Links.join(transports);
+    a = transports.get(0);
+    b = transports.get(1);
     b.handle(
         Frame.BodyCase.READ_INDEX,
         (from, call) -> CompletableFuture.completedFuture(Frame.newBuilder()));
@@ -48,7 +48,7 @@ class PeerTransportTest {
 
   @AfterEach
   void stop() throws IOException {
-    for (PeerTransport transport : links) {
+    for (PeerTransport transport : transports) {
       transport.close();
     }
   }
@@ -81,16 +81,16 @@ class PeerTransportTest {
 
   @Test
   void aCallerOfAnotherProtocolIsRefusedWithBothVersions() throws IOException {
-    try (FramedSocket wire =
-        new Handshakes(Optional.empty()).dialled(Network.REAL.connect(addressOfB, PATIENCE))) {
-      wire.sendHello(
+    try (FramedSocket socket =
+        new TlsHandshaker(Optional.empty()).dialled(Network.REAL.connect(addressOfB, PATIENCE))) {
+      socket.sendHello(
           Hello.newBuilder()
               .setProtocolVersion(99)
               .setSender(a.self())
               .setFounding(founding)
               .build());
 
-      assertThat(wire.receiveHello(PATIENCE).getRefusal())
+      assertThat(socket.receiveHello(PATIENCE).getRefusal())
           .isEqualTo("it speaks peer protocol 1, not 99");
     }
     assertBServes();
@@ -135,7 +135,7 @@ class PeerTransportTest {
 
   private PeerTransport another(Member member, Founding cluster) throws IOException {
     PeerTransport transport = Links.start(member, cluster, PATIENCE);
-    links.add(transport);
+    transports.add(transport);
     return transport;
   }
 

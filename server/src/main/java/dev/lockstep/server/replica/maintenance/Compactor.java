@@ -2,7 +2,6 @@ package dev.lockstep.server.replica.maintenance;
 
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 
-import com.google.common.collect.Maps;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.peer.Testimony;
 import dev.lockstep.internal.state.Acknowledgement;
@@ -17,6 +16,8 @@ import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.replica.verification.DigestVote;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
+import dev.lockstep.server.transport.Answers;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.compaction.CompactionPlan;
@@ -29,7 +30,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -47,33 +47,33 @@ final class Compactor {
   private static final Logger LOG = LoggerFactory.getLogger(Compactor.class);
 
   /** After this long on one of the few threads, other partitions get their turn. */
-  private static final Duration TURN = Duration.ofSeconds(1);
+  private static final Duration TIME_SLICE = Duration.ofSeconds(1);
 
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
 
   /** A member that takes longer than this to acknowledge is named as a blocker. */
-  private static final Duration SLOW = Duration.ofSeconds(10);
+  private static final Duration SLOW_AFTER = Duration.ofSeconds(10);
 
   private static final Duration ANSWER_POLL = Duration.ofMillis(500);
 
   private final Replica replica;
   private final PartitionLog log;
-  private final LeaderTasks.Tools tools;
+  private final LeaderTasks.Shared shared;
   private final AtomicBoolean busy = new AtomicBoolean();
   private volatile long notBeforeNanos = System.nanoTime();
   private volatile @Nullable LogHead scheduledFor;
   private volatile long dueAtMs;
 
-  Compactor(Replica replica, PartitionLog log, LeaderTasks.Tools tools) {
+  Compactor(Replica replica, PartitionLog log, LeaderTasks.Shared shared) {
     this.replica = replica;
     this.log = log;
-    this.tools = tools;
+    this.shared = shared;
   }
 
   /** Never blocks. */
   void review() {
     if (mayHaveWork() && busy.compareAndSet(false, true)) {
-      tools.roundPool().execute(this::takeTurn);
+      shared.compactionPool().execute(this::runTimeSlice);
     }
   }
 
@@ -91,10 +91,10 @@ final class Compactor {
     return !replica.isClosed()
         && replica.leadership().isReady()
         && log.head().getPolicy().getCompact()
-        && tools.health().of(replica.group()).isEmpty();
+        && shared.health().of(replica.group()).isEmpty();
   }
 
-  private void takeTurn() {
+  private void runTimeSlice() {
     try {
       advance();
     } catch (RuntimeException e) {
@@ -137,24 +137,25 @@ final class Compactor {
     replica.leadership().followersInSync().forEach(absent::remove);
     absent.remove(replica.member());
     if (!absent.isEmpty()) {
-      tools.notes().noteUnacknowledged(replica.group(), absent);
+      shared.stalls().noteUnacknowledged(replica.group(), absent);
       return Optional.empty();
     }
     Snapshot snapshot =
         commit(Operation.newBuilder().setTakeSnapshot(TakeSnapshot.newBuilder().setForRound(true)))
             .getSnapshot();
-    DigestVote vote = ask(members, snapshot);
+    DigestVote vote = compare(members, snapshot);
     var acknowledgements = new ArrayList<Acknowledgement>();
     for (String member : members) {
-      Optional<Snapshot> held = vote.voteOf(member).filter(v -> vote.damageOf(member).isEmpty());
-      if (held.isPresent()) {
+      Optional<Snapshot> acknowledged =
+          vote.voteOf(member).filter(v -> vote.damageOf(member).isEmpty());
+      if (acknowledged.isPresent()) {
         acknowledgements.add(
-            Acknowledgement.newBuilder().setMember(member).setSnapshot(held.get()).build());
+            Acknowledgement.newBuilder().setMember(member).setSnapshot(acknowledged.get()).build());
       } else {
         absent.add(member);
       }
     }
-    tools.notes().noteUnacknowledged(replica.group(), absent);
+    shared.stalls().noteUnacknowledged(replica.group(), absent);
     if (!absent.isEmpty()) {
       notBeforeNanos = System.nanoTime() + RETRY_PAUSE.toNanos();
       return Optional.empty();
@@ -162,36 +163,29 @@ final class Compactor {
     return Optional.of(acknowledgements);
   }
 
-  private DigestVote ask(List<String> members, Snapshot snapshot) {
-    InspectCall question =
-        InspectCall.newBuilder()
-            .setGroup(replica.group())
-            .setSnapshotIndex(snapshot.getIndex())
-            .setDepth(InspectCall.Depth.ROUND)
-            .build();
-    Map<String, CompletableFuture<Testimony>> answers = tools.verifier().askAll(members, question);
-    CompletableFuture<DigestVote> judged =
-        tools.verifier().judge(replica.group(), members, answers);
-    long slowAtNanos = System.nanoTime() + SLOW.toNanos();
-    while (!CompletableFuture.anyOf(judged, Futures.after(ANSWER_POLL))
-        .thenApply(any -> judged.isDone())
+  private DigestVote compare(List<String> members, Snapshot snapshot) {
+    var call =
+        InspectCall.newBuilder().setGroup(replica.group()).setSnapshotIndex(snapshot.getIndex());
+    Answers<String, Testimony> answers =
+        shared.verifier().inspect(members, call.setDepth(InspectCall.Depth.ROUND));
+    CompletableFuture<DigestVote> vote = shared.verifier().vote(replica.group(), members, answers);
+    long slowAtNanos = System.nanoTime() + SLOW_AFTER.toNanos();
+    while (!CompletableFuture.anyOf(vote, Scheduler.after(ANSWER_POLL))
+        .thenApply(any -> vote.isDone())
         .join()) {
       if (replica.isClosed() || !replica.leadership().isReady()) {
         throw new StateClosedException();
       }
       if (System.nanoTime() - slowAtNanos > 0) {
-        tools
-            .notes()
-            .noteUnacknowledged(
-                replica.group(), Maps.filterValues(answers, a -> !a.isDone()).keySet());
+        shared.stalls().noteUnacknowledged(replica.group(), answers.pending());
       }
     }
-    return judged.join();
+    return vote.join();
   }
 
   private void takeSteps(List<Acknowledgement> acknowledgements) {
     log.index().catchUp();
-    long endNanos = System.nanoTime() + TURN.toNanos();
+    long endNanos = System.nanoTime() + TIME_SLICE.toNanos();
     do {
       long startNanos = System.nanoTime();
       long endOffset = log.head().getEndOffset();
@@ -200,10 +194,10 @@ final class Compactor {
         step.setBeforeOffset(CompactionPlan.nextStop(view, view.head().getCleaning().getRound()));
       }
       commit(Operation.newBuilder().setCompact(step));
-      tools.notes().clear(replica.group());
+      shared.stalls().clear(replica.group());
       if (log.head().getEndOffset() != endOffset) {
         // Writers are at work, and get as much time to themselves as the step has taken.
-        LockSupport.parkNanos(Math.min(System.nanoTime() - startNanos, TURN.toNanos()));
+        LockSupport.parkNanos(Math.min(System.nanoTime() - startNanos, TIME_SLICE.toNanos()));
       }
     } while (CompactionSchedule.isRunning(log.head().getCleaning())
         && mayAct()
@@ -217,16 +211,17 @@ final class Compactor {
   private void noteFailure(Throwable cause) {
     notBeforeNanos = System.nanoTime() + RETRY_PAUSE.toNanos();
     if (cause instanceof DamagedStateException damage) {
-      tools.health().report(replica.group(), damage);
+      shared.health().report(replica.group(), damage);
     }
-    // A leader refuses proposals already while it hands over, and the next one goes on.
-    boolean handedOver =
+    // A leader refuses proposals already while it transfers its leadership, and the next one goes
+    // on.
+    boolean transferring =
         cause instanceof ApiException refusal && refusal.reason() == REASON_NOT_LEADER;
-    if (handedOver || replica.isClosed() || !replica.leadership().isReady()) {
+    if (transferring || replica.isClosed() || !replica.leadership().isReady()) {
       return;
     }
     String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
-    if (tools.notes().noteFailure(replica.group(), message)) {
+    if (shared.stalls().noteFailure(replica.group(), message)) {
       LOG.warn("Compacting {} failed, and will be tried again: {}", replica.spec().name(), message);
     }
   }

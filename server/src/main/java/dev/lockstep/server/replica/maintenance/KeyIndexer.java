@@ -16,7 +16,8 @@ import java.util.Map;
  */
 final class KeyIndexer implements AutoCloseable {
   private final Replicas replicas;
-  private final PeriodicTask loop = new PeriodicTask("indexer", Duration.ofMillis(500), this::work);
+  private final PeriodicTask loop =
+      new PeriodicTask("key-indexer", Duration.ofMillis(500), this::work);
 
   /** The applied index at which there was last nothing to do. */
   private final Map<Replica, Long> settled = new HashMap<>();

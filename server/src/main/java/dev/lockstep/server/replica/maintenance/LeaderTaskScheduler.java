@@ -1,8 +1,6 @@
 package dev.lockstep.server.replica.maintenance;
 
-import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
@@ -15,35 +13,32 @@ import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Semaphore;
 
-/**
- * Gives each partition that this node leads a {@link LeaderTasks}, and has them all look in turn.
- */
+/** Runs the {@link LeaderTasks} of each partition that this node leads. */
 public final class LeaderTaskScheduler implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofMillis(500);
 
   /** Each has one step in flight, so this bounds what compaction takes from the writers. */
-  private static final int ROUND_THREADS = 2;
+  private static final int COMPACTION_THREADS = 2;
 
   private static final int MAX_COMPARISONS_AT_ONCE = 64;
 
   private final Cluster cluster;
-  private final Replicas replicas;
-  private final LeaderTasks.Tools tools;
-  private final ExecutorService roundPool = Threads.pool("compaction", ROUND_THREADS);
-  private final Map<Replica, LeaderTasks> tasksByGroup = new HashMap<>();
+  private final LeaderTasks.Shared shared;
+  private final ExecutorService compactionPool = Threads.pool("compaction", COMPACTION_THREADS);
+  private final Map<Replica, LeaderTasks> tasks = new HashMap<>();
   private final KeyIndexer indexer;
-  private final PeriodicTask loop = new PeriodicTask("upkeep", INTERVAL, this::review);
+  private final PeriodicTask loop =
+      new PeriodicTask("leader-task-scheduler", INTERVAL, this::review);
 
   public LeaderTaskScheduler(
       Cluster cluster, Replicas replicas, ReplicaVerifier verifier, BackgroundConfig background) {
     this.cluster = cluster;
-    this.replicas = replicas;
-    tools =
-        new LeaderTasks.Tools(
+    shared =
+        new LeaderTasks.Shared(
             verifier,
             replicas.health(),
-            cluster.compactionNotes(),
-            roundPool,
+            cluster.compactionStalls(),
+            compactionPool,
             new Semaphore(MAX_COMPARISONS_AT_ONCE),
             background.digestInterval());
     indexer = new KeyIndexer(replicas);
@@ -51,25 +46,20 @@ public final class LeaderTaskScheduler implements AutoCloseable {
   }
 
   private void review() {
-    tasksByGroup.values().removeIf(LeaderTasks::retiresIfDeposed);
-    for (TopicRecord topic : cluster.metadataCache().current().topics().values()) {
-      for (int number = 0; number < topic.getPartitionsCount(); number++) {
-        var partition = new Partition(topic, number);
-        replicas
-            .get(partition.id())
-            .filter(replica -> replica.leadership().isReady() && !replica.isClosed())
-            // A damaged leader deletes nothing: it may hold the only copy of something.
-            .filter(replica -> replicas.health().of(replica.group()).isEmpty())
-            .map(replica -> tasksByGroup.computeIfAbsent(replica, r -> new LeaderTasks(r, tools)))
-            .ifPresent(tasks -> tasks.review(partition));
-      }
-    }
+    tasks.values().removeIf(LeaderTasks::closeIfDeposed);
+    cluster.forEachLed(
+        (partition, replica) -> {
+          // A damaged leader deletes nothing: it may have the only copy of something.
+          if (shared.health().of(replica.group()).isEmpty()) {
+            tasks.computeIfAbsent(replica, led -> new LeaderTasks(led, shared)).review(partition);
+          }
+        });
   }
 
   @Override
   public void close() {
     loop.close();
     indexer.close();
-    roundPool.shutdown();
+    compactionPool.shutdown();
   }
 }

@@ -5,7 +5,7 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.Expire;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
-import dev.lockstep.server.cluster.CompactionNotes;
+import dev.lockstep.server.cluster.CompactionStalls;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
@@ -19,20 +19,22 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 
-/** The duties of one partition's leader. A review reads no disk, and starts what is due. */
+/**
+ * The background tasks of one partition's leader. A review reads no disk, and starts what is due.
+ */
 final class LeaderTasks {
-  /** What the stewards of a node share. */
-  record Tools(
+  /** What these tasks share across the partitions of a node. */
+  record Shared(
       ReplicaVerifier verifier,
       ReplicaHealth health,
-      CompactionNotes notes,
-      Executor roundPool,
+      CompactionStalls stalls,
+      Executor compactionPool,
       Semaphore comparisons,
       Duration digestInterval) {}
 
   private final Replica replica;
   private final PartitionLog log;
-  private final Tools tools;
+  private final Shared shared;
   private final Compactor compactor;
   private CompletableFuture<?> proposal = CompletableFuture.completedFuture(null);
 
@@ -42,18 +44,18 @@ final class LeaderTasks {
   private volatile long comparedIndex;
   private long nextComparisonNanos;
 
-  LeaderTasks(Replica replica, Tools tools) {
+  LeaderTasks(Replica replica, Shared shared) {
     this.replica = replica;
-    this.tools = tools;
+    this.shared = shared;
     log = replica.partitionLog().orElseThrow();
-    compactor = new Compactor(replica, log, tools);
-    nextComparisonNanos = System.nanoTime() + tools.digestInterval().toNanos();
+    compactor = new Compactor(replica, log, shared);
+    nextComparisonNanos = System.nanoTime() + shared.digestInterval().toNanos();
   }
 
-  boolean retiresIfDeposed() {
+  boolean closeIfDeposed() {
     boolean deposed = replica.isClosed() || !replica.leadership().isReady();
     if (deposed) {
-      tools.notes().clear(replica.group());
+      shared.stalls().clear(replica.group());
     }
     return deposed;
   }
@@ -100,7 +102,7 @@ final class LeaderTasks {
     }
   }
 
-  /** Retention may have more to take once a backup lets go. */
+  /** Retention may have more to take once a backup releases its cut. */
   private boolean isHeld() {
     return log.holds().isHeld(replica.proposer().time());
   }
@@ -121,12 +123,12 @@ final class LeaderTasks {
     if (members.size() > 1
         && now - nextComparisonNanos >= 0
         && replica.appliedIndex() > comparedIndex
-        && tools.comparisons().tryAcquire()) {
-      nextComparisonNanos = now + tools.digestInterval().toNanos();
+        && shared.comparisons().tryAcquire()) {
+      nextComparisonNanos = now + shared.digestInterval().toNanos();
       Futures.onDone(
-          tools.verifier().compare(replica.group(), members, members, InspectCall.Depth.DIGEST),
+          shared.verifier().compare(replica.group(), members, members, InspectCall.Depth.DIGEST),
           (vote, failure) -> {
-            tools.comparisons().release();
+            shared.comparisons().release();
             if (failure == null && members.stream().allMatch(m -> vote.voteOf(m).isPresent())) {
               // The entry that took the snapshot is no reason to take another.
               comparedIndex = vote.voteOf(members.get(0)).orElseThrow().getIndex() + 1;

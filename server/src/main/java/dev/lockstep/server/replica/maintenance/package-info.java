@@ -1,4 +1,4 @@
-/** What leaders do unasked: apply settings, expire records, compare digests and compact. */
+/** The leaders' background tasks: settings, retention, digest comparison and compaction. */
 @NullMarked
 package dev.lockstep.server.replica.maintenance;
 

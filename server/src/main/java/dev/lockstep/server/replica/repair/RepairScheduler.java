@@ -40,20 +40,17 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Sees to it that each replica of this node that is behind or wrong is repaired, however long it
- * takes.
- */
+/** Repairs each replica of this node that is behind or damaged, and retries until it succeeds. */
 public final class RepairScheduler implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RepairScheduler.class);
   private static final int MAX_AT_ONCE = 2;
-  private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
-  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+  private static final Duration MIN_BACKOFF = Duration.ofMillis(250);
+  private static final Duration MAX_BACKOFF = Duration.ofSeconds(30);
 
   /** By then a replica that does not ask again has caught up from the log after all. */
   private static final Duration KEEP_STAGING = Duration.ofMinutes(10);
 
-  private record Retry(Duration pause, long atNanos, String cause) {}
+  private record Retry(Duration backoff, long atNanos, String cause) {}
 
   private final Replicas replicas;
   private final ReplicaHealth health;
@@ -62,13 +59,13 @@ public final class RepairScheduler implements AutoCloseable {
   private final String self;
   private final Throttle throttle;
   private final ReplicaRepair repair;
-  private final LeadershipHandover handover;
+  private final DamagedLeaderTransfer leaderTransfer;
   private final CopyConfirmer confirmer;
-  private final TransferService service;
-  private final ExecutorService pool = Threads.pool("repairScheduler", MAX_AT_ONCE);
-  private final PeriodicTask loop = new PeriodicTask("repairScheduler", FIRST_PAUSE, this::review);
+  private final SnapshotTransferService service;
+  private final ExecutorService pool = Threads.pool("repair", MAX_AT_ONCE);
+  private final PeriodicTask loop = new PeriodicTask("repair-scheduler", MIN_BACKOFF, this::review);
   private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
-  private final Set<Long> underWay = ConcurrentHashMap.newKeySet();
+  private final Set<Long> inFlight = ConcurrentHashMap.newKeySet();
   private final Map<Long, Retry> retries = new ConcurrentHashMap<>();
   private long lastBusyNanos = System.nanoTime();
 
@@ -85,12 +82,12 @@ public final class RepairScheduler implements AutoCloseable {
     this.store = store;
     this.verifier = verifier;
     health = replicas.health();
-    self = MemberIds.of(transport.self());
+    self = transport.selfId();
     throttle = new Throttle(background.catchUpBytesPerSecond());
     repair = new ReplicaRepair(replicas, journal, store, transport, throttle, superseded, reserve);
-    handover = new LeadershipHandover(verifier);
+    leaderTransfer = new DamagedLeaderTransfer(verifier);
     confirmer = new CopyConfirmer(replicas, store, transport, verifier);
-    service = new TransferService(transport, replicas, store, journal.entries());
+    service = new SnapshotTransferService(transport, replicas, store, journal.entries());
     // The leader keeps saying so, for as long as it is true.
     replicas.whenBehind(
         replica -> {
@@ -106,21 +103,21 @@ public final class RepairScheduler implements AutoCloseable {
 
   private void review() {
     behind.removeIf(Replica::isClosed);
-    var wanting = new TreeSet<>(health.troubledGroups());
-    wanting.forEach(group -> replicas.get(group).ifPresent(handover::attempt));
-    behind.forEach(replica -> wanting.add(replica.group()));
-    wanting.addAll(replicas.newcomers().keySet());
+    var needRepair = new TreeSet<>(health.troubledGroups());
+    needRepair.forEach(group -> replicas.get(group).ifPresent(leaderTransfer::attempt));
+    behind.forEach(replica -> needRepair.add(replica.group()));
+    needRepair.addAll(replicas.newcomers().keySet());
     long now = System.nanoTime();
-    for (long group : wanting) {
+    for (long group : needRepair) {
       Retry retry = retries.get(group);
       Optional<GroupSpec> spec = replicas.spec(group);
       if (spec.isPresent()
           && (retry == null || now - retry.atNanos() >= 0)
-          && underWay.add(group)) {
+          && inFlight.add(group)) {
         pool.execute(() -> attempt(spec.get()));
       }
     }
-    if (!wanting.isEmpty() || !underWay.isEmpty()) {
+    if (!needRepair.isEmpty() || !inFlight.isEmpty()) {
       lastBusyNanos = now;
     } else if (now - lastBusyNanos > KEEP_STAGING.toNanos()) {
       lastBusyNanos = now;
@@ -143,14 +140,14 @@ public final class RepairScheduler implements AutoCloseable {
           damage.isPresent()
               || replicas.newcomers().containsKey(group)
               || behind.stream().anyMatch(r -> r.group() == group);
-      pauseAfter(spec, due ? repair(spec, damage) : "");
+      scheduleRetry(spec, due ? repair(spec, damage) : "");
     } catch (StateClosedException e) {
       LOG.debug("The replica of {} was deleted or closed while it was repaired", spec.name());
     } catch (IOException | RuntimeException e) {
-      pauseAfter(spec, describe(e));
+      scheduleRetry(spec, describe(e));
     } finally {
       behind.removeIf(replica -> replica.group() == group);
-      underWay.remove(group);
+      inFlight.remove(group);
     }
   }
 
@@ -170,10 +167,10 @@ public final class RepairScheduler implements AutoCloseable {
             .distinct()
             .toList();
     List<String> others = members.stream().filter(member -> !member.equals(self)).toList();
-    // One that is merely behind has nothing to say of the present.
+    // One that is merely behind has no current digest.
     List<String> asked = damage.isPresent() ? members : others;
     DigestVote vote = verifier.compare(group, members, asked, InspectCall.Depth.DIGEST).join();
-    String obstacle = noSource(others, vote);
+    String blocker = explainNoSource(others, vote);
     for (String source : vote.trusted()) {
       try {
         if (!source.equals(self)) {
@@ -188,26 +185,26 @@ public final class RepairScheduler implements AutoCloseable {
           return "";
         }
       } catch (NoRoomException e) {
-        obstacle = describe(e);
-        health.notePaused(group, obstacle);
+        blocker = describe(e);
+        health.notePaused(group, blocker);
         break;
       } catch (IOException | CompletionException | DamagedStateException e) {
-        obstacle = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
+        blocker = "Cannot fetch from %s: %s".formatted(MemberIds.nameOf(source), describe(e));
       }
     }
     return damage.isPresent()
-            && repairsAlone(spec, others.isEmpty() ? Damage.Kind.DISPUTED : Damage.Kind.BYTES)
+            && tryLocalRepair(spec, others.isEmpty() ? Damage.Kind.DISPUTED : Damage.Kind.BYTES)
         ? ""
-        : obstacle;
+        : blocker;
   }
 
-  private boolean repairsAlone(GroupSpec spec, Damage.Kind curable) throws IOException {
+  private boolean tryLocalRepair(GroupSpec spec, Damage.Kind worstRepairable) throws IOException {
     long group = spec.group();
     try {
       // Asked anew, for the comparison just made may have gone against it.
-      if ((health.has(group, Damage.Kind.BYTES) || health.has(group, curable))
-          && repair.repairAlone(group, curable)) {
-        LOG.info("The replica of {} reads back whole, and serves again", spec.name());
+      if ((health.has(group, Damage.Kind.BYTES) || health.has(group, worstRepairable))
+          && repair.repairLocally(group, worstRepairable)) {
+        LOG.info("The replica of {} reads back intact, and serves again", spec.name());
         return true;
       }
     } catch (DamagedStateException stillThere) {
@@ -218,7 +215,7 @@ public final class RepairScheduler implements AutoCloseable {
     return false;
   }
 
-  private static String noSource(List<String> others, DigestVote vote) {
+  private static String explainNoSource(List<String> others, DigestVote vote) {
     if (others.isEmpty()) {
       return "There is no other replica to repair it from.";
     }
@@ -234,25 +231,22 @@ public final class RepairScheduler implements AutoCloseable {
         + (silent.isEmpty() ? "" : " Bring back " + RaftGroup.names(silent) + ".");
   }
 
-  /**
-   * Also after a success, so that damage that comes back at once is not repaired in a tight loop.
-   */
-  private void pauseAfter(GroupSpec spec, String obstacle) {
+  /** Also after a success, so that damage that returns at once is not repaired in a tight loop. */
+  private void scheduleRetry(GroupSpec spec, String blocker) {
     Retry last = retries.get(spec.group());
-    if (!obstacle.isEmpty()) {
-      health.noteRepairBlocked(spec.group(), obstacle);
-      if (last == null || !last.cause().equals(obstacle)) {
-        LOG.warn("The replica of {} must wait; nothing is deleted. {}", spec.name(), obstacle);
+    if (!blocker.isEmpty()) {
+      health.noteRepairBlocked(spec.group(), blocker);
+      if (last == null || !last.cause().equals(blocker)) {
+        LOG.warn("The replica of {} must wait; nothing is deleted. {}", spec.name(), blocker);
       }
-    }
-    if (obstacle.isEmpty()) {
+    } else {
       health.notePaused(spec.group(), "");
     }
-    Duration pause =
-        last == null || obstacle.isEmpty()
-            ? FIRST_PAUSE
-            : Comparators.min(last.pause().multipliedBy(2), LONGEST_PAUSE);
-    retries.put(spec.group(), new Retry(pause, System.nanoTime() + pause.toNanos(), obstacle));
+    Duration backoff =
+        last == null || blocker.isEmpty()
+            ? MIN_BACKOFF
+            : Comparators.min(last.backoff().multipliedBy(2), MAX_BACKOFF);
+    retries.put(spec.group(), new Retry(backoff, System.nanoTime() + backoff.toNanos(), blocker));
   }
 
   private static String describe(Exception failure) {

@@ -1,10 +1,9 @@
 package dev.lockstep.server.replica.repair;
 
 import com.google.common.collect.Sets;
-import dev.lockstep.internal.peer.Frame;
-import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.replica.verification.DigestVote;
@@ -17,7 +16,6 @@ import dev.lockstep.server.transport.Connection;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.KeyIndex;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keyspace;
@@ -30,12 +28,11 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The ways to put one replica right. Its Raft log, term and vote are kept, and it stays in its
+ * Repairs one replica, or catches it up. Its Raft log, term and vote are kept, and it stays in its
  * group but for the moment in which its state is exchanged.
  */
 record ReplicaRepair(
@@ -53,21 +50,15 @@ record ReplicaRepair(
 
   private static final Duration LEADER_WAIT = Duration.ofSeconds(5);
 
-  /** How far the group has committed, as its leader confirms with a majority. */
+  /** How far the group has committed, as its leader confirms with a quorum. */
   long committedIndex(long group) throws IOException {
     String leader =
         replicas
             .leaders()
             .of(group)
-            .orElseThrow(() -> new IOException("The group has no leader."))
+            .orElseThrow(() -> new IOException("The Raft group has no leader."))
             .member();
-    return transport
-        .expect(leader)
-        .call(Frame.newBuilder().setReadIndex(ReadIndexCall.newBuilder().setGroup(group)))
-        .orTimeout(LEADER_WAIT.toMillis(), TimeUnit.MILLISECONDS)
-        .join()
-        .getReadIndexAnswer()
-        .getIndex();
+    return LeaderClient.readIndexAt(transport.rpc(), leader, group, LEADER_WAIT).join();
   }
 
   /**
@@ -82,7 +73,7 @@ record ReplicaRepair(
     long before;
     do {
       before = fetched;
-      applied = leastIndex(group);
+      applied = minIndex(group);
       fetched = pass(transfer, group, source, Math.max(applied, atLeast));
       total += fetched;
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
@@ -90,15 +81,15 @@ record ReplicaRepair(
     reserve.checkRoomToBorrow(transfer.bytesToMerge());
     replicas.suspend(group);
     try {
-      if (leastIndex(group) != applied) {
-        total += pass(transfer, group, source, leastIndex(group));
+      if (minIndex(group) != applied) {
+        total += pass(transfer, group, source, minIndex(group));
       }
       checkConflicts(transfer, group, vote);
       transfer.markUnconfirmedBy(
-          Sets.difference(vote.unconfirmed(source), Set.of(MemberIds.of(transport.self()))));
+          Sets.difference(vote.unconfirmed(source), Set.of(transport.selfId())));
       transfer.install();
       if (repair) {
-        declareSound(group, Damage.Kind.ROWS_LOST);
+        markRepaired(group, Damage.Kind.ROWS_LOST);
       }
     } finally {
       replicas.resume(group);
@@ -106,7 +97,7 @@ record ReplicaRepair(
     return total;
   }
 
-  /** Sound records give way only to a majority's, and even then a copy of them is kept. */
+  /** Intact records give way only to a majority's, and even then a copy of them is kept. */
   private void checkConflicts(SnapshotTransfer transfer, long group, DigestVote vote)
       throws IOException {
     if (replicas.health().hasLostRows(group)) {
@@ -130,14 +121,14 @@ record ReplicaRepair(
     }
   }
 
-  private long pass(SnapshotTransfer transfer, long group, String source, long leastIndex)
+  private long pass(SnapshotTransfer transfer, long group, String source, long minIndex)
       throws IOException {
     Connection connection = transport.peer(source).orElseThrow().openBulk();
     try (var remote =
-        new RemoteSource(
+        new RemoteSnapshotSource(
             connection,
             group,
-            leastIndex,
+            minIndex,
             throttle,
             bytes -> replicas.noteFetched(group, bytes),
             () -> checkRoomToFetch(group))) {
@@ -169,7 +160,7 @@ record ReplicaRepair(
   /**
    * An older state could be one that the log, as it is or is about to be purged, does not follow.
    */
-  private long leastIndex(long group) {
+  private long minIndex(long group) {
     long base = journal.log(group).base().index();
     long opened = replicas.get(group).map(Replica::appliedIndex).orElse(0L);
     return Math.max(
@@ -184,7 +175,7 @@ record ReplicaRepair(
    *
    * @throws DamagedStateException if there is more
    */
-  boolean repairAlone(long group, Damage.Kind gravestCured) throws IOException {
+  boolean repairLocally(long group, Damage.Kind worstRepaired) throws IOException {
     Keyspace keyspace = keyspace(group);
     new RangeVerifier(keyspace, journal.entries()).all(throttle::admit);
     GroupLog log = journal.log(group);
@@ -196,7 +187,7 @@ record ReplicaRepair(
       var rows = new RowBatch();
       KeyIndex.clear(rows);
       keyspace.exclusively(() -> keyspace.write(rows));
-      return declareSound(group, gravestCured);
+      return markRepaired(group, worstRepaired);
     } finally {
       replicas.resume(group);
     }
@@ -205,10 +196,10 @@ record ReplicaRepair(
   /**
    * Entries that the state covers may be damaged too, and must never be sent or carried forward.
    */
-  private boolean declareSound(long group, Damage.Kind gravestCured) {
+  private boolean markRepaired(long group, Damage.Kind worstRepaired) {
     store.flush();
     journal.log(group).purge(applied(group));
-    return replicas.health().noteRepaired(group, gravestCured);
+    return replicas.health().noteRepaired(group, worstRepaired);
   }
 
   private long applied(long group) {

@@ -1,4 +1,4 @@
-/** Brings a replica that is behind the Raft log, or wrong, to the state of one that is trusted. */
+/** Brings a replica that is behind the Raft log, or damaged, to the state of a trusted one. */
 @NullMarked
 package dev.lockstep.server.replica.repair;
 

@@ -118,7 +118,7 @@ public final class SegmentReclaimer implements AutoCloseable {
 
   private void reclaimSparse(int first, int end) throws IOException {
     var liveBytes = new HashMap<Integer, Long>();
-    forEachSlot(references -> references.addLiveBytes(first, liveBytes));
+    forEachKeyspace(references -> references.addLiveBytes(first, liveBytes));
     var emptied = new ArrayList<Integer>();
     long copied = 0;
     for (Map.Entry<Integer, Long> segment : journal.segmentSizes(first).headMap(end).entrySet()) {
@@ -137,7 +137,7 @@ public final class SegmentReclaimer implements AutoCloseable {
 
   private boolean copyOut(int segment) {
     try {
-      forEachSlot(references -> references.copyOutOf(segment));
+      forEachKeyspace(references -> references.copyOutOf(segment));
       return true;
     } catch (StorageException e) {
       LOG.error("Keeping segment {}, whose batches cannot be copied: {}", segment, e.getMessage());
@@ -158,7 +158,7 @@ public final class SegmentReclaimer implements AutoCloseable {
     segments.clear();
   }
 
-  private void forEachSlot(Consumer<JournalReferences> action) {
+  private void forEachKeyspace(Consumer<JournalReferences> action) {
     for (Keyspace keyspace : store.keyspaces().values()) {
       try {
         action.accept(new JournalReferences(keyspace, journal.entries()));

@@ -17,28 +17,28 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Whose state is to be trusted, going by what the members of a group said. Only digests of the same
- * entry can be compared, so those who spoke of an earlier one than others count for nothing.
+ * Whose state is to be trusted, going by the digests of a group's members. Only digests of the same
+ * entry can be compared, so those of an earlier entry than the latest do not count.
  */
 public final class DigestVote {
   private final List<String> members;
-  private final Map<String, Testimony> testimonies;
-  private final Predicate<String> writtenOff;
+  private final Map<String, Testimony> answers;
+  private final Predicate<String> isGivenUp;
 
   /** From member to snapshot, for those that count. */
   private final Map<String, Snapshot> votes = new LinkedHashMap<>();
 
-  /** The predicate names the members whose word is no longer waited for. */
+  /** The predicate names the members whose answer is no longer waited for. */
   public DigestVote(
-      List<String> members, Map<String, Testimony> testimonies, Predicate<String> writtenOff) {
-    this.writtenOff = writtenOff;
+      List<String> members, Map<String, Testimony> answers, Predicate<String> isGivenUp) {
+    this.isGivenUp = isGivenUp;
     this.members = members;
-    this.testimonies = Map.copyOf(testimonies);
+    this.answers = Map.copyOf(answers);
     for (String member : members) {
-      Testimony testimony = testimonies.get(member);
+      Testimony answer = answers.get(member);
       // One that has lost a vote before must not tie the next, when a winner may be down.
-      if (testimony != null && testimony.hasSnapshot() && !is(member, Damage.Kind.OUTVOTED)) {
-        votes.put(member, testimony.getSnapshot());
+      if (answer != null && answer.hasSnapshot() && !is(member, Damage.Kind.OUTVOTED)) {
+        votes.put(member, answer.getSnapshot());
       }
     }
     long latest = votes.values().stream().mapToLong(Snapshot::getIndex).max().orElse(0);
@@ -60,7 +60,7 @@ public final class DigestVote {
   }
 
   /** Those that differ from a majority or, if there is none, from each other. */
-  List<String> dissenters() {
+  List<String> mismatched() {
     List<String> majority = majority();
     return isUnanimous()
         ? List.of()
@@ -68,9 +68,9 @@ public final class DigestVote {
   }
 
   /** One whose digest is not this member's; of the majority, if there is one. */
-  String opponentOf(String dissenter) {
+  String differingFrom(String member) {
     return Stream.concat(majority().stream(), votes.keySet().stream())
-        .filter(other -> !voteOf(other).equals(voteOf(dissenter)))
+        .filter(other -> !voteOf(other).equals(voteOf(member)))
         .findFirst()
         .orElseThrow();
   }
@@ -101,7 +101,7 @@ public final class DigestVote {
     return votes.keySet().stream().filter(other -> voteOf(other).equals(voteOf(member))).toList();
   }
 
-  /** A dispute is not won by the other side's falling silent. */
+  /** A dispute is not won because the other side does not answer. */
   private Stream<String> opponentsOf(List<String> agreeing) {
     boolean disputed = agreeing.stream().anyMatch(member -> is(member, Damage.Kind.DISPUTED));
     return members.stream()
@@ -109,15 +109,15 @@ public final class DigestVote {
         .filter(
             other ->
                 votes.containsKey(other)
-                    || (disputed && !writtenOff.test(other) && !is(other, Damage.Kind.OUTVOTED)));
+                    || (disputed && !isGivenUp.test(other) && !is(other, Damage.Kind.OUTVOTED)));
   }
 
-  /** A copy that was made without the opponent's say only repeats its source. */
+  /** A copy that was made without the opponent's vote only repeats its source. */
   private boolean outvote(List<String> agreeing, String opponent) {
     long independent =
         agreeing.stream()
-            .map(member -> testimonies.getOrDefault(member, Testimony.getDefaultInstance()))
-            .filter(said -> !said.getUnconfirmedByList().contains(opponent))
+            .map(member -> answers.getOrDefault(member, Testimony.getDefaultInstance()))
+            .filter(answer -> !answer.getUnconfirmedByList().contains(opponent))
             .count();
     return 2 * independent > members.size();
   }
@@ -127,26 +127,27 @@ public final class DigestVote {
   }
 
   public boolean hasAnswered(String member) {
-    return testimonies.containsKey(member);
+    return answers.containsKey(member);
   }
 
   public Optional<Damage> damageOf(String member) {
-    return Optional.ofNullable(testimonies.get(member))
+    return Optional.ofNullable(answers.get(member))
         .filter(Testimony::hasDamage)
         .map(Testimony::getDamage);
   }
 
   public Optional<Repair> lastRepairOf(String member) {
-    return Optional.ofNullable(testimonies.get(member))
+    return Optional.ofNullable(answers.get(member))
         .filter(Testimony::hasLastRepair)
         .map(Testimony::getLastRepair);
   }
 
-  /** This tally, had the member said that it has the damage. Its vote goes if it was outvoted. */
+  /** This vote, had the member reported the damage. If it was outvoted it no longer counts. */
   DigestVote with(String member, Damage damage) {
-    var amended = new HashMap<>(testimonies);
-    amended.computeIfPresent(member, (same, said) -> said.toBuilder().setDamage(damage).build());
-    return new DigestVote(members, amended, writtenOff);
+    var amended = new HashMap<>(answers);
+    amended.computeIfPresent(
+        member, (same, answer) -> answer.toBuilder().setDamage(damage).build());
+    return new DigestVote(members, amended, isGivenUp);
   }
 
   private boolean isUnanimous() {

@@ -19,23 +19,23 @@ public record RangeVerifier(Keyspace keyspace, EntryStore entries) {
    * Reads all rows and batches that are stored now. What RocksDB has not flushed is on the disk as
    * entries of the Raft log, which this leaves out.
    *
-   * @param background told the size of each range that has been read
+   * @param throttle is given the size of each range that has been read
    * @throws DamagedStateException for the first range that is damaged
    */
-  public void all(LongConsumer background) {
+  public void all(LongConsumer throttle) {
     keyspace.checkFilesExist();
     boolean direct = entries.usesDirectIo();
-    keyspace.readBack(new byte[0], Keys.of(BatchRows.BATCH), direct, background);
+    keyspace.readBack(new byte[0], Keys.of(BatchRows.BATCH), direct, throttle);
     keyspace.readBack(
-        Keys.after(BatchRows.BATCH), Keys.after(Keys.LAST_REPLICATED), direct, background);
-    read(LogView::rangeFrom, background);
+        Keys.after(BatchRows.BATCH), Keys.after(Keys.LAST_REPLICATED), direct, throttle);
+    read(LogView::rangeFrom, throttle);
   }
 
   void involvedIn(Round round) {
     read((view, offset) -> CompactionPlan.nextRangeInvolved(view, round, offset), bytes -> {});
   }
 
-  private void read(BiFunction<LogView, Long, Optional<Range>> rangeFrom, LongConsumer background) {
+  private void read(BiFunction<LogView, Long, Optional<Range>> rangeFrom, LongConsumer throttle) {
     long end;
     try (LogView view = open()) {
       view.checkRangesAddUp();
@@ -49,7 +49,7 @@ public record RangeVerifier(Keyspace keyspace, EntryStore entries) {
         range.ifPresent(view::readBack);
       }
       next = range.map(read -> read.getLastOffset() + 1).orElse(end);
-      range.ifPresent(read -> background.accept(read.getSums().getBytes()));
+      range.ifPresent(read -> throttle.accept(read.getSums().getBytes()));
     }
   }
 

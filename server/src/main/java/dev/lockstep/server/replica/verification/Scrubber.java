@@ -62,13 +62,13 @@ public final class Scrubber implements AutoCloseable {
     }
   }
 
-  private void scrub(long group, LongConsumer background) {
+  private void scrub(long group, LongConsumer admit) {
     try {
       if (health.of(group).isEmpty()) {
         store
             .find(group)
-            .ifPresent(keyspace -> new RangeVerifier(keyspace, journal.entries()).all(background));
-        journal.readBack(group, background);
+            .ifPresent(keyspace -> new RangeVerifier(keyspace, journal.entries()).all(admit));
+        journal.readBack(group, admit);
       }
     } catch (DamagedStateException e) {
       health.report(group, e);

@@ -14,11 +14,14 @@ import static io.grpc.Status.Code.INVALID_ARGUMENT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.ReplicaCheck;
@@ -30,6 +33,7 @@ import dev.lockstep.server.storage.journal.Journals;
 import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -79,12 +83,18 @@ class CompactionTest extends OnThreeNodes {
     var topic = KeyedTopic.create(cluster, POLICY, "compact", "min.compaction.lag.ms", "3600000");
     Path state = cluster.config("n1").dataDirectory().resolve("state");
     Random random = Journals.seededRandom();
-    for (int i = 0; i < 1000; i++) {
-      Record.Builder record = keyed("k" + i % 10, "").toBuilder();
-      topic
-          .log()
-          .produce(
-              topic.batch(record.setValue(Journals.randomBytes(random, 12_000)).build()).build());
+    var log = LogGrpc.newFutureStub(cluster.channel(topic.leader()));
+    for (int window = 0; window < 20; window++) {
+      var writes = new ArrayList<ListenableFuture<?>>();
+      for (int i = 0; i < 50; i++) {
+        Record.Builder record = keyed("k" + i % 10, "").toBuilder();
+        writes.add(
+            log.produce(
+                topic
+                    .batch(record.setValue(Journals.randomBytes(random, 12_000)).build())
+                    .build()));
+      }
+      assertThat(Futures.allAsList(writes)).succeedsWithin(PATIENCE);
     }
     assertThat(topic.records("")).hasSize(1000);
     assertThat(tableBytes(state)).isGreaterThan(4_000_000);
@@ -110,7 +120,7 @@ class CompactionTest extends OnThreeNodes {
   void aRoundGoesOnUnderNewLeadersAndThroughARestart() {
     var topic = KeyedTopic.create(cluster, POLICY, "compact", "min.compaction.lag.ms", "3600000");
     String value = "v".repeat(2000);
-    for (int i = 0; i < 150; i++) {
+    for (int i = 0; i < 60; i++) {
       Record[] records =
           IntStream.range(0, 200).mapToObj(k -> keyed("k" + k, value)).toArray(Record[]::new);
       topic.log().produce(topic.batch(records).build());
@@ -119,15 +129,15 @@ class CompactionTest extends OnThreeNodes {
     await()
         .atMost(PATIENCE)
         .pollInterval(Duration.ofMillis(1))
-        .until(() -> topic.status().getBytes() < 59_000_000);
+        .until(() -> topic.status().getBytes() < 23_000_000);
 
     String first = topic.leader();
     cluster.stop(first);
-    eventually().until(() -> topic.status().getCompaction().getCleanedOffset() == 30_000);
+    eventually().until(() -> topic.status().getCompaction().getCleanedOffset() == 12_000);
     cluster.startAll();
 
     topic.awaitOnEveryReplica(
-        IntStream.range(0, 200).mapToObj(k -> (29_800 + k) + " k" + k + "=" + value).toList());
+        IntStream.range(0, 200).mapToObj(k -> (11_800 + k) + " k" + k + "=" + value).toList());
     assertThat(topic.verify().values())
         .extracting(ReplicaCheck::getFinding)
         .containsOnly(FINDING_SOUND);

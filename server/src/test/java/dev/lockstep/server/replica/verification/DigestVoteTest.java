@@ -17,7 +17,7 @@ class DigestVoteTest {
     var vote = vote(THREE, Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
 
     assertThat(vote.trusted()).containsExactly("b", "c");
-    assertThat(vote.dissenters()).containsExactly("a");
+    assertThat(vote.mismatched()).containsExactly("a");
   }
 
   @Test
@@ -28,7 +28,7 @@ class DigestVoteTest {
             Map.of("a", says(9, 1), "b", says(9, 2), "c", says(9, 2)));
 
     assertThat(vote.trusted()).isEmpty();
-    assertThat(vote.dissenters()).containsExactly("a", "b", "c");
+    assertThat(vote.mismatched()).containsExactly("a", "b", "c");
   }
 
   @Test
@@ -36,7 +36,7 @@ class DigestVoteTest {
     var vote = vote(THREE, Map.of("a", says(8, 1), "b", says(9, 2)));
 
     assertThat(vote.trusted()).containsExactly("b");
-    assertThat(vote.dissenters()).isEmpty();
+    assertThat(vote.mismatched()).isEmpty();
   }
 
   @Test
@@ -54,7 +54,7 @@ class DigestVoteTest {
             .with("a", damage(Damage.Kind.OUTVOTED));
 
     assertThat(vote.trusted()).containsExactly("b");
-    assertThat(vote.dissenters()).isEmpty();
+    assertThat(vote.mismatched()).isEmpty();
   }
 
   @Test
@@ -62,14 +62,14 @@ class DigestVoteTest {
     var vote = vote(THREE, Map.of("a", says(9, 1), "b", copy(9, 1, "c"), "c", says(9, 2)));
 
     assertThat(vote.trusted()).isEmpty();
-    assertThat(vote.dissenters()).containsExactly("a", "b", "c");
+    assertThat(vote.mismatched()).containsExactly("a", "b", "c");
   }
 
   @Test
   void aCopyCountsAgainstItsSource() {
     var vote = vote(THREE, Map.of("a", says(9, 1), "b", copy(9, 2, "c"), "c", says(9, 2)));
 
-    assertThat(vote.dissenters()).containsExactly("a");
+    assertThat(vote.mismatched()).containsExactly("a");
     assertThat(vote.unconfirmed("b")).isEmpty();
   }
 

@@ -8,8 +8,8 @@ import java.util.Optional;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSocket;
 
-/** Makes wires of sockets: as they are, or with mutual TLS between nodes. */
-record Handshakes(Optional<NodeTls> tls) {
+/** Wraps sockets for frames, in mutual TLS if the node has it. */
+record TlsHandshaker(Optional<NodeTls> tls) {
   FramedSocket dialled(Socket socket) throws IOException {
     return open(socket, /* dialled= */ true);
   }
@@ -43,11 +43,11 @@ record Handshakes(Optional<NodeTls> tls) {
     secured.setEnabledProtocols(new String[] {"TLSv1.3"});
     socket.setSoTimeout((int) PeerTransport.HANDSHAKE_TIMEOUT.toMillis());
     secured.startHandshake();
-    // Before a word of the cluster is said: clients have certificates from the same authority.
-    CertificateIdentity holder =
+    // Before anything about the cluster is sent: clients have certificates from the same authority.
+    CertificateIdentity identity =
         tls.holderOf(secured.getSession())
             .filter(CertificateIdentity::isNode)
             .orElseThrow(() -> new SSLPeerUnverifiedException("its certificate is not a node's"));
-    return new FramedSocket(socket, secured, holder.nodes()::contains);
+    return new FramedSocket(socket, secured, identity.nodes()::contains);
   }
 }

@@ -4,34 +4,34 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Has a damaged leader hand its group to a follower that is sound, if there is one. */
-final class LeadershipHandover {
+/** Transfers the leadership from a damaged replica to a healthy follower, if there is one. */
+final class DamagedLeaderTransfer {
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
 
   private final ReplicaVerifier verifier;
-  private final Set<Replica> underWay = ConcurrentHashMap.newKeySet();
+  private final Set<Replica> inFlight = ConcurrentHashMap.newKeySet();
 
-  LeadershipHandover(ReplicaVerifier verifier) {
+  DamagedLeaderTransfer(ReplicaVerifier verifier) {
     this.verifier = verifier;
   }
 
   /** With no such follower it goes on leading, so that one that returns can catch up. */
   void attempt(Replica damaged) {
-    if (!damaged.leadership().isReady() || !underWay.add(damaged)) {
+    if (!damaged.leadership().isReady() || !inFlight.add(damaged)) {
       return;
     }
     List<String> followers = damaged.leadership().followersInSync();
-    var question = InspectCall.newBuilder().setGroup(damaged.group()).build();
-    CompletableFuture<?> handed =
+    var answers = verifier.inspect(followers, InspectCall.newBuilder().setGroup(damaged.group()));
+    CompletableFuture<?> transferred =
         verifier
-            .judge(
-                damaged.group(), damaged.spec().placement(), verifier.askAll(followers, question))
+            .vote(damaged.group(), damaged.spec().placement(), answers)
             .thenCompose(
                 vote ->
                     followers.stream()
@@ -41,7 +41,7 @@ final class LeadershipHandover {
                         .map(damaged.leadership()::transferTo)
                         .orElse(CompletableFuture.completedFuture(null)));
     Futures.onDone(
-        handed.handle((done, failure) -> RETRY_PAUSE).thenCompose(Futures::after),
-        (paused, failure) -> underWay.remove(damaged));
+        transferred.handle((done, failure) -> RETRY_PAUSE).thenCompose(Scheduler::after),
+        (paused, failure) -> inFlight.remove(damaged));
   }
 }

@@ -4,16 +4,16 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.TransferCall;
 import dev.lockstep.internal.peer.TransferChunk;
 import dev.lockstep.internal.state.Row;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Throttle;
 import dev.lockstep.server.transport.Connection;
 import dev.lockstep.statemachine.transfer.SnapshotSource;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 
-/** Another node's state, over a connection of its own, which fixes the moment that it is of. */
-record RemoteSource(
+/** Another node's snapshot, which stays the same for as long as its own connection is open. */
+record RemoteSnapshotSource(
     Connection connection,
     long group,
     long leastIndex,
@@ -40,12 +40,9 @@ record RemoteSource(
   }
 
   private List<Row> ask(TransferCall.Builder call) {
+    var frame = Frame.newBuilder().setTransfer(call.setGroup(group).setLeastIndex(leastIndex));
     TransferChunk chunk =
-        connection
-            .call(Frame.newBuilder().setTransfer(call.setGroup(group).setLeastIndex(leastIndex)))
-            .orTimeout(CHUNK_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
-            .join()
-            .getTransferChunk();
+        Scheduler.orTimeout(connection.call(frame), CHUNK_TIMEOUT).join().getTransferChunk();
     throttle.admit(chunk.getSerializedSize());
     progress.accept(chunk.getSerializedSize());
     return chunk.getRowsList();

@@ -21,20 +21,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 
-/** Serves this node's state to replicas that fetch it. A damaged replica serves what is sound. */
-final class TransferService implements AutoCloseable {
+/** Serves snapshots to the replicas that fetch them. A damaged replica serves what is intact. */
+final class SnapshotTransferService implements AutoCloseable {
   private static final int THREADS = 4;
   private static final Duration APPLY_WAIT = Duration.ofSeconds(3);
 
   private final Replicas replicas;
   private final StateStore store;
   private final EntryStore entries;
-  private final ExecutorService pool = Threads.pool("transfer", THREADS);
+  private final ExecutorService pool = Threads.pool("snapshot-transfer", THREADS);
 
-  /** A transfer lasts as long as its connection, which the link closes if it falls silent. */
+  /** A transfer lasts as long as its connection, which the transport closes if it falls silent. */
   private final Map<Connection, LocalSource> sources = new ConcurrentHashMap<>();
 
-  TransferService(
+  SnapshotTransferService(
       PeerTransport transport, Replicas replicas, StateStore store, EntryStore entries) {
     this.replicas = replicas;
     this.store = store;

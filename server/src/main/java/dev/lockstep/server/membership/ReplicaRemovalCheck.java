@@ -4,9 +4,10 @@ import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.RaftGroup;
 import dev.lockstep.server.replica.verification.DigestVote;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
-import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,10 +19,10 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Keeps a surplus replica until those that stay have read back all their bytes. It may be the only
- * sound copy of a record, and damage is otherwise found only when someone reads.
+ * intact copy of a record, and damage is otherwise found only when someone reads.
  */
-final class RemovalCheck {
-  private static final Logger LOG = LoggerFactory.getLogger(RemovalCheck.class);
+final class ReplicaRemovalCheck {
+  private static final Logger LOG = LoggerFactory.getLogger(ReplicaRemovalCheck.class);
 
   /** Time to repair what was found, before everything is read again. */
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
@@ -29,7 +30,7 @@ final class RemovalCheck {
   private final ReplicaVerifier verifier;
   private final Map<PlacementRef, CompletableFuture<Boolean>> checks = new HashMap<>();
 
-  RemovalCheck(ReplicaVerifier verifier) {
+  ReplicaRemovalCheck(ReplicaVerifier verifier) {
     this.verifier = verifier;
   }
 
@@ -62,23 +63,23 @@ final class RemovalCheck {
     List<String> members = partition.members();
     return verifier
         .compare(partition.id(), members, members, InspectCall.Depth.ALL)
-        .handle((vote, failure) -> failure == null && isSoundWithoutLeaver(partition, vote))
+        .handle((vote, failure) -> failure == null && areStayingReplicasHealthy(partition, vote))
         .thenCompose(
-            sound ->
-                sound
+            healthy ->
+                healthy
                     ? CompletableFuture.completedFuture(true)
-                    : Futures.after(RETRY_PAUSE).thenApply(paused -> false));
+                    : Scheduler.after(RETRY_PAUSE).thenApply(paused -> false));
   }
 
-  private static boolean isSoundWithoutLeaver(Partition partition, DigestVote vote) {
+  private static boolean areStayingReplicasHealthy(Partition partition, DigestVote vote) {
     List<String> staying = partition.placement().getTargetList();
-    boolean sound =
+    boolean healthy =
         staying.stream().noneMatch(member -> vote.damageOf(member).isPresent())
-            && 2 * staying.stream().filter(vote.trusted()::contains).count() > staying.size();
-    if (!sound) {
+            && RaftGroup.hasQuorum(staying, vote.trusted()::contains);
+    if (!healthy) {
       LOG.info(
-          "No replica of {} is removed until those that stay are found sound", partition.name());
+          "No replica of {} is removed until those that stay are found healthy", partition.name());
     }
-    return sound;
+    return healthy;
   }
 }

@@ -4,57 +4,54 @@ import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Table;
-import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.peer.Holdings.Holding;
-import dev.lockstep.internal.peer.HoldingsCall;
-import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.cluster.RaftGroup;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.storage.journal.Abstentions;
-import dev.lockstep.server.transport.Peer;
+import dev.lockstep.server.transport.Answers;
 import dev.lockstep.server.transport.PeerTransport;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Finds out, for each replica here that abstains, the most that it can have forgotten. Either of
- * two sources bounds that: all the other voters, or a leader that has a majority without this node.
+ * two sources bounds that: all the other voters, or a leader that has a quorum without this node.
  * After a power cut on every node the first applies, since those that abstain answer too.
  */
-final class VoterPoll {
-  private static final Logger LOG = LoggerFactory.getLogger(VoterPoll.class);
+final class AbstentionResolver {
+  private static final Logger LOG = LoggerFactory.getLogger(AbstentionResolver.class);
+  private static final Duration LEADER_TIMEOUT = Duration.ofSeconds(5);
 
   private final Cluster cluster;
   private final Replicas replicas;
   private final PeerTransport transport;
-  private final MembershipRpc rpc;
+
   private final Abstentions abstentions;
   private final String self;
   private CompletableFuture<?> catchingUp = CompletableFuture.completedFuture(null);
   private Set<String> lastAwaited = Set.of();
   private boolean wasAbstaining;
 
-  VoterPoll(Cluster cluster, Replicas replicas, PeerTransport transport, MembershipRpc rpc) {
+  AbstentionResolver(Cluster cluster, Replicas replicas, PeerTransport transport) {
     this.cluster = cluster;
     this.replicas = replicas;
     this.transport = transport;
-    this.rpc = rpc;
+
     abstentions = replicas.abstentions();
-    self = MemberIds.of(transport.self());
+    self = transport.selfId();
   }
 
   void review() throws IOException {
@@ -67,12 +64,12 @@ final class VoterPoll {
     } else if (!transport.isAwaitingPeers()) {
       wasAbstaining = true;
       long generation = abstentions.generation();
-      poll(generation);
+      boundLosses(generation);
       learnOfEveryGroup(generation);
     }
   }
 
-  private void poll(long generation) {
+  private void boundLosses(long generation) {
     Map<Replica, Abstention> abstaining = new HashMap<>();
     for (Replica replica : replicas.all()) {
       abstentions
@@ -83,10 +80,10 @@ final class VoterPoll {
     if (abstaining.isEmpty()) {
       return;
     }
-    // In this order, so that a leader's log is read after its majority was confirmed.
+    // In this order, so that a leader's log is read after its quorum was confirmed.
     Map<Long, String> leaders = confirmedLeaders(abstaining);
-    Table<Long, String, Holding> logs = askAll();
-    var bounding = new ArrayList<CompletableFuture<?>>();
+    Table<Long, String, Holding> logs = collectLogs();
+    var pending = new ArrayList<CompletableFuture<?>>();
     var awaited = new TreeSet<String>();
     abstaining.forEach(
         (replica, abstention) -> {
@@ -96,15 +93,14 @@ final class VoterPoll {
           }
           var bound = new LossBound(answers);
           boolean rolledBack = abstention.getCause() == Abstention.Cause.ROLLBACK;
-          // A disk that is lost or given up will never answer. A torn round is no second failure,
-          // and must not stop the group for good.
+          // A disk that is lost or given up will never answer. A torn sync batch is no second
+          // failure, and must not stop the group for good.
           Set<String> silent =
-              Sets.filter(
-                  bound.silentVoters(), voter -> rolledBack || !transport.isWrittenOff(voter));
+              Sets.filter(bound.silentVoters(), voter -> rolledBack || !transport.isGivenUp(voter));
           boolean lostForGood = rolledBack && bound.voters().equals(Set.of(self));
           if (answers.containsKey(leaders.getOrDefault(replica.group(), ""))
               || (silent.isEmpty() && !lostForGood)) {
-            bounding.add(replica.boundLoss(bound.term(), bound.floor(), generation));
+            pending.add(replica.boundLoss(bound.term(), bound.floor(), generation));
           } else {
             silent.stream().filter(voter -> !transport.isUp(voter)).forEach(awaited::add);
           }
@@ -113,16 +109,16 @@ final class VoterPoll {
       LOG.warn(
           "Replicas of this node may have forgotten what they acknowledged, and wait for {} before"
               + " they vote. 'lockstep cluster status' names them.",
-          RaftGroup.names(List.copyOf(awaited)));
+          RaftGroup.names(awaited));
     }
     lastAwaited = awaited;
-    awaitAll(bounding);
+    // What has failed is tried again in the next pass.
+    pending.forEach(call -> call.handle((done, failure) -> failure).join());
   }
 
-  /** A replica without a floor accepts no leader, so that majority is one of other nodes. */
+  /** A replica without a floor accepts no leader, so that quorum is one of other nodes. */
   private Map<Long, String> confirmedLeaders(Map<Replica, Abstention> abstaining) {
-    Map<Long, String> confirmed = new ConcurrentHashMap<>();
-    var calls = new ArrayList<CompletableFuture<?>>();
+    var calls = new HashMap<Long, CompletableFuture<String>>();
     abstaining.forEach(
         (replica, abstention) ->
             replicas
@@ -130,25 +126,19 @@ final class VoterPoll {
                 .of(replica.group())
                 .filter(leader -> !abstention.hasFloor() && !leader.member().equals(self))
                 .ifPresent(
-                    leader -> {
-                      var call = ReadIndexCall.newBuilder().setGroup(replica.group());
-                      calls.add(
-                          rpc.call(leader.member(), Frame.newBuilder().setReadIndex(call))
-                              .thenRun(() -> confirmed.put(replica.group(), leader.member())));
-                    }));
-    awaitAll(calls);
-    return confirmed;
+                    leader ->
+                        calls.put(replica.group(), confirm(replica.group(), leader.member()))));
+    return new Answers<>(calls).successful().join();
   }
 
-  private Table<Long, String, Holding> askAll() {
-    Map<String, Holdings> answers = new ConcurrentHashMap<>(Map.of(self, replicas.holdings()));
-    var calls = new ArrayList<CompletableFuture<?>>();
-    for (Peer peer : transport.peers()) {
-      calls.add(
-          rpc.call(peer.id(), Frame.newBuilder().setHoldings(HoldingsCall.getDefaultInstance()))
-              .thenAccept(answer -> answers.put(peer.id(), answer.getHoldingsAnswer())));
-    }
-    awaitAll(calls);
+  private CompletableFuture<String> confirm(long group, String leader) {
+    return LeaderClient.readIndexAt(transport.rpc(), leader, group, LEADER_TIMEOUT)
+        .thenApply(index -> leader);
+  }
+
+  private Table<Long, String, Holding> collectLogs() {
+    Map<String, Holdings> answers =
+        UncleanRecovery.askForHoldings(transport.rpc()).successful().join();
     Table<Long, String, Holding> logs = HashBasedTable.create();
     answers.forEach(
         (member, all) ->
@@ -172,10 +162,5 @@ final class VoterPoll {
                     }
                   });
     }
-  }
-
-  /** What has failed is tried again in the next pass. */
-  private static void awaitAll(List<CompletableFuture<?>> calls) {
-    calls.forEach(call -> call.handle((answer, failure) -> failure).join());
   }
 }

@@ -4,8 +4,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** What this node, as a leader, has to say of rounds of compaction that have not got through. */
-public final class CompactionNotes {
+/** Why compaction is stalled in partitions that this node leads, for status reports. */
+public final class CompactionStalls {
   private final Map<Long, Set<String>> unacknowledged = new ConcurrentHashMap<>();
   private final Map<Long, String> failures = new ConcurrentHashMap<>();
 
@@ -13,7 +13,7 @@ public final class CompactionNotes {
     unacknowledged.put(group, Set.copyOf(members));
   }
 
-  /** Returns whether it is another than the last. */
+  /** Returns whether it differs from the last one. */
   public boolean noteFailure(long group, String failure) {
     return !failure.equals(failures.put(group, failure));
   }

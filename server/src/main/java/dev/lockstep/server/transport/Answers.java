@@ -1,0 +1,53 @@
+package dev.lockstep.server.transport;
+
+import com.google.common.collect.Maps;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** The answer or the failure of each of several calls that run at once. */
+public record Answers<K, T>(Map<K, CompletableFuture<T>> calls) {
+  public static <K, T> Answers<K, T> of(Iterable<K> keys, Function<K, CompletableFuture<T>> call) {
+    var calls = new LinkedHashMap<K, CompletableFuture<T>>();
+    keys.forEach(key -> calls.put(key, call.apply(key)));
+    return new Answers<>(calls);
+  }
+
+  /** Waits for every call, and leaves out those that fail. */
+  public CompletableFuture<Map<K, T>> successful() {
+    return allEnded()
+        .handle(
+            (ended, failure) ->
+                Maps.transformValues(
+                    Maps.filterValues(calls, call -> !call.isCompletedExceptionally()),
+                    CompletableFuture::join));
+  }
+
+  /** Fails as soon as one call does, without waiting for the others. */
+  public CompletableFuture<Map<K, T>> all() {
+    CompletableFuture<Void> all = allEnded();
+    calls
+        .values()
+        .forEach(
+            call ->
+                Futures.onDone(
+                    call,
+                    (answer, failure) -> {
+                      if (failure != null) {
+                        all.completeExceptionally(failure);
+                      }
+                    }));
+    return all.thenApply(ended -> Maps.transformValues(calls, CompletableFuture::join));
+  }
+
+  public Set<K> pending() {
+    return Maps.filterValues(calls, call -> !call.isDone()).keySet();
+  }
+
+  private CompletableFuture<Void> allEnded() {
+    return CompletableFuture.allOf(calls.values().toArray(CompletableFuture[]::new));
+  }
+}
