@@ -1,6 +1,6 @@
 # promtool test rules deploy/prometheus/alerts.test.yaml
 #
-# Each story lists every alert that fires at a moment, so it also shows which stay quiet.
+# Each test lists every alert that fires at a moment, so it also shows which stay quiet.
 rule_files: [alerts.yaml]
 evaluation_interval: 1m
 

@@ -12,7 +12,7 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} does not answer."
+          summary: "{{ $labels.instance }} is unreachable."
           runbook: Read its log, and start it. Its partitions are not compacted until it returns.
 
       - alert: LockstepNodeNotReady
@@ -33,7 +33,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The metadata has no leader, so topics cannot change and new producers cannot start.
-          runbook: Bring back a majority of the nodes. `lockstep cluster status` names those that are down.
+          runbook: Restore the metadata's quorum by starting a majority of the nodes. `lockstep cluster status` names those that are down.
 
       # The best-informed node counts: one that is cut off sees no leaders at all.
       - alert: LockstepPartitionsLeaderless
@@ -46,14 +46,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Partitions that take no writes: {{ $value }}."
-          runbook: Bring back a majority of their replicas. The console shows where those are.
+          runbook: Restore their quorum by starting the nodes that the console names. If their data is lost, see "Recover from a lost quorum" in docs/operations.md.
 
       - alert: LockstepWritesFailing
         expr: sum without (reason) (rate(lockstep_produce_failures_total{reason=~"no_leader|not_enough_replicas|node_unavailable|overloaded|damaged_data|internal"}[2m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} keeps failing writes through no fault of the client."
+          summary: "{{ $labels.instance }} keeps failing writes with server-side errors."
           runbook: Graph the failures by reason. For overloaded, look at the disk and at memory-budget; otherwise at the console.
 
   - name: lockstep-replication
@@ -70,7 +70,7 @@ groups:
           summary: "Partitions with a replica out of sync: {{ $value }}."
           runbook: Find the node in the console, and check its process, disk and network. Restart no other node meanwhile.
 
-      # A node that is alone by design has no peers, and is left in peace.
+      # A single-node cluster has no peers, and so does not fire this.
       - alert: LockstepPartitionsAtRisk
         expr: >-
           sum without (instance, pod, node, kubernetes_pod_name, kubernetes_node,
@@ -93,15 +93,15 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Followers keep falling out of sync. Writes still need a majority, so none is less durable.
-          runbook: Look for the node with slow fsyncs, long collections or a poor link.
+          summary: Followers keep falling out of sync. Writes still need a quorum, so none is less durable.
+          runbook: Look for the node with slow fsyncs, long garbage collections or a poor network link.
 
-      # Creating a partition takes one election, and a restart at most one for each group.
+      # Creating a partition takes one election, and a restart at most one for each Raft group.
       - alert: LockstepElectionsFrequent
         expr: increase(lockstep_elections_won_total[15m]) > 2 * (max_over_time(lockstep_replicas[15m]) + 1)
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} keeps winning elections, so leaders keep being lost."
+          summary: "{{ $labels.instance }} keeps winning elections, so leadership is unstable."
           runbook: Look for pauses and lost connections in the nodes' logs. On a slow network, raise failure-timeout.
 
   - name: lockstep-data
@@ -111,28 +111,28 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A partition led by {{ $labels.instance }} has waited over an hour for compaction."
-          runbook: Bring back the node that the console names. If disks are filling, see "The way out" in docs/compaction.md.
+          runbook: Bring back the node that the console names. If disks are filling, see "Unblock held compaction" in docs/compaction.md.
 
       - alert: LockstepCompactionFailing
         expr: lockstep_compaction_failing_partitions > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Rounds of compaction keep failing on {{ $labels.instance }}."
+          summary: "Compaction rounds keep failing on {{ $labels.instance }}."
           runbook: The console and the node's log give the cause.
 
       - alert: LockstepDamageFound
         expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"bytes|rows_lost"}[1h])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has found damage in what it stores."
+          summary: "{{ $labels.instance }} has found corrupt data."
           runbook: It repairs itself. Check the disk, and run `lockstep verify`.
 
       - alert: LockstepDigestMismatch
         expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"outvoted|disputed"}[1h])) > 0
         labels: {severity: critical}
         annotations:
-          summary: "A replica on {{ $labels.instance }} differed from the others, and may have been read."
+          summary: "A replica on {{ $labels.instance }} diverged from the others, and may have been read."
           runbook: Run `lockstep verify`, keep the logs, and test the host's memory.
 
       - alert: LockstepRepairBlocked
@@ -150,7 +150,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left, and stops when it is full."
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk free. Writes are refused when it is nearly full."
           runbook: Look for held compaction, then lower retention, trim, or grow the disk.
 
       - alert: LockstepFsyncSlow
@@ -158,7 +158,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "One fsync in a hundred takes over 250 ms on {{ $labels.instance }}."
+          summary: "The fsync p99 is over 250 ms on {{ $labels.instance }}."
           runbook: Check the disk's health, and what else uses it.
 
       # An fsync that never returns is in no histogram.
@@ -167,15 +167,15 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The disk of {{ $labels.instance }} has not finished a write for over 30 s."
-          runbook: The node has given up its leaderships. Read the kernel's log, and repair or replace the disk.
+          runbook: The node has stepped down as leader. Read the kernel's log, and repair or replace the disk.
 
       - alert: LockstepProduceSlow
         expr: histogram_quantile(0.99, rate(lockstep_produce_seconds_bucket[5m])) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "One batch in a hundred waits over 1 s for its acknowledgement on {{ $labels.instance }}."
-          runbook: Compare the nodes' fsync times and journal backlogs. With acks=all, the slowest replica sets the pace.
+          summary: "The produce p99 is over 1 s on {{ $labels.instance }}."
+          runbook: Compare the nodes' fsync times and journal backlogs. With acks=all, writes wait for the slowest replica.
 
       - alert: LockstepCollectingGarbage
         expr: sum without (gc) (rate(jvm_gc_collection_seconds_sum[5m])) > 0.2 and lockstep_ready

@@ -1,6 +1,13 @@
 #!/bin/bash
 # Builds the image, starts a one-node Kubernetes that nothing else can see, and runs a scenario on it.
-# docs/kubernetes.md says what it needs and what it checks.
+# docs/kubernetes.md says what it checks.
+#
+# Needs root, Debian 12 with cgroup v1, a JDK with jmods, Maven, micromamba, curl, ip, jq and openssl.
+# It unpacks the rest from Debian and conda-forge into target/kubernetes, and leaves its logs there.
+# The cluster runs in its own namespaces with no route out, and is removed at the end or on Ctrl-C.
+#
+#   --archive FILE     use this release archive instead of building one
+#   --scenario SCRIPT  run this script, with kubectl and helm set up, instead of scenario.sh
 set -euo pipefail
 
 here=$(cd "$(dirname -- "$0")" && pwd)
