@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a private authority, and certificates from it for nodes and clients. Needs openssl.
+# Creates a private certificate authority (CA), and certificates from it for nodes and clients. Needs openssl.
 set -eu
 umask 077
 

@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/name: lockstep
     app.kubernetes.io/instance: "lockstep"
 spec:
-  # However many pods there are, any two may hold the majority of some partition.
+  # However many pods there are, any two may be the quorum of some partition.
   maxUnavailable: 1
   selector:
     matchLabels:
@@ -83,7 +83,7 @@ spec:
       automountServiceAccountToken: false
       # Their variables would begin with LOCKSTEP_, as settings do.
       enableServiceLinks: false
-      # Handing over leadership takes up to 10 s, and then the stores are closed.
+      # Transferring leadership takes up to 10 s, and then the stores are closed.
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
@@ -152,7 +152,7 @@ spec:
             # In a small container the JVM would choose the serial collector, whose pauses start elections.
             - name: LOCKSTEP_JAVA_OPTS
               value: "-XX:+UseG1GC -Xmx1024m -XX:MaxDirectMemorySize=512m"
-            # For commands run with `kubectl exec`, which sign in with the node's certificate.
+            # For commands run with `kubectl exec`, which authenticate with the node's certificate.
             - name: LOCKSTEP_SERVERS
               value: $(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9401
           ports:

@@ -2,7 +2,7 @@
 # Questions to Kubernetes and to Lockstep.
 
 # Long, because the machine may be small and busy.
-patience=300
+timeout_s=300
 
 lockstep() {
   kubectl exec client -- lockstep "$@"
@@ -42,8 +42,8 @@ cluster_is_whole() {
 
 # await_whole NODES
 await_whole() {
-  await "$patience" "$1 ready pods" pods_are_ready "$1"
-  await "$patience" "a whole cluster of $1 nodes" cluster_is_whole "$1"
+  await "$timeout_s" "$1 ready pods" pods_are_ready "$1"
+  await "$timeout_s" "a whole cluster of $1 nodes" cluster_is_whole "$1"
   kubectl get pods -o json | jq '[.items[].status.containerStatuses[]?]' | holds 'all(.restartCount == 0)' ||
     fail 'A container has crashed or failed a probe.'
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# One producer that runs through the whole scenario, and the account of what it was told.
+# One producer that runs through the whole scenario, and the record of its acknowledgements.
 
 ledger=$WORK/logs/producer
 topic=orders

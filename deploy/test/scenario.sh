@@ -17,8 +17,8 @@ upgrade() {
 
 # replace_pod NAME: the StatefulSet's counts lag, so this waits for the new pod itself.
 replace_pod() {
-  logged kubectl kubectl delete pod "$1" --timeout "${patience}s"
-  await "$patience" "a new $1" kubectl wait --for condition=Ready --timeout 5s "pod/$1"
+  logged kubectl kubectl delete pod "$1" --timeout "${timeout_s}s"
+  await "$timeout_s" "a new $1" kubectl wait --for condition=Ready --timeout 5s "pod/$1"
   await_whole 3
 }
 
@@ -39,9 +39,9 @@ install_chart() {
   logged kubectl kubectl create namespace lockstep
   logged kubectl kubectl label namespace lockstep pod-security.kubernetes.io/enforce=restricted
   logged kubectl kubectl config set-context --current --namespace lockstep
-  await "$patience" 'the service account' kubectl get serviceaccount default
+  await "$timeout_s" 'the service account' kubectl get serviceaccount default
   logged helm helm install lockstep "$chart" --values "$here/values.yaml"
-  await "$patience" '3 ready pods' pods_are_ready 3
+  await "$timeout_s" '3 ready pods' pods_are_ready 3
   admit_operator
   logged kubectl kubectl apply -f "$here/client.yaml"
   await_whole 3
@@ -62,7 +62,7 @@ inspect_pod() {
   kubectl exec lockstep-0 -- grep -q '^[^ ]* / [^ ]* ro,' /proc/mounts || fail 'The root file system is writable.'
   kubectl exec lockstep-0 -- grep -q lockstep.jsa /proc/1/maps || fail 'The class-data archive is not in use.'
   [[ $(node_field lockstep-0 .rack) == zone-a ]] || fail 'The zone has not become the rack.'
-  await "$patience" 'the disruption budget to allow one' \
+  await "$timeout_s" 'the disruption budget to allow one' \
     kubectl wait --for 'jsonpath={.status.disruptionsAllowed}=1' --timeout 5s poddisruptionbudget/lockstep
 }
 
@@ -108,16 +108,16 @@ grow() {
   say 'Scaling to 4, with a new certificate'
   upgrade --set replicas=4,security.certificateDays=30
   [[ $(certificate) != "$before" ]] || fail 'No certificate was issued.'
-  await "$patience" 'a running node to load it' has_reloaded lockstep-1
+  await "$timeout_s" 'a running node to load it' has_reloaded lockstep-1
   await_whole 4
   say "lockstep-3 holds $(node_field lockstep-3 .replicas) of $((3 * partitions)) replicas"
 }
 
 shrink() {
   say 'Scaling to 3'
-  logged lockstep lockstep cluster decommission lockstep-3 --timeout "${patience}s"
+  logged lockstep lockstep cluster decommission lockstep-3 --timeout "${timeout_s}s"
   upgrade --set replicas=3
-  logged kubectl kubectl delete pvc data-lockstep-3 --timeout "${patience}s"
+  logged kubectl kubectl delete pvc data-lockstep-3 --timeout "${timeout_s}s"
   await_whole 3
 }
 

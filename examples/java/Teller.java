@@ -40,7 +40,7 @@ public final class Teller {
     }
   }
 
-  /** Taking the name settles its last transaction, and a new member begins where that left off. */
+  /** Claiming the id ends its last transaction, and a new member resumes after that. */
   private static void work(Lockstep lockstep, String name) {
     try (GroupConsumer member = lockstep.consumer().commitManually().buildInGroup("tellers");
         TransactionalProducer producer = lockstep.producer().buildTransactional(name)) {

@@ -30,7 +30,7 @@ const RETRIABLE = [
   grpc.status.DEADLINE_EXCEEDED,
 ];
 
-// Makes a unary call, and repeats it while the cluster elects a leader or is busy.
+// Makes a unary call, and retries it while the cluster elects a leader or is busy.
 async function call(service, method, request) {
   const send = promisify(service[method]).bind(service);
   for (let attempt = 1; ; attempt++) {

@@ -7,7 +7,7 @@ image:
 
 # Decommission the pods that will go before you lower this.
 replicas: 3
-# How many of the first pods found the cluster and let others in. Keep it as it was at the install.
+# How many of the first pods are seeds, which form the cluster and admit others. Never change it.
 seeds: 3
 
 # Kubernetes refuses to change these after the install.
@@ -23,14 +23,14 @@ memory:
   directMiB: 512
   # RocksDB's write buffers and cache.
   storageMiB: 128
-  # Classes, compiled code, stacks, the collector, and a command run with `kubectl exec`.
+  # Classes, compiled code, stacks, the garbage collector, and a command run with `kubectl exec`.
   otherMiB: 384
 
-# TLS, authentication and the access rules. See docs/security.md.
+# TLS, authentication and access rules (ACLs). See docs/security.md.
 security:
   # Without them, whatever reaches a pod can read and delete everything.
   enabled: true
-  # A Secret with ca.crt, tls.crt and tls.key. If empty, the chart makes an authority and a
+  # A Secret with ca.crt, tls.crt and tls.key. If empty, the chart creates a CA and a
   # certificate, and keeps them through upgrades.
   existingSecret: ""
   # Of the certificate that the chart makes. Changing this issues a new one.
@@ -47,8 +47,8 @@ javaOptions: ""
 rackLabel: topology.kubernetes.io/zone
 clusterDomain: cluster.local
 
-# For clients outside Kubernetes. With a domain, each pod gets a load balancer and tells every client
-# to come to POD.DOMAIN:9401.
+# For clients outside Kubernetes. With a domain, each pod gets a load balancer and advertises
+# POD.DOMAIN:9401.
 external:
   domain: ""
   annotations: {}

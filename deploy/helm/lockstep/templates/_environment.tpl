@@ -48,7 +48,7 @@
 # In a small container the JVM would choose the serial collector, whose pauses start elections.
 - name: LOCKSTEP_JAVA_OPTS
   value: {{ printf "-XX:+UseG1GC -Xmx%dm -XX:MaxDirectMemorySize=%dm %s" (int $memory.heapMiB) (int $memory.directMiB) .Values.javaOptions | trim | quote }}
-# For commands run with `kubectl exec`, which sign in with the node's certificate.
+# For commands run with `kubectl exec`, which authenticate with the node's certificate.
 - name: LOCKSTEP_SERVERS
   value: $(LOCKSTEP_ID).{{ $domain }}:9401
 {{- end -}}

@@ -5,7 +5,7 @@ metadata:
   labels:
     {{- include "lockstep.labels" . | nindent 4 }}
 spec:
-  # However many pods there are, any two may hold the majority of some partition.
+  # However many pods there are, any two may be the quorum of some partition.
   maxUnavailable: 1
   selector:
     matchLabels:

@@ -31,7 +31,7 @@ spec:
       automountServiceAccountToken: false
       # Their variables would begin with LOCKSTEP_, as settings do.
       enableServiceLinks: false
-      # Handing over leadership takes up to 10 s, and then the stores are closed.
+      # Transferring leadership takes up to 10 s, and then the stores are closed.
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true

@@ -3,7 +3,7 @@
 'use strict';
 
 const REFRESH_MS = 3000;
-const PATIENCE_MS = 10000;
+const FETCH_TIMEOUT_MS = 10000;
 const MAX_ROWS = 50;
 const HUES = 8;
 
@@ -50,7 +50,7 @@ function link(partition, className = '', text = partition.name) {
   return anchor;
 }
 
-function digest(state) {
+function toView(state) {
   const topics = state.topics.map(({topic, partitions}) => ({
     name: topic.name,
     partitions: partitions.map((status) => ({
@@ -99,7 +99,7 @@ function drawSummary() {
 }
 
 function drawNodes() {
-  byId('nodes').replaceChildren(table(['Node', 'State', 'Address', 'Leads', 'Replicas', 'Out of sync'], view.cluster.nodes, (node) => [
+  byId('nodes').replaceChildren(table(['Node', 'State', 'Address', 'Leaders', 'Replicas', 'Out of sync'], view.cluster.nodes, (node) => [
     element('span', '', element('i', `cell ${view.hues.get(node.name)}`), node.name),
     node.up ? span('good', 'up') : span('bad', 'down'),
     node.address,
@@ -121,12 +121,12 @@ function drawLag() {
   const lagging = view.replicas
     .filter((replica) => replica.lag > 0 || (replica.lag !== undefined && replica.partition.leader && !replica.inSync))
     .sort((one, other) => one.inSync - other.inSync || other.lag - one.lag);
-  fillPanel('lag', 'No replica that answers is behind.', ['Partition', 'Node', 'Records behind', 'State'], lagging,
+  fillPanel('lag', 'No reachable replica is lagging.', ['Partition', 'Node', 'Records behind', 'State'], lagging,
     (replica) => [link(replica.partition), replica.node, count(replica.lag), stateOf(replica)]);
 }
 
 function drawGroups() {
-  fillPanel('groups', 'No coordinator that answers has a group.', ['Group', 'Members', 'Partitions', 'Lag'],
+  fillPanel('groups', 'No consumer groups on the reachable coordinators.', ['Group', 'Members', 'Partitions', 'Consumer lag'],
     [...view.groups].sort((one, other) => other.unknownLags - one.unknownLags || other.lag - one.lag),
     (group) => [group.name, count(group.members), count(group.partitions), group.unknownLags > 0 ? 'unknown' : count(group.lag)]);
 }
@@ -139,7 +139,7 @@ function drawHolds() {
   const held = view.partitions
     .filter((partition) => partition.troubles.includes('held'))
     .sort((one, other) => other.compaction.dirtyBytes - one.compaction.dirtyBytes);
-  fillPanel('holds', 'No compaction is held.', ['Partition', 'Why', 'Due since', 'Not compacted'], held, (partition) => {
+  fillPanel('holds', 'No compaction is held.', ['Partition', 'Cause', 'Due since', 'Not compacted'], held, (partition) => {
     const {blockedSinceMs, dirtyBytes} = partition.compaction;
     return [link(partition), span('warn', holdOf(partition.compaction)), blockedSinceMs ? time(blockedSinceMs) : '', size(dirtyBytes)];
   });
@@ -152,12 +152,12 @@ function findingOf({damage, repairBlocked, lastRepair}) {
 }
 
 function drawDamage() {
-  const gravity = (replica) => Boolean(replica.damage) + Boolean(replica.repairBlocked);
-  const mendedAt = (replica) => replica.lastRepair?.mendedAtMs ?? 0;
+  const severity = (replica) => Boolean(replica.damage) + Boolean(replica.repairBlocked);
+  const repairedAt = (replica) => replica.lastRepair?.mendedAtMs ?? 0;
   const found = view.replicas
     .filter((replica) => replica.damage || replica.lastRepair)
-    .sort((one, other) => gravity(other) - gravity(one) || mendedAt(other) - mendedAt(one));
-  fillPanel('damage', 'No replica that answers has been found wrong by a scrub, a comparison or a verification.',
+    .sort((one, other) => severity(other) - severity(one) || repairedAt(other) - repairedAt(one));
+  fillPanel('damage', 'No damage has been found on any reachable replica.',
     ['Partition', 'Node', 'Finding'], found, (replica) => [link(replica.partition), replica.node, findingOf(replica)]);
 }
 
@@ -212,8 +212,8 @@ function redraw(...parts) {
 }
 
 async function fetchState() {
-  const response = await fetch('console.json', {signal: AbortSignal.timeout(PATIENCE_MS)}).catch(() => {
-    throw new Error('This node does not answer. Any other node has the same console.');
+  const response = await fetch('console.json', {signal: AbortSignal.timeout(FETCH_TIMEOUT_MS)}).catch(() => {
+    throw new Error('This node is unreachable. Any other node has the same console.');
   });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
@@ -222,10 +222,10 @@ async function fetchState() {
 async function refresh() {
   let problem = '';
   try {
-    view = digest(await fetchState());
+    view = toView(await fetchState());
     redraw(drawSummary, drawNodes, drawLag, drawHolds, drawDamage, drawGroups, drawMap, drawDetail);
   } catch (failure) {
-    problem = `${failure.message}${view ? ' What follows is out of date.' : ''}`;
+    problem = `${failure.message}${view ? ' The data below is stale.' : ''}`;
   }
   byId('problem').textContent = problem;
   byId('problem').hidden = !problem;
@@ -233,7 +233,7 @@ async function refresh() {
   document.querySelector('main').classList.toggle('stale', Boolean(problem));
 }
 
-/** Each survey is work for every node, so a tab that nobody looks at asks for none. */
+/** Each refresh queries every node, so a hidden tab skips it. */
 async function keepFresh() {
   if (!document.hidden || !view) await refresh();
   setTimeout(keepFresh, REFRESH_MS);
