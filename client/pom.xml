@@ -28,10 +28,6 @@
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <!-- These tests mostly wait for the client's timeouts. -->
-          <forkCount>3</forkCount>
-        </configuration>
         <executions>
           <execution>
             <!-- The application chooses the runtime. The other tests use the oldest that works. -->
@@ -41,7 +37,6 @@
               <goal>test</goal>
             </goals>
             <configuration>
-              <forkCount>1</forkCount>
               <reportNameSuffix>protobuf-4</reportNameSuffix>
               <includes>
                 <include>ProtobufRuntimeTest</include>

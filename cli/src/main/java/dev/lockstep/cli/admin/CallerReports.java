@@ -6,7 +6,6 @@ import dev.lockstep.client.admin.AccessAdmin.Caller;
 import dev.lockstep.client.admin.AccessAdmin.Token;
 import dev.lockstep.client.admin.AccessRule;
 import java.util.List;
-import java.util.Locale;
 
 /** Callers, for scripts and for people. */
 final class CallerReports {
@@ -25,8 +24,8 @@ final class CallerReports {
 
   private static JsonObject json(AccessRule rule) {
     return new JsonObject()
-        .with("right", word(rule.right()))
-        .with("kind", word(rule.kind()))
+        .with("right", rule.right())
+        .with("kind", rule.kind())
         .with("name", rule.name())
         .with("prefix", rule.prefix());
   }
@@ -42,15 +41,11 @@ final class CallerReports {
         table.addRow(
             caller.name(),
             caller.tokens().size(),
-            word(rule.right()),
-            word(rule.kind()),
+            rule.right(),
+            rule.kind(),
             rule.name() + (rule.prefix() ? "*" : ""));
       }
     }
     return table.toString();
-  }
-
-  static String word(Enum<?> value) {
-    return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 }

@@ -8,7 +8,6 @@ import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.ClusterStatus.TroubledPartition;
 import java.util.List;
-import java.util.Locale;
 import java.util.StringJoiner;
 import picocli.CommandLine.Command;
 
@@ -47,12 +46,14 @@ public final class ClusterCommand extends CommandGroup {
         nodes.addRow(
             node.name(),
             (node.up() ? "up" : "down")
-                + (node.standing() == ClusterStatus.Standing.ACTIVE ? "" : "," + standingOf(node)),
+                + (node.standing() == ClusterStatus.Standing.ACTIVE
+                    ? ""
+                    : "," + JsonObject.plain(node.standing())),
             node.address(),
             node.peerAddress(),
             node.replicas(),
             node.leaders(),
-            node.rack().orElse(""),
+            node.rack(),
             node.version());
       }
       return """
@@ -89,10 +90,6 @@ public final class ClusterCommand extends CommandGroup {
               : "");
     }
 
-    private static String standingOf(ClusterStatus.Node node) {
-      return node.standing().name().toLowerCase(Locale.ROOT);
-    }
-
     private static String moves(List<ClusterStatus.Move> moves) {
       var table = new Table("MOVING", "PARTITION", "FROM", "TO", "COPIED");
       for (ClusterStatus.Move move : moves) {
@@ -121,7 +118,7 @@ public final class ClusterCommand extends CommandGroup {
     private static JsonObject json(ClusterStatus cluster) {
       return new JsonObject()
           .with("clusterId", cluster.clusterId())
-          .with("controller", cluster.controller().orElse(null))
+          .with("controller", cluster.controller())
           .with("topics", cluster.topics())
           .with("partitions", cluster.partitions())
           .with("leaderlessPartitions", cluster.leaderlessPartitions())
@@ -135,9 +132,7 @@ public final class ClusterCommand extends CommandGroup {
     }
 
     private static JsonObject json(ClusterStatus.Move move) {
-      return new JsonObject()
-          .with("topic", move.partition().topic())
-          .with("partition", move.partition().partition())
+      return JsonObject.of(move.partition())
           .with("from", move.from())
           .with("to", move.to())
           .with("copiedBytes", move.copiedBytes())
@@ -155,8 +150,8 @@ public final class ClusterCommand extends CommandGroup {
           .with("address", node.address())
           .with("peerAddress", node.peerAddress())
           .with("up", node.up())
-          .with("standing", standingOf(node))
-          .with("rack", node.rack().orElse(null))
+          .with("standing", node.standing())
+          .with("rack", node.rack())
           .with("version", node.version())
           .with("replicas", node.replicas())
           .with("leaders", node.leaders());

@@ -10,7 +10,6 @@ import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -48,7 +47,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
                 .with("name", group.name())
                 .with("members", group.members())
                 .with("partitions", group.partitions())
-                .with("lag", orNull(group.totalLag())));
+                .with("lag", group.totalLag()));
       }
       return new Report(
           new JsonObject().with("groups", groups),
@@ -71,22 +70,20 @@ public final class ConsumerGroupCommand extends CommandGroup {
       var partitions = new ArrayList<JsonObject>();
       for (GroupStatus.Partition each : group.partitions()) {
         TopicPartition partition = each.partition();
-        String owner = each.owner().orElse(null);
+
         table.addRow(
             partition.topic(),
             partition.partition(),
-            orNull(each.offset()),
-            orNull(each.endOffset()),
+            each.offset(),
+            each.endOffset(),
             shown(each.lag()),
-            owner);
+            each.owner());
         partitions.add(
-            new JsonObject()
-                .with("topic", partition.topic())
-                .with("partition", partition.partition())
-                .with("offset", orNull(each.offset()))
-                .with("endOffset", orNull(each.endOffset()))
-                .with("lag", orNull(each.lag()))
-                .with("owner", owner));
+            JsonObject.of(partition)
+                .with("offset", each.offset())
+                .with("endOffset", each.endOffset())
+                .with("lag", each.lag())
+                .with("owner", each.owner()));
       }
       List<JsonObject> members =
           group.members().stream()
@@ -102,10 +99,6 @@ public final class ConsumerGroupCommand extends CommandGroup {
           "Group %s has %s %s.\n%s"
               .formatted(name, members.size(), members.size() == 1 ? "member" : "members", table));
     }
-  }
-
-  private static @Nullable Long orNull(OptionalLong value) {
-    return value.isPresent() ? value.getAsLong() : null;
   }
 
   private static Object shown(OptionalLong lag) {

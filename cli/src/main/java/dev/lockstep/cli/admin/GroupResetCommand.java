@@ -108,12 +108,7 @@ final class GroupResetCommand extends ClientCommand implements Runnable {
     after.forEach(
         (each, offset) -> {
           table.addRow(each.topic(), each.partition(), before.get(each), offset);
-          partitions.add(
-              new JsonObject()
-                  .with("topic", each.topic())
-                  .with("partition", each.partition())
-                  .with("from", before.get(each))
-                  .with("to", offset));
+          partitions.add(JsonObject.of(each).with("from", before.get(each)).with("to", offset));
         });
     json.print(
         new JsonObject().with("name", name).with("dryRun", dryRun).with("partitions", partitions),

@@ -32,10 +32,6 @@ public final class PartitionCommand extends CommandGroup {
       UsageException.check(partition >= 0, "Partitions count from 0.");
       return new TopicPartition(topic, partition);
     }
-
-    final JsonObject json() {
-      return new JsonObject().with("topic", topic).with("partition", partition);
-    }
   }
 
   @Command(
@@ -53,7 +49,9 @@ public final class PartitionCommand extends CommandGroup {
     @Override
     Report execute(Admin admin) {
       admin.transferLeader(target(), node);
-      return new Report(json().with("leader", node), "Node " + node + " leads " + target() + ".");
+      return new Report(
+          JsonObject.of(target()).with("leader", node),
+          "Node " + node + " leads " + target() + ".");
     }
   }
 
@@ -80,7 +78,7 @@ public final class PartitionCommand extends CommandGroup {
       confirmation.require("the records below offset " + before + " in " + target());
       long start = admin.trim(target(), before);
       return new Report(
-          json().with("startOffset", start),
+          JsonObject.of(target()).with("startOffset", start),
           "Now " + target() + " starts at offset " + start + ".");
     }
   }

@@ -13,9 +13,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** How the state of partitions is shown, the same in every command. */
 final class PartitionReports {
@@ -36,11 +34,11 @@ final class PartitionReports {
     for (Partition partition : partitions) {
       table.addRow(
           partition.partition(),
-          partition.leader().orElse(null),
+          partition.leader(),
           partition.preferredLeader(),
           partition.term(),
-          orNull(partition.startOffset()),
-          orNull(partition.endOffset()),
+          partition.startOffset(),
+          partition.endOffset(),
           partition.endOffset().isPresent() ? Units.showBytes(partition.bytes()) : null,
           partition.failuresTolerated(),
           partition.replicas().stream()
@@ -148,11 +146,11 @@ final class PartitionReports {
   static JsonObject json(Partition partition) {
     return new JsonObject()
         .with("partition", partition.partition())
-        .with("leader", partition.leader().orElse(null))
+        .with("leader", partition.leader())
         .with("preferredLeader", partition.preferredLeader())
         .with("term", partition.term())
-        .with("startOffset", orNull(partition.startOffset()))
-        .with("endOffset", orNull(partition.endOffset()))
+        .with("startOffset", partition.startOffset())
+        .with("endOffset", partition.endOffset())
         .with("bytes", partition.endOffset().isPresent() ? partition.bytes() : null)
         .with("failuresTolerated", partition.failuresTolerated())
         .with("replicas", partition.replicas().stream().map(PartitionReports::json).toList())
@@ -162,12 +160,12 @@ final class PartitionReports {
   private static JsonObject json(Replica replica) {
     return new JsonObject()
         .with("node", replica.node())
-        .with("endOffset", orNull(replica.endOffset()))
-        .with("lag", orNull(replica.lag()))
+        .with("endOffset", replica.endOffset())
+        .with("lag", replica.lag())
         .with("inSync", replica.inSync())
-        .with("damage", replica.damage().orElse(null))
-        .with("repairBlocked", replica.repairBlocked().orElse(null))
-        .with("lastRepair", replica.lastRepair().map(PartitionReports::json).orElse(null));
+        .with("damage", replica.damage())
+        .with("repairBlocked", replica.repairBlocked())
+        .with("lastRepair", replica.lastRepair().map(PartitionReports::json));
   }
 
   static JsonObject json(Repair repair) {
@@ -179,15 +177,11 @@ final class PartitionReports {
   private static JsonObject json(Compaction compaction) {
     return new JsonObject()
         .with("blockedBy", compaction.blockedBy())
-        .with("blockedSinceMs", compaction.blockedSince().map(Instant::toEpochMilli).orElse(null))
+        .with("blockedSinceMs", compaction.blockedSince().map(Instant::toEpochMilli))
         .with("bytesHeld", compaction.bytesHeld())
         .with("cleanedOffset", compaction.cleanedOffset())
         .with("dirtyBytes", compaction.dirtyBytes())
         .with("running", compaction.running())
-        .with("failure", compaction.failure().orElse(null));
-  }
-
-  static @Nullable Long orNull(OptionalLong value) {
-    return value.isPresent() ? value.getAsLong() : null;
+        .with("failure", compaction.failure());
   }
 }

@@ -70,10 +70,7 @@ final class RecoverCommand extends AdminCommand {
       var table = new Table("TOPIC", "PARTITION", "SURVIVOR", "MAY-BE-LOST");
       for (RecoveryPlan.Partition one : plan.partitions()) {
         table.addRow(
-            one.partition().topic(),
-            one.partition().partition(),
-            one.survivor().orElse(""),
-            mayBeLost(one));
+            one.partition().topic(), one.partition().partition(), one.survivor(), mayBeLost(one));
       }
       text.add(table.toString());
     }
@@ -93,10 +90,8 @@ final class RecoverCommand extends AdminCommand {
   }
 
   private static JsonObject json(RecoveryPlan.Partition one) {
-    return new JsonObject()
-        .with("topic", one.partition().topic())
-        .with("partition", one.partition().partition())
-        .with("survivor", one.survivor().orElse(null))
+    return JsonObject.of(one.partition())
+        .with("survivor", one.survivor())
         .with("endOffset", one.endOffset());
   }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.cli.admin;
 
 import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.client.admin.AccessRule;
 import dev.lockstep.client.admin.AccessRule.Kind;
 import dev.lockstep.wire.UserText;
@@ -58,7 +59,7 @@ final class RuleOptions {
 
   private AccessRule.Right parseRight() {
     return Arrays.stream(AccessRule.Right.values())
-        .filter(known -> CallerReports.word(known).equals(right))
+        .filter(known -> right.equals(JsonObject.plain(known)))
         .findFirst()
         .orElseThrow(
             () ->

@@ -12,7 +12,6 @@ import dev.lockstep.client.transactions.TransactionStatus;
 import dev.lockstep.wire.UserText;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -61,13 +60,9 @@ public final class TransactionCommand extends CommandGroup {
       var table = new Table("TOPIC", "PARTITION", "FIRST-OFFSET");
       var partitions = new ArrayList<JsonObject>();
       for (TransactionStatus.Partition each : status.partitions()) {
-        Long offset = each.firstOffset().isPresent() ? each.firstOffset().getAsLong() : null;
-        table.addRow(each.partition().topic(), each.partition().partition(), offset);
-        partitions.add(
-            new JsonObject()
-                .with("topic", each.partition().topic())
-                .with("partition", each.partition().partition())
-                .with("firstOffset", offset));
+
+        table.addRow(each.partition().topic(), each.partition().partition(), each.firstOffset());
+        partitions.add(JsonObject.of(each.partition()).with("firstOffset", each.firstOffset()));
       }
       return new Report(
           json(status.overview()).with("partitions", partitions),
@@ -117,7 +112,7 @@ public final class TransactionCommand extends CommandGroup {
     for (TransactionOverview each : transactions) {
       table.addRow(
           each.transactionalId(),
-          word(each.state()),
+          each.state(),
           each.age().toSeconds() + "s",
           each.timeout().toSeconds() + "s",
           each.partitions());
@@ -130,13 +125,9 @@ public final class TransactionCommand extends CommandGroup {
         .with("id", transaction.transactionalId())
         .with("producerId", transaction.producerId())
         .with("epoch", transaction.epoch())
-        .with("state", word(transaction.state()))
+        .with("state", transaction.state())
         .with("ageMs", transaction.age().toMillis())
         .with("timeoutMs", transaction.timeout().toMillis())
         .with("partitionCount", transaction.partitions());
-  }
-
-  private static String word(State state) {
-    return state.name().toLowerCase(Locale.ROOT);
   }
 }

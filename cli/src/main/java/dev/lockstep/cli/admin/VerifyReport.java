@@ -10,7 +10,6 @@ import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ExitCode;
@@ -46,14 +45,12 @@ final class VerifyReport {
           partition.topic(),
           partition.partition(),
           check.node(),
-          name(check),
+          check.finding(),
           range(check),
           check.detail());
     }
     partitions.add(
-        new JsonObject()
-            .with("topic", partition.topic())
-            .with("partition", partition.partition())
+        JsonObject.of(partition)
             .with("replicas", checks.stream().map(VerifyReport::json).toList()));
   }
 
@@ -101,10 +98,6 @@ final class VerifyReport {
             "Some replicas could not be checked. Verify again when they are up and have caught up.");
   }
 
-  private static String name(ReplicaCheck check) {
-    return check.finding().name().toLowerCase(Locale.ROOT);
-  }
-
   private static @Nullable String range(ReplicaCheck check) {
     if (check.firstOffset().isEmpty()) {
       return null;
@@ -116,10 +109,10 @@ final class VerifyReport {
   private static JsonObject json(ReplicaCheck check) {
     return new JsonObject()
         .with("node", check.node())
-        .with("finding", name(check))
+        .with("finding", check.finding())
         .with("detail", check.detail().isEmpty() ? null : check.detail())
-        .with("firstOffset", PartitionReports.orNull(check.firstOffset()))
-        .with("lastOffset", PartitionReports.orNull(check.lastOffset()))
-        .with("lastRepair", check.lastRepair().map(PartitionReports::json).orElse(null));
+        .with("firstOffset", check.firstOffset())
+        .with("lastOffset", check.lastOffset())
+        .with("lastRepair", check.lastRepair().map(PartitionReports::json));
   }
 }

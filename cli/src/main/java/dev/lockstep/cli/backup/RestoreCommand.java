@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -110,12 +109,12 @@ public final class RestoreCommand extends ClientCommand implements Callable<Inte
       return ExitCode.OK;
     } catch (BadBackupException bad) {
       if (json.isSet()) {
-        String fault = bad.fault().name().toLowerCase(Locale.ROOT).replace('_', '-');
+
         terminal()
             .print(
                 new JsonObject()
                     .with("file", file.toString())
-                    .with("fault", fault)
+                    .with("fault", bad.fault())
                     .with("detail", bad.getMessage())
                     .toString());
       }

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.cli.terminal.CommandFailure;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.net.HttpURLConnection;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
@@ -15,6 +14,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.commons.io.input.ReversedLinesFileReader;
 
 /** One node of a dev cluster: where it lives, how to start it, and how to ask after it. */
 record DevNode(
@@ -26,7 +26,6 @@ record DevNode(
     String seeds) {
 
   private static final int PROBE_TIMEOUT_MILLIS = 1000;
-  private static final int LOG_TAIL_BYTES = 4096;
 
   Path log() {
     return clusterDirectory.resolve(name + ".log");
@@ -110,15 +109,12 @@ record DevNode(
 
   /** A node that refuses to start says why at the end of its log. */
   String lastComplaint() {
-    try (var file = new RandomAccessFile(log().toFile(), "r")) {
-      var tail = new byte[(int) Math.min(file.length(), LOG_TAIL_BYTES)];
-      file.seek(file.length() - tail.length);
-      file.readFully(tail);
+    try (var lines = ReversedLinesFileReader.builder().setPath(log()).setCharset(UTF_8).get()) {
       // Wrong usage is followed by a pointer to the help, which is of no use here.
-      return new String(tail, UTF_8)
-          .lines()
+      return lines.readLines(2).stream()
           .filter(line -> !line.endsWith("--help' for usage."))
-          .reduce("", (earlier, later) -> later);
+          .findFirst()
+          .orElse("");
     } catch (IOException e) {
       return "(" + e.getMessage() + ")";
     }

@@ -1,7 +1,5 @@
 package dev.lockstep.cli.format;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
@@ -9,6 +7,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.google.common.base.Utf8;
+import com.google.common.primitives.Bytes;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.records.Header;
@@ -27,8 +26,6 @@ public final class JsonLines implements RecordFormat {
   /** An escape takes six bytes for one; the seventh covers the names of the fields. */
   private static final int MAX_LINE_BYTES = 7 * Limits.MAX_RECORD_BYTES;
 
-  private static final String BYTE_ORDER_MARK = Character.toString(0xfeff);
-
   @Override
   public int maxLineBytes() {
     return MAX_LINE_BYTES;
@@ -36,20 +33,16 @@ public final class JsonLines implements RecordFormat {
 
   @Override
   public Optional<ProducerRecord> parse(String topic, byte[] line) throws BadLineException {
-    if (!Utf8.isWellFormed(line)) {
+    // JSON has no NUL, and the parser would take one for a sign of UTF-16.
+    if (!Utf8.isWellFormed(line) || Bytes.contains(line, (byte) 0)) {
       throw new BadLineException(
           "It is not UTF-8. Save the file as UTF-8, and put other bytes in \"valueBase64\".");
     }
-    String text = new String(line, UTF_8);
-    // Files that were joined with cat keep their marks.
-    if (text.startsWith(BYTE_ORDER_MARK)) {
-      text = text.substring(1);
-    }
-    if (text.isBlank()) {
-      return Optional.empty();
-    }
-    try (JsonParser json = JSON.createParser(text)) {
-      return Optional.of(new JsonRecordParser(json).parse(topic));
+    // The parser skips a byte-order mark, which files that were joined with cat have on any line.
+    try (JsonParser json = JSON.createParser(line)) {
+      return json.nextToken() == null
+          ? Optional.empty()
+          : Optional.of(new JsonRecordParser(json).parse(topic));
     } catch (JsonEOFException e) {
       throw new BadLineException("Its JSON is unfinished. Put each record on one line.");
     } catch (JsonProcessingException e) {

@@ -27,9 +27,10 @@ final class JsonRecordParser {
     this.json = json;
   }
 
+  /** Call at the first token. */
   ProducerRecord parse(String topic) throws IOException, BadLineException {
     require(
-        json.nextToken() != JsonToken.START_ARRAY,
+        !json.hasToken(JsonToken.START_ARRAY),
         "It is an array. Put each record on a line of its own, as jq -c '.[]' does.");
     require(
         json.hasToken(JsonToken.START_OBJECT),

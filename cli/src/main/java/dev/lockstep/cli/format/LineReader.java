@@ -1,11 +1,16 @@
 package dev.lockstep.cli.format;
 
+import static org.apache.commons.io.ByteOrderMark.UTF_16BE;
+import static org.apache.commons.io.ByteOrderMark.UTF_16LE;
+import static org.apache.commons.io.ByteOrderMark.UTF_8;
+
 import com.google.common.base.Utf8;
 import com.google.common.primitives.Bytes;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
+import org.apache.commons.io.input.BOMInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,9 +18,7 @@ import org.jspecify.annotations.Nullable;
  * line ends with LF, CRLF or the end of the input. A UTF-8 byte-order mark at the start is dropped.
  */
 public final class LineReader {
-  private static final byte[] UTF_8_MARK = {(byte) 0xef, (byte) 0xbb, (byte) 0xbf};
-  private static final byte[] UTF_16LE_MARK = {(byte) 0xff, (byte) 0xfe};
-  private static final byte[] UTF_16BE_MARK = {(byte) 0xfe, (byte) 0xff};
+
   private static final int MIB = 1 << 20;
 
   private final InputStream in;
@@ -53,19 +56,16 @@ public final class LineReader {
     while (!terminated && fill()) {
       terminated = takeUpToNewline();
     }
-    byte[] bytes = line.toByteArray();
-    int from = lineNumber == 1 ? markLength(bytes) : 0;
-    int to = bytes.length;
-    if (!terminated && from == to) {
+    byte[] bytes = lineNumber == 1 ? withoutByteOrderMark(line.toByteArray()) : line.toByteArray();
+    if (bytes.length > 0 && bytes[bytes.length - 1] == '\r') {
+      bytes = Arrays.copyOf(bytes, bytes.length - 1);
+    } else if (bytes.length == 0 && !terminated) {
       return null;
     }
-    if (to > from && bytes[to - 1] == '\r') {
-      to--;
-    }
     if (lineNumber == 1 && !terminated) {
-      refuseTextSplitByCarriageReturns(Arrays.copyOf(bytes, to));
+      refuseTextSplitByCarriageReturns(bytes);
     }
-    return to - from == bytes.length ? bytes : Arrays.copyOfRange(bytes, from, to);
+    return bytes;
   }
 
   private boolean takeUpToNewline() throws BadLineException {
@@ -103,16 +103,18 @@ public final class LineReader {
     }
   }
 
-  private static int markLength(byte[] first) throws BadLineException {
-    if (startsWith(first, UTF_16LE_MARK) || startsWith(first, UTF_16BE_MARK)) {
-      throw new BadLineException(
-          "The input is UTF-16. Save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8.");
+  /** Not on the stream itself: reading ahead for a mark would delay a short first line. */
+  private static byte[] withoutByteOrderMark(byte[] first) throws IOException, BadLineException {
+    try (var in =
+        BOMInputStream.builder()
+            .setByteArray(first)
+            .setByteOrderMarks(UTF_8, UTF_16LE, UTF_16BE)
+            .get()) {
+      if (in.hasBOM(UTF_16LE) || in.hasBOM(UTF_16BE)) {
+        throw new BadLineException(
+            "The input is UTF-16. Save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8.");
+      }
+      return in.readAllBytes();
     }
-    return startsWith(first, UTF_8_MARK) ? UTF_8_MARK.length : 0;
-  }
-
-  private static boolean startsWith(byte[] bytes, byte[] prefix) {
-    return bytes.length >= prefix.length
-        && Arrays.equals(bytes, 0, prefix.length, prefix, 0, prefix.length);
   }
 }

@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.io.input.BOMInputStream;
 
 /**
  * Lines of {@code key = value}. Unlike {@link java.util.Properties} it knows line numbers, leaves
@@ -23,13 +24,12 @@ import java.util.Map;
  */
 final class ConfigFile {
   private static final int MAX_BYTES = 1 << 20;
-  private static final String BYTE_ORDER_MARK = Character.toString(0xfeff);
 
   private ConfigFile() {}
 
   static Map<Setting, SettingValue> read(Path file) {
     var values = new EnumMap<Setting, SettingValue>(Setting.class);
-    List<String> lines = textOf(file).replace(BYTE_ORDER_MARK, "").lines().toList();
+    List<String> lines = textOf(file).lines().toList();
     for (int i = 0; i < lines.size(); i++) {
       String line = CharMatcher.whitespace().trimFrom(lines.get(i));
       if (line.isEmpty() || line.startsWith("#")) {
@@ -48,7 +48,8 @@ final class ConfigFile {
   }
 
   private static String textOf(Path file) {
-    try (InputStream in = Files.newInputStream(file)) {
+    try (InputStream in =
+        BOMInputStream.builder().setInputStream(Files.newInputStream(file)).get()) {
       byte[] bytes = in.readNBytes(MAX_BYTES + 1);
       if (bytes.length > MAX_BYTES) {
         throw new IOException("it is larger than 1 MiB");

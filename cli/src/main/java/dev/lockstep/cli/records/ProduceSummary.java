@@ -2,7 +2,6 @@ package dev.lockstep.cli.records;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Ascii;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
@@ -93,12 +92,8 @@ final class ProduceSummary {
   }
 
   String counts() {
-    return acknowledged
-        + " acknowledged, "
-        + failed.count
-        + " failed, "
-        + unknown.count
-        + " unknown";
+    return "%s acknowledged, %s failed, %s unknown"
+        .formatted(acknowledged, failed.count, unknown.count);
   }
 
   JsonObject toJson() {
@@ -107,7 +102,7 @@ final class ProduceSummary {
             .with("acknowledged", acknowledged)
             .with("failed", failed.count)
             .with("unknown", unknown.count);
-    return ending == null ? json : json.with("transaction", Ascii.toLowerCase(ending.name()));
+    return ending == null ? json : json.with("transaction", ending);
   }
 
   /** Sending stops at the first failure, so these are no more than were in flight. */

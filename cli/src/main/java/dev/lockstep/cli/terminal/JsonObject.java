@@ -1,13 +1,15 @@
 package dev.lockstep.cli.terminal;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
-import java.io.IOException;
-import java.io.StringWriter;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.lockstep.client.records.TopicPartition;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
-import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,43 +17,43 @@ import org.jspecify.annotations.Nullable;
  * made, not derived from a class that might be renamed.
  */
 public final class JsonObject {
-  private final Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+  @JsonValue private final Map<String, @Nullable Object> fields = new LinkedHashMap<>();
 
-  /** Takes null, text, a number, a boolean, another object, or a list or map of those. */
+  public static JsonObject of(TopicPartition partition) {
+    return new JsonObject()
+        .with("topic", partition.topic())
+        .with("partition", partition.partition());
+  }
+
+  /** Takes a {@link #plain} value, another object, or a list or map of those. */
   public JsonObject with(String name, @Nullable Object value) {
-    fields.put(name, value);
+    fields.put(name, plain(value));
     return this;
+  }
+
+  /** Unwraps an optional, and spells an enum constant as the command does everywhere. */
+  public static @Nullable Object plain(@Nullable Object value) {
+    if (value instanceof Optional<?> optional) {
+      return optional.orElse(null);
+    } else if (value instanceof OptionalLong optional) {
+      return optional.isPresent() ? optional.getAsLong() : null;
+    } else if (value instanceof Enum<?> constant) {
+      return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+    return value;
   }
 
   @Override
   public String toString() {
-    var text = new StringWriter();
-    try (JsonGenerator json = new JsonFactory().createGenerator(text)) {
-      write(json, fields);
-    } catch (IOException e) {
+    try {
+      return ControlCharacters.escape(Lazy.MAPPER.writeValueAsString(this));
+    } catch (JsonProcessingException e) {
       throw new UncheckedIOException(e);
     }
-    return ControlCharacters.escape(text.toString());
   }
 
-  private static void write(JsonGenerator json, @Nullable Object value) throws IOException {
-    if (value instanceof JsonObject object) {
-      write(json, object.fields);
-    } else if (value instanceof Map<?, ?> map) {
-      json.writeStartObject();
-      for (Map.Entry<?, ?> field : map.entrySet()) {
-        json.writeFieldName(String.valueOf(field.getKey()));
-        write(json, field.getValue());
-      }
-      json.writeEndObject();
-    } else if (value instanceof List<?> list) {
-      json.writeStartArray();
-      for (Object element : list) {
-        write(json, element);
-      }
-      json.writeEndArray();
-    } else {
-      json.writeObject(value);
-    }
+  /** A command that prints no JSON starts sooner without it. */
+  private static final class Lazy {
+    static final ObjectMapper MAPPER = new ObjectMapper();
   }
 }

@@ -4,6 +4,7 @@ import com.google.common.base.Strings;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +35,7 @@ public final class Table {
   }
 
   private static String show(@Nullable Object cell) {
-    String text = cell == null ? "" : cell.toString();
+    String text = Objects.toString(JsonObject.plain(cell), "");
     return text.isEmpty() ? "-" : ControlCharacters.escape(text);
   }
 

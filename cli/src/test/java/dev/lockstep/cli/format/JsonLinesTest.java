@@ -1,6 +1,7 @@
 package dev.lockstep.cli.format;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -113,6 +114,17 @@ class JsonLinesTest {
   void anotherEncodingIsRefusedNotGuessedAt() {
     assertThatThrownBy(() -> format.parse("t", "{\"value\": \"é\"}".getBytes(ISO_8859_1)))
         .hasMessageContaining("not UTF-8");
+  }
+
+  @Test
+  void utf16WithoutAMarkIsRefusedToo() {
+    assertThatThrownBy(() -> format.parse("t", "{}".getBytes(UTF_16LE)))
+        .hasMessageContaining("not UTF-8");
+  }
+
+  @Test
+  void aLineMayBeginWithAByteOrderMark() throws Exception {
+    assertThat(parse("\ufeff{\"value\": \"v\"}").value()).asString(UTF_8).isEqualTo("v");
   }
 
   @Test

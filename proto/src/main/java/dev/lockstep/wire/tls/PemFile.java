@@ -1,43 +1,39 @@
 package dev.lockstep.wire.tls;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.stream.Collectors.joining;
 
-import com.google.common.io.ByteArrayDataOutput;
-import com.google.common.io.ByteStreams;
-import com.google.common.primitives.Bytes;
 import dev.lockstep.wire.UserText;
-import io.grpc.util.CertificateUtils;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.StringReader;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyFactory;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.Signature;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
-import java.security.spec.PKCS8EncodedKeySpec;
-import java.util.Arrays;
-import java.util.Base64;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
+import org.bouncycastle.cert.X509CertificateHolder;
+import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
+import org.bouncycastle.openssl.PEMEncryptedKeyPair;
+import org.bouncycastle.openssl.PEMException;
+import org.bouncycastle.openssl.PEMKeyPair;
+import org.bouncycastle.openssl.PEMParser;
+import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
+import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
+import org.bouncycastle.util.io.pem.PemObject;
+import org.jspecify.annotations.Nullable;
 
 /** A file's text at one moment. A failure names the file, and never quotes from it. */
 record PemFile(Path path, String text) {
   private static final int MAX_BYTES = 1 << 20;
-  private static final Pattern KEY =
-      Pattern.compile("-----BEGIN ((?:RSA |EC )?)PRIVATE KEY-----([A-Za-z0-9+/=\\s]+)-----END");
-  private static final byte[] VERSION_0 = {2, 1, 0};
-  private static final int OCTET_STRING = 0x04;
-  private static final int SEQUENCE = 0x30;
 
   static PemFile read(Path path) throws IOException {
     try (InputStream in = Files.newInputStream(path)) {
@@ -51,81 +47,92 @@ record PemFile(Path path, String text) {
     }
   }
 
-  /** At least one. Other things in the file, such as the key, are passed over. */
+  /** At least one. Other things in the file, such as the key, are skipped. */
   List<X509Certificate> certificates() throws IOException {
-    String alone =
-        Pattern.compile("-----BEGIN CERTIFICATE-----[^-]*(-----END CERTIFICATE-----)?")
-            .matcher(text)
-            .results()
-            .map(MatchResult::group)
-            .collect(joining("\n"));
-    if (alone.isEmpty()) {
+    var certificates = new ArrayList<X509Certificate>();
+    try {
+      for (Object block : blocks()) {
+        if (block instanceof X509CertificateHolder certificate) {
+          certificates.add(new JcaX509CertificateConverter().getCertificate(certificate));
+        }
+      }
+    } catch (CertificateException e) {
+      throw fault(path, "holds a certificate that is damaged");
+    }
+    if (certificates.isEmpty()) {
       throw fault(path, "holds no certificate in PEM form");
     }
-    try {
-      return List.of(
-          CertificateUtils.getX509Certificates(
-              new ByteArrayInputStream(alone.getBytes(ISO_8859_1))));
-    } catch (CertificateException e) {
-      throw fault(path, "holds a certificate that is cut short or damaged");
-    }
+    return certificates;
   }
 
   PrivateKey keyOf(X509Certificate certificate) throws IOException {
-    Matcher found = KEY.matcher(text);
-    if (!found.find()) {
-      throw fault(
-          path,
-          text.contains("ENCRYPTED")
-              ? "holds an encrypted key. Decrypt it with `openssl pkey`"
-              : "holds no private key in PEM form");
-    }
     PublicKey known = certificate.getPublicKey();
+    PrivateKeyInfo info = privateKey(known);
     try {
-      byte[] der = Base64.getMimeDecoder().decode(found.group(2));
-      var spec = new PKCS8EncodedKeySpec(found.group(1).isEmpty() ? der : asPkcs8(der, known));
-      PrivateKey key = KeyFactory.getInstance(known.getAlgorithm()).generatePrivate(spec);
+      PrivateKey key = new JcaPEMKeyConverter().getPrivateKey(info);
       if (arePair(key, known)) {
         return key;
       }
-    } catch (GeneralSecurityException | IllegalArgumentException ofAnotherKind) {
-      // Said below.
+    } catch (GeneralSecurityException | PEMException ofAnotherKind) {
+      // Reported below.
     }
     throw fault(path, "is not the key of the certificate");
   }
 
-  /**
-   * Helm and cert-manager write bare keys, which the JDK cannot read. What they lack, the
-   * algorithm, is the first element of the public key.
-   */
-  private static byte[] asPkcs8(byte[] bareKey, PublicKey known) {
-    byte[] info = known.getEncoded();
-    int start = info[1] < 0 ? 2 + (info[1] & 0x7f) : 2;
-    byte[] algorithm = Arrays.copyOfRange(info, start, start + 2 + info[start + 1]);
-    return element(SEQUENCE, Bytes.concat(VERSION_0, algorithm, element(OCTET_STRING, bareKey)));
+  private PrivateKeyInfo privateKey(PublicKey known) throws IOException {
+    for (Object block : blocks()) {
+      if (block instanceof PrivateKeyInfo pkcs8) {
+        return pkcs8;
+      } else if (block instanceof PEMKeyPair bare) {
+        // Helm and cert-manager write these. A bare EC key need not name its curve.
+        var algorithm = SubjectPublicKeyInfo.getInstance(known.getEncoded()).getAlgorithm();
+        return new PrivateKeyInfo(algorithm, bare.getPrivateKeyInfo().parsePrivateKey());
+      } else if (block instanceof PEMEncryptedKeyPair
+          || block instanceof PKCS8EncryptedPrivateKeyInfo) {
+        throw fault(path, "holds an encrypted key. Decrypt it with `openssl pkey`");
+      }
+    }
+    throw fault(path, "holds no private key in PEM form");
   }
 
-  private static byte[] element(int tag, byte[] content) {
-    ByteArrayDataOutput der = ByteStreams.newDataOutput();
-    der.write(tag);
-    if (content.length > 0xff) {
-      der.write(0x82);
-      der.write(content.length >> 8);
-    } else if (content.length > 0x7f) {
-      der.write(0x81);
+  private List<Object> blocks() throws IOException {
+    // The parser would silently skip a block whose marker does not begin a line, as in files that
+    // were indented, saved with a byte-order mark, or joined without a newline.
+    String lines = text.replaceAll("-----(BEGIN|END) ", "\n$0");
+    var blocks = new ArrayList<Object>();
+    try (var parser = new KnownBlocksParser(lines)) {
+      for (Object block = parser.readObject(); block != null; block = parser.readObject()) {
+        blocks.add(block);
+      }
+    } catch (IOException | RuntimeException mayQuoteTheFile) {
+      throw fault(path, "holds a PEM block that is cut short or damaged");
     }
-    der.write(content.length);
-    der.write(content);
-    return der.toByteArray();
+    return blocks;
+  }
+
+  /** Skips what is neither a key nor a certificate, such as DH parameters. */
+  private static final class KnownBlocksParser extends PEMParser {
+    KnownBlocksParser(String text) {
+      super(new StringReader(text));
+    }
+
+    @Override
+    public @Nullable PemObject readPemObject() throws IOException {
+      PemObject block;
+      do {
+        block = super.readPemObject();
+      } while (block != null && !getSupportedTypes().contains(block.getType()));
+      return block;
+    }
   }
 
   private static boolean arePair(PrivateKey key, PublicKey known) throws GeneralSecurityException {
     var signature =
         Signature.getInstance(
-            switch (key.getAlgorithm()) {
+            switch (known.getAlgorithm()) {
               case "RSA" -> "SHA256withRSA";
               case "EC" -> "SHA256withECDSA";
-              default -> key.getAlgorithm();
+              default -> known.getAlgorithm();
             });
     signature.initSign(key);
     byte[] signed = signature.sign();
