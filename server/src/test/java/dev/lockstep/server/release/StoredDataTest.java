@@ -47,7 +47,7 @@ class StoredDataTest {
   static void recordANewReleaseIfAsked() throws IOException {
     String version = System.getProperty("lockstep.record");
     if (version != null) {
-      Fixture.write(RELEASES.resolve(version));
+      ReleaseFixture.write(RELEASES.resolve(version));
     }
   }
 
@@ -59,7 +59,7 @@ class StoredDataTest {
   @MethodSource("releases")
   void aDataDirectoryOpensAndTakesMore(Path release) throws IOException {
     try (FileSystem zip = FileSystems.newFileSystem(release.resolve("data.zip"))) {
-      Fixture.copy(zip.getPath("/"), cluster.config("n1").dataDirectory());
+      ReleaseFixture.copy(zip.getPath("/"), cluster.config("n1").dataDirectory());
     }
     cluster.startAll();
 
@@ -101,7 +101,7 @@ class StoredDataTest {
     assertThat(client.get("prices", "tea".getBytes(UTF_8))).isPresent();
     assertThat(
             new KeyedTopic(cluster, "orders")
-                .lines("").stream().map(line -> line.replace(Fixture.LARGE, "large")))
+                .lines("").stream().map(line -> line.replace(ReleaseFixture.LARGE, "large")))
         .containsExactly("0 NONE=large", "1 LZ4=large", "2 ZSTD=large");
     assertThat(PlainCalls.readAll(cluster.log("n1"), "orders", 1, ""))
         .singleElement()

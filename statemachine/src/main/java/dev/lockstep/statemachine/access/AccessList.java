@@ -8,7 +8,7 @@ import dev.lockstep.internal.state.TokenRecord;
 import java.util.SortedMap;
 
 /**
- * The callers at one moment.
+ * An immutable view of the callers, with their ACLs and tokens.
  *
  * @param callers by name
  * @param tokens by id
@@ -28,7 +28,7 @@ public record AccessList(
     return new AccessList(ImmutableSortedMap.copyOfSorted(callers), tokens.buildKeepingLast());
   }
 
-  /** One that is unknown has no rules. */
+  /** An unknown caller has no rules. */
   public CallerRecord caller(String name) {
     CallerRecord known = callers.get(name);
     return known != null ? known : CallerRecord.getDefaultInstance();

@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
-/** The metadata's rows of callers. A change is checked first, and made only then. */
+/** The callers' ACLs and tokens in the metadata. A change is validated before any of it is made. */
 public final class CallerTable {
   private static final char CALLER = 'n';
 
@@ -29,7 +29,7 @@ public final class CallerTable {
   private boolean changed;
   private volatile AccessList published;
 
-  /** Whoever calls {@link #change} stores the counters afterwards. */
+  /** The counters must be stored after each {@link #change}. */
   public CallerTable(RowCursor rows, MetadataCounters.Builder counters) {
     this.counters = counters;
     rows.forEach(CALLER, CallerRecord.parser(), caller -> callers.put(caller.getName(), caller));
@@ -41,7 +41,7 @@ public final class CallerTable {
     return published;
   }
 
-  /** Returns the caller as it is afterwards, or as it last was. */
+  /** Returns the caller as it is afterwards, or as it was before its removal. */
   public CallerRecord change(ChangeAccess change, long timeMs, RowBatch rows) {
     String name = change.getCaller();
     return switch (change.getKindCase()) {

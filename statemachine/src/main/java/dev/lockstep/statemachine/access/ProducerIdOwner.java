@@ -1,13 +1,13 @@
 package dev.lockstep.statemachine.access;
 
 /**
- * A producer id ends in its owner's number. So any node can tell whose an id is, and the metadata
+ * A producer id ends in its owner's number. So any node can tell who owns an id, and the metadata
  * need not remember the ids that it has issued.
  */
 public final class ProducerIdOwner {
   static final int MAX_NUMBER = (1 << 20) - 1;
 
-  /** The number that nodes share. Those of callers begin above it. */
+  /** The number that nodes share. Callers' numbers are higher. */
   public static final int NODES = 0;
 
   private ProducerIdOwner() {}

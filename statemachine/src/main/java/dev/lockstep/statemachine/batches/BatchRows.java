@@ -6,13 +6,12 @@ import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHeadOrBuilder;
-import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.wire.Batches;
 import java.util.function.BiFunction;
 
-/** The rows that hold batches, and those that sum them up. */
+/** The rows that hold batches, and those that summarize them. */
 public final class BatchRows {
   public static final char BATCH = 'b';
   public static final char HEAD = 'h';
@@ -31,17 +30,8 @@ public final class BatchRows {
     return row.hasReference() ? row.getReference().getLength() : row.getPayload().size();
   }
 
-  /** The row with its bytes in it, checked against their checksum. */
-  public static BatchRow resolve(BatchRow row, EntryStore entries) {
-    return resolveWith(row, entries::read);
-  }
-
-  /** As {@link #resolve}, past the journal's cache. */
-  static BatchRow resolveFromDisk(BatchRow row, EntryStore entries) {
-    return resolveWith(row, entries::readFromDisk);
-  }
-
-  private static BatchRow resolveWith(BatchRow row, BiFunction<Long, Integer, ByteString> journal) {
+  /** The row with its payload inline, read from the journal if necessary, and checksummed. */
+  public static BatchRow resolve(BatchRow row, BiFunction<Long, Integer, ByteString> journal) {
     ByteString payload = row.hasReference() ? follow(row, journal) : row.getPayload();
     if (Batches.checksum(payload) != row.getHeader().getCrc32C()) {
       throw new DamagedBatchException(row, "do not match their checksum");
@@ -57,7 +47,7 @@ public final class BatchRows {
     }
   }
 
-  /** The row must have its bytes in it. */
+  /** The row must have its payload inline. */
   public static StoredBatch toStored(BatchRow row) {
     BatchHeader header = row.getHeader();
     return StoredBatch.newBuilder()
@@ -73,7 +63,7 @@ public final class BatchRows {
         .build();
   }
 
-  /** Every record below this offset is committed or aborted. */
+  /** The last stable offset: every record below it is committed or aborted. */
   public static long stableOffset(LogHeadOrBuilder head) {
     return head.hasFirstOpenOffset() ? head.getFirstOpenOffset() : head.getEndOffset();
   }

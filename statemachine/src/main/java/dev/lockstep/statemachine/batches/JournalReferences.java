@@ -14,8 +14,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Accounts, segment by segment, for the batches that one slot's rows point to in the journal. An
- * account may be too high, which delays reclaiming, but never too low.
+ * Counts, for each journal segment, the bytes that one keyspace's rows point to. A count may be too
+ * high, which delays reclaiming the segment, but never too low.
  */
 public final class JournalReferences {
   public static final char SEGMENT_USE = 'U';
@@ -23,7 +23,7 @@ public final class JournalReferences {
   private final Keyspace keyspace;
   private final EntryStore entries;
 
-  /** The account that the entry being applied has added to, or the last one did. */
+  /** The count that was last added to. The entry being applied may not have written it yet. */
   private final Map<Integer, SegmentUse> recent = new HashMap<>();
 
   public JournalReferences(Keyspace keyspace, EntryStore entries) {
@@ -35,7 +35,7 @@ public final class JournalReferences {
     int segment = segmentOf(row);
     SegmentUse before = recent.get(segment);
     if (before == null) {
-      // An entry lies in one segment, so the accounts of all others have been written.
+      // An entry lies in one segment, so the counts of all others have been written.
       recent.clear();
       before = stored(segment).orElse(null);
     }
@@ -55,13 +55,16 @@ public final class JournalReferences {
   }
 
   /** Adds what the batch refers to, if anything, to the bytes by segment. */
-  public void tally(BatchRow row, Map<Integer, Long> bytes) {
+  public void countBytes(BatchRow row, Map<Integer, Long> bytes) {
     if (row.hasReference()) {
       bytes.merge(segmentOf(row), (long) row.getReference().getLength(), Long::sum);
     }
   }
 
-  /** For a {@link #tally} of the batches that {@code rows} deletes; once for each of those. */
+  /**
+   * Subtracts the {@link #countBytes} of the batches that {@code rows} deletes. Call it once for
+   * each {@code rows}.
+   */
   public void release(Map<Integer, Long> bytes, RowBatch rows) {
     recent.clear();
     bytes.forEach(
@@ -77,7 +80,7 @@ public final class JournalReferences {
     }
   }
 
-  /** Closes the accounts that lie wholly below the offset, without reading a batch. */
+  /** Deletes the counts whose batches all lie below the offset, without reading a batch. */
   public void dropBefore(RowView view, long offset, RowBatch rows) {
     recent.clear();
     try (RowCursor uses = view.from(SEGMENT_USE, 0)) {
@@ -93,7 +96,7 @@ public final class JournalReferences {
     }
   }
 
-  /** Draws up all accounts anew, from the batches. */
+  /** Recomputes all counts from the batches. */
   public void recount() {
     var uses = new HashMap<Integer, SegmentUse>();
     try (RowCursor rows = keyspace.cursor()) {
@@ -113,7 +116,7 @@ public final class JournalReferences {
 
   /** Adds the bytes referred to in each segment from {@code firstSegment} on to the totals. */
   public void addLiveBytes(int firstSegment, Map<Integer, Long> totals) {
-    // Not in the middle of a merge, which may be drawing the accounts up anew.
+    // Not in the middle of a merge, which may be recomputing the counts.
     try (RowView view = keyspace.exclusively(keyspace::view);
         RowCursor uses = view.from(SEGMENT_USE, firstSegment)) {
       for (; uses.hasRow(); uses.next()) {
@@ -148,10 +151,8 @@ public final class JournalReferences {
     byte[] key = BatchRows.keyAt(row.getLastOffset());
     keyspace.exclusively(
         () -> {
-          try (RowView now = keyspace.view()) {
-            if (now.find(key, BatchRow.parser()).filter(row::equals).isPresent()) {
-              keyspace.write(new RowBatch().put(key, copy));
-            }
+          if (keyspace.find(key, BatchRow.parser()).filter(row::equals).isPresent()) {
+            keyspace.write(new RowBatch().put(key, copy));
           }
         });
   }
@@ -161,8 +162,6 @@ public final class JournalReferences {
   }
 
   private Optional<SegmentUse> stored(int segment) {
-    try (RowView view = keyspace.view()) {
-      return view.find(Keys.of(SEGMENT_USE, segment), SegmentUse.parser());
-    }
+    return keyspace.find(Keys.of(SEGMENT_USE, segment), SegmentUse.parser());
   }
 }

@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.batches;
 
-import com.google.common.collect.AbstractIterator;
-import com.google.common.collect.Streams;
 import com.google.common.hash.Hasher;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
@@ -17,16 +15,14 @@ import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A replica's rows, and the bytes that they refer to, as they were at one moment. */
+/** A point-in-time view of a replica's rows, and of the journal bytes that they refer to. */
 public final class LogView implements AutoCloseable {
   private static final int RANGES_PER_PAGE = 1024;
 
@@ -78,7 +74,7 @@ public final class LogView implements AutoCloseable {
 
   /** See {@link BatchRows#resolve}. */
   public BatchRow resolve(BatchRow row) {
-    return BatchRows.resolve(row, entries);
+    return BatchRows.resolve(row, entries::read);
   }
 
   public long stableOffset() {
@@ -100,7 +96,9 @@ public final class LogView implements AutoCloseable {
         .isPresent();
   }
 
-  /** The offset after the last batch that fails a test which all later batches pass. */
+  /**
+   * Binary search: the offset after the last batch that fails a test which all later batches pass.
+   */
   public long firstOffsetWhere(Predicate<BatchRow> test) {
     long low = head().getStartOffset();
     long high = head().getEndOffset();
@@ -125,34 +123,22 @@ public final class LogView implements AutoCloseable {
 
   /** That range and all later ones, read as they are needed. */
   public Stream<Range> rangesFrom(long offset) {
-    return Streams.stream(
-        new AbstractIterator<Range>() {
-          private final Deque<Range> ahead = new ArrayDeque<>();
-          private long next = offset;
-
-          @Override
-          protected @Nullable Range computeNext() {
-            if (ahead.isEmpty()) {
-              ahead.addAll(page(next, RANGES_PER_PAGE));
-            }
-            if (ahead.isEmpty()) {
-              return endOfData();
-            }
-            next = ahead.element().getLastOffset() + 1;
-            return ahead.remove();
-          }
-        });
+    return Stream.iterate(
+            page(offset, RANGES_PER_PAGE),
+            page -> !page.isEmpty(),
+            page -> page(page.get(page.size() - 1).getLastOffset() + 1, RANGES_PER_PAGE))
+        .flatMap(List::stream);
   }
 
-  private List<Range> page(long offset, int most) {
+  private List<Range> page(long offset, int max) {
     var page = new ArrayList<Range>();
     try (RowCursor closed = rows.from(BatchRows.RANGE, offset)) {
-      for (; page.size() < most && closed.hasRow(); closed.next()) {
+      for (; page.size() < max && closed.hasRow(); closed.next()) {
         page.add(closed.value(Range.parser()));
       }
     }
     Range open = head().getOpenRange();
-    if (page.size() < most && head().hasOpenRange() && open.getLastOffset() >= offset) {
+    if (page.size() < max && head().hasOpenRange() && open.getLastOffset() >= offset) {
       page.add(open);
     }
     return page;
@@ -172,7 +158,7 @@ public final class LogView implements AutoCloseable {
           entries.usesDirectIo(),
           bytes -> {});
       for (; batches.hasRow(); batches.next()) {
-        BatchRow row = BatchRows.resolveFromDisk(batches.value(BatchRow.parser()), entries);
+        BatchRow row = BatchRows.resolve(batches.value(BatchRow.parser()), entries::readFromDisk);
         if (row.getLastOffset() != Keys.number(batches.key())) {
           throw new DamagedBatchException(range, "are out of place");
         }

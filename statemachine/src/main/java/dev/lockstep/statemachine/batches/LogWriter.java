@@ -12,11 +12,11 @@ import dev.lockstep.statemachine.store.RowCursor;
 import java.util.HashMap;
 import java.util.List;
 
-/** Adds, rewrites and drops batches, and keeps the ranges and the head in step with them. */
+/** Appends, rewrites and drops batches, and keeps the ranges and the head consistent with them. */
 public final class LogWriter {
   /**
-   * A range closes at either bound. They are part of the replicated behaviour, and say how much a
-   * transfer or a repair moves at the least.
+   * A range closes at either bound. Replicas must agree on them. A range is the least that a
+   * snapshot transfer or a repair moves.
    */
   private static final int RANGE_BYTES = 4 << 20;
 
@@ -75,7 +75,7 @@ public final class LogWriter {
     return row;
   }
 
-  /** Moves the end up to the offset, over a gap that readers are not to take for damage. */
+  /** Moves the end up to the offset, over a gap that readers must not mistake for damage. */
   public void skipTo(long offset) {
     if (offset > head.getEndOffset()) {
       head.setEndOffset(offset).getCleaningBuilder().setGapsEnd(offset);
@@ -118,12 +118,12 @@ public final class LogWriter {
         lost = Digests.minus(lost, Digests.of(row));
       }
       range = shrink(range, lost, rows);
-      references.tally(before, freed);
+      references.countBytes(before, freed);
     }
     references.release(freed, rows);
   }
 
-  /** Moves the start up. A batch that straddles it stays whole. The view must be current. */
+  /** Advances the start offset. A batch that straddles it stays whole. The view must be current. */
   public void dropBefore(LogView view, long offset, RowBatch rows) {
     long start = head.getStartOffset();
     if (offset > start) {

@@ -2,13 +2,16 @@ package dev.lockstep.statemachine.batches;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.UnknownFieldSet;
 import dev.lockstep.api.v1.Record;
+import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
+import java.util.List;
 
-/** Steps through the records of a batch without building them. */
+/** Iterates over the records of a batch without deserializing them. */
 public final class RecordScanner {
   private static final int KEY_TAG = Record.KEY_FIELD_NUMBER << 3 | 2;
   private static final int VALUE_TAG = Record.VALUE_FIELD_NUMBER << 3 | 2;
@@ -24,7 +27,7 @@ public final class RecordScanner {
   private boolean tombstone;
   private boolean statesOffset;
 
-  /** The row must have its bytes in it. */
+  /** The row must have its payload inline. */
   public RecordScanner(BatchRow row) {
     this.row = row;
     try {
@@ -34,6 +37,16 @@ public final class RecordScanner {
     }
     input = records.newCodedInput();
     offset = row.getBaseOffset() - 1;
+  }
+
+  /** The serialized {@code RecordList} of records that {@link #bytes} returned. */
+  public static ByteString toRecordList(List<ByteString> records) {
+    UnknownFieldSet.Field.Builder field = UnknownFieldSet.Field.newBuilder();
+    records.forEach(field::addLengthDelimited);
+    return UnknownFieldSet.newBuilder()
+        .addField(RecordList.RECORDS_FIELD_NUMBER, field.build())
+        .build()
+        .toByteString();
   }
 
   /** Moves to the next record; false if there is none. */

@@ -30,7 +30,7 @@ public final class StoredRecords extends AbstractIterator<Record> {
   protected @Nullable Record computeNext() {
     Record.Builder record = Record.newBuilder().setOffset(nextOffset).setTimestampMs(appendTimeMs);
     try {
-      // Validation let in nothing but records, so any tag is the next record's.
+      // Validation admitted only records, so any tag starts the next record.
       if (input.readTag() == 0) {
         return endOfData();
       }

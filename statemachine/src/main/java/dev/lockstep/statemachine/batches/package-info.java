@@ -1,4 +1,4 @@
-/** How a partition's batches are stored, summed up by range, and read back. */
+/** How a partition's batches are stored, digested by range, and read back. */
 @NullMarked
 package dev.lockstep.statemachine.batches;
 

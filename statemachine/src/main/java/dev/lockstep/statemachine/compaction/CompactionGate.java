@@ -10,7 +10,7 @@ import java.util.TreeSet;
 
 /** No record is compacted away until every member has acknowledged the same snapshot. */
 public interface CompactionGate {
-  /** The gate as promised. Tests put others in its place, to see that they would notice. */
+  /** The real gate. Tests substitute broken ones, to show that their checks catch those. */
   CompactionGate EVERY_MEMBER =
       (snapshot, acknowledgements, membership) -> {
         SortedSet<String> missing = members(membership);
@@ -28,10 +28,10 @@ public interface CompactionGate {
       };
 
   /** Why a round on the snapshot may not run; empty if it may. */
-  Optional<String> objection(
+  Optional<String> refusalReason(
       Snapshot snapshot, List<Acknowledgement> acknowledgements, Membership membership);
 
-  /** During a change, the old and the new. */
+  /** In a joint configuration, both the old and the new voters. */
   static SortedSet<String> members(Membership membership) {
     var members = new TreeSet<>(membership.getVotersList());
     members.addAll(membership.getOldVotersList());

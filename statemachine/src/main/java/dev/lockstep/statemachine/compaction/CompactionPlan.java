@@ -8,7 +8,9 @@ import dev.lockstep.statemachine.batches.LogView;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Looks ahead in a round, by a replica's own index, which must have reached the round's limit. */
+/**
+ * Plans a round's steps from the replica's key index, which must have reached the round's limit.
+ */
 public final class CompactionPlan {
   /** What a step rewrites, and so about how long an append may wait behind it. */
   private static final int STEP_BYTES = 512 << 10;
@@ -42,8 +44,8 @@ public final class CompactionPlan {
   }
 
   /**
-   * The first range from the offset on that the round rests on: one with records that it removes,
-   * or with new ones, on whose account it does.
+   * The first range from the offset on that the round depends on: one with records that it removes,
+   * or with the newer records that supersede those.
    */
   public static Optional<Range> nextRangeInvolved(LogView view, Round round, long offset) {
     long cleaned = view.head().getCleaning().getCleanedOffset();

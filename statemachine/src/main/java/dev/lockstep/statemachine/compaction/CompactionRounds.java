@@ -18,8 +18,8 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * The replicated course of compaction: a round is requested, drafted on a snapshot, let through the
- * gate, and run in steps. All of it is in the head, so any new leader can go on with it.
+ * The replicated state of compaction: a round is requested, drafted on a snapshot, checked by the
+ * gate, and run in steps. All of it is in the log head, so a new leader can resume it.
  */
 public final class CompactionRounds {
   /** Beyond this, two passes become one, and the earlier one's tombstones stay a little longer. */
@@ -55,15 +55,21 @@ public final class CompactionRounds {
     }
   }
 
-  /** Its steps so far stand. The request that it would have answered is open again. */
+  /**
+   * The steps taken so far remain. The request that the round would have satisfied is pending
+   * again.
+   */
   public void abandon() {
     if (head.getCleaning().hasRound()) {
       head.getCleaningBuilder().clearRound();
     }
   }
 
-  /** Why the step must be refused; empty if it may be taken. Every step passes the gate anew. */
-  public Optional<String> objection(Compact step, Membership membership) {
+  /**
+   * Why the step must be refused; empty if it may be taken. Every step is checked by the gate
+   * again.
+   */
+  public Optional<String> refusalReason(Compact step, Membership membership) {
     Cleaning cleaning = head.getCleaning();
     if (!cleaning.hasRound()) {
       return Optional.of("No round is drafted: it has ended, or was abandoned.");
@@ -72,7 +78,7 @@ public final class CompactionRounds {
     if (step.getBeforeOffset() > round.getLimit()) {
       return Optional.of("The step goes beyond the round's limit.");
     }
-    return gate.objection(round.getSnapshot(), step.getAcknowledgementsList(), membership);
+    return gate.refusalReason(round.getSnapshot(), step.getAcknowledgementsList(), membership);
   }
 
   /** The view must be current, and its index must have reached the round's limit. */
@@ -122,7 +128,7 @@ public final class CompactionRounds {
         .clearRound();
   }
 
-  /** Reckoned from the pass before, so that no tombstone is put off again and again. */
+  /** Measured from the previous pass, so that no tombstone's purge is postponed repeatedly. */
   private static int closestToNext(List<Cleaning.Pass> passes) {
     return IntStream.range(1, passes.size() - 1)
         .boxed()

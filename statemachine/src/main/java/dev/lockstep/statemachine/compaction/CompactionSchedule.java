@@ -10,14 +10,16 @@ import dev.lockstep.internal.state.Policy;
 import dev.lockstep.statemachine.batches.LogView;
 import java.util.Optional;
 
-/** When a round is due, and how far it may go. Times are stamped ones, never a record's own. */
+/**
+ * When a round is due, and how far it may go. Times are the leader's, never a record's timestamp.
+ */
 public final class CompactionSchedule {
-  /** Less new data than this starts no round by its amount, however small the log. */
+  /** Less dirty data than this never triggers a round by size, however small the log. */
   static final int MIN_DIRTY_BYTES = 1 << 20;
 
   private CompactionSchedule() {}
 
-  /** Whether a round has been asked for that no round so far, ended or running, answers. */
+  /** Whether a request is pending: no completed or running round satisfies it. */
   public static boolean isRequested(CleaningOrBuilder cleaning) {
     long answered =
         isRunning(cleaning)

@@ -12,8 +12,8 @@ import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
- * Removes a round's doomed records from one stretch of the log. Rounds go from low offsets to high,
- * so a record never goes before those that it overrules.
+ * Removes a round's obsolete records from one span of offsets. Rounds go from low offsets to high,
+ * so a record never goes before those that it supersedes.
  */
 final class CompactionStep {
   private final LogView view;
@@ -26,7 +26,7 @@ final class CompactionStep {
   CompactionStep(LogView view, Round round, long before, RowBatch rows) {
     this.view = view;
     this.round = round;
-    long[] obsolete = gather(before, rows);
+    long[] obsolete = collect(before, rows);
     for (int next = 0; next < obsolete.length; ) {
       Optional<BatchRow> batch = view.batchFrom(obsolete[next]);
       if (batch.isEmpty()) {
@@ -48,12 +48,12 @@ final class CompactionStep {
     return purgedEnd;
   }
 
-  /** Records that went with nothing in their place. */
+  /** Records that were removed without being superseded. */
   long droppedCount() {
     return droppedCount;
   }
 
-  private long[] gather(long before, RowBatch rows) {
+  private long[] collect(long before, RowBatch rows) {
     long from = CompactionPlan.position(view.head(), round);
     LongStream.Builder obsolete = LongStream.builder();
     for (long next = from; next < before; ) {
@@ -72,10 +72,11 @@ final class CompactionStep {
   }
 
   /**
-   * Replicas' indexes differ in what they name that is gone, so that must leave a batch as it is.
+   * Key indexes may list records that are already gone, and replicas differ in which. So a batch
+   * that loses no record must stay unchanged.
    */
   private void rewrite(BatchRow batch, long[] obsolete, int first) {
-    var survivors = new RetainedRecords(batch);
+    var retained = new RetainedRecords(batch);
     boolean changed = false;
     int next = first;
     int trimmed = 0;
@@ -89,7 +90,7 @@ final class CompactionStep {
         next++;
       }
       if (next == obsolete.length || obsolete[next] != record.offset()) {
-        survivors.add(record);
+        retained.add(record);
         continue;
       }
       changed = true;
@@ -100,7 +101,7 @@ final class CompactionStep {
     }
     if (changed) {
       droppedCount += trimmed;
-      rewrites.add(new LogWriter.Rewrite(batch, survivors.toBatches()));
+      rewrites.add(new LogWriter.Rewrite(batch, retained.toBatches()));
     }
   }
 }

@@ -19,23 +19,23 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
-import java.util.function.ToLongFunction;
+import java.util.function.Function;
 
 /**
- * The latest committed record of each key of a compacted partition, and which records are overruled
- * or aborted. It ends at the last stable offset, where {@link RecentKeys} goes on.
+ * The latest committed record of each key of a compacted partition, and which records are
+ * superseded or aborted. It ends at the last stable offset, where {@link RecentKeys} goes on.
  *
  * <p>It is derived from the stored batches alone, so it is local: it is neither digested nor sent,
- * and can be dropped and built again. It may name records that are gone, which changes no answer.
+ * and can be dropped and built again. It may list records that are gone, which affects no result.
  */
 public final class KeyIndex {
   private static final char HEAD = 'I';
   private static final char KEY = 'K';
 
-  /** A longer key is filed under its SHA-256, which is one byte longer than this. */
+  /** A longer key is indexed by its SHA-256, which is one byte longer than this. */
   private static final int MAX_PLAIN_KEY_BYTES = 31;
 
-  /** A step ends with the batch that passes either. They bound its memory and the wait for it. */
+  /** A step ends with the batch that exceeds either. They bound its memory and the wait for it. */
   private static final int STEP_BYTES = 1 << 20;
 
   private static final int STEP_RECORDS = 16_384;
@@ -51,7 +51,7 @@ public final class KeyIndex {
       return Longs.toByteArray(offset << 1 | (tombstone ? 1 : 0));
     }
 
-    /** A tombstone counts as absent, so that purging it changes no answer. */
+    /** A tombstone counts as absent, so that purging it affects no result. */
     public OptionalLong liveOffset(long startOffset) {
       return tombstone || offset < startOffset ? OptionalLong.empty() : OptionalLong.of(offset);
     }
@@ -79,7 +79,7 @@ public final class KeyIndex {
     return headOf(rows).getIndexedOffset();
   }
 
-  /** {@link #find} knows of the records below this offset. */
+  /** {@link #find} covers the records below this offset. */
   public static long searchableOffset(RowView rows) {
     return Math.max(indexedOffset(rows), RecentKeys.end(rows));
   }
@@ -97,7 +97,7 @@ public final class KeyIndex {
   public void prepareSearch(long bytes) {
     advanceBy(bytes);
     for (long left = bytes; left > 0; ) {
-      long read = step(view -> RecentKeys.extend(view, STEP_BYTES, keyspace));
+      long read = ifCompacted(view -> RecentKeys.extend(view, STEP_BYTES, keyspace), 0L);
       left = read == 0 ? 0 : left - read;
     }
   }
@@ -110,22 +110,22 @@ public final class KeyIndex {
   /** Indexes about so many bytes of the next batches, uncompressed. */
   public void advanceBy(long bytes) {
     for (long left = bytes; left > 0; ) {
-      long most = Math.min(left, STEP_BYTES);
-      long read = step(view -> step(view, most));
+      long max = Math.min(left, STEP_BYTES);
+      long read = ifCompacted(view -> step(view, max), 0L);
       left = read == 0 ? 0 : left - read;
     }
   }
 
   /** Takes one step. Returns whether there was nothing to do. */
   public boolean advance() {
-    return step(view -> step(view, STEP_BYTES)) == 0;
+    return ifCompacted(view -> step(view, STEP_BYTES) == 0, true);
   }
 
-  private long step(ToLongFunction<LogView> step) {
+  private <T> T ifCompacted(Function<LogView, T> step, T otherwise) {
     return keyspace.exclusively(
         () -> {
           try (var view = new LogView(keyspace, entries)) {
-            return view.head().getPolicy().getCompact() ? step.applyAsLong(view) : 0;
+            return view.head().getPolicy().getCompact() ? step.apply(view) : otherwise;
           }
         });
   }
@@ -158,9 +158,9 @@ public final class KeyIndex {
           RecentKeys.forget(row, rows);
         }
         if (view.isAborted(row)) {
-          doomAll(row, obsolete);
+          addAborted(row, obsolete);
         } else {
-          gather(row, runs, obsolete);
+          collect(row, runs, obsolete);
         }
         read += row.getHeader().getUncompressedBytes();
         records += row.getHeader().getRecordCount();
@@ -172,7 +172,7 @@ public final class KeyIndex {
         (key, run) -> {
           byte[] earlier = view.rows().get(key);
           if (earlier != null) {
-            obsolete.overruled(Latest.parse(earlier).offset(), run.firstBatch());
+            obsolete.superseded(Latest.parse(earlier).offset(), run.firstBatch());
           }
           rows.put(key, run.latest().toBytes());
         });
@@ -181,13 +181,14 @@ public final class KeyIndex {
     return read;
   }
 
-  private static void doomAll(BatchRow row, ObsoleteRecords.Writer obsolete) {
+  private static void addAborted(BatchRow row, ObsoleteRecords.Writer obsolete) {
     for (var record = new RecordScanner(row); record.next(); ) {
       obsolete.aborted(record.offset(), row.getLastOffset());
     }
   }
 
-  private static void gather(BatchRow row, Map<byte[], Run> runs, ObsoleteRecords.Writer obsolete) {
+  private static void collect(
+      BatchRow row, Map<byte[], Run> runs, ObsoleteRecords.Writer obsolete) {
     long batch = row.getLastOffset();
     for (var record = new RecordScanner(row); record.next(); ) {
       // A record without a key is from before the topic was compacted, and stays.
@@ -197,7 +198,7 @@ public final class KeyIndex {
             rowKey(record.key()),
             new Run(batch, latest),
             (earlier, later) -> {
-              obsolete.overruled(earlier.latest().offset(), batch);
+              obsolete.superseded(earlier.latest().offset(), batch);
               return new Run(earlier.firstBatch(), latest);
             });
         if (latest.tombstone()) {
@@ -208,16 +209,11 @@ public final class KeyIndex {
   }
 
   /**
-   * Takes a step towards forgetting keys whose records are gone, once there may be enough of them
-   * to pay for reading all keys. Returns whether nothing is left to do.
+   * Takes one step of deleting keys whose records are gone, once there may be enough of them to
+   * justify a scan of all keys. Returns whether nothing is left to do.
    */
   public boolean sweep() {
-    return keyspace.exclusively(
-        () -> {
-          try (var view = new LogView(keyspace, entries)) {
-            return !view.head().getPolicy().getCompact() || sweep(view);
-          }
-        });
+    return ifCompacted(this::sweep, true);
   }
 
   private boolean sweep(LogView view) {

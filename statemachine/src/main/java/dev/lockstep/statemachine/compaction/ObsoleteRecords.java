@@ -17,23 +17,23 @@ import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
- * The records that a round removes, a window of offsets at a time. They were noted as they were
- * overruled, so a round looks up no key, and visits only the batches that it changes.
+ * The records that a round removes, a window of offsets at a time. They are recorded as they are
+ * superseded, so a round looks up no key, and visits only the batches that it changes.
  *
- * <p>A row's key is the window, and then the last offset of the batch that is to blame: the one
- * with the later record, the tombstone or the aborted record. A round's limits fall between
+ * <p>A row's key is the window, and then the last offset of the batch that made them obsolete: the
+ * one with the later record, the tombstone or the aborted record. A round's limits fall between
  * batches.
  */
 final class ObsoleteRecords {
-  private static final char OVERRULED = 'O';
+  private static final char SUPERSEDED = 'O';
   private static final char TOMBSTONES = 'T';
   private static final int WINDOW_OFFSETS = 4096;
 
   /**
-   * The doomed records of one window.
+   * The obsolete records of one window.
    *
    * @param offsets counted from {@code first}
-   * @param rows the keys of the rows that named them
+   * @param rows the keys of the rows that listed them
    */
   record Window(long first, BitSet offsets, List<byte[]> rows) {
     long end() {
@@ -47,16 +47,16 @@ final class ObsoleteRecords {
 
   private ObsoleteRecords() {}
 
-  /** The first window that has rows and reaches beyond the offset. It may doom nothing. */
+  /** The first window that has rows and reaches beyond the offset. It may contain no offset. */
   static Optional<Window> windowFrom(RowView view, Round round, long offset) {
-    try (RowCursor overruled = rowsBetween(view, OVERRULED, offset, round.getLimit());
+    try (RowCursor superseded = rowsBetween(view, SUPERSEDED, offset, round.getLimit());
         RowCursor tombstones = rowsBetween(view, TOMBSTONES, offset, round.getPurgeBefore())) {
-      long number = Math.min(windowOf(overruled), windowOf(tombstones));
+      long number = Math.min(windowOf(superseded), windowOf(tombstones));
       if (number == Long.MAX_VALUE) {
         return Optional.empty();
       }
       var window = new Window(number * WINDOW_OFFSETS, new BitSet(), new ArrayList<>());
-      collect(overruled, round.getLimit(), window);
+      collect(superseded, round.getLimit(), window);
       collect(tombstones, round.getPurgeBefore(), window);
       return Optional.of(window);
     }
@@ -72,11 +72,11 @@ final class ObsoleteRecords {
     return rows.hasRow() ? Keys.number(rows.key()) : Long.MAX_VALUE;
   }
 
-  private static void collect(RowCursor rows, long blamedBefore, Window window) {
+  private static void collect(RowCursor rows, long causedBefore, Window window) {
     for (; rows.hasRow(); rows.next()) {
       byte[] key = rows.key();
       if (Keys.number(key) * WINDOW_OFFSETS != window.first()
-          || Keys.secondNumber(key) >= blamedBefore) {
+          || Keys.secondNumber(key) >= causedBefore) {
         return;
       }
       Offsets named = rows.value(Offsets.parser());
@@ -93,27 +93,27 @@ final class ObsoleteRecords {
       rows.delete(key);
     }
     long bytes = 32L * window.rows().size() + 2L * window.offsets().cardinality();
-    rows.frees(Keys.of(OVERRULED), Keys.after(TOMBSTONES), bytes);
+    rows.frees(Keys.of(SUPERSEDED), Keys.after(TOMBSTONES), bytes);
   }
 
   static void clearBefore(long offset, RowBatch rows) {
-    for (char kind : new char[] {OVERRULED, TOMBSTONES}) {
+    for (char kind : new char[] {SUPERSEDED, TOMBSTONES}) {
       rows.deleteRange(Keys.of(kind), Keys.of(kind, offset / WINDOW_OFFSETS));
     }
   }
 
-  /** Gathers the rows for some whole batches, none of which was indexed before. */
+  /** Collects the rows for some whole batches, none of which was indexed before. */
   static final class Writer {
     private record Name(char kind, long window, long batch) {}
 
-    private final Map<Name, Offsets.Builder> gathered = new HashMap<>();
+    private final Map<Name, Offsets.Builder> collected = new HashMap<>();
 
-    void overruled(long offset, long byBatch) {
-      add(OVERRULED, offset, byBatch);
+    void superseded(long offset, long byBatch) {
+      add(SUPERSEDED, offset, byBatch);
     }
 
     void aborted(long offset, long inBatch) {
-      add(OVERRULED, offset, inBatch);
+      add(SUPERSEDED, offset, inBatch);
     }
 
     void tombstone(long offset, long inBatch) {
@@ -121,14 +121,14 @@ final class ObsoleteRecords {
     }
 
     private void add(char kind, long offset, long batch) {
-      gathered
+      collected
           .computeIfAbsent(
               new Name(kind, offset / WINDOW_OFFSETS, batch), name -> Offsets.newBuilder())
           .addOffsets((int) (offset % WINDOW_OFFSETS));
     }
 
     void addTo(RowBatch rows) {
-      gathered.forEach(
+      collected.forEach(
           (name, offsets) ->
               rows.put(Keys.of(name.kind(), name.window(), name.batch()), offsets.build()));
     }

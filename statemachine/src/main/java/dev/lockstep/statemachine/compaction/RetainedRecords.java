@@ -2,21 +2,18 @@ package dev.lockstep.statemachine.compaction;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
-import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.wire.Batches;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What is left of a batch, in the one encoding that every version gives: uncompressed, each record
- * as its producer serialized it, followed by its offset.
+ * What compaction keeps of a batch, in an encoding that every release must reproduce: uncompressed,
+ * each record as its producer serialized it, followed by its offset.
  */
 final class RetainedRecords {
   /** Uncompressed, they may no longer fit one response, so a new batch starts here. */
@@ -60,7 +57,7 @@ final class RetainedRecords {
     if (records.isEmpty()) {
       return;
     }
-    ByteString payload = serialize();
+    ByteString payload = RecordScanner.toRecordList(records);
     batches.add(
         original.toBuilder()
             .setHeader(
@@ -74,18 +71,5 @@ final class RetainedRecords {
             .build());
     records.clear();
     bytes = 0;
-  }
-
-  private ByteString serialize() {
-    var payload = new byte[bytes];
-    CodedOutputStream output = CodedOutputStream.newInstance(payload);
-    try {
-      for (ByteString record : records) {
-        output.writeBytes(RecordList.RECORDS_FIELD_NUMBER, record);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return UnsafeByteOperations.unsafeWrap(payload);
   }
 }

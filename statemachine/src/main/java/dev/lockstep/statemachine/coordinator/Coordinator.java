@@ -35,8 +35,9 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * The groups and transactional ids whose names hash to one partition of {@link Coordination#TOPIC}.
- * All of it is in memory as well as in rows. Any thread may read, and sees whole operations.
+ * The consumer groups and transactional ids whose names hash to one partition of {@link
+ * Coordination#TOPIC}. All of it is in memory as well as in rows. Any thread may read, and sees
+ * whole operations.
  */
 public final class Coordinator implements CoordinatorHook {
   private static final Verdict DONE = Verdict.getDefaultInstance();
@@ -44,7 +45,7 @@ public final class Coordinator implements CoordinatorHook {
   /** A group and its offsets at one moment. */
   public record GroupState(GroupRow row, List<OffsetRow> offsets) {}
 
-  private final PartitionTransactions participation;
+  private final PartitionTransactions transactions;
   private final OffsetTable offsets;
   private final GroupTable groups;
   private final TransactionTable transactionTable;
@@ -52,8 +53,8 @@ public final class Coordinator implements CoordinatorHook {
   /**
    * A coordinator with offsets in a transaction takes part in it, as a partition with records does.
    */
-  public Coordinator(RowCursor rows, PartitionTransactions participation) {
-    this.participation = participation;
+  public Coordinator(RowCursor rows, PartitionTransactions transactions) {
+    this.transactions = transactions;
     offsets = new OffsetTable(rows);
     groups = new GroupTable(rows, offsets);
     transactionTable = new TransactionTable(rows);
@@ -68,7 +69,7 @@ public final class Coordinator implements CoordinatorHook {
     return groups.all();
   }
 
-  /** A group that is unknown has an empty row. */
+  /** An unknown group has an empty row. */
   public synchronized GroupRow rowOf(String group) {
     return groups.get(group);
   }
@@ -79,7 +80,7 @@ public final class Coordinator implements CoordinatorHook {
         : Optional.empty();
   }
 
-  /** The offsets that count, with each group's together. */
+  /** Without those pending in transactions, and with each group's together. */
   public synchronized List<OffsetRow> committedOffsets() {
     return groups.all().stream()
         .flatMap(group -> offsets.of(group.getName()).stream())
@@ -98,7 +99,7 @@ public final class Coordinator implements CoordinatorHook {
     return transactionTable.find(transactionalId);
   }
 
-  /** Those with a transaction that is open or ending. */
+  /** The transactional ids whose transaction is open, or still has markers to send. */
   public synchronized List<HolderRow> activeHolders() {
     return transactionTable.active();
   }
@@ -107,7 +108,7 @@ public final class Coordinator implements CoordinatorHook {
     return transactionTable.unfinished();
   }
 
-  /** Whether a transaction is overdue, or an id idle. */
+  /** Whether a transaction has timed out, or a transactional id has been idle for too long. */
   public synchronized boolean hasExpiredHolders(long timeMs) {
     return transactionTable.needsSweep(timeMs);
   }
@@ -132,14 +133,14 @@ public final class Coordinator implements CoordinatorHook {
         case ATTEND ->
             changeMembers(
                 operation.getAttend().getHeartbeat().getGroup(),
-                () -> groups.attend(operation.getAttend(), context),
+                () -> groups.heartbeat(operation.getAttend(), context),
                 context);
         case LEAVE ->
             changeMembers(
                 operation.getLeave().getGroup(),
                 () -> groups.leave(operation.getLeave(), context),
                 context);
-        case BALANCE -> groups.balance(operation.getBalance(), context);
+        case BALANCE -> groups.rebalance(operation.getBalance(), context);
         case COMMIT_OFFSETS -> {
           return commit(operation.getCommitOffsets(), context);
         }
@@ -158,7 +159,7 @@ public final class Coordinator implements CoordinatorHook {
 
   @Override
   public synchronized void onTransactionEnded(Marker marker, RowBatch rows) {
-    offsets.settle(marker, rows);
+    offsets.completeTransaction(marker, rows);
   }
 
   private void changeMembers(String group, Runnable change, ApplyContext context) {
@@ -178,11 +179,11 @@ public final class Coordinator implements CoordinatorHook {
     }
     if (commit.hasTransaction()) {
       Optional<Verdict> refusal =
-          participation.refusal(commit.getTransaction(), operation.getEnlistment());
+          transactions.refusal(commit.getTransaction(), operation.getEnlistment());
       if (refusal.isPresent()) {
         return refusal.get();
       }
-      participation.enter(commit.getTransaction(), operation.getEnlistment(), context.rows());
+      transactions.enter(commit.getTransaction(), operation.getEnlistment(), context.rows());
     }
     offsets.commit(commit, context);
     return DONE;
@@ -191,7 +192,7 @@ public final class Coordinator implements CoordinatorHook {
   private void restore(RestoreOffsets operation, ApplyContext context) {
     CommitOffsetsRequest restored = operation.getRequest();
     GroupRow group = groups.get(restored.getGroup());
-    Set<List<Object>> held =
+    Set<List<Object>> committed =
         offsets.of(group.getName()).stream()
             .map(row -> partitionOf(row.getPosition()))
             .collect(Collectors.toSet());
@@ -199,7 +200,7 @@ public final class Coordinator implements CoordinatorHook {
     for (CommitOffsetsRequest.Offset offset : restored.getOffsetsList()) {
       Position position = offset.getPosition();
       if (operation.getRestoringTopicIdsList().contains(position.getTopicId())
-          || !held.contains(partitionOf(position))) {
+          || !committed.contains(partitionOf(position))) {
         if (GroupRows.reads(group, position.getTopicId())) {
           throw new ApiException(
               Reason.REASON_GROUP_ACTIVE,

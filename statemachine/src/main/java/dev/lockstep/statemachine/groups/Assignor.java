@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Who reads which partition of a group. A partition that has an owner moves only through {@link
- * #release}, so it never has two.
+ * Assigns the partitions of a consumer group to its members, stickily and cooperatively. A
+ * partition that has an owner moves only through {@link #release}, so it never has two.
  */
 final class Assignor {
-  private static final long NOBODY = 0;
+  private static final long NO_MEMBER = 0;
 
   private final GroupRow.Builder group;
   private final long index;
@@ -26,116 +26,122 @@ final class Assignor {
   }
 
   /**
-   * Gives each partition without an owner to the reader that has the fewest. It takes none away.
+   * Gives each partition without an owner to the subscriber that has the fewest. It revokes none
+   * from a subscriber.
    */
-  void fillVacancies() {
-    Map<Long, Integer> shares = shares();
+  void assignUnowned() {
+    Map<Long, Integer> loads = loads();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
-      List<Long> readers = readersOf(topic);
-      for (GroupRow.Seat.Builder seat : topic.getSeatsBuilderList()) {
-        if (readers.isEmpty()) {
-          seat.setHeir(NOBODY);
-        } else if (!readers.contains(holder(seat))) {
-          long chosen = poorest(readers, shares);
-          shares.merge(chosen, 1, Integer::sum);
-          seat.setHeir(chosen);
+      List<Long> subscribers = subscribersOf(topic);
+      for (GroupRow.Seat.Builder assignment : topic.getSeatsBuilderList()) {
+        if (subscribers.isEmpty()) {
+          assignment.setHeir(NO_MEMBER);
+        } else if (!subscribers.contains(targetOwner(assignment))) {
+          long chosen = leastLoaded(subscribers, loads);
+          loads.merge(chosen, 1, Integer::sum);
+          assignment.setHeir(chosen);
         }
-        if (!shares.containsKey(seat.getOwner())) {
-          handOver(seat);
+        if (!loads.containsKey(assignment.getOwner())) {
+          completeMove(assignment);
         }
       }
     }
   }
 
   /**
-   * Evens the shares out with few moves. A member gives up what it got last, so that when another
-   * comes back, the partitions that it had all along stay where they are.
+   * Rebalances with few moves. A member gives up what it got last, so that when another comes back,
+   * the partitions that it had all along stay where they are.
    */
   void balance() {
-    record Choice(GroupRow.Seat.Builder seat, List<Long> readers) {}
+    record Choice(GroupRow.Seat.Builder assignment, List<Long> subscribers) {}
     var choices = new ArrayList<Choice>();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
-      List<Long> readers = readersOf(topic);
-      if (!readers.isEmpty()) {
-        topic.getSeatsBuilderList().forEach(seat -> choices.add(new Choice(seat, readers)));
+      List<Long> subscribers = subscribersOf(topic);
+      if (!subscribers.isEmpty()) {
+        topic
+            .getSeatsBuilderList()
+            .forEach(assignment -> choices.add(new Choice(assignment, subscribers)));
       }
     }
-    choices.sort(Comparator.comparingLong(choice -> -age(choice.seat())));
-    Map<Long, Integer> shares = shares();
-    // The richest give first, or one might give up a partition only to be handed another.
-    for (int rich = Collections.max(shares.values());
-        rich > Collections.min(shares.values()) + 1;
-        rich--) {
+    choices.sort(Comparator.comparingLong(choice -> -age(choice.assignment())));
+    Map<Long, Integer> loads = loads();
+    // The most loaded give first, or one might give up a partition only to be handed another.
+    for (int load = Collections.max(loads.values());
+        load > Collections.min(loads.values()) + 1;
+        load--) {
       for (Choice choice : choices) {
-        long from = holder(choice.seat());
-        if (shares.getOrDefault(from, 0) >= rich) {
-          long to = poorest(choice.readers(), shares);
-          if (shares.getOrDefault(to, 0) + 1 < shares.getOrDefault(from, 0)) {
-            shares.merge(from, -1, Integer::sum);
-            shares.merge(to, 1, Integer::sum);
-            choice.seat().setHeir(to);
+        long from = targetOwner(choice.assignment());
+        if (loads.getOrDefault(from, 0) >= load) {
+          long to = leastLoaded(choice.subscribers(), loads);
+          if (loads.getOrDefault(to, 0) + 1 < loads.getOrDefault(from, 0)) {
+            loads.merge(from, -1, Integer::sum);
+            loads.merge(to, 1, Integer::sum);
+            choice.assignment().setHeir(to);
           }
         }
       }
     }
   }
 
-  /** A grant that has passed on since changes nothing. */
+  /** Releasing an outdated grant changes nothing. */
   void release(long member, Grant grant) {
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
-      if (GroupRows.holds(topic, member, grant)) {
-        GroupRow.Seat.Builder seat = topic.getSeatsBuilder(grant.getPartition());
-        seat.setHeir(readersOf(topic).isEmpty() ? NOBODY : holder(seat));
-        handOver(seat);
+      if (GroupRows.owns(topic, member, grant)) {
+        GroupRow.Seat.Builder assignment = topic.getSeatsBuilder(grant.getPartition());
+        assignment.setHeir(subscribersOf(topic).isEmpty() ? NO_MEMBER : targetOwner(assignment));
+        completeMove(assignment);
       }
     }
   }
 
-  /** A topic that nobody reads stays until its last partition is released. */
+  /** A topic without subscribers stays until its last partition is released. */
   void dropEmptyTopics() {
     List<GroupRow.Topic> occupied =
         group.getTopicsList().stream()
             .filter(
-                topic -> topic.getSeatsList().stream().anyMatch(seat -> seat.getOwner() != NOBODY))
+                topic ->
+                    topic.getSeatsList().stream()
+                        .anyMatch(assignment -> assignment.getOwner() != NO_MEMBER))
             .toList();
     group.clearTopics().addAllTopics(occupied);
   }
 
-  private void handOver(GroupRow.Seat.Builder seat) {
-    seat.setOwner(seat.getHeir()).setHeir(NOBODY).setGrant(index);
+  private void completeMove(GroupRow.Seat.Builder assignment) {
+    assignment.setOwner(assignment.getHeir()).setHeir(NO_MEMBER).setGrant(index);
   }
 
-  /** By member, how many it has once all moves are done. */
-  private Map<Long, Integer> shares() {
-    var shares = new HashMap<Long, Integer>();
-    group.getMembersList().forEach(member -> shares.put(member.getNumber(), 0));
+  /** By member, how many partitions it owns once all moves are done. */
+  private Map<Long, Integer> loads() {
+    var loads = new HashMap<Long, Integer>();
+    group.getMembersList().forEach(member -> loads.put(member.getNumber(), 0));
     for (GroupRow.Topic topic : group.getTopicsList()) {
-      List<Long> readers = readersOf(topic);
+      List<Long> subscribers = subscribersOf(topic);
       topic.getSeatsList().stream()
-          .map(Assignor::holder)
-          .filter(readers::contains)
-          .forEach(holder -> shares.merge(holder, 1, Integer::sum));
+          .map(Assignor::targetOwner)
+          .filter(subscribers::contains)
+          .forEach(targetOwner -> loads.merge(targetOwner, 1, Integer::sum));
     }
-    return shares;
+    return loads;
   }
 
-  private List<Long> readersOf(GroupRow.TopicOrBuilder topic) {
+  private List<Long> subscribersOf(GroupRow.TopicOrBuilder topic) {
     return group.getMembersList().stream()
-        .filter(member -> GroupRows.wants(member, topic))
+        .filter(member -> GroupRows.isSubscribed(member, topic))
         .map(GroupRow.Member::getNumber)
         .toList();
   }
 
-  private static long poorest(List<Long> readers, Map<Long, Integer> shares) {
-    return Collections.min(readers, Comparator.comparing(reader -> shares.getOrDefault(reader, 0)));
+  private static long leastLoaded(List<Long> subscribers, Map<Long, Integer> loads) {
+    return Collections.min(
+        subscribers, Comparator.comparing(subscriber -> loads.getOrDefault(subscriber, 0)));
   }
 
-  private static long holder(GroupRow.SeatOrBuilder seat) {
-    return seat.getHeir() == NOBODY ? seat.getOwner() : seat.getHeir();
+  private static long targetOwner(GroupRow.SeatOrBuilder assignment) {
+    return assignment.getHeir() == NO_MEMBER ? assignment.getOwner() : assignment.getHeir();
   }
 
-  /** One that is on its way already is the cheapest to send elsewhere. */
-  private static long age(GroupRow.SeatOrBuilder seat) {
-    return seat.getHeir() == NOBODY ? seat.getGrant() : Long.MAX_VALUE;
+  /** A partition that is already being revoked is the cheapest to move. */
+  private static long age(GroupRow.SeatOrBuilder assignment) {
+    return assignment.getHeir() == NO_MEMBER ? assignment.getGrant() : Long.MAX_VALUE;
   }
 }

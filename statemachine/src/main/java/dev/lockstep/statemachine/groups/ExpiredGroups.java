@@ -9,9 +9,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What is kept of groups whose offsets retention has passed, so that one that returns is told. */
+/**
+ * Remembers groups whose offsets expired behind retention, so that one that returns learns of it.
+ */
 final class ExpiredGroups {
-  /** Part of the replicated behaviour. Each group counts once for each of its topics. */
+  /** Replicas must agree on it. Each group counts once for each of its topics. */
   private static final int MAX_TOPICS = 16_384;
 
   private static final Comparator<GroupRow> OLDEST_FIRST =

@@ -13,7 +13,7 @@ import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
 import java.util.Optional;
 
-/** Questions to a group's row. */
+/** Queries on a consumer group's row. */
 public final class GroupRows {
   private GroupRows() {}
 
@@ -51,7 +51,10 @@ public final class GroupRows {
                         .noneMatch(known -> covers(known.getShape(), shape)));
   }
 
-  /** Whether the one is the same topic with as many partitions, or a later one of its name. */
+  /**
+   * Whether {@code known} is the same topic with at least as many partitions, or a later one of
+   * that name.
+   */
   static boolean covers(TopicShape known, TopicShape other) {
     return known.getName().equals(other.getName())
         && (known.getSerial() > other.getSerial()
@@ -64,26 +67,28 @@ public final class GroupRows {
         member(group, memberId).orElseThrow(() -> expelled(group.getName(), memberId));
     HeartbeatResponse.Builder grants = HeartbeatResponse.newBuilder();
     for (GroupRow.Topic topic : group.getTopicsList()) {
-      boolean wanted = wants(member, topic);
+      boolean wanted = isSubscribed(member, topic);
       for (int partition = 0; partition < topic.getSeatsCount(); partition++) {
-        GroupRow.Seat seat = topic.getSeats(partition);
-        if (seat.getOwner() == member.getNumber()) {
-          (wanted && seat.getHeir() == 0 ? grants.addAssignedBuilder() : grants.addRevokedBuilder())
+        GroupRow.Seat assignment = topic.getSeats(partition);
+        if (assignment.getOwner() == member.getNumber()) {
+          (wanted && assignment.getHeir() == 0
+                  ? grants.addAssignedBuilder()
+                  : grants.addRevokedBuilder())
               .setTopic(topic.getShape().getName())
               .setTopicId(topic.getShape().getId())
               .setPartition(partition)
-              .setNumber(seat.getGrant());
+              .setNumber(assignment.getGrant());
         }
       }
     }
     return grants.build();
   }
 
-  static boolean wants(GroupRow.Member member, GroupRow.TopicOrBuilder topic) {
+  static boolean isSubscribed(GroupRow.Member member, GroupRow.TopicOrBuilder topic) {
     return member.getTopicsList().contains(topic.getShape().getName());
   }
 
-  static boolean holds(GroupRow.TopicOrBuilder topic, long member, Grant grant) {
+  static boolean owns(GroupRow.TopicOrBuilder topic, long member, Grant grant) {
     return topic.getShape().getId().equals(grant.getTopicId())
         && grant.getPartition() >= 0
         && grant.getPartition() < topic.getSeatsCount()

@@ -27,14 +27,17 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** A coordinator's groups, without their offsets. Refusals are thrown as {@link ApiException}. */
+/**
+ * A coordinator's consumer groups, without their offsets. Refusals are thrown as {@link
+ * ApiException}.
+ */
 public final class GroupTable {
   private static final char GROUP = 'g';
 
-  /** Part of the replicated behaviour. Beyond it, a delayed join lasts for one session timeout. */
+  /** Replicas must agree on it. Beyond it, a delayed join lasts for one session timeout. */
   private static final int MAX_DEPARTED = 16;
 
-  /** Part of the replicated behaviour. It bounds the size of a group's row. */
+  /** Replicas must agree on it. It bounds the size of a group's row. */
   private static final int MAX_INITIAL_SHAPES = 1024;
 
   private final Map<String, GroupRow> groups = new HashMap<>();
@@ -63,7 +66,7 @@ public final class GroupTable {
     return groups.containsKey(name);
   }
 
-  /** A group that is unknown has an empty row, but for what is kept of it if it has expired. */
+  /** An unknown group has an empty row, except for what is kept of it if it has expired. */
   public GroupRow get(String name) {
     GroupRow known = groups.get(name);
     return known != null
@@ -77,19 +80,19 @@ public final class GroupTable {
             .build();
   }
 
-  public void attend(Attend attend, ApplyContext context) {
+  public void heartbeat(Attend attend, ApplyContext context) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
     GroupRow before = get(heartbeat.getGroup());
     GroupRow.Builder group = before.toBuilder();
-    GroupRow.Member.Builder member = admit(group, heartbeat);
-    boolean reshaped = !member.getTopicsList().equals(heartbeat.getTopicsList());
+    GroupRow.Member.Builder member = findOrJoin(group, heartbeat);
+    boolean needsRebalance = !member.getTopicsList().equals(heartbeat.getTopicsList());
     member.clearTopics().addAllTopics(heartbeat.getTopicsList());
-    reshaped |= reshape(group, attend.getShapesList());
-    if (reshaped) {
+    needsRebalance |= addPartitions(group, attend.getShapesList());
+    if (needsRebalance) {
       group.setUnbalancedAt(context.index());
     }
     var assignor = new Assignor(group, context.index());
-    assignor.fillVacancies();
+    assignor.assignUnowned();
     heartbeat.getReleasedList().forEach(grant -> assignor.release(member.getNumber(), grant));
     assignor.dropEmptyTopics();
     checkSize(group);
@@ -97,14 +100,16 @@ public final class GroupTable {
     put(group, context);
   }
 
-  /** Creates the group if need be. Call before its offsets in the topics are stored. */
+  /** Creates the group if necessary. Call before its offsets in the topics are stored. */
   public void reset(String name, List<TopicShape> shapes, ApplyContext context) {
     GroupRow.Builder group = get(name).toBuilder();
     noteInitialShapes(group, shapes, context);
     put(group, context);
   }
 
-  /** By them, a partition that is added later can be told from one that was merely not read. */
+  /**
+   * They distinguish a partition that was added later from one that the group merely has not read.
+   */
   private void noteInitialShapes(
       GroupRow.Builder group, List<TopicShape> shapes, ApplyContext context) {
     if (context.level() < CommandLevels.V3) {
@@ -178,7 +183,8 @@ public final class GroupTable {
     context.rows().put(Keys.of(GROUP, name), rest);
   }
 
-  private static GroupRow.Member.Builder admit(GroupRow.Builder group, HeartbeatRequest heartbeat) {
+  private static GroupRow.Member.Builder findOrJoin(
+      GroupRow.Builder group, HeartbeatRequest heartbeat) {
     for (GroupRow.Member.Builder member : group.getMembersBuilderList()) {
       if (member.getId().equals(heartbeat.getMemberId())) {
         return member;
@@ -197,8 +203,8 @@ public final class GroupTable {
         .setSessionTimeoutMs(heartbeat.getSessionTimeoutMs());
   }
 
-  /** Gives every partition of the topics a seat. Returns whether any were added. */
-  private static boolean reshape(GroupRow.Builder group, List<TopicShape> shapes) {
+  /** Adds an unowned assignment for each new partition. Returns whether any were added. */
+  private static boolean addPartitions(GroupRow.Builder group, List<TopicShape> shapes) {
     var topics = new TreeMap<String, GroupRow.Topic>();
     group.getTopicsList().forEach(topic -> topics.put(topic.getShape().getName(), topic));
     boolean grown = false;
@@ -228,7 +234,9 @@ public final class GroupTable {
         group.getTopicsList().stream()
             .collect(
                 Collectors.partitioningBy(
-                    topic -> members.stream().anyMatch(member -> GroupRows.wants(member, topic))));
+                    topic ->
+                        members.stream()
+                            .anyMatch(member -> GroupRows.isSubscribed(member, topic))));
     for (List<GroupRow.Topic> topics : byWanted.values()) {
       Coordination.checkLimit(
           topics.size(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
@@ -254,13 +262,13 @@ public final class GroupTable {
                           Math.max(0, departed.size() + 1 - MAX_DEPARTED), departed.size()))
                   .addDeparted(member.getId());
               var assignor = new Assignor(group, context.index());
-              assignor.fillVacancies();
+              assignor.assignUnowned();
               assignor.dropEmptyTopics();
               put(group, context);
             });
   }
 
-  public void balance(String name, ApplyContext context) {
+  public void rebalance(String name, ApplyContext context) {
     GroupRow.Builder group = get(name).toBuilder();
     if (group.getMembersCount() > 0) {
       new Assignor(group, context.index()).balance();
@@ -282,10 +290,10 @@ public final class GroupTable {
               .build();
       if (member.isEmpty()
           || group.getTopicsList().stream()
-              .noneMatch(topic -> GroupRows.holds(topic, member.get().getNumber(), grant))) {
+              .noneMatch(topic -> GroupRows.owns(topic, member.get().getNumber(), grant))) {
         throw new ApiException(
             Reason.REASON_NOT_OWNER,
-            "Member %s of group %s does not hold partition %s of %s%s. No offset was committed."
+            "Member %s of group %s does not own partition %s of %s%s. No offset was committed."
                 .formatted(
                     UserText.quote(commit.getMemberId()),
                     UserText.quote(group.getName()),

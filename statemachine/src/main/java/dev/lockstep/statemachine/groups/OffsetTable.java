@@ -23,7 +23,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** A coordinator's offsets: those that count, and those that wait for a transaction's marker. */
+/**
+ * A coordinator's offsets: committed ones, and those pending until a transaction's marker arrives.
+ */
 public final class OffsetTable {
   private static final char OFFSET = 'f';
 
@@ -48,7 +50,7 @@ public final class OffsetTable {
     return of(group).stream().anyMatch(row -> row.getProducerId() != 0);
   }
 
-  /** Throws {@link ApiException} if the commit would pass a limit. */
+  /** Throws {@link ApiException} if the commit would exceed a limit. */
   public void checkRoom(CommitOffsetsRequest commit) {
     int added = (int) rowsOf(commit).filter(row -> !offsets.containsKey(nameOf(row))).count();
     if (added > 0) {
@@ -56,7 +58,7 @@ public final class OffsetTable {
           offsets.size() + added,
           Coordination.MAX_OFFSETS_PER_COORDINATOR,
           "offsets in one coordinator. Delete the groups that are not needed");
-      // Each partition may have one that counts and one that is pending.
+      // Each partition may have one committed offset and one pending.
       Coordination.checkLimit(
           of(commit.getGroup()).size() + added,
           2 * Coordination.MAX_PARTITIONS_PER_GROUP,
@@ -77,7 +79,7 @@ public final class OffsetTable {
             });
   }
 
-  public void settle(Marker marker, RowBatch rows) {
+  public void completeTransaction(Marker marker, RowBatch rows) {
     for (String name : List.copyOf(pending.get(marker.getProducerId()))) {
       OffsetRow row = Objects.requireNonNull(offsets.get(name));
       remove(row, rows);
@@ -163,7 +165,7 @@ public final class OffsetTable {
                     .build());
   }
 
-  /** No name holds a space, and every character that it may hold sorts after '!'. */
+  /** No name contains a space, and every allowed character sorts after '!'. */
   private static String nameOf(OffsetRow row) {
     Position position = row.getPosition();
     return row.getGroup()

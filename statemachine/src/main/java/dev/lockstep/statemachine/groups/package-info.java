@@ -1,4 +1,4 @@
-/** Consumer groups: members, who reads what, and offsets. */
+/** Consumer groups: members, partition assignments, and offsets. */
 @NullMarked
 package dev.lockstep.statemachine.groups;
 

@@ -18,10 +18,10 @@ import java.util.function.LongPredicate;
 import java.util.stream.Collectors;
 
 /**
- * The metadata at one moment.
+ * An immutable view of the metadata.
  *
  * @param members by member id, without those that are gone
- * @param gone the ids of members that have been removed for good
+ * @param gone the ids of members that have been removed permanently
  * @param topics by name
  */
 public record ClusterMetadata(
@@ -31,8 +31,9 @@ public record ClusterMetadata(
     long lastTopicSerial) {
 
   /**
-   * Tells which groups a committed command has deleted. Serials are never reused, so a topic whose
-   * serial was issued and is now absent was deleted; a higher serial is merely not known here yet.
+   * Tells which Raft groups a committed command has deleted. Serials are never reused, so a topic
+   * whose serial was issued and is now absent was deleted; a higher serial is merely not known here
+   * yet.
    */
   public LongPredicate deletedGroups() {
     Set<Long> live =
@@ -48,7 +49,7 @@ public record ClusterMetadata(
     return recorded == null ? Standing.GONE : recorded.getStanding();
   }
 
-  /** The members that have not been told to leave for good: one for each name. */
+  /** The members that are neither draining nor replaced: one for each name. */
   public List<String> stayingMembers() {
     return members.keySet().stream()
         .filter(id -> standingOf(id) != Standing.DRAINING && standingOf(id) != Standing.REPLACED)

@@ -10,13 +10,12 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Which changes to a topic need a key check, and the course of one in the metadata.
+ * Which changes to a topic need a key check, and the metadata transitions of one.
  *
- * <p>A compacted topic is right only while all records of a key are in one partition, and more
- * partitions give keys other ones. So before a topic becomes both compacted and grown, in either
- * order, its partitions are asked what they hold. The check begins with a new revision, which
- * fences the appends that were admitted under older ones. The change then commits only at that
- * revision.
+ * <p>A compacted topic is correct only while all records of a key are in one partition, and adding
+ * partitions maps keys to other ones. So before a topic becomes both compacted and grown, in either
+ * order, its partitions' keys are checked. The check begins with a new revision, which fences the
+ * appends that were admitted under older ones. The change then commits only at that revision.
  */
 public final class KeyChecks {
   private KeyChecks() {}
@@ -31,7 +30,7 @@ public final class KeyChecks {
         && TopicSetting.compacts(TopicSetting.altered(topic, change).build());
   }
 
-  /** The other numbers of partitions among which a stored key may have chosen. */
+  /** The other partition counts under which a stored key may have been placed. */
   public static List<Integer> possibleEarlierCounts(TopicRecord topic) {
     return topic.getPartitionHistoryKnown()
         ? topic.getEarlierPartitionCountsList()

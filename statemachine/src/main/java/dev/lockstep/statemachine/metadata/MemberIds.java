@@ -17,7 +17,7 @@ public final class MemberIds {
     return memberId.substring(0, memberId.indexOf('@'));
   }
 
-  /** All that the id tells of a member. */
+  /** A member with only its name and incarnation. */
   public static Member bare(String memberId) {
     String name = nameOf(memberId);
     return Member.newBuilder()

@@ -44,7 +44,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
-/** One replica of the metadata group. Each transition checks first and changes only then. */
+/** One replica of the metadata group. Each transition validates before it changes anything. */
 public final class MetadataState extends ReplicaState {
   private static final char COUNTERS = 'c';
   private static final char MEMBER = 'm';
@@ -71,7 +71,7 @@ public final class MetadataState extends ReplicaState {
       rows.forEach(MEMBER, Member.parser(), member -> members.put(MemberIds.of(member), member));
       rows.forEach(TOPIC, TopicRecord.parser(), topic -> topics.put(topic.getName(), topic));
       counters =
-          rows
+          keyspace
               .find(Keys.of(COUNTERS), MetadataCounters.parser())
               .orElse(MetadataCounters.getDefaultInstance())
               .toBuilder();
@@ -175,7 +175,7 @@ public final class MetadataState extends ReplicaState {
     return put(changed, rows);
   }
 
-  /** Records that are still to come have their partitions already, and no check has seen them. */
+  /** The records still to be restored have fixed partitions, and no key check has seen them. */
   private static void checkNotRestoring(TopicRecord topic) {
     if (topic.getRestoring()) {
       throw new ApiException(
@@ -245,8 +245,7 @@ public final class MetadataState extends ReplicaState {
   private Verdict setStanding(SetStanding change, RowBatch rows) {
     Member member = members.get(change.getMember());
     if (member == null || member.getStanding() != change.getExpected()) {
-      throw new ApiException(
-          REASON_INVALID_REQUEST, "The node's standing has just changed. Retry.");
+      throw new ApiException(REASON_INVALID_REQUEST, "The node's state has just changed. Retry.");
     }
     if (change.getStanding() == Standing.GONE
         && PartitionMoves.involve(topics.values(), change.getMember())) {

@@ -18,8 +18,9 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * The course of a move in the metadata. It starts with a target, may be abandoned, and ends only
- * with the group's own word on who its voters are. Each method returns the changed topic.
+ * The metadata transitions of a replica move (a reassignment). It starts with a target, may be
+ * abandoned, and ends only when the Raft group reports its committed voters. Each method returns
+ * the changed topic.
  */
 final class PartitionMoves {
   private PartitionMoves() {}
@@ -60,7 +61,10 @@ final class PartitionMoves {
         });
   }
 
-  /** A recovery changes voters behind the metadata's back, so each such group must report them. */
+  /**
+   * An unclean recovery changes voters without the metadata, so each such Raft group must report
+   * them.
+   */
   static TopicRecord.Builder abandonAllWith(List<String> lost, TopicRecord topic) {
     TopicRecord.Builder changed = topic.toBuilder();
     for (Placement.Builder placement : changed.getPartitionsBuilderList()) {

@@ -55,7 +55,7 @@ public enum TopicSetting {
                 Arrays.stream(values()).map(s -> s.key).collect(joining(", "))));
   }
 
-  /** Checks each setting by itself, and spells the values as they are stored. */
+  /** Checks each setting by itself, and returns the values in their stored form. */
   public static SortedMap<String, String> normalize(Map<String, String> given) {
     var normalized = new TreeMap<String, String>();
     given.forEach((key, value) -> normalized.put(key, named(key).normalizer.apply(key, value)));
@@ -73,13 +73,13 @@ public enum TopicSetting {
 
   /** Checks the settings against each other. */
   static void checkConsistent(Map<String, String> settings) {
-    long least = MIN_COMPACTION_LAG_MS.numberIn(settings);
-    long most = MAX_COMPACTION_LAG_MS.numberIn(settings);
-    if (least > most) {
+    long min = MIN_COMPACTION_LAG_MS.numberIn(settings);
+    long max = MAX_COMPACTION_LAG_MS.numberIn(settings);
+    if (min > max) {
       throw new ApiException(
           REASON_INVALID_SETTING,
           "min.compaction.lag.ms (%s) cannot be above max.compaction.lag.ms (%s)."
-              .formatted(least, most));
+              .formatted(min, max));
     }
   }
 
@@ -134,12 +134,12 @@ public enum TopicSetting {
     return policy;
   }
 
-  private static BiFunction<String, String, String> between(long least, long most) {
+  private static BiFunction<String, String, String> between(long min, long max) {
     return (key, value) -> {
       Long number = Longs.tryParse(value.strip());
-      if (number == null || number < least || number > most) {
-        String upTo = most == Long.MAX_VALUE ? " up" : " to " + most;
-        throw invalid(key, value, "a whole number from " + least + upTo);
+      if (number == null || number < min || number > max) {
+        String upTo = max == Long.MAX_VALUE ? " up" : " to " + max;
+        throw invalid(key, value, "a whole number from " + min + upTo);
       }
       return number.toString();
     };

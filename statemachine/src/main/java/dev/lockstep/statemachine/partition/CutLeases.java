@@ -22,72 +22,73 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
- * The cuts that a partition is held for. They are replicated, so that a backup survives a change of
- * leaders, and leased, so that one whose client has died holds nothing for long.
+ * The leases by which backups' cuts block retention and compaction in a partition. They are
+ * replicated, so that a backup survives a change of leader, and they expire, so that a client that
+ * has died blocks nothing for long.
  */
 public final class CutLeases {
-  static final char HOLD = 'k';
+  static final char LEASE = 'k';
 
-  /** All three are part of the replicated behaviour. */
-  static final int MAX_HOLDS = 64;
+  /** Replicas must agree on all three. */
+  static final int MAX_LEASES = 64;
 
-  static final int MAX_HOLDS_PER_CALLER = 16;
+  static final int MAX_LEASES_PER_CALLER = 16;
 
-  /** No renewal keeps a hold for longer, which bounds how late a record can expire. */
+  /** No renewal keeps a lease for longer, which bounds how late a record can expire. */
   static final Duration MAX_AGE = Duration.ofHours(24);
 
   private final LogHead.Builder head;
   private final PartitionTransactions transactions;
-  private final Map<String, HoldRow> holds = new ConcurrentHashMap<>();
+  private final Map<String, HoldRow> leases = new ConcurrentHashMap<>();
 
   CutLeases(RowCursor rows, LogHead.Builder head, PartitionTransactions transactions) {
     this.head = head;
     this.transactions = transactions;
-    rows.forEach(HOLD, HoldRow.parser(), row -> holds.put(row.getCutId(), row));
+    rows.forEach(LEASE, HoldRow.parser(), row -> leases.put(row.getCutId(), row));
   }
 
-  /** For any thread. */
+  /** Thread-safe. */
   public boolean has(String cutId) {
-    return holds.containsKey(cutId);
+    return leases.containsKey(cutId);
   }
 
-  /** Whether some lease is running. For any thread. */
+  /** Whether any lease is active. Thread-safe. */
   public boolean isHeld(long timeMs) {
-    return running(timeMs).findAny().isPresent();
+    return active(timeMs).findAny().isPresent();
   }
 
-  /** Whether retention could remove nothing, whatever is due. For any thread. */
+  /** Whether retention could remove nothing, whatever is due. Thread-safe. */
   public boolean blocksExpiry(LogHead current, long timeMs) {
-    return running(timeMs).anyMatch(hold -> hold.getStartOffset() <= current.getStartOffset());
+    return active(timeMs).anyMatch(lease -> lease.getStartOffset() <= current.getStartOffset());
   }
 
-  /** Whether a round could remove nothing, and so would be due again at once. For any thread. */
+  /** Whether a round could remove nothing, and so would be due again at once. Thread-safe. */
   public boolean blocksRound(LogHead current, long timeMs) {
     long purgeable = CompactionSchedule.purgeBefore(current, timeMs);
-    return running(timeMs)
+    return active(timeMs)
         .anyMatch(
-            hold ->
-                stableOffset(hold) <= current.getCleaning().getCleanedOffset()
-                    && (purgeable == 0 || purgeable > hold.getCleanedOffset()));
+            lease ->
+                stableOffset(lease) <= current.getCleaning().getCleanedOffset()
+                    && (purgeable == 0 || purgeable > lease.getCleanedOffset()));
   }
 
-  /** The cuts without which retention or compaction could free space. For any thread. */
+  /** The cuts without which retention or compaction could free space. Thread-safe. */
   public List<String> keepingSpace(LogView view, long timeMs) {
     long firstKept = Retention.firstKept(view, timeMs);
     boolean compacts = view.head().getPolicy().getCompact();
-    return running(timeMs)
+    return active(timeMs)
         .filter(
-            hold ->
-                hold.getStartOffset() < firstKept
-                    || (compacts && stableOffset(hold) < view.stableOffset()))
+            lease ->
+                lease.getStartOffset() < firstKept
+                    || (compacts && stableOffset(lease) < view.stableOffset()))
         .map(HoldRow::getCutId)
         .toList();
   }
 
-  Verdict judge(ChangeHold change, LogView view, long timeMs, RowBatch rows) {
-    HoldRow known = holds.get(change.getCutId());
+  Verdict apply(ChangeHold change, LogView view, long timeMs, RowBatch rows) {
+    HoldRow known = leases.get(change.getCutId());
     if (known == null) {
-      // A hold that has gone is never renewed: records may have gone with it.
+      // An expired lease is never renewed: records may have been removed since.
       return change.getAction() == ChangeHold.Action.TAKE
           ? take(change, view, timeMs, rows)
           : Verdict.getDefaultInstance();
@@ -100,14 +101,14 @@ public final class CutLeases {
   }
 
   private Verdict take(ChangeHold change, LogView view, long timeMs, RowBatch rows) {
-    dropLapsed(timeMs, rows);
+    dropExpired(timeMs, rows);
     long own =
-        holds.values().stream().filter(row -> row.getCaller().equals(change.getCaller())).count();
-    if (holds.size() >= MAX_HOLDS || own >= MAX_HOLDS_PER_CALLER) {
+        leases.values().stream().filter(row -> row.getCaller().equals(change.getCaller())).count();
+    if (leases.size() >= MAX_LEASES || own >= MAX_LEASES_PER_CALLER) {
       return Rejections.refuse(
           REASON_OVERLOADED,
           "At most %s backups can read a partition at once, and %s of one caller. Retry."
-              .formatted(MAX_HOLDS, MAX_HOLDS_PER_CALLER));
+              .formatted(MAX_LEASES, MAX_LEASES_PER_CALLER));
     }
     put(
         HoldRow.newBuilder()
@@ -127,56 +128,56 @@ public final class CutLeases {
 
   /** Retention may remove what lies below this offset. */
   long expiryLimit(long timeMs, RowBatch rows) {
-    dropLapsed(timeMs, rows);
-    return holds.values().stream().mapToLong(HoldRow::getStartOffset).min().orElse(Long.MAX_VALUE);
+    dropExpired(timeMs, rows);
+    return leases.values().stream().mapToLong(HoldRow::getStartOffset).min().orElse(Long.MAX_VALUE);
   }
 
   /**
-   * Keeps a round that was just drafted from changing any key's value at a cut. A record may go
-   * only on account of one that is in the cut, and a tombstone only if what it deleted was gone by
-   * then. A round from before a cut is within these limits already.
+   * Keeps a round that was just drafted from changing any key's value at a cut. A record may be
+   * removed only if one in the cut supersedes it, and a tombstone only if what it deleted was gone
+   * by then. A round from before a cut is within these limits already.
    */
   void limitRound(long timeMs, RowBatch rows) {
-    dropLapsed(timeMs, rows);
+    dropExpired(timeMs, rows);
     if (head.getCleaning().hasRound()) {
-      for (HoldRow hold : holds.values()) {
+      for (HoldRow lease : leases.values()) {
 
         Round.Builder round = head.getCleaningBuilder().getRoundBuilder();
         round
-            .setLimit(Math.min(round.getLimit(), stableOffset(hold)))
-            .setPurgeBefore(Math.min(round.getPurgeBefore(), hold.getCleanedOffset()));
+            .setLimit(Math.min(round.getLimit(), stableOffset(lease)))
+            .setPurgeBefore(Math.min(round.getPurgeBefore(), lease.getCleanedOffset()));
       }
     }
   }
 
-  private void dropLapsed(long timeMs, RowBatch rows) {
-    holds.values().stream()
-        .filter(row -> hasLapsed(row, timeMs))
+  private void dropExpired(long timeMs, RowBatch rows) {
+    leases.values().stream()
+        .filter(row -> hasExpired(row, timeMs))
         .toList()
         .forEach(row -> remove(row, rows));
   }
 
-  private Stream<HoldRow> running(long timeMs) {
-    return holds.values().stream().filter(row -> !hasLapsed(row, timeMs));
+  private Stream<HoldRow> active(long timeMs) {
+    return leases.values().stream().filter(row -> !hasExpired(row, timeMs));
   }
 
-  private static long stableOffset(HoldRow hold) {
-    return hold.getOpenOffsetsCount() > 0 ? hold.getOpenOffsets(0) : hold.getEndOffset();
+  private static long stableOffset(HoldRow lease) {
+    return lease.getOpenOffsetsCount() > 0 ? lease.getOpenOffsets(0) : lease.getEndOffset();
   }
 
-  private static boolean hasLapsed(HoldRow row, long timeMs) {
+  private static boolean hasExpired(HoldRow row, long timeMs) {
     return timeMs - row.getRenewedMs() > row.getLeaseMs()
         || timeMs - row.getTakenMs() > MAX_AGE.toMillis();
   }
 
   private void put(HoldRow.Builder changed, RowBatch rows) {
     HoldRow row = changed.build();
-    holds.put(row.getCutId(), row);
-    rows.put(Keys.of(HOLD, row.getCutId()), row);
+    leases.put(row.getCutId(), row);
+    rows.put(Keys.of(LEASE, row.getCutId()), row);
   }
 
   private void remove(HoldRow row, RowBatch rows) {
-    holds.remove(row.getCutId());
-    rows.delete(Keys.of(HOLD, row.getCutId()));
+    leases.remove(row.getCutId());
+    rows.delete(Keys.of(LEASE, row.getCutId()));
   }
 }

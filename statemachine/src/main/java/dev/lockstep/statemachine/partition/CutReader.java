@@ -25,7 +25,7 @@ public final class CutReader {
     try (LogView view = log.view()) {
       HoldRow cut =
           view.rows()
-              .find(Keys.of(CutLeases.HOLD, cutId), HoldRow.parser())
+              .find(Keys.of(CutLeases.LEASE, cutId), HoldRow.parser())
               .orElseThrow(CutReader::notHeld);
       long offset = position.hasOffset() ? position.getOffset() : cut.getStartOffset();
       FetchResponse.Builder response =

@@ -25,9 +25,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Reads a partition as it was at one moment. Reads may block on the disk. */
+/** Reads a point-in-time view of a partition. Reads may block on the disk. */
 public final class LogReader implements AutoCloseable {
-  /** More than a batch's description takes in a response, so that tiny batches fill one too. */
+  /** More than a batch's metadata takes in a response, so that tiny batches fill one too. */
   private static final int BATCH_OVERHEAD_BYTES = 64;
 
   /** Some batches, and the offset after them and after any gap that ends the log. */
@@ -58,8 +58,8 @@ public final class LogReader implements AutoCloseable {
   }
 
   /**
-   * For a reader that begins now at the offset. Above 0 it may hold earlier records, so only the
-   * tombstones that are gone already do not concern it.
+   * For a reader that begins now at the offset. Above 0 it may have read earlier records, so it can
+   * ignore only the tombstones that are already purged.
    */
   public static Cursor cursorAt(long offset, LogHead head) {
     Cleaning cleaning = head.getCleaning();
@@ -73,7 +73,7 @@ public final class LogReader implements AutoCloseable {
     return cursorAt(offset, view.head());
   }
 
-  /** For a reader that begins now, holding nothing. */
+  /** For a reader that begins now and has read nothing. */
   public Cursor newCursor() {
     return cursorAt(0);
   }
@@ -114,7 +114,7 @@ public final class LogReader implements AutoCloseable {
         && head.getRecoveries() >= cursor.getRecoveries();
   }
 
-  /** Whether a recovery since the reader began may have taken back records that it has read. */
+  /** Whether an unclean recovery since the reader began may have lost records that it has read. */
   public static boolean hasVoided(LogHead head, Position position) {
     return position.hasOffset()
         && position.hasCursor()
@@ -130,8 +130,8 @@ public final class LogReader implements AutoCloseable {
   }
 
   /**
-   * Whether a tombstone was purged that the reader has not read, and that may overrule a record
-   * that it has. What tombstones below its cursor overruled was gone before it began.
+   * Whether a tombstone was purged that the reader has not read, and that may supersede a record
+   * that it has read. What tombstones below its cursor superseded was gone before it began.
    */
   public boolean mayHaveMissedDelete(long offset, Cursor cursor) {
     return view.head().getCleaning().getPurgedEnd() > Math.max(offset, cursor.getCleanedOffset());
@@ -208,7 +208,7 @@ public final class LogReader implements AutoCloseable {
     return endOffset();
   }
 
-  /** {@link #latest} knows of the records below this offset. */
+  /** {@link #latest} covers the records below this offset. */
   public long searchableOffset() {
     return KeyIndex.searchableOffset(view.rows());
   }

@@ -44,7 +44,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.stream.Stream;
 
-/** One replica of a partition. It gives each batch its offsets, once. */
+/** The state machine of one partition replica. It assigns each batch its offsets exactly once. */
 public final class PartitionLog extends ReplicaState {
   /** Below this, a second write costs less than a scattered read from the journal later. */
   static final int MIN_REFERENCED_BYTES = 16 << 10;
@@ -63,10 +63,10 @@ public final class PartitionLog extends ReplicaState {
   private final CompactionRounds rounds;
   private final KeyIndex index;
   private final AppendConditions conditions;
-  private final PartitionRestore restoration;
+  private final PartitionRestore restore;
   private final PartitionTransactions transactions;
   private final Optional<CoordinatorHook> coordinator;
-  private final CutLeases holds;
+  private final CutLeases leases;
   private final Queue<Snapshot> recentSnapshots =
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
@@ -103,13 +103,13 @@ public final class PartitionLog extends ReplicaState {
           new ProducerTable(
               rows, published.getHighestExpiredProducerId(), transactions, this::level);
       coordinator = loader.map(present -> present.load(rows, transactions));
-      holds = new CutLeases(rows, head, transactions);
+      leases = new CutLeases(rows, head, transactions);
     }
     writer = new LogWriter(head, new JournalReferences(keyspace, entries));
     rounds = new CompactionRounds(head, writer, gate);
     index = new KeyIndex(keyspace, entries);
     conditions = new AppendConditions(head, index, () -> new LogView(keyspace, entries));
-    restoration = new PartitionRestore(head, writer, PartitionLog::locate);
+    restore = new PartitionRestore(head, writer, PartitionLog::locate);
   }
 
   /** As of the last entry applied. It costs nothing. */
@@ -143,7 +143,7 @@ public final class PartitionLog extends ReplicaState {
   }
 
   public CutLeases holds() {
-    return holds;
+    return leases;
   }
 
   public KeyIndex index() {
@@ -188,12 +188,12 @@ public final class PartitionLog extends ReplicaState {
         case EXPIRE ->
             writer.dropBefore(
                 view,
-                Math.min(Retention.firstKept(view, timeMs), holds.expiryLimit(timeMs, rows)),
+                Math.min(Retention.firstKept(view, timeMs), leases.expiryLimit(timeMs, rows)),
                 rows);
         case CHANGE_HOLD -> {
-          return holds.judge(operation.getChangeHold(), view, timeMs, rows);
+          return leases.apply(operation.getChangeHold(), view, timeMs, rows);
         }
-        case SET_RESTORING -> restoration.finish(timeMs);
+        case SET_RESTORING -> restore.finish(timeMs);
         case RECOVER -> head.setRecoveries(head.getRecoveries() + 1);
         case REQUEST_ROUND -> rounds.request(progress().getIndex() + 1, wallTimeMs());
         case TAKE_SNAPSHOT -> {
@@ -215,15 +215,15 @@ public final class PartitionLog extends ReplicaState {
     producers.expire(timeMs - append.getProducerExpiryMs(), rows);
     Optional<Transaction> transaction = PartitionTransactions.transactionOf(append);
     boolean opens = transaction.filter(named -> !transactions.isOpen(named)).isPresent();
-    // A retry comes before conditions: its batch was stored, whatever has become of them since.
-    Optional<Verdict> intercepted =
+    // Deduplication comes first: a retried batch was stored, even if its condition now fails.
+    Optional<Verdict> notAppended =
         transaction
             .flatMap(named -> transactions.refusal(named, append.getEnlistment()))
-            .or(() -> append.hasProducer() ? producers.intercept(append, opens) : Optional.empty())
-            .or(restoration::refusalOfAppend)
+            .or(() -> append.hasProducer() ? producers.check(append, opens) : Optional.empty())
+            .or(restore::refusalOfAppend)
             .or(() -> conditions.refusal(append, payload.bytes()));
-    if (intercepted.isPresent()) {
-      return intercepted.get();
+    if (notAppended.isPresent()) {
+      return notAppended.get();
     }
     BatchRow.Builder draft = locate(payload).setHeader(append.getBatch()).setAppendTimeMs(timeMs);
     if (wallTimeMs() != timeMs) {
@@ -245,9 +245,9 @@ public final class PartitionLog extends ReplicaState {
     return Verdict.newBuilder().setAppended(appended).build();
   }
 
-  private Verdict restore(RestoreBatches stretch, Payload payload, long timeMs, RowBatch rows) {
+  private Verdict restore(RestoreBatches chunk, Payload payload, long timeMs, RowBatch rows) {
     long before = head.getSums().getUncompressedBytes();
-    Verdict verdict = restoration.judge(stretch, payload, timeMs, level(), rows);
+    Verdict verdict = restore.apply(chunk, payload, timeMs, level(), rows);
     appendedBytes += head.getSums().getUncompressedBytes() - before;
     return verdict;
   }
@@ -267,7 +267,7 @@ public final class PartitionLog extends ReplicaState {
         KeyIndex.clear(rows);
       }
       head.setPolicy(policy);
-      // Its limits were drawn from the old settings.
+      // Its limits were computed from the old settings.
       rounds.abandon();
     }
   }
@@ -277,17 +277,17 @@ public final class PartitionLog extends ReplicaState {
     recentSnapshots.add(snapshot);
     if (command.getForRound()) {
       rounds.draft(view, snapshot, timeMs);
-      holds.limitRound(timeMs, rows);
+      leases.limitRound(timeMs, rows);
     }
     return Verdict.newBuilder().setSnapshot(snapshot).build();
   }
 
   private Verdict compact(Compact step, long timeMs, RowBatch rows) {
-    Optional<String> objection = rounds.objection(step, progress().getMembership());
-    if (objection.isPresent()) {
-      return refuse(REASON_NOT_ENOUGH_REPLICAS, objection.get());
+    Optional<String> refusalReason = rounds.refusalReason(step, progress().getMembership());
+    if (refusalReason.isPresent()) {
+      return refuse(REASON_NOT_ENOUGH_REPLICAS, refusalReason.get());
     }
-    // It is there already, unless it was dropped after this replica acknowledged the round.
+    // The index is there already, unless it was dropped after this replica acknowledged the round.
     index.catchUp();
     try (LogView indexed = view()) {
       rounds.take(indexed, step, timeMs, wallTimeMs(), rows);
@@ -313,12 +313,12 @@ public final class PartitionLog extends ReplicaState {
   }
 
   @Override
-  protected void membersChange() {
+  protected void onMembershipChange() {
     rounds.abandon();
   }
 
   @Override
-  protected void conclude(RowBatch rows) {
+  protected void beforeCommit(RowBatch rows) {
     head.setHighestExpiredProducerId(producers.highestExpiredId());
     rows.put(Keys.of(BatchRows.HEAD), head.build());
   }
@@ -328,7 +328,7 @@ public final class PartitionLog extends ReplicaState {
     conditions.forgetAppended();
     published = head.build();
     if (appendedBytes > 0 && published.getPolicy().getCompact()) {
-      // Twice what came in, so that an index that is behind gains on any load.
+      // Twice what came in, so that an index that is behind catches up under any load.
       index.advanceBy(2 * appendedBytes);
     }
     appendedBytes = 0;

@@ -18,8 +18,8 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Fills an unused log from one source, a stretch at a time. Nothing else moves the end offset
- * meanwhile, so that offset alone says which stretches are stored.
+ * Fills an unused log from one source, a chunk at a time. Nothing else moves the end offset
+ * meanwhile, so that offset alone says which chunks are stored.
  */
 final class PartitionRestore {
   private final LogHead.Builder head;
@@ -47,8 +47,8 @@ final class PartitionRestore {
                 .formatted(head.getEndOffset(), wanted)));
   }
 
-  Verdict judge(RestoreBatches stretch, Payload payload, long timeMs, int level, RowBatch rows) {
-    RestoreSource source = stretch.getSource();
+  Verdict apply(RestoreBatches chunk, Payload payload, long timeMs, int level, RowBatch rows) {
+    RestoreSource source = chunk.getSource();
     boolean claimed = head.hasRestoreSource();
     if (claimed ? !head.getRestoreSource().equals(source) : head.getEndOffset() > 0) {
       return refuse(
@@ -57,11 +57,11 @@ final class PartitionRestore {
               .formatted(claimed ? "was restored from another source" : "has been written to"));
     }
     long reached = claimed ? head.getEndOffset() : source.getStartOffset();
-    if (stretch.getFromOffset() > reached) {
+    if (chunk.getFromOffset() > reached) {
       return refuse(
           REASON_INVALID_REQUEST,
           "The partition is restored up to offset %s, so from_offset cannot be %s."
-              .formatted(reached, stretch.getFromOffset()));
+              .formatted(reached, chunk.getFromOffset()));
     }
     if (!claimed) {
       head.setRestoreSource(source)
@@ -69,24 +69,24 @@ final class PartitionRestore {
           .setEndOffset(reached)
           .setRestorePending(level >= CommandLevels.V3);
     }
-    if (stretch.getFromOffset() == reached) {
-      store(stretch, payload, timeMs, rows);
+    if (chunk.getFromOffset() == reached) {
+      store(chunk, payload, timeMs, rows);
     }
     long restored = Math.min(head.getEndOffset(), source.getEndOffset());
     return Verdict.newBuilder().setRestoredOffset(restored).build();
   }
 
-  /** A restore may have stood still for longer than its records are kept. */
+  /** A restore may have stalled for longer than its records are kept. */
   void finish(long timeMs) {
     if (head.getRestorePending()) {
       head.clearRestorePending().setRestoredMs(timeMs);
     }
   }
 
-  /** Ages count from now: by their first stamps, old records would expire as they arrive. */
-  private void store(RestoreBatches stretch, Payload payload, long timeMs, RowBatch rows) {
+  /** Ages count from now: by their original times, old records would expire as they arrive. */
+  private void store(RestoreBatches chunk, Payload payload, long timeMs, RowBatch rows) {
     int position = 0;
-    for (RestoreBatches.Batch batch : stretch.getBatchesList()) {
+    for (RestoreBatches.Batch batch : chunk.getBatchesList()) {
       writer.place(
           locate
               .apply(payload.slice(position, batch.getPayloadBytes()))
@@ -98,6 +98,6 @@ final class PartitionRestore {
           rows);
       position += batch.getPayloadBytes();
     }
-    writer.skipTo(stretch.getNextOffset());
+    writer.skipTo(chunk.getNextOffset());
   }
 }

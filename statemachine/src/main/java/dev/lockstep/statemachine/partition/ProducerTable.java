@@ -30,9 +30,9 @@ import java.util.Optional;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** The last few batches of each producer of one partition: what makes a retry harmless. */
+/** The last few batches of each idempotent producer in one partition, for deduplicating retries. */
 final class ProducerTable {
-  /** Part of the replicated behaviour: replicas with different bounds would diverge. */
+  /** Replicas with different bounds would diverge. */
   static final int MAX_PRODUCERS = 4096;
 
   private static final char PRODUCER = 'p';
@@ -64,22 +64,23 @@ final class ProducerTable {
   }
 
   /**
-   * The answer to a batch that must not be appended; empty if it is the producer's next.
+   * The result for a duplicate, fenced or out-of-order batch; empty if it is the producer's next.
    *
-   * @param fresh whether the batch opens a transaction, of which nothing was ever stored here
+   * @param opensTransaction whether the batch opens a transaction, of which nothing was ever stored
+   *     here
    */
-  Optional<Verdict> intercept(Append append, boolean fresh) {
+  Optional<Verdict> check(Append append, boolean opensTransaction) {
     ProducerSequence sent = append.getProducer();
     BatchHeader batch = append.getBatch();
     ProducerRow known = producers.get(sent.getProducerId());
-    if (level.getAsInt() >= CommandLevels.V3 && mixesUses(append, known, fresh)) {
+    if (level.getAsInt() >= CommandLevels.V3 && mixesUses(append, known, opensTransaction)) {
       return Optional.of(
           refuse(
               REASON_INVALID_REQUEST,
               "Producer %s is used both in a transaction and outside it. Register a producer for each use."
                   .formatted(sent.getProducerId())));
     }
-    if (known == null && !fresh && sent.getProducerId() <= highestExpiredId) {
+    if (known == null && !opensTransaction && sent.getProducerId() <= highestExpiredId) {
       return Optional.of(
           refuse(
               REASON_PRODUCER_EXPIRED,
@@ -110,14 +111,15 @@ final class ProducerTable {
   }
 
   /**
-   * A batch of one use could pass for a repeat of the other's, and share a fate that is not its
-   * own. A plain batch with a higher epoch would shut the open transaction out.
+   * A transactional batch could be mistaken for a retry of a plain one, or the reverse, and be
+   * committed or aborted with it. A plain batch with a higher epoch would fence the open
+   * transaction.
    */
-  private boolean mixesUses(Append append, @Nullable ProducerRow known, boolean fresh) {
+  private boolean mixesUses(Append append, @Nullable ProducerRow known, boolean opensTransaction) {
     ProducerSequence sent = append.getProducer();
     boolean sameEpoch = known != null && known.getEpoch() == sent.getEpoch();
     if (!append.getTransactionalId().isEmpty()) {
-      return fresh && sameEpoch;
+      return opensTransaction && sameEpoch;
     }
     // A retry of a plain batch from before the transaction is fenced by its epoch.
     return known != null
@@ -159,15 +161,16 @@ final class ProducerTable {
    * an open transaction stay. They are fewer than the bound, so it holds all the same.
    */
   void expire(long beforeMs, RowBatch rows) {
-    for (Iterator<ProducerRow> idlest = producers.values().iterator(); idlest.hasNext(); ) {
-      ProducerRow producer = idlest.next();
+    for (Iterator<ProducerRow> oldestFirst = producers.values().iterator();
+        oldestFirst.hasNext(); ) {
+      ProducerRow producer = oldestFirst.next();
       if (producers.size() <= MAX_PRODUCERS && usedMs(producer) >= beforeMs) {
         return;
       }
       if (level.getAsInt() >= CommandLevels.V3 && transactions.hasOpen(producer.getProducerId())) {
         continue;
       }
-      idlest.remove();
+      oldestFirst.remove();
       rows.delete(Keys.of(PRODUCER, producer.getProducerId()));
       highestExpiredId = Math.max(highestExpiredId, producer.getProducerId());
     }

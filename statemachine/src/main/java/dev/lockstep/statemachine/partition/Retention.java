@@ -8,7 +8,10 @@ import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.Iterator;
 
-/** Which batches are too old or too many. Age counts from the leader's stamp, never a record's. */
+/**
+ * Which batches exceed retention by time or size. Age counts from the append time, never from a
+ * record's timestamp.
+ */
 public final class Retention {
   private Retention() {}
 

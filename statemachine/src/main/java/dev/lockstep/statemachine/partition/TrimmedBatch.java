@@ -10,8 +10,7 @@ import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.Limits;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.util.ArrayList;
 
 /**
  * What a reader gets of a batch that begins below the start offset. The stored batch stays whole,
@@ -22,33 +21,28 @@ import java.io.UncheckedIOException;
 record TrimmedBatch(StoredBatch batch, long nextOffset) {
   /**
    * The records from the offset on, uncompressed, and so only as many as fit a response. The row
-   * must have its bytes in it, and end at or after the offset.
+   * must have its payload inline, and end at or after the offset.
    */
   static TrimmedBatch from(long offset, BatchRow row) {
     StoredBatch.Builder rest = BatchRows.toStored(row).toBuilder();
-    ByteString.Output payload = ByteString.newOutput();
-    CodedOutputStream output = CodedOutputStream.newInstance(payload);
-    int count = 0;
+    var records = new ArrayList<ByteString>();
+    long bytes = 0;
     long next = offset;
-    try {
-      for (var record = new RecordScanner(row); record.next(); ) {
-        if (record.offset() < offset) {
-          continue;
-        }
-        if (count == 0) {
-          rest.setBaseOffset(record.offset());
-        } else if (output.getTotalBytesWritten() + record.bytes().size() > Limits.MAX_BATCH_BYTES) {
-          break;
-        }
-        output.writeBytes(RecordList.RECORDS_FIELD_NUMBER, record.bytes());
-        count++;
-        next = record.offset() + 1;
+    for (var record = new RecordScanner(row); record.next(); ) {
+      if (record.offset() < offset) {
+        continue;
       }
-      output.flush();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      if (records.isEmpty()) {
+        rest.setBaseOffset(record.offset());
+      } else if (bytes + record.bytes().size() > Limits.MAX_BATCH_BYTES) {
+        break;
+      }
+      records.add(record.bytes());
+      bytes += CodedOutputStream.computeBytesSize(RecordList.RECORDS_FIELD_NUMBER, record.bytes());
+      next = record.offset() + 1;
     }
-    rest.setBatch(Batches.encode(payload.toByteString(), count, Compression.COMPRESSION_NONE));
+    ByteString payload = RecordScanner.toRecordList(records);
+    rest.setBatch(Batches.encode(payload, records.size(), Compression.COMPRESSION_NONE));
     return new TrimmedBatch(rest.build(), next);
   }
 }

@@ -3,10 +3,11 @@ package dev.lockstep.statemachine.replica;
 import dev.lockstep.internal.state.OperationOrBuilder;
 
 /**
- * Which releases know a command. A replica that met a later one would have to stop, or worse, would
- * pass over a field and differ from the others. So a new command, or a new field that changes what
- * one does, takes a new level. So does a new rule for an old command: apply follows it only where
- * {@link ReplicaState#level} has reached that level, since a journal replays as it first applied.
+ * Which releases know a command, like Kafka's metadata version. A replica that met a later command
+ * would have to stop, or worse, would ignore a field and diverge. So a new command, or a new field
+ * that changes what one does, takes a new level. So does a new rule for an old command: apply
+ * follows it only where {@link ReplicaState#level} has reached that level, since a journal must
+ * replay as it first applied.
  */
 public final class CommandLevels {
   /** What release 0.1.0 announces. It refuses a peer that announces less. */

@@ -15,7 +15,7 @@ import java.util.List;
 public final class Commands {
   private static final byte WITHOUT_LEVEL = 1;
 
-  /** A release that would pass over the level, and apply by its own rules, refuses this format. */
+  /** A release that would ignore the level, and apply by its own rules, refuses this format. */
   private static final byte VERSION = 2;
 
   private static final int PREFIX_BYTES = 1 + Integer.BYTES;

@@ -4,19 +4,16 @@ import dev.lockstep.internal.state.Damage;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
-import dev.lockstep.statemachine.store.RowView;
 import java.util.Optional;
 
-/** The row by which a replica remembers, through restarts, that it must be repaired. */
+/** Records, across restarts, that a replica must be repaired. */
 public final class DamageMark {
   private static final byte[] KEY = Keys.of('D');
 
   private DamageMark() {}
 
   public static Optional<Damage> of(Keyspace keyspace) {
-    try (RowView rows = keyspace.view()) {
-      return rows.find(KEY, Damage.parser());
-    }
+    return keyspace.find(KEY, Damage.parser());
   }
 
   public static void set(Keyspace keyspace, Damage damage) {

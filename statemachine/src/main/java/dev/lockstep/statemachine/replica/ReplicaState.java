@@ -41,9 +41,7 @@ public abstract class ReplicaState {
   }
 
   public static Progress progressOf(Keyspace keyspace) {
-    try (RowView rows = keyspace.view()) {
-      return progressOf(rows);
-    }
+    return keyspace.find(Keys.of(PROGRESS), Progress.parser()).orElse(ORIGIN);
   }
 
   public static Progress progressOf(RowView rows) {
@@ -69,7 +67,7 @@ public abstract class ReplicaState {
     return progress;
   }
 
-  /** Applies one command, and returns a verdict for each of its operations. */
+  /** Applies one command, and returns a verdict (a result) for each of its operations. */
   public final List<Verdict> apply(long term, long index, Payload entry) {
     return keyspace.exclusively(() -> applyCommand(term, index, entry));
   }
@@ -111,7 +109,7 @@ public abstract class ReplicaState {
     Progress.Builder next = advanceTo(term, index);
     // Each new leader commits the configuration again, which is no change.
     if (!membership.equals(progress.getMembership())) {
-      membersChange();
+      onMembershipChange();
     }
     keyspace.exclusively(
         () ->
@@ -128,36 +126,37 @@ public abstract class ReplicaState {
   }
 
   private void commit(RowBatch rows, Progress next) {
-    conclude(rows);
+    beforeCommit(rows);
     keyspace.write(rows.put(Keys.of(PROGRESS), next));
     publish();
     progress = next;
   }
 
-  /**
-   * Which of {@link CommandLevels} has the rules for the entry being applied; 0 if one before 3.
-   */
+  /** The level of {@link CommandLevels} whose rules apply to this entry; 0 for the first level. */
   protected final int level() {
     return level;
   }
 
-  /** Of the entry being applied, for showing. Ages count by the time that {@link #judge} gets. */
+  /**
+   * The wall-clock time of the entry being applied, for display. Ages count by the time that {@link
+   * #judge} gets.
+   */
   protected final long wallTimeMs() {
     return wallTimeMs;
   }
 
-  /** Decides one operation, adding its effects to {@code rows}. A refusal is a verdict too. */
+  /** Applies one operation, adding its effects to {@code rows}. A refusal is a verdict too. */
   protected abstract Verdict judge(
       Operation operation, Payload payload, long timeMs, RowBatch rows);
 
-  /** Shows readers what was judged; the rows have been written. */
+  /** Makes the applied entry visible to readers. Its rows have been written. */
   protected abstract void publish();
 
   /** The entry being applied is a configuration with other members than the last. */
-  protected void membersChange() {}
+  protected void onMembershipChange() {}
 
   /** Adds the rows that are written once for each entry. */
-  protected void conclude(RowBatch rows) {}
+  protected void beforeCommit(RowBatch rows) {}
 
   protected static StorageException unknown(Operation operation) {
     return new StorageException(

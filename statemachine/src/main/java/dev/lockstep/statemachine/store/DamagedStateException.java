@@ -1,6 +1,6 @@
 package dev.lockstep.statemachine.store;
 
-/** Stored bytes are not those that were written. A sound copy can repair this; a retry cannot. */
+/** Stored bytes are not those that were written. An intact copy can repair this; a retry cannot. */
 public class DamagedStateException extends StorageException {
   private static final long serialVersionUID = 1L;
 

@@ -205,7 +205,7 @@ final class Database implements AutoCloseable {
     return releases.get();
   }
 
-  /** The node is told of a damaged file, which would otherwise stop RocksDB at a later time. */
+  /** Reports a damaged file to the node, which would otherwise stop RocksDB at a later time. */
   StorageException unreadable(RocksDBException cause) {
     StorageException failure = diagnose("Cannot read the state", cause);
     if (failure instanceof CorruptTableException) {
@@ -224,7 +224,9 @@ final class Database implements AutoCloseable {
     return e.getStatus() != null && e.getStatus().getCode() == Status.Code.Corruption;
   }
 
-  /** A failed change leaves memory and disk at odds for every replica, so the node is told. */
+  /**
+   * A failed change leaves memory and disk inconsistent for every replica, so it fails the node.
+   */
   private void change(String verb, Change<RocksDB> change) {
     RocksDB db = acquire();
     try {

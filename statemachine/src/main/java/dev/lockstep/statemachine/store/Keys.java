@@ -5,8 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 
 /**
- * The keys of a slot's rows: one letter for the kind of row, then what tells them apart. Rows with
- * a small letter are the same on every replica; those with a capital are this node's own.
+ * The keys of a keyspace's rows: one letter for the kind of row, then what tells them apart. Rows
+ * with a lowercase letter are the same on every replica; those with an uppercase one are local to
+ * this node.
  */
 public final class Keys {
   public static final char FIRST_REPLICATED = 'a';
@@ -49,11 +50,11 @@ public final class Keys {
     return ByteBuffer.wrap(key).getLong(1 + Long.BYTES);
   }
 
-  static byte[] inSlot(long keyspace, byte[] key) {
+  static byte[] inKeyspace(long keyspace, byte[] key) {
     return ByteBuffer.allocate(Long.BYTES + key.length).putLong(keyspace).put(key).array();
   }
 
   static byte[] startOf(long keyspace) {
-    return inSlot(keyspace, new byte[0]);
+    return inKeyspace(keyspace, new byte[0]);
   }
 }

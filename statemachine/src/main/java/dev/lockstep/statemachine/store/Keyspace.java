@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.store;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Parser;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
@@ -8,7 +9,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 
-/** The rows of one replica, or of a transfer that is to take their place. */
+/** The rows of one replica, or of a snapshot transfer that will replace them. */
 public final class Keyspace {
   private final Database database;
   private final long number;
@@ -18,8 +19,8 @@ public final class Keyspace {
 
   private final AtomicLong generation = new AtomicLong();
   private volatile boolean dropped;
-  private Garbage garbage = Garbage.NONE;
-  private long garbageSeenBytes;
+  private GarbageRange garbage = GarbageRange.NONE;
+  private long lastGarbageBytes;
 
   Keyspace(Database database, long number) {
     this.database = database;
@@ -45,6 +46,13 @@ public final class Keyspace {
     return view;
   }
 
+  /** One row as it is now. */
+  public <T> Optional<T> find(byte[] key, Parser<T> parser) {
+    try (RowView rows = view()) {
+      return rows.find(key, parser);
+    }
+  }
+
   /** Visible at once, durable after the next {@link StateStore#flush}. */
   public synchronized void write(RowBatch rows) {
     if (dropped) {
@@ -58,14 +66,14 @@ public final class Keyspace {
   }
 
   /**
-   * Reads what the disk holds from one key up to another, past RocksDB's cache.
+   * Reads what the disk holds from one key up to another, bypassing RocksDB's cache.
    *
-   * @param direct whether to pass the page cache too
-   * @param pace told now and then how much has been read
+   * @param direct whether to bypass the page cache too
+   * @param throttle called periodically with the bytes read since its last call
    * @throws CorruptTableException if a file is damaged or gone
    */
-  public void readBack(byte[] from, byte[] to, boolean direct, LongConsumer pace) {
-    database.readBack(Keys.inSlot(number, from), Keys.inSlot(number, to), direct, pace);
+  public void readBack(byte[] from, byte[] to, boolean direct, LongConsumer throttle) {
+    database.readBack(Keys.inKeyspace(number, from), Keys.inKeyspace(number, to), direct, throttle);
   }
 
   /** Throws {@link CorruptTableException} if the store would not open again for lack of a file. */
@@ -73,7 +81,7 @@ public final class Keyspace {
     database.checkFilesExist();
   }
 
-  /** Says that the rows are about to be replaced, in more than one write. */
+  /** Signals that the rows are about to be replaced, in more than one write. */
   public void beginGeneration() {
     generation.incrementAndGet();
   }
@@ -83,7 +91,7 @@ public final class Keyspace {
     return generation.get();
   }
 
-  /** For work that writes on the strength of what it has read. It may nest. */
+  /** Excludes other writers, for read-modify-write work. Reentrant. */
   public <T> T exclusively(Supplier<T> work) {
     writers.lock();
     try {
@@ -103,24 +111,27 @@ public final class Keyspace {
   }
 
   /**
-   * Compacts the slot's garbage away, if it has stopped growing since the last call, or is huge.
+   * Compacts the keyspace's garbage away, if it has stopped growing since the last call, or is
+   * huge.
    */
   void collectGarbage() {
-    takeGarbage().ifPresent(dead -> database.compact(inSlot(dead.from()), inSlot(dead.to())));
+    takeGarbage()
+        .ifPresent(dead -> database.compact(inKeyspace(dead.from()), inKeyspace(dead.to())));
   }
 
-  private synchronized Optional<Garbage> takeGarbage() {
-    Garbage dead = garbage;
+  private synchronized Optional<GarbageRange> takeGarbage() {
+    GarbageRange dead = garbage;
     boolean due =
-        dead.isRipe(/* growing= */ dead.bytes() != garbageSeenBytes)
-            && dead.isWorthRewriting(database.bytesBetween(inSlot(dead.from()), inSlot(dead.to())));
-    garbage = due ? Garbage.NONE : dead;
-    garbageSeenBytes = garbage.bytes();
+        dead.isLargeEnough(/* growing= */ dead.bytes() != lastGarbageBytes)
+            && dead.isWorthRewriting(
+                database.bytesBetween(inKeyspace(dead.from()), inKeyspace(dead.to())));
+    garbage = due ? GarbageRange.NONE : dead;
+    lastGarbageBytes = garbage.bytes();
     return due ? Optional.of(dead) : Optional.empty();
   }
 
-  private byte[] inSlot(ByteString key) {
-    return Keys.inSlot(number, key.toByteArray());
+  private byte[] inKeyspace(ByteString key) {
+    return Keys.inKeyspace(number, key.toByteArray());
   }
 
   synchronized void markDropped() {

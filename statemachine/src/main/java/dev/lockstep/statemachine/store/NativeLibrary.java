@@ -30,7 +30,7 @@ final class NativeLibrary {
   static synchronized void load() {
     if (!loaded) {
       try {
-        loadThrough(Path.of(System.getProperty("java.io.tmpdir")));
+        unpackAndLoad();
       } catch (IOException e) {
         throw new StorageException("Cannot unpack RocksDB into the temporary directory", e);
       }
@@ -38,8 +38,8 @@ final class NativeLibrary {
     }
   }
 
-  static void loadThrough(Path temporary) throws IOException {
-    Path own = Files.createTempDirectory(temporary, PREFIX);
+  private static void unpackAndLoad() throws IOException {
+    Path own = Files.createTempDirectory(PREFIX);
     try {
       deleteAbandonedBeside(own);
       NativeLibraryLoader.getInstance().loadLibrary(own.toString());

@@ -8,26 +8,26 @@ import java.util.List;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
-/** Changes to one slot that take effect together, in the order given. */
+/** Changes to one keyspace that take effect atomically, in the order given. */
 public final class RowBatch {
   private interface Change {
     void addTo(WriteBatch batch, long keyspace) throws RocksDBException;
   }
 
   private final List<Change> changes = new ArrayList<>();
-  private Garbage garbage = Garbage.NONE;
+  private GarbageRange garbage = GarbageRange.NONE;
 
   public RowBatch put(byte[] key, MessageLite value) {
     return put(key, value.toByteArray());
   }
 
   public RowBatch put(byte[] key, byte[] value) {
-    changes.add((batch, keyspace) -> batch.put(Keys.inSlot(keyspace, key), value));
+    changes.add((batch, keyspace) -> batch.put(Keys.inKeyspace(keyspace, key), value));
     return this;
   }
 
   public RowBatch delete(byte[] key) {
-    changes.add((batch, keyspace) -> batch.delete(Keys.inSlot(keyspace, key)));
+    changes.add((batch, keyspace) -> batch.delete(Keys.inKeyspace(keyspace, key)));
     return this;
   }
 
@@ -36,7 +36,7 @@ public final class RowBatch {
     if (Arrays.compareUnsigned(from, to) < 0) {
       changes.add(
           (batch, keyspace) ->
-              batch.deleteRange(Keys.inSlot(keyspace, from), Keys.inSlot(keyspace, to)));
+              batch.deleteRange(Keys.inKeyspace(keyspace, from), Keys.inKeyspace(keyspace, to)));
     }
     return this;
   }
@@ -45,13 +45,14 @@ public final class RowBatch {
     return deleteRange(Keys.of(kind), Keys.after(kind));
   }
 
-  /** Says that about so many bytes between the keys are dead now, and should be given back. */
+  /** Hints that about so many bytes between the keys are now garbage, to be reclaimed. */
   public RowBatch frees(byte[] from, byte[] to, long bytes) {
-    garbage = garbage.plus(new Garbage(ByteString.copyFrom(from), ByteString.copyFrom(to), bytes));
+    garbage =
+        garbage.plus(new GarbageRange(ByteString.copyFrom(from), ByteString.copyFrom(to), bytes));
     return this;
   }
 
-  Garbage garbage() {
+  GarbageRange garbage() {
     return garbage;
   }
 

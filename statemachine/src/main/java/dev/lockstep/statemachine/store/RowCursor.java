@@ -5,7 +5,6 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
 import com.google.protobuf.UnsafeByteOperations;
 import java.util.Arrays;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ReadOptions;
@@ -15,7 +14,7 @@ import org.rocksdb.RocksIterator;
 import org.rocksdb.Slice;
 import org.rocksdb.Snapshot;
 
-/** The rows of one slot as they were at one moment, in key order. For one thread at a time. */
+/** The rows of one keyspace at one point in time, in key order. For one thread at a time. */
 public final class RowCursor implements AutoCloseable {
   private final Database database;
   private final long keyspace;
@@ -38,7 +37,7 @@ public final class RowCursor implements AutoCloseable {
 
   /** Moves to the first row at or after the key. */
   public void seek(byte[] key) {
-    iterator.seek(Keys.inSlot(keyspace, key));
+    iterator.seek(Keys.inKeyspace(keyspace, key));
   }
 
   public void next() {
@@ -83,11 +82,6 @@ public final class RowCursor implements AutoCloseable {
     } catch (InvalidProtocolBufferException e) {
       throw new DamagedStateException("A stored row is malformed", e);
     }
-  }
-
-  public <T> Optional<T> find(byte[] key, Parser<T> parser) {
-    seek(key);
-    return hasRow() && Arrays.equals(key(), key) ? Optional.of(value(parser)) : Optional.empty();
   }
 
   public <T> void forEach(char kind, Parser<T> parser, Consumer<T> action) {

@@ -8,7 +8,7 @@ import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.Snapshot;
 
-/** The rows of one slot as they were at one moment. Close its cursors before it. */
+/** The rows of one keyspace at one point in time. Close its cursors before it. */
 public final class RowView implements AutoCloseable {
   private final Database database;
   private final long keyspace;
@@ -30,7 +30,7 @@ public final class RowView implements AutoCloseable {
 
   /** A cursor on the first row from one key up to, but not including, another. */
   public RowCursor between(byte[] from, byte[] to) {
-    var cursor = new RowCursor(database, keyspace, Keys.inSlot(keyspace, to), snapshot);
+    var cursor = new RowCursor(database, keyspace, Keys.inKeyspace(keyspace, to), snapshot);
     cursor.seek(from);
     return cursor;
   }
@@ -43,7 +43,7 @@ public final class RowView implements AutoCloseable {
   /** Null if the key has no row. */
   public byte @Nullable [] get(byte[] key) {
     try {
-      return rocks.get(options, Keys.inSlot(keyspace, key));
+      return rocks.get(options, Keys.inKeyspace(keyspace, key));
     } catch (RocksDBException e) {
       throw database.unreadable(e);
     }

@@ -20,7 +20,7 @@ import org.rocksdb.RocksIterator;
  * missing. RocksDB cannot write over a bad block: every compaction that meets it fails.
  */
 public final class Salvage {
-  /** More than the longest key, so that a key can be reckoned with as a number of this size. */
+  /** More than the longest key, so that a key can be treated as a number of this size. */
   private static final int KEY_BYTES = 272;
 
   private static final BigInteger END = BigInteger.ONE.shiftLeft(Byte.SIZE * KEY_BYTES - 1);
@@ -31,7 +31,7 @@ public final class Salvage {
 
   private final StateStore target;
   private final List<Hole> holes = new ArrayList<>();
-  private final Map<Long, Long> slotOfGroup = new HashMap<>();
+  private final Map<Long, Long> keyspaceOfGroup = new HashMap<>();
   private final Map<Long, Keyspace> copies = new HashMap<>();
   private final Set<Long> inTransfer = new HashSet<>();
   private final Map<Keyspace, RowBatch> unwritten = new HashMap<>();
@@ -48,7 +48,7 @@ public final class Salvage {
         RocksDB rocks = RocksDB.openReadOnly(options, damaged.toString())) {
       salvage.copyAll(rocks);
     } catch (RocksDBException e) {
-      // If it does not even open, every group is lost, which having no slot says already.
+      // If it does not even open, every group is lost, as its missing keyspace shows.
       if (!Database.isCorruption(e)) {
         throw new StorageException("Cannot read the state in " + damaged, e);
       }
@@ -58,12 +58,12 @@ public final class Salvage {
 
   /** Whether the group may have had a row from one key up to another that the copy lacks. */
   public boolean mayLack(long group, byte[] from, byte[] to) {
-    Long keyspace = slotOfGroup.get(group);
+    Long keyspace = keyspaceOfGroup.get(group);
     if (keyspace == null || inTransfer.contains(group)) {
       return true;
     }
-    BigInteger low = numberOf(Keys.inSlot(keyspace, from));
-    BigInteger high = numberOf(Keys.inSlot(keyspace, to));
+    BigInteger low = numberOf(Keys.inKeyspace(keyspace, from));
+    BigInteger high = numberOf(Keys.inKeyspace(keyspace, to));
     return holes.stream()
         .anyMatch(hole -> hole.after().compareTo(high) < 0 && hole.before().compareTo(low) > 0);
   }
@@ -76,13 +76,13 @@ public final class Salvage {
           last = rows.key();
           keep(last, rows.value());
         }
-        from = isSound(rows) ? END : skipDamage(rocks, numberOf(last));
+        from = isIntact(rows) ? END : skipDamage(rocks, numberOf(last));
       }
     }
     write();
   }
 
-  /** The directory comes first, so the slots in service are known before their rows. */
+  /** The directory comes first, so the keyspaces in service are known before their rows. */
   private void keep(byte[] fullKey, byte[] value) {
     long keyspace = Longs.fromByteArray(fullKey);
     byte[] key = Arrays.copyOfRange(fullKey, Long.BYTES, fullKey.length);
@@ -94,7 +94,7 @@ public final class Salvage {
         write();
       }
     } else if (keyspace == StateStore.DIRECTORY && Keys.kind(key) == StateStore.GROUP) {
-      slotOfGroup.put(Keys.number(key), Longs.fromByteArray(value));
+      keyspaceOfGroup.put(Keys.number(key), Longs.fromByteArray(value));
       copies.put(Longs.fromByteArray(value), target.keyspace(Keys.number(key)));
     } else if (keyspace == StateStore.DIRECTORY && Keys.kind(key) == StateStore.STAGING) {
       inTransfer.add(Keys.number(key));
@@ -107,7 +107,7 @@ public final class Salvage {
     unwrittenBytes = 0;
   }
 
-  /** Gallops to a key that can be sought again, and bisects back to the first such. */
+  /** Finds the first readable key after the damage, by exponential and then binary search. */
   private BigInteger skipDamage(RocksDB rocks, BigInteger last) throws RocksDBException {
     BigInteger bad = last;
     BigInteger good = last.add(BigInteger.ONE);
@@ -130,11 +130,11 @@ public final class Salvage {
   private static boolean canSeek(RocksDB rocks, BigInteger key) throws RocksDBException {
     try (RocksIterator rows = rocks.newIterator()) {
       rows.seek(keyOf(key));
-      return isSound(rows);
+      return isIntact(rows);
     }
   }
 
-  private static boolean isSound(RocksIterator rows) throws RocksDBException {
+  private static boolean isIntact(RocksIterator rows) throws RocksDBException {
     try {
       rows.status();
       return true;

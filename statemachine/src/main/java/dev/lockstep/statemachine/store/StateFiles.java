@@ -24,7 +24,7 @@ import org.rocksdb.SstFileReaderIterator;
  * from its cache, and from files that it opened before they were deleted.
  */
 public final class StateFiles {
-  private static final int PACE_BYTES = 1 << 20;
+  private static final int THROTTLE_BYTES = 1 << 20;
 
   private final RocksDB rocks;
   private final Path directory;
@@ -101,12 +101,12 @@ public final class StateFiles {
         var bounds = new ReadOptions().setIterateUpperBound(end)) {
       table.open(file.toString());
       try (SstFileReaderIterator rows = table.newIterator(bounds)) {
-        long unpaced = 0;
+        long unreported = 0;
         for (rows.seek(from); rows.isValid(); rows.next()) {
-          unpaced += rows.key().length + rows.value().length;
-          if (unpaced >= PACE_BYTES) {
-            throttle.accept(unpaced);
-            unpaced = 0;
+          unreported += rows.key().length + rows.value().length;
+          if (unreported >= THROTTLE_BYTES) {
+            throttle.accept(unreported);
+            unreported = 0;
           }
         }
         rows.status();

@@ -20,26 +20,26 @@ import org.rocksdb.WriteBatch;
  * All replicated state of a node: a {@link Keyspace} for each Raft group that it has a replica of.
  */
 public final class StateStore implements AutoCloseable {
-  /** Slot 0 says what the other slots are. */
+  /** Keyspace 0 lists the others. */
   static final long DIRECTORY = 0;
 
   /** The incarnation whose journal the references point into. */
   private static final char OWNER = 'o';
 
-  /** From group to slot. */
+  /** From group to keyspace. */
   static final char GROUP = 'g';
 
-  /** From group to the slot in which a transfer gathers rows for it. */
+  /** From group to the keyspace in which a snapshot transfer stages rows for it. */
   static final char STAGING = 's';
 
-  /** A slot that is dropped and not yet compacted. */
-  private static final char LOOSE = 'l';
+  /** A keyspace that is dropped and not yet compacted. */
+  private static final char DROPPED = 'l';
 
   private final Database database;
   private final Map<Long, Keyspace> keyspaces = new HashMap<>();
   private final Map<Long, Keyspace> staged = new HashMap<>();
   private final NavigableSet<Long> dropped = new TreeSet<>();
-  private long lastSlot = DIRECTORY;
+  private long lastKeyspace = DIRECTORY;
   private long drops;
 
   private StateStore(Database database) {
@@ -49,7 +49,7 @@ public final class StateStore implements AutoCloseable {
   /**
    * Opens or creates the store.
    *
-   * @param onFailure told when a write fails or a file is corrupt; no replica can then go on
+   * @param onFailure called when a write fails or a file is corrupt; no replica can then go on
    */
   public static StateStore open(
       Path directory, String incarnation, long memoryBytes, Consumer<StorageException> onFailure) {
@@ -78,24 +78,24 @@ public final class StateStore implements AutoCloseable {
 
   private synchronized void readDirectory() {
     try (var rows = new RowCursor(database, DIRECTORY)) {
-      readSlots(rows, GROUP, keyspaces);
-      readSlots(rows, STAGING, staged);
-      for (rows.seek(Keys.of(LOOSE)); rows.hasRowOf(LOOSE); rows.next()) {
+      readKeyspaces(rows, GROUP, keyspaces);
+      readKeyspaces(rows, STAGING, staged);
+      for (rows.seek(Keys.of(DROPPED)); rows.hasRowOf(DROPPED); rows.next()) {
         dropped.add(Keys.number(rows.key()));
-        lastSlot = Math.max(lastSlot, dropped.last());
+        lastKeyspace = Math.max(lastKeyspace, dropped.last());
       }
     }
   }
 
-  private void readSlots(RowCursor rows, char kind, Map<Long, Keyspace> into) {
+  private void readKeyspaces(RowCursor rows, char kind, Map<Long, Keyspace> into) {
     for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {
       long number = Longs.fromByteArray(rows.value());
       into.put(Keys.number(rows.key()), new Keyspace(database, number));
-      lastSlot = Math.max(lastSlot, number);
+      lastKeyspace = Math.max(lastKeyspace, number);
     }
   }
 
-  /** The group's slot; an empty one if it had none. */
+  /** The group's keyspace; an empty one if it had none. */
   public synchronized Keyspace keyspace(long group) {
     return keyspaces.computeIfAbsent(group, none -> create(GROUP, group));
   }
@@ -108,7 +108,7 @@ public final class StateStore implements AutoCloseable {
     return Map.copyOf(keyspaces);
   }
 
-  /** The slot for a transfer to the group, with whatever an earlier one left there. */
+  /** The keyspace for a transfer to the group, with whatever an earlier one left there. */
   public synchronized Keyspace staging(long group) {
     if (!keyspaces.containsKey(group)) {
       throw new StateClosedException();
@@ -125,12 +125,12 @@ public final class StateStore implements AutoCloseable {
   }
 
   private Keyspace create(char kind, long group) {
-    long number = ++lastSlot;
+    long number = ++lastKeyspace;
     database.write(batch -> batch.put(entry(Keys.of(kind, group)), Longs.toByteArray(number)));
     return new Keyspace(database, number);
   }
 
-  /** Makes the staging slot the group's own and drops the one before, atomically. */
+  /** Makes the staging keyspace the group's own and drops the one before, atomically. */
   public synchronized void promoteStaging(long group) {
     Keyspace promoted = staging(group);
     database.write(
@@ -164,22 +164,24 @@ public final class StateStore implements AutoCloseable {
     }
   }
 
-  /** Rises whenever a slot has gone. */
+  /** Rises whenever a keyspace has gone. */
   public synchronized long dropCount() {
     return drops;
   }
 
-  /** Rises whenever batches, and with them references into the journal, have gone from a slot. */
+  /**
+   * Rises whenever batches, and with them references into the journal, have gone from a keyspace.
+   */
   public long releaseCount() {
     return database.releaseCount();
   }
 
-  /** Gives back the disk space of deleted rows. Slow, and meant to be called at intervals. */
+  /** Reclaims the disk space of deleted rows. Slow, and meant to be called at intervals. */
   public void collectGarbage() {
-    allSlots().forEach(Keyspace::collectGarbage);
+    allKeyspaces().forEach(Keyspace::collectGarbage);
   }
 
-  private synchronized List<Keyspace> allSlots() {
+  private synchronized List<Keyspace> allKeyspaces() {
     return Stream.concat(keyspaces.values().stream(), staged.values().stream()).toList();
   }
 
@@ -191,12 +193,12 @@ public final class StateStore implements AutoCloseable {
   private void erase(Keyspace keyspace, WriteBatch batch) throws RocksDBException {
     keyspace.markDropped();
     batch.deleteRange(Keys.startOf(keyspace.number()), Keys.startOf(keyspace.number() + 1));
-    batch.put(entry(Keys.of(LOOSE, keyspace.number())), new byte[0]);
+    batch.put(entry(Keys.of(DROPPED, keyspace.number())), new byte[0]);
     dropped.add(keyspace.number());
     drops++;
   }
 
-  /** Gives back the disk space of dropped slots, which an idle RocksDB would keep. Slow. */
+  /** Reclaims the disk space of dropped keyspaces, which an idle RocksDB would keep. Slow. */
   public void compactDropped() {
     NavigableSet<Long> numbers;
     synchronized (this) {
@@ -204,7 +206,7 @@ public final class StateStore implements AutoCloseable {
       dropped.clear();
     }
     while (!numbers.isEmpty()) {
-      // A topic's slots are mostly neighbours, and one pass over them is far cheaper than many.
+      // A topic's keyspaces are mostly neighbours, and one pass over them is far cheaper than many.
       long first = numbers.first();
       long end = first;
       while (numbers.remove(end)) {
@@ -215,18 +217,18 @@ public final class StateStore implements AutoCloseable {
     }
   }
 
-  private void forget(long firstSlot, long endSlot) {
+  private void forget(long first, long end) {
     database.write(
         batch -> {
-          for (long number = firstSlot; number < endSlot; number++) {
-            batch.delete(entry(Keys.of(LOOSE, number)));
+          for (long number = first; number < end; number++) {
+            batch.delete(entry(Keys.of(DROPPED, number)));
           }
         });
   }
 
   /** Makes everything written so far durable, and every drop that anyone has noticed. */
   public void flush() {
-    // A slot is marked before its drop is written, both under the lock that this call takes.
+    // A keyspace is marked before its drop is written, both under the lock that this call takes.
     var unused = dropCount();
     database.flush();
   }
@@ -238,6 +240,6 @@ public final class StateStore implements AutoCloseable {
   }
 
   private static byte[] entry(byte[] key) {
-    return Keys.inSlot(DIRECTORY, key);
+    return Keys.inKeyspace(DIRECTORY, key);
   }
 }

@@ -31,11 +31,12 @@ import java.util.concurrent.ConcurrentHashMap;
 /**
  * One partition's part in transactions: which are open in it, and which have ended.
  *
- * <p>A transaction opens only with its coordinator's word, and never after its marker. So a delayed
- * write can neither join a later transaction nor open one that nobody will end.
+ * <p>A transaction opens only once its coordinator has enlisted this partition, and never after its
+ * marker. So a delayed write can neither join a later transaction nor open one that nobody will
+ * end.
  */
 public final class PartitionTransactions {
-  /** Part of the replicated behaviour. Beyond it, {@code forgotten_marker_index} does their job. */
+  /** Replicas must agree on it. Beyond it, {@code forgotten_marker_index} does their job. */
   static final int MAX_ENDED = 1024;
 
   private static final char ENDED = 'e';
@@ -67,12 +68,12 @@ public final class PartitionTransactions {
                 .build());
   }
 
-  /** For any thread. */
+  /** Thread-safe. */
   public boolean isOpen(Transaction transaction) {
     return find(transaction).isPresent();
   }
 
-  /** Empty unless it is open here. For any thread. */
+  /** Empty unless it is open here. Thread-safe. */
   public Optional<OpenRow> find(Transaction transaction) {
     return Optional.ofNullable(open.get(transaction.getProducerId()))
         .filter(row -> row.getTransaction().equals(transaction));
@@ -83,7 +84,7 @@ public final class PartitionTransactions {
     return open.containsKey(producerId);
   }
 
-  /** For any thread. */
+  /** Thread-safe. */
   public List<OpenRow> open() {
     return List.copyOf(open.values());
   }
@@ -92,14 +93,14 @@ public final class PartitionTransactions {
   public Optional<Verdict> refusal(Transaction transaction, Enlistment enlistment) {
     return isOpen(transaction)
         ? Optional.empty()
-        : objection(transaction, enlistment)
+        : refusalReason(transaction, enlistment)
             .map(why -> Rejections.refuse(why.detail().toBuilder()));
   }
 
-  private Optional<ApiException> objection(Transaction transaction, Enlistment enlistment) {
+  private Optional<ApiException> refusalReason(Transaction transaction, Enlistment enlistment) {
     EndedRow last = ended.get(transaction.getProducerId());
     if (last != null && last.getMarker().getEpoch() >= transaction.getEpoch()) {
-      return Optional.of(TransactionErrors.tooLate(transaction, last.getMarker()));
+      return Optional.of(TransactionErrors.alreadyEnded(transaction, last.getMarker()));
     }
     OpenRow other = open.get(transaction.getProducerId());
     if (other != null

@@ -7,7 +7,7 @@ import dev.lockstep.internal.state.Marker;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 
-/** What a caller is told who comes too late for a transaction. */
+/** The errors for operations on a transaction that has ended, is fenced or must wait. */
 final class TransactionErrors {
   private TransactionErrors() {}
 
@@ -22,7 +22,7 @@ final class TransactionErrors {
   }
 
   /** The marker is the last one known, of this transaction or of a later one. */
-  static ApiException tooLate(Transaction transaction, Marker last) {
+  static ApiException alreadyEnded(Transaction transaction, Marker last) {
     if (last.getProducerId() == transaction.getProducerId()
         && namesOtherId(last, transaction.getTransactionalId())) {
       return sharedProducer(transaction);

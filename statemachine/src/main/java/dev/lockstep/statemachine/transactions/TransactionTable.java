@@ -25,47 +25,42 @@ import java.util.Optional;
  * and no transaction opens until that is finished. Refusals are thrown as {@link ApiException}.
  */
 public final class TransactionTable {
-  private static final char HOLDER = 't';
+  private static final char TRANSACTIONAL_ID = 't';
 
-  private final Map<String, HolderRow> transactionTable = new HashMap<>();
+  private final Map<String, HolderRow> byId = new HashMap<>();
 
   public TransactionTable(RowCursor rows) {
-    rows.forEach(HOLDER, HolderRow.parser(), row -> transactionTable.put(idOf(row), row));
+    rows.forEach(TRANSACTIONAL_ID, HolderRow.parser(), row -> byId.put(idOf(row), row));
   }
 
   public Optional<HolderRow> find(String id) {
-    return Optional.ofNullable(transactionTable.get(id));
+    return Optional.ofNullable(byId.get(id));
   }
 
   /** Those with a transaction that is open, or whose decision has not reached every participant. */
   public List<HolderRow> active() {
-    return transactionTable.values().stream()
-        .filter(row -> isOpen(row) || row.hasEnding())
-        .toList();
+    return byId.values().stream().filter(row -> isOpen(row) || row.hasEnding()).toList();
   }
 
   /** The ids whose last decision may not have reached every participant. */
   public List<String> unfinished() {
-    return transactionTable.values().stream()
-        .filter(HolderRow::hasEnding)
-        .map(TransactionTable::idOf)
-        .toList();
+    return byId.values().stream().filter(HolderRow::hasEnding).map(TransactionTable::idOf).toList();
   }
 
   public void claim(ClaimTransactionalIdRequest claim, ApplyContext context) {
     String id = claim.getTransactionalId();
-    HolderRow row = transactionTable.getOrDefault(id, HolderRow.getDefaultInstance());
-    long holder = row.getCurrent().getProducerId();
-    if (holder == claim.getProducerId()) {
+    HolderRow row = byId.getOrDefault(id, HolderRow.getDefaultInstance());
+    long owner = row.getCurrent().getProducerId();
+    if (owner == claim.getProducerId()) {
       return;
     }
-    if (holder == 0) {
+    if (owner == 0) {
       Coordination.checkLimit(
-          transactionTable.size() + 1,
+          byId.size() + 1,
           Coordination.MAX_IDS_PER_COORDINATOR,
           "transactional ids in one coordinator");
-    } else if (holder > claim.getProducerId()
-        || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != holder)) {
+    } else if (owner > claim.getProducerId()
+        || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != owner)) {
       throw TransactionErrors.fenced(id);
     }
     HolderRow.Builder next =
@@ -76,7 +71,7 @@ public final class TransactionTable {
     put(next, context);
   }
 
-  /** Opens the transaction if need be, and returns its deadline. */
+  /** Opens the transaction if necessary, and returns its deadline. */
   public long enlist(Enlist enlist, ApplyContext context) {
     Transaction transaction = enlist.getTransaction();
     HolderRow row = current(transaction, context);
@@ -85,7 +80,7 @@ public final class TransactionTable {
     if (row.hasEnding()) {
       throw TransactionErrors.pending(transaction);
     }
-    checkTurn(transaction, row);
+    checkCurrent(transaction, row);
     if (row.getParticipantsList().contains(enlist.getParticipant())) {
       return row.getDeadlineMs();
     }
@@ -109,7 +104,7 @@ public final class TransactionTable {
             && last.getFate() != Fate.FATE_FENCED
             && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
     if (!repeated) {
-      checkTurn(transaction, row);
+      checkCurrent(transaction, row);
       put(
           decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED, context),
           context);
@@ -123,38 +118,37 @@ public final class TransactionTable {
   }
 
   public boolean needsSweep(long timeMs) {
-    return transactionTable.values().stream()
-        .anyMatch(row -> isOverdue(row, timeMs) || isIdle(row, timeMs));
+    return byId.values().stream().anyMatch(row -> hasTimedOut(row, timeMs) || isIdle(row, timeMs));
   }
 
   public void sweep(ApplyContext context) {
-    for (HolderRow row : List.copyOf(transactionTable.values())) {
-      if (isOverdue(row, context.timeMs())) {
+    for (HolderRow row : List.copyOf(byId.values())) {
+      if (hasTimedOut(row, context.timeMs())) {
         put(decided(row, Fate.FATE_EXPIRED, context), context);
       } else if (isIdle(row, context.timeMs())) {
-        transactionTable.remove(idOf(row));
-        context.rows().delete(Keys.of(HOLDER, idOf(row)));
+        byId.remove(idOf(row));
+        context.rows().delete(Keys.of(TRANSACTIONAL_ID, idOf(row)));
       }
     }
   }
 
-  /** The id's row, once an overdue transaction in it is aborted. */
+  /** The id's row, once a timed-out transaction in it is aborted. */
   private HolderRow current(Transaction transaction, ApplyContext context) {
-    HolderRow row = transactionTable.get(transaction.getTransactionalId());
+    HolderRow row = byId.get(transaction.getTransactionalId());
     if (row == null) {
       throw new ApiException(
           Reason.REASON_PRODUCER_EXPIRED,
-          "Nobody holds the transactional id %s: it was never claimed, or was idle for %s days. Claim it with a new producer."
+          "No producer owns the transactional id %s: it was never claimed, or was idle for %s days. Claim it with a new producer."
               .formatted(
                   UserText.quote(transaction.getTransactionalId()),
                   Coordination.IDLE_EXPIRY.toDays()));
     }
-    return isOverdue(row, context.timeMs())
+    return hasTimedOut(row, context.timeMs())
         ? put(decided(row, Fate.FATE_EXPIRED, context), context)
         : row;
   }
 
-  private static void checkTurn(Transaction transaction, HolderRow row) {
+  private static void checkCurrent(Transaction transaction, HolderRow row) {
     Transaction current = row.getCurrent();
     if (transaction.getProducerId() < current.getProducerId()) {
       throw TransactionErrors.fenced(idOf(row));
@@ -162,7 +156,7 @@ public final class TransactionTable {
       throw TransactionErrors.outOfOrder(
           transaction, "is of a producer that has not claimed the id");
     } else if (transaction.getEpoch() < current.getEpoch()) {
-      throw TransactionErrors.tooLate(transaction, row.getLast());
+      throw TransactionErrors.alreadyEnded(transaction, row.getLast());
     } else if (transaction.getEpoch() > current.getEpoch()) {
       throw TransactionErrors.outOfOrder(
           transaction, "cannot begin before " + current.getEpoch() + " has ended");
@@ -172,13 +166,13 @@ public final class TransactionTable {
     }
   }
 
-  private static HolderRow.Builder decided(HolderRow row, Fate fate, ApplyContext context) {
+  private static HolderRow.Builder decided(HolderRow row, Fate outcome, ApplyContext context) {
     Transaction current = row.getCurrent();
     Marker marker =
         Marker.newBuilder()
             .setProducerId(current.getProducerId())
             .setEpoch(current.getEpoch())
-            .setFate(fate)
+            .setFate(outcome)
             .setTransactionalId(
                 context.level() >= CommandLevels.V3 ? current.getTransactionalId() : "")
             .build();
@@ -192,8 +186,8 @@ public final class TransactionTable {
 
   private HolderRow put(HolderRow.Builder changed, ApplyContext context) {
     HolderRow row = changed.setUsedMs(context.timeMs()).build();
-    transactionTable.put(idOf(row), row);
-    context.rows().put(Keys.of(HOLDER, idOf(row)), row);
+    byId.put(idOf(row), row);
+    context.rows().put(Keys.of(TRANSACTIONAL_ID, idOf(row)), row);
     return row;
   }
 
@@ -201,7 +195,7 @@ public final class TransactionTable {
     return row.getParticipantsCount() > 0;
   }
 
-  private static boolean isOverdue(HolderRow row, long timeMs) {
+  private static boolean hasTimedOut(HolderRow row, long timeMs) {
     return isOpen(row) && timeMs > row.getDeadlineMs();
   }
 

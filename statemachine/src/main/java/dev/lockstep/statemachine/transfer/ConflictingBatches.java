@@ -12,47 +12,48 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The sound batches of a replica that a staged state has others for, or lacks, where neither
- * retention nor compaction explains it. One of the two replicas is wrong, or has another history.
+ * The intact batches of a replica that a staged snapshot replaces or lacks, where neither retention
+ * nor compaction explains it. One of the two replicas is wrong, or has another history.
  */
 public final class ConflictingBatches implements AutoCloseable {
-  private final LogView held;
-  private final LogView wanted;
+  private final LogView local;
+  private final LogView staged;
   private final long untouchedFrom;
 
-  ConflictingBatches(LogView held, LogView wanted) {
-    this.held = held;
-    this.wanted = wanted;
+  ConflictingBatches(LogView local, LogView staged) {
+    this.local = local;
+    this.staged = staged;
     untouchedFrom =
-        Math.max(wanted.head().getStartOffset(), wanted.head().getCleaning().getGapsEnd());
+        Math.max(staged.head().getStartOffset(), staged.head().getCleaning().getGapsEnd());
   }
 
   /** With their payloads, in order of offset. It holds one range at a time. */
   public Stream<BatchRow> batches() {
-    return held.rangesFrom(untouchedFrom)
+    return local
+        .rangesFrom(untouchedFrom)
         .filter(this::isReplaced)
         .flatMap(range -> batchesIn(range).stream());
   }
 
   private boolean isReplaced(Range range) {
-    return wanted
+    return staged
         .rangeFrom(Math.max(range.getFirstOffset(), untouchedFrom))
-        .map(theirs -> SnapshotTransfer.wasFetched(wanted, theirs))
+        .map(other -> SnapshotTransfer.wasFetched(staged, other))
         .orElse(true);
   }
 
   private List<BatchRow> batchesIn(Range range) {
     var found = new ArrayList<BatchRow>();
     long first = Math.max(range.getFirstOffset(), untouchedFrom);
-    try (RowCursor rows = held.batchesEndingIn(first, range.getLastOffset())) {
+    try (RowCursor rows = local.batchesEndingIn(first, range.getLastOffset())) {
       for (; rows.hasRow(); rows.next()) {
         BatchRow row = rows.value(BatchRow.parser());
-        if (row.getBaseOffset() >= wanted.head().getCleaning().getGapsEnd() && !isStaged(row)) {
-          found.add(held.resolve(row));
+        if (row.getBaseOffset() >= staged.head().getCleaning().getGapsEnd() && !isStaged(row)) {
+          found.add(local.resolve(row));
         }
       }
       if (!found.isEmpty()) {
-        held.readBack(range);
+        local.readBack(range);
       }
       return found;
     } catch (DamagedStateException e) {
@@ -62,16 +63,16 @@ public final class ConflictingBatches implements AutoCloseable {
   }
 
   private boolean isStaged(BatchRow row) {
-    return wanted
+    return staged
         .rows()
         .find(BatchRows.keyAt(row.getLastOffset()), BatchRow.parser())
-        .filter(theirs -> Digests.of(theirs).equals(Digests.of(row)))
+        .filter(other -> Digests.of(other).equals(Digests.of(row)))
         .isPresent();
   }
 
   @Override
   public void close() {
-    held.close();
-    wanted.close();
+    local.close();
+    staged.close();
   }
 }

@@ -17,7 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The sending end of a transfer. Applying goes on meanwhile. */
+/** The sending end of a snapshot transfer. Applying goes on meanwhile. */
 public final class LocalSource implements SnapshotSource, AutoCloseable {
   private static final int CHUNK_BYTES = 1 << 20;
 

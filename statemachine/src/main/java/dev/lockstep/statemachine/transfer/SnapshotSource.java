@@ -14,8 +14,6 @@ public interface SnapshotSource {
    */
   List<Row> batches(long firstOffset, long lastOffset);
 
-  /**
-   * Told of bytes that a repair is about to read back instead of fetching. It may wait, or throw.
-   */
+  /** Called with the bytes that a repair will read back instead of fetching. May block or throw. */
   default void throttle(long bytes) {}
 }

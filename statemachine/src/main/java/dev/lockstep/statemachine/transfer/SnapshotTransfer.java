@@ -25,13 +25,14 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The receiving end. It gathers a source's small rows, and the ranges that the replica lacks, in a
- * staging slot that outlasts failures and restarts. The replica is untouched until {@link
- * #install}.
+ * The receiving end of a snapshot transfer. It collects a source's rows other than batches, and the
+ * ranges that the replica lacks, in a staging keyspace that survives failures and restarts. The
+ * replica is untouched until {@link #install}.
  */
 public final class SnapshotTransfer {
   /**
-   * In the staging slot, by first offset: a range whose batches are all there, and were checked.
+   * In the staging keyspace, by first offset: a range whose batches are all there, and were
+   * checked.
    */
   static final char FETCHED = 'R';
 
@@ -50,9 +51,10 @@ public final class SnapshotTransfer {
   private long stagedBytes;
 
   /**
-   * Goes on from whatever an earlier transfer to the group has left.
+   * Resumes from whatever an earlier transfer to the group has left.
    *
-   * @param repair whether to keep a range only after reading its bytes, and to derive all else anew
+   * @param repair whether to keep a range only after reading its bytes, and to rebuild all derived
+   *     rows
    */
   public SnapshotTransfer(StateStore store, long group, EntryStore entries, boolean repair) {
     this.store = store;
@@ -87,7 +89,7 @@ public final class SnapshotTransfer {
     staged = false;
     keepsAny = false;
     stagedBytes = 0;
-    StagingMerge.replaceSmallRows(source, staging);
+    StagingMerge.replaceNonBatchRows(source, staging);
     long fetched = 0;
     try (var wanted = new LogView(staging, entries)) {
       wanted.checkRangesAddUp();
@@ -98,7 +100,7 @@ public final class SnapshotTransfer {
           stagedBytes += range.getSums().getBytes();
           continue;
         }
-        if (isHeld(range, source)) {
+        if (hasLocally(range, source)) {
           keepsAny = true;
         } else {
           fetch(range, source);
@@ -117,13 +119,13 @@ public final class SnapshotTransfer {
     return new ConflictingBatches(new LogView(own, entries), new LogView(staging, entries));
   }
 
-  /** Before {@link #install}, which keeps the one slot's own rows or the other's. */
+  /** Before {@link #install}, which may keep the local rows of either keyspace. */
   public void markUnconfirmedBy(Set<String> members) {
     CopyMark.set(staging, members);
     CopyMark.set(own, Sets.union(members, CopyMark.unconfirmedBy(own)));
   }
 
-  /** Or a transfer that fails again and again would gather all that its source ever held. */
+  /** Otherwise a transfer that keeps failing would accumulate all that its source ever held. */
   private void dropUnwanted(LogView wanted) {
     try (RowCursor marks = wanted.rows().from(FETCHED, 0)) {
       for (; marks.hasRow(); marks.next()) {
@@ -152,7 +154,7 @@ public final class SnapshotTransfer {
       new StagingMerge(staging, own, entries).begin(repair).finish();
       store.discardStaging(group);
     } else {
-      // The marks go first: after a crash, none may vouch for batches that were dropped.
+      // The marks go first: after a crash, none may claim batches that were dropped.
       staging.write(new RowBatch().deleteAll(FETCHED));
       new StagingMerge(staging, staging, entries).dropStrayBatches();
       store.promoteStaging(group);
@@ -167,7 +169,7 @@ public final class SnapshotTransfer {
         .isPresent();
   }
 
-  private boolean isHeld(Range range, SnapshotSource source) {
+  private boolean hasLocally(Range range, SnapshotSource source) {
     try (var view = new LogView(own, entries)) {
       boolean recorded = view.rangeFrom(range.getLastOffset()).filter(range::equals).isPresent();
       if (!repair || (recorded && readBack.contains(range.getSums().getDigest()))) {
@@ -212,7 +214,7 @@ public final class SnapshotTransfer {
   private BatchRow parse(Row sent) {
     if (!sent.getValue().isEmpty()) {
       BatchRow row = RowCursor.parse(sent.getValue().toByteArray(), BatchRow.parser());
-      return BatchRows.resolve(row.toBuilder().setPayload(row.getPayload()).build(), entries);
+      return BatchRows.resolve(row.toBuilder().setPayload(row.getPayload()).build(), entries::read);
     }
     long last = Keys.number(sent.getKey().toByteArray());
     try (var view = new LogView(own, entries)) {

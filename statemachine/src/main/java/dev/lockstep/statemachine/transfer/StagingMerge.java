@@ -24,9 +24,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Makes a slot hold exactly what a staging slot describes: the fetched ranges from there, the other
- * ranges as they are, and nothing between them. It takes many writes, each of which can be
- * repeated, and is recorded first; so a crash leaves the old state or, once it is finished, the
+ * Makes a keyspace hold exactly what a staging keyspace describes: the fetched ranges from there,
+ * the other ranges as they are, and nothing between them. It takes many writes, each of which can
+ * be repeated, and is recorded first; so a crash leaves the old state or, once it is finished, the
  * new.
  */
 final class StagingMerge {
@@ -45,8 +45,8 @@ final class StagingMerge {
     references = new JournalReferences(target, entries);
   }
 
-  /** Puts the source's rows other than batches in the place of the slot's. */
-  static void replaceSmallRows(SnapshotSource source, Keyspace keyspace) {
+  /** Puts the source's rows other than batches in the place of the keyspace's. */
+  static void replaceNonBatchRows(SnapshotSource source, Keyspace keyspace) {
     keyspace.write(
         new RowBatch()
             .deleteRange(Keys.of(Keys.FIRST_REPLICATED), Keys.of(BatchRows.BATCH))
@@ -73,14 +73,14 @@ final class StagingMerge {
         () -> {
           target.beginGeneration();
           try (var wanted = new LogView(staging, entries);
-              var smallRows = new LocalSource(staging, entries, damage -> {})) {
+              var nonBatchRows = new LocalSource(staging, entries, damage -> {})) {
             dropStrayBatches();
             wanted
                 .rangesFrom(0)
                 .filter(range -> SnapshotTransfer.wasFetched(wanted, range))
                 .forEach(range -> replace(range, wanted));
             dropIndexIfStale(wanted.head(), repair);
-            replaceSmallRows(smallRows, target);
+            replaceNonBatchRows(nonBatchRows, target);
           }
           if (repair) {
             references.recount();
@@ -138,9 +138,9 @@ final class StagingMerge {
         byte[] value = batches.value();
         bytes += value.length;
         try {
-          references.tally(RowCursor.parse(value, BatchRow.parser()), freed);
+          references.countBytes(RowCursor.parse(value, BatchRow.parser()), freed);
         } catch (DamagedStateException malformed) {
-          // Whatever it referred to stays accounted for, which is the safe side.
+          // Whatever it referred to stays counted, which is the safe side.
         }
       }
     }
@@ -154,8 +154,8 @@ final class StagingMerge {
   }
 
   /**
-   * Records that the source has removed since do no harm in an index, and later ones are indexed in
-   * their turn. Only a tombstone that was purged before it was indexed leaves no trace.
+   * Records that the source has removed since do no harm in an index, and later ones are indexed as
+   * usual. Only a tombstone that was purged before it was indexed leaves no trace.
    */
   private void dropIndexIfStale(LogHead wanted, boolean repair) {
     var rows = new RowBatch();
@@ -172,8 +172,6 @@ final class StagingMerge {
   }
 
   private Optional<MergeIntent> intent() {
-    try (RowView rows = staging.view()) {
-      return rows.find(INTENT, MergeIntent.parser());
-    }
+    return staging.find(INTENT, MergeIntent.parser());
   }
 }

@@ -1,4 +1,4 @@
-/** Makes one replica's state the same as another's, moving only the ranges that differ. */
+/** Snapshot transfer: copies one replica's state to another, moving only the ranges that differ. */
 @NullMarked
 package dev.lockstep.statemachine.transfer;
 

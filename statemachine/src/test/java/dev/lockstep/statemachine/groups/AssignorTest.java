@@ -32,19 +32,19 @@ class AssignorTest {
   }
 
   @Test
-  void aPartitionLeavesALivingOwnerOnlyByItsReleaseAndSharesEvenOut() {
+  void aPartitionLeavesALiveOwnerOnlyByItsReleaseAndLoadsEvenOut() {
     long seed = Long.getLong("seed", System.nanoTime());
     System.out.println("Seed " + seed);
     var random = new Random(seed);
     for (int step = 0; step < 5000; step++) {
       List<GroupRow.Seat> before = group.getTopics(0).getSeatsList();
       long someone = members().get(random.nextInt(members().size()));
-      int lot = random.nextInt(4);
-      if (lot == 0 && members().size() < 15) {
+      int choice = random.nextInt(4);
+      if (choice == 0 && members().size() < 15) {
         join();
-      } else if (lot == 1 && members().size() > 1) {
+      } else if (choice == 1 && members().size() > 1) {
         leave(someone);
-      } else if (lot == 2) {
+      } else if (choice == 2) {
         release(someone);
       } else {
         new Assignor(group, ++index).balance();
@@ -55,16 +55,16 @@ class AssignorTest {
         assertThat(members()).contains(is.getOwner());
         if (is.getOwner() != was.getOwner()) {
           assertThat(was.getOwner()).isEqualTo(someone);
-          assertThat(lot).isIn(1, 2);
+          assertThat(choice).isIn(1, 2);
           assertThat(is.getGrant()).isGreaterThan(was.getGrant());
         }
       }
       if (step % 50 == 0) {
-        settle();
-        IntSummaryStatistics shares =
+        rebalanceFully();
+        IntSummaryStatistics loads =
             members().stream().mapToInt(member -> assigned(member).size()).summaryStatistics();
-        assertThat(shares.getSum()).isEqualTo(PARTITIONS);
-        assertThat(shares.getMax() - shares.getMin()).isLessThanOrEqualTo(1);
+        assertThat(loads.getSum()).isEqualTo(PARTITIONS);
+        assertThat(loads.getMax() - loads.getMin()).isLessThanOrEqualTo(1);
       }
     }
   }
@@ -72,14 +72,14 @@ class AssignorTest {
   @Test
   void aMemberThatKeepsComingBackNeverTouchesWhatTheOthersHadAllAlong() {
     IntStream.range(0, 3).forEach(any -> join());
-    settle();
+    rebalanceFully();
     Map<Long, List<Grant>> own = Maps.toMap(members().subList(0, 3), this::assigned);
 
     for (int restart = 0; restart < 10; restart++) {
       leave(members().get(3));
-      settle();
+      rebalanceFully();
       join();
-      settle();
+      rebalanceFully();
       own.forEach((member, grants) -> assertThat(assigned(member)).hasSize(3).isEqualTo(grants));
     }
   }
@@ -87,21 +87,21 @@ class AssignorTest {
   @Test
   void aTopicThatNobodyReadsStaysWithItsOwnersUntilTheyReleaseItOrLeave() {
     join();
-    settle();
+    rebalanceFully();
     List<Long> owners = members();
     group.getMembersBuilderList().forEach(GroupRow.Member.Builder::clearTopics);
-    var seating = new Assignor(group, ++index);
-    seating.fillVacancies();
-    seating.balance();
+    var assignor = new Assignor(group, ++index);
+    assignor.assignUnowned();
+    assignor.balance();
     assertThat(assigned(owners.get(0))).isEmpty();
 
     release(owners.get(0));
-    seating.dropEmptyTopics();
+    assignor.dropEmptyTopics();
     assertThat(GroupRows.grantsOf(group.build(), "m" + owners.get(1)).getRevokedList())
         .hasSize(PARTITIONS / 2);
 
     leave(owners.get(1));
-    seating.dropEmptyTopics();
+    assignor.dropEmptyTopics();
     assertThat(group.getTopicsList()).isEmpty();
   }
 
@@ -116,22 +116,22 @@ class AssignorTest {
   private void join() {
     index++;
     group.addMembersBuilder().setId("m" + index).setNumber(index).addTopics("t");
-    new Assignor(group, index).fillVacancies();
+    new Assignor(group, index).assignUnowned();
   }
 
   private void leave(long member) {
     group.removeMembers(members().indexOf(member));
-    new Assignor(group, ++index).fillVacancies();
+    new Assignor(group, ++index).assignUnowned();
   }
 
   private void release(long member) {
-    var seating = new Assignor(group, ++index);
+    var assignor = new Assignor(group, ++index);
     GroupRows.grantsOf(group.build(), "m" + member)
         .getRevokedList()
-        .forEach(grant -> seating.release(member, grant));
+        .forEach(grant -> assignor.release(member, grant));
   }
 
-  private void settle() {
+  private void rebalanceFully() {
     new Assignor(group, ++index).balance();
     members().forEach(this::release);
   }

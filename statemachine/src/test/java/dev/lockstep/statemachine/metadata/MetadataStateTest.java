@@ -112,7 +112,7 @@ class MetadataStateTest {
   }
 
   @Test
-  void aMoveEndsOnlyWithTheWordOfALeaderThatKnowsItsEpoch() {
+  void aMoveEndsOnlyOnTheReportOfALeaderThatKnowsItsEpoch() {
     create("first", 1);
     apply(Operation.newBuilder().setPutMember(MemberIds.bare("n2@b")));
     var start = StartMove.newBuilder().setPlacement(atEpoch(0)).addTarget("n2@b");

@@ -18,7 +18,7 @@ import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** What a hold keeps, whatever a leader proposes. */
+/** What a cut's lease keeps, whatever a leader proposes. */
 class CutLeasesTest {
   private static final int LEASE_MS = 1000;
 
@@ -35,11 +35,11 @@ class CutLeasesTest {
   void nothingExpiresWhileTheLeaseIsRenewedOnWhicheverReplica() {
     retainFor(0);
     append(0);
-    hold(0, "cut", Action.TAKE);
+    lease(0, "cut", Action.TAKE);
     partition.crash();
     assertThat(startAfterExpiry(LEASE_MS)).isZero();
 
-    hold(LEASE_MS, "cut", Action.RENEW);
+    lease(LEASE_MS, "cut", Action.RENEW);
     partition.moveBySnapshot();
     assertThat(startAfterExpiry(2 * LEASE_MS)).isZero();
     assertThat(startAfterExpiry(2 * LEASE_MS + 1)).isEqualTo(1);
@@ -49,39 +49,39 @@ class CutLeasesTest {
   void overlappingCutsKeepOnlyWhatWasNotDueWhenEachWasTaken() {
     retainFor(10);
     append(0);
-    hold(0, "first", Action.TAKE);
+    lease(0, "first", Action.TAKE);
     append(100);
-    hold(100, "second", Action.TAKE);
+    lease(100, "second", Action.TAKE);
     assertThat(startAfterExpiry(200)).isZero();
 
-    hold(200, "first", Action.RELEASE);
+    lease(200, "first", Action.RELEASE);
 
     assertThat(startAfterExpiry(200)).isEqualTo(1);
   }
 
   @Test
-  void noRenewalKeepsAHoldBeyondItsMaximumAge() {
+  void noRenewalKeepsALeaseBeyondItsMaximumAge() {
     retainFor(0);
     append(0);
-    hold(0, "cut", Action.TAKE);
+    lease(0, "cut", Action.TAKE);
     long lastMs = CutLeases.MAX_AGE.toMillis();
-    hold(lastMs, "cut", Action.RENEW);
+    lease(lastMs, "cut", Action.RENEW);
 
     assertThat(startAfterExpiry(lastMs)).isZero();
     assertThat(startAfterExpiry(lastMs + 1)).isEqualTo(1);
   }
 
   @Test
-  void holdsAreBoundedForEachCallerAndThoseThatHaveLapsedMakeRoom() {
-    for (int n = 0; n < CutLeases.MAX_HOLDS_PER_CALLER; n++) {
-      assertThat(hold(0, "cut-" + n, Action.TAKE).hasRefusal()).isFalse();
+  void leasesAreBoundedForEachCallerAndExpiredOnesMakeRoom() {
+    for (int n = 0; n < CutLeases.MAX_LEASES_PER_CALLER; n++) {
+      assertThat(lease(0, "cut-" + n, Action.TAKE).hasRefusal()).isFalse();
     }
 
-    assertThat(hold(0, "more", Action.TAKE).getRefusal().getReason())
+    assertThat(lease(0, "more", Action.TAKE).getRefusal().getReason())
         .isEqualTo(Reason.REASON_OVERLOADED);
     var ofAnother = ChangeHold.newBuilder().setCutId("other").setCaller("other");
     assertThat(apply(0, Operation.newBuilder().setChangeHold(ofAnother)).hasRefusal()).isFalse();
-    assertThat(hold(LEASE_MS + 1, "more", Action.TAKE).hasRefusal()).isFalse();
+    assertThat(lease(LEASE_MS + 1, "more", Action.TAKE).hasRefusal()).isFalse();
   }
 
   private void retainFor(long ms) {
@@ -102,7 +102,7 @@ class CutLeasesTest {
     }
   }
 
-  private Verdict hold(long timeMs, String cutId, Action action) {
+  private Verdict lease(long timeMs, String cutId, Action action) {
     var change = ChangeHold.newBuilder().setCutId(cutId).setAction(action).setLeaseMs(LEASE_MS);
     return apply(timeMs, Operation.newBuilder().setChangeHold(change));
   }

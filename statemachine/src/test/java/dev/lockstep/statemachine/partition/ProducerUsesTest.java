@@ -54,7 +54,7 @@ class ProducerUsesTest {
   }
 
   @Test
-  void aPlainBatchNeitherSharesATransactionsFateNorShutsItOut() {
+  void aPlainBatchNeitherSharesATransactionsOutcomeNorFencesIt() {
     write("a", 0, 0);
     assertRefused(write(PLAIN, 0, 0), "outside it");
     assertRefused(write(PLAIN, 1, 0), "outside it");
@@ -113,9 +113,9 @@ class ProducerUsesTest {
     return apply(List.of(append(PRODUCER, id, epoch, sequence)));
   }
 
-  private void mark(String id, int epoch, Fate fate) {
+  private void mark(String id, int epoch, Fate outcome) {
     var marker = Marker.newBuilder().setTransactionalId(id).setProducerId(PRODUCER).setEpoch(epoch);
-    apply(List.of(Operation.newBuilder().setMark(marker.setFate(fate)).build()));
+    apply(List.of(Operation.newBuilder().setMark(marker.setFate(outcome)).build()));
   }
 
   private static Operation append(long producer, String id, int epoch, long sequence) {

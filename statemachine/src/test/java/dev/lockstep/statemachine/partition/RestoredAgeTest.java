@@ -21,13 +21,13 @@ class RestoredAgeTest {
   @Test
   void retentionCountsFromTheOpeningHoweverLongTheRestoreTook() throws IOException {
     try (var partition = new StoredPartition()) {
-      var stretch = RestoreBatches.newBuilder().setNextOffset(1);
-      stretch.getSourceBuilder().setId("backup").setEndOffset(1);
-      stretch.addBatchesBuilder().getHeaderBuilder().setRecordCount(1);
+      var chunk = RestoreBatches.newBuilder().setNextOffset(1);
+      chunk.getSourceBuilder().setId("backup").setEndOffset(1);
+      chunk.addBatchesBuilder().getHeaderBuilder().setRecordCount(1);
       var policy = Policy.newBuilder().setRevision(1).setRetentionMs(RETENTION_MS);
       var expire = Operation.newBuilder().setExpire(Expire.getDefaultInstance());
       startAfter(partition, 0, Operation.newBuilder().setConfigure(policy));
-      startAfter(partition, 0, Operation.newBuilder().setRestoreBatches(stretch));
+      startAfter(partition, 0, Operation.newBuilder().setRestoreBatches(chunk));
       assertThat(startAfter(partition, 1000, expire)).isZero();
 
       startAfter(

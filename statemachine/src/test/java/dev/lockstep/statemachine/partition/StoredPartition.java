@@ -14,6 +14,7 @@ import dev.lockstep.internal.state.BatchHeader;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.MemoryTempDirs;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
@@ -23,7 +24,6 @@ import dev.lockstep.statemachine.transfer.LocalSource;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import dev.lockstep.wire.Batches;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,7 +41,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   /** A batch on its way to the log. Producer 0 is none. */
   record Sent(long producer, int epoch, long sequence, List<Record> records) {}
 
-  private final Path root = Files.createTempDirectory("lockstep-test");
+  private final Path root = MemoryTempDirs.create();
   private final List<ByteString> entries = new ArrayList<>();
   private final Map<Long, List<Verdict>> verdicts = new HashMap<>();
   private final BiFunction<Keyspace, EntryStore, PartitionLog> opener;

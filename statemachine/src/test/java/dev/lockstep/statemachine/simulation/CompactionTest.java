@@ -20,7 +20,7 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class CompactionTest extends Story {
+class CompactionTest extends ThreeReplicaFixture {
   private static final char KEY_ROWS = 'K';
 
   @BeforeEach
@@ -32,7 +32,7 @@ class CompactionTest extends Story {
   void anAbsentMemberHoldsADeleteUntilItHasSeenIt() {
     group.commit(append(put("k", "1")));
     group.commit(append(delete("k")));
-    group.pass(1_000_000);
+    group.advanceClock(1_000_000);
 
     group.draftRound();
     Verdict held = group.commit(compact(group.acknowledge(group.nodes().subList(0, 2)), 2));
@@ -40,11 +40,11 @@ class CompactionTest extends Story {
     assertThat(offsets()).containsExactly(0L, 1L);
 
     group.runRound();
-    group.pass(999);
+    group.advanceClock(999);
     group.runRound();
     assertThat(offsets()).containsExactly(1L);
 
-    group.pass(1);
+    group.advanceClock(1);
     group.runRound();
     assertThat(offsets()).isEmpty();
     assertThat(group.head().getEndOffset()).isEqualTo(2);
@@ -68,20 +68,20 @@ class CompactionTest extends Story {
     group.commit(append(put("trimmed", "1"), delete("purged"), put("kept", "1")));
     group.commit(trim(1));
     group.runRound();
-    group.pass(1000);
+    group.advanceClock(1000);
     group.runRound();
-    assertThat(Contents.countRows(group.witness, KEY_ROWS)).isEqualTo(3);
+    assertThat(ReplicaContents.countRows(group.reference, KEY_ROWS)).isEqualTo(3);
 
-    KeyIndex index = group.witness.log().index();
+    KeyIndex index = group.reference.log().index();
     assertThat(List.of(index.sweep(), index.sweep())).containsExactly(false, true);
 
-    assertThat(Contents.countRows(group.witness, KEY_ROWS)).isEqualTo(1);
-    group.check(group.witness);
+    assertThat(ReplicaContents.countRows(group.reference, KEY_ROWS)).isEqualTo(1);
+    group.check(group.reference);
   }
 
   /** Members of different versions must agree on these. To change them takes a new format. */
   @Test
-  void survivorsAndDigestsNeverChangeTheirEncoding() {
+  void retainedRecordsAndDigestsNeverChangeTheirEncoding() {
     Record stamped = put("b", "2").toBuilder().setTimestampMs(7).build();
     group.commit(
         append(
@@ -90,10 +90,10 @@ class CompactionTest extends Story {
 
     group.runRound();
 
-    BatchRow survivors = Iterables.getOnlyElement(batches());
-    assertThat(HexFormat.of().formatHex(survivors.getPayload().toByteArray()))
+    BatchRow retained = Iterables.getOnlyElement(batches());
+    assertThat(HexFormat.of().formatHex(retained.getPayload().toByteArray()))
         .isEqualTo("0a0a0a016212013220072801" + "0a050a01632802" + "0a080a01611201332803");
-    assertThat(survivors.getHeader().getCompression()).isEqualTo(Compression.COMPRESSION_NONE);
+    assertThat(retained.getHeader().getCompression()).isEqualTo(Compression.COMPRESSION_NONE);
     assertThat(group.head().getSums().getDigest()).isEqualTo(-7673212715426133000L);
   }
 

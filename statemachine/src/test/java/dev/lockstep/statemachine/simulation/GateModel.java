@@ -11,7 +11,7 @@ import java.util.TreeSet;
 
 /** Who has really acknowledged what, kept apart from anything that the state machine believes. */
 final class GateModel {
-  private final Map<Snapshot, Set<String>> holders = new HashMap<>();
+  private final Map<Snapshot, Set<String>> acknowledgedBy = new HashMap<>();
   private Membership membership = Membership.getDefaultInstance();
   private long membershipIndex;
 
@@ -23,7 +23,9 @@ final class GateModel {
   }
 
   void noteGiven(Acknowledgement given) {
-    holders.computeIfAbsent(given.getSnapshot(), first -> new HashSet<>()).add(given.getMember());
+    acknowledgedBy
+        .computeIfAbsent(given.getSnapshot(), first -> new HashSet<>())
+        .add(given.getMember());
   }
 
   Membership membership() {
@@ -39,6 +41,6 @@ final class GateModel {
   /** Whether every member holds the snapshot, and none has come or gone since it was taken. */
   boolean isOpenFor(Snapshot snapshot) {
     return snapshot.getIndex() >= membershipIndex
-        && holders.getOrDefault(snapshot, Set.of()).containsAll(members());
+        && acknowledgedBy.getOrDefault(snapshot, Set.of()).containsAll(members());
   }
 }

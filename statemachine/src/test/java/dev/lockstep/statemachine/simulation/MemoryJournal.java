@@ -32,7 +32,7 @@ final class MemoryJournal implements EntryStore {
 
   @Override
   public ByteString read(long address, int length) {
-    Promise.REFERENCES_ARE_ACCOUNTED_FOR.check(
+    Invariant.REFERENCES_ARE_ACCOUNTED_FOR.check(
         !reclaimed.get(segmentOf(address)), "segment %s is gone", segmentOf(address));
     var entry = (Entry.Work) entries.get((int) (address >>> 32) - 1);
     return entry.command().substring((int) address, (int) address + length);

@@ -16,8 +16,8 @@ import org.junit.jupiter.api.Test;
  * A newcomer has replayed a record, but not its tombstone, and the others have purged both. Random
  * runs seldom get here.
  */
-class PurgedDeleteTest extends Story {
-  private Node newcomer;
+class PurgedDeleteTest extends ThreeReplicaFixture {
+  private SimulatedReplica newcomer;
 
   @BeforeEach
   void purgeBehindANewcomer() {
@@ -30,14 +30,14 @@ class PurgedDeleteTest extends Story {
     group.runRound();
     group.runRound();
 
-    group.changeMembers(group.auditor.gate.membership().toBuilder().addVoters("d").build());
+    group.changeMembers(group.checker.gate.membership().toBuilder().addVoters("d").build());
     newcomer = group.node("d");
     group.applyUpTo(newcomer, beforeDelete);
   }
 
   @Test
   void theKeyDoesNotLiveOnInItsIndexAfterATransfer() {
-    newcomer.takeStateOf(group.witness, /* repair= */ false);
+    newcomer.takeStateOf(group.reference, /* repair= */ false);
 
     Request create = appendIf(Condition.newBuilder().setKeyAbsent(true), put("k", "2"));
     assertThat(group.commit(create).hasAppended()).isTrue();
@@ -46,17 +46,17 @@ class PurgedDeleteTest extends Story {
 
   @Test
   void itDoesNotServeAReaderThatBeganAfterThePurge() {
-    var reader = new TableReader(group.auditor.history);
-    assertThat(reader.readFrom(group.witness, 1)).isEqualTo(TableReader.Result.READ);
+    var reader = new TableReader(group.checker.history);
+    assertThat(reader.readFrom(group.reference, 1)).isEqualTo(TableReader.Result.READ);
 
     assertThat(reader.readFrom(newcomer, 1 << 20)).isEqualTo(TableReader.Result.REPLICA_BEHIND);
   }
 
   @Test
-  void aReaderThatBeganOnItIsToldToResync() {
-    var reader = new TableReader(group.auditor.history);
-    assertThat(reader.readFrom(newcomer, 1 << 20)).isEqualTo(TableReader.Result.PROVED_RIGHT);
+  void aReaderThatBeganOnItMustResync() {
+    var reader = new TableReader(group.checker.history);
+    assertThat(reader.readFrom(newcomer, 1 << 20)).isEqualTo(TableReader.Result.VERIFIED);
 
-    assertThat(reader.readFrom(group.witness, 1)).isEqualTo(TableReader.Result.TOLD_TO_RESYNC);
+    assertThat(reader.readFrom(group.reference, 1)).isEqualTo(TableReader.Result.MUST_RESYNC);
   }
 }

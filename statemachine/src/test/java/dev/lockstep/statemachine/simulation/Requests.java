@@ -19,7 +19,7 @@ import dev.lockstep.internal.state.Trim;
 import dev.lockstep.wire.Batches;
 import java.util.List;
 
-/** The words in which tests write to a partition. */
+/** Builds the requests that tests send to a partition. */
 final class Requests {
   private Requests() {}
 

@@ -14,19 +14,19 @@ import dev.lockstep.internal.state.Verdict;
 import java.util.Collections;
 import org.junit.jupiter.api.Test;
 
-class RetentionTest extends Story {
+class RetentionTest extends ThreeReplicaFixture {
   @Test
   void ageCountsFromTheLeadersStampWhateverTheRecordsSay() {
     group.setPolicy(Policy.newBuilder().setRetentionMs(1000));
     group.commit(append(put("old", "1").toBuilder().setTimestampMs(Long.MAX_VALUE).build()));
-    group.pass(600);
+    group.advanceClock(600);
     group.commit(append(put("new", "1").toBuilder().setTimestampMs(0).build()));
 
-    group.pass(400);
+    group.advanceClock(400);
     group.commit(expire());
     assertThat(offsets()).containsExactly(0L, 1L);
 
-    group.pass(1);
+    group.advanceClock(1);
     group.commit(expire());
     assertThat(offsets()).containsExactly(1L);
   }

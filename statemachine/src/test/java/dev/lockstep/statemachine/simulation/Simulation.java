@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.GARBAGE_GOES_IN_THE_END;
-import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
+import static dev.lockstep.statemachine.simulation.Invariant.GARBAGE_IS_EVENTUALLY_REMOVED;
+import static dev.lockstep.statemachine.simulation.Invariant.READER_IS_CORRECT_OR_MUST_RESYNC;
 import static dev.lockstep.statemachine.simulation.Requests.compacted;
 import static dev.lockstep.statemachine.simulation.Requests.expire;
 import static dev.lockstep.statemachine.simulation.Requests.takeSnapshot;
@@ -22,31 +22,34 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** One run: random events, each followed by the checks, and then calm until all is clean. */
+/**
+ * One run: random events, each followed by the checks, and then only compaction until no garbage is
+ * left.
+ */
 final class Simulation {
   private static final int EVENTS = 400;
 
   private final Random random;
-  private final Group group;
-  private final Multiset<Sight> seen;
+  private final SimulatedRaftGroup group;
+  private final Multiset<CoveragePoint> covered;
   private final Workload workload;
   private final List<TableReader> readers;
 
-  /** Each event is here as many times as it is likely. */
+  /** Each event is here as many times as its weight. */
   private final List<Runnable> events = new ArrayList<>();
 
-  private Simulation(Random random, Group group, Multiset<Sight> seen) {
+  private Simulation(Random random, SimulatedRaftGroup group, Multiset<CoveragePoint> covered) {
     this.random = random;
     this.group = group;
-    this.seen = seen;
+    this.covered = covered;
     workload = new Workload(random, group);
-    readers = Stream.generate(() -> new TableReader(group.auditor.history)).limit(4).toList();
-    var leader = new Leader(random, group, seen);
-    var mishaps = new Mishaps(random, group, seen);
+    readers = Stream.generate(() -> new TableReader(group.checker.history)).limit(4).toList();
+    var leader = new SimulatedLeader(random, group, covered);
+    var faults = new ReplicaFaults(random, group, covered);
 
     event(20, this::write);
     event(16, leader::advanceRound);
-    event(2, leader::cheat);
+    event(2, leader::proposeUnacknowledgedStep);
     event(1, leader::changeMembers);
     event(1, this::changeLeader);
     event(2, () -> group.setPolicy(workload.nextPolicy()));
@@ -55,18 +58,18 @@ final class Simulation {
     event(2, this::trimSome);
     event(14, () -> read(pick(readers), pick(group.nodes())));
     event(10, () -> applySome(pick(group.nodes())));
-    memberEvent(8, mishaps::tendIndex);
-    memberEvent(2, mishaps::crash);
-    memberEvent(5, mishaps::transfer);
-    memberEvent(1, mishaps::repair);
-    memberEvent(1, mishaps::reclaim);
+    memberEvent(8, faults::maintainIndex);
+    memberEvent(2, faults::crash);
+    memberEvent(5, faults::transfer);
+    memberEvent(1, faults::repair);
+    memberEvent(1, faults::reclaim);
   }
 
-  static void run(long seed, Path directory, CompactionGate gate, Multiset<Sight> seen) {
-    try (var group = new Group(directory, gate, "a", "b", "c")) {
+  static void run(long seed, Path directory, CompactionGate gate, Multiset<CoveragePoint> covered) {
+    try (var group = new SimulatedRaftGroup(directory, gate, "a", "b", "c")) {
       // Neighbouring seeds would otherwise make the same first choices.
       var random = new Random(Hashing.murmur3_128().hashLong(seed).asLong());
-      new Simulation(random, group, seen).play();
+      new Simulation(random, group, covered).play();
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("Repeat with -Dseed=%s. %s".formatted(seed, e.getMessage()), e);
     }
@@ -75,21 +78,21 @@ final class Simulation {
   private void play() {
     group.setPolicy(workload.nextPolicy().setCompact(true));
     for (int i = 0; i < EVENTS; i++) {
-      group.pass(random.nextInt(100));
+      group.advanceClock(random.nextInt(100));
       pick(events).run();
     }
-    settle();
+    compactUntilClean();
   }
 
   private void event(int weight, Runnable event) {
     events.addAll(Collections.nCopies(weight, event));
   }
 
-  private void memberEvent(int weight, Consumer<Node> event) {
+  private void memberEvent(int weight, Consumer<SimulatedReplica> event) {
     event(
         weight,
         () -> {
-          Node node = pick(group.nodes());
+          SimulatedReplica node = pick(group.nodes());
           event.accept(node);
           group.check(node);
         });
@@ -98,19 +101,19 @@ final class Simulation {
   private void write() {
     boolean wasOpen = group.head().hasOpenRange();
     group.commit(workload.nextEntry());
-    seen.add(Sight.RANGE_CLOSED, wasOpen && !group.head().hasOpenRange() ? 1 : 0);
+    covered.add(CoveragePoint.RANGE_CLOSED, wasOpen && !group.head().hasOpenRange() ? 1 : 0);
   }
 
   /** The new one's clock may be behind. */
   private void changeLeader() {
-    group.pass(-random.nextInt(1000));
+    group.advanceClock(-random.nextInt(1000));
     group.changeLeader();
   }
 
   private void expireOldBatches() {
     long start = group.head().getStartOffset();
     group.commit(expire());
-    seen.add(Sight.EXPIRED, group.head().getStartOffset() > start ? 1 : 0);
+    covered.add(CoveragePoint.EXPIRED, group.head().getStartOffset() > start ? 1 : 0);
   }
 
   /** Mostly a little, so that old records live long enough to matter. */
@@ -120,33 +123,34 @@ final class Simulation {
     group.commit(trim(group.head().getStartOffset() + random.nextLong(-1, most + 1)));
   }
 
-  private void applySome(Node node) {
+  private void applySome(SimulatedReplica node) {
     group.applyUpTo(node, random.nextLong(node.applied(), group.lastIndex() + 1));
   }
 
-  private void read(TableReader reader, Node node) {
+  private void read(TableReader reader, SimulatedReplica node) {
     switch (reader.readFrom(node, 1 << random.nextInt(24))) {
-      case PROVED_RIGHT -> seen.add(Sight.READER_PROVED_RIGHT);
-      case REPLICA_BEHIND -> seen.add(Sight.READER_MET_REPLICA_BEHIND);
-      case TOLD_TO_RESYNC -> seen.add(Sight.READER_TOLD_TO_RESYNC);
+      case VERIFIED -> covered.add(CoveragePoint.READER_VERIFIED);
+      case REPLICA_BEHIND -> covered.add(CoveragePoint.READER_MET_REPLICA_BEHIND);
+      case MUST_RESYNC -> covered.add(CoveragePoint.READER_HAD_TO_RESYNC);
       case READ, OVERTAKEN_BY_RETENTION -> {}
     }
   }
 
   /** Only rounds that fall due by themselves are run, and they must stop falling due. */
-  private void settle() {
+  private void compactUntilClean() {
     group.setPolicy(compacted().setDeleteRetentionMs(1000).setMaxLagMs(1000));
     for (int rounds = 0; dueAtMs() != Long.MAX_VALUE; rounds++) {
-      GARBAGE_GOES_IN_THE_END.check(rounds < 3, "rounds keep falling due");
-      group.pass(1_000_000);
+      GARBAGE_IS_EVENTUALLY_REMOVED.check(rounds < 3, "rounds keep falling due");
+      group.advanceClock(1_000_000);
       group.runRound();
     }
-    for (Record record : Contents.records(group.witness)) {
+    for (Record record : ReplicaContents.records(group.reference)) {
       boolean live =
-          record.hasValue() && group.auditor.history.successorOf(record.getOffset()).isEmpty();
-      GARBAGE_GOES_IN_THE_END.check(live || !record.hasKey(), "%s is left", record.getOffset());
+          record.hasValue() && group.checker.history.successorOf(record.getOffset()).isEmpty();
+      GARBAGE_IS_EVENTUALLY_REMOVED.check(
+          live || !record.hasKey(), "%s is left", record.getOffset());
     }
-    for (Node node : group.nodes()) {
+    for (SimulatedReplica node : group.nodes()) {
       group.catchUp(node);
       node.log().index().catchUp();
       group.check(node);
@@ -158,13 +162,13 @@ final class Simulation {
   private void finishReading(TableReader reader) {
     Supplier<TableReader.Result> read =
         () -> reader.readFrom(pick(group.nodes()), Integer.MAX_VALUE);
-    READER_IS_RIGHT_OR_TOLD.check(
-        Stream.generate(read).limit(2).anyMatch(TableReader.Result.PROVED_RIGHT::equals),
+    READER_IS_CORRECT_OR_MUST_RESYNC.check(
+        Stream.generate(read).limit(2).anyMatch(TableReader.Result.VERIFIED::equals),
         "a reader cannot reach the end");
   }
 
   private long dueAtMs() {
-    try (LogView view = group.witness.log().view()) {
+    try (LogView view = group.reference.log().view()) {
       return CompactionSchedule.dueAtMs(view);
     }
   }

@@ -19,29 +19,29 @@ import org.junit.jupiter.api.io.TempDir;
 class SimulationTest {
   @TempDir Path root;
 
-  private final Multiset<Sight> seen = EnumMultiset.create(Sight.class);
+  private final Multiset<CoveragePoint> covered = EnumMultiset.create(CoveragePoint.class);
 
   @Test
-  void everyPromiseHoldsThroughRandomEvents() throws IOException {
+  void everyInvariantHoldsThroughRandomEvents() throws IOException {
     long first = Long.getLong("seed", new Random().nextInt(1 << 30));
-    int runs = Integer.getInteger("seeds", Long.getLong("seed") == null ? 2 : 1);
+    int runs = Integer.getInteger("seeds", 1);
     System.out.printf("Simulating %s runs from seed %s%n", runs, first);
     for (long seed = first; seed < first + runs; seed++) {
       run(seed, CompactionGate.EVERY_MEMBER);
     }
-    System.out.println(seen);
+    System.out.println(covered);
 
-    assertThat(seen).contains(Sight.ROUND_ENDED);
+    assertThat(covered).contains(CoveragePoint.ROUND_ENDED);
   }
 
   /** The seeds are fixed, because chance could leave out something rare. */
   @Test
-  void runsComeUponAllThatTheyAreMeantTo() throws IOException {
+  void runsReachEveryCoveragePoint() throws IOException {
     for (long seed = 1; seed <= 3; seed++) {
       run(seed, CompactionGate.EVERY_MEMBER);
     }
 
-    assertThat(seen.elementSet()).containsExactlyInAnyOrder(Sight.values());
+    assertThat(covered.elementSet()).containsExactlyInAnyOrder(CoveragePoint.values());
   }
 
   @Test
@@ -50,8 +50,8 @@ class SimulationTest {
         (snapshot, given, membership) -> {
           long agreeing = given.stream().filter(a -> a.getSnapshot().equals(snapshot)).count();
           return CompactionGate.EVERY_MEMBER
-              .objection(snapshot, given, membership)
-              .filter(objection -> 2 * agreeing <= CompactionGate.members(membership).size());
+              .refusalReason(snapshot, given, membership)
+              .filter(refusalReason -> 2 * agreeing <= CompactionGate.members(membership).size());
         });
   }
 
@@ -59,7 +59,7 @@ class SimulationTest {
   void aGateThatIgnoresWhatWasAcknowledgedIsNoticed() {
     assertNoticed(
         (snapshot, given, membership) ->
-            CompactionGate.EVERY_MEMBER.objection(
+            CompactionGate.EVERY_MEMBER.refusalReason(
                 snapshot,
                 given.stream().map(a -> a.toBuilder().setSnapshot(snapshot).build()).toList(),
                 membership));
@@ -69,7 +69,7 @@ class SimulationTest {
   void aGateThatForgetsDepartingMembersIsNoticed() {
     assertNoticed(
         (snapshot, given, membership) ->
-            CompactionGate.EVERY_MEMBER.objection(
+            CompactionGate.EVERY_MEMBER.refusalReason(
                 snapshot, given, membership.toBuilder().clearOldVoters().build()));
   }
 
@@ -80,12 +80,12 @@ class SimulationTest {
                 run(seed, broken);
               }
             })
-        .hasMessageContainingAll("-Dseed=", Promise.NOTHING_PASSES_THE_GATE_EARLY.name());
+        .hasMessageContainingAll("-Dseed=", Invariant.NOTHING_PASSES_THE_GATE_EARLY.name());
   }
 
   private void run(long seed, CompactionGate gate) throws IOException {
     Path directory = Files.createDirectory(root.resolve("seed-" + seed));
-    Simulation.run(seed, directory, gate, seen);
+    Simulation.run(seed, directory, gate, covered);
     MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 }

@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.FRESH_READER_IS_SERVED;
-import static dev.lockstep.statemachine.simulation.Promise.READER_IS_RIGHT_OR_TOLD;
+import static dev.lockstep.statemachine.simulation.Invariant.FRESH_READER_IS_SERVED;
+import static dev.lockstep.statemachine.simulation.Invariant.READER_IS_CORRECT_OR_MUST_RESYNC;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Cursor;
@@ -16,10 +16,10 @@ import java.util.Optional;
 final class TableReader {
   enum Result {
     READ,
-    PROVED_RIGHT,
+    VERIFIED,
     REPLICA_BEHIND,
     OVERTAKEN_BY_RETENTION,
-    TOLD_TO_RESYNC
+    MUST_RESYNC
   }
 
   private final History history;
@@ -28,14 +28,14 @@ final class TableReader {
   private long firstOffset;
   private long next;
 
-  /** A record that it skipped may have gone on account of any other below this. */
+  /** A record that it skipped may have been superseded by any other below this. */
   private long highestEndSeen;
 
   TableReader(History history) {
     this.history = history;
   }
 
-  Result readFrom(Node node, int maxBytes) {
+  Result readFrom(SimulatedReplica node, int maxBytes) {
     try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       if (cursor.isEmpty()) {
         begin(reader);
@@ -49,7 +49,7 @@ final class TableReader {
       }
       if (reader.mayHaveMissedDelete(next, cursor.orElseThrow())) {
         cursor = Optional.empty();
-        return Result.TOLD_TO_RESYNC;
+        return Result.MUST_RESYNC;
       }
       take(reader.read(next, maxBytes));
       highestEndSeen = Math.max(highestEndSeen, reader.endOffset());
@@ -69,7 +69,7 @@ final class TableReader {
   }
 
   private void take(LogReader.Page page) {
-    for (Record record : Contents.recordsOf(page, next)) {
+    for (Record record : ReplicaContents.recordsOf(page, next)) {
       if (record.hasKey() && record.hasValue()) {
         offsets.put(record.getKey(), record.getOffset());
       } else if (record.hasKey()) {
@@ -83,9 +83,9 @@ final class TableReader {
     for (ByteString key : history.keys()) {
       Optional<Long> expected = history.valueOf(key, firstOffset, next).map(Record::getOffset);
       Optional<Long> held = Optional.ofNullable(offsets.get(key));
-      READER_IS_RIGHT_OR_TOLD.check(
+      READER_IS_CORRECT_OR_MUST_RESYNC.check(
           held.equals(expected), "%s is at %s, not %s", key.toStringUtf8(), held, expected);
     }
-    return Result.PROVED_RIGHT;
+    return Result.VERIFIED;
   }
 }

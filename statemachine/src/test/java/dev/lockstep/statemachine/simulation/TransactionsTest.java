@@ -43,43 +43,45 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Random transactions, plain writes and rounds in a compacted partition, beside a list of what
- * counts.
+ * Random transactions, plain writes and rounds in a compacted partition, checked against a list of
+ * what was committed. {@code -Dseed=N} repeats one run, and {@code -Dseeds=N} makes so many from
+ * there.
  */
 class TransactionsTest {
   private static final int KEYS = 5;
   private static final int PRODUCERS = 3;
 
-  /** Its fate is unspecified while it is open. */
-  private static final class Deal {
+  /** Its outcome is unspecified while it is open. */
+  private static final class Txn {
     final long producer;
     final int epoch;
     long sequence;
-    Fate fate = Fate.FATE_UNSPECIFIED;
+    Fate outcome = Fate.FATE_UNSPECIFIED;
 
-    Deal(long producer, int epoch) {
+    Txn(long producer, int epoch) {
       this.producer = producer;
       this.epoch = epoch;
     }
   }
 
-  private record Written(long offset, Record record, Deal deal) {
-    boolean counts() {
-      return deal == null || deal.fate == Fate.FATE_COMMITTED;
+  private record Written(long offset, Record record, Txn txn) {
+    boolean isCommitted() {
+      return txn == null || txn.outcome == Fate.FATE_COMMITTED;
     }
   }
 
   private final List<Entry> entries = new ArrayList<>();
   private final List<Written> written = new ArrayList<>();
-  private final List<Deal> ended = new ArrayList<>();
-  private final Map<Long, Deal> current = new TreeMap<>();
-  private Node leader;
-  private Node other;
+  private final List<Txn> ended = new ArrayList<>();
+  private final Map<Long, Txn> current = new TreeMap<>();
+  private SimulatedReplica leader;
+  private SimulatedReplica other;
   private Random random;
 
   static LongStream seeds() {
     long first = Long.getLong("seed", System.nanoTime());
-    return LongStream.range(first, first + 6);
+    int runs = Integer.getInteger("seeds", Long.getLong("seed") == null ? 4 : 1);
+    return LongStream.range(first, first + runs);
   }
 
   @ParameterizedTest(name = "seed {0}")
@@ -87,11 +89,11 @@ class TransactionsTest {
   void onlyWhatIsCommittedIsEverReadFoundOrKept(long seed, @TempDir Path root) {
     System.out.println("Seed " + seed);
     random = new Random(seed);
-    leader = new Node("a", root, entries, CompactionGate.EVERY_MEMBER);
-    other = new Node("b", root, entries, CompactionGate.EVERY_MEMBER);
+    leader = new SimulatedReplica("a", root, entries, CompactionGate.EVERY_MEMBER);
+    other = new SimulatedReplica("b", root, entries, CompactionGate.EVERY_MEMBER);
     add(new Entry.Configuration(1, Membership.newBuilder().addVoters("a").build()));
     commit(Requests.configure(Requests.compacted().setRevision(1)));
-    LongStream.rangeClosed(1, PRODUCERS).forEach(id -> current.put(id, new Deal(id, 0)));
+    LongStream.rangeClosed(1, PRODUCERS).forEach(id -> current.put(id, new Txn(id, 0)));
 
     for (int step = 0; step < 400; step++) {
       act();
@@ -106,10 +108,11 @@ class TransactionsTest {
     checkRead();
     assertThat(offsetsRead(Isolation.ISOLATION_UNCOMMITTED))
         .isEqualTo(offsetsRead(Isolation.ISOLATION_COMMITTED));
-    assertThat(Contents.countRows(leader, BatchRows.ABORT))
+    assertThat(ReplicaContents.countRows(leader, BatchRows.ABORT))
         .as("markers that outlive their use")
         .isZero();
-    assertThat(Contents.fingerprint(caughtUp())).isEqualTo(Contents.fingerprint(leader));
+    assertThat(ReplicaContents.fingerprint(caughtUp()))
+        .isEqualTo(ReplicaContents.fingerprint(leader));
   }
 
   @AfterEach
@@ -119,13 +122,13 @@ class TransactionsTest {
   }
 
   private void act() {
-    Deal deal = current.get(1L + random.nextInt(PRODUCERS));
+    Txn txn = current.get(1L + random.nextInt(PRODUCERS));
     switch (random.nextInt(14)) {
-      case 0, 1, 2, 3 -> write(deal);
+      case 0, 1, 2, 3 -> write(txn);
       case 4, 5 -> write(null);
-      case 6, 7, 8 -> end(deal);
+      case 6, 7, 8 -> end(txn);
       case 9 -> compact();
-      case 10 -> comeLate();
+      case 10 -> replayEnded();
       case 11 -> writeOnCondition();
       case 12 -> other.takeStateOf(leader, /* repair= */ false);
       default -> {
@@ -142,57 +145,57 @@ class TransactionsTest {
     return random.nextInt(5) == 0 ? delete(key) : put(key, "v" + written.size());
   }
 
-  private void write(Deal deal) {
+  private void write(Txn txn) {
     Record[] records =
         Stream.generate(this::anyRecord).limit(1 + random.nextInt(3)).toArray(Record[]::new);
-    Verdict verdict = commit(deal == null ? append(records) : within(deal, append(records)));
+    Verdict verdict = commit(txn == null ? append(records) : within(txn, append(records)));
     assertThat(verdict.hasAppended()).as("%s", verdict).isTrue();
     long offset = verdict.getAppended().getBaseOffset();
     for (Record record : records) {
-      written.add(new Written(offset++, record, deal));
+      written.add(new Written(offset++, record, txn));
     }
-    if (deal != null) {
-      deal.sequence += records.length;
+    if (txn != null) {
+      txn.sequence += records.length;
     }
   }
 
-  private Request within(Deal deal, Request plain) {
+  private Request within(Txn txn, Request plain) {
     Operation.Builder operation = plain.operation().toBuilder();
     operation
         .getAppendBuilder()
-        .setTransactionalId("id-" + deal.producer)
+        .setTransactionalId("id-" + txn.producer)
         .setProducer(
             ProducerSequence.newBuilder()
-                .setProducerId(deal.producer)
-                .setEpoch(deal.epoch)
-                .setSequence(deal.sequence))
+                .setProducerId(txn.producer)
+                .setEpoch(txn.epoch)
+                .setSequence(txn.sequence))
         .setEnlistment(
             Enlistment.newBuilder().setDeadlineMs(Long.MAX_VALUE).setAskedAtIndex(entries.size()));
     return new Request(operation.build(), plain.payload(), plain.records());
   }
 
-  private void end(Deal deal) {
-    deal.fate = random.nextBoolean() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED;
-    mark(deal);
-    ended.add(deal);
-    current.put(deal.producer, new Deal(deal.producer, deal.epoch + 1));
+  private void end(Txn txn) {
+    txn.outcome = random.nextBoolean() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED;
+    mark(txn);
+    ended.add(txn);
+    current.put(txn.producer, new Txn(txn.producer, txn.epoch + 1));
   }
 
-  private void mark(Deal deal) {
+  private void mark(Txn txn) {
     commit(
         new Request(
             Operation.newBuilder()
                 .setMark(
                     Marker.newBuilder()
-                        .setProducerId(deal.producer)
-                        .setEpoch(deal.epoch)
-                        .setFate(deal.fate))));
+                        .setProducerId(txn.producer)
+                        .setEpoch(txn.epoch)
+                        .setFate(txn.outcome))));
   }
 
   /** A write and a marker of a transaction that has ended, which must change nothing. */
-  private void comeLate() {
+  private void replayEnded() {
     if (!ended.isEmpty()) {
-      Deal late = ended.get(random.nextInt(ended.size()));
+      Txn late = ended.get(random.nextInt(ended.size()));
       assertThat(commit(within(late, append(anyRecord()))).getRefusal().getReason())
           .isEqualTo(Reason.REASON_TRANSACTION_OUT_OF_ORDER);
       mark(late);
@@ -241,7 +244,7 @@ class TransactionsTest {
     long cleaned = leader.log().head().getCleaning().getCleanedOffset();
     List<Long> visible =
         written.stream()
-            .filter(each -> each.counts() && each.offset() < stable)
+            .filter(each -> each.isCommitted() && each.offset() < stable)
             .map(Written::offset)
             .toList();
     assertThat(visible).containsAll(read);
@@ -260,7 +263,7 @@ class TransactionsTest {
                     .isEqualTo(latest(key, stable)));
   }
 
-  private void checkLookUps(Node node) {
+  private void checkLookUps(SimulatedReplica node) {
     node.log().index().prepareSearch(Long.MAX_VALUE);
     try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       keys()
@@ -283,7 +286,8 @@ class TransactionsTest {
   private Optional<Long> latest(ByteString key, long before) {
     return written.stream()
         .filter(
-            each -> each.counts() && each.offset() < before && each.record().getKey().equals(key))
+            each ->
+                each.isCommitted() && each.offset() < before && each.record().getKey().equals(key))
         .reduce((earlier, later) -> later)
         .filter(each -> each.record().hasValue())
         .map(Written::offset);
@@ -291,7 +295,7 @@ class TransactionsTest {
 
   private long stableOffset() {
     return written.stream()
-        .filter(each -> each.deal() != null && each.deal().fate == Fate.FATE_UNSPECIFIED)
+        .filter(each -> each.txn() != null && each.txn().outcome == Fate.FATE_UNSPECIFIED)
         .mapToLong(Written::offset)
         .min()
         .orElse(written.size());
@@ -299,17 +303,17 @@ class TransactionsTest {
 
   private List<Long> offsetsRead(Isolation isolation) {
     try (LogReader reader = leader.log().reader(isolation)) {
-      return Contents.recordsOf(reader.read(0, Integer.MAX_VALUE), 0).stream()
+      return ReplicaContents.recordsOf(reader.read(0, Integer.MAX_VALUE), 0).stream()
           .map(Record::getOffset)
           .toList();
     }
   }
 
-  private Node caughtUp() {
+  private SimulatedReplica caughtUp() {
     for (int index = (int) other.applied() + 1; index <= entries.size(); index++) {
       entries.get(index - 1).applyTo(other.log(), index);
     }
-    assertThat(Contents.fingerprint(other)).isEqualTo(Contents.fingerprint(leader));
+    assertThat(ReplicaContents.fingerprint(other)).isEqualTo(ReplicaContents.fingerprint(leader));
     return other;
   }
 

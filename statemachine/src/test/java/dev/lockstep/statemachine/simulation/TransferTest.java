@@ -16,12 +16,12 @@ import java.util.Collections;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class TransferTest extends Story {
+class TransferTest extends ThreeReplicaFixture {
   private static final int BATCHES_PER_RANGE = 1024;
   private static final Request BATCH = append(put("k", "v"));
   private static final long RANGE_BYTES = (long) BATCHES_PER_RANGE * BATCH.payload().size();
 
-  private Node behind;
+  private SimulatedReplica behind;
 
   @BeforeEach
   void pickMember() {
@@ -34,28 +34,28 @@ class TransferTest extends Story {
     group.catchUp(behind);
     appendRanges(1);
 
-    assertThat(behind.takeStateOf(group.witness, /* repair= */ false)).isEqualTo(RANGE_BYTES);
+    assertThat(behind.takeStateOf(group.reference, /* repair= */ false)).isEqualTo(RANGE_BYTES);
     assertCaughtUp();
   }
 
   @Test
   void aTransferResumesAfterARestart() {
     appendRanges(3);
-    try (LocalSource source = group.witness.asSource()) {
+    try (LocalSource source = group.reference.asSource()) {
       SnapshotTransfer first = behind.beginTransfer(/* repair= */ false);
-      assertThat(Fuse.cutsShort(() -> first.stage(new Fuse(2).before(source)))).isTrue();
+      assertThat(FailPoint.interrupts(() -> first.stage(new FailPoint(2).before(source)))).isTrue();
     }
     behind.flush();
     behind.crash();
 
-    assertThat(behind.takeStateOf(group.witness, /* repair= */ false)).isEqualTo(RANGE_BYTES);
+    assertThat(behind.takeStateOf(group.reference, /* repair= */ false)).isEqualTo(RANGE_BYTES);
     assertCaughtUp();
   }
 
   @Test
   void twoMembersDamagedInOneRangeRepairEachOther() {
     appendRanges(2);
-    Node other = group.node("b");
+    SimulatedReplica other = group.node("b");
     group.nodes().forEach(group::catchUp);
     behind.damage(10, /* lose= */ false);
     other.damage(20, /* lose= */ false);
@@ -69,11 +69,11 @@ class TransferTest extends Story {
     appendRanges(1);
     group.catchUp(behind);
     appendRanges(1);
-    SnapshotTransfer transfer = staged(group.witness);
+    SnapshotTransfer transfer = staged(group.reference);
     PartitionLog old = behind.log();
 
-    behind.journal.onPin(new Fuse(4));
-    assertThat(Fuse.cutsShort(transfer::install)).isTrue();
+    behind.journal.onPin(new FailPoint(4));
+    assertThat(FailPoint.interrupts(transfer::install)).isTrue();
     behind.journal.onPin(() -> {});
 
     assertThatThrownBy(() -> old.reader(Isolation.ISOLATION_COMMITTED).close())
@@ -83,30 +83,30 @@ class TransferTest extends Story {
   @Test
   void rangesThatAnInstallDiscardedAreFetchedAgain() {
     appendRanges(2);
-    Node older = group.node("b");
+    SimulatedReplica older = group.node("b");
     group.catchUp(older);
     staged(older);
     group.commit(trim(BATCHES_PER_RANGE));
-    SnapshotTransfer transfer = staged(group.witness);
+    SnapshotTransfer transfer = staged(group.reference);
 
-    // By then the first range is gone from the staging slot.
-    behind.journal.onPin(new Fuse(2));
-    assertThat(Fuse.cutsShort(transfer::install)).isTrue();
+    // By then the first range is gone from the staging keyspace.
+    behind.journal.onPin(new FailPoint(2));
+    assertThat(FailPoint.interrupts(transfer::install)).isTrue();
     behind.flush();
     behind.crash();
     behind.takeStateOf(older, /* repair= */ false);
 
     group.check(behind);
-    assertThat(Contents.records(behind)).hasSize(2 * BATCHES_PER_RANGE);
+    assertThat(ReplicaContents.records(behind)).hasSize(2 * BATCHES_PER_RANGE);
   }
 
   @Test
   void aTransferThatNeverEndsKeepsNothingThatItsSourceHasDropped() {
     appendRanges(2);
-    staged(group.witness);
+    staged(group.reference);
     group.commit(trim(BATCHES_PER_RANGE));
 
-    staged(group.witness);
+    staged(group.reference);
 
     try (var staging = new LogView(behind.staging(), behind.journal)) {
       assertThat(staging.batchFrom(0).orElseThrow().getBaseOffset()).isEqualTo(BATCHES_PER_RANGE);
@@ -117,7 +117,7 @@ class TransferTest extends Story {
     group.commit(Collections.nCopies(count * BATCHES_PER_RANGE, BATCH));
   }
 
-  private SnapshotTransfer staged(Node other) {
+  private SnapshotTransfer staged(SimulatedReplica other) {
     SnapshotTransfer transfer = behind.beginTransfer(/* repair= */ false);
     try (LocalSource source = other.asSource()) {
       transfer.stage(source);

@@ -15,18 +15,18 @@ import java.util.Random;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Makes up what clients send. Most batches are small; a few are large in one way or another. */
+/** Generates what clients send. Most batches are small; a few are large in one way or another. */
 final class Workload {
   private static final int HOT_KEYS = 16;
   private static final long[] WILD_TIMESTAMPS_MS = {0, 1, 1L << 50, Long.MAX_VALUE};
 
   private final Random random;
-  private final Group group;
+  private final SimulatedRaftGroup group;
 
   /** Large batches slow every later check, so each run has only a few, and some have none. */
   private int largeLeft;
 
-  Workload(Random random, Group group) {
+  Workload(Random random, SimulatedRaftGroup group) {
     this.random = random;
     this.group = group;
     largeLeft = random.nextInt(3) == 0 ? 0 : 8;
@@ -57,7 +57,7 @@ final class Workload {
       // Closes a range by its count of batches.
       case 2 -> Stream.generate(() -> append(hot())).limit(1100).toList();
       // Closes a range by its bytes, and leaves more survivors than one batch takes.
-      default -> List.of(batchOf(18, () -> random.nextInt(3) == 0 ? hot() : bulky()));
+      default -> List.of(batchOf(18, () -> random.nextInt(3) == 0 ? hot() : largeValue()));
     };
   }
 
@@ -70,7 +70,7 @@ final class Workload {
     Record record = hot();
     long end = group.head().getEndOffset();
     long latest =
-        group.auditor.history.valueOf(record.getKey(), 0, end).map(Record::getOffset).orElse(0L);
+        group.checker.history.valueOf(record.getKey(), 0, end).map(Record::getOffset).orElse(0L);
     Condition.Builder condition = Condition.newBuilder();
     return appendIf(
         switch (random.nextInt(4)) {
@@ -81,7 +81,7 @@ final class Workload {
         record);
   }
 
-  private Record bulky() {
+  private Record largeValue() {
     return put("bulky-" + random.nextInt(16), "b".repeat(250_000));
   }
 
@@ -89,7 +89,7 @@ final class Workload {
     return record(hotKey());
   }
 
-  /** The index files long keys under a hash. Rare keys leave records that outlive many rounds. */
+  /** The index stores long keys by their hash. Rare keys leave records that outlive many rounds. */
   private String hotKey() {
     int number = random.nextInt(random.nextInt(4) == 0 ? 8 * HOT_KEYS : HOT_KEYS);
     return number == 0 ? "" : "k".repeat(number % 4 == 0 ? 30 : 1) + number;

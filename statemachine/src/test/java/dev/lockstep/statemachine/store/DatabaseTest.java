@@ -15,9 +15,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.io.TempDirFactory;
 
 class DatabaseTest {
-  @TempDir private Path directory;
+  /** On the disk: a native library may not load from shared memory. */
+  @TempDir(factory = TempDirFactory.Standard.class)
+  private Path directory;
 
   @Test
   void closingCancelsACompactionThatIsRunning() {
@@ -45,14 +48,14 @@ class DatabaseTest {
   }
 
   @Test
-  void openingAgainAndAgainGathersNoFiles() {
+  void openingAgainAndAgainGathersNoFiles(@TempDir Path state) {
     for (int start = 0; start < 25; start++) {
-      try (var database = new Database(directory, 16 << 20, failure -> {})) {
+      try (var database = new Database(state, 16 << 20, failure -> {})) {
         database.write(batch -> batch.put(new byte[] {1}, new byte[] {1}));
       }
     }
 
-    assertThat(files()).hasSizeLessThan(12);
+    assertThat(state.toFile().list()).hasSizeLessThan(12);
   }
 
   @Test

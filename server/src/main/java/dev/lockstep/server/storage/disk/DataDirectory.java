@@ -120,7 +120,7 @@ public final class DataDirectory implements AutoCloseable {
     return identity;
   }
 
-  /** Ties the directory to its cluster for good. */
+  /** Binds the directory to its cluster permanently. */
   public void adopt(Founding founding) throws IOException {
     store(identity.toBuilder().setFounding(founding).build());
   }

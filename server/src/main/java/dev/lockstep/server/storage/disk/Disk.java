@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 
-/** Every call on which durability rests, in one place, where a test can watch or break it. */
+/** Every call that durability depends on, in one place, where a test can watch or break it. */
 public interface Disk {
   Disk REAL = new Disk() {};
 

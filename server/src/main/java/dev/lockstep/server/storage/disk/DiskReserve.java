@@ -2,7 +2,7 @@ package dev.lockstep.server.storage.disk;
 
 import java.nio.file.Path;
 
-/** The room on a node's disk that is kept for work that frees some. */
+/** The space on a node's disk that is reserved for work that frees space. */
 public record DiskReserve(Path directory, Disk disk) {
   private static final long MAX_BYTES = 1L << 30;
 
@@ -25,7 +25,7 @@ public record DiskReserve(Path directory, Disk disk) {
     }
   }
 
-  /** For work that gives its room back when it ends, and may therefore take half the reserve. */
+  /** For work that frees its space again when it ends, and may therefore take half the reserve. */
   public void checkRoomToBorrow(long neededBytes) {
     if (neededBytes > 0 && bytesAbove() + bytes() / 2 < neededBytes) {
       throw new NoRoomException(

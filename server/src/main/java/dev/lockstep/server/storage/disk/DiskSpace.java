@@ -12,48 +12,48 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Says when a node should take no more records, while there is still room for what frees some.
- * Should the disk fill all the same, a file of ballast is deleted so that the node can go on.
+ * Monitors free space, and stops writes while there is still room for the work that frees space. If
+ * the disk fills anyway, a ballast file is deleted so that the node keeps running.
  */
 public final class DiskSpace implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DiskSpace.class);
   private static final int BLOCK_BYTES = 1 << 20;
 
-  /** A disk with more than 10 GiB free is spared the ballast. */
+  /** A disk with more than 10 GiB free needs no ballast. */
   private static final int RESERVES_LEFT_AT_BALLAST = 10;
 
   private final Path directory;
   private final Path ballast;
   private final Disk disk;
-  private final Consumer<Boolean> whenChanged;
+  private final Consumer<Boolean> onChange;
   private final PeriodicTask loop =
-      new PeriodicTask("disk-space", Duration.ofMillis(100), this::look);
+      new PeriodicTask("disk-space", Duration.ofMillis(100), this::check);
   private boolean full;
 
-  /** The listener is told whether the disk is full, each time that changes. */
-  public DiskSpace(Path directory, Disk disk, Consumer<Boolean> whenChanged) throws IOException {
+  /** The listener is called each time the disk becomes full or stops being full. */
+  public DiskSpace(Path directory, Disk disk, Consumer<Boolean> onChange) throws IOException {
     this.directory = directory;
     this.disk = disk;
-    this.whenChanged = whenChanged;
+    this.onChange = onChange;
     ballast = directory.resolve("ballast");
     // Before the node opens its data, which takes some room.
-    judge(disk.usableBytes(directory));
+    update(disk.usableBytes(directory));
     loop.start();
   }
 
-  private void look() throws IOException {
+  private void check() throws IOException {
     long usable = disk.usableBytes(directory);
-    judge(usable);
+    update(usable);
     long reserve = new DiskReserve(directory, disk).bytes();
     if (usable > 2 * reserve
         && usable < RESERVES_LEFT_AT_BALLAST * reserve
         && ballast.toFile().length() < reserve / 4) {
-      // A little at a time, so that the next look is not put off.
-      Files.write(ballast, noise(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+      // A little at a time, so that the next check is not delayed.
+      Files.write(ballast, randomBlock(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     }
   }
 
-  private void judge(long usable) throws IOException {
+  private void update(long usable) throws IOException {
     long reserve = new DiskReserve(directory, disk).bytes();
     if (usable < reserve / 4) {
       disk.delete(ballast);
@@ -62,7 +62,7 @@ public final class DiskSpace implements AutoCloseable {
     boolean now = usable < (full ? reserve + reserve / 4 : reserve);
     if (now != full) {
       full = now;
-      whenChanged.accept(now);
+      onChange.accept(now);
       if (now) {
         LOG.error(
             "Only {} MiB are free in {}, so its partitions take no writes",
@@ -75,7 +75,7 @@ public final class DiskSpace implements AutoCloseable {
   }
 
   /** A file system that compresses would store zeros in no room at all. */
-  private static byte[] noise() {
+  private static byte[] randomBlock() {
     var block = new byte[BLOCK_BYTES];
     ThreadLocalRandom.current().nextBytes(block);
     return block;

@@ -2,7 +2,7 @@ package dev.lockstep.server.storage.disk;
 
 import dev.lockstep.statemachine.store.StorageException;
 
-/** Work was put off, since it would take the {@link DiskReserve}. It can be tried again. */
+/** Work was postponed, since it would use the {@link DiskReserve}. It can be retried. */
 public final class NoRoomException extends StorageException {
   private static final long serialVersionUID = 1L;
 

@@ -4,6 +4,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import com.google.common.hash.Hashing;
 import dev.lockstep.server.runtime.config.StartupException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -11,7 +12,6 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.zip.CRC32C;
 
 /** A file that is replaced whole and atomically: a format version, the content, a checksum. */
 public record SmallFile(Path path, int format) {
@@ -40,18 +40,16 @@ public record SmallFile(Path path, int format) {
   public void write(Disk disk, byte[] content) throws IOException {
     var bytes = ByteBuffer.allocate(content.length + OVERHEAD_BYTES).putInt(format).put(content);
     bytes.putInt(checksum(bytes.array(), bytes.position())).flip();
-    Path draft = path.resolveSibling(path.getFileName() + ".new");
-    try (FileChannel channel = FileChannel.open(draft, CREATE, WRITE, TRUNCATE_EXISTING)) {
-      disk.write(draft, channel, bytes, 0);
-      disk.sync(draft, channel);
+    Path temporary = path.resolveSibling(path.getFileName() + ".new");
+    try (FileChannel channel = FileChannel.open(temporary, CREATE, WRITE, TRUNCATE_EXISTING)) {
+      disk.write(temporary, channel, bytes, 0);
+      disk.sync(temporary, channel);
     }
-    disk.rename(draft, path);
+    disk.rename(temporary, path);
     disk.syncDirectory(path.resolveSibling("."));
   }
 
   private static int checksum(byte[] bytes, int length) {
-    var crc = new CRC32C();
-    crc.update(bytes, 0, length);
-    return (int) crc.getValue();
+    return Hashing.crc32c().hashBytes(bytes, 0, length).asInt();
   }
 }

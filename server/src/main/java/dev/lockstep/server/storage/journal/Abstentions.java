@@ -17,8 +17,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The groups whose log here may lack entries or votes that this node has acknowledged. An
- * abstention is durable before it is imposed. Its end need not be: the replica would ask again.
+ * The Raft groups in which this node abstains from voting, because its log may lack entries or
+ * votes that it has acknowledged. An abstention is durable before it is imposed. Its end need not
+ * be: the replica would ask again.
  */
 public final class Abstentions {
   private static final Logger LOG = LoggerFactory.getLogger(Abstentions.class);
@@ -80,9 +81,9 @@ public final class Abstentions {
   public void imposeOnAll(Abstention.Cause cause) throws IOException {
     synchronized (this) {
       Abstention unbounded = Abstention.newBuilder().setCause(cause).build();
-      groups.replaceAll((group, known) -> graver(known, unbounded));
+      groups.replaceAll((group, known) -> stricter(known, unbounded));
       released.clear();
-      otherGroups = otherGroups == null ? unbounded : graver(otherGroups, unbounded);
+      otherGroups = otherGroups == null ? unbounded : stricter(otherGroups, unbounded);
       generation++;
       changed();
     }
@@ -95,7 +96,7 @@ public final class Abstentions {
       added.forEach(
           (group, abstention) -> {
             groups.put(
-                group, find(group).map(known -> graver(known, abstention)).orElse(abstention));
+                group, find(group).map(known -> stricter(known, abstention)).orElse(abstention));
             released.remove(group);
             generation++;
             changed();
@@ -104,7 +105,7 @@ public final class Abstentions {
     save();
   }
 
-  private static Abstention graver(Abstention one, Abstention other) {
+  private static Abstention stricter(Abstention one, Abstention other) {
     boolean isOne =
         !one.hasFloor() || (other.hasFloor() && floorOf(one).compareTo(floorOf(other)) > 0);
     return (isOne ? one : other)

@@ -4,7 +4,9 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Entry;
 import org.jspecify.annotations.Nullable;
 
-/** What memory keeps of one entry. Its group's lock guards it; data or location is always set. */
+/**
+ * The in-memory part of one Raft entry. Its group's lock guards it; data or location is always set.
+ */
 final class CachedEntry {
   final long term;
   final boolean configuration;
@@ -36,9 +38,9 @@ final class CachedEntry {
   }
 
   static CachedEntry withoutData(long term, Location location) {
-    CachedEntry held = recovered(Entry.newBuilder().setTerm(term).build(), location);
-    held.unreadable = true;
-    return held;
+    CachedEntry cached = recovered(Entry.newBuilder().setTerm(term).build(), location);
+    cached.unreadable = true;
+    return cached;
   }
 
   Entry with(ByteString bytes) {

@@ -9,24 +9,24 @@ import java.util.Set;
 
 /** The damage that recovery could read past. */
 final class DamageReport {
-  /** A failing disk can damage thousands of rounds, which must not flood the log. */
-  static final int MAX_ROUNDS_NAMED = 20;
+  /** A failing disk can damage thousands of sync batches, which must not flood the log. */
+  static final int MAX_BATCHES_NAMED = 20;
 
   private static final int MAX_GROUPS_NAMED = 20;
 
   private final Set<Long> groups = new HashSet<>();
   private final List<String> named = new ArrayList<>();
-  private long rounds;
+  private long batches;
 
-  void addRound(Path segment, SyncBatchContents round) {
-    groups.addAll(round.damagedGroups());
-    if (++rounds <= MAX_ROUNDS_NAMED) {
+  void addSyncBatch(Path segment, SyncBatchContents batch) {
+    groups.addAll(batch.damagedGroups());
+    if (++batches <= MAX_BATCHES_NAMED) {
       named.add(
-          "The round at byte %s of %s is damaged: %s"
+          "The sync batch at byte %s of %s is damaged: %s"
               .formatted(
-                  Location.offsetOf(round.header().address()),
+                  Location.offsetOf(batch.header().address()),
                   segment,
-                  describeLoss(round.damagedGroups())));
+                  describeLoss(batch.damagedGroups())));
     }
   }
 
@@ -41,8 +41,8 @@ final class DamageReport {
 
   List<String> warnings() {
     var warnings = new ArrayList<>(named);
-    if (rounds > named.size()) {
-      warnings.add((rounds - named.size()) + " more rounds of the journal are damaged");
+    if (batches > named.size()) {
+      warnings.add((batches - named.size()) + " more sync batches of the journal are damaged");
     }
     return warnings;
   }

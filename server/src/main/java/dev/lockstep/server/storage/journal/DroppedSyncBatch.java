@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.function.LongFunction;
 
 /**
- * A last round that recovery has dropped. It was torn and never acknowledged, or it was
+ * The last sync batch, which recovery has dropped. It was torn and never acknowledged, or it was
  * acknowledged and then damaged: only other nodes can tell which.
  *
  * @param contents empty if neither directory can be read
@@ -22,8 +22,8 @@ record DroppedSyncBatch(Optional<SyncBatchContents> contents) {
     }
     Map<Long, Abstention> lastPuts = new HashMap<>();
     Map<Long, Abstention> votes = new HashMap<>();
-    for (Frame.Placed placed : contents.get().frames()) {
-      if (placed.frame() instanceof Frame.Put put) {
+    for (JournalFrame.Placed placed : contents.get().frames()) {
+      if (placed.frame() instanceof JournalFrame.Put put) {
         var position = new LogPosition(put.entry().getTerm(), put.index());
         LogPosition highest =
             Optional.ofNullable(lastPuts.get(put.group()))
@@ -32,7 +32,7 @@ record DroppedSyncBatch(Optional<SyncBatchContents> contents) {
         if (position.compareTo(highest) > 0) {
           lastPuts.put(put.group(), Abstention.newBuilder().setFloor(position.asFloor()).build());
         }
-      } else if (placed.frame() instanceof Frame.State state
+      } else if (placed.frame() instanceof JournalFrame.State state
           && !state.vote().equals(logs.apply(state.group()).vote())) {
         votes.put(state.group(), Abstention.getDefaultInstance());
       }

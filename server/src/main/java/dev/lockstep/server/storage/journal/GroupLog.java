@@ -12,13 +12,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * One Raft group's log, term and vote. A change shows at once and is durable when its future
- * completes; a group's futures complete in order, on the journal's thread, which must not be held.
+ * completes; a group's futures complete in order, on the journal's thread, which must not be
+ * blocked.
  */
 public final class GroupLog {
   /** The answer for an index that the log does not reach. */
@@ -28,7 +30,7 @@ public final class GroupLog {
 
   private final long group;
   private final WriteQueue queue;
-  private final EntryData data;
+  private final JournalEntryStore data;
 
   /** The entries after {@link #base}. */
   private final ArrayList<CachedEntry> entries = new ArrayList<>();
@@ -39,7 +41,7 @@ public final class GroupLog {
   private volatile long durableIndex;
   private CompletableFuture<Void> lastWrite = CompletableFuture.completedFuture(null);
 
-  GroupLog(long group, JournalRecovery.Group recovered, WriteQueue queue, EntryData data) {
+  GroupLog(long group, JournalRecovery.Group recovered, WriteQueue queue, JournalEntryStore data) {
     this.group = group;
     this.queue = queue;
     this.data = data;
@@ -62,7 +64,7 @@ public final class GroupLog {
 
   /** The base if the log is empty. */
   public synchronized LogPosition last() {
-    return entries.isEmpty() ? base : new LogPosition(held(lastIndex()).term, lastIndex());
+    return entries.isEmpty() ? base : new LogPosition(entryAt(lastIndex()).term, lastIndex());
   }
 
   public synchronized long lastIndex() {
@@ -78,11 +80,11 @@ public final class GroupLog {
     if (index == base.index()) {
       return base.term();
     }
-    return holds(index) ? held(index).term : NO_TERM;
+    return contains(index) ? entryAt(index).term : NO_TERM;
   }
 
   public synchronized boolean isConfiguration(long index) {
-    return holds(index) && held(index).configuration;
+    return contains(index) && entryAt(index).configuration;
   }
 
   public synchronized Vote vote() {
@@ -98,7 +100,7 @@ public final class GroupLog {
       return lastWrite;
     }
     vote = updated;
-    return write(new Frame.State(group, vote, base));
+    return write(new JournalFrame.State(group, vote, base));
   }
 
   /** Adds the entry after the last. */
@@ -108,10 +110,10 @@ public final class GroupLog {
     if (entry.getData().size() > maxBytes) {
       throw new IllegalArgumentException("An entry of " + entry.getData().size() + " bytes");
     }
-    CachedEntry held = CachedEntry.appended(entry);
-    entries.add(held);
-    data.retain(held);
-    return place(lastIndex(), held, new Frame.Put(group, lastIndex(), entry));
+    CachedEntry cached = CachedEntry.appended(entry);
+    entries.add(cached);
+    data.retain(cached);
+    return place(lastIndex(), cached, new JournalFrame.Put(group, lastIndex(), entry));
   }
 
   /** Completes once everything that the log holds now is durable. */
@@ -126,18 +128,18 @@ public final class GroupLog {
     }
     forget(Math.min(position(fromIndex), entries.size()), entries.size());
     durableIndex = Math.min(durableIndex(), fromIndex - 1);
-    return write(new Frame.Truncate(group, fromIndex));
+    return write(new JournalFrame.Truncate(group, fromIndex));
   }
 
   /** Forgets entries up to the index, whose effects must be durable. */
   public synchronized void purge(long throughIndex) {
-    if (holds(throughIndex)) {
-      var purged = new LogPosition(held(throughIndex).term, throughIndex);
+    if (contains(throughIndex)) {
+      var purged = new LogPosition(entryAt(throughIndex).term, throughIndex);
       forget(0, position(throughIndex) + 1);
       entries.trimToSize();
       base = purged;
       // Unrecorded, recovery would need memory for every entry since the replay start.
-      var unused = write(new Frame.State(group, vote, base));
+      var unused = write(new JournalFrame.State(group, vote, base));
     }
   }
 
@@ -146,35 +148,35 @@ public final class GroupLog {
     var unused = truncate(base.index() + 1);
     base = snapshot;
     durableIndex = snapshot.index();
-    return write(new Frame.State(group, vote, base));
+    return write(new JournalFrame.State(group, vote, base));
   }
 
   /** The entry, if that needs no I/O. */
   public synchronized Optional<Entry> fromHeap(long index) {
-    return holds(index)
-        ? Optional.ofNullable(held(index).data).map(held(index)::with)
+    return contains(index)
+        ? Optional.ofNullable(entryAt(index).data).map(entryAt(index)::with)
         : Optional.empty();
   }
 
   /**
-   * The entry, from the disk if need be; empty if the log does not hold it.
+   * The entry, from the disk if necessary; empty if the log does not hold it.
    *
    * @throws DamageException if it is a command whose data is damaged; it keeps its index and term
    */
   public Optional<Entry> read(long index) {
     try (EntryStore.Pin pin = data.pin()) {
-      CachedEntry held;
+      CachedEntry cached;
       ByteString bytes;
       Location location;
       synchronized (this) {
-        if (!holds(index)) {
+        if (!contains(index)) {
           return Optional.empty();
         }
-        held = readable(index);
-        bytes = held.data;
-        location = held.location;
+        cached = readable(index);
+        bytes = cached.data;
+        location = cached.location;
       }
-      return Optional.of(held.with(bytes != null ? bytes : data.read(requireNonNull(location))));
+      return Optional.of(cached.with(bytes != null ? bytes : data.read(requireNonNull(location))));
     }
   }
 
@@ -187,33 +189,34 @@ public final class GroupLog {
     ByteString bytes;
     Location location;
     synchronized (this) {
-      CachedEntry held = readable(index);
-      bytes = held.data;
-      location = requireNonNull(held.location, "An entry was committed before it was durable");
-      data.release(held);
+      CachedEntry cached = readable(index);
+      bytes = cached.data;
+      location = requireNonNull(cached.location, "An entry was committed before it was durable");
+      data.release(cached);
     }
     return new Payload(bytes != null ? bytes : data.read(location), location.address());
   }
 
   /**
-   * Reads the durable commands from the disk, telling {@code pace} the size of each.
+   * Reads the durable commands from the disk, passing the size of each to {@code throttle}.
    *
    * @throws DamageException if one is damaged
    */
-  public void readBack(LongConsumer background) {
+  public void readBack(LongConsumer throttle) {
     long last = durableIndex;
     for (long index = base().index() + 1; index <= last; index++) {
       Location location;
       try (EntryStore.Pin pin = data.pin()) {
         synchronized (this) {
-          location = holds(index) && !held(index).configuration ? readable(index).location : null;
+          location =
+              contains(index) && !entryAt(index).configuration ? readable(index).location : null;
         }
         if (location == null) {
           continue;
         }
         data.readBack(location);
       }
-      background.accept(location.length());
+      throttle.accept(location.length());
     }
   }
 
@@ -224,9 +227,9 @@ public final class GroupLog {
   /** The lowest segment that holds one of the entries, or {@code limit} if that is lower. */
   synchronized int firstSegment(int limit) {
     int first = limit;
-    for (CachedEntry held : entries) {
-      if (held.liesBefore(first)) {
-        first = Location.segmentOf(requireNonNull(held.location).address());
+    for (CachedEntry cached : entries) {
+      if (cached.liesBefore(first)) {
+        first = Location.segmentOf(requireNonNull(cached.location).address());
       }
     }
     return first;
@@ -235,7 +238,7 @@ public final class GroupLog {
   /** The last entry that lies before the segment; the base's index if none does. */
   public synchronized long lastIndexBefore(int segment) {
     long index = lastIndex();
-    while (index > base.index() && !held(index).liesBefore(segment)) {
+    while (index > base.index() && !entryAt(index).liesBefore(segment)) {
       index--;
     }
     return index;
@@ -257,35 +260,35 @@ public final class GroupLog {
       LOG.warn("Carrying forward {} damaged entries of group {} as unreadable", unreadable, group);
     }
     synchronized (this) {
-      return write(new Frame.State(group, vote, base));
+      return write(new JournalFrame.State(group, vote, base));
     }
   }
 
   /** False if the entry had to go without its data. */
   private boolean moveForward(long index, int segment) {
-    CachedEntry held;
+    CachedEntry cached;
     synchronized (this) {
-      if (!holds(index) || !held(index).liesBefore(segment)) {
+      if (!contains(index) || !entryAt(index).liesBefore(segment)) {
         return true;
       }
-      held = held(index);
+      cached = entryAt(index);
     }
     Optional<Entry> entry = readUnlessDamaged(index);
     synchronized (this) {
-      if (!holds(index) || held(index) != held) {
+      if (!contains(index) || entryAt(index) != cached) {
         return true;
       }
-      held.unreadable = entry.isEmpty();
-      Frame frame =
+      cached.unreadable = entry.isEmpty();
+      JournalFrame frame =
           entry.isPresent()
-              ? new Frame.Put(group, index, entry.get())
-              : new Frame.Unreadable(group, index, held.term);
-      var unused = place(index, held, frame);
+              ? new JournalFrame.Put(group, index, entry.get())
+              : new JournalFrame.Unreadable(group, index, cached.term);
+      var unused = place(index, cached, frame);
       return entry.isPresent();
     }
   }
 
-  /** Any other failure to read may pass, and is no reason to give up the data. */
+  /** Any other failure to read may be transient, and is no reason to give up the data. */
   private Optional<Entry> readUnlessDamaged(long index) {
     try {
       return read(index);
@@ -296,43 +299,40 @@ public final class GroupLog {
 
   synchronized CompletableFuture<Void> drop() {
     forget(0, entries.size());
-    CompletableFuture<Void> durable = write(new Frame.Drop(group));
+    CompletableFuture<Void> durable = write(new JournalFrame.Drop(group));
     dropped = true;
     return durable;
   }
 
-  private CompletableFuture<Void> place(long index, CachedEntry held, Frame frame) {
-    var durable = new CompletableFuture<Location>();
-    lastWrite = durable.thenAccept(location -> written(index, held, location));
-    enqueue(frame, durable);
-    return lastWrite;
+  private CompletableFuture<Void> place(long index, CachedEntry cached, JournalFrame frame) {
+    return write(frame, location -> written(index, cached, location));
   }
 
-  private synchronized void written(long index, CachedEntry held, Location location) {
-    held.location = location;
+  private synchronized void written(long index, CachedEntry cached, Location location) {
+    cached.location = location;
     // The entry may have been truncated meanwhile, and its index given to another.
-    if (holds(index) && held(index) == held) {
+    if (contains(index) && entryAt(index) == cached) {
       durableIndex = Math.max(durableIndex(), index);
       if (data.isOverBudget()) {
-        data.release(held);
+        data.release(cached);
       }
     }
   }
 
-  private CompletableFuture<Void> write(Frame frame) {
-    var durable = new CompletableFuture<Location>();
-    lastWrite = durable.thenAccept(location -> {});
-    enqueue(frame, durable);
-    return lastWrite;
+  private CompletableFuture<Void> write(JournalFrame frame) {
+    return write(frame, location -> {});
   }
 
-  private void enqueue(Frame frame, CompletableFuture<Location> durable) {
+  private CompletableFuture<Void> write(JournalFrame frame, Consumer<Location> onDurable) {
+    var durable = new CompletableFuture<Location>();
+    lastWrite = durable.thenAccept(onDurable);
     if (dropped) {
       // Recovery would find a vote of a deleted group, or an entry with none before it.
       durable.completeExceptionally(new StateClosedException());
     } else {
       queue.add(frame, durable);
     }
+    return lastWrite;
   }
 
   private void forget(int from, int to) {
@@ -341,19 +341,19 @@ public final class GroupLog {
     gone.clear();
   }
 
-  private boolean holds(long index) {
+  private boolean contains(long index) {
     return index > base.index() && index <= base.index() + entries.size();
   }
 
-  private CachedEntry held(long index) {
+  private CachedEntry entryAt(long index) {
     return entries.get(position(index));
   }
 
   private CachedEntry readable(long index) {
-    if (held(index).unreadable) {
+    if (entryAt(index).unreadable) {
       throw new DamageException("the data of entry " + index + " of group " + group + " is lost.");
     }
-    return held(index);
+    return entryAt(index);
   }
 
   private int position(long index) {

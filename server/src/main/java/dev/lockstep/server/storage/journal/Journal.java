@@ -20,10 +20,10 @@ import org.slf4j.LoggerFactory;
  * The Raft logs of all groups on a node, in append-only segment files.
  *
  * <p>Recovery reads the segments from the replay start on. Those before it stay only for the
- * batches that rows refer to, until someone who knows about rows deletes them.
+ * batches that rows refer to, until the segment reclaimer deletes them.
  */
 public final class Journal implements AutoCloseable {
-  /** The largest batch with its command fits, and two such entries make about one round. */
+  /** The largest batch with its command fits, and two such entries make about one sync batch. */
   public static final int MAX_ENTRY_BYTES = 4 << 20;
 
   /** Room for hundreds of members. A configuration is written twice, and stays on the heap. */
@@ -31,7 +31,7 @@ public final class Journal implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
 
-  /** Those who held a pin at some moment. */
+  /** The readers that had a pin open at one point in time. */
   public interface Readers {
     boolean haveFinished();
   }
@@ -39,7 +39,7 @@ public final class Journal implements AutoCloseable {
   private final Segments segments;
   private final WriteQueue queue = new WriteQueue();
   private final boolean directIo;
-  private final EntryData data;
+  private final JournalEntryStore data;
   private final JournalWriter writer;
   private final Set<Long> damagedGroups;
   private final Abstentions abstentions;
@@ -50,7 +50,9 @@ public final class Journal implements AutoCloseable {
     segments = new Segments(directory, options.disk());
     directIo = options.directIo() && DirectIo.worksOn(segments.path(head()));
     var cache = new TailCache(options.cacheBytes());
-    data = new EntryData(segments, new SegmentReader(directIo), cache, 2L * options.cacheBytes());
+    data =
+        new JournalEntryStore(
+            segments, new SegmentReader(directIo), cache, 2L * options.cacheBytes());
     var recovery = new JournalRecovery(segments, cache.borrowWhileEmpty());
     JournalRecovery.Tail tail = recovery.replay();
     recovery.groups().forEach((id, group) -> logs.put(id, new GroupLog(id, group, queue, data)));
@@ -58,7 +60,7 @@ public final class Journal implements AutoCloseable {
     recovery.damage().warnings().forEach(LOG::warn);
     abstentions = new Abstentions(directory, options.disk());
     if (recovery.dropped().isPresent()) {
-      // Before the writer cuts the round off, and with it the only sign that it was there.
+      // Before the writer cuts the sync batch off, and with it the only sign that it was there.
       recovery.dropped().get().impose(abstentions, this::log);
     }
     // A killed process may have renamed the manifest without syncing the directory.
@@ -70,7 +72,7 @@ public final class Journal implements AutoCloseable {
   /**
    * Opens or creates the journal in an existing directory.
    *
-   * @param onFailure told when a write fails; nothing becomes durable after that
+   * @param onFailure called when a write fails; nothing becomes durable after that
    * @throws dev.lockstep.server.storage.disk.DamageException if Raft state is lost, with the files
    *     left as they were
    */
@@ -93,8 +95,8 @@ public final class Journal implements AutoCloseable {
   }
 
   /** See {@link GroupLog#readBack}. Unlike {@link #log}, it brings no deleted group back. */
-  public void readBack(long group, LongConsumer background) {
-    Optional.ofNullable(logs.get(group)).ifPresent(log -> log.readBack(background));
+  public void readBack(long group, LongConsumer throttle) {
+    Optional.ofNullable(logs.get(group)).ifPresent(log -> log.readBack(throttle));
   }
 
   public Set<Long> groups() {
@@ -102,9 +104,9 @@ public final class Journal implements AutoCloseable {
   }
 
   /**
-   * The groups with unreadable data in the segments that were replayed at the opening. Entries that
+   * The groups with unreadable data in the segments that were replayed at startup. Entries that
    * were later purged, truncated or dropped count too, since rows may refer to their bytes. So
-   * every opening names a group again until the replay start has passed the damage.
+   * every startup reports a group again until the replay start has passed the damage.
    */
   public Set<Long> damagedGroups() {
     return damagedGroups;
@@ -123,7 +125,7 @@ public final class Journal implements AutoCloseable {
     return abstentions;
   }
 
-  /** Of the last durable round, not counting one that only seals another. */
+  /** Of the last durable sync batch, not counting one that only seals another. */
   public long sequence() {
     return writer.durableSequence();
   }
@@ -189,7 +191,7 @@ public final class Journal implements AutoCloseable {
     return queue.bytes();
   }
 
-  /** How long the round being written has taken so far. */
+  /** How long the sync batch being written has taken so far. */
   public Duration stalledFor() {
     return writer.stalledFor();
   }

@@ -5,8 +5,8 @@ import dev.lockstep.server.storage.disk.Disk;
 /**
  * How a journal uses its disk.
  *
- * @param segmentBytes when to start a new file; a single round may be larger
- * @param cacheBytes the size of the tail cache, at least one largest round
+ * @param segmentBytes when to start a new file; a single sync batch may be larger
+ * @param cacheBytes the size of the tail cache, at least one largest sync batch
  * @param directIo whether to bypass the page cache where the file system allows it
  */
 public record JournalOptions(Disk disk, long segmentBytes, int cacheBytes, boolean directIo) {
@@ -15,7 +15,8 @@ public record JournalOptions(Disk disk, long segmentBytes, int cacheBytes, boole
 
   public JournalOptions {
     if (segmentBytes > MAX_SEGMENT_BYTES || cacheBytes < MIN_CACHE_BYTES) {
-      throw new IllegalArgumentException("Segments too large, or a cache smaller than a round");
+      throw new IllegalArgumentException(
+          "Segments too large, or a cache smaller than a sync batch");
     }
   }
 

@@ -15,16 +15,16 @@ import java.util.TreeMap;
 /**
  * Reads the journal at start-up, changing nothing.
  *
- * <p>The pages of the last round can land in any order, or not at all. A bad last round is dropped,
- * and reported as a {@link DroppedSyncBatch}. A bad round that anything later vouches for was
- * synced, and is damage: its frames count if one header and one directory are left, and otherwise
- * the journal cannot be opened.
+ * <p>The pages of the last sync batch can land in any order, or not at all. A bad last sync batch
+ * is dropped, and reported as a {@link DroppedSyncBatch}. A bad sync batch that later data or the
+ * manifest proves was synced is damage: its frames count if one header and one directory are left,
+ * and otherwise the journal cannot be opened.
  */
 final class JournalRecovery {
   /**
    * How the head segment ends.
    *
-   * @param syncedBytes how much is known to have been synced: all but the last round, at least
+   * @param syncedBytes how much is known to have been synced: all but the last sync batch, at least
    * @param bytes how much is kept
    */
   record Tail(long syncedBytes, long bytes, long nextSequence) {}
@@ -46,10 +46,10 @@ final class JournalRecovery {
   private long nextSequence = ANY_SEQUENCE;
   private Optional<DroppedSyncBatch> dropped = Optional.empty();
 
-  /** The size of the last round if it was kept only for being intact; otherwise 0. */
+  /** The size of the last sync batch if it was kept only for being intact; otherwise 0. */
   private int unprovenBytes;
 
-  /** The buffer holds the largest round. */
+  /** The buffer holds the largest sync batch. */
   JournalRecovery(Segments segments, ByteBuffer buffer) {
     this.segments = segments;
     this.manifest = segments.manifest();
@@ -93,57 +93,58 @@ final class JournalRecovery {
       var scanner = new SegmentScanner(file, segment, manifest.salt(), buffer);
       long offset = 0;
       while (true) {
-        Optional<SyncBatchContents> round = scanner.roundAt(offset);
-        boolean intact = round.isPresent() && round.get().intact();
+        Optional<SyncBatchContents> batch = scanner.syncBatchAt(offset, /* padded= */ false);
+        boolean intact = batch.isPresent() && batch.get().intact();
         if (!intact && !wasSynced(scanner, segment, offset)) {
           if (offset < scanner.size()) {
-            dropped = Optional.of(new DroppedSyncBatch(scanner.remainsAt(offset)));
+            dropped =
+                Optional.of(new DroppedSyncBatch(scanner.syncBatchAt(offset, /* padded= */ true)));
           }
           return offset;
         }
-        if (round.isEmpty()) {
+        if (batch.isEmpty()) {
           throw new DamageException(
-              "the round at byte %s of %s was synced, but is cut short or has lost both copies of its header or directory."
+              "the sync batch at byte %s of %s was synced, but is cut short or has lost both copies of its header or directory."
                   .formatted(offset, path));
         }
-        replay(round.get(), path);
-        offset += round.get().header().bytes();
+        replay(batch.get(), path);
+        offset += batch.get().header().bytes();
       }
     }
   }
 
-  /** Whether anything shows that a round at the offset had been made durable. */
+  /** Whether anything shows that a sync batch at the offset had been made durable. */
   private boolean wasSynced(SegmentScanner scanner, int segment, long offset) throws IOException {
     return segment < manifest.head()
         ? offset == 0 || offset < scanner.size()
-        : offset < manifest.headBytes() || scanner.hasRoundAfter(offset);
+        : offset < manifest.headBytes() || scanner.hasSyncBatchAfter(offset);
   }
 
-  private void replay(SyncBatchContents round, Path path) {
-    SyncBatch header = round.header();
+  private void replay(SyncBatchContents batch, Path path) {
+    SyncBatch header = batch.header();
     if (nextSequence != ANY_SEQUENCE && header.sequence() != nextSequence) {
       throw new DamageException(
-          "rounds are missing before byte %s of %s."
+          "sync batches are missing before byte %s of %s."
               .formatted(Location.offsetOf(header.address()), path));
     }
     nextSequence = header.sequence() + 1;
-    unprovenBytes = round.intact() ? header.bytes() : 0;
-    if (!round.intact()) {
-      damage.addRound(path, round);
+    unprovenBytes = batch.intact() ? header.bytes() : 0;
+    if (!batch.intact()) {
+      damage.addSyncBatch(path, batch);
     }
-    round.frames().forEach(placed -> replay(placed.frame(), placed.location()));
+    batch.frames().forEach(placed -> replay(placed.frame(), placed.location()));
   }
 
-  private void replay(Frame frame, Location location) {
+  private void replay(JournalFrame frame, Location location) {
     Group group = groups.computeIfAbsent(frame.group(), id -> new Group());
-    if (frame instanceof Frame.Put put) {
+    if (frame instanceof JournalFrame.Put put) {
       group.entries.put(put.index(), CachedEntry.recovered(put.entry(), location));
-    } else if (frame instanceof Frame.Unreadable lost) {
+    } else if (frame instanceof JournalFrame.Unreadable lost) {
       group.entries.put(lost.index(), CachedEntry.withoutData(lost.term(), location));
       damage.addGroup(lost.group());
-    } else if (frame instanceof Frame.Truncate truncate) {
+    } else if (frame instanceof JournalFrame.Truncate truncate) {
       group.entries.tailMap(truncate.fromIndex(), true).clear();
-    } else if (frame instanceof Frame.State state) {
+    } else if (frame instanceof JournalFrame.State state) {
       group.vote = state.vote();
       group.base = state.base();
       group.entries.headMap(state.base().index(), true).clear();

@@ -1,5 +1,6 @@
 package dev.lockstep.server.storage.journal;
 
+import com.google.common.collect.Iterables;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.server.storage.journal.WriteQueue.Write;
 import dev.lockstep.statemachine.store.StorageException;
@@ -10,13 +11,16 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The one thread that writes: it takes what is waiting, syncs it as one round, and says so. */
+/**
+ * The journal's only writing thread. It group-commits: whatever is queued goes to disk as one sync
+ * batch, with one fsync.
+ */
 final class JournalWriter implements AutoCloseable {
-  /** How long a last round stays without the empty one that vouches for it. */
+  /** How long a last sync batch waits for its seal: an empty one that proves it was synced. */
   private static final Duration SEAL_AFTER = Duration.ofMillis(200);
 
-  /** How long after that the manifest is told, which costs two fsyncs more. */
-  private static final Duration NOTE_AFTER = Duration.ofSeconds(1);
+  /** How long after that the manifest records the head's length, which costs two fsyncs more. */
+  private static final Duration RECORD_LENGTH_AFTER = Duration.ofSeconds(1);
 
   private static final long IDLE = Long.MIN_VALUE;
 
@@ -50,10 +54,10 @@ final class JournalWriter implements AutoCloseable {
     sequence = tail.nextSequence();
     durableSequence = sequence - 1;
     if (tail.syncedBytes() > segments.manifest().headBytes()) {
-      // The torn round that is about to go may be all that vouches for a damaged one before it.
-      segments.noteHeadBytes(tail.syncedBytes());
+      // The torn sync batch to be cut off may be the only proof that a damaged one was synced.
+      segments.recordHeadBytes(tail.syncedBytes());
     }
-    SegmentWriter.settle(headPath(), tail, options.disk());
+    SegmentWriter.repairTail(headPath(), tail, options.disk());
     head = openHead();
     thread.setDaemon(true);
   }
@@ -70,7 +74,7 @@ final class JournalWriter implements AutoCloseable {
     return durableSequence;
   }
 
-  /** The address after the last round that was written since the opening; 0 if none was. */
+  /** The address after the last sync batch that was written since startup; 0 if none was. */
   long durableEnd() {
     return durableEnd;
   }
@@ -83,30 +87,32 @@ final class JournalWriter implements AutoCloseable {
   private void run() {
     List<Write> writes = List.of();
     try {
-      boolean sealed = isNoted();
-      while (!(isNoted() && queue.isFinished())) {
-        Duration patience = sealed ? NOTE_AFTER : SEAL_AFTER;
-        writes = queue.take(SyncBatch.MAX_FRAME_BYTES, isNoted() ? Duration.ZERO : patience);
+      boolean sealed = isLengthRecorded();
+      while (!(isLengthRecorded() && queue.isFinished())) {
+        Duration timeout = sealed ? RECORD_LENGTH_AFTER : SEAL_AFTER;
+        writes =
+            queue.take(SyncBatch.MAX_FRAME_BYTES, isLengthRecorded() ? Duration.ZERO : timeout);
         if (!writes.isEmpty() || !sealed) {
-          writeRound(writes);
+          writeSyncBatch(writes);
           sealed = writes.isEmpty();
-        } else if (!isNoted()) {
-          segments.noteHeadBytes(head.size());
+        } else if (!isLengthRecorded()) {
+          segments.recordHeadBytes(head.size());
         }
       }
     } catch (IOException | InterruptedException | RuntimeException | Error e) {
-      // After a failed fsync the kernel may have dropped the pages, and a retry would lie.
+      // After a failed fsync the kernel may have dropped the pages, and a retry would falsely
+      // succeed.
       fail(writes, new StorageException("Cannot write the journal", e));
     }
   }
 
-  private boolean isNoted() {
+  private boolean isLengthRecorded() {
     return segments.manifest().headBytes() == head.size();
   }
 
-  private void writeRound(List<Write> writes) throws IOException {
+  private void writeSyncBatch(List<Write> writes) throws IOException {
     busySinceNanos = System.nanoTime();
-    List<Frame> frames = writes.stream().map(Write::frame).toList();
+    List<JournalFrame> frames = writes.stream().map(Write::frame).toList();
     int bytes = SyncBatch.bytesFor(frames);
     if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
       head.close();
@@ -114,10 +120,10 @@ final class JournalWriter implements AutoCloseable {
       head = openHead();
     }
     long address = Location.address(segments.manifest().head(), head.size());
-    ByteBuffer round = cache.reserve(address, bytes);
+    ByteBuffer batch = cache.reserve(address, bytes);
     List<Location> locations =
-        SyncBatch.write(frames, round, address, sequence++, segments.manifest().salt());
-    head.appendDurably(round);
+        SyncBatch.write(frames, batch, address, sequence++, segments.manifest().salt());
+    head.appendDurably(batch);
     writtenBytes = writtenBytes() + bytes;
     durableEnd = address + bytes;
     if (!writes.isEmpty()) {
@@ -130,24 +136,18 @@ final class JournalWriter implements AutoCloseable {
   }
 
   private SegmentWriter openHead() throws IOException {
-    return SegmentWriter.open(headPath(), options.disk(), options.directIo());
+    return new SegmentWriter(headPath(), options.disk(), options.directIo());
   }
 
   private Path headPath() {
     return segments.path(segments.manifest().head());
   }
 
-  private void fail(List<Write> inHand, StorageException failure) {
+  private void fail(List<Write> inFlight, StorageException failure) {
     queue.close();
     onFailure.accept(failure);
-    inHand.forEach(write -> write.durable().completeExceptionally(failure));
-    try {
-      queue
-          .take(Long.MAX_VALUE, Duration.ZERO)
-          .forEach(w -> w.durable().completeExceptionally(failure));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    Iterables.concat(inFlight, queue.poll(Long.MAX_VALUE))
+        .forEach(write -> write.durable().completeExceptionally(failure));
   }
 
   /** Writes what is waiting, and seals it. */

@@ -6,7 +6,7 @@ import java.util.zip.CRC32C;
 /**
  * Where a frame's data lies. An address is a segment's number above 32 bits of offset.
  *
- * @param checksum as the round's directory has it, whatever the bytes are now
+ * @param checksum as the sync batch's directory has it, whatever the bytes are now
  */
 record Location(long address, int length, int checksum) {
   static long address(int segment, long offset) {

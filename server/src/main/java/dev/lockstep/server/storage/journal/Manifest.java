@@ -3,15 +3,16 @@ package dev.lockstep.server.storage.journal;
 import java.nio.ByteBuffer;
 
 /**
- * Which segments recovery reads. With it, a lost last segment cannot pass for a shorter journal.
+ * Which segments recovery reads. With it, a lost last segment cannot be mistaken for a shorter
+ * journal.
  *
  * @param replayStart segments before this one hold only batches that rows refer to
  * @param head the segment being written
- * @param headSequence the sequence of the head's first round
- * @param headBytes how long the head is known to be; later rounds may follow
+ * @param headSequence the sequence of the head's first sync batch
+ * @param headBytes how long the head is known to be; later sync batches may follow
  */
 record Manifest(long salt, int replayStart, int head, long headSequence, long headBytes) {
-  /** Covers the manifest, rounds and frames. */
+  /** Covers the manifest, sync batches and frames. */
   static final int FORMAT = 1;
 
   static Manifest parse(byte[] bytes) {

@@ -27,7 +27,7 @@ final class SegmentReader {
   private static final int BUFFER_BYTES = (1 << 20) + 2 * BLOCK_BYTES;
 
   private final boolean direct;
-  private final Semaphore turns = new Semaphore(MAX_READS);
+  private final Semaphore permits = new Semaphore(MAX_READS);
   private final Deque<ByteBuffer> spareBuffers = new ConcurrentLinkedDeque<>();
 
   SegmentReader(boolean direct) {
@@ -38,9 +38,11 @@ final class SegmentReader {
     return direct;
   }
 
-  /** Opens the file anew each time: no descriptors to bound, and none for an interrupt to close. */
+  /**
+   * Opens the file again each time: no descriptors to bound, and none for an interrupt to close.
+   */
   byte[] read(Path segment, long offset, int length) {
-    turns.acquireUninterruptibly();
+    permits.acquireUninterruptibly();
     ByteBuffer buffer = spareBuffers.poll();
     try (FileChannel file = direct ? DirectIo.open(segment, READ) : FileChannel.open(segment)) {
       buffer = buffer != null ? buffer : DirectIo.allocate(BUFFER_BYTES);
@@ -54,7 +56,7 @@ final class SegmentReader {
       if (buffer != null) {
         spareBuffers.push(buffer);
       }
-      turns.release();
+      permits.release();
     }
   }
 

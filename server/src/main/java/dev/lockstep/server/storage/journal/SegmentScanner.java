@@ -8,40 +8,35 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.Optional;
 
-/** Finds the rounds of one segment, each by whichever of its headers is left. */
+/** Finds the sync batches of one segment, each by whichever of its headers is left. */
 final class SegmentScanner {
   private final FileChannel file;
   private final long size;
   private final int segment;
   private final long salt;
-  private final ByteBuffer roundBuffer;
+  private final ByteBuffer batchBuffer;
   private final ByteBuffer headerBuffer = ByteBuffer.allocate(HEADER_BYTES);
 
-  /** The buffer holds the largest round. */
-  SegmentScanner(FileChannel file, int segment, long salt, ByteBuffer roundBuffer)
+  /** The buffer holds the largest sync batch. */
+  SegmentScanner(FileChannel file, int segment, long salt, ByteBuffer batchBuffer)
       throws IOException {
     this.file = file;
     this.size = file.size();
     this.segment = segment;
     this.salt = salt;
-    this.roundBuffer = roundBuffer;
+    this.batchBuffer = batchBuffer;
   }
 
   long size() {
     return size;
   }
 
-  /** Empty if the round's frames cannot be known. The next call overwrites their data. */
-  Optional<SyncBatchContents> roundAt(long offset) throws IOException {
-    return roundAt(offset, /* padded= */ false);
-  }
-
-  /** The same, but also of a round that the end of the file cuts short. */
-  Optional<SyncBatchContents> remainsAt(long offset) throws IOException {
-    return roundAt(offset, /* padded= */ true);
-  }
-
-  private Optional<SyncBatchContents> roundAt(long offset, boolean padded) throws IOException {
+  /**
+   * Empty if the sync batch's frames cannot be known. The next call overwrites their data.
+   *
+   * @param padded whether to take zeros for whatever the end of the file cuts off
+   */
+  Optional<SyncBatchContents> syncBatchAt(long offset, boolean padded) throws IOException {
     Optional<SyncBatch> header = headerStartingAt(offset);
     long lastEnd = Math.min(size, offset + SyncBatch.MAX_BYTES);
     for (long end = offset + BLOCK_BYTES; header.isEmpty() && end <= lastEnd; end += BLOCK_BYTES) {
@@ -50,29 +45,35 @@ final class SegmentScanner {
     if (header.isEmpty()) {
       return Optional.empty();
     }
-    SyncBatch round = header.get();
-    ByteBuffer bytes = read(roundBuffer, offset, round.bytes());
+    SyncBatch batch = header.get();
+    ByteBuffer bytes = read(batchBuffer, offset, batch.bytes());
     if (padded) {
       int stored = bytes.limit();
-      bytes.limit(round.bytes()).put(stored, new byte[round.bytes() - stored]);
+      bytes.limit(batch.bytes()).put(stored, new byte[batch.bytes() - stored]);
     }
-    Optional<SyncBatchContents> found = SyncBatchContents.of(round, bytes);
-    if (found.isPresent() && !found.get().intact() && isContradicted(round, offset)) {
+    Optional<SyncBatchContents> found = SyncBatchContents.of(batch, bytes);
+    if (found.isPresent() && !found.get().intact() && isContradicted(batch, offset)) {
       return Optional.empty();
     }
     return found;
   }
 
-  /** A write that the disk lost can bare a page of a torn round that once lay in the same place. */
-  private boolean isContradicted(SyncBatch round, long offset) throws IOException {
-    return headerEndingAt(offset + round.bytes()).filter(other -> !other.equals(round)).isPresent();
+  /**
+   * A write that the disk lost can expose a page of a torn sync batch that once lay in the same
+   * place.
+   */
+  private boolean isContradicted(SyncBatch batch, long offset) throws IOException {
+    return headerEndingAt(offset + batch.bytes()).filter(other -> !other.equals(batch)).isPresent();
   }
 
-  /** Whether a later round was begun. The second header of the round at the offset is no sign. */
-  boolean hasRoundAfter(long offset) throws IOException {
+  /**
+   * Whether a later sync batch was begun. The second header of the sync batch at the offset does
+   * not count.
+   */
+  boolean hasSyncBatchAfter(long offset) throws IOException {
     for (long edge = offset + BLOCK_BYTES; edge <= size; edge += BLOCK_BYTES) {
       if (headerStartingAt(edge).isPresent()
-          || headerEndingAt(edge).filter(round -> round.address() > address(offset)).isPresent()) {
+          || headerEndingAt(edge).filter(batch -> batch.address() > address(offset)).isPresent()) {
         return true;
       }
     }
@@ -81,12 +82,12 @@ final class SegmentScanner {
 
   private Optional<SyncBatch> headerStartingAt(long start) throws IOException {
     return SyncBatch.read(read(headerBuffer, start, HEADER_BYTES), salt)
-        .filter(round -> round.address() == address(start));
+        .filter(batch -> batch.address() == address(start));
   }
 
   private Optional<SyncBatch> headerEndingAt(long end) throws IOException {
     return SyncBatch.read(read(headerBuffer, end - HEADER_BYTES, HEADER_BYTES), salt)
-        .filter(round -> round.address() + round.bytes() == address(end));
+        .filter(batch -> batch.address() + batch.bytes() == address(end));
   }
 
   private long address(long offset) {

@@ -17,21 +17,21 @@ final class SegmentWriter implements AutoCloseable {
   private final FileChannel channel;
   private long size;
 
-  private SegmentWriter(Path path, Disk disk, FileChannel channel, long size) {
+  SegmentWriter(Path path, Disk disk, boolean direct) throws IOException {
     this.path = path;
     this.disk = disk;
-    this.channel = channel;
-    this.size = size;
+    size = Files.size(path);
+    channel = direct ? DirectIo.open(path, WRITE) : FileChannel.open(path, WRITE);
   }
 
   /**
    * Makes the file on disk what recovery saw, which may have been in the page cache alone.
    *
-   * <p>The torn round is cut off, so that none of its pages can turn up behind a later one. The
-   * last good one is written again, since a failed fsync leaves pages that no later fsync will
+   * <p>The torn sync batch is cut off, so that none of its pages can turn up behind a later one.
+   * The last good one is written again, since a failed fsync leaves pages that no later fsync will
    * write.
    */
-  static void settle(Path path, JournalRecovery.Tail tail, Disk disk) throws IOException {
+  static void repairTail(Path path, JournalRecovery.Tail tail, Disk disk) throws IOException {
     try (var file = new RandomAccessFile(path.toFile(), "rw")) {
       var unproven = new byte[Math.toIntExact(tail.bytes() - tail.syncedBytes())];
       file.seek(tail.syncedBytes());
@@ -42,19 +42,13 @@ final class SegmentWriter implements AutoCloseable {
     }
   }
 
-  static SegmentWriter open(Path path, Disk disk, boolean direct) throws IOException {
-    long size = Files.size(path);
-    return new SegmentWriter(
-        path, disk, direct ? DirectIo.open(path, WRITE) : FileChannel.open(path, WRITE), size);
-  }
-
   long size() {
     return size;
   }
 
-  void appendDurably(ByteBuffer round) throws IOException {
-    int length = round.remaining();
-    disk.write(path, channel, round, size);
+  void appendDurably(ByteBuffer batch) throws IOException {
+    int length = batch.remaining();
+    disk.write(path, channel, batch, size);
     disk.sync(path, channel);
     size += length;
   }

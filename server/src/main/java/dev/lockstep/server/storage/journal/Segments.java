@@ -3,6 +3,7 @@ package dev.lockstep.server.storage.journal;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import com.google.common.base.Strings;
 import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.server.storage.disk.Disk;
 import dev.lockstep.server.storage.disk.SmallFile;
@@ -52,8 +53,7 @@ final class Segments {
   }
 
   Path path(int segment) {
-    String digits = Integer.toString(segment);
-    return directory.resolve("0".repeat(10 - digits.length()) + digits + ".segment");
+    return directory.resolve(Strings.padStart(Integer.toString(segment), 10, '0') + ".segment");
   }
 
   /** The file is durable before the manifest names it, and is written only after. */
@@ -63,8 +63,8 @@ final class Segments {
   }
 
   /**
-   * Also records how far rounds are synced. What was carried forward has no other copy from now on,
-   * so its round must never pass for a torn one.
+   * Also records how far sync batches are synced. What was carried forward has no other copy from
+   * now on, so its sync batch must never be mistaken for a torn one.
    */
   synchronized void startReplayAt(int segment, long durableEnd) throws IOException {
     long synced =
@@ -72,8 +72,8 @@ final class Segments {
     store(manifest.withReplayStart(segment).withHeadBytes(Math.max(manifest.headBytes(), synced)));
   }
 
-  /** From now on a shorter head is damage, where it could have passed for a torn one. */
-  synchronized void noteHeadBytes(long syncedBytes) throws IOException {
+  /** From now on a shorter head is damage, and cannot be mistaken for a torn one. */
+  synchronized void recordHeadBytes(long syncedBytes) throws IOException {
     store(manifest.withHeadBytes(syncedBytes));
   }
 

@@ -11,10 +11,11 @@ import java.util.Optional;
  * <pre>header | directory | data | zeros | directory | header</pre>
  *
  * <p>The directory lists the frames, and so holds all Raft state. Its copies are as far apart as
- * the round allows. Commands' data is there once, since other replicas can supply it.
+ * the sync batch allows. Commands' data is there once, since other replicas can supply it.
  *
- * <p>A round is written only after the one before was synced. So either valid header attests that
- * everything before the round's address is durable, whatever became of the rest of the round.
+ * <p>A sync batch is written only after the one before was synced. So either valid header proves
+ * that everything before the sync batch's address is durable, whatever became of the rest of the
+ * sync batch.
  */
 record SyncBatch(
     long address, long sequence, int directoryBytes, int dataBytes, int directoryChecksum) {
@@ -22,7 +23,7 @@ record SyncBatch(
   static final int HEADER_BYTES = 36;
   static final int MAX_BYTES = 8 << 20;
 
-  /** The room for frames, as {@link Frame#bytes} counts them. */
+  /** The room for frames, as {@link JournalFrame#bytes} counts them. */
   static final int MAX_FRAME_BYTES = MAX_BYTES - 2 * HEADER_BYTES;
 
   private static final int MAGIC = 0x4c534a31; // "LSJ1"
@@ -33,19 +34,19 @@ record SyncBatch(
     return (2 * HEADER_BYTES + frameBytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
   }
 
-  static int bytesFor(List<Frame> frames) {
-    return paddedBytes(frames.stream().mapToInt(Frame::bytes).sum());
+  static int bytesFor(List<JournalFrame> frames) {
+    return paddedBytes(frames.stream().mapToInt(JournalFrame::bytes).sum());
   }
 
   /** Fills a buffer of {@link #bytesFor} the frames, and says where each one's data went. */
   static List<Location> write(
-      List<Frame> frames, ByteBuffer out, long address, long sequence, long salt) {
-    int directoryBytes = frames.stream().mapToInt(Frame::directoryBytes).sum();
+      List<JournalFrame> frames, ByteBuffer out, long address, long sequence, long salt) {
+    int directoryBytes = frames.stream().mapToInt(JournalFrame::directoryBytes).sum();
     ByteBuffer directory = out.slice(HEADER_BYTES, directoryBytes);
     int dataStart = HEADER_BYTES + directoryBytes;
     ByteBuffer data = out.slice(dataStart, out.limit() - dataStart);
     var locations = new ArrayList<Location>(frames.size());
-    for (Frame frame : frames) {
+    for (JournalFrame frame : frames) {
       locations.add(frame.write(directory, data, address + dataStart));
     }
     int checksum = Location.checksumOf(directory.flip());
@@ -86,23 +87,23 @@ record SyncBatch(
   }
 
   /** A copy of the directory that matches its checksum. */
-  Optional<ByteBuffer> directoryIn(ByteBuffer round) {
-    return directoryAt(round, HEADER_BYTES).or(() -> directoryAt(round, secondDirectoryStart()));
+  Optional<ByteBuffer> directoryIn(ByteBuffer batch) {
+    return directoryAt(batch, HEADER_BYTES).or(() -> directoryAt(batch, secondDirectoryStart()));
   }
 
   /** Whether all but the data is as written, given that one header and one directory are. */
-  boolean isIntactAroundData(ByteBuffer round) {
-    return areAlike(round, bytes() - HEADER_BYTES, 0, HEADER_BYTES)
-        && areAlike(round, secondDirectoryStart(), HEADER_BYTES, directoryBytes)
-        && round.slice(paddingStart(), paddingBytes()).equals(ZEROS.slice(0, paddingBytes()));
+  boolean isIntactAroundData(ByteBuffer batch) {
+    return areEqual(batch, bytes() - HEADER_BYTES, 0, HEADER_BYTES)
+        && areEqual(batch, secondDirectoryStart(), HEADER_BYTES, directoryBytes)
+        && batch.slice(paddingStart(), paddingBytes()).equals(ZEROS.slice(0, paddingBytes()));
   }
 
-  private static boolean areAlike(ByteBuffer round, int start, int otherStart, int length) {
-    return round.slice(start, length).equals(round.slice(otherStart, length));
+  private static boolean areEqual(ByteBuffer batch, int start, int otherStart, int length) {
+    return batch.slice(start, length).equals(batch.slice(otherStart, length));
   }
 
-  private Optional<ByteBuffer> directoryAt(ByteBuffer round, int start) {
-    return Optional.of(round.slice(start, directoryBytes))
+  private Optional<ByteBuffer> directoryAt(ByteBuffer batch, int start) {
+    return Optional.of(batch.slice(start, directoryBytes))
         .filter(directory -> Location.checksumOf(directory.duplicate()) == directoryChecksum);
   }
 
@@ -118,7 +119,7 @@ record SyncBatch(
     return bytes() - HEADER_BYTES - directoryBytes;
   }
 
-  /** The salt keeps a record that holds a copy of some journal from passing for a header. */
+  /** The salt keeps a record that holds a copy of some journal from being mistaken for a header. */
   private static int checksumOf(ByteBuffer header, long salt) {
     ByteBuffer covered = ByteBuffer.allocate(Long.BYTES + CHECKED_BYTES).putLong(salt);
     return Location.checksumOf(covered.put(header.slice(0, CHECKED_BYTES)).flip());

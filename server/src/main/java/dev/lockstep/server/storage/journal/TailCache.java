@@ -7,7 +7,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A ring, outside the heap, in which rounds are put together and then stay until overwritten.
+ * An off-heap ring buffer in which sync batches are assembled and then stay until overwritten.
  * Direct I/O leaves nothing in the page cache, so this is what serves readers near the end.
  */
 final class TailCache {
@@ -16,7 +16,7 @@ final class TailCache {
   private final ByteBuffer ring;
 
   /** By address, which is also the order of age. */
-  private final NavigableMap<Long, Region> rounds = new TreeMap<>();
+  private final NavigableMap<Long, Region> batches = new TreeMap<>();
 
   private int next;
 
@@ -24,40 +24,40 @@ final class TailCache {
     ring = DirectIo.allocate(bytes);
   }
 
-  /** The whole ring, as a buffer for recovery, before any round is reserved. */
+  /** The whole ring, as a buffer for recovery, before any sync batch is reserved. */
   ByteBuffer borrowWhileEmpty() {
     return ring.slice();
   }
 
-  /** Space for the round at the address. Nobody knows to ask for it until it is written. */
+  /** Space for the sync batch at the address. Nobody knows to ask for it until it is written. */
   synchronized ByteBuffer reserve(long address, int length) {
     if (next + length > ring.capacity()) {
       evictStartingIn(next, ring.capacity());
       next = 0;
     }
     evictStartingIn(next, next + length);
-    rounds.put(address, new Region(next, length));
+    batches.put(address, new Region(next, length));
     next += length;
     return ring.slice(next - length, length);
   }
 
   private void evictStartingIn(int from, int to) {
-    while (!rounds.isEmpty()) {
-      int start = rounds.firstEntry().getValue().start();
+    while (!batches.isEmpty()) {
+      int start = batches.firstEntry().getValue().start();
       if (start < from || start >= to) {
         return;
       }
-      rounds.pollFirstEntry();
+      batches.pollFirstEntry();
     }
   }
 
   synchronized byte @Nullable [] read(long address, int length) {
-    Map.Entry<Long, Region> round = rounds.floorEntry(address);
-    if (round == null || address + length > round.getKey() + round.getValue().length()) {
+    Map.Entry<Long, Region> batch = batches.floorEntry(address);
+    if (batch == null || address + length > batch.getKey() + batch.getValue().length()) {
       return null;
     }
     var bytes = new byte[length];
-    ring.get(round.getValue().start() + (int) (address - round.getKey()), bytes);
+    ring.get(batch.getValue().start() + (int) (address - batch.getKey()), bytes);
     return bytes;
   }
 }

@@ -11,55 +11,63 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Frames waiting for a round: in order within a group, and taking turns between groups, so that a
- * busy group cannot starve a quiet one. Callers bound it by looking at {@link #bytes}.
+ * Frames waiting for a sync batch: in order within a group, and round-robin between groups, so that
+ * a busy group cannot starve a quiet one. Callers bound it by looking at {@link #bytes}.
  */
 final class WriteQueue {
-  record Write(Frame frame, CompletableFuture<Location> durable) {}
+  record Write(JournalFrame frame, CompletableFuture<Location> durable) {}
 
-  /** A turn is measured in bytes, or small frames would each wait behind a large one. */
-  private static final int TURN_BYTES = 256 << 10;
+  /** A group's share of a pass is in bytes, or small frames would each wait behind a large one. */
+  private static final int QUANTUM_BYTES = 256 << 10;
 
   private final Map<Long, Queue<Write>> byGroup = new HashMap<>();
-  private final Queue<Queue<Write>> turns = new ArrayDeque<>();
+  private final Queue<Queue<Write>> ready = new ArrayDeque<>();
   private volatile long bytes;
   private boolean closed;
 
-  synchronized void add(Frame frame, CompletableFuture<Location> durable) {
+  synchronized void add(JournalFrame frame, CompletableFuture<Location> durable) {
     if (closed) {
       durable.completeExceptionally(new StateClosedException());
       return;
     }
     Queue<Write> queue = byGroup.computeIfAbsent(frame.group(), group -> new ArrayDeque<>(4));
     if (queue.isEmpty()) {
-      turns.add(queue);
+      ready.add(queue);
     }
     queue.add(new Write(frame, durable));
     bytes += frame.bytes();
     notifyAll();
   }
 
-  /** The next round's writes. Empty once closed and drained, or after waiting; zero is for ever. */
+  /**
+   * The next sync batch's writes. Empty once closed and drained, or after waiting; zero waits
+   * without limit.
+   */
   @SuppressWarnings("WaitNotInLoop") // Waking early costs one seal that could have waited.
-  synchronized List<Write> take(long maxBytes, Duration patience) throws InterruptedException {
-    if (turns.isEmpty() && !closed) {
-      wait(patience.toMillis());
+  synchronized List<Write> take(long maxBytes, Duration timeout) throws InterruptedException {
+    if (ready.isEmpty() && !closed) {
+      wait(timeout.toMillis());
     }
+    return poll(maxBytes);
+  }
+
+  /** As {@link #take}, without waiting. */
+  synchronized List<Write> poll(long maxBytes) {
     var taken = new ArrayList<Write>();
     long takenBytes = 0;
-    while (!turns.isEmpty() && nextFits(turns.element(), maxBytes - takenBytes)) {
-      Queue<Write> queue = turns.remove();
-      long turnEnd = Math.min(maxBytes, takenBytes + TURN_BYTES);
+    while (!ready.isEmpty() && nextFits(ready.element(), maxBytes - takenBytes)) {
+      Queue<Write> queue = ready.remove();
+      long quantumEnd = Math.min(maxBytes, takenBytes + QUANTUM_BYTES);
       Write write;
       do {
         write = queue.remove();
         taken.add(write);
         takenBytes += write.frame().bytes();
-      } while (nextFits(queue, turnEnd - takenBytes));
+      } while (nextFits(queue, quantumEnd - takenBytes));
       if (queue.isEmpty()) {
         byGroup.remove(write.frame().group());
       } else {
-        turns.add(queue);
+        ready.add(queue);
       }
     }
     bytes -= takenBytes;
@@ -75,7 +83,7 @@ final class WriteQueue {
   }
 
   synchronized boolean isFinished() {
-    return closed && turns.isEmpty();
+    return closed && ready.isEmpty();
   }
 
   synchronized void close() {

@@ -114,7 +114,10 @@ public final class CrashDisk implements Disk {
     return file.getFileName().toString();
   }
 
-  /** The directory at one moment. Each of its futures replaces what the target directory holds. */
+  /**
+   * The directory at one moment. Each method that simulates a crash replaces what the target
+   * directory holds.
+   */
   public static final class Cut {
     private final String step;
     private final Map<String, Inode> names = new TreeMap<>();

@@ -25,6 +25,7 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -62,10 +63,10 @@ class FullDiskTest {
   }
 
   @Test
+  @Tag("root")
   void aNodeOnADiskWithNoByteLeftStartsAndCanBeGivenRoom(@TempDir Path scratch) throws IOException {
-    Optional<String> obstacle = LoopImage.obstacle(scratch);
-    assumeTrue(
-        obstacle.isEmpty(), () -> "Needs root, loop devices and e2fsprogs: " + obstacle.get());
+    Optional<String> missing = LoopImage.missingPrerequisite(scratch);
+    assumeTrue(missing.isEmpty(), () -> "Needs root, loop devices and e2fsprogs: " + missing.get());
     try (var image = new LoopImage(scratch, "small");
         var cluster = new LocalCluster(1, TUNING, node -> Platform.REAL)) {
       image.mount();

@@ -24,7 +24,7 @@ final class LoopImage implements AutoCloseable {
   }
 
   /** What this machine lacks, if anything. */
-  static Optional<String> obstacle(Path scratch) {
+  static Optional<String> missingPrerequisite(Path scratch) {
     try (var probe = new LoopImage(scratch, "probe")) {
       run("xfs_io", "-V");
       probe.mount();

@@ -65,14 +65,14 @@ final class NodeMain {
             LocalCluster.tuning(interval, interval),
             /* rack= */ "",
             SecurityConfig.LOOPBACK_ONLY);
-    Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedRounds();
+    Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedSyncBatches();
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());
     Runtime.getRuntime().halt(0);
   }
 
   /** The small files are still synced, so that the node can start again and show what it lost. */
-  private static final class UnsyncedRounds implements Disk {
+  private static final class UnsyncedSyncBatches implements Disk {
     @Override
     public void sync(Path file, FileChannel channel) throws IOException {
       if (!file.toString().endsWith(".segment")) {

@@ -35,10 +35,12 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Three processes under load, each on its own file system, all lose their power at once. */
+@Tag("root")
 class PowerCutTest {
   private static final String TOPIC = "ledger";
   private static final int PARTITIONS = 3;
@@ -54,10 +56,10 @@ class PowerCutTest {
 
   @BeforeEach
   void needsLoopMounts() {
-    Optional<String> obstacle = LoopImage.obstacle(scratch);
+    Optional<String> missing = LoopImage.missingPrerequisite(scratch);
     assumeTrue(
-        obstacle.isEmpty(),
-        () -> "Needs root, loop devices, e2fsprogs and xfsprogs: " + obstacle.get());
+        missing.isEmpty(),
+        () -> "Needs root, loop devices, e2fsprogs and xfsprogs: " + missing.get());
   }
 
   @AfterEach

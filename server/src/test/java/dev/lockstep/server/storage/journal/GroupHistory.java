@@ -49,7 +49,7 @@ final class GroupHistory {
     return states.subList(number, states.size());
   }
 
-  /** Mostly without waiting, so that rounds hold several frames. */
+  /** Mostly without waiting, so that sync batches hold several frames. */
   void change(Journal journal, Random random) {
     GroupLog log = journal.log(group);
     State now = states.get(states.size() - 1);

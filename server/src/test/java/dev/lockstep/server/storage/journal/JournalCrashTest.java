@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Cuts a random workload at every step that touches the disk. */
 class JournalCrashTest {
-  private record Moment(Cut cut, List<Integer> acknowledged) {}
+  private record CrashPoint(Cut cut, List<Integer> acknowledged) {}
 
   private final Random random = Journals.seededRandom();
   private final List<GroupHistory> groups =
@@ -33,9 +33,9 @@ class JournalCrashTest {
 
   @Test
   void aPowerCutAtAnyStepLosesNothingAcknowledged() throws IOException {
-    List<Moment> moments = runWorkload(250);
-    assertThat(moments)
-        .extracting(moment -> moment.cut().step().replaceAll("[0-9]", ""))
+    List<CrashPoint> points = runWorkload(250);
+    assertThat(points)
+        .extracting(point -> point.cut().step().replaceAll("[0-9]", ""))
         .contains(
             "sync .segment",
             "sync directory",
@@ -43,26 +43,26 @@ class JournalCrashTest {
             "rename manifest.new",
             "delete .segment");
 
-    for (Moment moment : moments) {
-      moment.cut().loseAllUnsynced(image);
-      assertKeepsAcknowledged(recover(image), moment);
-      moment.cut().losePower(image, random);
-      assertKeepsAcknowledged(recover(image), moment);
+    for (CrashPoint point : points) {
+      point.cut().loseAllUnsynced(image);
+      assertKeepsAcknowledged(recover(image), point);
+      point.cut().losePower(image, random);
+      assertKeepsAcknowledged(recover(image), point);
     }
   }
 
   @Test
   void aPowerCutDuringRecoveryLosesNothingAcknowledgedOrRecovered() throws IOException {
-    for (Moment moment : runWorkload(50)) {
-      moment.cut().losePower(image, random);
-      crashAgain(new CrashDisk(image), moment);
+    for (CrashPoint point : runWorkload(50)) {
+      point.cut().losePower(image, random);
+      crashAgain(new CrashDisk(image), point);
     }
   }
 
   @Test
   void whatAKilledProcessLeftInThePageCacheIsSyncedBeforeItCounts() throws IOException {
-    for (Moment moment : runWorkload(50)) {
-      crashAgain(moment.cut().kill(image), moment);
+    for (CrashPoint point : runWorkload(50)) {
+      crashAgain(point.cut().kill(image), point);
     }
   }
 
@@ -70,10 +70,10 @@ class JournalCrashTest {
   void aFlippedByteBesideAPowerCutCostsAtMostOneCommand() throws IOException {
     ByteBuffer buffer = ByteBuffer.allocate(SyncBatch.MAX_BYTES);
     int flips = 0;
-    for (Moment moment : runWorkload(100)) {
+    for (CrashPoint point : runWorkload(100)) {
       long tear = random.nextLong();
-      moment.cut().losePower(image, new Random(tear));
-      moment.cut().losePower(secondImage, new Random(tear));
+      point.cut().losePower(image, new Random(tear));
+      point.cut().losePower(secondImage, new Random(tear));
       var segments = new Segments(secondImage, new UnsyncedDisk());
       long synced = new JournalRecovery(segments, buffer).replay().syncedBytes();
       if (synced > 0) {
@@ -116,7 +116,7 @@ class JournalCrashTest {
   }
 
   /** Opens the image, and cuts the power while it opens, once it is open, and at its next write. */
-  private void crashAgain(CrashDisk disk, Moment moment) throws IOException {
+  private void crashAgain(CrashDisk disk, CrashPoint point) throws IOException {
     var whileOpening = new ConcurrentLinkedQueue<Cut>();
     var afterwards = new ArrayList<Cut>();
     List<State> recovered;
@@ -128,15 +128,15 @@ class JournalCrashTest {
       journal.log(99).append(Journals.entry("later")).join();
       afterwards.add(disk.cut("written"));
     }
-    assertKeepsAcknowledged(recovered, moment);
+    assertKeepsAcknowledged(recovered, point);
     for (Cut cut : whileOpening) {
       cut.losePower(secondImage, random);
-      assertKeepsAcknowledged(recover(secondImage), moment);
+      assertKeepsAcknowledged(recover(secondImage), point);
     }
     for (Cut cut : afterwards) {
       cut.loseAllUnsynced(secondImage);
       assertThat(recover(secondImage))
-          .as("%s, then %s", moment.cut().step(), cut.step())
+          .as("%s, then %s", point.cut().step(), cut.step())
           .isEqualTo(recovered);
     }
     try (Journal journal = Journals.open(secondImage)) {
@@ -144,12 +144,13 @@ class JournalCrashTest {
     }
   }
 
-  private List<Moment> runWorkload(int changes) throws IOException {
-    var moments = new ArrayList<Moment>();
+  private List<CrashPoint> runWorkload(int changes) throws IOException {
+    var points = new ArrayList<CrashPoint>();
     var disk = new CrashDisk(live);
     disk.watch(
         cut ->
-            moments.add(new Moment(cut, groups.stream().map(GroupHistory::acknowledged).toList())));
+            points.add(
+                new CrashPoint(cut, groups.stream().map(GroupHistory::acknowledged).toList())));
     try (Journal journal = Journals.open(live, disk)) {
       for (int change = 1; change <= changes; change++) {
         // Group 0 falls quiet, so that its entries are carried forward again and again.
@@ -166,7 +167,7 @@ class JournalCrashTest {
         }
       }
     }
-    return moments;
+    return points;
   }
 
   private List<State> recover(Path directory) throws IOException {
@@ -179,11 +180,11 @@ class JournalCrashTest {
     return groups.stream().map(group -> State.of(journal.log(group.group()))).toList();
   }
 
-  private void assertKeepsAcknowledged(List<State> recovered, Moment moment) {
+  private void assertKeepsAcknowledged(List<State> recovered, CrashPoint point) {
     for (int i = 0; i < groups.size(); i++) {
       assertThat(recovered.get(i))
-          .as("group %s after a cut at: %s", i, moment.cut().step())
-          .isIn(groups.get(i).statesFrom(moment.acknowledged().get(i)));
+          .as("group %s after a cut at: %s", i, point.cut().step())
+          .isIn(groups.get(i).statesFrom(point.acknowledged().get(i)));
     }
   }
 }

@@ -93,7 +93,7 @@ class JournalDamageTest {
   }
 
   @Test
-  void anIdleJournalNotesItsLengthWithoutBeingClosed() throws IOException {
+  void anIdleJournalRecordsItsLengthWithoutBeingClosed() throws IOException {
     try (Journal journal = Journals.open(directory)) {
       journal.log(1).append(entry("only")).join();
       await()
@@ -104,7 +104,7 @@ class JournalDamageTest {
   }
 
   @Test
-  void anEntryThatRotsWhileTheJournalIsOpenIsNotServed() throws IOException {
+  void anEntryCorruptedWhileTheJournalIsOpenIsNotServed() throws IOException {
     fillThreeSegments();
     try (Journal journal = Journals.open(directory)) {
       flip(segment(directory, 1), 1000, 1);

@@ -56,7 +56,7 @@ class JournalTest {
   }
 
   @Test
-  void aRoundWhoseFsyncFailedIsWrittenAgainBeforeItCounts() throws IOException {
+  void aSyncBatchWhoseFsyncFailedIsWrittenAgainBeforeItCounts() throws IOException {
     var disk = new ForgetfulDisk();
     try (Journal journal = Journals.open(directory, disk)) {
       disk.failNextSync = true;
@@ -80,7 +80,7 @@ class JournalTest {
     }
     Path file = segment(directory, 1);
     byte[] whole = Files.readAllBytes(file);
-    // Even if it holds valid rounds, as a record with a copy of a journal would.
+    // Even if it holds valid sync batches, as a record with a copy of a journal would.
     Files.write(file, whole, APPEND);
 
     try (Journal journal = Journals.open(directory)) {
@@ -157,23 +157,23 @@ class JournalTest {
   }
 
   @Test
-  void bothDirectoriesCountTowardTheLargestRound() throws InterruptedException {
+  void bothDirectoriesCountTowardTheLargestSyncBatch() throws InterruptedException {
     var queue = new WriteQueue();
     Entry largest = Journals.configuration(1, "n".repeat(Journal.MAX_CONFIGURATION_BYTES));
     for (int index = 1; index <= 200; index++) {
-      queue.add(new Frame.Put(1, index, largest), new CompletableFuture<>());
+      queue.add(new JournalFrame.Put(1, index, largest), new CompletableFuture<>());
     }
 
-    List<Frame> frames =
+    List<JournalFrame> frames =
         queue.take(SyncBatch.MAX_FRAME_BYTES, Duration.ZERO).stream()
             .map(WriteQueue.Write::frame)
             .toList();
-    ByteBuffer round = ByteBuffer.allocate(SyncBatch.bytesFor(frames));
-    SyncBatch.write(frames, round, 0, 1, 0);
+    ByteBuffer batch = ByteBuffer.allocate(SyncBatch.bytesFor(frames));
+    SyncBatch.write(frames, batch, 0, 1, 0);
 
-    assertThat(round.capacity()).isBetween(SyncBatch.MAX_BYTES - (256 << 10), SyncBatch.MAX_BYTES);
-    SyncBatch header = SyncBatch.read(round.duplicate(), 0).orElseThrow();
-    SyncBatchContents contents = SyncBatchContents.of(header, round).orElseThrow();
+    assertThat(batch.capacity()).isBetween(SyncBatch.MAX_BYTES - (256 << 10), SyncBatch.MAX_BYTES);
+    SyncBatch header = SyncBatch.read(batch.duplicate(), 0).orElseThrow();
+    SyncBatchContents contents = SyncBatchContents.of(header, batch).orElseThrow();
     assertThat(contents.intact()).isTrue();
     assertThat(contents.frames()).hasSameSizeAs(frames);
   }
@@ -193,21 +193,21 @@ class JournalTest {
     var queue = new WriteQueue();
     Entry large = entry("x".repeat(1 << 20));
     for (int index = 1; index <= 100; index++) {
-      queue.add(new Frame.Put(1, index, large), new CompletableFuture<>());
+      queue.add(new JournalFrame.Put(1, index, large), new CompletableFuture<>());
     }
-    var quiet = new ArrayList<Frame>();
+    var quiet = new ArrayList<JournalFrame>();
     for (int index = 1; index <= 100; index++) {
-      quiet.add(new Frame.Put(2, index, entry("small")));
+      quiet.add(new JournalFrame.Put(2, index, entry("small")));
       queue.add(quiet.get(index - 1), new CompletableFuture<>());
     }
 
-    List<Frame> round =
+    List<JournalFrame> batch =
         queue.take(SyncBatch.MAX_BYTES, Duration.ZERO).stream()
             .map(WriteQueue.Write::frame)
             .toList();
 
-    assertThat(round.stream().filter(frame -> frame.group() == 2)).isEqualTo(quiet);
-    assertThat(round.size() - quiet.size()).isEqualTo(7);
+    assertThat(batch.stream().filter(frame -> frame.group() == 2)).isEqualTo(quiet);
+    assertThat(batch.size() - quiet.size()).isEqualTo(7);
   }
 
   /** Like Linux, it keeps the pages of a failed fsync in the cache, and never writes them. */

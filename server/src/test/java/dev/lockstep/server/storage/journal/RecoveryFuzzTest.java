@@ -22,12 +22,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * An input is any number of rounds, and then a rest that follows them as it is. A round is four
- * numbers of two bytes, a directory and data. The numbers are the lengths of those two, and the
- * start and length of a run of bytes that is inverted once the round has valid checksums.
+ * An input is any number of sync batches, and then a rest that follows them as it is. A sync batch
+ * is four numbers of two bytes, a directory and data. The numbers are the lengths of those two, and
+ * the start and length of a run of bytes that is inverted once the sync batch has valid checksums.
  */
 class RecoveryFuzzTest {
-  private static final int MAX_ROUNDS = 4;
+  private static final int MAX_BATCHES = 4;
   private static final int NUMBERS_BYTES = 4 * Character.BYTES;
   private static final ByteBuffer BUFFER = ByteBuffer.allocateDirect(SyncBatch.MAX_BYTES);
   private static final TailCache EMPTY_CACHE = new TailCache(0);
@@ -41,11 +41,12 @@ class RecoveryFuzzTest {
   }
 
   static Stream<byte[]> seeds() {
-    var first = new Frame.Put(1, 1, Journals.entry("first"));
-    var second = new Frame.Put(1, 2, Journals.entry("second"));
-    var state = new Frame.State(1, new Vote(2, "n1"), new LogPosition(1, 1));
-    var members = new Frame.Put(1, 3, Journals.configuration(2, "n1"));
-    List<List<Frame>> sealed = List.of(List.of(first, second, members), List.of(state), List.of());
+    var first = new JournalFrame.Put(1, 1, Journals.entry("first"));
+    var second = new JournalFrame.Put(1, 2, Journals.entry("second"));
+    var state = new JournalFrame.State(1, new Vote(2, "n1"), new LogPosition(1, 1));
+    var members = new JournalFrame.Put(1, 3, Journals.configuration(2, "n1"));
+    List<List<JournalFrame>> sealed =
+        List.of(List.of(first, second, members), List.of(state), List.of());
     int dataStart = SyncBatch.HEADER_BYTES + 2 * first.directoryBytes() + members.directoryBytes();
     return Stream.of(
         input(sealed, 0, 0),
@@ -53,10 +54,10 @@ class RecoveryFuzzTest {
         input(sealed, dataStart + 6, 1),
         input(sealed, 2000, SyncBatch.BLOCK_BYTES),
         input(sealed, 0, SyncBatch.BLOCK_BYTES),
-        input(List.of(List.of(first, second, new Frame.Truncate(1, 2))), 0, 0),
+        input(List.of(List.of(first, second, new JournalFrame.Truncate(1, 2))), 0, 0),
         input(List.of(List.of(first, second)), 0, 1),
-        input(List.of(List.of(first), List.of(new Frame.Unreadable(1, 1, 1))), 0, 0),
-        input(List.of(List.of(second), List.of(first, new Frame.Drop(2))), 0, 0),
+        input(List.of(List.of(first), List.of(new JournalFrame.Unreadable(1, 1, 1))), 0, 0),
+        input(List.of(List.of(second), List.of(first, new JournalFrame.Drop(2))), 0, 0),
         input(List.of(List.of(second)), 0, 0),
         new byte[] {0, 3, 0, 0, 0, 0, 0, 0, 1, 2, 3},
         new byte[] {-1, -1, 'L', 'S', 'J', '1'});
@@ -67,7 +68,7 @@ class RecoveryFuzzTest {
   void aJournalIsReadableOrReportedAsDamaged(byte[] input) throws IOException {
     Files.write(segments.path(1), segmentOf(ByteBuffer.wrap(input)));
     var recovery = new JournalRecovery(segments, BUFFER);
-    var data = new EntryData(segments, new SegmentReader(false), EMPTY_CACHE, 0);
+    var data = new JournalEntryStore(segments, new SegmentReader(false), EMPTY_CACHE, 0);
     var logs = new HashMap<Long, GroupLog>();
     try {
       assertThat(recovery.replay().bytes() % SyncBatch.BLOCK_BYTES).isZero();
@@ -101,40 +102,40 @@ class RecoveryFuzzTest {
 
   private static byte[] segmentOf(ByteBuffer input) {
     var segment = new ByteArrayOutputStream();
-    for (int sequence = 1; sequence <= MAX_ROUNDS && startsWithRound(input); sequence++) {
-      segment.writeBytes(roundOf(input, Location.address(1, segment.size()), sequence));
+    for (int sequence = 1; sequence <= MAX_BATCHES && startsWithSyncBatch(input); sequence++) {
+      segment.writeBytes(syncBatchOf(input, Location.address(1, segment.size()), sequence));
     }
     segment.writeBytes(ByteString.copyFrom(input).toByteArray());
     return segment.toByteArray();
   }
 
-  private static byte[] roundOf(ByteBuffer input, long address, long sequence) {
+  private static byte[] syncBatchOf(ByteBuffer input, long address, long sequence) {
     int directoryBytes = input.getChar();
     int dataBytes = input.getChar();
     int damageStart = input.getChar();
     int damageEnd = damageStart + input.getChar();
     int checksum = Location.checksumOf(input.slice(input.position(), directoryBytes));
     var header = new SyncBatch(address, sequence, directoryBytes, dataBytes, checksum);
-    var round = new byte[header.bytes()];
-    input.get(round, SyncBatch.HEADER_BYTES, directoryBytes + dataBytes);
-    header.finish(ByteBuffer.wrap(round), segments.manifest().salt());
-    for (int i = damageStart; i < Math.min(damageEnd, round.length); i++) {
-      round[i] = (byte) ~round[i];
+    var batch = new byte[header.bytes()];
+    input.get(batch, SyncBatch.HEADER_BYTES, directoryBytes + dataBytes);
+    header.finish(ByteBuffer.wrap(batch), segments.manifest().salt());
+    for (int i = damageStart; i < Math.min(damageEnd, batch.length); i++) {
+      batch[i] = (byte) ~batch[i];
     }
-    return round;
+    return batch;
   }
 
-  private static boolean startsWithRound(ByteBuffer input) {
+  private static boolean startsWithSyncBatch(ByteBuffer input) {
     int start = input.position();
     return input.remaining() >= NUMBERS_BYTES
         && input.getChar(start) + input.getChar(start + Character.BYTES)
             <= input.remaining() - NUMBERS_BYTES;
   }
 
-  /** The damage is to the first round. */
-  private static byte[] input(List<List<Frame>> rounds, int damageStart, int damageBytes) {
+  /** The damage is to the first sync batch. */
+  private static byte[] input(List<List<JournalFrame>> batches, int damageStart, int damageBytes) {
     ByteBuffer input = ByteBuffer.allocate(1024);
-    for (List<Frame> frames : rounds) {
+    for (List<JournalFrame> frames : batches) {
       ByteBuffer listed = ByteBuffer.allocate(512);
       ByteBuffer data = ByteBuffer.allocate(512);
       frames.forEach(frame -> frame.write(listed, data, 0));

@@ -28,68 +28,68 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Damages, or tears, one round of three blocks that holds every kind of frame. */
+/** Damages, or tears, one sync batch of three blocks that holds every kind of frame. */
 class SyncBatchDamageTest {
   private static final int START = BLOCK_BYTES;
   private static final int END = 4 * BLOCK_BYTES;
   private static final Vote VOTE = new Vote(3, "n2");
 
-  enum Witness {
-    LATER_ROUND,
+  enum SyncProof {
+    LATER_SYNC_BATCH,
     LATER_SEGMENT,
     MANIFEST
   }
 
   private final Random random = Journals.seededRandom();
   private final ByteBuffer buffer = ByteBuffer.allocate(SyncBatch.MAX_BYTES);
-  private final Frame.Put purged = command(1, 1, 1, 300);
-  private final Frame.Put truncated = command(2, 1, 1, 200);
-  private final List<Frame.Put> live =
+  private final JournalFrame.Put purged = command(1, 1, 1, 300);
+  private final JournalFrame.Put truncated = command(2, 1, 1, 200);
+  private final List<JournalFrame.Put> live =
       List.of(
           command(1, 2, 2, 5000),
-          new Frame.Put(1, 3, Journals.configuration(3, "n1 n2 n3")),
+          new JournalFrame.Put(1, 3, Journals.configuration(3, "n1 n2 n3")),
           command(1, 4, 3, 0),
           command(3, 1, 2, 3000));
-  private final List<Frame> frames =
+  private final List<JournalFrame> frames =
       List.of(
           purged,
           truncated,
           live.get(0),
-          new Frame.Truncate(2, 1),
+          new JournalFrame.Truncate(2, 1),
           live.get(1),
-          new Frame.Drop(4),
+          new JournalFrame.Drop(4),
           live.get(2),
           live.get(3),
-          new Frame.State(1, VOTE, new LogPosition(1, 1)));
-  private final int directoryBytes = frames.stream().mapToInt(Frame::directoryBytes).sum();
+          new JournalFrame.State(1, VOTE, new LogPosition(1, 1)));
+  private final int directoryBytes = frames.stream().mapToInt(JournalFrame::directoryBytes).sum();
 
   @TempDir Path directory;
   private ScriptedSegment segment;
   private List<Location> locations;
-  private EntryData data;
+  private JournalEntryStore data;
 
   @BeforeEach
   void write() throws IOException {
     segment = new ScriptedSegment(directory);
-    segment.add(List.of(new Frame.Put(4, 1, entry("dropped later"))));
+    segment.add(List.of(new JournalFrame.Put(4, 1, entry("dropped later"))));
     locations = segment.add(frames);
     assertThat(segment.size()).isEqualTo(END);
-    data = new EntryData(segment.segments(), new SegmentReader(false), new TailCache(0), 0);
+    data = new JournalEntryStore(segment.segments(), new SegmentReader(false), new TailCache(0), 0);
   }
 
   @ParameterizedTest
   @EnumSource
-  void aFlippedByteCostsAtMostTheDataThatItLiesIn(Witness witness) throws IOException {
-    vouch(witness);
-    for (int position = START; position < END; position += witness == Witness.MANIFEST ? 1 : 7) {
+  void aFlippedByteCostsAtMostTheDataThatItLiesIn(SyncProof proof) throws IOException {
+    proveSynced(proof);
+    for (int position = START; position < END; position += proof == SyncProof.MANIFEST ? 1 : 7) {
       assertLosesOnlyWhatWasHit(flipped(position));
     }
   }
 
   @ParameterizedTest
   @EnumSource
-  void aRunOfDamageStopsTheStartOnlyIfItTakesBothCopies(Witness witness) throws IOException {
-    vouch(witness);
+  void aRunOfDamageStopsTheStartOnlyIfItTakesBothCopies(SyncProof proof) throws IOException {
+    proveSynced(proof);
     int refused = 0;
     for (int run = 0; run < 400; run++) {
       int from = START + distanceFromEdge();
@@ -111,15 +111,15 @@ class SyncBatchDamageTest {
 
   @Test
   void oneCopysHeaderServesTheOthersDirectory() throws IOException {
-    vouch(Witness.MANIFEST);
+    proveSynced(SyncProof.MANIFEST);
     assertLosesOnlyWhatWasHit(flipped(START, END - HEADER_BYTES - 1));
     assertLosesOnlyWhatWasHit(flipped(START + HEADER_BYTES, END - 1));
   }
 
   @ParameterizedTest
   @EnumSource
-  void withoutAHeaderOrWithoutADirectoryTheStartIsRefused(Witness witness) throws IOException {
-    vouch(witness);
+  void withoutAHeaderOrWithoutADirectoryTheStartIsRefused(SyncProof proof) throws IOException {
+    proveSynced(proof);
     segment.store(flipped(START, END - 1));
     Journals.assertRefusedUntouched(directory);
     segment.store(flipped(START + HEADER_BYTES, END - HEADER_BYTES - 1));
@@ -127,11 +127,11 @@ class SyncBatchDamageTest {
   }
 
   @Test
-  void aPageOfAnotherRoundThatOnceLayHereIsNotBelieved() throws IOException {
+  void aPageOfAnotherSyncBatchThatOnceLayHereIsNotBelieved() throws IOException {
     var earlier = new ScriptedSegment(directory);
     earlier.add(List.of());
     earlier.add(List.of(command(9, 1, 1, 9000)));
-    vouch(Witness.MANIFEST);
+    proveSynced(SyncProof.MANIFEST);
     byte[] image = segment.bytes();
     System.arraycopy(earlier.bytes(), START, image, START, BLOCK_BYTES);
 
@@ -139,7 +139,7 @@ class SyncBatchDamageTest {
   }
 
   @Test
-  void eitherHeaderOfALaterRoundVouches() throws IOException {
+  void eitherHeaderOfALaterSyncBatchProvesItSynced() throws IOException {
     segment.add(List.of(command(5, 1, 1, 5000)));
     int inData = (int) Location.offsetOf(locations.get(0).address());
     for (int header : List.of(END, segment.size() - 1)) {
@@ -149,14 +149,14 @@ class SyncBatchDamageTest {
   }
 
   @Test
-  void aLastRoundThatNothingVouchesForIsDroppedForAnyWrongByte() throws IOException {
+  void aLastSyncBatchNotProvedSyncedIsDroppedForAnyWrongByte() throws IOException {
     for (int position = START; position < END; position++) {
       assertDropped(flipped(position));
     }
   }
 
   @Test
-  void aLastRoundIsDroppedWhicheverOfItsPagesAreMissing() throws IOException {
+  void aLastSyncBatchIsDroppedWhicheverOfItsPagesAreMissing() throws IOException {
     for (int landed = 0; landed < 0b111; landed++) {
       byte[] image = segment.bytes();
       for (int page = 0; page < 3; page++) {
@@ -171,7 +171,8 @@ class SyncBatchDamageTest {
   }
 
   @Test
-  void aDamagedRoundOutlivesTheTornOneThatVouchedForIt(@TempDir Path image) throws IOException {
+  void aDamagedSyncBatchOutlivesTheTornOneThatProvedItSynced(@TempDir Path image)
+      throws IOException {
     segment.add(List.of(command(5, 1, 1, 5000)));
     segment.store(flipped(START, segment.size() - 1));
     var disk = new CrashDisk(directory);
@@ -182,20 +183,20 @@ class SyncBatchDamageTest {
     assertThat(cuts).extracting(CrashDisk.Cut::step).contains("sync 0000000001.segment");
     for (CrashDisk.Cut cut : cuts) {
       cut.kill(image);
-      assertKeepsTheVoteButNotTheTornRound(image, cut);
+      assertKeepsTheVoteButNotTheTornSyncBatch(image, cut);
       cut.losePower(image, random);
-      assertKeepsTheVoteButNotTheTornRound(image, cut);
+      assertKeepsTheVoteButNotTheTornSyncBatch(image, cut);
     }
   }
 
   @Test
-  void eachDamagedRoundIsLoggedUpToALimit() throws IOException {
+  void eachDamagedSyncBatchIsLoggedUpToALimit() throws IOException {
     var damaged = new ArrayList<>(List.of((int) Location.offsetOf(locations.get(0).address())));
-    for (int round = 0; round < DamageReport.MAX_ROUNDS_NAMED + 4; round++) {
+    for (int batch = 0; batch < DamageReport.MAX_BATCHES_NAMED + 4; batch++) {
       damaged.add(segment.size());
       segment.add(List.of());
     }
-    vouch(Witness.MANIFEST);
+    proveSynced(SyncProof.MANIFEST);
     segment.store(flipped(damaged.stream().mapToInt(position -> position).toArray()));
 
     PrintStream console = System.out;
@@ -209,10 +210,10 @@ class SyncBatchDamageTest {
 
     List<String> lines =
         logged.toString(UTF_8).lines().filter(line -> line.contains("WARN Journal")).toList();
-    assertThat(lines).hasSize(DamageReport.MAX_ROUNDS_NAMED + 1);
+    assertThat(lines).hasSize(DamageReport.MAX_BATCHES_NAMED + 1);
     assertThat(lines.get(0)).contains("byte 4096", "0000000001.segment", "groups [1]");
     assertThat(lines.get(1)).contains("byte 16384", "nothing is lost");
-    assertThat(lines.get(DamageReport.MAX_ROUNDS_NAMED)).contains("5 more rounds");
+    assertThat(lines.get(DamageReport.MAX_BATCHES_NAMED)).contains("5 more sync batches");
   }
 
   private void assertLosesOnlyWhatWasHit(byte[] image) throws IOException {
@@ -226,8 +227,8 @@ class SyncBatchDamageTest {
     assertThat(first.lastIndex()).isEqualTo(4);
     assertThat(logOf(recovery, 2).lastIndex()).isZero();
 
-    Set<Frame> hit = framesHitIn(image);
-    for (Frame.Put put : live) {
+    Set<JournalFrame> hit = framesHitIn(image);
+    for (JournalFrame.Put put : live) {
       GroupLog log = logOf(recovery, put.group());
       assertThat(log.termAt(put.index())).isEqualTo(put.entry().getTerm());
       if (hit.contains(put)) {
@@ -238,12 +239,12 @@ class SyncBatchDamageTest {
       }
     }
     assertThat(recovery.damage().groups())
-        .isEqualTo(Set.copyOf(hit.stream().map(Frame::group).toList()));
+        .isEqualTo(Set.copyOf(hit.stream().map(JournalFrame::group).toList()));
     assertThat(recovery.damage().warnings()).hasSize(1);
   }
 
-  private Set<Frame> framesHitIn(byte[] image) {
-    var hit = new HashSet<Frame>();
+  private Set<JournalFrame> framesHitIn(byte[] image) {
+    var hit = new HashSet<JournalFrame>();
     for (int i = 0; i < frames.size(); i++) {
       Location location = locations.get(i);
       var stored =
@@ -267,7 +268,7 @@ class SyncBatchDamageTest {
     assertThat(recovery.damage().warnings()).isEmpty();
   }
 
-  private static void assertKeepsTheVoteButNotTheTornRound(Path image, CrashDisk.Cut cut)
+  private static void assertKeepsTheVoteButNotTheTornSyncBatch(Path image, CrashDisk.Cut cut)
       throws IOException {
     try (Journal journal = Journals.open(image)) {
       assertThat(journal.log(1).vote()).as("after a cut at: %s", cut.step()).isEqualTo(VOTE);
@@ -289,11 +290,11 @@ class SyncBatchDamageTest {
     return new GroupLog(group, recovery.groups().get(group), new WriteQueue(), data);
   }
 
-  private void vouch(Witness witness) throws IOException {
-    switch (witness) {
-      case LATER_ROUND -> segment.add(List.of());
-      case LATER_SEGMENT -> segment.vouchByNextSegment();
-      case MANIFEST -> segment.vouchInManifest();
+  private void proveSynced(SyncProof proof) throws IOException {
+    switch (proof) {
+      case LATER_SYNC_BATCH -> segment.add(List.of());
+      case LATER_SEGMENT -> segment.startNextSegment();
+      case MANIFEST -> segment.recordLengthInManifest();
     }
   }
 
@@ -310,8 +311,8 @@ class SyncBatchDamageTest {
     return random.nextInt(random.nextBoolean() ? HEADER_BYTES + directoryBytes : END - START);
   }
 
-  private Frame.Put command(long group, long index, long term, int length) {
+  private JournalFrame.Put command(long group, long index, long term, int length) {
     Entry entry = entry(term, Journals.randomBytes(random, length));
-    return new Frame.Put(group, index, entry);
+    return new JournalFrame.Put(group, index, entry);
   }
 }

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The life of an entry whose data is damaged: the second of group 1. */
 class UnreadableEntryTest {
   private static final Entry CONFIGURATION = Journals.configuration(1, "n1 n2 n3");
-  private static final Entry DOOMED = entry(2, ByteString.copyFromUtf8("doomed"));
+  private static final Entry DAMAGED = entry(2, ByteString.copyFromUtf8("broken"));
   private static final Entry AFTER = entry(3, ByteString.copyFromUtf8("after"));
   private static final Entry FILLER = entry("x".repeat(Journals.SEGMENT_BYTES));
 
@@ -34,7 +34,7 @@ class UnreadableEntryTest {
   @BeforeEach
   void write() throws IOException {
     try (Journal journal = Journals.open(directory)) {
-      for (Entry entry : List.of(CONFIGURATION, DOOMED, AFTER)) {
+      for (Entry entry : List.of(CONFIGURATION, DAMAGED, AFTER)) {
         journal.log(1).append(entry).join();
       }
       address = journal.log(1).take(2).address();
@@ -158,7 +158,7 @@ class UnreadableEntryTest {
       Files.move(aside.resolve("segment"), file);
 
       leaveOldSegments(journal);
-      assertThat(entriesOf(journal.log(1))).containsExactly(CONFIGURATION, DOOMED, AFTER);
+      assertThat(entriesOf(journal.log(1))).containsExactly(CONFIGURATION, DAMAGED, AFTER);
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
-/** What the runs must have come upon between them, or their passing would say little. */
-enum Sight {
+/** The situations that the runs must cover between them, or their passing would say little. */
+enum CoveragePoint {
   ROUND_ENDED,
   ROUND_ABANDONED,
   STEP_REFUSED,
@@ -15,7 +15,7 @@ enum Sight {
   TRANSFER_INTERRUPTED,
   INSTALL_CRASHED,
   REPAIRED,
-  READER_PROVED_RIGHT,
+  READER_VERIFIED,
   READER_MET_REPLICA_BEHIND,
-  READER_TOLD_TO_RESYNC
+  READER_HAD_TO_RESYNC
 }

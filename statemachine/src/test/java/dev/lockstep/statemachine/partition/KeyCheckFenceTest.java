@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class FenceTest {
+class KeyCheckFenceTest {
   @Test
   void anAppendThatWasAdmittedBeforeAKeyCheckIsRefusedAfterIt() throws IOException {
     try (var partition = new StoredPartition()) {

@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.DIGESTS_MATCH_WHAT_IS_STORED;
-import static dev.lockstep.statemachine.simulation.Promise.REFERENCES_ARE_ACCOUNTED_FOR;
+import static dev.lockstep.statemachine.simulation.Invariant.DIGESTS_MATCH_WHAT_IS_STORED;
+import static dev.lockstep.statemachine.simulation.Invariant.REFERENCES_ARE_ACCOUNTED_FOR;
 
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hasher;
@@ -25,13 +25,13 @@ import java.util.List;
 import java.util.Map;
 
 /** Reads out what a member stores, and checks that it agrees with itself. */
-final class Contents {
+final class ReplicaContents {
   /** The hash is of the rows themselves, so that it does not rest on the digest being right. */
   record Fingerprint(Snapshot snapshot, HashCode rows) {}
 
-  private Contents() {}
+  private ReplicaContents() {}
 
-  static Fingerprint fingerprint(Node node) {
+  static Fingerprint fingerprint(SimulatedReplica node) {
     Hasher hasher = Hashing.murmur3_128().newHasher();
     Sums sums = Digests.NOTHING;
     var referred = new HashMap<Integer, Long>();
@@ -43,7 +43,7 @@ final class Contents {
         hasher.putBytes(rows.key());
         if (rows.hasRowOf(BatchRows.BATCH)) {
           BatchRow row = rows.value(BatchRow.parser());
-          references.tally(row, referred);
+          references.countBytes(row, referred);
           sums = Digests.plus(sums, Digests.of(row));
           // Resolving checks the bytes against the checksum, which is hashed in their place.
           hasher.putBytes(view.resolve(row).toBuilder().clearLocation().build().toByteArray());
@@ -53,20 +53,24 @@ final class Contents {
       }
       DIGESTS_MATCH_WHAT_IS_STORED.checkEqual(view.head().getSums(), sums, "the head's sum");
       view.checkRangesAddUp();
-      checkAccounts(node.accounts(), referred);
+      checkSegmentCounts(node.segmentCounts(), referred);
       return new Fingerprint(view.snapshot(), hasher.hash());
     }
   }
 
-  private static void checkAccounts(Map<Integer, Long> accounts, Map<Integer, Long> referred) {
+  private static void checkSegmentCounts(
+      Map<Integer, Long> segmentCounts, Map<Integer, Long> referred) {
     referred.forEach(
         (segment, bytes) ->
             REFERENCES_ARE_ACCOUNTED_FOR.check(
-                accounts.getOrDefault(segment, 0L) >= bytes, "%s for %s", accounts, referred));
+                segmentCounts.getOrDefault(segment, 0L) >= bytes,
+                "%s for %s",
+                segmentCounts,
+                referred));
   }
 
   /** All that a reader would get. */
-  static List<Record> records(Node node) {
+  static List<Record> records(SimulatedReplica node) {
     try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       return recordsOf(reader.read(reader.startOffset(), Integer.MAX_VALUE), reader.startOffset());
     }
@@ -79,7 +83,7 @@ final class Contents {
     return records;
   }
 
-  static int countRows(Node node, char kind) {
+  static int countRows(SimulatedReplica node, char kind) {
     int count = 0;
     try (RowCursor rows = node.keyspace().cursor()) {
       for (rows.seek(Keys.of(kind)); rows.hasRowOf(kind); rows.next()) {

@@ -1,11 +1,11 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.CONDITIONS_ARE_JUDGED_RIGHT;
-import static dev.lockstep.statemachine.simulation.Promise.LATEST_VALUE_SURVIVES;
-import static dev.lockstep.statemachine.simulation.Promise.NOTHING_PASSES_THE_GATE_EARLY;
-import static dev.lockstep.statemachine.simulation.Promise.NO_KEY_RETURNS;
-import static dev.lockstep.statemachine.simulation.Promise.RETENTION_KEEPS_ITS_BOUNDS;
-import static dev.lockstep.statemachine.simulation.Promise.TOMBSTONES_STAY_THEIR_TIME;
+import static dev.lockstep.statemachine.simulation.Invariant.CONDITIONS_ARE_EVALUATED_CORRECTLY;
+import static dev.lockstep.statemachine.simulation.Invariant.LATEST_VALUE_SURVIVES;
+import static dev.lockstep.statemachine.simulation.Invariant.NOTHING_PASSES_THE_GATE_EARLY;
+import static dev.lockstep.statemachine.simulation.Invariant.NO_KEY_RETURNS;
+import static dev.lockstep.statemachine.simulation.Invariant.RETENTION_KEEPS_ITS_BOUNDS;
+import static dev.lockstep.statemachine.simulation.Invariant.TOMBSTONES_ARE_RETAINED;
 
 import dev.lockstep.api.v1.Condition;
 import dev.lockstep.api.v1.Record;
@@ -19,8 +19,8 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 
-/** Judges what each entry did to a replica that applies them all and suffers no fault. */
-final class Auditor {
+/** Checks the invariants after each entry, on a replica that applies them all without faults. */
+final class InvariantChecker {
   final History history = new History();
   final GateModel gate = new GateModel();
 
@@ -30,21 +30,22 @@ final class Auditor {
   private BitSet stored = new BitSet();
   private LogHead before = LogHead.getDefaultInstance();
 
-  void audit(List<Request> requests, List<Verdict> verdicts, Node witness) {
-    long timeMs = witness.log().progress().getTimeMs();
-    LogHead after = witness.log().head();
+  void check(List<Request> requests, List<Verdict> verdicts, SimulatedReplica reference) {
+    long timeMs = reference.log().progress().getTimeMs();
+    LogHead after = reference.log().head();
     for (int i = 0; i < requests.size(); i++) {
       if (requests.get(i).operation().hasAppend()) {
-        auditAppend(requests.get(i), verdicts.get(i), timeMs);
+        checkAppend(requests.get(i), verdicts.get(i), timeMs);
       }
     }
     Operation operation =
         requests.isEmpty() ? Operation.getDefaultInstance() : requests.get(0).operation();
-    auditStart(operation, after, timeMs);
-    // Reading everything is dear. What an append broke shows at the next entry of another kind.
+    checkStart(operation, after, timeMs);
+    // Reading everything is expensive. What an append broke shows at the next entry of another
+    // kind.
     if (!operation.hasAppend()) {
       boolean isStep = operation.hasCompact() && !verdicts.get(0).hasRefusal();
-      auditRecords(Contents.records(witness), isStep, timeMs);
+      checkRecords(ReplicaContents.records(reference), isStep, timeMs);
     }
     while (passedAtMs.size() < after.getCleaning().getCleanedOffset()) {
       passedAtMs.add(timeMs);
@@ -52,8 +53,8 @@ final class Auditor {
     before = after;
   }
 
-  private void auditAppend(Request request, Verdict verdict, long timeMs) {
-    CONDITIONS_ARE_JUDGED_RIGHT.check(
+  private void checkAppend(Request request, Verdict verdict, long timeMs) {
+    CONDITIONS_ARE_EVALUATED_CORRECTLY.check(
         verdict.hasAppended() == mayAppend(request), "%s got %s", request.operation(), verdict);
     if (verdict.hasAppended()) {
       stored.set((int) history.end(), (int) history.end() + request.records().size());
@@ -79,7 +80,7 @@ final class Auditor {
     };
   }
 
-  private void auditStart(Operation operation, LogHead after, long timeMs) {
+  private void checkStart(Operation operation, LogHead after, long timeMs) {
     long start = after.getStartOffset();
     if (start == before.getStartOffset()) {
       return;
@@ -97,7 +98,7 @@ final class Auditor {
     stored.clear(0, (int) start);
   }
 
-  private void auditRecords(List<Record> records, boolean isStep, long timeMs) {
+  private void checkRecords(List<Record> records, boolean isStep, long timeMs) {
     var found = new BitSet();
     for (Record record : records) {
       int offset = (int) record.getOffset();
@@ -109,7 +110,7 @@ final class Auditor {
       // Records of a key go oldest first, so the newest one that is stored is the latest of all.
       NO_KEY_RETURNS.check(
           history.successorOf(offset).map(next -> found.get(next.intValue())).orElse(true),
-          "what overruled %s went before it",
+          "what superseded %s went before it",
           offset);
     }
     Snapshot snapshot = before.getCleaning().getRound().getSnapshot();
@@ -118,11 +119,11 @@ final class Auditor {
     BitSet removed = stored;
     removed.andNot(found);
     NOTHING_PASSES_THE_GATE_EARLY.check(isStep || removed.isEmpty(), "%s just went", removed);
-    removed.stream().forEach(offset -> auditRemoval(offset, snapshot, timeMs));
+    removed.stream().forEach(offset -> checkRemoval(offset, snapshot, timeMs));
     stored = found;
   }
 
-  private void auditRemoval(int offset, Snapshot snapshot, long timeMs) {
+  private void checkRemoval(int offset, Snapshot snapshot, long timeMs) {
     Policy policy = before.getPolicy();
     Optional<Long> successor = history.successorOf(offset);
     if (successor
@@ -139,7 +140,7 @@ final class Auditor {
       LATEST_VALUE_SURVIVES.check(successor.isPresent(), "offset %s went", offset);
       NOTHING_PASSES_THE_GATE_EARLY.check(false, "%s went for a record too new", offset);
     }
-    TOMBSTONES_STAY_THEIR_TIME.check(
+    TOMBSTONES_ARE_RETAINED.check(
         offset < passedAtMs.size()
             && passedAtMs.get(offset) <= timeMs - policy.getDeleteRetentionMs(),
         "offset %s went early",

@@ -26,7 +26,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** One member: a real log in a real store, and what a server does to them. */
-final class Node implements AutoCloseable {
+final class SimulatedReplica implements AutoCloseable {
   static final long GROUP = 1;
 
   /** So large that RocksDB never flushes by itself, and the seed decides what a crash loses. */
@@ -39,7 +39,7 @@ final class Node implements AutoCloseable {
   private StateStore store;
   private PartitionLog log;
 
-  Node(String name, Path root, List<Entry> entries, CompactionGate gate) {
+  SimulatedReplica(String name, Path root, List<Entry> entries, CompactionGate gate) {
     this.name = name;
     this.gate = gate;
     directory = root.resolve(name);
@@ -109,7 +109,8 @@ final class Node implements AutoCloseable {
   boolean reclaimJournal() {
     int open = (int) (applied() + 1) / MemoryJournal.ENTRIES_PER_SEGMENT;
     var references = new JournalReferences(keyspace(), journal);
-    List<Integer> used = accounts().keySet().stream().filter(segment -> segment < open).toList();
+    List<Integer> used =
+        segmentCounts().keySet().stream().filter(segment -> segment < open).toList();
     used.forEach(references::copyOutOf);
     flush();
     IntStream.range(0, open).forEach(journal::reclaim);
@@ -117,10 +118,10 @@ final class Node implements AutoCloseable {
   }
 
   /** The bytes that the member believes it refers to, by segment. */
-  Map<Integer, Long> accounts() {
-    var accounts = new TreeMap<Integer, Long>();
-    new JournalReferences(keyspace(), journal).addLiveBytes(0, accounts);
-    return accounts;
+  Map<Integer, Long> segmentCounts() {
+    var segmentCounts = new TreeMap<Integer, Long>();
+    new JournalReferences(keyspace(), journal).addLiveBytes(0, segmentCounts);
+    return segmentCounts;
   }
 
   /** Changes a stored batch's bytes, or loses its row. */
@@ -152,7 +153,7 @@ final class Node implements AutoCloseable {
   }
 
   /** Returns the bytes of the batches that were fetched. */
-  long takeStateOf(Node other, boolean repair) {
+  long takeStateOf(SimulatedReplica other, boolean repair) {
     SnapshotTransfer transfer = beginTransfer(repair);
     try (LocalSource source = other.asSource()) {
       long fetched = transfer.stage(source);

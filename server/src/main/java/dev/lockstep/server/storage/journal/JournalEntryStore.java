@@ -10,7 +10,7 @@ import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The bytes of entries, wherever they are: on the heap, in the tail cache or in a segment. */
-final class EntryData implements EntryStore {
+final class JournalEntryStore implements EntryStore {
   private final Segments segments;
   private final SegmentReader reader;
   private final TailCache cache;
@@ -22,7 +22,8 @@ final class EntryData implements EntryStore {
 
   private long epoch;
 
-  EntryData(Segments segments, SegmentReader reader, TailCache cache, long heapBudgetBytes) {
+  JournalEntryStore(
+      Segments segments, SegmentReader reader, TailCache cache, long heapBudgetBytes) {
     this.reader = reader;
     this.segments = segments;
     this.cache = cache;
@@ -46,7 +47,7 @@ final class EntryData implements EntryStore {
     return reader.isDirect();
   }
 
-  /** Checked, so that a byte that rotted here is not replicated or applied. */
+  /** Checked, so that a corrupt byte is not replicated or applied. */
   ByteString read(Location location) {
     return checked(read(location.address(), location.length()), location);
   }

@@ -12,13 +12,13 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A group of three for narrated tests. The simulation's checks run on all that it does. */
-abstract class Story {
-  Group group;
+/** A group of three for scripted scenarios. The simulation's checks run on all that it does. */
+abstract class ThreeReplicaFixture {
+  SimulatedRaftGroup group;
 
   @BeforeEach
-  void found(@TempDir Path root) {
-    group = new Group(root, CompactionGate.EVERY_MEMBER, "a", "b", "c");
+  void createGroup(@TempDir Path root) {
+    group = new SimulatedRaftGroup(root, CompactionGate.EVERY_MEMBER, "a", "b", "c");
   }
 
   @AfterEach
@@ -27,12 +27,12 @@ abstract class Story {
   }
 
   List<Long> offsets() {
-    return Contents.records(group.witness).stream().map(Record::getOffset).toList();
+    return ReplicaContents.records(group.reference).stream().map(Record::getOffset).toList();
   }
 
   List<BatchRow> batches() {
     var batches = new ArrayList<BatchRow>();
-    try (RowCursor rows = group.witness.keyspace().cursor()) {
+    try (RowCursor rows = group.reference.keyspace().cursor()) {
       rows.forEach(BatchRows.BATCH, BatchRow.parser(), batches::add);
     }
     return batches;

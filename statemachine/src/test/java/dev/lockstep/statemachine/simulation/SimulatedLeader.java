@@ -1,6 +1,6 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.NOTHING_PASSES_THE_GATE_EARLY;
+import static dev.lockstep.statemachine.simulation.Invariant.NOTHING_PASSES_THE_GATE_EARLY;
 import static dev.lockstep.statemachine.simulation.Requests.compact;
 
 import com.google.common.collect.Multiset;
@@ -16,17 +16,17 @@ import java.util.List;
 import java.util.Random;
 
 /** Drives rounds and changes of membership, sometimes as no real leader would. */
-final class Leader {
+final class SimulatedLeader {
   private final Random random;
-  private final Group group;
-  private final Multiset<Sight> seen;
+  private final SimulatedRaftGroup group;
+  private final Multiset<CoveragePoint> covered;
   private List<Acknowledgement> lastAccepted = List.of();
-  private int recruits;
+  private int addedMembers;
 
-  Leader(Random random, Group group, Multiset<Sight> seen) {
+  SimulatedLeader(Random random, SimulatedRaftGroup group, Multiset<CoveragePoint> covered) {
     this.random = random;
     this.group = group;
-    this.seen = seen;
+    this.covered = covered;
   }
 
   void advanceRound() {
@@ -49,15 +49,15 @@ final class Leader {
     lastAccepted = acknowledgements;
 
     LogHead after = group.head();
-    noteIf(!after.getCleaning().hasRound(), Sight.ROUND_ENDED);
-    noteIf(after.getSums().getBatches() > before.getSums().getBatches(), Sight.BATCH_SPLIT);
+    noteIf(!after.getCleaning().hasRound(), CoveragePoint.ROUND_ENDED);
+    noteIf(after.getSums().getBatches() > before.getSums().getBatches(), CoveragePoint.BATCH_SPLIT);
     noteIf(
         after.getCleaning().getPurgedEnd() > before.getCleaning().getPurgedEnd(),
-        Sight.TOMBSTONE_PURGED);
+        CoveragePoint.TOMBSTONE_PURGED);
   }
 
-  /** Proposes a step for which one member has not vouched. */
-  void cheat() {
+  /** Proposes a step that one member has not acknowledged. */
+  void proposeUnacknowledgedStep() {
     if (!CompactionSchedule.isRunning(group.head().getCleaning()) && random.nextBoolean()) {
       group.draftRound();
     }
@@ -71,7 +71,7 @@ final class Leader {
     switch (random.nextInt(5)) {
       case 0 -> forged.getSnapshotBuilder().setDigest(round.getSnapshot().getDigest() + 1);
       case 1 -> forged.getSnapshotBuilder().setIndex(round.getSnapshot().getIndex() - 1);
-      case 2 -> forged.setMember("stranger");
+      case 2 -> forged.setMember("non-member");
       case 3 -> forged.setMember(others.get(0).name);
       default -> forged.clear();
     }
@@ -82,12 +82,12 @@ final class Leader {
 
     Verdict verdict = group.commit(compact(claimed, round.getLimit()));
     NOTHING_PASSES_THE_GATE_EARLY.check(verdict.hasRefusal(), "a step ran without %s", absent);
-    seen.add(Sight.STEP_REFUSED);
+    covered.add(CoveragePoint.STEP_REFUSED);
   }
 
   /** One that is on its way out is the likeliest to be overlooked. */
   private String pickAbsent() {
-    Membership now = group.auditor.gate.membership();
+    Membership now = group.checker.gate.membership();
     List<String> voters = now.getVotersList();
     return now.getOldVotersList().stream()
         .filter(old -> !voters.contains(old))
@@ -97,8 +97,8 @@ final class Leader {
 
   /** Begins to swap, add or remove a member, or ends the change that was begun. */
   void changeMembers() {
-    noteIf(CompactionSchedule.isRunning(group.head().getCleaning()), Sight.ROUND_ABANDONED);
-    Membership now = group.auditor.gate.membership();
+    noteIf(CompactionSchedule.isRunning(group.head().getCleaning()), CoveragePoint.ROUND_ABANDONED);
+    Membership now = group.checker.gate.membership();
     if (now.getOldVotersCount() > 0) {
       group.changeMembers(now.toBuilder().clearOldVoters().build());
       return;
@@ -109,13 +109,13 @@ final class Leader {
       voters.remove(random.nextInt(voters.size()));
     }
     if (!removes || random.nextBoolean()) {
-      voters.add("recruit-" + ++recruits);
+      voters.add("added-" + ++addedMembers);
     }
     group.changeMembers(
         Membership.newBuilder().addAllVoters(voters).addAllOldVoters(now.getVotersList()).build());
   }
 
-  private void noteIf(boolean happened, Sight sight) {
-    seen.add(sight, happened ? 1 : 0);
+  private void noteIf(boolean happened, CoveragePoint point) {
+    covered.add(point, happened ? 1 : 0);
   }
 }

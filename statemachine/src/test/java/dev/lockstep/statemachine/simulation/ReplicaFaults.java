@@ -9,25 +9,25 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
 
-/** What befalls one member, apart from applying entries. */
-final class Mishaps {
+/** The faults and maintenance that one replica goes through, apart from applying entries. */
+final class ReplicaFaults {
   private final Random random;
-  private final Group group;
-  private final Multiset<Sight> seen;
+  private final SimulatedRaftGroup group;
+  private final Multiset<CoveragePoint> covered;
 
-  Mishaps(Random random, Group group, Multiset<Sight> seen) {
+  ReplicaFaults(Random random, SimulatedRaftGroup group, Multiset<CoveragePoint> covered) {
     this.random = random;
     this.group = group;
-    this.seen = seen;
+    this.covered = covered;
   }
 
-  void crash(Node node) {
+  void crash(SimulatedReplica node) {
     long applied = node.applied();
     node.crash();
-    seen.add(Sight.CRASH_LOST_ENTRIES, node.applied() < applied ? 1 : 0);
+    covered.add(CoveragePoint.CRASH_LOST_ENTRIES, node.applied() < applied ? 1 : 0);
   }
 
-  void tendIndex(Node node) {
+  void maintainIndex(SimulatedReplica node) {
     KeyIndex index = node.log().index();
     switch (random.nextInt(4)) {
       case 0 -> node.dropIndex();
@@ -37,45 +37,46 @@ final class Mishaps {
     }
   }
 
-  void reclaim(Node node) {
-    seen.add(Sight.BATCH_COPIED_OUT, node.reclaimJournal() ? 1 : 0);
+  void reclaim(SimulatedReplica node) {
+    covered.add(CoveragePoint.BATCH_COPIED_OUT, node.reclaimJournal() ? 1 : 0);
   }
 
-  void repair(Node node) {
+  void repair(SimulatedReplica node) {
     node.damage(random.nextLong(node.log().head().getEndOffset() + 1), random.nextBoolean());
     node.takeStateOf(sourceFor(node), /* repair= */ true);
-    seen.add(Sight.REPAIRED);
+    covered.add(CoveragePoint.REPAIRED);
   }
 
   /** What an interrupted one has staged is left for the next, however much later that comes. */
-  void transfer(Node node) {
-    Node other = sourceFor(node);
+  void transfer(SimulatedReplica node) {
+    SimulatedReplica other = sourceFor(node);
     SnapshotTransfer transfer = node.beginTransfer(/* repair= */ random.nextInt(4) == 0);
     try (LocalSource source = other.asSource()) {
-      var link = new Fuse(random.nextInt(3) == 0 ? random.nextInt(2) : Integer.MAX_VALUE);
-      if (Fuse.cutsShort(() -> stage(transfer, link.before(source), other))) {
-        seen.add(Sight.TRANSFER_INTERRUPTED);
+      var failPoint = new FailPoint(random.nextInt(3) == 0 ? random.nextInt(2) : Integer.MAX_VALUE);
+      if (FailPoint.interrupts(() -> stage(transfer, failPoint.before(source), other))) {
+        covered.add(CoveragePoint.TRANSFER_INTERRUPTED);
         return;
       }
     }
-    node.journal.onPin(new Fuse(random.nextInt(3) == 0 ? random.nextInt(8) : Integer.MAX_VALUE));
-    if (Fuse.cutsShort(() -> node.install(transfer))) {
+    node.journal.onPin(
+        new FailPoint(random.nextInt(3) == 0 ? random.nextInt(8) : Integer.MAX_VALUE));
+    if (FailPoint.interrupts(() -> node.install(transfer))) {
       node.flush();
       node.crash();
-      seen.add(Sight.INSTALL_CRASHED);
+      covered.add(CoveragePoint.INSTALL_CRASHED);
     }
     node.journal.onPin(() -> {});
   }
 
-  private void stage(SnapshotTransfer transfer, SnapshotSource source, Node other) {
+  private void stage(SnapshotTransfer transfer, SnapshotSource source, SimulatedReplica other) {
     boolean keptSome = transfer.stage(source) < other.log().head().getSums().getBytes();
-    seen.add(Sight.TRANSFER_KEPT_RANGES, keptSome ? 1 : 0);
+    covered.add(CoveragePoint.TRANSFER_KEPT_RANGES, keptSome ? 1 : 0);
   }
 
   /** A server never takes a state that is older than its own. */
-  private Node sourceFor(Node node) {
-    List<Node> ahead =
-        Stream.concat(group.nodes().stream(), Stream.of(group.witness))
+  private SimulatedReplica sourceFor(SimulatedReplica node) {
+    List<SimulatedReplica> ahead =
+        Stream.concat(group.nodes().stream(), Stream.of(group.reference))
             .filter(other -> !other.equals(node) && other.applied() >= node.applied())
             .toList();
     return ahead.get(random.nextInt(ahead.size()));

@@ -2,6 +2,7 @@ package dev.lockstep.server.storage.journal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.internal.peer.Entry;
@@ -10,32 +11,30 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 
 /**
- * One change to one group's log. A round's directory lists its type, its group, the length and
+ * One change to one group's log. A sync batch's directory lists its type, its group, the length and
  * checksum of its data, and its body. Only a command has data, which lies outside the directory.
  */
-sealed interface Frame {
+sealed interface JournalFrame {
   int HEADER_BYTES = 1 + Long.BYTES + 3 * Integer.BYTES;
 
   /** A frame that was read back. Its data is unchecked. */
-  record Placed(Frame frame, Location location) {}
+  record Placed(JournalFrame frame, Location location) {}
 
   long group();
 
   byte type();
 
-  int bodyBytes();
-
-  void writeBody(ByteBuffer out);
+  byte[] body();
 
   default ByteString data() {
     return ByteString.EMPTY;
   }
 
   default int directoryBytes() {
-    return HEADER_BYTES + bodyBytes();
+    return HEADER_BYTES + body().length;
   }
 
-  /** What the frame adds to a round, which has two directories. */
+  /** What the frame adds to a sync batch, which has two directories. */
   default int bytes() {
     return 2 * directoryBytes() + data().size();
   }
@@ -46,8 +45,9 @@ sealed interface Frame {
     data().copyTo(data);
     int length = data.position() - start;
     int checksum = Location.checksumOf(data.slice(start, length));
-    directory.put(type()).putLong(group()).putInt(length).putInt(checksum).putInt(bodyBytes());
-    writeBody(directory);
+    byte[] body = body();
+    directory.put(type()).putLong(group()).putInt(length).putInt(checksum);
+    directory.putInt(body.length).put(body);
     return new Location(dataAddress + start, length, checksum);
   }
 
@@ -60,7 +60,7 @@ sealed interface Frame {
           new Location(dataAddress + data.position(), directory.getInt(), directory.getInt());
       ByteBuffer body = next(directory, directory.getInt());
       ByteBuffer command = next(data, location.length());
-      Frame frame =
+      JournalFrame frame =
           switch (type) {
             case Put.TYPE -> Put.read(group, body, command);
             case Truncate.TYPE -> new Truncate(group, body.getLong());
@@ -86,7 +86,7 @@ sealed interface Frame {
    * Places an entry. Written again, it moves the entry and leaves later ones alone. A configuration
    * is part of the body, since a group cannot start without it.
    */
-  record Put(long group, long index, Entry entry) implements Frame {
+  record Put(long group, long index, Entry entry) implements JournalFrame {
     static final byte TYPE = 1;
     static final int FIELD_BYTES = 2 * Long.BYTES + 1;
 
@@ -105,32 +105,26 @@ sealed interface Frame {
       return entry.getConfiguration() ? ByteString.EMPTY : entry.getData();
     }
 
-    private ByteString configuration() {
-      return entry.getConfiguration() ? entry.getData() : ByteString.EMPTY;
-    }
-
     @Override
     public byte type() {
       return TYPE;
     }
 
     @Override
-    public int bodyBytes() {
-      return FIELD_BYTES + configuration().size();
-    }
-
-    @Override
-    public void writeBody(ByteBuffer out) {
+    public byte[] body() {
+      ByteString configuration = entry.getConfiguration() ? entry.getData() : ByteString.EMPTY;
+      ByteBuffer out = ByteBuffer.allocate(FIELD_BYTES + configuration.size());
       out.putLong(index).putLong(entry.getTerm()).put((byte) (entry.getConfiguration() ? 1 : 0));
-      configuration().copyTo(out);
+      configuration.copyTo(out);
+      return out.array();
     }
   }
 
   /**
    * Moves an entry whose data is lost. A put of the bad bytes under their old checksum would not
-   * do: its round, acknowledged but not yet sealed, would pass for a torn one.
+   * do: its sync batch, acknowledged but not yet sealed, would be mistaken for a torn one.
    */
-  record Unreadable(long group, long index, long term) implements Frame {
+  record Unreadable(long group, long index, long term) implements JournalFrame {
     static final byte TYPE = 5;
 
     @Override
@@ -139,18 +133,13 @@ sealed interface Frame {
     }
 
     @Override
-    public int bodyBytes() {
-      return 2 * Long.BYTES;
-    }
-
-    @Override
-    public void writeBody(ByteBuffer out) {
-      out.putLong(index).putLong(term);
+    public byte[] body() {
+      return ByteBuffer.allocate(2 * Long.BYTES).putLong(index).putLong(term).array();
     }
   }
 
   /** Cancels the entries from an index on. */
-  record Truncate(long group, long fromIndex) implements Frame {
+  record Truncate(long group, long fromIndex) implements JournalFrame {
     static final byte TYPE = 2;
 
     @Override
@@ -159,18 +148,13 @@ sealed interface Frame {
     }
 
     @Override
-    public int bodyBytes() {
-      return Long.BYTES;
-    }
-
-    @Override
-    public void writeBody(ByteBuffer out) {
-      out.putLong(fromIndex);
+    public byte[] body() {
+      return Longs.toByteArray(fromIndex);
     }
   }
 
   /** The group's vote, and the last entry that it has purged. */
-  record State(long group, Vote vote, LogPosition base) implements Frame {
+  record State(long group, Vote vote, LogPosition base) implements JournalFrame {
     static final byte TYPE = 3;
 
     static State read(long group, ByteBuffer body) {
@@ -185,19 +169,16 @@ sealed interface Frame {
     }
 
     @Override
-    public int bodyBytes() {
-      return 3 * Long.BYTES + vote.candidate().getBytes(UTF_8).length;
-    }
-
-    @Override
-    public void writeBody(ByteBuffer out) {
+    public byte[] body() {
+      byte[] candidate = vote.candidate().getBytes(UTF_8);
+      ByteBuffer out = ByteBuffer.allocate(3 * Long.BYTES + candidate.length);
       out.putLong(base.term()).putLong(base.index());
-      out.putLong(vote.term()).put(vote.candidate().getBytes(UTF_8));
+      return out.putLong(vote.term()).put(candidate).array();
     }
   }
 
   /** Forgets the group. */
-  record Drop(long group) implements Frame {
+  record Drop(long group) implements JournalFrame {
     static final byte TYPE = 4;
 
     @Override
@@ -206,11 +187,8 @@ sealed interface Frame {
     }
 
     @Override
-    public int bodyBytes() {
-      return 0;
+    public byte[] body() {
+      return new byte[0];
     }
-
-    @Override
-    public void writeBody(ByteBuffer out) {}
   }
 }

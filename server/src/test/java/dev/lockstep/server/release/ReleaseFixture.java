@@ -26,10 +26,10 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** What a release stores in its fixtures: some of each kind of row, entry and file. */
-final class Fixture {
+final class ReleaseFixture {
   static final String LARGE = "x".repeat(100_000);
 
-  private Fixture() {}
+  private ReleaseFixture() {}
 
   /** Writes a data directory, as data.zip, and a backup of it. */
   static void write(Path directory) throws IOException {

@@ -1,8 +1,8 @@
 package dev.lockstep.statemachine.simulation;
 
-import static dev.lockstep.statemachine.simulation.Promise.ACKNOWLEDGED_ROUNDS_RUN;
-import static dev.lockstep.statemachine.simulation.Promise.EQUAL_INDEX_MEANS_EQUAL_CONTENT;
-import static dev.lockstep.statemachine.simulation.Promise.LATEST_VALUE_SURVIVES;
+import static dev.lockstep.statemachine.simulation.Invariant.ACKNOWLEDGED_ROUNDS_RUN;
+import static dev.lockstep.statemachine.simulation.Invariant.EQUAL_INDEX_MEANS_EQUAL_CONTENT;
+import static dev.lockstep.statemachine.simulation.Invariant.LATEST_VALUE_SURVIVES;
 import static dev.lockstep.statemachine.simulation.Requests.compact;
 import static dev.lockstep.statemachine.simulation.Requests.configure;
 import static dev.lockstep.statemachine.simulation.Requests.requestRound;
@@ -33,49 +33,49 @@ import java.util.TreeMap;
 
 /**
  * A partition's members and their log, in which an entry is committed as soon as it is added. A
- * witness applies each entry at once and is audited. Members apply when told to, and are compared
- * with what the witness was at the same index.
+ * reference replica applies each entry at once and is checked. Members apply when told to, and are
+ * compared with what the reference was at the same index.
  */
-final class Group implements AutoCloseable {
+final class SimulatedRaftGroup implements AutoCloseable {
   private static final int KEYS_LOOKED_UP = 24;
 
-  private record Outcome(List<Verdict> verdicts, Contents.Fingerprint fingerprint) {}
+  private record Outcome(List<Verdict> verdicts, ReplicaContents.Fingerprint fingerprint) {}
 
-  final Auditor auditor = new Auditor();
-  final Node witness;
+  final InvariantChecker checker = new InvariantChecker();
+  final SimulatedReplica reference;
   private final Path root;
   private final CompactionGate gate;
   private final List<Entry> entries = new ArrayList<>();
   private final List<Outcome> outcomes = new ArrayList<>();
-  private final Map<String, Node> nodes = new TreeMap<>();
+  private final Map<String, SimulatedReplica> nodes = new TreeMap<>();
   private long term = 1;
   private long clockMs = 1_000_000;
 
-  Group(Path root, CompactionGate gate, String... members) {
+  SimulatedRaftGroup(Path root, CompactionGate gate, String... members) {
     this.root = root;
     this.gate = gate;
-    witness = new Node("witness", root, entries, gate);
-    outcomes.add(new Outcome(List.of(), Contents.fingerprint(witness)));
+    reference = new SimulatedReplica("reference", root, entries, gate);
+    outcomes.add(new Outcome(List.of(), ReplicaContents.fingerprint(reference)));
     changeMembers(Membership.newBuilder().addAllVoters(List.of(members)).build());
   }
 
-  Node node(String name) {
+  SimulatedReplica node(String name) {
     return nodes.get(name);
   }
 
-  List<Node> nodes() {
+  List<SimulatedReplica> nodes() {
     return List.copyOf(nodes.values());
   }
 
   LogHead head() {
-    return witness.log().head();
+    return reference.log().head();
   }
 
   long lastIndex() {
     return entries.size();
   }
 
-  void pass(long millis) {
+  void advanceClock(long millis) {
     clockMs += millis;
   }
 
@@ -92,9 +92,9 @@ final class Group implements AutoCloseable {
 
   private List<Verdict> add(Entry entry, List<Request> requests) {
     entries.add(entry);
-    List<Verdict> verdicts = entry.applyTo(witness.log(), lastIndex());
-    auditor.audit(requests, verdicts, witness);
-    outcomes.add(new Outcome(verdicts, Contents.fingerprint(witness)));
+    List<Verdict> verdicts = entry.applyTo(reference.log(), lastIndex());
+    checker.check(requests, verdicts, reference);
+    outcomes.add(new Outcome(verdicts, ReplicaContents.fingerprint(reference)));
     return verdicts;
   }
 
@@ -105,23 +105,26 @@ final class Group implements AutoCloseable {
   /** New members begin empty. */
   void changeMembers(Membership membership) {
     add(new Entry.Configuration(term, membership), List.of());
-    auditor.gate.noteMembership(membership, lastIndex());
-    Set<String> members = auditor.gate.members();
-    nodes.values().stream().filter(node -> !members.contains(node.name)).forEach(Node::close);
+    checker.gate.noteMembership(membership, lastIndex());
+    Set<String> members = checker.gate.members();
+    nodes.values().stream()
+        .filter(node -> !members.contains(node.name))
+        .forEach(SimulatedReplica::close);
     nodes.keySet().retainAll(members);
-    members.forEach(name -> nodes.computeIfAbsent(name, n -> new Node(n, root, entries, gate)));
+    members.forEach(
+        name -> nodes.computeIfAbsent(name, n -> new SimulatedReplica(n, root, entries, gate)));
   }
 
   void changeLeader() {
     term++;
-    changeMembers(auditor.gate.membership());
+    changeMembers(checker.gate.membership());
   }
 
-  void catchUp(Node node) {
+  void catchUp(SimulatedReplica node) {
     applyUpTo(node, lastIndex());
   }
 
-  void applyUpTo(Node node, long last) {
+  void applyUpTo(SimulatedReplica node, long last) {
     for (int index = (int) node.applied() + 1; index <= last; index++) {
       EQUAL_INDEX_MEANS_EQUAL_CONTENT.checkEqual(
           entries.get(index - 1).applyTo(node.log(), index),
@@ -131,16 +134,18 @@ final class Group implements AutoCloseable {
     check(node);
   }
 
-  void check(Node node) {
+  void check(SimulatedReplica node) {
     EQUAL_INDEX_MEANS_EQUAL_CONTENT.checkEqual(
-        Contents.fingerprint(node), outcomes.get((int) node.applied()).fingerprint(), node.name);
+        ReplicaContents.fingerprint(node),
+        outcomes.get((int) node.applied()).fingerprint(),
+        node.name);
     try (LogView view = node.log().view()) {
       view.rangesFrom(0).forEach(view::readBack);
     }
     try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
       // Catching the index up for this would hide whatever comes of its lagging.
       if (reader.searchableOffset() >= reader.endOffset()) {
-        Iterables.limit(auditor.history.keys(), KEYS_LOOKED_UP).forEach(k -> lookUp(reader, k));
+        Iterables.limit(checker.history.keys(), KEYS_LOOKED_UP).forEach(k -> lookUp(reader, k));
       }
     }
   }
@@ -148,7 +153,7 @@ final class Group implements AutoCloseable {
   private void lookUp(LogReader reader, ByteString key) {
     LATEST_VALUE_SURVIVES.checkEqual(
         reader.latest(key).map(Record::getOffset),
-        auditor
+        checker
             .history
             .valueOf(key, reader.startOffset(), reader.endOffset())
             .map(Record::getOffset),
@@ -161,20 +166,20 @@ final class Group implements AutoCloseable {
   }
 
   /** The members catch up with the drafted round's snapshot, and acknowledge it. */
-  List<Acknowledgement> acknowledge(List<Node> members) {
+  List<Acknowledgement> acknowledge(List<SimulatedReplica> members) {
     Round round = head().getCleaning().getRound();
     var given = new ArrayList<Acknowledgement>();
-    for (Node member : members) {
+    for (SimulatedReplica member : members) {
       applyUpTo(member, round.getSnapshot().getIndex() + 1);
       member.acknowledge(round).ifPresent(given::add);
     }
-    given.forEach(auditor.gate::noteGiven);
+    given.forEach(checker.gate::noteGiven);
     return given;
   }
 
   long plannedStop() {
-    witness.log().index().catchUp();
-    try (LogView view = witness.log().view()) {
+    reference.log().index().catchUp();
+    try (LogView view = reference.log().view()) {
       return CompactionPlan.nextStop(view, view.head().getCleaning().getRound());
     }
   }
@@ -200,7 +205,7 @@ final class Group implements AutoCloseable {
 
   @Override
   public void close() {
-    witness.close();
-    nodes.values().forEach(Node::close);
+    reference.close();
+    nodes.values().forEach(SimulatedReplica::close);
   }
 }

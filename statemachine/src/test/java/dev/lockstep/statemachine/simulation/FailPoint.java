@@ -4,24 +4,24 @@ import dev.lockstep.internal.state.Row;
 import dev.lockstep.statemachine.transfer.SnapshotSource;
 import java.util.List;
 
-/** Cuts some work short after so many of its steps. */
-final class Fuse implements Runnable {
-  private static final class Blown extends RuntimeException {
+/** Interrupts work by throwing after a number of steps. */
+final class FailPoint implements Runnable {
+  private static final class Fired extends RuntimeException {
     private static final long serialVersionUID = 1L;
   }
 
   private int stepsLeft;
 
-  Fuse(int steps) {
+  FailPoint(int steps) {
     stepsLeft = steps;
   }
 
-  /** Returns whether a fuse blew before the work was done. */
-  static boolean cutsShort(Runnable work) {
+  /** Returns whether a fail point fired before the work was done. */
+  static boolean interrupts(Runnable work) {
     try {
       work.run();
       return false;
-    } catch (Blown e) {
+    } catch (Fired e) {
       return true;
     }
   }
@@ -29,7 +29,7 @@ final class Fuse implements Runnable {
   @Override
   public void run() {
     if (stepsLeft-- <= 0) {
-      throw new Blown();
+      throw new Fired();
     }
   }
 
