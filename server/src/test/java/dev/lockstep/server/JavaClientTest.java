@@ -158,7 +158,7 @@ class JavaClientTest extends OnThreeNodes {
   }
 
   @Test
-  void aConsumerSeeksOnEachReplicaAndIsToldOfABadOffset() {
+  void aConsumerSeeksOnEachReplicaAndLearnsOfABadOffset() {
     var partition = new TopicPartition(newTopic(1), 0);
     try (Producer producer = lockstep.producer().build()) {
       Stream.of("0", "1", "2")

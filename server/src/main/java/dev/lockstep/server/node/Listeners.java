@@ -1,19 +1,14 @@
 package dev.lockstep.server.node;
 
-import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.coordinator.CoordinatorService;
-import dev.lockstep.server.listener.grpc.Descriptions;
+import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.listener.grpc.GrpcListener;
-import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
 import dev.lockstep.server.listener.http.Endpoints;
 import dev.lockstep.server.listener.http.HttpListener;
 import dev.lockstep.server.listener.http.console.Console;
-import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.node.metrics.Metrics;
-import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.tls.NodeTls;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.security.AccessControl;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -29,47 +24,34 @@ final class Listeners {
       NodeConfig config,
       Lifecycle lifecycle,
       Optional<NodeTls> tls,
+      AccessControl access,
       Metrics metrics,
       BooleanSupplier isReady) {
     this.config = config;
     this.lifecycle = lifecycle;
     console = new Console(config.name());
-    var authenticator = new Authenticator(tls);
     var endpoints = new Endpoints(List.of(metrics.pages(), console.pages()));
     BooleanSupplier isLive = () -> !lifecycle.terminated().isDone();
     lifecycle.bind(
         "--http",
         config.http(),
-        () -> new HttpListener(config.http(), tls, authenticator, isLive, isReady, endpoints));
-    AdmissionInterceptor admission =
-        lifecycle.own(
-            new AdmissionInterceptor(
-                authenticator,
-                config.security().limits(),
-                config.tuning().memoryBudgetBytes(),
-                metrics::countRefusal));
+        () -> new HttpListener(config.http(), tls, access, isLive, isReady, endpoints));
     grpc =
         lifecycle.bind(
-            "--listen",
-            config.listen(),
-            () -> new GrpcListener(config.listen(), tls, admission, metrics.callMeter()));
+            "--listen", config.listen(), () -> new GrpcListener(config.listen(), tls, access));
   }
 
   /** Call once all else is open: the listeners close first, so no call meets a closed component. */
-  void attach(Cluster cluster, CoordinatorService coordinators) {
-    lifecycle.own(console.show(() -> new Descriptions(cluster).overview(coordinators.lags())));
+  void attach(Broker broker) {
+    lifecycle.own(console.show(broker.cluster()::overview));
     lifecycle.closeFirst(grpc);
   }
 
-  void serve(
-      Cluster cluster,
-      ReplicaVerifier verifier,
-      MembershipService membership,
-      CoordinatorService coordinators) {
-    grpc.serve(cluster, verifier, membership, coordinators, config.tuning());
+  void serve(Broker broker) {
+    grpc.serve(broker, config.tuning().requestTimeout());
   }
 
-  void markReady(Cluster cluster) {
-    grpc.markReady(cluster.metadataCache());
+  void markReady() {
+    grpc.markReady();
   }
 }

@@ -4,6 +4,7 @@ import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
@@ -23,6 +24,7 @@ import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.tls.NodeTls;
+import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.storage.disk.DataDirectory;
 import dev.lockstep.server.storage.disk.DiskSpace;
 import dev.lockstep.server.storage.journal.Journal;
@@ -42,14 +44,17 @@ public final class Node implements AutoCloseable {
 
   private final NodeConfig config;
   private final Platform platform;
+  private final boolean listens;
   private final Lifecycle lifecycle;
   private final StorageRecovery recovery;
   private final Metrics metrics;
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
   private volatile Readiness readiness = new Readiness();
   private volatile Optional<MembershipService> membership = Optional.empty();
+  private volatile Optional<Broker> broker = Optional.empty();
 
-  private Node(NodeConfig config, Platform platform) {
+  private Node(NodeConfig config, Platform platform, boolean listens) {
+    this.listens = listens;
     this.config = config;
     this.platform = platform;
     lifecycle = new Lifecycle(config);
@@ -67,10 +72,18 @@ public final class Node implements AutoCloseable {
   }
 
   public static Node start(NodeConfig config, Platform platform) {
+    return start(new Node(config, platform, /* listens= */ true));
+  }
+
+  /** It binds only the peer port, and is called through {@link #broker}. */
+  public static Node startWithoutListeners(NodeConfig config) {
+    return start(new Node(config, Platform.REAL, /* listens= */ false));
+  }
+
+  private static Node start(Node node) {
     // By default the JVM would go on dialling a peer's old address for 30 s.
     Security.setProperty("networkaddress.cache.ttl", "1");
     Security.setProperty("networkaddress.cache.negative.ttl", "1");
-    var node = new Node(config, platform);
     node.lifecycle.start(node::open);
     return node;
   }
@@ -78,6 +91,11 @@ public final class Node implements AutoCloseable {
   /** Completes once the node has joined its cluster and has the current metadata. */
   public CompletableFuture<Void> ready() {
     return ready;
+  }
+
+  /** Call once the node is {@link #ready}. Recovery from damaged storage replaces it. */
+  public Broker broker() {
+    return broker.orElseThrow();
   }
 
   /** Completes when the node is closed; exceptionally if it failed, and must then be closed. */
@@ -112,7 +130,17 @@ public final class Node implements AutoCloseable {
     var bootstrap = new Bootstrap(lifecycle, directory, transport, config.seeds());
     own(new DiskSpace(directory.root(), platform.disk(), transport::announceDiskFull));
     tls.map(metrics::watch).ifPresent(this::own);
-    var listeners = new Listeners(config, lifecycle, tls, metrics, this::isReady);
+    AccessControl access =
+        own(
+            new AccessControl(
+                tls,
+                config.security().limits(),
+                config.tuning().memoryBudgetBytes(),
+                metrics.traffic()::refused));
+    Optional<Listeners> listeners =
+        listens
+            ? Optional.of(new Listeners(config, lifecycle, tls, access, metrics, this::isReady))
+            : Optional.empty();
     Optional<NodeStorage> storage =
         recovery.open(directory, metrics.timed(platform.disk()), transport, bootstrap);
     if (storage.isEmpty()) {
@@ -133,11 +161,15 @@ public final class Node implements AutoCloseable {
         config.listen(),
         tls.isPresent() ? "with" : "without",
         directory.root());
-    bootstrap.join(founding -> join(founding, transport, storage.get(), listeners));
+    bootstrap.join(founding -> join(founding, transport, storage.get(), access, listeners));
   }
 
   private void join(
-      Founding founding, PeerTransport transport, NodeStorage storage, Listeners listeners)
+      Founding founding,
+      PeerTransport transport,
+      NodeStorage storage,
+      AccessControl access,
+      Optional<Listeners> listeners)
       throws IOException {
     Tuning tuning = config.tuning();
     Journal journal = storage.journal();
@@ -152,21 +184,27 @@ public final class Node implements AutoCloseable {
         own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
     CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));
     own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
+    Broker serving =
+        own(
+            new Broker(
+                cluster, verifier, members, coordinators, access, metrics.traffic(), tuning));
+    broker = Optional.of(serving);
     transport.join();
     // So that the other nodes notice at once when this one stops.
     lifecycle.closeFirst(transport);
-    listeners.attach(cluster, coordinators);
+    listeners.ifPresent(ports -> ports.attach(serving));
     membership = Optional.of(members);
     own(() -> membership = Optional.empty());
     readiness = own(new Readiness());
     readiness.watch(
         cluster,
         members,
-        () -> listeners.serve(cluster, verifier, members, coordinators),
+        () -> listeners.ifPresent(ports -> ports.serve(serving)),
         () -> {
           LOG.info(
               "Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());
-          listeners.markReady(cluster);
+          access.authenticator().follow(cluster.metadataCache());
+          listeners.ifPresent(Listeners::markReady);
           ready.complete(null);
         });
   }

@@ -11,7 +11,6 @@ import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_UNSPECIFIED;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
-import com.google.protobuf.UnknownFieldSet;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
@@ -86,11 +85,16 @@ public final class AccessRules {
       case RESOURCE_KIND_UNSPECIFIED, UNRECOGNIZED ->
           throw invalid("A rule needs a kind: topic, group, transactional id or cluster.");
     }
-    return rule.toBuilder().setUnknownFields(UnknownFieldSet.getDefaultInstance()).build();
+    return Rule.newBuilder()
+        .setRight(right)
+        .setKind(rule.getKind())
+        .setName(name)
+        .setPrefix(rule.getPrefix())
+        .build();
   }
 
   public static String describe(Rule rule) {
-    return word(rule.getRight())
+    return nameOf(rule.getRight())
         + " on "
         + describe(rule.getKind(), rule.getName())
         + (rule.getPrefix() ? " as a prefix" : "");
@@ -102,7 +106,7 @@ public final class AccessRules {
         : lowerCase(kind, "RESOURCE_KIND_").replace('_', ' ') + " " + UserText.quote(resource);
   }
 
-  static String word(Right right) {
+  static String nameOf(Right right) {
     return lowerCase(right, "RIGHT_");
   }
 
@@ -110,8 +114,8 @@ public final class AccessRules {
     return value.name().substring(prefix.length()).toLowerCase(Locale.ROOT);
   }
 
-  private static void require(boolean holds, String otherwise) {
-    if (!holds) {
+  private static void require(boolean condition, String otherwise) {
+    if (!condition) {
       throw invalid(otherwise);
     }
   }

@@ -27,22 +27,22 @@ public final class Authenticator {
   private volatile Supplier<Optional<AccessList>> source = Optional::empty;
   private volatile @Nullable AccessList lastKnown;
 
-  public Authenticator(Optional<NodeTls> tls) {
+  Authenticator(Optional<NodeTls> tls) {
     this.tls = tls;
   }
 
   /**
-   * Lets in callers other than nodes. The catalog must have caught up once: after a restart it may
-   * lack a revocation that this node had already obeyed.
+   * Lets in callers other than nodes. The metadata cache must have caught up once: after a restart
+   * it may lack a revocation that this node had already enforced.
    */
   public void follow(MetadataCache metadataCache) {
     source = metadataCache::access;
-    metadataCache.changed().listen(this::look);
-    look();
+    metadataCache.changed().listen(this::refresh);
+    refresh();
   }
 
   @SuppressWarnings("ReferenceEquality") // A list is replaced when it changes.
-  private synchronized void look() {
+  private synchronized void refresh() {
     AccessList found = source.get().orElse(null);
     if (found != null && found != lastKnown) {
       lastKnown = found;
@@ -50,8 +50,8 @@ public final class Authenticator {
     }
   }
 
-  /** Fires when a caller may have lost something. */
-  public ChangeNotifier changed() {
+  /** Fires when a caller may have lost a right or a token. */
+  ChangeNotifier changed() {
     return changed;
   }
 
@@ -70,22 +70,22 @@ public final class Authenticator {
     } else if (authorization.isPresent()) {
       return bearerOf(authorization.get());
     }
-    CertificateIdentity holder =
+    CertificateIdentity certificate =
         origin
-            .holder()
+            .certificate()
             .orElseThrow(
                 () -> unauthenticated("The call has neither a token nor a client certificate."));
-    if (holder.isNode()) {
+    if (certificate.isNode()) {
       return UnrestrictedCaller.NODE;
-    } else if (!AccessRules.isCallerName(holder.commonName())) {
+    } else if (!AccessRules.isCallerName(certificate.commonName())) {
       throw unauthenticated(
           "The client certificate needs one common name, which is a valid name for a caller.");
     }
-    return new RestrictedCaller(holder.commonName(), Optional.empty(), this::access);
+    return new RestrictedCaller(certificate.commonName(), Optional.empty(), this::access);
   }
 
   /** The caller on whose behalf another node forwards a call. */
-  public Caller behind(ConnectionOrigin forwarder, String name) {
+  public Caller identifyForwarded(ConnectionOrigin forwarder, String name) {
     if (tls.isEmpty()) {
       return new UnrestrictedCaller(name, OptionalInt.empty());
     } else if (!forwarder.isNode()) {

@@ -10,20 +10,11 @@ import dev.lockstep.api.v1.Right;
 import dev.lockstep.statemachine.access.ProducerIdOwner;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
-import io.grpc.Context;
-import java.util.Objects;
 import java.util.OptionalInt;
 
-/** Whoever has made a call. Each question is answered from the rules as they are then. */
+/** The principal of a call. Each question is answered from the access rules as they are then. */
 public interface Caller {
-  Context.Key<Caller> OF_CALL = Context.key("caller");
-
-  /** Call on the thread that gRPC called. */
-  static Caller current() {
-    return Objects.requireNonNull(OF_CALL.get(), "The call has not passed the guard");
-  }
-
-  /** Under which its limits are kept, and its calls are forwarded. It is printable ASCII. */
+  /** Under which its quota is kept, and its calls are forwarded. It is printable ASCII. */
   String name();
 
   boolean may(Right right, ResourceKind kind, String resource);
@@ -35,10 +26,10 @@ public interface Caller {
   OptionalInt number();
 
   /** Throws if its token has been revoked, or it has no rule at all. */
-  void requireStanding();
+  void requireAnyRule();
 
   /** Whether it may learn that the resource exists, and how it is. */
-  default boolean sees(ResourceKind kind, String resource) {
+  default boolean mayDescribe(ResourceKind kind, String resource) {
     return may(RIGHT_READ, kind, resource)
         || may(RIGHT_WRITE, kind, resource)
         || may(RIGHT_READ, RESOURCE_KIND_CLUSTER, "");
@@ -48,14 +39,14 @@ public interface Caller {
     if (!may(right, kind, resource)) {
       throw denied(
           "lacks the right "
-              + AccessRules.word(right)
+              + AccessRules.nameOf(right)
               + " on "
               + AccessRules.describe(kind, resource));
     }
   }
 
-  default void requireSight(ResourceKind kind, String resource) {
-    if (!sees(kind, resource)) {
+  default void requireDescribe(ResourceKind kind, String resource) {
+    if (!mayDescribe(kind, resource)) {
       throw denied("has no right on " + AccessRules.describe(kind, resource));
     }
   }

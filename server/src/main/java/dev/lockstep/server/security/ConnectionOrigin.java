@@ -6,13 +6,13 @@ import java.net.InetSocketAddress;
 import java.util.Optional;
 
 /** Where a connection comes from, and whose certificate it has shown. */
-public record ConnectionOrigin(String address, Optional<CertificateIdentity> holder) {
+public record ConnectionOrigin(String address, Optional<CertificateIdentity> certificate) {
   public static ConnectionOrigin of(
-      InetSocketAddress remote, Optional<CertificateIdentity> holder) {
-    return new ConnectionOrigin(InetAddresses.toAddrString(remote.getAddress()), holder);
+      InetSocketAddress remote, Optional<CertificateIdentity> certificate) {
+    return new ConnectionOrigin(InetAddresses.toAddrString(remote.getAddress()), certificate);
   }
 
   public boolean isNode() {
-    return holder.filter(CertificateIdentity::isNode).isPresent();
+    return certificate.filter(CertificateIdentity::isNode).isPresent();
   }
 }

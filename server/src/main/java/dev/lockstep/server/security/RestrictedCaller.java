@@ -41,7 +41,7 @@ record RestrictedCaller(String name, Optional<String> tokenId, Supplier<AccessLi
   }
 
   @Override
-  public void requireStanding() {
+  public void requireAnyRule() {
     if (tokenId.isPresent() && !access.get().tokens().containsKey(tokenId.get())) {
       throw new ApiException(REASON_UNAUTHENTICATED, "The token has been revoked.");
     }

@@ -22,5 +22,5 @@ record UnrestrictedCaller(String name, OptionalInt number) implements Caller {
   }
 
   @Override
-  public void requireStanding() {}
+  public void requireAnyRule() {}
 }

@@ -1,4 +1,4 @@
-/** Who a caller is, and what each call asks of its rules. */
+/** Who a caller is, what the access rules allow it, and its quota of the node. */
 @NullMarked
 package dev.lockstep.server.security;
 

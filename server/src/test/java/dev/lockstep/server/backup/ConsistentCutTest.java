@@ -103,8 +103,7 @@ class ConsistentCutTest extends OnThreeNodes {
   }
 
   @Test
-  void aTransactionThatIsOpenAtTheCutHoldsNothingUpAndIsLeftOutThoughItCommits()
-      throws IOException {
+  void aTransactionThatIsOpenAtTheCutDelaysNothingAndIsLeftOutThoughItCommits() throws IOException {
     String topic = newTopic(2);
     try (TransactionalProducer slow = lockstep.producer().buildTransactional("slow");
         TransactionalProducer quick = lockstep.producer().buildTransactional("quick")) {

@@ -101,7 +101,7 @@ class RestoreTest extends OnSourceNode {
     restored.compact();
     restored.compact();
     restored.awaitOnEveryReplica(List.of("0 =keyless", "2 milk=1", "8 jam=2", "9 tea=new"));
-    assertSound(restored);
+    assertIntact(restored);
   }
 
   @Test
@@ -126,7 +126,7 @@ class RestoreTest extends OnSourceNode {
     assertThat(restored.records("")).hasSize(2).isEqualTo(topic.records(""));
     assertThat(offsetAt(restored, stampMs)).isEqualTo(3);
     assertThat(offsetAt(restored, stampMs + 1)).isEqualTo(4);
-    assertSound(restored);
+    assertIntact(restored);
     restored.alter("retention.ms", "0");
     eventually().until(() -> restored.status().getStartOffset() == 4);
   }
@@ -205,7 +205,7 @@ class RestoreTest extends OnSourceNode {
     target.startAll().awaitInSync(topic.name());
 
     assertThat(restored.records(leader).equals(topic.records(""))).as("the records").isTrue();
-    assertSound(restored);
+    assertIntact(restored);
     assertThat(restored.put("later", "1")).isEqualTo(31);
     restore(topic, IGNORED);
     assertThat(restored.records("")).hasSize(30);
@@ -304,7 +304,7 @@ class RestoreTest extends OnSourceNode {
     return topic.log().getOffset(request.build()).getOffset();
   }
 
-  private static void assertSound(KeyedTopic topic) {
+  private static void assertIntact(KeyedTopic topic) {
     target.awaitInSync(topic.name());
     assertThat(topic.verify().values())
         .hasSize(3)

@@ -170,7 +170,7 @@ class AccessTest {
   }
 
   @Test
-  void oneCallersForwardedLongPollsDoNotHoldUpAnothersCall() {
+  void oneCallersForwardedLongPollsDoNotDelayAnothersCall() {
     topic("polled");
     String follower = cluster.nodes.namesExcept(cluster.nodes.awaitLeader("polled", 0)).get(0);
     String poller = cluster.admit("poller", onTopic(READ, "polled")).secret();
@@ -318,7 +318,7 @@ class AccessTest {
   }
 
   @Test
-  void aReaderThatTriesToWriteIsToldWithoutAWait() {
+  void aReaderThatTriesToWriteIsRefusedWithoutAWait() {
     topic("readable");
     Producer producer =
         cluster.connect(cluster.admit("mere-reader", onTopic(READ, "readable"))).producer().build();

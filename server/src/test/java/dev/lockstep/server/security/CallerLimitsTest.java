@@ -103,7 +103,7 @@ class CallerLimitsTest {
   }
 
   @Test
-  void bytesOfRequestsInHand() {
+  void bytesOfRequestsInFlight() {
     start(CallerLimits.DEFAULT);
     var padding =
         UnknownFieldSet.Field.newBuilder()
@@ -127,7 +127,7 @@ class CallerLimitsTest {
   }
 
   @Test
-  void streamsThatAreHeldBack() {
+  void streamsUnderBackpressure() {
     start(CallerLimits.DEFAULT);
     // Its refusals are more than gRPC buffers for a caller that does not read.
     var message = ProduceStreamRequest.newBuilder();

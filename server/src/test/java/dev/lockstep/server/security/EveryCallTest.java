@@ -129,14 +129,14 @@ class EveryCallTest {
           "DescribeTopic");
 
   @AutoClose private final SecureCluster cluster = new SecureCluster(1, CallerLimits.DEFAULT);
-  private final Map<String, MessageLite> attempts = new LinkedHashMap<>();
+  private final Map<String, MessageLite> samples = new LinkedHashMap<>();
   private final List<String> pages = new ArrayList<>();
   private String ordersId;
   private long ownersProducer;
   private String ownersTokenId;
 
   @BeforeAll
-  void furnish() throws IOException {
+  void createFixtures() throws IOException {
     Admin admin = cluster.root.admin();
     ordersId = admin.createTopic(NewTopic.named("orders")).id();
     admin.createTopic(NewTopic.named("orders.empty"));
@@ -154,12 +154,12 @@ class EveryCallTest {
     ownersTokenId = owner.id();
     ownersProducer = register(cluster.channel("n1", owner.secret()));
 
-    attempts.putAll(Attempts.on(ordersId, ownersProducer, ownersTokenId));
-    for (String method : Doors.of(cluster.nodes.channel("n1")).keySet()) {
+    samples.putAll(SampleRequests.on(ordersId, ownersProducer, ownersTokenId));
+    for (String method : ReflectedCalls.of(cluster.nodes.channel("n1")).keySet()) {
       if (method.startsWith(REFLECTION)) {
-        attempts.put(method, ServerReflectionRequest.newBuilder().setListServices("").build());
+        samples.put(method, ServerReflectionRequest.newBuilder().setListServices("").build());
       } else if (!method.startsWith(PROBES)) {
-        assertThat(attempts).as("Give the new call a request in Attempts").containsKey(method);
+        assertThat(samples).as("Give the new call a request in SampleRequests").containsKey(method);
       }
     }
     pages.addAll(new Console("n1").pages().keySet());
@@ -217,11 +217,11 @@ class EveryCallTest {
             cluster.authority.client("owner", Authority.anHourAgo()))) {
       TlsFiles files = issued.writeTo(cluster.directory, "forged", cluster.authority);
       Channel channel = cluster.channel("n1", files);
-      attempts.forEach(
+      samples.forEach(
           (method, request) ->
               assertThat(
                       Status.fromThrowable(
-                              catchThrowable(() -> Doors.knock(channel, method, request)))
+                              catchThrowable(() -> ReflectedCalls.call(channel, method, request)))
                           .getCode())
                   .as(method)
                   .isEqualTo(Status.Code.UNAVAILABLE));
@@ -266,7 +266,7 @@ class EveryCallTest {
                 onTransactionalId(ADMIN, "check"))
             .secret();
     Channel channel = cluster.channel("n1", token);
-    Map<String, MessageLite> own = Attempts.on(ordersId, register(channel), ownersTokenId);
+    Map<String, MessageLite> own = SampleRequests.on(ordersId, register(channel), ownersTokenId);
 
     assertRefused(
         channel,
@@ -279,7 +279,7 @@ class EveryCallTest {
                     && !method.endsWith("/RegisterProducer")));
     List<Object> before = state();
     Function<String, ByteString> answer =
-        name -> Doors.knock(channel, "lockstep.v1." + name, own.get("lockstep.v1." + name));
+        name -> ReflectedCalls.call(channel, "lockstep.v1." + name, own.get("lockstep.v1." + name));
     assertThat(
             ProduceStreamResponse.parseFrom(answer.apply("Log/ProduceStream"))
                 .getResults(0)
@@ -320,10 +320,10 @@ class EveryCallTest {
 
   @Test
   void theProbesAnswerAnyone() throws Exception {
-    for (String method : Doors.of(cluster.nodes.channel("n1")).keySet()) {
+    for (String method : ReflectedCalls.of(cluster.nodes.channel("n1")).keySet()) {
       if (method.equals(PROBES + "Check") || method.equals(PROBES + "Watch")) {
         ByteString answer =
-            Doors.knock(
+            ReflectedCalls.call(
                 cluster.channel("n1", cluster.anonymous()),
                 method,
                 HealthCheckRequest.getDefaultInstance());
@@ -353,14 +353,15 @@ class EveryCallTest {
   /** Without this, the requests might be failing for being wrong. */
   @Test
   @Order(Integer.MAX_VALUE)
-  void anAdministratorGetsThroughEveryDoor() {
+  void anAdministratorMayMakeEveryCall() {
     Channel channel =
         cluster.channel("n1", cluster.admit("administrator", onCluster(ADMIN)).secret());
     var failures = new TreeMap<String, Reason>();
-    Attempts.on(ordersId, register(channel), ownersTokenId)
+    SampleRequests.on(ordersId, register(channel), ownersTokenId)
         .forEach(
             (method, request) -> {
-              Throwable failure = catchThrowable(() -> Doors.knock(channel, method, request));
+              Throwable failure =
+                  catchThrowable(() -> ReflectedCalls.call(channel, method, request));
               if (failure != null) {
                 failures.put(method, ApiException.detailOf(failure).orElseThrow().getReason());
               }
@@ -377,14 +378,14 @@ class EveryCallTest {
 
   private Map<String, MessageLite> allBut(Set<String> allowed) {
     return Maps.filterKeys(
-        attempts,
+        samples,
         method ->
             !method.startsWith(REFLECTION)
                 && !allowed.contains(method.substring(method.indexOf('/') + 1)));
   }
 
   private void assertAllRefused(Channel channel, Reason reason) {
-    assertRefused(channel, reason, attempts);
+    assertRefused(channel, reason, samples);
   }
 
   private void assertRefused(Channel channel, Reason reason, Map<String, MessageLite> requests) {
@@ -393,7 +394,7 @@ class EveryCallTest {
         .isNotEmpty()
         .allSatisfy(
             (method, request) ->
-                assertThat(refusalOf(() -> Doors.knock(channel, method, request)))
+                assertThat(refusalOf(() -> ReflectedCalls.call(channel, method, request)))
                     .as(method)
                     .returns(reason, ErrorDetail::getReason)
                     .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome));

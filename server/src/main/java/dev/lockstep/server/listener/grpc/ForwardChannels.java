@@ -28,19 +28,19 @@ final class ForwardChannels implements AutoCloseable {
   /** Room for one call, until it is released. */
   record Lease(ManagedChannel channel, Runnable release) {}
 
-  private static final class Route {
+  private static final class PooledChannel {
     final String address;
     final ManagedChannel channel;
     int calls;
 
-    Route(String address, ManagedChannel channel) {
+    PooledChannel(String address, ManagedChannel channel) {
       this.address = address;
       this.channel = channel;
     }
   }
 
   private final ChannelCredentials credentials;
-  private final Map<String, List<Route>> byMember = new HashMap<>();
+  private final Map<String, List<PooledChannel>> byMember = new HashMap<>();
 
   ForwardChannels(ChannelCredentials credentials) {
     this.credentials = credentials;
@@ -48,29 +48,29 @@ final class ForwardChannels implements AutoCloseable {
 
   /** The peer transport must say that the member is up. */
   synchronized Lease lease(String member, String address) {
-    List<Route> routes = byMember.computeIfAbsent(member, first -> new ArrayList<>());
-    for (Route route : List.copyOf(routes)) {
+    List<PooledChannel> pool = byMember.computeIfAbsent(member, first -> new ArrayList<>());
+    for (PooledChannel pooled : List.copyOf(pool)) {
       // The member is up, so gRPC's back-off from an earlier failure is out of date.
-      if (!route.address.equals(address)
-          || route.channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
-        route.channel.shutdown();
-        routes.remove(route);
-      } else if (route.calls < AdmissionInterceptor.MAX_CALLS_PER_CONNECTION) {
-        return take(route);
+      if (!pooled.address.equals(address)
+          || pooled.channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
+        pooled.channel.shutdown();
+        pool.remove(pooled);
+      } else if (pooled.calls < AdmissionInterceptor.MAX_CALLS_PER_CONNECTION) {
+        return take(pooled);
       }
     }
-    var added = new Route(address, dial(address));
-    routes.add(added);
+    var added = new PooledChannel(address, dial(address));
+    pool.add(added);
     return take(added);
   }
 
-  private Lease take(Route route) {
-    route.calls++;
-    return new Lease(route.channel, () -> release(route));
+  private Lease take(PooledChannel pooled) {
+    pooled.calls++;
+    return new Lease(pooled.channel, () -> release(pooled));
   }
 
-  private synchronized void release(Route route) {
-    route.calls--;
+  private synchronized void release(PooledChannel pooled) {
+    pooled.calls--;
   }
 
   /** A member that comes back may be at another IP address, and the old one may not answer. */
@@ -83,10 +83,10 @@ final class ForwardChannels implements AutoCloseable {
   }
 
   private void drop(String member) {
-    remove(member).forEach(route -> route.channel.shutdown());
+    remove(member).forEach(pooled -> pooled.channel.shutdown());
   }
 
-  private synchronized List<Route> remove(String member) {
+  private synchronized List<PooledChannel> remove(String member) {
     return Objects.requireNonNullElse(byMember.remove(member), List.of());
   }
 
@@ -95,7 +95,7 @@ final class ForwardChannels implements AutoCloseable {
             HostPorts.parse(address),
             target -> EventLoops.dial(NettyChannelBuilder.forTarget(target, credentials)))
         .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
-        // The peer transport may stand while this connection is dead. gRPC pings no more often.
+        // The peer transport may be up while this connection is dead. gRPC pings no more often.
         .keepAliveTime(10, TimeUnit.SECONDS)
         .keepAliveTimeout(3, TimeUnit.SECONDS)
         .keepAliveWithoutCalls(true)
@@ -107,6 +107,6 @@ final class ForwardChannels implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    byMember.values().forEach(routes -> routes.forEach(route -> route.channel.shutdownNow()));
+    byMember.values().forEach(pool -> pool.forEach(pooled -> pooled.channel.shutdownNow()));
   }
 }

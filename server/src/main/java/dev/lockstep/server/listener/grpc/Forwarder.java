@@ -1,103 +1,43 @@
 package dev.lockstep.server.listener.grpc;
 
-import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
-import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 
-import dev.lockstep.server.cluster.RaftGroup;
-import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.server.broker.Relay;
+import dev.lockstep.server.broker.RoutesApi;
 import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
 import dev.lockstep.server.listener.grpc.admission.CallDeadline;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.security.Caller;
-import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.CallOptions;
 import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.Context;
-import io.grpc.Contexts;
 import io.grpc.Metadata;
-import io.grpc.MethodDescriptor;
-import io.grpc.ServerCall;
-import io.grpc.ServerCallHandler;
-import io.grpc.ServerInterceptor;
 import io.grpc.Status;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Passes a unary call to the node that can serve it, at most once, over that node's gRPC port. */
+/** Passes a unary call to the node that the broker has chosen, over that node's gRPC port. */
 final class Forwarder implements AutoCloseable {
-
-  private static final Context.Key<Boolean> FORWARDED = Context.keyWithDefault("forwarded", false);
-
-  /** Marks the calls that came from another node. */
-  static final ServerInterceptor MARKER =
-      new ServerInterceptor() {
-        @Override
-        public <Q, A> ServerCall.Listener<Q> interceptCall(
-            ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-          Context context =
-              Context.current()
-                  .withValue(FORWARDED, headers.containsKey(AdmissionInterceptor.FORWARDED_FOR));
-          return Contexts.interceptCall(context, call, headers, next);
-        }
-      };
-
-  /** A call as it arrived. Make it on the thread that gRPC called, which has its context. */
-  record Call<Q, A>(MethodDescriptor<Q, A> method, Q request, boolean writes, Context context) {
-    static <Q, A> Call<Q, A> read(MethodDescriptor<Q, A> method, Q request) {
-      return new Call<>(method, request, false, Context.current());
-    }
-
-    static <Q, A> Call<Q, A> write(MethodDescriptor<Q, A> method, Q request) {
-      return new Call<>(method, request, true, Context.current());
-    }
-
-    Call<Q, A> with(Q changed) {
-      return new Call<>(method, changed, writes, context);
-    }
-
-    Caller caller() {
-      return Objects.requireNonNull(Caller.OF_CALL.get(context));
-    }
-
-    boolean wasForwarded() {
-      return FORWARDED.get(context);
-    }
-  }
-
-  private final Routing routing;
+  private final RoutesApi routes;
   private final ForwardChannels channels;
   private final CallDeadline deadline;
 
-  Forwarder(Routing routing, ChannelCredentials credentials, CallDeadline deadline) {
-    this.routing = routing;
+  Forwarder(RoutesApi routes, ChannelCredentials credentials, CallDeadline deadline) {
+    this.routes = routes;
     this.deadline = deadline;
     channels = new ForwardChannels(credentials);
-    routing.changed().listen(() -> channels.dropUnless(routing::isUp));
+    routes.changed().listen(() -> channels.dropUnless(routes::isUp));
   }
 
-  /** {@code here} must refuse, with the leader's address, if this node does not lead. */
-  <Q, A> CompletableFuture<A> atLeader(
-      RaftGroup group, Call<Q, A> call, Supplier<CompletableFuture<A>> here) {
-    return call.wasForwarded()
-        ? here.get()
-        : routing.withLeader(group, leader -> atMember(leader, call, here));
-  }
-
-  <Q, A> CompletableFuture<A> atMember(
-      String member, Call<Q, A> call, Supplier<CompletableFuture<A>> here) {
-    if (routing.isSelf(member)) {
-      return here.get();
-    }
-    if (call.wasForwarded() || !routing.isUp(member)) {
-      throw unreachable(member, "it is down");
-    }
+  /** That node authorizes the call again, by the name of its caller. */
+  <Q, A> CompletableFuture<A> forward(UnaryCall<Q, A> call, Q request, Relay.Target target) {
+    String member = target.member();
     var answer = new CompletableFuture<A>();
-    ForwardChannels.Lease lease = channels.lease(member, routing.addressOf(member).getAddress());
+    ForwardChannels.Lease lease = channels.lease(member, target.node().getAddress());
     Futures.onDone(answer, (value, failure) -> lease.release().run());
     ClientCall<Q, A> forwarded;
     // In the caller's context, so that its deadline and its cancellation carry over.
@@ -109,29 +49,23 @@ final class Forwarder implements AutoCloseable {
       call.context().detach(previous);
     }
     var headers = new Metadata();
-    headers.put(AdmissionInterceptor.FORWARDED_FOR, call.caller().name());
-    forwarded.start(new Relay<>(member, call.writes(), answer), headers);
+    headers.put(AdmissionInterceptor.FORWARDED_FOR, call.session().caller().name());
+    forwarded.start(new AnswerListener<>(target.node().getNode(), answer), headers);
     forwarded.request(2);
-    forwarded.sendMessage(call.request());
+    forwarded.sendMessage(request);
     forwarded.halfClose();
 
     // A frozen node keeps its connections open, but the peer transport notices.
     Runnable abandonIfDown =
         () -> {
-          if (!routing.isUp(member)) {
+          if (!routes.isUp(member)) {
             forwarded.cancel("it went down", null);
           }
         };
-    routing.changed().listen(abandonIfDown);
+    routes.changed().listen(abandonIfDown);
     abandonIfDown.run();
-    Futures.onDone(answer, (value, failure) -> routing.changed().forget(abandonIfDown));
+    Futures.onDone(answer, (value, failure) -> routes.changed().forget(abandonIfDown));
     return answer;
-  }
-
-  private static ApiException unreachable(String member, String reason) {
-    return new ApiException(
-        REASON_NODE_UNAVAILABLE,
-        "The call is for node " + MemberIds.nameOf(member) + ", but " + reason + ".");
   }
 
   @Override
@@ -139,15 +73,13 @@ final class Forwarder implements AutoCloseable {
     channels.close();
   }
 
-  private static final class Relay<A> extends ClientCall.Listener<A> {
-    private final String member;
-    private final boolean writes;
+  private static final class AnswerListener<A> extends ClientCall.Listener<A> {
+    private final String node;
     private final CompletableFuture<A> answer;
     private @Nullable A message;
 
-    Relay(String member, boolean writes, CompletableFuture<A> answer) {
-      this.member = member;
-      this.writes = writes;
+    AnswerListener(String node, CompletableFuture<A> answer) {
+      this.node = node;
       this.answer = answer;
     }
 
@@ -167,14 +99,14 @@ final class Forwarder implements AutoCloseable {
             new ApiException(
                 REASON_UPGRADE_NEEDED,
                 "The call is for node %s, whose release lacks it. Upgrade that node first."
-                    .formatted(MemberIds.nameOf(member))));
+                    .formatted(node)));
         return;
       }
-      ApiException lost = unreachable(member, "no answer came (" + status.getCode() + ")");
+      Optional<ErrorDetail> refusal = GrpcErrors.detailOf(status.asRuntimeException(trailers));
       answer.completeExceptionally(
-          ApiException.detailOf(status.asRuntimeException(trailers))
-              .map(ApiException::new)
-              .orElse(writes ? lost.withOutcome(OUTCOME_UNKNOWN) : lost));
+          refusal.isPresent()
+              ? new ApiException(refusal.get())
+              : new Relay.NoAnswerException(node, status.getCode().toString()));
     }
   }
 }

@@ -2,7 +2,6 @@ package dev.lockstep.server.listener.http;
 
 import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
-import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_CLUSTER;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
 import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
@@ -12,44 +11,51 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Ascii;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsExchange;
+import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.security.Caller;
+import dev.lockstep.server.security.Permission;
+import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
+import java.io.IOException;
 import java.util.Base64;
 import java.util.Optional;
 import javax.net.ssl.SSLSession;
 
-/** Lets those see the pages who may read the cluster. */
-record HttpAuth(Authenticator authenticator) {
+/** Admits to the pages the callers that may read the cluster. */
+record HttpAuth(AccessControl access) {
   private static final String BASIC = "basic ";
 
-  /** The answer for a caller that is turned away. */
-  Optional<Response> refusalOf(HttpExchange exchange) {
-    Optional<SSLSession> session =
+  /** Throws {@link ApiException} if the caller is refused. */
+  Session authorize(HttpExchange exchange) {
+    Optional<SSLSession> tls =
         exchange instanceof HttpsExchange secured
             ? Optional.of(secured.getSSLSession())
             : Optional.empty();
     Optional<String> authorization =
         Optional.ofNullable(exchange.getRequestHeaders().getFirst("Authorization"))
             .map(HttpAuth::asBearer);
-    try {
-      authenticator
-          .identify(authenticator.originOf(exchange.getRemoteAddress(), session), authorization)
-          .require(RIGHT_READ, RESOURCE_KIND_CLUSTER, "");
-      return Optional.empty();
-    } catch (ApiException refusal) {
-      int status =
-          switch (refusal.reason()) {
-            case REASON_UNAUTHENTICATED -> HTTP_UNAUTHORIZED;
-            case REASON_PERMISSION_DENIED -> HTTP_FORBIDDEN;
-            default -> HTTP_UNAVAILABLE;
-          };
-      if (status == HTTP_UNAUTHORIZED) {
-        exchange
-            .getResponseHeaders()
-            .set("WWW-Authenticate", "Basic realm=\"Lockstep: give a token as the password\"");
-      }
-      return Optional.of(Response.text(status, refusal.detail().getMessage()));
+    Authenticator authenticator = access.authenticator();
+    Caller caller =
+        authenticator.identify(
+            authenticator.originOf(exchange.getRemoteAddress(), tls), authorization);
+    Permission.onCluster(RIGHT_READ).check(caller);
+    return access.sessionOf(caller, /* forwarded= */ false);
+  }
+
+  static void refuse(HttpExchange exchange, ApiException refusal) throws IOException {
+    int status =
+        switch (refusal.reason()) {
+          case REASON_UNAUTHENTICATED -> HTTP_UNAUTHORIZED;
+          case REASON_PERMISSION_DENIED -> HTTP_FORBIDDEN;
+          default -> HTTP_UNAVAILABLE;
+        };
+    if (status == HTTP_UNAUTHORIZED) {
+      exchange
+          .getResponseHeaders()
+          .set("WWW-Authenticate", "Basic realm=\"Lockstep: give a token as the password\"");
     }
+    Response.text(status, refusal.detail().getMessage()).send(exchange);
   }
 
   /** A browser can ask its user only for a name and a password. The password is the token. */

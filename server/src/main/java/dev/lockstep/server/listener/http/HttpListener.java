@@ -14,7 +14,8 @@ import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.ListenAddresses;
 import dev.lockstep.server.runtime.tls.NodeTls;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -29,7 +30,7 @@ import javax.net.ssl.SSLParameters;
  * anyone, and the pages to those who may see them.
  */
 public final class HttpListener implements AutoCloseable {
-  /** Beyond those that the pages can hold. */
+  /** Beyond those that the pages can use. */
   private static final int PROBE_THREADS = 4;
 
   static {
@@ -44,7 +45,7 @@ public final class HttpListener implements AutoCloseable {
   public HttpListener(
       HostAndPort address,
       Optional<NodeTls> tls,
-      Authenticator authenticator,
+      AccessControl access,
       BooleanSupplier healthy,
       BooleanSupplier ready,
       Endpoints pages)
@@ -55,18 +56,17 @@ public final class HttpListener implements AutoCloseable {
     System.getProperties()
         .putIfAbsent("jdk.httpserver.maxConnections", Integer.toString(maxConnections));
     pool = Threads.pool("http", PROBE_THREADS + pages.maxThreads());
-    var auth = new HttpAuth(authenticator);
+    var auth = new HttpAuth(access);
     HttpHandler handler =
         exchange -> {
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
             case "/readyz" -> probe(exchange, ready, "not ready");
             default -> {
-              Optional<Response> refusal = auth.refusalOf(exchange);
-              if (refusal.isPresent()) {
-                refusal.get().send(exchange);
-              } else {
-                pages.serve(exchange);
+              try {
+                pages.serve(exchange, auth.authorize(exchange));
+              } catch (ApiException refusal) {
+                HttpAuth.refuse(exchange, refusal);
               }
             }
           }

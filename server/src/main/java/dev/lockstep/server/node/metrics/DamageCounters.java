@@ -2,6 +2,7 @@ package dev.lockstep.server.node.metrics;
 
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.server.consensus.ReplicaHealth;
+import dev.lockstep.server.runtime.metrics.Instruments;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import java.util.EnumSet;
 import java.util.HashMap;

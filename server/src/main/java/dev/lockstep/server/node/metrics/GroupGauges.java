@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The groups that this node coordinates. Lag takes other nodes' word, so it is sampled apart. */
+/** The groups that this node coordinates. Lag needs other nodes, so it is sampled apart. */
 final class GroupGauges implements MultiCollector, AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(5);
 

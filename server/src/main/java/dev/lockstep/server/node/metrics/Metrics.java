@@ -1,14 +1,9 @@
 package dev.lockstep.server.node.metrics;
 
-import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
-import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
-import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
-import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
-import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static java.net.HttpURLConnection.HTTP_OK;
 
 import com.google.protobuf.ByteString;
-import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.broker.TrafficMetrics;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.coordinator.ConsumerLag;
@@ -16,10 +11,10 @@ import dev.lockstep.server.listener.http.Endpoint;
 import dev.lockstep.server.listener.http.Response;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.metrics.Instruments;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.storage.disk.Disk;
 import dev.lockstep.server.storage.journal.Journal;
-import io.grpc.ServerInterceptor;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.instrumentation.jvm.JvmBufferPoolMetrics;
@@ -33,9 +28,7 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.InstantSource;
-import java.util.EnumSet;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -52,17 +45,6 @@ public final class Metrics {
   private final CounterDataPoint elections =
       instruments.counter(
           "lockstep_elections_won_total", "Terms in which a replica of this node came to lead.");
-  private final Map<Reason, CounterDataPoint> refusals =
-      instruments.counters(
-          "lockstep_refused_calls_total",
-          "Calls refused for who made them, their form or a limit.",
-          "reason",
-          EnumSet.of(
-              REASON_UNAUTHENTICATED,
-              REASON_PERMISSION_DENIED,
-              REASON_OVERLOADED,
-              REASON_TOO_LARGE,
-              REASON_INVALID_REQUEST));
   private final InstantSource clock;
 
   public Metrics(NodeConfig config, InstantSource clock, BooleanSupplier ready) {
@@ -77,16 +59,11 @@ public final class Metrics {
   }
 
   public Map<String, Endpoint> pages() {
-    return Map.of("/metrics", this::scrape);
+    return Map.of("/metrics", session -> scrape());
   }
 
-  /** Counts the records in the calls that pass through it. */
-  public ServerInterceptor callMeter() {
-    return new CallMeter(traffic);
-  }
-
-  public void countRefusal(Reason reason) {
-    Optional.ofNullable(refusals.get(reason)).ifPresent(CounterDataPoint::inc);
+  public TrafficMetrics traffic() {
+    return traffic;
   }
 
   /** Reports on the certificate until the result is closed. */

@@ -4,6 +4,7 @@ import dev.lockstep.server.consensus.Leadership;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.server.runtime.metrics.Instruments;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import java.time.Duration;
 import java.util.HashMap;
@@ -29,7 +30,7 @@ final class OutOfSyncCounter {
             "Times that a follower fell out of sync with a partition that this node leads.");
   }
 
-  /** Close the loop before starting another. */
+  /** Close the task before starting another. */
   PeriodicTask follow(Replicas replicas) {
     inSync = Map.of();
     var sampler = new PeriodicTask("sync-sampler", SAMPLE_INTERVAL, () -> sample(replicas));

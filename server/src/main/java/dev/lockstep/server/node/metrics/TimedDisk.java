@@ -2,6 +2,7 @@ package dev.lockstep.server.node.metrics;
 
 import static io.prometheus.metrics.model.snapshots.Unit.nanosToSeconds;
 
+import dev.lockstep.server.runtime.metrics.Instruments;
 import dev.lockstep.server.storage.disk.Disk;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;

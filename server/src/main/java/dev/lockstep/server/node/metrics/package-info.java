@@ -1,4 +1,4 @@
-/** What a node tells Prometheus. The packages that it measures know nothing of it. */
+/** What a node exports to Prometheus. The packages that it watches know nothing of it. */
 @NullMarked
 package dev.lockstep.server.node.metrics;
 

@@ -5,9 +5,6 @@ import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.wire.tls.LiveTls;
 import dev.lockstep.wire.tls.TlsFiles;
-import io.grpc.ChannelCredentials;
-import io.grpc.ServerCredentials;
-import io.grpc.TlsServerCredentials;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
@@ -119,16 +116,12 @@ public final class NodeTls implements AutoCloseable {
     return context;
   }
 
-  public ServerCredentials serverCredentials() {
-    return TlsServerCredentials.newBuilder()
-        .keyManager(live.keys())
-        .trustManager(live.trust())
-        .clientAuth(TlsServerCredentials.ClientAuth.OPTIONAL)
-        .build();
+  public KeyManager keys() {
+    return live.keys();
   }
 
-  public ChannelCredentials channelCredentials() {
-    return live.channelCredentials();
+  public X509TrustManager trust() {
+    return live.trust();
   }
 
   @Override

@@ -59,7 +59,7 @@ class ConditionsTest extends OnThreeNodes {
   }
 
   @Test
-  void aDeletedKeyIsAbsentAndARefusalSaysWhatHolds() {
+  void aDeletedKeyIsAbsentAndARefusalGivesTheCurrentState() {
     var topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
     long offset = topic.put("K", "V");
 

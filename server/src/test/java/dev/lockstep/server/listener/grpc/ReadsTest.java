@@ -74,7 +74,7 @@ class ReadsTest {
   private final TopicPartition partition = new TopicPartition(topic.name(), 0);
 
   @Test
-  void aReaderThatSeeksIsToldOfADeleteThatItMissesFromThenOn() {
+  void aReaderThatSeeksLearnsOfADeleteThatItMissesFromThenOn() {
     topic.put("old", "1");
     topic.put("old", null);
     purge();

@@ -74,7 +74,7 @@ class StalledStreamsTest {
   }
 
   @Test
-  void theNodeHoldsLittleMoreThanTheBudgetForThem() {
+  void theNodeBuffersLittleMoreThanTheBudgetForThem() {
     // Once the replica has closed, which ends this fetch, a stream has only what was held for it.
     var waiting =
         LogGrpc.newFutureStub(cluster.channel("n1"))

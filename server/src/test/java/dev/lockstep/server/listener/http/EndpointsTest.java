@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.security.AccessControl;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.util.List;
@@ -16,29 +17,35 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class EndpointsTest {
   private final HostAndPort address = LocalCluster.freeAddress();
   private final CompletableFuture<Response> slowReply = new CompletableFuture<>();
+
+  @AutoClose
+  private final AccessControl access =
+      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+
   private HttpListener port;
 
   @BeforeEach
   void open() throws IOException {
     Map<String, Endpoint> pages =
         Map.of(
-            "/slow", slowReply::join,
-            "/quick", () -> Response.text(200, "quick"),
+            "/slow", session -> slowReply.join(),
+            "/quick", session -> Response.text(200, "quick"),
             "/broken",
-                () -> {
+                session -> {
                   throw new IOException("for the log alone");
                 });
     port =
         new HttpListener(
             address,
             Optional.empty(),
-            new Authenticator(Optional.empty()),
+            access,
             () -> true,
             () -> true,
             new Endpoints(List.of(pages)));
@@ -51,13 +58,14 @@ class EndpointsTest {
   }
 
   @Test
-  void aCrowdAtASlowPageHoldsUpNoProbeAndNoOtherPage() {
+  void aCrowdAtASlowPageDelaysNoProbeAndNoOtherPage() {
     List<CompletableFuture<HttpResponse<String>>> crowd =
         Stream.generate(() -> send("GET", address, "/slow")).limit(40).toList();
     eventually()
         .until(
             () ->
-                crowd.stream().filter(call -> !call.isDone()).count() == Endpoints.PLACES_PER_PAGE);
+                crowd.stream().filter(call -> !call.isDone()).count()
+                    == Endpoints.MAX_CALLS_PER_PAGE);
 
     assertThat(List.of("/healthz", "/readyz", "/quick"))
         .allSatisfy(path -> assertThat(get(address, path).statusCode()).isEqualTo(200));
@@ -67,12 +75,12 @@ class EndpointsTest {
         .map(call -> call.join().statusCode())
         .containsOnly(200, 503)
         .filteredOn(status -> status == 200)
-        .hasSize(Endpoints.PLACES_PER_PAGE);
+        .hasSize(Endpoints.MAX_CALLS_PER_PAGE);
   }
 
   @Test
   void aPageThatFailsSaysSoAndGivesItsPlaceBack() {
-    for (int call = 0; call <= Endpoints.PLACES_PER_PAGE; call++) {
+    for (int call = 0; call <= Endpoints.MAX_CALLS_PER_PAGE; call++) {
       assertThat(get(address, "/broken").statusCode()).isEqualTo(500);
     }
   }

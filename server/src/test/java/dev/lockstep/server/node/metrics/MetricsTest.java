@@ -211,7 +211,7 @@ class MetricsTest extends OnThreeNodes {
     var metrics = new Metrics(cluster.config("n1"), InstantSource.system(), () -> true);
     try (var tls = new NodeTls(authority.node("n1").writeTo(directory, "n1", authority), "n1")) {
       var unused = metrics.watch(tls);
-      String page = metrics.pages().get("/metrics").render().body().toStringUtf8();
+      String page = metrics.pages().get("/metrics").render(null).body().toStringUtf8();
       String line =
           page.lines()
               .filter(series -> series.startsWith("lockstep_certificate"))

@@ -2,22 +2,17 @@ package dev.lockstep.server.listener.grpc.admission;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 
-import com.google.common.cache.CacheBuilder;
-import com.google.common.cache.CacheLoader;
-import com.google.common.cache.LoadingCache;
-import dev.lockstep.api.v1.Reason;
-import dev.lockstep.server.cluster.MetadataCache;
-import dev.lockstep.server.listener.grpc.admission.AdmittedCall.Terms;
-import dev.lockstep.server.runtime.concurrent.LimitedExecutor;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
-import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.Tuning;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.ConnectionOrigin;
-import dev.lockstep.server.security.Needs;
+import dev.lockstep.server.security.Permission;
+import dev.lockstep.server.security.Quota;
+import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import io.grpc.Context;
 import io.grpc.Contexts;
@@ -37,14 +32,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Stands before every service of the gRPC port. */
+/** Authenticates each call of the gRPC port, and counts it against its caller's limits. */
 public final class AdmissionInterceptor implements AutoCloseable {
   /** Marks a call that another node passes on, and names its caller. */
   public static final Metadata.Key<String> FORWARDED_FOR =
@@ -56,9 +49,6 @@ public final class AdmissionInterceptor implements AutoCloseable {
 
   private static final Metadata.Key<String> AUTHORIZATION =
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
-
-  private static final int THREADS_PER_CALLER =
-      Math.max(4, 2 * Runtime.getRuntime().availableProcessors());
 
   /** Anyone may send a health probe, which holds only the name of a service. */
   private static final int MAX_PROBE_BYTES = 1024;
@@ -76,41 +66,19 @@ public final class AdmissionInterceptor implements AutoCloseable {
         }
       };
 
-  private final Authenticator authenticator;
-  private final CallerLimits limits;
-  private final Consumer<Reason> onRefusal;
-  private final ExecutorService pool = Threads.pool("call", 2 * THREADS_PER_CALLER);
+  private final AccessControl access;
   private final Set<AdmittedCall<?, ?>> open = ConcurrentHashMap.newKeySet();
   private final PeriodicTask expiry =
       new PeriodicTask("call-expiry", Duration.ofSeconds(1), this::expireCalls);
   private volatile CallDeadline deadline =
       CallDeadline.forRequestTimeout(Tuning.defaults().requestTimeout());
 
-  /** One lasts for as long as a connection or a call refers to it. */
-  private final LoadingCache<String, Quota> quotas;
-
-  public AdmissionInterceptor(
-      Authenticator authenticator,
-      CallerLimits limits,
-      long memoryBudgetBytes,
-      Consumer<Reason> onRefusal) {
-    this.authenticator = authenticator;
-    this.limits = limits;
-    this.onRefusal = onRefusal;
-    var memory = Quota.Memory.ofNode(memoryBudgetBytes);
-    quotas =
-        CacheBuilder.newBuilder()
-            .weakValues()
-            .build(
-                CacheLoader.from(
-                    name ->
-                        new Quota(
-                            name, limits, memory, new LimitedExecutor(pool, THREADS_PER_CALLER))));
-    authenticator.changed().listen(() -> pool.execute(() -> open.forEach(AdmittedCall::review)));
+  public AdmissionInterceptor(AccessControl access) {
+    this.access = access;
     expiry.start();
   }
 
-  /** Holds the calls that come without a deadline to this one. */
+  /** Sets the deadline of the calls that come without one. */
   public void enforce(CallDeadline deadline) {
     this.deadline = deadline;
   }
@@ -119,11 +87,8 @@ public final class AdmissionInterceptor implements AutoCloseable {
     open.forEach(call -> call.expireIfPast(deadline));
   }
 
-  public void obey(MetadataCache metadataCache) {
-    authenticator.follow(metadataCache);
-  }
-
-  public NettyServerBuilder watch(NettyServerBuilder server) {
+  public NettyServerBuilder configure(NettyServerBuilder server) {
+    CallerLimits limits = access.limits();
     int maxSockets = DescriptorBudget.ofProcess().grpc();
     // The rest is for handshakes, and for other nodes.
     int maxConnections = Math.min(limits.nodeConnections(), maxSockets - maxSockets / 4);
@@ -135,18 +100,18 @@ public final class AdmissionInterceptor implements AutoCloseable {
     }
     var sockets = new SocketLimit(maxSockets);
     return EventLoops.serve(server, sockets)
-        .executor(pool)
+        .executor(access.pool())
         .callExecutor(this::threadsFor)
-        .addTransportFilter(new ConnectionLimit(authenticator, maxConnections, sockets))
-        .addStreamTracerFactory(CallReset.OFFER)
-        .addStreamTracerFactory(InboundByteTracer.OFFER)
+        .addTransportFilter(new ConnectionLimit(access.authenticator(), maxConnections, sockets))
+        .addStreamTracerFactory(CallReset.FACTORY)
+        .addStreamTracerFactory(InboundByteTracer.FACTORY)
         .flowControlWindow(FlowControlWindow.BYTES)
         .handshakeTimeout(10, TimeUnit.SECONDS)
         .maxInboundMessageSize(RawRequest.MAX_BYTES)
         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION);
   }
 
-  /** The same service, which now gets only what the guard has let through. */
+  /** The same service, which now gets only admitted calls. */
   public ServerServiceDefinition protect(ServerServiceDefinition service) {
     List<ServerMethodDefinition<?, ?>> methods =
         service.getMethods().stream().<ServerMethodDefinition<?, ?>>map(this::protect).toList();
@@ -155,9 +120,9 @@ public final class AdmissionInterceptor implements AutoCloseable {
         ServiceDescriptor.newBuilder(plain.getName())
             .setSchemaDescriptor(plain.getSchemaDescriptor());
     methods.forEach(method -> descriptor.addMethod(method.getMethodDescriptor()));
-    ServerServiceDefinition.Builder guarded = ServerServiceDefinition.builder(descriptor.build());
-    methods.forEach(guarded::addMethod);
-    return guarded.build();
+    ServerServiceDefinition.Builder admitting = ServerServiceDefinition.builder(descriptor.build());
+    methods.forEach(admitting::addMethod);
+    return admitting.build();
   }
 
   private <Q, A> ServerMethodDefinition<InputStream, A> protect(
@@ -169,48 +134,51 @@ public final class AdmissionInterceptor implements AutoCloseable {
           try {
             return start(service, call, headers);
           } catch (ApiException refusal) {
-            onRefusal.accept(refusal.reason());
-            AdmittedCall.close(call, refusal.withOutcome(OUTCOME_NOT_WRITTEN));
+            access.countRefusal(refusal.reason());
+            refuse(call, refusal);
             return new ServerCall.Listener<>() {};
           }
         });
   }
 
+  /** Ends a call that no service has seen. */
+  public static void refuse(ServerCall<?, ?> call, ApiException refusal) {
+    AdmittedCall.close(call, refusal.withOutcome(OUTCOME_NOT_WRITTEN));
+  }
+
   private <Q, A> ServerCall.Listener<InputStream> start(
       ServerMethodDefinition<Q, A> service, ServerCall<InputStream, A> raw, Metadata headers) {
     MethodDescriptor<Q, A> method = service.getMethodDescriptor();
-    Context context = Context.current();
-    Terms<Q> terms;
-    if (isProbe(raw)) {
-      terms = new Terms<>(allowanceOfProbes(raw), MAX_PROBE_BYTES, request -> {});
-    } else {
-      Caller caller = callerOf(raw, headers);
-      caller.requireStanding();
-      context = context.withValue(Caller.OF_CALL, caller);
-      terms =
-          new Terms<>(
-              quotas.getUnchecked(caller.name()),
-              RawRequest.MAX_BYTES,
-              request -> Needs.check(caller, method, request));
-    }
-    Quota quota = terms.quota();
+    Optional<Session> session =
+        isProbe(raw) ? Optional.empty() : Optional.of(sessionOf(raw, headers));
+    session.ifPresent(known -> known.caller().requireAnyRule());
+    Quota quota = session.map(Session::quota).orElseGet(() -> quotaOfProbes(raw));
     // The node that has forwarded a call has counted these two.
-    if (isProbe(raw) || !headers.containsKey(FORWARDED_FOR)) {
+    if (session.filter(Session::forwarded).isEmpty()) {
       connectionOf(raw).useFor(quota);
       quota.countTowardsRate();
     }
     quota.openCall();
 
-    var call =
-        new AdmittedCall<>(raw, method, terms, refusal -> onRefusal.accept(refusal.reason()));
-    Objects.requireNonNull(InboundByteTracer.OF_CALL.get()).tell(call::arrived);
+    long maxRequestBytes = session.isPresent() ? RawRequest.MAX_BYTES : MAX_PROBE_BYTES;
+    var call = new AdmittedCall<>(raw, method, quota, maxRequestBytes, access::countRefusal);
+    Objects.requireNonNull(InboundByteTracer.OF_CALL.get()).listen(call::arrived);
+    Context context =
+        session
+            .map(known -> Context.current().withValue(CallContext.KEY, call.contextFor(known)))
+            .orElseGet(Context::current);
     ServerCall.Listener<Q> listener =
-        Contexts.interceptCall(
-            context.withValue(Quota.OF_CALL, quota), call, headers, service.getServerCallHandler());
+        Contexts.interceptCall(context, call, headers, service.getServerCallHandler());
+    // Reflection's streams are the only ones that need a right and do not reach the broker.
+    Optional<Authorizer.Watch> watch =
+        session
+            .filter(known -> method.getFullMethodName().startsWith("grpc.reflection."))
+            .map(known -> access.authorizer().watch(known, Permission.ANY_RULE, call::abort));
     open.add(call);
     return call.listenerFor(
         listener,
         () -> {
+          watch.ifPresent(Authorizer.Watch::close);
           open.remove(call);
           quota.closeCall();
         });
@@ -219,25 +187,26 @@ public final class AdmissionInterceptor implements AutoCloseable {
   /** Null stands for the pool as a whole, where the call is refused in no time. */
   private <Q, A> @Nullable Executor threadsFor(ServerCall<Q, A> call, Metadata headers) {
     try {
-      return (isProbe(call)
-              ? allowanceOfProbes(call)
-              : quotas.getUnchecked(callerOf(call, headers).name()))
-          .threads();
+      return (isProbe(call) ? quotaOfProbes(call) : sessionOf(call, headers).quota()).threads();
     } catch (ApiException unknownCaller) {
       return null;
     }
   }
 
-  private Caller callerOf(ServerCall<?, ?> call, Metadata headers) {
+  private Session sessionOf(ServerCall<?, ?> call, Metadata headers) {
     ConnectionOrigin origin = connectionOf(call).origin;
     String forwardedFor = headers.get(FORWARDED_FOR);
-    return forwardedFor != null
-        ? authenticator.behind(origin, forwardedFor)
-        : authenticator.identify(origin, Optional.ofNullable(headers.get(AUTHORIZATION)));
+    Caller caller =
+        forwardedFor != null
+            ? access.authenticator().identifyForwarded(origin, forwardedFor)
+            : access
+                .authenticator()
+                .identify(origin, Optional.ofNullable(headers.get(AUTHORIZATION)));
+    return access.sessionOf(caller, forwardedFor != null);
   }
 
-  private Quota allowanceOfProbes(ServerCall<?, ?> call) {
-    return quotas.getUnchecked("probes from " + connectionOf(call).origin.address());
+  private Quota quotaOfProbes(ServerCall<?, ?> call) {
+    return access.quotaOf("probes from " + connectionOf(call).origin.address());
   }
 
   private static boolean isProbe(ServerCall<?, ?> call) {
@@ -251,6 +220,5 @@ public final class AdmissionInterceptor implements AutoCloseable {
   @Override
   public void close() {
     expiry.close();
-    pool.shutdown();
   }
 }

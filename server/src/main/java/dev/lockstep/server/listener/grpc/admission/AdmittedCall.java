@@ -7,9 +7,12 @@ import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 
 import com.google.protobuf.Message;
-import dev.lockstep.api.v1.FetchRequest;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
+import dev.lockstep.server.security.Quota;
+import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Context;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
@@ -23,35 +26,26 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A call as its service sees it. Each request is charged to the caller, parsed and checked before
- * the service gets it. The guard may end the call from any thread, which the service takes for a
- * cancellation.
+ * A call as its service sees it. Each request is charged to the caller before it is parsed. The
+ * call may be ended from any thread, which the service takes for a cancellation.
  */
 final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
-  /**
-   * What a call is held to.
-   *
-   * @param check throws unless the request is allowed now
-   */
-  record Terms<Q>(Quota quota, long maxRequestBytes, Consumer<Q> check) {}
-
   private final ServerCall<InputStream, A> raw;
   private final MethodDescriptor<Q, A> method;
-  private final Terms<Q> terms;
+  private final long maxRequestBytes;
   private final ByteBudget memory;
-  private final Consumer<ApiException> onRefusal;
+  private final Consumer<Reason> onRefusal;
   private final FlowControlWindow window;
   private final CallReset reset = CallReset.ofCurrentCall();
   private final boolean hasOwnDeadline = Context.current().getDeadline() != null;
   private volatile long lastArrivalNanos = System.nanoTime();
 
   /**
-   * The bytes of the request in hand, and of the next. Apart, since a network thread adds to it.
+   * The bytes of the current request, and of the next. Apart, since a network thread adds to it.
    */
-  private final Charge held = new Charge();
+  private final Charge current = new Charge();
 
   private final Charge arriving = new Charge();
 
@@ -59,37 +53,41 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private boolean closed;
   private volatile boolean refused;
   private volatile boolean answered;
-  private volatile @Nullable Q standingRequest;
 
   AdmittedCall(
       ServerCall<InputStream, A> raw,
       MethodDescriptor<Q, A> method,
-      Terms<Q> terms,
-      Consumer<ApiException> onRefusal) {
+      Quota quota,
+      long maxRequestBytes,
+      Consumer<Reason> onRefusal) {
     this.raw = raw;
     this.method = method;
-    this.terms = terms;
+    this.maxRequestBytes = maxRequestBytes;
     this.onRefusal = onRefusal;
-    memory = terms.quota().memory().requests();
-    window = new FlowControlWindow(terms.quota().memory().heldBack());
+    memory = quota.memory().requests();
+    window = new FlowControlWindow(quota.memory().paused());
+  }
+
+  CallContext contextFor(Session session) {
+    return new CallContext(session, this::abort, reset::run);
   }
 
   void arrived(long bytes) {
     lastArrivalNanos = System.nanoTime();
     long size = arriving.add(bytes);
-    if (size > terms.maxRequestBytes()) {
+    if (size > maxRequestBytes) {
       shed(new ApiException(REASON_TOO_LARGE, "The request is larger than this call takes."));
     } else if (!memory.hasRoomBeside(size)) {
       shed(noRoom());
     }
   }
 
-  private void coverWindow() {
-    if (!method.getType().clientSendsOneMessage() && !window.coverIfHeldBack()) {
+  private void chargeWindow() {
+    if (!method.getType().clientSendsOneMessage() && !window.chargeIfPaused()) {
       shed(
           new ApiException(
               REASON_OVERLOADED,
-              "The node is holding back too many streams, of this caller or of all. Retry."));
+              "The node has paused too many streams, of this caller or of all. Retry."));
     }
   }
 
@@ -117,29 +115,17 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
     }
   }
 
-  /** Ends a stream or a long poll that would no longer be allowed. */
-  void review() {
-    Q request = standingRequest;
-    if (request != null) {
-      try {
-        terms.check().accept(request);
-      } catch (ApiException refusal) {
-        refuse(refusal);
-      }
-    }
-  }
-
   Listener<InputStream> listenerFor(Listener<Q> service, Runnable onEnd) {
-    coverWindow();
+    chargeWindow();
     return new Listener<>() {
       @Override
       public void onMessage(InputStream message) {
         window.received();
         admit(message).ifPresent(service::onMessage);
-        coverWindow();
+        chargeWindow();
         if (!method.getType().clientSendsOneMessage()) {
           // The service has budgets of its own for what it keeps of a stream.
-          held.release();
+          current.release();
         }
       }
 
@@ -168,12 +154,12 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
         end(service::onCancel);
       }
 
-      private void end(Runnable tellService) {
+      private void end(Runnable notifyService) {
         window.close();
         arriving.close();
-        held.close();
+        current.close();
         onEnd.run();
-        tellService.run();
+        notifyService.run();
       }
     };
   }
@@ -183,29 +169,16 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       return Optional.empty();
     }
     try {
-      RawRequest weighed = RawRequest.read(message, prototype());
+      RawRequest measured = RawRequest.read(message, prototype());
       arriving.release();
-      if (!memory.hasRoomBeside(held.add(weighed.weight()))) {
+      if (!memory.hasRoomBeside(current.add(measured.heapBytes()))) {
         throw noRoom();
       }
-      Q request = cast(weighed.parse());
-      // Noted first, so that no change of the rules falls between the check and a review.
-      standingRequest = lasts(request) ? request : emptyIfStream();
-      terms.check().accept(request);
-      return deliver(request);
+      return deliver(cast(measured.parse()));
     } catch (ApiException refusal) {
       refuse(refusal);
       return Optional.empty();
     }
-  }
-
-  private boolean lasts(Q request) {
-    return method.getType() == MethodType.SERVER_STREAMING || request instanceof FetchRequest;
-  }
-
-  /** Enough to have the caller's standing reviewed, without keeping its last batches. */
-  private @Nullable Q emptyIfStream() {
-    return method.getType().clientSendsOneMessage() ? null : cast(prototype());
   }
 
   private synchronized Optional<Q> deliver(Q request) {
@@ -215,22 +188,28 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
 
   private synchronized void refuse(ApiException refusal) {
     if (!closed) {
+      onRefusal.accept(refusal.reason());
+      abort(refusal);
+    }
+  }
+
+  synchronized void abort(ApiException refusal) {
+    if (!closed) {
       closed = true;
       refused = true;
-      onRefusal.accept(refusal);
       close(raw, refusal.withOutcome(delivered ? OUTCOME_UNKNOWN : OUTCOME_NOT_WRITTEN));
     }
   }
 
   static void close(ServerCall<?, ?> call, ApiException refusal) {
-    StatusRuntimeException error = refusal.toGrpc();
+    StatusRuntimeException error = GrpcErrors.toGrpc(refusal);
     call.close(error.getStatus(), Objects.requireNonNull(error.getTrailers()));
   }
 
   private static ApiException noRoom() {
     return new ApiException(
         REASON_OVERLOADED,
-        "The node has too many bytes of requests in hand, from this caller or from all. Retry.");
+        "The node has too many bytes of requests in flight, from this caller or from all. Retry.");
   }
 
   private Message prototype() {
@@ -253,8 +232,6 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
 
   @Override
   public synchronized void sendMessage(A message) {
-    // The review that a change sets off may come after a record that was written behind it.
-    review();
     if (!closed) {
       answered = true;
       raw.sendMessage(message);

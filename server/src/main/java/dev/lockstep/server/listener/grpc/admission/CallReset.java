@@ -9,11 +9,11 @@ import java.util.concurrent.TimeoutException;
  * Ends a call at once and drops what it has not sent, where closing it would only queue an error
  * behind that. gRPC resets a stream when the call's context times out.
  */
-public record CallReset(Context.CancellableContext parent) {
+record CallReset(Context.CancellableContext parent) {
   private static final Context.Key<CallReset> KEY = Context.key("reset");
 
   /** Gives each call's context a parent that can be cancelled. An interceptor comes too late. */
-  static final ServerStreamTracer.Factory OFFER =
+  static final ServerStreamTracer.Factory FACTORY =
       new ServerStreamTracer.Factory() {
         @Override
         public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
@@ -28,11 +28,11 @@ public record CallReset(Context.CancellableContext parent) {
       };
 
   /** Call on the thread that gRPC called. */
-  public static CallReset ofCurrentCall() {
+  static CallReset ofCurrentCall() {
     return KEY.get();
   }
 
-  public void run() {
+  void run() {
     parent.cancel(new TimeoutException("The caller has stopped reading."));
   }
 }

@@ -5,6 +5,7 @@ import com.google.common.collect.Multiset;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.server.security.Authenticator;
 import dev.lockstep.server.security.ConnectionOrigin;
+import dev.lockstep.server.security.Quota;
 import io.grpc.Attributes;
 import io.grpc.Grpc;
 import io.grpc.ServerTransportFilter;
@@ -29,7 +30,7 @@ final class ConnectionLimit extends ServerTransportFilter {
   private final int limit;
   private final SocketLimit sockets;
   private final Multiset<String> byAddress = HashMultiset.create();
-  private final TokenBucket complaints = new TokenBucket(1, Duration.ofSeconds(30));
+  private final TokenBucket warnings = new TokenBucket(1, Duration.ofSeconds(30));
 
   ConnectionLimit(Authenticator authenticator, int limit, SocketLimit sockets) {
     this.authenticator = authenticator;
@@ -45,7 +46,7 @@ final class ConnectionLimit extends ServerTransportFilter {
         authenticator.originOf(
             remote, Optional.ofNullable(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION)));
     if (!admit(origin)) {
-      if (complaints.tryTake()) {
+      if (warnings.tryTake()) {
         LOG.warn(
             "Closed a connection from {}: max-connections and the limit on open files allow {}, and half of that for one address",
             origin.address(),

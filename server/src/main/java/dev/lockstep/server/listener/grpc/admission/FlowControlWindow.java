@@ -4,8 +4,8 @@ import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.wire.Limits;
 
 /**
- * What a caller may still send on a stream that is held back. gRPC buffers it off the heap and
- * tells nobody, so the whole window is charged for as long as the service asks for no message.
+ * What a caller may still send on a stream that is paused. gRPC buffers it off the heap and tells
+ * nobody, so the whole window is charged for as long as the service asks for no message.
  */
 final class FlowControlWindow {
   static final int BYTES = Limits.MAX_GRPC_MESSAGE_BYTES;
@@ -28,8 +28,8 @@ final class FlowControlWindow {
     wantedMessages--;
   }
 
-  /** Returns false if the stream is held back and there is no room for that. */
-  synchronized boolean coverIfHeldBack() {
+  /** Returns false if the stream is paused and there is no room for that. */
+  synchronized boolean chargeIfPaused() {
     if (closed || charged || wantedMessages > 0) {
       return true;
     }

@@ -7,9 +7,9 @@ import java.util.function.LongConsumer;
 
 /** Tells a call of its request's bytes as they come, long before gRPC hands over a message. */
 final class InboundByteTracer extends ServerStreamTracer {
-  static final Context.Key<InboundByteTracer> OF_CALL = Context.key("arrivals");
+  static final Context.Key<InboundByteTracer> OF_CALL = Context.key("inbound-bytes");
 
-  static final ServerStreamTracer.Factory OFFER =
+  static final ServerStreamTracer.Factory FACTORY =
       new ServerStreamTracer.Factory() {
         @Override
         public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
@@ -20,7 +20,7 @@ final class InboundByteTracer extends ServerStreamTracer {
   private volatile LongConsumer listener = bytes -> {};
 
   /** Nothing arrives before the call has asked for a message. The listener must be brief. */
-  void tell(LongConsumer ofBytes) {
+  void listen(LongConsumer ofBytes) {
     listener = ofBytes;
   }
 

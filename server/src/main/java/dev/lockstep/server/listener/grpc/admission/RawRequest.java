@@ -20,11 +20,11 @@ import java.io.IOException;
 import java.io.InputStream;
 
 /**
- * A request that has been weighed and not yet parsed.
+ * A request that has been measured and not yet parsed.
  *
- * @param weight about what it will take on the heap
+ * @param heapBytes about what it will take on the heap
  */
-record RawRequest(ByteString bytes, Message prototype, long weight) {
+record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
   /** Above the API's limit, so that a request somewhat too large gets an error that explains. */
   static final int MAX_BYTES = 2 * Limits.MAX_GRPC_MESSAGE_BYTES;
 

@@ -1,4 +1,7 @@
-/** What every gRPC call passes first: who it is from, whether it may, and whether there is room. */
+/**
+ * What each gRPC call passes first: authentication, its caller's limits, and the charge for its
+ * bytes.
+ */
 @NullMarked
 package dev.lockstep.server.listener.grpc.admission;
 

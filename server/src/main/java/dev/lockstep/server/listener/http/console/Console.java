@@ -5,12 +5,13 @@ import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
 
 import com.google.common.io.Resources;
 import com.google.protobuf.ByteString;
-import dev.lockstep.server.listener.grpc.Overview;
+import dev.lockstep.internal.console.ClusterOverview;
 import dev.lockstep.server.listener.http.Endpoint;
 import dev.lockstep.server.listener.http.Response;
+import dev.lockstep.server.security.Session;
 import java.io.IOException;
 import java.util.Map;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Fixed files, and one document of the cluster's state that their script fetches and draws. */
@@ -31,22 +32,22 @@ public final class Console {
   }
 
   /** Shows what the source says until the result is closed. */
-  public AutoCloseable show(Supplier<Overview> source) {
+  public AutoCloseable show(Function<Session, ClusterOverview> source) {
     overview = new OverviewEndpoint(node, source);
     return () -> overview = null;
   }
 
-  private Response state() throws IOException {
+  private Response state(Session session) throws IOException {
     Endpoint page = overview;
     return page != null
-        ? page.render()
+        ? page.render(session)
         : Response.text(
             HTTP_UNAVAILABLE,
             "Node " + node + " is starting, or is waiting for a cluster. Its log says for what.");
   }
 
   private static Endpoint file(String name, String type) {
-    return () ->
+    return session ->
         new Response(
             HTTP_OK,
             type + "; charset=utf-8",

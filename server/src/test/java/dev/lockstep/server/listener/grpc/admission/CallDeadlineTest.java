@@ -10,7 +10,7 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.server.runtime.config.CallerLimits;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.security.AccessControl;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
@@ -38,9 +38,10 @@ class CallDeadlineTest {
   private static final ProduceRequest WRITE = ProduceRequest.newBuilder().setTopic("t").build();
 
   @AutoClose
-  private final AdmissionInterceptor guard =
-      new AdmissionInterceptor(
-          new Authenticator(Optional.empty()), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+  private final AccessControl access =
+      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+
+  @AutoClose private final AdmissionInterceptor admission = new AdmissionInterceptor(access);
 
   @AutoClose("shutdownNow")
   private Server server;
@@ -56,11 +57,11 @@ class CallDeadlineTest {
           public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {}
         };
     var port = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    guard.enforce(new CallDeadline(Duration.ofSeconds(1)));
+    admission.enforce(new CallDeadline(Duration.ofSeconds(1)));
     server =
-        guard
-            .watch(NettyServerBuilder.forAddress(port))
-            .addService(guard.protect(stuck.bindService()))
+        admission
+            .configure(NettyServerBuilder.forAddress(port))
+            .addService(admission.protect(stuck.bindService()))
             .build()
             .start();
     channel =
@@ -70,13 +71,13 @@ class CallDeadlineTest {
   @Test
   void aCallWithoutADeadlineIsGivenOneAndAnotherKeepsItsOwn() {
     var log = LogGrpc.newFutureStub(channel);
-    Future<?> patient = log.withDeadlineAfter(Duration.ofHours(1)).produce(WRITE);
+    Future<?> withDeadline = log.withDeadlineAfter(Duration.ofHours(1)).produce(WRITE);
 
     ErrorDetail refusal = refusalOf(log.produce(WRITE)::get);
 
     assertThat(refusal.getRetriable()).isTrue();
     assertThat(refusal.getOutcome()).isEqualTo(OUTCOME_UNKNOWN);
-    assertThat(patient).isNotDone();
+    assertThat(withDeadline).isNotDone();
   }
 
   @Test

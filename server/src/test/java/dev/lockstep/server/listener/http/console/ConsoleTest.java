@@ -15,13 +15,14 @@ import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.Repair;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.Topic;
+import dev.lockstep.internal.console.ClusterOverview;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.listener.grpc.Overview;
 import dev.lockstep.server.listener.http.Endpoints;
 import dev.lockstep.server.listener.http.HttpListener;
 import dev.lockstep.server.node.Platform;
-import dev.lockstep.server.security.Authenticator;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.security.AccessControl;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -82,15 +83,17 @@ class ConsoleTest {
     var chromium = Chromium.find(directory);
     var console = new Console(MARKUP);
     HostAndPort http = LocalCluster.freeAddress();
-    try (var port =
+    try (var access =
+            new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+        var port =
             new HttpListener(
                 http,
                 Optional.empty(),
-                new Authenticator(Optional.empty()),
+                access,
                 () -> true,
                 () -> true,
                 new Endpoints(List.of(console.pages())));
-        var shown = console.show(ConsoleTest::everyTrouble)) {
+        var shown = console.show(session -> everyTrouble())) {
 
       Document page = chromium.open("http://" + http + "/");
 
@@ -113,7 +116,7 @@ class ConsoleTest {
   }
 
   /** More than a real cluster could be brought to, with text that no real name may have. */
-  private static Overview everyTrouble() {
+  private static ClusterOverview everyTrouble() {
     var topic = DescribeTopicResponse.newBuilder().setTopic(Topic.newBuilder().setName(MARKUP));
     for (int number = 0; number < 1000; number++) {
       topic.addPartitions(
@@ -136,15 +139,20 @@ class ConsoleTest {
         .getReplicasBuilder(0)
         .setDamage("Outvoted.")
         .setRepairBlocked(MARKUP);
-    return new Overview(
-        DescribeClusterResponse.newBuilder()
-            .setController(MARKUP)
-            .addNodes(NodeStatus.newBuilder().setName(MARKUP).setAddress(MARKUP).setUp(true))
-            .build(),
-        List.of(topic.build()),
-        ListGroupsResponse.newBuilder()
-            .addGroups(
-                GroupSummary.newBuilder().setName(MARKUP).setMembers(2).setPartitions(3).setLag(4))
-            .build());
+    return ClusterOverview.newBuilder()
+        .setCluster(
+            DescribeClusterResponse.newBuilder()
+                .setController(MARKUP)
+                .addNodes(NodeStatus.newBuilder().setName(MARKUP).setAddress(MARKUP).setUp(true)))
+        .addTopics(topic)
+        .setConsumers(
+            ListGroupsResponse.newBuilder()
+                .addGroups(
+                    GroupSummary.newBuilder()
+                        .setName(MARKUP)
+                        .setMembers(2)
+                        .setPartitions(3)
+                        .setLag(4)))
+        .build();
   }
 }

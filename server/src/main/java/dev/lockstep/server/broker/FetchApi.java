@@ -1,0 +1,203 @@
+package dev.lockstep.server.broker;
+
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+import static dev.lockstep.api.v1.Right.RIGHT_READ;
+
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.GetOffsetRequest;
+import dev.lockstep.api.v1.GetOffsetResponse;
+import dev.lockstep.api.v1.GetRequest;
+import dev.lockstep.api.v1.GetResponse;
+import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.runtime.concurrent.ByteBudget;
+import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.security.Authorizer;
+import dev.lockstep.server.security.Caller;
+import dev.lockstep.server.security.Permission;
+import dev.lockstep.server.security.Session;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.KeyPartitioner;
+import dev.lockstep.wire.Limits;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Supplier;
+
+/** Reads records, offsets and the latest record of a key. */
+public final class FetchApi {
+  /** Enough reads at once to keep a disk busy. */
+  private static final int READ_THREADS = 8;
+
+  private final Dispatcher calls;
+  private final Router router;
+  private final MetadataCache metadataCache;
+  private final TrafficMetrics traffic;
+  private final ExecutorService pool = Threads.pool("read", READ_THREADS);
+  private final PartitionReader reader;
+  private final Set<FetchStream> streams = ConcurrentHashMap.newKeySet();
+  private final PeriodicTask ticker =
+      new PeriodicTask("consume-ticker", Duration.ofMillis(500), this::tick);
+
+  FetchApi(Dispatcher calls, Router router, Cluster cluster, TrafficMetrics traffic) {
+    this.calls = calls;
+    this.router = router;
+    this.traffic = traffic;
+    metadataCache = cluster.metadataCache();
+    reader = new PartitionReader(cluster.routing(), pool);
+    ticker.start();
+  }
+
+  public CompletableFuture<Charged<Page>> read(Session session, Fetch fetch, Relay<Page> relay) {
+    return calls
+        .longPoll(
+            session,
+            Permission.onTopic(RIGHT_READ, fetch.position().getTopic()),
+            () -> route(session.caller(), fetch, relay))
+        .thenApply(
+            page -> {
+              Charged<Page> charged = charge(session, page, page.sizeBytes());
+              traffic.sent(session, page);
+              return charged;
+            });
+  }
+
+  private CompletableFuture<Page> route(Caller caller, Fetch fetch, Relay<Page> relay) {
+    ReadOptions options = fetch.options().checked();
+    if (fetch.position().equals(Position.getDefaultInstance()) || fetch.maxWaitMs() < 0) {
+      throw ApiErrors.invalid("Give a position, and a max_wait_ms that is not negative.");
+    }
+    return metadataCache
+        .lookUp(metadata -> PartitionReader.partitionOf(fetch.position(), metadata))
+        .thenCompose(
+            partition -> {
+              Supplier<CompletableFuture<Page>> read =
+                  () -> reader.fetch(partition, fetch, options, caller);
+              return fetch.replica().isEmpty()
+                  ? router.atLeader(partition, relay, read)
+                  : router.atMember(partition.memberOn(fetch.replica()), partition, relay, read);
+            });
+  }
+
+  private static <T> Charged<T> charge(Session session, T answer, int bytes) {
+    ByteBudget fetched = session.quota().memory().fetched();
+    if (!fetched.hasRoom()) {
+      throw new ApiException(
+          REASON_OVERLOADED, "Too many answers of this node are waiting to be read. Retry.");
+    }
+    fetched.charge(bytes);
+    return new Charged<>(answer, () -> fetched.release(bytes));
+  }
+
+  /**
+   * Follows partitions of this node from the positions on.
+   *
+   * @param anyRole whether a follower's replica will do
+   * @throws ApiException if the stream is refused as a whole
+   */
+  public FetchStream openStream(
+      Session session,
+      List<Position> positions,
+      boolean anyRole,
+      ReadOptions options,
+      FetchStream.Sink sink) {
+    Permission permission =
+        Permission.onTopics(RIGHT_READ, Lists.transform(positions, Position::getTopic));
+    calls.authorizer().authorize(session, permission);
+    ReadOptions checked = options.checked();
+    if (positions.isEmpty()) {
+      throw ApiErrors.invalid("Give at least one position.");
+    }
+    ApiErrors.checkLimit(
+        "The number of positions", positions.size(), Limits.MAX_POSITIONS_PER_CONSUME);
+    if (!session.quota().memory().unsent().hasRoom()) {
+      throw new ApiException(
+          REASON_OVERLOADED, "Too many consumers of this node have stopped reading. Retry.");
+    }
+    Authorizer.Watch watch = calls.authorizer().watch(session, permission, sink::revoke);
+    var stream = new FetchStream(session, watch, anyRole, checked, sink, reader, traffic, pool);
+    streams.add(stream);
+    stream.start(positions, metadataCache);
+    return stream;
+  }
+
+  private void tick() {
+    streams.removeIf(FetchStream::isEnded);
+    streams.forEach(FetchStream::tick);
+  }
+
+  public CompletableFuture<GetOffsetResponse> offset(
+      Session session, GetOffsetRequest request, Relay<GetOffsetResponse> relay) {
+    return calls.read(
+        session,
+        Permission.toDescribe(RESOURCE_KIND_TOPIC, request.getTopic()),
+        () -> {
+          ReadOptions.check(request.getIsolation());
+          OffsetKind kind = request.getKind();
+          if (kind == OffsetKind.OFFSET_KIND_UNSPECIFIED
+              || kind == OffsetKind.UNRECOGNIZED
+              || (kind == OffsetKind.OFFSET_KIND_TIME) != request.hasTimestampMs()) {
+            throw ApiErrors.invalid("Give a kind, and timestamp_ms with OFFSET_KIND_TIME only.");
+          }
+          return router.atPartition(
+              Router.partition(request.getTopic(), request.getTopicId(), request.getPartition()),
+              relay,
+              partition -> reader.offset(partition, request, session.caller()));
+        });
+  }
+
+  public CompletableFuture<Charged<GetResponse>> latestOfKey(
+      Session session, GetRequest request, Relay<GetResponse> relay) {
+    return calls
+        .read(
+            session,
+            Permission.onTopic(RIGHT_READ, request.getTopic()),
+            () -> {
+              if (!request.hasKey()) {
+                throw ApiErrors.invalid("Give the key to look up.");
+              }
+              return router.atPartition(
+                  metadata -> partitionOf(request, metadata),
+                  relay,
+                  partition -> latest(partition, request.getKey()));
+            })
+        .thenApply(response -> charge(session, response, response.getSerializedSize()));
+  }
+
+  private static Partition partitionOf(GetRequest request, ClusterMetadata metadata) {
+    TopicRecord topic = metadata.topic(request.getTopic(), request.getTopicId());
+    int number =
+        request.hasPartition()
+            ? request.getPartition()
+            : KeyPartitioner.partitionOf(
+                request.getKey().asReadOnlyByteBuffer(), topic.getPartitionsCount());
+    return TopicChecks.compacted(new Partition(topic, number), "look keys up");
+  }
+
+  private CompletableFuture<GetResponse> latest(Partition partition, ByteString key) {
+    return reader
+        .latest(partition, key)
+        .thenApply(
+            latest -> {
+              var response = GetResponse.newBuilder().setPartition(partition.number());
+              latest.ifPresent(response::setRecord);
+              return response.build();
+            });
+  }
+
+  void close() {
+    ticker.close();
+    pool.shutdown();
+  }
+}

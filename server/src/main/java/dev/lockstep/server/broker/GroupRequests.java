@@ -1,0 +1,107 @@
+package dev.lockstep.server.broker;
+
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.Attend;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.Coordination;
+import java.util.HashSet;
+import java.util.List;
+import java.util.TreeSet;
+
+/** Checks the requests about groups, and puts them in a coordinator's terms. */
+final class GroupRequests {
+  private GroupRequests() {}
+
+  /** With its timeout filled in, and its topics in order. */
+  static HeartbeatRequest checked(HeartbeatRequest request) {
+    Coordination.checkName("group name", request.getGroup());
+    Coordination.checkName("member id", request.getMemberId());
+    if (request.getTopicsCount() == 0) {
+      throw ApiErrors.invalid("Give at least one topic to read.");
+    }
+    Coordination.checkLimit(
+        request.getTopicsCount(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
+    Coordination.checkLimit(
+        request.getReleasedCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+    return ReplicatedFields.of(request)
+        .clearTopics()
+        .addAllTopics(new TreeSet<>(request.getTopicsList()))
+        .setSessionTimeoutMs(
+            Timeouts.checkedMs(
+                "session_timeout_ms",
+                request.getSessionTimeoutMs(),
+                Coordination.DEFAULT_SESSION_TIMEOUT,
+                Coordination.MAX_SESSION_TIMEOUT))
+        .build();
+  }
+
+  static Attend attend(HeartbeatRequest checked, ClusterMetadata metadata) {
+    Attend.Builder attend = Attend.newBuilder().setHeartbeat(checked);
+    for (String name : checked.getTopicsList()) {
+      TopicRecord topic =
+          TopicChecks.notRestoring(TopicChecks.notInternal(metadata.topic(name, "")));
+      attend.addShapes(shapeOf(topic));
+    }
+    return attend.build();
+  }
+
+  static CommitOffsetsRequest checked(CommitOffsetsRequest request) {
+    Coordination.checkName("group name", request.getGroup());
+    if (request.hasTransaction()) {
+      TransactionApi.checked(request.getTransaction());
+    }
+    if (request.hasTransaction() || !request.getMemberId().isEmpty()) {
+      Coordination.checkName("member id", request.getMemberId());
+    }
+    Coordination.checkLimit(
+        request.getOffsetsCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+    var named = new HashSet<List<Object>>();
+    for (CommitOffsetsRequest.Offset offset : request.getOffsetsList()) {
+      Position position = offset.getPosition();
+      if (position.getTopicId().isEmpty() || !position.hasOffset() || position.getOffset() < 0) {
+        throw ApiErrors.invalid(
+            "Each position needs its topic's id, and an offset that is not negative.");
+      } else if (!named.add(List.of(position.getTopic(), position.getPartition()))) {
+        throw ApiErrors.invalid("A partition is named twice.");
+      }
+    }
+    if (named.isEmpty()) {
+      throw ApiErrors.invalid("Give at least one offset.");
+    }
+    return ReplicatedFields.of(request);
+  }
+
+  /** Throws unless every partition exists, in a user's topic. */
+  static List<Partition> placed(CommitOffsetsRequest request, ClusterMetadata metadata) {
+    List<Partition> partitions =
+        request.getOffsetsList().stream()
+            .map(offset -> PartitionReader.partitionOf(offset.getPosition(), metadata))
+            .toList();
+    partitions.forEach(partition -> TopicChecks.notInternal(partition.topic()));
+    return partitions;
+  }
+
+  /**
+   * Empty unless it is a reset. Offsets with cursors are copied from a group that began earlier.
+   */
+  static List<TopicShape> shapesOfReset(CommitOffsetsRequest request, List<Partition> partitions) {
+    return request.getMemberId().isEmpty()
+            && request.getOffsetsList().stream().noneMatch(each -> each.getPosition().hasCursor())
+        ? partitions.stream().map(partition -> shapeOf(partition.topic())).distinct().toList()
+        : List.of();
+  }
+
+  private static TopicShape shapeOf(TopicRecord topic) {
+    return TopicShape.newBuilder()
+        .setName(topic.getName())
+        .setId(topic.getId())
+        .setSerial(topic.getSerial())
+        .setPartitions(topic.getPartitionsCount())
+        .build();
+  }
+}

@@ -1,0 +1,113 @@
+package dev.lockstep.server.broker;
+
+import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.cluster.RaftGroup;
+import dev.lockstep.server.cluster.Routing;
+import dev.lockstep.server.coordinator.ActiveCoordinator;
+import dev.lockstep.server.coordinator.CoordinatorService;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Runs a call's work on this node if it belongs here, and otherwise has the call relayed. Without a
+ * relay the work runs here anyway, so it must refuse if this node does not lead.
+ */
+final class Router {
+  /** What is done at the leader of a coordinator. */
+  interface CoordinatorWork<R> {
+    CompletableFuture<R> run(Partition partition, ActiveCoordinator coordinator);
+  }
+
+  private final Routing routing;
+  private final MetadataCache metadataCache;
+  private final CoordinatorService coordinators;
+
+  Router(Cluster cluster, CoordinatorService coordinators) {
+    this.coordinators = coordinators;
+    routing = cluster.routing();
+    metadataCache = cluster.metadataCache();
+  }
+
+  <R> CompletableFuture<R> atLeader(
+      RaftGroup group, Relay<R> relay, Supplier<CompletableFuture<R>> work) {
+    return relay.isEnabled()
+        ? routing.withLeader(group, leader -> atMember(leader, group, relay, work))
+        : work.get();
+  }
+
+  <R> CompletableFuture<R> atMember(
+      String member, RaftGroup group, Relay<R> relay, Supplier<CompletableFuture<R>> work) {
+    if (routing.isSelf(member)) {
+      return work.get();
+    }
+    if (!relay.isEnabled() || !routing.isUp(member)) {
+      throw ApiErrors.unreachable(MemberIds.nameOf(member), "it is down");
+    }
+    NodeAddress node = routing.addressOf(member);
+    return relay.to(
+        group instanceof Partition partition
+            ? new Relay.Target(member, node, partition.topic().getId(), partition.number())
+            : new Relay.Target(member, node, "", 0));
+  }
+
+  <R> CompletableFuture<R> atController(Relay<R> relay, Supplier<CompletableFuture<R>> work) {
+    return atLeader(metadataCache, relay, work);
+  }
+
+  /** The look-up of a partition that a request names. An empty id stands for any. */
+  static Function<ClusterMetadata, Partition> partition(String topic, String topicId, int number) {
+    return metadata -> new Partition(metadata.topic(topic, topicId), number);
+  }
+
+  <R> CompletableFuture<R> atPartition(
+      Function<ClusterMetadata, Partition> lookUp,
+      Relay<R> relay,
+      Function<Partition, CompletableFuture<R>> work) {
+    return metadataCache
+        .lookUp(lookUp)
+        .thenCompose(partition -> atLeader(partition, relay, () -> work.apply(partition)));
+  }
+
+  /** At the coordinator of a group or a transactional id. It is created if none exists. */
+  <R> CompletableFuture<R> atCoordinator(String name, Relay<R> relay, CoordinatorWork<R> work) {
+    return coordinators.provide(name).thenCompose(found -> atCoordinator(found, relay, work));
+  }
+
+  /** For a call that has its answer at once if no coordinator exists. */
+  <R> CompletableFuture<R> atExistingCoordinator(
+      String name,
+      Relay<R> relay,
+      Supplier<R> ifNone,
+      Function<ActiveCoordinator, CompletableFuture<R>> work) {
+    return coordinators
+        .find(name)
+        .thenCompose(
+            found ->
+                found.isPresent()
+                    ? atCoordinator(
+                        found.get(), relay, (at, coordinator) -> work.apply(coordinator))
+                    : CompletableFuture.completedFuture(ifNone.get()));
+  }
+
+  <R> CompletableFuture<R> atCoordinatorNumber(
+      int number, Relay<R> relay, R ifNone, CoordinatorWork<R> work) {
+    return coordinators
+        .all()
+        .thenCompose(
+            all ->
+                all.isEmpty()
+                    ? CompletableFuture.completedFuture(ifNone)
+                    : atCoordinator(all.get(number), relay, work));
+  }
+
+  private <R> CompletableFuture<R> atCoordinator(
+      Partition partition, Relay<R> relay, CoordinatorWork<R> work) {
+    return atLeader(partition, relay, () -> work.run(partition, coordinators.lead(partition)));
+  }
+}

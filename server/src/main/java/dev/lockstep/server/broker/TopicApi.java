@@ -1,0 +1,238 @@
+package dev.lockstep.server.broker;
+
+import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
+import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+
+import dev.lockstep.api.v1.AddPartitionsResponse;
+import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.AlterTopicResponse;
+import dev.lockstep.api.v1.CreateTopicRequest;
+import dev.lockstep.api.v1.CreateTopicResponse;
+import dev.lockstep.api.v1.DeleteTopicResponse;
+import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.ListTopicsResponse;
+import dev.lockstep.api.v1.Topic;
+import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.ClusterReport;
+import dev.lockstep.server.cluster.Controller;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.security.Caller;
+import dev.lockstep.server.security.Permission;
+import dev.lockstep.server.security.Session;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.statemachine.replica.CommandLevels;
+import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Creates, changes and describes topics. Without a quorum, reads answer from this node's metadata.
+ */
+public final class TopicApi {
+  private static final int MAX_REQUEST_ID_LENGTH = 64;
+  private static final int PAGE_SIZE = 1000;
+
+  private final Dispatcher calls;
+  private final Router router;
+  private final Cluster cluster;
+  private final Controller controller;
+
+  TopicApi(Dispatcher calls, Router router, Cluster cluster) {
+    this.calls = calls;
+    this.router = router;
+    this.cluster = cluster;
+    controller = cluster.controller();
+  }
+
+  public CompletableFuture<CreateTopicResponse> create(
+      Session session, CreateTopicRequest request, Relay<CreateTopicResponse> relay) {
+    return change(
+        session,
+        request.getName(),
+        relay,
+        () -> create(controller, request, /* restoring= */ false),
+        topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
+  }
+
+  static CompletableFuture<TopicRecord> create(
+      Controller controller, CreateTopicRequest request, boolean restoring) {
+    TopicChecks.validName(request.getName());
+    ApiErrors.checkLimit(
+        "The length of request_id", request.getRequestId().length(), MAX_REQUEST_ID_LENGTH);
+    TopicRecord draft =
+        TopicRecord.newBuilder()
+            .setName(request.getName())
+            .putAllSettings(TopicSetting.normalize(request.getSettingsMap()))
+            .setRequestId(request.getRequestId())
+            .setRestoring(restoring)
+            .build();
+    return controller.create(
+        draft,
+        request.hasPartitions() ? partitionCount(request.getPartitions()) : 1,
+        request.hasReplicas()
+            ? OptionalInt.of(count("replicas", request.getReplicas(), Limits.MAX_REPLICAS))
+            : OptionalInt.empty());
+  }
+
+  public CompletableFuture<AlterTopicResponse> alter(
+      Session session, AlterTopicRequest request, Relay<AlterTopicResponse> relay) {
+    Supplier<CompletableFuture<AlterTopicResponse>> alter =
+        () ->
+            controller
+                .alter(alteration(request))
+                .thenApply(
+                    topic -> AlterTopicResponse.newBuilder().setTopic(summarize(topic)).build());
+    return calls.write(
+        session,
+        Permission.onTopic(RIGHT_ADMIN, request.getName()),
+        () -> {
+          // Before it is forwarded: a controller of an earlier release would ignore the field.
+          if (request.hasReplicas() && !cluster.routing().allKnow(CommandLevels.V3)) {
+            throw new ApiException(
+                REASON_UPGRADE_NEEDED,
+                "A node runs a release that cannot change a topic's replicas. Upgrade or remove it: `cluster status` shows the versions.");
+          }
+          return router.atController(relay, alter);
+        });
+  }
+
+  private static AlterTopic alteration(AlterTopicRequest request) {
+    TopicChecks.validName(request.getName());
+    for (String key : request.getResetList()) {
+      TopicSetting.named(key);
+      if (request.containsSet(key)) {
+        throw ApiErrors.invalid(key + " cannot be both set and reset.");
+      }
+    }
+    int replicas =
+        request.hasReplicas() ? count("replicas", request.getReplicas(), Limits.MAX_REPLICAS) : 0;
+    return AlterTopic.newBuilder()
+        .setName(request.getName())
+        .setReplication(replicas)
+        .putAllSet(TopicSetting.normalize(request.getSetMap()))
+        .addAllReset(request.getResetList().stream().distinct().toList())
+        .build();
+  }
+
+  public CompletableFuture<AddPartitionsResponse> addPartitions(
+      Session session, String name, int total, Relay<AddPartitionsResponse> relay) {
+    return change(
+        session,
+        name,
+        relay,
+        () -> controller.grow(TopicChecks.validName(name), partitionCount(total)),
+        topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
+  }
+
+  /** An empty id stands for whichever topic has the name. */
+  public CompletableFuture<DeleteTopicResponse> delete(
+      Session session, String name, String id, Relay<DeleteTopicResponse> relay) {
+    return change(
+        session,
+        name,
+        relay,
+        () -> controller.delete(TopicChecks.notInternal(name), id),
+        topic -> DeleteTopicResponse.getDefaultInstance());
+  }
+
+  private <R> CompletableFuture<R> change(
+      Session session,
+      String name,
+      Relay<R> relay,
+      Supplier<CompletableFuture<TopicRecord>> atController,
+      Function<Topic, R> response) {
+    return calls.write(
+        session,
+        Permission.onTopic(RIGHT_ADMIN, name),
+        () ->
+            router.atController(
+                relay,
+                () -> atController.get().thenApply(TopicApi::summarize).thenApply(response)));
+  }
+
+  /** The page token is the name after which the page begins. */
+  public CompletableFuture<ListTopicsResponse> list(Session session, String pageToken) {
+    return calls.read(
+        session,
+        Permission.ANY_RULE,
+        () ->
+            cluster
+                .metadataCache()
+                .asCurrentAsPossible()
+                .thenApply(metadata -> page(metadata, pageToken, session.caller())));
+  }
+
+  private static ListTopicsResponse page(ClusterMetadata metadata, String after, Caller caller) {
+    List<TopicRecord> rest =
+        metadata.topics().tailMap(after, false).values().stream()
+            .filter(topic -> !TopicChecks.isInternal(topic.getName()))
+            .filter(topic -> caller.mayDescribe(RESOURCE_KIND_TOPIC, topic.getName()))
+            .toList();
+    ListTopicsResponse.Builder page = ListTopicsResponse.newBuilder();
+    rest.stream().limit(PAGE_SIZE).forEach(topic -> page.addTopics(summarize(topic)));
+    if (rest.size() > PAGE_SIZE) {
+      page.setNextPageToken(rest.get(PAGE_SIZE - 1).getName());
+    }
+    return page.build();
+  }
+
+  public CompletableFuture<DescribeTopicResponse> describe(Session session, String name) {
+    MetadataCache metadataCache = cluster.metadataCache();
+    return calls.read(
+        session,
+        Permission.toDescribe(RESOURCE_KIND_TOPIC, name),
+        () ->
+            metadataCache
+                .asCurrentAsPossible()
+                .thenCompose(current -> metadataCache.lookUp(metadata -> metadata.topic(name, "")))
+                .thenCompose(this::collectStatus));
+  }
+
+  private CompletableFuture<DescribeTopicResponse> collectStatus(TopicRecord topic) {
+    return cluster
+        .reports()
+        .survey(GroupIds.of(topic, 0), GroupIds.of(topic, topic.getPartitionsCount() - 1))
+        .thenApply(report -> describe(topic, report));
+  }
+
+  static DescribeTopicResponse describe(TopicRecord topic, ClusterReport report) {
+    var description = DescribeTopicResponse.newBuilder().setTopic(summarize(topic));
+    for (int number = 0; number < topic.getPartitionsCount(); number++) {
+      description.addPartitions(report.statusOf(new Partition(topic, number)));
+    }
+    return description.build();
+  }
+
+  private static Topic summarize(TopicRecord topic) {
+    return Topic.newBuilder()
+        .setName(topic.getName())
+        .setId(topic.getId())
+        .setPartitions(topic.getPartitionsCount())
+        .setReplicas(topic.getReplication())
+        .putAllSettings(TopicSetting.withDefaults(topic.getSettingsMap()))
+        .build();
+  }
+
+  private static int partitionCount(int count) {
+    return count("partitions", count, Limits.MAX_PARTITIONS_PER_TOPIC);
+  }
+
+  private static int count(String what, int count, int limit) {
+    if (count < 1) {
+      throw ApiErrors.invalid(
+          "The number of " + what + " is " + count + ", but must be at least 1.");
+    }
+    ApiErrors.checkLimit("The number of " + what, count, limit);
+    return count;
+  }
+}

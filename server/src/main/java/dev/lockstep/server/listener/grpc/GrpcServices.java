@@ -1,0 +1,277 @@
+package dev.lockstep.server.listener.grpc;
+
+import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.GetResponse;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.TransactionsGrpc;
+import dev.lockstep.server.broker.AccessApi;
+import dev.lockstep.server.broker.ApiErrors;
+import dev.lockstep.server.broker.BackupApi;
+import dev.lockstep.server.broker.Broker;
+import dev.lockstep.server.broker.ClusterApi;
+import dev.lockstep.server.broker.FetchApi;
+import dev.lockstep.server.broker.GroupApi;
+import dev.lockstep.server.broker.Page;
+import dev.lockstep.server.broker.PartitionApi;
+import dev.lockstep.server.broker.ProduceApi;
+import dev.lockstep.server.broker.Relay;
+import dev.lockstep.server.broker.RestoreApi;
+import dev.lockstep.server.broker.TopicApi;
+import dev.lockstep.server.broker.TransactionApi;
+import dev.lockstep.server.broker.WriteResult;
+import dev.lockstep.server.listener.grpc.admission.CallContext;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.security.Session;
+import dev.lockstep.wire.GrpcErrors;
+import io.grpc.Context;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServiceDescriptor;
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.ServerCalls;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/** Binds each method of {@code lockstep.v1} to one call of the broker. */
+final class GrpcServices {
+  static final List<ServiceDescriptor> DESCRIPTORS =
+      List.of(
+          LogGrpc.getServiceDescriptor(),
+          AdminGrpc.getServiceDescriptor(),
+          BackupGrpc.getServiceDescriptor(),
+          RestoreGrpc.getServiceDescriptor(),
+          GroupsGrpc.getServiceDescriptor(),
+          TransactionsGrpc.getServiceDescriptor(),
+          AccessGrpc.getServiceDescriptor());
+
+  /** A call of the broker that may belong at another node. */
+  private interface RoutedCall<Q, A> {
+    CompletableFuture<A> call(Session session, Q request, Relay<A> relay);
+  }
+
+  private final Map<String, ServerCallHandler<?, ?>> handlers = new HashMap<>();
+  private final Forwarder forwarder;
+
+  GrpcServices(Broker broker, Forwarder forwarder) {
+    this.forwarder = forwarder;
+    bindProduce(broker.produce());
+    bindFetch(broker.fetch());
+    local(
+        LogGrpc.getGetRoutesMethod(),
+        (session, request) -> broker.routes().of(session, request.getTopicsList()));
+    bindGroups(broker.groups());
+    bindTransactions(broker.transactions());
+    bindTopics(broker.topics());
+    bindPartitions(broker.partitions());
+    bindCluster(broker.cluster());
+    bindAccess(broker.access());
+    bindBackup(broker.backup());
+    bindRestore(broker.restore());
+    // A method that was left out fails the node's start, and not a call.
+    DESCRIPTORS.forEach(service -> service.getMethods().forEach(this::handlerOf));
+  }
+
+  @SuppressWarnings("unchecked") // A method's name fixes its types.
+  <Q, A> ServerCallHandler<Q, A> handlerOf(MethodDescriptor<Q, A> method) {
+    String name = method.getFullMethodName();
+    return (ServerCallHandler<Q, A>) Objects.requireNonNull(handlers.get(name), name);
+  }
+
+  private void bindProduce(ProduceApi produce) {
+    routed(
+        LogGrpc.getRegisterProducerMethod(),
+        (session, request, relay) -> produce.register(session, relay));
+    unary(
+        LogGrpc.getProduceMethod(),
+        call -> {
+          Relay<WriteResult> relay =
+              call.relay(target -> LogCodec.placed(call.request(), target), LogCodec::decode);
+          return produce
+              .write(call.session(), LogCodec.decode(call.request()), relay)
+              .thenApply(LogCodec::encode);
+        });
+    bind(
+        LogGrpc.getProduceStreamMethod(),
+        ServerCalls.asyncBidiStreamingCall(caller -> ProduceStream.open(produce, caller)));
+  }
+
+  private void bindFetch(FetchApi fetch) {
+    routed(LogGrpc.getGetOffsetMethod(), fetch::offset);
+    unary(
+        LogGrpc.getFetchMethod(),
+        call ->
+            fetch
+                .read(
+                    call.session(),
+                    LogCodec.decode(call.request()),
+                    call.relay(target -> call.request(), Page::of))
+                .thenApply(page -> LogCodec.encode(call.releasedOnceSent(page))));
+    unary(
+        LogGrpc.getGetMethod(),
+        call -> {
+          Relay<GetResponse> relay =
+              call.relay(
+                  target -> call.request().toBuilder().setPartition(target.partition()).build(),
+                  answer -> answer);
+          return fetch
+              .latestOfKey(call.session(), call.request(), relay)
+              .thenApply(call::releasedOnceSent);
+        });
+    bind(
+        LogGrpc.getConsumeMethod(),
+        ServerCalls.asyncServerStreamingCall(
+            (request, caller) -> ConsumeStream.open(fetch, request, caller)));
+  }
+
+  private void bindGroups(GroupApi groups) {
+    routed(GroupsGrpc.getHeartbeatMethod(), groups::heartbeat);
+    routed(GroupsGrpc.getLeaveGroupMethod(), groups::leave);
+    routed(GroupsGrpc.getCommitOffsetsMethod(), groups::commitOffsets);
+    routed(GroupsGrpc.getFetchOffsetsMethod(), groups::fetchOffsets);
+    routed(GroupsGrpc.getDescribeGroupMethod(), groups::describe);
+    routed(GroupsGrpc.getDeleteGroupMethod(), groups::delete);
+    local(GroupsGrpc.getListGroupsMethod(), (session, request) -> groups.list(session));
+  }
+
+  private void bindTransactions(TransactionApi transactions) {
+    routed(TransactionsGrpc.getClaimTransactionalIdMethod(), transactions::claim);
+    routed(TransactionsGrpc.getEndTransactionMethod(), transactions::end);
+    routed(TransactionsGrpc.getListTransactionsMethod(), transactions::list);
+    routed(TransactionsGrpc.getDescribeTransactionMethod(), transactions::describe);
+    routed(TransactionsGrpc.getAbortTransactionMethod(), transactions::abort);
+  }
+
+  private void bindTopics(TopicApi topics) {
+    routed(AdminGrpc.getCreateTopicMethod(), topics::create);
+    routed(AdminGrpc.getAlterTopicMethod(), topics::alter);
+    routed(
+        AdminGrpc.getAddPartitionsMethod(),
+        (session, request, relay) ->
+            topics.addPartitions(session, request.getName(), request.getPartitions(), relay));
+    routed(
+        AdminGrpc.getDeleteTopicMethod(),
+        (session, request, relay) ->
+            topics.delete(session, request.getName(), request.getTopicId(), relay));
+    local(
+        AdminGrpc.getListTopicsMethod(),
+        (session, request) -> topics.list(session, request.getPageToken()));
+    local(
+        AdminGrpc.getDescribeTopicMethod(),
+        (session, request) -> topics.describe(session, request.getName()));
+  }
+
+  private void bindPartitions(PartitionApi partitions) {
+    routed(AdminGrpc.getTransferLeaderMethod(), partitions::transferLeader);
+    routed(AdminGrpc.getTrimMethod(), partitions::trim);
+    routed(
+        AdminGrpc.getCompactMethod(),
+        (session, request, relay) ->
+            partitions.compact(session, request.getTopic(), request.getPartition(), relay));
+    local(
+        AdminGrpc.getVerifyMethod(),
+        (session, request) ->
+            partitions.verify(session, request.getTopic(), request.getPartition()));
+  }
+
+  private void bindCluster(ClusterApi cluster) {
+    routed(AdminGrpc.getDecommissionNodeMethod(), cluster::decommission);
+    routed(AdminGrpc.getEvictNodeMethod(), cluster::evict);
+    local(AdminGrpc.getDescribeClusterMethod(), (session, request) -> cluster.describe(session));
+    local(
+        AdminGrpc.getRecoverMethod(),
+        (session, request) -> cluster.recover(session, request.getPlanId()));
+  }
+
+  private void bindAccess(AccessApi access) {
+    routed(
+        AccessGrpc.getAddRuleMethod(),
+        (session, request, relay) ->
+            access.addRule(session, request.getCaller(), request.getRule(), relay));
+    routed(
+        AccessGrpc.getRemoveRuleMethod(),
+        (session, request, relay) ->
+            access.removeRule(session, request.getCaller(), request.getRule(), relay));
+    routed(
+        AccessGrpc.getCreateTokenMethod(),
+        (session, request, relay) ->
+            access.createToken(session, request.getCaller(), request.getIdPrefix(), relay));
+    routed(
+        AccessGrpc.getRevokeTokenMethod(),
+        (session, request, relay) -> access.revokeToken(session, request.getId(), relay));
+    routed(
+        AccessGrpc.getRemoveCallerMethod(),
+        (session, request, relay) -> access.removeCaller(session, request.getCaller(), relay));
+    local(AccessGrpc.getListCallersMethod(), (session, request) -> access.listCallers(session));
+  }
+
+  private void bindBackup(BackupApi backup) {
+    routed(BackupGrpc.getTakeCutMethod(), backup::takeCut);
+    routed(BackupGrpc.getFetchCutOffsetsMethod(), backup::fetchCutOffsets);
+    local(
+        BackupGrpc.getRenewCutMethod(),
+        (session, request) -> backup.renewCut(session, request.getCutId()));
+    local(
+        BackupGrpc.getReleaseCutMethod(),
+        (session, request) -> backup.releaseCut(session, request.getCutId(), request.getTopicId()));
+  }
+
+  private void bindRestore(RestoreApi restore) {
+    routed(
+        RestoreGrpc.getBeginRestoreMethod(),
+        (session, request, relay) -> restore.begin(session, request.getTopic(), relay));
+    routed(RestoreGrpc.getSetRestoringMethod(), restore::setRestoring);
+    routed(RestoreGrpc.getRestoreOffsetsMethod(), restore::restoreOffsets);
+    routed(RestoreGrpc.getRestoreBatchesMethod(), restore::restoreBatches);
+    routed(RestoreGrpc.getGetRestoreStateMethod(), restore::state);
+  }
+
+  private <Q, A> void routed(MethodDescriptor<Q, A> method, RoutedCall<Q, A> broker) {
+    unary(method, call -> broker.call(call.session(), call.request(), call.relay()));
+  }
+
+  /** For a call that any node serves. */
+  private <Q, A> void local(
+      MethodDescriptor<Q, A> method, BiFunction<Session, Q, CompletableFuture<A>> broker) {
+    unary(method, call -> broker.apply(call.session(), call.request()));
+  }
+
+  private <Q, A> void unary(
+      MethodDescriptor<Q, A> method, Function<UnaryCall<Q, A>, CompletableFuture<A>> handler) {
+    bind(
+        method,
+        ServerCalls.asyncUnaryCall(
+            (request, caller) -> {
+              Session session = CallContext.current().session();
+              var call = new UnaryCall<>(method, request, session, Context.current(), forwarder);
+              answer((ServerCallStreamObserver<A>) caller, handler.apply(call));
+            }));
+  }
+
+  private static <A> void answer(ServerCallStreamObserver<A> caller, CompletableFuture<A> result) {
+    // With a handler set, answering a caller that has gone is no error.
+    caller.setOnCancelHandler(() -> {});
+    Futures.onDone(
+        result,
+        (answer, failure) -> {
+          if (failure == null) {
+            caller.onNext(answer);
+            caller.onCompleted();
+          } else {
+            caller.onError(GrpcErrors.toGrpc(ApiErrors.of(failure)));
+          }
+        });
+  }
+
+  private <Q, A> void bind(MethodDescriptor<Q, A> method, ServerCallHandler<Q, A> handler) {
+    handlers.put(method.getFullMethodName(), handler);
+  }
+}

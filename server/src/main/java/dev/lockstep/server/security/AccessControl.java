@@ -1,0 +1,88 @@
+package dev.lockstep.server.security;
+
+import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.runtime.concurrent.LimitedExecutor;
+import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.tls.NodeTls;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Consumer;
+
+/**
+ * A node's authentication, authorization and quotas, which all its listeners share. It exists
+ * before the broker does, since the ports are bound before the node has a cluster.
+ */
+public final class AccessControl implements AutoCloseable {
+  private static final int THREADS_PER_CALLER =
+      Math.max(4, 2 * Runtime.getRuntime().availableProcessors());
+
+  private final Authenticator authenticator;
+  private final Authorizer authorizer;
+  private final CallerLimits limits;
+  private final Consumer<Reason> onRefusal;
+  private final ExecutorService pool = Threads.pool("call", 2 * THREADS_PER_CALLER);
+
+  /** One lasts for as long as a connection or a call refers to it. */
+  private final LoadingCache<String, Quota> quotas;
+
+  public AccessControl(
+      Optional<NodeTls> tls,
+      CallerLimits limits,
+      long memoryBudgetBytes,
+      Consumer<Reason> onRefusal) {
+    this.limits = limits;
+    this.onRefusal = onRefusal;
+    authenticator = new Authenticator(tls);
+    authorizer = new Authorizer(onRefusal);
+    authenticator.changed().listen(() -> pool.execute(authorizer::recheckAll));
+    var memory = Quota.Memory.ofNode(memoryBudgetBytes);
+    quotas =
+        CacheBuilder.newBuilder()
+            .weakValues()
+            .build(
+                CacheLoader.from(
+                    name ->
+                        new Quota(
+                            name, limits, memory, new LimitedExecutor(pool, THREADS_PER_CALLER))));
+  }
+
+  public Authenticator authenticator() {
+    return authenticator;
+  }
+
+  public Authorizer authorizer() {
+    return authorizer;
+  }
+
+  public CallerLimits limits() {
+    return limits;
+  }
+
+  /** The threads of which each quota has a share. */
+  public Executor pool() {
+    return pool;
+  }
+
+  public Quota quotaOf(String name) {
+    return quotas.getUnchecked(name);
+  }
+
+  public Session sessionOf(Caller caller, boolean forwarded) {
+    return new Session(caller, quotaOf(caller.name()), forwarded);
+  }
+
+  /** For a call that a listener has refused before the broker saw it. */
+  public void countRefusal(Reason reason) {
+    onRefusal.accept(reason);
+  }
+
+  @Override
+  public void close() {
+    pool.shutdown();
+  }
+}

@@ -1,0 +1,89 @@
+package dev.lockstep.server.security;
+
+import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
+
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.wire.ApiException;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Allows or refuses calls, and ends those that are still open when their caller loses a right. */
+public final class Authorizer {
+  private final Consumer<Reason> onRefusal;
+  private final Set<Watch> watches = ConcurrentHashMap.newKeySet();
+
+  Authorizer(Consumer<Reason> onRefusal) {
+    this.onRefusal = onRefusal;
+  }
+
+  /** Throws {@link ApiException} unless the caller may begin the call now. */
+  public void authorize(Session session, Permission permission) {
+    try {
+      check(session, permission);
+    } catch (ApiException refusal) {
+      onRefusal.accept(refusal.reason());
+      throw refusal.withOutcome(OUTCOME_NOT_WRITTEN);
+    }
+  }
+
+  /**
+   * Checks the permission after each change of the access rules, until the result is closed.
+   *
+   * @param onRevoked called at most once, on any thread
+   */
+  public Watch watch(Session session, Permission permission, Consumer<ApiException> onRevoked) {
+    var watch = new Watch(session, permission, onRevoked);
+    watches.add(watch);
+    return watch;
+  }
+
+  void recheckAll() {
+    watches.forEach(Watch::revocation);
+  }
+
+  private static void check(Session session, Permission permission) {
+    session.caller().requireAnyRule();
+    permission.check(session.caller());
+  }
+
+  /** The permission of one stream or long poll. */
+  public final class Watch implements AutoCloseable {
+    private final Session session;
+    private final Permission permission;
+    private final Consumer<ApiException> onRevoked;
+    private final AtomicReference<@Nullable ApiException> revocation = new AtomicReference<>();
+
+    private Watch(Session session, Permission permission, Consumer<ApiException> onRevoked) {
+      this.session = session;
+      this.permission = permission;
+      this.onRevoked = onRevoked;
+    }
+
+    /**
+     * Empty if the call may go on. Ask before records are sent: the check that a change sets off
+     * may come after a record that was written behind that change.
+     */
+    public Optional<ApiException> revocation() {
+      try {
+        check(session, permission);
+      } catch (ApiException refusal) {
+        ApiException error = refusal.withOutcome(OUTCOME_UNKNOWN);
+        if (revocation.compareAndSet(null, error)) {
+          onRefusal.accept(error.reason());
+          onRevoked.accept(error);
+        }
+      }
+      return Optional.ofNullable(revocation.get());
+    }
+
+    @Override
+    public void close() {
+      watches.remove(this);
+    }
+  }
+}
