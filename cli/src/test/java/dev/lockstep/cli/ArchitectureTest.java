@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 
 /** The shape of the whole code base. It lives here because this module sees all the others. */
 class ArchitectureTest {
-  private static final JavaClasses CLASSES =
+  static final JavaClasses CLASSES =
       new ClassFileImporter()
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .importPackages("dev.lockstep");
@@ -89,19 +89,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void theStateMachineKnowsRatisOnlyInItsAdapter() {
-    noClasses()
-        .that(areDeterministic())
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("org.apache.ratis..")
-        .check(CLASSES);
-  }
-
-  @Test
   void theStateMachineReadsNoClockAndNoRandomSource() {
     noClasses()
-        .that(areDeterministic())
+        .that()
+        .resideInAPackage("dev.lockstep.statemachine..")
         .should()
         .accessTargetWhere(
             DescribedPredicate.<JavaAccess<?>>describe(
@@ -133,10 +124,5 @@ class ArchitectureTest {
         .filteredOn(found -> !found.isAnnotatedWith(NullMarked.class))
         .extracting(JavaPackage::getName)
         .isEmpty();
-  }
-
-  private static DescribedPredicate<JavaClass> areDeterministic() {
-    return JavaClass.Predicates.resideInAPackage("dev.lockstep.statemachine..")
-        .and(JavaClass.Predicates.resideOutsideOfPackage("dev.lockstep.statemachine.ratis.."));
   }
 }

@@ -5,6 +5,7 @@ import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Identity;
 import dev.lockstep.server.cluster.ClusterFormation;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.server.storage.disk.DataDirectory;
@@ -71,7 +72,7 @@ final class Bootstrap {
     try {
       Optional<Founding> found = formation.attempt();
       while (found.isEmpty() && lifecycle.isRunning()) {
-        Futures.after(RETRY_PAUSE).join();
+        Scheduler.after(RETRY_PAUSE).join();
         found = formation.attempt();
       }
       found.ifPresent(founding -> lifecycle.resume(() -> adopt(founding, joiner)));

@@ -3,6 +3,7 @@ package dev.lockstep.server.node;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -53,7 +54,7 @@ final class Readiness implements AutoCloseable {
             action.run();
           } else {
             Futures.onDone(
-                Futures.after(pause), (over, none) -> onceTrue(pause, condition, action));
+                Scheduler.after(pause), (over, none) -> onceTrue(pause, condition, action));
           }
         });
   }

@@ -1,7 +1,7 @@
 package dev.lockstep.server.node;
 
 import dev.lockstep.internal.peer.Hello;
-import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.storage.disk.DamageException;
@@ -77,7 +77,7 @@ final class StorageRecovery {
 
   /** All replicas share the one RocksDB, so all of them close while it is exchanged. */
   private void salvage() {
-    Futures.after(PAUSE_BEFORE_SALVAGE).join();
+    Scheduler.after(PAUSE_BEFORE_SALVAGE).join();
     lifecycle.resume(
         () -> {
           knownCorrupt = true;

@@ -2,12 +2,12 @@ package dev.lockstep.server.consensus.ratis;
 
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.lockstep.server.consensus.Leadership;
 import dev.lockstep.server.consensus.Voters;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.store.StorageException;
@@ -108,8 +108,7 @@ final class RatisLeadership implements Leadership {
             count.run();
           });
     }
-    return confirmed
-        .completeOnTimeout(false, context.tuning().requestTimeout().toMillis(), MILLISECONDS)
+    return Scheduler.completeOnTimeout(confirmed, false, context.tuning().requestTimeout())
         .thenApply(
             yes -> {
               if (!yes) {

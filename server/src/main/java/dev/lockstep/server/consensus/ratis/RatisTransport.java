@@ -1,12 +1,12 @@
 package dev.lockstep.server.consensus.ratis;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.TakeOver;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.transport.Connection;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
@@ -89,13 +89,11 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
             .setPreVote(request.getPreVote())
             .setLastTerm(request.getCandidateLastEntry().getTerm())
             .setLastIndex(request.getCandidateLastEntry().getIndex());
+    Connection voter = connectionFor(route).orElseThrow(() -> new IOException("The voter is down"));
     VoteAnswer answer;
     try {
       answer =
-          connectionFor(route)
-              .orElseThrow(() -> new IOException("The voter is down"))
-              .call(Frame.newBuilder().setVote(call))
-              .orTimeout(voteTimeout.toMillis(), MILLISECONDS)
+          Scheduler.orTimeout(voter.call(Frame.newBuilder().setVote(call)), voteTimeout)
               .get()
               .getVoteAnswer();
     } catch (ExecutionException e) {
