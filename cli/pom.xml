@@ -13,6 +13,10 @@
   <artifactId>lockstep-cli</artifactId>
   <description>The lockstep command and the release archive.</description>
 
+  <properties>
+    <commonmark.version>0.33.0</commonmark.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
@@ -49,6 +53,24 @@
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark</artifactId>
+      <version>${commonmark.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark-ext-gfm-tables</artifactId>
+      <version>${commonmark.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark-ext-heading-anchor</artifactId>
+      <version>${commonmark.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
