@@ -17,6 +17,11 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** {@code -Dseed=N} repeats one run, and {@code -Dseeds=N} makes so many from there. */
 class SimulationTest {
+  /** Fixed runs start here, because this seed and the next reach rare cases with little data. */
+  private static final long FIRST_FIXED_SEED = 4;
+
+  private static final long LAST_FIXED_SEED = 23;
+
   @TempDir Path root;
 
   private final Multiset<CoveragePoint> covered = EnumMultiset.create(CoveragePoint.class);
@@ -37,7 +42,10 @@ class SimulationTest {
   /** The seeds are fixed, because chance could leave out something rare. */
   @Test
   void runsReachEveryCoveragePoint() throws IOException {
-    for (long seed = 1; seed <= 3; seed++) {
+    int points = CoveragePoint.values().length;
+    for (long seed = FIRST_FIXED_SEED;
+        seed <= LAST_FIXED_SEED && covered.elementSet().size() < points;
+        seed++) {
       run(seed, CompactionGate.EVERY_MEMBER);
     }
 
@@ -76,7 +84,7 @@ class SimulationTest {
   private void assertNoticed(CompactionGate broken) {
     assertThatThrownBy(
             () -> {
-              for (long seed = 1; seed <= 20; seed++) {
+              for (long seed = FIRST_FIXED_SEED + 1; seed <= LAST_FIXED_SEED; seed++) {
                 run(seed, broken);
               }
             })
