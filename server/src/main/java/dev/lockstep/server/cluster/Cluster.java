@@ -8,6 +8,7 @@ import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -41,14 +42,7 @@ public final class Cluster implements AutoCloseable {
     reports = new StatusCollector(transport, replicas, metadataCache, compactionStalls);
     keyCheckParticipant = new KeyCheckParticipant(leaderClient, metadataCache, routing);
     controller = new Controller(metadataCache, routing, reports, keyCheckParticipant);
-    transport
-        .rpc()
-        .serve(
-            Frame.BodyCase.PROPOSE,
-            call ->
-                controller
-                    .propose(call.getPropose().toBuilder())
-                    .thenApply(done -> Frame.newBuilder()));
+    transport.rpc().serve(Frame.BodyCase.PROPOSE, this::answerPropose);
     reconciler = new ReplicaReconciler(metadataCache, replicas, journal, store, transport);
     reconciler.start();
   }
@@ -63,6 +57,11 @@ public final class Cluster implements AutoCloseable {
 
   public MetadataCache metadataCache() {
     return metadataCache;
+  }
+
+  /** This node's copy, which may be behind. */
+  public ClusterMetadata metadata() {
+    return metadataCache.current();
   }
 
   public CompactionStalls compactionStalls() {
@@ -81,6 +80,10 @@ public final class Cluster implements AutoCloseable {
   public CompletableFuture<?> proposeAtController(Operation.Builder operation) {
     return leaderClient.call(
         metadataCache, Frame.newBuilder().setPropose(operation), LeaderClient.PROPOSAL_TIMEOUT);
+  }
+
+  private CompletableFuture<Frame.Builder> answerPropose(Frame call) {
+    return controller.propose(call.getPropose().toBuilder()).thenApply(done -> Frame.newBuilder());
   }
 
   /** Visits each partition that this node leads, with its replica. */

@@ -10,6 +10,7 @@ import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.peer.ReportAnswer;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Map;
@@ -23,16 +24,18 @@ public final class ClusterReport {
           .thenComparingLong(ReplicaReport::getTerm)
           .thenComparingLong(ReplicaReport::getEndOffset);
 
+  public static final ClusterReport EMPTY = new ClusterReport(Map.of());
+
   private final Set<String> answered;
   private final Table<Long, String, ReplicaReport> reports = HashBasedTable.create();
 
   ClusterReport(Map<String, ReportAnswer> answers) {
     answered = Set.copyOf(answers.keySet());
-    answers.forEach(
-        (member, answer) ->
-            answer
-                .getReplicasList()
-                .forEach(report -> reports.put(report.getGroup(), member, report)));
+    for (var answer : answers.entrySet()) {
+      for (ReplicaReport report : answer.getValue().getReplicasList()) {
+        reports.put(report.getGroup(), answer.getKey(), report);
+      }
+    }
   }
 
   public boolean hasAnswered(String member) {
@@ -61,20 +64,16 @@ public final class ClusterReport {
     }
 
     Set<String> inSync = new HashSet<>();
-    open.entrySet().stream()
-        .max(Map.Entry.comparingByValue(MOST_CURRENT))
-        .ifPresent(
-            best -> {
-              ReplicaReport report = best.getValue();
-              status
-                  .setBytes(report.getBytes())
-                  .setCompaction(compaction(partition, report, healthy));
-              if (report.getLeader()) {
-                status.setLeader(MemberIds.nameOf(best.getKey()));
-                inSync.add(best.getKey());
-                inSync.addAll(report.getFollowersInSyncList());
-              }
-            });
+    if (!open.isEmpty()) {
+      var best = Collections.max(open.entrySet(), Map.Entry.comparingByValue(MOST_CURRENT));
+      ReplicaReport report = best.getValue();
+      status.setBytes(report.getBytes()).setCompaction(compaction(partition, report, healthy));
+      if (report.getLeader()) {
+        status.setLeader(MemberIds.nameOf(best.getKey()));
+        inSync.add(best.getKey());
+        inSync.addAll(report.getFollowersInSyncList());
+      }
+    }
     // A follower that has frozen this instant is not yet missed by its leader.
     inSync.retainAll(healthy);
     inSync.retainAll(partition.members());

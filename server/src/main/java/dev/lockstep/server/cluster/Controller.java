@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.KeyChecks;
@@ -20,7 +21,9 @@ import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,25 +52,21 @@ public final class Controller {
   /** The draft has its name, settings and request id. */
   public CompletableFuture<TopicRecord> create(
       TopicRecord draft, int partitions, OptionalInt wantedReplicas) {
-    return change(
-            "Created",
-            metadata -> {
-              int replicas = wantedReplicas.orElse(ReplicationFactor.byDefault(metadata));
-              ReplicationFactor.checkNodesSuffice(replicas, metadata);
-              TopicRecord.Builder topic =
-                  draft.toBuilder()
-                      .setId(UUID.randomUUID().toString())
-                      .addAllPartitions(
-                          new ReplicaPlacer(metadata, List.of(), routing::isUp)
-                              .place(partitions, replicas));
-              return Operation.newBuilder()
-                  .setCreateTopic(CreateTopic.newBuilder().setTopic(topic));
-            })
+    return change("Created", metadata -> planCreate(metadata, draft, partitions, wantedReplicas))
         .thenCompose(this::awaitLeaders);
   }
 
+  private Operation.Builder planCreate(
+      ClusterMetadata metadata, TopicRecord draft, int partitions, OptionalInt wantedReplicas) {
+    int replicas = wantedReplicas.orElse(ReplicationFactor.byDefault(metadata));
+    ReplicationFactor.checkNodesSuffice(replicas, metadata);
+    var placed = new ReplicaPlacer(metadata, List.of(), routing::isUp).place(partitions, replicas);
+    var topic = draft.toBuilder().setId(UUID.randomUUID().toString()).addAllPartitions(placed);
+    return Operation.newBuilder().setCreateTopic(CreateTopic.newBuilder().setTopic(topic));
+  }
+
   public CompletableFuture<TopicRecord> grow(String name, int partitions) {
-    TopicRecord topic = topic(name);
+    TopicRecord topic = metadataIfLeading().topic(name, "");
     return KeyChecks.isNeededToGrow(topic, partitions)
         ? keyChecks.run(topic, partitions, partitions, passed -> grow(topic, partitions, passed))
         : grow(topic, partitions, /* checkedRevision= */ 0);
@@ -75,30 +74,24 @@ public final class Controller {
 
   private CompletableFuture<TopicRecord> grow(
       TopicRecord seen, int partitions, long checkedRevision) {
-    return change(
-            "Grew",
-            metadata -> {
-              TopicRecord topic = metadata.topic(seen.getName(), seen.getId());
-              int first = Math.min(partitions, topic.getPartitionsCount());
-              var placer = new ReplicaPlacer(metadata, topic.getPartitionsList(), routing::isUp);
-              return Operation.newBuilder()
-                  .setAddPartitions(
-                      AddPartitions.newBuilder()
-                          .setName(topic.getName())
-                          .setTopicId(topic.getId())
-                          .setCheckedRevision(checkedRevision)
-                          .setFirstPartition(first)
-                          .addAllPartitions(
-                              placer.place(
-                                  partitions - first,
-                                  Math.min(
-                                      topic.getReplication(), metadata.stayingMembers().size()))));
-            })
+    return change("Grew", metadata -> planGrow(metadata, seen, partitions, checkedRevision))
         .thenCompose(this::awaitLeaders);
   }
 
+  private Operation.Builder planGrow(
+      ClusterMetadata metadata, TopicRecord seen, int partitions, long checkedRevision) {
+    TopicRecord topic = metadata.topic(seen.getName(), seen.getId());
+    int first = Math.min(partitions, topic.getPartitionsCount());
+    int replicas = Math.min(topic.getReplication(), metadata.stayingMembers().size());
+    var placer = new ReplicaPlacer(metadata, topic.getPartitionsList(), routing::isUp);
+    var add = AddPartitions.newBuilder().setName(topic.getName()).setTopicId(topic.getId());
+    add.setCheckedRevision(checkedRevision).setFirstPartition(first);
+    add.addAllPartitions(placer.place(partitions - first, replicas));
+    return Operation.newBuilder().setAddPartitions(add);
+  }
+
   public CompletableFuture<TopicRecord> alter(AlterTopic alteration) {
-    TopicRecord topic = topic(alteration.getName());
+    TopicRecord topic = metadataIfLeading().topic(alteration.getName(), "");
     return KeyChecks.isNeededToAlter(topic, alteration)
         ? keyChecks.run(
             topic,
@@ -127,12 +120,8 @@ public final class Controller {
     keyChecks.cancelOrphans(metadataCache.current());
   }
 
-  private TopicRecord topic(String name) {
-    return metadata().topic(name, "");
-  }
-
   /** Throws where to go instead, unless this node is the controller. */
-  public ClusterMetadata metadata() {
+  public ClusterMetadata metadataIfLeading() {
     var unused = routing.leading(metadataCache);
     return metadataCache.current();
   }
@@ -144,24 +133,23 @@ public final class Controller {
   }
 
   public CompletableFuture<TopicRecord> delete(String name, String id) {
+    var delete = DeleteTopic.newBuilder().setName(name);
     return change(
         "Deleted",
         metadata ->
             Operation.newBuilder()
-                .setDeleteTopic(
-                    DeleteTopic.newBuilder()
-                        .setName(name)
-                        .setTopicId(metadata.topic(name, id).getId())));
+                .setDeleteTopic(delete.setTopicId(metadata.topic(name, id).getId())));
   }
 
   /** Answers once every node that is up enforces the change. */
   public CompletableFuture<CallerRecord> changeAccess(ChangeAccess.Builder change) {
     return propose(Operation.newBuilder().setChangeAccess(change))
-        .thenCompose(
-            decision ->
-                reports
-                    .behindMetadata(decision.index())
-                    .thenApply(behind -> decision.verdict().getCaller()));
+        .thenCompose(this::onceAppliedEverywhere)
+        .thenApply(Verdict::getCaller);
+  }
+
+  private CompletableFuture<Verdict> onceAppliedEverywhere(Decision decision) {
+    return reports.behindMetadata(decision.index()).thenApply(behind -> decision.verdict());
   }
 
   public CompletableFuture<Long> issueProducerId(OptionalInt owner) {
@@ -179,7 +167,7 @@ public final class Controller {
       String verb, Function<ClusterMetadata, Operation.Builder> plan) {
     CompletableFuture<Decision> decided =
         lastChange
-            .handle((previous, failure) -> metadata())
+            .handle((previous, failure) -> metadataIfLeading())
             .thenCompose(metadata -> propose(plan.apply(metadata)));
     lastChange = decided;
     return decided.thenCompose(
@@ -193,7 +181,7 @@ public final class Controller {
               topic.getPartitionsCount(),
               topic.getReplication(),
               new TreeMap<>(topic.getSettingsMap()));
-          return reports.behindMetadata(decision.index()).thenApply(behind -> topic);
+          return onceAppliedEverywhere(decision).thenApply(Verdict::getTopic);
         });
   }
 
@@ -206,13 +194,8 @@ public final class Controller {
   }
 
   private CompletableFuture<TopicRecord> awaitLeaders(TopicRecord topic) {
-    return routing
-        .changed()
-        .await(
-            () ->
-                Partition.of(topic).stream()
-                    .allMatch(p -> routing.leaderOf(p).isPresent() || !routing.hasQuorumUp(p)),
-            ELECTION_WAIT)
-        .thenApply(led -> topic);
+    Predicate<Partition> settled = p -> routing.leaderOf(p).isPresent() || !routing.hasQuorumUp(p);
+    BooleanSupplier allSettled = () -> Partition.of(topic).stream().allMatch(settled);
+    return routing.changed().await(allSettled, ELECTION_WAIT).thenApply(led -> topic);
   }
 }

@@ -46,32 +46,27 @@ final class KeyCheckParticipant implements AutoCloseable {
 
   /** Fails with the first objection to compacting the topic with so many partitions. */
   CompletableFuture<?> checkAll(TopicRecord topic, int partitions) {
-    var call = CheckKeysCall.newBuilder().setCheck(KeyChecks.at(topic, partitions));
     List<Integer> numbers = IntStream.range(0, topic.getPartitionsCount()).boxed().toList();
-    return Answers.of(
-            numbers,
-            number ->
-                leaderClient.call(
-                    new Partition(topic, number),
-                    Frame.newBuilder().setCheckKeys(call.setPartition(number)),
-                    TIMEOUT))
-        .all();
+    SetKeyCheck check = KeyChecks.at(topic, partitions);
+    return Answers.of(numbers, number -> ask(new Partition(topic, number), check)).all();
+  }
+
+  private CompletableFuture<Verdict> ask(Partition partition, SetKeyCheck check) {
+    var call = CheckKeysCall.newBuilder().setCheck(check).setPartition(partition.number());
+    return leaderClient.call(partition, Frame.newBuilder().setCheckKeys(call), TIMEOUT);
   }
 
   private CompletableFuture<Verdict> answer(CheckKeysCall call) {
     return metadataCache
         .lookUp(metadata -> new Partition(topicOf(call.getCheck(), metadata), call.getPartition()))
-        .thenComposeAsync(
-            partition ->
-                partition
-                    .configure(routing.serving(partition))
-                    .thenCompose(fenced -> routing.current(partition))
-                    .thenApplyAsync(
-                        leader ->
-                            inspect(
-                                partition, leader.partitionLog().orElseThrow(), call.getCheck()),
-                        pool),
-            pool);
+        .thenComposeAsync(partition -> fenceAndInspect(partition, call.getCheck()), pool);
+  }
+
+  private CompletableFuture<Verdict> fenceAndInspect(Partition partition, SetKeyCheck check) {
+    return partition
+        .configure(routing.serving(partition))
+        .thenCompose(fenced -> routing.current(partition))
+        .thenApplyAsync(led -> inspect(partition, led.partitionLog().orElseThrow(), check), pool);
   }
 
   private static TopicRecord topicOf(SetKeyCheck check, ClusterMetadata metadata) {

@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.consensus.Proposer;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -38,13 +39,14 @@ public final class LeaderClient {
         kind,
         call ->
             Futures.attemptOn(pool, () -> handler.apply(call))
-                .exceptionallyCompose(
-                    failure ->
-                        Futures.cause(failure) instanceof ApiException refusal
-                            ? CompletableFuture.completedFuture(
-                                Rejections.refuse(refusal.detail().toBuilder()))
-                            : CompletableFuture.failedFuture(failure))
+                .exceptionallyCompose(LeaderClient::refusalAsVerdict)
                 .thenApply(Frame.newBuilder()::setVerdict));
+  }
+
+  private static CompletableFuture<Verdict> refusalAsVerdict(Throwable failure) {
+    return Futures.cause(failure) instanceof ApiException refusal
+        ? CompletableFuture.completedFuture(Rejections.refuse(refusal.detail().toBuilder()))
+        : CompletableFuture.failedFuture(failure);
   }
 
   /** Waits out an election. Fails with an {@link ApiException} if the verdict is a refusal. */
@@ -57,13 +59,7 @@ public final class LeaderClient {
     return rpc.call(leader, call, timeout)
         .exceptionallyCompose(
             failure -> CompletableFuture.failedFuture(translate(leader, Futures.cause(failure))))
-        .thenApply(
-            answer -> {
-              if (answer.getVerdict().hasRefusal()) {
-                throw new ApiException(answer.getVerdict().getRefusal());
-              }
-              return answer.getVerdict();
-            });
+        .thenApply(answer -> new Proposer.Decision(answer.getVerdict(), 0).accepted().verdict());
   }
 
   private static Throwable translate(String leader, Throwable cause) {

@@ -12,6 +12,7 @@ import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.metadata.TopicSetting;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -56,6 +57,10 @@ public record Partition(TopicRecord topic, int number) implements RaftGroup {
 
   public Placement placement() {
     return topic.getPartitions(number);
+  }
+
+  public boolean isCoordinator() {
+    return topic.getName().equals(Coordination.TOPIC);
   }
 
   public boolean isMoving() {

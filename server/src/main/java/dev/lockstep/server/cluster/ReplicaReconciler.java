@@ -13,7 +13,6 @@ import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.store.StorageException;
-import dev.lockstep.wire.Coordination;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -134,7 +133,7 @@ final class ReplicaReconciler implements AutoCloseable {
               () -> own.getOrDefault(partition.id(), partition).members(),
               !partition.members().contains(self),
               keyspace ->
-                  partition.topic().getName().equals(Coordination.TOPIC)
+                  partition.isCoordinator()
                       ? new PartitionLog(keyspace, journal.entries(), Coordinator::new)
                       : new PartitionLog(keyspace, journal.entries())));
     } catch (StateClosedException e) {

@@ -8,6 +8,7 @@ import dev.lockstep.internal.peer.ReportCall;
 import dev.lockstep.internal.state.Cleaning;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
@@ -90,26 +91,19 @@ public final class StatusCollector {
     var groups = new HashSet<>(replicas.health().troubledGroups());
     groups.addAll(replicas.newcomers().keySet());
     replicas.all().forEach(replica -> groups.add(replica.group()));
-    return ReportAnswer.newBuilder()
-        .addAllReplicas(
-            groups.stream()
-                .filter(group -> group >= call.getFirstGroup() && group <= call.getLastGroup())
-                .filter(group -> group != GroupIds.METADATA)
-                .map(this::report)
-                .toList())
-        .build();
+    groups.remove(GroupIds.METADATA);
+    groups.removeIf(group -> group < call.getFirstGroup() || group > call.getLastGroup());
+    ReportAnswer.Builder answer = ReportAnswer.newBuilder();
+    groups.forEach(group -> answer.addReplicas(report(group)));
+    return answer.build();
   }
 
   private ReplicaReport report(long group) {
     ReplicaReport.Builder report =
         ReplicaReport.newBuilder().setGroup(group).setRepairBlocked(replicas.health().pause(group));
-    replicas
-        .troubleOf(group)
-        .ifPresent(
-            trouble ->
-                report
-                    .setDamage(trouble.damage().getDetail())
-                    .setRepairBlocked(trouble.repairBlocked()));
+    Optional<ReplicaHealth.Trouble> trouble = replicas.troubleOf(group);
+    trouble.ifPresent(found -> report.setDamage(found.damage().getDetail()));
+    trouble.ifPresent(found -> report.setRepairBlocked(found.repairBlocked()));
     replicas.health().lastRepair(group).ifPresent(report::setLastRepair);
     Optional<Replica> open = replicas.get(group).filter(replica -> !replica.isClosed());
     if (open.isEmpty()) {

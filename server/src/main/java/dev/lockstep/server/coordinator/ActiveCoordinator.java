@@ -88,16 +88,16 @@ public final class ActiveCoordinator {
         .thenCompose(decided -> markerSender.finish(transactionalId));
   }
 
-  /** Completes once every commit so far is applied here. No other is decided in the pause. */
-  CompletableFuture<?> pauseCommits(PausableQueue pause) {
+  /**
+   * Completes once every commit so far shows in the chosen participants. None follows in the pause.
+   */
+  CompletableFuture<?> pauseCommits(PausableQueue pause, Predicate<Participant> chosen) {
     // Any entry will do: once it is applied, so is every decision that was proposed before it.
     var barrier = Coordinate.newBuilder().setSweep(Sweep.getDefaultInstance());
-    return commits.close(pause).thenComposeAsync(proposed -> commit(barrier), pool);
-  }
-
-  /** Completes once the commits that are decided by now show in the chosen participants. */
-  CompletableFuture<Void> markCommitsIn(Predicate<Participant> chosen) {
-    return markerSender.markCommitsIn(chosen);
+    return commits
+        .close(pause)
+        .thenComposeAsync(proposed -> commit(barrier), pool)
+        .thenComposeAsync(applied -> markerSender.markCommitsIn(chosen), pool);
   }
 
   /** As applied here, without asking a quorum. */

@@ -76,12 +76,10 @@ public final class ConsumerLag {
           .flatMap(Replica::partitionLog)
           .ifPresent(log -> led.put(coordinator.number(), Coordinator.of(log)));
     }
-    return led.values().stream().allMatch(state -> state.groups().isEmpty())
-        ? CompletableFuture.completedFuture(summarize(led, state -> List.of()))
-        : cluster
-            .reports()
-            .collectAll()
-            .thenApplyAsync(report -> summarize(led, state -> summarize(state, report)), pool);
+    if (led.values().stream().allMatch(state -> state.groups().isEmpty())) {
+      return CompletableFuture.completedFuture(summarize(led, ClusterReport.EMPTY));
+    }
+    return cluster.reports().collectAll().thenApplyAsync(report -> summarize(led, report), pool);
   }
 
   /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
@@ -123,23 +121,15 @@ public final class ConsumerLag {
         .thenApplyAsync(Function.identity(), pool);
   }
 
-  private static GroupsAnswer summarize(
-      Map<Integer, Coordinator> led, Function<Coordinator, List<GroupSummary>> summarize) {
+  private GroupsAnswer summarize(Map<Integer, Coordinator> led, ClusterReport report) {
     GroupsAnswer.Builder answer = GroupsAnswer.newBuilder();
-    led.forEach(
-        (number, state) ->
-            answer
-                .addCoordinatorsBuilder()
-                .setPartition(number)
-                .addAllGroups(summarize.apply(state)));
+    for (var entry : led.entrySet()) {
+      var coordinator = answer.addCoordinatorsBuilder().setPartition(entry.getKey());
+      for (Coordinator.GroupState group : GroupTopics.groupsOf(entry.getValue())) {
+        coordinator.addGroups(summarize(group.row().getName(), describe(group, report)));
+      }
+    }
     return answer.build();
-  }
-
-  private List<GroupSummary> summarize(Coordinator state, ClusterReport report) {
-    return state.groups().stream()
-        .flatMap(row -> state.group(row.getName()).stream())
-        .map(group -> summarize(group.row().getName(), describe(group, report)))
-        .toList();
   }
 
   private static GroupSummary summarize(String name, DescribeGroupResponse group) {
@@ -154,7 +144,7 @@ public final class ConsumerLag {
   }
 
   private DescribeGroupResponse describe(Coordinator.GroupState group, ClusterReport report) {
-    var topics = new GroupTopics(group, cluster.metadataCache().current());
+    var topics = new GroupTopics(group, cluster.metadata());
     DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
     Table<String, Integer, String> owners = HashBasedTable.create();
     for (GroupRow.Member member : group.row().getMembersList()) {
@@ -188,20 +178,17 @@ public final class ConsumerLag {
       description.setOffset(offset.getOffset());
     }
     // A follower may be any distance behind.
-    report
-        .bestInformed(partition)
-        .filter(ReplicaReport::getLeader)
-        .ifPresent(
-            log -> {
-              description.setEndOffset(log.getStableOffset());
-              boolean invalidated =
-                  offset.hasCursor()
-                      && offset.getCursor().getRecoveries() < log.getCursor().getRecoveries();
-              if (!invalidated && offset.getOffset() <= log.getEndOffset()) {
-                long next = Math.max(offset.getOffset(), log.getStartOffset());
-                description.setLag(Math.max(0, log.getStableOffset() - next));
-              }
-            });
+    ReplicaReport log = report.bestInformed(partition).orElse(ReplicaReport.getDefaultInstance());
+    if (log.getLeader()) {
+      description.setEndOffset(log.getStableOffset());
+      boolean invalidated =
+          offset.hasCursor()
+              && offset.getCursor().getRecoveries() < log.getCursor().getRecoveries();
+      if (!invalidated && offset.getOffset() <= log.getEndOffset()) {
+        long next = Math.max(offset.getOffset(), log.getStartOffset());
+        description.setLag(Math.max(0, log.getStableOffset() - next));
+      }
+    }
     return description;
   }
 }

@@ -61,7 +61,7 @@ final class CoordinatorLocator {
   }
 
   private Optional<TopicRecord> topic() {
-    return Optional.ofNullable(cluster.metadataCache().current().topics().get(Coordination.TOPIC));
+    return Optional.ofNullable(cluster.metadata().topics().get(Coordination.TOPIC));
   }
 
   /** The fixed request id makes a second creation a retry of the first. */

@@ -99,24 +99,20 @@ public final class CutDriver {
 
   private CompletableFuture<TakeCutResponse> plan(
       String cutId, Function<ClusterMetadata, List<TopicRecord>> choose) {
-    return cluster
-        .metadataCache()
-        .catchUp()
-        .thenApply(
-            caughtUp -> {
-              ClusterMetadata metadata = cluster.metadataCache().current();
-              var cut =
-                  TakeCutResponse.newBuilder()
-                      .setCutId(cutId)
-                      .setHasOffsets(metadata.topics().containsKey(Coordination.TOPIC));
-              for (TopicRecord topic : choose.apply(metadata)) {
-                cut.addTopicsBuilder()
-                    .setName(topic.getName())
-                    .setId(topic.getId())
-                    .setPartitions(topic.getPartitionsCount());
-              }
-              return cut.build();
-            });
+    return cluster.metadataCache().catchUp().thenApply(caughtUp -> planNow(cutId, choose));
+  }
+
+  private TakeCutResponse planNow(
+      String cutId, Function<ClusterMetadata, List<TopicRecord>> choose) {
+    ClusterMetadata metadata = cluster.metadata();
+    var cut = TakeCutResponse.newBuilder().setCutId(cutId);
+    for (TopicRecord topic : choose.apply(metadata)) {
+      cut.addTopicsBuilder()
+          .setName(topic.getName())
+          .setId(topic.getId())
+          .setPartitions(topic.getPartitionsCount());
+    }
+    return cut.setHasOffsets(metadata.topics().containsKey(Coordination.TOPIC)).build();
   }
 
   private CompletableFuture<?> takeSteps(TakeCutResponse cut, int leaseMs, String caller) {
@@ -129,9 +125,8 @@ public final class CutDriver {
             .addAllTopicIds(topicIds);
     var plans = new HashMap<String, CutCall.Builder>();
     Routing routing = cluster.routing();
-    for (Partition partition : Partition.allOf(cluster.metadataCache().current())) {
-      if (topicIds.contains(partition.topic().getId())
-          || partition.topic().getName().equals(Coordination.TOPIC)) {
+    for (Partition partition : Partition.allOf(cluster.metadata())) {
+      if (topicIds.contains(partition.topic().getId()) || partition.isCoordinator()) {
         String leader =
             routing.leaderOf(partition).orElseThrow(() -> routing.notLeader(partition)).member();
         plans.computeIfAbsent(leader, first -> plan.clone()).addGroups(partition.id());

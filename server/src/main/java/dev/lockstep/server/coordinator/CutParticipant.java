@@ -93,7 +93,7 @@ public final class CutParticipant {
     LocalCut earlier = latest;
     Set<Long> groups = Set.copyOf(call.getGroupsList());
     List<Partition> led =
-        Partition.allOf(cluster.metadataCache().current()).stream()
+        Partition.allOf(cluster.metadata()).stream()
             .filter(partition -> groups.contains(partition.id()))
             .toList();
     LocalCut.require(led.size() == groups.size() && (earlier == null || !earlier.isPausing()));
@@ -110,16 +110,12 @@ public final class CutParticipant {
 
   private CompletableFuture<?> changeHolds(CutCall call, ChangeHold.Action action) {
     var change = ChangeHold.newBuilder().setCutId(call.getCutId()).setAction(action);
+    List<String> topicIds = call.getTopicIdsList();
     return LocalCut.all(
-        Partition.allOf(cluster.metadataCache().current()).stream()
-            .filter(
-                each ->
-                    call.getTopicIdsCount() == 0
-                        || call.getTopicIdsList().contains(each.topic().getId()))
+        Partition.allOf(cluster.metadata()).stream()
+            .filter(partition -> topicIds.isEmpty() || topicIds.contains(partition.topic().getId()))
             .flatMap(partition -> cluster.routing().ledReplica(partition).stream())
             .filter(replica -> replica.partitionLog().orElseThrow().holds().has(call.getCutId()))
-            .map(
-                replica ->
-                    replica.proposer().propose(Operation.newBuilder().setChangeHold(change))));
+            .map(led -> led.proposer().propose(Operation.newBuilder().setChangeHold(change))));
   }
 }

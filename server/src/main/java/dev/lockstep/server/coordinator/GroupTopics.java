@@ -13,35 +13,30 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Which topics and partitions are a group's, as far as they still exist. */
 public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata) {
+  static List<Coordinator.GroupState> groupsOf(Coordinator state) {
+    return state.groups().stream().flatMap(row -> state.group(row.getName()).stream()).toList();
+  }
+
   /** Whether the metadata has every topic and partition that the group knows of. */
   public boolean areAllKnown() {
     return group.offsets().stream()
             .map(OffsetRow::getPosition)
-            .allMatch(
-                at ->
-                    find(at.getTopic(), at.getTopicId())
-                        .filter(topic -> at.getPartition() < topic.getPartitionsCount())
-                        .isPresent())
-        && Stream.concat(subscribed(), group.row().getInitialShapesList().stream())
-            .allMatch(
-                shape ->
-                    find(shape.getName(), shape.getId())
-                        .filter(topic -> topic.getPartitionsCount() >= shape.getPartitions())
-                        .isPresent());
+            .allMatch(at -> has(at.getTopic(), at.getTopicId(), at.getPartition() + 1))
+        && Stream.concat(subscribed(), initialShapes())
+            .allMatch(shape -> has(shape.getName(), shape.getId(), shape.getPartitions()));
+  }
+
+  private boolean has(String name, String id, int partitions) {
+    return find(name, id).filter(topic -> topic.getPartitionsCount() >= partitions).isPresent();
   }
 
   /** Those that it has offsets in or reads; without members, also those that it has read. */
   List<TopicRecord> all() {
-    Stream<TopicShape> shapes =
-        group.row().getMembersCount() > 0
-            ? subscribed()
-            : group.row().getInitialShapesList().stream();
-    return topicsOf(shapes);
+    return topicsOf(group.row().getMembersCount() > 0 ? subscribed() : initialShapes());
   }
 
   /**
@@ -50,26 +45,20 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
    */
   public List<Partition> addedWithoutOffset() {
     var initial = new HashMap<String, Integer>();
-    group
-        .row()
-        .getInitialShapesList()
-        .forEach(shape -> initial.put(shape.getId(), shape.getPartitions()));
+    initialShapes().forEach(shape -> initial.put(shape.getId(), shape.getPartitions()));
     Set<List<Object>> committed =
         committed()
             .map(at -> List.<Object>of(at.getTopicId(), at.getPartition()))
             .collect(Collectors.toSet());
-    return topicsOf(group.row().getInitialShapesList().stream()).stream()
-        .flatMap(
-            topic ->
-                IntStream.range(initial.getOrDefault(topic.getId(), 0), topic.getPartitionsCount())
-                    .filter(number -> !committed.contains(List.<Object>of(topic.getId(), number)))
-                    .mapToObj(number -> new Partition(topic, number)))
+    return topicsOf(initialShapes()).stream()
+        .flatMap(topic -> Partition.of(topic).stream().skip(initial.getOrDefault(topic.getId(), 0)))
+        .filter(each -> !committed.contains(List.<Object>of(each.topic().getId(), each.number())))
         .toList();
   }
 
   /** Whether the group had offsets in the topic, which went because retention had passed them. */
   public boolean haveExpiredIn(TopicRecord topic) {
-    return group.row().getInitialShapesList().stream()
+    return initialShapes()
         .anyMatch(shape -> shape.getOffsetsExpired() && shape.getId().equals(topic.getId()));
   }
 
@@ -81,17 +70,18 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
         .filter(position -> ConsumerLag.isLive(position, metadata));
   }
 
+  private Stream<TopicShape> initialShapes() {
+    return group.row().getInitialShapesList().stream();
+  }
+
   private Stream<TopicShape> subscribed() {
     return group.row().getTopicsList().stream().map(GroupRow.Topic::getShape);
   }
 
   /** With the topics that it has offsets in, ordered by name. */
   private List<TopicRecord> topicsOf(Stream<TopicShape> shapes) {
-    return Stream.concat(
-            shapes
-                .flatMap(shape -> find(shape.getName(), shape.getId()).stream())
-                .map(TopicRecord::getName),
-            committed().map(Position::getTopic))
+    var existing = shapes.filter(shape -> find(shape.getName(), shape.getId()).isPresent());
+    return Stream.concat(existing.map(TopicShape::getName), committed().map(Position::getTopic))
         .distinct()
         .sorted()
         .map(name -> metadata.topic(name, ""))

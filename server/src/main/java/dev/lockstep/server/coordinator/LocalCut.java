@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -63,7 +64,7 @@ final class LocalCut {
     this.routing = routing;
     this.pool = pool;
     for (Partition partition : led) {
-      if (partition.topic().getName().equals(Coordination.TOPIC)) {
+      if (partition.isCoordinator()) {
         coordinators.put(partition.number(), lead.apply(partition));
       } else {
         Replica replica = routing.serving(partition);
@@ -104,13 +105,7 @@ final class LocalCut {
   CompletableFuture<?> pauseCommits() {
     PausableQueue pause = PausableQueue.begin(MAX_COMMIT_PAUSE, pool);
     commits = pause;
-    return all(
-        coordinators.values().stream()
-            .map(
-                active ->
-                    active
-                        .pauseCommits(pause)
-                        .thenComposeAsync(paused -> active.markCommitsIn(this::isInCut), pool)));
+    return all(coordinators.values().stream().map(each -> each.pauseCommits(pause, this::isInCut)));
   }
 
   private boolean isInCut(Participant participant) {
@@ -120,13 +115,10 @@ final class LocalCut {
 
   /** By coordinator. With all commits paused and finished, no transaction can move them. */
   Map<Integer, List<OffsetRow>> offsets() {
+    Predicate<OffsetRow> inCut = row -> topicIds.contains(row.getPosition().getTopicId());
     return Map.copyOf(
         Maps.transformValues(
-            coordinators,
-            active ->
-                active.state().committedOffsets().stream()
-                    .filter(row -> topicIds.contains(row.getPosition().getTopicId()))
-                    .toList()));
+            coordinators, each -> each.state().committedOffsets().stream().filter(inCut).toList()));
   }
 
   void pauseAppends() {
@@ -139,30 +131,22 @@ final class LocalCut {
 
   /** Appends go on at once, since they queue behind the hold. */
   CompletableFuture<?> hold() {
-    var take =
-        ChangeHold.newBuilder()
-            .setCutId(plan.getCutId())
-            .setAction(ChangeHold.Action.TAKE)
-            .setLeaseMs(plan.getLeaseMs())
-            .setCaller(plan.getCaller());
-    CompletableFuture<?> held =
-        all(
-            partitions.values().stream()
-                .map(
-                    led ->
-                        led.replica()
-                            .proposer()
-                            .propose(Operation.newBuilder().setChangeHold(take))
-                            .thenAccept(decision -> checkHeld(led, decision))));
+    CompletableFuture<?> held = all(partitions.values().stream().map(this::hold));
     boolean inTime = appends.isInForce();
     appends.end();
     return held.thenRun(() -> require(inTime));
   }
 
-  private static void checkHeld(Led led, Decision decision) {
-    var unused = decision.accepted();
-    require(!led.replica().isClosed() && led.replica().leadership().term() == led.term());
-    checkRestored(led);
+  private CompletableFuture<?> hold(Led led) {
+    var take = ChangeHold.newBuilder().setAction(ChangeHold.Action.TAKE).setCutId(plan.getCutId());
+    take.setLeaseMs(plan.getLeaseMs()).setCaller(plan.getCaller());
+    Replica replica = led.replica();
+    return replica
+        .proposer()
+        .propose(Operation.newBuilder().setChangeHold(take))
+        .thenApply(Decision::accepted)
+        .thenRun(() -> require(!replica.isClosed() && replica.leadership().term() == led.term()))
+        .thenRun(() -> checkRestored(led));
   }
 
   /** Fails unless no commit has been decided since the pause began. */

@@ -6,7 +6,6 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
@@ -85,16 +84,11 @@ final class OffsetExpiration {
    * No record that it has read is left, and one that it has not is gone, so it cannot just go on.
    */
   private static boolean isPassedByRetention(GroupTopics group, ClusterReport report) {
-    LongSummaryStatistics removedUnread =
-        group
-            .committed()
-            .mapToLong(
-                offset ->
-                    report
-                        .bestInformed(partitionOf(offset, group.metadata()))
-                        .map(log -> log.getStartOffset() - offset.getOffset())
-                        .orElse(-1L))
-            .summaryStatistics();
+    var removedUnread = new LongSummaryStatistics();
+    for (Position offset : group.committed().toList()) {
+      var log = report.bestInformed(partitionOf(offset, group.metadata()));
+      removedUnread.accept(log.isEmpty() ? -1 : log.get().getStartOffset() - offset.getOffset());
+    }
     return removedUnread.getMin() >= 0 && removedUnread.getMax() > 0;
   }
 
@@ -129,13 +123,10 @@ final class OffsetExpiration {
 
   private static Set<String> topicIds(Coordinator state) {
     var ids = new HashSet<String>();
-    state.groups().stream()
-        .flatMap(row -> state.group(row.getName()).stream())
-        .forEach(
-            group -> {
-              group.row().getInitialShapesList().stream().map(TopicShape::getId).forEach(ids::add);
-              group.offsets().forEach(row -> ids.add(row.getPosition().getTopicId()));
-            });
+    for (Coordinator.GroupState group : GroupTopics.groupsOf(state)) {
+      group.row().getInitialShapesList().forEach(shape -> ids.add(shape.getId()));
+      group.offsets().forEach(row -> ids.add(row.getPosition().getTopicId()));
+    }
     return ids;
   }
 }

@@ -23,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Sends the markers of decided transactions to their participants. Any step may be repeated. */
 final class TransactionMarkerSender {
@@ -70,7 +71,7 @@ final class TransactionMarkerSender {
       return earlier;
     }
     CompletableFuture<Decision> finished =
-        LocalCut.all(ending.getParticipantsList().stream().map(each -> mark(each, marker)))
+        markAll(ending, any -> true)
             .thenComposeAsync(
                 all -> {
                   // Proposed before the answer, so that the next transaction queues behind it.
@@ -96,11 +97,12 @@ final class TransactionMarkerSender {
         state.activeHolders().stream()
             .map(HolderRow::getEnding)
             .filter(ending -> ending.getMarker().getFate() == Fate.FATE_COMMITTED)
-            .flatMap(
-                ending ->
-                    ending.getParticipantsList().stream()
-                        .filter(chosen)
-                        .map(participant -> mark(participant, ending.getMarker()))));
+            .map(ending -> markAll(ending, chosen)));
+  }
+
+  private CompletableFuture<Void> markAll(Ending ending, Predicate<Participant> chosen) {
+    Stream<Participant> participants = ending.getParticipantsList().stream().filter(chosen);
+    return LocalCut.all(participants.map(each -> mark(each, ending.getMarker())));
   }
 
   /** A partition that has been deleted needs no marker. */
@@ -109,8 +111,7 @@ final class TransactionMarkerSender {
         .lookUp(
             metadata ->
                 new Partition(metadata.topic(to.getTopic(), to.getTopicId()), to.getPartition()))
-        .thenCompose(
-            partition -> proposer.commit(partition, Operation.newBuilder().setMark(marker)))
+        .thenCompose(found -> proposer.commit(found, Operation.newBuilder().setMark(marker)))
         .exceptionallyCompose(
             failure ->
                 Futures.cause(failure) instanceof ApiException refusal

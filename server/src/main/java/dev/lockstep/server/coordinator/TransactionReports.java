@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.Participant;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -25,6 +26,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Describes transactions, from their coordinator's rows and from their partitions' leaders. */
 public final class TransactionReports {
@@ -37,13 +39,9 @@ public final class TransactionReports {
     this.cluster = cluster;
     this.transport = transport;
 
-    transport
-        .rpc()
-        .serve(
-            Frame.BodyCase.FIRST_OFFSETS,
-            call ->
-                CompletableFuture.supplyAsync(
-                    () -> firstOffsetsHere(call.getFirstOffsets()), pool));
+    PeerRpc.Service here =
+        call -> CompletableFuture.supplyAsync(() -> firstOffsetsHere(call.getFirstOffsets()), pool);
+    transport.rpc().serve(Frame.BodyCase.FIRST_OFFSETS, here);
   }
 
   /** The time is that of the row's coordinator. */
@@ -76,21 +74,16 @@ public final class TransactionReports {
   public CompletableFuture<DescribeTransactionResponse> describe(
       HolderRow row, long timeMs, Predicate<String> visible) {
     TransactionSummary summary = summarize(row, timeMs);
-    List<Participant> participants =
+    var order =
+        Comparator.comparing(Participant::getTopic).thenComparing(Participant::getPartition);
+    Stream<Participant> participants =
         participantsOf(row).stream()
-            .filter(each -> isCoordinator(each) || visible.test(each.getTopic()))
-            .sorted(
-                Comparator.comparing(Participant::getTopic)
-                    .thenComparing(Participant::getPartition))
-            .toList();
+            .filter(each -> isCoordinator(each) || visible.test(each.getTopic()));
+    List<Participant> listed = participants.sorted(order).toList();
+    var response = DescribeTransactionResponse.newBuilder().setSummary(summary);
     return firstOffsets(summary.getTransaction())
-        .thenApply(
-            offsets ->
-                DescribeTransactionResponse.newBuilder()
-                    .setSummary(summary)
-                    .addAllPartitions(
-                        participants.stream().map(each -> describe(each, offsets)).toList())
-                    .build());
+        .thenApply(offsets -> listed.stream().map(each -> describe(each, offsets)).toList())
+        .thenApply(partitions -> response.addAllPartitions(partitions).build());
   }
 
   private DescribeTransactionResponse.Partition describe(
@@ -99,7 +92,7 @@ public final class TransactionReports {
         DescribeTransactionResponse.Partition.newBuilder()
             .setTopic(participant.getTopic())
             .setPartition(participant.getPartition());
-    Optional.ofNullable(cluster.metadataCache().current().topics().get(participant.getTopic()))
+    Optional.ofNullable(cluster.metadata().topics().get(participant.getTopic()))
         .filter(
             topic -> topic.getId().equals(participant.getTopicId()) && !isCoordinator(participant))
         .map(topic -> offsets.get(GroupIds.of(topic, participant.getPartition())))

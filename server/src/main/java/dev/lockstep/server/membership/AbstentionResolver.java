@@ -119,15 +119,14 @@ final class AbstentionResolver {
   /** A replica without a floor accepts no leader, so that quorum is one of other nodes. */
   private Map<Long, String> confirmedLeaders(Map<Replica, Abstention> abstaining) {
     var calls = new HashMap<Long, CompletableFuture<String>>();
-    abstaining.forEach(
-        (replica, abstention) ->
-            replicas
-                .leaders()
-                .of(replica.group())
-                .filter(leader -> !abstention.hasFloor() && !leader.member().equals(self))
-                .ifPresent(
-                    leader ->
-                        calls.put(replica.group(), confirm(replica.group(), leader.member()))));
+    for (var entry : abstaining.entrySet()) {
+      long group = entry.getKey().group();
+      replicas
+          .leaders()
+          .of(group)
+          .filter(leader -> !entry.getValue().hasFloor() && !leader.member().equals(self))
+          .ifPresent(leader -> calls.put(group, confirm(group, leader.member())));
+    }
     return new Answers<>(calls).successful().join();
   }
 

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -74,7 +75,7 @@ final class MembershipReconciler {
 
   /** Admits new nodes, and keeps the recorded addresses the same as the announced ones. */
   private void recordNodes() {
-    ClusterMetadata metadata = cluster.metadataCache().current();
+    ClusterMetadata metadata = cluster.metadata();
     for (Member member : transport.upMembers()) {
       Member recorded = metadata.members().get(MemberIds.of(member));
       if (recorded == null
@@ -88,7 +89,7 @@ final class MembershipReconciler {
   }
 
   private void reviewStandings() {
-    for (Member member : cluster.metadataCache().current().members().values()) {
+    for (Member member : cluster.metadata().members().values()) {
       String id = MemberIds.of(member);
       Standing due = dueStanding(id, member.getStanding());
       if (due != member.getStanding()) {
@@ -125,7 +126,7 @@ final class MembershipReconciler {
       return;
     }
     List<String> voters = settled.get();
-    ClusterMetadata metadata = cluster.metadataCache().current();
+    ClusterMetadata metadata = cluster.metadata();
     var target = new ArrayList<>(voters);
     metadata.members().keySet().stream()
         .filter(id -> !voters.contains(id) && transport.isUp(id))
@@ -140,7 +141,7 @@ final class MembershipReconciler {
   }
 
   private boolean mayStopVoting(String member, List<String> voters) {
-    return switch (cluster.metadataCache().current().standingOf(member)) {
+    return switch (cluster.metadata().standingOf(member)) {
       case ACTIVE, UNRECOGNIZED -> false;
       case ABSENT, EVICTED -> voters.size() > MIN_VOTERS_WITHOUT_ABSENT;
       // It needs the metadata for as long as it leads a partition that is moving.
@@ -153,7 +154,7 @@ final class MembershipReconciler {
 
   /** A controller of an earlier release would not know the command, and would undo its effect. */
   private void reviewCoordinators() {
-    ClusterMetadata metadata = cluster.metadataCache().current();
+    ClusterMetadata metadata = cluster.metadata();
     TopicRecord topic = metadata.topics().get(Coordination.TOPIC);
     int due = ReplicationFactor.byDefault(metadata);
     if (topic != null
@@ -167,7 +168,7 @@ final class MembershipReconciler {
   }
 
   private void reviewMoves() {
-    ClusterMetadata metadata = cluster.metadataCache().current();
+    ClusterMetadata metadata = cluster.metadata();
     var inputs =
         new PlanInputs(
             metadata,
@@ -184,31 +185,25 @@ final class MembershipReconciler {
             .filter(partition -> cluster.routing().leaderOf(partition).isPresent())
             .map(Partition::id)
             .collect(Collectors.toSet());
-    var planner =
-        new MovePlanner(
-            metadata,
-            inputs.up()::contains,
-            inputs.withRoom()::contains,
-            p -> led.contains(p.id()));
+    Predicate<Partition> isLed = partition -> led.contains(partition.id());
+    var planner = new MovePlanner(metadata, inputs.up::contains, inputs.withRoom::contains, isLed);
     for (Partition partition : partitions) {
       if (!partition.placement().getAbandoned()
           && (partition.newcomers().stream().anyMatch(this::cannotReceive)
               || planner.isOutdated(partition))) {
-        commit(
-            Operation.newBuilder()
-                .setAbandonMove(AbandonMove.newBuilder().setPlacement(partition.reference())));
+        var abandon = AbandonMove.newBuilder().setPlacement(partition.reference());
+        commit(Operation.newBuilder().setAbandonMove(abandon));
       }
     }
     List<StartMove> moves = planner.plan();
     moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
-    if (moves.isEmpty()
-        && partitions.stream().allMatch(p -> !p.isMoving() && led.contains(p.id()))) {
+    if (moves.isEmpty() && partitions.stream().allMatch(p -> !p.isMoving() && isLed.test(p))) {
       settledInputs = Optional.of(inputs);
     }
   }
 
   private boolean cannotReceive(String newcomer) {
-    return cluster.metadataCache().current().standingOf(newcomer) != Standing.ACTIVE
+    return cluster.metadata().standingOf(newcomer) != Standing.ACTIVE
         || transport.conditionOf(newcomer).getDiskFull()
         || isDownFor(newcomer, ABANDON_MOVE_AFTER);
   }
@@ -218,12 +213,11 @@ final class MembershipReconciler {
   }
 
   private boolean isPlaced(String member) {
-    return Partition.allOf(cluster.metadataCache().current()).stream()
-        .anyMatch(p -> p.involves(member));
+    return Partition.allOf(cluster.metadata()).stream().anyMatch(p -> p.involves(member));
   }
 
   private Stream<String> otherIncarnationsOf(String member) {
-    return cluster.metadataCache().current().members().keySet().stream()
+    return cluster.metadata().members().keySet().stream()
         .filter(id -> !id.equals(member) && MemberIds.nameOf(id).equals(MemberIds.nameOf(member)));
   }
 

@@ -95,7 +95,7 @@ public final class MembershipService implements AutoCloseable {
         .collectAll()
         .thenApply(
             report ->
-                Partition.allOf(cluster.metadataCache().current()).stream()
+                Partition.allOf(cluster.metadata()).stream()
                     .noneMatch(partition -> waitsForThisNode(partition, report)));
   }
 
@@ -109,7 +109,7 @@ public final class MembershipService implements AutoCloseable {
       ReplicaStatus own = report.statusOf(partition).getReplicas(members.indexOf(self));
       return !own.getInSync() && own.getRepairBlocked().isEmpty();
     }
-    return cluster.metadataCache().current().standingOf(self) == Standing.ACTIVE
+    return cluster.metadata().standingOf(self) == Standing.ACTIVE
         && (members.size() < partition.topic().getReplication()
             || members.stream()
                 .anyMatch(id -> MemberIds.nameOf(id).equals(MemberIds.nameOf(self))));

@@ -85,11 +85,8 @@ final class MovePlanner {
         movesLeft--;
         count(partition.members(), -1);
         count(target.get(), 1);
-        planned.add(
-            StartMove.newBuilder()
-                .setPlacement(partition.reference())
-                .addAllTarget(target.get())
-                .build());
+        var move = StartMove.newBuilder().setPlacement(partition.reference());
+        planned.add(move.addAllTarget(target.get()).build());
       }
     }
   }

@@ -27,7 +27,7 @@ import java.util.concurrent.CompletableFuture;
 /** Decommissions or evicts a node, at the controller. It sets a standing, and the moves follow. */
 public record NodeRemoval(Cluster cluster) {
   public CompletableFuture<DecommissionNodeResponse> decommission(DecommissionNodeRequest request) {
-    ClusterMetadata metadata = cluster.controller().metadata();
+    ClusterMetadata metadata = cluster.controller().metadataIfLeading();
     String member = memberNamed(request.getNode(), metadata);
     Standing standing = metadata.standingOf(member);
     if (request.getCancel() && standing != Standing.DRAINING) {
@@ -61,7 +61,7 @@ public record NodeRemoval(Cluster cluster) {
   }
 
   public CompletableFuture<EvictNodeResponse> evict(EvictNodeRequest request) {
-    ClusterMetadata metadata = cluster.controller().metadata();
+    ClusterMetadata metadata = cluster.controller().metadataIfLeading();
     String member = memberNamed(request.getNode(), metadata);
     if (cluster.routing().isUp(member)) {
       throw new ApiException(

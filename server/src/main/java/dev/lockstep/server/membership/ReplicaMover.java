@@ -41,9 +41,7 @@ record ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCh
   }
 
   private List<Partition> moving() {
-    return Partition.allOf(cluster.metadataCache().current()).stream()
-        .filter(Partition::isMoving)
-        .toList();
+    return Partition.allOf(cluster.metadata()).stream().filter(Partition::isMoving).toList();
   }
 
   private void advance(Partition partition, Replica leader, long term) {
@@ -61,7 +59,7 @@ record ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCh
         var end = EndMove.newBuilder().setPlacement(partition.reference()).addAllVoters(voters);
         cluster.proposeAtController(Operation.newBuilder().setEndMove(end)).join();
       }
-    } else if (removals.allows(partition, cluster.metadataCache().current())) {
+    } else if (removals.allows(partition, cluster.metadata())) {
       voterChanger.step(leader, term, voters, placement.getTargetList(), placement.getEpoch());
     }
   }

@@ -32,7 +32,7 @@ record SoleCopyFinder(Cluster cluster) {
 
   private SoleCopies find(String damaged, ClusterReport report) {
     List<String> names =
-        Partition.allOf(cluster.metadataCache().current()).stream()
+        Partition.allOf(cluster.metadata()).stream()
             .filter(partition -> mayLackRecords(partition, damaged, report))
             .map(Partition::name)
             .toList();

@@ -83,7 +83,7 @@ public final class UncleanRecovery {
   /** A node that is up and fails to answer must not be taken for lost. */
   private UncleanRecoveryPlan plan() {
     Map<String, Holdings> answers = await(askForHoldings(rpc).all());
-    return new UncleanRecoveryPlan(cluster.metadataCache().current(), answers);
+    return new UncleanRecoveryPlan(cluster.metadata(), answers);
   }
 
   private RecoverResponse recoverNow(String planId) {

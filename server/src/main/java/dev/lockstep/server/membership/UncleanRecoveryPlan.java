@@ -103,13 +103,12 @@ final class UncleanRecoveryPlan {
   }
 
   Optional<ForcedConfiguration> ofMetadata() {
-    return Optional.ofNullable(forcedByGroup.get(GroupIds.METADATA))
-        .map(
-            forced ->
-                new ForcedConfiguration(
-                    forced.survivor(),
-                    forced.call().toBuilder().addAllLost(lost).build(),
-                    forced.endOffset()));
+    return Optional.ofNullable(forcedByGroup.get(GroupIds.METADATA)).map(this::withLost);
+  }
+
+  private ForcedConfiguration withLost(ForcedConfiguration forced) {
+    ForceCall call = forced.call().toBuilder().addAllLost(lost).build();
+    return new ForcedConfiguration(forced.survivor(), call, forced.endOffset());
   }
 
   List<ForcedConfiguration> ofPartitions() {
@@ -136,11 +135,8 @@ final class UncleanRecoveryPlan {
     RecoverResponse.Builder plan =
         RecoverResponse.newBuilder().setMetadata(ofMetadata().isPresent());
     if (!forcedByGroup.isEmpty()) {
-      plan.setPlanId(
-          Hashing.sha256()
-              .hashString(lost + " " + forcedByGroup.keySet(), UTF_8)
-              .toString()
-              .substring(0, 12));
+      var hash = Hashing.sha256().hashString(lost + " " + forcedByGroup.keySet(), UTF_8);
+      plan.setPlanId(hash.toString().substring(0, 12));
     }
     lost.stream().map(MemberIds::nameOf).distinct().forEach(plan::addLostNodes);
     for (Partition partition : Partition.allOf(metadata)) {
@@ -150,10 +146,8 @@ final class UncleanRecoveryPlan {
               .setPartition(partition.number());
       ForcedConfiguration forced = forcedByGroup.get(partition.id());
       if (forced != null) {
-        plan.addPartitions(
-            entry
-                .setSurvivor(MemberIds.nameOf(forced.survivor()))
-                .setEndOffset(forced.endOffset()));
+        entry.setSurvivor(MemberIds.nameOf(forced.survivor())).setEndOffset(forced.endOffset());
+        plan.addPartitions(entry);
       } else if (!holdings.containsRow(partition.id())) {
         plan.addPartitions(entry);
       }

@@ -29,17 +29,16 @@ public record Answers<K, T>(Map<K, CompletableFuture<T>> calls) {
   /** Fails as soon as one call does, without waiting for the others. */
   public CompletableFuture<Map<K, T>> all() {
     CompletableFuture<Void> all = allEnded();
-    calls
-        .values()
-        .forEach(
-            call ->
-                Futures.onDone(
-                    call,
-                    (answer, failure) -> {
-                      if (failure != null) {
-                        all.completeExceptionally(failure);
-                      }
-                    }));
+    for (CompletableFuture<T> call : calls.values()) {
+      Futures.onDone(
+          call,
+          (answer, failure) -> {
+            if (failure != null) {
+              all.completeExceptionally(failure);
+            }
+          });
+    }
+
     return all.thenApply(ended -> Maps.transformValues(calls, CompletableFuture::join));
   }
 

@@ -118,12 +118,10 @@ final class HelloExchange {
     String member = MemberIds.of(caller.getSender());
     long runId = caller.getPing().getPosition().getRunId();
     boolean probe = caller.getPurpose() == Hello.Purpose.PROBE;
-    Optional<String> refusal =
-        admission
-            .refusalOf(caller)
-            .or(
-                () ->
-                    transport.hasJoined() ? Optional.empty() : Optional.of("it is still starting"));
+    Optional<String> refusal = admission.refusalOf(caller);
+    if (refusal.isEmpty() && !transport.hasJoined()) {
+      refusal = Optional.of("it is still starting");
+    }
     Hello.Builder answer = admission.helloTo(member).setExpelled(admission.isRemoved(member));
     if (probe && caller.getFiles() == Hello.Files.DAMAGED && admission.isOfThisCluster(caller)) {
       soleCopies.apply(member).ifPresent(answer::setSoleCopies);

@@ -36,13 +36,13 @@ public final class PeerRpc {
    * rejects the call, or with whatever this node's own service throws.
    */
   public CompletableFuture<Frame> call(String member, Frame.Builder call, Duration timeout) {
-    CompletableFuture<Frame> answer =
-        Futures.attempt(
-            () ->
-                member.equals(transport.selfId())
-                    ? answer(call.build()).thenApply(Frame.Builder::build)
-                    : transport.peer(member).orElseThrow(() -> Peer.down(member)).call(call));
-    return Scheduler.orTimeout(answer, timeout);
+    return Scheduler.orTimeout(Futures.attempt(() -> send(member, call)), timeout);
+  }
+
+  private CompletableFuture<Frame> send(String member, Frame.Builder call) throws IOException {
+    return member.equals(transport.selfId())
+        ? answer(call.build()).thenApply(Frame.Builder::build)
+        : transport.peer(member).orElseThrow(() -> Peer.down(member)).call(call);
   }
 
   public <T> Answers<String, T> askAll(

@@ -58,7 +58,7 @@ class GroupsTest extends WithClient {
     String topic = newTopic(12);
     var workers = new ArrayList<Worker>();
     IntStream.range(0, 4).forEach(any -> workers.add(new Worker(lockstep, topic)));
-    awaitShares(workers, 3);
+    awaitAssignments(workers, 3);
     List<Worker> stayers = List.copyOf(workers.subList(0, 3));
     Map<Worker, Set<TopicPartition>> own = Maps.toMap(stayers, Worker::held);
     stayers.forEach(worker -> worker.givenUp.clear());
@@ -67,10 +67,10 @@ class GroupsTest extends WithClient {
       workers.remove(3).close();
       writeToAll(topic, "away-" + restart);
       if (restart % 2 == 0) {
-        awaitShares(stayers, 4);
+        awaitAssignments(stayers, 4);
       }
       workers.add(new Worker(lockstep, topic));
-      awaitShares(workers, 3);
+      awaitAssignments(workers, 3);
       writeToAll(topic, "back-" + restart);
     }
 
@@ -100,7 +100,7 @@ class GroupsTest extends WithClient {
     }
   }
 
-  private static void awaitShares(List<Worker> workers, int share) {
+  private static void awaitAssignments(List<Worker> workers, int share) {
     eventually().until(() -> workers.stream().allMatch(worker -> worker.held().size() == share));
   }
 
@@ -323,7 +323,7 @@ class GroupsTest extends WithClient {
         member.commit();
         cluster.wipe(node);
         cluster.startAll();
-        eventually().ignoreExceptions().until(this::isWhole);
+        eventually().ignoreExceptions().until(this::isFullyReplicated);
       }
       assertThat(groups.offsets(topic).values()).containsExactly(3L);
       assertThat(groups.describe(topic).members()).hasSize(1);
@@ -336,7 +336,7 @@ class GroupsTest extends WithClient {
     }
   }
 
-  private boolean isWhole() {
+  private boolean isFullyReplicated() {
     ClusterStatus status = lockstep.admin().describeCluster();
     return status.underReplicatedPartitions() == 0
         && status.moves().isEmpty()

@@ -98,9 +98,9 @@ class TransactionalProducerTest extends WithClient {
   void aCommitOfUnknownOutcomeSaysSoAndCanBeRepeated() {
     cluster.createTopic("lone", 1, 1);
     lockstep.producer().buildTransactional("founder").close();
-    try (Lockstep hasty =
+    try (Lockstep impatient =
             Lockstep.builder().servers(cluster.servers()).timeout(Duration.ofSeconds(5)).build();
-        TransactionalProducer producer = hasty.producer().buildTransactional("doubt")) {
+        TransactionalProducer producer = impatient.producer().buildTransactional("doubt")) {
       producer.begin();
       producer.send(record("lone", 0, "once")).join();
       cluster.stop(cluster.awaitLeader("lone", 0));
@@ -182,7 +182,7 @@ class TransactionalProducerTest extends WithClient {
   }
 
   @Test
-  void theOffsetsOfAMemberThatHasLeftDoomTheTransaction() {
+  void theOffsetsOfAMemberThatHasLeftFailTheTransaction() {
     String topic = newTopic(1);
     String output = newTopic(1);
     write(topic, 0, "a");

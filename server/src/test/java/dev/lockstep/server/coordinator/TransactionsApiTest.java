@@ -33,18 +33,18 @@ class TransactionsApiTest extends OnThreeNodes {
   void aPlainReadShowsAllOfATransactionOrNothing() {
     String one = newTopic(1);
     String two = newTopic(1);
-    PlainHolder holder = PlainHolder.claim(cluster, "both", LONG);
-    holder.write(0, one, 0, record("a"));
-    holder.write(0, two, 0, record("b"));
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "both", LONG);
+    client.write(0, one, 0, record("a"));
+    client.write(0, two, 0, record("b"));
     cluster.log("n2").produce(PlainCalls.batch(one, "plain").build());
     assertThat(read(one)).isEmpty();
 
-    holder.commit(0);
+    client.commit(0);
     assertThat(read(one)).containsExactly("a", "plain");
     assertThat(read(two)).containsExactly("b");
 
-    holder.write(1, one, 0, record("aborted"));
-    holder.abort(1);
+    client.write(1, one, 0, record("aborted"));
+    client.abort(1);
     assertThat(read(one)).containsExactly("a", "plain");
     var everything = PlainCalls.fetch(one, 0, 0).setIsolation(Isolation.ISOLATION_UNCOMMITTED);
     assertThat(PlainCalls.values(cluster.log("n3").fetch(everything.build()).getRecordsList()))
@@ -55,23 +55,23 @@ class TransactionsApiTest extends OnThreeNodes {
   void aDelayedWriteCommitOrAbortNeverTouchesALaterTransaction() {
     String topic = newTopic(1);
     String untouched = newTopic(1);
-    PlainHolder holder = PlainHolder.claim(cluster, "delayed", LONG);
-    holder.write(0, topic, 0, record("first"));
-    holder.commit(0);
-    holder.write(1, topic, 0, record("second"));
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "delayed", LONG);
+    client.write(0, topic, 0, record("first"));
+    client.commit(0);
+    client.write(1, topic, 0, record("second"));
 
-    holder.commit(0);
-    assertOutOfOrder(() -> holder.abort(0));
-    assertOutOfOrder(() -> holder.write(0, topic, 1, record("late")));
-    assertOutOfOrder(() -> holder.write(0, untouched, 0, record("late")));
-    assertOutOfOrder(() -> holder.commit(2));
+    client.commit(0);
+    assertOutOfOrder(() -> client.abort(0));
+    assertOutOfOrder(() -> client.write(0, topic, 1, record("late")));
+    assertOutOfOrder(() -> client.write(0, untouched, 0, record("late")));
+    assertOutOfOrder(() -> client.commit(2));
     assertThat(read(topic)).containsExactly("first");
 
-    holder.abort(1);
-    holder.write(2, topic, 0, record("third"));
-    holder.abort(1);
-    assertOutOfOrder(() -> holder.commit(1));
-    holder.commit(2);
+    client.abort(1);
+    client.write(2, topic, 0, record("third"));
+    client.abort(1);
+    assertOutOfOrder(() -> client.commit(1));
+    client.commit(2);
     assertThat(read(topic)).containsExactly("first", "third");
     assertThat(cluster.describe(untouched).get(0).getEndOffset()).isZero();
   }
@@ -80,9 +80,9 @@ class TransactionsApiTest extends OnThreeNodes {
   void oneProducerUnderSeveralTransactionalIdsTearsNoCommit() {
     String one = newTopic(1);
     String two = newTopic(1);
-    PlainHolder holder = PlainHolder.claim(cluster, "shared", LONG);
-    holder.write(0, one, 0, record("a"));
-    holder.write(0, two, 0, record("a"));
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "shared", LONG);
+    client.write(0, one, 0, record("a"));
+    client.write(0, two, 0, record("a"));
 
     for (boolean sameCoordinator : List.of(true, false)) {
       String id =
@@ -91,12 +91,13 @@ class TransactionsApiTest extends OnThreeNodes {
               .filter(name -> sameCoordinator == (coordinatorOf(name) == coordinatorOf("shared")))
               .findFirst()
               .orElseThrow();
-      PlainHolder other = new PlainHolder(cluster, id, holder.producerId()).claim(LONG);
+      PlainTransactionalProducer other =
+          new PlainTransactionalProducer(cluster, id, client.producerId()).claim(LONG);
       assertThatThrownBy(() -> other.write(0, one, 0, record("b")))
           .hasMessageContaining("another transactional id");
       other.abort(0);
     }
-    holder.commit(0);
+    client.commit(0);
 
     assertThat(read(one)).containsExactly("a");
     assertThat(read(two)).containsExactly("a");
@@ -107,12 +108,13 @@ class TransactionsApiTest extends OnThreeNodes {
   }
 
   @Test
-  void aNewHolderFencesTheOldAndAbortsWhatItHadOpen() {
+  void aNewProducerFencesTheOldAndAbortsWhatItHadOpen() {
     String topic = newTopic(1);
-    PlainHolder old = PlainHolder.claim(cluster, "fenced", LONG);
+    PlainTransactionalProducer old = PlainTransactionalProducer.claim(cluster, "fenced", LONG);
     old.write(0, topic, 0, record("zombie"));
 
-    PlainHolder successor = PlainHolder.claim(cluster, "fenced", LONG);
+    PlainTransactionalProducer successor =
+        PlainTransactionalProducer.claim(cluster, "fenced", LONG);
     assertRefused(
         Status.Code.FAILED_PRECONDITION, Reason.REASON_PRODUCER_FENCED, () -> old.commit(0));
     assertRefused(
@@ -128,24 +130,25 @@ class TransactionsApiTest extends OnThreeNodes {
   @Test
   void anAbandonedTransactionTimesOutAndFreesReaders() {
     String topic = newTopic(1);
-    PlainHolder holder = PlainHolder.claim(cluster, "abandoned", 1000);
-    holder.write(0, topic, 0, record("abandoned"));
+    PlainTransactionalProducer client =
+        PlainTransactionalProducer.claim(cluster, "abandoned", 1000);
+    client.write(0, topic, 0, record("abandoned"));
     cluster.log("n1").produce(PlainCalls.batch(topic, "behind").build());
 
     eventually().untilAsserted(() -> assertThat(read(topic)).containsExactly("behind"));
     assertRefused(
-        Status.Code.FAILED_PRECONDITION, Reason.REASON_TRANSACTION_EXPIRED, () -> holder.commit(0));
-    holder.abort(0);
+        Status.Code.FAILED_PRECONDITION, Reason.REASON_TRANSACTION_EXPIRED, () -> client.commit(0));
+    client.abort(0);
   }
 
   @Test
   void lookUpsConditionsAndCompactionSeeOnlyWhatIsCommitted() {
     KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
-    PlainHolder holder = PlainHolder.claim(cluster, "keyed", LONG);
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "keyed", LONG);
     topic.put("tea", "1");
     topic.put("tea", "2");
-    holder.write(0, topic.name(), 0, keyed("tea", "bad"));
-    holder.write(0, topic.name(), 1, keyed("jam", "bad"));
+    client.write(0, topic.name(), 0, keyed("tea", "bad"));
+    client.write(0, topic.name(), 1, keyed("jam", "bad"));
     assertThat(topic.get("tea").orElseThrow().getOffset()).isEqualTo(1);
     topic
         .log()
@@ -158,7 +161,7 @@ class TransactionsApiTest extends OnThreeNodes {
 
     topic.compact();
     assertThat(topic.status().getCompaction().getCleanedOffset()).isEqualTo(2);
-    holder.abort(0);
+    client.abort(0);
     topic.compact();
 
     topic.awaitOnEveryReplica(List.of("1 tea=2", "4 jam=3"));
@@ -167,30 +170,31 @@ class TransactionsApiTest extends OnThreeNodes {
   @Test
   void aTrimStopsShortOfAnOpenTransactionAndKeepsAnAbortThatItCutsInto() {
     KeyedTopic topic = KeyedTopic.create(cluster);
-    PlainHolder holder = PlainHolder.claim(cluster, "trimmed", LONG);
-    holder.write(0, topic.name(), 0, keyed("a", "bad"));
-    holder.write(0, topic.name(), 1, keyed("b", "bad"));
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "trimmed", LONG);
+    client.write(0, topic.name(), 0, keyed("a", "bad"));
+    client.write(0, topic.name(), 1, keyed("b", "bad"));
     topic.put("c", "good");
     assertThat(refusalOf(() -> topic.trim(1)).getMessage()).contains("a transaction is open");
 
-    holder.abort(0);
+    client.abort(0);
     topic.trim(1);
 
     topic.awaitOnEveryReplica(List.of("2 c=good"));
   }
 
   @Test
-  void aCoordinatorThatStopsBeforeTheLastMarkerFinishesTheJobUnasked() {
+  void aCoordinatorThatStopsBeforeTheLastMarkerSendsItAfterARestart() {
     String replicated = newTopic(1);
     cluster.createTopic("lone", 1, 1);
-    PlainHolder holder = PlainHolder.claim(cluster, "interrupted", LONG);
-    holder.write(0, replicated, 0, record("a"));
-    holder.write(0, "lone", 0, record("b"));
+    PlainTransactionalProducer client =
+        PlainTransactionalProducer.claim(cluster, "interrupted", LONG);
+    client.write(0, replicated, 0, record("a"));
+    client.write(0, "lone", 0, record("b"));
     cluster.stop(cluster.awaitLeader("lone", 0));
     eventually()
         .untilAsserted(
             () -> {
-              ErrorDetail refusal = refusalOf(() -> holder.commit(0));
+              ErrorDetail refusal = refusalOf(() -> client.commit(0));
               assertThat(refusal.getReason()).isEqualTo(Reason.REASON_TRANSACTION_PENDING);
               assertThat(refusal.getOutcome()).isEqualTo(Outcome.OUTCOME_UNKNOWN);
             });
@@ -204,27 +208,27 @@ class TransactionsApiTest extends OnThreeNodes {
     cluster.awaitInSync(replicated);
     cluster.awaitInSync(Coordination.TOPIC);
     assertThat(read(replicated)).containsExactly("a");
-    holder.commit(0);
+    client.commit(0);
   }
 
   @Test
   void badInputIsNamed() {
     String topic = newTopic(1);
-    PlainHolder holder = PlainHolder.claim(cluster, "input", LONG);
+    PlainTransactionalProducer client = PlainTransactionalProducer.claim(cluster, "input", LONG);
     var claim =
         ClaimTransactionalIdRequest.newBuilder()
             .setTransactionalId("input")
-            .setProducerId(holder.producerId());
+            .setProducerId(client.producerId());
     assertInvalid(
         "transactional id",
-        () -> holder.calls().claimTransactionalId(claim.clone().setTransactionalId("a b").build()));
+        () -> client.calls().claimTransactionalId(claim.clone().setTransactionalId("a b").build()));
     assertInvalid(
         "timeout_ms",
-        () -> holder.calls().claimTransactionalId(claim.clone().setTimeoutMs(5).build()));
+        () -> client.calls().claimTransactionalId(claim.clone().setTimeoutMs(5).build()));
     assertInvalid(
         "not issued",
         () ->
-            holder
+            client
                 .calls()
                 .claimTransactionalId(claim.clone().setProducerId(Long.MAX_VALUE).build()));
     assertInvalid(
@@ -245,7 +249,7 @@ class TransactionsApiTest extends OnThreeNodes {
         Status.Code.FAILED_PRECONDITION,
         Reason.REASON_PRODUCER_EXPIRED,
         () ->
-            new PlainHolder(cluster, "unclaimed", holder.producerId())
+            new PlainTransactionalProducer(cluster, "unclaimed", client.producerId())
                 .write(0, topic, 0, record("x")));
     assertThat(cluster.describe(topic).get(0).getEndOffset()).isZero();
   }

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 
-/** A Java client of the three nodes, and the words in which tests use it. */
+/** A Java client of the three nodes, with helpers for tests. */
 abstract class WithClient extends OnThreeNodes {
   static final Duration POLL = Duration.ofMillis(20);
 

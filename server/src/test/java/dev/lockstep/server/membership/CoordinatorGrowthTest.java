@@ -1,6 +1,6 @@
 package dev.lockstep.server.membership;
 
-import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static dev.lockstep.wire.Coordination.COORDINATORS;
 import static org.assertj.core.api.Assertions.assertThat;
 

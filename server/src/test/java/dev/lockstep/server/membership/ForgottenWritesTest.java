@@ -2,8 +2,8 @@ package dev.lockstep.server.membership;
 
 import static dev.lockstep.server.PlainCalls.batch;
 import static dev.lockstep.server.PlainCalls.refusalOf;
-import static dev.lockstep.server.membership.Fleet.TOPIC;
-import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.server.membership.ClusterWithTopic.TOPIC;
+import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static java.nio.file.StandardOpenOption.APPEND;
@@ -33,18 +33,18 @@ import org.junit.jupiter.api.io.TempDir;
 class ForgottenWritesTest {
   private static final int BLOCK_BYTES = 4096;
 
-  @AutoClose private final Fleet fleet = new Fleet();
-  private final LocalCluster cluster = fleet.cluster;
+  @AutoClose private final ClusterWithTopic fixture = new ClusterWithTopic();
+  private final LocalCluster cluster = fixture.cluster;
   @TempDir private Path copy;
 
   @Test
   void anOlderCopyOfADirectoryDoesNotVoteUntilItHasCaughtUp() throws IOException {
-    fleet.withTopic(1, 3);
+    fixture.withTopic(1, 3);
     takeCopyOf("n2");
-    fleet.assertWhole();
+    fixture.assertNothingLost();
     cluster.stop("n3");
     eventually().until(() -> !cluster.awaitLeader(TOPIC, 0).equals("n3"));
-    fleet.write("paid");
+    fixture.write("paid");
     cluster.stopAll();
     restore(copy, dataOf("n2"));
 
@@ -57,50 +57,50 @@ class ForgottenWritesTest {
     assertWaitsForN1();
 
     cluster.startAll();
-    fleet.assertWhole();
+    fixture.assertNothingLost();
     cluster.stop("n1");
     eventually().until(() -> !cluster.awaitLeader(TOPIC, 0).equals("n1"));
   }
 
   @Test
-  void aReplicaWhoseLastRoundIsDamagedDoesNotVoteAsIfItNeverHadIt() throws IOException {
-    fleet.withTopic(1, 3).assertWhole();
+  void aReplicaWhoseLastSyncBatchIsDamagedDoesNotVoteAsIfItNeverHadIt() throws IOException {
+    fixture.withTopic(1, 3).assertNothingLost();
     cluster.stop("n3");
     takeCopyOf("n2");
     cluster.awaitLeader(TOPIC, 0);
-    fleet.write("paid");
+    fixture.write("paid");
     cluster.stopAll();
-    // As a crash would have left it: nothing after the record's round, and nothing applied.
+    // As a crash would have left it: nothing after the record's sync batch, and nothing applied.
     restore(copy.resolve("state"), dataOf("n2").resolve("state"));
     Files.copy(
         copy.resolve("journal/manifest"),
         dataOf("n2").resolve("journal/manifest"),
         REPLACE_EXISTING);
     String stored = Files.readString(segmentOf("n2"), ISO_8859_1);
-    int roundEnd = (stored.indexOf("paid") / BLOCK_BYTES + 1) * BLOCK_BYTES;
+    int syncBatchEnd = (stored.indexOf("paid") / BLOCK_BYTES + 1) * BLOCK_BYTES;
     Files.writeString(
-        segmentOf("n2"), stored.substring(0, roundEnd).replace("paid", "Paid"), ISO_8859_1);
+        segmentOf("n2"), stored.substring(0, syncBatchEnd).replace("paid", "Paid"), ISO_8859_1);
 
     cluster.start("n2");
     cluster.start("n3");
     assertWaitsForN1();
 
     cluster.startAll();
-    fleet.assertWhole();
+    fixture.assertNothingLost();
   }
 
   @Test
-  void tornRoundsOnEveryNodeEndByThemselvesEvenIfADiskIsLostToo() throws IOException {
-    fleet.withTopic(2, 3);
+  void tornSyncBatchesOnEveryNodeEndByThemselvesEvenIfADiskIsLostToo() throws IOException {
+    fixture.withTopic(2, 3);
     tearEveryJournal();
     cluster.startAll();
-    fleet.assertWhole();
+    fixture.assertNothingLost();
 
     tearEveryJournal();
     MoreFiles.deleteRecursively(dataOf("n3"), RecursiveDeleteOption.ALLOW_INSECURE);
     cluster.startAll();
-    eventually().until(() -> fleet.isReady("n3"));
-    fleet.assertWhole();
+    eventually().until(() -> fixture.isReady("n3"));
+    fixture.assertNothingLost();
   }
 
   @Test
@@ -116,19 +116,19 @@ class ForgottenWritesTest {
         .until(() -> replicaOn(only, ReplicaStatus::getRepairBlocked).contains("no other replica"));
     assertThat(cluster.describe(TOPIC).get(0).getLeader()).isEmpty();
 
-    RecoverResponse plan = fleet.admin().recover(RecoverRequest.getDefaultInstance());
+    RecoverResponse plan = fixture.admin().recover(RecoverRequest.getDefaultInstance());
     assertThat(plan.getLostNodesList()).isEmpty();
     assertThat(plan.getPartitionsList())
         .extracting(RecoverResponse.Partition::getSurvivor)
         .containsExactly(only);
-    fleet.admin().recover(RecoverRequest.newBuilder().setPlanId(plan.getPlanId()).build());
+    fixture.admin().recover(RecoverRequest.newBuilder().setPlanId(plan.getPlanId()).build());
     assertThat(cluster.awaitLeader(TOPIC, 0)).isEqualTo(only);
   }
 
   @Test
   void oneRecoveryAlsoRestartsThePartitionsThatAnOlderCopyHasNeverHeardOf() throws IOException {
     takeCopyOf("n2");
-    fleet.withTopic(1, 3).assertWhole();
+    fixture.withTopic(1, 3).assertNothingLost();
     cluster.createTopic("single", 3, 1);
     cluster.stop("n3");
     cluster.stop("n2");
@@ -136,12 +136,13 @@ class ForgottenWritesTest {
     cluster.start("n2");
     eventually()
         .until(
-            () -> fleet.status().getNodes(1).getUp() && fleet.status().getController().isEmpty());
+            () ->
+                fixture.status().getNodes(1).getUp() && fixture.status().getController().isEmpty());
 
-    String plan = fleet.admin().recover(RecoverRequest.getDefaultInstance()).getPlanId();
-    fleet.admin().recover(RecoverRequest.newBuilder().setPlanId(plan).build());
+    String plan = fixture.admin().recover(RecoverRequest.getDefaultInstance()).getPlanId();
+    fixture.admin().recover(RecoverRequest.newBuilder().setPlanId(plan).build());
 
-    fleet.assertWhole();
+    fixture.assertNothingLost();
     eventually()
         .until(
             () ->
@@ -150,18 +151,18 @@ class ForgottenWritesTest {
 
   @Test
   void whereNoPeerCouldKnowTheOnlyCopyOfARecordIsStillKept() throws IOException {
-    fleet.withTopic(1, 3).assertWhole();
+    fixture.withTopic(1, 3).assertNothingLost();
     cluster.stop("n3");
     takeCopyOf("n2");
     cluster.awaitLeader(TOPIC, 0);
-    fleet.write("paid");
+    fixture.write("paid");
     eventually().until(() -> replicaOn("n1", ReplicaStatus::getEndOffset) == 2);
     cluster.stopAll();
     restore(copy, dataOf("n2"));
     cluster.start("n2");
     cluster.start("n3");
     eventually().until(() -> !cluster.describe(TOPIC).get(0).getLeader().isEmpty());
-    fleet.write("other");
+    fixture.write("other");
 
     cluster.start("n1");
 
@@ -169,7 +170,7 @@ class ForgottenWritesTest {
     eventually()
         .until(
             () -> {
-              fleet.admin().verify(VerifyRequest.newBuilder().setTopic(TOPIC).build());
+              fixture.admin().verify(VerifyRequest.newBuilder().setTopic(TOPIC).build());
               return replicaOn("n1", ReplicaStatus::getRepairBlocked).contains("would lose")
                   || replicaOn("n1", ReplicaStatus::hasLastRepair);
             });
@@ -181,9 +182,9 @@ class ForgottenWritesTest {
 
   @Test
   void aSecondNodeOnACopyOfADirectoryStopsAndDisturbsNobody() throws IOException {
-    fleet.withTopic(1, 3);
+    fixture.withTopic(1, 3);
     takeCopyOf("n2");
-    fleet.assertWhole();
+    fixture.assertNothingLost();
     cluster.add("clone", /* rack= */ "");
     NodeConfig ports = cluster.config("clone");
     var clone =
@@ -209,8 +210,8 @@ class ForgottenWritesTest {
     }
 
     assertThat(cluster.node("n2").terminated()).isNotDone();
-    fleet.write("second");
-    fleet.assertWhole();
+    fixture.write("second");
+    fixture.assertNothingLost();
   }
 
   private void assertWaitsForN1() {

@@ -1,8 +1,8 @@
 package dev.lockstep.server.membership;
 
 import static dev.lockstep.server.LocalCluster.NEVER;
-import static dev.lockstep.server.membership.Fleet.TOPIC;
-import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.server.membership.ClusterWithTopic.TOPIC;
+import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.NodeStatus;
@@ -16,24 +16,25 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class LeaderBalancerTest {
-  private final Fleet fleet = new Fleet(LocalCluster.healing(NEVER, Duration.ZERO)).withTopic(3, 3);
+  private final ClusterWithTopic fixture =
+      new ClusterWithTopic(LocalCluster.healing(NEVER, Duration.ZERO)).withTopic(3, 3);
 
   @AfterEach
   void close() throws IOException {
-    fleet.close();
+    fixture.close();
   }
 
   @Test
   void leadershipReturnsToThePreferredReplicaUnlessAnOperatorHasMovedIt() {
     eventually().until(() -> leaders().equals(List.of("n1", "n2", "n3")));
-    fleet
+    fixture
         .admin()
         .transferLeader(
             TransferLeaderRequest.newBuilder().setTopic(TOPIC).setPartition(1).setTo("n1").build());
-    fleet.cluster.stop("n3");
+    fixture.cluster.stop("n3");
     eventually().until(() -> !List.of("", "n3").contains(leaders().get(2)));
 
-    fleet.cluster.start("n3");
+    fixture.cluster.start("n3");
 
     eventually().until(() -> leaders().get(2).equals("n3"));
     assertThat(leaders()).containsExactly("n1", "n1", "n3");
@@ -43,28 +44,28 @@ class LeaderBalancerTest {
   void aNodeThatIsAskedToStopHandsOverWhileItStillRuns() {
     eventually().until(() -> leaders().get(2).equals("n3"));
 
-    fleet.cluster.node("n3").handOver();
+    fixture.cluster.node("n3").handOver();
 
     eventually().until(() -> List.of("n1", "n2").containsAll(leaders()));
-    assertThat(fleet.status().getNodesList()).allMatch(NodeStatus::getUp);
-    fleet.write("after");
-    fleet.assertWhole();
+    assertThat(fixture.status().getNodesList()).allMatch(NodeStatus::getUp);
+    fixture.write("after");
+    fixture.assertNothingLost();
   }
 
   @Test
   void aNodeThatHasJustComeBackIsTheLastChoiceOfSuccessor() {
     eventually().until(() -> leaders().get(2).equals("n3"));
-    PartitionStatus partition = fleet.cluster.describe(TOPIC).get(2);
+    PartitionStatus partition = fixture.cluster.describe(TOPIC).get(2);
     String restarted = partition.getReplicas(1).getNode();
-    fleet.cluster.stop(restarted);
-    fleet.cluster.startAll().awaitInSync(TOPIC);
+    fixture.cluster.stop(restarted);
+    fixture.cluster.startAll().awaitInSync(TOPIC);
 
-    fleet.cluster.node("n3").handOver();
+    fixture.cluster.node("n3").handOver();
 
     eventually().until(() -> leaders().get(2).equals(partition.getReplicas(2).getNode()));
   }
 
   private List<String> leaders() {
-    return fleet.cluster.describe(TOPIC).stream().map(PartitionStatus::getLeader).toList();
+    return fixture.cluster.describe(TOPIC).stream().map(PartitionStatus::getLeader).toList();
   }
 }

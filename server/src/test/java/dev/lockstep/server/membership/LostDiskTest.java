@@ -5,8 +5,8 @@ import static dev.lockstep.server.PlainCalls.fetch;
 import static dev.lockstep.server.PlainCalls.readAll;
 import static dev.lockstep.server.PlainCalls.refusalOf;
 import static dev.lockstep.server.PlainCalls.values;
-import static dev.lockstep.server.membership.Fleet.TOPIC;
-import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.server.membership.ClusterWithTopic.TOPIC;
+import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -32,29 +32,29 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class LostDiskTest {
-  private final Fleet fleet = new Fleet().withTopic(3, 3);
-  private final LocalCluster cluster = fleet.cluster;
+  private final ClusterWithTopic fixture = new ClusterWithTopic().withTopic(3, 3);
+  private final LocalCluster cluster = fixture.cluster;
 
   @AfterEach
   void close() throws IOException {
-    fleet.close();
+    fixture.close();
   }
 
   @Test
   void everyDiskCanBeLostInTurnIfEachNodeIsReadyBeforeTheNext() throws IOException {
     for (String node : cluster.names()) {
       cluster.wipe(node);
-      eventually().until(() -> fleet.status().getLeaderlessPartitions() == 0);
-      fleet.write("without " + node);
+      eventually().until(() -> fixture.status().getLeaderlessPartitions() == 0);
+      fixture.write("without " + node);
       cluster.start(node);
-      eventually().until(() -> fleet.isReady(node));
+      eventually().until(() -> fixture.isReady(node));
     }
 
-    fleet.awaitReplicas(3, 3, 3);
-    fleet.assertWhole();
+    fixture.awaitReplicas(3, 3, 3);
+    fixture.assertNothingLost();
     cluster.stopAll();
     cluster.startAll();
-    fleet.assertWhole();
+    fixture.assertNothingLost();
   }
 
   @Test
@@ -65,9 +65,9 @@ class LostDiskTest {
 
     cluster.start("n3");
 
-    eventually().until(() -> fleet.isReady("n3"));
-    fleet.awaitReplicas(3, 3, 3);
-    fleet.assertWhole();
+    eventually().until(() -> fixture.isReady("n3"));
+    fixture.awaitReplicas(3, 3, 3);
+    fixture.assertNothingLost();
     assertThat(data.resolve("damaged-1/journal/manifest")).hasContent("not a manifest at all");
   }
 
@@ -136,9 +136,9 @@ class LostDiskTest {
 
     survivor.recover(RecoverRequest.newBuilder().setPlanId(plan.getPlanId()).build());
 
-    fleet.awaitReplicas(3, 3, 3);
-    fleet.write("after");
-    fleet.assertWhole();
+    fixture.awaitReplicas(3, 3, 3);
+    fixture.write("after");
+    fixture.assertNothingLost();
     FetchRequest.Builder resumed = fetch(TOPIC, 0, 1);
     resumed.getPositionBuilder().setCursor(cursor);
     assertThat(refusalOf(() -> cluster.log("n3").fetch(resumed.build())).getReason())
@@ -165,7 +165,7 @@ class LostDiskTest {
         .contains("has changed");
 
     survivor.recover(RecoverRequest.newBuilder().setPlanId(planId).build());
-    fleet.awaitReplicas(3);
+    fixture.awaitReplicas(3);
 
     // At its start if the survivor answers in time, and otherwise at its first call.
     assertThatThrownBy(() -> cluster.start("n1").terminated().get(60, TimeUnit.SECONDS))

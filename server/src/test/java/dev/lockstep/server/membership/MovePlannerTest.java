@@ -45,7 +45,7 @@ class MovePlannerTest {
   }
 
   @Test
-  void nothingIsEvenedOutWhileANodeIsDown() {
+  void nothingIsBalancedWhileANodeIsDown() {
     nodes("abcd");
     down.add("c@1");
     assertThat(plan("ab", "ab", "ab", "ab")).isEmpty();

@@ -2,7 +2,7 @@ package dev.lockstep.server.membership;
 
 import static dev.lockstep.server.PlainCalls.readAll;
 import static dev.lockstep.server.PlainCalls.values;
-import static dev.lockstep.server.membership.Fleet.eventually;
+import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

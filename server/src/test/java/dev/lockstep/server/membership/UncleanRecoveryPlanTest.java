@@ -25,7 +25,7 @@ class UncleanRecoveryPlanTest {
           .build();
 
   @Test
-  void theOrderThatRestartsTheMetadataAlsoRemovesTheLost() {
+  void theConfigurationThatRestartsTheMetadataAlsoRemovesTheLost() {
     ForceCall order = plan(THREE, Map.of("c@1", 5)).ofMetadata().orElseThrow().call();
 
     assertThat(order.getVotersList()).containsExactly("c@1");

@@ -21,7 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Peer links on loopback, with no node around them. */
+/** Peer transports on loopback, with no node around them. */
 public final class Links {
   private Links() {}
 

@@ -94,11 +94,8 @@ final class LeaderTasks {
     if (proposal.isDone()
         && !partition.topic().getRestoring()
         && head.getEndOffset() >= head.getRestoreSource().getEndOffset()) {
-      proposal =
-          replica
-              .proposer()
-              .propose(
-                  Operation.newBuilder().setSetRestoring(SetRestoringRequest.getDefaultInstance()));
+      var finish = SetRestoringRequest.getDefaultInstance();
+      proposal = replica.proposer().propose(Operation.newBuilder().setSetRestoring(finish));
     }
   }
 

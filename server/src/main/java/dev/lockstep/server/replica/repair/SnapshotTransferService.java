@@ -47,17 +47,15 @@ final class SnapshotTransferService implements AutoCloseable {
         .get(call.getGroup())
         .map(replica -> replica.awaitApplied(call.getLeastIndex(), APPLY_WAIT))
         .orElse(CompletableFuture.completedFuture(false))
-        .thenApplyAsync(
-            waited -> {
-              LocalSource source = sourceFor(from, call);
-              List<Row> rows =
-                  call.hasFirstOffset()
-                      ? source.batches(call.getFirstOffset(), call.getLastOffset())
-                      : source.nextRows();
-              return Frame.newBuilder()
-                  .setTransferChunk(TransferChunk.newBuilder().addAllRows(rows));
-            },
-            pool);
+        .thenApplyAsync(waited -> chunk(sourceFor(from, call), call), pool);
+  }
+
+  private static Frame.Builder chunk(LocalSource source, TransferCall call) {
+    List<Row> rows =
+        call.hasFirstOffset()
+            ? source.batches(call.getFirstOffset(), call.getLastOffset())
+            : source.nextRows();
+    return Frame.newBuilder().setTransferChunk(TransferChunk.newBuilder().addAllRows(rows));
   }
 
   private LocalSource sourceFor(Connection to, TransferCall call) {

@@ -48,7 +48,11 @@ final class DigestResponder implements AutoCloseable {
   private static final int RANGES_PER_ANSWER = 4096;
 
   /** Each depth has its own, so that a long verification delays no round and no repair. */
-  private record Workers(ExecutorService pool, Semaphore queueSlots) {}
+  private record Workers(ExecutorService pool, Semaphore queueSlots) {
+    Workers() {
+      this(Threads.pool("verification", THREADS_PER_DEPTH), new Semaphore(MAX_WAITING_PER_DEPTH));
+    }
+  }
 
   private final Replicas replicas;
   private final StateStore store;
@@ -158,13 +162,7 @@ final class DigestResponder implements AutoCloseable {
   }
 
   private <T> CompletableFuture<T> submit(InspectCall.Depth depth, Supplier<T> work) {
-    Workers workers =
-        workersByDepth.computeIfAbsent(
-            depth,
-            first ->
-                new Workers(
-                    Threads.pool("inspect", THREADS_PER_DEPTH),
-                    new Semaphore(MAX_WAITING_PER_DEPTH)));
+    Workers workers = workersByDepth.computeIfAbsent(depth, first -> new Workers());
     if (!workers.queueSlots().tryAcquire()) {
       throw new ApiException(REASON_OVERLOADED, "The node has too many checks waiting.");
     }

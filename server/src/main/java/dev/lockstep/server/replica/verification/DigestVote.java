@@ -75,7 +75,7 @@ public final class DigestVote {
         .orElseThrow();
   }
 
-  List<String> majority() {
+  private List<String> majority() {
     return votes.keySet().stream()
         .map(this::agreeingWith)
         .filter(agreeing -> 2 * agreeing.size() > members.size())

@@ -10,9 +10,8 @@ import dev.lockstep.internal.peer.SnapshotCall;
 import dev.lockstep.internal.peer.Testimony;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Range;
-import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.server.consensus.LeaderTable;
 import dev.lockstep.server.consensus.Replicas;
-import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.transport.Answers;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -54,26 +53,18 @@ public final class ReplicaVerifier implements AutoCloseable {
   public CompletableFuture<DigestVote> compare(
       long group, List<String> members, List<String> asked, InspectCall.Depth depth) {
     InspectCall.Builder call = InspectCall.newBuilder().setGroup(group).setDepth(depth);
-    CompletableFuture<?> snapshot =
-        asked.stream().filter(transport::isUp).count() < 2
-            ? CompletableFuture.completedFuture(null)
-            : takeSnapshot(group)
-                .handle(
-                    (taken, none) -> none == null ? call.setSnapshotIndex(taken.getIndex()) : call);
+    CompletableFuture<?> snapshot = CompletableFuture.completedFuture(null);
+    Optional<LeaderTable.Leader> leader = replicas.leaders().of(group);
+    if (leader.isPresent() && asked.stream().filter(transport::isUp).count() >= 2) {
+      var take = Frame.newBuilder().setSnapshot(SnapshotCall.newBuilder().setGroup(group));
+      snapshot =
+          transport
+              .rpc()
+              .call(leader.get().member(), take, SNAPSHOT_TIMEOUT)
+              .thenAccept(taken -> call.setSnapshotIndex(taken.getSnapshotAnswer().getIndex()))
+              .exceptionally(failure -> null);
+    }
     return snapshot.thenCompose(taken -> vote(group, members, inspect(asked, call)));
-  }
-
-  private CompletableFuture<Snapshot> takeSnapshot(long group) {
-    var call = Frame.newBuilder().setSnapshot(SnapshotCall.newBuilder().setGroup(group));
-    return Futures.attempt(
-            () ->
-                transport
-                    .rpc()
-                    .call(
-                        replicas.leaders().of(group).orElseThrow().member(),
-                        call,
-                        SNAPSHOT_TIMEOUT))
-        .thenApply(Frame::getSnapshotAnswer);
   }
 
   /** A call that reads bytes may take long; it fails at once if the node goes down. */
@@ -108,7 +99,7 @@ public final class ReplicaVerifier implements AutoCloseable {
   /** If the call is lost, the next comparison repeats it. */
   private CompletableFuture<Damage> notifyMismatch(long group, String member, DigestVote vote) {
     String other = vote.differingFrom(member);
-    boolean outvoted = !vote.majority().isEmpty();
+    boolean outvoted = vote.hasMajority();
     Damage.Builder damage =
         Damage.newBuilder()
             .setKind(outvoted ? Damage.Kind.OUTVOTED : Damage.Kind.DISPUTED)
@@ -124,9 +115,7 @@ public final class ReplicaVerifier implements AutoCloseable {
               range.ifPresent(
                   r -> damage.setFirstOffset(r.getFirstOffset()).setLastOffset(r.getLastOffset()));
               var accusation = Accusation.newBuilder().setGroup(group).setDamage(damage);
-              return transport
-                  .rpc()
-                  .call(member, Frame.newBuilder().setAccusation(accusation), DIGEST_TIMEOUT);
+              return call(member, Frame.newBuilder().setAccusation(accusation));
             })
         .handle((answer, failure) -> damage.build());
   }
@@ -155,10 +144,12 @@ public final class ReplicaVerifier implements AutoCloseable {
 
   private CompletableFuture<List<Range>> ranges(String member, long group, long from) {
     var call = RangesCall.newBuilder().setGroup(group).setFromOffset(from);
-    return transport
-        .rpc()
-        .call(member, Frame.newBuilder().setRanges(call), DIGEST_TIMEOUT)
+    return call(member, Frame.newBuilder().setRanges(call))
         .thenApply(answer -> answer.getRangesAnswer().getRangesList());
+  }
+
+  private CompletableFuture<Frame> call(String member, Frame.Builder call) {
+    return transport.rpc().call(member, call, DIGEST_TIMEOUT);
   }
 
   @Override

@@ -37,7 +37,7 @@ import java.util.Random;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** Nothing here is scrubbed or compared unasked, unless a test says so. */
+/** Nothing here is scrubbed or compared in the background, unless a test says so. */
 class RepairTest {
   private static final Duration NEVER = Duration.ofDays(1);
   private static final Duration OFTEN = Duration.ofMillis(500);
@@ -159,7 +159,7 @@ class RepairTest {
   }
 
   @Test
-  void theScrubAndTheComparisonEachFindAForgeryUnasked() throws IOException {
+  void theScrubAndTheComparisonEachFindAForgeryInTheBackground() throws IOException {
     start(OFTEN, OFTEN, 30);
     for (boolean withDigests : new boolean[] {false, true}) {
       cluster.stopAll();

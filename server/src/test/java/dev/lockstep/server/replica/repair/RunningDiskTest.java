@@ -46,11 +46,11 @@ class RunningDiskTest {
           }
         };
     var victim = new Platform(filling, Platform.REAL.network(), Platform.REAL.clock());
-    var unasked = new BackgroundConfig(NEVER, NEVER, 64 << 20, 64 << 20, NEVER, NEVER);
+    var idle = new BackgroundConfig(NEVER, NEVER, 64 << 20, 64 << 20, NEVER, NEVER);
     cluster =
         new LocalCluster(
                 3,
-                LocalCluster.tuning(1 << 20, 1 << 20).withBackground(unasked),
+                LocalCluster.tuning(1 << 20, 1 << 20).withBackground(idle),
                 node -> node.equals(VICTIM) ? victim : Platform.REAL)
             .startAll();
   }
@@ -80,7 +80,7 @@ class RunningDiskTest {
     if (!tampering.holds(needle, ".sst")) {
       assertThat(topic.verify().get(VICTIM).getFinding()).isEqualTo(FINDING_DAMAGED);
     }
-    awaitSound(topic);
+    awaitHealthy(topic);
   }
 
   @Test
@@ -198,18 +198,18 @@ class RunningDiskTest {
   }
 
   private void awaitRefilled(KeyedTopic topic) {
-    awaitSound(topic);
+    awaitHealthy(topic);
     topic.awaitOnEveryReplica(List.of("0 k=" + needle));
     cluster.awaitInSync(topic.name());
   }
 
   private static void awaitRepaired(KeyedTopic topic) {
     eventually().ignoreExceptions().until(() -> topic.verify().get(VICTIM).hasLastRepair());
-    awaitSound(topic);
+    awaitHealthy(topic);
     assertThat(topic.records(VICTIM)).isEqualTo(topic.records(""));
   }
 
-  private static void awaitSound(KeyedTopic topic) {
+  private static void awaitHealthy(KeyedTopic topic) {
     eventually()
         .ignoreExceptions()
         .until(() -> topic.verify().get(VICTIM).getFinding() == FINDING_SOUND);

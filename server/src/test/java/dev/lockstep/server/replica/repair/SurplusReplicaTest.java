@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 
 class SurplusReplicaTest {
   @Test
-  void aReplicaGoesOnlyOnceTheOneThatStaysIsSound() throws IOException {
+  void aReplicaGoesOnlyOnceTheOneThatStaysIsHealthy() throws IOException {
     try (LocalCluster cluster = LocalCluster.started(3)) {
       KeyedTopic topic = KeyedTopic.create(cluster);
       topic.put("k", "acknowledged");

@@ -58,7 +58,7 @@ class DigestVoteTest {
   }
 
   @Test
-  void aCopyAndItsSourceDoNotOutvoteTheMemberThatHadNoSay() {
+  void aCopyAndItsSourceDoNotOutvoteTheMemberThatHadNoVote() {
     var vote = vote(THREE, Map.of("a", says(9, 1), "b", copy(9, 1, "c"), "c", says(9, 2)));
 
     assertThat(vote.trusted()).isEmpty();
@@ -81,7 +81,7 @@ class DigestVoteTest {
   }
 
   @Test
-  void aDisputeEndsWhenTheOtherSideIsWrittenOffAndNotWhenItIsDown() {
+  void aDisputeEndsWhenTheOtherSideIsGivenUpAndNotWhenItIsDown() {
     Map<String, Testimony> said = Map.of("a", says(9, 1), "b", copy(9, 1, "c"));
     Damage disputed = damage(Damage.Kind.DISPUTED);
 

@@ -27,25 +27,25 @@ import org.awaitility.core.ConditionFactory;
 /**
  * Three nodes with a topic whose records a test can ask for again, whatever became of the nodes.
  */
-final class Fleet implements AutoCloseable {
+final class ClusterWithTopic implements AutoCloseable {
   static final String TOPIC = "orders";
 
   final LocalCluster cluster;
   private final ListMultimap<Integer, String> written = ArrayListMultimap.create();
   private int partitions;
 
-  Fleet(BackgroundConfig background, Function<String, Platform> platforms) {
+  ClusterWithTopic(BackgroundConfig background, Function<String, Platform> platforms) {
     cluster =
         new LocalCluster(
                 3, LocalCluster.tuning(256 << 20, 1 << 30).withBackground(background), platforms)
             .startAll();
   }
 
-  Fleet(BackgroundConfig background) {
+  ClusterWithTopic(BackgroundConfig background) {
     this(background, name -> Platform.REAL);
   }
 
-  Fleet() {
+  ClusterWithTopic() {
     this(LocalCluster.healing(LocalCluster.NEVER, LocalCluster.NEVER));
   }
 
@@ -56,7 +56,7 @@ final class Fleet implements AutoCloseable {
         .ignoreExceptionsInstanceOf(io.grpc.StatusRuntimeException.class);
   }
 
-  Fleet withTopic(int count, int replicas) {
+  ClusterWithTopic withTopic(int count, int replicas) {
     partitions = count;
     cluster.createTopic(TOPIC, count, replicas);
     write("first");
@@ -98,7 +98,7 @@ final class Fleet implements AutoCloseable {
   }
 
   /** Every replica has everything that was written, and nothing else. */
-  void assertWhole() {
+  void assertNothingLost() {
     eventually().untilAsserted(() -> cluster.awaitInSync(TOPIC));
     for (PartitionStatus partition : cluster.describe(TOPIC)) {
       for (ReplicaStatus replica : partition.getReplicasList()) {

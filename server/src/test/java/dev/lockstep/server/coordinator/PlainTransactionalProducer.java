@@ -14,17 +14,17 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
 
 /** A transactional producer made of plain calls, which a test can make in any order. */
-record PlainHolder(LocalCluster cluster, String id, long producerId) {
-  static PlainHolder claim(LocalCluster cluster, String id, int timeoutMs) {
+record PlainTransactionalProducer(LocalCluster cluster, String id, long producerId) {
+  static PlainTransactionalProducer claim(LocalCluster cluster, String id, int timeoutMs) {
     long producerId =
         cluster
             .log(cluster.anyRunning())
             .registerProducer(RegisterProducerRequest.getDefaultInstance())
             .getProducerId();
-    return new PlainHolder(cluster, id, producerId).claim(timeoutMs);
+    return new PlainTransactionalProducer(cluster, id, producerId).claim(timeoutMs);
   }
 
-  PlainHolder claim(int timeoutMs) {
+  PlainTransactionalProducer claim(int timeoutMs) {
     var claim =
         ClaimTransactionalIdRequest.newBuilder()
             .setTransactionalId(id)
