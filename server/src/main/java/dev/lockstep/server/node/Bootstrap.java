@@ -4,6 +4,8 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Identity;
 import dev.lockstep.server.cluster.ClusterFormation;
+import dev.lockstep.server.cluster.SeedProber;
+import dev.lockstep.server.cluster.StartupChecks;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.Threads;
@@ -28,6 +30,7 @@ final class Bootstrap {
   private final DataDirectory directory;
   private final PeerTransport transport;
   private final ClusterFormation formation;
+  private final StartupChecks checks;
   private final Optional<Founding> stored;
 
   /** Starts the transport. Throws if the seeds belong to another cluster. */
@@ -39,24 +42,22 @@ final class Bootstrap {
     this.lifecycle = lifecycle;
     this.directory = directory;
     this.transport = transport;
-    formation = new ClusterFormation(transport, seeds);
+    var prober = new SeedProber(transport, seeds);
+    formation = new ClusterFormation(prober);
+    checks = new StartupChecks(prober, directory.root());
     Identity identity = directory.identity();
     stored = identity.hasFounding() ? Optional.of(identity.getFounding()) : Optional.empty();
     // Before the first probe is answered: a member must never pass for an empty seed.
     stored.ifPresent(transport::belongTo);
     transport.start();
-    stored.ifPresent(own -> formation.checkSeedsShare(own, directory.root()));
-    Futures.onDone(
-        transport.expelled(),
-        (gone, none) -> lifecycle.stop(ClusterFormation.expelled(directory.root())));
-    Futures.onDone(
-        transport.duplicated(),
-        (peer, none) -> lifecycle.stop(ClusterFormation.duplicated(peer, directory.root())));
+    stored.ifPresent(checks::checkSeedsShare);
+    Futures.onDone(transport.expelled(), (gone, none) -> lifecycle.stop(checks.expelled()));
+    Futures.onDone(transport.duplicated(), (peer, none) -> lifecycle.stop(checks.duplicated(peer)));
   }
 
   /** Throws unless other nodes have everything that the damaged directory held. */
   void checkOthersCanRefill(DamageException damage) throws IOException {
-    formation.checkOthersCanRefill(stored.orElseThrow(() -> damage), damage, directory.root());
+    checks.checkOthersCanRefill(stored.orElseThrow(() -> damage), damage);
   }
 
   /** At once if the node has a cluster, and otherwise on a thread that first finds it one. */
