@@ -181,7 +181,7 @@ public final class AccessApi {
 
   private CompletableFuture<Void> checkAllEnforce() {
     return cluster
-        .routing()
+        .leaderClient()
         .readIndex(cluster.metadataCache())
         .thenCompose(cluster.reports()::behindMetadata)
         .thenAccept(

@@ -22,6 +22,7 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.RequestRound;
 import dev.lockstep.internal.state.Trim;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
@@ -48,6 +49,7 @@ public final class PartitionApi {
   private final Router router;
   private final ReplicaVerifier verifier;
   private final Routing routing;
+  private final LeaderClient leaderClient;
   private final MetadataCache metadataCache;
 
   PartitionApi(Dispatcher calls, Router router, Cluster cluster, ReplicaVerifier verifier) {
@@ -55,6 +57,7 @@ public final class PartitionApi {
     this.router = router;
     this.verifier = verifier;
     routing = cluster.routing();
+    leaderClient = cluster.leaderClient();
     metadataCache = cluster.metadataCache();
   }
 
@@ -80,7 +83,7 @@ public final class PartitionApi {
             () -> routing.leading(partition).leadership().pinTo(to).thenApply(moved -> done))
         // Once it has confirmed that it leads, describing the topic shows it.
         .thenCompose(moved -> routing.changed().await(() -> leads(to, partition), NEW_LEADER_WAIT))
-        .thenCompose(claimed -> routing.readIndex(partition))
+        .thenCompose(claimed -> leaderClient.readIndex(partition))
         .thenApply(
             index -> {
               if (!leads(to, partition)) {

@@ -12,6 +12,8 @@ import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Replica;
@@ -40,11 +42,13 @@ final class PartitionReader {
   private static final long LOOK_UP_INDEX_BYTES = 16 << 20;
 
   private final Routing routing;
+  private final LeaderClient leaderClient;
   private final Executor pool;
 
   /** The pool's threads wait for the disk. */
-  PartitionReader(Routing routing, Executor pool) {
-    this.routing = routing;
+  PartitionReader(Cluster cluster, Executor pool) {
+    routing = cluster.routing();
+    leaderClient = cluster.leaderClient();
     this.pool = pool;
   }
 
@@ -127,7 +131,7 @@ final class PartitionReader {
     if (isWithin(logOf(replica).head(), position)) {
       return CompletableFuture.completedFuture(null);
     }
-    return routing
+    return leaderClient
         .readIndex(partition)
         .thenCompose(index -> replica.awaitApplied(index, CATCH_UP_WAIT))
         .exceptionally(noLeader -> false)

@@ -184,11 +184,6 @@ public final class Routing {
         && refusal.detail().getOutcome() != OUTCOME_UNKNOWN;
   }
 
-  /** How far a replica must have applied for its answer to be current as of this call. */
-  public CompletableFuture<Long> readIndex(RaftGroup group) {
-    return new LeaderClient(transport.rpc(), this).readIndex(group);
-  }
-
   /** The answer to a call that only the group's leader can take. */
   public ApiException notLeader(RaftGroup group) {
     Optional<String> leader =
