@@ -16,7 +16,7 @@ import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.Credentials;
-import dev.lockstep.client.routing.NodeConnection;
+import dev.lockstep.wire.net.HostPorts;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -25,7 +25,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * The way into a Lockstep cluster.
+ * The client of a Lockstep cluster.
  *
  * <pre>{@code
  * try (Lockstep lockstep = Lockstep.builder().servers(servers).build()) {
@@ -114,8 +114,7 @@ public final class Lockstep implements AutoCloseable {
     /** As {@link #servers(String)}, one address to an element. */
     public Builder servers(List<String> servers) {
       checkArgument(!servers.isEmpty(), "Give at least one server, as HOST:PORT.");
-      this.servers =
-          servers.stream().map(server -> NodeConnection.parse(server).toString()).toList();
+      this.servers = servers.stream().map(server -> HostPorts.parse(server).toString()).toList();
       return this;
     }
 

@@ -24,7 +24,7 @@ class ClientExamplesTest {
   private static final Path EXAMPLES =
       Path.of("src/test/java/dev/lockstep/client/ClientExamples.java");
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
   @Test
   void examplesWork() {

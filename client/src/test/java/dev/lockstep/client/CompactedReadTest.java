@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CompactedReadTest {
   private static final Duration LONG = Duration.ofSeconds(15);
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Prices prices = new Prices(cluster);
   private final Lockstep client = cluster.connect();
   private final Consumer consumer = newConsumer();
@@ -54,7 +54,7 @@ class CompactedReadTest {
         .returns(offset, ResyncRequiredException::offset);
   }
 
-  private void pollInVainUntilPosition(long offset) {
+  private void pollNothingUntilPosition(long offset) {
     await()
         .pollInSameThread()
         .until(
@@ -130,7 +130,7 @@ class CompactedReadTest {
     prices.writeAndCompact("jam=1", "tea=1", "tea");
     assertReads(consumer, "jam=1");
 
-    pollInVainUntilPosition(3);
+    pollNothingUntilPosition(3);
 
     assertThat(consumer.bookmark(FIRST).offset()).hasValue(3);
   }
@@ -138,11 +138,11 @@ class CompactedReadTest {
   @Test
   void readerThatHasNothingYetOutlivesATrimAndAPurge() {
     prices.writeAndCompact("tea=1", "tea");
-    pollInVainUntilPosition(2);
+    pollNothingUntilPosition(2);
     assertThat(consumer.bookmark(FIRST).offset()).isEmpty();
 
     prices.writeAndCompact("jam=1", "jam");
-    pollInVainUntilPosition(4);
+    pollNothingUntilPosition(4);
     prices.writeAndTrim(5, "egg=1", "ham=1");
     assertReads(consumer, "ham=1");
 

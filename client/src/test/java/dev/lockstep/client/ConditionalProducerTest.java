@@ -32,11 +32,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 class ConditionalProducerTest {
   private static final Executor OWN_THREAD = task -> new Thread(task).start();
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Prices prices = new Prices(cluster);
   private final Lockstep client = cluster.connect();
   private final ConditionalProducer producer = client.producer().buildConditional();
-  private final ConditionalProducer hasty =
+  private final ConditionalProducer shortTimeout =
       client.producer().deliveryTimeout(Duration.ofSeconds(1)).buildConditional();
 
   private static ProducerRecord price(String key, String value) {
@@ -82,8 +82,14 @@ class ConditionalProducerTest {
 
   @ParameterizedTest
   @EnumSource(
-      names = {"OVERLOAD", "STORE_BUT_DOUBT", "DROP_AND_DOUBT", "LAND_LATE", "STORE_AND_HANG_UP"})
-  void retryIsNotRefusedOnAccountOfItsOwnFirstAttempt(Fault fault) {
+      names = {
+        "OVERLOAD",
+        "STORE_AND_REPORT_UNKNOWN",
+        "DROP_AND_REPORT_UNKNOWN",
+        "LAND_LATE",
+        "STORE_AND_HANG_UP"
+      })
+  void retryIsNotRefusedOnAccountOfItsOwnFirstAttempt(WriteFault fault) {
     cluster.script(fault);
 
     assertThat(setTea("1", keyAbsent())).isZero();
@@ -98,7 +104,7 @@ class ConditionalProducerTest {
         request -> {
           prices.write(0, "tea=rival");
           cluster.script();
-          return Fault.LAND_LATE;
+          return WriteFault.LAND_LATE;
         });
     assertRefused(keyAbsent(), UNKNOWN);
 
@@ -110,8 +116,8 @@ class ConditionalProducerTest {
 
   @Test
   void sameBytesAfterAnUnknownOutcomeAreANewAppend() {
-    cluster.script(request -> Fault.STORE_BUT_DOUBT);
-    Runnable append = () -> hasty.append(price("tea", "1"), keyAbsent());
+    cluster.script(request -> WriteFault.STORE_AND_REPORT_UNKNOWN);
+    Runnable append = () -> shortTimeout.append(price("tea", "1"), keyAbsent());
     assertFails(append, Reason.NOT_ENOUGH_REPLICAS, UNKNOWN);
 
     cluster.script();
@@ -125,15 +131,19 @@ class ConditionalProducerTest {
     cluster.node("n1").kill();
 
     assertFails(
-        () -> hasty.append(price("tea", "1"), keyAbsent()), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
+        () -> shortTimeout.append(price("tea", "1"), keyAbsent()),
+        Reason.NODE_UNAVAILABLE,
+        NOT_WRITTEN);
   }
 
   @Test
   void silenceUntilTheTimeoutLeavesTheOutcomeUnknown() {
-    cluster.script(Fault.HOLD);
+    cluster.script(WriteFault.HOLD);
 
     assertFails(
-        () -> hasty.append(price("tea", "1"), keyAbsent()), Reason.NODE_UNAVAILABLE, UNKNOWN);
+        () -> shortTimeout.append(price("tea", "1"), keyAbsent()),
+        Reason.NODE_UNAVAILABLE,
+        UNKNOWN);
   }
 
   @Test
@@ -159,9 +169,9 @@ class ConditionalProducerTest {
           cluster.script(
               retry -> {
                 cluster.expireProducers(PRICES, 0);
-                return Fault.NONE;
+                return WriteFault.NONE;
               });
-          return Fault.STORE_BUT_DOUBT;
+          return WriteFault.STORE_AND_REPORT_UNKNOWN;
         });
     assertFails(() -> setTea("3", keyOffset(1)), Reason.PRODUCER_EXPIRED, UNKNOWN);
   }
@@ -169,7 +179,7 @@ class ConditionalProducerTest {
   @Test
   void appendsFromSeveralThreadsDoNotFenceEachOther() {
     setTea("1", keyAbsent());
-    cluster.script(Fault.HOLD);
+    cluster.script(WriteFault.HOLD);
     var slow = CompletableFuture.supplyAsync(() -> setTea("3", keyOffset(0)), OWN_THREAD);
     await().until(() -> cluster.attempts().size() == 2);
 

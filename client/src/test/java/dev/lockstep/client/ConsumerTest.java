@@ -42,7 +42,7 @@ class ConsumerTest {
   private static final TopicPartition FIRST = new TopicPartition(ORDERS, 0);
   private static final Duration LONG = Duration.ofSeconds(15);
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Lockstep client = cluster.connect();
   private final Consumer consumer = client.consumer().maxPollRecords(2).build();
 
@@ -243,10 +243,10 @@ class ConsumerTest {
 
   @Test
   void quietPartitionIsNoFailure() {
-    Consumer impatient = cluster.connect(Duration.ofSeconds(2)).consumer().build();
-    impatient.assign(List.of(FIRST));
+    Consumer shortTimeout = cluster.connect(Duration.ofSeconds(2)).consumer().build();
+    shortTimeout.assign(List.of(FIRST));
 
-    assertThat(impatient.poll(Duration.ofSeconds(3))).isEmpty();
+    assertThat(shortTimeout.poll(Duration.ofSeconds(3))).isEmpty();
   }
 
   @ParameterizedTest

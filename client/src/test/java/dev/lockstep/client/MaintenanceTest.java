@@ -33,7 +33,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The admin's calls to compact, trim and verify. */
 @Timeout(60)
 class MaintenanceTest {
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Admin admin = cluster.connect(Duration.ofSeconds(2)).admin();
 
   @BeforeEach

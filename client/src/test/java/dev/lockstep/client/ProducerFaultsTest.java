@@ -26,18 +26,18 @@ import org.junit.jupiter.params.provider.MethodSource;
 class ProducerFaultsTest {
   private static final int PARTITIONS = 4;
   private static final int RECORDS = 3000;
-  private static final List<Fault> FAULTS =
+  private static final List<WriteFault> FAULTS =
       List.of(
-          Fault.OVERLOAD,
-          Fault.REJECT,
-          Fault.STORE_BUT_DOUBT,
-          Fault.DROP_AND_DOUBT,
-          Fault.LAND_LATE,
-          Fault.LAND_LATE,
-          Fault.STORE_AND_HANG_UP,
-          Fault.HOLD);
+          WriteFault.OVERLOAD,
+          WriteFault.REJECT,
+          WriteFault.STORE_AND_REPORT_UNKNOWN,
+          WriteFault.DROP_AND_REPORT_UNKNOWN,
+          WriteFault.LAND_LATE,
+          WriteFault.LAND_LATE,
+          WriteFault.STORE_AND_HANG_UP,
+          WriteFault.HOLD);
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
   static LongStream seeds() {
     return LongStream.rangeClosed(1, Long.getLong("seeds", 6));
@@ -80,7 +80,7 @@ class ProducerFaultsTest {
     }
   }
 
-  private Fault nextFault(Random random, double faultRate) {
+  private WriteFault nextFault(Random random, double faultRate) {
     int partition = random.nextInt(PARTITIONS);
     switch (random.nextInt(100)) {
       case 0 -> cluster.elect(ORDERS, partition, "n" + (1 + random.nextInt(3)));
@@ -88,7 +88,9 @@ class ProducerFaultsTest {
       case 2, 3, 4, 5, 6, 7, 8, 9 -> cluster.landLateWrites();
       default -> {}
     }
-    return random.nextDouble() < faultRate ? FAULTS.get(random.nextInt(FAULTS.size())) : Fault.NONE;
+    return random.nextDouble() < faultRate
+        ? FAULTS.get(random.nextInt(FAULTS.size()))
+        : WriteFault.NONE;
   }
 
   private void check(int partition, List<CompletableFuture<Acknowledgement>> sent) {

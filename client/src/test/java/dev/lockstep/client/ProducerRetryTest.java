@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 @Timeout(60)
 class ProducerRetryTest {
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
   @BeforeEach
   void createTopic() {
@@ -44,16 +44,17 @@ class ProducerRetryTest {
   /** Each record is a batch of its own, and "first" is already at offset 0. */
   private Producer producer(Duration deliveryTimeout) {
     Lockstep client = cluster.connect();
-    // A patient producer does the slow first write, so that a short timeout is safe afterwards.
+    // A producer with a long timeout does the slow first write, so that a short timeout is safe
+    // afterwards.
     send(client.producer().build(), "first").join();
     return client.producer().maxBatchBytes(1).deliveryTimeout(deliveryTimeout).build();
   }
 
-  private Producer patientProducer() {
+  private Producer longTimeoutProducer() {
     return producer(Duration.ofSeconds(20));
   }
 
-  private Producer hastyProducer() {
+  private Producer shortTimeoutProducer() {
     return producer(Duration.ofSeconds(2));
   }
 
@@ -68,9 +69,15 @@ class ProducerRetryTest {
 
   @ParameterizedTest
   @EnumSource(
-      names = {"OVERLOAD", "STORE_BUT_DOUBT", "DROP_AND_DOUBT", "LAND_LATE", "STORE_AND_HANG_UP"})
-  void passingFaultLeavesEachRecordOnceAndInOrder(Fault fault) {
-    Producer producer = patientProducer();
+      names = {
+        "OVERLOAD",
+        "STORE_AND_REPORT_UNKNOWN",
+        "DROP_AND_REPORT_UNKNOWN",
+        "LAND_LATE",
+        "STORE_AND_HANG_UP"
+      })
+  void passingFaultLeavesEachRecordOnceAndInOrder(WriteFault fault) {
+    Producer producer = longTimeoutProducer();
     cluster.script(fault);
 
     var sent = List.of(send(producer, "a"), send(producer, "b"), send(producer, "c"));
@@ -82,8 +89,8 @@ class ProducerRetryTest {
 
   @Test
   void refusedBatchDoesNotStopThoseBehindIt() {
-    Producer producer = patientProducer();
-    cluster.script(Fault.REJECT);
+    Producer producer = longTimeoutProducer();
+    cluster.script(WriteFault.REJECT);
 
     var refused = send(producer, "a");
     var behind = List.of(send(producer, "b"), send(producer, "c"));
@@ -137,8 +144,8 @@ class ProducerRetryTest {
 
   @Test
   void recordThatWasAlwaysRefusedIsNotWrittenAndSaysWhy() {
-    Producer producer = hastyProducer();
-    cluster.script(request -> carries(request, "doomed") ? Fault.OVERLOAD : Fault.NONE);
+    Producer producer = shortTimeoutProducer();
+    cluster.script(request -> carries(request, "doomed") ? WriteFault.OVERLOAD : WriteFault.NONE);
 
     assertThat(assertFails(send(producer, "doomed"), Reason.OVERLOADED, NOT_WRITTEN))
         .hasMessageContainingAll("Gave up after 2 s", "Too busy.");
@@ -148,8 +155,8 @@ class ProducerRetryTest {
 
   @Test
   void laterRefusalDoesNotMakeAnUnknownOutcomeKnown() {
-    Producer producer = patientProducer();
-    cluster.script(Fault.STORE_BUT_DOUBT, Fault.OVERLOAD, Fault.REJECT);
+    Producer producer = longTimeoutProducer();
+    cluster.script(WriteFault.STORE_AND_REPORT_UNKNOWN, WriteFault.OVERLOAD, WriteFault.REJECT);
 
     assertFails(send(producer, "a"), Reason.INVALID_REQUEST, UNKNOWN);
 
@@ -159,8 +166,8 @@ class ProducerRetryTest {
 
   @Test
   void abandonedBatchCannotLandBehindItsSuccessor() {
-    Producer producer = hastyProducer();
-    cluster.script(request -> carries(request, "late") ? Fault.LAND_LATE : Fault.NONE);
+    Producer producer = shortTimeoutProducer();
+    cluster.script(request -> carries(request, "late") ? WriteFault.LAND_LATE : WriteFault.NONE);
     assertFails(send(producer, "late"), Reason.NOT_ENOUGH_REPLICAS, UNKNOWN);
 
     send(producer, "next").join();
@@ -171,8 +178,8 @@ class ProducerRetryTest {
 
   @Test
   void batchInDoubtKeepsItsSequenceWhenTheOneBeforeIsAbandoned() {
-    Producer producer = hastyProducer();
-    cluster.script(request -> Fault.HOLD);
+    Producer producer = shortTimeoutProducer();
+    cluster.script(request -> WriteFault.HOLD);
     var older = send(producer, "older");
     await().pollDelay(Duration.ofSeconds(1)).until(() -> cluster.attempts().size() == 2);
     var younger = send(producer, "younger");
@@ -182,7 +189,7 @@ class ProducerRetryTest {
     cluster.script(
         request -> {
           cluster.landLateWrites();
-          return Fault.NONE;
+          return WriteFault.NONE;
         });
     cluster.elect(ORDERS, 0, "n2");
 
@@ -192,8 +199,8 @@ class ProducerRetryTest {
 
   @Test
   void noMoreBatchesAreUnansweredThanThePartitionRemembers() {
-    Producer producer = patientProducer();
-    cluster.script(request -> request.getPartition() == 0 ? Fault.HOLD : Fault.NONE);
+    Producer producer = longTimeoutProducer();
+    cluster.script(request -> request.getPartition() == 0 ? WriteFault.HOLD : WriteFault.NONE);
 
     var sent = IntStream.range(0, 20).mapToObj(i -> send(producer, "r" + i)).toList();
     // Led by the same node, this one queues behind all that the first partition may send.
@@ -209,7 +216,7 @@ class ProducerRetryTest {
 
   @Test
   void expiredIdIsReplacedUnnoticed() {
-    Producer producer = patientProducer();
+    Producer producer = longTimeoutProducer();
     send(producer, "a").join();
 
     cluster.expireProducers(ORDERS, 0);
@@ -223,15 +230,15 @@ class ProducerRetryTest {
 
   @Test
   void batchInDoubtIsNotSentAgainUnderANewId() {
-    Producer producer = patientProducer();
+    Producer producer = longTimeoutProducer();
     cluster.script(
         request -> {
           if (cluster.values(ORDERS, 0).size() == 1) {
-            return Fault.STORE_BUT_DOUBT;
+            return WriteFault.STORE_AND_REPORT_UNKNOWN;
           }
           cluster.expireProducers(ORDERS, 0);
           cluster.script();
-          return Fault.NONE;
+          return WriteFault.NONE;
         });
 
     assertFails(send(producer, "a"), Reason.PRODUCER_EXPIRED, UNKNOWN);
@@ -266,9 +273,10 @@ class ProducerRetryTest {
   @Test
   void leaderThatNeverCompletesTheHandshakeIsLeftWithNothingSent() throws IOException {
     try (ServerSocket unused = cluster.node("n1").replaceWithMuteSocket()) {
-      Producer hasty = cluster.connect().producer().deliveryTimeout(Duration.ofSeconds(2)).build();
-      assertFails(send(hasty, "never sent"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
-      var waiting = send(hasty, "a");
+      Producer shortTimeout =
+          cluster.connect().producer().deliveryTimeout(Duration.ofSeconds(2)).build();
+      assertFails(send(shortTimeout, "never sent"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
+      var waiting = send(shortTimeout, "a");
 
       cluster.elect(ORDERS, 0, "n2");
 
@@ -278,7 +286,7 @@ class ProducerRetryTest {
 
   @Test
   void restartedLeaderIsUsedAgain() {
-    Producer producer = hastyProducer();
+    Producer producer = shortTimeoutProducer();
     cluster.node("n1").kill();
     assertFails(send(producer, "never sent"), Reason.NODE_UNAVAILABLE, NOT_WRITTEN);
 
@@ -290,8 +298,8 @@ class ProducerRetryTest {
   @Test
   void failureToRegisterIsExplainedOnce() {
     Lockstep client = cluster.connect(Duration.ofSeconds(1));
-    Duration patience = Duration.ofSeconds(20);
-    send(client.producer().maxBlock(patience).deliveryTimeout(patience).build(), "first").join();
+    Duration timeout = Duration.ofSeconds(20);
+    send(client.producer().maxBlock(timeout).deliveryTimeout(timeout).build(), "first").join();
     List.of("n1", "n2", "n3").forEach(node -> cluster.node(node).kill());
 
     Producer producer = client.producer().deliveryTimeout(Duration.ofSeconds(2)).build();
@@ -303,7 +311,7 @@ class ProducerRetryTest {
 
   @Test
   void withTwoNodesDownTheErrorSaysThatThereIsNoMajority() {
-    Producer producer = hastyProducer();
+    Producer producer = shortTimeoutProducer();
     cluster.node("n1").kill();
     cluster.node("n2").kill();
     cluster.elect(ORDERS, 0, "");
@@ -316,8 +324,8 @@ class ProducerRetryTest {
 
   @Test
   void successorOfADeletedTopicGetsOnlyLaterRecords() {
-    Producer producer = patientProducer();
-    cluster.script(request -> Fault.OVERLOAD);
+    Producer producer = longTimeoutProducer();
+    cluster.script(request -> WriteFault.OVERLOAD);
     var old = send(producer, "old");
 
     cluster.deleteTopic(ORDERS);

@@ -33,7 +33,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 @Timeout(60)
 class ProducerTest {
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Lockstep client = cluster.connect();
 
   @BeforeEach
@@ -92,7 +92,7 @@ class ProducerTest {
   void recordsGatherWhileEarlierOnesAreUnanswered() {
     Producer producer = client.producer().build();
     send(producer, "first").join();
-    cluster.script(Fault.HOLD, Fault.HOLD);
+    cluster.script(WriteFault.HOLD, WriteFault.HOLD);
 
     var sent = IntStream.range(0, 500).mapToObj(i -> send(producer, "r" + i)).toList();
     await().until(() -> cluster.attempts().size() == 3);
@@ -184,7 +184,7 @@ class ProducerTest {
   @Test
   void fullBufferRefusesRecordsUntilThereIsRoom() {
     Producer producer = client.producer().bufferBytes(1000).maxBlock(Duration.ofMillis(50)).build();
-    cluster.script(Fault.HOLD);
+    cluster.script(WriteFault.HOLD);
     var held = send(producer, "a".repeat(800));
 
     assertFails(send(producer, "b".repeat(800)), Reason.BUFFER_FULL, NOT_WRITTEN);
@@ -224,7 +224,7 @@ class ProducerTest {
   @Test
   void closingEarlyTellsSentFromUnsent() {
     Producer producer = client.producer().build();
-    cluster.script(Fault.HOLD);
+    cluster.script(WriteFault.HOLD);
     cluster.node("n2").kill();
     var sent = send(producer, "a");
     var unsent = producer.send(order("b").withPartition(1));
@@ -250,7 +250,7 @@ class ProducerTest {
   @Test
   void callbackThatWouldWaitForItselfIsToldSo() {
     Producer producer = client.producer().build();
-    cluster.script(Fault.HOLD);
+    cluster.script(WriteFault.HOLD);
     var first = send(producer, "a");
     List<CompletableFuture<Void>> callbacks =
         List.of(

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The build runs this twice: on protobuf-java 3.25, and on 4. */
 @Timeout(60)
 class ProtobufRuntimeTest {
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
   @Test
   void theClientWorksOnTheApplicationsProtobuf() {

@@ -113,7 +113,7 @@ final class ScriptedAdmin extends AdminGrpc.AdminImplBase {
   @Override
   public void verify(VerifyRequest request, StreamObserver<VerifyResponse> caller) {
     cluster.verifications.add(
-        new ScriptedCluster.Verification(node.name, ScriptedLog.forgiving(caller)));
+        new ScriptedCluster.Verification(node.name, ScriptedLog.ignoringCancel(caller)));
   }
 
   /** One topic to a page. */

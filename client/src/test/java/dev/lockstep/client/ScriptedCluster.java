@@ -50,12 +50,25 @@ final class ScriptedCluster implements AfterEachCallback {
 
   long lastProducerId;
   int adminAnswersToLose;
+  private static boolean warm;
+
   private final List<ProduceRequest> attempts = new ArrayList<>();
   private final List<Lockstep> clients = new ArrayList<>();
   private final ScheduledExecutorService feeder = Executors.newSingleThreadScheduledExecutor();
-  private Function<ProduceRequest, Fault> script = request -> Fault.NONE;
+  private Function<ProduceRequest, WriteFault> script = request -> WriteFault.NONE;
 
-  ScriptedCluster() {
+  /** The first also loads the classes of a write and a read, which no short timeout could cover. */
+  static synchronized ScriptedCluster start() {
+    if (!warm) {
+      var first = new ScriptedCluster();
+      ClientExamples.firstRecord(first.servers(), record -> {});
+      first.afterEach(null);
+      warm = true;
+    }
+    return new ScriptedCluster();
+  }
+
+  private ScriptedCluster() {
     nodes.forEach(ScriptedNode::start);
     var unused = feeder.scheduleWithFixedDelay(this::feedReaders, 5, 5, MILLISECONDS);
   }
@@ -129,17 +142,17 @@ final class ScriptedCluster implements AfterEachCallback {
     return records(topic, partition).stream().map(r -> r.getValue().toStringUtf8()).toList();
   }
 
-  synchronized void script(Function<ProduceRequest, Fault> script) {
+  synchronized void script(Function<ProduceRequest, WriteFault> script) {
     this.script = script;
   }
 
   /** The next attempts meet these faults, and all later ones none. */
-  void script(Fault... faults) {
+  void script(WriteFault... faults) {
     var next = new ArrayDeque<>(List.of(faults));
-    script(request -> Objects.requireNonNullElse(next.poll(), Fault.NONE));
+    script(request -> Objects.requireNonNullElse(next.poll(), WriteFault.NONE));
   }
 
-  synchronized Fault faultFor(ProduceRequest request) {
+  synchronized WriteFault faultFor(ProduceRequest request) {
     attempts.add(request);
     return script.apply(request);
   }

@@ -39,16 +39,16 @@ final class ScriptedLog extends LogGrpc.LogImplBase {
   @Override
   public StreamObserver<ProduceStreamRequest> produceStream(
       StreamObserver<ProduceStreamResponse> caller) {
-    return new ScriptedWriter(node, forgiving(caller));
+    return new ScriptedWriter(node, ignoringCancel(caller));
   }
 
   @Override
   public void produce(ProduceRequest request, StreamObserver<ProduceResponse> caller) {
-    ScriptedWriter.takeOne(node, request, forgiving(caller));
+    ScriptedWriter.takeOne(node, request, ignoringCancel(caller));
   }
 
   /** With a handler, answering a caller that has gone is no error. */
-  static <A> StreamObserver<A> forgiving(StreamObserver<A> caller) {
+  static <A> StreamObserver<A> ignoringCancel(StreamObserver<A> caller) {
     ((ServerCallStreamObserver<A>) caller).setOnCancelHandler(() -> {});
     return caller;
   }

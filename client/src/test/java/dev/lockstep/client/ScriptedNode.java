@@ -15,11 +15,16 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 
 /** One server of a {@link ScriptedCluster}. */
 final class ScriptedNode {
+  /** No port is used twice, or another test could answer in place of a node that was killed. */
+  private static final Set<Integer> USED_PORTS = ConcurrentHashMap.newKeySet();
+
   final ScriptedCluster cluster;
   final String name;
   final List<ScriptedReader> readers = new ArrayList<>();
@@ -46,6 +51,18 @@ final class ScriptedNode {
   }
 
   void start() {
+    listen();
+    while (port == 0) {
+      if (USED_PORTS.add(server.getPort())) {
+        port = server.getPort();
+      } else {
+        kill();
+        listen();
+      }
+    }
+  }
+
+  private void listen() {
     try {
       server =
           NettyServerBuilder.forAddress(
@@ -54,7 +71,6 @@ final class ScriptedNode {
               .addService(new ScriptedAdmin(this))
               .build()
               .start();
-      port = server.getPort();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

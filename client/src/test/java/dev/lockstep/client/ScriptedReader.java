@@ -42,7 +42,7 @@ final class ScriptedReader {
       var message = ConsumeResponse.newBuilder();
       for (int index = 0; index < request.getPositionsCount(); index++) {
         if (!failed.contains(index)) {
-          addNews(index, message);
+          addRecords(index, message);
         }
       }
       if (message.getPartsCount() == 0 && System.nanoTime() - sentAtNanos < HEARTBEAT_NANOS) {
@@ -58,7 +58,7 @@ final class ScriptedReader {
     }
   }
 
-  private void addNews(int index, ConsumeResponse.Builder message) {
+  private void addRecords(int index, ConsumeResponse.Builder message) {
     Position position = reached.getOrDefault(index, request.getPositions(index));
     var part = ConsumeResponse.Part.newBuilder().setPositionIndex(index);
     try {
@@ -73,14 +73,14 @@ final class ScriptedReader {
       if (node.repairing != null) {
         throw new ApiException(node.repairing, "The replica is being repaired.");
       }
-      FetchResponse news = partition.read(position);
-      var next = position.toBuilder().setOffset(news.getNextOffset());
-      if (news.hasCursor()) {
-        next.setCursor(news.getCursor());
+      FetchResponse fetched = partition.read(position);
+      var next = position.toBuilder().setOffset(fetched.getNextOffset());
+      if (fetched.hasCursor()) {
+        next.setCursor(fetched.getCursor());
       }
       if (next.getOffset() <= node.feedsUpTo
           && !next.build().equals(reached.put(index, next.build()))) {
-        message.addParts(part.setRecords(news));
+        message.addParts(part.setRecords(fetched));
       }
     } catch (ApiException e) {
       failed.add(index);

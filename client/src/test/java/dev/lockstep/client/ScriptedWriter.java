@@ -18,7 +18,7 @@ import io.grpc.stub.StreamObserver;
 
 /** The server's end of one produce stream. */
 final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
-  private static final Result DOUBT =
+  private static final Result UNKNOWN_OUTCOME =
       Result.newBuilder()
           .setError(
               ApiException.describe(REASON_NOT_ENOUGH_REPLICAS, "Too few replicas answered.")
@@ -91,14 +91,14 @@ final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
       case NONE -> answer(item, store(request));
       case OVERLOAD -> throw new ApiException(REASON_OVERLOADED, "Too busy.");
       case REJECT -> throw new ApiException(REASON_INVALID_REQUEST, "Not this one.");
-      case STORE_BUT_DOUBT -> {
+      case STORE_AND_REPORT_UNKNOWN -> {
         store(request);
-        answer(item, DOUBT);
+        answer(item, UNKNOWN_OUTCOME);
       }
-      case DROP_AND_DOUBT -> answer(item, DOUBT);
+      case DROP_AND_REPORT_UNKNOWN -> answer(item, UNKNOWN_OUTCOME);
       case LAND_LATE -> {
         cluster.lateWrites.add(() -> store(request));
-        answer(item, DOUBT);
+        answer(item, UNKNOWN_OUTCOME);
       }
       case STORE_AND_HANG_UP -> {
         store(request);

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class TableViewTest {
   private static final Duration LONG = Duration.ofSeconds(15);
 
-  @RegisterExtension final ScriptedCluster cluster = new ScriptedCluster();
+  @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
   private final Prices prices = new Prices(cluster);
   private final Lockstep client = cluster.connect(Duration.ofSeconds(2));
   private final TableView view = client.consumer().buildTableView(PRICES);

@@ -13,7 +13,7 @@ import picocli.CommandLine.Parameters;
 /** The subcommands of {@code lockstep access}. */
 @Command(
     name = "access",
-    description = "Say who may do what, on a cluster with TLS.",
+    description = "Manage access rules (ACLs), on a cluster with TLS.",
     subcommands = {
       AccessCommand.Grant.class,
       AccessCommand.Revoke.class,
@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
 public final class AccessCommand extends CommandGroup {
   @Command(
       name = "grant",
-      description = "Give a caller a right, and show all that it has.",
+      description = "Grant a caller (principal) a right, and show all its rules.",
       footer = {
         "%nExamples:",
         "  lockstep access grant billing read --topic orders. --prefix",
@@ -46,7 +46,7 @@ public final class AccessCommand extends CommandGroup {
 
   @Command(
       name = "revoke",
-      description = "Take away a rule, given as it was granted, and show what is left.",
+      description = "Revoke a rule, given as it was granted, and show what is left.",
       footer = {"%nExamples:", "  lockstep access revoke billing read --topic orders. --prefix"})
   static final class Revoke extends AdminCommand {
     @Mixin private RuleOptions rule = new RuleOptions();
@@ -73,7 +73,7 @@ public final class AccessCommand extends CommandGroup {
 
   @Command(
       name = "remove",
-      description = "Forget a caller, with all its rules and tokens.",
+      description = "Delete a caller, with all its rules and tokens.",
       footer = {"%nExamples:", "  lockstep access remove billing --yes"})
   static final class Remove extends AdminCommand {
     @Parameters(paramLabel = "CALLER", description = "The caller's name.")

@@ -14,9 +14,9 @@ abstract class AdminCommand extends ClientCommand implements Callable<Integer> {
   /**
    * The same result for scripts and for people.
    *
-   * @param complaint why the exit code is not 0
+   * @param error why the exit code is not 0
    */
-  record Report(JsonObject json, String text, int exitCode, String complaint) {
+  record Report(JsonObject json, String text, int exitCode, String error) {
     Report(JsonObject json, String text) {
       this(json, text, ExitCode.OK, "");
     }
@@ -34,7 +34,7 @@ abstract class AdminCommand extends ClientCommand implements Callable<Integer> {
       Report report = execute(lockstep.admin());
       json.print(report.json(), report.text());
       if (report.exitCode() != ExitCode.OK) {
-        terminal().error(report.complaint());
+        terminal().error(report.error());
       }
       return report.exitCode();
     }

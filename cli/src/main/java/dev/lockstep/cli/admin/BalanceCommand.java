@@ -12,8 +12,8 @@ import picocli.CommandLine.Command;
 @Command(
     name = "balance",
     description = {
-      "Give each partition's leadership to its preferred replica now, if that is in sync.",
-      "The cluster does this by itself, except after `partition transfer-leader`."
+      "Transfer each partition's leadership to its preferred replica now, if that is in sync.",
+      "The cluster runs this preferred leader election by itself, except after `partition transfer-leader`."
     },
     footer = {"%nExamples:", "  lockstep cluster balance"})
 final class BalanceCommand extends AdminCommand {

@@ -60,7 +60,7 @@ public final class ClusterCommand extends CommandGroup {
       Cluster     %s
       Controller  %s
       Topics      %s
-      Partitions  %s (%s without a leader, %s under-replicated, %s at risk, %s damaged, %s held)
+      Partitions  %s (%s without a leader, %s under-replicated, %s at risk, %s damaged or abstaining, %s held)
 
       %s%s%s%s\
       """
@@ -86,7 +86,7 @@ public final class ClusterCommand extends CommandGroup {
       }
       return "\n\nThe partitions at risk have no replica to spare."
           + (cluster.nodes().size() < 3
-              ? " Those of groups and transactions stay so until the cluster has three nodes."
+              ? " Those of consumer groups and transactions stay so until the cluster has three nodes."
               : "");
     }
 

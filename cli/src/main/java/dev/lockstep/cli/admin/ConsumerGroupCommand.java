@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 /** The subcommands of {@code lockstep group}. */
 @Command(
     name = "group",
-    description = "Look after consumer groups.",
+    description = "Manage consumer groups.",
     subcommands = {
       ConsumerGroupCommand.ListAll.class,
       ConsumerGroupCommand.Describe.class,
@@ -57,7 +57,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
 
   @Command(
       name = "describe",
-      description = "Show each partition's owner, offset and lag.",
+      description = "Show each partition's owner, committed offset and lag.",
       footer = {"%nExamples:", "  lockstep group describe billing"})
   static final class Describe extends AdminCommand {
     @Parameters(paramLabel = "NAME", description = "The group's name.")

@@ -17,8 +17,8 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "decommission",
     description = {
-      "Move a node's replicas to others, and then remove it for good. It stops by itself.",
-      "The cluster goes on with this if the command is interrupted."
+      "Reassign a node's replicas to others, and then remove it permanently. It stops by itself.",
+      "The cluster continues if the command is interrupted."
     },
     footer = {
       "%nExamples:",

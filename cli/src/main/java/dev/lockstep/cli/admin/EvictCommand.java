@@ -13,7 +13,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "evict",
     description = {
-      "Let partitions go on without a node that is down, so that they can compact again.",
+      "Let partitions continue without a node that is down, so that they can compact again.",
       "When it returns, it drops those replicas and is given new ones."
     },
     footer = {

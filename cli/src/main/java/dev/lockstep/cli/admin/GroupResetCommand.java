@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "reset",
     description = {
-      "Move a group's offsets, all or none.",
+      "Reset a consumer group's committed offsets, all or none.",
       "Its members must be stopped. With --topic, a group that does not exist is created."
     },
     footer = {
@@ -115,6 +115,6 @@ final class GroupResetCommand extends ClientCommand implements Runnable {
         table
             + (dryRun
                 ? "\nThis was a dry run: nothing was changed."
-                : "\nGroup " + name + " goes on from there."));
+                : "\nGroup " + name + " resumes from there."));
   }
 }

@@ -36,14 +36,14 @@ public final class PartitionCommand extends CommandGroup {
 
   @Command(
       name = "transfer-leader",
-      description = "Hand a partition's leadership to another of its replicas.",
+      description = "Transfer a partition's leadership to another of its replicas.",
       footer = {"%nExamples:", TRANSFER_EXAMPLE})
   static final class TransferLeader extends OnePartition {
     @Option(
         names = "--to",
         required = true,
         paramLabel = "NODE",
-        description = "The node that should lead. It must hold a replica and be up.")
+        description = "The node that should lead. It must have a replica and be up.")
     private String node = "";
 
     @Override

@@ -50,7 +50,7 @@ final class PartitionReports {
 
   private static String lag(Replica replica) {
     if (replica.damage().isPresent()) {
-      return replica.node() + ":damaged";
+      return replica.node() + ":out-of-service";
     } else if (replica.lag().isEmpty()) {
       return replica.node() + ":down";
     }
@@ -90,16 +90,17 @@ final class PartitionReports {
     var lines = new ArrayList<String>();
     for (Replica replica : partition.replicas()) {
       if (replica.damage().isPresent()) {
+        // The same field describes a replica that is intact but abstains from voting.
         lines.add(
-            "The replica of %s on %s is damaged: %s %s"
+            "The replica of %s on %s is out of service: %s %s"
                 .formatted(
                     name,
                     replica.node(),
                     sentence(replica.damage().get()),
                     replica
                         .repairBlocked()
-                        .map(why -> "It cannot be repaired for now: " + sentence(why))
-                        .orElse("It is being repaired.")));
+                        .map(why -> "It cannot recover for now: " + sentence(why))
+                        .orElse("It is recovering.")));
       } else if (replica.repairBlocked().isPresent()) {
         lines.add(
             "The replica of %s on %s cannot catch up for now: %s"

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "recover",
     description = {
-      "Restart partitions, and the metadata, whose majority is lost for good.",
+      "Restart partitions, and the metadata, whose quorum is permanently lost (unclean recovery).",
       "This can lose acknowledged records. First start every node that still has its data."
     },
     footer = {"%nExamples:", "  lockstep cluster recover --dry-run", "  lockstep cluster recover"})
@@ -27,19 +27,19 @@ final class RecoverCommand extends AdminCommand {
   @Override
   Report execute(Admin admin) {
     RecoveryPlan plan = admin.planRecovery();
-    boolean goes = !dryRun && !plan.isEmpty();
-    if (goes) {
+    boolean recovers = !dryRun && !plan.isEmpty();
+    if (recovers) {
       text(plan).lines().forEach(terminal()::note);
       confirmation.requireGoAhead();
       admin.recover(plan);
     }
     return new Report(
         new JsonObject()
-            .with("recovered", goes)
+            .with("recovered", recovers)
             .with("lostNodes", plan.lostNodes())
             .with("metadata", plan.metadata())
             .with("partitions", plan.partitions().stream().map(RecoverCommand::json).toList()),
-        goes ? outcome(plan) : text(plan));
+        recovers ? outcome(plan) : text(plan));
   }
 
   private static String outcome(RecoveryPlan plan) {

@@ -59,7 +59,7 @@ public final class TopicCommand extends CommandGroup {
     @Option(
         names = "--replicas",
         paramLabel = "N",
-        description = "Copies of each partition. Default: 3, or every node if there are fewer.")
+        description = "The replication factor. Default: 3, or every node if there are fewer.")
     private @Nullable Integer replicas;
 
     @Option(names = "--set", paramLabel = "KEY=VALUE", description = "A topic setting.")
@@ -106,7 +106,7 @@ public final class TopicCommand extends CommandGroup {
 
   @Command(
       name = "alter",
-      description = "Change a topic's settings or number of replicas, all or none.",
+      description = "Change a topic's settings or replication factor, all or none.",
       footer = {
         "%nExamples:",
         "  lockstep topic alter images --set max.message.bytes=2MiB",
@@ -123,7 +123,7 @@ public final class TopicCommand extends CommandGroup {
     @Option(
         names = "--replicas",
         paramLabel = "N",
-        description = "Copies of each partition. They are made or removed in the background.")
+        description = "The replication factor. Replicas are added or removed in the background.")
     private @Nullable Integer replicas;
 
     @Override

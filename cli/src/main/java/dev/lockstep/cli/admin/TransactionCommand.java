@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
 /** The subcommands of {@code lockstep transaction}. */
 @Command(
     name = "transaction",
-    description = "See open transactions, and abort one that holds readers up.",
+    description = "See open transactions, and abort one that blocks readers.",
     subcommands = {
       TransactionCommand.ListAll.class,
       TransactionCommand.Describe.class,
@@ -73,7 +73,7 @@ public final class TransactionCommand extends CommandGroup {
   @Command(
       name = "abort",
       description = {
-        "Abort the open transaction of an id, so that readers go on.",
+        "Abort the open transaction of an id, to unblock its readers.",
         "Its records and offsets never count, and its producer's commit fails."
       },
       footer = {"%nExamples:", "  lockstep transaction abort nightly-load"})

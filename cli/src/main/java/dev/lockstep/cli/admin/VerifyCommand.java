@@ -30,10 +30,10 @@ public final class VerifyCommand extends AdminCommand {
       description = "Default: every topic, and the coordinators.")
   private @Nullable String topic;
 
-  private final VerifyReport findings = new VerifyReport();
+  private final VerifyReport report = new VerifyReport();
 
   /** After one wait for a leader, the other partitions that have none are not waited for. */
-  private boolean waitedInVain;
+  private boolean leaderWaitTimedOut;
 
   @Override
   Report execute(Admin admin) {
@@ -48,7 +48,7 @@ public final class VerifyCommand extends AdminCommand {
         }
       }
     }
-    return findings.report();
+    return report.report();
   }
 
   /** The state of groups and transactions is no topic in the listing, and exists only once used. */
@@ -66,17 +66,17 @@ public final class VerifyCommand extends AdminCommand {
 
   private void check(Admin admin, TopicPartition partition) {
     try {
-      TopicStatus.Partition status = waitedInVain ? describe(admin, partition) : null;
+      TopicStatus.Partition status = leaderWaitTimedOut ? describe(admin, partition) : null;
       if (status != null && status.leader().isEmpty()) {
-        findings.addUnchecked(partition.topic(), status, "There is no leader.");
+        report.addUnchecked(partition.topic(), status, "There is no leader.");
       } else {
-        findings.add(partition, admin.verify(partition));
+        report.add(partition, admin.verify(partition));
       }
     } catch (LockstepException e) {
       // A topic that was deleted since the listing has nothing left to be wrong.
       if (e.reason() != Reason.UNKNOWN_TOPIC || topic != null) {
-        waitedInVain |= e.isRetriable();
-        findings.addUnchecked(partition.topic(), describe(admin, partition), e.getMessage());
+        leaderWaitTimedOut |= e.isRetriable();
+        report.addUnchecked(partition.topic(), describe(admin, partition), e.getMessage());
       }
     }
   }

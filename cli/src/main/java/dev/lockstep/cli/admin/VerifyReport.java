@@ -18,11 +18,11 @@ import picocli.CommandLine.ExitCode;
 final class VerifyReport {
   private static final int PROBLEM_FOUND = 3;
 
-  private final Table notSound =
+  private final Table unhealthy =
       new Table("TOPIC", "PARTITION", "NODE", "FINDING", "OFFSETS", "DETAIL");
   private final List<JsonObject> partitions = new ArrayList<>();
   private final List<String> repairs = new ArrayList<>();
-  private int sound;
+  private int healthy;
   private int faulty;
   private int unchecked;
 
@@ -34,14 +34,14 @@ final class VerifyReport {
           .map(ControlCharacters::escape)
           .ifPresent(repairs::add);
       if (check.finding() == Finding.SOUND) {
-        sound++;
+        healthy++;
         continue;
       } else if (check.finding().isFault()) {
         faulty++;
       } else {
         unchecked++;
       }
-      notSound.addRow(
+      unhealthy.addRow(
           partition.topic(),
           partition.partition(),
           check.node(),
@@ -74,17 +74,17 @@ final class VerifyReport {
   Report report() {
     var json =
         new JsonObject()
-            .with("sound", sound)
+            .with("sound", healthy)
             .with("faulty", faulty)
             .with("unchecked", unchecked)
             .with("partitions", partitions);
     String counts =
-        "Replicas: %s sound, %s faulty, %s unchecked.".formatted(sound, faulty, unchecked);
+        "Replicas: %s healthy, %s faulty, %s unchecked.".formatted(healthy, faulty, unchecked);
     String summary = repairs.isEmpty() ? counts : String.join("\n", repairs) + "\n\n" + counts;
     if (faulty + unchecked == 0) {
       return new Report(json, summary);
     }
-    String text = notSound + "\n\n" + summary;
+    String text = unhealthy + "\n\n" + summary;
     return faulty > 0
         ? new Report(
             json,

@@ -65,7 +65,7 @@ public final class RestoreCommand extends ClientCommand implements Callable<Inte
   @Option(
       names = "--replicas",
       paramLabel = "N",
-      description = "Copies of each partition. Default: as many as the topic had.")
+      description = "The replication factor. Default: that of the topic in the backup.")
   private @Nullable Integer replicas;
 
   @Override

@@ -59,7 +59,7 @@ final class DevCluster {
     if (!process.isAlive() && !stopping) {
       throw new CommandFailure(
           "Node %s did not start. Its log, %s, ends: %s"
-              .formatted(node.name(), node.log(), node.lastComplaint()));
+              .formatted(node.name(), node.log(), node.lastLogLine()));
     }
   }
 

@@ -16,7 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.io.input.ReversedLinesFileReader;
 
-/** One node of a dev cluster: where it lives, how to start it, and how to ask after it. */
+/** One node of a dev cluster: its addresses, how to start it, and how to probe it. */
 record DevNode(
     String name,
     Path clusterDirectory,
@@ -108,7 +108,7 @@ record DevNode(
   }
 
   /** A node that refuses to start says why at the end of its log. */
-  String lastComplaint() {
+  String lastLogLine() {
     try (var lines = ReversedLinesFileReader.builder().setPath(log()).setCharset(UTF_8).get()) {
       // Wrong usage is followed by a pointer to the help, which is of no use here.
       return lines.readLines(2).stream()

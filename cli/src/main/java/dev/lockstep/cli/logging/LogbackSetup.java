@@ -12,8 +12,8 @@ import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
 
 /**
- * Sends the log to stderr, with libraries held to warnings. Logback finds this as a service, which
- * spares it parsing XML at every start.
+ * Sends the log to stderr, with libraries limited to warnings. Logback finds this as a service,
+ * which spares it parsing XML at every start.
  */
 public final class LogbackSetup extends ContextAwareBase implements Configurator {
   private static final String ENCODER = "lockstep.encoder";

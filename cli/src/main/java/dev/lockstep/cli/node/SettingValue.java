@@ -3,7 +3,7 @@ package dev.lockstep.cli.node;
 import dev.lockstep.cli.options.UsageException;
 import java.util.function.Function;
 
-/** A setting's text, and where it was given, so that an error can say which place to repair. */
+/** A setting's text, and where it was given, so that an error can say which place to correct. */
 record SettingValue(String text, String origin) {
   /** From text that no shell has read, and that may so have quotes or a comment. */
   static SettingValue written(Setting setting, String text, String origin) {

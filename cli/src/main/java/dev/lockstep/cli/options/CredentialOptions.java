@@ -21,7 +21,7 @@ final class CredentialOptions {
   @Option(
       names = "--tls-ca",
       paramLabel = "FILE",
-      description = "Use TLS, and trust this authority. Default: LOCKSTEP_TLS_CA.")
+      description = "Use TLS, and trust this certificate authority. Default: LOCKSTEP_TLS_CA.")
   @Nullable Path authorities;
 
   @Option(
@@ -39,7 +39,8 @@ final class CredentialOptions {
   @Option(
       names = "--token-file",
       paramLabel = "FILE",
-      description = "Holds a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
+      description =
+          "A file with a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
   @Nullable Path tokenFile;
 
   /** The command is passed in: in a mixin of a mixin, picocli would inject the outer mixin. */

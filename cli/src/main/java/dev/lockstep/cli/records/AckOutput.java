@@ -29,7 +29,7 @@ final class AckOutput {
     print(LineOutput::flush);
   }
 
-  /** Whether printing has failed. The tally says why. */
+  /** Whether printing has failed. The summary says why. */
   boolean isBroken() {
     return broken;
   }

@@ -13,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a whole input, and sends it as one batch: a condition is true only once. */
+/** Buffers a whole input, and sends it as one batch: a condition is true only once. */
 final class ConditionalProduce {
   /** More than the largest batch takes, even as JSON in which every byte is escaped. */
   private static final long MAX_INPUT_BYTES = 8L * Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
@@ -26,7 +26,7 @@ final class ConditionalProduce {
     this.summary = summary;
   }
 
-  /** Returns whether there is a batch to send. If not, the tally says why. */
+  /** Returns whether there is a batch to send. If not, the summary says why. */
   boolean read(RecordInput input, @Nullable Integer partition) throws IOException {
     try {
       for (ProducerRecord record = input.next(); record != null; record = input.next()) {

@@ -70,7 +70,7 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
       names = "--group",
       paramLabel = "NAME",
       description =
-          "Share the topic with the group's other members, and go on from its offsets. --from counts only where it has none.")
+          "Join this consumer group, and resume from its committed offsets. --from counts only where it has none.")
   private @Nullable String group;
 
   @Option(
@@ -144,8 +144,9 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
     var loop = new GroupConsumeLoop(member, output, from, count);
     loop.run(topic, ends, groupIsDone);
-    if (!loop.hasCount()) {
-      TransactionNotes.find(consumer, partitions).forEach(new TransactionNotes(terminal())::note);
+    if (!loop.reachedCount()) {
+      BlockingTransactionNotices.find(consumer, partitions)
+          .forEach(new BlockingTransactionNotices(terminal())::note);
     }
   }
 
@@ -166,10 +167,10 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
       }
       Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
       Map<TopicPartition, BlockingTransaction> blocking =
-          TransactionNotes.find(consumer, partitions);
+          BlockingTransactionNotices.find(consumer, partitions);
       loop.readUntil(ends);
-      if (!loop.hasCount()) {
-        blocking.forEach(new TransactionNotes(terminal())::note);
+      if (!loop.reachedCount()) {
+        blocking.forEach(new BlockingTransactionNotices(terminal())::note);
       }
     } else {
       loop.follow(partitions, () -> partition == null ? consumer.partitionsOf(topic) : partitions);

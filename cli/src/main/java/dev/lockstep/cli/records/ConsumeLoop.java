@@ -19,13 +19,13 @@ final class ConsumeLoop {
 
   private final Consumer consumer;
   private final RecordOutput output;
-  private final TransactionNotes notes;
+  private final BlockingTransactionNotices notes;
   private long wanted;
 
   ConsumeLoop(Consumer consumer, RecordOutput output, long count) {
     this.consumer = consumer;
     this.output = output;
-    this.notes = new TransactionNotes(output.terminal());
+    this.notes = new BlockingTransactionNotices(output.terminal());
     this.wanted = count;
   }
 
@@ -81,8 +81,8 @@ final class ConsumeLoop {
     }
   }
 
-  /** Whether it stopped for the count, and so perhaps before the end. */
-  boolean hasCount() {
+  /** Whether it has reached the count, and so perhaps before the end. */
+  boolean reachedCount() {
     return wanted == 0;
   }
 

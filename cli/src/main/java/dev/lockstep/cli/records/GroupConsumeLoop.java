@@ -20,14 +20,14 @@ final class GroupConsumeLoop implements AssignmentListener {
   private static final Duration POLL_TIMEOUT = Duration.ofMillis(100);
   private static final Duration COMMIT_INTERVAL = Duration.ofSeconds(1);
 
-  /** How long Ctrl-C waits for the last commit and the farewell. */
+  /** How long Ctrl-C waits for the last commit and the leave request. */
   private static final Duration GRACE = Duration.ofSeconds(5);
 
   private final GroupConsumer member;
   private final RecordOutput output;
   private final StartPosition from;
 
-  private final TransactionNotes notes;
+  private final BlockingTransactionNotices notes;
   private long wanted;
 
   /** Set from a poll until its records are flushed, so that a failure between commits nothing. */
@@ -38,7 +38,7 @@ final class GroupConsumeLoop implements AssignmentListener {
   GroupConsumeLoop(GroupConsumer member, RecordOutput output, StartPosition from, long count) {
     this.member = member;
     this.output = output;
-    this.notes = new TransactionNotes(output.terminal());
+    this.notes = new BlockingTransactionNotices(output.terminal());
     this.from = from;
     this.wanted = count;
   }
@@ -74,8 +74,8 @@ final class GroupConsumeLoop implements AssignmentListener {
     }
   }
 
-  /** Whether it stopped for the count, and so perhaps before the end. */
-  boolean hasCount() {
+  /** Whether it has reached the count, and so perhaps before the end. */
+  boolean reachedCount() {
     return wanted == 0;
   }
 
@@ -106,7 +106,7 @@ final class GroupConsumeLoop implements AssignmentListener {
 
   /** What a lost partition's last records were, its next owner prints again. */
   private void commitOwn() {
-    // A commit that tells of a loss stores nothing, not even for the partitions that are left.
+    // A commit that reports a loss stores nothing, not even for the partitions that are left.
     if (!tryCommit()) {
       boolean unused = tryCommit();
     }

@@ -70,13 +70,14 @@ public final class ProduceCommand extends ClientCommand implements Callable<Inte
   @Option(
       names = "--acks",
       paramLabel = "majority|all",
-      description = "How many replicas must have a record on disk. Default: majority.")
+      description =
+          "Whether a quorum or all replicas must have a record on disk. Default: majority.")
   private Acks acks = Acks.MAJORITY;
 
   @Option(
       names = "--compression",
       paramLabel = "none|lz4|zstd",
-      description = "How to pack batches. Default: none.")
+      description = "How to compress batches. Default: none.")
   private Compression compression = Compression.NONE;
 
   @Option(

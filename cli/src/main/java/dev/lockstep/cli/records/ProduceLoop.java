@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * Sends an input until its end or the first failure, and then waits for what is in flight.
  *
  * <p>One thread reads and sends, and may be stuck on a silent stdin for ever. The caller's thread
- * runs the reports that come of it, so it alone touches the tally and stdout, and a slow reader of
- * stdout never holds up the client's threads.
+ * runs the reports that come of it, so it alone touches the summary and stdout, and a slow reader
+ * of stdout never blocks the client's threads.
  */
 final class ProduceLoop {
   /** Bounds the queue of reports. */

@@ -10,19 +10,19 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What became of the input of {@code produce}, so that no line's fate goes untold. */
+/** What became of the input of {@code produce}, so that every line is accounted for. */
 final class ProduceSummary {
   private static final int MAX_RANGES_SHOWN = 20;
 
   /** What became of a transaction, and so of every line. */
-  enum Ending {
+  enum TransactionOutcome {
     COMMITTED("The transaction is committed."),
     ABORTED("The transaction is aborted: none of its records counts."),
     UNKNOWN("All of the transaction's records count, or none does. Read the topic to see which.");
 
     private final String sentence;
 
-    Ending(String sentence) {
+    TransactionOutcome(String sentence) {
       this.sentence = sentence;
     }
   }
@@ -32,7 +32,7 @@ final class ProduceSummary {
   private long acknowledged;
   private @Nullable String problem;
   private long lastLineSent = -1;
-  private @Nullable Ending ending;
+  private @Nullable TransactionOutcome transaction;
 
   void acknowledged() {
     acknowledged++;
@@ -60,8 +60,8 @@ final class ProduceSummary {
     lastLineSent = line;
   }
 
-  void ended(Ending ending) {
-    this.ending = ending;
+  void transactionEnded(TransactionOutcome transaction) {
+    this.transaction = transaction;
   }
 
   /** Null if the whole input was acknowledged. */
@@ -72,8 +72,8 @@ final class ProduceSummary {
   /** Sentences that say which lines to send again. */
   List<String> remainder() {
     var sentences = new ArrayList<String>();
-    if (ending != null) {
-      return List.of(ending.sentence);
+    if (transaction != null) {
+      return List.of(transaction.sentence);
     } else if (problem == null) {
       return List.of();
     } else if (lastLineSent == 0) {
@@ -102,7 +102,7 @@ final class ProduceSummary {
             .with("acknowledged", acknowledged)
             .with("failed", failed.count)
             .with("unknown", unknown.count);
-    return ending == null ? json : json.with("transaction", ending);
+    return transaction == null ? json : json.with("transaction", transaction);
   }
 
   /** Sending stops at the first failure, so these are no more than were in flight. */

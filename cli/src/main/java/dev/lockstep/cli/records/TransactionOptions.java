@@ -1,6 +1,7 @@
 package dev.lockstep.cli.records;
 
 import dev.lockstep.cli.options.UsageException;
+import dev.lockstep.cli.records.ProduceSummary.TransactionOutcome;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
@@ -47,11 +48,11 @@ final class TransactionOptions {
       } else {
         producer.abort();
       }
-      summary.ended(commit ? ProduceSummary.Ending.COMMITTED : ProduceSummary.Ending.ABORTED);
+      summary.transactionEnded(commit ? TransactionOutcome.COMMITTED : TransactionOutcome.ABORTED);
     } catch (LockstepException e) {
       summary.problem(e.getMessage());
       boolean unknown = e instanceof WriteException write && write.outcome() == Outcome.UNKNOWN;
-      summary.ended(unknown ? ProduceSummary.Ending.UNKNOWN : ProduceSummary.Ending.ABORTED);
+      summary.transactionEnded(unknown ? TransactionOutcome.UNKNOWN : TransactionOutcome.ABORTED);
     }
   }
 }

@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.fixture.Child;
-import dev.lockstep.cli.fixture.Cluster;
 import dev.lockstep.cli.fixture.Ports;
+import dev.lockstep.cli.fixture.ProcessCluster;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.cli.fixture.SharedCluster;
 import dev.lockstep.client.admin.NewTopic;
@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 /** The client commands, as a user runs them against one healthy cluster. */
 class CommandsIT {
   @AutoClose private static final Sandbox sandbox = new Sandbox("commands");
-  private static final Cluster cluster = SharedCluster.connect(sandbox);
+  private static final ProcessCluster cluster = SharedCluster.connect(sandbox);
 
   @Test
   void aTopicIsCreatedChangedAndDeleted() {
@@ -83,7 +83,7 @@ class CommandsIT {
     createTopic("prices");
     Files.writeString(sandbox.file("prices.txt"), "\ufefftea=2=two\r\n\r\ncafé=3");
 
-    Child produce =
+    RunningCommand produce =
         sandbox.run("produce prices --file prices.txt --key-separator = --print-acks").succeeds();
 
     assertThat(produce.stdout().lines())
@@ -156,8 +156,8 @@ class CommandsIT {
   @Test
   void linesFlowAsTheyAreTypedEvenToAPartitionAddedLater() {
     createTopic("live");
-    Child consumer = sandbox.start("consume live");
-    Child producer = sandbox.spawn("produce live --print-acks").type("one\n");
+    RunningCommand consumer = sandbox.start("consume live");
+    RunningCommand producer = sandbox.spawn("produce live --print-acks").type("one\n");
     Sandbox.await("the first record").until(consumer::stdout, "one\n"::equals);
     Sandbox.await("its acknowledgement").until(() -> producer.stdout().contains("\"line\": 1"));
 
@@ -200,7 +200,8 @@ class CommandsIT {
             IntStream.rangeClosed(1, 200_000).mapToObj(n -> n + "\n").collect(joining()))
         .succeeds();
 
-    Child head = sandbox.shell("\"$LOCKSTEP\" consume long --from 10 | head -n 2").succeeds();
+    RunningCommand head =
+        sandbox.shell("\"$LOCKSTEP\" consume long --from 10 | head -n 2").succeeds();
 
     assertThat(head.stdout()).isEqualTo("11\n12\n");
     assertThat(head.stderr()).isEmpty();
@@ -209,7 +210,7 @@ class CommandsIT {
 
   @Test
   void aKeyIsClaimedChangedAndLookedUp() {
-    Child create =
+    RunningCommand create =
         sandbox.run("topic create locks --set cleanup.policy=compact --set retention.ms=1d");
     assertThat(create.succeeds().stderr()).contains("retention.ms has no effect");
     String produce = "produce locks --key-separator = ";
@@ -217,7 +218,7 @@ class CommandsIT {
     feed(produce + "--if-key-absent", "door=ann\n").succeeds();
     feed(produce + "--if-key-absent", "door=bob\n").failsWith(1, "not written", "1 failed");
     feed(produce + "--if-key-offset 0", "door=cy\n").succeeds();
-    Child both = feed(produce + "--if-end-offset 2 --print-acks", "gate=di\n\nsafe=ed\n");
+    RunningCommand both = feed(produce + "--if-end-offset 2 --print-acks", "gate=di\n\nsafe=ed\n");
     assertThat(both.succeeds().stdout())
         .endsWith("{\"line\": 3, \"partition\": 0, \"offset\": 3}\n");
     feed("produce locks", "no key\n").failsWith(1, "Line 1", "key", "1 failed");
@@ -260,7 +261,8 @@ class CommandsIT {
     byte[] whole = Files.readAllBytes(sandbox.file("saved.backup"));
     Files.write(sandbox.file("cut.backup"), Arrays.copyOf(whole, whole.length - 1));
 
-    Child check = sandbox.run("restore cut.backup --check --json").failsWith(3, "truncated");
+    RunningCommand check =
+        sandbox.run("restore cut.backup --check --json").failsWith(3, "truncated");
     assertThat(check.json().get("fault").asText()).isEqualTo("truncated");
     sandbox.run("restore saved.backup").failsWith(1, "\"saved\" exists");
     assertThat(sandbox.run("restore saved.backup --rename saved=back").succeeds().stdout())
@@ -286,7 +288,7 @@ class CommandsIT {
     cluster.client().admin().createTopic(NewTopic.named(name));
   }
 
-  private static Child feed(String arguments, String input) {
+  private static RunningCommand feed(String arguments, String input) {
     return sandbox.start(arguments).type(input).endInput();
   }
 

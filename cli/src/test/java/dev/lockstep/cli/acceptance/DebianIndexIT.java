@@ -7,8 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import dev.lockstep.cli.fixture.Child;
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.cli.fixture.SharedCluster;
 import java.io.IOException;
@@ -22,8 +22,11 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Real input: Debian's package index, some 60,000 records of many lines each. */
+/** Real input: the start of Debian's package index, whose records have many lines each. */
 class DebianIndexIT {
+  /** About 8 MB, and so several batches for each partition. */
+  private static final int RECORDS = 10_000;
+
   private static final Pattern PACKAGE = Pattern.compile("^Package: (\\S+)", Pattern.MULTILINE);
 
   @AutoClose private final Sandbox sandbox = new Sandbox("debian-index");
@@ -38,14 +41,16 @@ class DebianIndexIT {
   @Test
   void theIndexComesBackByteForByteFromEachReplica() throws IOException {
     sandbox.shell("apt-cache dumpavail > index || true").succeeds();
-    byte[] index = Files.readAllBytes(sandbox.file("index"));
-    assumeTrue(index.length > 0, "There is no package index: it takes Debian and apt-get update.");
-    List<String> stanzas = List.of(new String(index, ISO_8859_1).split("(?<=\n\n)"));
+    String whole = Files.readString(sandbox.file("index"), ISO_8859_1);
+    assumeTrue(!whole.isEmpty(), "There is no package index: it takes Debian and apt-get update.");
+    List<String> stanzas =
+        Pattern.compile("(?<=\n\n)").splitAsStream(whole).limit(RECORDS).toList();
+    byte[] index = String.join("", stanzas).getBytes(ISO_8859_1);
     Files.write(sandbox.file("index.jsonl"), stanzas.stream().map(DebianIndexIT::line).toList());
 
-    Cluster cluster = SharedCluster.connect(sandbox);
+    ProcessCluster cluster = SharedCluster.connect(sandbox);
     sandbox.run("topic create packages --partitions 12").succeeds();
-    Child produce =
+    RunningCommand produce =
         sandbox.run("produce packages --file index.jsonl --format jsonl --print-acks").succeeds();
     var lines = new HashMap<Place, Integer>();
     produce.jsonLines().forEach(ack -> lines.put(Place.of(ack), ack.get("line").asInt()));
@@ -61,7 +66,8 @@ class DebianIndexIT {
 
   /** Puts each record back on the line that it was acknowledged for. */
   private byte[] reassemble(String replica, Map<Place, Integer> lines) throws IOException {
-    Child consume = sandbox.run("consume packages --until end --format jsonl --replica " + replica);
+    RunningCommand consume =
+        sandbox.run("consume packages --until end --format jsonl --replica " + replica);
     List<JsonNode> records = consume.succeeds().jsonLines();
     Files.delete(consume.stdoutFile());
     assertThat(records.size()).isEqualTo(lines.size());

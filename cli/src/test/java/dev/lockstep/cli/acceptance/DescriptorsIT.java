@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.condition.OS.LINUX;
 
 import com.google.common.net.HostAndPort;
-import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Ports;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.client.Lockstep;
@@ -32,7 +32,7 @@ class DescriptorsIT {
 
   @AutoClose private final Sandbox sandbox = new Sandbox("descriptors");
   private final List<Socket> idle = new ArrayList<>();
-  private Child node;
+  private RunningCommand node;
 
   @AfterEach
   void hangUp() throws IOException {

@@ -3,8 +3,8 @@ package dev.lockstep.cli.acceptance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Ports;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,7 +20,8 @@ class DevIT {
   void theClusterSurvivesAKilledNodeKeepsItsDataAndNeverOutlivesDev() throws IOException {
     try (var sandbox = new Sandbox("dev")) {
       Path data = Files.createSymbolicLink(sandbox.file("it's"), sandbox.file("."));
-      Child dev = sandbox.spawn("dev --json --base-port " + basePort + " --data " + data + "/dev");
+      RunningCommand dev =
+          sandbox.spawn("dev --json --base-port " + basePort + " --data " + data + "/dev");
       JsonNode cluster = awaitReady(dev);
       sandbox.setVariable("LOCKSTEP_SERVERS", cluster.get("servers").asText());
       assertThat(cluster.at("/nodes/2/address").asText()).isEqualTo("127.0.0.1:" + (basePort + 3));
@@ -31,7 +32,7 @@ class DevIT {
       sandbox.start("produce kept").type("hello\n").endInput().succeeds();
 
       List<String> messages = dev.stderr().lines().toList();
-      Child byHand = sandbox.shell("exec " + messages.get(messages.size() - 1));
+      RunningCommand byHand = sandbox.shell("exec " + messages.get(messages.size() - 1));
       assertThat(sandbox.run("consume kept --replica n2 --count 1").succeeds().stdout())
           .isEqualTo("hello\n");
       byHand.signal("TERM");
@@ -42,7 +43,7 @@ class DevIT {
       assertThat(portsAreFree()).isTrue();
 
       sandbox.run("dev --data dev --nodes 5").failsWith(1, "made with --nodes 3");
-      Child again = sandbox.spawn("dev --json --data dev");
+      RunningCommand again = sandbox.spawn("dev --json --data dev");
       awaitReady(again);
       assertThat(sandbox.run("consume kept --until end").succeeds().stdout()).isEqualTo("hello\n");
 
@@ -74,7 +75,7 @@ class DevIT {
     }
   }
 
-  private static JsonNode awaitReady(Child dev) {
+  private static JsonNode awaitReady(RunningCommand dev) {
     Sandbox.await("dev to be ready")
         .failFast(() -> assertThat(dev.process().isAlive()).as("%s", dev.stderr()).isTrue())
         .until(() -> dev.stderr().contains("--until end"));

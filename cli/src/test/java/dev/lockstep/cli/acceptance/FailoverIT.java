@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.fixture.Child;
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.NewTopic;
@@ -26,7 +26,7 @@ class FailoverIT {
   private static final int PARTITIONS = 3;
 
   private static final Sandbox sandbox = new Sandbox("failover");
-  @AutoClose private static final Cluster cluster = new Cluster(sandbox, 3);
+  @AutoClose private static final ProcessCluster cluster = new ProcessCluster(sandbox, 3);
 
   @BeforeAll
   static void startCluster() {
@@ -39,7 +39,7 @@ class FailoverIT {
   @Test
   void everyAcknowledgedRecordIsThereOnceInOrderAtItsOffset() {
     cluster.client().admin().createTopic(NewTopic.named("ledger").withPartitions(PARTITIONS));
-    try (var load = new Load(cluster.client(), "ledger", PARTITIONS)) {
+    try (var load = new WriteLoad(cluster.client(), "ledger", PARTITIONS)) {
       load.awaitProgress("at first");
 
       for (int partition = 0; partition < PARTITIONS; partition++) {
@@ -70,14 +70,16 @@ class FailoverIT {
   @Test
   void withTwoNodesDownNothingIsAcknowledgedAndTheErrorSaysWhy() {
     cluster.client().admin().createTopic(NewTopic.named("alone"));
-    Child producer = sandbox.start("produce alone --print-acks --timeout 5s").type("before\n");
+    RunningCommand producer =
+        sandbox.start("produce alone --print-acks --timeout 5s").type("before\n");
     Sandbox.await("the first acknowledgement").until(() -> producer.stdout().endsWith("\n"));
     List<String> followers = followersOf("alone");
 
     followers.forEach(name -> cluster.node(name).kill());
     try {
       producer.type("during\n");
-      Child latecomer = sandbox.start("produce alone --timeout 4s").type("late\n").endInput();
+      RunningCommand latecomer =
+          sandbox.start("produce alone --timeout 4s").type("late\n").endInput();
 
       latecomer.failsWith(1, "majority", "0 acknowledged");
       producer.failsWith(1, "Line 2", "majority", "1 acknowledged");
@@ -154,7 +156,7 @@ class FailoverIT {
     return cluster.names().stream().filter(name -> !name.equals(leader)).toList();
   }
 
-  private static void assertHoldsExactly(Load load, String replica) {
+  private static void assertHoldsExactly(WriteLoad load, String replica) {
     try (Consumer consumer = cluster.client().consumer().replica(replica).build()) {
       for (TopicPartition partition : consumer.partitionsOf("ledger")) {
         long end = load.acknowledged(partition.partition());
@@ -165,7 +167,7 @@ class FailoverIT {
           assertThat(records).as("%s of %s from offset %s", replica, partition, next).isNotEmpty();
           for (ConsumerRecord record : records) {
             assertThat(record.offset() + " " + new String(record.value(), UTF_8))
-                .isEqualTo(next + " " + Load.value(partition.partition(), next));
+                .isEqualTo(next + " " + WriteLoad.value(partition.partition(), next));
             next++;
           }
         }

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.fixture.Child;
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
 import dev.lockstep.cli.fixture.Release;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.cli.fixture.SharedCluster;
 import dev.lockstep.client.Lockstep;
@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Test;
 /** Groups and transactions from the command line, and the example of both. */
 class GroupsIT {
   @AutoClose private static final Sandbox sandbox = new Sandbox("groups");
-  private static final Cluster cluster = SharedCluster.connect(sandbox);
+  private static final ProcessCluster cluster = SharedCluster.connect(sandbox);
 
   @Test
   void aGroupGoesOnWhereItStoppedAndCanBeReset() {
@@ -53,7 +53,7 @@ class GroupsIT {
     assertThat(sandbox.run("group list").succeeds().stdout()).containsPattern("readers +0 +1 +0\n");
     sandbox.run("group reset readers --to 1h").succeeds();
 
-    Child follower = sandbox.spawn("consume letters --group readers");
+    RunningCommand follower = sandbox.spawn("consume letters --group readers");
     Sandbox.await("all three letters").until(() -> follower.stdout().equals("a\nb\nc\n"));
     sandbox.run("group delete readers --yes").failsWith(1, "has members");
     follower.signal("TERM");
@@ -74,8 +74,8 @@ class GroupsIT {
       job.begin();
       job.send(ProducerRecord.of("blocked", key, key).withPartition(0)).join();
 
-      Child follower = sandbox.start("consume blocked --key-separator =");
-      Child values = sandbox.run("consume blocked --until end").succeeds();
+      RunningCommand follower = sandbox.start("consume blocked --key-separator =");
+      RunningCommand values = sandbox.run("consume blocked --until end").succeeds();
       assertThat(values.stdout()).isEqualTo("\n");
       assertThat(values.stderr())
           .contains("Tombstones are left out", "stops at offset 2", "slow-job");
@@ -83,7 +83,7 @@ class GroupsIT {
       assertThat(follower.stdout()).isEqualTo("tea=\ntea\n");
       follower.kill();
     }
-    Child beyond = sandbox.run("consume blocked --from 1 --count 1 --key-separator =");
+    RunningCommand beyond = sandbox.run("consume blocked --from 1 --count 1 --key-separator =");
     beyond.failsWith(1, "0 to 0");
     assertThat(beyond.stdout()).isEmpty();
   }
@@ -141,14 +141,14 @@ class GroupsIT {
       }
     }
 
-    Child first = startTeller();
+    RunningCommand first = startTeller();
     Sandbox.await("a first posting")
         .until(
             () ->
                 client.admin().describeTopic("postings").partitions().get(0).endOffset().orElse(0)
                     > 0);
     first.kill();
-    Child second = startTeller();
+    RunningCommand second = startTeller();
     Sandbox.await("the last transfer")
         .until(() -> client.admin().groups().offsets("tellers").containsValue(5000L));
     second.kill();
@@ -157,7 +157,7 @@ class GroupsIT {
         .isEqualTo(expected.toString());
   }
 
-  private static Child startTeller() {
+  private static RunningCommand startTeller() {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     return sandbox.spawn(
         "teller",

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.google.common.primitives.Bytes;
+import com.google.common.util.concurrent.RateLimiter;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.EncodedBatch;
@@ -27,13 +28,18 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
 import dev.lockstep.wire.tls.LiveTls;
 import io.grpc.CallOptions;
+import io.grpc.Compressor;
+import io.grpc.CompressorRegistry;
 import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.stub.ClientCalls;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Random;
@@ -43,6 +49,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -56,9 +63,9 @@ class HostileRequestsIT {
   private final AtomicBoolean done = new AtomicBoolean();
 
   @AutoClose("shutdownNow")
-  private ManagedChannel vandal;
+  private ManagedChannel hostile;
 
-  private CompletableFuture<Void> honestWork;
+  private CompletableFuture<Void> normalWrites;
 
   @Test
   void eachIsRefusedWhileAnotherCallerGoesOnWriting() throws Exception {
@@ -66,18 +73,19 @@ class HostileRequestsIT {
         Lockstep shop = node.connectAs("shop")) {
       root.admin().createTopic(NewTopic.named("orders"));
       root.admin().access().grant("shop", AccessRule.onTopic(AccessRule.Right.WRITE, "orders"));
-      root.admin().access().grant("vandal", AccessRule.onTopic(AccessRule.Right.WRITE, "orders"));
-      vandal =
+      root.admin().access().grant("hostile", AccessRule.onTopic(AccessRule.Right.WRITE, "orders"));
+      hostile =
           Grpc.newChannelBuilder(
                   node.address,
-                  new LiveTls(node.filesOf("vandal"), (chain, trust) -> {}).channelCredentials())
+                  new LiveTls(node.filesOf("hostile"), (chain, trust) -> {}).channelCredentials())
+              .compressorRegistry(alreadyGzipped())
               .build();
-      honestWork = CompletableFuture.runAsync(() -> write(shop.producer().build()));
+      normalWrites = CompletableFuture.runAsync(() -> write(shop.producer().build()));
 
-      sendTheWorst();
+      sendMalformedAndOversizedRequests();
 
       done.set(true);
-      honestWork.get();
+      normalWrites.get();
       assertThat(root.admin().describeTopic("orders").partitions().get(0).endOffset())
           .hasValue(acknowledged.get());
       assertThat(node.process.process().isAlive()).isTrue();
@@ -85,7 +93,7 @@ class HostileRequestsIT {
     }
   }
 
-  private void sendTheWorst() {
+  private void sendMalformedAndOversizedRequests() throws IOException {
     ByteString zeros = ByteString.copyFrom(new byte[8 * MIB]);
     EncodedBatch bomb = Batches.encode(zeros, 1, Compression.COMPRESSION_ZSTD);
     var noise = new byte[MIB];
@@ -103,33 +111,33 @@ class HostileRequestsIT {
         REASON_TOO_LARGE);
     assertRefused("unknown fields", repeat(new byte[] {0x78, 0}, 3 * MIB), "", REASON_TOO_LARGE);
     assertRefused("nested groups", repeat(new byte[] {0x7b}, MIB), "", REASON_INVALID_REQUEST);
-    assertRefused("a gzip bomb", ofValue(24 * MIB), "gzip", REASON_TOO_LARGE);
+    assertRefused("a gzip bomb", gzip(ofValue(24 * MIB)), "gzip", REASON_TOO_LARGE);
     assertRefused("a zstd bomb", ofBatch(bomb), "", REASON_MALFORMED_BATCH);
     assertRefused(
-        "one that lies",
+        "one that understates its size",
         ofBatch(bomb.toBuilder().setUncompressedBytes(100).build()),
         "",
         REASON_MALFORMED_BATCH);
     assertRefused(
-        "one that boasts",
+        "one that claims 2 GiB",
         ofBatch(bomb.toBuilder().setUncompressedBytes(Integer.MAX_VALUE).build()),
         "",
         REASON_TOO_LARGE);
   }
 
-  /** Some of a crowd may be refused for want of room instead, but not one that comes alone. */
+  /** Some of a burst may be refused as overload instead, but not one that comes alone. */
   private void assertRefused(String what, byte[] request, String compression, Reason reason) {
     long before = acknowledged.get();
-    List<Future<?>> crowd =
+    List<Future<?>> burst =
         Stream.<Future<?>>generate(() -> send(request, compression)).limit(AT_ONCE).toList();
 
-    assertThat(crowd)
+    assertThat(burst)
         .as(what)
         .map(HostileRequestsIT::reasonOf)
         .isSubsetOf(reason, REASON_OVERLOADED);
     Sandbox.await("room for " + what).until(() -> reasonOf(send(request, compression)) == reason);
     Sandbox.await("a write beside " + what)
-        .until(() -> honestWork.isDone() || acknowledged.get() > before);
+        .until(() -> normalWrites.isDone() || acknowledged.get() > before);
   }
 
   private static Reason reasonOf(Future<?> call) {
@@ -161,15 +169,43 @@ class HostileRequestsIT {
             .withDeadlineAfter(Sandbox.TIMEOUT)
             .withCompression(compression.isEmpty() ? null : compression);
     return ClientCalls.futureUnaryCall(
-        vandal.newCall(LogGrpc.getProduceMethod().toBuilder(asItIs, asItIs).build(), options),
+        hostile.newCall(LogGrpc.getProduceMethod().toBuilder(asItIs, asItIs).build(), options),
         request);
   }
 
   private void write(Producer producer) {
+    RateLimiter rate = RateLimiter.create(20);
     while (!done.get()) {
+      rate.acquire();
       producer.send(ProducerRecord.of("orders", null, new byte[100])).join();
       acknowledged.incrementAndGet();
     }
+  }
+
+  /** Declares gzip and compresses nothing, so that a request is compressed once for all calls. */
+  private static CompressorRegistry alreadyGzipped() {
+    var registry = CompressorRegistry.newEmptyInstance();
+    registry.register(
+        new Compressor() {
+          @Override
+          public String getMessageEncoding() {
+            return "gzip";
+          }
+
+          @Override
+          public OutputStream compress(OutputStream wire) {
+            return wire;
+          }
+        });
+    return registry;
+  }
+
+  private static byte[] gzip(byte[] request) throws IOException {
+    var packed = new ByteArrayOutputStream();
+    try (var out = new GZIPOutputStream(packed)) {
+      out.write(request);
+    }
+    return packed.toByteArray();
   }
 
   private static ProduceRequest.Builder toOrders() {

@@ -3,7 +3,7 @@ package dev.lockstep.cli.acceptance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -14,7 +14,7 @@ class JsonLogIT {
   void everyLineOfARunningNodeIsJson() throws IOException {
     var sandbox = new Sandbox("json-log");
     sandbox.setVariable("LOCKSTEP_LOG_FORMAT", "json");
-    try (var cluster = new Cluster(sandbox, 1)) {
+    try (var cluster = new ProcessCluster(sandbox, 1)) {
       cluster.startAll();
       cluster.node("n1").kill();
 

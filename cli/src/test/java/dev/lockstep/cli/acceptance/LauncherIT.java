@@ -2,9 +2,9 @@ package dev.lockstep.cli.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Ports;
 import dev.lockstep.cli.fixture.Release;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -44,7 +44,7 @@ class LauncherIT {
 
   @Test
   void itRunsThroughAChainOfLinks() {
-    Child version =
+    RunningCommand version =
         sandbox
             .shell(
                 "mkdir 'a b'; ln -s \"$LOCKSTEP\" 'a b/one'; ln -s 'a b/one' two; ./two --version")
@@ -56,7 +56,7 @@ class LauncherIT {
 
   @Test
   void aCheckoutIsBuiltOnceEvenIfMavenLeavesTheJarAlone() {
-    Child builds =
+    RunningCommand builds =
         sandbox.shell(
             """
             mkdir -p checkout/{bin,tools,cli/target/lib} && cd checkout
@@ -105,7 +105,7 @@ class LauncherIT {
 
   @Test
   void bashCompletesSubcommands() {
-    Child completion =
+    RunningCommand completion =
         sandbox.shell(
             """
             eval "$("$LOCKSTEP" completion bash)"

@@ -3,16 +3,18 @@ package dev.lockstep.cli.acceptance;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.producer.Acknowledgement;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -24,7 +26,7 @@ class MembershipIT {
   private static final int RECORD_BYTES = 8 << 10;
 
   private final Sandbox sandbox = new Sandbox("membership");
-  @AutoClose private final Cluster cluster = new Cluster(sandbox, 3);
+  @AutoClose private final ProcessCluster cluster = new ProcessCluster(sandbox, 3);
   private final Admin admin = cluster.client().admin();
   private final List<String> written = new ArrayList<>();
 
@@ -111,14 +113,16 @@ class MembershipIT {
 
   /** So many records to every partition, and to every replica that is up. */
   private void write(int count) {
-    try (Producer producer = cluster.client().producer().build()) {
+    var sent = new ArrayList<CompletableFuture<Acknowledgement>>();
+    try (Producer producer = cluster.client().producer().maxBatchBytes(RECORD_BYTES).build()) {
       for (int i = 0; i < count; i++) {
         written.add(Integer.toString(written.size()));
         byte[] value = (written.size() - 1 + "x".repeat(RECORD_BYTES)).getBytes(UTF_8);
         for (int partition = 0; partition < PARTITIONS; partition++) {
-          producer.send(ProducerRecord.of(TOPIC, null, value).withPartition(partition)).join();
+          sent.add(producer.send(ProducerRecord.of(TOPIC, null, value).withPartition(partition)));
         }
       }
     }
+    sent.forEach(CompletableFuture::join);
   }
 }

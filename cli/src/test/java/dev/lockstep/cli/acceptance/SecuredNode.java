@@ -1,7 +1,7 @@
 package dev.lockstep.cli.acceptance;
 
-import dev.lockstep.cli.fixture.Child;
 import dev.lockstep.cli.fixture.Ports;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.client.Lockstep;
@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Assumptions;
 /** One real node with a small heap, set up with the commands of the manual. */
 final class SecuredNode implements AutoCloseable {
   final Sandbox sandbox;
-  final Child process;
+  final RunningCommand process;
   final String address;
 
   SecuredNode(String name) {
@@ -28,7 +28,7 @@ final class SecuredNode implements AutoCloseable {
             "$make" tls authority
             "$make" tls node n1 127.0.0.1 localhost
             "$make" tls client shop
-            "$make" tls client vandal
+            "$make" tls client hostile
             """)
         .succeeds();
     if (!Files.exists(sandbox.file("tls"))) {

@@ -2,7 +2,7 @@ package dev.lockstep.cli.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.cli.fixture.Child;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,7 +17,7 @@ class SecurityIT {
   void aNodesCertificateMakesTheFirstAdministratorWhoLetsInTheRest() throws IOException {
     String asNode = "--tls-cert tls/n1.crt --tls-key tls/n1.key --timeout 2m ";
     sandbox.run(asNode + "access grant operator admin --cluster").succeeds();
-    Child created = sandbox.run(asNode + "token create operator").succeeds();
+    RunningCommand created = sandbox.run(asNode + "token create operator").succeeds();
     Files.copy(created.stdoutFile(), sandbox.file("operator.token"));
     sandbox.setVariable("LOCKSTEP_TOKEN_FILE", sandbox.file("operator.token").toString());
     sandbox.run("topic create orders").succeeds();

@@ -7,8 +7,8 @@ import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.cli.fixture.Child;
-import dev.lockstep.cli.fixture.Cluster;
+import dev.lockstep.cli.fixture.ProcessCluster;
+import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.producer.Acknowledgement;
@@ -38,7 +38,7 @@ class StalledConsumersIT {
   private static final int STALLED_STREAMS = 8;
 
   private final Sandbox sandbox = new Sandbox("stalled-consumers");
-  @AutoClose private final Cluster cluster = new Cluster(sandbox, 1);
+  @AutoClose private final ProcessCluster cluster = new ProcessCluster(sandbox, 1);
   private final List<ManagedChannel> channels = new ArrayList<>();
   private long sent;
 
@@ -56,7 +56,7 @@ class StalledConsumersIT {
     cluster.client().admin().createTopic(NewTopic.named("backlog"));
     long total = 11L * HEAP_MIB * RECORDS_PER_MIB;
 
-    Child command = sandbox.spawnPiped("consume backlog --count " + total);
+    RunningCommand command = sandbox.spawnPiped("consume backlog --count " + total);
     var streams = new ArrayList<Iterator<ConsumeResponse>>();
     for (int i = 0; i < STALLED_STREAMS; i++) {
       streams.add(openAndStall());
@@ -112,12 +112,12 @@ class StalledConsumersIT {
     return ByteBuffer.wrap(value).put(Long.toString(number).getBytes(US_ASCII)).array();
   }
 
-  private static boolean hasOutputWaiting(Child child) throws IOException {
+  private static boolean hasOutputWaiting(RunningCommand child) throws IOException {
     return child.process().getInputStream().available() > 0;
   }
 
-  private long residentMib(Child child) {
-    Child ps = sandbox.shell("ps -o rss= -p " + child.process().pid()).succeeds();
+  private long residentMib(RunningCommand child) {
+    RunningCommand ps = sandbox.shell("ps -o rss= -p " + child.process().pid()).succeeds();
     return Long.parseLong(ps.stdout().strip()) / 1024;
   }
 }

@@ -59,15 +59,15 @@ class HealthReportsTest {
   void eachTroubleGetsOneLine() {
     assertThat(PartitionReports.troubles("t", TROUBLED))
         .containsExactly(
-            "The replica of partition 2 of \"t\" on n1 is damaged: Bad\\nbytes."
-                + " It cannot be repaired for now: No majority.",
+            "The replica of partition 2 of \"t\" on n1 is out of service: Bad\\nbytes."
+                + " It cannot recover for now: No majority.",
             "The replica of partition 2 of \"t\" on n3 was repaired at 1970-01-01T00:00:01Z"
                 + " of this damage: Bad\\nbytes.",
             "Compaction of partition 2 of \"t\" is held by n3 since 2026-01-31T09:00:00Z,"
                 + " with 4.0KiB waiting.",
             "Compaction of partition 2 of \"t\" failed, and will be tried again: No space.");
     assertThat(PartitionReports.replicationTable(List.of(TROUBLED)).toString())
-        .endsWith("n1:damaged n3:down");
+        .endsWith("n1:out-of-service n3:down");
   }
 
   @ParameterizedTest
@@ -116,7 +116,7 @@ class HealthReportsTest {
 
     assertThat(report.exitCode()).isZero();
     assertThat(report.text())
-        .contains("on n2 was repaired at", "Bad\\nbytes.", "1 sound, 0 faulty");
+        .contains("on n2 was repaired at", "Bad\\nbytes.", "1 healthy, 0 faulty");
     assertThat(List.of(report.json().toString(), PartitionReports.json(TROUBLED).toString()))
         .allMatch(json -> json.contains("bytes\",\"mendedAtMs\":1500}"));
   }
@@ -126,6 +126,6 @@ class HealthReportsTest {
     findings.addUnchecked("t", TROUBLED, "There is no leader.");
 
     assertThat(findings.report().exitCode()).isEqualTo(3);
-    assertThat(findings.report().text()).endsWith("0 sound, 1 faulty, 1 unchecked.");
+    assertThat(findings.report().text()).endsWith("0 healthy, 1 faulty, 1 unchecked.");
   }
 }

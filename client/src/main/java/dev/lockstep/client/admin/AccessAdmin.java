@@ -4,27 +4,28 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * Says who may do what. A caller is a name: the common name of a client certificate, or the one for
- * which a token was created. Every call here needs {@code ADMIN} on the cluster.
+ * Manages access rules (ACLs) and tokens. A caller, like a principal in Kafka, is a name: the
+ * common name of a client certificate, or the one for which a token was created. Every call here
+ * needs {@code ADMIN} on the cluster.
  *
- * <p>A change returns once the nodes obey it, also on streams that are open. A grant waits 2 s for
- * a node that is slow. Taking access away waits for every node that is up, and fails if the timeout
- * passes first. It fails with {@code UNKNOWN_CALLER} if there was nothing to take away.
+ * <p>A change returns once the nodes enforce it, also on streams that are open. A grant waits 2 s
+ * for a node that is slow. A revocation waits for every node that is up, and fails if the timeout
+ * passes first. It fails with {@code UNKNOWN_CALLER} if there was nothing to revoke.
  */
 public interface AccessAdmin {
   /** Creates the caller if it is new, and returns it as it now is. */
   Caller grant(String caller, AccessRule rule);
 
-  /** Takes away exactly this rule. Another may still allow the same. */
+  /** Revokes exactly this rule. Another may still allow the same. */
   Caller revoke(String caller, AccessRule rule);
 
-  /** Creates the caller if it is new. The secret cannot be had again. */
+  /** Creates the caller if it is new. The secret cannot be retrieved again. */
   NewToken createToken(String caller);
 
   /** Returns the caller whose token it was. */
   Caller revokeToken(String id);
 
-  /** Forgets the caller's rules and tokens. */
+  /** Deletes the caller's rules and tokens. */
   void remove(String caller);
 
   /** Ordered by name. */

@@ -1,7 +1,7 @@
 package dev.lockstep.client.admin;
 
 /**
- * Allows something. Any right also lets a caller describe the resource.
+ * An ACL entry: a right on a resource. Any right also lets a caller describe the resource.
  *
  * @param name empty for the cluster
  * @param prefix whether it is for every name that begins with {@code name}

@@ -32,8 +32,8 @@ public interface Admin {
   Topic alterTopic(String name, Map<String, String> set, Set<String> reset, int replicas);
 
   /**
-   * Changes the number of copies of each partition, up or down. It returns once that is recorded;
-   * the copies are then made or removed while the topic is in use, as {@link #describeTopic} shows.
+   * Changes the replication factor, up or down. It returns once that is recorded; the replicas are
+   * then made or removed while the topic is in use, as {@link #describeTopic} shows.
    */
   default Topic setReplicas(String name, int replicas) {
     return alterTopic(name, Map.of(), Set.of(), replicas);
@@ -48,12 +48,12 @@ public interface Admin {
   /** Deletes a topic with its records. A retry never hits a later topic of the same name. */
   void deleteTopic(String name);
 
-  /** Hands a partition's leadership to the replica on this node. */
+  /** Transfers a partition's leadership to the replica on this node. */
   void transferLeader(TopicPartition partition, String node);
 
   /**
    * Asks for a round of compaction in every partition. The request is durable: a round that an
-   * absent replica holds up runs when that replica is back.
+   * absent replica blocks runs when that replica is back.
    */
   CompactionTickets compact(String topic);
 
@@ -85,8 +85,8 @@ public interface Admin {
   ClusterStatus describeCluster();
 
   /**
-   * Begins to move the node's replicas to others, and returns. Once it has none, it is removed for
-   * good and stops; until then {@link #describeCluster} lists it.
+   * Begins to reassign the node's replicas to others, and returns. Once it has none, it is removed
+   * for good and stops; until then {@link #describeCluster} lists it.
    */
   void decommission(String node);
 
@@ -99,7 +99,10 @@ public interface Admin {
   /** Lets partitions go on without a node that is down. It is taken back when it returns. */
   Eviction evict(String node);
 
-  /** What it would take to restart the partitions, and the metadata, that have no majority. */
+  /**
+   * Plans an unclean recovery: what it would take to restart the partitions, and the metadata, that
+   * have lost their quorum.
+   */
   RecoveryPlan planRecovery();
 
   /**

@@ -162,11 +162,11 @@ final class AdminResponses {
         status.getVersion());
   }
 
-  private static Optional<String> unlessEmpty(String text) {
+  static Optional<String> unlessEmpty(String text) {
     return text.isEmpty() ? Optional.empty() : Optional.of(text);
   }
 
-  private static OptionalLong optional(boolean present, long value) {
+  static OptionalLong optional(boolean present, long value) {
     return present ? OptionalLong.of(value) : OptionalLong.empty();
   }
 }

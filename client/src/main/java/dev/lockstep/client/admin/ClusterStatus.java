@@ -7,15 +7,15 @@ import java.util.Optional;
 /**
  * The cluster as the node that answered sees it.
  *
- * @param controller the node that leads the metadata group, if any does
+ * @param controller the node that leads the metadata Raft group, if any does
  * @param nodes ordered by name
  * @param leaderlessPartitions those that take no writes
  * @param underReplicatedPartitions those with a replica that is not in sync
  * @param heldPartitions those whose compaction waits for a replica
- * @param damagedPartitions those with a damaged replica
+ * @param damagedPartitions those with a replica that is damaged or abstains from voting
  * @param troubled the first 1,000 that are damaged or held, or fail to compact; damaged first
  * @param atRiskPartitions those that lack a replica and that one more failure would stop; those
- *     that hold groups and transactions count until they have three replicas
+ *     that store consumer groups and transactions count until they have three replicas
  */
 public record ClusterStatus(
     String clusterId,
@@ -72,7 +72,7 @@ public record ClusterStatus(
     REPLACED
   }
 
-  /** A change, under way, of the nodes that hold a partition. Either list may be empty. */
+  /** A reassignment of a partition's replicas that is under way. Either list may be empty. */
   public record Move(
       TopicPartition partition,
       List<String> from,

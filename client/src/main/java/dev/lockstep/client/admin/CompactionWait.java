@@ -15,18 +15,8 @@ import java.time.Duration;
 import java.util.List;
 
 /** Watches a topic until the rounds asked for have run, or says what they are waiting for. */
-final class CompactionWait {
+record CompactionWait(Admin admin, ClusterClient cluster, CompactionTickets asked) {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
-
-  private final Admin admin;
-  private final ClusterClient cluster;
-  private final CompactionTickets asked;
-
-  CompactionWait(Admin admin, ClusterClient cluster, CompactionTickets asked) {
-    this.admin = admin;
-    this.cluster = cluster;
-    this.asked = asked;
-  }
 
   TopicStatus await(Duration timeout) {
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
@@ -40,7 +30,7 @@ final class CompactionWait {
       if (pending.isEmpty()) {
         return status;
       } else if (deadline.isExpired()) {
-        throw ErrorTranslator.gaveUp(
+        throw ErrorTranslator.timedOut(
             timeout, new LockstepException(Reason.TIMED_OUT, explain(pending)));
       }
       cluster.pause(POLL_INTERVAL);

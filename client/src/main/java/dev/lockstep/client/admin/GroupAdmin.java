@@ -6,7 +6,7 @@ import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import java.util.Map;
 
-/** Looks after consumer groups. Calls block and fail as those of {@link Admin} do. */
+/** Manages consumer groups. Calls block and fail as those of {@link Admin} do. */
 public interface GroupAdmin {
   /** Every group, ordered by name. */
   List<GroupOverview> list();

@@ -18,7 +18,7 @@ public record GroupStatus(String name, List<Member> members, List<Partition> par
   /**
    * A partition of a topic that the group reads, or has read.
    *
-   * @param owner the id of the member that holds it
+   * @param owner the id of the member that it is assigned to
    * @param offset empty if none is committed
    * @param endOffset the last stable offset; empty if no leader answers
    * @param lag empty if unknown: without an end, or if the offset lies beyond it or was voided by a

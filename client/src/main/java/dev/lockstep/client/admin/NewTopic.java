@@ -7,7 +7,7 @@ import java.util.OptionalInt;
  * A topic to create. The cluster checks the values.
  *
  * @param partitions if empty, 1
- * @param replicas if empty, 3, or the number of nodes if that is less
+ * @param replicas the replication factor; if empty, 3, or the number of nodes if that is less
  * @param settings those that differ from their defaults
  */
 public record NewTopic(

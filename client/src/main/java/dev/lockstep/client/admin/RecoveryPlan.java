@@ -13,7 +13,7 @@ import java.util.Optional;
 public record RecoveryPlan(
     String id, List<String> lostNodes, boolean metadata, List<Partition> partitions) {
   /**
-   * A partition without a majority.
+   * A partition that has lost its quorum.
    *
    * @param survivor the node whose copy goes on; empty if none is left to recover it from
    * @param endOffset acknowledged records from here on may be lost

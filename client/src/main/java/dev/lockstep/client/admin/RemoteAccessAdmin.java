@@ -16,7 +16,6 @@ import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.ClusterClient;
 import io.grpc.MethodDescriptor;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -26,7 +25,6 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
   private static final String RIGHT = "RIGHT_";
   private static final String KIND = "RESOURCE_KIND_";
 
@@ -39,8 +37,9 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   @Override
   public Caller revoke(String caller, AccessRule rule) {
     var request = RemoveRuleRequest.newBuilder().setCaller(caller).setRule(toWire(rule));
-    return takeAway(
-        holder -> holder.getName().equals(caller) && holder.getRulesList().contains(toWire(rule)),
+    return removeAccess(
+        summary ->
+            summary.getName().equals(caller) && summary.getRulesList().contains(toWire(rule)),
         () -> ask(AccessGrpc.getRemoveRuleMethod(), request.build()).getCaller());
   }
 
@@ -48,12 +47,12 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   public NewToken createToken(String caller) {
     String prefix = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
     var request = CreateTokenRequest.newBuilder().setCaller(caller).setIdPrefix(prefix).build();
-    var call = cluster.askLiveNode(AccessGrpc.getCreateTokenMethod(), request, PATIENCE);
+    var call = cluster.askLiveNode(AccessGrpc.getCreateTokenMethod(), request);
     CreateTokenResponse created = call.await();
     if (call.wasRepeated()) {
       // Other attempts may have made tokens too, whose secrets nobody has.
-      find(holder -> holder.getName().equals(caller)).stream()
-          .flatMap(holder -> holder.getTokensList().stream())
+      find(summary -> summary.getName().equals(caller)).stream()
+          .flatMap(summary -> summary.getTokensList().stream())
           .map(CallerSummary.Token::getId)
           .filter(id -> id.startsWith(prefix) && !id.equals(created.getId()))
           .forEach(this::revokeToken);
@@ -64,16 +63,16 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   @Override
   public Caller revokeToken(String id) {
     var request = RevokeTokenRequest.newBuilder().setId(id).build();
-    return takeAway(
-        holder -> holder.getTokensList().stream().anyMatch(token -> token.getId().equals(id)),
+    return removeAccess(
+        summary -> summary.getTokensList().stream().anyMatch(token -> token.getId().equals(id)),
         () -> ask(AccessGrpc.getRevokeTokenMethod(), request).getCaller());
   }
 
   @Override
   public void remove(String caller) {
     var request = RemoveCallerRequest.newBuilder().setCaller(caller).build();
-    takeAway(
-        holder -> holder.getName().equals(caller),
+    removeAccess(
+        summary -> summary.getName().equals(caller),
         () -> {
           ask(AccessGrpc.getRemoveCallerMethod(), request);
           return CallerSummary.getDefaultInstance();
@@ -81,17 +80,17 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   }
 
   /** A retry finds nothing to take away, which is a success if it was there at the start. */
-  private Caller takeAway(Predicate<CallerSummary> holds, Supplier<CallerSummary> change) {
-    Optional<String> holder = find(holds).map(CallerSummary::getName);
+  private Caller removeAccess(Predicate<CallerSummary> matches, Supplier<CallerSummary> change) {
+    Optional<String> name = find(matches).map(CallerSummary::getName);
     try {
       return caller(change.get());
     } catch (LockstepException e) {
-      if (e.reason() != Reason.UNKNOWN_CALLER || holder.isEmpty()) {
+      if (e.reason() != Reason.UNKNOWN_CALLER || name.isEmpty()) {
         throw e;
       }
-      return find(after -> after.getName().equals(holder.get()))
+      return find(after -> after.getName().equals(name.get()))
           .map(RemoteAccessAdmin::caller)
-          .orElseGet(() -> new Caller(holder.get(), List.of(), List.of()));
+          .orElseGet(() -> new Caller(name.get(), List.of(), List.of()));
     }
   }
 
@@ -141,6 +140,6 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   }
 
   private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request, PATIENCE).await();
+    return cluster.askLiveNode(method, request).await();
   }
 }

@@ -34,19 +34,10 @@ import java.util.Set;
 import java.util.UUID;
 
 /** Internal: get an {@link Admin} from {@code Lockstep.admin()}. */
-public final class RemoteAdmin implements Admin {
-  private static final Duration READ_PATIENCE = Duration.ofSeconds(2);
+public record RemoteAdmin(ClusterClient cluster) implements Admin {
+  private static final Duration READ_HEDGE_DELAY = Duration.ofSeconds(2);
 
-  /** A change waits for a commit and perhaps for elections. */
-  private static final Duration CHANGE_PATIENCE = Duration.ofSeconds(5);
-
-  private static final Duration RECOVERY_PATIENCE = Duration.ofMinutes(10);
-
-  private final ClusterClient cluster;
-
-  public RemoteAdmin(ClusterClient cluster) {
-    this.cluster = cluster;
-  }
+  private static final Duration RECOVERY_HEDGE_DELAY = Duration.ofMinutes(10);
 
   @Override
   public Topic createTopic(NewTopic topic) {
@@ -98,7 +89,7 @@ public final class RemoteAdmin implements Admin {
 
   private Topic alter(String name, AlterTopicRequest.Builder request) {
     var answer = change(AdminGrpc.getAlterTopicMethod(), request.setName(name).build());
-    cluster.routes().doubt(name);
+    cluster.routes().requestRefresh(name);
     return AdminResponses.topic(answer.getTopic());
   }
 
@@ -107,7 +98,7 @@ public final class RemoteAdmin implements Admin {
     var request = AddPartitionsRequest.newBuilder().setName(name).setPartitions(total).build();
     var answer = change(AdminGrpc.getAddPartitionsMethod(), request);
     // So that this client's next record already chooses among all of them.
-    cluster.routes().lookUp(name, routes -> routes.partitionCount() >= total, cluster.timeout());
+    cluster.routes().lookUp(name, routes -> routes.partitionCount() >= total);
     return AdminResponses.topic(answer.getTopic());
   }
 
@@ -115,15 +106,9 @@ public final class RemoteAdmin implements Admin {
   public void deleteTopic(String name) {
     String id = describeTopic(name).topic().id();
     var request = DeleteTopicRequest.newBuilder().setName(name).setTopicId(id).build();
-    var call = cluster.askLiveNode(AdminGrpc.getDeleteTopicMethod(), request, CHANGE_PATIENCE);
-    try {
-      call.await();
-    } catch (LockstepException e) {
-      boolean deletedByEarlierAttempt = e.reason() == Reason.UNKNOWN_TOPIC && call.wasRepeated();
-      if (!deletedByEarlierAttempt) {
-        throw e;
-      }
-    }
+    cluster
+        .askLiveNode(AdminGrpc.getDeleteTopicMethod(), request)
+        .awaitDeletion(Reason.UNKNOWN_TOPIC);
     cluster.routes().forget(name, id);
   }
 
@@ -214,7 +199,7 @@ public final class RemoteAdmin implements Admin {
   public void recover(RecoveryPlan plan) {
     checkArgument(!plan.isEmpty(), "The plan has nothing to recover.");
     var request = RecoverRequest.newBuilder().setPlanId(plan.id()).build();
-    cluster.askLiveNode(AdminGrpc.getRecoverMethod(), request, RECOVERY_PATIENCE).await();
+    cluster.askLiveNode(AdminGrpc.getRecoverMethod(), request, RECOVERY_HEDGE_DELAY).await();
   }
 
   @Override
@@ -228,11 +213,11 @@ public final class RemoteAdmin implements Admin {
   }
 
   private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request, READ_PATIENCE).await();
+    return cluster.askLiveNode(method, request, READ_HEDGE_DELAY).await();
   }
 
   private <Q, A> A change(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request, CHANGE_PATIENCE).await();
+    return cluster.askLiveNode(method, request).await();
   }
 
   @Override

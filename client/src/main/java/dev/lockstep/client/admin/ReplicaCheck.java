@@ -4,9 +4,9 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
- * What {@link Admin#verify} found of one copy of a partition.
+ * What {@link Admin#verify} found of one replica of a partition.
  *
- * @param detail for people; empty if it is sound
+ * @param detail for people; empty if it is healthy
  * @param firstOffset where the first range that differs begins; empty unless records differ
  * @param lastOffset the last offset of that range
  * @param lastRepair earlier damage, which has no bearing on the finding

@@ -49,11 +49,12 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
       Optional<String> failure) {}
 
   /**
-   * The state of one copy of a partition. The offset and the lag are empty if it did not answer.
+   * The state of one replica of a partition. The offset and the lag are empty if it did not answer.
    *
    * @param lag how many records it is behind the partition's end offset
-   * @param inSync it is up, and leads or has lately held all that its leader had committed
-   * @param damage what is wrong with it, for which it serves no reads or writes
+   * @param inSync it is up, and leads or has recently had all that its leader had committed
+   * @param damage why it is out of service: it is damaged, or it abstains from voting until it has
+   *     caught up
    * @param repairBlocked why that cannot be repaired for now
    */
   public record Replica(

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a backup holds. It is one consistent cut, from between the two times.
+ * What a backup contains. It is one consistent cut, from between the two times.
  *
  * @param id a UUID that no other backup has
  * @param bytes the size of the file

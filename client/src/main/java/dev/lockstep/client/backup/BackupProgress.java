@@ -1,6 +1,6 @@
 package dev.lockstep.client.backup;
 
-/** Hears how far the work is, on the thread that does it. Whatever it throws ends the work. */
+/** Receives progress, on the thread that does it. Whatever it throws ends the work. */
 @FunctionalInterface
 public interface BackupProgress {
   BackupProgress IGNORED = (stage, doneBytes, totalBytes) -> {};

@@ -29,7 +29,7 @@ public final class Backups {
   public BackupContents write(Path file, Set<String> topics, BackupProgress progress)
       throws IOException {
     try (var pending = new PendingFile(file)) {
-      new ClusterCopy(cluster, new FrameWriter(pending.channel()), progress).write(topics);
+      new BackupWriter(cluster, new FrameWriter(pending.channel()), progress).write(topics);
       BackupContents contents = check(pending.path(), progress);
       pending.publish();
       return contents;

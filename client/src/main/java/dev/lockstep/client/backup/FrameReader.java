@@ -18,7 +18,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Arrays;
 
-/** Reads entries out of their {@link Framing}, and words what is wrong with the file. */
+/** Reads entries out of their {@link Framing}, and reports what is wrong with the file. */
 final class FrameReader implements Closeable {
   private final Path file;
   private final long size;

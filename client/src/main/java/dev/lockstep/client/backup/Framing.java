@@ -25,7 +25,7 @@ final class Framing {
     return "LOCKSTEP BACKUP\n".getBytes(US_ASCII);
   }
 
-  /** It covers the checksum before, so that a part is sound only in its own file and place. */
+  /** It covers the checksum before, so that a part is valid only in its own file and place. */
   static int checksum(int previous, byte[] part) {
     var crc = new CRC32C();
     crc.update(Ints.toByteArray(previous));

@@ -15,10 +15,13 @@ import dev.lockstep.client.routing.NodeConnection;
 import io.grpc.MethodDescriptor;
 import java.time.Duration;
 
-/** Calls to one partition's leader. They carry the topic's id, and so never reach a successor. */
+/**
+ * Calls to one partition's leader. They carry the topic's id, and so never reach a later topic of
+ * that name.
+ */
 record PartitionCalls(ClusterClient cluster, Topic topic, int number) {
   /** These calls move megabytes, so a second node is not asked as soon as it is for others. */
-  private static final Duration PATIENCE = Duration.ofSeconds(2);
+  private static final Duration HEDGE_DELAY = Duration.ofSeconds(2);
 
   TopicPartition partition() {
     return new TopicPartition(topic.name(), number);
@@ -44,13 +47,13 @@ record PartitionCalls(ClusterClient cluster, Topic topic, int number) {
   }
 
   /** Returns the offset below which the partition is restored. */
-  long restore(RestoreBatchesRequest.Builder stretch) {
-    stretch.setTopic(topic.name()).setTopicId(topic.id()).setPartition(number);
-    return ask(RestoreGrpc.getRestoreBatchesMethod(), stretch.build()).getRestoredOffset();
+  long restore(RestoreBatchesRequest.Builder chunk) {
+    chunk.setTopic(topic.name()).setTopicId(topic.id()).setPartition(number);
+    return ask(RestoreGrpc.getRestoreBatchesMethod(), chunk.build()).getRestoredOffset();
   }
 
   private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    NodeConnection leader = cluster.routes().lookUp(partition(), cluster.timeout()).leader(number);
-    return cluster.ask(method, request, leader, PATIENCE).await();
+    NodeConnection leader = cluster.routes().lookUp(partition()).leader(number);
+    return cluster.ask(method, request, leader, HEDGE_DELAY).await();
   }
 }

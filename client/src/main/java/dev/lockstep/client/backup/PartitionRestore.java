@@ -9,10 +9,10 @@ import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Sends one partition its batches in stretches, leaving out those that it has. */
+/** Sends one partition its batches in chunks, leaving out those that it has. */
 final class PartitionRestore {
   /** About as much as a leader puts in one entry. A larger batch travels alone. */
-  private static final int STRETCH_BYTES = 1 << 20;
+  private static final int CHUNK_BYTES = 1 << 20;
 
   private final PartitionCalls calls;
   private final RestoreSource source;
@@ -27,11 +27,11 @@ final class PartitionRestore {
     restored = source.getStartOffset();
   }
 
-  /** Shuts producers out of the partition, and learns how far an earlier run has come. */
+  /** Closes the partition to producers, and learns how far an earlier run has come. */
   static PartitionRestore claim(PartitionCalls calls, RestoreSource source) {
-    var fill = new PartitionRestore(calls, source);
-    fill.send(source.getStartOffset());
-    return fill;
+    var restore = new PartitionRestore(calls, source);
+    restore.send(source.getStartOffset());
+    return restore;
   }
 
   void add(StoredBatch stored) {
@@ -53,17 +53,17 @@ final class PartitionRestore {
 
   private boolean hasRoomFor(EncodedBatch batch) {
     return gathered.size() < Limits.MAX_BATCHES_PER_RESTORE
-        && gatheredBytes + batch.getPayload().size() <= STRETCH_BYTES
+        && gatheredBytes + batch.getPayload().size() <= CHUNK_BYTES
         && gatheredUncompressedBytes + batch.getUncompressedBytes()
             <= Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
   }
 
-  /** Stretches end between batches, and the first batch may begin below the start. */
+  /** Chunks end between batches, and the first batch may begin below the start. */
   private boolean isStored(StoredBatch stored) {
     return Math.max(stored.getBaseOffset(), source.getStartOffset()) < restored;
   }
 
-  /** It takes more than one call only if another run has stored a part of the stretch. */
+  /** It takes more than one call only if another run has stored a part of the chunk. */
   private void sendUpTo(long next) {
     while (restored < next) {
       send(next);

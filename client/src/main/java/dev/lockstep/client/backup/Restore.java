@@ -28,9 +28,9 @@ final class Restore {
   private final BackupContents checked;
 
   /** All by the topic's name in the backup. */
-  private final Map<String, RestoreTarget> destinations = new LinkedHashMap<>();
+  private final Map<String, RestoreTarget> targets = new LinkedHashMap<>();
 
-  private final Map<String, List<PartitionRestore>> fills = new LinkedHashMap<>();
+  private final Map<String, List<PartitionRestore>> restores = new LinkedHashMap<>();
 
   private final Map<String, Topic> topics = new LinkedHashMap<>();
 
@@ -54,11 +54,11 @@ final class Restore {
               "Two topics would be restored as " + UserText.quote(wanted.name()) + ".");
         }
         String sourceId = RestoreTarget.sourceId(checked.id(), topic.name());
-        destinations.put(topic.name(), new RestoreTarget(cluster, wanted, sourceId));
+        targets.put(topic.name(), new RestoreTarget(cluster, wanted, sourceId));
       }
     }
     for (String named : Sets.union(options.topics(), options.newNames().keySet())) {
-      if (!destinations.containsKey(named)) {
+      if (!targets.containsKey(named)) {
         boolean held = checked.topics().stream().anyMatch(topic -> topic.name().equals(named));
         String why = held ? "is given a new name, but not chosen" : "is not in the backup";
         throw new LockstepException(
@@ -80,47 +80,44 @@ final class Restore {
       reader.read(this::pass);
       groups = reader.groups();
     }
-    fills.values().forEach(topic -> topic.forEach(PartitionRestore::finish));
-    List<String> restored = new GroupRestore(cluster, topics).restore(groups);
+    restores.values().forEach(topic -> topic.forEach(PartitionRestore::finish));
+    List<String> restored = new GroupOffsetsRestore(cluster, topics).restore(groups);
     // Last, so that no job finds one topic whole and another not, or its offsets missing.
-    destinations.forEach(
-        (name, destination) -> destination.open(Objects.requireNonNull(topics.get(name))));
+    targets.forEach((name, target) -> target.open(Objects.requireNonNull(topics.get(name))));
     return new BackupContents(
         checked.id(),
         checked.startedAt(),
         checked.finishedAt(),
         checked.bytes(),
-        destinations.values().stream().map(RestoreTarget::wanted).toList(),
+        targets.values().stream().map(RestoreTarget::wanted).toList(),
         restored,
         checked.hiddenGroups());
   }
 
   private void claimAll() {
     var existing = new HashMap<String, Topic>();
-    destinations.forEach(
-        (name, destination) -> destination.inspect().ifPresent(found -> existing.put(name, found)));
-    destinations.forEach(
-        (name, destination) -> {
+    targets.forEach(
+        (name, target) -> target.inspect().ifPresent(found -> existing.put(name, found)));
+    targets.forEach(
+        (name, target) -> {
           Topic topic =
-              Optional.ofNullable(existing.get(name))
-                  .map(destination::close)
-                  .orElseGet(destination::create);
-          fills.put(name, destination.claim(topic));
+              Optional.ofNullable(existing.get(name)).map(target::close).orElseGet(target::create);
+          restores.put(name, target.claim(topic));
           topics.put(name, topic);
         });
   }
 
   private void pass(TopicPartition partition, StoredBatch batch) {
-    List<PartitionRestore> topic = fills.get(partition.topic());
+    List<PartitionRestore> topic = restores.get(partition.topic());
     if (topic == null) {
       return;
     }
-    PartitionRestore fill = topic.get(partition.partition());
+    PartitionRestore restore = topic.get(partition.partition());
     // Now and not at the end, so that only one partition's batches are held at a time.
-    if (current != null && current != fill) {
+    if (current != null && current != restore) {
       current.finish();
     }
-    current = fill;
-    fill.add(batch);
+    current = restore;
+    restore.add(batch);
   }
 }

@@ -9,7 +9,8 @@ import java.util.Set;
  *
  * @param topics by their names in the backup; if empty, all
  * @param newNames from a name in the backup to the one that the topic gets
- * @param replicas for the topics that are created; if empty, as many as each had
+ * @param replicas the replication factor of the topics that are created; if empty, as many as each
+ *     had
  */
 public record RestoreOptions(
     Set<String> topics, Map<String, String> newNames, OptionalInt replicas) {

@@ -12,7 +12,6 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.wire.UserText;
 import java.nio.charset.StandardCharsets;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,7 +24,6 @@ import java.util.UUID;
  * @param sourceId what its partitions remember of where their records came from
  */
 record RestoreTarget(ClusterClient cluster, BackupContents.Topic wanted, String sourceId) {
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   /** A topic's name is too long to be a part of it. */
   static String sourceId(String backupId, String topic) {
@@ -90,7 +88,7 @@ record RestoreTarget(ClusterClient cluster, BackupContents.Topic wanted, String 
         .putAllSettings(wanted.settings())
         .setRequestId(UUID.randomUUID().toString());
     try {
-      cluster.askLiveNode(RestoreGrpc.getBeginRestoreMethod(), request.build(), PATIENCE).await();
+      cluster.askLiveNode(RestoreGrpc.getBeginRestoreMethod(), request.build()).await();
       return new RemoteAdmin(cluster).describeTopic(wanted.name()).topic();
     } catch (LockstepException e) {
       String remedy = e.reason() == Reason.NOT_ENOUGH_NODES ? " Ask for fewer replicas." : "";
@@ -126,7 +124,7 @@ record RestoreTarget(ClusterClient cluster, BackupContents.Topic wanted, String 
             .setTopic(topic.name())
             .setTopicId(topic.id())
             .setRestoring(restoring);
-    cluster.askLiveNode(RestoreGrpc.getSetRestoringMethod(), request.build(), PATIENCE).await();
+    cluster.askLiveNode(RestoreGrpc.getSetRestoringMethod(), request.build()).await();
   }
 
   private boolean isWhole(Topic topic, BackupContents.Partition partition) {

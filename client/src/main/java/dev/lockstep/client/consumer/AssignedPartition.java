@@ -71,14 +71,14 @@ final class AssignedPartition {
   }
 
   /** With records polled, even the same position is: its commit proves who owned them. */
-  synchronized boolean isNews(Position position) {
+  synchronized boolean needsCommit(Position position) {
     return !waiting
         && position.hasOffset()
         && (hasUncommittedRecords() || !position.equals(committed));
   }
 
   /** To run once the position is committed. It covers the records that are polled by now. */
-  synchronized Runnable receipt(Position position, long sequence) {
+  synchronized Runnable commitCallback(Position position, long sequence) {
     long records = polledRecords;
     return () -> noteCommitted(position, sequence, records);
   }

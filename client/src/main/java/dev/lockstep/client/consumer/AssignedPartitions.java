@@ -19,20 +19,21 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** The partitions that a member has taken up, and the consumer that reads them. */
+/** The partitions that a member has been assigned, and the consumer that reads them. */
 final class AssignedPartitions {
   private final ClusterClient cluster;
   private final StreamingConsumer reader;
   private final OffsetFetch fetch;
-  private final Map<Grant, AssignedPartition> held = new LinkedHashMap<>();
+  private final Map<Grant, AssignedPartition> byGrant = new LinkedHashMap<>();
 
   /** Those that are read, to be found for each record. */
   private Map<TopicPartition, AssignedPartition> reading = Map.of();
 
   /**
-   * Given up with records that were polled and not committed. A transaction may yet commit them.
+   * Lost or revoked with records that were polled and not committed. A transaction may yet commit
+   * them.
    */
-  private final Map<TopicPartition, AssignedPartition> forfeited = new LinkedHashMap<>();
+  private final Map<TopicPartition, AssignedPartition> lostUncommitted = new LinkedHashMap<>();
 
   AssignedPartitions(ClusterClient cluster, StreamingConsumer reader, String group) {
     this.cluster = cluster;
@@ -41,29 +42,29 @@ final class AssignedPartitions {
   }
 
   List<AssignedPartition> where(Predicate<AssignedPartition> wanted) {
-    return held.values().stream().filter(wanted).toList();
+    return byGrant.values().stream().filter(wanted).toList();
   }
 
-  /** Without those that the listener has not heard of. */
-  static Set<TopicPartition> partitionsOf(List<AssignedPartition> assignedPartitions) {
-    return assignedPartitions.stream()
-        .filter(holding -> holding.start != null)
-        .map(holding -> holding.partition)
+  /** Without those that the listener has not been notified of. */
+  static Set<TopicPartition> partitionsOf(List<AssignedPartition> partitions) {
+    return partitions.stream()
+        .filter(assigned -> assigned.start != null)
+        .map(assigned -> assigned.partition)
         .collect(ImmutableSet.toImmutableSet());
   }
 
-  void takeUp(GroupHeartbeat.Grants grants) {
+  void addGranted(GroupHeartbeat.Grants grants) {
     grants.assigned().stream()
         .sorted(Comparator.comparing(Grant::getTopic).thenComparing(Grant::getPartition))
         .forEach(
             grant ->
-                held.computeIfAbsent(
+                byGrant.computeIfAbsent(
                     grant, fresh -> new AssignedPartition(grant, grants.memberId())));
   }
 
   /** Puts in position those whose offsets have come, and returns the ones that are new. */
   List<AssignedPartition> startWaiting() {
-    List<AssignedPartition> waiting = where(holding -> holding.waiting);
+    List<AssignedPartition> waiting = where(assigned -> assigned.waiting);
     if (waiting.isEmpty()) {
       fetch.cancel();
       return List.of();
@@ -73,24 +74,24 @@ final class AssignedPartitions {
     if (found.isEmpty()) {
       return List.of();
     }
-    read(holding -> !holding.waiting || found.containsKey(holding));
+    read(assigned -> !assigned.waiting || found.containsKey(assigned));
     List<AssignedPartition> fresh =
-        where(holding -> found.containsKey(holding) && holding.start == null);
+        where(assigned -> found.containsKey(assigned) && assigned.start == null);
     found.forEach(
-        (holding, offset) -> {
+        (assigned, offset) -> {
           Bookmark start =
-              offset.hasOffset() || holding.start == null ? new Bookmark(offset) : holding.start;
+              offset.hasOffset() || assigned.start == null ? new Bookmark(offset) : assigned.start;
           reader.seek(start);
-          holding.start = start;
-          holding.startAt(offset);
+          assigned.start = start;
+          assigned.startAt(offset);
         });
     return fresh;
   }
 
   /** The client's routes, or the grant, may be of an earlier topic with the same name. */
-  private boolean isRouted(AssignedPartition holding) {
-    Predicate<TopicRoutes> same = routes -> routes.id().equals(holding.grant.getTopicId());
-    return same.test(cluster.routes().lookUp(holding.grant.getTopic(), same, cluster.timeout()));
+  private boolean isRouted(AssignedPartition assigned) {
+    Predicate<TopicRoutes> same = routes -> routes.id().equals(assigned.grant.getTopicId());
+    return same.test(cluster.routes().lookUp(assigned.grant.getTopic(), same));
   }
 
   /** Call with the records that the caller gets. */
@@ -102,41 +103,43 @@ final class AssignedPartitions {
 
   /** Call when the caller has dealt with every record so far. */
   void noteHandled() {
-    for (AssignedPartition holding : held.values()) {
-      if (!holding.waiting && !reader.cursorOf(holding.partition).isAt(holding.handled)) {
-        holding.handled = positionOf(holding);
+    for (AssignedPartition assigned : byGrant.values()) {
+      if (!assigned.waiting && !reader.fetchPosition(assigned.partition).isAt(assigned.handled)) {
+        assigned.handled = positionOf(assigned);
       }
     }
   }
 
-  Position positionOf(AssignedPartition holding) {
-    return holding.waiting ? holding.committed() : reader.cursorOf(holding.partition).toPosition();
+  Position positionOf(AssignedPartition assigned) {
+    return assigned.waiting
+        ? assigned.committed()
+        : reader.fetchPosition(assigned.partition).toPosition();
   }
 
   /** Of the positions, those that a commit would change. */
-  Map<AssignedPartition, Position> news(Function<AssignedPartition, Position> positions) {
-    var news = new LinkedHashMap<AssignedPartition, Position>();
-    held.values().forEach(holding -> news.put(holding, positions.apply(holding)));
-    news.entrySet().removeIf(entry -> !entry.getKey().isNews(entry.getValue()));
-    return news;
+  Map<AssignedPartition, Position> uncommitted(Function<AssignedPartition, Position> positions) {
+    var uncommitted = new LinkedHashMap<AssignedPartition, Position>();
+    byGrant.values().forEach(assigned -> uncommitted.put(assigned, positions.apply(assigned)));
+    uncommitted.entrySet().removeIf(entry -> !entry.getKey().needsCommit(entry.getValue()));
+    return uncommitted;
   }
 
-  void drop(List<AssignedPartition> assignedPartitions, boolean mustTell) {
-    for (AssignedPartition holding : assignedPartitions) {
-      if (mustTell && holding.hasUncommittedRecords()) {
-        forfeited.put(holding.partition, holding);
+  void drop(List<AssignedPartition> partitions, boolean reportUncommitted) {
+    for (AssignedPartition assigned : partitions) {
+      if (reportUncommitted && assigned.hasUncommittedRecords()) {
+        lostUncommitted.put(assigned.partition, assigned);
       }
-      held.remove(holding.grant);
+      byGrant.remove(assigned.grant);
     }
-    read(holding -> !holding.waiting);
+    read(assigned -> !assigned.waiting);
   }
 
   /** Throws once for each loss. */
-  void checkNoneForfeited() {
-    forfeited.values().removeIf(holding -> !holding.hasUncommittedRecords());
-    if (!forfeited.isEmpty()) {
-      String lost = Joiner.on(", ").join(forfeited.keySet());
-      forfeited.clear();
+  void checkNothingLost() {
+    lostUncommitted.values().removeIf(assigned -> !assigned.hasUncommittedRecords());
+    if (!lostUncommitted.isEmpty()) {
+      String lost = Joiner.on(", ").join(lostUncommitted.keySet());
+      lostUncommitted.clear();
       throw new LockstepException(
           Reason.NOT_OWNER,
           "The member has lost %s, where records were polled and not committed. No offset was committed."
@@ -146,14 +149,14 @@ final class AssignedPartitions {
 
   void rewind() {
     fetch.cancel();
-    forfeited.clear();
-    held.values().forEach(AssignedPartition::rewind);
-    read(holding -> false);
+    lostUncommitted.clear();
+    byGrant.values().forEach(AssignedPartition::rewind);
+    read(assigned -> false);
   }
 
   private void read(Predicate<AssignedPartition> wanted) {
     var chosen = new LinkedHashMap<TopicPartition, AssignedPartition>();
-    where(wanted).forEach(holding -> chosen.put(holding.partition, holding));
+    where(wanted).forEach(assigned -> chosen.put(assigned.partition, assigned));
     reader.read(chosen.keySet(), /* reopenDeleted= */ false);
     reading = chosen;
   }

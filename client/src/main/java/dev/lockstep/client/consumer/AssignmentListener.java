@@ -4,8 +4,8 @@ import dev.lockstep.client.records.TopicPartition;
 import java.util.Set;
 
 /**
- * Hears of the partitions that come to a member and go. It is called inside {@code poll} and {@code
- * close}, on their thread, and may seek and commit but not poll.
+ * The rebalance listener: it is notified of changes to a member's assignment. It is called inside
+ * {@code poll} and {@code close}, on their thread, and may seek and commit but not poll.
  */
 public interface AssignmentListener {
   /** They stand at the group's offsets, or at the beginning, and nothing has been read yet. */

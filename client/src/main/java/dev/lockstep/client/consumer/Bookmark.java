@@ -29,15 +29,15 @@ public final class Bookmark {
    * @throws IllegalArgumentException if the text is not a bookmark
    */
   public static Bookmark parse(String text) {
-    String complaint = UserText.quote(text) + " is not a bookmark.";
+    String error = UserText.quote(text) + " is not a bookmark.";
     Position position;
     try {
       position = Position.parseFrom(Base64.getUrlDecoder().decode(text));
     } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
-      throw new IllegalArgumentException(complaint, e);
+      throw new IllegalArgumentException(error, e);
     }
     if (position.getTopicId().isEmpty() || position.getOffset() < 0) {
-      throw new IllegalArgumentException(complaint);
+      throw new IllegalArgumentException(error);
     }
     return new Bookmark(position);
   }

@@ -22,7 +22,9 @@ import java.io.InputStream;
 import java.util.List;
 import java.util.Queue;
 
-/** One {@code Consume} call. It puts what it hears in an inbox, no faster than that is emptied. */
+/**
+ * One {@code Consume} call. It puts what it receives in an inbox, no faster than that is emptied.
+ */
 final class ConsumeStream {
   /** One to decode while the next arrives. */
   private static final int MESSAGES_AHEAD = 2;
@@ -47,7 +49,7 @@ final class ConsumeStream {
   record Closed() implements Event {}
 
   private final NodeConnection node;
-  private final List<FetchPosition> cursors;
+  private final List<FetchPosition> positions;
   private final Context.CancellableContext context;
   private final ClientCall<ConsumeRequest, ConsumeResponse> call;
 
@@ -59,12 +61,13 @@ final class ConsumeStream {
   private long unreadBytes;
   private boolean requested;
 
-  ConsumeStream(NodeConnection node, List<FetchPosition> cursors, Context consumer) {
+  ConsumeStream(NodeConnection node, List<FetchPosition> positions, Context consumer) {
     this.node = node;
-    this.cursors = List.copyOf(cursors);
+    this.positions = List.copyOf(positions);
     this.context = consumer.withCancellation();
     this.call =
-        node.newCall(CONSUME, context, CallOptions.DEFAULT.withStreamTracerFactory(new Arrivals()));
+        node.newCall(
+            CONSUME, context, CallOptions.DEFAULT.withStreamTracerFactory(new ReceiveTracker()));
   }
 
   void start(ConsumerOptions options, Queue<Event> inbox) {
@@ -74,9 +77,9 @@ final class ConsumeStream {
             .setIsolation(options.isolation().toWire())
             .setMaxBytes(options.fetchBytes())
             .setAnyRole(options.replica() != null);
-    for (FetchPosition cursor : cursors) {
-      cursor.stream = this;
-      request.addPositions(cursor.toPosition());
+    for (FetchPosition position : positions) {
+      position.stream = this;
+      request.addPositions(position.toPosition());
     }
     call.start(
         new ClientCall.Listener<>() {
@@ -104,17 +107,17 @@ final class ConsumeStream {
     return node;
   }
 
-  FetchPosition cursorAt(int positionIndex) {
-    return cursors.get(positionIndex);
+  FetchPosition positionAt(int positionIndex) {
+    return positions.get(positionIndex);
   }
 
   /** Those that have not left for another stream. */
-  List<FetchPosition> cursors() {
-    return cursors.stream().filter(this::feeds).toList();
+  List<FetchPosition> positions() {
+    return positions.stream().filter(this::feeds).toList();
   }
 
-  boolean feeds(FetchPosition cursor) {
-    return equals(cursor.stream);
+  boolean feeds(FetchPosition position) {
+    return equals(position.stream);
   }
 
   /** Call when a message leaves the inbox. */
@@ -155,12 +158,12 @@ final class ConsumeStream {
   }
 
   void cancel() {
-    cursors().forEach(FetchPosition::detach);
+    positions().forEach(FetchPosition::detach);
     context.cancel(null);
   }
 
-  /** Hears each piece of a message, since on a slow link a whole one takes long. */
-  private final class Arrivals extends ClientStreamTracer.Factory {
+  /** Notices each piece of a message, since on a slow link a whole one takes long. */
+  private final class ReceiveTracker extends ClientStreamTracer.Factory {
     @Override
     public ClientStreamTracer newClientStreamTracer(
         ClientStreamTracer.StreamInfo info, Metadata headers) {

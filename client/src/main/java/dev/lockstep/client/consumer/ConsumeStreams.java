@@ -64,63 +64,65 @@ final class ConsumeStreams {
 
   /** The next event if it is a message, which unlike the end of a stream makes no poll fail. */
   ConsumeStream.@Nullable Received nextReceived() {
-    if (inbox.peek() instanceof ConsumeStream.Received news) {
+    if (inbox.peek() instanceof ConsumeStream.Received received) {
       inbox.remove();
-      return news;
+      return received;
     }
     return null;
   }
 
-  /** Drops the streams that are of no use, and opens others for the cursors that have none. */
-  void tend(Collection<FetchPosition> cursors, long now) {
+  /** Drops the streams that are of no use, and opens others for the positions that have none. */
+  void checkStreams(Collection<FetchPosition> positions, long now) {
     List.copyOf(open).forEach(stream -> check(stream, now));
-    Map<NodeConnection, List<FetchPosition>> strays = new HashMap<>();
-    for (FetchPosition cursor : cursors) {
-      if (cursor.stream == null) {
-        NodeConnection source = sourceOf(cursor);
-        if (source == null || cursor.lastFailure != null) {
-          cluster.routes().doubt(cursor.partition.topic());
+    Map<NodeConnection, List<FetchPosition>> unconnected = new HashMap<>();
+    for (FetchPosition position : positions) {
+      if (position.stream == null) {
+        NodeConnection source = sourceOf(position);
+        if (source == null || position.lastFailure != null) {
+          cluster.routes().requestRefresh(position.partition.topic());
         }
-        if (source != null && !cursor.routes.isDeleted()) {
-          strays.computeIfAbsent(source, node -> new ArrayList<>()).add(cursor);
+        if (source != null && !position.routes.isDeleted()) {
+          unconnected.computeIfAbsent(source, node -> new ArrayList<>()).add(position);
         }
       }
     }
-    strays.forEach(this::connect);
+    unconnected.forEach(this::connect);
   }
 
   private void check(ConsumeStream stream, long now) {
     long silence = stream.silenceNanos(now);
-    if (silence < (stream.isAnswered() ? SUSPECT_NANOS : ClusterClient.PATIENCE.toNanos())) {
+    if (silence < (stream.isAnswered() ? SUSPECT_NANOS : ClusterClient.HEDGE_DELAY.toNanos())) {
       return;
     }
-    List<FetchPosition> cursors = stream.cursors();
-    cursors.forEach(cursor -> cluster.routes().doubt(cursor.partition.topic()));
-    boolean replaced = cursors.stream().anyMatch(c -> !Objects.equals(sourceOf(c), stream.node()));
-    int earlier = cursors.stream().mapToInt(cursor -> cursor.silentStreams).max().orElse(0);
+    List<FetchPosition> positions = stream.positions();
+    positions.forEach(position -> cluster.routes().requestRefresh(position.partition.topic()));
+    boolean replaced =
+        positions.stream().anyMatch(c -> !Objects.equals(sourceOf(c), stream.node()));
+    int earlier = positions.stream().mapToInt(position -> position.silentStreams).max().orElse(0);
     if (replaced || silence > DEAD_NANOS << Math.min(earlier, MAX_DOUBLINGS)) {
-      cursors.forEach(cursor -> cursor.silentStreams++);
-      failed(stream, ErrorTranslator.silence(stream.node()));
+      positions.forEach(position -> position.silentStreams++);
+      failed(stream, ErrorTranslator.noResponse(stream.node()));
     }
   }
 
-  private @Nullable NodeConnection sourceOf(FetchPosition cursor) {
-    int partition = cursor.partition.partition();
+  private @Nullable NodeConnection sourceOf(FetchPosition position) {
+    int partition = position.partition.partition();
     String replica = options.replica();
     return replica == null
-        ? cursor.routes.leader(partition)
-        : cursor.routes.replica(partition, replica);
+        ? position.routes.leader(partition)
+        : position.routes.replica(partition, replica);
   }
 
-  private void connect(NodeConnection node, List<FetchPosition> strays) {
+  private void connect(NodeConnection node, List<FetchPosition> unconnected) {
     List<ConsumeStream> existing = open.stream().filter(s -> s.node().equals(node)).toList();
     if (existing.size() >= MAX_STREAMS_PER_NODE) {
       for (ConsumeStream stream : existing) {
-        strays.addAll(stream.cursors());
+        unconnected.addAll(stream.positions());
         cancel(stream);
       }
     }
-    for (List<FetchPosition> some : Lists.partition(strays, Limits.MAX_POSITIONS_PER_CONSUME)) {
+    for (List<FetchPosition> some :
+        Lists.partition(unconnected, Limits.MAX_POSITIONS_PER_CONSUME)) {
       var stream = new ConsumeStream(node, some, context);
       open.add(stream);
       stream.start(options, inbox);
@@ -128,24 +130,25 @@ final class ConsumeStreams {
   }
 
   void failed(ConsumeStream stream, LockstepException cause) {
-    for (FetchPosition cursor : stream.cursors()) {
-      cursor.lastFailure = cause;
-      cluster.routes().doubt(cursor.partition.topic());
+    for (FetchPosition position : stream.positions()) {
+      position.lastFailure = cause;
+      cluster.routes().requestRefresh(position.partition.topic());
     }
     cancel(stream);
   }
 
-  /** A node cannot be told to drop one partition, so the cursor's whole stream ends. */
-  void disconnect(FetchPosition cursor) {
-    if (cursor.stream != null) {
-      cancel(cursor.stream);
+  /** A node cannot be told to drop one partition, so the position's whole stream ends. */
+  void disconnect(FetchPosition position) {
+    if (position.stream != null) {
+      cancel(position.stream);
     }
   }
 
   private void cancel(ConsumeStream stream) {
     open.remove(stream);
     stream.cancel();
-    inbox.removeIf(e -> e instanceof ConsumeStream.Received news && news.stream().equals(stream));
+    inbox.removeIf(
+        e -> e instanceof ConsumeStream.Received received && received.stream().equals(stream));
   }
 
   /** Safe for any thread. */

@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Where a consumer stands in one partition, and which stream brings the records that follow. */
 final class FetchPosition {
-  /** A position that stands for the earliest record, until a node says which that is. */
+  /** An offset that stands for the earliest record, until a node says which that is. */
   static final long EARLIEST = -1;
 
   final TopicPartition partition;
   final TopicRoutes routes;
 
   /** The next offset to hand to the caller. Streams begin here, so nothing is lost with one. */
-  long position = EARLIEST;
+  long offset = EARLIEST;
 
   /**
    * Whether it began at the earliest record and has handed out none. It then has nothing to lose,
@@ -28,7 +28,7 @@ final class FetchPosition {
   /**
    * What lets a node tell of a missed delete. After a seek to an offset, the first read gives it.
    */
-  private dev.lockstep.api.v1.@Nullable Cursor origin;
+  private dev.lockstep.api.v1.@Nullable Cursor cursor;
 
   /** Whatever replaced the records that it found gone lies below this offset. */
   private long replacementsEnd;
@@ -40,10 +40,10 @@ final class FetchPosition {
 
   @Nullable ConsumeStream stream;
 
-  /** For how long the caller has polled in vain. */
+  /** For how long the caller has polled without an answer. */
   long unservedNanos;
 
-  /** How many of its streams in a row were dropped for their silence. */
+  /** How many of its streams in a row were dropped because the node sent nothing. */
   int silentStreams;
 
   @Nullable LockstepException lastFailure;
@@ -54,7 +54,7 @@ final class FetchPosition {
   }
 
   /** A node has given a real answer, be it records or a refusal for the caller to handle. */
-  void clearTrouble() {
+  void clearFailures() {
     unservedNanos = 0;
     silentStreams = 0;
     lastFailure = null;
@@ -66,8 +66,8 @@ final class FetchPosition {
 
   void moveTo(Position place) {
     atBeginning = !place.hasOffset();
-    position = atBeginning ? EARLIEST : place.getOffset();
-    origin = place.hasCursor() ? place.getCursor() : null;
+    offset = atBeginning ? EARLIEST : place.getOffset();
+    cursor = place.hasCursor() ? place.getCursor() : null;
     replacementsEnd = 0;
     blockingTransaction = null;
   }
@@ -77,8 +77,8 @@ final class FetchPosition {
     return atBeginning
         ? !place.hasOffset()
         : place.hasOffset()
-            && place.getOffset() == position
-            && Objects.equals(origin, place.hasCursor() ? place.getCursor() : null);
+            && place.getOffset() == offset
+            && Objects.equals(cursor, place.hasCursor() ? place.getCursor() : null);
   }
 
   /** Call before reading the part's records. */
@@ -86,18 +86,18 @@ final class FetchPosition {
     blockingTransaction = null;
     startOffset = part.getStartOffset();
     if (part.hasCursor()) {
-      origin = part.getCursor();
+      cursor = part.getCursor();
     }
     if (atBeginning) {
-      position = Math.max(position, part.getStartOffset());
+      offset = Math.max(offset, part.getStartOffset());
       replacementsEnd = part.getEndOffset();
     }
   }
 
   /** Passes over offsets that hold no record any more, in a log that ends where given. */
-  void skipTo(long offset, long endOffset) {
-    if (offset > position) {
-      position = offset;
+  void skipTo(long next, long endOffset) {
+    if (next > offset) {
+      offset = next;
       replacementsEnd = endOffset;
     }
   }
@@ -106,8 +106,8 @@ final class FetchPosition {
    * Whether the records handed out give every key its value as of the position. After a gap they
    * may not, until the later records that compaction kept have been read too.
    */
-  boolean hasWholeState() {
-    return position >= replacementsEnd;
+  boolean hasCompleteState() {
+    return offset >= replacementsEnd;
   }
 
   void detach() {
@@ -121,9 +121,9 @@ final class FetchPosition {
             .setTopicId(routes.id())
             .setPartition(partition.partition());
     if (!atBeginning) {
-      wire.setOffset(position);
-      if (origin != null) {
-        wire.setCursor(origin);
+      wire.setOffset(offset);
+      if (cursor != null) {
+        wire.setCursor(cursor);
       }
     }
     return wire.build();

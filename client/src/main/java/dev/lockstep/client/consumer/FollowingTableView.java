@@ -34,12 +34,12 @@ final class FollowingTableView implements TableView {
   private final StreamingConsumer consumer;
   private final List<TablePartition> partitions = new CopyOnWriteArrayList<>();
   private final AtomicLong resyncs = new AtomicLong();
-  private volatile @Nullable LockstepException outOfReach;
+  private volatile @Nullable LockstepException unavailable;
   private volatile @Nullable LockstepException stopped;
 
   private FollowingTableView(ClusterClient cluster, ConsumerOptions options, String topic) {
     this.cluster = cluster;
-    this.routes = cluster.routes().lookUpAfresh(topic, cluster.timeout());
+    this.routes = cluster.routes().lookUpFresh(topic);
     this.consumer = new StreamingConsumer(cluster, options);
   }
 
@@ -60,9 +60,11 @@ final class FollowingTableView implements TableView {
   private @Nullable ConsumerRecord find(ByteBuffer key) {
     int count = partitions.size();
     ConsumerRecord found =
-        count == 0 ? null : partitions.get(KeyPartitioner.partitionOf(key, count)).shown().get(key);
+        count == 0
+            ? null
+            : partitions.get(KeyPartitioner.partitionOf(key, count)).published().get(key);
     for (int i = 0; found == null && i < count; i++) {
-      found = partitions.get(i).shown().get(key);
+      found = partitions.get(i).published().get(key);
     }
     return found;
   }
@@ -73,7 +75,7 @@ final class FollowingTableView implements TableView {
     var copy = new HashMap<ByteBuffer, ConsumerRecord>();
     for (TablePartition partition : partitions) {
       partition
-          .shown()
+          .published()
           .forEach(
               (key, record) ->
                   copy.merge(key.asReadOnlyBuffer(), record, (one, other) -> find(key)));
@@ -85,7 +87,7 @@ final class FollowingTableView implements TableView {
   public void awaitCaughtUp(Duration timeout) {
     checkRunning();
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
-    if (!cluster.routes().lookUpAfresh(routes.name(), cluster.timeout()).equals(routes)) {
+    if (!cluster.routes().lookUpFresh(routes.name()).equals(routes)) {
       throw routes.deletion();
     }
     new OffsetLookup(cluster, Isolation.COMMITTED)
@@ -113,7 +115,7 @@ final class FollowingTableView implements TableView {
 
   @Override
   public Optional<LockstepException> failure() {
-    return Optional.ofNullable(stopped == null ? outOfReach : stopped);
+    return Optional.ofNullable(stopped == null ? unavailable : stopped);
   }
 
   @Override
@@ -173,16 +175,16 @@ final class FollowingTableView implements TableView {
       if (!e.isRetriable()) {
         throw e;
       }
-      outOfReach = e;
+      unavailable = e;
       return;
     }
     boolean allServed = true;
-    for (FetchPosition cursor : consumer.cursors()) {
-      partitions.get(cursor.partition.partition()).showIfWhole(cursor);
-      allServed &= cursor.isServed();
+    for (FetchPosition position : consumer.positions()) {
+      partitions.get(position.partition.partition()).publishIfComplete(position);
+      allServed &= position.isServed();
     }
     if (allServed) {
-      outOfReach = null;
+      unavailable = null;
     }
     wakeWaiters();
   }

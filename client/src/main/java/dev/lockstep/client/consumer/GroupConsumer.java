@@ -6,7 +6,8 @@ import java.util.Collection;
 import java.util.Set;
 
 /**
- * Shares topics with the other members of a group, and goes on from the group's offsets.
+ * A member of a consumer group. It shares topics with the other members, and resumes from the
+ * group's committed offsets. A rebalance moves only the partitions that change owner.
  *
  * <pre>{@code
  * try (GroupConsumer member = lockstep.consumer().buildInGroup("billing")) {
@@ -26,7 +27,7 @@ import java.util.Set;
  *
  * <h2>One owner</h2>
  *
- * <p>A poll returns records only of partitions that no other member holds at that moment. A member
+ * <p>A poll returns records only of partitions that no other member owns at that moment. A member
  * that then stalls for its session timeout may lose them, and its late commit is refused. It joins
  * again by itself.
  *

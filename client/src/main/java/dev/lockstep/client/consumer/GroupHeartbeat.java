@@ -27,9 +27,9 @@ import org.jspecify.annotations.Nullable;
 /** Keeps a member in its group, from the client's timer, and knows what it may read. */
 final class GroupHeartbeat {
   private static final Duration INTERVAL = Duration.ofMillis(500);
-  private static final int MIN_BEATS_PER_SESSION = 4;
+  private static final int MIN_HEARTBEATS_PER_SESSION = 4;
 
-  /** What one member id holds. The same object is returned until that changes. */
+  /** The assignment of one member id. The same object is returned until that changes. */
   record Grants(String memberId, Set<Grant> assigned, Set<Grant> revoked) {
     static final Grants NONE = new Grants("", Set.of(), Set.of());
 
@@ -42,7 +42,7 @@ final class GroupHeartbeat {
   private final GroupOptions options;
   private final Duration interval;
 
-  /** Given up, but still listed by the coordinator. */
+  /** Released, but still listed by the coordinator. */
   private final Set<Grant> released = new HashSet<>();
 
   private List<String> topics = List.of();
@@ -53,14 +53,15 @@ final class GroupHeartbeat {
   private long polledAtNanos;
   private @Nullable LockstepException failure;
   private @Nullable HedgedCall<?, ?> unanswered;
-  private Future<?> nextBeat = Futures.immediateVoidFuture();
-  private boolean hasNews;
+  private Future<?> nextHeartbeat = Futures.immediateVoidFuture();
+  private boolean heartbeatDue;
   private boolean stopped;
 
   GroupHeartbeat(ClusterClient cluster, GroupOptions options) {
     this.cluster = cluster;
     this.options = options;
-    interval = Comparators.min(INTERVAL, options.sessionTimeout().dividedBy(MIN_BEATS_PER_SESSION));
+    interval =
+        Comparators.min(INTERVAL, options.sessionTimeout().dividedBy(MIN_HEARTBEATS_PER_SESSION));
   }
 
   private static String newId() {
@@ -71,7 +72,7 @@ final class GroupHeartbeat {
     this.topics = List.copyOf(topics);
     failure = null;
     polled();
-    beatSoon();
+    heartbeatNow();
   }
 
   /** None once the lease has run out, since the coordinator may then have given them away. */
@@ -98,21 +99,22 @@ final class GroupHeartbeat {
   /** A partition that comes back has a new grant, so no late commit can pass for a new one. */
   synchronized void release(Collection<Grant> given) {
     released.addAll(given);
-    learn(grants.memberId(), grants.assigned(), grants.revoked());
-    beatSoon();
+    updateGrants(grants.memberId(), grants.assigned(), grants.revoked());
+    heartbeatNow();
   }
 
   /**
-   * Blocks. A join that is on its way must land first, or the member would outlive its farewell.
+   * Blocks. A join that is on its way must land first, or the member would stay in the group after
+   * it has left.
    */
-  void leave(Duration patience) {
+  void leave(Duration timeout) {
     HedgedCall<?, ?> last;
     boolean joining;
     var leave = LeaveGroupRequest.newBuilder().setGroup(options.group());
     synchronized (this) {
       stopped = true;
       grants = Grants.NONE;
-      nextBeat.cancel(false);
+      nextHeartbeat.cancel(false);
       if (topics.isEmpty()) {
         return;
       }
@@ -121,30 +123,30 @@ final class GroupHeartbeat {
       leave.setMemberId(memberId);
     }
     if (last != null) {
-      last.tryFor(joining ? patience : Duration.ZERO);
+      last.tryFor(joining ? timeout : Duration.ZERO);
     }
-    cluster.ask(GroupsGrpc.getLeaveGroupMethod(), leave.build(), null).tryFor(patience);
+    cluster.ask(GroupsGrpc.getLeaveGroupMethod(), leave.build(), null).tryFor(timeout);
   }
 
-  private void beatSoon() {
-    hasNews = true;
-    beatAfter(Duration.ZERO);
+  private void heartbeatNow() {
+    heartbeatDue = true;
+    scheduleHeartbeat(Duration.ZERO);
   }
 
-  private void beatAfter(Duration delay) {
-    nextBeat.cancel(false);
-    nextBeat = cluster.schedule(delay, this::beat);
+  private void scheduleHeartbeat(Duration delay) {
+    nextHeartbeat.cancel(false);
+    nextHeartbeat = cluster.schedule(delay, this::sendHeartbeat);
   }
 
-  private synchronized void beat() {
+  private synchronized void sendHeartbeat() {
     long now = System.nanoTime();
     if (stopped || unanswered != null) {
       return;
     } else if (now - polledAtNanos > NANOSECONDS.convert(options.maxPollInterval())) {
-      beatAfter(interval);
+      scheduleHeartbeat(interval);
       return;
     }
-    hasNews = false;
+    heartbeatDue = false;
     HeartbeatRequest heartbeat =
         HeartbeatRequest.newBuilder()
             .setGroup(options.group())
@@ -156,10 +158,10 @@ final class GroupHeartbeat {
             .build();
     var call = cluster.ask(GroupsGrpc.getHeartbeatMethod(), heartbeat, null);
     unanswered = call;
-    var unused = call.result().whenComplete((answer, cause) -> ended(now, answer, cause));
+    var unused = call.result().whenComplete((answer, cause) -> onResponse(now, answer, cause));
   }
 
-  private synchronized void ended(
+  private synchronized void onResponse(
       long sentAtNanos, @Nullable HeartbeatResponse answer, @Nullable Throwable cause) {
     unanswered = null;
     if (stopped) {
@@ -171,27 +173,27 @@ final class GroupHeartbeat {
       Set<Grant> assigned = Set.copyOf(answer.getAssignedList());
       Set<Grant> revoked = Set.copyOf(answer.getRevokedList());
       released.retainAll(Sets.union(assigned, revoked));
-      learn(memberId, assigned, revoked);
+      updateGrants(memberId, assigned, revoked);
     } else if (cause instanceof LockstepException refusal
         && refusal.reason() == Reason.UNKNOWN_MEMBER) {
       memberId = newId();
       joined = false;
       grants = Grants.NONE;
       released.clear();
-      hasNews = true;
+      heartbeatDue = true;
     } else if (cause instanceof LockstepException known) {
       failure = known;
     }
-    beatAfter(
-        hasNews
+    scheduleHeartbeat(
+        heartbeatDue
             ? Duration.ZERO
             : Comparators.max(Duration.ZERO, interval.minusNanos(System.nanoTime() - sentAtNanos)));
   }
 
-  private void learn(String holder, Set<Grant> assigned, Set<Grant> revoked) {
+  private void updateGrants(String owner, Set<Grant> assigned, Set<Grant> revoked) {
     var latest =
         new Grants(
-            holder,
+            owner,
             Set.copyOf(Sets.difference(assigned, released)),
             Set.copyOf(Sets.difference(revoked, released)));
     grants = latest.equals(grants) ? grants : latest;

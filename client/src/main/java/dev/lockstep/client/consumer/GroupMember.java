@@ -25,24 +25,24 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Brings what a member reads into line with what it is granted, inside {@link #poll}. */
+/** Applies each rebalance to what a member reads, inside {@link #poll}. */
 final class GroupMember implements GroupConsumer {
   /** How long a poll reads before it looks at the grants again. */
   private static final long SLICE_NANOS = MILLISECONDS.toNanos(20);
 
-  /** For each of the last commit and the farewell. Without them, the session times out. */
-  private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(5);
+  /** For each of the last commit and the leave request. Without them, the session times out. */
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
   private final ClusterClient cluster;
   private final GroupOptions options;
   private final StreamingConsumer reader;
-  private final GroupHeartbeat membership;
+  private final GroupHeartbeat heartbeat;
   private final AssignedPartitions assignedPartitions;
-  private final OffsetCommitter commits;
+  private final OffsetCommitter committer;
   private final Runnable closeWithClient = this::close;
   private final AtomicBoolean closing = new AtomicBoolean();
 
-  /** Lost in the middle of a poll, and not yet told to the listener. */
+  /** Lost in the middle of a poll, and not yet reported to the listener. */
   private final Set<TopicPartition> lost = new LinkedHashSet<>();
 
   private @Nullable AssignmentListener listener;
@@ -54,9 +54,9 @@ final class GroupMember implements GroupConsumer {
     this.cluster = cluster;
     this.options = options;
     reader = new StreamingConsumer(cluster, reading);
-    membership = new GroupHeartbeat(cluster, options);
+    heartbeat = new GroupHeartbeat(cluster, options);
     assignedPartitions = new AssignedPartitions(cluster, reader, options.group());
-    commits = new OffsetCommitter(cluster, options);
+    committer = new OffsetCommitter(cluster, options);
     cluster.onClose(closeWithClient);
   }
 
@@ -64,21 +64,21 @@ final class GroupMember implements GroupConsumer {
   public synchronized void subscribe(Collection<String> topics, AssignmentListener listener) {
     checkOpen();
     checkArgument(!topics.isEmpty(), "Give at least one topic to read.");
-    topics.forEach(topic -> cluster.routes().lookUpAfresh(topic, cluster.timeout()));
+    topics.forEach(topic -> cluster.routes().lookUpFresh(topic));
     this.listener = listener;
-    membership.subscribe(topics);
+    heartbeat.subscribe(topics);
   }
 
   @Override
   public synchronized Set<TopicPartition> assignment() {
-    return AssignedPartitions.partitionsOf(assignedPartitions.where(holding -> true));
+    return AssignedPartitions.partitionsOf(assignedPartitions.where(assigned -> true));
   }
 
   @Override
   public synchronized boolean isAssignmentComplete() {
     return !followed.memberId().isEmpty()
-        && followed.equals(membership.grants())
-        && assignedPartitions.where(holding -> holding.waiting).isEmpty();
+        && followed.equals(heartbeat.grants())
+        && assignedPartitions.where(assigned -> assigned.waiting).isEmpty();
   }
 
   @Override
@@ -93,7 +93,7 @@ final class GroupMember implements GroupConsumer {
         if (closing.get()) {
           throw ErrorTranslator.closed("consumer");
         }
-        tend();
+        rebalance();
         long timeLeft = timeoutNanos - (System.nanoTime() - began);
         List<ConsumerRecord> records =
             stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, SLICE_NANOS))));
@@ -107,35 +107,36 @@ final class GroupMember implements GroupConsumer {
     }
   }
 
-  private void tend() {
-    membership.polled();
+  private void rebalance() {
+    heartbeat.polled();
     assignedPartitions.noteHandled();
-    GroupHeartbeat.Grants grants = membership.grants();
+    GroupHeartbeat.Grants grants = heartbeat.grants();
     boolean changed = !grants.equals(followed);
     if (changed) {
       dropLost(grants);
     }
-    tellLost();
+    notifyLost();
     if (changed) {
-      handOver(
-          assignedPartitions.where(holding -> grants.revoked().contains(holding.grant)),
+      revoke(
+          assignedPartitions.where(assigned -> grants.revoked().contains(assigned.grant)),
           grants.revoked(),
           options.sessionTimeout());
-      assignedPartitions.takeUp(grants);
+      assignedPartitions.addGranted(grants);
       followed = grants;
     }
     List<AssignedPartition> fresh = assignedPartitions.startWaiting();
-    tell(AssignmentListener::assigned, AssignedPartitions.partitionsOf(fresh));
-    fresh.forEach(holding -> holding.start = new Bookmark(assignedPartitions.positionOf(holding)));
-    commits.commitIfDue(() -> assignedPartitions.news(holding -> holding.handled));
-    membership.check();
+    notifyListener(AssignmentListener::assigned, AssignedPartitions.partitionsOf(fresh));
+    fresh.forEach(
+        assigned -> assigned.start = new Bookmark(assignedPartitions.positionOf(assigned)));
+    committer.commitIfDue(() -> assignedPartitions.uncommitted(assigned -> assigned.handled));
+    heartbeat.check();
   }
 
   /**
    * The lease may have run out while the records were read. No listener may run with them in hand.
    */
   private List<ConsumerRecord> stillOwned(List<ConsumerRecord> records) {
-    GroupHeartbeat.Grants grants = membership.grants();
+    GroupHeartbeat.Grants grants = heartbeat.grants();
     if (records.isEmpty() || grants.equals(followed)) {
       return records;
     }
@@ -145,40 +146,41 @@ final class GroupMember implements GroupConsumer {
 
   private void dropLost(GroupHeartbeat.Grants grants) {
     List<AssignedPartition> gone =
-        assignedPartitions.where(holding -> !grants.include(holding.grant));
+        assignedPartitions.where(assigned -> !grants.include(assigned.grant));
     if (!gone.isEmpty()) {
       lost.addAll(AssignedPartitions.partitionsOf(gone));
-      assignedPartitions.drop(gone, !commits.areAutomatic());
-      membership.release(Lists.transform(gone, holding -> holding.grant));
+      assignedPartitions.drop(gone, !committer.areAutomatic());
+      heartbeat.release(Lists.transform(gone, assigned -> assigned.grant));
     }
   }
 
-  private void tellLost() {
-    Set<TopicPartition> untold = ImmutableSet.copyOf(lost);
+  private void notifyLost() {
+    Set<TopicPartition> unreported = ImmutableSet.copyOf(lost);
     lost.clear();
-    tell(AssignmentListener::lost, untold);
+    notifyListener(AssignmentListener::lost, unreported);
   }
 
   /** The partitions go even if the listener throws, or their next owner would wait for ever. */
-  private void handOver(List<AssignedPartition> going, Set<Grant> grants, Duration patience) {
-    if (going.isEmpty() && grants.isEmpty()) {
+  private void revoke(List<AssignedPartition> revoking, Set<Grant> grants, Duration timeout) {
+    if (revoking.isEmpty() && grants.isEmpty()) {
       return;
     }
     try {
-      tell(AssignmentListener::revoked, AssignedPartitions.partitionsOf(going));
-      if (commits.areAutomatic()) {
-        commits.tryCommit(
+      notifyListener(AssignmentListener::revoked, AssignedPartitions.partitionsOf(revoking));
+      if (committer.areAutomatic()) {
+        committer.tryCommit(
             Maps.filterKeys(
-                assignedPartitions.news(holding -> holding.handled), Set.copyOf(going)::contains),
-            patience);
+                assignedPartitions.uncommitted(assigned -> assigned.handled),
+                Set.copyOf(revoking)::contains),
+            timeout);
       }
     } finally {
-      assignedPartitions.drop(going, !commits.areAutomatic());
-      membership.release(grants);
+      assignedPartitions.drop(revoking, !committer.areAutomatic());
+      heartbeat.release(grants);
     }
   }
 
-  private void tell(
+  private void notifyListener(
       BiConsumer<AssignmentListener, Set<TopicPartition>> event, Set<TopicPartition> partitions) {
     if (listener != null && !partitions.isEmpty()) {
       event.accept(listener, partitions);
@@ -187,27 +189,27 @@ final class GroupMember implements GroupConsumer {
 
   @Override
   public synchronized void commit() {
-    commits.commit(uncommitted());
+    committer.commit(uncommitted());
   }
 
   @Override
   public synchronized GroupOffsets offsets() {
     checkState(
-        !commits.areAutomatic(), "Build the member with commitManually() to use transactions.");
-    return commits.prepare(uncommitted());
+        !committer.areAutomatic(), "Build the member with commitManually() to use transactions.");
+    return committer.prepare(uncommitted());
   }
 
   private Map<AssignedPartition, Position> uncommitted() {
     checkOpen();
     assignedPartitions.noteHandled();
-    assignedPartitions.checkNoneForfeited();
-    return assignedPartitions.news(assignedPartitions::positionOf);
+    assignedPartitions.checkNothingLost();
+    return assignedPartitions.uncommitted(assignedPartitions::positionOf);
   }
 
   @Override
   public synchronized void rewind() {
     checkOpen();
-    commits.forgetAutomatic();
+    committer.forgetAutomatic();
     assignedPartitions.rewind();
   }
 
@@ -226,13 +228,13 @@ final class GroupMember implements GroupConsumer {
 
   private synchronized void leave() {
     try {
-      dropLost(membership.grants());
-      tellLost();
-      handOver(assignedPartitions.where(holding -> true), Set.of(), CLOSE_PATIENCE);
+      dropLost(heartbeat.grants());
+      notifyLost();
+      revoke(assignedPartitions.where(assigned -> true), Set.of(), CLOSE_TIMEOUT);
     } finally {
       closed = true;
       reader.close();
-      membership.leave(CLOSE_PATIENCE);
+      heartbeat.leave(CLOSE_TIMEOUT);
       cluster.removeOnClose(closeWithClient);
     }
   }

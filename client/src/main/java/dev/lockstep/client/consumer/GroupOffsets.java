@@ -10,11 +10,11 @@ import java.util.Map;
 /** A member's positions at one moment, with the proof that the partitions were its own. */
 public final class GroupOffsets {
   private final CommitOffsetsRequest request;
-  private final List<Runnable> receipts;
+  private final List<Runnable> commitCallbacks;
 
-  GroupOffsets(CommitOffsetsRequest request, List<Runnable> receipts) {
+  GroupOffsets(CommitOffsetsRequest request, List<Runnable> commitCallbacks) {
     this.request = request;
-    this.receipts = receipts;
+    this.commitCallbacks = commitCallbacks;
   }
 
   /** The next offset to read in each partition that was read or has moved since the last commit. */
@@ -33,6 +33,6 @@ public final class GroupOffsets {
 
   /** Internal. Until then, the member offers these positions again. */
   public void noteCommitted() {
-    receipts.forEach(Runnable::run);
+    commitCallbacks.forEach(Runnable::run);
   }
 }

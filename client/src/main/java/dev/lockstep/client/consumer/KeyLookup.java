@@ -16,41 +16,36 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Internal: call {@code Lockstep.get}. */
-public final class KeyLookup {
-  private final ClusterClient cluster;
-
-  public KeyLookup(ClusterClient cluster) {
-    this.cluster = cluster;
-  }
+public record KeyLookup(ClusterClient cluster) {
 
   public Optional<ConsumerRecord> get(String topic, byte[] key) {
-    TopicRoutes routes = cluster.routes().lookUp(topic, cluster.timeout());
+    TopicRoutes routes = cluster.routes().lookUp(topic);
     // Only a guess at whom to ask. The node chooses, as it knows of added partitions sooner.
     int likeliest = KeyPartitioner.partitionOf(ByteBuffer.wrap(key), routes.partitionCount());
-    return ask(question(topic, key), routes.leader(likeliest));
+    return ask(request(topic, key), routes.leader(likeliest));
   }
 
   public Optional<ConsumerRecord> get(TopicPartition partition, byte[] key) {
-    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    TopicRoutes routes = cluster.routes().lookUp(partition);
     return ask(
-        question(partition.topic(), key).setPartition(partition.partition()),
+        request(partition.topic(), key).setPartition(partition.partition()),
         routes.leader(partition.partition()));
   }
 
-  private static GetRequest.Builder question(String topic, byte[] key) {
+  private static GetRequest.Builder request(String topic, byte[] key) {
     return GetRequest.newBuilder().setTopic(topic).setKey(ByteString.copyFrom(key));
   }
 
   private Optional<ConsumerRecord> ask(
-      GetRequest.Builder question, @Nullable NodeConnection leader) {
-    GetResponse answer = cluster.ask(LogGrpc.getGetMethod(), question.build(), leader).await();
+      GetRequest.Builder request, @Nullable NodeConnection leader) {
+    GetResponse answer = cluster.ask(LogGrpc.getGetMethod(), request.build(), leader).await();
     if (!answer.hasRecord()) {
       return Optional.empty();
     }
     Record record = answer.getRecord();
     return Optional.of(
         new ConsumerRecord(
-            new TopicPartition(question.getTopic(), answer.getPartition()),
+            new TopicPartition(request.getTopic(), answer.getPartition()),
             record.getOffset(),
             record.getTimestampMs(),
             record.getKey().toByteArray(),

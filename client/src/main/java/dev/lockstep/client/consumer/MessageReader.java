@@ -38,14 +38,14 @@ final class MessageReader {
     long bytes = 0;
     while (!parts.isEmpty() && records.size() < wanted && bytes < maxBytes) {
       ConsumeResponse.Part part = parts.element();
-      FetchPosition cursor = stream.cursorAt(part.getPositionIndex());
-      if (!stream.feeds(cursor)) {
+      FetchPosition position = stream.positionAt(part.getPositionIndex());
+      if (!stream.feeds(position)) {
         nextPart();
       } else if (!part.hasError()) {
-        bytes += read(cursor, part, records, wanted);
+        bytes += read(position, part, records, wanted);
       } else if (records.isEmpty()) {
         nextPart();
-        refused(cursor, part.getError());
+        refused(position, part.getError());
       } else {
         break;
       }
@@ -55,23 +55,23 @@ final class MessageReader {
 
   /** Returns about how many bytes were decoded. */
   private int read(
-      FetchPosition cursor, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
+      FetchPosition position, ConsumeResponse.Part part, List<ConsumerRecord> records, int wanted) {
     PartitionRecordsReader current =
-        reader == null ? new PartitionRecordsReader(cursor, part.getRecords()) : reader;
+        reader == null ? new PartitionRecordsReader(position, part.getRecords()) : reader;
     reader = current;
-    cursor.clearTrouble();
+    position.clearFailures();
     try {
       if (current.readInto(records, wanted)) {
         nextPart();
       }
     } catch (IOException e) {
       // The position stays before the damage, so that the next stream meets it again.
-      streams.disconnect(cursor);
+      streams.disconnect(position);
       if (records.isEmpty()) {
         throw new LockstepException(
             Reason.DAMAGED_DATA,
             "Cannot read %s at offset %s from %s. %s Read another replica."
-                .formatted(cursor.partition, cursor.position, stream.node(), e.getMessage()));
+                .formatted(position.partition, position.offset, stream.node(), e.getMessage()));
       }
     }
     return current.batchBytes();
@@ -82,22 +82,25 @@ final class MessageReader {
     reader = null;
   }
 
-  private void refused(FetchPosition cursor, ErrorDetail refusal) {
+  private void refused(FetchPosition position, ErrorDetail refusal) {
     LockstepException cause = ErrorTranslator.of(refusal);
-    cursor.detach();
-    cursor.routes.followHint(cursor.partition.partition(), refusal);
-    boolean overtaken =
+    position.detach();
+    position.routes.followHint(position.partition.partition(), refusal);
+    boolean recordsGone =
         cause.reason() == Reason.OFFSET_OUT_OF_RANGE || cause.reason() == Reason.RESYNC_REQUIRED;
-    if (ErrorTranslator.mayPass(cause) || (overtaken && cursor.atBeginning)) {
-      cursor.lastFailure = cause;
+    if (ErrorTranslator.isTransient(cause) || (recordsGone && position.atBeginning)) {
+      position.lastFailure = cause;
       return;
     }
-    cursor.clearTrouble();
+    position.clearFailures();
     throw switch (cause.reason()) {
       case OFFSET_OUT_OF_RANGE ->
           new OffsetOutOfRangeException(
-              cursor.partition, cursor.position, refusal.getStartOffset(), refusal.getEndOffset());
-      case RESYNC_REQUIRED -> new ResyncRequiredException(cursor.partition, cursor.position);
+              position.partition,
+              position.offset,
+              refusal.getStartOffset(),
+              refusal.getEndOffset());
+      case RESYNC_REQUIRED -> new ResyncRequiredException(position.partition, position.offset);
       default -> cause;
     };
   }

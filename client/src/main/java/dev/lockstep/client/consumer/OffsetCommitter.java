@@ -14,13 +14,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends a member's offsets to its coordinator, each commit numbered above the one before. */
 final class OffsetCommitter {
-  private record UnderWay(HedgedCall<?, ?> call, GroupOffsets offsets) {}
+  private record InFlightCommit(HedgedCall<?, ?> call, GroupOffsets offsets) {}
 
   private final ClusterClient cluster;
   private final GroupOptions options;
   private long sequence;
   private long lastNanos = System.nanoTime();
-  private @Nullable UnderWay automatic;
+  private @Nullable InFlightCommit automatic;
 
   OffsetCommitter(ClusterClient cluster, GroupOptions options) {
     this.cluster = cluster;
@@ -32,8 +32,8 @@ final class OffsetCommitter {
   }
 
   /** Never waits. What fails is a part of the next commit. */
-  void commitIfDue(Supplier<Map<AssignedPartition, Position>> news) {
-    UnderWay last = automatic;
+  void commitIfDue(Supplier<Map<AssignedPartition, Position>> uncommitted) {
+    InFlightCommit last = automatic;
     Duration interval = options.commitInterval();
     if (last != null && last.call().result().isDone()) {
       automatic = null;
@@ -45,10 +45,10 @@ final class OffsetCommitter {
         && interval != null
         && System.nanoTime() - lastNanos >= NANOSECONDS.convert(interval)) {
       lastNanos = System.nanoTime();
-      Map<AssignedPartition, Position> positions = news.get();
+      Map<AssignedPartition, Position> positions = uncommitted.get();
       if (!positions.isEmpty()) {
         GroupOffsets offsets = prepare(positions);
-        automatic = new UnderWay(send(offsets), offsets);
+        automatic = new InFlightCommit(send(offsets), offsets);
       }
     }
   }
@@ -63,10 +63,10 @@ final class OffsetCommitter {
   }
 
   /** For partitions that must go whether or not it works. If not, some records are read again. */
-  void tryCommit(Map<AssignedPartition, Position> positions, Duration patience) {
+  void tryCommit(Map<AssignedPartition, Position> positions, Duration timeout) {
     if (!positions.isEmpty()) {
       forgetAutomatic();
-      send(prepare(positions)).tryFor(patience);
+      send(prepare(positions)).tryFor(timeout);
     }
   }
 
@@ -75,7 +75,7 @@ final class OffsetCommitter {
     return new GroupOffsets(
         request,
         positions.entrySet().stream()
-            .map(each -> each.getKey().receipt(each.getValue(), request.getSequence()))
+            .map(each -> each.getKey().commitCallback(each.getValue(), request.getSequence()))
             .toList());
   }
 
@@ -94,12 +94,12 @@ final class OffsetCommitter {
     var request =
         CommitOffsetsRequest.newBuilder().setGroup(options.group()).setSequence(++sequence);
     offsets.forEach(
-        (holding, position) ->
+        (assigned, position) ->
             request
-                .setMemberId(holding.memberId)
+                .setMemberId(assigned.memberId)
                 .addOffsetsBuilder()
                 .setPosition(position)
-                .setGrant(holding.grant.getNumber()));
+                .setGrant(assigned.grant.getNumber()));
     return request.build();
   }
 }

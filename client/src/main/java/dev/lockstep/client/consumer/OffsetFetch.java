@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Finds where a member's waiting partitions begin, without holding up those that it reads. */
+/** Finds where a member's waiting partitions begin, without blocking those that it reads. */
 final class OffsetFetch {
   private final ClusterClient cluster;
   private final FetchOffsetsRequest request;
@@ -45,11 +45,11 @@ final class OffsetFetch {
             asked.await().getOffsetsList(),
             offset -> offset.getPosition().toBuilder().clearOffset().clearCursor().build());
     var found = new LinkedHashMap<AssignedPartition, Position>();
-    for (AssignedPartition holding :
+    for (AssignedPartition assigned :
         Sets.intersection(new LinkedHashSet<>(askedFor), Set.copyOf(waiting))) {
-      FetchOffsetsResponse.Offset offset = offsets.get(holding.beginning());
+      FetchOffsetsResponse.Offset offset = offsets.get(assigned.beginning());
       if (offset == null || !offset.getPending()) {
-        found.put(holding, offset == null ? holding.beginning() : offset.getPosition());
+        found.put(assigned, offset == null ? assigned.beginning() : offset.getPosition());
       }
     }
     return found;

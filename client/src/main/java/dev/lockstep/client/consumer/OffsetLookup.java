@@ -21,17 +21,8 @@ import java.util.List;
 import java.util.Map;
 
 /** Asks leaders for offsets, many partitions at a time. */
-final class OffsetLookup {
+record OffsetLookup(ClusterClient cluster, Isolation isolation) {
   private static final int MAX_CALLS_AT_ONCE = 64;
-
-  private final ClusterClient cluster;
-
-  private final Isolation isolation;
-
-  OffsetLookup(ClusterClient cluster, Isolation isolation) {
-    this.cluster = cluster;
-    this.isolation = isolation;
-  }
 
   Map<TopicPartition, GetOffsetResponse> earliest(Collection<TopicPartition> partitions) {
     return find(partitions, GetOffsetRequest.newBuilder().setKind(OffsetKind.OFFSET_KIND_EARLIEST));
@@ -52,13 +43,13 @@ final class OffsetLookup {
   }
 
   private Map<TopicPartition, GetOffsetResponse> find(
-      Collection<TopicPartition> partitions, GetOffsetRequest.Builder question) {
+      Collection<TopicPartition> partitions, GetOffsetRequest.Builder request) {
     var offsets = new LinkedHashMap<TopicPartition, GetOffsetResponse>();
     for (List<TopicPartition> some :
         Iterables.partition(new LinkedHashSet<>(partitions), MAX_CALLS_AT_ONCE)) {
       var calls = new LinkedHashMap<TopicPartition, HedgedCall<?, GetOffsetResponse>>();
       try {
-        some.forEach(partition -> calls.put(partition, ask(partition, question)));
+        some.forEach(partition -> calls.put(partition, ask(partition, request)));
         calls.forEach((partition, call) -> offsets.put(partition, await(partition, call)));
       } finally {
         calls.values().forEach(HedgedCall::cancel);
@@ -69,7 +60,7 @@ final class OffsetLookup {
 
   /** Without a leader, the node that was asked is only waiting for one, and is not to blame. */
   private GetOffsetResponse await(TopicPartition partition, HedgedCall<?, GetOffsetResponse> call) {
-    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    TopicRoutes routes = cluster.routes().lookUp(partition);
     try {
       return call.await();
     } catch (LockstepException e) {
@@ -77,7 +68,7 @@ final class OffsetLookup {
         throw e;
       }
       LockstepException cause = routes.explain(partition.partition(), null);
-      throw ErrorTranslator.gaveUp(
+      throw ErrorTranslator.timedOut(
           cluster.timeout(),
           new LockstepException(
               cause.reason(), "Cannot read " + partition + ". " + cause.getMessage()));
@@ -85,14 +76,14 @@ final class OffsetLookup {
   }
 
   private HedgedCall<?, GetOffsetResponse> ask(
-      TopicPartition partition, GetOffsetRequest.Builder question) {
-    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
-    question
+      TopicPartition partition, GetOffsetRequest.Builder request) {
+    TopicRoutes routes = cluster.routes().lookUp(partition);
+    request
         .setTopic(routes.name())
         .setTopicId(routes.id())
         .setPartition(partition.partition())
         .setIsolation(isolation.toWire());
     return cluster.ask(
-        LogGrpc.getGetOffsetMethod(), question.build(), routes.leader(partition.partition()));
+        LogGrpc.getGetOffsetMethod(), request.build(), routes.leader(partition.partition()));
   }
 }

@@ -7,18 +7,18 @@ import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Hands out what one message holds for one partition, and moves the cursor along. */
+/** Hands out what one message holds for one partition, and moves the position along. */
 final class PartitionRecordsReader {
-  private final FetchPosition cursor;
+  private final FetchPosition position;
   private final FetchResponse part;
   private final Iterator<StoredBatch> batches;
   private @Nullable BatchReader batch;
 
-  PartitionRecordsReader(FetchPosition cursor, FetchResponse part) {
-    this.cursor = cursor;
+  PartitionRecordsReader(FetchPosition position, FetchResponse part) {
+    this.position = position;
     this.part = part;
     this.batches = part.getBatchesList().iterator();
-    cursor.enter(part);
+    position.enter(part);
   }
 
   /**
@@ -26,26 +26,26 @@ final class PartitionRecordsReader {
    */
   boolean readInto(List<ConsumerRecord> records, int wanted) throws IOException {
     if ((batch == null || !batch.hasNext()) && batches.hasNext()) {
-      batch = new BatchReader(cursor.partition, batches.next());
+      batch = new BatchReader(position.partition, batches.next());
     }
     while (batch != null && batch.hasNext()) {
       if (records.size() >= wanted) {
         return false;
       }
       ConsumerRecord record = batch.next();
-      if (record.offset() >= cursor.position) {
+      if (record.offset() >= position.offset) {
         records.add(record);
-        cursor.skipTo(record.offset(), part.getEndOffset());
-        cursor.position++;
-        cursor.atBeginning = false;
+        position.skipTo(record.offset(), part.getEndOffset());
+        position.offset++;
+        position.atBeginning = false;
       }
     }
     if (batches.hasNext()) {
       return false;
     }
-    cursor.skipTo(part.getNextOffset(), part.getEndOffset());
+    position.skipTo(part.getNextOffset(), part.getEndOffset());
     if (part.hasBlockingTransaction()) {
-      cursor.blockingTransaction = BlockingTransaction.of(part.getBlockingTransaction());
+      position.blockingTransaction = BlockingTransaction.of(part.getBlockingTransaction());
     }
     return true;
   }

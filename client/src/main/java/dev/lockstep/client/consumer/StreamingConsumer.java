@@ -29,8 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
 final class StreamingConsumer implements Consumer {
-  /** How often a poll looks after the streams, and so the pause before a retry. */
-  private static final long TEND_INTERVAL_NANOS = MILLISECONDS.toNanos(50);
+  /** How often a poll checks the streams, and so the pause before a retry. */
+  private static final long CHECK_INTERVAL_NANOS = MILLISECONDS.toNanos(50);
 
   /** A caller's long absence is not the cluster's: it counts as no more than this. */
   private static final long MAX_COUNTED_GAP_NANOS = SECONDS.toNanos(1);
@@ -40,9 +40,9 @@ final class StreamingConsumer implements Consumer {
   private final ConsumeStreams streams;
   private final OffsetLookup offsets;
   private final Runnable closeWithClient = this::close;
-  private Map<TopicPartition, FetchPosition> cursors = Map.of();
+  private Map<TopicPartition, FetchPosition> positions = Map.of();
   private @Nullable MessageReader message;
-  private long tendedAtNanos = System.nanoTime();
+  private long checkedAtNanos = System.nanoTime();
   private boolean repositioned;
   private volatile boolean closed;
 
@@ -56,7 +56,7 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public List<TopicPartition> partitionsOf(String topic) {
-    return cluster.routes().lookUpAfresh(topic, cluster.timeout()).partitions();
+    return cluster.routes().lookUpFresh(topic).partitions();
   }
 
   @Override
@@ -67,20 +67,20 @@ final class StreamingConsumer implements Consumer {
   void read(Collection<TopicPartition> partitions, boolean reopenDeleted) {
     var assigned = new LinkedHashMap<TopicPartition, FetchPosition>();
     for (TopicPartition partition : partitions) {
-      FetchPosition kept = cursors.get(partition);
+      FetchPosition kept = positions.get(partition);
       assigned.put(
           partition,
           kept == null || (reopenDeleted && kept.routes.isDeleted()) ? open(partition) : kept);
     }
-    cursors.values().stream()
-        .filter(cursor -> !cursor.equals(assigned.get(cursor.partition)))
+    positions.values().stream()
+        .filter(position -> !position.equals(assigned.get(position.partition)))
         .forEach(streams::disconnect);
-    cursors = assigned;
+    positions = assigned;
     repositioned = true;
   }
 
   private FetchPosition open(TopicPartition partition) {
-    TopicRoutes routes = cluster.routes().lookUp(partition, cluster.timeout());
+    TopicRoutes routes = cluster.routes().lookUp(partition);
     String replica = options.replica();
     if (replica != null && routes.replica(partition.partition(), replica) == null) {
       throw new LockstepException(
@@ -100,7 +100,7 @@ final class StreamingConsumer implements Consumer {
   @Override
   public void seek(Bookmark bookmark) {
     TopicPartition partition = bookmark.partition();
-    if (!cursorOf(partition).routes.id().equals(bookmark.position().getTopicId())) {
+    if (!fetchPosition(partition).routes.id().equals(bookmark.position().getTopicId())) {
       throw new LockstepException(
           Reason.UNKNOWN_TOPIC,
           "The bookmark is from another topic named %s. Read this one from the beginning."
@@ -130,24 +130,24 @@ final class StreamingConsumer implements Consumer {
   }
 
   private void move(TopicPartition partition, Position place) {
-    FetchPosition cursor = cursorOf(partition);
-    streams.disconnect(cursor);
-    cursor.moveTo(place);
+    FetchPosition position = fetchPosition(partition);
+    streams.disconnect(position);
+    position.moveTo(place);
     repositioned = true;
   }
 
   @Override
   public long position(TopicPartition partition) {
-    FetchPosition cursor = cursorOf(partition);
-    if (cursor.position == FetchPosition.EARLIEST) {
+    FetchPosition position = fetchPosition(partition);
+    if (position.offset == FetchPosition.EARLIEST) {
       beginningOffsets(List.of(partition));
     }
-    return cursor.position;
+    return position.offset;
   }
 
   @Override
   public Bookmark bookmark(TopicPartition partition) {
-    return new Bookmark(cursorOf(partition).toPosition());
+    return new Bookmark(fetchPosition(partition).toPosition());
   }
 
   @Override
@@ -155,9 +155,9 @@ final class StreamingConsumer implements Consumer {
     Map<TopicPartition, Long> earliest = offsetsOf(offsets.earliest(partitions));
     earliest.forEach(
         (partition, offset) -> {
-          FetchPosition cursor = cursors.get(partition);
-          if (cursor != null && cursor.position == FetchPosition.EARLIEST) {
-            cursor.position = offset;
+          FetchPosition position = positions.get(partition);
+          if (position != null && position.offset == FetchPosition.EARLIEST) {
+            position.offset = offset;
           }
         });
     return earliest;
@@ -168,9 +168,9 @@ final class StreamingConsumer implements Consumer {
     Map<TopicPartition, GetOffsetResponse> ends = offsets.latest(partitions);
     ends.forEach(
         (partition, end) -> {
-          FetchPosition cursor = cursors.get(partition);
-          if (cursor != null) {
-            cursor.blockingTransaction =
+          FetchPosition position = positions.get(partition);
+          if (position != null) {
+            position.blockingTransaction =
                 end.hasBlockingTransaction()
                     ? BlockingTransaction.of(end.getBlockingTransaction())
                     : null;
@@ -185,24 +185,24 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public Optional<BlockingTransaction> blockingTransaction(TopicPartition partition) {
-    return Optional.ofNullable(cursorOf(partition).blockingTransaction);
+    return Optional.ofNullable(fetchPosition(partition).blockingTransaction);
   }
 
   private Collection<TopicPartition> assigned(Collection<TopicPartition> partitions) {
-    partitions.forEach(this::cursorOf);
+    partitions.forEach(this::fetchPosition);
     return partitions;
   }
 
-  Collection<FetchPosition> cursors() {
-    return cursors.values();
+  Collection<FetchPosition> positions() {
+    return positions.values();
   }
 
-  FetchPosition cursorOf(TopicPartition partition) {
-    FetchPosition cursor = cursors.get(partition);
-    if (cursor == null) {
+  FetchPosition fetchPosition(TopicPartition partition) {
+    FetchPosition position = positions.get(partition);
+    if (position == null) {
       throw new IllegalArgumentException("The consumer has not been assigned " + partition + ".");
     }
-    return cursor;
+    return position;
   }
 
   @Override
@@ -215,8 +215,8 @@ final class StreamingConsumer implements Consumer {
         throw ErrorTranslator.closed("consumer");
       }
       long now = System.nanoTime();
-      if (repositioned || now - tendedAtNanos >= TEND_INTERVAL_NANOS) {
-        tend(now);
+      if (repositioned || now - checkedAtNanos >= CHECK_INTERVAL_NANOS) {
+        checkStreams(now);
       }
       if (message != null && !message.isDone()) {
         readArrived(message, records);
@@ -224,9 +224,9 @@ final class StreamingConsumer implements Consumer {
       }
       message = null;
       long timeLeft = timeoutNanos - (now - began);
-      ConsumeStream.Event event = streams.next(Math.min(timeLeft, TEND_INTERVAL_NANOS));
-      if (event instanceof ConsumeStream.Received news) {
-        message = begin(news);
+      ConsumeStream.Event event = streams.next(Math.min(timeLeft, CHECK_INTERVAL_NANOS));
+      if (event instanceof ConsumeStream.Received received) {
+        message = begin(received);
       } else if (event instanceof ConsumeStream.Ended end) {
         ended(end.stream(), end.cause());
       } else if (timeLeft <= 0) {
@@ -243,62 +243,65 @@ final class StreamingConsumer implements Consumer {
     MessageReader current = first;
     while (true) {
       bytesLeft -= current.readInto(records, options.maxPollRecords(), bytesLeft);
-      ConsumeStream.Received news =
+      ConsumeStream.Received received =
           current.isDone() && !records.isEmpty() ? streams.nextReceived() : null;
-      if (news == null) {
+      if (received == null) {
         return;
       }
-      current = begin(news);
+      current = begin(received);
       message = current;
     }
   }
 
-  private MessageReader begin(ConsumeStream.Received news) {
-    news.stream().taken(news.message());
-    return new MessageReader(streams, news.stream(), news.message());
+  private MessageReader begin(ConsumeStream.Received received) {
+    received.stream().taken(received.message());
+    return new MessageReader(streams, received.stream(), received.message());
   }
 
   /** One that was cut off is opened once more, since the client may have a new token by now. */
   private void ended(ConsumeStream stream, LockstepException cause) {
     boolean refused =
-        ErrorTranslator.isDenial(cause) && !stream.isAnswered() && !stream.cursors().isEmpty();
+        ErrorTranslator.isAccessDenied(cause)
+            && !stream.isAnswered()
+            && !stream.positions().isEmpty();
     streams.failed(stream, cause);
     if (refused) {
       throw new LockstepException(cause.reason(), cause.getMessage());
     }
   }
 
-  private void tend(long now) {
-    long elapsed = repositioned ? 0 : Math.min(now - tendedAtNanos, MAX_COUNTED_GAP_NANOS);
-    tendedAtNanos = now;
+  private void checkStreams(long now) {
+    long elapsed = repositioned ? 0 : Math.min(now - checkedAtNanos, MAX_COUNTED_GAP_NANOS);
+    checkedAtNanos = now;
     repositioned = false;
-    streams.tend(cursors.values(), now);
-    for (FetchPosition cursor : cursors.values()) {
-      if (cursor.routes.isDeleted()) {
-        throw cursor.routes.deletion();
+    streams.checkStreams(positions.values(), now);
+    for (FetchPosition position : positions.values()) {
+      if (position.routes.isDeleted()) {
+        throw position.routes.deletion();
       }
-      // News of the partition may be queued behind records that the caller has yet to take.
-      if (cursor.stream == null || !cursor.stream.isAnswered()) {
-        cursor.unservedNanos += elapsed;
+      // A response for the partition may be queued behind records that the caller has yet to take.
+      if (position.stream == null || !position.stream.isAnswered()) {
+        position.unservedNanos += elapsed;
       }
-      if (cursor.unservedNanos >= NANOSECONDS.convert(cluster.timeout())) {
-        cursors.values().forEach(any -> any.unservedNanos = 0);
-        throw outOfReach(cursor);
+      if (position.unservedNanos >= NANOSECONDS.convert(cluster.timeout())) {
+        positions.values().forEach(any -> any.unservedNanos = 0);
+        throw unavailable(position);
       }
     }
   }
 
-  private LockstepException outOfReach(FetchPosition cursor) {
-    LockstepException cause = cursor.lastFailure;
+  private LockstepException unavailable(FetchPosition position) {
+    LockstepException cause = position.lastFailure;
     // A chosen replica serves with or without a leader.
     if (cause == null || options.replica() == null) {
-      cause = cursor.routes.explain(cursor.partition.partition(), cause);
+      cause = position.routes.explain(position.partition.partition(), cause);
     }
     return new LockstepException(
         cause.reason(),
         "Cannot read %s. %s"
             .formatted(
-                cursor.partition, ErrorTranslator.gaveUp(cluster.timeout(), cause).getMessage()));
+                position.partition,
+                ErrorTranslator.timedOut(cluster.timeout(), cause).getMessage()));
   }
 
   @Override

@@ -10,21 +10,24 @@ final class TablePartition {
   /** Where records go: the map that is shown, or one that is still being filled. */
   private Map<ByteBuffer, ConsumerRecord> latest = new ConcurrentHashMap<>();
 
-  private volatile Map<ByteBuffer, ConsumerRecord> shown = Map.of();
-  private volatile long shownUpTo = FetchPosition.EARLIEST;
+  private volatile Map<ByteBuffer, ConsumerRecord> published = Map.of();
+  private volatile long publishedUpTo = FetchPosition.EARLIEST;
 
-  /** Retention and trims write no tombstones, so the records below it are told by their offsets. */
+  /**
+   * Retention and trims write no tombstones, so the records below it are recognised by their
+   * offsets.
+   */
   private volatile long startOffset;
 
   private long sweptOffset;
 
-  Map<ByteBuffer, ConsumerRecord> shown() {
+  Map<ByteBuffer, ConsumerRecord> published() {
     long start = startOffset;
-    return Maps.filterValues(shown, record -> record.offset() >= start);
+    return Maps.filterValues(published, record -> record.offset() >= start);
   }
 
   boolean hasReached(long offset) {
-    return shownUpTo >= offset;
+    return publishedUpTo >= offset;
   }
 
   void apply(ConsumerRecord record) {
@@ -36,12 +39,12 @@ final class TablePartition {
     }
   }
 
-  /** Call once everything before the cursor has been applied. */
-  void showIfWhole(FetchPosition cursor) {
-    if (cursor.hasWholeState()) {
-      shown = latest;
-      startOffset = cursor.startOffset;
-      shownUpTo = cursor.position;
+  /** Call once everything before the position has been applied. */
+  void publishIfComplete(FetchPosition position) {
+    if (position.hasCompleteState()) {
+      published = latest;
+      startOffset = position.startOffset;
+      publishedUpTo = position.offset;
       sweepIfDue();
     }
   }

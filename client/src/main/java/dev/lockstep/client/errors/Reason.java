@@ -18,23 +18,23 @@ public enum Reason {
   UNKNOWN_REPLICA,
   /** A topic has this name already. */
   TOPIC_EXISTS,
-  /** The cluster has fewer nodes than the replicas asked for. */
+  /** The cluster has fewer nodes than the replication factor. */
   NOT_ENOUGH_NODES,
   /** See {@link OffsetOutOfRangeException}. */
   OFFSET_OUT_OF_RANGE,
-  /** No leader was found in time: an election is under way or a majority is down. */
+  /** No leader was found in time: an election is under way or the quorum is lost. */
   NO_LEADER,
   /** Too few replicas answered in time. */
   NOT_ENOUGH_REPLICAS,
   /** The node needed, or every node, could not be reached or did not answer in time. */
   NODE_UNAVAILABLE,
-  /** The node had too much work in hand until the time ran out. */
+  /** The node had more work than its limits or the caller's quota allow, until the timeout. */
   OVERLOADED,
   /** The partition expected another batch from this producer. */
   OUT_OF_ORDER_SEQUENCE,
   /** The partition no longer remembers whether it took the batch. */
   SEQUENCE_TOO_OLD,
-  /** The producer has a later epoch, or its transactional id a later holder. */
+  /** The producer has a later epoch, or its transactional id a later owner. */
   PRODUCER_FENCED,
   /** The partition forgot this producer while a write was in doubt. */
   PRODUCER_EXPIRED,
@@ -64,15 +64,15 @@ public enum Reason {
   TRANSACTION_PENDING,
   /** No consumer group has this name. */
   UNKNOWN_GROUP,
-  /** The member has left its group or was expelled. */
+  /** The member has left its group or its session has expired. */
   UNKNOWN_MEMBER,
-  /** A commit is for a partition that the member no longer holds. */
+  /** A commit is for a partition that the member no longer owns. */
   NOT_OWNER,
   /** The group has members, or offsets in an open transaction. */
   GROUP_ACTIVE,
   /** The client has neither a certificate nor a token, or its token is wrong or revoked. */
   UNAUTHENTICATED,
-  /** No rule allows this caller the call. */
+  /** No access rule (ACL) allows this caller the call. */
   PERMISSION_DENIED,
   /** There is no such caller, or no such rule or token. */
   UNKNOWN_CALLER,

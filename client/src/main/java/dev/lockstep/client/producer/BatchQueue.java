@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Sender}. The {@link SendBuffer} bounds it.
  */
 final class BatchQueue {
-  /** An append opened a batch or filled one, which the sender must hear of. */
+  /** An append opened a batch or filled one, which the sender must be notified of. */
   record Change(List<ProducerBatch> filled) {}
 
   private final TopicPartition partition;
@@ -64,7 +64,7 @@ final class BatchQueue {
     return batches.peek();
   }
 
-  /** Whether the first batch has stopped growing, so that nothing is gained by holding it. */
+  /** Whether the first batch has stopped growing, so that nothing is gained by waiting. */
   synchronized boolean hasSealedBatch() {
     return batches.size() > (open == null ? 0 : 1);
   }

@@ -87,8 +87,7 @@ final class BatchingProducer implements Producer {
     if (within == null) {
       sender.prepare();
     }
-    TopicRoutes routes =
-        cluster.routes().lookUp(new TopicPartition(record.topic(), partition), cluster.timeout());
+    TopicRoutes routes = cluster.routes().lookUp(new TopicPartition(record.topic(), partition));
     return topics.compute(
         record.topic(),
         (name, current) -> {
@@ -116,7 +115,7 @@ final class BatchingProducer implements Producer {
     int limit =
         cluster
             .routes()
-            .lookUp(routes.name(), fresh -> packed <= fresh.maxMessageBytes(), cluster.timeout())
+            .lookUp(routes.name(), fresh -> packed <= fresh.maxMessageBytes())
             .maxMessageBytes();
     if (packed > limit) {
       throw new LockstepException(
@@ -130,13 +129,13 @@ final class BatchingProducer implements Producer {
     if (buffer.tryReserve(size)) {
       return;
     }
-    sender.beginHurry();
+    sender.beginFlush();
     try {
       buffer.reserve(size, options.maxBlock());
     } catch (LockstepException e) {
-      throw e.reason() == Reason.BUFFER_FULL ? sender.withLastTrouble(e) : e;
+      throw e.reason() == Reason.BUFFER_FULL ? sender.withLastError(e) : e;
     } finally {
-      sender.endHurry();
+      sender.endFlush();
     }
   }
 
@@ -147,13 +146,13 @@ final class BatchingProducer implements Producer {
   }
 
   private void drain(Duration timeout) {
-    sender.beginHurry();
+    sender.beginFlush();
     try {
       buffer.awaitFinished(timeout);
     } catch (InterruptedException e) {
       throw ErrorTranslator.interrupted();
     } finally {
-      sender.endHurry();
+      sender.endFlush();
     }
   }
 

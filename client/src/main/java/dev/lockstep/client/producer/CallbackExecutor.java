@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** The thread that completes futures, so that callers' code never holds up the network. */
+/** The thread that completes futures, so that callers' code never blocks the network. */
 final class CallbackExecutor {
   private volatile @Nullable Thread thread;
 

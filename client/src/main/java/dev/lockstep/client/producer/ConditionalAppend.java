@@ -74,13 +74,13 @@ final class ConditionalAppend {
         // Under another id, a batch that may be stored already would not be recognised.
         if (e.reason() == Reason.PRODUCER_EXPIRED && !inDoubt) {
           request.setProducer(epochs.register());
-        } else if (!ErrorTranslator.mayPass(e) && !(e.reason() == Reason.INTERNAL && inDoubt)) {
+        } else if (!ErrorTranslator.isTransient(e) && !(e.reason() == Reason.INTERNAL && inDoubt)) {
           throw e;
         }
       }
       cluster.pauseForRoutes(routes.name());
     } while (!deadline.isExpired());
-    throw ErrorTranslator.gaveUp(timeout, routes.explain(partition, last));
+    throw ErrorTranslator.timedOut(timeout, routes.explain(partition, last));
   }
 
   private ProduceResponse attempt(NodeConnection leader) {
@@ -88,7 +88,7 @@ final class ConditionalAppend {
     try {
       return call.run(
           () -> {
-            cluster.routes().doubt(routes.name());
+            cluster.routes().requestRefresh(routes.name());
             return !deadline.isExpired() && leader.equals(routes.leader(partition));
           });
     } catch (LockstepException e) {

@@ -23,8 +23,8 @@ import java.util.List;
  * }
  * }</pre>
  *
- * <p>An append blocks, and retries until the delivery timeout. The partition recognises a retry, so
- * an append is stored once and never fails on account of its own earlier attempt.
+ * <p>An append blocks, and retries until the delivery timeout. The partition deduplicates retries,
+ * so an append is stored once and never fails on account of its own earlier attempt.
  *
  * <p>Keep one and share it: it is safe for many threads, and has nothing to close.
  */

@@ -26,7 +26,7 @@ final class InFlightBatch {
   /** Why the producer gave up on the batch. */
   @Nullable LockstepException failure;
 
-  /** Whether the caller has been told. */
+  /** Whether the caller has been notified. */
   boolean reported;
 
   InFlightBatch(ProducerBatch batch, ProducerSequence sequence) {

@@ -49,9 +49,9 @@ final class NodeSender {
     return failure;
   }
 
-  boolean isTroubled(long now) {
+  boolean isStalled(long now) {
     return failure != null
-        || (stream != null && stream.silenceNanos(now) > ClusterClient.PATIENCE.toNanos());
+        || (stream != null && stream.silenceNanos(now) > ClusterClient.HEDGE_DELAY.toNanos());
   }
 
   void offer(PartitionWriter writer, Work work) {

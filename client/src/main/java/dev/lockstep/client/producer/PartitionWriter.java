@@ -47,11 +47,11 @@ final class PartitionWriter {
   private final BatchQueue queue;
   private final SequenceWindow window;
   private final @Nullable Transaction transaction;
-  private @Nullable NodeSender link;
+  private @Nullable NodeSender nodeSender;
   private @Nullable LockstepException lastFailure;
 
   /** Why the transaction has failed here. It has no other epoch in which to go on. */
-  private @Nullable LockstepException ruin;
+  private @Nullable LockstepException transactionFailure;
 
   private boolean recovering;
   private long backoffNanos;
@@ -81,13 +81,13 @@ final class PartitionWriter {
     return window.size() == 0 && queue.peek() == null;
   }
 
-  /** Follows the leader, recovers from failures, and gets in line if there is anything to send. */
+  /** Follows the leader, recovers from failures, and queues itself if there is anything to send. */
   void advance(long now) {
-    if (transaction != null && ruin == null) {
-      ruin = window.firstFailure();
+    if (transaction != null && transactionFailure == null) {
+      transactionFailure = window.firstFailure();
     }
-    if (ruin != null) {
-      giveUpOnAll(ruin);
+    if (transactionFailure != null) {
+      giveUpOnAll(transactionFailure);
       window.clear();
       return;
     }
@@ -97,15 +97,15 @@ final class PartitionWriter {
       recovering = false;
       window.recover();
     }
-    if (link != null) {
-      link.offer(this, workFor(link, now));
+    if (nodeSender != null) {
+      nodeSender.offer(this, workFor(nodeSender, now));
     }
   }
 
   private void followLeader() {
     NodeConnection leader = routes.leader(partition);
-    if (leader != null && (link == null || !link.node().equals(leader))) {
-      link = sender.linkTo(leader);
+    if (leader != null && (nodeSender == null || !nodeSender.node().equals(leader))) {
+      nodeSender = sender.senderFor(leader);
       // The old leader may be frozen, so its answers are not waited for.
       window.stopAwaiting();
       // Some pause remains, or two nodes that each name the other would be asked in a tight loop.
@@ -114,8 +114,11 @@ final class PartitionWriter {
     }
   }
 
-  Work workFor(NodeSender asker, long now) {
-    if (!asker.equals(link) || recovering || ruin != null || routes.isDeleted()) {
+  Work workFor(NodeSender target, long now) {
+    if (!target.equals(nodeSender)
+        || recovering
+        || transactionFailure != null
+        || routes.isDeleted()) {
       return Work.NONE;
     }
     if (window.nextToResend() != null) {
@@ -128,8 +131,8 @@ final class PartitionWriter {
     if (queue.hasSealedBatch()) {
       return Work.DUE;
     }
-    boolean ripe = window.size() < MAX_UNANSWERED_BEFORE_PARTIAL && sender.hasLingered(next, now);
-    return ripe ? Work.PARTIAL : Work.NONE;
+    boolean ready = window.size() < MAX_UNANSWERED_BEFORE_PARTIAL && sender.hasLingered(next, now);
+    return ready ? Work.PARTIAL : Work.NONE;
   }
 
   /** Takes the work that {@link #workFor} announced. The caller must send it. */
@@ -181,7 +184,7 @@ final class PartitionWriter {
         switch (cause.reason()) {
           case OUT_OF_ORDER_SEQUENCE -> !attempt.leadsWindow();
           case INTERNAL -> !notWritten;
-          default -> ErrorTranslator.mayPass(cause);
+          default -> ErrorTranslator.isTransient(cause);
         };
     if (!worthRetrying) {
       attempt.inFlight().finalRefusal = cause;
@@ -196,7 +199,7 @@ final class PartitionWriter {
       return;
     }
     attempt.inFlight().awaited = null;
-    // Batches behind a failed one fail because of it, which is no news.
+    // Batches behind a failed one fail because of it, and their errors add nothing.
     if (lastFailure == null || window.isFirst(attempt.inFlight())) {
       lastFailure = cause;
     }
@@ -205,7 +208,7 @@ final class PartitionWriter {
       failedAtNanos = now;
       backoffNanos = Math.max(MIN_BACKOFF_NANOS, Math.min(2 * backoffNanos, MAX_BACKOFF_NANOS));
     }
-    sender.doubt(routes);
+    sender.requestRefresh(routes);
   }
 
   /** Does what depends on the passing of time. */
@@ -216,32 +219,32 @@ final class PartitionWriter {
     if (routes.isDeleted() && (!window.awaitsAnswers() || now - attemptedAtNanos > STALL_NANOS)) {
       giveUpOnAll(routes.deletion());
     }
-    LockstepException noId = window.hasId() ? null : sender.ids().trouble();
-    if (noId != null && ErrorTranslator.isDenial(noId)) {
+    LockstepException noId = window.hasId() ? null : sender.ids().blockingError();
+    if (noId != null && ErrorTranslator.isAccessDenied(noId)) {
       giveUpOnAll(noId);
     }
     Supplier<LockstepException> cause =
-        Suppliers.memoize(() -> ErrorTranslator.gaveUp(timeout, trouble()));
+        Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
     giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause);
     queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
-    if (isTroubled(now)) {
-      sender.doubt(routes);
+    if (isStalled(now)) {
+      sender.requestRefresh(routes);
     }
   }
 
-  boolean isTroubled(long now) {
+  boolean isStalled(long now) {
     return lastFailure != null
-        || link == null
-        || link.isTroubled(now)
+        || nodeSender == null
+        || nodeSender.isStalled(now)
         || (window.size() > 0 && now - progressAtNanos > STALL_NANOS)
-        || (!window.hasId() && sender.ids().trouble() != null);
+        || (!window.hasId() && sender.ids().blockingError() != null);
   }
 
   /** Why batches are not getting through. */
-  LockstepException trouble() {
-    LockstepException cause = link == null ? null : link.failure();
+  LockstepException blockingError() {
+    LockstepException cause = nodeSender == null ? null : nodeSender.failure();
     if (cause == null) {
-      cause = window.hasId() ? lastFailure : sender.ids().trouble();
+      cause = window.hasId() ? lastFailure : sender.ids().blockingError();
     }
     return routes.explain(partition, cause);
   }
@@ -250,10 +253,10 @@ final class PartitionWriter {
     giveUpOn(batch -> true, () -> cause);
   }
 
-  private void giveUpOn(Predicate<ProducerBatch> hopeless, Supplier<LockstepException> cause) {
-    recovering |= window.giveUpOn(hopeless, cause);
+  private void giveUpOn(Predicate<ProducerBatch> shouldFail, Supplier<LockstepException> cause) {
+    recovering |= window.giveUpOn(shouldFail, cause);
     for (ProducerBatch next = queue.peek();
-        next != null && hopeless.test(next);
+        next != null && shouldFail.test(next);
         next = queue.peek()) {
       sender.buffer().fail(queue.remove(), cause.get());
     }

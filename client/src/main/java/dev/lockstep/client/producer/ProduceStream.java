@@ -25,7 +25,7 @@ import java.util.Optional;
 
 /** One {@code ProduceStream} call, which matches results to the attempts that they answer. */
 final class ProduceStream {
-  /** A message slower than this, perhaps for one sick partition, no longer holds back others. */
+  /** A message slower than this, perhaps for one stalled partition, no longer delays others. */
   private static final long RECENT_NANOS = MILLISECONDS.toNanos(20);
 
   /** Longer than a node takes, by default, to give up on a write. */
@@ -102,7 +102,7 @@ final class ProduceStream {
             : now - unanswered.values().iterator().next().message().sentNanos > STUCK_NANOS;
     if (stuck) {
       cancel();
-      end(ErrorTranslator.silence(node), now);
+      end(ErrorTranslator.noResponse(node), now);
     }
   }
 
@@ -146,7 +146,7 @@ final class ProduceStream {
   private void end(LockstepException cause, long now) {
     if (!ended) {
       ended = true;
-      sender.linkTo(node).streamEnded(cause, now);
+      sender.senderFor(node).streamEnded(cause, now);
       unanswered
           .values()
           .forEach(item -> item.attempt().writer().failed(item.attempt(), cause, now));

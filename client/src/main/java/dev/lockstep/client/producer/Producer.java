@@ -6,7 +6,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Sends records, once each and in order.
+ * An idempotent producer: it sends records, once each and in order.
  *
  * <pre>{@code
  * try (Producer producer = lockstep.producer().compression(Compression.LZ4).build()) {
@@ -27,15 +27,15 @@ import java.util.concurrent.CompletableFuture;
  *
  * <h2>Retries</h2>
  *
- * <p>The producer retries by itself until the delivery timeout, and the partition recognises a
- * retry and stores it once. A record that the <em>caller</em> sends again is a new record. That is
- * safe after {@link Outcome#NOT_WRITTEN}, and may make a duplicate after {@link Outcome#UNKNOWN}.
+ * <p>The producer retries by itself until the delivery timeout, and the partition deduplicates the
+ * retries. A record that the <em>caller</em> sends again is a new record. That is safe after {@link
+ * Outcome#NOT_WRITTEN}, and may make a duplicate after {@link Outcome#UNKNOWN}.
  *
  * <h2>Blocking</h2>
  *
  * <p>{@link #send} returns without waiting for the cluster, except to look up a topic that is new
- * to it, or while the buffer is full. Records gather into batches while earlier ones are on their
- * way, so send many before waiting for any.
+ * to it, or while the buffer is full (backpressure). Records gather into batches while earlier ones
+ * are on their way, so send many before waiting for any.
  *
  * <h2>Threads</h2>
  *

@@ -111,11 +111,11 @@ final class ProducerBatch {
   }
 
   WriteException failureFrom(LockstepException cause) {
-    String verdict = everInDoubt ? "may or may not have been written" : "was not written";
+    String outcome = everInDoubt ? "may or may not have been written" : "was not written";
     return new WriteException(
         cause.reason(),
         everInDoubt ? Outcome.UNKNOWN : Outcome.NOT_WRITTEN,
-        "The record %s to %s. %s".formatted(verdict, partition, cause.getMessage()));
+        "The record %s to %s. %s".formatted(outcome, partition, cause.getMessage()));
   }
 
   void fail(WriteException failure) {

@@ -91,7 +91,7 @@ public final class ProducerBuilder {
     return this;
   }
 
-  /** How long a transaction may stay open, and so hold up readers. The default is a minute. */
+  /** How long a transaction may stay open, and so block readers. The default is a minute. */
   public ProducerBuilder transactionTimeout(Duration transactionTimeout) {
     checkArgument(
         Range.closed(Coordination.MIN_TIMEOUT, Coordination.MAX_TRANSACTION_TIMEOUT)
@@ -106,9 +106,7 @@ public final class ProducerBuilder {
     return new BatchingProducer(cluster, options());
   }
 
-  /**
-   * Blocks to take the id over. Its earlier holder is fenced, and what that had open is aborted.
-   */
+  /** Blocks to take the id over. Its earlier owner is fenced, and what that had open is aborted. */
   public TransactionalProducer buildTransactional(String transactionalId) {
     ErrorTranslator.checkArgument(
         () -> Coordination.checkName("transactional id", transactionalId));
@@ -120,7 +118,7 @@ public final class ProducerBuilder {
 
   /** Of the options, only acks, compression and the delivery timeout apply to it. */
   public ConditionalProducer buildConditional() {
-    return new UnaryProducer(cluster, options());
+    return new UnaryProducer(cluster, options(), new EpochPool(cluster));
   }
 
   private ProducerOptions options() {

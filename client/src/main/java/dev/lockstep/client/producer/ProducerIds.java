@@ -45,7 +45,7 @@ final class ProducerIds {
   }
 
   /** Why there is no new id yet. */
-  @Nullable LockstepException trouble() {
+  @Nullable LockstepException blockingError() {
     return lastFailure == null && registering != null ? registering.lastFailure() : lastFailure;
   }
 
@@ -62,7 +62,7 @@ final class ProducerIds {
             RegisterProducerRequest.getDefaultInstance(),
             null);
     registering = call;
-    if (lastFailure != null && ErrorTranslator.isDenial(lastFailure)) {
+    if (lastFailure != null && ErrorTranslator.isAccessDenied(lastFailure)) {
       // The right may have been granted since.
       lastFailure = null;
     }
@@ -73,7 +73,7 @@ final class ProducerIds {
                   registering = null;
                   lastFailure = failure instanceof LockstepException known ? known : null;
                   if (lastFailure != null && lastFailure.isRetriable()) {
-                    // The bare cause: whoever gives up on a batch adds the story of the wait.
+                    // The bare cause: whoever gives up on a batch adds how long it waited.
                     lastFailure = call.lastFailure();
                   }
                   if (answer != null) {

@@ -33,12 +33,12 @@ final class Sender implements Executor {
   private final long lingerNanos;
   private final ProducerIds ids;
   private final Executor loop = MoreExecutors.newSequentialExecutor(MoreExecutors.directExecutor());
-  private final Map<NodeConnection, NodeSender> links = new HashMap<>();
+  private final Map<NodeConnection, NodeSender> nodeSenders = new HashMap<>();
   private final Set<PartitionWriter> busy = new LinkedHashSet<>();
-  private final AtomicInteger hurriedCallers = new AtomicInteger();
+  private final AtomicInteger flushesInProgress = new AtomicInteger();
   private boolean ticking;
   private @Nullable LockstepException stopped;
-  private volatile @Nullable LockstepException lastTrouble;
+  private volatile @Nullable LockstepException lastError;
 
   Sender(ClusterClient cluster, ProducerOptions options, SendBuffer buffer) {
     this.cluster = cluster;
@@ -89,19 +89,19 @@ final class Sender implements Executor {
   }
 
   /** Suspends lingering, for a caller who waits for records to leave. */
-  void beginHurry() {
-    if (hurriedCallers.getAndIncrement() == 0 && lingerNanos > 0) {
+  void beginFlush() {
+    if (flushesInProgress.getAndIncrement() == 0 && lingerNanos > 0) {
       execute(this::advanceAll);
     }
   }
 
-  void endHurry() {
-    hurriedCallers.decrementAndGet();
+  void endFlush() {
+    flushesInProgress.decrementAndGet();
   }
 
   /** Adds why records are not leaving, if that is known. */
-  LockstepException withLastTrouble(LockstepException symptom) {
-    LockstepException cause = lastTrouble;
+  LockstepException withLastError(LockstepException symptom) {
+    LockstepException cause = lastError;
     return cause == null
         ? symptom
         : new LockstepException(symptom.reason(), symptom.getMessage() + " " + cause.getMessage());
@@ -122,12 +122,12 @@ final class Sender implements Executor {
     return ids;
   }
 
-  NodeSender linkTo(NodeConnection node) {
-    return links.computeIfAbsent(node, unlinked -> new NodeSender(unlinked, this));
+  NodeSender senderFor(NodeConnection node) {
+    return nodeSenders.computeIfAbsent(node, unknown -> new NodeSender(unknown, this));
   }
 
-  void doubt(TopicRoutes routes) {
-    cluster.routes().doubt(routes.name());
+  void requestRefresh(TopicRoutes routes) {
+    cluster.routes().requestRefresh(routes.name());
   }
 
   long lingerNanos() {
@@ -135,7 +135,7 @@ final class Sender implements Executor {
   }
 
   boolean hasLingered(ProducerBatch batch, long now) {
-    return lingerNanos == 0 || batch.ageNanos(now) >= lingerNanos || hurriedCallers.get() > 0;
+    return lingerNanos == 0 || batch.ageNanos(now) >= lingerNanos || flushesInProgress.get() > 0;
   }
 
   private void run(Runnable task) {
@@ -145,7 +145,7 @@ final class Sender implements Executor {
     try {
       task.run();
       long now = System.nanoTime();
-      links.values().forEach(link -> link.send(now));
+      nodeSenders.values().forEach(nodeSender -> nodeSender.send(now));
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
       // The state can no longer be trusted, and futures must not be left hanging.
       abort(new LockstepException(Reason.INTERNAL, "The producer stopped after a fault: " + e));
@@ -171,17 +171,17 @@ final class Sender implements Executor {
 
   private void tick() {
     long now = System.nanoTime();
-    links.values().forEach(link -> link.tick(now));
+    nodeSenders.values().forEach(nodeSender -> nodeSender.tick(now));
     busy.removeIf(PartitionWriter::isIdle);
-    LockstepException trouble = null;
+    LockstepException error = null;
     for (PartitionWriter writer : busy) {
       writer.tick(now);
       writer.advance(now);
-      if (trouble == null && writer.isTroubled(now)) {
-        trouble = writer.trouble();
+      if (error == null && writer.isStalled(now)) {
+        error = writer.blockingError();
       }
     }
-    lastTrouble = trouble;
+    lastError = error;
     ticking = !busy.isEmpty();
     if (ticking) {
       after(TICK, this::tick);
@@ -197,7 +197,7 @@ final class Sender implements Executor {
       stopped = cause;
       busy.forEach(writer -> writer.giveUpOnAll(cause));
       busy.clear();
-      links.values().forEach(NodeSender::close);
+      nodeSenders.values().forEach(NodeSender::close);
       ids.close();
     }
   }

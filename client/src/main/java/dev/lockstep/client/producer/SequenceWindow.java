@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * batch that can never be stored under its old one: either every attempt at it was refused, or
  * every attempt at a batch before it was. A refusal of a retry proves nothing, because an earlier
  * attempt may still be on its way. Until a batch in doubt is settled, it is therefore retried as it
- * is, along with any before it whose callers were already told "unknown".
+ * is, along with any before it whose callers were already given the outcome "unknown".
  */
 final class SequenceWindow {
   private final BatchQueue queue;
   private final SendBuffer buffer;
-  private final Deque<InFlightBatch> slots = new ArrayDeque<>(Limits.DEDUPLICATION_WINDOW);
+  private final Deque<InFlightBatch> batches = new ArrayDeque<>(Limits.DEDUPLICATION_WINDOW);
   private long producerId = ProducerIds.NONE;
   private long refusedId = ProducerIds.NONE;
   private int epoch;
@@ -45,7 +45,7 @@ final class SequenceWindow {
 
   /** Why a batch will leave a gap, if one will. */
   @Nullable LockstepException firstFailure() {
-    for (InFlightBatch inFlight : slots) {
+    for (InFlightBatch inFlight : batches) {
       if (!inFlight.isStored() && (inFlight.failure != null || inFlight.finalRefusal != null)) {
         return inFlight.failure != null ? inFlight.failure : inFlight.finalRefusal;
       }
@@ -56,11 +56,11 @@ final class SequenceWindow {
   /** Forgets batches that have all been reported. */
   void clear() {
     stopAwaiting();
-    slots.clear();
+    batches.clear();
   }
 
   int size() {
-    return slots.size();
+    return batches.size();
   }
 
   boolean hasId() {
@@ -76,7 +76,7 @@ final class SequenceWindow {
   }
 
   boolean hasRoom() {
-    return slots.size() < Limits.DEDUPLICATION_WINDOW && !isBroken();
+    return batches.size() < Limits.DEDUPLICATION_WINDOW && !isBroken();
   }
 
   /** Gives the queue's first batch the next sequence. */
@@ -88,18 +88,18 @@ final class SequenceWindow {
             .setEpoch(epoch)
             .setSequence(nextSequence);
     var inFlight = new InFlightBatch(batch, sequence.build());
-    slots.add(inFlight);
+    batches.add(inFlight);
     nextSequence += batch.encode().getRecordCount();
     return inFlight;
   }
 
   boolean isFirst(InFlightBatch inFlight) {
-    return inFlight.equals(slots.peek());
+    return inFlight.equals(batches.peek());
   }
 
   /** The first batch to send again, if any. */
   @Nullable InFlightBatch nextToResend() {
-    for (InFlightBatch inFlight : slots) {
+    for (InFlightBatch inFlight : batches) {
       if (inFlight.isStored()) {
         continue;
       }
@@ -115,23 +115,25 @@ final class SequenceWindow {
   }
 
   boolean awaitsAnswers() {
-    return slots.stream().anyMatch(inFlight -> inFlight.isPending() && inFlight.awaited != null);
+    return batches.stream().anyMatch(inFlight -> inFlight.isPending() && inFlight.awaited != null);
   }
 
-  /** Whether a gap blocks new batches, and nothing that could close it is left to send or hear. */
+  /**
+   * Whether a gap blocks new batches, and nothing that could close it is left to send or receive.
+   */
   boolean isStuck() {
     return isBroken() && nextToResend() == null && !awaitsAnswers();
   }
 
   void stopAwaiting() {
-    slots.forEach(inFlight -> inFlight.awaited = null);
+    batches.forEach(inFlight -> inFlight.awaited = null);
   }
 
   /** Returns whether there were any such batches. */
-  boolean giveUpOn(Predicate<ProducerBatch> hopeless, Supplier<LockstepException> cause) {
+  boolean giveUpOn(Predicate<ProducerBatch> shouldFail, Supplier<LockstepException> cause) {
     boolean any = false;
-    for (InFlightBatch inFlight : slots) {
-      if (inFlight.isPending() && hopeless.test(inFlight.batch)) {
+    for (InFlightBatch inFlight : batches) {
+      if (inFlight.isPending() && shouldFail.test(inFlight.batch)) {
         inFlight.giveUp(cause.get());
         any = true;
       }
@@ -140,16 +142,16 @@ final class SequenceWindow {
     return any;
   }
 
-  /** Tells callers what is settled, in order, and slides the window. */
+  /** Reports what is settled, in order, and slides the window. */
   void report() {
-    for (InFlightBatch inFlight : slots) {
+    for (InFlightBatch inFlight : batches) {
       if (inFlight.isPending()) {
         break;
       }
       report(inFlight);
     }
-    while (!slots.isEmpty() && slots.element().isStored()) {
-      slots.remove();
+    while (!batches.isEmpty() && batches.element().isStored()) {
+      batches.remove();
     }
   }
 
@@ -171,7 +173,7 @@ final class SequenceWindow {
     boolean mustSettleFirst = false;
     boolean behindGap = false;
     LockstepException blocker = null;
-    for (InFlightBatch inFlight : slots) {
+    for (InFlightBatch inFlight : batches) {
       if (inFlight.isStored()) {
         continue;
       }
@@ -203,7 +205,7 @@ final class SequenceWindow {
   }
 
   private void startOver() {
-    if (slots.stream().anyMatch(inFlight -> endsId(inFlight.finalRefusal))) {
+    if (batches.stream().anyMatch(inFlight -> endsId(inFlight.finalRefusal))) {
       refusedId = producerId;
       producerId = ProducerIds.NONE;
       epoch = 0;
@@ -211,9 +213,9 @@ final class SequenceWindow {
       epoch++;
     }
     nextSequence = 0;
-    slots.stream().filter(inFlight -> !inFlight.isPending()).forEach(this::report);
-    while (!slots.isEmpty()) {
-      InFlightBatch inFlight = slots.removeLast();
+    batches.stream().filter(inFlight -> !inFlight.isPending()).forEach(this::report);
+    while (!batches.isEmpty()) {
+      InFlightBatch inFlight = batches.removeLast();
       if (inFlight.isPending()) {
         inFlight.release();
         queue.putBack(inFlight.batch);

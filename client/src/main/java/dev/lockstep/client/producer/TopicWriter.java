@@ -47,12 +47,12 @@ final class TopicWriter {
     }
     byte[] key = record.key();
     return key == null
-        ? stick(RecordListWriter.framed(size), maxBatchBytes)
+        ? stickyPartitionFor(RecordListWriter.framed(size), maxBatchBytes)
         : KeyPartitioner.partitionOf(ByteBuffer.wrap(key), routes.partitionCount());
   }
 
   /** Records without keys go to one partition for a batch's worth of bytes, then to the next. */
-  private synchronized int stick(long bytes, int maxBatchBytes) {
+  private synchronized int stickyPartitionFor(long bytes, int maxBatchBytes) {
     stickyBytes += bytes;
     if (stickyBytes > maxBatchBytes) {
       stickyBytes = bytes;

@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
 /** Takes one transaction after another through its states. */
 final class TransactionRunner implements TransactionalProducer {
   /** Without the abort, the transaction times out. */
-  private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(5);
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
   private enum State {
     IDLE("No transaction has begun. Call begin()."),
     OPEN("A transaction is open. Commit or abort it."),
     IN_DOUBT("The outcome of the commit is unknown. Call commit() again."),
-    DOOMED("The transaction has failed. Call abort().");
+    ABORT_REQUIRED("The transaction has failed. Call abort().");
 
     private final String advice;
 
@@ -36,12 +36,13 @@ final class TransactionRunner implements TransactionalProducer {
   }
 
   private final ClusterClient cluster;
-  private final TransactionalIdentity claim;
+  private final TransactionalIdentity identity;
   private final BatchingProducer records;
   private final Runnable closeWithClient = this::close;
 
   /**
-   * The first failure in this transaction. A new one for each, so that no late news can spoil it.
+   * The first failure in this transaction. A new one for each, so that no late failure of an
+   * earlier one counts.
    */
   private AtomicReference<@Nullable LockstepException> failure = new AtomicReference<>();
 
@@ -53,9 +54,10 @@ final class TransactionRunner implements TransactionalProducer {
   /** Why it can do no more: it was fenced or closed. */
   private volatile @Nullable LockstepException ended;
 
-  TransactionRunner(ClusterClient cluster, ProducerOptions options, TransactionalIdentity claim) {
+  TransactionRunner(
+      ClusterClient cluster, ProducerOptions options, TransactionalIdentity identity) {
     this.cluster = cluster;
-    this.claim = claim;
+    this.identity = identity;
     records = new BatchingProducer(cluster, options);
     cluster.removeOnClose(records.closeWithClient());
     cluster.onClose(closeWithClient);
@@ -64,12 +66,12 @@ final class TransactionRunner implements TransactionalProducer {
   @Override
   public void begin() {
     expect("begin", State.IDLE);
-    if (claim.needsRenewal()) {
-      claim.renew();
+    if (identity.needsRenewal()) {
+      identity.renew();
     }
     failure = new AtomicReference<>();
     added.clear();
-    records.enter(claim.current());
+    records.enter(identity.current());
     state = State.OPEN;
   }
 
@@ -93,7 +95,7 @@ final class TransactionRunner implements TransactionalProducer {
   public void addOffsets(GroupOffsets offsets) {
     expect("add offsets", State.OPEN);
     CommitOffsetsRequest request =
-        offsets.toRequest().toBuilder().setTransaction(claim.current()).build();
+        offsets.toRequest().toBuilder().setTransaction(identity.current()).build();
     try {
       if (request.getOffsetsCount() > 0) {
         cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), request, null).await();
@@ -114,14 +116,14 @@ final class TransactionRunner implements TransactionalProducer {
       awaitRecords();
     }
     state = State.IN_DOUBT;
-    HedgedCall<?, ?> decision = claim.end(/* commit= */ true);
+    HedgedCall<?, ?> decision = identity.end(/* commit= */ true);
     try {
       decision.await();
     } catch (LockstepException e) {
       throw commitFailed(e, triedBefore || decision.wasRepeated());
     }
     added.forEach(GroupOffsets::noteCommitted);
-    claim.advance();
+    identity.advance();
     state = State.IDLE;
   }
 
@@ -149,7 +151,7 @@ final class TransactionRunner implements TransactionalProducer {
   }
 
   private WriteException notCommitted(LockstepException cause) {
-    state = State.DOOMED;
+    state = State.ABORT_REQUIRED;
     noteFencing(cause);
     return new WriteException(
         cause.reason(),
@@ -157,18 +159,18 @@ final class TransactionRunner implements TransactionalProducer {
         "The transaction is not committed. " + cause.getMessage());
   }
 
-  private static WriteException unknown(LockstepException cause, String sequel) {
+  private static WriteException unknown(LockstepException cause, String advice) {
     return new WriteException(
         cause.reason(),
         Outcome.UNKNOWN,
         "Whether the transaction is committed is unknown, %s. %s"
-            .formatted(sequel, cause.getMessage()));
+            .formatted(advice, cause.getMessage()));
   }
 
   @Override
   public void abort() {
-    expect("abort", State.OPEN, State.DOOMED);
-    state = State.DOOMED;
+    expect("abort", State.OPEN, State.ABORT_REQUIRED);
+    state = State.ABORT_REQUIRED;
     records.abandon(
         new LockstepException(Reason.TRANSACTION_OUT_OF_ORDER, "Its transaction was aborted."));
     try {
@@ -181,10 +183,10 @@ final class TransactionRunner implements TransactionalProducer {
   }
 
   private void decideAbort() {
-    if (!claim.needsRenewal()) {
+    if (!identity.needsRenewal()) {
       try {
-        claim.end(/* commit= */ false).await();
-        claim.advance();
+        identity.end(/* commit= */ false).await();
+        identity.advance();
         return;
       } catch (LockstepException e) {
         if (e.reason() != Reason.PRODUCER_EXPIRED
@@ -194,7 +196,7 @@ final class TransactionRunner implements TransactionalProducer {
       }
     }
     // The coordinator has forgotten the id or lost count, after long idleness or a recovery.
-    claim.renew();
+    identity.renew();
   }
 
   private void noteFencing(LockstepException cause) {
@@ -215,14 +217,14 @@ final class TransactionRunner implements TransactionalProducer {
 
   @Override
   public void close() {
-    boolean open = ended == null && (state == State.OPEN || state == State.DOOMED);
+    boolean open = ended == null && (state == State.OPEN || state == State.ABORT_REQUIRED);
     ended = ErrorTranslator.closed("producer");
     cluster.removeOnClose(closeWithClient);
     try {
       records.close(Duration.ZERO);
     } finally {
       if (open) {
-        claim.end(/* commit= */ false).tryFor(CLOSE_PATIENCE);
+        identity.end(/* commit= */ false).tryFor(CLOSE_TIMEOUT);
       }
     }
   }

@@ -8,10 +8,10 @@ import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.HedgedCall;
 import java.time.Duration;
 
-/** A producer's hold on a transactional id, and the name of its next transaction. */
+/** A producer's ownership of a transactional id, and the name of its next transaction. */
 final class TransactionalIdentity {
   /** A decision waits for a commit in every partition, and each repeat is a write. */
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Duration HEDGE_DELAY = Duration.ofSeconds(1);
 
   private final ClusterClient cluster;
   private final ClaimTransactionalIdRequest.Builder request;
@@ -30,7 +30,7 @@ final class TransactionalIdentity {
     return current;
   }
 
-  /** Takes the id with a new producer id, which aborts whatever the last holder had open. */
+  /** Takes the id with a new producer id, which aborts whatever the last owner had open. */
   void renew() {
     // After a failure, the same claim again: it may have been granted.
     if (request.getProducerId() == current.getProducerId()) {
@@ -39,7 +39,7 @@ final class TransactionalIdentity {
           .setReplacesProducerId(current.getProducerId());
     }
     cluster
-        .ask(TransactionsGrpc.getClaimTransactionalIdMethod(), request.build(), null, PATIENCE)
+        .ask(TransactionsGrpc.getClaimTransactionalIdMethod(), request.build(), null, HEDGE_DELAY)
         .await();
     current =
         Transaction.newBuilder()
@@ -55,7 +55,7 @@ final class TransactionalIdentity {
 
   HedgedCall<?, ?> end(boolean commit) {
     var end = EndTransactionRequest.newBuilder().setTransaction(current).setCommit(commit);
-    return cluster.ask(TransactionsGrpc.getEndTransactionMethod(), end.build(), null, PATIENCE);
+    return cluster.ask(TransactionsGrpc.getEndTransactionMethod(), end.build(), null, HEDGE_DELAY);
   }
 
   /** Call once the end is confirmed. */

@@ -18,16 +18,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /** Makes each conditional append a request of its own, apart from any batching. */
-final class UnaryProducer implements ConditionalProducer {
-  private final ClusterClient cluster;
-  private final ProducerOptions options;
-  private final EpochPool epochs;
-
-  UnaryProducer(ClusterClient cluster, ProducerOptions options) {
-    this.cluster = cluster;
-    this.options = options;
-    this.epochs = new EpochPool(cluster);
-  }
+record UnaryProducer(ClusterClient cluster, ProducerOptions options, EpochPool epochs)
+    implements ConditionalProducer {
 
   @Override
   public Acknowledgement append(List<ProducerRecord> records, Condition condition) {
@@ -42,7 +34,7 @@ final class UnaryProducer implements ConditionalProducer {
     try {
       request.setEncoded(encode(records));
       var needed = new TopicPartition(first.topic(), first.partition().orElse(0));
-      routes = cluster.routes().lookUp(needed, cluster.timeout());
+      routes = cluster.routes().lookUp(needed);
       request.setPartition(partitionOf(records, routes.partitionCount()));
     } catch (LockstepException e) {
       throw new WriteException(

@@ -6,7 +6,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A named value that travels with a record. Headers keep their order, and a name may repeat.
+ * A named value that is stored with a record. Headers keep their order, and a name may repeat.
  *
  * @param value null is absent, which differs from empty; the array is not copied
  */

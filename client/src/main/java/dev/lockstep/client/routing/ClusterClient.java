@@ -20,8 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What one client's producers, consumers and admin share: connections, routes and a timer. */
 public final class ClusterClient {
-  /** How long a node may leave a quick question unanswered before others are asked. */
-  public static final Duration PATIENCE = Duration.ofMillis(250);
+  /** How long a node may leave a quick call unanswered before others are called too. */
+  public static final Duration HEDGE_DELAY = Duration.ofMillis(250);
+
+  /** The same, for a call that waits for a commit and perhaps for elections. */
+  private static final Duration ADMIN_HEDGE_DELAY = Duration.ofSeconds(5);
 
   private static final Duration RETRY_PAUSE = Duration.ofMillis(50);
 
@@ -41,7 +44,7 @@ public final class ClusterClient {
     this.timeout = timeout;
     this.nodes = new NodeConnections(servers, credentials);
     timer.setRemoveOnCancelPolicy(true);
-    routes.keepFresh();
+    routes.refreshPeriodically();
     if (credentials.tls().isPresent()) {
       var unused = timer.scheduleWithFixedDelay(credentials::refresh, 1, 1, TimeUnit.SECONDS);
     }
@@ -58,13 +61,16 @@ public final class ClusterClient {
   /** Starts a call that any node answers quickly, beginning with the node given, if any. */
   public <Q, A> HedgedCall<Q, A> ask(
       MethodDescriptor<Q, A> method, Q request, @Nullable NodeConnection first) {
-    return ask(method, request, first, PATIENCE);
+    return ask(method, request, first, HEDGE_DELAY);
   }
 
-  /** The same, for a call that takes longer or is dear to repeat. */
+  /** The same, for a call that takes longer or is expensive to repeat. */
   public <Q, A> HedgedCall<Q, A> ask(
-      MethodDescriptor<Q, A> method, Q request, @Nullable NodeConnection first, Duration patience) {
-    return start(new HedgedCall<>(this, method, request, patience, first), timeout);
+      MethodDescriptor<Q, A> method,
+      Q request,
+      @Nullable NodeConnection first,
+      Duration hedgeDelay) {
+    return start(new HedgedCall<>(this, method, request, hedgeDelay, first), timeout);
   }
 
   /**
@@ -72,12 +78,17 @@ public final class ClusterClient {
    * change is not left waiting in a frozen node, to take effect long after.
    */
   public <Q, A> HedgedCall<Q, A> askLiveNode(
-      MethodDescriptor<Q, A> method, Q request, Duration patience) {
+      MethodDescriptor<Q, A> method, Q request, Duration hedgeDelay) {
     long began = System.nanoTime();
     routes.learn(
         ask(LogGrpc.getGetRoutesMethod(), GetRoutesRequest.getDefaultInstance(), null).await());
     Duration timeLeft = timeout.minusNanos(System.nanoTime() - began);
-    return start(new HedgedCall<>(this, method, request, patience, null), timeLeft);
+    return start(new HedgedCall<>(this, method, request, hedgeDelay, null), timeLeft);
+  }
+
+  /** The same, with the hedge delay that suits most administrative calls. */
+  public <Q, A> HedgedCall<Q, A> askLiveNode(MethodDescriptor<Q, A> method, Q request) {
+    return askLiveNode(method, request, ADMIN_HEDGE_DELAY);
   }
 
   private <Q, A> HedgedCall<Q, A> start(HedgedCall<Q, A> call, Duration timeLeft) {
@@ -96,7 +107,7 @@ public final class ClusterClient {
 
   /** Blocks the caller between two attempts, while the topic's routes are asked for again. */
   public void pauseForRoutes(String topic) {
-    routes.doubt(topic);
+    routes.requestRefresh(topic);
     pause(RETRY_PAUSE);
   }
 

@@ -16,7 +16,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import javax.net.ssl.X509TrustManager;
 
-/** How a client knows the nodes, and is known to them. */
+/** A client's TLS files and token. */
 public record Credentials(Optional<LiveTls> tls, Optional<Supplier<String>> token) {
   public static final Credentials NONE = new Credentials(Optional.empty(), Optional.empty());
 
@@ -66,7 +66,7 @@ public record Credentials(Optional<LiveTls> tls, Optional<Supplier<String>> toke
     };
   }
 
-  /** Takes up files that have changed, for the connections to come. */
+  /** Reloads files that have changed, for the connections to come. */
   void refresh() {
     try {
       if (tls.isPresent()) {

@@ -21,12 +21,12 @@ public final class ErrorTranslator {
   /** What a node said. */
   public static LockstepException of(ErrorDetail detail) {
     String name = detail.getReason().name().replace("REASON_", "");
-    Reason nameless = detail.getRetriable() ? Reason.NODE_UNAVAILABLE : Reason.INTERNAL;
+    Reason fallback = detail.getRetriable() ? Reason.NODE_UNAVAILABLE : Reason.INTERNAL;
     // The client follows leaders, so to its caller a wrong one is the same as none.
     Reason reason =
         name.equals("NOT_LEADER")
             ? Reason.NO_LEADER
-            : Enums.getIfPresent(Reason.class, name).or(nameless);
+            : Enums.getIfPresent(Reason.class, name).or(fallback);
     return new LockstepException(reason, detail.getMessage());
   }
 
@@ -47,7 +47,7 @@ public final class ErrorTranslator {
               .formatted(node));
     }
     if (code == Status.Code.DEADLINE_EXCEEDED) {
-      return silence(node);
+      return noResponse(node);
     }
     String cause = UserText.quote(String.valueOf(Throwables.getRootCause(failure).getMessage()));
     return new LockstepException(
@@ -67,30 +67,30 @@ public final class ErrorTranslator {
    * Whether to go on after a stream's refusal. A node that does not know a partition may just be
    * behind: the routes tell whether the topic is really gone.
    */
-  public static boolean mayPass(LockstepException refusal) {
+  public static boolean isTransient(LockstepException refusal) {
     return switch (refusal.reason()) {
       case UNKNOWN_TOPIC, UNKNOWN_PARTITION, UNKNOWN_REPLICA -> true;
       default -> refusal.isRetriable();
     };
   }
 
-  /** Whether the cluster has turned this caller away, which no other node would do differently. */
-  public static boolean isDenial(LockstepException failure) {
+  /** Whether the cluster has denied this caller, which no other node would do differently. */
+  public static boolean isAccessDenied(LockstepException failure) {
     return failure.reason() == Reason.UNAUTHENTICATED
         || failure.reason() == Reason.PERMISSION_DENIED;
   }
 
-  public static LockstepException silence(NodeConnection node) {
-    return silence(List.of(node));
+  public static LockstepException noResponse(NodeConnection node) {
+    return noResponse(List.of(node));
   }
 
-  static LockstepException silence(List<NodeConnection> nodes) {
+  static LockstepException noResponse(List<NodeConnection> nodes) {
     return new LockstepException(
         Reason.NODE_UNAVAILABLE, Joiner.on(", ").join(nodes) + " did not answer in time.");
   }
 
   /** Says that the time ran out, and keeps the last cause. */
-  public static LockstepException gaveUp(Duration timeout, LockstepException last) {
+  public static LockstepException timedOut(Duration timeout, LockstepException last) {
     long millis = timeout.toMillis();
     String waited = millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
     return new LockstepException(

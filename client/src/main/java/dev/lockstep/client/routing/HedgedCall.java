@@ -31,22 +31,22 @@ import org.jspecify.annotations.Nullable;
  * <p>Its state belongs to the cluster's timer thread.
  */
 public final class HedgedCall<Q, A> {
-  private static final Duration PAUSE_BETWEEN_ROUNDS = Duration.ofMillis(100);
+  private static final Duration RETRY_BACKOFF = Duration.ofMillis(100);
 
   /** A live node may have forwarded the call to a frozen one, so no attempt waits for ever. */
-  private static final int PATIENCES_PER_ATTEMPT = 8;
+  private static final int HEDGE_DELAYS_PER_ATTEMPT = 8;
 
   private final ClusterClient cluster;
   private final MethodDescriptor<Q, A> method;
   private final Q request;
-  private final Duration patience;
+  private final Duration hedgeDelay;
   private final @Nullable NodeConnection first;
   private final CompletableFuture<A> result = new CompletableFuture<>();
   private final Map<NodeConnection, Future<A>> unanswered = new HashMap<>();
-  private final Set<NodeConnection> triedThisRound = new HashSet<>();
+  private final Set<NodeConnection> tried = new HashSet<>();
   private Duration attemptTimeout;
   private Future<?> nextAttempt = Futures.immediateVoidFuture();
-  private boolean heardRefusal;
+  private boolean sawRefusal;
   private volatile boolean repeated;
   private volatile LockstepException lastFailure;
 
@@ -54,15 +54,15 @@ public final class HedgedCall<Q, A> {
       ClusterClient cluster,
       MethodDescriptor<Q, A> method,
       Q request,
-      Duration patience,
+      Duration hedgeDelay,
       @Nullable NodeConnection first) {
     this.cluster = cluster;
     this.method = method;
     this.request = request;
-    this.patience = patience;
+    this.hedgeDelay = hedgeDelay;
     this.first = first;
-    this.lastFailure = ErrorTranslator.silence(cluster.nodes().candidates());
-    this.attemptTimeout = patience.multipliedBy(PATIENCES_PER_ATTEMPT);
+    this.lastFailure = ErrorTranslator.noResponse(cluster.nodes().candidates());
+    this.attemptTimeout = hedgeDelay.multipliedBy(HEDGE_DELAYS_PER_ATTEMPT);
   }
 
   /** Completes on the timer thread, with the answer or a {@link LockstepException}. */
@@ -82,6 +82,17 @@ public final class HedgedCall<Q, A> {
       throw e.getCause() instanceof LockstepException known
           ? new LockstepException(known.reason(), known.getMessage())
           : new LockstepException(Reason.INTERNAL, e.toString());
+    }
+  }
+
+  /** Blocks for a deletion. That a retry finds nothing to delete means that it has succeeded. */
+  public void awaitDeletion(Reason notFound) {
+    try {
+      await();
+    } catch (LockstepException e) {
+      if (e.reason() != notFound || !repeated) {
+        throw e;
+      }
     }
   }
 
@@ -131,16 +142,16 @@ public final class HedgedCall<Q, A> {
       return;
     }
     if (untried().isEmpty()) {
-      triedThisRound.clear();
+      tried.clear();
     }
     untried().ifPresent(this::ask);
-    attemptAfter(patience);
+    attemptAfter(hedgeDelay);
   }
 
   private Optional<NodeConnection> untried() {
     List<NodeConnection> others = cluster.nodes().candidates();
     return Stream.concat(Stream.ofNullable(first).filter(n -> !n.isUnreachable()), others.stream())
-        .filter(node -> !triedThisRound.contains(node) && !unanswered.containsKey(node))
+        .filter(node -> !tried.contains(node) && !unanswered.containsKey(node))
         .findFirst();
   }
 
@@ -151,7 +162,7 @@ public final class HedgedCall<Q, A> {
 
   private void ask(NodeConnection node) {
     repeated |= !unanswered.isEmpty();
-    triedThisRound.add(node);
+    tried.add(node);
     ListenableFuture<A> attempt =
         node.ask(method, request, Deadline.after(attemptTimeout.toNanos(), NANOSECONDS));
     unanswered.put(node, attempt);
@@ -181,20 +192,20 @@ public final class HedgedCall<Q, A> {
     repeated = true;
     boolean refused = ApiException.detailOf(cause).isPresent();
     if (Status.fromThrowable(cause).getCode() == Status.Code.DEADLINE_EXCEEDED) {
-      attemptTimeout = attemptTimeout.plus(patience.multipliedBy(PATIENCES_PER_ATTEMPT));
+      attemptTimeout = attemptTimeout.plus(hedgeDelay.multipliedBy(HEDGE_DELAYS_PER_ATTEMPT));
     } else {
       node.setUnreachable(!refused);
     }
-    // A node's own word tells more than a dead node's silence.
-    if (refused || !heardRefusal) {
+    // An error that a node has sent says more than a failed connection.
+    if (refused || !sawRefusal) {
       lastFailure = failure;
     }
-    heardRefusal |= refused;
-    attemptAfter(untried().isPresent() ? Duration.ZERO : PAUSE_BETWEEN_ROUNDS);
+    sawRefusal |= refused;
+    attemptAfter(untried().isPresent() ? Duration.ZERO : RETRY_BACKOFF);
   }
 
   private void expire() {
     result.completeExceptionally(
-        ErrorTranslator.gaveUp(cluster.timeout(), cluster.nodes().explain(lastFailure)));
+        ErrorTranslator.timedOut(cluster.timeout(), cluster.nodes().explain(lastFailure)));
   }
 }

@@ -13,7 +13,7 @@ import io.grpc.MethodDescriptor;
  * other questions. The client's timeout bounds only the retries, and counts from the first failure.
  */
 public final class LongCall {
-  /** Starting over is dear, so a node that is merely busy gets time to be heard from again. */
+  /** Starting over is expensive, so a node that is merely busy gets time to answer again. */
   private static final long MAX_UNREACHABLE_NANOS = SECONDS.toNanos(3);
 
   private final ClusterClient cluster;
@@ -23,7 +23,7 @@ public final class LongCall {
 
   public LongCall(ClusterClient cluster, TopicPartition partition) {
     this.cluster = cluster;
-    this.routes = cluster.routes().lookUp(partition, cluster.timeout());
+    this.routes = cluster.routes().lookUp(partition);
     this.partition = partition.partition();
   }
 
@@ -40,7 +40,7 @@ public final class LongCall {
         } else if (retries == null) {
           retries = Deadline.after(NANOSECONDS.convert(cluster.timeout()), NANOSECONDS);
         } else if (retries.isExpired()) {
-          throw ErrorTranslator.gaveUp(cluster.timeout(), routes.explain(partition, e));
+          throw ErrorTranslator.timedOut(cluster.timeout(), routes.explain(partition, e));
         }
       }
       cluster.pauseForRoutes(routes.name());
@@ -55,7 +55,7 @@ public final class LongCall {
 
   private boolean isAlive(NodeConnection node) {
     // Asking for routes is what finds out which nodes answer.
-    cluster.routes().doubt(routes.name());
+    cluster.routes().requestRefresh(routes.name());
     if (!node.isUnreachable()) {
       reachableAtNanos = System.nanoTime();
     }

@@ -4,7 +4,6 @@ import static com.google.common.util.concurrent.MoreExecutors.directExecutor;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ListenableFuture;
 import dev.lockstep.wire.net.HostPorts;
@@ -56,7 +55,8 @@ public final class NodeConnection {
     this.address = address;
     this.channel =
         HostResolver.channelTo(
-                parse(address), target -> NettyChannelBuilder.forTarget(target, credentials))
+                HostPorts.parse(address),
+                target -> NettyChannelBuilder.forTarget(target, credentials))
             .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
             .directExecutor()
             // A hidden retry would buffer streams and blur what was sent.
@@ -68,11 +68,6 @@ public final class NodeConnection {
             .build();
   }
 
-  /** Throws {@link IllegalArgumentException} unless the address is HOST:PORT. */
-  public static HostAndPort parse(String address) {
-    return HostPorts.parse(address);
-  }
-
   /** A call that ends with the given context, and not with whatever the calling thread serves. */
   public <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Context context) {
     return newCall(method, context, CallOptions.DEFAULT);
@@ -80,7 +75,7 @@ public final class NodeConnection {
 
   public <Q, A> ClientCall<Q, A> newCall(
       MethodDescriptor<Q, A> method, Context context, CallOptions options) {
-    cutBackoffShort();
+    resetConnectBackoff();
     Context previous = context.attach();
     try {
       return channel.newCall(method, options);
@@ -142,7 +137,7 @@ public final class NodeConnection {
   }
 
   /** Left alone, gRPC waits up to two minutes before it tries a restarted node again. */
-  private void cutBackoffShort() {
+  private void resetConnectBackoff() {
     long now = System.nanoTime();
     if (channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE
         && now - lastReconnectNanos > RECONNECT_INTERVAL_NANOS) {

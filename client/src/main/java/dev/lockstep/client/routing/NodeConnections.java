@@ -56,9 +56,9 @@ final class NodeConnections {
   /** Every node worth asking, the likeliest to answer first. */
   List<NodeConnection> candidates() {
     var all = new LinkedHashSet<NodeConnection>();
-    NodeConnection favourite = lastToAnswer;
-    if (favourite != null) {
-      all.add(favourite);
+    NodeConnection preferred = lastToAnswer;
+    if (preferred != null) {
+      all.add(preferred);
     }
     all.addAll(members.values());
     // A seed is usually a member under another name, but it is the way back if all have moved.
@@ -98,7 +98,7 @@ final class NodeConnections {
       return last;
     }
     String why =
-        "There is no majority, and so no leader: %s of %s nodes cannot be reached (%s)."
+        "There is no majority (quorum), and so no leader: %s of %s nodes cannot be reached (%s)."
             .formatted(down.size(), voters.size(), list(down));
     return last.reason() == Reason.NOT_ENOUGH_REPLICAS
         ? new LockstepException(last.reason(), why + " " + last.getMessage())

@@ -24,8 +24,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Asks every node for routes at once. Any one node may be frozen or behind, so good news is used as
- * it comes, and that a topic is missing is believed only when the survey has ended.
+ * Asks every node for routes at once. Any one node may be frozen or behind, so routes are used as
+ * they come, and that a topic is missing is believed only when the lookup has ended.
  */
 final class RouteLookup {
   private static final int ANSWER_TIMEOUT_SECONDS = 2;
@@ -91,11 +91,11 @@ final class RouteLookup {
               LogGrpc.getGetRoutesMethod(),
               request,
               Deadline.after(ANSWER_TIMEOUT_SECONDS, SECONDS));
-      call.addListener(() -> heard(node, call), cluster.timer());
+      call.addListener(() -> onResponse(node, call), cluster.timer());
     }
   }
 
-  private void heard(NodeConnection node, Future<GetRoutesResponse> call) {
+  private void onResponse(NodeConnection node, Future<GetRoutesResponse> call) {
     try {
       GetRoutesResponse answer = Objects.requireNonNull(Futures.getDone(call));
       node.setUnreachable(false);

@@ -24,19 +24,21 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The routes of the topics in use: looked up once, polled while in doubt, and refreshed slowly. */
+/**
+ * The routes of the topics in use: looked up once, polled while calls fail, and refreshed slowly.
+ */
 public final class Routes {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   /** How soon added partitions and changed limits are noticed. */
   private static final Duration REFRESH_INTERVAL = Duration.ofSeconds(5);
 
-  /** The first survey may reach only the seeds, which may be behind the other members. */
-  private static final int SURVEYS_BEFORE_GIVING_UP = 2;
+  /** The first lookup may reach only the seeds, which may be behind the other members. */
+  private static final int LOOKUPS_BEFORE_GIVING_UP = 2;
 
   private final ClusterClient cluster;
   private final Map<String, TopicRoutes> topics = new ConcurrentHashMap<>();
-  private final Set<String> doubted = new HashSet<>();
+  private final Set<String> stale = new HashSet<>();
   private boolean polling;
 
   Routes(ClusterClient cluster) {
@@ -44,14 +46,14 @@ public final class Routes {
   }
 
   /** Blocks until the topic is known. */
-  public TopicRoutes lookUp(String topic, Duration timeout) {
-    return lookUp(topic, routes -> true, timeout);
+  public TopicRoutes lookUp(String topic) {
+    return lookUp(topic, routes -> true);
   }
 
   /** Blocks until the partition is known. */
-  public TopicRoutes lookUp(TopicPartition wanted, Duration timeout) {
+  public TopicRoutes lookUp(TopicPartition wanted) {
     TopicRoutes routes =
-        lookUp(wanted.topic(), known -> wanted.partition() < known.partitionCount(), timeout);
+        lookUp(wanted.topic(), known -> wanted.partition() < known.partitionCount());
     if (wanted.partition() >= routes.partitionCount()) {
       throw new LockstepException(
           Reason.UNKNOWN_PARTITION,
@@ -62,50 +64,51 @@ public final class Routes {
   }
 
   /**
-   * Blocks until the topic's routes are as hoped, or the nodes have all said otherwise.
+   * Blocks until the topic's routes are as expected, or the nodes have all said otherwise.
    *
    * @throws LockstepException if the topic is unknown or no node can tell
    */
-  public TopicRoutes lookUp(String topic, Predicate<TopicRoutes> hope, Duration timeout) {
+  public TopicRoutes lookUp(String topic, Predicate<TopicRoutes> expected) {
+    Duration timeout = cluster.timeout();
     Deadline deadline = Deadline.after(NANOSECONDS.convert(timeout), NANOSECONDS);
-    LockstepException last = ErrorTranslator.silence(cluster.nodes().candidates());
-    int answeredSurveys = 0;
+    LockstepException last = ErrorTranslator.noResponse(cluster.nodes().candidates());
+    int answeredLookups = 0;
     while (true) {
       TopicRoutes known = topics.get(topic);
-      boolean settled = answeredSurveys == SURVEYS_BEFORE_GIVING_UP;
-      if (known != null && (settled || hope.test(known))) {
+      boolean settled = answeredLookups == LOOKUPS_BEFORE_GIVING_UP;
+      if (known != null && (settled || expected.test(known))) {
         return known;
       } else if (settled) {
         throw new LockstepException(
             Reason.UNKNOWN_TOPIC,
             "There is no topic %s. Check the name, or create it.".formatted(UserText.quote(topic)));
       } else if (deadline.isExpired()) {
-        throw ErrorTranslator.gaveUp(timeout, cluster.nodes().explain(last));
+        throw ErrorTranslator.timedOut(timeout, cluster.nodes().explain(last));
       }
-      RouteLookup survey = survey(List.of(topic));
-      await(() -> survey.hasEnded() || isAsHoped(topics.get(topic), hope), deadline);
-      if (survey.idsOf(topic).isEmpty()) {
-        last = Objects.requireNonNullElse(survey.failure(), last);
+      RouteLookup lookup = startLookup(List.of(topic));
+      await(() -> lookup.hasEnded() || satisfies(topics.get(topic), expected), deadline);
+      if (lookup.idsOf(topic).isEmpty()) {
+        last = Objects.requireNonNullElse(lookup.failure(), last);
         if (!last.isRetriable()) {
           throw last;
         }
         await(
-            () -> isAsHoped(topics.get(topic), hope),
+            () -> satisfies(topics.get(topic), expected),
             deadline.minimum(Deadline.after(POLL_INTERVAL.toMillis(), MILLISECONDS)));
-      } else if (survey.hasEnded()) {
-        answeredSurveys++;
+      } else if (lookup.hasEnded()) {
+        answeredLookups++;
       }
     }
   }
 
-  /** As {@link #lookUp(String, Duration)}, but from answers given after this call began. */
-  public TopicRoutes lookUpAfresh(String topic, Duration timeout) {
+  /** As {@link #lookUp(String)}, but from answers given after this call began. */
+  public TopicRoutes lookUpFresh(String topic) {
     boolean cached = topics.containsKey(topic);
-    return lookUp(topic, routes -> !cached, timeout);
+    return lookUp(topic, routes -> !cached);
   }
 
-  private static boolean isAsHoped(@Nullable TopicRoutes routes, Predicate<TopicRoutes> hope) {
-    return routes != null && hope.test(routes);
+  private static boolean satisfies(@Nullable TopicRoutes routes, Predicate<TopicRoutes> expected) {
+    return routes != null && expected.test(routes);
   }
 
   private synchronized void await(BooleanSupplier condition, Deadline deadline) {
@@ -119,9 +122,9 @@ public final class Routes {
     }
   }
 
-  /** Asks for the topic's routes again soon. Cheap enough to call for as long as trouble lasts. */
-  public synchronized void doubt(String topic) {
-    doubted.add(topic);
+  /** Asks for the topic's routes again soon. Cheap enough to call for as long as calls fail. */
+  public synchronized void requestRefresh(String topic) {
+    stale.add(topic);
     if (!polling) {
       polling = true;
       cluster.timer().execute(this::poll);
@@ -129,17 +132,17 @@ public final class Routes {
   }
 
   private synchronized void poll() {
-    polling = !doubted.isEmpty();
+    polling = !stale.isEmpty();
     if (polling) {
-      surveyAll(doubted);
-      doubted.clear();
+      refresh(stale);
+      stale.clear();
       var unused = cluster.schedule(POLL_INTERVAL, this::poll);
     }
   }
 
-  void keepFresh() {
-    surveyAll(topics.keySet());
-    var unused = cluster.schedule(REFRESH_INTERVAL, this::keepFresh);
+  void refreshPeriodically() {
+    refresh(topics.keySet());
+    var unused = cluster.schedule(REFRESH_INTERVAL, this::refreshPeriodically);
   }
 
   /** Takes note that the topic with this id is gone. */
@@ -150,16 +153,17 @@ public final class Routes {
     }
   }
 
-  private void surveyAll(Collection<String> names) {
-    Lists.partition(List.copyOf(names), Limits.MAX_TOPICS_PER_ROUTE_REQUEST).forEach(this::survey);
+  private void refresh(Collection<String> names) {
+    Lists.partition(List.copyOf(names), Limits.MAX_TOPICS_PER_ROUTE_REQUEST)
+        .forEach(this::startLookup);
   }
 
-  private RouteLookup survey(List<String> names) {
-    // Answers can only speak against what was known before the question was put.
+  private RouteLookup startLookup(List<String> names) {
+    // Answers can only speak against what was known before the request was sent.
     List<TopicRoutes> before = names.stream().map(topics::get).filter(Objects::nonNull).toList();
-    var survey = new RouteLookup(cluster, names, this::learn, ended -> conclude(ended, before));
-    survey.start();
-    return survey;
+    var lookup = new RouteLookup(cluster, names, this::learn, ended -> conclude(ended, before));
+    lookup.start();
+    return lookup;
   }
 
   void learn(GetRoutesResponse answer) {
@@ -177,9 +181,9 @@ public final class Routes {
   }
 
   /** A topic is gone when most nodes can tell and none of them has it. */
-  private void conclude(RouteLookup survey, List<TopicRoutes> before) {
+  private void conclude(RouteLookup lookup, List<TopicRoutes> before) {
     for (TopicRoutes known : before) {
-      Map<NodeConnection, String> ids = survey.idsOf(known.name());
+      Map<NodeConnection, String> ids = lookup.idsOf(known.name());
       if (cluster.nodes().isMajority(ids.keySet()) && !ids.containsValue(known.id())) {
         forget(known.name(), known.id());
       }

@@ -37,18 +37,18 @@ public final class SingleCall<Q, A> {
   /**
    * Makes the call and blocks for its answer.
    *
-   * @param worthWaiting asked after each {@link ClusterClient#PATIENCE} without one
+   * @param worthWaiting asked after each {@link ClusterClient#HEDGE_DELAY} without one
    * @throws LockstepException if the call fails or is given up
    */
   public A run(BooleanSupplier worthWaiting) {
     ClientCall<Q, A> call =
         node.newCall(
-            method, Context.ROOT, CallOptions.DEFAULT.withStreamTracerFactory(new Departure()));
+            method, Context.ROOT, CallOptions.DEFAULT.withStreamTracerFactory(new SendTracker()));
     Future<A> answer = ClientCalls.futureUnaryCall(call, request);
     boolean givenUp = false;
     while (true) {
       try {
-        return answer.get(ClusterClient.PATIENCE.toNanos(), NANOSECONDS);
+        return answer.get(ClusterClient.HEDGE_DELAY.toNanos(), NANOSECONDS);
       } catch (TimeoutException e) {
         if (!worthWaiting.getAsBoolean()) {
           // Its end is still waited for: only then is it settled whether the request left.
@@ -58,7 +58,7 @@ public final class SingleCall<Q, A> {
       } catch (ExecutionException e) {
         refusal = ApiException.detailOf(e).orElse(null);
         if (givenUp && refusal == null) {
-          throw ErrorTranslator.silence(node);
+          throw ErrorTranslator.noResponse(node);
         }
         node.setUnreachable(refusal == null);
         throw ErrorTranslator.of(node, e);
@@ -70,7 +70,7 @@ public final class SingleCall<Q, A> {
     }
   }
 
-  /** What the node said, if the call failed on its word. */
+  /** What the node said, if it refused the call. */
   public Optional<ErrorDetail> refusal() {
     return Optional.ofNullable(refusal);
   }
@@ -81,7 +81,7 @@ public final class SingleCall<Q, A> {
   }
 
   /** Tells a request that reached a connection from one that never found any. */
-  private final class Departure extends ClientStreamTracer.Factory {
+  private final class SendTracker extends ClientStreamTracer.Factory {
     @Override
     public ClientStreamTracer newClientStreamTracer(
         ClientStreamTracer.StreamInfo info, Metadata headers) {

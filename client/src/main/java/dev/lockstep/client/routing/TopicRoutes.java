@@ -102,7 +102,7 @@ public final class TopicRoutes {
               "The partition has no leader: an election is under way, or a majority is down or may not vote. `lockstep topic describe` says which.",
               last);
     } else if (cause == null) {
-      cause = ErrorTranslator.silence(leader);
+      cause = ErrorTranslator.noResponse(leader);
     }
     return nodes.explain(cause, route.replicas);
   }

@@ -18,14 +18,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /** Internal: get a {@link TransactionAdmin} from {@code Lockstep.admin().transactions()}. */
-public final class RemoteTransactionAdmin implements TransactionAdmin {
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
-
-  private final ClusterClient cluster;
-
-  public RemoteTransactionAdmin(ClusterClient cluster) {
-    this.cluster = cluster;
-  }
+public record RemoteTransactionAdmin(ClusterClient cluster) implements TransactionAdmin {
 
   @Override
   public List<TransactionOverview> list() {
@@ -90,6 +83,6 @@ public final class RemoteTransactionAdmin implements TransactionAdmin {
   }
 
   private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request, PATIENCE).await();
+    return cluster.askLiveNode(method, request).await();
   }
 }

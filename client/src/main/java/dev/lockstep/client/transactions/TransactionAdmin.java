@@ -5,14 +5,14 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Finds the transactions that hold readers up, and ends them. Get one from {@code
+ * Finds the transactions that block readers, and ends them. Get one from {@code
  * Admin.transactions()}.
  */
 public interface TransactionAdmin {
   /** Those that are open or ending, ordered by id. */
   List<TransactionOverview> list();
 
-  /** Empty if nobody holds the id. */
+  /** Empty if no producer has the id. */
   Optional<TransactionStatus> describe(String transactionalId);
 
   /**

@@ -14,7 +14,7 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.X509ExtendedTrustManager;
 import javax.net.ssl.X509TrustManager;
 
-/** Presents and trusts what its files held at the last {@link #refresh} that found them sound. */
+/** Presents and trusts what its files held at the last {@link #refresh} that found them valid. */
 public final class LiveTls {
   /** What a certificate must meet to be presented. */
   public interface Check {

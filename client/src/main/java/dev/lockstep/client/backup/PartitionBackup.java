@@ -16,7 +16,7 @@ import java.io.IOException;
 import java.time.Duration;
 
 /** Copies a partition as it was at a cut. */
-record PartitionCopy(PartitionCalls calls, Cut cut, FrameWriter frames, Runnable afterPage) {
+record PartitionBackup(PartitionCalls calls, CutLease cut, FrameWriter frames, Runnable afterPage) {
   void write() throws IOException {
     FetchResponse page = fetch(Position.newBuilder());
     var start = PartitionStart.newBuilder().setStartOffset(page.getStartOffset());
@@ -46,7 +46,7 @@ record PartitionCopy(PartitionCalls calls, Cut cut, FrameWriter frames, Runnable
       }
       calls.cluster().pauseForRoutes(calls.topic().name());
     } while (!deadline.isExpired());
-    throw ErrorTranslator.gaveUp(
+    throw ErrorTranslator.timedOut(
         timeout,
         new LockstepException(
             Reason.NO_LEADER,

@@ -12,7 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** Says on stderr which open transaction a read stops at. */
-final class TransactionNotes {
+final class BlockingTransactionNotices {
   /** Most transactions end sooner, and are not worth a line to someone who follows the log. */
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
@@ -21,7 +21,7 @@ final class TransactionNotes {
   private Map<TopicPartition, BlockingTransaction> seen = Map.of();
   private Map<TopicPartition, BlockingTransaction> seenBefore = Map.of();
 
-  TransactionNotes(Terminal terminal) {
+  BlockingTransactionNotices(Terminal terminal) {
     this.terminal = terminal;
   }
 

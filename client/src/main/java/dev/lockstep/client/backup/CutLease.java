@@ -15,26 +15,28 @@ import java.util.List;
 import java.util.Set;
 
 /** A consistent cut that the cluster holds until it is closed, or is no longer renewed. */
-final class Cut implements AutoCloseable {
+final class CutLease implements AutoCloseable {
   private static final Duration LEASE = Duration.ofMinutes(1);
   private static final Duration RENEWAL_INTERVAL = Duration.ofSeconds(10);
 
   /** Each repeat of the call would pause the writers again. */
-  private static final Duration TAKE_PATIENCE = Duration.ofSeconds(15);
+  private static final Duration TAKE_HEDGE_DELAY = Duration.ofSeconds(15);
 
-  private static final Duration PATIENCE = Duration.ofSeconds(2);
+  private static final Duration HEDGE_DELAY = Duration.ofSeconds(2);
 
   private final ClusterClient cluster;
   private final TakeCutResponse taken;
   private long renewedNanos = System.nanoTime();
 
   /** Of every topic if none is named. */
-  Cut(ClusterClient cluster, Set<String> topics) {
+  CutLease(ClusterClient cluster, Set<String> topics) {
     this.cluster = cluster;
     var request =
         TakeCutRequest.newBuilder().addAllTopics(topics).setLeaseMs((int) LEASE.toMillis());
     taken =
-        cluster.askLiveNode(BackupGrpc.getTakeCutMethod(), request.build(), TAKE_PATIENCE).await();
+        cluster
+            .askLiveNode(BackupGrpc.getTakeCutMethod(), request.build(), TAKE_HEDGE_DELAY)
+            .await();
   }
 
   String id() {
@@ -51,7 +53,7 @@ final class Cut implements AutoCloseable {
     for (boolean more = taken.getHasOffsets(); more; more = !request.getPageToken().isEmpty()) {
       FetchCutOffsetsResponse page =
           cluster
-              .ask(BackupGrpc.getFetchCutOffsetsMethod(), request.build(), null, PATIENCE)
+              .ask(BackupGrpc.getFetchCutOffsetsMethod(), request.build(), null, HEDGE_DELAY)
               .await();
       pages.add(page);
       request.setPageToken(page.getNextPageToken());
@@ -63,12 +65,12 @@ final class Cut implements AutoCloseable {
   void renewIfDue() {
     if (System.nanoTime() - renewedNanos > RENEWAL_INTERVAL.toNanos()) {
       renewedNanos = System.nanoTime();
-      tell(BackupGrpc.getRenewCutMethod(), RenewCutRequest.newBuilder().setCutId(id()).build());
+      tryCall(BackupGrpc.getRenewCutMethod(), RenewCutRequest.newBuilder().setCutId(id()).build());
     }
   }
 
   void release(String topicId) {
-    tell(
+    tryCall(
         BackupGrpc.getReleaseCutMethod(),
         ReleaseCutRequest.newBuilder().setCutId(id()).setTopicId(topicId).build());
   }
@@ -84,7 +86,7 @@ final class Cut implements AutoCloseable {
   }
 
   /** A failure harms nothing: a lease runs out by itself, and a read notices if it has. */
-  private <Q> void tell(MethodDescriptor<Q, ?> method, Q request) {
-    cluster.ask(method, request, null, PATIENCE).tryFor(PATIENCE.multipliedBy(2));
+  private <Q> void tryCall(MethodDescriptor<Q, ?> method, Q request) {
+    cluster.ask(method, request, null, HEDGE_DELAY).tryFor(HEDGE_DELAY.multipliedBy(2));
   }
 }

@@ -19,7 +19,7 @@ import java.util.Set;
 import java.util.UUID;
 
 /** Writes the entries of a backup from one cut: one topic after another, and then the groups. */
-final class ClusterCopy {
+final class BackupWriter {
   private static final int MAX_ATTEMPTS = 5;
 
   private final ClusterClient cluster;
@@ -27,7 +27,7 @@ final class ClusterCopy {
   private final BackupProgress progress;
   private long estimatedBytes;
 
-  ClusterCopy(ClusterClient cluster, FrameWriter frames, BackupProgress progress) {
+  BackupWriter(ClusterClient cluster, FrameWriter frames, BackupProgress progress) {
     this.cluster = cluster;
     this.frames = frames;
     this.progress = progress;
@@ -44,13 +44,13 @@ final class ClusterCopy {
               .setBackupId(UUID.randomUUID().toString())
               .setStartedAtMs(System.currentTimeMillis());
       frames.write(Entry.newBuilder().setOpening(opening));
-      try (var cut = new Cut(cluster, named)) {
+      try (var cut = new CutLease(cluster, named)) {
         write(cut, named);
         return;
       } catch (LockstepException e) {
         String remedy =
             switch (e.reason()) {
-              case OFFSET_OUT_OF_RANGE -> "Hold the trims back until the backup is done.";
+              case OFFSET_OUT_OF_RANGE -> "Postpone trims until the backup is done.";
               case RESYNC_REQUIRED ->
                   "A cut is lost after a day, when a disk is nearly full, or if this client stalls. Free space, or name fewer topics.";
               default -> throw e;
@@ -65,8 +65,8 @@ final class ClusterCopy {
     }
   }
 
-  private void write(Cut cut, Set<String> named) throws IOException {
-    var groups = new GroupCopy(cluster, cut);
+  private void write(CutLease cut, Set<String> named) throws IOException {
+    var groups = new GroupOffsetsBackup(cluster, cut);
     estimatedBytes = 0;
     var topics = new LinkedHashMap<Topic, Integer>();
     for (TakeCutResponse.Topic topic : cut.topics()) {
@@ -114,7 +114,7 @@ final class ClusterCopy {
   }
 
   /** Partitions that were added after the cut are no part of it. */
-  private void write(Cut cut, Topic topic, int partitions) throws IOException {
+  private void write(CutLease cut, Topic topic, int partitions) throws IOException {
     var entry =
         TopicEntry.newBuilder()
             .setName(topic.name())
@@ -123,7 +123,7 @@ final class ClusterCopy {
             .putAllSettings(topic.settings());
     frames.write(Entry.newBuilder().setTopic(entry));
     for (int number = 0; number < partitions; number++) {
-      new PartitionCopy(new PartitionCalls(cluster, topic, number), cut, frames, this::report)
+      new PartitionBackup(new PartitionCalls(cluster, topic, number), cut, frames, this::report)
           .write();
     }
   }

@@ -7,7 +7,6 @@ import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.routing.ClusterClient;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,8 +17,7 @@ import java.util.Map;
  *
  * @param topics those restored, by their names in the backup
  */
-record GroupRestore(ClusterClient cluster, Map<String, Topic> topics) {
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
+record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
 
   /** Few enough for a request, however long the topics' names. */
   private static final int POSITIONS_PER_CALL = 1024;
@@ -51,6 +49,6 @@ record GroupRestore(ClusterClient cluster, Map<String, Topic> topics) {
 
   private void send(String group, List<Position> positions) {
     var request = RestoreOffsetsRequest.newBuilder().setGroup(group).addAllPositions(positions);
-    cluster.askLiveNode(RestoreGrpc.getRestoreOffsetsMethod(), request.build(), PATIENCE).await();
+    cluster.askLiveNode(RestoreGrpc.getRestoreOffsetsMethod(), request.build()).await();
   }
 }

@@ -18,20 +18,20 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Copies the groups' offsets as they were at a cut. */
-final class GroupCopy {
+final class GroupOffsetsBackup {
   /** A restored partition has never been compacted or recovered. */
   private static final Cursor FRESH = Cursor.getDefaultInstance();
 
   private static final Cursor VOID = Cursor.newBuilder().setRecoveries(-1).build();
 
   private final ClusterClient cluster;
-  private final Cut cut;
+  private final CutLease cut;
   private final ListMultimap<String, Map.Entry<String, Position>> byTopicId =
       ArrayListMultimap.create();
   private final SortedMap<String, GroupEntry.Builder> entries = new TreeMap<>();
   private int hidden;
 
-  GroupCopy(ClusterClient cluster, Cut cut) {
+  GroupOffsetsBackup(ClusterClient cluster, CutLease cut) {
     this.cluster = cluster;
     this.cut = cut;
     for (FetchCutOffsetsResponse page : cut.offsets()) {

@@ -20,7 +20,7 @@ import java.util.stream.IntStream;
  * Writes numbered records to every partition without pause. If each is stored once and in order,
  * record N of a partition is at offset N, so that is what every acknowledgement must say.
  */
-final class Load implements AutoCloseable {
+final class WriteLoad implements AutoCloseable {
   private static final int IN_FLIGHT_PER_PARTITION = 50;
   private static final Executor OWN_THREAD = task -> new Thread(task, "load").start();
 
@@ -30,7 +30,7 @@ final class Load implements AutoCloseable {
   private final List<CompletableFuture<Void>> writers;
   private volatile boolean stopping;
 
-  Load(Lockstep client, String topic, int partitions) {
+  WriteLoad(Lockstep client, String topic, int partitions) {
     this.topic = topic;
     producer = client.producer().build();
     acknowledged = new AtomicLongArray(partitions);
