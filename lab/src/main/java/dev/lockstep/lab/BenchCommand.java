@@ -3,19 +3,19 @@ package dev.lockstep.lab;
 import com.google.common.collect.Comparators;
 import dev.lockstep.lab.bench.Bench;
 import dev.lockstep.lab.bench.BenchPlan;
-import dev.lockstep.lab.bench.Results;
+import dev.lockstep.lab.bench.BenchResults;
+import dev.lockstep.lab.bench.BenchSystem;
 import dev.lockstep.lab.bench.Workload;
-import dev.lockstep.lab.host.DiskLimit;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.Topic;
+import dev.lockstep.lab.driver.kafka.KafkaCluster;
+import dev.lockstep.lab.driver.kafka.KafkaSettings;
+import dev.lockstep.lab.driver.lockstep.LockstepCluster;
+import dev.lockstep.lab.host.DiskSpeed;
 import dev.lockstep.lab.host.Hardware;
-import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.report.BenchReport;
-import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.Contender;
-import dev.lockstep.lab.system.KafkaCluster;
-import dev.lockstep.lab.system.KafkaSettings;
-import dev.lockstep.lab.system.LockstepCluster;
-import dev.lockstep.lab.system.Topic;
+import dev.lockstep.lab.support.LabException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -26,13 +26,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 @Command(
     name = "bench",
@@ -40,14 +36,13 @@ import picocli.CommandLine.ParameterException;
       "Starts Lockstep and Kafka on loopback, drives both with the same records, and writes report.html and results.json.",
       "Everything takes about 50 minutes. Run nothing else meanwhile."
     },
-    sortOptions = false,
     footer = {
       "%nExamples:",
       "  lockstep lab bench",
       "  lockstep lab bench --workload bulk-12 --duration 10s --warm-up 20s",
       "  lockstep lab bench --servers host1:9401,host2:9401"
     })
-final class BenchCommand implements Callable<Integer> {
+final class BenchCommand extends LabCommand {
   /** Room for measuring the disk, and for what the nodes keep beside a run's records. */
   private static final long SPARE_BYTES = 8L << 30;
 
@@ -62,7 +57,7 @@ final class BenchCommand implements Callable<Integer> {
       paramLabel = "NAME",
       description =
           "lockstep, lockstep-tls, kafka-fsync or kafka; repeatable. Default: all but lockstep-tls.")
-  List<Contender> contenders = new ArrayList<>();
+  List<BenchSystem> systems = new ArrayList<>();
 
   @Option(
       names = "--runs",
@@ -88,59 +83,51 @@ final class BenchCommand implements Callable<Integer> {
       description = "Measure this Lockstep cluster alone, in topics that are deleted afterwards.")
   @Nullable String servers;
 
-  @Mixin Output output = new Output();
-
   @Override
-  public Integer call() throws IOException {
+  int run(Workspace workspace) throws IOException {
     BenchPlan plan = plan();
-    var results = new Results();
-    try (Workspace workspace = output.newWorkspace()) {
-      Map<String, String> hardware = Hardware.describe(workspace.root());
-      long maxBytes = servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware);
-      var report = new BenchReport(results, conditions(plan, hardware));
-      try {
-        new Bench(plan, contender -> launch(contender, workspace), maxBytes, output::tell, results)
-            .run();
-      } catch (RuntimeException e) {
-        report
-            .conditions()
-            .put("Incomplete", Map.of("The run failed", String.valueOf(e.getMessage())));
-        throw e;
-      } finally {
-        report.writeTo(output.directory);
-      }
-      output.print(report);
+    var results = new BenchResults();
+    Map<String, String> hardware = Hardware.describe(workspace.root());
+    long maxBytes = servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware);
+    var report = new BenchReport(results, conditions(plan, hardware));
+    try {
+      new Bench(plan, system -> launch(system, workspace), maxBytes, this::progress, results).run();
+    } catch (RuntimeException e) {
+      report.facts().put("Incomplete", Map.of("The run failed", String.valueOf(e.getMessage())));
+      report.writeTo(out);
+      throw e;
     }
+    publish(report);
     return 0;
   }
 
+  @Override
+  void checkOptions() {
+    require(runs >= 1, "--runs must be at least 1.");
+    require(duration.toSeconds() >= 1, "--duration must be at least 1s.");
+    require(!warmUp.isNegative(), "--warm-up cannot be negative.");
+    require(
+        possibleWorkloads().containsAll(workloads) && possibleSystems().containsAll(systems),
+        "With --servers the system is lockstep, and the workloads are "
+            + possibleWorkloads()
+            + ".");
+  }
+
+  private List<Workload> possibleWorkloads() {
+    return servers != null ? BenchPlan.needingOnlyClients() : List.of(Workload.values());
+  }
+
+  private List<BenchSystem> possibleSystems() {
+    return servers != null ? List.of(BenchSystem.LOCKSTEP) : List.of(BenchSystem.values());
+  }
+
   private BenchPlan plan() {
-    if (runs < 1) {
-      throw wrongUsage("--runs must be at least 1.");
-    }
-    if (duration.toSeconds() < 1) {
-      throw wrongUsage("--duration must be at least 1s.");
-    }
-    if (warmUp.isNegative()) {
-      throw wrongUsage("--warm-up cannot be negative.");
-    }
-    List<Workload> possible =
-        servers != null ? BenchPlan.needingOnlyClients() : List.of(Workload.values());
-    List<Contender> available =
-        servers != null ? List.of(Contender.LOCKSTEP) : List.of(Contender.values());
-    if (!possible.containsAll(workloads) || !available.containsAll(contenders)) {
-      throw wrongUsage(
-          "With --servers the system is lockstep, and the workloads are " + possible + ".");
-    }
-    return new BenchPlan(
-        Set.copyOf(workloads.isEmpty() ? possible : workloads),
-        available.stream()
-            .filter(
-                c -> contenders.isEmpty() ? c != Contender.LOCKSTEP_TLS : contenders.contains(c))
-            .toList(),
-        runs,
-        duration,
-        warmUp);
+    List<BenchSystem> measured =
+        possibleSystems().stream()
+            .filter(c -> systems.isEmpty() ? c != BenchSystem.LOCKSTEP_TLS : systems.contains(c))
+            .toList();
+    Set<Workload> chosen = Set.copyOf(workloads.isEmpty() ? possibleWorkloads() : workloads);
+    return new BenchPlan(chosen, measured, runs, duration, warmUp);
   }
 
   /** Measures the disk, refuses one too full for the plan, and returns the most a run may write. */
@@ -149,36 +136,27 @@ final class BenchCommand implements Callable<Integer> {
     long free = Files.getFileStore(workspace.root()).getUsableSpace();
     long needed = SPARE_BYTES + Topic.REPLICAS * plan.expectedBytes();
     if (free < needed) {
-      throw tooFull(workspace, free, needed);
+      throw new LabException(
+          "The benchmark needs %.0f GB, but %s has %.1f GB free. Free some, give another --data, or shorten --duration."
+              .formatted(needed / 1e9, workspace.root().getParent(), free / 1e9));
     }
-    DiskLimit disk =
-        DiskLimit.measure(
-            workspace, Comparators.min(duration.dividedBy(10), Duration.ofSeconds(2)));
+    Duration probe = Comparators.min(duration.dividedBy(10), Duration.ofSeconds(2));
+    DiskSpeed disk = DiskSpeed.measure(workspace, probe);
+    double speed = disk.megabytesPerSecond();
     hardware.put(
         "Disk",
         "%.0f MB/s with three synced writers, so at most %.0f MB/s of records; %.2f ms to append and sync 4 KiB"
-            .formatted(
-                disk.megabytesPerSecond(),
-                disk.megabytesPerSecond() / Topic.REPLICAS,
-                disk.syncMillis()));
+            .formatted(speed, speed / Topic.REPLICAS, disk.syncMillis()));
     return (free - SPARE_BYTES) / Topic.REPLICAS;
   }
 
-  private static LabException tooFull(Workspace workspace, long free, long needed) {
-    return new LabException(
-        "The benchmark needs %.0f GB, but %s has %.1f GB free. Free some, give another --data, or shorten --duration."
-            .formatted(needed / 1e9, workspace.root().getParent(), free / 1e9));
-  }
-
-  private Cluster launch(Contender contender, Workspace workspace) {
+  private Cluster launch(BenchSystem system, Workspace workspace) {
     if (servers != null) {
       return LockstepCluster.at(servers);
     }
-    return switch (contender) {
-      case LOCKSTEP -> LockstepCluster.start(workspace);
-      case LOCKSTEP_TLS -> LockstepCluster.startWithTls(workspace);
-      case KAFKA_FSYNC, KAFKA -> new KafkaCluster(workspace);
-    };
+    return system.isKafka()
+        ? new KafkaCluster(workspace)
+        : LockstepCluster.forBenchmark(workspace, system == BenchSystem.LOCKSTEP_TLS);
   }
 
   private Map<String, Map<String, String>> conditions(
@@ -200,13 +178,9 @@ final class BenchCommand implements Callable<Integer> {
       lockstep.remove("Nodes");
     }
     conditions.put("Lockstep", lockstep);
-    if (plan.contenders().stream().anyMatch(Contender::isKafka)) {
+    if (plan.systems().stream().anyMatch(BenchSystem::isKafka)) {
       conditions.put("Kafka " + KafkaSettings.version(), KafkaSettings.describe());
     }
     return conditions;
-  }
-
-  private ParameterException wrongUsage(String message) {
-    return new ParameterException(new CommandLine(this), message);
   }
 }

@@ -1,15 +1,15 @@
 package dev.lockstep.lab;
 
 import com.google.common.collect.ImmutableMap;
-import dev.lockstep.lab.compare.Result;
 import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.compare.Trial;
+import dev.lockstep.lab.compare.TrialResult;
+import dev.lockstep.lab.driver.kafka.KafkaSettings;
 import dev.lockstep.lab.host.Hardware;
-import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.report.CompareReport;
-import dev.lockstep.lab.rig.Setup;
-import dev.lockstep.lab.system.KafkaSettings;
+import dev.lockstep.lab.support.LabException;
 import java.io.IOException;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -18,10 +18,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -29,16 +26,15 @@ import picocli.CommandLine.Option;
     description = {
       "Runs the same faults against Lockstep and Kafka, and writes what each kept to report.html and results.json.",
       "Everything takes about 20 minutes. Power cuts and network partitions need root, and are skipped without it.",
-      "Exits with 3 if Lockstep breaks a promise, and with 1 if a trial is inconclusive."
+      "Exits with 3 if Lockstep violates a guarantee, and with 1 if a trial is inconclusive."
     },
-    sortOptions = false,
     footer = {
       "%nExamples:",
       "  lockstep lab compare",
       "  lockstep lab compare --scenario tombstone-race",
       "  lockstep lab compare --scenario leader-crash --system kafka-fsync"
     })
-final class CompareCommand implements Callable<Integer> {
+final class CompareCommand extends LabCommand {
   @Option(
       names = "--scenario",
       paramLabel = "NAME",
@@ -49,61 +45,53 @@ final class CompareCommand implements Callable<Integer> {
       names = "--system",
       paramLabel = "NAME",
       description = "One from `lab list`; repeatable. Default: those that each scenario is about.")
-  Set<Setup> setups = EnumSet.noneOf(Setup.class);
-
-  @Mixin Output output = new Output();
+  Set<SystemConfig> systems = EnumSet.noneOf(SystemConfig.class);
 
   @Override
-  public Integer call() throws IOException {
+  int run(Workspace workspace) throws IOException {
     List<Trial> trials = trials();
-    var results = new ArrayList<Result>();
-    try (Workspace workspace = output.newWorkspace()) {
-      var report = new CompareReport(results, conditions(workspace));
-      for (Trial trial : trials) {
-        output.tell(
-            "%s of %s: %s on %s"
-                .formatted(results.size() + 1, trials.size(), trial.scenario(), trial.setup()));
-        Result result = trial.run(workspace);
-        results.add(result);
-        output.tell(("    " + result.headline() + ". " + result.details()).stripTrailing());
-        // Each time, so that Ctrl-C leaves a report of what has run.
-        report.writeTo(output.directory);
-      }
-      output.print(report);
+    var results = new ArrayList<TrialResult>();
+
+    var report = new CompareReport(results, conditions(workspace));
+    for (Trial trial : trials) {
+      progress(
+          "%s of %s: %s on %s"
+              .formatted(results.size() + 1, trials.size(), trial.scenario(), trial.system()));
+      TrialResult result = trial.run(workspace);
+      results.add(result);
+      progress(("    " + result.headline() + ". " + result.details()).stripTrailing());
+      // Each time, so that Ctrl-C leaves a report of what has run.
+      report.writeTo(out);
     }
-    if (results.stream().anyMatch(Result::breaksAPromise)) {
-      output.tell("Lockstep has broken a promise. The nodes' logs are in " + output.logs());
-      return Main.VIOLATION;
+    publish(report);
+    if (results.stream().anyMatch(TrialResult::violatesGuarantees)) {
+      progress("Lockstep has violated a guarantee. The nodes' logs are in " + logs());
+      return VIOLATION;
     }
     long inconclusive =
-        results.stream().filter(r -> r.status() == Result.Status.INCONCLUSIVE).count();
+        results.stream().filter(r -> r.status() == TrialResult.Status.INCONCLUSIVE).count();
     if (inconclusive > 0) {
       throw new LabException(
           "%s of %s trials were inconclusive. The nodes' logs are in %s."
-              .formatted(inconclusive, results.size(), output.logs()));
+              .formatted(inconclusive, results.size(), logs()));
     }
     return 0;
   }
 
   private List<Trial> trials() {
-    return (scenarios.isEmpty() ? Stream.of(Scenario.values()) : scenarios.stream())
-        .flatMap(
-            scenario ->
-                (setups.isEmpty() ? scenario.setups().stream() : setups.stream())
-                    .map(setup -> new Trial(scenario, setup)))
-        .toList();
+    var trials = new ArrayList<Trial>();
+    for (Scenario scenario : scenarios.isEmpty() ? EnumSet.allOf(Scenario.class) : scenarios) {
+      (systems.isEmpty() ? scenario.systems() : systems)
+          .forEach(s -> trials.add(new Trial(scenario, s)));
+    }
+    return trials;
   }
 
   private static Map<String, Map<String, String>> conditions(Workspace workspace) {
-    return ImmutableMap.of(
-        "Run",
-        ImmutableMap.of(
-            "Date",
-            LocalDate.now(ZoneOffset.UTC).toString(),
-            "Kafka",
-            KafkaSettings.version()
-                + ": three brokers, and a controller that is never stopped. Eligible leader replicas are on, by default."),
-        "Hardware",
-        Hardware.describe(workspace.root()));
+    String kafka =
+        KafkaSettings.version()
+            + ": three brokers, and a controller that is never stopped. Eligible leader replicas are on, by default.";
+    var run = ImmutableMap.of("Date", LocalDate.now(ZoneOffset.UTC).toString(), "Kafka", kafka);
+    return ImmutableMap.of("Run", run, "Hardware", Hardware.describe(workspace.root()));
   }
 }

@@ -3,21 +3,17 @@ package dev.lockstep.lab;
 import dev.lockstep.lab.explore.Explorer;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Schedule;
-import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.report.ExploreReport;
+import dev.lockstep.lab.support.LabException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 
 @Command(
     name = "explore",
@@ -25,14 +21,13 @@ import picocli.CommandLine.ParameterException;
       "Injects faults at the steps of each operation, on real nodes in this process, and checks every event.",
       "Needs no root. Exits with 3 if an invariant or a checker finds a violation."
     },
-    sortOptions = false,
     footer = {
       "%nExamples:",
       "  lockstep lab explore --seed 7 --duration 10m",
       "  lockstep lab explore --operation move --schedules 200",
       "  lockstep lab explore --schedule 'leader-transfer; crash n2 at n2 sends n3 take-over'"
     })
-final class ExploreCommand implements Callable<Integer> {
+final class ExploreCommand extends LabCommand {
   /** Each cluster takes about 100 MB of the lab's 2 GB. */
   private static final int MAX_PARALLEL = 16;
 
@@ -68,7 +63,7 @@ final class ExploreCommand implements Callable<Integer> {
       names = "--parallel",
       paramLabel = "N",
       description =
-          "Clusters at once, up to 16. Default: five for each core, while the processor has room.")
+          "Clusters at once, up to 16. Default: five for each core, while there is CPU to spare.")
   int parallel =
       Math.min(MAX_PARALLEL, CLUSTERS_PER_CORE * Runtime.getRuntime().availableProcessors());
 
@@ -83,41 +78,35 @@ final class ExploreCommand implements Callable<Integer> {
       description = "Run only this one, as a failure has printed it, and keep the nodes' log.")
   @Nullable Schedule schedule;
 
-  @Mixin Output output = new Output();
-
   @Override
-  public Integer call() throws IOException {
+  void checkOptions() {
     require(duration.toSeconds() >= 1, "--duration must be at least 1s.");
     require(schedules >= 1, "--schedules must be at least 1.");
     require(
         parallel >= 1 && parallel <= MAX_PARALLEL,
         "--parallel must be from 1 to " + MAX_PARALLEL + ".");
-    var search =
-        new Explorer.Search(
-            seed,
-            duration,
-            schedules,
-            operations.isEmpty() ? List.of(Operation.values()) : operations,
-            parallel,
-            keepGoing);
-    Explorer.Verdict verdict;
-    try (Workspace workspace = output.newWorkspace()) {
-      var explorer = new Explorer(search, workspace, output::tell);
-      if (schedule == null) {
-        output.tell("Seed " + seed);
-        verdict = explorer.explore();
-      } else {
-        keepNodesLog();
-        verdict = explorer.rerun(schedule);
-      }
+  }
+
+  @Override
+  int run(Workspace workspace) throws IOException {
+    List<Operation> chosen = operations.isEmpty() ? List.of(Operation.values()) : operations;
+    var search = new Explorer.Search(seed, duration, schedules, chosen, parallel, keepGoing);
+    var explorer = new Explorer(search, workspace, this::progress);
+    Explorer.SearchResult verdict;
+    if (schedule == null) {
+      progress("Seed " + seed);
+      verdict = explorer.explore();
+    } else {
+      keepNodesLog();
+      verdict = explorer.rerun(schedule);
     }
     var report = new ExploreReport(verdict);
-    report.writeTo(output.directory);
-    report.writeDetailsTo(output.logs());
-    output.print(report);
+
+    report.writeDetailsTo(logs());
+    publish(report);
     if (!verdict.failures().isEmpty()) {
-      output.tell("Every step of each failure is in " + output.logs().resolve("traces.txt"));
-      return Main.VIOLATION;
+      progress("Every step of each failure is in " + logs().resolve("traces.txt"));
+      return VIOLATION;
     }
     if (!verdict.passed()) {
       throw new LabException(
@@ -128,18 +117,11 @@ final class ExploreCommand implements Callable<Integer> {
     return 0;
   }
 
-  private void require(boolean valid, String otherwise) {
-    if (!valid) {
-      throw new ParameterException(new CommandLine(this), otherwise);
-    }
-  }
-
   /**
    * Only for one cluster, since nodes in one process share their log. Before any logger is made.
    */
   private void keepNodesLog() {
-    System.setProperty(
-        "org.slf4j.simpleLogger.logFile", output.logs().resolve("nodes.log").toString());
+    System.setProperty("org.slf4j.simpleLogger.logFile", logs().resolve("nodes.log").toString());
     System.setProperty("org.slf4j.simpleLogger.log.dev.lockstep", "info");
     System.setProperty("org.slf4j.simpleLogger.log.org.apache.ratis", "warn");
   }

@@ -5,9 +5,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.explore.invariant.Invariant;
 import dev.lockstep.lab.explore.operation.Operation;
-import dev.lockstep.lab.rig.Setup;
+import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -23,40 +24,38 @@ final class ListCommand implements Runnable {
 
   @Override
   public void run() {
-    table.append("Scenarios of `lab compare`:\n");
-    for (Scenario scenario : Scenario.values()) {
-      add("scenarios", scenario, scenario.question(), "");
-    }
-    table.append("\nIts systems, by when they acknowledge a record:\n");
-    for (Setup setup : Setup.values()) {
-      add("systems", setup, setup.rule(), "");
-    }
-    table.append("\nOperations of `lab explore`:\n");
-    for (Operation operation : Operation.values()) {
-      add("operations", operation, operation.description(), "");
-    }
-    table.append("\nIts invariants, which fail if:\n");
-    for (Invariant invariant : Invariant.values()) {
-      add("invariants", invariant, invariant.description(), "");
-    }
-    table.append("\nCheckers of `lab chaos` and `lab explore`:\n");
-    for (Checker checker : Checker.values()) {
-      add("checkers", checker, checker.description(), "");
-    }
-    table.append("\nWorkloads of `lab bench`:\n");
-    for (Workload workload : Workload.values()) {
-      add("workloads", workload, workload.description(), workload.unit());
-    }
+    add("Scenarios of `lab compare`", "scenarios", Scenario.values(), Scenario::question);
+    add(
+        "\nIts systems, by when they acknowledge a record",
+        "systems",
+        SystemConfig.values(),
+        SystemConfig::rule);
+    add("\nOperations of `lab explore`", "operations", Operation.values(), Operation::description);
+    add(
+        "\nIts invariants, which fail if",
+        "invariants",
+        Invariant.values(),
+        Invariant::description);
+    add(
+        "\nCheckers of `lab chaos` and `lab explore`",
+        "checkers",
+        Checker.values(),
+        Checker::description);
+    add("\nWorkloads of `lab bench`", "workloads", Workload.values(), Workload::description);
     System.out.print(json ? document.toPrettyString() + "\n" : table);
   }
 
-  private void add(String list, Enum<?> name, String description, String unit) {
-    ObjectNode entry = document.withArray(list).addObject().put("name", name.toString());
-    if (!unit.isEmpty()) {
-      entry.put("unit", unit);
+  private <T> void add(String heading, String field, T[] items, Function<T, String> describe) {
+    table.append(heading).append(":\n");
+    for (T item : items) {
+      ObjectNode entry = document.withArray(field).addObject().put("name", item.toString());
+      table.append("  %-24s %s".formatted(item, describe.apply(item)));
+      if (item instanceof Workload workload) {
+        entry.put("unit", workload.unit());
+        table.append(" (").append(workload.unit()).append(')');
+      }
+      entry.put("description", describe.apply(item));
+      table.append('\n');
     }
-    entry.put("description", description);
-    table.append(
-        "  %-24s %s%s\n".formatted(name, description, unit.isEmpty() ? "" : " (" + unit + ")"));
   }
 }

@@ -1,16 +1,18 @@
 package dev.lockstep.lab;
 
+import dev.lockstep.lab.bench.BenchSystem;
 import dev.lockstep.lab.bench.Workload;
 import dev.lockstep.lab.compare.Scenario;
+import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Schedule;
-import dev.lockstep.lab.rig.Setup;
-import dev.lockstep.lab.system.Contender;
+import dev.lockstep.lab.support.Background;
+import dev.lockstep.lab.support.Labels;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
-import java.util.Arrays;
-import java.util.concurrent.CompletionException;
+import java.util.Objects;
+import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -32,8 +34,6 @@ import picocli.CommandLine.TypeConversionException;
       BenchCommand.class
     })
 public final class Main {
-  /** The exit code for a check that ran and found a problem. */
-  static final int VIOLATION = 3;
 
   @Option(
       names = {"-h", "--help"},
@@ -48,14 +48,14 @@ public final class Main {
     System.exit(commandLine().execute(arguments));
   }
 
-  static CommandLine commandLine() {
+  private static CommandLine commandLine() {
     return new CommandLine(new Main())
         .registerConverter(Workload.class, byLabel(Workload.values()))
-        .registerConverter(Contender.class, byLabel(Contender.values()))
+        .registerConverter(BenchSystem.class, byLabel(BenchSystem.values()))
         .registerConverter(Scenario.class, byLabel(Scenario.values()))
-        .registerConverter(Setup.class, byLabel(Setup.values()))
+        .registerConverter(SystemConfig.class, byLabel(SystemConfig.values()))
         .registerConverter(Operation.class, byLabel(Operation.values()))
-        .registerConverter(Schedule.class, Main::schedule)
+        .registerConverter(Schedule.class, parsedBy(Schedule::parse))
         .registerConverter(Duration.class, Main::duration)
         .setParameterExceptionHandler(
             (wrong, arguments) -> {
@@ -66,35 +66,26 @@ public final class Main {
             })
         .setExecutionExceptionHandler(
             (failure, command, parsed) -> {
-              Throwable cause =
-                  failure instanceof CompletionException && failure.getCause() != null
-                      ? failure.getCause()
-                      : failure;
-              command
-                  .getErr()
-                  .println(
-                      "lockstep: " + (cause.getMessage() != null ? cause.getMessage() : cause));
+              Throwable cause = Background.cause(failure);
+              Object message = Objects.requireNonNullElse(cause.getMessage(), cause);
+              command.getErr().println("lockstep: " + message);
               return 1;
             });
   }
 
   private static <T> ITypeConverter<T> byLabel(T[] choices) {
-    return text ->
-        Arrays.stream(choices)
-            .filter(choice -> choice.toString().equals(text))
-            .findAny()
-            .orElseThrow(
-                () ->
-                    new TypeConversionException(
-                        UserText.quote(text) + " is not one of " + Arrays.toString(choices)));
+    return parsedBy(text -> Labels.parse(choices, text));
   }
 
-  private static Schedule schedule(String text) {
-    try {
-      return Schedule.parse(text);
-    } catch (IllegalArgumentException e) {
-      throw new TypeConversionException(e.getMessage());
-    }
+  /** Only this exception's message reaches the user as it is. */
+  private static <T> ITypeConverter<T> parsedBy(Function<String, T> parser) {
+    return text -> {
+      try {
+        return parser.apply(text);
+      } catch (IllegalArgumentException e) {
+        throw new TypeConversionException(e.getMessage());
+      }
+    };
   }
 
   private static Duration duration(String text) {

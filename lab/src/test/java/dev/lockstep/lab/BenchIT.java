@@ -4,15 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.lab.driver.lockstep.LockstepCluster;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.system.Contender;
-import dev.lockstep.lab.system.LockstepCluster;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -21,6 +22,7 @@ class BenchIT {
   @TempDir Path scratch;
 
   @Test
+  @Tag("kafka")
   void itMeasuresEachSystemAndLeavesOnlyItsReport() throws Exception {
     assumeTrue(
         Files.getFileStore(scratch).getUsableSpace() > 10L << 30,
@@ -42,8 +44,8 @@ class BenchIT {
   @Test
   void itMeasuresAUsersOwnClusterAndLeavesItRunning() throws Exception {
     try (var workspace = new Workspace(scratch, scratch.resolve("logs"));
-        var own = LockstepCluster.start(workspace)) {
-      own.createTopic(1, Contender.LOCKSTEP).awaitReplicated();
+        var own = LockstepCluster.forBenchmark(workspace, /* withTls= */ false)) {
+      own.createTopic(1, Map.of()).awaitReplicated();
 
       JsonNode results = bench("--workload=bulk-12", "--servers=" + own.servers());
 

@@ -6,12 +6,16 @@ import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.lab.host.Waiting;
-import dev.lockstep.lab.system.Cluster;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.host.Capability;
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.support.Waiting;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -20,6 +24,7 @@ class DurabilityIT {
   @TempDir Path scratch;
 
   @Test
+  @Tag("kafka")
   void aDeletedKeyReturnsInKafkaAndNotInLockstep() throws Exception {
     try (var lab = new LabProcess(scratch, List.of("compare", "--scenario=tombstone-race"))) {
       JsonNode results = lab.awaitResults().path("scenarios").get(0).path("results");
@@ -36,7 +41,9 @@ class DurabilityIT {
   }
 
   @Test
-  void aShortChaosRunBreaksNoPromise() throws Exception {
+  @Tag("root")
+  void aShortChaosRunViolatesNoGuarantee() throws Exception {
+    assumeRoot();
     try (var lab = new LabProcess(scratch, List.of("chaos", "--seed=1", "--duration=30s"))) {
       JsonNode results = lab.awaitResults();
 
@@ -45,24 +52,27 @@ class DurabilityIT {
       assertThat(results.path("recordsRead").asLong())
           .isGreaterThan(results.path("acknowledged").asLong());
       assertThat(results.path("compactionAdvances").asLong()).isPositive();
+      assertThat(lab.out.resolve("report.html")).content().contains("Seed 1 passed", "<svg");
       assertThat(lab.out.toFile().list())
           .containsExactlyInAnyOrder("report.html", "results.json", "logs");
     }
   }
 
   @Test
+  @Tag("root")
   void anInterruptedRunLeavesNothingBehind() throws Exception {
+    assumeRoot();
     List<ProcessHandle> nodes;
     Set<String> interfaces = interfaces();
     try (var lab = new LabProcess(scratch, List.of("chaos", "--seed=1"))) {
-      await().atMost(Waiting.PATIENCE).until(() -> servers(lab).size() == Cluster.NODES.size());
+      await().atMost(Waiting.TIMEOUT).until(() -> servers(lab).size() == Cluster.NODES.size());
       nodes = servers(lab);
     }
 
     assertThat(nodes).noneMatch(ProcessHandle::isAlive);
     // A mount point cannot be deleted, so this shows that nothing is mounted either.
     assertThat(scratch.resolve("out").toFile().list()).containsExactly("logs");
-    await().atMost(Waiting.PATIENCE).until(() -> interfaces.containsAll(interfaces()));
+    await().atMost(Waiting.TIMEOUT).until(() -> interfaces.containsAll(interfaces()));
   }
 
   @Test
@@ -71,6 +81,14 @@ class DurabilityIT {
       assertThat(lab.awaitExit()).isEqualTo(2);
       assertThat(lab.output()).contains("power-cut-all");
       assertThat(lab.out).doesNotExist();
+    }
+  }
+
+  private void assumeRoot() throws IOException {
+    try (var workspace = new Workspace(scratch, scratch.resolve("logs"))) {
+      for (Capability needed : List.of(Capability.DISKS, Capability.NETWORK)) {
+        needed.blocker(workspace).ifPresent(Assumptions::abort);
+      }
     }
   }
 

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.host.DataFiles;
-import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.support.Waiting;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -24,7 +24,7 @@ class ExploreIT {
   @TempDir Path scratch;
 
   @Test
-  void aSampleOfSchedulesBreaksNoPromise() throws Exception {
+  void aSampleOfSchedulesViolatesNoGuarantee() throws Exception {
     try (var lab =
         new LabProcess(scratch, List.of("explore", "--seed=1", "--schedules=" + SCHEDULES))) {
       JsonNode results = lab.awaitResults();
@@ -59,7 +59,7 @@ class ExploreIT {
   }
 
   @Test
-  void oneScheduleRunsByItselfAndTellsItsStory() throws Exception {
+  void oneScheduleRunsByItselfAndLogsWhatHappened() throws Exception {
     String schedule = "leader-transfer; power-cut n2 at n3 leads orders/0; split n1";
     try (var lab = new LabProcess(scratch, List.of("explore", "--schedule=" + schedule))) {
       assertThat(lab.awaitResults().path("schedules").asInt()).isEqualTo(1);

@@ -1,58 +1,45 @@
 package dev.lockstep.lab.bench;
 
+import static dev.lockstep.lab.bench.Experiment.Type.FAULT;
+import static dev.lockstep.lab.bench.Experiment.Type.FRESH_CLUSTER;
+import static dev.lockstep.lab.bench.Experiment.Type.FRESH_LOCKSTEP;
+import static dev.lockstep.lab.bench.Experiment.Type.FULL_LOAD;
+
 import com.google.common.collect.Iterables;
-import dev.lockstep.lab.bench.Experiment.Needs;
-import dev.lockstep.lab.bench.Experiment.Run;
+import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.host.Waiting;
-import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.Contender;
+import dev.lockstep.lab.support.Waiting;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Runs a plan: the systems take turns at each experiment, so that a slow spell hits them alike. */
-public final class Bench {
+/**
+ * Runs a plan: the systems take turns at each experiment, so that a slow spell hits them alike.
+ *
+ * @param maxBytes the most that one run may write
+ * @param results gets the figures as they come, so that a run that fails keeps the earlier ones
+ */
+public record Bench(
+    BenchPlan plan,
+    Function<BenchSystem, Cluster> launch,
+    long maxBytes,
+    Consumer<String> progress,
+    BenchResults results) {
   /** What a node keeps once its topics are deleted: its metadata, and a stretch of Raft log. */
   private static final long EMPTY_NODE_BYTES = 600 << 20;
 
-  private final BenchPlan plan;
-  private final Function<Contender, Cluster> launch;
-  private final long maxBytes;
-  private final Consumer<String> progress;
-  private final Results results;
-
-  /**
-   * Figures go to {@code results} as they come, so that a run that fails keeps the earlier ones.
-   *
-   * @param maxBytes the most that one run may write
-   */
-  public Bench(
-      BenchPlan plan,
-      Function<Contender, Cluster> launch,
-      long maxBytes,
-      Consumer<String> progress,
-      Results results) {
-    this.plan = plan;
-    this.launch = launch;
-    this.maxBytes = maxBytes;
-    this.progress = progress;
-    this.results = results;
-  }
-
   public void run() {
     runOnStandingClusters();
-    for (Experiment experiment : plan.experiments(Needs.FRESH_CLUSTER)) {
+    for (Experiment experiment : plan.experiments(FRESH_CLUSTER, FRESH_LOCKSTEP)) {
       takeTurns(
           experiment,
-          contender -> {
-            try (Cluster cluster = launch.apply(contender)) {
-              return experiment.measure(new Run(cluster, contender, plan.duration(), maxBytes));
+          system -> {
+            try (Cluster cluster = launch.apply(system)) {
+              return experiment.run(cluster, system, plan.duration(), maxBytes);
             }
           });
     }
@@ -60,71 +47,69 @@ public final class Bench {
 
   /** The cluster whose turn it is not stays up, idle and without topics, to keep its warm-up. */
   private void runOnStandingClusters() {
-    List<Experiment> loads = plan.experiments(Needs.CLIENTS);
-    List<Experiment> faults = plan.experiments(Needs.PROCESSES);
+    List<Experiment> loads = plan.loads();
+    List<Experiment> faults = plan.experiments(FAULT);
     if (loads.isEmpty() && faults.isEmpty()) {
       return;
     }
-    var clusters = new EnumMap<Contender, Cluster>(Contender.class);
+    var clusters = new EnumMap<BenchSystem, Cluster>(BenchSystem.class);
     try {
-      for (Contender contender : plan.contenders()) {
-        if (!clusters.containsKey(contender.host())) {
-          Cluster cluster = launch.apply(contender);
-          clusters.put(contender.host(), cluster);
-          warmUp(cluster, contender, loads.isEmpty() ? List.of(new OneInFlight()) : loads);
+      for (BenchSystem system : plan.systems()) {
+        if (!clusters.containsKey(system.host())) {
+          Cluster cluster = launch.apply(system);
+          clusters.put(system.host(), cluster);
+          warmUp(cluster, system, loads.isEmpty() ? List.of(Latency.ONE_IN_FLIGHT) : loads);
         }
       }
       for (Experiment experiment : Iterables.concat(loads, faults)) {
         takeTurns(
             experiment,
-            contender ->
-                runAndClear(
-                    experiment,
-                    clusters.computeIfAbsent(contender.host(), none -> launch.apply(contender)),
-                    contender,
-                    plan.duration()));
+            system -> {
+              Cluster cluster =
+                  clusters.computeIfAbsent(system.host(), any -> launch.apply(system));
+              return runAndClear(experiment, cluster, system, plan.duration());
+            });
       }
     } finally {
       clusters.values().forEach(Cluster::close);
     }
   }
 
-  private void warmUp(Cluster cluster, Contender contender, List<Experiment> loads) {
-    progress.accept("Warming up " + contender + " for " + plan.warmUp().toSeconds() + " s");
+  private void warmUp(Cluster cluster, BenchSystem system, List<Experiment> loads) {
+    progress.accept("Warming up " + system + " for " + plan.warmUp().toSeconds() + " s");
     long end = System.nanoTime() + plan.warmUp().toNanos();
     for (int turn = 0; System.nanoTime() - end < 0; turn++) {
       Experiment load = loads.get(turn % loads.size());
-      // The compiler learns from requests, not from bytes, so the floods get the smaller part.
-      runAndClear(load, cluster, contender, plan.warmUp().dividedBy(load.floods() ? 50 : 2));
+      // The compiler learns from requests, not from bytes, so the full loads get the smaller part.
+      runAndClear(
+          load, cluster, system, plan.warmUp().dividedBy(load.type() == FULL_LOAD ? 50 : 2));
     }
   }
 
   private void takeTurns(
-      Experiment experiment, Function<Contender, Map<Workload, Double>> measure) {
+      Experiment experiment, Function<BenchSystem, Map<Workload, Double>> measure) {
     for (int run = 1; run <= plan.runs(); run++) {
-      for (Contender contender : plan.contenders()) {
-        if (experiment.appliesTo(contender)) {
-          String turn = "run " + run + " of " + plan.runs() + ", " + contender;
-          new TreeMap<>(measure.apply(contender))
-              .forEach(
-                  (workload, figure) -> {
-                    results.add(workload, contender, figure);
-                    progress.accept(
-                        "%s, %s: %.2f %s".formatted(workload, turn, figure, workload.unit()));
-                  });
+      for (BenchSystem system : plan.systems()) {
+        if (experiment.type() != FRESH_LOCKSTEP || !system.isKafka()) {
+          String turn = "run " + run + " of " + plan.runs() + ", " + system;
+          for (Map.Entry<Workload, Double> figure : measure.apply(system).entrySet()) {
+            Workload workload = figure.getKey();
+            results.add(workload, system, figure.getValue());
+            progress.accept(
+                "%s, %s: %.2f %s".formatted(workload, turn, figure.getValue(), workload.unit()));
+          }
         }
       }
     }
   }
 
   private Map<Workload, Double> runAndClear(
-      Experiment experiment, Cluster cluster, Contender contender, Duration duration) {
-    Map<Workload, Double> figures =
-        experiment.measure(new Run(cluster, contender, duration, maxBytes));
+      Experiment experiment, Cluster cluster, BenchSystem system, Duration duration) {
+    Map<Workload, Double> figures = experiment.run(cluster, system, duration, maxBytes);
     for (NodeProcess node : cluster.nodes()) {
       Waiting.until(
           "the run's data to be deleted", () -> DataFiles.size(node.data()) < EMPTY_NODE_BYTES);
-      DataFiles.settle(node.data());
+      DataFiles.sync(node.data());
     }
     return figures;
   }

@@ -1,9 +1,7 @@
 package dev.lockstep.lab.bench;
 
-import static dev.lockstep.lab.load.Values.KIBIBYTE;
+import static dev.lockstep.lab.bench.Payloads.KIBIBYTE;
 
-import dev.lockstep.lab.load.Values;
-import dev.lockstep.lab.system.Contender;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -17,52 +15,55 @@ import java.util.Set;
  */
 public record BenchPlan(
     Set<Workload> workloads,
-    List<Contender> contenders,
+    List<BenchSystem> systems,
     int runs,
     Duration duration,
     Duration warmUp) {
 
-  private static final long BRISK_BYTES_PER_SECOND = 400_000_000;
+  private static final long EXPECTED_BYTES_PER_SECOND = 400_000_000;
 
-  /** Those that yield a chosen workload. They report their other figures too. */
-  List<Experiment> experiments(Experiment.Needs needs) {
-    List<Workload> reads = List.of(Workload.CONSUME_12, Workload.CONSUME_12_WARM);
-    List<Workload> idle =
-        List.of(Workload.IDLE_1000, Workload.IDLE_1000_MEMORY, Workload.FAILOVER_1000);
+  /** Those that give a chosen workload. They report their other figures too. */
+  List<Experiment> experiments(Experiment.Type... types) {
+    boolean reads = wantsAny(Throughput.READS);
     List<Experiment> all =
         List.of(
-            new OneInFlight(),
-            new Commits(),
-            new PacedLatency(),
-            new Throughput(Workload.SMALL_12, 12, new Values(100), false),
-            new Throughput(Workload.BULK_1, 1, KIBIBYTE, false),
-            new Throughput(Workload.BULK_12, 12, KIBIBYTE, wantsAny(reads)),
-            new Throughput(Workload.BULK_100, 100, KIBIBYTE, false),
-            new Compaction(),
-            new Stalls(/* ofLeader= */ false),
-            new Stalls(/* ofLeader= */ true),
-            new RollingRestart(),
-            new FreshCluster(wantsAny(idle)),
-            new Growth());
-    return all.stream().filter(e -> e.needs() == needs && wantsAny(e.yields())).toList();
+            Latency.ONE_IN_FLIGHT,
+            Throughput.TRANSACTIONS,
+            Latency.PACED,
+            Throughput.of(Workload.SMALL_12, 12, new Payloads(100), false),
+            Throughput.of(Workload.BULK_1, 1, KIBIBYTE, false),
+            Throughput.of(Workload.BULK_12, 12, KIBIBYTE, reads),
+            Throughput.of(Workload.BULK_100, 100, KIBIBYTE, false),
+            Compaction.EXPERIMENT,
+            Stalls.FOLLOWER,
+            Stalls.LEADER,
+            Stalls.ROLLING_RESTART,
+            wantsAny(FreshCluster.IDLE.workloads()) ? FreshCluster.IDLE : FreshCluster.COLD_START,
+            Growth.EXPERIMENT);
+    return all.stream()
+        .filter(e -> List.of(types).contains(e.type()) && wantsAny(e.workloads()))
+        .toList();
+  }
+
+  List<Experiment> loads() {
+    return experiments(Experiment.Type.STEADY_LOAD, Experiment.Type.FULL_LOAD);
   }
 
   /** The workloads that can be measured on a cluster whose processes and files are out of reach. */
   public static List<Workload> needingOnlyClients() {
-    var everything =
-        new BenchPlan(Set.of(Workload.values()), List.of(), 0, Duration.ZERO, Duration.ZERO);
-    return everything.experiments(Experiment.Needs.CLIENTS).stream()
-        .flatMap(experiment -> experiment.yields().stream())
+    var all = new BenchPlan(Set.of(Workload.values()), List.of(), 0, Duration.ZERO, Duration.ZERO);
+    return all.loads().stream()
+        .flatMap(experiment -> experiment.workloads().stream())
         .filter(workload -> workload != Workload.CONSUME_12)
         .toList();
   }
 
   /** About the most that one run will write. A machine faster than that ends its runs early. */
   public long expectedBytes() {
-    boolean floods = experiments(Experiment.Needs.CLIENTS).stream().anyMatch(Experiment::floods);
+    boolean fullLoad = !experiments(Experiment.Type.FULL_LOAD).isEmpty();
     return Math.max(
-        floods ? BRISK_BYTES_PER_SECOND * duration.toSeconds() : 0,
-        wantsAny(new Growth().yields()) ? Growth.LARGE_BYTES + Growth.SMALL_BYTES : 0);
+        fullLoad ? EXPECTED_BYTES_PER_SECOND * duration.toSeconds() : 0,
+        wantsAny(Growth.EXPERIMENT.workloads()) ? Growth.LARGE_BYTES + Growth.SMALL_BYTES : 0);
   }
 
   private boolean wantsAny(List<Workload> some) {

@@ -1,55 +1,64 @@
 package dev.lockstep.lab.bench;
 
-import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.Contender;
-import dev.lockstep.lab.system.Topic;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.Topic;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
-/** One thing done to a cluster, which yields the figures of one or more workloads. */
-interface Experiment {
-  /** What an experiment needs, in the order in which they run. */
-  enum Needs {
-    /** Only clients, so a user's own cluster will do. */
-    CLIENTS,
-    /** To signal the nodes. A restart costs them their warm-up, so these come after the others. */
-    PROCESSES,
-    /** A cluster that has just been launched, with nothing else running. */
-    FRESH_CLUSTER
+/** One thing done to a cluster, which gives the figures of one or more workloads. */
+record Experiment(Type type, Consumer<Run> measure, List<Workload> workloads) {
+  /** In the order in which they run. */
+  enum Type {
+    /** Needs only clients, so a user's own cluster will do. */
+    STEADY_LOAD,
+    /** The same, but writes as fast as it can. */
+    FULL_LOAD,
+    /** Signals the nodes. A restart costs them their warm-up, so these come after the loads. */
+    FAULT,
+    /** Needs a cluster that has just been launched, with nothing else running. */
+    FRESH_CLUSTER,
+    /** The same, and is not run on Kafka. */
+    FRESH_LOCKSTEP
   }
 
   /**
-   * One run.
+   * One run, and its figures.
    *
    * @param duration of a bulk run; other experiments take a share of it
    * @param maxBytes the most that may be written, for the disk to hold three copies
    */
-  record Run(Cluster cluster, Contender contender, Duration duration, long maxBytes) {
+  record Run(
+      Cluster cluster,
+      BenchSystem system,
+      Duration duration,
+      long maxBytes,
+      Map<Workload, Double> figures) {
     Topic readyTopic(int partitions) {
-      Topic topic = cluster.createTopic(partitions, contender);
+      Topic topic = cluster.createTopic(partitions, system.topicSettings());
       topic.awaitReplicated();
       return topic;
     }
+
+    void report(Workload workload, double figure) {
+      figures.put(workload, figure);
+    }
+
+    void reportMillis(Workload workload, long nanos) {
+      report(workload, nanos / 1e6);
+    }
   }
 
-  List<Workload> yields();
-
-  Needs needs();
-
-  /** Whether it writes as fast as it can. */
-  default boolean floods() {
-    return false;
+  Experiment(Type type, Consumer<Run> measure, Workload... workloads) {
+    this(type, measure, List.of(workloads));
   }
 
-  default boolean appliesTo(Contender contender) {
-    return true;
-  }
-
-  Map<Workload, Double> measure(Run run);
-
-  static double millis(long nanos) {
-    return nanos / 1e6;
+  Map<Workload, Double> run(Cluster cluster, BenchSystem system, Duration duration, long maxBytes) {
+    var run = new Run(cluster, system, duration, maxBytes, new EnumMap<>(Workload.class));
+    measure.accept(run);
+    return run.figures();
   }
 
   static double perSecond(double amount, Duration time) {

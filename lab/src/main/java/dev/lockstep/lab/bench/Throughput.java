@@ -1,74 +1,68 @@
 package dev.lockstep.lab.bench;
 
-import dev.lockstep.lab.bench.Experiment.Needs;
+import static dev.lockstep.lab.bench.Experiment.Type.FULL_LOAD;
+import static dev.lockstep.lab.bench.Experiment.Type.STEADY_LOAD;
+
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.ImmutableList;
 import dev.lockstep.lab.bench.Experiment.Run;
+import dev.lockstep.lab.driver.ProducerProfile;
+import dev.lockstep.lab.driver.Topic;
+import dev.lockstep.lab.driver.TransactionDriver;
 import dev.lockstep.lab.host.DataFiles;
-import dev.lockstep.lab.host.LabException;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.load.Sender;
-import dev.lockstep.lab.load.Values;
-import dev.lockstep.lab.system.Goal;
-import dev.lockstep.lab.system.Topic;
+import dev.lockstep.lab.support.LabException;
 import java.time.Duration;
-import java.util.EnumMap;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
-import java.util.Map;
 
 /** Writes as fast as possible, until every replica has everything, and then reads it back. */
-record Throughput(Workload workload, int partitions, Values values, boolean timesReads)
-    implements Experiment {
+record Throughput(Workload workload, int partitions, Payloads values, boolean timesReads) {
+  static final Experiment TRANSACTIONS =
+      new Experiment(STEADY_LOAD, Throughput::commits, Workload.TRANSACTIONS);
+  static final ImmutableList<Workload> READS =
+      ImmutableList.of(Workload.CONSUME_12, Workload.CONSUME_12_WARM);
+
+  private static final int TRANSACTION_PARTITIONS = 3;
+
   /** A cold read that takes less than this share from the disk was not cold. */
   private static final double MIN_COLD_SHARE = 0.8;
 
   /** What a system may keep in its own memory. */
   private static final long OWN_CACHE_BYTES = 400 << 20;
 
-  @Override
-  public List<Workload> yields() {
-    return timesReads
-        ? List.of(workload, Workload.CONSUME_12, Workload.CONSUME_12_WARM)
-        : List.of(workload);
+  static Experiment of(Workload workload, int partitions, Payloads values, boolean timesReads) {
+    var workloads = new ArrayList<>(List.of(workload));
+    workloads.addAll(timesReads ? READS : List.of());
+    return new Experiment(
+        FULL_LOAD, new Throughput(workload, partitions, values, timesReads)::measure, workloads);
   }
 
-  @Override
-  public Needs needs() {
-    return Needs.CLIENTS;
-  }
-
-  @Override
-  public boolean floods() {
-    return true;
-  }
-
-  @Override
-  public Map<Workload, Double> measure(Run run) {
-    var figures = new EnumMap<Workload, Double>(Workload.class);
+  private void measure(Run run) {
     boolean small = workload == Workload.SMALL_12;
     try (Topic topic = run.readyTopic(partitions);
-        var sender = new Sender(topic, Goal.THROUGHPUT, values)) {
+        var sender = new Sender(topic, ProducerProfile.THROUGHPUT, values)) {
       // Connections and the producer's id are not part of the figure.
       sender.spread(10 * partitions);
       double perSecond =
           recordsPerSecond(
               topic, sender, small ? run.duration().dividedBy(3) : run.duration(), run.maxBytes());
-      figures.put(workload, small ? perSecond : perSecond * values.bytes() / 1e6);
+      run.report(workload, small ? perSecond : perSecond * values.bytes() / 1e6);
 
       double megabytes = sender.sent() * values.bytes() / 1e6;
       List<NodeProcess> nodes = run.cluster().nodes();
       if (timesReads && !nodes.isEmpty()) {
-        figures.put(Workload.CONSUME_12, Experiment.perSecond(megabytes, readCold(sender, nodes)));
+        run.report(Workload.CONSUME_12, Experiment.perSecond(megabytes, readCold(sender, nodes)));
       }
       Duration warm = sender.readBack();
       if (timesReads) {
-        figures.put(Workload.CONSUME_12_WARM, Experiment.perSecond(megabytes, warm));
+        run.report(Workload.CONSUME_12_WARM, Experiment.perSecond(megabytes, warm));
       }
     }
-    return figures;
   }
 
-  /**
-   * A majority's speed would flatter Lockstep, so the clock runs until the last replica is done.
-   */
+  /** A majority's speed would favour Lockstep, so the clock runs until the last replica is done. */
   static double recordsPerSecond(Topic topic, Sender sender, Duration duration, long maxBytes) {
     long before = sender.sent();
     long start = System.nanoTime();
@@ -90,5 +84,31 @@ record Throughput(Workload workload, int partitions, Values values, boolean time
               .formatted(fromDisk, bytes));
     }
     return took;
+  }
+
+  /** How many small transactions one producer gets through, one after another. */
+  private static void commits(Run run) {
+    try (Topic topic = run.readyTopic(TRANSACTION_PARTITIONS);
+        TransactionDriver producer = topic.transactions()) {
+      commit(producer, topic, 0);
+      long timed = 0;
+      Stopwatch clock = Stopwatch.createStarted();
+      while (clock.elapsed().compareTo(run.duration().dividedBy(3)) < 0) {
+        commit(producer, topic, ++timed);
+      }
+      run.report(Workload.TRANSACTIONS, Experiment.perSecond((double) timed, clock.elapsed()));
+      ReadVerifier.readBack(
+          topic, Payloads.KIBIBYTE, (timed + 1) * topic.partitions(), new BitSet());
+    }
+  }
+
+  private static void commit(TransactionDriver producer, Topic topic, long number) {
+    producer.begin();
+    for (int partition = 0; partition < topic.partitions(); partition++) {
+      var value = new byte[Payloads.KIBIBYTE.bytes()];
+      Payloads.KIBIBYTE.fill(number * topic.partitions() + partition, value);
+      producer.send(topic.name(), partition, value);
+    }
+    producer.commit();
   }
 }

@@ -1,4 +1,4 @@
-/** The benchmark's workloads, and the order in which they run. */
+/** The benchmark: its workloads, the records that both systems get, and the order of the runs. */
 @NullMarked
 package dev.lockstep.lab.bench;
 

@@ -1,10 +1,10 @@
 package dev.lockstep.lab.chaos;
 
 import com.google.common.collect.ImmutableList;
-import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.history.HistoryEvent.WrongClocks;
 import dev.lockstep.lab.history.Recorder;
-import dev.lockstep.lab.host.Rack;
-import dev.lockstep.lab.system.Cluster;
+import dev.lockstep.lab.host.Testbed;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -29,42 +29,42 @@ final class ClockFaults {
       ERRORS.subList(0, ERRORS.size() - 1);
 
   /** For a node to read its new offset, and for its peers to hear of it. */
-  private static final Duration SETTLING = Duration.ofSeconds(4);
+  private static final Duration PROPAGATION_DELAY = Duration.ofSeconds(4);
 
-  private final Rack rack;
+  private final Testbed testbed;
   private final Recorder recorder;
 
   /** It stays wrong through healing, and with its node: two in quick turn could act as two. */
-  private Optional<String> lasting = Optional.empty();
+  private Optional<String> persistent = Optional.empty();
 
   private OptionalLong severalSince = OptionalLong.empty();
 
-  ClockFaults(Rack rack, Recorder recorder) {
-    this.rack = rack;
+  ClockFaults(Testbed testbed, Recorder recorder) {
+    this.testbed = testbed;
     this.recorder = recorder;
   }
 
-  String skewOne(String victim, SplittableRandom dice) {
-    lasting = lasting.or(() -> Optional.of(victim));
-    return skew(lasting.orElseThrow(), ERRORS, dice);
+  String skewOne(String target, SplittableRandom random) {
+    persistent = persistent.or(() -> Optional.of(target));
+    return skew(persistent.orElseThrow(), ERRORS, random);
   }
 
   /** Two or all three. */
-  String skewSeveral(String victim, SplittableRandom dice) {
+  String skewSeveral(String target, SplittableRandom random) {
     severalSince = OptionalLong.of(severalSince.orElse(recorder.now()));
-    boolean sparesOne = dice.nextBoolean();
+    boolean sparesOne = random.nextBoolean();
     var skewed = new StringJoiner(", ");
     for (String node : Cluster.NODES) {
-      if (!(sparesOne && node.equals(victim))) {
-        skewed.add(skew(node, ERRORS_OF_SEVERAL, dice));
+      if (!(sparesOne && node.equals(target))) {
+        skewed.add(skew(node, ERRORS_OF_SEVERAL, random));
       }
     }
     return skewed.toString();
   }
 
-  private String skew(String node, List<Duration> errors, SplittableRandom dice) {
-    Duration error = errors.get(dice.nextInt(errors.size()));
-    rack.skewClock(node, error);
+  private String skew(String node, List<Duration> errors, SplittableRandom random) {
+    Duration error = errors.get(random.nextInt(errors.size()));
+    testbed.skewClock(node, error);
     return String.format(Locale.ROOT, "%s by %+d s", node, error.toSeconds());
   }
 
@@ -72,10 +72,10 @@ final class ClockFaults {
   void heal() {
     if (severalSince.isPresent()) {
       Cluster.NODES.stream()
-          .filter(node -> !lasting.equals(Optional.of(node)))
-          .forEach(node -> rack.skewClock(node, Duration.ZERO));
+          .filter(node -> !persistent.equals(Optional.of(node)))
+          .forEach(node -> testbed.skewClock(node, Duration.ZERO));
       recorder.add(
-          new History.WrongClocks(severalSince.getAsLong(), recorder.now() + SETTLING.toMillis()));
+          new WrongClocks(severalSince.getAsLong(), recorder.now() + PROPAGATION_DELAY.toMillis()));
       severalSince = OptionalLong.empty();
     }
   }

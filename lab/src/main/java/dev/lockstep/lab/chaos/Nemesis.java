@@ -5,11 +5,14 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.chaos.ChaosRun.InjectedFault;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.history.HistoryEvent.Crash;
+import dev.lockstep.lab.history.HistoryEvent.Outage;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.host.Rack;
-import dev.lockstep.lab.system.Cluster;
+import dev.lockstep.lab.host.Testbed;
+import dev.lockstep.lab.workload.WorkloadTopics;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,109 +24,111 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.StringJoiner;
+import java.util.function.Consumer;
 
-/** Inflicts faults and heals them. For one thread. */
+/** Injects faults and heals them. For one thread. */
 final class Nemesis {
   /** Below a node's reserve, and so little that it gives up its ballast too. */
   private static final long FULL_DISK_BYTES = 30 << 20;
 
-  private final Rack rack;
+  private final Testbed testbed;
   private final Lockstep client;
   private final Recorder recorder;
-  private final Roster roster;
+  private final MembershipFaults membership;
   private final ClockFaults clocks;
   private final Set<String> down = new HashSet<>();
   private final Map<String, Long> silentSince = new HashMap<>();
-  private final List<Chaos.Blow> blows = new ArrayList<>();
+  private final List<InjectedFault> injected = new ArrayList<>();
   private boolean partitioned;
 
   /** Whether every partition has been on the same three nodes throughout this episode. */
   private boolean membersAreFixed = true;
 
   /** The client should give up soon: it is used while there may be no cluster to speak of. */
-  Nemesis(Rack rack, Lockstep client, Recorder recorder) {
-    this.rack = rack;
+  Nemesis(Testbed testbed, Lockstep client, Recorder recorder) {
+    this.testbed = testbed;
     this.client = client;
     this.recorder = recorder;
-    roster = new Roster(rack, client, recorder);
-    clocks = new ClockFaults(rack, recorder);
+    membership = new MembershipFaults(testbed, client, recorder);
+    clocks = new ClockFaults(testbed, recorder);
   }
 
-  /** The faults that took place. One may find its victim dead already. */
-  List<Chaos.Blow> blows() {
-    return blows;
+  /** The faults that took place. One may find its target dead already. */
+  List<InjectedFault> injected() {
+    return injected;
   }
 
-  Optional<Chaos.Blow> inflict(Fault fault) {
+  Optional<InjectedFault> inject(ChaosFault fault) {
     noteCrashes();
-    if (fault.kind().costsACopy() && !roster.awaitWhole()) {
+    if (fault.kind().losesACopy() && !membership.awaitHealthy()) {
       return Optional.empty();
     }
-    membersAreFixed &= !fault.kind().costsACopy() && fault.kind() != Fault.Kind.RESIZE;
-    List<String> eligible = fault.kind().costsACopy() ? Cluster.NODES : roster.nodes();
-    String victim =
+    membersAreFixed &= !fault.kind().losesACopy() && fault.kind() != ChaosFault.FaultType.RESIZE;
+    List<String> eligible = fault.kind().losesACopy() ? Cluster.NODES : membership.nodes();
+    String target =
         fault.atLeaderOf().flatMap(this::leaderOf).filter(eligible::contains).orElse(fault.node());
     long at = recorder.now();
-    Optional<Chaos.Blow> blow =
-        Optional.of(strike(fault.kind(), victim, new SplittableRandom(fault.dice())))
-            .filter(target -> !target.isEmpty())
-            .map(target -> new Chaos.Blow(at, fault.kind(), target));
-    blow.ifPresent(blows::add);
-    return blow;
+    String hit = apply(fault.kind(), target, new SplittableRandom(fault.seed()));
+    if (hit.isEmpty()) {
+      return Optional.empty();
+    }
+    var done = new InjectedFault(at, fault.kind(), hit);
+    injected.add(done);
+    return Optional.of(done);
   }
 
   /** Says what was hit; nothing if the fault had no effect. */
-  private String strike(Fault.Kind kind, String victim, SplittableRandom dice) {
-    List<String> others = roster.nodes().stream().filter(node -> !node.equals(victim)).toList();
+  private String apply(ChaosFault.FaultType kind, String target, SplittableRandom random) {
+    List<String> others = membership.nodes().stream().filter(node -> !node.equals(target)).toList();
     return switch (kind) {
-      case KILL -> bringDown(List.of(victim), this::kill);
-      case KILL_ALL -> bringDown(roster.nodes(), this::kill);
-      case POWER_CUT -> bringDown(List.of(victim), rack::cutPower);
-      case POWER_CUT_ALL -> bringDown(roster.nodes(), rack::cutPower);
+      case KILL -> bringDown(List.of(target), this::kill);
+      case KILL_ALL -> bringDown(membership.nodes(), this::kill);
+      case POWER_CUT -> bringDown(List.of(target), testbed::cutPower);
+      case POWER_CUT_ALL -> bringDown(membership.nodes(), testbed::cutPower);
       case TORN_TAIL -> {
-        bringDown(List.of(victim), this::kill);
-        Vandal.tearTail(rack.workspace(), rack.dataOf(victim), dice);
-        yield victim;
+        bringDown(List.of(target), this::kill);
+        FileCorrupter.tearTail(testbed.workspace(), testbed.dataOf(target), random);
+        yield target;
       }
-      case PAUSE -> pause(victim);
+      case PAUSE -> pause(target);
       case ISOLATE -> {
         partitioned = true;
-        rack.isolate(victim);
-        noteSilent(victim);
-        yield victim;
+        testbed.isolate(target);
+        noteSilent(target);
+        yield target;
       }
       case ONE_WAY_PARTITION ->
-          dice.nextBoolean() ? drop(List.of(victim), others) : drop(others, List.of(victim));
+          random.nextBoolean() ? drop(List.of(target), others) : drop(others, List.of(target));
       case PARTIAL_PARTITION -> {
-        List<String> one = List.of(others.get(dice.nextInt(others.size())));
-        yield drop(List.of(victim), one) + ", " + drop(one, List.of(victim));
+        List<String> one = List.of(others.get(random.nextInt(others.size())));
+        yield drop(List.of(target), one) + ", " + drop(one, List.of(target));
       }
-      case CLOCK_SKEW -> clocks.skewOne(victim, dice);
-      case CLOCK_SKEW_SEVERAL -> clocks.skewSeveral(victim, dice);
-      case MOVE_LEADERSHIP -> moveLeadership(dice);
+      case CLOCK_SKEW -> clocks.skewOne(target, random);
+      case CLOCK_SKEW_SEVERAL -> clocks.skewSeveral(target, random);
+      case MOVE_LEADERSHIP -> moveLeadership(random);
       case FULL_DISK -> {
-        rack.fillDisk(victim, FULL_DISK_BYTES);
-        yield victim;
+        testbed.fillDisk(target, FULL_DISK_BYTES);
+        yield target;
       }
-      case RESIZE -> roster.resize();
-      case WIPE -> bringDown(List.of(victim), one -> rack.wipe(victim));
-      case ROLL_BACK -> rollBack(victim, others, dice);
+      case RESIZE -> membership.resize();
+      case WIPE -> bringDown(List.of(target), one -> testbed.wipe(target));
+      case ROLL_BACK -> rollBack(target, others, random);
       case FLIP_BYTES -> {
-        // Cleanly, so that every round is sealed and the damage is not taken for a torn tail.
-        bringDown(List.of(victim), one -> rack.process(victim).stop());
-        roster.noteDamaged(victim);
-        String file = Vandal.flipBytes(rack.workspace(), rack.dataOf(victim), dice);
-        yield file.isEmpty() ? "" : victim + ", " + file;
+        // Cleanly, so that every sync batch is sealed and the damage is not taken for a torn tail.
+        bringDown(List.of(target), one -> testbed.process(target).stop());
+        membership.noteDamaged(target);
+        String file = FileCorrupter.flipBytes(testbed.workspace(), testbed.dataOf(target), random);
+        yield file.isEmpty() ? "" : target + ", " + file;
       }
       case EVICT -> {
-        bringDown(List.of(victim), this::kill);
-        yield roster.evict(victim) ? victim : "";
+        bringDown(List.of(target), this::kill);
+        yield membership.evict(target) ? target : "";
       }
     };
   }
 
-  private String bringDown(List<String> nodes, java.util.function.Consumer<List<String>> how) {
-    boolean anyUp = nodes.stream().anyMatch(node -> rack.process(node).isUp());
+  private String bringDown(List<String> nodes, Consumer<List<String>> how) {
+    boolean anyUp = nodes.stream().anyMatch(node -> testbed.process(node).isUp());
     how.accept(nodes);
     down.addAll(nodes);
     nodes.forEach(this::noteSilent);
@@ -135,54 +140,55 @@ final class Nemesis {
   }
 
   private void kill(List<String> nodes) {
-    nodes.forEach(node -> rack.process(node).kill());
+    nodes.forEach(node -> testbed.process(node).kill());
   }
 
   private String pause(String node) {
-    if (!rack.process(node).isAwake()) {
+    if (!testbed.process(node).isResponsive()) {
       return "";
     }
-    rack.process(node).pause();
+    testbed.process(node).pause();
     noteSilent(node);
     return node;
   }
 
   private String drop(List<String> senders, List<String> receivers) {
     partitioned = true;
-    senders.forEach(from -> receivers.forEach(to -> rack.dropPackets(from, to)));
+    senders.forEach(from -> receivers.forEach(to -> testbed.dropPackets(from, to)));
     return String.join(" ", senders) + " to " + String.join(" ", receivers);
   }
 
   /**
-   * Puts the victim back to a copy of its directory, and starts it, at times with another node down
+   * Puts the target back to a copy of its directory, and starts it, at times with another node down
    * so that its vote would count. Only a peer that has seen it since can tell, so no other fault
    * comes before they have met.
    */
-  private String rollBack(String victim, List<String> others, SplittableRandom dice) {
-    Path copy = rack.copyData(victim);
-    Duration age = Duration.ofMillis(dice.nextLong(2000, 5000));
+  private String rollBack(String target, List<String> others, SplittableRandom random) {
+    Path copy = testbed.copyData(target);
+    Duration age = Duration.ofMillis(random.nextLong(2000, 5000));
     Uninterruptibles.sleepUninterruptibly(age);
-    if (dice.nextBoolean()) {
-      rack.process(victim).stop();
+    if (random.nextBoolean()) {
+      testbed.process(target).stop();
     }
-    rack.restoreData(victim, copy);
+    testbed.restoreData(target, copy);
     String absent =
-        dice.nextBoolean()
+        random.nextBoolean()
             ? " with %s down"
-                .formatted(bringDown(List.of(others.get(dice.nextInt(others.size()))), this::kill))
+                .formatted(
+                    bringDown(List.of(others.get(random.nextInt(others.size()))), this::kill))
             : "";
-    rack.process(victim).start();
-    roster.awaitUp(victim);
-    return "%s by %s ms%s".formatted(victim, age.toMillis(), absent);
+    testbed.process(target).start();
+    membership.awaitUp(target);
+    return "%s by %s ms%s".formatted(target, age.toMillis(), absent);
   }
 
   /** Ends at the first refusal, since other faults may leave nobody to ask. */
-  private String moveLeadership(SplittableRandom dice) {
+  private String moveLeadership(SplittableRandom random) {
     var moved = new StringJoiner(", ");
     try {
-      for (TopicPartition partition : Topics.PARTITIONS) {
-        String to = Cluster.NODES.get(dice.nextInt(Cluster.NODES.size()));
-        if (rack.process(to).isAwake() && !leaderOf(partition).orElse(to).equals(to)) {
+      for (TopicPartition partition : WorkloadTopics.PARTITIONS) {
+        String to = Cluster.NODES.get(random.nextInt(Cluster.NODES.size()));
+        if (testbed.process(to).isResponsive() && !leaderOf(partition).orElse(to).equals(to)) {
           client.admin().transferLeader(partition, to);
           moved.add(partition.topic() + "-" + partition.partition() + " to " + to);
         }
@@ -195,8 +201,8 @@ final class Nemesis {
 
   private Optional<String> leaderOf(TopicPartition partition) {
     try {
-      return Cluster.NODES.stream().anyMatch(node -> rack.process(node).isAwake())
-          ? Topics.describe(client, partition).leader()
+      return Cluster.NODES.stream().anyMatch(node -> testbed.process(node).isResponsive())
+          ? WorkloadTopics.describe(client, partition).leader()
           : Optional.empty();
     } catch (LockstepException e) {
       return Optional.empty();
@@ -208,41 +214,41 @@ final class Nemesis {
     noteCrashes();
     if (membersAreFixed) {
       Maps.filterKeys(silentSince, Cluster.NODES::contains)
-          .forEach((node, since) -> recorder.add(new History.Outage(node, since, recorder.now())));
+          .forEach((node, since) -> recorder.add(new Outage(node, since, recorder.now())));
     }
     silentSince.clear();
     if (partitioned) {
-      rack.repairNetwork();
+      testbed.repairNetwork();
       partitioned = false;
     }
-    rack.unfillDisks();
+    testbed.unfillDisks();
     clocks.heal();
-    for (String node : roster.nodes()) {
-      NodeProcess process = rack.process(node);
+    for (String node : membership.nodes()) {
+      NodeProcess process = testbed.process(node);
       if (down.remove(node)) {
         process.start();
-      } else if (!process.isAwake()) {
+      } else if (!process.isResponsive()) {
         process.resume();
       }
     }
   }
 
   /** Call between episodes. */
-  void lookAtMembers() {
-    membersAreFixed = membersAreFixed || roster.isAsFounded();
+  void checkMembership() {
+    membersAreFixed = membersAreFixed || membership.hasOnlySeeds();
   }
 
-  Roster roster() {
-    return roster;
+  MembershipFaults membership() {
+    return membership;
   }
 
   void noteCrashes() {
-    roster.noteDeparture();
-    down.retainAll(roster.nodes());
-    for (String node : roster.nodes()) {
-      Optional<String> crash = rack.process(node).crash();
+    membership.noteDeparture();
+    down.retainAll(membership.nodes());
+    for (String node : membership.nodes()) {
+      Optional<String> crash = testbed.process(node).crash();
       if (crash.isPresent()) {
-        recorder.addCrash(crash.get());
+        recorder.add(new Crash(crash.get()));
         bringDown(List.of(node), this::kill);
       }
     }

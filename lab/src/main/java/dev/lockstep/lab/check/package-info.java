@@ -1,4 +1,4 @@
-/** One checker for each promise. A checker is a function of a history. */
+/** One checker for each guarantee. A checker is a function of a history. */
 @NullMarked
 package dev.lockstep.lab.check;
 

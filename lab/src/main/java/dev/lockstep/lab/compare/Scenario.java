@@ -1,13 +1,13 @@
 package dev.lockstep.lab.compare;
 
 import com.google.common.collect.ImmutableMap;
-import dev.lockstep.lab.history.Policy;
-import dev.lockstep.lab.host.Equipment;
-import dev.lockstep.lab.host.Labels;
-import dev.lockstep.lab.rig.Setup;
+import dev.lockstep.lab.history.CleanupPolicy;
+import dev.lockstep.lab.host.Capability;
+import dev.lockstep.lab.support.Labels;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** A {@link Script}, with the question that it answers and the systems that it is put to. */
 public enum Scenario {
@@ -35,20 +35,21 @@ public enum Scenario {
   TWO_NODES_DOWN("Who stays writable on one node, and at what risk?", Script::twoNodesDown),
   TWO_DISKS_LOST(
       "Two disks vanish just after an acknowledgement. What is left?", Script::twoDisksLost),
-  TOMBSTONE_RACE("Does a deleted key return?", on -> on.races().tombstoneRace()),
+  TOMBSTONE_RACE("Does a deleted key return?", on -> on.compaction().tombstoneRace()),
   ABORT_MARKER_RACE(
-      "Is an aborted record served as committed?", on -> on.races().abortMarkerRace()),
+      "Is an aborted record served as committed?", on -> on.compaction().abortMarkerRace()),
   COMMIT_MARKER_RACE(
-      "Is a committed record hidden as aborted?", on -> on.races().commitMarkerRace()),
+      "Is a committed record hidden as aborted?", on -> on.compaction().commitMarkerRace()),
   FROZEN_READER(
-      "Does a committed transaction stay open, and stop readers?", on -> on.races().frozenReader());
+      "Does a committed transaction stay open, and stop readers?",
+      on -> on.compaction().frozenReader());
 
   private final String question;
 
   @SuppressWarnings("ImmutableEnumChecker") // A reference to a method.
-  private final java.util.function.Consumer<Script> script;
+  private final Consumer<Script> script;
 
-  Scenario(String question, java.util.function.Consumer<Script> script) {
+  Scenario(String question, Consumer<Script> script) {
     this.question = question;
     this.script = script;
   }
@@ -57,38 +58,46 @@ public enum Scenario {
     return question;
   }
 
-  void play(Script on) {
+  void execute(Script on) {
     script.accept(on);
   }
 
   /** Both systems as they are usually run, and with each setting that bears on the question. */
-  public List<Setup> setups() {
+  public List<SystemConfig> systems() {
     return switch (this) {
       case SLOW_FOLLOWER, TWO_DISKS_LOST ->
-          List.of(Setup.LOCKSTEP, Setup.LOCKSTEP_ACKS_ALL, Setup.KAFKA);
+          List.of(SystemConfig.LOCKSTEP, SystemConfig.LOCKSTEP_ACKS_ALL, SystemConfig.KAFKA);
       case WEAK_ACKS ->
-          List.of(Setup.LOCKSTEP, Setup.KAFKA, Setup.KAFKA_ACKS_1, Setup.KAFKA_ACKS_0);
-      case UNCLEAN_ELECTION -> List.of(Setup.LOCKSTEP, Setup.KAFKA, Setup.KAFKA_UNCLEAN);
+          List.of(
+              SystemConfig.LOCKSTEP,
+              SystemConfig.KAFKA,
+              SystemConfig.KAFKA_ACKS_1,
+              SystemConfig.KAFKA_ACKS_0);
+      case UNCLEAN_ELECTION ->
+          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_UNCLEAN);
       case POWER_CUT_ALL, LAST_REPLICA_STANDING ->
-          List.of(Setup.LOCKSTEP, Setup.KAFKA, Setup.KAFKA_FSYNC);
-      case ISOLATED_LEADER -> List.of(Setup.LOCKSTEP, Setup.KAFKA, Setup.KAFKA_ACKS_1);
-      case TWO_NODES_DOWN -> List.of(Setup.LOCKSTEP, Setup.KAFKA, Setup.KAFKA_MIN_ISR_1);
-      default -> List.of(Setup.LOCKSTEP, Setup.KAFKA);
+          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_FSYNC);
+      case ISOLATED_LEADER ->
+          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_ACKS_1);
+      case TWO_NODES_DOWN ->
+          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_MIN_ISR_1);
+      default -> List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA);
     };
   }
 
-  public Set<Equipment> equipment() {
+  public Set<Capability> capabilities() {
     return switch (this) {
-      case POWER_CUT_ALL, LAST_REPLICA_STANDING -> Set.of(Equipment.DISKS);
-      case ISOLATED_LEADER -> Set.of(Equipment.NETWORK);
+      case POWER_CUT_ALL, LAST_REPLICA_STANDING -> Set.of(Capability.DISKS);
+      case ISOLATED_LEADER -> Set.of(Capability.NETWORK);
       default -> Set.of();
     };
   }
 
-  public Policy policy() {
+  public CleanupPolicy policy() {
     return switch (this) {
-      case TOMBSTONE_RACE, ABORT_MARKER_RACE, COMMIT_MARKER_RACE, FROZEN_READER -> Policy.COMPACT;
-      default -> Policy.KEEP_ALL;
+      case TOMBSTONE_RACE, ABORT_MARKER_RACE, COMMIT_MARKER_RACE, FROZEN_READER ->
+          CleanupPolicy.COMPACT;
+      default -> CleanupPolicy.KEEP_ALL;
     };
   }
 

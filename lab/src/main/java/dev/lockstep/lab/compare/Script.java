@@ -1,8 +1,7 @@
 package dev.lockstep.lab.compare;
 
-import dev.lockstep.lab.history.Recorder;
-import dev.lockstep.lab.host.LabException;
-import dev.lockstep.lab.system.Cluster;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.support.LabException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -12,49 +11,39 @@ import java.util.Set;
  * The scenarios. Each begins with three replicas in sync and 100 acknowledged records, and ends
  * with a cluster whose copies can be read. None knows which system it runs against.
  */
-final class Script {
+record Script(
+    TrialCluster nodes,
+    TrialClient client,
+    Timeline timeline,
+    String leader,
+    String first,
+    String second) {
   /** By then nothing more is sent to a paused node, to wait for it in its socket. */
   private static final Duration UNTIL_CUT_OFF = Duration.ofSeconds(2);
 
   /** Ample for a healthy cluster to acknowledge a write. */
-  private static final Duration MOMENT = Duration.ofSeconds(1);
+  private static final Duration ACK_TIME = Duration.ofSeconds(1);
 
   /** Longer than Kafka's 9 s session timeout. */
   static final Duration LONG_FAULT = Duration.ofSeconds(12);
 
   /** That, and the time to start a node. */
-  private static final Duration CHANCE_TO_RECOVER = Duration.ofSeconds(20);
+  private static final Duration RECOVERY_TIME = Duration.ofSeconds(20);
 
-  private final Nodes nodes;
-  private final Client client;
-  private final Timeline timeline;
-  private final Recorder recorder;
-  private final String leader;
-
-  /** Both systems try this follower before the other when they need a leader. */
-  private final String first;
-
-  private final String second;
-
-  Script(Nodes nodes, Client client, Timeline timeline, Recorder recorder, String leader) {
-    this.nodes = nodes;
-    this.client = client;
-    this.timeline = timeline;
-    this.recorder = recorder;
-    this.leader = leader;
+  /** Both systems try the first follower before the second when they need a leader. */
+  static Script of(TrialCluster nodes, TrialClient client, Timeline timeline, String leader) {
     List<String> followers = Cluster.NODES.stream().filter(node -> !node.equals(leader)).toList();
-    first = followers.get(0);
-    second = followers.get(1);
+    return new Script(nodes, client, timeline, leader, followers.get(0), followers.get(1));
   }
 
   void staleFollower() {
     writePastFirstFollower();
-    nodes.drawFiles("As the leader dies");
+    nodes.captureFiles("As the leader dies");
     nodes.kill(leader);
     nodes.resume(first);
 
     String elected = nodes.awaitLeaderAmong(first, second);
-    timeline.find(
+    timeline.addFinding(
         elected.equals(first)
             ? "The stale follower was elected."
             : "The follower with the longer log was elected.");
@@ -64,10 +53,10 @@ final class Script {
 
   void uncommittedTail() {
     nodes.pause(first);
-    nodes.hold(UNTIL_CUT_OFF);
+    nodes.sleep(UNTIL_CUT_OFF);
     nodes.pause(second);
     List<Long> tail = client.send(40);
-    nodes.hold(MOMENT);
+    nodes.sleep(ACK_TIME);
     client.crash();
     nodes.kill(leader, second);
     long held = nodes.storedOf(leader, tail);
@@ -79,10 +68,10 @@ final class Script {
     nodes.awaitInSync(first, second);
     client.write(60);
     confirm(nodes.storedOf(first, tail) == 0, "the new leader lacked the tail");
-    nodes.drawFiles("Before the old leader returns");
+    nodes.captureFiles("Before the old leader returns");
     nodes.start(leader);
     nodes.awaitAllInSync();
-    timeline.find(
+    timeline.addFinding(
         "The old leader cut %s of its records; %s of them had been acknowledged."
             .formatted(held - nodes.storedOf(leader, tail), client.acknowledged(tail)));
   }
@@ -90,29 +79,29 @@ final class Script {
   void slowFollower() {
     runUnderLoad();
     nodes.pause(first);
-    nodes.hold(LONG_FAULT);
+    nodes.sleep(LONG_FAULT);
     nodes.awaitInSync(leader, second);
-    nodes.drawFiles("With the follower out of sync");
+    nodes.captureFiles("With the follower out of sync");
     nodes.resume(first);
     client.awaitServed();
     client.drain();
     nodes.awaitAllInSync();
-    findStall();
+    measureStall();
   }
 
   void leaderCrash() {
-    confirm(nodes.beliefOf(leader).preferredLeader().equals(leader), "the preferred replica led");
+    confirm(nodes.viewOf(leader).preferredLeader().equals(leader), "the preferred replica led");
     runUnderLoad();
     nodes.kill(leader);
     client.awaitServed();
     nodes.awaitLeaderAmong(first, second);
-    nodes.drawFiles("After the failover");
-    findStall();
+    nodes.captureFiles("After the failover");
+    measureStall();
 
     nodes.start(leader);
     nodes.awaitAllInSync();
-    boolean returned = nodes.within(LONG_FAULT, () -> nodes.beliefOf(leader).isLedBy(leader));
-    timeline.find(
+    boolean returned = nodes.within(LONG_FAULT, () -> nodes.viewOf(leader).isLedBy(leader));
+    timeline.addFinding(
         returned
             ? "Leadership returned to the preferred replica."
             : "Leadership had not returned %s s after the preferred replica caught up."
@@ -122,12 +111,12 @@ final class Script {
 
   void weakAcks() {
     nodes.pause(first, second);
-    nodes.hold(UNTIL_CUT_OFF);
+    nodes.sleep(UNTIL_CUT_OFF);
     List<Long> risky = client.send(100);
-    nodes.hold(MOMENT.multipliedBy(2));
+    nodes.sleep(ACK_TIME.multipliedBy(2));
     client.crash();
-    nodes.drawFiles("As the leader dies");
-    timeline.find(
+    nodes.captureFiles("As the leader dies");
+    timeline.addFinding(
         client.acknowledged(risky) + " of 100 were acknowledged with no follower running.");
     nodes.kill(leader);
     nodes.resume(first, second);
@@ -148,9 +137,9 @@ final class Script {
     nodes.start(first);
 
     client.startLoad();
-    findAvailability("with the stale replica alone", CHANCE_TO_RECOVER);
+    measureAvailability("with the stale replica alone", RECOVERY_TIME);
     client.crash();
-    nodes.drawFiles("With the stale replica alone");
+    nodes.captureFiles("With the stale replica alone");
     nodes.start(leader, second);
     nodes.awaitAllInSync();
   }
@@ -160,7 +149,7 @@ final class Script {
     runUnderLoad();
     confirm(nodes.cutPower(leader, first, second), "unsynced writes were lost");
     client.crash();
-    nodes.drawFiles("On the disks after the cut");
+    nodes.captureFiles("On the disks after the cut");
     nodes.start(leader, first, second);
     nodes.awaitAllInSync();
   }
@@ -174,13 +163,13 @@ final class Script {
     nodes.kill(first, second);
     nodes.await(
         "the followers to be missed",
-        () -> Set.of(leader).containsAll(nodes.beliefOf(leader).inSync()));
+        () -> Set.of(leader).containsAll(nodes.viewOf(leader).inSync()));
     confirm(nodes.cutPower(leader), "unsynced writes were lost");
-    nodes.drawFiles("On the disks after the cut");
+    nodes.captureFiles("On the disks after the cut");
 
     nodes.start(first, second);
     client.startLoad();
-    findAvailability("with both followers back", CHANCE_TO_RECOVER);
+    measureAvailability("with both followers back", RECOVERY_TIME);
     client.crash();
     nodes.start(leader);
     nodes.awaitAllInSync();
@@ -190,13 +179,13 @@ final class Script {
     runUnderLoad();
     nodes.isolate(leader);
     nodes.awaitLeaderAmong(first, second);
-    nodes.hold(UNTIL_CUT_OFF);
-    timeline.find(
-        nodes.beliefOf(leader).isLedBy(leader)
+    nodes.sleep(UNTIL_CUT_OFF);
+    timeline.addFinding(
+        nodes.viewOf(leader).isLedBy(leader)
             ? "The old leader still claimed to lead after another was elected."
             : "The old leader stepped down.");
-    boolean moved = findAvailability("during the partition", LONG_FAULT);
-    nodes.drawFiles("Before the network is repaired");
+    boolean moved = measureAvailability("during the partition", LONG_FAULT);
+    nodes.captureFiles("Before the network is repaired");
 
     nodes.repairNetwork();
     client.awaitServed();
@@ -204,17 +193,17 @@ final class Script {
     client.drain();
     // Otherwise the stall would be as long as this script has made the fault.
     if (moved) {
-      findStall();
+      measureStall();
     }
   }
 
   void twoNodesDown() {
     nodes.stop(first, second);
     client.startLoad();
-    findAvailability("with one node of three", LONG_FAULT.dividedBy(2));
-    nodes.hold(MOMENT);
+    measureAvailability("with one node of three", LONG_FAULT.dividedBy(2));
+    nodes.sleep(ACK_TIME);
     client.crash();
-    nodes.drawFiles("Before the last node loses its disk");
+    nodes.captureFiles("Before the last node loses its disk");
 
     nodes.wipe(leader);
     nodes.start(first, second);
@@ -225,60 +214,60 @@ final class Script {
   void twoDisksLost() {
     List<Long> late = writePastFirstFollower();
     client.crash();
-    nodes.drawFiles("As two disks vanish");
+    nodes.captureFiles("As two disks vanish");
     nodes.wipe(leader, second);
     nodes.resume(first);
 
     nodes.startEmpty(leader, second);
     client.startLoad();
-    if (!findAvailability("on two new disks, with no operator", CHANCE_TO_RECOVER)) {
+    if (!measureAvailability("on two new disks, with no operator", RECOVERY_TIME)) {
       nodes.recover();
-      findAvailability("after an operator's recovery", CHANCE_TO_RECOVER);
+      measureAvailability("after an operator's recovery", RECOVERY_TIME);
     }
     client.crash();
     nodes.awaitAllInSync();
     confirm(nodes.storedOf(first, late) == 0, "the survivor lacked the last records");
   }
 
-  Races races() {
-    return new Races(nodes, client, timeline, leader, first, second);
+  CompactionScript compaction() {
+    return new CompactionScript(nodes, client, timeline, leader, first, second);
   }
 
   /** Leaves 100 records on two nodes, acknowledged if the system's rule allows it. */
   private List<Long> writePastFirstFollower() {
     nodes.pause(first);
-    nodes.hold(UNTIL_CUT_OFF);
+    nodes.sleep(UNTIL_CUT_OFF);
     List<Long> late = client.send(100);
     nodes.await("the other follower to have new records", () -> nodes.storedOf(second, late) > 0);
-    nodes.within(MOMENT, () -> client.acknowledged(late) == late.size());
-    timeline.find(
+    nodes.within(ACK_TIME, () -> client.acknowledged(late) == late.size());
+    timeline.addFinding(
         client.acknowledged(late) + " of 100 were acknowledged while a follower lacked them.");
     return late;
   }
 
   private void runUnderLoad() {
     client.startLoad();
-    nodes.hold(Duration.ofSeconds(3));
+    nodes.sleep(Duration.ofSeconds(3));
   }
 
-  private boolean findAvailability(String when, Duration patience) {
-    boolean served = client.isServedWithin(patience);
-    timeline.find(
+  private boolean measureAvailability(String when, Duration timeout) {
+    boolean served = client.isServedWithin(timeout);
+    timeline.addFinding(
         served
             ? "It took writes " + when + "."
-            : "It took no write in %s s %s.".formatted(patience.toSeconds(), when));
+            : "It took no write in %s s %s.".formatted(timeout.toSeconds(), when));
     return served;
   }
 
-  private void findStall() {
-    timeline.find(
-        String.format(
-            Locale.ROOT, "Writes stalled for %.1f s.", recorder.history().longestStall() / 1000.0));
+  private void measureStall() {
+    double seconds = timeline.recorder().history().longestStall() / 1000.0;
+    timeline.addFinding(String.format(Locale.ROOT, "Writes stalled for %.1f s.", seconds));
   }
 
-  static void confirm(boolean tookEffect, String premise) {
+  static void confirm(boolean tookEffect, String precondition) {
     if (!tookEffect) {
-      throw new LabException("The fault did not take effect: it was not so that " + premise + ".");
+      throw new LabException(
+          "The fault did not take effect: it is not true that " + precondition + ".");
     }
   }
 }

@@ -13,18 +13,18 @@ import java.util.Set;
 public final class Coverage {
   private final Set<Schedule> schedules = new LinkedHashSet<>();
   private final Map<Operation, Integer> steps = new EnumMap<>(Operation.class);
-  private final List<Result> failed = new ArrayList<>();
-  private final List<Result> inconclusive = new ArrayList<>();
+  private final List<ScheduleResult> failed = new ArrayList<>();
+  private final List<ScheduleResult> inconclusive = new ArrayList<>();
   private int missed;
   private long events;
   private long acknowledged;
 
-  synchronized void add(Result result) {
+  synchronized void add(ScheduleResult result) {
     events += result.events();
     acknowledged += result.acknowledged();
     if (result.failed()) {
       failed.add(result);
-    } else if (result.obstacle().isPresent()) {
+    } else if (result.blocker().isPresent()) {
       inconclusive.add(result);
       return;
     }
@@ -60,16 +60,16 @@ public final class Coverage {
     return acknowledged;
   }
 
-  synchronized List<Result> failed() {
+  synchronized List<ScheduleResult> failed() {
     return List.copyOf(failed);
   }
 
-  public synchronized List<Result> inconclusive() {
+  public synchronized List<ScheduleResult> inconclusive() {
     return List.copyOf(inconclusive);
   }
 
-  synchronized List<Result> takeInconclusive() {
-    List<Result> taken = inconclusive();
+  synchronized List<ScheduleResult> takeInconclusive() {
+    List<ScheduleResult> taken = inconclusive();
     inconclusive.clear();
     return taken;
   }

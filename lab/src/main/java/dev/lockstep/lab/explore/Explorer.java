@@ -5,15 +5,15 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.lockstep.lab.explore.cluster.Ports;
+import dev.lockstep.lab.explore.cluster.PortPool;
 import dev.lockstep.lab.explore.invariant.Violation;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Planner;
 import dev.lockstep.lab.explore.schedule.Schedule;
-import dev.lockstep.lab.explore.workload.Patience;
-import dev.lockstep.lab.explore.workload.Processor;
+import dev.lockstep.lab.explore.workload.ClusterWaiter;
+import dev.lockstep.lab.explore.workload.CpuShare;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.lab.support.Background;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -23,12 +23,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 
 /** Searches the operations in turn, on several clusters at once, since each mostly waits. */
 public final class Explorer {
@@ -61,7 +59,7 @@ public final class Explorer {
    *
    * @param seed empty for one schedule
    */
-  public record Verdict(
+  public record SearchResult(
       Optional<Long> seed, Duration took, Coverage coverage, List<Failure> failures) {
     /** Not if faults were to be injected, and none took effect. */
     public boolean passed() {
@@ -73,9 +71,9 @@ public final class Explorer {
 
   private final Search search;
   private final Workspace workspace;
-  private final Ports ports;
-  private final Consumer<String> news;
-  private final Patience.Limits limits = Patience.Limits.standard();
+  private final PortPool ports;
+  private final Consumer<String> progress;
+  private final ClusterWaiter.Limits limits = ClusterWaiter.Limits.standard();
   private final Coverage coverage = new Coverage();
   private final Stopwatch elapsed = Stopwatch.createStarted();
 
@@ -90,50 +88,42 @@ public final class Explorer {
 
   private final AtomicInteger runs = new AtomicInteger();
 
-  public Explorer(Search search, Workspace workspace, Consumer<String> news) {
+  public Explorer(Search search, Workspace workspace, Consumer<String> progress) {
     this.search = search;
     this.workspace = workspace;
-    ports = new Ports(workspace);
-    this.news = news;
+    ports = new PortPool(workspace);
+    this.progress = progress;
     var order = new ArrayList<>(new LinkedHashSet<>(search.operations()));
     Collections.shuffle(order, new Random(search.seed()));
     operations = new ConcurrentLinkedDeque<>(order);
   }
 
-  public Verdict explore() {
+  public SearchResult explore() {
 
-    IntStream.range(0, search.parallel())
-        .mapToObj(
-            worker ->
-                CompletableFuture.runAsync(
-                    this::work, task -> Threads.start("explore-worker", task)))
-        .toList()
-        .forEach(CompletableFuture::join);
+    Background.forEach(
+        "explore-worker", Collections.nCopies(search.parallel(), this), Explorer::work);
     if (coverage.inconclusive().size() < MAX_INCONCLUSIVE) {
-      for (Result unclear : coverage.takeInconclusive()) {
-        news.accept("Running again, alone: " + unclear.planned());
+      for (ScheduleResult unclear : coverage.takeInconclusive()) {
+        progress.accept("Running again, alone: " + unclear.planned());
         runAndCount(unclear.planned());
       }
     }
-    return verdict(Optional.of(search.seed()), shrinkOneOfEachKind());
+    List<Failure> failures = shrinkOneOfEachKind();
+    return new SearchResult(Optional.of(search.seed()), elapsed.elapsed(), coverage, failures);
   }
 
   /** Runs just this one, once. */
-  public Verdict rerun(Schedule schedule) {
-    Result result = runAndCount(schedule);
+  public SearchResult rerun(Schedule schedule) {
+    ScheduleResult result = runAndCount(schedule);
     if (!result.failed()) {
-      result.story().forEach(news);
+      result.story().forEach(progress);
     }
     if (!result.ran().equals(schedule)) {
-      news.accept("A step did not come up this time, so only this much has run: " + result.ran());
+      progress.accept(
+          "A step did not come up this time, so only this much has run: " + result.ran());
     }
-    return verdict(
-        Optional.empty(),
-        coverage.failed().stream().map(failed -> new Failure(failed, failed)).toList());
-  }
-
-  private Verdict verdict(Optional<Long> seed, List<Failure> failures) {
-    return new Verdict(seed, elapsed.elapsed(), coverage, failures);
+    List<Failure> failures = Lists.transform(coverage.failed(), same -> new Failure(same, same));
+    return new SearchResult(Optional.empty(), elapsed.elapsed(), coverage, failures);
   }
 
   private void work() {
@@ -147,7 +137,7 @@ public final class Explorer {
         drawing.decrementAndGet();
       }
       if (schedule.isPresent()) {
-        Result result = runAndCount(schedule.get());
+        ScheduleResult result = runAndCount(schedule.get());
         requireNonNull(planners.get(result.ran().operation())).learn(result.ran(), result.steps());
       } else if (drawing.get() == 0 && operations.isEmpty()) {
         return;
@@ -158,15 +148,15 @@ public final class Explorer {
   /** The operation is out of the queue meanwhile, which is long if its steps are not known yet. */
   private Optional<Schedule> draw(Operation operation) {
     if (!planners.containsKey(operation)) {
-      Result clean = runAndCount(Schedule.clean(operation));
+      ScheduleResult clean = runAndCount(Schedule.clean(operation));
       if (clean.failed()) {
         return Optional.empty();
-      } else if (clean.obstacle().isPresent()) {
+      } else if (clean.blocker().isPresent()) {
         operations.add(operation);
         return Optional.empty();
       }
       planners.put(operation, new Planner(operation, clean.steps(), search.seed()));
-      news.accept("A clean run of %s has %s steps".formatted(operation, clean.steps().size()));
+      progress.accept("A clean run of %s has %s steps".formatted(operation, clean.steps().size()));
     }
     Optional<Schedule> schedule = requireNonNull(planners.get(operation)).next();
     schedule.ifPresent(any -> operations.add(operation));
@@ -174,8 +164,8 @@ public final class Explorer {
   }
 
   /**
-   * One worker at a time looks for room. On a swamped machine, one more cluster would only make all
-   * of them lose their leaders. Returns false once the search is over.
+   * One worker at a time looks for room. On an overloaded machine, one more cluster would only make
+   * all of them lose their leaders. Returns false once the search is over.
    */
   private synchronized boolean awaitRoom() {
     do {
@@ -189,8 +179,8 @@ public final class Explorer {
 
   private boolean hasRoom() {
     return coverage.schedules().size() + running.get() < search.schedules()
-        && limits.runningLong().get() == 0
-        && Processor.measureShare() >= LEAST_SHARE_TO_START;
+        && limits.slowWaits().get() == 0
+        && CpuShare.measureShare() >= LEAST_SHARE_TO_START;
   }
 
   private boolean isOver() {
@@ -202,27 +192,27 @@ public final class Explorer {
         || coverage.inconclusive().size() >= MAX_INCONCLUSIVE;
   }
 
-  private Result runAndCount(Schedule schedule) {
-    Result result = run(schedule);
+  private ScheduleResult runAndCount(Schedule schedule) {
+    ScheduleResult result = run(schedule);
     workspace.checkOpen();
     coverage.add(result);
     if (result.failed()) {
-      news.accept(
+      progress.accept(
           "FAILED %s: %s"
               .formatted(Lists.transform(result.violations(), Violation::name), result.ran()));
-    } else if (result.obstacle().isPresent()) {
-      news.accept("Inconclusive: %s. %s".formatted(schedule, result.obstacle().get()));
+    } else if (result.blocker().isPresent()) {
+      progress.accept("Inconclusive: %s. %s".formatted(schedule, result.blocker().get()));
     }
     if (runs.incrementAndGet() % SCHEDULES_PER_REPORT == 0) {
-      news.accept(coverage.schedules().size() + " schedules");
+      progress.accept(coverage.schedules().size() + " schedules");
     }
     return result;
   }
 
-  private Result run(Schedule schedule) {
+  private ScheduleResult run(Schedule schedule) {
     running.incrementAndGet();
     try {
-      return new Trial(schedule, workspace, ports, limits).run();
+      return new ScheduleRun(schedule, workspace, ports, limits).run();
     } finally {
       running.decrementAndGet();
     }
@@ -231,11 +221,11 @@ public final class Explorer {
   private List<Failure> shrinkOneOfEachKind() {
     var shrinker = new Shrinker(this::run);
     var failures = new ArrayList<Failure>();
-    for (Result found : coverage.failed()) {
+    for (ScheduleResult found : coverage.failed()) {
       if (failures.stream().anyMatch(earlier -> earlier.found().failsLike(found))) {
         failures.add(new Failure(found, found));
       } else {
-        news.accept("Shrinking " + found.ran());
+        progress.accept("Shrinking " + found.ran());
         failures.add(shrinker.shrink(found));
       }
     }

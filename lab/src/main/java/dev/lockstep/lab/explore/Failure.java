@@ -1,9 +1,9 @@
 package dev.lockstep.lab.explore;
 
 /**
- * A schedule that broke a promise.
+ * A schedule that violated a guarantee.
  *
  * @param found as the search came upon it
  * @param shrunk the simplest that failed in the same way
  */
-public record Failure(Result found, Result shrunk) {}
+public record Failure(ScheduleResult found, ScheduleResult shrunk) {}

@@ -2,6 +2,9 @@ package dev.lockstep.lab.history;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.Comparator;
 import java.util.List;
@@ -14,32 +17,22 @@ import java.util.stream.Stream;
  *
  * @param policies by topic
  * @param writes in the order of their ids
- * @param damage what the cluster itself has reported of its replicas
- * @param crashes nodes and clients that ended without being told to
+ * @param events by their class, each in the order recorded
  */
 public record History(
-    Map<String, Policy> policies,
+    Map<String, CleanupPolicy> policies,
     List<Write> writes,
-    List<Reading> readings,
-    List<Answer> answers,
-    List<Outage> outages,
-    List<WrongClocks> wrongClocks,
-    List<Recovery> recoveries,
-    List<String> damage,
-    List<String> crashes,
-    Books books) {
-  /**
-   * A time throughout which the node was a member of every group, and could tell no one anything.
-   */
-  public record Outage(String node, long from, long to) {}
+    ImmutableListMultimap<Class<?>, HistoryEvent> events) {
+  public History(
+      Map<String, CleanupPolicy> policies, List<Write> writes, Iterable<HistoryEvent> events) {
+    this(policies, writes, Multimaps.<Class<?>, HistoryEvent>index(events, Object::getClass));
+  }
 
-  /** A time in which the clocks of a majority may have been wrong. */
-  public record WrongClocks(long from, long to) {}
+  public <T extends HistoryEvent> List<T> all(Class<T> type) {
+    return Lists.transform(events.get(type), event -> requireNonNull(type.cast(event)));
+  }
 
-  /** A wait for something that a cluster without faults must do. */
-  public record Recovery(String what, long from, long to, boolean happened) {}
-
-  public Policy policyOf(TopicPartition partition) {
+  public CleanupPolicy policyOf(TopicPartition partition) {
     return requireNonNull(policies.get(partition.topic()), partition.topic());
   }
 
@@ -51,33 +44,36 @@ public record History(
     return acknowledged().filter(write -> write.partition().equals(partition));
   }
 
-  public Stream<Answer> answers(Answer.Question question) {
-    return answers.stream().filter(answer -> answer.question() == question);
+  public Stream<OffsetQuery> queries(OffsetQuery.QueryType type) {
+    return all(OffsetQuery.class).stream().filter(query -> query.type() == type);
   }
 
-  public Stream<Answer> answers(Answer.Question question, TopicPartition partition) {
-    return answers(question).filter(answer -> answer.partition().equals(partition));
+  public Stream<OffsetQuery> queries(OffsetQuery.QueryType type, TopicPartition partition) {
+    return queries(type).filter(query -> query.partition().equals(partition));
   }
 
   /** The partitions that were written to. */
-  public Stream<TopicPartition> partitions() {
-    return writes.stream().map(Write::partition).distinct();
+  public List<TopicPartition> partitions() {
+    return writes.stream().map(Write::partition).distinct().toList();
   }
 
-  public List<Reading> copies(TopicPartition partition) {
-    return readings.stream().filter(r -> r.isCopy() && r.partition().equals(partition)).toList();
+  public List<PartitionRead> copies(TopicPartition partition) {
+    return all(PartitionRead.class).stream()
+        .filter(r -> r.isCopy() && r.partition().equals(partition))
+        .toList();
   }
 
   /** What the partition has kept: its leader's copy, or with no leader whatever copies are left. */
-  public List<Reading> kept(TopicPartition partition) {
-    List<Reading> copies = copies(partition);
-    List<Reading> leaders = copies.stream().filter(c -> c.kind() == Reading.Kind.LEADER).toList();
+  public List<PartitionRead> kept(TopicPartition partition) {
+    List<PartitionRead> copies = copies(partition);
+    List<PartitionRead> leaders =
+        copies.stream().filter(c -> c.scope() == PartitionRead.Scope.LEADER).toList();
     return leaders.isEmpty() ? copies : leaders;
   }
 
   /** The longest time for which some write was waiting and none was acknowledged. */
   public long longestStall() {
-    var acknowledgements = new TreeSet<>(acknowledged().map(Write::settledAt).toList());
+    var acknowledgements = new TreeSet<>(acknowledged().map(Write::completedAt).toList());
     long longest = 0;
     long waitingSince = 0;
     long waitingUntil = -1;
@@ -85,10 +81,10 @@ public record History(
       if (write.sentAt() > waitingUntil) {
         waitingSince = write.sentAt();
       }
-      waitingUntil = Math.max(waitingUntil, write.settledAt());
-      Long previous = acknowledgements.lower(write.settledAt());
+      waitingUntil = Math.max(waitingUntil, write.completedAt());
+      Long previous = acknowledgements.lower(write.completedAt());
       long since = Math.max(waitingSince, previous == null ? 0 : previous);
-      longest = Math.max(longest, write.settledAt() - since);
+      longest = Math.max(longest, write.completedAt() - since);
     }
     return longest;
   }

@@ -1,8 +1,14 @@
 package dev.lockstep.lab.history;
 
+import static dev.lockstep.lab.history.Write.NO_OFFSET;
+import static dev.lockstep.lab.history.Write.Outcome.UNKNOWN;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.history.BankEvent.Posting;
+import dev.lockstep.lab.history.BankEvent.Transaction;
+import dev.lockstep.lab.history.HistoryEvent.Damage;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -14,60 +20,74 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
 
-/** Takes down a {@link History} as it happens. Safe for many threads. */
+/** Records a {@link History} as it happens. Safe for many threads. */
 public final class Recorder {
-  private record Pending(Intent intent, long sentAt) {}
 
   private final long startNanos = System.nanoTime();
-  private final Map<String, Policy> policies;
-  private final Map<Long, Pending> pending = new HashMap<>();
+  private final Map<String, CleanupPolicy> policies;
+  private final Map<Long, Write> pending = new HashMap<>();
   private final SortedMap<Long, Write> writes = new TreeMap<>();
   private final Map<TopicPartition, Long> latestAcknowledgedSend = new HashMap<>();
-  private final List<Reading> readings = new ArrayList<>();
-  private final List<Answer> answers = new ArrayList<>();
-  private final List<History.Outage> outages = new ArrayList<>();
-  private final List<History.WrongClocks> wrongClocks = new ArrayList<>();
-  private final List<History.Recovery> recoveries = new ArrayList<>();
-  private final Set<String> damage = new LinkedHashSet<>();
-  private final List<String> crashes = new ArrayList<>();
-  private final Set<String> excused = new HashSet<>();
-  private final Bookkeeper bookkeeper = new Bookkeeper();
+  private final SortedMap<Long, Transaction> transactions = new TreeMap<>();
+  private final List<HistoryEvent> events = new ArrayList<>();
+  private final Set<Damage> damage = new LinkedHashSet<>();
+  private final Set<String> damagedOnPurpose = new HashSet<>();
   private long lastId;
 
-  public Recorder(Map<String, Policy> policies) {
+  public Recorder(Map<String, CleanupPolicy> policies) {
     this.policies = policies;
-  }
-
-  public Bookkeeper books() {
-    return bookkeeper;
   }
 
   public long now() {
     return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
   }
 
-  /** Call just before sending it. Until it is settled, its outcome counts as unknown. */
-  public synchronized Intent intend(
+  public Invocation invoke(String writer, TopicPartition partition, String key, boolean tombstone) {
+    return invoke(writer, partition, key, tombstone, Optional.empty());
+  }
+
+  /** Call just before sending it. Until it is completed, its outcome counts as unknown. */
+  public synchronized Invocation invoke(
       String writer,
       TopicPartition partition,
       String key,
       boolean tombstone,
       Optional<String> condition) {
-    var intent = new Intent(++lastId, writer, partition, key, tombstone, condition);
-    pending.put(intent.id(), new Pending(intent, now()));
-    return intent;
+    var invocation = new Invocation(++lastId, writer, partition, key, tombstone, condition);
+    pending.put(lastId, new Write(invocation, now(), now(), UNKNOWN, NO_OFFSET));
+    return invocation;
   }
 
-  public synchronized void settle(Intent intent, Write.Fate fate, long offset) {
-    long sentAt = requireNonNull(pending.remove(intent.id()), "Settled twice").sentAt();
-    writes.put(intent.id(), new Write(intent, sentAt, now(), fate, offset));
-    if (fate == Write.Fate.ACKNOWLEDGED) {
-      latestAcknowledgedSend.merge(intent.partition(), sentAt, Math::max);
-    }
+  public synchronized void acknowledge(Invocation invocation, long offset) {
+    Write sent = complete(invocation, Write.Outcome.ACKNOWLEDGED, offset);
+    latestAcknowledgedSend.merge(sent.partition(), sent.sentAt(), Math::max);
   }
 
-  public synchronized int unsettled() {
+  public synchronized void fail(Invocation invocation, Write.Outcome outcome) {
+    complete(invocation, outcome, NO_OFFSET);
+  }
+
+  private Write complete(Invocation invocation, Write.Outcome outcome, long offset) {
+    Write sent = requireNonNull(pending.remove(invocation.id()), "Completed twice");
+    writes.put(sent.id(), new Write(invocation, sent.sentAt(), now(), outcome, offset));
+    return sent;
+  }
+
+  /** Until it is completed, its outcome counts as unknown. */
+  public synchronized Transaction beginTransaction(LongFunction<List<Posting>> postingsOfId) {
+    long id = transactions.size() + 1L;
+    var transaction = new Transaction(id, UNKNOWN, postingsOfId.apply(id));
+    transactions.put(id, transaction);
+    return transaction;
+  }
+
+  public synchronized void complete(Transaction begun, Write.Outcome outcome) {
+    transactions.put(begun.id(), new Transaction(begun.id(), outcome, begun.postings()));
+  }
+
+  public synchronized int pendingWrites() {
     return pending.size();
   }
 
@@ -77,63 +97,33 @@ public final class Recorder {
   }
 
   /** Whether the partition has acknowledged a record that was sent at that time or later. */
-  public synchronized boolean hasTakenWriteSince(TopicPartition partition, long time) {
+  public synchronized boolean hasAcknowledgedSince(TopicPartition partition, long time) {
     return latestAcknowledgedSend.getOrDefault(partition, -1L) >= time;
   }
 
-  public synchronized void add(Reading reading) {
-    readings.add(reading);
-  }
-
-  public synchronized void add(Answer answer) {
-    answers.add(answer);
-  }
-
-  public synchronized void add(History.Outage outage) {
-    outages.add(outage);
-  }
-
-  public synchronized void add(History.WrongClocks span) {
-    wrongClocks.add(span);
-  }
-
-  public synchronized void add(History.Recovery recovery) {
-    recoveries.add(recovery);
+  public synchronized void add(HistoryEvent event) {
+    events.add(event);
   }
 
   /** From now on, damage on this node is the lab's own doing. */
-  public synchronized void excuseDamage(String node) {
-    excused.add(node);
+  public synchronized void expectDamage(String node) {
+    damagedOnPurpose.add(node);
   }
 
   public synchronized void addDamage(String node, TopicPartition partition, String report) {
-    if (!excused.contains(node)) {
-      damage.add(node + ", " + partition + ": " + report);
+    if (!damagedOnPurpose.contains(node)) {
+      damage.add(new Damage(node + ", " + partition + ": " + report));
     }
-  }
-
-  public synchronized void addCrash(String report) {
-    crashes.add(report);
   }
 
   public synchronized History history() {
     var all = new TreeMap<>(writes);
     long end = now();
     pending.forEach(
-        (id, sent) ->
-            all.put(
-                id,
-                new Write(sent.intent(), sent.sentAt(), end, Write.Fate.UNKNOWN, Write.NO_OFFSET)));
+        (id, w) -> all.put(id, new Write(w.invocation(), w.sentAt(), end, UNKNOWN, NO_OFFSET)));
     return new History(
         policies,
         List.copyOf(all.values()),
-        List.copyOf(readings),
-        List.copyOf(answers),
-        List.copyOf(outages),
-        List.copyOf(wrongClocks),
-        List.copyOf(recoveries),
-        List.copyOf(damage),
-        List.copyOf(crashes),
-        bookkeeper.books());
+        Iterables.concat(events, transactions.values(), damage));
   }
 }

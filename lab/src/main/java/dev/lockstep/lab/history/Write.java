@@ -1,49 +1,49 @@
 package dev.lockstep.lab.history;
 
 import dev.lockstep.client.records.TopicPartition;
-import java.util.Locale;
+import dev.lockstep.lab.support.Labels;
 
 /**
- * One record that a client sent, and what it was told. Times are milliseconds since the run began.
+ * One record that a client sent, and its outcome. Times are milliseconds since the run began.
  *
  * @param offset {@link #NO_OFFSET} unless the acknowledgement gave one
  */
-public record Write(Intent intent, long sentAt, long settledAt, Fate fate, long offset) {
+public record Write(
+    Invocation invocation, long sentAt, long completedAt, Outcome outcome, long offset) {
   public static final long NO_OFFSET = -1;
 
-  /** What the client was told. */
-  public enum Fate {
+  /** As the client saw it. */
+  public enum Outcome {
     ACKNOWLEDGED,
     NOT_WRITTEN,
     UNKNOWN
   }
 
   public long id() {
-    return intent.id();
+    return invocation.id();
   }
 
   public TopicPartition partition() {
-    return intent.partition();
+    return invocation.partition();
   }
 
   public String key() {
-    return intent.key();
+    return invocation.key();
+  }
+
+  public boolean tombstone() {
+    return invocation.tombstone();
   }
 
   public boolean isAcknowledged() {
-    return fate == Fate.ACKNOWLEDGED;
+    return outcome == Outcome.ACKNOWLEDGED;
   }
 
   @Override
   public String toString() {
     String place = offset == NO_OFFSET ? "" : " at offset " + offset;
-    return "record %s of %s (key %s, %s%s after %s ms)"
-        .formatted(
-            id(),
-            partition(),
-            key(),
-            fate.name().toLowerCase(Locale.ROOT).replace('_', ' '),
-            place,
-            settledAt);
+    String result = Labels.of(outcome) + place;
+    return "record %s of %s (key %s, %s after %s ms)"
+        .formatted(id(), partition(), key(), result, completedAt);
   }
 }

@@ -1,4 +1,4 @@
-/** What clients did and saw in one run. Every verdict of the lab rests on this alone. */
+/** What clients did and saw in one run. Every checker reads this alone. */
 @NullMarked
 package dev.lockstep.lab.history;
 

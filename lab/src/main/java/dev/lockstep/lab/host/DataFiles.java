@@ -1,18 +1,18 @@
 package dev.lockstep.lab.host;
 
+import com.google.common.collect.Streams;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import dev.lockstep.lab.support.LabException;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.FileVisitResult;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.SimpleFileVisitor;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.stream.Stream;
 
 /** The files of a running node, which come and go while they are looked at. */
 public final class DataFiles {
@@ -21,46 +21,44 @@ public final class DataFiles {
   private DataFiles() {}
 
   public static long size(Path directory) {
-    return sizes(directory).values().stream().mapToLong(Long::longValue).sum();
+    return files(directory).mapToLong(File::length).sum();
   }
 
-  /** Writes out whatever the file system still owes, so that it does not burden the next run. */
-  public static void settle(Path directory) {
+  /** Writes out the file system's dirty pages, so that they do not slow the next run. */
+  public static void sync(Path directory) {
     Programs.run("sync", "-f", directory.toString());
   }
 
   /** Drops the files from the page cache, without root and leaving all other files in it. */
   public static void evict(Path directory) {
-    settle(directory);
-    sizes(directory)
-        .forEach(
-            (file, size) -> {
-              try {
-                if (size >= WORTH_EVICTING_BYTES) {
-                  Programs.run("dd", "if=" + file, "iflag=nocache", "count=0");
-                }
-              } catch (LabException e) {
-                if (Files.exists(file)) {
-                  throw e;
-                }
-              }
-            });
+    sync(directory);
+    for (File file : files(directory).filter(f -> f.length() >= WORTH_EVICTING_BYTES).toList()) {
+      try {
+        Programs.run("dd", "if=" + file, "iflag=nocache", "count=0");
+      } catch (LabException e) {
+        if (file.exists()) {
+          throw e;
+        }
+      }
+    }
   }
 
   /** The files with this suffix, in the order of their names; none if there is no directory. */
   public static List<Path> list(Path directory, String suffix) {
-    return sizes(directory).keySet().stream()
-        .filter(file -> file.toString().endsWith(suffix))
+    return files(directory)
+        .filter(f -> f.getName().endsWith(suffix))
+        .map(File::toPath)
         .sorted()
         .toList();
   }
 
-  public static List<byte[]> readAll(Path directory, String suffix) {
-    var contents = new ArrayList<byte[]>();
+  public static List<ByteBuffer> readAll(Path directory, String suffix) {
+    var contents = new ArrayList<ByteBuffer>();
     for (Path file : list(directory, suffix)) {
       try {
-        contents.add(Files.readAllBytes(file));
+        contents.add(ByteBuffer.wrap(Files.readAllBytes(file)));
       } catch (IOException e) {
+        // No LabException, so that a wait tries again if compaction has just replaced it.
         throw new UncheckedIOException(e);
       }
     }
@@ -74,26 +72,10 @@ public final class DataFiles {
     }
   }
 
-  private static Map<Path, Long> sizes(Path directory) {
-    var sizes = new HashMap<Path, Long>();
-    var visitor =
-        new SimpleFileVisitor<Path>() {
-          @Override
-          public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-            sizes.put(file, attributes.size());
-            return FileVisitResult.CONTINUE;
-          }
-
-          @Override
-          public FileVisitResult visitFileFailed(Path file, IOException deleted) {
-            return FileVisitResult.CONTINUE;
-          }
-        };
-    try {
-      Files.walkFileTree(directory, visitor);
-    } catch (IOException e) {
-      throw new LabException("Cannot list " + directory, e);
-    }
-    return sizes;
+  /** Unlike {@link Files#walk}, it passes over what is deleted meanwhile. */
+  private static Stream<File> files(Path directory) {
+    return Streams.stream(
+            com.google.common.io.Files.fileTraverser().breadthFirst(directory.toFile()))
+        .filter(File::isFile);
   }
 }

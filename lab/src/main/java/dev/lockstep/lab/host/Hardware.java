@@ -1,6 +1,7 @@
 package dev.lockstep.lab.host;
 
 import com.sun.management.OperatingSystemMXBean;
+import dev.lockstep.lab.support.Io;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -19,11 +20,7 @@ public final class Hardware {
     facts.put("Memory", Math.round(system.getTotalMemorySize() / (double) (1 << 30)) + " GiB");
     facts.put("System", system.getName() + " " + system.getVersion());
     facts.put("Java", System.getProperty("java.vm.name") + " " + Runtime.version());
-    try {
-      facts.put("File system", Files.getFileStore(data).type());
-    } catch (IOException e) {
-      throw new LabException("Cannot look at " + data, e);
-    }
+    facts.put("File system", Io.call("look at " + data, () -> Files.getFileStore(data).type()));
     return facts;
   }
 

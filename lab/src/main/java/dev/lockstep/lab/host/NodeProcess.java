@@ -1,6 +1,9 @@
 package dev.lockstep.lab.host;
 
 import com.google.common.base.Splitter;
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
+import dev.lockstep.lab.support.Waiting;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -10,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -52,12 +56,8 @@ public final class NodeProcess {
     if (retired) {
       throw LabException.stopping();
     }
-    try {
-      process = command.start();
-      paused = false;
-    } catch (IOException e) {
-      throw new LabException("Cannot start " + name, e);
-    }
+    process = Io.call("start " + name, command::start);
+    paused = false;
   }
 
   /** SIGKILL, which also ends a paused process. */
@@ -91,7 +91,7 @@ public final class NodeProcess {
     var command = new ArrayList<>(List.of("kill", "-STOP"));
     nodes.forEach(node -> command.add(node.notePaused(true)));
     if (!nodes.isEmpty()) {
-      Programs.run(command);
+      Programs.run(command.toArray(String[]::new));
     }
   }
 
@@ -110,7 +110,7 @@ public final class NodeProcess {
     return process != null && process.isAlive();
   }
 
-  public synchronized boolean isAwake() {
+  public synchronized boolean isResponsive() {
     return isUp() && !paused;
   }
 
@@ -123,6 +123,14 @@ public final class NodeProcess {
     if (crash.isPresent()) {
       throw new LabException(crash.get());
     }
+  }
+
+  /** The condition, which first fails the run if one of the nodes has ended by itself. */
+  public static Callable<Boolean> whileAlive(List<NodeProcess> nodes, Callable<Boolean> condition) {
+    return () -> {
+      nodes.forEach(NodeProcess::checkAlive);
+      return condition.call();
+    };
   }
 
   /** The last line of its log that begins so; empty if none does. */
@@ -156,16 +164,10 @@ public final class NodeProcess {
 
   private long procField(String file, String field) {
     Path path = Path.of("/proc", Long.toString(running().pid()), file);
-    try {
-      String line =
-          Files.readAllLines(path).stream()
-              .filter(l -> l.startsWith(field))
-              .findAny()
-              .orElseThrow();
-      return Long.parseLong(Splitter.onPattern("\\s+").splitToList(line).get(1));
-    } catch (IOException e) {
-      throw new LabException("This workload needs Linux's /proc", e);
-    }
+    List<String> lines =
+        Io.call("read Linux's /proc, which this workload needs", () -> Files.readAllLines(path));
+    String line = lines.stream().filter(l -> l.startsWith(field)).findAny().orElseThrow();
+    return Long.parseLong(Splitter.onPattern("\\s+").splitToList(line).get(1));
   }
 
   private synchronized Process running() {

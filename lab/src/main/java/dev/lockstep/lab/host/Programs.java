@@ -2,6 +2,7 @@ package dev.lockstep.lab.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.lab.support.LabException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,18 +13,10 @@ public final class Programs {
 
   /** Returns what it printed. */
   public static String run(String... command) {
-    return run(List.of(command));
+    return run(new ProcessBuilder(command), command[0]);
   }
 
-  public static String run(List<String> command) {
-    return run(new ProcessBuilder(command));
-  }
-
-  static String run(ProcessBuilder command) {
-    return run(command, command.command().get(0));
-  }
-
-  private static String run(ProcessBuilder command, String program) {
+  static String run(ProcessBuilder command, String program) {
     try {
       Process process = command.redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();

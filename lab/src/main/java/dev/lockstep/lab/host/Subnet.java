@@ -3,6 +3,9 @@ package dev.lockstep.lab.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
+import dev.lockstep.lab.support.Waiting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A network namespace for each node, joined by a switch in one more, with one cable from the switch
+ * A network namespace for each node, joined by a switch in one more, with one link from the switch
  * to the lab's clients. It leads nowhere else.
  */
 final class Subnet implements AutoCloseable {
@@ -26,24 +29,20 @@ final class Subnet implements AutoCloseable {
 
   /**
    * Runs the commands that it was given, last first, when its input ends: at {@link #close}, or
-   * when the lab exits however it does. Were the cable pulled at Ctrl-C, clients that are still
-   * dialling would fall back on the machine's default route.
+   * when the lab exits however it does. Were the link removed at Ctrl-C, clients that are still
+   * connecting would fall back on the machine's default route.
    */
-  private final Process janitor;
+  private final Process cleaner =
+      Io.call(
+          "run setsid",
+          new ProcessBuilder("setsid", "sh", "-c", "tac | ip -force -batch -")
+                  .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                  .redirectError(ProcessBuilder.Redirect.DISCARD)
+              ::start);
 
   private int number;
 
-  private Subnet() {
-    try {
-      janitor =
-          new ProcessBuilder("setsid", "sh", "-c", "tac | ip -force -batch -")
-              .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-              .redirectError(ProcessBuilder.Redirect.DISCARD)
-              .start();
-    } catch (IOException e) {
-      throw new LabException("Cannot run setsid", e);
-    }
-  }
+  private Subnet() {}
 
   static Subnet create() {
     var subnet = new Subnet();
@@ -136,8 +135,8 @@ final class Subnet implements AutoCloseable {
 
   private void undoWith(String words) {
     try {
-      janitor.getOutputStream().write((words + "\n").getBytes(UTF_8));
-      janitor.getOutputStream().flush();
+      cleaner.getOutputStream().write((words + "\n").getBytes(UTF_8));
+      cleaner.getOutputStream().flush();
     } catch (IOException e) {
       ip(words);
       throw new LabException("Cannot arrange to clean up", e);
@@ -176,16 +175,12 @@ final class Subnet implements AutoCloseable {
   private static void ipIn(String namespace, String words) {
     var command = new ArrayList<>(enterNamespace(namespace));
     command.addAll(Splitter.on(' ').splitToList("ip " + words));
-    Programs.run(command);
+    Programs.run(command.toArray(String[]::new));
   }
 
   @Override
   public synchronized void close() {
-    try {
-      janitor.getOutputStream().close();
-    } catch (IOException e) {
-      throw new LabException("Cannot remove the network namespaces", e);
-    }
-    Waiting.until("the network namespaces to be removed", () -> !janitor.isAlive());
+    Io.run("remove the network namespaces", cleaner.getOutputStream()::close);
+    Waiting.until("the network namespaces to be removed", () -> !cleaner.isAlive());
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.lab.host;
 
+import dev.lockstep.lab.support.LabException;
+import dev.lockstep.lab.support.Waiting;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -7,7 +9,7 @@ import java.time.Duration;
 /** An ext4 file system in a file, whose power can be cut. SIGKILL alone spares the page cache. */
 final class Volume implements AutoCloseable {
   private static final String SPARSE_SIZE = "2G";
-  private static final Duration UNMOUNT_PATIENCE = Duration.ofSeconds(20);
+  private static final Duration UNMOUNT_TIMEOUT = Duration.ofSeconds(20);
 
   private final String image;
   private final String mountPoint;
@@ -70,7 +72,7 @@ final class Volume implements AutoCloseable {
     if (Programs.succeeds("findmnt", "--mountpoint", mountPoint)) {
       Waiting.until(
           mountPoint + " to be unmounted",
-          UNMOUNT_PATIENCE,
+          UNMOUNT_TIMEOUT,
           () -> Programs.succeeds("umount", mountPoint));
       Waiting.until(
           "the lab's loop device to be released",

@@ -1,6 +1,8 @@
 package dev.lockstep.lab.host;
 
 import com.google.common.primitives.Longs;
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -29,7 +31,7 @@ final class WallClock {
     clock.skew(Duration.ofDays(2));
     var date = new ProcessBuilder("date", "+%s");
     clock.install(date);
-    Long seconds = Longs.tryParse(Programs.run(date));
+    Long seconds = Longs.tryParse(Programs.run(date, "date"));
     if (seconds == null || seconds < Instant.now().plus(Duration.ofDays(1)).getEpochSecond()) {
       throw new LabException("it had no effect");
     }

@@ -1,5 +1,8 @@
 package dev.lockstep.lab.host;
 
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
+import dev.lockstep.lab.support.Waiting;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -156,7 +159,7 @@ public final class Workspace implements AutoCloseable {
           closed = true;
         }
         // The nodes go on meanwhile, since a program that has a lease may be talking to them.
-        Waiting.within(Waiting.PATIENCE, () -> leases.get() == 0);
+        Waiting.within(Waiting.TIMEOUT, () -> leases.get() == 0);
         removeAll();
       }
     }

@@ -1,11 +1,12 @@
 package dev.lockstep.lab.report;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.lab.bench.Results;
+import com.google.common.collect.Lists;
+import com.google.common.math.Quantiles;
+import dev.lockstep.lab.bench.BenchResults;
+import dev.lockstep.lab.bench.BenchSystem;
 import dev.lockstep.lab.bench.Workload;
-import dev.lockstep.lab.system.Contender;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -16,53 +17,86 @@ import java.util.stream.Stream;
 /**
  * A benchmark's figures with the conditions that they were taken under.
  *
- * @param conditions by heading: the run, the hardware, and each system's settings
+ * @param facts by heading: the run, the hardware, and each system's settings
  */
-public record BenchReport(Results results, Map<String, Map<String, String>> conditions)
+public record BenchReport(BenchResults results, Map<String, Map<String, String>> facts)
     implements Report {
+  private static final int BAR_WIDTH = 240;
+  private static final int BAR_SPACING = 26;
+
+  record SystemFigures(BenchSystem system, double median, List<Double> runs) {}
+
+  record Chart(
+      Workload workload,
+      List<String> cells,
+      String verdict,
+      String better,
+      int height,
+      List<Bar> bars) {}
+
+  record Bar(BenchSystem system, String median, int top, double width, List<Double> dots) {}
+
+  @Override
+  public String template() {
+    return "bench.html";
+  }
+
   List<String> columns() {
     var columns = new ArrayList<>(List.of("Workload", "Unit"));
-    shown().forEach(contender -> columns.add(contender.toString()));
+    shown().forEach(system -> columns.add(system.toString()));
     columns.addAll(List.of("Ratio", "Target", ""));
     return columns;
   }
 
-  private List<Contender> shown() {
+  private List<BenchSystem> shown() {
     boolean withTls =
         results.workloads().stream()
-            .anyMatch(workload -> results.runsOf(workload).containsKey(Contender.LOCKSTEP_TLS));
-    return Stream.of(Contender.values())
-        .filter(contender -> withTls || contender != Contender.LOCKSTEP_TLS)
+            .anyMatch(workload -> results.runsOf(workload).containsKey(BenchSystem.LOCKSTEP_TLS));
+    return Stream.of(BenchSystem.values())
+        .filter(system -> withTls || system != BenchSystem.LOCKSTEP_TLS)
         .toList();
   }
 
-  @Override
-  public String toHtml() {
-    return new BenchPage(this).render();
+  List<Chart> charts() {
+    return Lists.transform(results.workloads(), this::chart);
+  }
+
+  private Chart chart(Workload workload) {
+    List<SystemFigures> figures = figures(workload);
+    double scale =
+        BAR_WIDTH
+            / figures.stream().flatMap(s -> s.runs().stream()).reduce(Double.MIN_VALUE, Math::max);
+    var bars = new ArrayList<Bar>();
+    for (SystemFigures own : figures) {
+      List<Double> dots = Lists.transform(own.runs(), run -> run * scale);
+      int top = bars.size() * BAR_SPACING;
+      bars.add(new Bar(own.system(), format(own.median()), top, own.median() * scale, dots));
+    }
+    List<String> cells = row(workload);
+    String better = workload.unit().endsWith("/s") ? "more" : "less";
+    return new Chart(
+        workload, cells, cells.get(cells.size() - 1), better, bars.size() * BAR_SPACING, bars);
+  }
+
+  private List<SystemFigures> figures(Workload workload) {
+    var figures = new ArrayList<SystemFigures>();
+    results
+        .runsOf(workload)
+        .forEach(
+            (system, runs) ->
+                figures.add(new SystemFigures(system, Quantiles.median().compute(runs), runs)));
+    return figures;
   }
 
   @Override
-  public String toJson() {
-    var mapper = new ObjectMapper();
-    ObjectNode root = mapper.createObjectNode();
-    ArrayNode workloads = root.putArray("workloads");
+  public void describe(ObjectNode json) {
+    ArrayNode workloads = json.putArray("workloads");
     for (Workload workload : results.workloads()) {
-      ObjectNode entry =
-          workloads.addObject().put("name", workload.toString()).put("unit", workload.unit());
-      ArrayNode systems = entry.putArray("results");
-      results
-          .runsOf(workload)
-          .forEach(
-              (contender, runs) ->
-                  systems
-                      .addObject()
-                      .put("system", contender.toString())
-                      .put("median", results.median(workload, contender).orElseThrow())
-                      .set("runs", mapper.valueToTree(runs)));
+      ObjectNode entry = workloads.addObject().put("name", workload.toString());
+      entry.put("unit", workload.unit()).putPOJO("results", figures(workload));
       results.ratio(workload).ifPresent(ratio -> entry.put("ratio", ratio));
     }
-    root.set("conditions", mapper.valueToTree(conditions));
-    return root.toPrettyString();
+    json.putPOJO("conditions", facts);
   }
 
   @Override
@@ -80,8 +114,8 @@ public record BenchReport(Results results, Map<String, Map<String, String>> cond
   /** The cells under {@link #columns}. */
   List<String> row(Workload workload) {
     var cells = new ArrayList<>(List.of(workload.toString(), workload.unit()));
-    for (Contender contender : shown()) {
-      cells.add(format(results.median(workload, contender)));
+    for (BenchSystem system : shown()) {
+      cells.add(format(results.median(workload, system)));
     }
     OptionalDouble ratio = results.ratio(workload);
     cells.add(format(ratio));
@@ -96,7 +130,7 @@ public record BenchReport(Results results, Map<String, Map<String, String>> cond
   }
 
   /** About three significant digits. */
-  static String format(double figure) {
+  private static String format(double figure) {
     int decimals = figure >= 100 ? 0 : figure >= 10 ? 1 : figure >= 0.1 ? 2 : 3;
     return String.format(Locale.ROOT, "%,." + decimals + "f", figure);
   }

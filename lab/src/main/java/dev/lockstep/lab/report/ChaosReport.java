@@ -1,19 +1,20 @@
 package dev.lockstep.lab.report;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
-import dev.lockstep.lab.chaos.Chaos;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import dev.lockstep.lab.chaos.ChaosRun.ChaosResult;
 import dev.lockstep.lab.compare.Timeline;
-import dev.lockstep.lab.history.Answer;
-import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.history.HistoryEvent.Wait;
+import dev.lockstep.lab.history.OffsetQuery;
+import dev.lockstep.lab.history.PartitionRead;
 import dev.lockstep.lab.history.Write;
-import java.io.BufferedWriter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,180 +22,94 @@ import java.util.Locale;
 import java.util.Map;
 
 /** What a chaos run did, and what each checker made of it. */
-public record ChaosReport(Chaos.Verdict verdict) implements Report {
-  /** One bug can break a promise thousands of times. */
-  private static final int EXAMPLES = 5;
+public final class ChaosReport extends CheckReport {
+  private final ChaosResult result;
+
+  public ChaosReport(ChaosResult result) {
+    super(result.history(), result.checks());
+    this.result = result;
+  }
 
   @Override
-  public String toJson() {
-    var mapper = new ObjectMapper();
-    ObjectNode root =
-        mapper
-            .createObjectNode()
-            .put("seed", verdict.run().seed())
-            .put("durationMs", verdict.run().duration().toMillis())
-            .put("passed", verdict.passed());
-    counts().forEach(root::put);
-    verdict.history().recoveries().stream()
-        .max(Comparator.comparingLong(recovery -> recovery.to() - recovery.from()))
+  String title() {
+    return "Lockstep under chaos";
+  }
+
+  @Override
+  public void describe(ObjectNode json) {
+    json.put("seed", result.run().seed()).put("durationMs", result.run().duration().toMillis());
+    counts().forEach(json.put("passed", passed())::put);
+    history.all(Wait.class).stream()
+        .max(Comparator.comparingLong(Wait::millis))
         .ifPresent(
-            slowest ->
-                root.putObject("slowestRecovery")
-                    .put("of", slowest.what())
-                    .put("ms", slowest.to() - slowest.from()));
-    ArrayNode checkers = root.putArray("checkers");
-    verdict
-        .violations()
-        .forEach(
-            (checker, found) ->
-                checkers
-                    .addObject()
-                    .put("name", checker.toString())
-                    .put("violations", found.size())
-                    .set("examples", mapper.valueToTree(examples(found))));
-    ArrayNode faults = root.putArray("faults");
-    for (Chaos.Blow blow : verdict.blows()) {
-      faults
-          .addObject()
-          .put("atMs", blow.at())
-          .put("kind", blow.kind().toString())
-          .put("target", blow.target());
-    }
-    root.set("skipped", mapper.valueToTree(verdict.omissions()));
-    return root.toPrettyString();
+            w -> json.putObject("slowestRecovery").put("of", w.what()).put("ms", w.millis()));
+    json.putPOJO("checkers", checks).putPOJO("faults", result.faults());
+    json.putPOJO("skipped", result.skipped());
   }
 
   @Override
-  public String toTable() {
-    var table = new StringBuilder();
-    verdict
-        .violations()
-        .forEach(
-            (checker, found) -> {
-              table.append("%-22s %s\n".formatted(checker, outcome(found)));
-              examples(found).forEach(example -> table.append("    ").append(example).append('\n'));
-            });
-    verdict
-        .omissions()
-        .forEach(omission -> table.append("Skipped: ").append(omission).append('\n'));
-    counts().entrySet().stream()
-        .filter(count -> count.getValue() == 0)
-        .forEach(
-            none -> table.append("Not tested in so short a run: " + none.getKey() + " is 0.\n"));
-    return table.append(summary()).append('\n').toString();
+  List<Timeline.Intervention> actions() {
+    return Lists.transform(
+        result.faults(), f -> new Timeline.Intervention(f.atMs(), f.kind().toString()));
   }
 
   @Override
-  public String toHtml() {
-    var checkers = new StringBuilder();
-    verdict
-        .violations()
-        .forEach(
-            (checker, found) ->
-                checkers.append(
-                    "<tr><th>%s<td>%s<td><b class=\"%s\">%s</b>%s</tr>\n"
-                        .formatted(
-                            checker,
-                            Html.escape(checker.description()),
-                            found.isEmpty() ? "good" : "bad",
-                            outcome(found),
-                            Html.cells("small", examples(found)))));
-    var faults = new LinkedHashMap<String, String>();
-    verdict
-        .blows()
-        .forEach(blow -> faults.put(blow.at() + " ms", blow.kind() + ": " + blow.target()));
-    var run = new LinkedHashMap<String, String>();
-    counts().forEach((name, count) -> run.put(name, count.toString()));
-    run.putAll(verdict.run().nodeSettings());
-    return Html.page(
-        "chaos.html",
-        Map.of(
-            "summary", Html.tag("p", summary()) + Html.cells("p", verdict.omissions()),
-            "checkers", checkers.toString(),
-            "timeline",
-                TimelineChart.draw(
-                    verdict.history(),
-                    verdict.blows().stream()
-                        .map(b -> new Timeline.Event(b.at(), b.kind().toString()))
-                        .toList()),
-            "conditions",
-                Html.sections(ImmutableMap.of("Faults", faults, "Counts and settings", run))));
+  public Map<String, Map<String, ?>> facts() {
+    var faults = new LinkedHashMap<String, Object>();
+    result.faults().forEach(fault -> faults.put(fault.atMs() + " ms", fault));
+    return ImmutableMap.of(
+        "Faults", faults, "Counts", counts(), "Settings", result.run().nodeSettings());
   }
 
-  /** Every write, reading and answer, a line each, to look into a failure with. */
+  /** Every write and every other event, a line each, to look into a failure with. */
   public void writeHistoryTo(Path file) throws IOException {
-    History history = verdict.history();
-    try (BufferedWriter out = Files.newBufferedWriter(file)) {
-      for (Write write : history.writes()) {
-        out.write("%s sent at %s ms: %s\n".formatted(write.intent(), write.sentAt(), write));
-      }
-      for (Object line :
-          Iterables.concat(
-              history.answers(),
-              history.outages(),
-              history.recoveries(),
-              history.readings(),
-              history.books().deals(),
-              history.books().statements(),
-              history.books().tenures(),
-              history.books().marks())) {
-        out.write(line + "\n");
-      }
-    }
+    Iterable<String> writes =
+        Lists.transform(
+            history.writes(), w -> w.invocation() + " sent at " + w.sentAt() + " ms: " + w);
+    Files.write(
+        file,
+        Iterables.concat(writes, Iterables.transform(history.events().values(), Object::toString)));
   }
 
-  private String summary() {
-    return String.format(
-        Locale.ROOT,
-        "Seed %d %s: %d faults, %,d of %,d writes acknowledged.",
-        verdict.run().seed(),
-        verdict.passed() ? "passed" : "FAILED",
-        verdict.blows().size(),
-        verdict.history().acknowledged().count(),
-        verdict.history().writes().size());
+  @Override
+  List<String> summary() {
+    var lines = new ArrayList<>(Lists.transform(result.skipped(), "Skipped: "::concat));
+    for (String name : Maps.filterValues(counts(), count -> count == 0).keySet()) {
+      lines.add("Not tested in so short a run: " + name + " is 0.");
+    }
+    String writes =
+        String.format(
+            Locale.ROOT, "%,d of %,d", writes(Write.Outcome.ACKNOWLEDGED), history.writes().size());
+    lines.add(
+        "Seed %s %s: %s faults, %s writes acknowledged."
+            .formatted(result.run().seed(), outcome(), result.faults().size(), writes));
+    return lines;
   }
 
   /** A run in which these are zero has not tested what it is meant to. */
   private Map<String, Long> counts() {
-    History history = verdict.history();
-    var counts = new LinkedHashMap<String, Long>();
-    counts.put("acknowledged", history.acknowledged().count());
-    counts.put(
-        "notWritten",
-        history.writes().stream().filter(w -> w.fate() == Write.Fate.NOT_WRITTEN).count());
-    counts.put(
-        "unknown", history.writes().stream().filter(w -> w.fate() == Write.Fate.UNKNOWN).count());
-    counts.put(
-        "transactionsCommitted",
-        history.books().deals().stream()
-            .filter(deal -> deal.fate() == Write.Fate.ACKNOWLEDGED)
-            .count());
-    counts.put(
-        "transactionsAborted",
-        history.books().deals().stream()
-            .filter(deal -> deal.fate() == Write.Fate.NOT_WRITTEN)
-            .count());
-    counts.put("recordsRead", history.readings().stream().mapToLong(r -> r.entries().size()).sum());
-    counts.put("compactionAdvances", advances(Answer.Question.CLEANED));
-    counts.put("retentionAdvances", advances(Answer.Question.START));
-    return counts;
+    return ImmutableMap.of(
+        "acknowledged", writes(Write.Outcome.ACKNOWLEDGED),
+        "notWritten", writes(Write.Outcome.NOT_WRITTEN),
+        "unknown", writes(Write.Outcome.UNKNOWN),
+        "transactionsCommitted", transactions(Write.Outcome.ACKNOWLEDGED),
+        "transactionsAborted", transactions(Write.Outcome.NOT_WRITTEN),
+        "recordsRead",
+            history.all(PartitionRead.class).stream().mapToLong(r -> r.entries().size()).sum(),
+        "compactionAdvances", advances(OffsetQuery.QueryType.CLEANED),
+        "retentionAdvances", advances(OffsetQuery.QueryType.START));
   }
 
-  private long advances(Answer.Question question) {
-    return verdict
-        .history()
-        .answers(question)
-        .filter(answer -> answer.offset() > 0)
-        .map(answer -> List.of(answer.partition(), answer.offset()))
+  private long writes(Write.Outcome outcome) {
+    return history.writes().stream().filter(write -> write.outcome() == outcome).count();
+  }
+
+  private long advances(OffsetQuery.QueryType type) {
+    return history
+        .queries(type)
+        .filter(query -> query.offset() > 0)
+        .map(query -> List.of(query.partition(), query.offset()))
         .distinct()
         .count();
-  }
-
-  private static String outcome(List<String> violations) {
-    return violations.isEmpty() ? "ok" : "FAILED (" + violations.size() + ")";
-  }
-
-  private static List<String> examples(List<String> violations) {
-    return violations.subList(0, Math.min(EXAMPLES, violations.size()));
   }
 }

@@ -1,102 +1,131 @@
 package dev.lockstep.lab.report;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
-
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.lab.compare.Result;
+import com.google.common.collect.Lists;
 import dev.lockstep.lab.compare.Scenario;
-import dev.lockstep.lab.host.Labels;
-import dev.lockstep.lab.rig.Rig;
-import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.KafkaSettings;
+import dev.lockstep.lab.compare.SystemConfig;
+import dev.lockstep.lab.compare.TrialResult;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.kafka.KafkaSettings;
+import dev.lockstep.lab.support.Labels;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.ResourceBundle;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * What each system kept in each scenario.
  *
  * @param conditions by heading: the run and the hardware
  */
-public record CompareReport(List<Result> results, Map<String, Map<String, String>> conditions)
+public record CompareReport(List<TrialResult> results, Map<String, Map<String, String>> conditions)
     implements Report {
-  @Override
-  public String toHtml() {
-    return new ComparePage(this).render();
+  /** The columns of the matrix are Lockstep, Kafka, and both with other settings. */
+  record Section(Scenario scenario, List<Cell> cells) {
+    List<List<Cell>> columns() {
+      return Stream.of(0, 1, 2)
+          .map(n -> cells.stream().filter(c -> c.column() == n).toList())
+          .toList();
+    }
+
+    String mechanism() {
+      return ResourceBundle.getBundle(Report.class.getPackageName() + ".mechanisms")
+          .getString(scenario.toString());
+    }
+  }
+
+  record Cell(SystemConfig system, TrialResult result) {
+    int column() {
+      return system == SystemConfig.LOCKSTEP ? 0 : system == SystemConfig.KAFKA ? 1 : 2;
+    }
+
+    boolean isVariant() {
+      return column() == 2;
+    }
+
+    String style() {
+      return result.evidence().map(found -> found.hasViolations() ? "bad" : "good").orElse("faint");
+    }
+
+    List<String> charts() {
+      var charts = new ArrayList<String>();
+      for (TrialResult.Evidence found : result.evidence().stream().toList()) {
+        charts.add(TimelineChart.draw(found.history(), found.timeline().actions()));
+        charts.addAll(
+            Lists.transform(found.timeline().captures(), new LogChart(found, system)::draw));
+      }
+      return charts;
+    }
   }
 
   @Override
-  public String toJson() {
-    var mapper = new ObjectMapper();
-    ObjectNode root = mapper.createObjectNode();
-    ArrayNode scenarios = root.putArray("scenarios");
-    byScenario()
-        .forEach(
-            (scenario, own) -> {
-              ArrayNode systems =
-                  scenarios.addObject().put("name", scenario.toString()).putArray("results");
-              own.forEach(result -> describe(result, systems.addObject()));
-            });
-    root.set("conditions", mapper.valueToTree(conditionsAndSettings()));
-    return root.toPrettyString();
+  public String template() {
+    return "compare.html";
   }
 
-  private static void describe(Result result, ObjectNode json) {
-    json.put("system", result.trial().setup().toString()).put("status", Labels.of(result.status()));
-    result
-        .evidence()
-        .ifPresentOrElse(
-            found ->
-                found
-                    .timeline()
-                    .findings()
-                    .forEach(
-                        json.put("acknowledged", found.acknowledged())
-                                .put("lost", found.lost())
-                                .put("duplicated", found.duplicated())
-                                .put("resurrected", found.resurrected())
-                                .put("abortedServed", found.abortedServed())
-                                .put("divergent", found.divergent())
-                                .put("longestStallMs", found.longestStallMs())
-                                .putArray("findings")
-                            ::add),
-            () -> json.put("reason", result.reason()));
+  @Override
+  public void describe(ObjectNode json) {
+    ArrayNode scenarios = json.putArray("scenarios");
+    for (Section section : sections()) {
+      ArrayNode systems =
+          scenarios.addObject().putPOJO("name", section.scenario()).putArray("results");
+      section.cells().forEach(cell -> describe(cell.result(), systems.addObject()));
+    }
+    json.putPOJO("conditions", facts());
+  }
+
+  private static void describe(TrialResult result, ObjectNode json) {
+    json.putPOJO("system", result.trial().system()).put("status", Labels.of(result.status()));
+    if (result.evidence().isEmpty()) {
+      json.put("reason", result.reason());
+      return;
+    }
+    TrialResult.Evidence found = result.evidence().get();
+    json.setAll(new ObjectMapper().<ObjectNode>valueToTree(found));
+    json.putPOJO("findings", found.timeline().findings());
   }
 
   @Override
   public String toTable() {
     var table = new StringBuilder();
-    byScenario()
-        .forEach(
-            (scenario, own) -> {
-              table.append(scenario).append('\n');
-              for (Result result : own) {
-                String row =
-                    "  %-18s %-20s  %s"
-                        .formatted(result.trial().setup(), result.headline(), result.details());
-                table.append(row.stripTrailing()).append('\n');
-              }
-            });
+    for (Section section : sections()) {
+      table.append(section.scenario()).append('\n');
+      for (Cell cell : section.cells()) {
+        String row =
+            "  %-18s %-20s  %s"
+                .formatted(cell.system(), cell.result().headline(), cell.result().details());
+        table.append(row.stripTrailing()).append('\n');
+      }
+    }
     return table.toString();
   }
 
-  Map<Scenario, List<Result>> byScenario() {
-    return results.stream().collect(groupingBy(r -> r.trial().scenario(), TreeMap::new, toList()));
+  List<Section> sections() {
+    var cells = new TreeMap<Scenario, List<Cell>>();
+    for (TrialResult result : results) {
+      cells
+          .computeIfAbsent(result.trial().scenario(), any -> new ArrayList<>())
+          .add(new Cell(result.trial().system(), result));
+    }
+    return cells.entrySet().stream().map(e -> new Section(e.getKey(), e.getValue())).toList();
   }
 
-  Map<String, Map<String, String>> conditionsAndSettings() {
+  List<SystemConfig> systems() {
+    return results.stream().map(result -> result.trial().system()).distinct().sorted().toList();
+  }
+
+  @Override
+  public Map<String, Map<String, String>> facts() {
     var changes = new LinkedHashMap<String, String>();
-    changes.put("Every JVM", String.join(" ", Rig.JVM) + " " + Cluster.HEAP);
-    results.stream()
-        .map(result -> result.trial().setup())
-        .sorted()
-        .forEach(setup -> changes.put(setup.toString(), setup.changes()));
-    for (Scenario scenario : byScenario().keySet()) {
+    changes.put("Every JVM", String.join(" ", Cluster.QUICK_START) + " " + Cluster.HEAP);
+    systems().forEach(system -> changes.put(system.toString(), system.changes()));
+    for (Scenario scenario : Lists.transform(sections(), Section::scenario)) {
       var own = new StringJoiner(" ");
       if (!scenario.policy().settings().isEmpty()) {
         own.add(

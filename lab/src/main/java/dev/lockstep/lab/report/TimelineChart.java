@@ -1,17 +1,15 @@
 package dev.lockstep.lab.report;
 
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
-import dev.lockstep.lab.check.Losses;
+import com.google.common.collect.TreeMultiset;
+import dev.lockstep.lab.check.LossChecks;
 import dev.lockstep.lab.compare.Timeline;
 import dev.lockstep.lab.history.History;
 import dev.lockstep.lab.history.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -29,22 +27,22 @@ final class TimelineChart {
     this.endMs = endMs;
   }
 
-  static String draw(History history, List<Timeline.Event> events) {
+  static String draw(History history, List<Timeline.Intervention> events) {
     long last =
         LongStream.concat(
-                history.writes().stream().mapToLong(Write::settledAt),
-                events.stream().mapToLong(Timeline.Event::at))
+                history.writes().stream().mapToLong(Write::completedAt),
+                events.stream().mapToLong(Timeline.Intervention::at))
             .max()
             .orElse(0);
     return new TimelineChart(last + 500).render(history, events);
   }
 
-  private String render(History history, List<Timeline.Event> events) {
+  private String render(History history, List<Timeline.Intervention> events) {
     int top = ROW * labelEvents(events) + 8;
-    Set<Write> lost = Losses.missing(history).collect(toSet());
-    lane(top, "acknowledged", "kept", history.acknowledged().filter(w -> !lost.contains(w)));
-    lane(top + ROW, "…and then lost", "lost", lost.stream());
-    lane(
+    Set<Write> lost = LossChecks.missing(history).collect(toSet());
+    row(top, "acknowledged", "kept", history.acknowledged().filter(w -> !lost.contains(w)));
+    row(top + ROW, "…and then lost", "lost", lost.stream());
+    row(
         top + 2 * ROW,
         "failed",
         "unacknowledged",
@@ -59,9 +57,9 @@ final class TimelineChart {
   }
 
   /** Each goes in the first row in which it fits. Returns the number of rows. */
-  private int labelEvents(List<Timeline.Event> events) {
+  private int labelEvents(List<Timeline.Intervention> events) {
     var taken = new ArrayList<Double>();
-    for (Timeline.Event event : events) {
+    for (Timeline.Intervention event : events) {
       String label = "▾" + event.what();
       double left = x(event.at()) - 3;
       boolean fits = left + Svg.widthOf(label) < Svg.WIDTH;
@@ -83,16 +81,14 @@ final class TimelineChart {
     return taken.size();
   }
 
-  private void lane(int top, String label, String style, Stream<Write> writes) {
+  private void row(int top, String label, String style, Stream<Write> writes) {
     svg.text("faint end", LEFT - 8, top + 11, label);
     svg.box("track", LEFT, top, PLOT_WIDTH, ROW - 3, "");
     double width = (double) PLOT_WIDTH / COLUMNS;
-    writes
-        .collect(groupingBy(write -> write.settledAt() * COLUMNS / endMs, TreeMap::new, counting()))
-        .forEach(
-            (column, count) ->
-                svg.box(
-                    style, LEFT + column * width, top, width + 0.4, ROW - 3, count + " records"));
+    var columns = TreeMultiset.create(writes.map(w -> w.completedAt() * COLUMNS / endMs).toList());
+    columns.forEachEntry(
+        (at, count) ->
+            svg.box(style, LEFT + at * width, top, width + 0.4, ROW - 3, count + " records"));
   }
 
   private double x(long ms) {

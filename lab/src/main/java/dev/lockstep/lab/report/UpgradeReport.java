@@ -1,82 +1,61 @@
 package dev.lockstep.lab.report;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Joiner;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.collect.Maps;
+import dev.lockstep.lab.check.CheckResult;
+import dev.lockstep.lab.compare.Timeline;
 import dev.lockstep.lab.history.Write;
-import dev.lockstep.lab.upgrade.RollingUpgrade;
+import dev.lockstep.lab.upgrade.RollingUpgrade.UpgradeResult;
 import java.util.List;
 import java.util.Map;
 
 /** The steps of a rolling upgrade, and what each check made of it. */
-public record UpgradeReport(RollingUpgrade.Result result) implements Report {
-  private static final int EXAMPLES = 5;
+public final class UpgradeReport extends CheckReport {
+  private final UpgradeResult result;
 
-  @Override
-  public String toJson() {
-    var mapper = new ObjectMapper();
-    ObjectNode root = mapper.createObjectNode().put("passed", result.passed());
-    counts().forEach(root::put);
-    root.set(
-        "violations", mapper.valueToTree(Maps.transformValues(result.violations(), List::size)));
-    root.set(
-        "examples",
-        mapper.valueToTree(Maps.transformValues(result.violations(), UpgradeReport::examples)));
-    root.set("steps", mapper.valueToTree(result.steps()));
-    return root.toPrettyString();
+  public UpgradeReport(UpgradeResult result) {
+    super(result.history(), result.checks());
+    this.result = result;
   }
 
   @Override
-  public String toTable() {
-    var table = new StringBuilder();
-    for (Map<String, ?> rows : List.of(outcomes(), counts())) {
-      rows.forEach((name, value) -> table.append("%-22s %s\n".formatted(name, value)));
+  String title() {
+    return "A rolling upgrade of Lockstep";
+  }
+
+  @Override
+  public void describe(ObjectNode json) {
+    counts().forEach(json.put("passed", passed())::put);
+    for (CheckResult check : checks) {
+      json.withObjectProperty("violations").put(check.name(), check.violations());
+      json.withObjectProperty("examples").putPOJO(check.name(), check.examples());
     }
-    return table.append(summary()).append('\n').toString();
+    json.putPOJO("steps", actions());
   }
 
   @Override
-  public String toHtml() {
-    return Html.page(
-        "upgrade.html",
-        Map.of(
-            "summary", Html.tag("p", summary()),
-            "timeline", TimelineChart.draw(result.history(), result.steps()),
-            "results",
-                Html.sections(
-                    ImmutableMap.of(
-                        "Checks",
-                        outcomes(),
-                        "Counts",
-                        Maps.transformValues(counts(), Object::toString)))));
+  List<Timeline.Intervention> actions() {
+    return result.steps();
   }
 
-  private String summary() {
-    return result.passed() ? "The upgrade passed." : "The upgrade FAILED.";
+  @Override
+  public Map<String, Map<String, ?>> facts() {
+    return Map.of("Counts", counts());
   }
 
-  private Map<String, String> outcomes() {
-    return Maps.transformValues(
-        result.violations(),
-        found ->
-            found.isEmpty()
-                ? "ok"
-                : "FAILED (%s): %s".formatted(found.size(), String.join(" ", examples(found))));
+  @Override
+  List<String> summary() {
+    return List.of(
+        Joiner.on(", ").withKeyValueSeparator(": ").join(counts()),
+        "The upgrade " + outcome() + ".");
   }
 
   private Map<String, Long> counts() {
     return ImmutableMap.of(
-        "writes", (long) result.history().writes().size(),
-        "acknowledged", result.history().acknowledged().count(),
-        "transactionsCommitted",
-            result.history().books().deals().stream()
-                .filter(deal -> deal.fate() == Write.Fate.ACKNOWLEDGED)
-                .count(),
+        "writes", (long) history.writes().size(),
+        "acknowledged", history.acknowledged().count(),
+        "transactionsCommitted", transactions(Write.Outcome.ACKNOWLEDGED),
         "restoredRecords", result.restoredRecords());
-  }
-
-  private static List<String> examples(List<String> violations) {
-    return violations.stream().limit(EXAMPLES).toList();
   }
 }

@@ -1,4 +1,4 @@
-/** A benchmark's results as JSON, as a page and as a table. */
+/** The results of each command as JSON, as a page and as a table. */
 @NullMarked
 package dev.lockstep.lab.report;
 

@@ -1,5 +1,7 @@
 package dev.lockstep.lab.upgrade;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
@@ -9,14 +11,11 @@ import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.lab.host.LabException;
-import dev.lockstep.lab.host.Rack;
-import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.driver.lockstep.LockstepCluster;
+import dev.lockstep.lab.driver.lockstep.PartitionReader;
+import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.rig.Rig;
-import dev.lockstep.lab.system.LockstepCluster;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -28,9 +27,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A backup that the earlier release took under load. Both releases must restore it alike. */
 final class EarlierBackup {
-  private static final Duration POLL = Duration.ofMillis(100);
 
-  record Stored(int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
+  record RestoredRecord(
+      int partition, long offset, long timestampMs, ByteString key, ByteString value) {}
 
   /**
    * What a cluster holds after a restore.
@@ -39,7 +38,7 @@ final class EarlierBackup {
    * @param offsets by group
    */
   record Restored(
-      Map<String, Set<Stored>> records, Map<String, Map<TopicPartition, Long>> offsets) {
+      Map<String, Set<RestoredRecord>> records, Map<String, Map<TopicPartition, Long>> offsets) {
     long recordCount() {
       return records.values().stream().mapToLong(Set::size).sum();
     }
@@ -47,18 +46,16 @@ final class EarlierBackup {
     /** A sentence for each. */
     List<String> differencesFrom(Restored expected) {
       var found = new ArrayList<String>();
-      expected.records.forEach(
-          (topic, wanted) -> {
-            Set<Stored> got = records.getOrDefault(topic, Set.of());
-            if (!got.equals(wanted)) {
-              found.add(
-                  "Topic %s lacks %s records, and has %s others."
-                      .formatted(
-                          topic,
-                          Sets.difference(wanted, got).size(),
-                          Sets.difference(got, wanted).size()));
-            }
-          });
+      for (var wanted : expected.records.entrySet()) {
+        Set<RestoredRecord> got = records.getOrDefault(wanted.getKey(), Set.of());
+        int missing = Sets.difference(wanted.getValue(), got).size();
+        int extra = Sets.difference(got, wanted.getValue()).size();
+        if (missing + extra > 0) {
+          found.add(
+              "Topic %s lacks %s records, and has %s others."
+                  .formatted(wanted.getKey(), missing, extra));
+        }
+      }
       if (!offsets.equals(expected.offsets)) {
         found.add("The groups' offsets are %s, not %s.".formatted(offsets, expected.offsets));
       }
@@ -92,10 +89,9 @@ final class EarlierBackup {
 
   /** Restores it with a release's command, into new nodes of that release. */
   Restored restoreWith(Path launcher) {
-    try (var rack = new Rack(workspace, "restored", Set.of());
-        LockstepCluster cluster =
-            LockstepCluster.startWith(node -> launcher, rack, Rig.JVM, Map.of());
-        Lockstep client = Lockstep.builder().servers(cluster.servers()).build()) {
+    try (var testbed = new Testbed(workspace, "restored", Set.of());
+        var cluster = LockstepCluster.forFaults(testbed, Map.of(), List.of(), any -> launcher);
+        Lockstep client = cluster.clientBuilder().build()) {
       run(launcher, "restore", cluster.servers(), Stream.of());
       return new Restored(Maps.toMap(topics, topic -> read(client, topic)), offsets(client));
     }
@@ -114,40 +110,25 @@ final class EarlierBackup {
   }
 
   /** Of a compacted topic, what no round will remove: each live key's latest record. */
-  private static Set<Stored> read(Lockstep client, String topic) {
+  private static Set<RestoredRecord> read(Lockstep client, String topic) {
     boolean compacted =
         "compact"
             .equals(client.admin().describeTopic(topic).topic().settings().get("cleanup.policy"));
-    var kept = new HashMap<List<Object>, Stored>();
+    var records = new ArrayList<ConsumerRecord>();
     try (Consumer consumer = client.consumer().build()) {
-      List<TopicPartition> partitions = consumer.partitionsOf(topic);
-      consumer.assign(partitions);
-      Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
-      long deadline = System.nanoTime() + Waiting.PATIENCE.toNanos();
-      while (ends.entrySet().stream()
-          .anyMatch(end -> consumer.position(end.getKey()) < end.getValue())) {
-        if (System.nanoTime() - deadline > 0) {
-          throw new LabException("Cannot read the restored topic " + topic + " to its end.");
-        }
-        for (ConsumerRecord record : consumer.poll(POLL)) {
-          var stored =
-              new Stored(
-                  record.partition(),
-                  record.offset(),
-                  record.timestampMs(),
-                  bytes(record.key()),
-                  bytes(record.value()));
-          List<Object> slot =
-              List.of(stored.partition(), compacted ? stored.key() : stored.offset());
-          if (compacted && record.value() == null) {
-            kept.remove(slot);
-          } else {
-            kept.put(slot, stored);
-          }
-        }
-      }
+      PartitionReader.readToEnds(
+          consumer, consumer.endOffsets(consumer.partitionsOf(topic)), records::add);
     }
-    return Set.copyOf(kept.values());
+    var kept = new HashMap<List<Object>, ConsumerRecord>();
+    records.forEach(
+        r -> kept.put(List.of(r.partition(), compacted ? bytes(r.key()) : r.offset()), r));
+    return kept.values().stream()
+        .filter(r -> !compacted || r.value() != null)
+        .map(
+            r ->
+                new RestoredRecord(
+                    r.partition(), r.offset(), r.timestampMs(), bytes(r.key()), bytes(r.value())))
+        .collect(toSet());
   }
 
   private static ByteString bytes(byte @Nullable [] bytes) {

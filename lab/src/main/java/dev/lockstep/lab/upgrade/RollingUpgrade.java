@@ -8,25 +8,23 @@ import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.lab.chaos.CheckedLoad;
+import dev.lockstep.lab.check.CheckResult;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.compare.Timeline;
+import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.lockstep.LockstepCluster;
 import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.history.HistoryEvent.Crash;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.host.Rack;
+import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
-import dev.lockstep.lab.rig.Rig;
-import dev.lockstep.lab.system.Cluster;
-import dev.lockstep.lab.system.LockstepCluster;
+import dev.lockstep.lab.support.Background;
+import dev.lockstep.lab.workload.CheckedWorkload;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.SplittableRandom;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
@@ -41,79 +39,83 @@ public final class RollingUpgrade {
 
   private static final String PROBE = "probe";
 
-  /**
-   * What came of it.
-   *
-   * @param violations by the name of the check
-   */
-  public record Result(
-      List<Timeline.Event> steps,
+  /** What came of it. */
+  public record UpgradeResult(
+      List<Timeline.Intervention> steps,
       History history,
       long restoredRecords,
-      Map<String, List<String>> violations) {
-    public boolean passed() {
-      return violations.values().stream().allMatch(List::isEmpty);
-    }
-  }
+      List<CheckResult> checks) {}
 
   private final Workspace workspace;
   private final Path earlierLauncher;
   private final Duration turn;
-  private final Consumer<String> tell;
-  private final Launchers launchers;
-  private final List<Timeline.Event> steps = new ArrayList<>();
+  private final Consumer<String> progress;
+
+  /** Has a symbolic link for each node, to the launcher that its next start runs. */
+  private final Path links;
+
+  private final List<Timeline.Intervention> steps = new ArrayList<>();
 
   /**
    * @param turn for how long a node leads everything
    */
   public RollingUpgrade(
-      Workspace workspace, Path earlierLauncher, Duration turn, Consumer<String> tell) {
+      Workspace workspace, Path earlierLauncher, Duration turn, Consumer<String> progress) {
     this.workspace = workspace;
     this.earlierLauncher = earlierLauncher;
     this.turn = turn;
-    this.tell = tell;
-    launchers = new Launchers(workspace, workspace.newDirectory("launchers"));
+    this.progress = progress;
+    links = workspace.newDirectory("launchers");
   }
 
-  public Result run(long seed) {
-    Cluster.NODES.forEach(node -> launchers.point(node, earlierLauncher));
+  public UpgradeResult run(long seed) {
+    Cluster.NODES.forEach(node -> link(node, earlierLauncher));
     EarlierBackup backup;
     History history;
-    try (var rack = new Rack(workspace, "lockstep", Set.of());
-        LockstepCluster cluster = LockstepCluster.startWith(launchers::of, rack, Rig.JVM, TUNING);
-        var load = new CheckedLoad(workspace, cluster, new SplittableRandom(seed))) {
+    try (var testbed = new Testbed(workspace, "lockstep", Set.of());
+        var cluster = LockstepCluster.forFaults(testbed, TUNING, List.of(), links::resolve);
+        var load = new CheckedWorkload(workspace, cluster, cluster.clientBuilder(), seed)) {
       Lockstep client = load.newClient();
       note(load, "Three nodes of the earlier release take the load");
       Uninterruptibles.sleepUninterruptibly(turn);
-      load.await("the groups to commit", () -> EarlierBackup.hasOffsetsToTake(client));
+      load.liveness().await("the groups to commit", () -> EarlierBackup.hasOffsetsToTake(client));
       note(load, "The earlier release takes a backup");
       backup = new EarlierBackup(workspace, earlierLauncher, cluster.servers(), client);
       replaceAll(cluster, load, client.admin());
       note(load, "Reading every replica");
-      history = load.finish();
+      load.finish();
+      cluster.nodes().forEach(node -> node.crash().map(Crash::new).ifPresent(load.recorder()::add));
+      history = load.recorder().history();
     }
-    var violations = new LinkedHashMap<String, List<String>>();
-    for (Checker checker : Checker.values()) {
-      violations.put(checker.toString(), checker.violations(history));
-    }
-    tell.accept("Each release restores the backup into new nodes");
+
+    progress.accept("Each release restores the backup into new nodes");
     EarlierBackup.Restored expected = backup.restoreWith(earlierLauncher);
-    EarlierBackup.Restored restored = backup.restoreWith(LockstepCluster.launcher());
-    violations.put("backup-differs", restored.differencesFrom(expected));
-    return new Result(steps, history, restored.recordCount(), violations);
+    EarlierBackup.Restored restored = backup.restoreWith(LockstepCluster.LAUNCHER);
+    var checks = new ArrayList<>(Checker.checkAll(history));
+    checks.add(
+        new CheckResult(
+            "backup-differs",
+            "The releases restore a backup differently",
+            restored.differencesFrom(expected)));
+    return new UpgradeResult(steps, history, restored.recordCount(), checks);
   }
 
-  private void replaceAll(LockstepCluster cluster, CheckedLoad load, Admin admin) {
+  private void link(String node, Path launcher) {
+    workspace.run("ln", "-sfn", launcher.toString(), links.resolve(node).toString());
+  }
+
+  private void replaceAll(LockstepCluster cluster, CheckedWorkload load, Admin admin) {
     cluster.create(NewTopic.named(PROBE));
     String last = Cluster.NODES.get(Cluster.NODES.size() - 1);
     for (NodeProcess node : cluster.nodes()) {
       note(load, node.name() + " is replaced");
       node.stop();
-      launchers.point(node.name(), LockstepCluster.launcher());
+      link(node.name(), LockstepCluster.LAUNCHER);
       node.start();
-      load.await(node.name() + " to be in sync again", () -> isWhole(admin.describeCluster()));
+      load.liveness()
+          .await(node.name() + " to be in sync again", () -> isHealthy(admin.describeCluster()));
       if (node.name().equals(last)) {
-        load.await("the new commands to be taken", () -> takesNewCommands(admin));
+        load.liveness().await("the new commands to be taken", () -> takesNewCommands(admin));
       }
       note(load, "New commands are " + (takesNewCommands(admin) ? "taken" : "refused"));
       lead(load, admin, node.name(), "new");
@@ -123,28 +125,22 @@ public final class RollingUpgrade {
     }
   }
 
-  private void lead(CheckedLoad load, Admin admin, String node, String release) {
+  private void lead(CheckedWorkload load, Admin admin, String node, String release) {
     note(load, "%s, of the %s release, leads every partition".formatted(node, release));
-    load.await(
-        node + " to lead every partition",
-        () -> {
-          // Each waits for an election, so all are asked for at once.
-          CompletableFuture.allOf(
-                  CheckedLoad.partitions().stream()
-                      .map(
-                          partition ->
-                              CompletableFuture.runAsync(
-                                  () -> admin.transferLeader(partition, node),
-                                  task -> new Thread(task).start()))
-                      .toArray(CompletableFuture[]::new))
-              .join();
-          return true;
-        });
+    load.liveness()
+        .await(
+            node + " to lead every partition",
+            () -> {
+              // Each waits for an election, so all are asked for at once.
+              Background.forEach(
+                  "transfer", CheckedWorkload.partitions(), p -> admin.transferLeader(p, node));
+              return true;
+            });
     Uninterruptibles.sleepUninterruptibly(turn);
     load.checkReplicas();
   }
 
-  private static boolean isWhole(ClusterStatus cluster) {
+  private static boolean isHealthy(ClusterStatus cluster) {
     return cluster.underReplicatedPartitions() == 0
         && cluster.nodes().stream().allMatch(ClusterStatus.Node::up);
   }
@@ -162,8 +158,8 @@ public final class RollingUpgrade {
     }
   }
 
-  private void note(CheckedLoad load, String step) {
-    steps.add(new Timeline.Event(load.now(), step));
-    tell.accept(step);
+  private void note(CheckedWorkload load, String step) {
+    steps.add(new Timeline.Intervention(load.recorder().now(), step));
+    progress.accept(step);
   }
 }

@@ -19,15 +19,15 @@ class FailureTest {
   private static final Schedule FOUND =
       Schedule.parse("move; crash n1 at n4 sends n2 transfer; " + ELECTION + "; split n1,n3");
 
-  /** Only the election breaks the invariant, and the crash alone breaks another promise. */
-  private static Result run(Schedule schedule) {
+  /** Only the election breaks the invariant, and the crash alone fails a checker. */
+  private static ScheduleResult run(Schedule schedule) {
     List<Violation> violations =
         schedule.toString().contains(ELECTION)
             ? List.of(new Violation("quorums-overlap", "Two <quorums>."))
             : schedule.injections().stream()
                 .map(crash -> new Violation("no-progress", "Stuck."))
                 .toList();
-    return new Result(
+    return new ScheduleResult(
         schedule,
         schedule,
         List.of(),
@@ -48,12 +48,12 @@ class FailureTest {
   }
 
   @Test
-  void theReportTellsTheShrunkStoryAndHowToRunItAgain() throws IOException {
+  void theReportGivesTheShrunkScheduleAndHowToRunItAgain() throws IOException {
     var coverage = new Coverage();
     coverage.add(run(FOUND));
     var report =
         new ExploreReport(
-            new Explorer.Verdict(
+            new Explorer.SearchResult(
                 Optional.of(7L),
                 Duration.ZERO,
                 coverage,
@@ -75,7 +75,7 @@ class FailureTest {
     coverage.add(passed(FOUND, Optional.empty()));
     coverage.add(passed(FOUND, Optional.empty()));
     coverage.add(passed(Schedule.clean(Operation.MOVE), Optional.empty()));
-    var verdict = new Explorer.Verdict(Optional.of(7L), Duration.ZERO, coverage, List.of());
+    var verdict = new Explorer.SearchResult(Optional.of(7L), Duration.ZERO, coverage, List.of());
     assertThat(verdict.passed()).isTrue();
 
     coverage.add(passed(FOUND.withSide(List.of()), Optional.of("Too busy")));
@@ -85,7 +85,8 @@ class FailureTest {
     assertThat(verdict.passed()).isFalse();
   }
 
-  private static Result passed(Schedule ran, Optional<String> obstacle) {
-    return new Result(FOUND, ran, List.of(), List.of(), obstacle, 1, 1, List.of(), List.of());
+  private static ScheduleResult passed(Schedule ran, Optional<String> blocker) {
+    return new ScheduleResult(
+        FOUND, ran, List.of(), List.of(), blocker, 1, 1, List.of(), List.of());
   }
 }

@@ -2,21 +2,21 @@ package dev.lockstep.lab.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.lab.bench.Results;
+import dev.lockstep.lab.bench.BenchResults;
+import dev.lockstep.lab.bench.BenchSystem;
 import dev.lockstep.lab.bench.Workload;
-import dev.lockstep.lab.system.Contender;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class BenchReportTest {
-  private final Results results = new Results();
+  private final BenchResults results = new BenchResults();
 
   @Test
   void aTargetIsJudgedOnTheMediansInItsOwnDirection() {
     for (Workload workload : new Workload[] {Workload.BULK_1, Workload.SINGLE}) {
-      add(workload, Contender.LOCKSTEP, 1000, 150, 140);
-      add(workload, Contender.KAFKA_FSYNC, 100, 1, 110);
+      add(workload, BenchSystem.LOCKSTEP, 1000, 150, 140);
+      add(workload, BenchSystem.KAFKA_FSYNC, 100, 1, 110);
     }
     var report = new BenchReport(results, Map.of());
 
@@ -27,7 +27,7 @@ class BenchReportTest {
 
   @Test
   void withoutKafkaThereIsNoVerdict() {
-    add(Workload.BULK_1, Contender.LOCKSTEP, 150);
+    add(Workload.BULK_1, BenchSystem.LOCKSTEP, 150);
 
     assertThat(new BenchReport(results, Map.of()).row(Workload.BULK_1))
         .endsWith("150", "", "", "", "", "");
@@ -35,17 +35,17 @@ class BenchReportTest {
 
   @Test
   void thePageKeepsUsersTextAsTextAndLoadsNothing() throws IOException {
-    add(Workload.BULK_1, Contender.LOCKSTEP, 150);
+    add(Workload.BULK_1, BenchSystem.LOCKSTEP, 150);
     var report = new BenchReport(results, Map.of("Run", Map.of("Cluster", "<script>x</script>:1")));
 
-    assertThat(new BenchPage(report).render())
+    assertThat(report.toHtml())
         .contains("&lt;script&gt;x", "<svg")
         .doesNotContain("<script", "src=", "href=", "url(");
   }
 
-  private void add(Workload workload, Contender contender, double... runs) {
+  private void add(Workload workload, BenchSystem system, double... runs) {
     for (double run : runs) {
-      results.add(workload, contender, run);
+      results.add(workload, system, run);
     }
   }
 }

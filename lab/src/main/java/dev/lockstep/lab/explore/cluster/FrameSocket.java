@@ -11,11 +11,11 @@ import java.io.OutputStream;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 
-/** The dialling end of a peer connection, which asks about each frame in both directions. */
+/** The initiating end of a peer connection, which asks about each frame in both directions. */
 final class FrameSocket extends Socket {
   /** Says whether a frame arrives. */
   interface Filter {
-    boolean passes(Frame frame, boolean fromDialler);
+    boolean passes(Frame frame, boolean fromInitiator);
   }
 
   /** The length before a frame, and the checksum after it. */
@@ -48,7 +48,7 @@ final class FrameSocket extends Socket {
           int length = real.readInt();
           byte[] bytes = ByteBuffer.allocate(length + OVERHEAD_BYTES).putInt(length).array();
           real.readFully(bytes, Integer.BYTES, length + Integer.BYTES);
-          if (filter.passes(parse(bytes, 0, length), /* fromDialler= */ false)) {
+          if (filter.passes(parse(bytes, 0, length), /* fromInitiator= */ false)) {
             frame = new ByteArrayInputStream(bytes);
           }
         }
@@ -66,7 +66,7 @@ final class FrameSocket extends Socket {
       public void flush() throws IOException {
         for (int at = 0; at < count; ) {
           int length = ByteBuffer.wrap(buf).getInt(at);
-          if (filter.passes(parse(buf, at, length), /* fromDialler= */ true)) {
+          if (filter.passes(parse(buf, at, length), /* fromInitiator= */ true)) {
             real.write(buf, at, length + OVERHEAD_BYTES);
           }
           at += length + OVERHEAD_BYTES;

@@ -4,15 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
+import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.host.DataFiles;
-import dev.lockstep.lab.host.Io;
 import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.support.Io;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
-import io.grpc.Status;
-import io.grpc.StatusRuntimeException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,28 +34,28 @@ public final class InProcessCluster implements AutoCloseable {
   private static final long LEAST_MEMORY_BYTES = 16 << 20;
   private static final Duration NEVER = Duration.ofDays(1);
 
-  private final Ports ports;
+  private final PortPool ports;
   private final List<Integer> borrowed = new ArrayList<>();
   private final Path root;
-  private final Links links;
+  private final SimulatedNetwork network;
   private final Map<String, LocalNode> nodes = new TreeMap<>();
   private final AtomicInteger turn = new AtomicInteger();
   private final Workspace.Lease lease;
 
   /**
    * @param journalBytes both the snapshot interval and the retention of the Raft log
-   * @param whenFailed told of a node that does not start, or stops by itself
+   * @param whenFailed called for a node that does not start, or stops by itself
    */
   public InProcessCluster(
       Workspace workspace,
-      Ports ports,
+      PortPool ports,
       long journalBytes,
-      EventOrder events,
+      EventSequencer events,
       BiConsumer<String, Throwable> whenFailed) {
 
     this.ports = ports;
     root = workspace.newDirectory("cluster");
-    links = new Links(events);
+    network = new SimulatedNetwork(events);
     Map<String, HostAndPort> peerAddresses = Maps.toMap(NODES, name -> borrowAddress());
     for (String name : NODES) {
       HostAndPort listen = borrowAddress();
@@ -75,7 +74,7 @@ public final class InProcessCluster implements AutoCloseable {
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY);
       nodes.put(
-          name, new LocalNode(config, events, links, cause -> whenFailed.accept(name, cause)));
+          name, new LocalNode(config, events, network, cause -> whenFailed.accept(name, cause)));
     }
     lease = workspace.lease();
   }
@@ -110,13 +109,13 @@ public final class InProcessCluster implements AutoCloseable {
     return HostAndPort.fromParts("127.0.0.1", port);
   }
 
-  /** It holds the nodes' directories, and goes with the cluster. */
+  /** It contains the nodes' directories, and goes with the cluster. */
   public Path directory() {
     return root;
   }
 
-  public Links links() {
-    return links;
+  public SimulatedNetwork network() {
+    return network;
   }
 
   public LocalNode node(String name) {
@@ -133,7 +132,7 @@ public final class InProcessCluster implements AutoCloseable {
 
   /** Fails like a call, if the node is down. */
   public Endpoint at(String name) {
-    return node(name).endpoint().orElseThrow(() -> unavailable(name + " is down"));
+    return node(name).endpoint().orElseThrow(() -> Endpoint.unavailable(name + " is down"));
   }
 
   /** Each running node in turn. */
@@ -141,13 +140,9 @@ public final class InProcessCluster implements AutoCloseable {
     List<Endpoint> open =
         nodes.values().stream().flatMap(node -> node.endpoint().stream()).toList();
     if (open.isEmpty()) {
-      throw unavailable("Every node is down");
+      throw Endpoint.unavailable("Every node is down");
     }
     return open.get(turn.getAndIncrement() % open.size());
-  }
-
-  private static StatusRuntimeException unavailable(String why) {
-    return Status.UNAVAILABLE.withDescription(why).asRuntimeException();
   }
 
   @Override

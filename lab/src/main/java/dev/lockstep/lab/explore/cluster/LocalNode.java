@@ -1,21 +1,23 @@
 package dev.lockstep.lab.explore.cluster;
 
+import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.host.DataFiles;
-import dev.lockstep.lab.host.Io;
-import dev.lockstep.lab.host.LabException;
-import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.support.Background;
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
+import dev.lockstep.lab.support.Waiting;
 import dev.lockstep.server.consensus.ReplicaObserver;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
-import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.Release;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -29,13 +31,15 @@ import org.jspecify.annotations.Nullable;
  * directory's place, so nothing that closing writes is kept.
  */
 public final class LocalNode {
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(3);
+
   /** One start. Guarded by the order of events. */
-  private final class Run implements ReplicaObserver {
+  private final class Lifetime implements ReplicaObserver {
     final SimulatedDisk disk;
     final CompletableFuture<Optional<Node>> started = new CompletableFuture<>();
     @Nullable Endpoint endpoint;
 
-    Run(SimulatedDisk disk) {
+    Lifetime(SimulatedDisk disk) {
       this.disk = disk;
     }
 
@@ -65,19 +69,23 @@ public final class LocalNode {
   }
 
   private final NodeConfig config;
-  private final EventOrder events;
-  private final Links links;
+  private final EventSequencer events;
+  private final SimulatedNetwork network;
   private final Consumer<Throwable> whenFailed;
   private final Path image;
-  private @Nullable Run run;
+  private @Nullable Lifetime run;
   private CompletableFuture<?> closed = CompletableFuture.completedFuture(null);
   private boolean retired;
 
-  /** The listener is told if the node does not start, or stops by itself. */
-  LocalNode(NodeConfig config, EventOrder events, Links links, Consumer<Throwable> whenFailed) {
+  /** The listener is called if the node does not start, or stops by itself. */
+  LocalNode(
+      NodeConfig config,
+      EventSequencer events,
+      SimulatedNetwork network,
+      Consumer<Throwable> whenFailed) {
     this.config = config;
     this.events = events;
-    this.links = links;
+    this.network = network;
     this.whenFailed = whenFailed;
     image = directory().resolveSibling(name() + ".image");
   }
@@ -114,31 +122,35 @@ public final class LocalNode {
       return;
     }
     awaitClosed();
-    Run next;
+    Lifetime next;
     synchronized (events) {
       if (retired) {
         return;
       }
-      next = new Run(openDisk());
+      next = new Lifetime(Io.call("prepare the directory of " + name(), this::openDisk));
       run = next;
-      links.attach(name(), config.peerAdvertise());
+      network.attach(name(), config.peerAdvertise());
     }
     var platform =
         new Platform(
             next.disk,
-            links.networkOf(name(), next::isCurrent),
+            network.networkOf(name(), next::isCurrent),
             InstantSource.system(),
             Release.THIS,
             next);
     try {
       Node node = Node.start(config, platform);
       synchronized (events) {
-        next.endpoint = next.isCurrent() ? Endpoint.of(name(), config.advertise()) : null;
+        next.endpoint =
+            next.isCurrent()
+                ? Endpoint.open(name(), config.advertise().toString(), CALL_TIMEOUT)
+                : null;
       }
       next.started.complete(Optional.of(node));
-      Futures.onDone(
-          node.terminated(),
-          (none, failure) -> Optional.ofNullable(failure).ifPresent(cause -> failed(next, cause)));
+      var unused =
+          node.terminated()
+              .whenComplete(
+                  (none, cause) -> Optional.ofNullable(cause).ifPresent(c -> failed(next, c)));
     } catch (RuntimeException e) {
       failed(next, e);
     } finally {
@@ -146,19 +158,15 @@ public final class LocalNode {
     }
   }
 
-  private SimulatedDisk openDisk() {
-    try {
-      if (Files.exists(image)) {
-        DataFiles.delete(directory());
-        Files.move(image, directory());
-      }
-      return new SimulatedDisk(name(), Files.createDirectories(directory()), events);
-    } catch (IOException e) {
-      throw new LabException("Cannot prepare the directory of " + name(), e);
+  private SimulatedDisk openDisk() throws IOException {
+    if (Files.exists(image)) {
+      DataFiles.delete(directory());
+      Files.move(image, directory());
     }
+    return new SimulatedDisk(name(), Files.createDirectories(directory()), events);
   }
 
-  private void failed(Run failing, Throwable cause) {
+  private void failed(Lifetime failing, Throwable cause) {
     synchronized (events) {
       if (failing.isCurrent()) {
         retire();
@@ -169,7 +177,7 @@ public final class LocalNode {
 
   /** A clean stop. Blocks. */
   public synchronized void stop() {
-    Optional<Run> current;
+    Optional<Lifetime> current;
     synchronized (events) {
       current = Optional.ofNullable(run);
     }
@@ -193,11 +201,8 @@ public final class LocalNode {
   /** Stops it, and loses its disk. */
   public synchronized void wipe() {
     stop();
-    try {
-      DataFiles.delete(directory());
-      DataFiles.delete(image);
-    } catch (IOException e) {
-      throw new LabException("Cannot wipe " + name(), e);
+    for (Path lost : List.of(directory(), image)) {
+      Io.run("wipe " + name(), () -> DataFiles.delete(lost));
     }
     events.publish(new Event.Stopped(events.memberOf(name()), /* diskLost= */ true));
   }
@@ -212,15 +217,15 @@ public final class LocalNode {
     return fail(disk -> disk.cutPower(image, tear));
   }
 
-  private boolean fail(Failure failure) {
+  private boolean fail(DiskFault fault) {
     synchronized (events) {
-      Run ending = run;
+      Lifetime ending = run;
       if (ending == null) {
         return false;
       }
       run = null;
       try {
-        failure.strike(ending.disk);
+        fault.apply(ending.disk);
       } catch (IOException e) {
         throw new LabException("Cannot take the image of " + name(), e);
       } finally {
@@ -240,7 +245,7 @@ public final class LocalNode {
 
   private void end() {
     synchronized (events) {
-      Run ending = run;
+      Lifetime ending = run;
       run = null;
       if (ending != null) {
         release(ending);
@@ -248,16 +253,17 @@ public final class LocalNode {
     }
   }
 
-  private void release(Run ending) {
-    links.detach(name());
+  private void release(Lifetime ending) {
+    network.detach(name());
     Optional<Endpoint> endpoint = Optional.ofNullable(ending.endpoint);
     closed =
-        ending.started.thenAcceptAsync(
-            node -> {
-              endpoint.ifPresent(open -> open.channel().shutdownNow());
+        Background.run(
+            "explore-close",
+            () -> {
+              Optional<Node> node = ending.started.join();
+              endpoint.ifPresent(Endpoint::close);
               node.ifPresent(Node::close);
-            },
-            task -> Threads.start("explore-close", task));
+            });
     events.publish(new Event.Stopped(events.memberOf(name()), /* diskLost= */ false));
   }
 
@@ -267,13 +273,13 @@ public final class LocalNode {
       closing = closed.copy();
     }
     try {
-      closing.orTimeout(Waiting.PATIENCE.toSeconds(), TimeUnit.SECONDS).join();
+      closing.orTimeout(Waiting.TIMEOUT.toSeconds(), TimeUnit.SECONDS).join();
     } catch (CompletionException e) {
-      throw new LabException("What was left of " + name() + " did not close", e);
+      throw new LabException("The stopped node " + name() + " did not close", e);
     }
   }
 
-  private interface Failure {
-    void strike(SimulatedDisk disk) throws IOException;
+  private interface DiskFault {
+    void apply(SimulatedDisk disk) throws IOException;
   }
 }

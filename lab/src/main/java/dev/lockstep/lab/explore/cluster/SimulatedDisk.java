@@ -1,8 +1,8 @@
 package dev.lockstep.lab.explore.cluster;
 
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.lab.explore.event.JournalRounds;
-import dev.lockstep.lab.explore.event.LogChange;
+import dev.lockstep.lab.journal.LogChange;
+import dev.lockstep.lab.journal.SyncBatches;
 import dev.lockstep.server.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,7 +27,7 @@ final class SimulatedDisk implements Disk {
 
   private final String node;
   private final Path root;
-  private final EventOrder events;
+  private final EventSequencer events;
 
   /** The files whose names are durable. */
   private final Set<Path> named = new HashSet<>();
@@ -38,11 +38,11 @@ final class SimulatedDisk implements Disk {
   /** Only of files that have grown since their last sync. */
   private final Map<Path, Long> syncedLengths = new HashMap<>();
 
-  private List<LogChange> unsyncedRound = List.of();
+  private List<LogChange> unsyncedBatch = List.of();
   private boolean ended;
 
   /** What the directory holds already counts as durable. */
-  SimulatedDisk(String node, Path root, EventOrder events) throws IOException {
+  SimulatedDisk(String node, Path root, EventSequencer events) throws IOException {
     this.node = node;
     this.root = root;
     this.events = events;
@@ -55,14 +55,13 @@ final class SimulatedDisk implements Disk {
     synchronized (events) {
       checkRunning();
       long length = channel.size();
-      // Recovery writes the last round again, in its place.
-      List<LogChange> round =
-          position < length ? List.of() : JournalRounds.changesIn(bytes.slice());
+      // Recovery writes the last sync batch again, in its place.
+      List<LogChange> batch = position < length ? List.of() : SyncBatches.changesIn(bytes.slice());
       syncedLengths.putIfAbsent(file, length);
       Disk.super.write(file, channel, bytes, position);
-      if (!round.isEmpty()) {
-        unsyncedRound = round;
-        publish(new Event.Written(member(), round));
+      if (!batch.isEmpty()) {
+        unsyncedBatch = batch;
+        publish(new Event.Written(member(), batch));
       }
     }
   }
@@ -73,7 +72,7 @@ final class SimulatedDisk implements Disk {
       checkRunning();
       syncedLengths.remove(file);
       if (isSegment(file)) {
-        publishRound();
+        publishBatch();
         checkRunning();
       }
     }
@@ -127,8 +126,8 @@ final class SimulatedDisk implements Disk {
     synchronized (events) {
       ended = true;
       DirectoryImage.copy(root, image);
-      // The next start will find the round and sync it.
-      publishRound();
+      // The next start will find the sync batch and sync it.
+      publishBatch();
     }
   }
 
@@ -164,11 +163,11 @@ final class SimulatedDisk implements Disk {
     }
   }
 
-  private void publishRound() {
-    List<LogChange> round = unsyncedRound;
-    unsyncedRound = List.of();
-    if (!round.isEmpty()) {
-      events.publish(new Event.Synced(member(), round));
+  private void publishBatch() {
+    List<LogChange> batch = unsyncedBatch;
+    unsyncedBatch = List.of();
+    if (!batch.isEmpty()) {
+      events.publish(new Event.Synced(member(), batch));
     }
   }
 

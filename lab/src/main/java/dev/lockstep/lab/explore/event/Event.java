@@ -1,6 +1,8 @@
 package dev.lockstep.lab.explore.event;
 
 import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.lab.journal.LogChange;
+import dev.lockstep.lab.journal.Position;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.List;
 
@@ -20,10 +22,10 @@ public sealed interface Event {
    */
   record Sent(String member, String recipient, Frame frame, Frame call) implements Event {}
 
-  /** A round of the journal is written, and not yet synced. */
+  /** A sync batch of the journal is written, and not yet synced. */
   record Written(String member, List<LogChange> changes) implements Event {}
 
-  /** A round of the journal is durable. */
+  /** A sync batch of the journal is durable. */
   record Synced(String member, List<LogChange> changes) implements Event {}
 
   /** A small file was replaced, and its directory is not yet synced. */
@@ -36,7 +38,11 @@ public sealed interface Event {
   record Leads(String member, long group, long term) implements Event {}
 
   /** A replica has applied an entry. */
-  record Applied(String member, long group, long term, long index) implements Event {}
+  record Applied(String member, long group, long term, long index) implements Event {
+    public Position position() {
+      return new Position(term, index);
+    }
+  }
 
   /** A node has stopped, and will never vote again if it has lost its disk. */
   record Stopped(String member, boolean diskLost) implements Event {}

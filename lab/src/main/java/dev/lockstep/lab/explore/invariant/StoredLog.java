@@ -1,9 +1,9 @@
 package dev.lockstep.lab.explore.invariant;
 
 import dev.lockstep.internal.state.Membership;
-import dev.lockstep.lab.explore.event.LogChange;
-import dev.lockstep.lab.explore.event.LogEntry;
-import dev.lockstep.lab.explore.event.Position;
+import dev.lockstep.lab.journal.LogChange;
+import dev.lockstep.lab.journal.LogEntry;
+import dev.lockstep.lab.journal.Position;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;

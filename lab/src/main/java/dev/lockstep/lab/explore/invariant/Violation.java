@@ -1,5 +1,6 @@
 package dev.lockstep.lab.explore.invariant;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.util.Set;
 
 /**
@@ -7,7 +8,7 @@ import java.util.Set;
  *
  * @param side the nodes of a quorum that shares none with another; empty unless that is the fault
  */
-public record Violation(String name, String detail, Set<String> side) {
+public record Violation(String name, String detail, @JsonIgnore Set<String> side) {
   public Violation(String name, String detail) {
     this(name, detail, Set.of());
   }

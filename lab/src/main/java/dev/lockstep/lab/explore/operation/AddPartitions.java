@@ -5,10 +5,10 @@ import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.GetRequest;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.lab.check.Checker;
-import dev.lockstep.lab.explore.cluster.Endpoint;
+import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
-import dev.lockstep.lab.explore.workload.Scene;
-import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.lab.explore.workload.RunContext;
+import dev.lockstep.lab.support.Background;
 import dev.lockstep.wire.ApiException;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
@@ -25,22 +25,23 @@ final class AddPartitions implements Procedure {
   private static final Duration HEAD_START = Duration.ofMillis(500);
 
   @Override
-  public void prepare(Scene scene) {
-    scene.createTopic(TOPIC, 1, InProcessCluster.SEEDS.size(), Map.of("cleanup.policy", "compact"));
-    scene.until("the topic to start", scene::isHealthy);
+  public void prepare(RunContext context) {
+    context.createTopic(
+        TOPIC, 1, InProcessCluster.SEEDS.size(), Map.of("cleanup.policy", "compact"));
+    context.until("the topic to start", context::isHealthy);
   }
 
   @Override
-  public void perform(Scene scene) {
+  public void perform(RunContext context) {
     CompletableFuture<Void> grown =
-        CompletableFuture.runAsync(
-            () -> scene.until("the topic to grow or refuse", AddPartitions::grow),
-            task -> Threads.start("explore-operation", task));
-    scene.patience().within(HEAD_START, grown::isDone);
+        Background.run(
+            "explore-operation",
+            () -> context.until("the topic to grow or refuse", AddPartitions::grow));
+    context.waiter().within(HEAD_START, grown::isDone);
     for (String key : KEYS) {
       var request = ProduceRequest.newBuilder().setTopic(TOPIC);
       request.addRecordsBuilder().setKey(ByteString.copyFromUtf8(key)).setValue(ByteString.EMPTY);
-      scene.call("a write of " + key, node -> node.log().produce(request.build()));
+      context.call("a write of " + key, node -> node.log().produce(request.build()));
     }
     grown.join();
   }
@@ -56,12 +57,12 @@ final class AddPartitions implements Procedure {
   }
 
   @Override
-  public void audit(Scene scene) {
+  public void audit(RunContext context) {
     for (String key : KEYS) {
       var request =
           GetRequest.newBuilder().setTopic(TOPIC).setKey(ByteString.copyFromUtf8(key)).build();
-      if (!scene.call("a look-up of " + key, node -> node.log().get(request)).hasRecord()) {
-        scene.report(Checker.LOST_LATEST_VALUE, "A look-up does not find the key " + key + ".");
+      if (!context.call("a look-up of " + key, node -> node.log().get(request)).hasRecord()) {
+        context.report(Checker.LOST_LATEST_VALUE, "A look-up does not find the key " + key + ".");
       }
     }
   }

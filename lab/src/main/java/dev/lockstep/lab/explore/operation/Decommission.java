@@ -1,47 +1,34 @@
 package dev.lockstep.lab.explore.operation;
 
 import dev.lockstep.api.v1.DecommissionNodeRequest;
-import dev.lockstep.lab.explore.cluster.Endpoint;
-import dev.lockstep.lab.explore.workload.Scene;
+import dev.lockstep.lab.explore.workload.RunContext;
 import java.util.Set;
 
 /** A node's replicas move to the spare, and it is removed for good. */
-record Decommission(String leaver, boolean down) implements Procedure {
-  static Procedure ofStoppedFollower() {
-    return new Decommission(Scene.FOLLOWER, /* down= */ true);
-  }
-
-  static Procedure ofLeader() {
-    return new Decommission(Scene.LEADER, /* down= */ false);
-  }
+record Decommission(String leaving, boolean down) implements Procedure {
 
   @Override
-  public void prepare(Scene scene) {
-    scene.addSpare();
+  public void prepare(RunContext context) {
+    context.addSpare();
     if (down) {
-      scene.cluster().node(leaver).stop();
-      scene.write();
+      context.node(leaving).stop();
+      context.write();
     }
   }
 
   @Override
-  public void perform(Scene scene) {
-    var request = DecommissionNodeRequest.newBuilder().setNode(leaver).build();
+  public void perform(RunContext context) {
+    var request = DecommissionNodeRequest.newBuilder().setNode(leaving).build();
     // An attempt that got no answer may have done it all.
-    scene.until(
+    context.until(
         "the decommission to be taken",
-        node -> isGone(node) || node.admin().decommissionNode(request).isInitialized());
-    scene.until(leaver + " to be removed", this::isGone);
-    scene.cluster().node(leaver).retire();
-  }
-
-  private boolean isGone(Endpoint node) {
-    return node.describeCluster().getNodesList().stream()
-        .noneMatch(member -> member.getName().equals(leaver));
+        node -> !node.hasMember(leaving) || node.admin().decommissionNode(request).isInitialized());
+    context.until(leaving + " to be removed", node -> !node.hasMember(leaving));
+    context.node(leaving).retire();
   }
 
   @Override
   public Set<String> removed() {
-    return Set.of(leaver);
+    return Set.of(leaving);
   }
 }

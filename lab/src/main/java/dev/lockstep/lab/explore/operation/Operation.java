@@ -1,12 +1,12 @@
 package dev.lockstep.lab.explore.operation;
 
-import dev.lockstep.lab.explore.workload.Scene;
-import dev.lockstep.lab.host.Labels;
+import dev.lockstep.lab.explore.workload.RunContext;
+import dev.lockstep.lab.support.Labels;
 import java.util.function.Supplier;
 
 /** The operations that have several steps. */
 public enum Operation {
-  MOVE("n4 joins, and a replica moves to it", Rebalance::new),
+  MOVE("n4 joins, and a replica moves to it", ReplicaMove::new),
   MORE_REPLICAS("A topic goes from one replica to three", () -> new ReplicationChange(1, 3)),
   FEWER_REPLICAS("A topic goes from three replicas to one", () -> new ReplicationChange(3, 1)),
   DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
@@ -14,23 +14,29 @@ public enum Operation {
       "n3 starts on an older copy of its directory, while only n2 has the last record",
       Rollback::new),
   DECOMMISSION(
-      "n3 is down and is decommissioned, and n4 takes its place", Decommission::ofStoppedFollower),
+      "n3 is down and is decommissioned, and n4 takes its place",
+      () -> new Decommission(RunContext.FOLLOWER, /* down= */ true)),
   DECOMMISSION_LEADER(
-      "The leader n2 is decommissioned, and n4 takes its place", Decommission::ofLeader),
+      "The leader n2 is decommissioned, and n4 takes its place",
+      () -> new Decommission(RunContext.LEADER, /* down= */ false)),
   EVICTION("n3 is down and is evicted, and later returns", Eviction::new),
-  RECOVERY("n1 and n2 have lost their disks, n3 goes on alone, and they join again", Recovery::new),
-  LEADER_TRANSFER("n2 hands the lead to n3", () -> scene -> scene.transferLeader(Scene.FOLLOWER)),
+  RECOVERY(
+      "n1 and n2 have lost their disks, n3 goes on alone, and they join again",
+      UncleanRecovery::new),
+  LEADER_TRANSFER(
+      "n2 transfers leadership to n3",
+      () -> context -> context.transferLeader(RunContext.FOLLOWER)),
   CATCH_UP("n3 returns after the others have purged what it lacks", CatchUp::new),
   REPAIR("n3 starts with a damaged record, and is repaired", Repair::new),
-  COMPACTION_ROUND("Rounds of compaction pass the gate", CompactionRound::new),
+  COMPACTION_ROUND("Compaction rounds run on every replica", CompactionRound::new),
   JOURNAL_RECLAIM(
       "Each node copies live batches out of a segment, and deletes it", JournalReclaim::new),
   TRANSACTION_COMMIT(
       "A transaction writes to two partitions, and commits",
-      () -> new TransactionEnd(new Ledger(), /* commit= */ true)),
+      () -> new TransactionEnd(new TransferClient(), /* commit= */ true)),
   TRANSACTION_ABORT(
       "A transaction writes to two partitions, and aborts",
-      () -> new TransactionEnd(new Ledger(), /* commit= */ false)),
+      () -> new TransactionEnd(new TransferClient(), /* commit= */ false)),
   BACKUP("A backup is taken while transactions commit", Backup::new),
   ADD_PARTITIONS("A compacted topic grows as its first keys arrive", AddPartitions::new),
   TOPIC_DELETION("A topic is deleted, and its name is used again", TopicDeletion::new);

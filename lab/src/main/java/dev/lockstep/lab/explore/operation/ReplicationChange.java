@@ -1,20 +1,21 @@
 package dev.lockstep.lab.explore.operation;
 
 import dev.lockstep.api.v1.AlterTopicRequest;
-import dev.lockstep.lab.explore.workload.Layout;
-import dev.lockstep.lab.explore.workload.Scene;
+import dev.lockstep.lab.explore.workload.RunContext;
+import dev.lockstep.lab.explore.workload.TopicLayout;
 
 /** Replicas are added or removed, one in each move. */
 record ReplicationChange(int from, int to) implements Procedure {
   @Override
-  public Layout layout() {
-    return Layout.USUAL.withReplicas(from);
+  public TopicLayout layout() {
+    return TopicLayout.USUAL.withReplicas(from);
   }
 
   @Override
-  public void perform(Scene scene) {
-    var request = AlterTopicRequest.newBuilder().setName(Layout.TOPIC).setReplicas(to).build();
-    scene.call("the change to be taken", node -> node.admin().alterTopic(request));
-    scene.awaitPlacement("the partition to have " + to + " replicas", nodes -> nodes.size() == to);
+  public void perform(RunContext context) {
+    var request = AlterTopicRequest.newBuilder().setName(TopicLayout.TOPIC).setReplicas(to).build();
+    context.call("the change to be taken", node -> node.admin().alterTopic(request));
+    context.awaitPlacement(
+        "the partition to have " + to + " replicas", nodes -> nodes.size() == to);
   }
 }

@@ -2,7 +2,7 @@ package dev.lockstep.lab.explore.operation;
 
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
 import dev.lockstep.lab.explore.cluster.LocalNode;
-import dev.lockstep.lab.explore.workload.Scene;
+import dev.lockstep.lab.explore.workload.RunContext;
 import java.time.Duration;
 
 /**
@@ -16,24 +16,24 @@ final class Rollback implements Procedure {
   private static final Duration WITHOUT_LEADER = InProcessCluster.FAILURE_TIMEOUT.multipliedBy(4);
 
   @Override
-  public void prepare(Scene scene) {
-    LocalNode forgetful = scene.cluster().node(Scene.FOLLOWER);
-    Runnable rollBack = forgetful.takeVolumeSnapshot();
-    forgetful.start();
-    scene.until("it to be back", scene::isHealthy);
-    scene.writeToAll();
-    scene.cluster().node(STALE).stop();
-    scene.write();
-    scene.cluster().node(Scene.LEADER).stop();
+  public void prepare(RunContext context) {
+    LocalNode follower = context.node(RunContext.FOLLOWER);
+    Runnable rollBack = follower.takeVolumeSnapshot();
+    follower.start();
+    context.until("it to be back", context::isHealthy);
+    context.writeToAll();
+    context.node(STALE).stop();
+    context.write();
+    context.node(RunContext.LEADER).stop();
     rollBack.run();
   }
 
   @Override
-  public void perform(Scene scene) {
-    scene.cluster().node(STALE).start();
-    scene.cluster().node(Scene.FOLLOWER).start();
-    scene.patience().within(WITHOUT_LEADER, scene.observations()::hasAnyLeader);
-    scene.cluster().node(Scene.LEADER).start();
-    scene.writeToAll();
+  public void perform(RunContext context) {
+    context.node(STALE).start();
+    context.node(RunContext.FOLLOWER).start();
+    context.waiter().within(WITHOUT_LEADER, context.model()::hasAnyLeader);
+    context.node(RunContext.LEADER).start();
+    context.writeToAll();
   }
 }

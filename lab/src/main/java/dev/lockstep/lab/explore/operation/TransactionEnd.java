@@ -1,27 +1,28 @@
 package dev.lockstep.lab.explore.operation;
 
-import dev.lockstep.lab.explore.workload.Scene;
+import dev.lockstep.lab.explore.workload.RunContext;
 
 /** One transaction over two partitions. */
-record TransactionEnd(Ledger ledger, boolean commit) implements Procedure {
+record TransactionEnd(TransferClient transfers, boolean commit) implements Procedure {
   @Override
-  public void prepare(Scene scene) {
-    ledger.open(scene);
+  public void prepare(RunContext context) {
+    transfers.open(context);
   }
 
   @Override
-  public void perform(Scene scene) {
-    if (!ledger.transfer(scene, commit).isEmpty()) {
+  public void perform(RunContext context) {
+    if (!transfers.transfer(context, commit).isEmpty()) {
       // From the acknowledgement on, the last stable offsets must include it.
-      Ledger.recordStatement(
-          scene,
+      TransferClient.recordRead(
+          context,
           "A reader just after the commit",
-          scene.call("the commit to be read", node -> Ledger.read(node, Ledger.TOPIC)));
+          context.call(
+              "the commit to be read", node -> TransferClient.read(node, TransferClient.TOPIC)));
     }
   }
 
   @Override
-  public void audit(Scene scene) {
-    Ledger.audit(scene);
+  public void audit(RunContext context) {
+    TransferClient.audit(context);
   }
 }

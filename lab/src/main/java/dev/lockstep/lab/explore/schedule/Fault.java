@@ -1,7 +1,7 @@
 package dev.lockstep.lab.explore.schedule;
 
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
-import dev.lockstep.lab.host.Labels;
+import dev.lockstep.lab.support.Labels;
 import dev.lockstep.wire.UserText;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,11 +14,11 @@ import java.util.stream.Stream;
  * @param node the one that fails, or whose frames are lost
  * @param to for a cut, the node that they do not reach
  */
-public record Fault(Kind kind, String node, String to) {
+public record Fault(Effect effect, String node, String to) {
   public static final String ALL = "all";
 
   /** The ways to fail. */
-  public enum Kind {
+  public enum Effect {
     /** The process dies. */
     CRASH,
     /** It also loses what it has not synced. */
@@ -41,30 +41,30 @@ public record Fault(Kind kind, String node, String to) {
     List<String> targets =
         nodes.size() > 1 ? Stream.concat(nodes.stream(), Stream.of(ALL)).toList() : nodes;
     for (String node : targets) {
-      faults.add(new Fault(Kind.CRASH, node, ""));
-      faults.add(new Fault(Kind.POWER_CUT, node, ""));
+      faults.add(new Fault(Effect.CRASH, node, ""));
+      faults.add(new Fault(Effect.POWER_CUT, node, ""));
       for (String to : targets) {
         // Between two nodes, "all" is the other one.
         if (!to.equals(node) && (nodes.size() > 2 || !(node.equals(ALL) || to.equals(ALL)))) {
-          faults.add(new Fault(Kind.CUT, node, to));
+          faults.add(new Fault(Effect.CUT, node, to));
         }
       }
     }
     if (nodes.size() > 1) {
-      faults.add(new Fault(Kind.ELECTION, ALL, ""));
+      faults.add(new Fault(Effect.ELECTION, ALL, ""));
     }
     return faults;
   }
 
   static Fault parse(String text) {
-    return among(InProcessCluster.NODES).stream()
-        .filter(fault -> fault.toString().equals(text))
-        .findAny()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    UserText.quote(text)
-                        + " is not a fault like crash n2, power-cut all, cut n1>n2 or election"));
+    for (Fault fault : among(InProcessCluster.NODES)) {
+      if (fault.toString().equals(text)) {
+        return fault;
+      }
+    }
+    throw new IllegalArgumentException(
+        UserText.quote(text)
+            + " is not a fault like crash n2, power-cut all, cut n1>n2 or election");
   }
 
   public boolean hits(String candidate) {
@@ -72,12 +72,12 @@ public record Fault(Kind kind, String node, String to) {
   }
 
   public boolean blocks(String sender, String receiver) {
-    return hits(sender) && (kind == Kind.ELECTION || matches(to, receiver));
+    return hits(sender) && (effect == Effect.ELECTION || matches(to, receiver));
   }
 
   /** Whether it interrupts the step itself, and not only what goes on beside it. */
   boolean interrupts(Step step) {
-    if (kind != Kind.CUT) {
+    if (effect != Effect.CUT) {
       return hits(step.actor()) || step.peer().filter(this::hits).isPresent();
     }
     Set<String> ends = Set.of(node, to);
@@ -90,10 +90,10 @@ public record Fault(Kind kind, String node, String to) {
 
   @Override
   public String toString() {
-    return switch (kind) {
-      case CRASH, POWER_CUT -> kind + " " + node;
-      case CUT -> kind + " " + node + ">" + to;
-      case ELECTION -> kind.toString();
+    return switch (effect) {
+      case CRASH, POWER_CUT -> effect + " " + node;
+      case CUT -> effect + " " + node + ">" + to;
+      case ELECTION -> effect.toString();
     };
   }
 }

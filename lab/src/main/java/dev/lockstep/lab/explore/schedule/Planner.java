@@ -74,15 +74,12 @@ public final class Planner {
   }
 
   private Schedule withSecondFault(Single first) {
-    Step step =
-        first
-            .aftermath()
-            .get(random.nextInt(Math.min(STEPS_AFTER_FIRST, first.aftermath().size())));
+    List<Step> steps = first.aftermath();
+    Step step = steps.get(random.nextInt(Math.min(STEPS_AFTER_FIRST, steps.size())));
     List<Fault> faults =
         Fault.among(step.running()).stream().filter(fault -> fault.interrupts(step)).toList();
-    return first
-        .schedule()
-        .then(new Schedule.Injection(faults.get(random.nextInt(faults.size())), step.name()));
+    Fault second = faults.get(random.nextInt(faults.size()));
+    return first.schedule().then(new Schedule.Injection(second, step.name()));
   }
 
   /** Half of the schedules have none. A split has one name: that of the side without the spare. */

@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Splitter;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
 import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.support.Labels;
 import dev.lockstep.wire.UserText;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -38,17 +38,7 @@ public record Schedule(Operation operation, List<Injection> injections, List<Str
   /** Throws {@link IllegalArgumentException}, worded for the user, if it is none. */
   public static Schedule parse(String text) {
     List<String> parts = Splitter.on(';').trimResults().splitToList(text);
-    Schedule schedule =
-        Arrays.stream(Operation.values())
-            .filter(operation -> operation.toString().equals(parts.get(0)))
-            .findAny()
-            .map(Schedule::clean)
-            .orElseThrow(
-                () ->
-                    new IllegalArgumentException(
-                        UserText.quote(parts.get(0))
-                            + " is not one of "
-                            + Arrays.toString(Operation.values())));
+    Schedule schedule = clean(Labels.parse(Operation.values(), parts.get(0)));
     for (String part : parts.subList(1, parts.size())) {
       schedule = schedule.followedBy(part);
     }

@@ -4,17 +4,17 @@ import dev.lockstep.internal.peer.Entry;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.lab.explore.event.LogChange;
-import dev.lockstep.lab.explore.event.LogEntry;
-import dev.lockstep.lab.explore.event.Position;
-import dev.lockstep.lab.explore.workload.Observations;
-import dev.lockstep.lab.host.Labels;
+import dev.lockstep.lab.explore.invariant.RaftModel;
+import dev.lockstep.lab.journal.LogChange;
+import dev.lockstep.lab.journal.LogEntry;
+import dev.lockstep.lab.journal.Position;
+import dev.lockstep.lab.support.Labels;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Names the steps that an event stands for. One round or message can carry several. */
-public record StepNames(Observations observations) {
+/** Names the steps that an event stands for. One sync batch or message can carry several. */
+public record StepNames(RaftModel model) {
   /** None for what goes on whatever the operation is: heartbeats, probes and status reports. */
   public List<String> of(Event event) {
     return actions(event).distinct().map(action -> event.node() + " " + action).toList();
@@ -30,13 +30,12 @@ public record StepNames(Observations observations) {
     } else if (event instanceof Event.Synced synced) {
       return synced.changes().stream().flatMap(this::subjects).map("syncs "::concat);
     } else if (event instanceof Event.Applied applied) {
-      return observations.entryOf(applied).stream()
+      return model.entryOf(applied).stream()
           .flatMap(entry -> about(applied.group(), entry.kinds()))
           .map("applies "::concat);
     } else if (event instanceof Event.Leads leads) {
       return Stream.of(
-          (leads.term() > 0 ? "leads " : "ceases to lead ")
-              + observations.names().nameOf(leads.group()));
+          (leads.term() > 0 ? "leads " : "ceases to lead ") + model.names().nameOf(leads.group()));
     } else if (event instanceof Event.Replaced replaced) {
       // That one is replaced several times a second, whatever the operation is.
       return replaced.file().equals("peers")
@@ -82,6 +81,6 @@ public record StepNames(Observations observations) {
   }
 
   private Stream<String> about(long group, Stream<String> kinds) {
-    return kinds.map(kind -> observations.names().nameOf(group) + " " + kind);
+    return kinds.map(kind -> model.names().nameOf(group) + " " + kind);
   }
 }

@@ -1,14 +1,14 @@
 package dev.lockstep.lab.explore.workload;
 
 import com.google.common.collect.Maps;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.Isolation;
-import dev.lockstep.lab.explore.cluster.Endpoint;
+import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.cluster.LocalNode;
-import dev.lockstep.lab.history.Answer;
+import dev.lockstep.lab.history.OffsetQuery;
 import dev.lockstep.lab.history.Recorder;
-import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.lab.support.Background;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,24 +18,23 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 
 /** Writes and current reads through every running node, and so on every side of a split. */
 public final class Probes implements AutoCloseable {
   private static final Duration PAUSE = Duration.ofMillis(350);
 
-  private final Scene scene;
-  private final CompletableFuture<Void> closed = new CompletableFuture<>();
+  private final RunContext context;
+  private final CountDownLatch closed = new CountDownLatch(1);
   private final List<CompletableFuture<Void>> probing = new ArrayList<>();
 
   /** By node, when the latest write that it acknowledged was sent. */
   private final Map<String, Long> acknowledged = new ConcurrentHashMap<>();
 
-  public Probes(Scene scene) {
-    this.scene = scene;
-    for (LocalNode node : scene.cluster().nodes()) {
-      probing.add(
-          CompletableFuture.runAsync(
-              () -> probe(node), task -> Threads.start("explore-probe", task)));
+  public Probes(RunContext context) {
+    this.context = context;
+    for (LocalNode node : context.cluster().nodes()) {
+      probing.add(Background.run("explore-probe", () -> probe(node)));
     }
   }
 
@@ -45,15 +44,14 @@ public final class Probes implements AutoCloseable {
   }
 
   private void probe(LocalNode node) {
-    var writer = new Writer(node.name(), scene.layout(), scene.recorder());
-    while (!closed.isDone()) {
+    var writer = new BlockingWriter(node.name(), context.layout(), context.recorder());
+    do {
       node.endpoint().ifPresent(endpoint -> probe(endpoint, writer));
-      CompletableFuture.anyOf(closed, Futures.after(PAUSE)).join();
-    }
+    } while (!Uninterruptibles.awaitUninterruptibly(closed, PAUSE));
   }
 
-  private void probe(Endpoint endpoint, Writer writer) {
-    Recorder recorder = scene.recorder();
+  private void probe(Endpoint endpoint, BlockingWriter writer) {
+    Recorder recorder = context.recorder();
     try {
       long sentAt = recorder.now();
       writer.write(endpoint, Acks.ACKS_MAJORITY);
@@ -63,8 +61,10 @@ public final class Probes implements AutoCloseable {
     }
     try {
       long askedAt = recorder.now();
-      long end = endpoint.latestOffset(Scene.FIRST, Isolation.ISOLATION_UNCOMMITTED);
-      recorder.add(new Answer(Answer.Question.END, Scene.FIRST, "", askedAt, recorder.now(), end));
+      long end = endpoint.latestOffset(RunContext.FIRST, Isolation.ISOLATION_UNCOMMITTED);
+      recorder.add(
+          new OffsetQuery(
+              OffsetQuery.QueryType.END, RunContext.FIRST, "", askedAt, recorder.now(), end));
     } catch (StatusRuntimeException unanswered) {
       // No answer is never a wrong one.
     }
@@ -73,7 +73,7 @@ public final class Probes implements AutoCloseable {
   /** Waits for the calls in hand. */
   @Override
   public void close() {
-    closed.complete(null);
+    closed.countDown();
     probing.forEach(CompletableFuture::join);
   }
 }

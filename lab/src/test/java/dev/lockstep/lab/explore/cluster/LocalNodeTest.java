@@ -6,9 +6,9 @@ import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.lab.explore.workload.Layout;
-import dev.lockstep.lab.host.Waiting;
+import dev.lockstep.lab.explore.workload.TopicLayout;
 import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.support.Waiting;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -23,7 +23,7 @@ class LocalNodeTest {
     Multiset<String> firstEntry = ConcurrentHashMultiset.create();
     var failures = new CopyOnWriteArrayList<Throwable>();
     var events =
-        new EventOrder(
+        new EventSequencer(
             event -> {
               if (event instanceof Event.Applied applied && applied.index() == 1) {
                 firstEntry.add(event.node());
@@ -33,8 +33,8 @@ class LocalNodeTest {
         var cluster =
             new InProcessCluster(
                 workspace,
-                new Ports(workspace),
-                Layout.USUAL.journalBytes(),
+                new PortPool(workspace),
+                TopicLayout.USUAL.journalBytes(),
                 events,
                 (node, cause) -> failures.add(cause))) {
       InProcessCluster.SEEDS.forEach(seed -> cluster.node(seed).start());

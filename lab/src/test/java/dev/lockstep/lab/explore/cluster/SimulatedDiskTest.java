@@ -27,7 +27,7 @@ class SimulatedDiskTest {
     image = scratch.resolve("image");
     Files.writeString(journal.resolve("manifest"), "old");
     Files.writeString(journal.resolve("1.segment"), "reclaimed");
-    disk = new SimulatedDisk("n1", scratch.resolve("data"), new EventOrder(event -> {}));
+    disk = new SimulatedDisk("n1", scratch.resolve("data"), new EventSequencer(event -> {}));
     append("2.segment", "synced", true);
     disk.syncDirectory(journal);
 

@@ -12,10 +12,9 @@ import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.lab.explore.event.GroupNames;
-import dev.lockstep.lab.explore.event.LogChange;
-import dev.lockstep.lab.explore.event.LogEntry;
-import dev.lockstep.lab.explore.event.Position;
+import dev.lockstep.lab.journal.LogChange;
+import dev.lockstep.lab.journal.LogEntry;
+import dev.lockstep.lab.journal.Position;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.replica.Commands;
 import java.util.List;
@@ -24,7 +23,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Each invariant fails on the events that it is about, and on no lawful ones before them. */
+/** Each invariant fails on the events that it is about, and on no allowed ones before them. */
 class InvariantTest {
   private static final long GROUP = GroupIds.METADATA;
   private static final String A = "a@1";
@@ -34,17 +33,17 @@ class InvariantTest {
   private static final List<String> OLD = List.of(A, B, C);
   private static final List<String> NEW = List.of(A, B, D);
 
-  private final RaftModel model = new RaftModel(new GroupNames());
+  private final RaftModel model = new RaftModel();
 
   @BeforeEach
   void aLeadsThreeVotersInTermTwo() {
-    lawful(new Event.Leads(A, GROUP, 2));
+    allowed(new Event.Leads(A, GROUP, 2));
     commit(configuration(2, 1, OLD, List.of()), A, B, C);
   }
 
   @Test
-  void aSecondLeaderOfATermIsSeenByItsWordOrItsAppend() {
-    lawful(new Event.Leads(B, GROUP, 3));
+  void aSecondLeaderOfATermIsSeenByItsEventOrItsAppend() {
+    allowed(new Event.Leads(B, GROUP, 3));
 
     assertBreaks(Invariant.ONE_LEADER_A_TERM, new Event.Leads(C, GROUP, 3));
     assertBreaks(Invariant.ONE_LEADER_A_TERM, new Event.Sent(C, A, append(3, 1), append(3, 1)));
@@ -52,9 +51,9 @@ class InvariantTest {
 
   @Test
   void aSecondVoteInATermIsSeen() {
-    lawful(storesVote(C, 3, A));
-    lawful(grants(C, 3, A));
-    lawful(storesVote(C, 3, B));
+    allowed(storesVote(C, 3, A));
+    allowed(grants(C, 3, A));
+    allowed(storesVote(C, 3, B));
 
     assertBreaks(Invariant.ONE_VOTE_A_TERM, grants(C, 3, B));
   }
@@ -62,7 +61,7 @@ class InvariantTest {
   @Test
   void aLeaderWithoutACommittedEntryIsSeen() {
     commit(command(2, 2, "x"), A, B);
-    lawful(new Event.Leads(B, GROUP, 3));
+    allowed(new Event.Leads(B, GROUP, 3));
 
     assertBreaks(Invariant.LEADER_COMPLETENESS, new Event.Leads(C, GROUP, 4));
   }
@@ -74,46 +73,46 @@ class InvariantTest {
 
   @Test
   void anEntryThatIsAcceptedWhenItIsOnlyWrittenIsSeen() {
-    var round = List.<LogChange>of(new LogChange.Put(GROUP, command(2, 2, "x")));
+    var batch = List.<LogChange>of(new LogChange.Put(GROUP, command(2, 2, "x")));
     var answer = AppendAnswer.newBuilder().setResult(AppendAnswer.Result.ACCEPTED);
     var accepts =
         new Event.Sent(
             B, A, Frame.newBuilder().setAnswer(true).setAppendAnswer(answer).build(), append(2, 1));
-    lawful(new Event.Written(B, round));
+    allowed(new Event.Written(B, batch));
 
     assertBreaks(Invariant.DURABLE_BEFORE_ANSWER, accepts);
-    lawful(new Event.Synced(B, round));
-    lawful(accepts);
+    allowed(new Event.Synced(B, batch));
+    allowed(accepts);
   }
 
   @Test
   void twoEntriesWithOneTermAndIndexAreSeen() {
-    lawful(stores(A, command(2, 2, "x")));
+    allowed(stores(A, command(2, 2, "x")));
 
     assertBreaks(Invariant.LOG_MATCHING, stores(B, command(2, 2, "y")));
   }
 
   @Test
   void anEntryThatIsAppliedFromOneCopyIsSeen() {
-    lawful(stores(A, command(2, 2, "x")));
+    allowed(stores(A, command(2, 2, "x")));
 
     assertBreaks(Invariant.COMMITTED_ON_A_QUORUM, new Event.Applied(A, GROUP, 2, 2));
   }
 
   @Test
   void aJointEntryNeedsTheOldVotersAndWhatFollowsItDoesNot() {
-    lawful(stores(A, configuration(2, 2, List.of(A), OLD)));
+    allowed(stores(A, configuration(2, 2, List.of(A), OLD)));
     assertBreaks(Invariant.COMMITTED_ON_A_QUORUM, new Event.Applied(A, GROUP, 2, 2));
 
-    lawful(stores(B, configuration(2, 2, List.of(A), OLD)));
+    allowed(stores(B, configuration(2, 2, List.of(A), OLD)));
     commit(command(2, 3, "x"), A);
   }
 
   @Test
   void aSecondEntryAtACommittedIndexIsSeen() {
     commit(command(2, 2, "x"), A, B);
-    lawful(stores(B, command(3, 2, "y")));
-    lawful(stores(C, command(3, 2, "y")));
+    allowed(stores(B, command(3, 2, "y")));
+    allowed(stores(C, command(3, 2, "y")));
 
     assertBreaks(Invariant.COMMITTED_NEVER_CHANGES, new Event.Applied(C, GROUP, 3, 2));
   }
@@ -126,8 +125,8 @@ class InvariantTest {
 
   @Test
   void leavingAJointConfigurationTooSoonIsSeenWithTheSideToSplitOff() {
-    lawful(stores(A, configuration(2, 2, NEW, OLD)));
-    lawful(stores(D, configuration(2, 2, NEW, OLD)));
+    allowed(stores(A, configuration(2, 2, NEW, OLD)));
+    allowed(stores(D, configuration(2, 2, NEW, OLD)));
 
     assertThat(model.observe(stores(A, configuration(3, 3, NEW, List.of()))))
         .containsExactly(
@@ -139,8 +138,8 @@ class InvariantTest {
 
   @Test
   void aLostDiskIsInNoQuorum() {
-    lawful(new Event.Stopped(A, /* diskLost= */ true));
-    lawful(new Event.Stopped(B, /* diskLost= */ true));
+    allowed(new Event.Stopped(A, /* diskLost= */ true));
+    allowed(new Event.Stopped(B, /* diskLost= */ true));
 
     commit(configuration(3, 2, List.of(C), List.of()), C);
   }
@@ -151,13 +150,13 @@ class InvariantTest {
     commit(command(2, 3, "snapshot"), A, B, C);
     commit(compaction(4, 3), A, B);
     commit(command(2, 5, "snapshot"), A, B);
-    lawful(stores(A, compaction(6, 5)));
-    lawful(stores(B, compaction(6, 5)));
+    allowed(stores(A, compaction(6, 5)));
+    allowed(stores(B, compaction(6, 5)));
 
     assertBreaks(Invariant.COMPACTION_WAITS_FOR_ALL, new Event.Applied(A, GROUP, 2, 6));
   }
 
-  private void lawful(Event event) {
+  private void allowed(Event event) {
     assertThat(model.observe(event)).as("%s", event).isEmpty();
   }
 
@@ -168,11 +167,11 @@ class InvariantTest {
   }
 
   private void commit(LogEntry entry, String... members) {
-    Stream.of(members).forEach(member -> lawful(stores(member, entry)));
+    Stream.of(members).forEach(member -> allowed(stores(member, entry)));
     Stream.of(members)
         .forEach(
             member ->
-                lawful(
+                allowed(
                     new Event.Applied(
                         member, GROUP, entry.position().term(), entry.position().index())));
   }

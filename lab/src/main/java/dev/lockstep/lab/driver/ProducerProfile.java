@@ -1,0 +1,10 @@
+package dev.lockstep.lab.driver;
+
+/** What a producer is tuned for. Each system gets the settings that serve it best for that. */
+public enum ProducerProfile {
+  THROUGHPUT,
+  LATENCY,
+  ONE_IN_FLIGHT,
+  FAILOVER,
+  TRANSACTIONS
+}
