@@ -61,10 +61,7 @@ public final class JournalReferences {
     }
   }
 
-  /**
-   * Subtracts the {@link #countBytes} of the batches that {@code rows} deletes. Call it once for
-   * each {@code rows}.
-   */
+  /** Subtracts the {@link #countBytes} of deleted batches. Call it once for each row batch. */
   public void release(Map<Integer, Long> bytes, RowBatch rows) {
     recent.clear();
     bytes.forEach(

@@ -96,9 +96,7 @@ public final class LogView implements AutoCloseable {
         .isPresent();
   }
 
-  /**
-   * Binary search: the offset after the last batch that fails a test which all later batches pass.
-   */
+  /** The offset after the last batch that fails a test which all later batches pass. */
   public long firstOffsetWhere(Predicate<BatchRow> test) {
     long low = head().getStartOffset();
     long high = head().getEndOffset();

@@ -143,9 +143,7 @@ public final class LogWriter {
         .ifPresent(oldest -> head.setOldestAppendMs(oldest.getAppendTimeMs()));
   }
 
-  /**
-   * No aborted record may be left below the offset: without its marker it would pass as committed.
-   */
+  /** No aborted record may be left below the offset: without its marker it reads as committed. */
   public static void dropAbortsBefore(LogView view, long offset, RowBatch rows) {
     if (view.head().getAbortedEnd() == 0) {
       return;

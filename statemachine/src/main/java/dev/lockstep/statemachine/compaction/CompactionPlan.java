@@ -8,9 +8,7 @@ import dev.lockstep.statemachine.batches.LogView;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/**
- * Plans a round's steps from the replica's key index, which must have reached the round's limit.
- */
+/** Plans a round's steps from the local key index, which must have reached the round's limit. */
 public final class CompactionPlan {
   /** What a step rewrites, and so about how long an append may wait behind it. */
   private static final int STEP_BYTES = 512 << 10;

@@ -55,20 +55,14 @@ public final class CompactionRounds {
     }
   }
 
-  /**
-   * The steps taken so far remain. The request that the round would have satisfied is pending
-   * again.
-   */
+  /** The steps taken so far remain. The request for a round is pending again. */
   public void abandon() {
     if (head.getCleaning().hasRound()) {
       head.getCleaningBuilder().clearRound();
     }
   }
 
-  /**
-   * Why the step must be refused; empty if it may be taken. Every step is checked by the gate
-   * again.
-   */
+  /** Why the step must be refused; empty if it may be taken. The gate checks every step. */
   public Optional<String> refusalReason(Compact step, Membership membership) {
     Cleaning cleaning = head.getCleaning();
     if (!cleaning.hasRound()) {

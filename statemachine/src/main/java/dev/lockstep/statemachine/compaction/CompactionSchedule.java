@@ -10,9 +10,7 @@ import dev.lockstep.internal.state.Policy;
 import dev.lockstep.statemachine.batches.LogView;
 import java.util.Optional;
 
-/**
- * When a round is due, and how far it may go. Times are the leader's, never a record's timestamp.
- */
+/** When a round is due, and how far it may go. Times are append times, never a record's own. */
 public final class CompactionSchedule {
   /** Less dirty data than this never triggers a round by size, however small the log. */
   static final int MIN_DIRTY_BYTES = 1 << 20;
@@ -37,10 +35,7 @@ public final class CompactionSchedule {
     return Math.min(appended, head.getSums().getBytes());
   }
 
-  /**
-   * The time at which a round falls due unless the log changes, which may have passed; {@link
-   * Long#MAX_VALUE} if none will.
-   */
+  /** When a round is due unless the log changes, maybe past; {@link Long#MAX_VALUE} if never. */
   public static long dueAtMs(LogView view) {
     LogHead head = view.head();
     Policy policy = head.getPolicy();

@@ -71,10 +71,7 @@ final class CompactionStep {
     return obsolete.build().toArray();
   }
 
-  /**
-   * Key indexes may list records that are already gone, and replicas differ in which. So a batch
-   * that loses no record must stay unchanged.
-   */
+  /** Replicas' indexes may list different removed records, so those must not change a batch. */
   private void rewrite(BatchRow batch, long[] obsolete, int first) {
     var retained = new RetainedRecords(batch);
     boolean changed = false;

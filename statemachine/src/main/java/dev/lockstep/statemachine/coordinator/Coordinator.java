@@ -50,9 +50,7 @@ public final class Coordinator implements CoordinatorHook {
   private final GroupTable groups;
   private final TransactionTable transactionTable;
 
-  /**
-   * A coordinator with offsets in a transaction takes part in it, as a partition with records does.
-   */
+  /** With offsets in a transaction it is a participant, like a partition with records. */
   public Coordinator(RowCursor rows, PartitionTransactions transactions) {
     this.transactions = transactions;
     offsets = new OffsetTable(rows);
@@ -104,8 +102,12 @@ public final class Coordinator implements CoordinatorHook {
     return transactionTable.active();
   }
 
-  public synchronized List<String> unfinishedIds() {
-    return transactionTable.unfinished();
+  /** The transactional ids whose last decision may not have reached every participant. */
+  public List<String> unfinishedIds() {
+    return activeHolders().stream()
+        .filter(HolderRow::hasEnding)
+        .map(row -> row.getCurrent().getTransactionalId())
+        .toList();
   }
 
   /** Whether a transaction has timed out, or a transactional id has been idle for too long. */

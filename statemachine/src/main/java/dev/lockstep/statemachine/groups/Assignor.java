@@ -25,10 +25,7 @@ final class Assignor {
     this.index = index;
   }
 
-  /**
-   * Gives each partition without an owner to the subscriber that has the fewest. It revokes none
-   * from a subscriber.
-   */
+  /** Gives each partition that no subscriber owns to the least loaded subscriber. */
   void assignUnowned() {
     Map<Long, Integer> loads = loads();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {

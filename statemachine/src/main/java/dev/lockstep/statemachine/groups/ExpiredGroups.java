@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Remembers groups whose offsets expired behind retention, so that one that returns learns of it.
- */
+/** Groups whose offsets fell behind retention, kept so that one that returns learns of it. */
 final class ExpiredGroups {
   /** Replicas must agree on it. Each group counts once for each of its topics. */
   private static final int MAX_TOPICS = 16_384;

@@ -28,10 +28,7 @@ public final class GroupRows {
             .formatted(UserText.quote(member), UserText.quote(group)));
   }
 
-  /**
-   * Whether the group has been without members, and unchanged, for {@link
-   * Coordination#IDLE_EXPIRY}.
-   */
+  /** Whether the group has been empty and unchanged for {@link Coordination#IDLE_EXPIRY}. */
   public static boolean isIdle(GroupRow group, long timeMs) {
     return group.getMembersCount() == 0
         && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
@@ -51,10 +48,7 @@ public final class GroupRows {
                         .noneMatch(known -> covers(known.getShape(), shape)));
   }
 
-  /**
-   * Whether {@code known} is the same topic with at least as many partitions, or a later one of
-   * that name.
-   */
+  /** Whether the first is the same topic with no fewer partitions, or a later one of that name. */
   static boolean covers(TopicShape known, TopicShape other) {
     return known.getName().equals(other.getName())
         && (known.getSerial() > other.getSerial()

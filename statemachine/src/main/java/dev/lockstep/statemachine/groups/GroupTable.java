@@ -27,10 +27,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/**
- * A coordinator's consumer groups, without their offsets. Refusals are thrown as {@link
- * ApiException}.
- */
+/** A coordinator's consumer groups, without offsets. Refusals are {@link ApiException}s. */
 public final class GroupTable {
   private static final char GROUP = 'g';
 
@@ -107,9 +104,7 @@ public final class GroupTable {
     put(group, context);
   }
 
-  /**
-   * They distinguish a partition that was added later from one that the group merely has not read.
-   */
+  /** They distinguish a partition that was added later from one that was merely not read. */
   private void noteInitialShapes(
       GroupRow.Builder group, List<TopicShape> shapes, ApplyContext context) {
     if (context.level() < CommandLevels.V3) {

@@ -23,9 +23,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/**
- * A coordinator's offsets: committed ones, and those pending until a transaction's marker arrives.
- */
+/** A coordinator's offsets: committed ones, and those pending in a transaction. */
 public final class OffsetTable {
   private static final char OFFSET = 'f';
 

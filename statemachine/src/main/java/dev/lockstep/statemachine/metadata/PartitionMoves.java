@@ -61,10 +61,7 @@ final class PartitionMoves {
         });
   }
 
-  /**
-   * An unclean recovery changes voters without the metadata, so each such Raft group must report
-   * them.
-   */
+  /** An unclean recovery bypasses the metadata, so each such Raft group must report its voters. */
   static TopicRecord.Builder abandonAllWith(List<String> lost, TopicRecord topic) {
     TopicRecord.Builder changed = topic.toBuilder();
     for (Placement.Builder placement : changed.getPartitionsBuilderList()) {

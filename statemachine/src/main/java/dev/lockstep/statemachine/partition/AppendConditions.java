@@ -25,9 +25,7 @@ import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.function.Supplier;
 
-/**
- * Decides whether a batch may be appended, given the topic's policy and what its sender expects.
- */
+/** Checks an append against the topic's policy and the producer's condition. */
 final class AppendConditions {
   private final LogHeadOrBuilder head;
   private final KeyIndex index;

@@ -8,10 +8,7 @@ import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.Iterator;
 
-/**
- * Which batches exceed retention by time or size. Age counts from the append time, never from a
- * record's timestamp.
- */
+/** Which batches exceed retention. Age counts from the append, never a record's timestamp. */
 public final class Retention {
   private Retention() {}
 

@@ -137,10 +137,7 @@ public abstract class ReplicaState {
     return level;
   }
 
-  /**
-   * The wall-clock time of the entry being applied, for display. Ages count by the time that {@link
-   * #judge} gets.
-   */
+  /** The entry's wall-clock time, for display. Ages count by the Raft group's time instead. */
   protected final long wallTimeMs() {
     return wallTimeMs;
   }

@@ -224,9 +224,7 @@ final class Database implements AutoCloseable {
     return e.getStatus() != null && e.getStatus().getCode() == Status.Code.Corruption;
   }
 
-  /**
-   * A failed change leaves memory and disk inconsistent for every replica, so it fails the node.
-   */
+  /** A failed change leaves every replica's memory ahead of its rows, so it fails the node. */
   private void change(String verb, Change<RocksDB> change) {
     RocksDB db = acquire();
     try {

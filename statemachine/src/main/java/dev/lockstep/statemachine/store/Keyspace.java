@@ -110,10 +110,7 @@ public final class Keyspace {
     }
   }
 
-  /**
-   * Compacts the keyspace's garbage away, if it has stopped growing since the last call, or is
-   * huge.
-   */
+  /** Compacts the garbage away, if it has stopped growing since the last call, or is huge. */
   void collectGarbage() {
     takeGarbage()
         .ifPresent(dead -> database.compact(inKeyspace(dead.from()), inKeyspace(dead.to())));

@@ -16,9 +16,7 @@ import java.util.stream.Stream;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
-/**
- * All replicated state of a node: a {@link Keyspace} for each Raft group that it has a replica of.
- */
+/** All replicated state of a node: a {@link Keyspace} for each of its replicas. */
 public final class StateStore implements AutoCloseable {
   /** Keyspace 0 lists the others. */
   static final long DIRECTORY = 0;
@@ -169,9 +167,7 @@ public final class StateStore implements AutoCloseable {
     return drops;
   }
 
-  /**
-   * Rises whenever batches, and with them references into the journal, have gone from a keyspace.
-   */
+  /** Rises whenever batches are deleted, and with them references into the journal. */
   public long releaseCount() {
     return database.releaseCount();
   }

@@ -42,11 +42,6 @@ public final class TransactionTable {
     return byId.values().stream().filter(row -> isOpen(row) || row.hasEnding()).toList();
   }
 
-  /** The ids whose last decision may not have reached every participant. */
-  public List<String> unfinished() {
-    return byId.values().stream().filter(HolderRow::hasEnding).map(TransactionTable::idOf).toList();
-  }
-
   public void claim(ClaimTransactionalIdRequest claim, ApplyContext context) {
     String id = claim.getTransactionalId();
     HolderRow row = byId.getOrDefault(id, HolderRow.getDefaultInstance());

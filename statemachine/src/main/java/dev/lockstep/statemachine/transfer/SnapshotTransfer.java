@@ -30,10 +30,7 @@ import java.util.Set;
  * replica is untouched until {@link #install}.
  */
 public final class SnapshotTransfer {
-  /**
-   * In the staging keyspace, by first offset: a range whose batches are all there, and were
-   * checked.
-   */
+  /** In the staging keyspace, by first offset: a range that is fully fetched and checked. */
   static final char FETCHED = 'R';
 
   private final StateStore store;
@@ -66,9 +63,7 @@ public final class SnapshotTransfer {
     staging = store.staging(group);
   }
 
-  /**
-   * Completes an install that was cut short, if there is one. Until then the rows are a mixture.
-   */
+  /** Completes an interrupted install, if there is one. Until then the rows are a mixture. */
   public static void finishInterrupted(StateStore store, long group, EntryStore entries) {
     if (store.isStaged(group)) {
       var merge = new StagingMerge(store.staging(group), store.keyspace(group), entries);
@@ -145,9 +140,7 @@ public final class SnapshotTransfer {
     return keepsAny ? stagedBytes : 0;
   }
 
-  /**
-   * Puts the staged state in the place of the replica's, which must be closed. A crash redoes it.
-   */
+  /** Replaces the state of the replica, which must be closed. It is redone after a crash. */
   public void install() {
     Preconditions.checkState(staged, "The last pass did not end");
     if (keepsAny) {

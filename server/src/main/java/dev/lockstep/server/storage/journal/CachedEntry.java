@@ -4,9 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Entry;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The in-memory part of one Raft entry. Its group's lock guards it; data or location is always set.
- */
+/** One Raft entry in memory. Its group's lock guards it; data or location is always set. */
 final class CachedEntry {
   final long term;
   final boolean configuration;

@@ -11,10 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 
-/**
- * The journal's only writing thread. It group-commits: whatever is queued goes to disk as one sync
- * batch, with one fsync.
- */
+/** The journal's only writer thread. It group-commits whatever is queued as one sync batch. */
 final class JournalWriter implements AutoCloseable {
   /** How long a last sync batch waits for its seal: an empty one that proves it was synced. */
   private static final Duration SEAL_AFTER = Duration.ofMillis(200);

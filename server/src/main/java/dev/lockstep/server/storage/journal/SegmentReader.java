@@ -38,9 +38,7 @@ final class SegmentReader {
     return direct;
   }
 
-  /**
-   * Opens the file again each time: no descriptors to bound, and none for an interrupt to close.
-   */
+  /** Opens the file each time: no descriptors to bound, and none for an interrupt to close. */
   byte[] read(Path segment, long offset, int length) {
     permits.acquireUninterruptibly();
     ByteBuffer buffer = spareBuffers.poll();

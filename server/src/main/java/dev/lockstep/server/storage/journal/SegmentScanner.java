@@ -58,18 +58,12 @@ final class SegmentScanner {
     return found;
   }
 
-  /**
-   * A write that the disk lost can expose a page of a torn sync batch that once lay in the same
-   * place.
-   */
+  /** A write that the disk lost can expose a page of a torn sync batch that once lay here. */
   private boolean isContradicted(SyncBatch batch, long offset) throws IOException {
     return headerEndingAt(offset + batch.bytes()).filter(other -> !other.equals(batch)).isPresent();
   }
 
-  /**
-   * Whether a later sync batch was begun. The second header of the sync batch at the offset does
-   * not count.
-   */
+  /** Whether a later sync batch was begun. This one's own second header does not count. */
   boolean hasSyncBatchAfter(long offset) throws IOException {
     for (long edge = offset + BLOCK_BYTES; edge <= size; edge += BLOCK_BYTES) {
       if (headerStartingAt(edge).isPresent()

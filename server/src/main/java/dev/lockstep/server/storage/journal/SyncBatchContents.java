@@ -16,9 +16,7 @@ import java.util.TreeSet;
 record SyncBatchContents(
     SyncBatch header, List<JournalFrame.Placed> frames, Set<Long> damagedGroups, boolean intact) {
 
-  /**
-   * Empty if the sync batch is cut short or has lost both directories. Commands' data stays a view.
-   */
+  /** Empty if it is cut short or has lost both directories. Commands' data stays a view. */
   static Optional<SyncBatchContents> of(SyncBatch header, ByteBuffer batch) {
     return batch.limit() == header.bytes()
         ? header.directoryIn(batch).map(directory -> read(header, directory, batch))

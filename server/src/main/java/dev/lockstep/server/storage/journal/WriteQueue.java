@@ -39,10 +39,7 @@ final class WriteQueue {
     notifyAll();
   }
 
-  /**
-   * The next sync batch's writes. Empty once closed and drained, or after waiting; zero waits
-   * without limit.
-   */
+  /** The next sync batch. Empty once closed and drained, or after the timeout; zero is none. */
   @SuppressWarnings("WaitNotInLoop") // Waking early costs one seal that could have waited.
   synchronized List<Write> take(long maxBytes, Duration timeout) throws InterruptedException {
     if (ready.isEmpty() && !closed) {

@@ -1,6 +1,4 @@
-/**
- * The Raft log of all groups on a node: one writer, and one fsync per sync batch for all of them.
- */
+/** The Raft log of all Raft groups on a node: one writer, and one fsync for each sync batch. */
 @NullMarked
 package dev.lockstep.server.storage.journal;
 
