@@ -6,14 +6,18 @@ import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static java.util.stream.Collectors.joining;
 
+import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AddRuleResponse;
 import dev.lockstep.api.v1.CallerSummary;
+import dev.lockstep.api.v1.CreateTokenRequest;
 import dev.lockstep.api.v1.CreateTokenResponse;
 import dev.lockstep.api.v1.ListCallersResponse;
+import dev.lockstep.api.v1.RemoveCallerRequest;
 import dev.lockstep.api.v1.RemoveCallerResponse;
+import dev.lockstep.api.v1.RemoveRuleRequest;
 import dev.lockstep.api.v1.RemoveRuleResponse;
+import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.RevokeTokenResponse;
-import dev.lockstep.api.v1.Rule;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.TokenRecord;
@@ -50,62 +54,65 @@ public final class AccessApi {
   }
 
   public CompletableFuture<AddRuleResponse> addRule(
-      Session session, String caller, Rule rule, Relay<AddRuleResponse> relay) {
+      Session session, AddRuleRequest request, Relay<AddRuleResponse> relay) {
     return change(
         session,
         relay,
-        () -> about(caller).setAddRule(AccessRules.checked(rule)),
+        () -> about(request.getCaller()).setAddRule(AccessRules.checked(request.getRule())),
         after -> AddRuleResponse.newBuilder().setCaller(after).build());
   }
 
   public CompletableFuture<RemoveRuleResponse> removeRule(
-      Session session, String caller, Rule rule, Relay<RemoveRuleResponse> relay) {
+      Session session, RemoveRuleRequest request, Relay<RemoveRuleResponse> relay) {
     return change(
         session,
         relay,
-        () -> about(caller).setRemoveRule(AccessRules.checked(rule)),
+        () -> about(request.getCaller()).setRemoveRule(AccessRules.checked(request.getRule())),
         after -> RemoveRuleResponse.newBuilder().setCaller(after).build());
   }
 
   public CompletableFuture<CreateTokenResponse> createToken(
-      Session session, String caller, String idPrefix, Relay<CreateTokenResponse> relay) {
+      Session session, CreateTokenRequest request, Relay<CreateTokenResponse> relay) {
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
         () -> {
-          if (!ID_PREFIX.matcher(idPrefix).matches()) {
+          if (!ID_PREFIX.matcher(request.getIdPrefix()).matches()) {
             throw ApiErrors.invalid("id_prefix is 8 digits of lower-case hex, or empty.");
           }
-          String token = Tokens.create(idPrefix);
+          String token = Tokens.create(request.getIdPrefix());
           TokenRecord stored = Tokens.recordOf(token);
           var response = CreateTokenResponse.newBuilder().setId(stored.getId()).setToken(token);
           return atController(
-              session, relay, about(caller).setAddToken(stored), after -> response.build());
+              session,
+              relay,
+              about(request.getCaller()).setAddToken(stored),
+              after -> response.build());
         });
   }
 
   public CompletableFuture<RevokeTokenResponse> revokeToken(
-      Session session, String id, Relay<RevokeTokenResponse> relay) {
+      Session session, RevokeTokenRequest request, Relay<RevokeTokenResponse> relay) {
     return change(
         session,
         relay,
         () -> {
           // It is not quoted, since it may well be the token itself.
-          if (!TOKEN_ID.matcher(id).matches()) {
+          if (!TOKEN_ID.matcher(request.getId()).matches()) {
             throw ApiErrors.invalid(
                 "A token's id is the 16 characters between its two underscores.");
           }
-          return ChangeAccess.newBuilder().setRevokeToken(id);
+          return ChangeAccess.newBuilder().setRevokeToken(request.getId());
         },
         after -> RevokeTokenResponse.newBuilder().setCaller(after).build());
   }
 
   public CompletableFuture<RemoveCallerResponse> removeCaller(
-      Session session, String caller, Relay<RemoveCallerResponse> relay) {
+      Session session, RemoveCallerRequest request, Relay<RemoveCallerResponse> relay) {
     return change(
         session,
         relay,
-        () -> about(caller).setRemoveCaller(true),
+        () -> about(request.getCaller()).setRemoveCaller(true),
         last -> RemoveCallerResponse.getDefaultInstance());
   }
 

@@ -7,6 +7,7 @@ import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import dev.lockstep.api.v1.FetchCutOffsetsRequest;
 import dev.lockstep.api.v1.FetchCutOffsetsResponse;
 import dev.lockstep.api.v1.ReleaseCutResponse;
+import dev.lockstep.api.v1.RenewCutRequest;
 import dev.lockstep.api.v1.RenewCutResponse;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.TakeCutResponse;
@@ -108,7 +109,7 @@ public final class BackupApi {
         });
   }
 
-  public CompletableFuture<RenewCutResponse> renewCut(Session session, String cutId) {
+  public CompletableFuture<RenewCutResponse> renewCut(Session session, RenewCutRequest request) {
     return calls.read(
         session,
         READ_ANY_TOPIC,
@@ -116,7 +117,7 @@ public final class BackupApi {
           checkAllSupport(routing);
           return coordinators
               .cuts()
-              .renew(checked(cutId))
+              .renew(checked(request.getCutId()))
               .thenApply(done -> RenewCutResponse.getDefaultInstance());
         });
   }

@@ -15,21 +15,21 @@ import dev.lockstep.wire.ApiException;
  * <p>Each call takes a {@link Session}, is authorized before anything else, and fails only with an
  * {@link ApiException}. One that belongs at another node takes a {@link Relay} too.
  */
-public final class Broker implements AutoCloseable {
-  private final AccessControl accessControl;
-  private final ProduceApi produce;
-  private final FetchApi fetch;
-  private final RoutesApi routes;
-  private final GroupApi groups;
-  private final TransactionApi transactions;
-  private final TopicApi topics;
-  private final PartitionApi partitions;
-  private final ClusterApi cluster;
-  private final AccessApi access;
-  private final BackupApi backup;
-  private final RestoreApi restore;
-
-  public Broker(
+public record Broker(
+    AccessControl accessControl,
+    ProduceApi produce,
+    FetchApi fetch,
+    RoutesApi routes,
+    GroupApi groups,
+    TransactionApi transactions,
+    TopicApi topics,
+    PartitionApi partitions,
+    ClusterApi cluster,
+    AccessApi access,
+    BackupApi backup,
+    RestoreApi restore)
+    implements AutoCloseable {
+  public static Broker open(
       Cluster cluster,
       ReplicaVerifier verifier,
       MembershipService membership,
@@ -37,70 +37,22 @@ public final class Broker implements AutoCloseable {
       AccessControl accessControl,
       TrafficMetrics traffic,
       Tuning tuning) {
-    this.accessControl = accessControl;
     var calls = new Dispatcher(accessControl.authorizer());
     var router = new Router(cluster, coordinators);
     var writer = new PartitionWriter(cluster.routing(), coordinators, tuning.producerExpiry());
-    produce = new ProduceApi(calls, router, cluster, writer, traffic);
-    fetch = new FetchApi(calls, router, cluster, traffic);
-    routes = new RoutesApi(calls, cluster);
-    groups = new GroupApi(calls, router, cluster, coordinators);
-    transactions = new TransactionApi(calls, router, cluster, coordinators);
-    topics = new TopicApi(calls, router, cluster);
-    partitions = new PartitionApi(calls, router, cluster, verifier);
-    this.cluster = new ClusterApi(calls, router, cluster, membership, coordinators);
-    access = new AccessApi(calls, router, cluster);
-    backup = new BackupApi(calls, router, cluster, coordinators);
-    restore = new RestoreApi(calls, router, cluster);
-  }
-
-  /** Where sessions come from. */
-  public AccessControl accessControl() {
-    return accessControl;
-  }
-
-  public ProduceApi produce() {
-    return produce;
-  }
-
-  public FetchApi fetch() {
-    return fetch;
-  }
-
-  public RoutesApi routes() {
-    return routes;
-  }
-
-  public GroupApi groups() {
-    return groups;
-  }
-
-  public TransactionApi transactions() {
-    return transactions;
-  }
-
-  public TopicApi topics() {
-    return topics;
-  }
-
-  public PartitionApi partitions() {
-    return partitions;
-  }
-
-  public ClusterApi cluster() {
-    return cluster;
-  }
-
-  public AccessApi access() {
-    return access;
-  }
-
-  public BackupApi backup() {
-    return backup;
-  }
-
-  public RestoreApi restore() {
-    return restore;
+    return new Broker(
+        accessControl,
+        new ProduceApi(calls, router, cluster, writer, traffic),
+        new FetchApi(calls, router, cluster, traffic),
+        new RoutesApi(calls, cluster),
+        new GroupApi(calls, router, cluster, coordinators),
+        new TransactionApi(calls, router, cluster, coordinators),
+        new TopicApi(calls, router, cluster),
+        new PartitionApi(calls, router, cluster, verifier),
+        new ClusterApi(calls, router, cluster, membership, coordinators),
+        new AccessApi(calls, router, cluster),
+        new BackupApi(calls, router, cluster, coordinators),
+        new RestoreApi(calls, router, cluster));
   }
 
   @Override

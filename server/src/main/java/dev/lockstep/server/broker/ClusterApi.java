@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.EvictNodeResponse;
 import dev.lockstep.api.v1.NodeStanding;
 import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.TroubledPartition;
@@ -81,9 +82,11 @@ public final class ClusterApi {
         () -> router.atController(relay, () -> membership.removals().evict(request)));
   }
 
-  public CompletableFuture<RecoverResponse> recover(Session session, String planId) {
+  public CompletableFuture<RecoverResponse> recover(Session session, RecoverRequest request) {
     return calls.write(
-        session, Permission.onCluster(RIGHT_ADMIN), () -> membership.recovery().recover(planId));
+        session,
+        Permission.onCluster(RIGHT_ADMIN),
+        () -> membership.recovery().recover(request.getPlanId()));
   }
 
   public CompletableFuture<DescribeClusterResponse> describe(Session session) {

@@ -7,6 +7,7 @@ import static dev.lockstep.api.v1.Finding.FINDING_SOUND;
 import static dev.lockstep.api.v1.Finding.FINDING_UNCHECKED;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 
+import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CompactResponse;
 import dev.lockstep.api.v1.Finding;
 import dev.lockstep.api.v1.Reason;
@@ -15,6 +16,7 @@ import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TransferLeaderResponse;
 import dev.lockstep.api.v1.TrimRequest;
 import dev.lockstep.api.v1.TrimResponse;
+import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.internal.peer.InspectCall;
 import dev.lockstep.internal.state.Damage;
@@ -101,13 +103,13 @@ public final class PartitionApi {
   }
 
   public CompletableFuture<CompactResponse> compact(
-      Session session, String topic, int number, Relay<CompactResponse> relay) {
+      Session session, CompactRequest request, Relay<CompactResponse> relay) {
     return calls.write(
         session,
-        Permission.onTopic(RIGHT_ADMIN, topic),
+        Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
         () ->
             router.atPartition(
-                Router.partition(topic, "", number)
+                Router.partition(request.getTopic(), "", request.getPartition())
                     .andThen(found -> TopicChecks.compacted(found, "compact it")),
                 relay,
                 this::requestRound));
@@ -153,13 +155,13 @@ public final class PartitionApi {
                     .build());
   }
 
-  public CompletableFuture<VerifyResponse> verify(Session session, String topic, int number) {
+  public CompletableFuture<VerifyResponse> verify(Session session, VerifyRequest request) {
     return calls.read(
         session,
-        Permission.onTopic(RIGHT_ADMIN, topic),
+        Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
         () ->
             metadataCache
-                .lookUp(Router.partition(topic, "", number))
+                .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
                 .thenCompose(this::compareReplicas));
   }
 

@@ -6,9 +6,9 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.BeginRestoreResponse;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
-import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.GetRestoreStateRequest;
 import dev.lockstep.api.v1.GetRestoreStateResponse;
 import dev.lockstep.api.v1.Position;
@@ -49,13 +49,13 @@ public final class RestoreApi {
   }
 
   public CompletableFuture<BeginRestoreResponse> begin(
-      Session session, CreateTopicRequest topic, Relay<BeginRestoreResponse> relay) {
+      Session session, BeginRestoreRequest request, Relay<BeginRestoreResponse> relay) {
     return atController(
         session,
-        topic.getName(),
+        request.getTopic().getName(),
         relay,
         () ->
-            TopicApi.create(cluster.controller(), topic, /* restoring= */ true)
+            TopicApi.create(cluster.controller(), request.getTopic(), /* restoring= */ true)
                 .thenApply(created -> BeginRestoreResponse.getDefaultInstance()));
   }
 

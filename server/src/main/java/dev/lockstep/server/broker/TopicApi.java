@@ -4,13 +4,16 @@ import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 
+import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
 import dev.lockstep.api.v1.AlterTopicRequest;
 import dev.lockstep.api.v1.AlterTopicResponse;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.CreateTopicResponse;
+import dev.lockstep.api.v1.DeleteTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicResponse;
 import dev.lockstep.api.v1.DescribeTopicResponse;
+import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTopicsResponse;
 import dev.lockstep.api.v1.Topic;
 import dev.lockstep.internal.state.AlterTopic;
@@ -125,23 +128,24 @@ public final class TopicApi {
   }
 
   public CompletableFuture<AddPartitionsResponse> addPartitions(
-      Session session, String name, int total, Relay<AddPartitionsResponse> relay) {
+      Session session, AddPartitionsRequest request, Relay<AddPartitionsResponse> relay) {
     return change(
         session,
-        name,
+        request.getName(),
         relay,
-        () -> controller.grow(TopicChecks.validName(name), partitionCount(total)),
+        () ->
+            controller.grow(
+                TopicChecks.validName(request.getName()), partitionCount(request.getPartitions())),
         topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
   }
 
-  /** An empty id stands for whichever topic has the name. */
   public CompletableFuture<DeleteTopicResponse> delete(
-      Session session, String name, String id, Relay<DeleteTopicResponse> relay) {
+      Session session, DeleteTopicRequest request, Relay<DeleteTopicResponse> relay) {
     return change(
         session,
-        name,
+        request.getName(),
         relay,
-        () -> controller.delete(TopicChecks.notInternal(name), id),
+        () -> controller.delete(TopicChecks.notInternal(request.getName()), request.getTopicId()),
         topic -> DeleteTopicResponse.getDefaultInstance());
   }
 
@@ -161,7 +165,7 @@ public final class TopicApi {
   }
 
   /** The page token is the name after which the page begins. */
-  public CompletableFuture<ListTopicsResponse> list(Session session, String pageToken) {
+  public CompletableFuture<ListTopicsResponse> list(Session session, ListTopicsRequest request) {
     return calls.read(
         session,
         Permission.ANY_RULE,
@@ -169,7 +173,7 @@ public final class TopicApi {
             cluster
                 .metadataCache()
                 .asCurrentAsPossible()
-                .thenApply(metadata -> page(metadata, pageToken, session.caller())));
+                .thenApply(metadata -> page(metadata, request.getPageToken(), session.caller())));
   }
 
   private static ListTopicsResponse page(ClusterMetadata metadata, String after, Caller caller) {

@@ -186,7 +186,7 @@ public final class Node implements AutoCloseable {
     own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
     Broker serving =
         own(
-            new Broker(
+            Broker.open(
                 cluster, verifier, members, coordinators, access, metrics.traffic(), tuning));
     broker = Optional.of(serving);
     transport.join();

@@ -24,10 +24,12 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import com.google.protobuf.UnknownFieldSet;
 import dev.lockstep.api.v1.Acks;
+import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.Condition;
+import dev.lockstep.api.v1.CreateTokenRequest;
 import dev.lockstep.api.v1.CreateTokenResponse;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.Cursor;
@@ -42,6 +44,7 @@ import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.RecordList;
+import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.Transaction;
@@ -219,7 +222,10 @@ class BrokerTest {
     try (ProduceApi.Pipeline pipeline = broker.produce().openPipeline(watcher, ended::complete)) {
       assertThat(poll).isNotDone();
       var sinceRevocation = Stopwatch.createStarted();
-      broker.access().revokeToken(root, token.getId(), none()).join();
+      broker
+          .access()
+          .revokeToken(root, RevokeTokenRequest.newBuilder().setId(token.getId()).build(), none())
+          .join();
 
       assertThat(refusalOf(poll::join).getReason()).isEqualTo(REASON_UNAUTHENTICATED);
       assertThat(sinceRevocation.elapsed().toMillis()).isLessThan(Limits.MAX_FETCH_WAIT_MILLIS / 2);
@@ -317,8 +323,14 @@ class BrokerTest {
   private CreateTokenResponse admit(String caller, String topic) {
     Rule rule =
         Rule.newBuilder().setRight(RIGHT_READ).setKind(RESOURCE_KIND_TOPIC).setName(topic).build();
-    broker.access().addRule(root, caller, rule, none()).join();
-    return broker.access().createToken(root, caller, "", none()).join();
+    broker
+        .access()
+        .addRule(root, AddRuleRequest.newBuilder().setCaller(caller).setRule(rule).build(), none())
+        .join();
+    return broker
+        .access()
+        .createToken(root, CreateTokenRequest.newBuilder().setCaller(caller).build(), none())
+        .join();
   }
 
   /** Returns its id. */

@@ -8,20 +8,12 @@ import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.TransactionsGrpc;
-import dev.lockstep.server.broker.AccessApi;
 import dev.lockstep.server.broker.ApiErrors;
-import dev.lockstep.server.broker.BackupApi;
 import dev.lockstep.server.broker.Broker;
-import dev.lockstep.server.broker.ClusterApi;
 import dev.lockstep.server.broker.FetchApi;
-import dev.lockstep.server.broker.GroupApi;
 import dev.lockstep.server.broker.Page;
-import dev.lockstep.server.broker.PartitionApi;
 import dev.lockstep.server.broker.ProduceApi;
 import dev.lockstep.server.broker.Relay;
-import dev.lockstep.server.broker.RestoreApi;
-import dev.lockstep.server.broker.TopicApi;
-import dev.lockstep.server.broker.TransactionApi;
 import dev.lockstep.server.broker.WriteResult;
 import dev.lockstep.server.listener.grpc.admission.CallContext;
 import dev.lockstep.server.runtime.concurrent.Futures;
@@ -68,14 +60,65 @@ final class GrpcServices {
     local(
         LogGrpc.getGetRoutesMethod(),
         (session, request) -> broker.routes().of(session, request.getTopicsList()));
-    bindGroups(broker.groups());
-    bindTransactions(broker.transactions());
-    bindTopics(broker.topics());
-    bindPartitions(broker.partitions());
-    bindCluster(broker.cluster());
-    bindAccess(broker.access());
-    bindBackup(broker.backup());
-    bindRestore(broker.restore());
+
+    routed(GroupsGrpc.getHeartbeatMethod(), broker.groups()::heartbeat);
+    routed(GroupsGrpc.getLeaveGroupMethod(), broker.groups()::leave);
+    routed(GroupsGrpc.getCommitOffsetsMethod(), broker.groups()::commitOffsets);
+    routed(GroupsGrpc.getFetchOffsetsMethod(), broker.groups()::fetchOffsets);
+    routed(GroupsGrpc.getDescribeGroupMethod(), broker.groups()::describe);
+    routed(GroupsGrpc.getDeleteGroupMethod(), broker.groups()::delete);
+    local(GroupsGrpc.getListGroupsMethod(), (session, request) -> broker.groups().list(session));
+
+    routed(TransactionsGrpc.getClaimTransactionalIdMethod(), broker.transactions()::claim);
+    routed(TransactionsGrpc.getEndTransactionMethod(), broker.transactions()::end);
+    routed(TransactionsGrpc.getListTransactionsMethod(), broker.transactions()::list);
+    routed(TransactionsGrpc.getDescribeTransactionMethod(), broker.transactions()::describe);
+    routed(TransactionsGrpc.getAbortTransactionMethod(), broker.transactions()::abort);
+
+    routed(AdminGrpc.getCreateTopicMethod(), broker.topics()::create);
+    routed(AdminGrpc.getAlterTopicMethod(), broker.topics()::alter);
+    routed(AdminGrpc.getAddPartitionsMethod(), broker.topics()::addPartitions);
+    routed(AdminGrpc.getDeleteTopicMethod(), broker.topics()::delete);
+    local(AdminGrpc.getListTopicsMethod(), broker.topics()::list);
+    local(
+        AdminGrpc.getDescribeTopicMethod(),
+        (session, request) -> broker.topics().describe(session, request.getName()));
+
+    routed(AdminGrpc.getTransferLeaderMethod(), broker.partitions()::transferLeader);
+    routed(AdminGrpc.getTrimMethod(), broker.partitions()::trim);
+    routed(AdminGrpc.getCompactMethod(), broker.partitions()::compact);
+    local(AdminGrpc.getVerifyMethod(), broker.partitions()::verify);
+
+    routed(AdminGrpc.getDecommissionNodeMethod(), broker.cluster()::decommission);
+    routed(AdminGrpc.getEvictNodeMethod(), broker.cluster()::evict);
+    local(
+        AdminGrpc.getDescribeClusterMethod(),
+        (session, request) -> broker.cluster().describe(session));
+    local(AdminGrpc.getRecoverMethod(), broker.cluster()::recover);
+
+    routed(AccessGrpc.getAddRuleMethod(), broker.access()::addRule);
+    routed(AccessGrpc.getRemoveRuleMethod(), broker.access()::removeRule);
+    routed(AccessGrpc.getCreateTokenMethod(), broker.access()::createToken);
+    routed(AccessGrpc.getRevokeTokenMethod(), broker.access()::revokeToken);
+    routed(AccessGrpc.getRemoveCallerMethod(), broker.access()::removeCaller);
+    local(
+        AccessGrpc.getListCallersMethod(),
+        (session, request) -> broker.access().listCallers(session));
+
+    routed(BackupGrpc.getTakeCutMethod(), broker.backup()::takeCut);
+    routed(BackupGrpc.getFetchCutOffsetsMethod(), broker.backup()::fetchCutOffsets);
+    local(BackupGrpc.getRenewCutMethod(), broker.backup()::renewCut);
+    local(
+        BackupGrpc.getReleaseCutMethod(),
+        (session, request) ->
+            broker.backup().releaseCut(session, request.getCutId(), request.getTopicId()));
+
+    routed(RestoreGrpc.getBeginRestoreMethod(), broker.restore()::begin);
+    routed(RestoreGrpc.getSetRestoringMethod(), broker.restore()::setRestoring);
+    routed(RestoreGrpc.getRestoreOffsetsMethod(), broker.restore()::restoreOffsets);
+    routed(RestoreGrpc.getRestoreBatchesMethod(), broker.restore()::restoreBatches);
+    routed(RestoreGrpc.getGetRestoreStateMethod(), broker.restore()::state);
+
     // A method that was left out fails the node's start, and not a call.
     DESCRIPTORS.forEach(service -> service.getMethods().forEach(this::handlerOf));
   }
@@ -130,108 +173,6 @@ final class GrpcServices {
         LogGrpc.getConsumeMethod(),
         ServerCalls.asyncServerStreamingCall(
             (request, caller) -> ConsumeStream.open(fetch, request, caller)));
-  }
-
-  private void bindGroups(GroupApi groups) {
-    routed(GroupsGrpc.getHeartbeatMethod(), groups::heartbeat);
-    routed(GroupsGrpc.getLeaveGroupMethod(), groups::leave);
-    routed(GroupsGrpc.getCommitOffsetsMethod(), groups::commitOffsets);
-    routed(GroupsGrpc.getFetchOffsetsMethod(), groups::fetchOffsets);
-    routed(GroupsGrpc.getDescribeGroupMethod(), groups::describe);
-    routed(GroupsGrpc.getDeleteGroupMethod(), groups::delete);
-    local(GroupsGrpc.getListGroupsMethod(), (session, request) -> groups.list(session));
-  }
-
-  private void bindTransactions(TransactionApi transactions) {
-    routed(TransactionsGrpc.getClaimTransactionalIdMethod(), transactions::claim);
-    routed(TransactionsGrpc.getEndTransactionMethod(), transactions::end);
-    routed(TransactionsGrpc.getListTransactionsMethod(), transactions::list);
-    routed(TransactionsGrpc.getDescribeTransactionMethod(), transactions::describe);
-    routed(TransactionsGrpc.getAbortTransactionMethod(), transactions::abort);
-  }
-
-  private void bindTopics(TopicApi topics) {
-    routed(AdminGrpc.getCreateTopicMethod(), topics::create);
-    routed(AdminGrpc.getAlterTopicMethod(), topics::alter);
-    routed(
-        AdminGrpc.getAddPartitionsMethod(),
-        (session, request, relay) ->
-            topics.addPartitions(session, request.getName(), request.getPartitions(), relay));
-    routed(
-        AdminGrpc.getDeleteTopicMethod(),
-        (session, request, relay) ->
-            topics.delete(session, request.getName(), request.getTopicId(), relay));
-    local(
-        AdminGrpc.getListTopicsMethod(),
-        (session, request) -> topics.list(session, request.getPageToken()));
-    local(
-        AdminGrpc.getDescribeTopicMethod(),
-        (session, request) -> topics.describe(session, request.getName()));
-  }
-
-  private void bindPartitions(PartitionApi partitions) {
-    routed(AdminGrpc.getTransferLeaderMethod(), partitions::transferLeader);
-    routed(AdminGrpc.getTrimMethod(), partitions::trim);
-    routed(
-        AdminGrpc.getCompactMethod(),
-        (session, request, relay) ->
-            partitions.compact(session, request.getTopic(), request.getPartition(), relay));
-    local(
-        AdminGrpc.getVerifyMethod(),
-        (session, request) ->
-            partitions.verify(session, request.getTopic(), request.getPartition()));
-  }
-
-  private void bindCluster(ClusterApi cluster) {
-    routed(AdminGrpc.getDecommissionNodeMethod(), cluster::decommission);
-    routed(AdminGrpc.getEvictNodeMethod(), cluster::evict);
-    local(AdminGrpc.getDescribeClusterMethod(), (session, request) -> cluster.describe(session));
-    local(
-        AdminGrpc.getRecoverMethod(),
-        (session, request) -> cluster.recover(session, request.getPlanId()));
-  }
-
-  private void bindAccess(AccessApi access) {
-    routed(
-        AccessGrpc.getAddRuleMethod(),
-        (session, request, relay) ->
-            access.addRule(session, request.getCaller(), request.getRule(), relay));
-    routed(
-        AccessGrpc.getRemoveRuleMethod(),
-        (session, request, relay) ->
-            access.removeRule(session, request.getCaller(), request.getRule(), relay));
-    routed(
-        AccessGrpc.getCreateTokenMethod(),
-        (session, request, relay) ->
-            access.createToken(session, request.getCaller(), request.getIdPrefix(), relay));
-    routed(
-        AccessGrpc.getRevokeTokenMethod(),
-        (session, request, relay) -> access.revokeToken(session, request.getId(), relay));
-    routed(
-        AccessGrpc.getRemoveCallerMethod(),
-        (session, request, relay) -> access.removeCaller(session, request.getCaller(), relay));
-    local(AccessGrpc.getListCallersMethod(), (session, request) -> access.listCallers(session));
-  }
-
-  private void bindBackup(BackupApi backup) {
-    routed(BackupGrpc.getTakeCutMethod(), backup::takeCut);
-    routed(BackupGrpc.getFetchCutOffsetsMethod(), backup::fetchCutOffsets);
-    local(
-        BackupGrpc.getRenewCutMethod(),
-        (session, request) -> backup.renewCut(session, request.getCutId()));
-    local(
-        BackupGrpc.getReleaseCutMethod(),
-        (session, request) -> backup.releaseCut(session, request.getCutId(), request.getTopicId()));
-  }
-
-  private void bindRestore(RestoreApi restore) {
-    routed(
-        RestoreGrpc.getBeginRestoreMethod(),
-        (session, request, relay) -> restore.begin(session, request.getTopic(), relay));
-    routed(RestoreGrpc.getSetRestoringMethod(), restore::setRestoring);
-    routed(RestoreGrpc.getRestoreOffsetsMethod(), restore::restoreOffsets);
-    routed(RestoreGrpc.getRestoreBatchesMethod(), restore::restoreBatches);
-    routed(RestoreGrpc.getGetRestoreStateMethod(), restore::state);
   }
 
   private <Q, A> void routed(MethodDescriptor<Q, A> method, RoutedCall<Q, A> broker) {
