@@ -1,5 +1,6 @@
 package dev.lockstep.server.coordinator;
 
+import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NOT_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
@@ -181,6 +182,6 @@ public final class CutDriver {
         ? new ApiException(
             refusal.reason() == REASON_NOT_LEADER ? REASON_NO_LEADER : refusal.reason(),
             refusal.detail().getMessage())
-        : cause;
+        : new ApiException(REASON_NODE_UNAVAILABLE, "A leader failed during the cut: " + cause);
   }
 }

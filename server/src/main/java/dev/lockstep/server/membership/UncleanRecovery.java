@@ -41,7 +41,7 @@ public final class UncleanRecovery {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   /** The survivor closes its replica, writes to its log and opens it again. */
-  private static final Duration FORCE_TIMEOUT = Duration.ofSeconds(30);
+  private static final Duration FORCE_TIMEOUT = Duration.ofMinutes(10);
 
   private final Cluster cluster;
   private final Replicas replicas;

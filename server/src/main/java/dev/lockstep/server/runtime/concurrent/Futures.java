@@ -1,6 +1,5 @@
 package dev.lockstep.server.runtime.concurrent;
 
-import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -46,10 +45,6 @@ public final class Futures {
   public static <T> CompletableFuture<T> attemptOn(
       Executor executor, Callable<CompletableFuture<T>> start) {
     return CompletableFuture.completedFuture(start).thenComposeAsync(Futures::attempt, executor);
-  }
-
-  public static CompletableFuture<Boolean> after(Duration pause) {
-    return Scheduler.after(pause);
   }
 
   public static Throwable cause(Throwable failure) {
