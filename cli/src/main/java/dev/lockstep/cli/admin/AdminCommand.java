@@ -24,13 +24,11 @@ abstract class AdminCommand extends ClientCommand implements Callable<Integer> {
 
   abstract Report execute(Admin admin);
 
-  final Duration timeout() {
-    return cluster.timeout();
-  }
+  
 
   @Override
   public final Integer call() {
-    try (Lockstep lockstep = cluster.connect()) {
+    try (Lockstep lockstep = connect()) {
       Report report = execute(lockstep.admin());
       json.print(report.json(), report.text());
       if (report.exitCode() != ExitCode.OK) {

@@ -64,7 +64,7 @@ final class GroupResetCommand extends ClientCommand implements Runnable {
   public void run() {
     UsageException.check(partition == null || topic != null, "--partition needs --topic.");
     UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
-    try (Lockstep lockstep = cluster.connect();
+    try (Lockstep lockstep = connect();
         Consumer consumer = lockstep.consumer().build()) {
       GroupAdmin groups = lockstep.admin().groups();
       Map<TopicPartition, Long> before = groups.offsets(name);

@@ -45,7 +45,7 @@ public final class BackupCommand extends ClientCommand implements Callable<Integ
     UsageException.check(
         !file.toString().equals("-"), "A backup cannot go to stdout. Give the name of a file.");
     String name = UserText.quote(file.toString());
-    try (Lockstep lockstep = cluster.connect()) {
+    try (Lockstep lockstep = connect()) {
       StoppableWork.perform(
               terminal(),
               progress -> lockstep.backups().write(file, topics, progress),

@@ -124,7 +124,7 @@ public final class RestoreCommand extends ClientCommand implements Callable<Inte
   }
 
   private int restore(RestoreOptions options) throws IOException {
-    try (Lockstep lockstep = cluster.connect()) {
+    try (Lockstep lockstep = connect()) {
       StoppableWork.perform(
               terminal(),
               progress -> lockstep.backups().restore(file, options, progress),

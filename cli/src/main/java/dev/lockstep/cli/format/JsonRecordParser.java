@@ -20,12 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Reads the one record on a line. It refuses what it does not know, because a misspelt "value"
  * would otherwise be stored as a tombstone.
  */
-final class JsonRecordParser {
-  private final JsonParser json;
-
-  JsonRecordParser(JsonParser json) {
-    this.json = json;
-  }
+record JsonRecordParser(JsonParser json) {
 
   /** Call at the first token. */
   ProducerRecord parse(String topic) throws IOException, BadLineException {

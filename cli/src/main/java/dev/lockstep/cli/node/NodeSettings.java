@@ -159,7 +159,7 @@ final class NodeSettings {
     if (value == null || value.text().isEmpty()) {
       throw new UsageException(
           "Give %s %s, set %s, or put %s in the config file."
-              .formatted(setting.flag(), setting.label(), setting.variable(), setting.key()));
+              .formatted(setting.flag(), setting.label, setting.variable(), setting.key()));
     }
     return value.parse(parser);
   }

@@ -103,8 +103,8 @@ public final class ServerCommand implements Runnable {
         OptionSpec.Builder flag =
             OptionSpec.builder(setting.flag())
                 .type(String.class)
-                .paramLabel(setting.label())
-                .description(setting.description());
+                .paramLabel(setting.label)
+                .description(setting.description);
         if (setting == Setting.INSECURE) {
           flag.arity("0..1").fallbackValue("true");
         }

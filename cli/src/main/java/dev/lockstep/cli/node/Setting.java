@@ -51,8 +51,8 @@ enum Setting {
   LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info."),
   LOG_FORMAT("FORMAT", "text, or json for one object to a line. Default: text.");
 
-  private final String label;
-  private final String description;
+  final String label;
+final String description;
 
   Setting(String label, String description) {
     this.label = label;
@@ -81,11 +81,5 @@ enum Setting {
     return label.equals("DIR") || label.equals("FILE");
   }
 
-  String label() {
-    return label;
-  }
-
-  String description() {
-    return description;
-  }
+  
 }

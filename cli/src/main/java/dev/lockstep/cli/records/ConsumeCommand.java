@@ -89,10 +89,10 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
     UsageException.check(
         group == null || partition == null, "Give --group or --partition, not both.");
     RecordOutput output = output();
-    try (Lockstep lockstep = cluster.connect();
+    try (Lockstep lockstep = connect();
         Consumer consumer = builder(lockstep).build()) {
       if (group == null) {
-        read(lockstep, consumer, new ConsumeLoop(consumer, output, count));
+        read(lockstep, consumer, output);
       } else {
         readInGroup(lockstep, consumer, group, output);
       }
@@ -115,12 +115,12 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
 
   private RecordOutput output() {
     if (!json.isSet()) {
-      return new RecordOutput(terminal(), formatOptions.format(), /* isArray= */ false);
+      return new RecordOutput(terminal(), formatOptions.format(), /* isArray= */ false, count);
     }
     UsageException.check(
         until != null || count < Long.MAX_VALUE,
         "--json needs --until end or --count. To follow the log, use --format jsonl.");
-    return new RecordOutput(terminal(), formatOptions.json(), /* isArray= */ true);
+    return new RecordOutput(terminal(), formatOptions.json(), /* isArray= */ true, count);
   }
 
   private ConsumerBuilder builder(Lockstep lockstep) {
@@ -142,15 +142,16 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
                     each ->
                         each.lag().orElse(1) == 0
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
-    var loop = new GroupConsumeLoop(member, output, from, count);
-    loop.run(topic, ends, groupIsDone);
-    if (!loop.reachedCount()) {
+    new GroupConsumeLoop(member, output, from).run(topic, ends, groupIsDone);
+    if (output.remaining() > 0) {
       BlockingTransactionNotices.find(consumer, partitions)
           .forEach(new BlockingTransactionNotices(terminal())::note);
     }
   }
 
-  private void read(Lockstep lockstep, Consumer consumer, ConsumeLoop loop) {
+  private void read(Lockstep lockstep, Consumer consumer, RecordOutput output) {
+var notices = new BlockingTransactionNotices(terminal());
+var loop = new ConsumeLoop(consumer, output, notices);
     List<TopicPartition> partitions =
         partition == null
             ? consumer.partitionsOf(topic)
@@ -169,8 +170,8 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
       Map<TopicPartition, BlockingTransaction> blocking =
           BlockingTransactionNotices.find(consumer, partitions);
       loop.readUntil(ends);
-      if (!loop.reachedCount()) {
-        blocking.forEach(new BlockingTransactionNotices(terminal())::note);
+      if (output.remaining() > 0) {
+        blocking.forEach(notices::note);
       }
     } else {
       loop.follow(partitions, () -> partition == null ? consumer.partitionsOf(topic) : partitions);

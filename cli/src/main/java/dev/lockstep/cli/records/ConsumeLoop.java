@@ -13,27 +13,17 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /** Moves records from a consumer, already in position, to the output until a limit is reached. */
-final class ConsumeLoop {
+record ConsumeLoop(Consumer consumer, RecordOutput output, BlockingTransactionNotices notes) {
   private static final Duration POLL_TIMEOUT = Duration.ofMillis(500);
   private static final Duration NEW_PARTITION_CHECK = Duration.ofSeconds(5);
 
-  private final Consumer consumer;
-  private final RecordOutput output;
-  private final BlockingTransactionNotices notes;
-  private long wanted;
-
-  ConsumeLoop(Consumer consumer, RecordOutput output, long count) {
-    this.consumer = consumer;
-    this.output = output;
-    this.notes = new BlockingTransactionNotices(output.terminal());
-    this.wanted = count;
-  }
+  
 
   /** Follows the assigned partitions, and any that {@code latest} adds to them meanwhile. */
   void follow(List<TopicPartition> partitions, Supplier<List<TopicPartition>> latest) {
     List<TopicPartition> known = partitions;
     long lastCheck = System.nanoTime();
-    while (wanted > 0) {
+    while (output.remaining() > 0) {
       if (System.nanoTime() - lastCheck > NEW_PARTITION_CHECK.toNanos()) {
         List<TopicPartition> current = latest.get();
         if (current.size() > known.size()) {
@@ -58,11 +48,11 @@ final class ConsumeLoop {
     try (Progress progress =
         terminal.isStdoutTty()
             ? Progress.hidden(terminal)
-            : Progress.ofItems(terminal, "Reading", Math.min(total, wanted))) {
+            : Progress.ofItems(terminal, "Reading", Math.min(total, output.remaining()))) {
       boolean overran = false;
       while (true) {
         unfinished.entrySet().removeIf(end -> consumer.position(end.getKey()) >= end.getValue());
-        if (wanted == 0 || unfinished.isEmpty()) {
+        if (output.remaining() == 0 || unfinished.isEmpty()) {
           return;
         }
         // Reassigning restarts the streams, so only a partition that keeps coming is worth it.
@@ -81,10 +71,7 @@ final class ConsumeLoop {
     }
   }
 
-  /** Whether it has reached the count, and so perhaps before the end. */
-  boolean reachedCount() {
-    return wanted == 0;
-  }
+  
 
   /** A position past the end would otherwise pass for a finished read. */
   private long backlog(TopicPartition partition, long end) {
@@ -103,9 +90,9 @@ final class ConsumeLoop {
   }
 
   private void print(ConsumerRecord record) {
-    if (wanted > 0) {
+    if (output.remaining() > 0) {
       output.write(record);
-      wanted--;
+      
     }
   }
 }

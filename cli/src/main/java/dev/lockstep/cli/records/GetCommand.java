@@ -56,12 +56,12 @@ public final class GetCommand extends ClientCommand implements Runnable {
     UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
     RecordFormat format = json.isSet() ? formatOptions.json() : formatOptions.format();
     byte[] wanted = keyBytes();
-    try (Lockstep lockstep = cluster.connect()) {
+    try (Lockstep lockstep = connect()) {
       Optional<ConsumerRecord> found =
           partition == null
               ? lockstep.get(topic, wanted)
               : lockstep.get(new TopicPartition(topic, partition), wanted);
-      var output = new RecordOutput(terminal(), format, /* isArray= */ false);
+      var output = new RecordOutput(terminal(), format, /* isArray= */ false, 1);
       output.write(found.orElseThrow(this::absence));
       output.finish();
     }

@@ -28,19 +28,19 @@ final class GroupConsumeLoop implements AssignmentListener {
   private final StartPosition from;
 
   private final BlockingTransactionNotices notes;
-  private long wanted;
+  
 
   /** Set from a poll until its records are flushed, so that a failure between commits nothing. */
   private boolean unprinted;
 
   private volatile boolean stopping;
 
-  GroupConsumeLoop(GroupConsumer member, RecordOutput output, StartPosition from, long count) {
+  GroupConsumeLoop(GroupConsumer member, RecordOutput output, StartPosition from) {
     this.member = member;
     this.output = output;
     this.notes = new BlockingTransactionNotices(output.terminal());
     this.from = from;
-    this.wanted = count;
+    
   }
 
   /**
@@ -54,7 +54,7 @@ final class GroupConsumeLoop implements AssignmentListener {
       shutdown.onSignal(() -> stopping = true, GRACE);
       member.subscribe(List.of(topic), this);
       Stopwatch sinceCommit = Stopwatch.createStarted();
-      while (wanted > 0 && !stopping && !hasReached(ends)) {
+      while (output.remaining() > 0 && !stopping && !hasReached(ends)) {
         print(member.poll(POLL_TIMEOUT), ends);
         if (ends.isEmpty()) {
           notes.noteLasting(member, member.assignment());
@@ -74,10 +74,7 @@ final class GroupConsumeLoop implements AssignmentListener {
     }
   }
 
-  /** Whether it has reached the count, and so perhaps before the end. */
-  boolean reachedCount() {
-    return wanted == 0;
-  }
+  
 
   private boolean hasReached(Map<TopicPartition, Long> ends) {
     Set<TopicPartition> own = member.assignment();
@@ -91,10 +88,10 @@ final class GroupConsumeLoop implements AssignmentListener {
     unprinted = true;
     var unread = new HashMap<TopicPartition, Long>();
     for (ConsumerRecord record : records) {
-      if (wanted > 0
+      if (output.remaining() > 0
           && (ends.isEmpty() || record.offset() < ends.getOrDefault(record.topicPartition(), 0L))) {
         output.write(record);
-        wanted--;
+        
       } else {
         unread.putIfAbsent(record.topicPartition(), record.offset());
       }

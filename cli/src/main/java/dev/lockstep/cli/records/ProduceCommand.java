@@ -99,7 +99,7 @@ public final class ProduceCommand extends ClientCommand implements Callable<Inte
     RecordFormat format = formatOptions.format();
     Optional<Condition> condition = conditionOptions.condition();
     transactionOptions.check(condition.isPresent());
-    try (Lockstep lockstep = cluster.connect();
+    try (Lockstep lockstep = connect();
         InputStream in = isStdin() ? terminal().stdin() : Files.newInputStream(file)) {
       ProducerBuilder producer = lockstep.producer().acks(acks).compression(compression);
       if (!isWellFormed(format) || !topicExists(lockstep)) {

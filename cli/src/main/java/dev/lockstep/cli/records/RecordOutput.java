@@ -14,10 +14,12 @@ final class RecordOutput {
   private final LineOutput lines;
   private final RecordFormat format;
   private final boolean isArray;
-  private boolean empty = true;
+  private long remaining;
+private boolean empty = true;
   private boolean hasOmitted;
 
-  RecordOutput(Terminal terminal, RecordFormat format, boolean isArray) {
+  RecordOutput(Terminal terminal, RecordFormat format, boolean isArray, long count) {
+this.remaining = count;
     this.terminal = terminal;
     this.lines = new LineOutput(terminal);
     this.format = format;
@@ -28,7 +30,11 @@ final class RecordOutput {
     return terminal;
   }
 
-  void write(ConsumerRecord record) {
+  /** How many more records {@code --count} allows. */
+long remaining() { return remaining; }
+
+void write(ConsumerRecord record) {
+remaining--;
     if (format.omits(record)) {
       noteOmission(record);
       return;

@@ -42,9 +42,7 @@ class GroupConsumeLoopTest {
   private GroupConsumeLoop loop(long count) {
     return new GroupConsumeLoop(
         member,
-        new RecordOutput(Terminal.ofThisProcess(), new JsonLines(), false),
-        new StartPosition.Beginning(),
-        count);
+        new RecordOutput(Terminal.ofThisProcess(), new JsonLines(), false, count), new StartPosition.Beginning());
   }
 
   @Test

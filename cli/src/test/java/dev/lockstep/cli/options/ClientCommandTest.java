@@ -8,7 +8,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ClusterOptionsTest {
+class ClientCommandTest {
   @ParameterizedTest
   @CsvSource({
     "LOCKSTEP_SERVER, LOCKSTEP_SERVERS",
@@ -17,7 +17,7 @@ class ClusterOptionsTest {
     "LOCKSTEP_TOEKN, LOCKSTEP_TOKEN"
   })
   void aMistypedVariableIsRefusedWithoutShowingItsValue(String typed, String meant) {
-    assertThatThrownBy(() -> ClusterOptions.checkVariables(Map.of(typed, "secret")))
+    assertThatThrownBy(() -> ClientCommand.checkVariables(Map.of(typed, "secret")))
         .isInstanceOf(UsageException.class)
         .hasMessageContainingAll(typed, "Did you mean " + meant + "?")
         .hasMessageNotContaining("secret");
@@ -26,6 +26,6 @@ class ClusterOptionsTest {
   @ParameterizedTest
   @ValueSource(strings = {"LOCKSTEP_SEEDS", "LOCKSTEP_SERVICE_PORT", "LOCKSTEP_SERVICE_HOST"})
   void theVariablesOfANodeAndOfKubernetesDoNoHarm(String name) {
-    assertThatNoException().isThrownBy(() -> ClusterOptions.checkVariables(Map.of(name, "1")));
+    assertThatNoException().isThrownBy(() -> ClientCommand.checkVariables(Map.of(name, "1")));
   }
 }
