@@ -4,7 +4,6 @@ import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
-import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.ExitCode;
 
@@ -23,8 +22,6 @@ abstract class AdminCommand extends ClientCommand implements Callable<Integer> {
   }
 
   abstract Report execute(Admin admin);
-
-  
 
   @Override
   public final Integer call() {

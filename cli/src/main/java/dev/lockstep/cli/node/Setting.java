@@ -52,7 +52,7 @@ enum Setting {
   LOG_FORMAT("FORMAT", "text, or json for one object to a line. Default: text.");
 
   final String label;
-final String description;
+  final String description;
 
   Setting(String label, String description) {
     this.label = label;
@@ -80,6 +80,4 @@ final String description;
   boolean isPath() {
     return label.equals("DIR") || label.equals("FILE");
   }
-
-  
 }

@@ -36,9 +36,11 @@ public abstract class ClientCommand {
   @Nullable Duration timeout;
 
   @Mixin CredentialOptions credentials;
-@Mixin protected JsonOption json;
+  @Mixin protected JsonOption json;
 
-protected Terminal terminal() { return Terminal.of(command); }
+  protected Terminal terminal() {
+    return Terminal.of(command);
+  }
 
   protected Lockstep connect() {
     Logging.silence();
@@ -81,7 +83,8 @@ protected Terminal terminal() { return Terminal.of(command); }
   }
 
   private String defaultServers() {
-    return terminal().variable(VARIABLE)
+    return terminal()
+        .variable(VARIABLE)
         .orElseGet(
             () -> Addresses.list(3, node -> Addresses.grpc(Addresses.DEFAULT_BASE_PORT, node)));
   }

@@ -43,7 +43,6 @@ final class CredentialOptions {
           "A file with a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
   @Nullable Path tokenFile;
 
-  
   static void applyTo(Lockstep.Builder client, CommandSpec command) {
     Optional<Path> trusted = find(command, "--tls-ca", "LOCKSTEP_TLS_CA");
     Optional<Path> own = find(command, "--tls-cert", "LOCKSTEP_TLS_CERT");

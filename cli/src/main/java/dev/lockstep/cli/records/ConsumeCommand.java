@@ -150,8 +150,8 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
   }
 
   private void read(Lockstep lockstep, Consumer consumer, RecordOutput output) {
-var notices = new BlockingTransactionNotices(terminal());
-var loop = new ConsumeLoop(consumer, output, notices);
+    var notices = new BlockingTransactionNotices(terminal());
+    var loop = new ConsumeLoop(consumer, output, notices);
     List<TopicPartition> partitions =
         partition == null
             ? consumer.partitionsOf(topic)

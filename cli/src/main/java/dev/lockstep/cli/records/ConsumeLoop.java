@@ -17,8 +17,6 @@ record ConsumeLoop(Consumer consumer, RecordOutput output, BlockingTransactionNo
   private static final Duration POLL_TIMEOUT = Duration.ofMillis(500);
   private static final Duration NEW_PARTITION_CHECK = Duration.ofSeconds(5);
 
-  
-
   /** Follows the assigned partitions, and any that {@code latest} adds to them meanwhile. */
   void follow(List<TopicPartition> partitions, Supplier<List<TopicPartition>> latest) {
     List<TopicPartition> known = partitions;
@@ -71,8 +69,6 @@ record ConsumeLoop(Consumer consumer, RecordOutput output, BlockingTransactionNo
     }
   }
 
-  
-
   /** A position past the end would otherwise pass for a finished read. */
   private long backlog(TopicPartition partition, long end) {
     long position = consumer.position(partition);
@@ -92,7 +88,6 @@ record ConsumeLoop(Consumer consumer, RecordOutput output, BlockingTransactionNo
   private void print(ConsumerRecord record) {
     if (output.remaining() > 0) {
       output.write(record);
-      
     }
   }
 }

@@ -28,7 +28,6 @@ final class GroupConsumeLoop implements AssignmentListener {
   private final StartPosition from;
 
   private final BlockingTransactionNotices notes;
-  
 
   /** Set from a poll until its records are flushed, so that a failure between commits nothing. */
   private boolean unprinted;
@@ -40,7 +39,6 @@ final class GroupConsumeLoop implements AssignmentListener {
     this.output = output;
     this.notes = new BlockingTransactionNotices(output.terminal());
     this.from = from;
-    
   }
 
   /**
@@ -74,8 +72,6 @@ final class GroupConsumeLoop implements AssignmentListener {
     }
   }
 
-  
-
   private boolean hasReached(Map<TopicPartition, Long> ends) {
     Set<TopicPartition> own = member.assignment();
     return !ends.isEmpty()
@@ -91,7 +87,7 @@ final class GroupConsumeLoop implements AssignmentListener {
       if (output.remaining() > 0
           && (ends.isEmpty() || record.offset() < ends.getOrDefault(record.topicPartition(), 0L))) {
         output.write(record);
-        
+
       } else {
         unread.putIfAbsent(record.topicPartition(), record.offset());
       }

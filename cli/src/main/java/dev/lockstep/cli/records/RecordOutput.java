@@ -15,11 +15,11 @@ final class RecordOutput {
   private final RecordFormat format;
   private final boolean isArray;
   private long remaining;
-private boolean empty = true;
+  private boolean empty = true;
   private boolean hasOmitted;
 
   RecordOutput(Terminal terminal, RecordFormat format, boolean isArray, long count) {
-this.remaining = count;
+    this.remaining = count;
     this.terminal = terminal;
     this.lines = new LineOutput(terminal);
     this.format = format;
@@ -31,10 +31,12 @@ this.remaining = count;
   }
 
   /** How many more records {@code --count} allows. */
-long remaining() { return remaining; }
+  long remaining() {
+    return remaining;
+  }
 
-void write(ConsumerRecord record) {
-remaining--;
+  void write(ConsumerRecord record) {
+    remaining--;
     if (format.omits(record)) {
       noteOmission(record);
       return;

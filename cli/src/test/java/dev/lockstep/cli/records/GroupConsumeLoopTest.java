@@ -42,7 +42,8 @@ class GroupConsumeLoopTest {
   private GroupConsumeLoop loop(long count) {
     return new GroupConsumeLoop(
         member,
-        new RecordOutput(Terminal.ofThisProcess(), new JsonLines(), false, count), new StartPosition.Beginning());
+        new RecordOutput(Terminal.ofThisProcess(), new JsonLines(), false, count),
+        new StartPosition.Beginning());
   }
 
   @Test

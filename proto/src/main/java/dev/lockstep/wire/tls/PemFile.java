@@ -1,8 +1,11 @@
 package dev.lockstep.wire.tls;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.wire.UserText;
+import io.grpc.util.CertificateUtils;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
@@ -16,24 +19,30 @@ import java.security.PublicKey;
 import java.security.Signature;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
-import org.bouncycastle.cert.X509CertificateHolder;
-import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
-import org.bouncycastle.openssl.PEMEncryptedKeyPair;
 import org.bouncycastle.openssl.PEMException;
 import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
-import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
-import org.bouncycastle.util.io.pem.PemObject;
-import org.jspecify.annotations.Nullable;
 
 /** A file's text at one moment. A failure names the file, and never quotes from it. */
 record PemFile(Path path, String text) {
   private static final int MAX_BYTES = 1 << 20;
+
+  /**
+   * These pick out the blocks: PEMParser skips or refuses those that are indented, joined, on one
+   * line, or beside one that it cannot read.
+   */
+  private static final Pattern CERTIFICATE =
+      Pattern.compile("-----BEGIN CERTIFICATE-----[^-]*(-----END CERTIFICATE-----)?");
+
+  private static final Pattern KEY =
+      Pattern.compile("-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----([A-Za-z0-9+/=\\s]+)-----END");
 
   static PemFile read(Path path) throws IOException {
     try (InputStream in = Files.newInputStream(path)) {
@@ -49,25 +58,31 @@ record PemFile(Path path, String text) {
 
   /** At least one. Other things in the file, such as the key, are skipped. */
   List<X509Certificate> certificates() throws IOException {
-    var certificates = new ArrayList<X509Certificate>();
-    try {
-      for (Object block : blocks()) {
-        if (block instanceof X509CertificateHolder certificate) {
-          certificates.add(new JcaX509CertificateConverter().getCertificate(certificate));
-        }
-      }
-    } catch (CertificateException e) {
-      throw fault(path, "holds a certificate that is damaged");
-    }
-    if (certificates.isEmpty()) {
+    String alone =
+        CERTIFICATE.matcher(text).results().map(MatchResult::group).collect(joining("\n"));
+    if (alone.isEmpty()) {
       throw fault(path, "holds no certificate in PEM form");
     }
-    return certificates;
+    try {
+      return List.of(
+          CertificateUtils.getX509Certificates(
+              new ByteArrayInputStream(alone.getBytes(ISO_8859_1))));
+    } catch (CertificateException e) {
+      throw fault(path, "holds a certificate that is cut short or damaged");
+    }
   }
 
   PrivateKey keyOf(X509Certificate certificate) throws IOException {
+    Matcher found = KEY.matcher(text);
+    if (!found.find()) {
+      throw fault(
+          path,
+          text.contains("ENCRYPTED")
+              ? "holds an encrypted key. Decrypt it with `openssl pkey`"
+              : "holds no private key in PEM form");
+    }
     PublicKey known = certificate.getPublicKey();
-    PrivateKeyInfo info = privateKey(known);
+    PrivateKeyInfo info = parseKey(found.group(1), found.group(2), known);
     try {
       PrivateKey key = new JcaPEMKeyConverter().getPrivateKey(info);
       if (arePair(key, known)) {
@@ -79,50 +94,18 @@ record PemFile(Path path, String text) {
     throw fault(path, "is not the key of the certificate");
   }
 
-  private PrivateKeyInfo privateKey(PublicKey known) throws IOException {
-    for (Object block : blocks()) {
-      if (block instanceof PrivateKeyInfo pkcs8) {
-        return pkcs8;
-      } else if (block instanceof PEMKeyPair bare) {
+  private PrivateKeyInfo parseKey(String type, String base64, PublicKey known) throws IOException {
+    String block = "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----".formatted(type, base64);
+    try (var parser = new PEMParser(new StringReader(block))) {
+      Object key = parser.readObject();
+      if (key instanceof PEMKeyPair bare) {
         // Helm and cert-manager write these. A bare EC key need not name its curve.
         var algorithm = SubjectPublicKeyInfo.getInstance(known.getEncoded()).getAlgorithm();
         return new PrivateKeyInfo(algorithm, bare.getPrivateKeyInfo().parsePrivateKey());
-      } else if (block instanceof PEMEncryptedKeyPair
-          || block instanceof PKCS8EncryptedPrivateKeyInfo) {
-        throw fault(path, "holds an encrypted key. Decrypt it with `openssl pkey`");
       }
-    }
-    throw fault(path, "holds no private key in PEM form");
-  }
-
-  private List<Object> blocks() throws IOException {
-    // The parser would silently skip a block whose marker does not begin a line, as in files that
-    // were indented, saved with a byte-order mark, or joined without a newline.
-    String lines = text.replaceAll("-----(BEGIN|END) ", "\n$0");
-    var blocks = new ArrayList<Object>();
-    try (var parser = new KnownBlocksParser(lines)) {
-      for (Object block = parser.readObject(); block != null; block = parser.readObject()) {
-        blocks.add(block);
-      }
+      return (PrivateKeyInfo) key;
     } catch (IOException | RuntimeException mayQuoteTheFile) {
-      throw fault(path, "holds a PEM block that is cut short or damaged");
-    }
-    return blocks;
-  }
-
-  /** Skips what is neither a key nor a certificate, such as DH parameters. */
-  private static final class KnownBlocksParser extends PEMParser {
-    KnownBlocksParser(String text) {
-      super(new StringReader(text));
-    }
-
-    @Override
-    public @Nullable PemObject readPemObject() throws IOException {
-      PemObject block;
-      do {
-        block = super.readPemObject();
-      } while (block != null && !getSupportedTypes().contains(block.getType()));
-      return block;
+      throw fault(path, "holds a key that is damaged");
     }
   }
 
@@ -135,8 +118,11 @@ record PemFile(Path path, String text) {
               default -> known.getAlgorithm();
             });
     signature.initSign(key);
+    // Java 17 verifies no EdDSA signature of an empty message.
+    signature.update((byte) 0);
     byte[] signed = signature.sign();
     signature.initVerify(known);
+    signature.update((byte) 0);
     return signature.verify(signed);
   }
 

@@ -15,6 +15,7 @@ import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.Date;
 import java.util.List;
+import java.util.Map;
 import org.bouncycastle.asn1.pkcs.EncryptedPrivateKeyInfo;
 import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
 import org.bouncycastle.asn1.x500.X500Name;
@@ -37,7 +38,9 @@ class PemFileTest {
       KeyPair keys = KeyPairGenerator.getInstance(algorithm).generateKeyPair();
       var name = new X500Name("CN=test");
       Date epoch = Date.from(Instant.EPOCH);
-      String signature = algorithm.equals("EC") ? "SHA256withECDSA" : "SHA256withRSA";
+      String signature =
+          Map.of("EC", "SHA256withECDSA", "RSA", "SHA256withRSA")
+              .getOrDefault(algorithm, algorithm);
       var signed =
           new JcaX509v3CertificateBuilder(
                   name, BigInteger.ONE, epoch, epoch, name, keys.getPublic())
@@ -55,7 +58,7 @@ class PemFileTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"RSA", "EC"})
+  @ValueSource(strings = {"RSA", "EC", "Ed25519"})
   void aKeyLoadsBareOrAsPkcs8ButOnlyForItsOwnCertificate(String algorithm) throws Exception {
     var own = Identity.generate(algorithm);
     X509Certificate other = Identity.generate("EC").certificate();
@@ -97,6 +100,30 @@ class PemFileTest {
   }
 
   @Test
+  void aKeyLoadsFromOneLineAndBesideTextThatIsNoValidBlock() throws Exception {
+    var own = Identity.generate("EC");
+    String key = own.pkcs8Key();
+
+    for (String text :
+        List.of(
+            key.replace("\n", ""),
+            key.replace("\n", " "),
+            "# Starts with -----BEGIN PRIVATE KEY-----, as below.\n" + key,
+            pem(own.certificate()).substring(0, 80) + "\n" + key)) {
+      assertThat(file(text).keyOf(own.certificate())).isEqualTo(own.keys().getPrivate());
+    }
+  }
+
+  @Test
+  void onlyBlocksOfTheTypeCertificateAreTrusted() throws Exception {
+    X509Certificate trusted = Identity.generate("EC").certificate();
+    String other =
+        pem(new PemObject("X509 CERTIFICATE", Identity.generate("EC").certificate().getEncoded()));
+
+    assertThat(file(other + pem(trusted)).certificates()).containsExactly(trusted);
+  }
+
+  @Test
   void anUnusableKeyIsRefusedWithItsCauseAndIsNeverQuoted() throws Exception {
     var own = Identity.generate("EC");
     var encrypted =
@@ -105,15 +132,18 @@ class PemFileTest {
     String headers =
         "-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC," + "0".repeat(32) + "\n\n";
     String isEncrypted = "holds an encrypted key. Decrypt it with `openssl pkey`";
-    String isDamaged = "holds a PEM block that is cut short or damaged";
+    String noKey = "holds no private key in PEM form";
 
     assertRefused(
         own, pem(new PemObject("ENCRYPTED PRIVATE KEY", encrypted.getEncoded())), isEncrypted);
     assertRefused(own, own.bareKey().replaceFirst("-----\n", headers), isEncrypted);
-    assertRefused(own, own.pkcs8Key().substring(0, 60), isDamaged);
-    assertRefused(own, own.pkcs8Key().replaceFirst("\nM", "\n?"), isDamaged);
-    assertRefused(own, pem(new PemObject("PRIVATE KEY", "secret".getBytes(UTF_8))), isDamaged);
-    assertRefused(own, pem(own.certificate()), "holds no private key in PEM form");
+    assertRefused(own, own.pkcs8Key().substring(0, 60), noKey);
+    assertRefused(own, own.pkcs8Key().replaceFirst("\nM", "\n?"), noKey);
+    assertRefused(
+        own,
+        pem(new PemObject("PRIVATE KEY", "secret".getBytes(UTF_8))),
+        "holds a key that is damaged");
+    assertRefused(own, pem(own.certificate()), noKey);
   }
 
   private void assertRefused(Identity own, String text, String cause) throws IOException {
