@@ -38,20 +38,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Access rules and tokens. The controller logs each change, and who made it. */
-public final class AccessApi {
+public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
   private static final Logger LOG = LoggerFactory.getLogger(AccessApi.class);
   private static final Pattern TOKEN_ID = Pattern.compile("[0-9a-f]{16}");
   private static final Pattern ID_PREFIX = Pattern.compile("([0-9a-f]{8})?");
-
-  private final Dispatcher calls;
-  private final Router router;
-  private final Cluster cluster;
-
-  AccessApi(Dispatcher calls, Router router, Cluster cluster) {
-    this.calls = calls;
-    this.router = router;
-    this.cluster = cluster;
-  }
 
   public CompletableFuture<AddRuleResponse> addRule(
       Session session, AddRuleRequest request, Relay<AddRuleResponse> relay) {

@@ -12,7 +12,6 @@ import dev.lockstep.api.v1.RenewCutResponse;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.TakeCutResponse;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.security.Caller;
@@ -29,7 +28,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /** The consistent cuts that backups read. Only the caller that took a cut knows its id. */
-public final class BackupApi {
+public record BackupApi(
+    Dispatcher calls, Router router, Routing routing, CoordinatorService coordinators) {
   private static final Duration DEFAULT_LEASE = Duration.ofMinutes(1);
   private static final Duration MAX_LEASE = Duration.ofMinutes(5);
 
@@ -39,18 +39,6 @@ public final class BackupApi {
           throw caller.denied("may read no topic");
         }
       };
-
-  private final Dispatcher calls;
-  private final Router router;
-  private final CoordinatorService coordinators;
-  private final Routing routing;
-
-  BackupApi(Dispatcher calls, Router router, Cluster cluster, CoordinatorService coordinators) {
-    this.calls = calls;
-    this.router = router;
-    this.coordinators = coordinators;
-    routing = cluster.routing();
-  }
 
   public CompletableFuture<TakeCutResponse> takeCut(
       Session session, TakeCutRequest request, Relay<TakeCutResponse> relay) {

@@ -1,6 +1,8 @@
 package dev.lockstep.server.broker;
 
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.MetadataCache;
+import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
@@ -38,21 +40,30 @@ public record Broker(
       TrafficMetrics traffic,
       Tuning tuning) {
     var calls = new Dispatcher(accessControl.authorizer());
-    var router = new Router(cluster, coordinators);
-    var writer = new PartitionWriter(cluster.routing(), coordinators, tuning.producerExpiry());
+    Routing routing = cluster.routing();
+    MetadataCache metadataCache = cluster.metadataCache();
+    var router = new Router(routing, metadataCache, coordinators);
+    var topics = new TopicApi(calls, router, cluster);
+    var positions = new GroupPositions(metadataCache, coordinators.lags());
+    var writer =
+        new PartitionWriter(
+            routing,
+            coordinators.enlister(),
+            coordinators.cutParticipant(),
+            tuning.producerExpiry());
     return new Broker(
         accessControl,
         new ProduceApi(calls, router, cluster, writer, traffic),
         new FetchApi(calls, router, cluster, traffic),
-        new RoutesApi(calls, cluster),
-        new GroupApi(calls, router, cluster, coordinators),
-        new TransactionApi(calls, router, cluster, coordinators),
-        new TopicApi(calls, router, cluster),
-        new PartitionApi(calls, router, cluster, verifier),
+        new RoutesApi(calls, routing, metadataCache),
+        new GroupApi(calls, router, metadataCache, coordinators, positions),
+        new TransactionApi(calls, router, metadataCache, coordinators.transactionReports()),
+        topics,
+        new PartitionApi(calls, router, routing, cluster.leaderClient(), metadataCache, verifier),
         new ClusterApi(calls, router, cluster, membership, coordinators),
         new AccessApi(calls, router, cluster),
-        new BackupApi(calls, router, cluster, coordinators),
-        new RestoreApi(calls, router, cluster));
+        new BackupApi(calls, router, routing, coordinators),
+        new RestoreApi(calls, router, cluster, topics));
   }
 
   @Override

@@ -55,7 +55,7 @@ public final class FetchApi {
     this.router = router;
     this.traffic = traffic;
     metadataCache = cluster.metadataCache();
-    reader = new PartitionReader(cluster, pool);
+    reader = new PartitionReader(cluster.routing(), cluster.leaderClient(), pool);
     ticker.start();
   }
 

@@ -22,7 +22,6 @@ import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Enlistment;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Proposer.Decision;
@@ -39,20 +38,12 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Consumer groups and their committed offsets. */
-public final class GroupApi {
-  private final Dispatcher calls;
-  private final Router router;
-  private final CoordinatorService coordinators;
-  private final MetadataCache metadataCache;
-  private final GroupPositions positions;
-
-  GroupApi(Dispatcher calls, Router router, Cluster cluster, CoordinatorService coordinators) {
-    this.calls = calls;
-    this.router = router;
-    this.coordinators = coordinators;
-    metadataCache = cluster.metadataCache();
-    positions = new GroupPositions(metadataCache, coordinators.lags());
-  }
+public record GroupApi(
+    Dispatcher calls,
+    Router router,
+    MetadataCache metadataCache,
+    CoordinatorService coordinators,
+    GroupPositions positions) {
 
   public CompletableFuture<HeartbeatResponse> heartbeat(
       Session session, HeartbeatRequest request, Relay<HeartbeatResponse> relay) {

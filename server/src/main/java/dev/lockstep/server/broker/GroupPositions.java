@@ -21,14 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Completes the positions that a coordinator takes and gives, from what their partitions know. */
-final class GroupPositions {
-  private final MetadataCache metadataCache;
-  private final ConsumerLag lags;
-
-  GroupPositions(MetadataCache metadataCache, ConsumerLag lags) {
-    this.metadataCache = metadataCache;
-    this.lags = lags;
-  }
+record GroupPositions(MetadataCache metadataCache, ConsumerLag lags) {
 
   /** Gives each offset a cursor as of now, unless it has one or nothing lies before it. */
   CompletableFuture<CommitOffsetsRequest> withCursors(

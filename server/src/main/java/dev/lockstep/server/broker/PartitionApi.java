@@ -23,7 +23,6 @@ import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.RequestRound;
 import dev.lockstep.internal.state.Trim;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
@@ -44,24 +43,14 @@ import java.util.concurrent.CompletableFuture;
 /**
  * Administration of one partition: its leader, its compaction, its start and its replicas' health.
  */
-public final class PartitionApi {
+public record PartitionApi(
+    Dispatcher calls,
+    Router router,
+    Routing routing,
+    LeaderClient leaderClient,
+    MetadataCache metadataCache,
+    ReplicaVerifier verifier) {
   private static final Duration NEW_LEADER_WAIT = Duration.ofSeconds(1);
-
-  private final Dispatcher calls;
-  private final Router router;
-  private final ReplicaVerifier verifier;
-  private final Routing routing;
-  private final LeaderClient leaderClient;
-  private final MetadataCache metadataCache;
-
-  PartitionApi(Dispatcher calls, Router router, Cluster cluster, ReplicaVerifier verifier) {
-    this.calls = calls;
-    this.router = router;
-    this.verifier = verifier;
-    routing = cluster.routing();
-    leaderClient = cluster.leaderClient();
-    metadataCache = cluster.metadataCache();
-  }
 
   public CompletableFuture<TransferLeaderResponse> transferLeader(
       Session session, TransferLeaderRequest request, Relay<TransferLeaderResponse> relay) {

@@ -12,7 +12,6 @@ import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.LogHead;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.LeaderClient;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
@@ -34,23 +33,16 @@ import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
-/** Reads from this node's replicas. Records never pass through Raft on their way out. */
-final class PartitionReader {
+/**
+ * Reads from this node's replicas. Records never pass through Raft on their way out.
+ *
+ * @param pool whose threads wait for the disk
+ */
+record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool) {
   private static final Duration CATCH_UP_WAIT = Duration.ofSeconds(1);
 
   /** A look-up does this much of an index's building itself, which covers any ordinary lag. */
   private static final long LOOK_UP_INDEX_BYTES = 16 << 20;
-
-  private final Routing routing;
-  private final LeaderClient leaderClient;
-  private final Executor pool;
-
-  /** The pool's threads wait for the disk. */
-  PartitionReader(Cluster cluster, Executor pool) {
-    routing = cluster.routing();
-    leaderClient = cluster.leaderClient();
-    this.pool = pool;
-  }
 
   static Partition partitionOf(Position position, ClusterMetadata metadata) {
     return new Partition(
@@ -219,7 +211,7 @@ final class PartitionReader {
     }
   }
 
-  /** PartitionReader at the leader, once a majority has confirmed that it still is. */
+  /** Reads at the leader, once a majority has confirmed that it still is. */
   private <T> CompletableFuture<T> readCurrent(
       Partition partition, Function<PartitionLog, T> read) {
     return routing

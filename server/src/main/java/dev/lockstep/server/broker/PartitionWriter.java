@@ -16,7 +16,6 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.consensus.Replica;
-import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.coordinator.CutParticipant;
 import dev.lockstep.server.coordinator.TransactionEnlister;
 import dev.lockstep.statemachine.metadata.TopicSetting;
@@ -29,18 +28,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /** At the leader: validates a batch, proposes it, and waits for the replicas. */
-final class PartitionWriter {
-  private final Routing routing;
-  private final TransactionEnlister enlister;
-  private final CutParticipant cuts;
-  private final Duration producerExpiry;
-
-  PartitionWriter(Routing routing, CoordinatorService coordinators, Duration producerExpiry) {
-    enlister = coordinators.enlister();
-    cuts = coordinators.cutParticipant();
-    this.routing = routing;
-    this.producerExpiry = producerExpiry;
-  }
+record PartitionWriter(
+    Routing routing, TransactionEnlister enlister, CutParticipant cuts, Duration producerExpiry) {
 
   /** Batches passed by one thread are judged in that order. */
   CompletableFuture<WriteResult> append(Partition partition, Write write) {

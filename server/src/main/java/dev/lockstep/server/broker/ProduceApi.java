@@ -1,6 +1,5 @@
 package dev.lockstep.server.broker;
 
-import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
@@ -74,12 +73,22 @@ public final class ProduceApi {
         session,
         write::requireRights,
         () -> {
-          if (!session.quota().memory().produced().hasRoom()) {
-            traffic.failed(session, REASON_OVERLOADED);
-            throw ApiErrors.overloaded("writes");
-          }
+          admit(session, write);
           return new Submitter(session, relay).submit(List.of(write)).get(0);
         });
+  }
+
+  /** The shape first, so that a malformed write never gets an error that invites a retry. */
+  private void admit(Session session, Write write) {
+    try {
+      write.checkShape();
+      if (!session.quota().memory().produced().hasRoom()) {
+        throw ApiErrors.overloaded("writes");
+      }
+    } catch (ApiException refusal) {
+      traffic.failed(session, refusal.reason());
+      throw refusal;
+    }
   }
 
   /**

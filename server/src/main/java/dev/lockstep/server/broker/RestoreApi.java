@@ -30,23 +30,12 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Fills topics and groups from a backup. */
-public final class RestoreApi {
-  private final Dispatcher calls;
-  private final Router router;
-  private final Cluster cluster;
-
-  RestoreApi(Dispatcher calls, Router router, Cluster cluster) {
-    this.calls = calls;
-    this.router = router;
-    this.cluster = cluster;
-  }
+public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, TopicApi topics) {
 
   public CompletableFuture<BeginRestoreResponse> begin(
       Session session, BeginRestoreRequest request, Relay<BeginRestoreResponse> relay) {
@@ -55,7 +44,8 @@ public final class RestoreApi {
         request.getTopic().getName(),
         relay,
         () ->
-            TopicApi.create(cluster.controller(), request.getTopic(), /* restoring= */ true)
+            topics
+                .create(request.getTopic(), /* restoring= */ true)
                 .thenApply(created -> BeginRestoreResponse.getDefaultInstance()));
   }
 
@@ -68,7 +58,9 @@ public final class RestoreApi {
         () ->
             cluster
                 .metadataCache()
-                .lookUp(partition(request.getTopic(), request.getTopicId(), 0))
+                .lookUp(
+                    Router.partition(request.getTopic(), request.getTopicId(), 0)
+                        .andThen(TopicChecks::ofUserTopic))
                 .thenCompose(
                     found -> cluster.controller().setRestoring(ReplicatedFields.of(request)))
                 .thenApply(set -> SetRestoringResponse.getDefaultInstance()));
@@ -88,10 +80,10 @@ public final class RestoreApi {
   public CompletableFuture<RestoreOffsetsResponse> restoreOffsets(
       Session session, RestoreOffsetsRequest request, Relay<RestoreOffsetsResponse> relay) {
     String group = request.getGroup();
-    List<String> topics = Lists.transform(request.getPositionsList(), Position::getTopic);
+    List<String> names = Lists.transform(request.getPositionsList(), Position::getTopic);
     return calls.coordinatorWrite(
         session,
-        Permission.onGroup(RIGHT_WRITE, group).and(Permission.onTopics(RIGHT_ADMIN, topics)),
+        Permission.onGroup(RIGHT_WRITE, group).and(Permission.onTopics(RIGHT_ADMIN, names)),
         request,
         () -> {
           BackupApi.checkAllSupport(cluster.routing());
@@ -135,7 +127,9 @@ public final class RestoreApi {
 
   public CompletableFuture<RestoreBatchesResponse> restoreBatches(
       Session session, RestoreBatchesRequest request, Relay<RestoreBatchesResponse> relay) {
-    var lookUp = partition(request.getTopic(), request.getTopicId(), request.getPartition());
+    var lookUp =
+        Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
+            .andThen(TopicChecks::ofUserTopic);
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
@@ -170,7 +164,9 @@ public final class RestoreApi {
 
   public CompletableFuture<GetRestoreStateResponse> state(
       Session session, GetRestoreStateRequest request, Relay<GetRestoreStateResponse> relay) {
-    var lookUp = partition(request.getTopic(), request.getTopicId(), request.getPartition());
+    var lookUp =
+        Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
+            .andThen(TopicChecks::ofUserTopic);
     return calls.read(
         session,
         Permission.onTopic(RIGHT_READ, request.getTopic()),
@@ -190,11 +186,5 @@ public final class RestoreApi {
               }
               return state.build();
             });
-  }
-
-  private static Function<ClusterMetadata, Partition> partition(
-      String topic, String topicId, int number) {
-    return metadata ->
-        new Partition(TopicChecks.notInternal(metadata.topic(topic, topicId)), number);
   }
 }

@@ -1,7 +1,6 @@
 package dev.lockstep.server.broker;
 
 import dev.lockstep.api.v1.NodeAddress;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.RaftGroup;
@@ -18,20 +17,10 @@ import java.util.function.Supplier;
  * Runs a call's work on this node if it belongs here, and otherwise has the call relayed. Without a
  * relay the work runs here anyway, so it must refuse if this node does not lead.
  */
-final class Router {
+record Router(Routing routing, MetadataCache metadataCache, CoordinatorService coordinators) {
   /** What is done at the leader of a coordinator. */
   interface CoordinatorWork<R> {
     CompletableFuture<R> run(Partition partition, ActiveCoordinator coordinator);
-  }
-
-  private final Routing routing;
-  private final MetadataCache metadataCache;
-  private final CoordinatorService coordinators;
-
-  Router(Cluster cluster, CoordinatorService coordinators) {
-    this.coordinators = coordinators;
-    routing = cluster.routing();
-    metadataCache = cluster.metadataCache();
   }
 
   <R> CompletableFuture<R> atLeader(

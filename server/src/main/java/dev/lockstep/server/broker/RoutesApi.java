@@ -7,7 +7,6 @@ import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.PartitionRoute;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.internal.state.TopicRecord;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
@@ -25,16 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Tells clients where topics are served, and listeners which members are up. */
-public final class RoutesApi {
-  private final Dispatcher calls;
-  private final MetadataCache metadataCache;
-  private final Routing routing;
-
-  RoutesApi(Dispatcher calls, Cluster cluster) {
-    this.calls = calls;
-    metadataCache = cluster.metadataCache();
-    routing = cluster.routing();
-  }
+public record RoutesApi(Dispatcher calls, Routing routing, MetadataCache metadataCache) {
 
   public boolean isUp(String member) {
     return routing.isUp(member);

@@ -20,7 +20,6 @@ import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
-import dev.lockstep.server.cluster.Controller;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.security.Caller;
@@ -41,21 +40,9 @@ import java.util.function.Supplier;
 /**
  * Creates, changes and describes topics. Without a quorum, reads answer from this node's metadata.
  */
-public final class TopicApi {
+public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
   private static final int MAX_REQUEST_ID_LENGTH = 64;
   private static final int PAGE_SIZE = 1000;
-
-  private final Dispatcher calls;
-  private final Router router;
-  private final Cluster cluster;
-  private final Controller controller;
-
-  TopicApi(Dispatcher calls, Router router, Cluster cluster) {
-    this.calls = calls;
-    this.router = router;
-    this.cluster = cluster;
-    controller = cluster.controller();
-  }
 
   public CompletableFuture<CreateTopicResponse> create(
       Session session, CreateTopicRequest request, Relay<CreateTopicResponse> relay) {
@@ -63,12 +50,11 @@ public final class TopicApi {
         session,
         request.getName(),
         relay,
-        () -> create(controller, request, /* restoring= */ false),
+        () -> create(request, /* restoring= */ false),
         topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
   }
 
-  static CompletableFuture<TopicRecord> create(
-      Controller controller, CreateTopicRequest request, boolean restoring) {
+  CompletableFuture<TopicRecord> create(CreateTopicRequest request, boolean restoring) {
     TopicChecks.validName(request.getName());
     ApiErrors.checkLimit(
         "The length of request_id", request.getRequestId().length(), MAX_REQUEST_ID_LENGTH);
@@ -79,19 +65,22 @@ public final class TopicApi {
             .setRequestId(request.getRequestId())
             .setRestoring(restoring)
             .build();
-    return controller.create(
-        draft,
-        request.hasPartitions() ? partitionCount(request.getPartitions()) : 1,
-        request.hasReplicas()
-            ? OptionalInt.of(count("replicas", request.getReplicas(), Limits.MAX_REPLICAS))
-            : OptionalInt.empty());
+    return cluster
+        .controller()
+        .create(
+            draft,
+            request.hasPartitions() ? partitionCount(request.getPartitions()) : 1,
+            request.hasReplicas()
+                ? OptionalInt.of(count("replicas", request.getReplicas(), Limits.MAX_REPLICAS))
+                : OptionalInt.empty());
   }
 
   public CompletableFuture<AlterTopicResponse> alter(
       Session session, AlterTopicRequest request, Relay<AlterTopicResponse> relay) {
     Supplier<CompletableFuture<AlterTopicResponse>> alter =
         () ->
-            controller
+            cluster
+                .controller()
                 .alter(alteration(request))
                 .thenApply(
                     topic -> AlterTopicResponse.newBuilder().setTopic(summarize(topic)).build());
@@ -134,8 +123,11 @@ public final class TopicApi {
         request.getName(),
         relay,
         () ->
-            controller.grow(
-                TopicChecks.validName(request.getName()), partitionCount(request.getPartitions())),
+            cluster
+                .controller()
+                .grow(
+                    TopicChecks.validName(request.getName()),
+                    partitionCount(request.getPartitions())),
         topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
   }
 
@@ -145,7 +137,10 @@ public final class TopicApi {
         session,
         request.getName(),
         relay,
-        () -> controller.delete(TopicChecks.notInternal(request.getName()), request.getTopicId()),
+        () ->
+            cluster
+                .controller()
+                .delete(TopicChecks.notInternal(request.getName()), request.getTopicId()),
         topic -> DeleteTopicResponse.getDefaultInstance());
   }
 

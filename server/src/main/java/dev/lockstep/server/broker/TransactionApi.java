@@ -18,11 +18,9 @@ import dev.lockstep.api.v1.ListTransactionsResponse;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.HolderRow;
-import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
-import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.coordinator.TransactionReports;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
@@ -35,19 +33,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
 /** Transactional ids, and the ends of their transactions. */
-public final class TransactionApi {
-  private final Dispatcher calls;
-  private final Router router;
-  private final MetadataCache metadataCache;
-  private final TransactionReports reports;
-
-  TransactionApi(
-      Dispatcher calls, Router router, Cluster cluster, CoordinatorService coordinators) {
-    this.calls = calls;
-    this.router = router;
-    metadataCache = cluster.metadataCache();
-    reports = coordinators.transactionReports();
-  }
+public record TransactionApi(
+    Dispatcher calls, Router router, MetadataCache metadataCache, TransactionReports reports) {
 
   public CompletableFuture<ClaimTransactionalIdResponse> claim(
       Session session,

@@ -7,6 +7,7 @@ import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
 
 import com.sun.net.httpserver.HttpExchange;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -64,6 +65,8 @@ public final class Endpoints {
   private static Response render(String path, Endpoint page, Session session) {
     try {
       return page.render(session);
+    } catch (ApiException refusal) {
+      throw refusal;
     } catch (IOException | RuntimeException e) {
       LOG.error("The page {} failed", path, e);
       return Response.text(HTTP_INTERNAL_ERROR, "The page failed. The node's log says why.");

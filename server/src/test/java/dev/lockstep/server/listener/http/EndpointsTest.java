@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.http;
 
+import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.server.HttpCalls.get;
 import static dev.lockstep.server.HttpCalls.send;
 import static dev.lockstep.server.KeyedTopic.eventually;
@@ -9,6 +10,7 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.util.List;
@@ -37,6 +39,10 @@ class EndpointsTest {
         Map.of(
             "/slow", session -> slowReply.join(),
             "/quick", session -> Response.text(200, "quick"),
+            "/revoked",
+                session -> {
+                  throw new ApiException(REASON_PERMISSION_DENIED, "No longer.");
+                },
             "/broken",
                 session -> {
                   throw new IOException("for the log alone");
@@ -83,6 +89,11 @@ class EndpointsTest {
     for (int call = 0; call <= Endpoints.MAX_CALLS_PER_PAGE; call++) {
       assertThat(get(address, "/broken").statusCode()).isEqualTo(500);
     }
+  }
+
+  @Test
+  void aRefusalByTheBrokerIsNoFailureOfThePage() {
+    assertThat(get(address, "/revoked").statusCode()).isEqualTo(403);
   }
 
   @Test

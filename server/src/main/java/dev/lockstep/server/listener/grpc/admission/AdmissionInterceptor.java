@@ -103,8 +103,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
         .executor(access.pool())
         .callExecutor(this::threadsFor)
         .addTransportFilter(new ConnectionLimit(access.authenticator(), maxConnections, sockets))
-        .addStreamTracerFactory(CallReset.FACTORY)
-        .addStreamTracerFactory(InboundByteTracer.FACTORY)
+        .addStreamTracerFactory(CallTracer.FACTORY)
         .flowControlWindow(FlowControlWindow.BYTES)
         .handshakeTimeout(10, TimeUnit.SECONDS)
         .maxInboundMessageSize(RawRequest.MAX_BYTES)
@@ -162,7 +161,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
 
     long maxRequestBytes = session.isPresent() ? RawRequest.MAX_BYTES : MAX_PROBE_BYTES;
     var call = new AdmittedCall<>(raw, method, quota, maxRequestBytes, access::countRefusal);
-    Objects.requireNonNull(InboundByteTracer.OF_CALL.get()).listen(call::arrived);
+    CallTracer.current().listen(call::arrived);
     Context context =
         session
             .map(known -> Context.current().withValue(CallContext.KEY, call.contextFor(known)))

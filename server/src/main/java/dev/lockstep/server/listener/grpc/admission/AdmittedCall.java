@@ -38,7 +38,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private final ByteBudget memory;
   private final Consumer<Reason> onRefusal;
   private final FlowControlWindow window;
-  private final CallReset reset = CallReset.ofCurrentCall();
+  private final CallTracer tracer = CallTracer.current();
   private final boolean hasOwnDeadline = Context.current().getDeadline() != null;
   private volatile long lastArrivalNanos = System.nanoTime();
 
@@ -69,7 +69,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   }
 
   CallContext contextFor(Session session) {
-    return new CallContext(session, this::abort, reset::run);
+    return new CallContext(session, this::abort, tracer::reset);
   }
 
   void arrived(long bytes) {
@@ -95,7 +95,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private void shed(ApiException refusal) {
     refuse(refusal);
     if (answered) {
-      reset.run();
+      tracer.reset();
     }
   }
 

@@ -3,8 +3,11 @@ package dev.lockstep.server.listener.http.console;
 import static java.net.HttpURLConnection.HTTP_OK;
 import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import com.google.common.io.Resources;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.util.JsonFormat;
 import dev.lockstep.internal.console.ClusterOverview;
 import dev.lockstep.server.listener.http.Endpoint;
 import dev.lockstep.server.listener.http.Response;
@@ -16,8 +19,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Fixed files, and one document of the cluster's state that their script fetches and draws. */
 public final class Console {
+  private static final JsonFormat.Printer JSON =
+      JsonFormat.printer().omittingInsignificantWhitespace().includingDefaultValueFields();
+
   private final String node;
-  private volatile @Nullable OverviewEndpoint overview;
+  private volatile @Nullable Function<Session, ClusterOverview> source;
+
+  /** The broker gives the same overview for a while, and a large one takes long to print. */
+  private final Cache<ClusterOverview, ByteString> printed =
+      CacheBuilder.newBuilder().weakKeys().maximumSize(1).build();
 
   public Console(String node) {
     this.node = node;
@@ -33,17 +43,24 @@ public final class Console {
 
   /** Shows what the source says until the result is closed. */
   public AutoCloseable show(Function<Session, ClusterOverview> source) {
-    overview = new OverviewEndpoint(node, source);
-    return () -> overview = null;
+    this.source = source;
+    return () -> this.source = null;
   }
 
   private Response state(Session session) throws IOException {
-    Endpoint page = overview;
-    return page != null
-        ? page.render(session)
-        : Response.text(
-            HTTP_UNAVAILABLE,
-            "Node " + node + " is starting, or is waiting for a cluster. Its log says for what.");
+    Function<Session, ClusterOverview> shown = source;
+    if (shown == null) {
+      return Response.text(
+          HTTP_UNAVAILABLE,
+          "Node " + node + " is starting, or is waiting for a cluster. Its log says for what.");
+    }
+    ClusterOverview overview = shown.apply(session);
+    ByteString json = printed.getIfPresent(overview);
+    if (json == null) {
+      json = ByteString.copyFromUtf8(JSON.print(overview.toBuilder().setNode(node)));
+      printed.put(overview, json);
+    }
+    return new Response(HTTP_OK, "application/json", json);
   }
 
   private static Endpoint file(String name, String type) {
