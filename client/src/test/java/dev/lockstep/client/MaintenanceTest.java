@@ -19,6 +19,7 @@ import dev.lockstep.client.admin.ReplicaCheck;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -133,7 +134,9 @@ class MaintenanceTest {
     Verification first = awaitVerification(0);
     await().during(3, SECONDS).until(() -> cluster.verifications.size() == 1 && !result.isDone());
 
-    first.caller().onError(new ApiException(REASON_NODE_UNAVAILABLE, "Stopping.").toGrpc());
+    first
+        .caller()
+        .onError(GrpcErrors.toGrpc(new ApiException(REASON_NODE_UNAVAILABLE, "Stopping.")));
 
     assertAnswers(awaitVerification(1), result);
   }

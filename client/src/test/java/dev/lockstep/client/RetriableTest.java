@@ -6,6 +6,7 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +24,7 @@ class RetriableTest {
         "| `%s` | `%s` | %s |"
             .formatted(
                 reason.name().replace("REASON_", ""),
-                new ApiException(detail).toGrpc().getStatus().getCode(),
+                GrpcErrors.toGrpc(new ApiException(detail)).getStatus().getCode(),
                 detail.getRetriable() ? "yes" : "no");
 
     assertThat(ErrorTranslator.of(detail).isRetriable()).isEqualTo(detail.getRetriable());

@@ -6,6 +6,7 @@ import com.google.common.net.InetAddresses;
 import dev.lockstep.api.v1.NodeAddress;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Server;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.StreamObserver;
@@ -132,7 +133,7 @@ final class ScriptedNode {
         caller.onNext(answer.get());
         caller.onCompleted();
       } catch (ApiException e) {
-        caller.onError(e.toGrpc());
+        caller.onError(GrpcErrors.toGrpc(e));
       }
     }
   }

@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.ProduceStreamRequest.Item;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.ProduceStreamResponse.Result;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 
@@ -45,7 +46,7 @@ final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
           public void onNext(ProduceStreamResponse message) {
             Result result = message.getResults(0);
             if (result.hasError()) {
-              caller.onError(new ApiException(result.getError()).toGrpc());
+              caller.onError(GrpcErrors.toGrpc(new ApiException(result.getError())));
             } else {
               caller.onNext(result.getResponse());
               caller.onCompleted();

@@ -3,9 +3,7 @@ package dev.lockstep.wire;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.Reason;
-import io.grpc.StatusRuntimeException;
 import java.util.EnumSet;
-import java.util.Optional;
 import java.util.Set;
 
 /** A failure that the API has a {@link Reason} for. */
@@ -41,10 +39,6 @@ public final class ApiException extends RuntimeException {
         .setRetriable(RETRIABLE.contains(reason));
   }
 
-  public static Optional<ErrorDetail> detailOf(Throwable failure) {
-    return GrpcErrors.detailOf(failure);
-  }
-
   public ErrorDetail detail() {
     return detail;
   }
@@ -55,9 +49,5 @@ public final class ApiException extends RuntimeException {
 
   public ApiException withOutcome(Outcome outcome) {
     return new ApiException(detail.toBuilder().setOutcome(outcome).build());
-  }
-
-  public StatusRuntimeException toGrpc() {
-    return GrpcErrors.toGrpc(this);
   }
 }

@@ -29,8 +29,8 @@ class ApiExceptionTest {
   void reasonDecidesStatusAndWhetherToRetry(Reason reason, Status.Code code, boolean retriable) {
     var failure = new ApiException(reason, "Why.");
 
-    assertThat(failure.toGrpc().getStatus().getCode()).isEqualTo(code);
-    assertThat(failure.toGrpc().getStatus().getDescription()).isEqualTo("Why.");
+    assertThat(GrpcErrors.toGrpc(failure).getStatus().getCode()).isEqualTo(code);
+    assertThat(GrpcErrors.toGrpc(failure).getStatus().getDescription()).isEqualTo("Why.");
     assertThat(failure.detail().getRetriable()).isEqualTo(retriable);
   }
 
@@ -40,16 +40,19 @@ class ApiExceptionTest {
         new ApiException(Reason.REASON_NO_LEADER, "Why.").withOutcome(Outcome.OUTCOME_UNKNOWN);
 
     assertThat(failure.detail().getOutcome()).isEqualTo(Outcome.OUTCOME_UNKNOWN);
-    assertThat(ApiException.detailOf(failure)).contains(failure.detail());
-    assertThat(ApiException.detailOf(new ExecutionException(failure.toGrpc())))
+    assertThat(GrpcErrors.detailOf(failure)).contains(failure.detail());
+    assertThat(GrpcErrors.detailOf(new ExecutionException(GrpcErrors.toGrpc(failure))))
         .contains(failure.detail());
-    assertThat(StatusProto.fromThrowable(failure.toGrpc()).getDetails(0).unpack(ErrorDetail.class))
+    assertThat(
+            StatusProto.fromThrowable(GrpcErrors.toGrpc(failure))
+                .getDetails(0)
+                .unpack(ErrorDetail.class))
         .isEqualTo(failure.detail());
   }
 
   @Test
   void failureOfGrpcItselfHasNoDetail() {
-    assertThat(ApiException.detailOf(Status.UNAVAILABLE.asException())).isEmpty();
-    assertThat(ApiException.detailOf(Status.UNAVAILABLE.asException(new Metadata()))).isEmpty();
+    assertThat(GrpcErrors.detailOf(Status.UNAVAILABLE.asException())).isEmpty();
+    assertThat(GrpcErrors.detailOf(Status.UNAVAILABLE.asException(new Metadata()))).isEmpty();
   }
 }

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import com.google.protobuf.Any;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Reason;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
 import java.io.IOException;
@@ -41,7 +41,7 @@ public abstract class OnThreeNodes {
     Throwable failure = catchThrowable(call);
     assertThat(failure).as("the call's failure").isNotNull();
     ErrorDetail detail =
-        ApiException.detailOf(failure).orElseThrow(() -> new AssertionError(failure));
+        GrpcErrors.detailOf(failure).orElseThrow(() -> new AssertionError(failure));
     assertThat(detail.getReason()).as(detail.getMessage()).isEqualTo(reason);
     assertThat(Status.fromThrowable(failure).getCode()).isEqualTo(code);
     assertThat(StatusProto.fromThrowable(failure).getDetailsList())

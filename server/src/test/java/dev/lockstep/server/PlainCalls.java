@@ -11,7 +11,7 @@ import dev.lockstep.api.v1.LogGrpc.LogBlockingStub;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.Record;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import java.util.ArrayList;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -61,7 +61,6 @@ public final class PlainCalls {
   public static ErrorDetail refusalOf(ThrowingCallable call) {
     Throwable failure = catchThrowable(call);
     assertThat(failure).as("the call's failure").isNotNull();
-    return ApiException.detailOf(failure)
-        .orElseThrow(() -> new AssertionError("No detail", failure));
+    return GrpcErrors.detailOf(failure).orElseThrow(() -> new AssertionError("No detail", failure));
   }
 }

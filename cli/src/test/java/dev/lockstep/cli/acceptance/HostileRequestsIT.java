@@ -24,8 +24,8 @@ import dev.lockstep.client.admin.AccessRule;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
-import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
+import dev.lockstep.wire.GrpcErrors;
 import dev.lockstep.wire.tls.LiveTls;
 import io.grpc.CallOptions;
 import io.grpc.Compressor;
@@ -143,12 +143,12 @@ class HostileRequestsIT {
   private static Reason reasonOf(Future<?> call) {
     Throwable failure = catchThrowable(call::get);
     assertThat(failure).isNotNull();
-    if (ApiException.detailOf(failure).isEmpty()) {
+    if (GrpcErrors.detailOf(failure).isEmpty()) {
       assertThat(Status.fromThrowable(failure).getCode())
           .as(failure.toString())
           .isEqualTo(Status.Code.RESOURCE_EXHAUSTED);
     }
-    return ApiException.detailOf(failure).map(ErrorDetail::getReason).orElse(REASON_UNSPECIFIED);
+    return GrpcErrors.detailOf(failure).map(ErrorDetail::getReason).orElse(REASON_UNSPECIFIED);
   }
 
   private Future<?> send(byte[] request, String compression) {

@@ -11,7 +11,7 @@ import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.NodeConnection;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.ClientCall;
 import io.grpc.Context;
 import io.grpc.Metadata;
@@ -133,7 +133,7 @@ final class ProduceStream {
   private void closed(Throwable failure) {
     long now = System.nanoTime();
     Optional<ErrorDetail> refusal =
-        ApiException.detailOf(failure).filter(detail -> detail.getOutcome() == OUTCOME_NOT_WRITTEN);
+        GrpcErrors.detailOf(failure).filter(detail -> detail.getOutcome() == OUTCOME_NOT_WRITTEN);
     if (refusal.isPresent()) {
       unanswered
           .values()

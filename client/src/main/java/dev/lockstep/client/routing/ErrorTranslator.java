@@ -8,6 +8,7 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import dev.lockstep.wire.UserText;
 import io.grpc.Status;
 import java.time.Duration;
@@ -32,7 +33,7 @@ public final class ErrorTranslator {
 
   /** Why a call ended, whether the node said so or gRPC did. */
   public static LockstepException of(NodeConnection node, Throwable failure) {
-    return ApiException.detailOf(failure)
+    return GrpcErrors.detailOf(failure)
         .map(ErrorTranslator::of)
         .orElseGet(() -> ofTransport(node, failure));
   }

@@ -6,7 +6,7 @@ import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ListenableFuture;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Deadline;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
@@ -190,7 +190,7 @@ public final class HedgedCall<Q, A> {
       return;
     }
     repeated = true;
-    boolean refused = ApiException.detailOf(cause).isPresent();
+    boolean refused = GrpcErrors.detailOf(cause).isPresent();
     if (Status.fromThrowable(cause).getCode() == Status.Code.DEADLINE_EXCEEDED) {
       attemptTimeout = attemptTimeout.plus(hedgeDelay.multipliedBy(HEDGE_DELAYS_PER_ATTEMPT));
     } else {

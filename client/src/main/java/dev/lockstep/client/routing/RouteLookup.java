@@ -10,7 +10,7 @@ import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Deadline;
 import java.time.Duration;
 import java.util.HashMap;
@@ -112,7 +112,7 @@ final class RouteLookup {
         var unused = cluster.schedule(WAIT_FOR_STRAGGLERS, this::end);
       }
     } catch (ExecutionException e) {
-      boolean refused = ApiException.detailOf(e).isPresent();
+      boolean refused = GrpcErrors.detailOf(e).isPresent();
       node.setUnreachable(!refused);
       if (refused || failure == null) {
         failure = ErrorTranslator.of(node, e);

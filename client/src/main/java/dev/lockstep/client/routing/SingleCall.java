@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.client.errors.LockstepException;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
@@ -56,7 +56,7 @@ public final class SingleCall<Q, A> {
           call.cancel("The client has stopped waiting.", null);
         }
       } catch (ExecutionException e) {
-        refusal = ApiException.detailOf(e).orElse(null);
+        refusal = GrpcErrors.detailOf(e).orElse(null);
         if (givenUp && refusal == null) {
           throw ErrorTranslator.noResponse(node);
         }

@@ -37,7 +37,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.node.metrics.Metrics;
 import dev.lockstep.server.runtime.config.CallerLimits;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import dev.lockstep.wire.tls.TlsFiles;
 import io.grpc.Channel;
 import io.grpc.Status;
@@ -363,7 +363,7 @@ class EveryCallTest {
               Throwable failure =
                   catchThrowable(() -> ReflectedCalls.call(channel, method, request));
               if (failure != null) {
-                failures.put(method, ApiException.detailOf(failure).orElseThrow().getReason());
+                failures.put(method, GrpcErrors.detailOf(failure).orElseThrow().getReason());
               }
             });
 

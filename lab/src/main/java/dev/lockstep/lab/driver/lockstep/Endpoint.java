@@ -17,7 +17,7 @@ import dev.lockstep.api.v1.ReplicaCheck;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.client.records.TopicPartition;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
@@ -43,7 +43,7 @@ public record Endpoint(String node, ManagedChannel channel, Duration timeout)
       var unused = call.apply(this);
       return true;
     } catch (StatusRuntimeException e) {
-      if (ApiException.detailOf(e).filter(why -> why.getReason() == reason).isEmpty()) {
+      if (GrpcErrors.detailOf(e).filter(why -> why.getReason() == reason).isEmpty()) {
         throw e;
       }
       return false;

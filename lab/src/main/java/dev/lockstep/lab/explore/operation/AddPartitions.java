@@ -9,7 +9,7 @@ import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
 import dev.lockstep.lab.explore.workload.RunContext;
 import dev.lockstep.lab.support.Background;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
 import java.util.List;
@@ -52,7 +52,7 @@ final class AddPartitions implements Procedure {
           .addPartitions(AddPartitionsRequest.newBuilder().setName(TOPIC).setPartitions(2).build());
       return true;
     } catch (StatusRuntimeException e) {
-      return ApiException.detailOf(e).filter(why -> !why.getRetriable()).isPresent();
+      return GrpcErrors.detailOf(e).filter(why -> !why.getRetriable()).isPresent();
     }
   }
 

@@ -10,7 +10,7 @@ import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.history.Invocation;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.history.Write;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import io.grpc.StatusRuntimeException;
 import java.util.Optional;
 
@@ -66,7 +66,7 @@ public final class BlockingWriter {
       return invocation;
     } catch (StatusRuntimeException e) {
       boolean refused =
-          ApiException.detailOf(e)
+          GrpcErrors.detailOf(e)
               .filter(why -> why.getOutcome() == Outcome.OUTCOME_NOT_WRITTEN)
               .isPresent();
       recorder.fail(invocation, refused ? Write.Outcome.NOT_WRITTEN : Write.Outcome.UNKNOWN);

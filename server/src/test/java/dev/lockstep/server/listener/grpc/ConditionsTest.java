@@ -20,7 +20,7 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.OnThreeNodes;
-import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.GrpcErrors;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -50,7 +50,7 @@ class ConditionsTest extends OnThreeNodes {
           racers.stream()
               .map(racer -> catchThrowable(racer::get))
               .filter(Objects::nonNull)
-              .map(failure -> ApiException.detailOf(failure).orElseThrow().getReason())
+              .map(failure -> GrpcErrors.detailOf(failure).orElseThrow().getReason())
               .toList();
 
       assertThat(refusals).hasSize(7).containsOnly(REASON_CONDITION_FAILED);
