@@ -1,6 +1,5 @@
 package dev.lockstep.cli.dev;
 
-
 import com.google.common.primitives.Ints;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.UsageException;

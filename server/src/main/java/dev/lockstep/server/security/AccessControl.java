@@ -21,6 +21,8 @@ public final class AccessControl implements AutoCloseable {
   private static final int THREADS_PER_CALLER =
       Math.max(4, 2 * Runtime.getRuntime().availableProcessors());
 
+  private static final long PROBE_BUDGET_BYTES = 4 << 20;
+
   private final Authenticator authenticator;
   private final Authorizer authorizer;
   private final CallerLimits limits;
@@ -29,6 +31,8 @@ public final class AccessControl implements AutoCloseable {
 
   /** One lasts for as long as a connection or a call refers to it. */
   private final LoadingCache<String, Quota> quotas;
+
+  private final LoadingCache<String, Quota> probeQuotas;
 
   public AccessControl(
       Optional<NodeTls> tls,
@@ -40,15 +44,18 @@ public final class AccessControl implements AutoCloseable {
     authenticator = new Authenticator(tls);
     authorizer = new Authorizer(onRefusal);
     authenticator.changed().listen(() -> pool.execute(authorizer::recheckAll));
-    var memory = Quota.Memory.ofNode(memoryBudgetBytes);
-    quotas =
-        CacheBuilder.newBuilder()
-            .weakValues()
-            .build(
-                CacheLoader.from(
-                    name ->
-                        new Quota(
-                            name, limits, memory, new LimitedExecutor(pool, THREADS_PER_CALLER))));
+    quotas = sharesOf(Quota.Memory.ofNode(memoryBudgetBytes));
+    probeQuotas = sharesOf(Quota.Memory.ofNode(PROBE_BUDGET_BYTES));
+  }
+
+  private LoadingCache<String, Quota> sharesOf(Quota.Memory memory) {
+    return CacheBuilder.newBuilder()
+        .weakValues()
+        .build(
+            CacheLoader.from(
+                name ->
+                    new Quota(
+                        name, limits, memory, new LimitedExecutor(pool, THREADS_PER_CALLER))));
   }
 
   public Authenticator authenticator() {
@@ -68,12 +75,13 @@ public final class AccessControl implements AutoCloseable {
     return pool;
   }
 
-  public Quota quotaOf(String name) {
-    return quotas.getUnchecked(name);
+  /** Anyone may probe, so probes take nothing of the memory for callers. */
+  public Quota quotaOfProbes(ConnectionOrigin origin) {
+    return probeQuotas.getUnchecked("probes from " + origin.address());
   }
 
   public Session sessionOf(Caller caller, boolean forwarded) {
-    return new Session(caller, quotaOf(caller.name()), forwarded);
+    return new Session(caller, quotas.getUnchecked(caller.name()), forwarded);
   }
 
   /** For a call that a listener has refused before the broker saw it. */

@@ -27,6 +27,7 @@ import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -67,6 +68,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
       };
 
   private final AccessControl access;
+  private final Map<String, ServerMethodDefinition<?, ?>> services = new ConcurrentHashMap<>();
   private final Set<AdmittedCall<?, ?>> open = ConcurrentHashMap.newKeySet();
   private final PeriodicTask expiry =
       new PeriodicTask("call-expiry", Duration.ofSeconds(1), this::expireCalls);
@@ -101,7 +103,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
     var sockets = new SocketLimit(maxSockets);
     return EventLoops.serve(server, sockets)
         .executor(access.pool())
-        .callExecutor(this::threadsFor)
+        .callExecutor(this::admit)
         .addTransportFilter(new ConnectionLimit(access.authenticator(), maxConnections, sockets))
         .addStreamTracerFactory(CallTracer.FACTORY)
         .flowControlWindow(FlowControlWindow.BYTES)
@@ -127,17 +129,10 @@ public final class AdmissionInterceptor implements AutoCloseable {
   private <Q, A> ServerMethodDefinition<InputStream, A> protect(
       ServerMethodDefinition<Q, A> service) {
     MethodDescriptor<Q, A> method = service.getMethodDescriptor();
+    services.put(method.getFullMethodName(), service);
     return ServerMethodDefinition.create(
         method.toBuilder(UNPARSED, method.getResponseMarshaller()).build(),
-        (call, headers) -> {
-          try {
-            return start(service, call, headers);
-          } catch (ApiException refusal) {
-            access.countRefusal(refusal.reason());
-            refuse(call, refusal);
-            return new ServerCall.Listener<>() {};
-          }
-        });
+        (call, headers) -> CallTracer.current().start());
   }
 
   /** Ends a call that no service has seen. */
@@ -145,23 +140,57 @@ public final class AdmissionInterceptor implements AutoCloseable {
     AdmittedCall.close(call, refusal.withOutcome(OUTCOME_NOT_WRITTEN));
   }
 
-  private <Q, A> ServerCall.Listener<InputStream> start(
+  /**
+   * Runs on the shared pool, so that a call is counted while it waits for its caller's threads.
+   * Returns those, or null for the pool as a whole, where a refusal takes no time.
+   */
+  @SuppressWarnings("unchecked") // Every method is protected, and its name fixes its types.
+  private <Q, A> @Nullable Executor admit(ServerCall<Q, A> call, Metadata headers) {
+    var service =
+        Objects.requireNonNull(services.get(call.getMethodDescriptor().getFullMethodName()));
+    try {
+      return admit(
+          (ServerMethodDefinition<?, A>) service, (ServerCall<InputStream, A>) call, headers);
+    } catch (ApiException refusal) {
+      access.countRefusal(refusal.reason());
+      CallTracer.current()
+          .onStart(
+              () -> {
+                refuse(call, refusal);
+                return new ServerCall.Listener<>() {};
+              });
+      return null;
+    }
+  }
+
+  private <Q, A> Executor admit(
       ServerMethodDefinition<Q, A> service, ServerCall<InputStream, A> raw, Metadata headers) {
-    MethodDescriptor<Q, A> method = service.getMethodDescriptor();
     Optional<Session> session =
         isProbe(raw) ? Optional.empty() : Optional.of(sessionOf(raw, headers));
     session.ifPresent(known -> known.caller().requireAnyRule());
-    Quota quota = session.map(Session::quota).orElseGet(() -> quotaOfProbes(raw));
+    Quota quota =
+        session.map(Session::quota).orElseGet(() -> access.quotaOfProbes(connectionOf(raw).origin));
     // The node that has forwarded a call has counted these two.
     if (session.filter(Session::forwarded).isEmpty()) {
       connectionOf(raw).useFor(quota);
       quota.countTowardsRate();
     }
     quota.openCall();
+    int maxRequestBytes = session.isPresent() ? RawRequest.MAX_BYTES : MAX_PROBE_BYTES;
+    var call =
+        new AdmittedCall<>(
+            raw, service.getMethodDescriptor(), quota, maxRequestBytes, access::countRefusal);
+    CallTracer.current().onStart(() -> start(service, call, headers, session, quota));
+    call.beginReading();
+    return quota.threads();
+  }
 
-    long maxRequestBytes = session.isPresent() ? RawRequest.MAX_BYTES : MAX_PROBE_BYTES;
-    var call = new AdmittedCall<>(raw, method, quota, maxRequestBytes, access::countRefusal);
-    CallTracer.current().listen(call::arrived);
+  private <Q, A> ServerCall.Listener<InputStream> start(
+      ServerMethodDefinition<Q, A> service,
+      AdmittedCall<Q, A> call,
+      Metadata headers,
+      Optional<Session> session,
+      Quota quota) {
     Context context =
         session
             .map(known -> Context.current().withValue(CallContext.KEY, call.contextFor(known)))
@@ -171,7 +200,9 @@ public final class AdmissionInterceptor implements AutoCloseable {
     // Reflection's streams are the only ones that need a right and do not reach the broker.
     Optional<Authorizer.Watch> watch =
         session
-            .filter(known -> method.getFullMethodName().startsWith("grpc.reflection."))
+            .filter(
+                known ->
+                    call.getMethodDescriptor().getFullMethodName().startsWith("grpc.reflection."))
             .map(known -> access.authorizer().watch(known, Permission.ANY_RULE, call::abort));
     open.add(call);
     return call.listenerFor(
@@ -181,15 +212,6 @@ public final class AdmissionInterceptor implements AutoCloseable {
           open.remove(call);
           quota.closeCall();
         });
-  }
-
-  /** Null stands for the pool as a whole, where the call is refused in no time. */
-  private <Q, A> @Nullable Executor threadsFor(ServerCall<Q, A> call, Metadata headers) {
-    try {
-      return (isProbe(call) ? quotaOfProbes(call) : sessionOf(call, headers).quota()).threads();
-    } catch (ApiException unknownCaller) {
-      return null;
-    }
   }
 
   private Session sessionOf(ServerCall<?, ?> call, Metadata headers) {
@@ -202,10 +224,6 @@ public final class AdmissionInterceptor implements AutoCloseable {
                 .authenticator()
                 .identify(origin, Optional.ofNullable(headers.get(AUTHORIZATION)));
     return access.sessionOf(caller, forwardedFor != null);
-  }
-
-  private Quota quotaOfProbes(ServerCall<?, ?> call) {
-    return access.quotaOf("probes from " + connectionOf(call).origin.address());
   }
 
   private static boolean isProbe(ServerCall<?, ?> call) {

@@ -34,7 +34,7 @@ import java.util.function.Consumer;
 final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private final ServerCall<InputStream, A> raw;
   private final MethodDescriptor<Q, A> method;
-  private final long maxRequestBytes;
+  private final int maxRequestBytes;
   private final ByteBudget memory;
   private final Consumer<Reason> onRefusal;
   private final FlowControlWindow window;
@@ -58,7 +58,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       ServerCall<InputStream, A> raw,
       MethodDescriptor<Q, A> method,
       Quota quota,
-      long maxRequestBytes,
+      int maxRequestBytes,
       Consumer<Reason> onRefusal) {
     this.raw = raw;
     this.method = method;
@@ -72,7 +72,18 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
     return new CallContext(session, this::abort, tracer::reset);
   }
 
-  void arrived(long bytes) {
+  /**
+   * gRPC buffers a request whether it is asked for or not, but counts its bytes only once it is.
+   */
+  void beginReading() {
+    tracer.listen(this::arrived);
+    if (method.getType().clientSendsOneMessage()) {
+      // Two, as every service would ask: a second one is the caller's fault.
+      raw.request(2);
+    }
+  }
+
+  private void arrived(long bytes) {
     lastArrivalNanos = System.nanoTime();
     long size = arriving.add(bytes);
     if (size > maxRequestBytes) {
@@ -125,7 +136,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
         chargeWindow();
         if (!method.getType().clientSendsOneMessage()) {
           // The service has budgets of its own for what it keeps of a stream.
-          current.release();
+          current.release(Long.MAX_VALUE);
         }
       }
 
@@ -169,8 +180,10 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       return Optional.empty();
     }
     try {
-      RawRequest measured = RawRequest.read(message, prototype());
-      arriving.release();
+      RawRequest measured = RawRequest.read(message, prototype(), maxRequestBytes);
+      // What follows the only request of a call stays in gRPC's buffer.
+      arriving.release(
+          method.getType().clientSendsOneMessage() ? measured.bytes().size() : Long.MAX_VALUE);
       if (!memory.hasRoomBeside(current.add(measured.heapBytes()))) {
         throw noRoom();
       }
@@ -248,8 +261,10 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
 
   @Override
   public void request(int messages) {
-    window.asked(messages);
-    raw.request(messages);
+    if (!method.getType().clientSendsOneMessage()) {
+      window.asked(messages);
+      raw.request(messages);
+    }
   }
 
   @Override
@@ -280,14 +295,15 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       return bytes;
     }
 
-    synchronized void release() {
-      memory.release(bytes);
-      bytes = 0;
+    synchronized void release(long atMost) {
+      long less = Math.min(bytes, atMost);
+      memory.release(less);
+      bytes -= less;
     }
 
     synchronized void close() {
       ended = true;
-      release();
+      release(Long.MAX_VALUE);
     }
   }
 }

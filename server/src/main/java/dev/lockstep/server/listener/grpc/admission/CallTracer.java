@@ -2,15 +2,18 @@ package dev.lockstep.server.listener.grpc.admission;
 
 import io.grpc.Context;
 import io.grpc.Metadata;
+import io.grpc.ServerCall;
 import io.grpc.ServerStreamTracer;
+import java.io.InputStream;
 import java.util.Objects;
 import java.util.concurrent.TimeoutException;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The two things about a call that gRPC offers only to a tracer: its bytes as they come, and a
- * reset.
+ * What gRPC offers only to a tracer: a call's bytes as they come, a reset, and a place for state
+ * from before the call starts.
  */
 final class CallTracer extends ServerStreamTracer {
   private static final Context.Key<CallTracer> KEY = Context.key("tracer");
@@ -24,6 +27,7 @@ final class CallTracer extends ServerStreamTracer {
       };
 
   private volatile LongConsumer listener = bytes -> {};
+  private volatile @Nullable Supplier<ServerCall.Listener<InputStream>> start;
   private volatile Context.@Nullable CancellableContext parent;
 
   /** Call on the thread that gRPC called. */
@@ -31,7 +35,15 @@ final class CallTracer extends ServerStreamTracer {
     return Objects.requireNonNull(KEY.get());
   }
 
-  /** Nothing arrives before the call has asked for a message. The listener must be brief. */
+  void onStart(Supplier<ServerCall.Listener<InputStream>> start) {
+    this.start = start;
+  }
+
+  ServerCall.Listener<InputStream> start() {
+    return Objects.requireNonNull(start).get();
+  }
+
+  /** It hears of no bytes until the call has asked for a message, and must be brief. */
   void listen(LongConsumer ofBytes) {
     listener = ofBytes;
   }

@@ -33,9 +33,12 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
   /** An unknown field is kept in a tree, with a list for each wire type. */
   private static final int FIELDS_PER_UNKNOWN = 8;
 
-  static RawRequest read(InputStream stream, Message prototype) {
+  static RawRequest read(InputStream stream, Message prototype, int maxBytes) {
     try {
-      ByteString bytes = UnsafeByteOperations.unsafeWrap(readAll(stream));
+      ByteString bytes = UnsafeByteOperations.unsafeWrap(readAll(stream, maxBytes + 1));
+      if (bytes.size() > maxBytes) {
+        throw inflatesPast(maxBytes);
+      }
       long fields = countFields(bytes.newCodedInput(), prototype.getDescriptorForType());
       if (fields > Limits.MAX_FIELDS_PER_REQUEST) {
         throw new ApiException(
@@ -45,8 +48,7 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
       }
       return new RawRequest(bytes, prototype, bytes.size() + fields * FIELD_BYTES);
     } catch (StatusRuntimeException inflatedTooFar) {
-      throw new ApiException(
-          REASON_TOO_LARGE, "The request unpacks to more than " + MAX_BYTES + " bytes.");
+      throw inflatesPast(maxBytes);
     } catch (IOException e) {
       throw malformed(prototype);
     }
@@ -63,9 +65,9 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
     }
   }
 
-  private static byte[] readAll(InputStream stream) throws IOException {
+  private static byte[] readAll(InputStream stream, int limit) throws IOException {
     if (!(stream instanceof KnownLength)) {
-      return stream.readAllBytes();
+      return stream.readNBytes(limit);
     }
     var bytes = new byte[stream.available()];
     ByteStreams.readFully(stream, bytes);
@@ -94,6 +96,11 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
       }
     }
     return fields;
+  }
+
+  private static ApiException inflatesPast(int maxBytes) {
+    return new ApiException(
+        REASON_TOO_LARGE, "The request unpacks to more than " + maxBytes + " bytes.");
   }
 
   private static ApiException malformed(Message prototype) {

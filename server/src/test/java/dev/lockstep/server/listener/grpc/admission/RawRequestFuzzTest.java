@@ -32,7 +32,9 @@ class RawRequestFuzzTest {
     try {
       parsed =
           RawRequest.read(
-                  new ByteArrayInputStream(input), ProduceStreamRequest.getDefaultInstance())
+                  new ByteArrayInputStream(input),
+                  ProduceStreamRequest.getDefaultInstance(),
+                  RawRequest.MAX_BYTES)
               .parse();
     } catch (ApiException refused) {
       return;

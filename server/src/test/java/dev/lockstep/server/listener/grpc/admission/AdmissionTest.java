@@ -1,0 +1,110 @@
+package dev.lockstep.server.listener.grpc.admission;
+
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
+
+import com.google.common.net.HostAndPort;
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
+import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.listener.grpc.GrpcListener;
+import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.ConnectionOrigin;
+import dev.lockstep.server.security.Quota;
+import dev.lockstep.wire.GrpcErrors;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.health.v1.HealthCheckRequest;
+import io.grpc.health.v1.HealthGrpc;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** What a call may hold before any service has seen it. */
+class AdmissionTest {
+  private static final ConnectionOrigin LOOPBACK =
+      new ConnectionOrigin("127.0.0.1", Optional.empty());
+
+  private final List<Reason> refusals = new CopyOnWriteArrayList<>();
+
+  @AutoClose
+  private final AccessControl access =
+      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 16 << 20, refusals::add);
+
+  private final Quota quota =
+      access.sessionOf(access.authenticator().identify(LOOPBACK, Optional.empty()), false).quota();
+  @AutoClose private GrpcListener listener;
+
+  @AutoClose("shutdownNow")
+  private ManagedChannel channel;
+
+  @BeforeEach
+  void listen() throws IOException {
+    HostAndPort address = LocalCluster.freeAddress();
+    listener = new GrpcListener(address, Optional.empty(), access);
+    channel =
+        Grpc.newChannelBuilder(address.toString(), InsecureChannelCredentials.create()).build();
+  }
+
+  @Test
+  void requestsThatWaitForTheirCallersThreadsAreCharged() {
+    var released = new CompletableFuture<Void>();
+    for (int i = 0; i < 4 + 2 * Runtime.getRuntime().availableProcessors(); i++) {
+      quota.threads().execute(released::join);
+    }
+    var request =
+        ProduceRequest.newBuilder()
+            .setEncoded(
+                EncodedBatch.newBuilder().setPayload(ByteString.copyFrom(new byte[1 << 20])))
+            .build();
+    var calls = new ArrayList<ListenableFuture<ProduceResponse>>();
+    try {
+      for (int i = 0; i < 24; i++) {
+        calls.add(LogGrpc.newFutureStub(channel).produce(request));
+      }
+      await().atMost(PATIENCE).until(() -> refusals.contains(Reason.REASON_OVERLOADED));
+    } finally {
+      released.complete(null);
+    }
+
+    await().atMost(PATIENCE).until(Futures.successfulAsList(calls)::isDone);
+    await().atMost(PATIENCE).until(quota.memory().requests()::hasRoom);
+  }
+
+  @Test
+  void aCompressedProbeIsLimitedByWhatItUnpacksTo() {
+    var request = HealthCheckRequest.newBuilder().setService("x".repeat(100_000)).build();
+
+    Throwable failure =
+        catchThrowable(
+            () ->
+                HealthGrpc.newBlockingStub(channel).withCompression("gzip").watch(request).next());
+
+    assertThat(GrpcErrors.detailOf(failure).map(ErrorDetail::getReason))
+        .contains(Reason.REASON_TOO_LARGE);
+  }
+
+  @Test
+  void probesTakeNoMemoryFromCallers() {
+    access.quotaOfProbes(LOOPBACK).memory().requests().charge(1 << 30);
+
+    assertThat(quota.memory().requests().hasRoom()).isTrue();
+  }
+}
