@@ -47,9 +47,9 @@ import picocli.CommandLine.ScopeType;
       TokenCommand.class,
       CompletionCommand.class
     },
+    footerHeading =
+        "%nIn a checkout, bin/lockstep also has `lab`: comparisons with Kafka, and fault tests.%n%nExamples:%n",
     footer = {
-      "%nIn a checkout, bin/lockstep also has `lab`: comparisons with Kafka, and fault tests.",
-      "%nExamples:",
       "  lockstep dev",
       "  lockstep topic create orders --partitions 6",
       "  echo hello | lockstep produce orders",

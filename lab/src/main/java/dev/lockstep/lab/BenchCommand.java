@@ -37,7 +37,6 @@ import picocli.CommandLine.Option;
       "Everything takes about 50 minutes. Run nothing else meanwhile."
     },
     footer = {
-      "%nExamples:",
       "  lockstep lab bench",
       "  lockstep lab bench --workload bulk-12 --duration 10s --warm-up 20s",
       "  lockstep lab bench --servers host1:9401,host2:9401"

@@ -19,7 +19,7 @@ import picocli.CommandLine.Option;
       "Power cuts and network partitions need root, and clock skew libfaketime; what is not available is skipped.",
       "Exits with 3 if a checker finds a violation."
     },
-    footer = {"%nExamples:", "  lockstep lab chaos", "  lockstep lab chaos --seed 7 --duration 3m"})
+    footer = {"  lockstep lab chaos", "  lockstep lab chaos --seed 7 --duration 3m"})
 final class ChaosCommand extends LabCommand {
   /** The history is held in memory. */
   private static final Duration MAX_DURATION = Duration.ofMinutes(30);

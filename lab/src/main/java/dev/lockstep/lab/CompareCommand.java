@@ -29,7 +29,6 @@ import picocli.CommandLine.Option;
       "Exits with 3 if Lockstep violates a guarantee, and with 1 if a trial is inconclusive."
     },
     footer = {
-      "%nExamples:",
       "  lockstep lab compare",
       "  lockstep lab compare --scenario tombstone-race",
       "  lockstep lab compare --scenario leader-crash --system kafka-fsync"

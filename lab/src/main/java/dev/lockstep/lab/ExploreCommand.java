@@ -22,7 +22,6 @@ import picocli.CommandLine.Option;
       "Needs no root. Exits with 3 if an invariant or a checker finds a violation."
     },
     footer = {
-      "%nExamples:",
       "  lockstep lab explore --seed 7 --duration 10m",
       "  lockstep lab explore --operation move --schedules 200",
       "  lockstep lab explore --schedule 'leader-transfer; crash n2 at n2 sends n3 take-over'"

@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
 /** A command that runs clusters in a workspace, and writes a report. */
-@Command(sortOptions = false)
+@Command(sortOptions = false, footerHeading = "%nExamples:%n")
 abstract class LabCommand implements Callable<Integer> {
   /** The exit code for a check that ran and found a problem. */
   static final int VIOLATION = 3;

@@ -6,8 +6,8 @@ import dev.lockstep.lab.compare.Scenario;
 import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Schedule;
-import dev.lockstep.lab.support.Background;
 import dev.lockstep.lab.support.Labels;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
@@ -66,7 +66,7 @@ public final class Main {
             })
         .setExecutionExceptionHandler(
             (failure, command, parsed) -> {
-              Throwable cause = Background.cause(failure);
+              Throwable cause = Futures.cause(failure);
               Object message = Objects.requireNonNullElse(cause.getMessage(), cause);
               command.getErr().println("lockstep: " + message);
               return 1;

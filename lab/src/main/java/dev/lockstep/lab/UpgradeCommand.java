@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
       "Replaces three nodes of an earlier release one by one under load, and checks what the clients saw.",
       "It then restores a backup that the earlier release took. Exits with 3 if a check finds a violation."
     },
-    footer = {"%nExamples:", "  lockstep lab upgrade --from /opt/lockstep-0.1.0"})
+    footer = {"  lockstep lab upgrade --from /opt/lockstep-0.1.0"})
 final class UpgradeCommand extends LabCommand {
   /** There are six such times, and the history is held in memory. */
   private static final Duration MAX_TURN = Duration.ofMinutes(5);

@@ -20,17 +20,12 @@ import picocli.CommandLine.Parameters;
       AccessCommand.ListAll.class,
       AccessCommand.Remove.class
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep access grant checkout write --topic orders",
-      "  lockstep access list"
-    })
+    footer = {"  lockstep access grant checkout write --topic orders", "  lockstep access list"})
 public final class AccessCommand extends CommandGroup {
   @Command(
       name = "grant",
       description = "Grant a caller (principal) a right, and show all its rules.",
       footer = {
-        "%nExamples:",
         "  lockstep access grant billing read --topic orders. --prefix",
         "  lockstep access grant billing write --group billing",
         "  lockstep access grant operator admin --cluster"
@@ -47,7 +42,7 @@ public final class AccessCommand extends CommandGroup {
   @Command(
       name = "revoke",
       description = "Revoke a rule, given as it was granted, and show what is left.",
-      footer = {"%nExamples:", "  lockstep access revoke billing read --topic orders. --prefix"})
+      footer = {"  lockstep access revoke billing read --topic orders. --prefix"})
   static final class Revoke extends AdminCommand {
     @Mixin private RuleOptions rule = new RuleOptions();
 
@@ -60,7 +55,7 @@ public final class AccessCommand extends CommandGroup {
   @Command(
       name = "list",
       description = "Show every caller and its rules.",
-      footer = {"%nExamples:", "  lockstep access list --json"})
+      footer = {"  lockstep access list --json"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
@@ -74,7 +69,7 @@ public final class AccessCommand extends CommandGroup {
   @Command(
       name = "remove",
       description = "Delete a caller, with all its rules and tokens.",
-      footer = {"%nExamples:", "  lockstep access remove billing --yes"})
+      footer = {"  lockstep access remove billing --yes"})
   static final class Remove extends AdminCommand {
     @Parameters(paramLabel = "CALLER", description = "The caller's name.")
     private String caller = "";

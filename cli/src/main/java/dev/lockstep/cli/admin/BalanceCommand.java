@@ -15,7 +15,7 @@ import picocli.CommandLine.Command;
       "Transfer each partition's leadership to its preferred replica now, if that is in sync.",
       "The cluster runs this preferred leader election by itself, except after `partition transfer-leader`."
     },
-    footer = {"%nExamples:", "  lockstep cluster balance"})
+    footer = {"  lockstep cluster balance"})
 final class BalanceCommand extends AdminCommand {
   @Override
   Report execute(Admin admin) {

@@ -22,13 +22,13 @@ import picocli.CommandLine.Command;
       EvictCommand.class,
       RecoverCommand.class
     },
-    footer = {"%nExamples:", "  lockstep cluster status"})
+    footer = {"  lockstep cluster status"})
 public final class ClusterCommand extends CommandGroup {
 
   @Command(
       name = "status",
       description = "Show the nodes and the health of the partitions.",
-      footer = {"%nExamples:", "  lockstep cluster status --servers log1.example.com:9401"})
+      footer = {"  lockstep cluster status --servers log1.example.com:9401"})
   static final class Status extends AdminCommand {
     private static final int MAX_TROUBLED_SHOWN = 20;
 

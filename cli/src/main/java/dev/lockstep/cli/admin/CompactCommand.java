@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
       "Start a round of compaction now.",
       "A round waits for every replica of its partition. The request stands until it has run."
     },
-    footer = {"%nExamples:", "  lockstep compact prices --wait --timeout 10m"})
+    footer = {"  lockstep compact prices --wait --timeout 10m"})
 public final class CompactCommand extends AdminCommand {
   @Parameters(paramLabel = "TOPIC", description = "A topic whose cleanup.policy includes compact.")
   private String topic = "";

@@ -25,7 +25,6 @@ import picocli.CommandLine.Parameters;
       ConsumerGroupCommand.Delete.class
     },
     footer = {
-      "%nExamples:",
       "  lockstep group list",
       "  lockstep group describe billing",
       GroupResetCommand.EXAMPLE
@@ -34,7 +33,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
   @Command(
       name = "list",
       description = "Show every group and its lag.",
-      footer = {"%nExamples:", "  lockstep group list --json"})
+      footer = {"  lockstep group list --json"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
@@ -58,7 +57,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
   @Command(
       name = "describe",
       description = "Show each partition's owner, committed offset and lag.",
-      footer = {"%nExamples:", "  lockstep group describe billing"})
+      footer = {"  lockstep group describe billing"})
   static final class Describe extends AdminCommand {
     @Parameters(paramLabel = "NAME", description = "The group's name.")
     private String name = "";
@@ -108,7 +107,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
   @Command(
       name = "delete",
       description = "Delete a group that has no members, with its offsets.",
-      footer = {"%nExamples:", "  lockstep group delete billing --yes"})
+      footer = {"  lockstep group delete billing --yes"})
   static final class Delete extends AdminCommand {
     @Parameters(paramLabel = "NAME", description = "The group's name.")
     private String name = "";

@@ -20,11 +20,7 @@ import picocli.CommandLine.Parameters;
       "Reassign a node's replicas to others, and then remove it permanently. It stops by itself.",
       "The cluster continues if the command is interrupted."
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep cluster decommission n4",
-      "  lockstep cluster decommission n4 --cancel"
-    })
+    footer = {"  lockstep cluster decommission n4", "  lockstep cluster decommission n4 --cancel"})
 final class DecommissionCommand extends AdminCommand {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(250);
 

@@ -16,11 +16,7 @@ import picocli.CommandLine.Parameters;
       "Let partitions continue without a node that is down, so that they can compact again.",
       "When it returns, it drops those replicas and is given new ones."
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep cluster evict n3 --dry-run",
-      "  lockstep cluster evict n3"
-    })
+    footer = {"  lockstep cluster evict n3 --dry-run", "  lockstep cluster evict n3"})
 final class EvictCommand extends AdminCommand {
   @Parameters(paramLabel = "NODE", description = "It must be down.")
   private String node = "";

@@ -27,7 +27,6 @@ import picocli.CommandLine.Parameters;
       "Its members must be stopped. With --topic, a group that does not exist is created."
     },
     footer = {
-      "%nExamples:",
       GroupResetCommand.EXAMPLE,
       "  lockstep group reset billing --topic orders --partition 2 --to 1000"
     })

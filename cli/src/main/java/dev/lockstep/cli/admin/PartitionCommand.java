@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
     name = "partition",
     description = "Act on one partition.",
     subcommands = {PartitionCommand.TransferLeader.class, PartitionCommand.Trim.class},
-    footer = {"%nExamples:", PartitionCommand.TRANSFER_EXAMPLE, PartitionCommand.TRIM_EXAMPLE})
+    footer = {PartitionCommand.TRANSFER_EXAMPLE, PartitionCommand.TRIM_EXAMPLE})
 public final class PartitionCommand extends CommandGroup {
   static final String TRANSFER_EXAMPLE = "  lockstep partition transfer-leader orders 0 --to n2";
   static final String TRIM_EXAMPLE = "  lockstep partition trim orders 0 --before 1000 --yes";
@@ -37,7 +37,7 @@ public final class PartitionCommand extends CommandGroup {
   @Command(
       name = "transfer-leader",
       description = "Transfer a partition's leadership to another of its replicas.",
-      footer = {"%nExamples:", TRANSFER_EXAMPLE})
+      footer = {TRANSFER_EXAMPLE})
   static final class TransferLeader extends OnePartition {
     @Option(
         names = "--to",
@@ -61,7 +61,7 @@ public final class PartitionCommand extends CommandGroup {
         "Delete a partition's records below an offset.",
         "The topic's cleanup.policy must include delete."
       },
-      footer = {"%nExamples:", TRIM_EXAMPLE})
+      footer = {TRIM_EXAMPLE})
   static final class Trim extends OnePartition {
     @Option(
         names = "--before",

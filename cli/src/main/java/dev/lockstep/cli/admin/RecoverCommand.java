@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
       "Restart partitions, and the metadata, whose quorum is permanently lost (unclean recovery).",
       "This can lose acknowledged records. First start every node that still has its data."
     },
-    footer = {"%nExamples:", "  lockstep cluster recover --dry-run", "  lockstep cluster recover"})
+    footer = {"  lockstep cluster recover --dry-run", "  lockstep cluster recover"})
 final class RecoverCommand extends AdminCommand {
   @Option(names = "--dry-run", description = "Only show what may be lost.")
   private boolean dryRun;

@@ -15,18 +15,18 @@ import picocli.CommandLine.Parameters;
 /** The subcommands of {@code lockstep token}. */
 @Command(
     name = "token",
-    description = "Create and revoke the tokens that callers sign in with.",
+    description = "Create and revoke the tokens that callers authenticate with.",
     subcommands = {
       TokenCommand.Create.class,
       TokenCommand.ListAll.class,
       TokenCommand.Revoke.class
     },
-    footer = {"%nExamples:", "  lockstep token create checkout", "  lockstep token list"})
+    footer = {"  lockstep token create checkout", "  lockstep token list"})
 public final class TokenCommand extends CommandGroup {
   @Command(
       name = "create",
       description = "Print a new token for a caller. It is never shown again.",
-      footer = {"%nExamples:", "  (umask 077; lockstep token create checkout) > checkout.token"})
+      footer = {"  (umask 077; lockstep token create checkout) > checkout.token"})
   static final class Create extends AdminCommand {
     @Parameters(paramLabel = "CALLER", description = "The caller's name, which may be new.")
     private String caller = "";
@@ -46,7 +46,7 @@ public final class TokenCommand extends CommandGroup {
   @Command(
       name = "list",
       description = "Show the id and the caller of every token.",
-      footer = {"%nExamples:", "  lockstep token list --json"})
+      footer = {"  lockstep token list --json"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
@@ -67,7 +67,7 @@ public final class TokenCommand extends CommandGroup {
   @Command(
       name = "revoke",
       description = "Make a token useless, and end the streams opened with it.",
-      footer = {"%nExamples:", "  lockstep token revoke 3f9c1a0b7d2e4c58"})
+      footer = {"  lockstep token revoke 3f9c1a0b7d2e4c58"})
   static final class Revoke extends AdminCommand {
     @Parameters(paramLabel = "ID", description = "As `token list` shows it.")
     private String id = "";

@@ -30,11 +30,7 @@ import picocli.CommandLine.Parameters;
       TopicCommand.AddPartitions.class,
       TopicCommand.Delete.class
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep topic create orders --partitions 6",
-      "  lockstep topic describe orders"
-    })
+    footer = {"  lockstep topic create orders --partitions 6", "  lockstep topic describe orders"})
 public final class TopicCommand extends CommandGroup {
 
   /** A subcommand about one topic. */
@@ -47,7 +43,6 @@ public final class TopicCommand extends CommandGroup {
       name = "create",
       description = "Create a topic.",
       footer = {
-        "%nExamples:",
         "  lockstep topic create orders --partitions 6 --replicas 3",
         "  lockstep topic create prices --set cleanup.policy=compact",
         "  lockstep topic create images --set max.message.bytes=3MiB"
@@ -82,7 +77,7 @@ public final class TopicCommand extends CommandGroup {
   @Command(
       name = "list",
       description = "List the topics.",
-      footer = {"%nExamples:", "  lockstep topic list --json | jq -r '.topics[].name'"})
+      footer = {"  lockstep topic list --json | jq -r '.topics[].name'"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
@@ -96,7 +91,7 @@ public final class TopicCommand extends CommandGroup {
         "Show a topic's settings, leaders, replicas and compaction.",
         "CAN-LOSE is how many more replicas can fail before writes stop. Lag is in records."
       },
-      footer = {"%nExamples:", "  lockstep topic describe orders"})
+      footer = {"  lockstep topic describe orders"})
   static final class Describe extends OneTopic {
     @Override
     Report execute(Admin admin) {
@@ -108,7 +103,6 @@ public final class TopicCommand extends CommandGroup {
       name = "alter",
       description = "Change a topic's settings or replication factor, all or none.",
       footer = {
-        "%nExamples:",
         "  lockstep topic alter images --set max.message.bytes=2MiB",
         "  lockstep topic alter images --reset max.message.bytes",
         "  lockstep topic alter orders --replicas 3"
@@ -151,7 +145,7 @@ public final class TopicCommand extends CommandGroup {
         "Records stay where they are, so a key's new records may go to another partition.",
         "A compacted topic that has held records is therefore refused."
       },
-      footer = {"%nExamples:", "  lockstep topic add-partitions orders --total 12"})
+      footer = {"  lockstep topic add-partitions orders --total 12"})
   static final class AddPartitions extends OneTopic {
     @Option(
         names = {"--total", "--partitions"},
@@ -169,7 +163,7 @@ public final class TopicCommand extends CommandGroup {
   @Command(
       name = "delete",
       description = "Delete a topic with all its records.",
-      footer = {"%nExamples:", "  lockstep topic delete orders --yes"})
+      footer = {"  lockstep topic delete orders --yes"})
   static final class Delete extends OneTopic {
     @Mixin private Confirmation confirmation = new Confirmation();
 

@@ -25,7 +25,6 @@ import picocli.CommandLine.Parameters;
       TransactionCommand.Abort.class
     },
     footer = {
-      "%nExamples:",
       "  lockstep transaction list",
       "  lockstep transaction describe nightly-load",
       "  lockstep transaction abort nightly-load"
@@ -34,7 +33,7 @@ public final class TransactionCommand extends CommandGroup {
   @Command(
       name = "list",
       description = "Show the transactions that are open or ending.",
-      footer = {"%nExamples:", "  lockstep transaction list --json"})
+      footer = {"  lockstep transaction list --json"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
@@ -49,7 +48,7 @@ public final class TransactionCommand extends CommandGroup {
   @Command(
       name = "describe",
       description = "Show a transaction's partitions, and where it stops their readers.",
-      footer = {"%nExamples:", "  lockstep transaction describe nightly-load"})
+      footer = {"  lockstep transaction describe nightly-load"})
   static final class Describe extends AdminCommand {
     @Parameters(paramLabel = "ID", description = "The transactional id.")
     private String id = "";
@@ -76,7 +75,7 @@ public final class TransactionCommand extends CommandGroup {
         "Abort the open transaction of an id, to unblock its readers.",
         "Its records and offsets never count, and its producer's commit fails."
       },
-      footer = {"%nExamples:", "  lockstep transaction abort nightly-load"})
+      footer = {"  lockstep transaction abort nightly-load"})
   static final class Abort extends AdminCommand {
     @Parameters(paramLabel = "ID", description = "The transactional id.")
     private String id = "";

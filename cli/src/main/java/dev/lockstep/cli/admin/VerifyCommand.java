@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
       "Exits with 3 if a replica is damaged or differs, or else with 1 if one could not be checked."
           + " --timeout does not cut a check short."
     },
-    footer = {"%nExamples:", "  lockstep verify", "  lockstep verify prices --json"})
+    footer = {"  lockstep verify", "  lockstep verify prices --json"})
 public final class VerifyCommand extends AdminCommand {
   @Parameters(
       paramLabel = "TOPIC",

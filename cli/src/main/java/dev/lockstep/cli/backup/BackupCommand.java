@@ -25,7 +25,6 @@ import picocli.CommandLine.Parameters;
       "It is one consistent cut of a cluster in use. The file appears only once it is whole."
     },
     footer = {
-      "%nExamples:",
       "  lockstep backup monday.backup",
       "  lockstep backup shop.backup --topic orders --topic prices"
     })

@@ -32,7 +32,6 @@ import picocli.CommandLine.Parameters;
       "It never writes into a topic that has other records. If it is interrupted, run it again."
     },
     footer = {
-      "%nExamples:",
       "  lockstep restore monday.backup --check",
       "  lockstep restore monday.backup --servers new1:9401",
       "  lockstep restore monday.backup --topic orders --rename orders=old-orders"

@@ -1,6 +1,7 @@
 package dev.lockstep.cli.dev;
 
 import dev.lockstep.cli.options.Addresses;
+import dev.lockstep.cli.options.BaseCommand;
 import dev.lockstep.cli.options.JsonOption;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
@@ -12,9 +13,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 /** Runs a cluster of child processes until it is stopped. */
 @Command(
@@ -23,15 +22,8 @@ import picocli.CommandLine.Spec;
       "Run a cluster on this machine.",
       "The nodes are child processes on loopback. Ctrl-C stops them, and their data is kept."
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep dev",
-      "  lockstep dev --nodes 5 --data /tmp/five --base-port 9500"
-    })
-@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public final class DevCommand implements Runnable {
-  @Spec private CommandSpec command;
-
+    footer = {"  lockstep dev", "  lockstep dev --nodes 5 --data /tmp/five --base-port 9500"})
+public final class DevCommand extends BaseCommand implements Runnable {
   @Option(
       names = "--nodes",
       paramLabel = "N",
@@ -56,7 +48,7 @@ public final class DevCommand implements Runnable {
 
   @Override
   public void run() {
-    Terminal terminal = Terminal.of(command);
+    Terminal terminal = terminal();
     var layout = DevLayout.of(directory(terminal).toAbsolutePath(), nodes, basePort);
     List<DevNode> members = layout.members();
     members.forEach(DevNode::requireFreePorts);

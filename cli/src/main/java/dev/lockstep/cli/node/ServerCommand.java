@@ -2,8 +2,8 @@ package dev.lockstep.cli.node;
 
 import com.google.common.io.ByteStreams;
 import dev.lockstep.cli.logging.Logging;
+import dev.lockstep.cli.options.BaseCommand;
 import dev.lockstep.cli.terminal.CommandFailure;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.StartupException;
@@ -19,7 +19,6 @@ import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 /** Runs one node in this process until a signal or a fatal error stops it. */
 @Command(
@@ -31,14 +30,10 @@ import picocli.CommandLine.Spec;
           + " config file (peer-listen). A flag beats a variable, which beats the file."
     },
     footer = {
-      "%nExamples:",
       "  lockstep server --id n1 --data /var/lib/lockstep",
       "  lockstep server --config /etc/lockstep/lockstep.conf"
     })
-@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public final class ServerCommand implements Runnable {
-  @Spec private CommandSpec command;
-
+public final class ServerCommand extends BaseCommand implements Runnable {
   @Option(names = "--config", paramLabel = "FILE", description = "A file of key = value lines.")
   private @Nullable Path configFile;
 
@@ -48,7 +43,7 @@ public final class ServerCommand implements Runnable {
 
   @Override
   public void run() {
-    var settings = new NodeSettings(flags(), Terminal.of(command).environment(), configFile);
+    var settings = new NodeSettings(flags(), terminal().environment(), configFile);
     NodeConfig config = settings.toConfig();
     Logging.forNode(settings.logLevel(), settings.logFormat());
     if (exitWithStdin) {
@@ -86,11 +81,10 @@ public final class ServerCommand implements Runnable {
   }
 
   private void exitAtEndOfStdin() {
-    Terminal terminal = Terminal.of(command);
     try {
-      ByteStreams.exhaust(terminal.stdin());
+      ByteStreams.exhaust(terminal().stdin());
     } catch (IOException e) {
-      terminal.note("Stopping, because stdin failed: " + e.getMessage());
+      terminal().note("Stopping, because stdin failed: " + e.getMessage());
     }
     System.exit(0);
   }

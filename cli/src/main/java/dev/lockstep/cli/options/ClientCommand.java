@@ -2,7 +2,6 @@ package dev.lockstep.cli.options;
 
 import dev.lockstep.cli.logging.Logging;
 import dev.lockstep.cli.terminal.CommandFailure;
-import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
 import java.time.Duration;
 import java.util.List;
@@ -10,18 +9,14 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
 /** A command that connects to a cluster, with the options that all of those take. */
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
-public abstract class ClientCommand {
+public abstract class ClientCommand extends BaseCommand {
   private static final String VARIABLE = "LOCKSTEP_SERVERS";
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
   private static final Duration MAX_TIMEOUT = Duration.ofDays(365);
-
-  @Spec CommandSpec command;
 
   @Option(
       names = "--servers",
@@ -37,10 +32,6 @@ public abstract class ClientCommand {
 
   @Mixin CredentialOptions credentials;
   @Mixin protected JsonOption json;
-
-  protected Terminal terminal() {
-    return Terminal.of(command);
-  }
 
   protected Lockstep connect() {
     Logging.silence();

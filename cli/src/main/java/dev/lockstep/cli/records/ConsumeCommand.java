@@ -29,7 +29,6 @@ import picocli.CommandLine.Parameters;
       "Each partition comes in order. Different partitions are interleaved."
     },
     footer = {
-      "%nExamples:",
       "  lockstep consume orders --until end",
       "  lockstep consume orders --from 15m --format jsonl",
       "  lockstep consume orders --group billing",

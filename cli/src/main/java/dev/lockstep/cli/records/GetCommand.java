@@ -25,11 +25,7 @@ import picocli.CommandLine.Parameters;
       "Print a key's latest record in a compacted topic.",
       "Exits with 1 if the key has none, or was deleted."
     },
-    footer = {
-      "%nExamples:",
-      "  lockstep get prices tea",
-      "  lockstep get prices tea --json | jq .offset"
-    })
+    footer = {"  lockstep get prices tea", "  lockstep get prices tea --json | jq .offset"})
 public final class GetCommand extends ClientCommand implements Runnable {
   /** What the JVM makes of bytes in an argument that the locale cannot decode. */
   private static final int REPLACEMENT_CHARACTER = 0xfffd;

@@ -44,7 +44,6 @@ import picocli.CommandLine.Parameters;
           + " were not written. A file is checked first, so a malformed line in it sends nothing."
     },
     footer = {
-      "%nExamples:",
       "  echo hello | lockstep produce greetings",
       "  lockstep produce prices --file prices.txt --key-separator =",
       "  echo tea=3 | lockstep produce prices --key-separator = --if-key-absent",

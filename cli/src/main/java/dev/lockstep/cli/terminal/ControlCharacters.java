@@ -1,6 +1,9 @@
 package dev.lockstep.cli.terminal;
 
 import com.google.common.base.CharMatcher;
+import com.google.common.escape.CharEscaper;
+import com.google.common.escape.Escaper;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps text that others wrote from steering a terminal or forging a line of a log. */
 public final class ControlCharacters {
@@ -11,24 +14,21 @@ public final class ControlCharacters {
   private static final CharMatcher UNSAFE =
       CharMatcher.javaIsoControl().and(CharMatcher.isNot('\t')).or(SEPARATORS_AND_BIDI_CONTROLS);
 
+  private static final Escaper ESCAPER =
+      new CharEscaper() {
+        @Override
+        protected char @Nullable [] escape(char next) {
+          if (!UNSAFE.matches(next)) {
+            return null;
+          }
+          return (next == '\n' ? "\\n" : String.format("\\u%04x", (int) next)).toCharArray();
+        }
+      };
+
   private ControlCharacters() {}
 
   /** Uses the escapes of JSON, so that escaping a line of JSON does not change its meaning. */
   public static String escape(String text) {
-    if (UNSAFE.matchesNoneOf(text)) {
-      return text;
-    }
-    var escaped = new StringBuilder();
-    for (int i = 0; i < text.length(); i++) {
-      char next = text.charAt(i);
-      if (next == '\n') {
-        escaped.append("\\n");
-      } else if (UNSAFE.matches(next)) {
-        escaped.append(String.format("\\u%04x", (int) next));
-      } else {
-        escaped.append(next);
-      }
-    }
-    return escaped.toString();
+    return ESCAPER.escape(text);
   }
 }

@@ -15,7 +15,6 @@ import dev.lockstep.api.v1.Rule;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.ClusterClient;
-import io.grpc.MethodDescriptor;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -31,7 +30,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   @Override
   public Caller grant(String caller, AccessRule rule) {
     var request = AddRuleRequest.newBuilder().setCaller(caller).setRule(toWire(rule));
-    return caller(ask(AccessGrpc.getAddRuleMethod(), request.build()).getCaller());
+    return caller(cluster.call(AccessGrpc.getAddRuleMethod(), request.build()).getCaller());
   }
 
   @Override
@@ -40,7 +39,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
     return removeAccess(
         summary ->
             summary.getName().equals(caller) && summary.getRulesList().contains(toWire(rule)),
-        () -> ask(AccessGrpc.getRemoveRuleMethod(), request.build()).getCaller());
+        () -> cluster.call(AccessGrpc.getRemoveRuleMethod(), request.build()).getCaller());
   }
 
   @Override
@@ -65,7 +64,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
     var request = RevokeTokenRequest.newBuilder().setId(id).build();
     return removeAccess(
         summary -> summary.getTokensList().stream().anyMatch(token -> token.getId().equals(id)),
-        () -> ask(AccessGrpc.getRevokeTokenMethod(), request).getCaller());
+        () -> cluster.call(AccessGrpc.getRevokeTokenMethod(), request).getCaller());
   }
 
   @Override
@@ -74,7 +73,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
     removeAccess(
         summary -> summary.getName().equals(caller),
         () -> {
-          ask(AccessGrpc.getRemoveCallerMethod(), request);
+          cluster.call(AccessGrpc.getRemoveCallerMethod(), request);
           return CallerSummary.getDefaultInstance();
         });
   }
@@ -104,8 +103,8 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   }
 
   private List<CallerSummary> summaries() {
-    return ask(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance())
-        .getCallersList();
+    var request = ListCallersRequest.getDefaultInstance();
+    return cluster.call(AccessGrpc.getListCallersMethod(), request).getCallersList();
   }
 
   private static Rule toWire(AccessRule rule) {
@@ -137,9 +136,5 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
         wire.getTokensList().stream()
             .map(token -> new Token(token.getId(), Instant.ofEpochMilli(token.getCreatedAtMs())))
             .toList());
-  }
-
-  private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request).await();
   }
 }

@@ -49,7 +49,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
     topic.partitions().ifPresent(request::setPartitions);
     topic.replicas().ifPresent(request::setReplicas);
     return AdminResponses.topic(
-        change(AdminGrpc.getCreateTopicMethod(), request.build()).getTopic());
+        cluster.call(AdminGrpc.getCreateTopicMethod(), request.build()).getTopic());
   }
 
   @Override
@@ -88,7 +88,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   }
 
   private Topic alter(String name, AlterTopicRequest.Builder request) {
-    var answer = change(AdminGrpc.getAlterTopicMethod(), request.setName(name).build());
+    var answer = cluster.call(AdminGrpc.getAlterTopicMethod(), request.setName(name).build());
     cluster.routes().requestRefresh(name);
     return AdminResponses.topic(answer.getTopic());
   }
@@ -96,7 +96,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   @Override
   public Topic addPartitions(String name, int total) {
     var request = AddPartitionsRequest.newBuilder().setName(name).setPartitions(total).build();
-    var answer = change(AdminGrpc.getAddPartitionsMethod(), request);
+    var answer = cluster.call(AdminGrpc.getAddPartitionsMethod(), request);
     // So that this client's next record already chooses among all of them.
     cluster.routes().lookUp(name, routes -> routes.partitionCount() >= total);
     return AdminResponses.topic(answer.getTopic());
@@ -119,7 +119,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
             .setTopic(partition.topic())
             .setPartition(partition.partition())
             .setTo(node);
-    change(AdminGrpc.getTransferLeaderMethod(), request.build());
+    cluster.call(AdminGrpc.getTransferLeaderMethod(), request.build());
   }
 
   @Override
@@ -128,7 +128,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
     var tickets = new ArrayList<Long>();
     for (int partition = 0; partition < topic.partitions(); partition++) {
       var request = CompactRequest.newBuilder().setTopic(name).setPartition(partition).build();
-      tickets.add(change(AdminGrpc.getCompactMethod(), request).getTicket());
+      tickets.add(cluster.call(AdminGrpc.getCompactMethod(), request).getTicket());
     }
     return new CompactionTickets(topic, tickets);
   }
@@ -147,7 +147,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
             .setTopicId(describeTopic(partition.topic()).topic().id())
             .setPartition(partition.partition())
             .setBeforeOffset(beforeOffset);
-    return change(AdminGrpc.getTrimMethod(), request.build()).getStartOffset();
+    return cluster.call(AdminGrpc.getTrimMethod(), request.build()).getStartOffset();
   }
 
   @Override
@@ -166,7 +166,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
 
   @Override
   public void decommission(String node) {
-    change(
+    cluster.call(
         AdminGrpc.getDecommissionNodeMethod(),
         DecommissionNodeRequest.newBuilder().setNode(node).build());
   }
@@ -174,7 +174,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   @Override
   public void cancelDecommission(String node) {
     var request = DecommissionNodeRequest.newBuilder().setNode(node).setCancel(true);
-    change(AdminGrpc.getDecommissionNodeMethod(), request.build());
+    cluster.call(AdminGrpc.getDecommissionNodeMethod(), request.build());
   }
 
   @Override
@@ -186,13 +186,13 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   @Override
   public Eviction evict(String node) {
     var request = EvictNodeRequest.newBuilder().setNode(node);
-    return AdminResponses.eviction(change(AdminGrpc.getEvictNodeMethod(), request.build()));
+    return AdminResponses.eviction(cluster.call(AdminGrpc.getEvictNodeMethod(), request.build()));
   }
 
   @Override
   public RecoveryPlan planRecovery() {
     return AdminResponses.recoveryPlan(
-        change(AdminGrpc.getRecoverMethod(), RecoverRequest.getDefaultInstance()));
+        cluster.call(AdminGrpc.getRecoverMethod(), RecoverRequest.getDefaultInstance()));
   }
 
   @Override
@@ -214,10 +214,6 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
 
   private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
     return cluster.askLiveNode(method, request, READ_HEDGE_DELAY).await();
-  }
-
-  private <Q, A> A change(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request).await();
   }
 
   @Override

@@ -19,7 +19,6 @@ import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
-import io.grpc.MethodDescriptor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +27,8 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
   @Override
   public List<GroupOverview> list() {
-    return ask(GroupsGrpc.getListGroupsMethod(), ListGroupsRequest.getDefaultInstance())
-        .getGroupsList()
-        .stream()
+    var request = ListGroupsRequest.getDefaultInstance();
+    return cluster.call(GroupsGrpc.getListGroupsMethod(), request).getGroupsList().stream()
         .map(
             group ->
                 new GroupOverview(
@@ -45,7 +43,7 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
   @Override
   public GroupStatus describe(String group) {
     var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
-    DescribeGroupResponse answer = ask(GroupsGrpc.getDescribeGroupMethod(), request);
+    DescribeGroupResponse answer = cluster.call(GroupsGrpc.getDescribeGroupMethod(), request);
     return new GroupStatus(
         group,
         answer.getMembersList().stream()
@@ -69,7 +67,7 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
   @Override
   public Map<TopicPartition, Long> offsets(String group) {
     var request = FetchOffsetsRequest.newBuilder().setGroup(group).build();
-    return ask(GroupsGrpc.getFetchOffsetsMethod(), request).getOffsetsList().stream()
+    return cluster.call(GroupsGrpc.getFetchOffsetsMethod(), request).getOffsetsList().stream()
         .filter(offset -> offset.getPosition().hasOffset() && !offset.getFromStart())
         .map(FetchOffsetsResponse.Offset::getPosition)
         .collect(
@@ -96,7 +94,7 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
               .setOffset(offset);
         });
     checkInRange(offsets);
-    ask(GroupsGrpc.getCommitOffsetsMethod(), request.build());
+    cluster.call(GroupsGrpc.getCommitOffsetsMethod(), request.build());
   }
 
   private void checkInRange(Map<TopicPartition, Long> offsets) {
@@ -120,9 +118,5 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
     cluster
         .askLiveNode(GroupsGrpc.getDeleteGroupMethod(), request)
         .awaitDeletion(Reason.UNKNOWN_GROUP);
-  }
-
-  private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request).await();
   }
 }

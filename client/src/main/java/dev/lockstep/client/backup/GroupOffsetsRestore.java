@@ -49,6 +49,6 @@ record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
 
   private void send(String group, List<Position> positions) {
     var request = RestoreOffsetsRequest.newBuilder().setGroup(group).addAllPositions(positions);
-    cluster.askLiveNode(RestoreGrpc.getRestoreOffsetsMethod(), request.build()).await();
+    cluster.call(RestoreGrpc.getRestoreOffsetsMethod(), request.build());
   }
 }

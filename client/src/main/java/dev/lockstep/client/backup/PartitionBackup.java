@@ -58,8 +58,7 @@ record PartitionBackup(PartitionCalls calls, CutLease cut, FrameWriter frames, R
     try {
       return calls.fetch(cut.id(), position);
     } catch (LockstepException e) {
-      throw new LockstepException(
-          e.reason(), "Cannot copy %s. %s".formatted(calls.partition(), e.getMessage()));
+      throw ErrorTranslator.cannot("copy " + calls.partition(), e);
     }
   }
 }

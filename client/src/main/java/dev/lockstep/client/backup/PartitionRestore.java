@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.RestoreBatchesRequest;
 import dev.lockstep.api.v1.RestoreSource;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,8 +84,7 @@ final class PartitionRestore {
                   .setNextOffset(next)
                   .addAllBatches(gathered));
     } catch (LockstepException e) {
-      throw new LockstepException(
-          e.reason(), "Cannot restore %s. %s".formatted(calls.partition(), e.getMessage()));
+      throw ErrorTranslator.cannot("restore " + calls.partition(), e);
     }
   }
 }

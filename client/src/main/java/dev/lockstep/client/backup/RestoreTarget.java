@@ -88,7 +88,7 @@ record RestoreTarget(ClusterClient cluster, BackupContents.Topic wanted, String 
         .putAllSettings(wanted.settings())
         .setRequestId(UUID.randomUUID().toString());
     try {
-      cluster.askLiveNode(RestoreGrpc.getBeginRestoreMethod(), request.build()).await();
+      cluster.call(RestoreGrpc.getBeginRestoreMethod(), request.build());
       return new RemoteAdmin(cluster).describeTopic(wanted.name()).topic();
     } catch (LockstepException e) {
       String remedy = e.reason() == Reason.NOT_ENOUGH_NODES ? " Ask for fewer replicas." : "";
@@ -124,7 +124,7 @@ record RestoreTarget(ClusterClient cluster, BackupContents.Topic wanted, String 
             .setTopic(topic.name())
             .setTopicId(topic.id())
             .setRestoring(restoring);
-    cluster.askLiveNode(RestoreGrpc.getSetRestoringMethod(), request.build()).await();
+    cluster.call(RestoreGrpc.getSetRestoringMethod(), request.build());
   }
 
   private boolean isWhole(Topic topic, BackupContents.Partition partition) {

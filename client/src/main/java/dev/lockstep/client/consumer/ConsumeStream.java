@@ -9,7 +9,6 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.NodeConnection;
-import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
 import io.grpc.Context;
@@ -65,9 +64,7 @@ final class ConsumeStream {
     this.node = node;
     this.positions = List.copyOf(positions);
     this.context = consumer.withCancellation();
-    this.call =
-        node.newCall(
-            CONSUME, context, CallOptions.DEFAULT.withStreamTracerFactory(new ReceiveTracker()));
+    this.call = node.newCall(CONSUME, context, new ReceiveTracker());
   }
 
   void start(ConsumerOptions options, Queue<Event> inbox) {
@@ -163,17 +160,11 @@ final class ConsumeStream {
   }
 
   /** Notices each piece of a message, since on a slow link a whole one takes long. */
-  private final class ReceiveTracker extends ClientStreamTracer.Factory {
+  private final class ReceiveTracker extends ClientStreamTracer {
     @Override
-    public ClientStreamTracer newClientStreamTracer(
-        ClientStreamTracer.StreamInfo info, Metadata headers) {
-      return new ClientStreamTracer() {
-        @Override
-        public void inboundWireSize(long bytes) {
-          quietSinceNanos = System.nanoTime();
-          answered = true;
-        }
-      };
+    public void inboundWireSize(long bytes) {
+      quietSinceNanos = System.nanoTime();
+      answered = true;
     }
   }
 

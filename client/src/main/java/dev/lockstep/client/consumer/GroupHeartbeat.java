@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.HedgedCall;
 import dev.lockstep.wire.UserText;
 import java.time.Duration;
@@ -89,10 +90,7 @@ final class GroupHeartbeat {
     LockstepException cause = failure;
     failure = null;
     if (cause != null) {
-      throw new LockstepException(
-          cause.reason(),
-          "Cannot take part in group %s. %s"
-              .formatted(UserText.quote(options.group()), cause.getMessage()));
+      throw ErrorTranslator.cannot("take part in group " + UserText.quote(options.group()), cause);
     }
   }
 

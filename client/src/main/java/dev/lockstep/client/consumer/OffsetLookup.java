@@ -69,9 +69,7 @@ record OffsetLookup(ClusterClient cluster, Isolation isolation) {
       }
       LockstepException cause = routes.explain(partition.partition(), null);
       throw ErrorTranslator.timedOut(
-          cluster.timeout(),
-          new LockstepException(
-              cause.reason(), "Cannot read " + partition + ". " + cause.getMessage()));
+          cluster.timeout(), ErrorTranslator.cannot("read " + partition, cause));
     }
   }
 

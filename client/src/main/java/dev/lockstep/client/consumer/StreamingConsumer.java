@@ -296,12 +296,8 @@ final class StreamingConsumer implements Consumer {
     if (cause == null || options.replica() == null) {
       cause = position.routes.explain(position.partition.partition(), cause);
     }
-    return new LockstepException(
-        cause.reason(),
-        "Cannot read %s. %s"
-            .formatted(
-                position.partition,
-                ErrorTranslator.timedOut(cluster.timeout(), cause).getMessage()));
+    return ErrorTranslator.cannot(
+        "read " + position.partition, ErrorTranslator.timedOut(cluster.timeout(), cause));
   }
 
   @Override

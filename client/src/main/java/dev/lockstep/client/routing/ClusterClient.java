@@ -91,6 +91,11 @@ public final class ClusterClient {
     return askLiveNode(method, request, ADMIN_HEDGE_DELAY);
   }
 
+  /** Makes such a call, and blocks for its answer. */
+  public <Q, A> A call(MethodDescriptor<Q, A> method, Q request) {
+    return askLiveNode(method, request).await();
+  }
+
   private <Q, A> HedgedCall<Q, A> start(HedgedCall<Q, A> call, Duration timeLeft) {
     calls.add(call);
     call.start(timeLeft, () -> calls.remove(call));

@@ -98,6 +98,11 @@ public final class ErrorTranslator {
         last.reason(), "Gave up after %s. %s".formatted(waited, last.getMessage()));
   }
 
+  /** Says what the failure has prevented. The task completes "Cannot ...". */
+  public static LockstepException cannot(String task, LockstepException cause) {
+    return new LockstepException(cause.reason(), "Cannot " + task + ". " + cause.getMessage());
+  }
+
   /** Says why there is no leader, and adds the last failure unless that would say it again. */
   static LockstepException noLeader(String why, @Nullable LockstepException last) {
     return new LockstepException(

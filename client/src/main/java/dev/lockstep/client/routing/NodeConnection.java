@@ -11,10 +11,13 @@ import dev.lockstep.wire.net.HostResolver;
 import io.grpc.CallOptions;
 import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
+import io.grpc.ClientStreamTracer;
+import io.grpc.ClientStreamTracer.StreamInfo;
 import io.grpc.ConnectivityState;
 import io.grpc.Context;
 import io.grpc.Deadline;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
@@ -73,7 +76,20 @@ public final class NodeConnection {
     return newCall(method, context, CallOptions.DEFAULT);
   }
 
+  /** The same, watched by a tracer. With retries disabled, a call has only one stream. */
   public <Q, A> ClientCall<Q, A> newCall(
+      MethodDescriptor<Q, A> method, Context context, ClientStreamTracer tracer) {
+    var factory =
+        new ClientStreamTracer.Factory() {
+          @Override
+          public ClientStreamTracer newClientStreamTracer(StreamInfo info, Metadata headers) {
+            return tracer;
+          }
+        };
+    return newCall(method, context, CallOptions.DEFAULT.withStreamTracerFactory(factory));
+  }
+
+  private <Q, A> ClientCall<Q, A> newCall(
       MethodDescriptor<Q, A> method, Context context, CallOptions options) {
     resetConnectBackoff();
     Context previous = context.attach();

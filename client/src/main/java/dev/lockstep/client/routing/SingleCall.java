@@ -6,11 +6,9 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.wire.GrpcErrors;
-import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
 import io.grpc.Context;
-import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.stub.ClientCalls;
 import java.util.Optional;
@@ -41,9 +39,7 @@ public final class SingleCall<Q, A> {
    * @throws LockstepException if the call fails or is given up
    */
   public A run(BooleanSupplier worthWaiting) {
-    ClientCall<Q, A> call =
-        node.newCall(
-            method, Context.ROOT, CallOptions.DEFAULT.withStreamTracerFactory(new SendTracker()));
+    ClientCall<Q, A> call = node.newCall(method, Context.ROOT, new SendTracker());
     Future<A> answer = ClientCalls.futureUnaryCall(call, request);
     boolean givenUp = false;
     while (true) {
@@ -81,16 +77,10 @@ public final class SingleCall<Q, A> {
   }
 
   /** Tells a request that reached a connection from one that never found any. */
-  private final class SendTracker extends ClientStreamTracer.Factory {
+  private final class SendTracker extends ClientStreamTracer {
     @Override
-    public ClientStreamTracer newClientStreamTracer(
-        ClientStreamTracer.StreamInfo info, Metadata headers) {
-      return new ClientStreamTracer() {
-        @Override
-        public void outboundMessage(int number) {
-          sent = true;
-        }
-      };
+    public void outboundMessage(int number) {
+      sent = true;
     }
   }
 }

@@ -9,7 +9,6 @@ import dev.lockstep.api.v1.TransactionSummary;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
-import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -26,7 +25,7 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
     var request = ListTransactionsRequest.newBuilder();
     do {
       ListTransactionsResponse page =
-          ask(TransactionsGrpc.getListTransactionsMethod(), request.build());
+          cluster.call(TransactionsGrpc.getListTransactionsMethod(), request.build());
       page.getTransactionsList().forEach(summary -> all.add(overview(summary)));
       request.setPageToken(page.getNextPageToken());
     } while (!request.getPageToken().isEmpty());
@@ -36,7 +35,7 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
   @Override
   public Optional<TransactionStatus> describe(String transactionalId) {
     DescribeTransactionResponse answer =
-        ask(
+        cluster.call(
             TransactionsGrpc.getDescribeTransactionMethod(),
             DescribeTransactionRequest.newBuilder().setTransactionalId(transactionalId).build());
     return answer.hasSummary()
@@ -57,7 +56,7 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
         .setTransactionalId(transaction.transactionalId())
         .setProducerId(transaction.producerId())
         .setEpoch(transaction.epoch());
-    ask(TransactionsGrpc.getAbortTransactionMethod(), request.build());
+    cluster.call(TransactionsGrpc.getAbortTransactionMethod(), request.build());
   }
 
   private static TransactionOverview overview(TransactionSummary wire) {
@@ -80,9 +79,5 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
     return new TransactionStatus.Partition(
         new TopicPartition(wire.getTopic(), wire.getPartition()),
         wire.hasFirstOffset() ? OptionalLong.of(wire.getFirstOffset()) : OptionalLong.empty());
-  }
-
-  private <Q, A> A ask(MethodDescriptor<Q, A> method, Q request) {
-    return cluster.askLiveNode(method, request).await();
   }
 }

@@ -12,7 +12,6 @@ import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.support.Background;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -25,12 +24,11 @@ final class Compaction {
       new Experiment(
           Experiment.Type.FULL_LOAD,
           Compaction::measure,
-          List.of(
-              COMPACTION,
-              COMPACTION_P99_BEFORE,
-              COMPACTION_P99,
-              COMPACTION_SLOWDOWN,
-              COMPACTION_LOAD));
+          COMPACTION,
+          COMPACTION_P99_BEFORE,
+          COMPACTION_P99,
+          COMPACTION_SLOWDOWN,
+          COMPACTION_LOAD);
 
   private static final int RECORDS = 10_000_000;
   private static final int RECORDS_PER_KEY = 10;

@@ -21,11 +21,7 @@ record CompactionScript(
     long tombstone = client.delete("K");
     confirm(nodes.storedOf(first, List.of(tombstone)) == 0, "the follower missed the delete");
 
-    boolean purged = compactWithoutFollower(() -> !hasK(leader) && !hasK(second));
-    timeline.addFinding(
-        purged
-            ? "The tombstone was purged while the follower was away."
-            : "Compaction waited for the follower, and named it.");
+    compactWithoutFollower("tombstone", () -> !hasK(leader) && !hasK(second));
     returnAsLeader();
     nodes.await(
         "the tombstone to be purged",
@@ -96,28 +92,24 @@ record CompactionScript(
   }
 
   private void raceMarkerOf(OpenRecord ended) {
-    boolean purged =
-        compactWithoutFollower(
-            () ->
-                nodes.hasCleanedTransactionAt(leader, ended.offset())
-                    && nodes.hasCleanedTransactionAt(second, ended.offset()));
-    timeline.addFinding(
-        purged
-            ? "The marker was purged while the follower was away."
-            : "Compaction waited for the follower, and named it.");
+    compactWithoutFollower(
+        "marker",
+        () ->
+            nodes.hasCleanedTransactionAt(leader, ended.offset())
+                && nodes.hasCleanedTransactionAt(second, ended.offset()));
   }
 
-  /** Returns whether it ran. Kafka cleans a segment only once later records have closed it. */
-  private boolean compactWithoutFollower(Callable<Boolean> isPurged) {
+  /** Kafka cleans a segment only once later records have closed it. */
+  private void compactWithoutFollower(String what, Callable<Boolean> isPurged) {
     Callable<Boolean> writeAndLook = () -> client.write(1).size() == 1 && isPurged.call();
-    if (nodes.within(Script.LONG_FAULT, writeAndLook)) {
-      return true;
+    if (!nodes.within(Script.LONG_FAULT, writeAndLook)) {
+      if (nodes.viewOf(leader).holdingCompaction().contains(first)) {
+        timeline.addFinding("Compaction waited for the follower, and named it.");
+        return;
+      }
+      nodes.await("compaction to run, since nothing holds it", writeAndLook);
     }
-    if (nodes.viewOf(leader).holdingCompaction().contains(first)) {
-      return false;
-    }
-    nodes.await("compaction to run, since nothing holds it", writeAndLook);
-    return true;
+    timeline.addFinding("The " + what + " was purged while the follower was away.");
   }
 
   private void returnAsLeader() {

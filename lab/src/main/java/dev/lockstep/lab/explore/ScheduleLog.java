@@ -4,11 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.lab.explore.event.Event;
-import dev.lockstep.lab.explore.event.GroupNames;
 import dev.lockstep.lab.explore.invariant.RaftModel;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.journal.LogChange;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.Coordination;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -42,7 +42,7 @@ final class ScheduleLog {
     }
     if (event instanceof Event.Leads leads && leads.term() > 0) {
       String group = model.names().nameOf(leads.group());
-      if (!group.equals(GroupNames.COORDINATORS)) {
+      if (!group.equals(Coordination.TOPIC)) {
         add("%s leads %s in term %s.".formatted(leads.node(), group, leads.term()));
       }
     } else if (event instanceof Event.Synced synced) {
@@ -59,7 +59,7 @@ final class ScheduleLog {
   }
 
   private void logVoters(String node, String group, Membership voters) {
-    if (!group.equals(GroupNames.COORDINATORS)) {
+    if (!group.equals(Coordination.TOPIC)) {
       String joint =
           voters.getOldVotersCount() > 0
               ? ", jointly with " + nodes(voters.getOldVotersList())

@@ -24,6 +24,7 @@ import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.Background;
 import dev.lockstep.lab.support.LabException;
 import dev.lockstep.lab.support.Waiting;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.List;
 import java.util.Map;
@@ -86,7 +87,7 @@ final class ScheduleRun {
       procedure.audit(context);
       audited = true;
     } catch (RuntimeException e) {
-      noteEarlyEnd(Background.cause(e));
+      noteEarlyEnd(Futures.cause(e));
     } finally {
       close();
     }

@@ -2,7 +2,6 @@ package dev.lockstep.lab.support;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -27,12 +26,6 @@ public final class Background {
   public static <T> void forEach(String name, List<T> inputs, Consumer<T> task) {
     var running = inputs.stream().map(input -> run(name, () -> task.accept(input)));
     CompletableFuture.allOf(running.toArray(CompletableFuture[]::new)).join();
-  }
-
-  /** What a task threw, if this came from waiting for it. */
-  public static Throwable cause(Throwable failure) {
-    Throwable cause = failure.getCause();
-    return failure instanceof CompletionException && cause != null ? cause : failure;
   }
 
   private static Executor thread(String name) {

@@ -29,14 +29,6 @@ public final class Connection implements AutoCloseable {
     CompletableFuture<Frame.Builder> handle(Connection from, Frame call) throws IOException;
   }
 
-  /** How far the journals at both ends have come. */
-  interface Positions {
-    long ownSequence();
-
-    /** Never that of the handshake, at which the other side has yet to hear what was seen of it. */
-    void heard(RunPosition position);
-  }
-
   private final FramedSocket socket;
   private final String member;
   private final AtomicLong lastCallId = new AtomicLong();
@@ -49,10 +41,10 @@ public final class Connection implements AutoCloseable {
   private volatile Ping lastPing;
   private final long runId;
   private final AtomicLong pings = new AtomicLong();
-  private final Positions positions;
+  private final PeerAdmission admission;
 
-  Connection(FramedSocket socket, String member, Ping first, Positions positions) {
-    this.positions = positions;
+  Connection(FramedSocket socket, String member, Ping first, PeerAdmission admission) {
+    this.admission = admission;
     runId = first.getPosition().getRunId();
     this.socket = socket;
     this.member = member;
@@ -86,7 +78,7 @@ public final class Connection implements AutoCloseable {
 
   /** Sends a frame that gets no answer. */
   public void tell(Frame.Builder message) {
-    if (!enqueue(message.setSequence(positions.ownSequence()).build())) {
+    if (!enqueue(message.setSequence(admission.ownSequence()).build())) {
       close("it does not read what is sent");
     }
   }
@@ -132,7 +124,7 @@ public final class Connection implements AutoCloseable {
     if (known != null && (frame.hasPing() || frame.getSequence() > known.getSequence())) {
       position =
           known.toBuilder().setSequence(Math.max(known.getSequence(), frame.getSequence())).build();
-      positions.heard(position);
+      admission.noteSeen(member, position);
     }
   }
 

@@ -146,8 +146,7 @@ final class HelloExchange {
 
   private Connection open(FramedSocket framed, Hello hello) throws IOException {
     String member = MemberIds.of(hello.getSender());
-    var connection =
-        new Connection(framed, member, hello.getPing(), admission.positionsWith(member));
+    var connection = new Connection(framed, member, hello.getPing(), admission);
     if (!connections.add(connection)) {
       throw new RefusedException(OTHER_RUN);
     }

@@ -96,18 +96,14 @@ final class PeerAdmission {
     return hello;
   }
 
-  Connection.Positions positionsWith(String member) {
-    return new Connection.Positions() {
-      @Override
-      public long ownSequence() {
-        return detector.map(RollbackDetector::sequence).orElse(0L);
-      }
+  /** How far this node's journal has come. */
+  long ownSequence() {
+    return detector.map(RollbackDetector::sequence).orElse(0L);
+  }
 
-      @Override
-      public void heard(RunPosition position) {
-        detector.ifPresent(open -> open.seen().note(member, position));
-      }
-    };
+  /** Never the handshake's position, at which the peer has yet to hear what was seen of it. */
+  void noteSeen(String member, RunPosition position) {
+    detector.ifPresent(open -> open.seen().note(member, position));
   }
 
   Hello.Builder helloTo(String member) {

@@ -29,7 +29,7 @@ record Certificates(Path directory) {
   }
 
   /** With a token and rules, so that each call is checked as an application's would be. */
-  Lockstep.Builder signIn(Supplier<Lockstep.Builder> client) {
+  Lockstep.Builder authenticate(Supplier<Lockstep.Builder> client) {
     String node = Cluster.NODES.get(0);
     try (Lockstep first =
         client

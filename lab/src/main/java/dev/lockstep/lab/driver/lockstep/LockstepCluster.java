@@ -97,7 +97,8 @@ public record LockstepCluster(
     nodes.forEach(NodeProcess::start);
     List<String> seeds = servers.subList(0, NODES.size());
     Lockstep.Builder client =
-        tls.map(files -> files.signIn(() -> clientOf(seeds))).orElseGet(() -> clientOf(seeds));
+        tls.map(files -> files.authenticate(() -> clientOf(seeds)))
+            .orElseGet(() -> clientOf(seeds));
     return new LockstepCluster(seeds, client.build(), nodes, launchedAt, testbed::close);
   }
 

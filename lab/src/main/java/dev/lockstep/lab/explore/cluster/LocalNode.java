@@ -182,7 +182,7 @@ public final class LocalNode {
       current = Optional.ofNullable(run);
     }
     current.flatMap(stopping -> stopping.started.join()).ifPresent(Node::close);
-    end();
+    end(DiskFault.NONE);
     awaitClosed();
   }
 
@@ -209,15 +209,15 @@ public final class LocalNode {
 
   /** Returns whether it was running. May be called at an event. */
   public boolean crash() {
-    return fail(disk -> disk.crash(image));
+    return end(disk -> disk.crash(image));
   }
 
   /** Like {@link #crash}, and what was not synced is lost or torn. */
-  public boolean cutPower(boolean tear) {
-    return fail(disk -> disk.cutPower(image, tear));
+  public void cutPower(boolean tear) {
+    end(disk -> disk.cutPower(image, tear));
   }
 
-  private boolean fail(DiskFault fault) {
+  private boolean end(DiskFault fault) {
     synchronized (events) {
       Lifetime ending = run;
       if (ending == null) {
@@ -225,9 +225,7 @@ public final class LocalNode {
       }
       run = null;
       try {
-        fault.apply(ending.disk);
-      } catch (IOException e) {
-        throw new LabException("Cannot take the image of " + name(), e);
+        Io.run("take the image of " + name(), () -> fault.apply(ending.disk));
       } finally {
         release(ending);
       }
@@ -239,17 +237,7 @@ public final class LocalNode {
   public void retire() {
     synchronized (events) {
       retired = true;
-      end();
-    }
-  }
-
-  private void end() {
-    synchronized (events) {
-      Lifetime ending = run;
-      run = null;
-      if (ending != null) {
-        release(ending);
-      }
+      end(DiskFault.NONE);
     }
   }
 
@@ -280,6 +268,8 @@ public final class LocalNode {
   }
 
   private interface DiskFault {
+    DiskFault NONE = disk -> {};
+
     void apply(SimulatedDisk disk) throws IOException;
   }
 }

@@ -1,14 +1,12 @@
 package dev.lockstep.lab.explore.event;
 
 import dev.lockstep.statemachine.metadata.GroupIds;
+import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Names for Raft groups that are the same in every run. Safe for many threads. */
 public final class GroupNames {
-  /** The hidden topic. A hash chooses among its partitions, so they go by one name. */
-  public static final String COORDINATORS = "@coordinators";
-
   private static final int PARTITION_BITS = 16;
 
   private final List<String> topics = new CopyOnWriteArrayList<>();
@@ -28,6 +26,9 @@ public final class GroupNames {
       return "metadata";
     }
     String topic = topics.get((int) (group >>> PARTITION_BITS) - 1);
-    return topic.equals(COORDINATORS) ? topic : topic + "/" + (group & ((1 << PARTITION_BITS) - 1));
+    // A hash chooses among the coordinators, so they go by one name.
+    return topic.equals(Coordination.TOPIC)
+        ? topic
+        : topic + "/" + (group & ((1 << PARTITION_BITS) - 1));
   }
 }

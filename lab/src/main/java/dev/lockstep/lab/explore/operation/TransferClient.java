@@ -13,13 +13,13 @@ import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
-import dev.lockstep.lab.explore.event.GroupNames;
 import dev.lockstep.lab.explore.workload.RunContext;
 import dev.lockstep.lab.history.BankEvent;
 import dev.lockstep.lab.history.BankEvent.Posting;
 import dev.lockstep.lab.history.BankEvent.PostingsRead;
 import dev.lockstep.lab.history.BankEvent.StableOffset;
 import dev.lockstep.lab.history.Write;
+import dev.lockstep.wire.Coordination;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -44,7 +44,7 @@ final class TransferClient {
 
   void open(RunContext context) {
     context.createTopic(TOPIC, ACCOUNTS.size(), InProcessCluster.SEEDS.size(), Map.of());
-    context.model().names().expect(GroupNames.COORDINATORS);
+    context.model().names().expect(Coordination.TOPIC);
     var register = RegisterProducerRequest.getDefaultInstance();
     transaction.setProducerId(
         context

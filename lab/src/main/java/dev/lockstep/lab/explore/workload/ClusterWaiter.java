@@ -17,8 +17,10 @@ import java.util.function.Supplier;
  * Waits for a cluster, and distinguishes one that is stuck from one that is starved of CPU. A wait
  * that runs long keeps new schedules from starting, and then goes on while it measures how much of
  * a core there is to be had.
+ *
+ * @param abandoned once it is true, every wait ends with a {@link CancellationException}
  */
-public final class ClusterWaiter {
+public record ClusterWaiter(ClusterWaiter.Limits limits, BooleanSupplier abandoned) {
   private static final Duration POLL = Duration.ofMillis(100);
 
   /** On average. Below about a tenth, pings come so late that nodes take each other for dead. */
@@ -42,15 +44,6 @@ public final class ClusterWaiter {
           new AtomicInteger(),
           CpuShare::measureShare);
     }
-  }
-
-  private final Limits limits;
-  private final BooleanSupplier abandoned;
-
-  /** Every wait ends with a {@link CancellationException} once the schedule is abandoned. */
-  public ClusterWaiter(Limits limits, BooleanSupplier abandoned) {
-    this.limits = limits;
-    this.abandoned = abandoned;
   }
 
   /**

@@ -114,8 +114,8 @@ public final class ReplicaVerifier implements AutoCloseable {
             range -> {
               range.ifPresent(
                   r -> damage.setFirstOffset(r.getFirstOffset()).setLastOffset(r.getLastOffset()));
-              var accusation = Accusation.newBuilder().setGroup(group).setDamage(damage);
-              return call(member, Frame.newBuilder().setAccusation(accusation));
+              var mismatch = Accusation.newBuilder().setGroup(group).setDamage(damage);
+              return call(member, Frame.newBuilder().setAccusation(mismatch));
             })
         .handle((answer, failure) -> damage.build());
   }
