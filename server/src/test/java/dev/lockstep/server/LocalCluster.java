@@ -88,6 +88,14 @@ public final class LocalCluster implements AutoCloseable {
 
   /** The defaults, but for less memory and the given snapshot interval and Raft log retention. */
   public static Tuning tuning(long snapshotIntervalBytes, long raftLogRetentionBytes) {
+    return tuning(
+        snapshotIntervalBytes,
+        raftLogRetentionBytes,
+        healing(BackgroundConfig.DEFAULT.replaceAfter(), NEVER));
+  }
+
+  public static Tuning tuning(
+      long snapshotIntervalBytes, long raftLogRetentionBytes, BackgroundConfig background) {
     Tuning defaults = Tuning.defaults();
     return new Tuning(
         defaults.failureTimeout(),
@@ -97,7 +105,7 @@ public final class LocalCluster implements AutoCloseable {
         32 << 20,
         snapshotIntervalBytes,
         raftLogRetentionBytes,
-        healing(defaults.background().replaceAfter(), NEVER));
+        background);
   }
 
   /**
@@ -189,6 +197,24 @@ public final class LocalCluster implements AutoCloseable {
   /** Takes effect at the node's next start. */
   public void configure(NodeConfig config) {
     configs.put(config.name(), config);
+  }
+
+  /** Takes effect at the node's next start. */
+  public void secure(String name, SecurityConfig security) {
+    NodeConfig old = config(name);
+    configure(
+        new NodeConfig(
+            name,
+            old.dataDirectory(),
+            old.listen(),
+            old.peerListen(),
+            old.http(),
+            old.advertise(),
+            old.peerAdvertise(),
+            old.seeds(),
+            old.tuning(),
+            old.rack(),
+            security));
   }
 
   /** The gRPC addresses, as HOST:PORT. */

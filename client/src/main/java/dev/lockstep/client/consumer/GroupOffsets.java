@@ -8,14 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A member's positions at one moment, with the proof that the partitions were its own. */
-public final class GroupOffsets {
-  private final CommitOffsetsRequest request;
-  private final List<Runnable> commitCallbacks;
-
-  GroupOffsets(CommitOffsetsRequest request, List<Runnable> commitCallbacks) {
-    this.request = request;
-    this.commitCallbacks = commitCallbacks;
-  }
+public record GroupOffsets(CommitOffsetsRequest request, List<Runnable> commitCallbacks) {
 
   /** The next offset to read in each partition that was read or has moved since the last commit. */
   public Map<TopicPartition, Long> positions() {

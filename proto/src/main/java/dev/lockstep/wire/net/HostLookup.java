@@ -19,7 +19,7 @@ import java.util.concurrent.TimeUnit;
  * the application. That cache tells upper case from lower, and DNS does not. So the name is asked
  * for in another mix of cases each second, and the cache still bounds how often a server is asked.
  */
-final class HostLookup {
+record HostLookup(CachingResolver resolver, Ticker ticker) {
   static final HostLookup SYSTEM = new HostLookup(InetAddress::getAllByName, Ticker.systemTicker());
 
   /** Gives 64 spellings, so that each has left the cache before its next turn. */
@@ -29,14 +29,6 @@ final class HostLookup {
 
   interface CachingResolver {
     InetAddress[] resolve(String host) throws UnknownHostException;
-  }
-
-  private final CachingResolver resolver;
-  private final Ticker ticker;
-
-  HostLookup(CachingResolver resolver, Ticker ticker) {
-    this.resolver = resolver;
-    this.ticker = ticker;
   }
 
   List<InetAddress> cached(String host) throws UnknownHostException {

@@ -2,6 +2,7 @@ package dev.lockstep.server.broker;
 
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
@@ -10,6 +11,7 @@ import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import java.util.ArrayList;
@@ -331,9 +333,10 @@ public final class FetchStream {
       }
       // Also with nothing to read: the caller must hear that this node no longer serves it.
       var unused = reader.replica(from.partition(), anyRole);
-      if (startOffset == PartitionReader.startOffset(from.replica())
+      LogHead head = from.replica().partitionLog().orElseThrow().head();
+      if (startOffset == head.getStartOffset()
           && !PartitionReader.canAdvance(from.replica(), position, options.isolation())
-          && PartitionReader.blockedAt(from.replica(), position, options.isolation())
+          && LogReader.blockedAt(head, position.getOffset(), options.isolation())
               .equals(blockedAt)) {
         return Optional.empty();
       }

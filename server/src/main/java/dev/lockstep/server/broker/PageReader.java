@@ -28,7 +28,7 @@ final class PageReader {
       Position position,
       ReadOptions options,
       Caller caller) {
-    if (reader.hasVoided(position)) {
+    if (LogReader.hasVoided(reader.head(), position)) {
       throw recovered(partition);
     }
     long offset = position.hasOffset() ? position.getOffset() : reader.startOffset();
@@ -40,7 +40,7 @@ final class PageReader {
     boolean resumes = position.hasOffset() && position.hasCursor();
     var cursor =
         Optional.of(resumes ? position.getCursor() : reader.cursorAt(position.getOffset()));
-    if (resumes && !reader.hasReached(position.getCursor())) {
+    if (resumes && !LogReader.hasReached(reader.head(), position.getCursor())) {
       return new Page(List.of(), List.of(), start, offset, end, cursor, Optional.empty());
     }
     if (resumes && reader.mayHaveMissedDelete(offset, position.getCursor())) {

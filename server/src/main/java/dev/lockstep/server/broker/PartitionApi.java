@@ -6,6 +6,7 @@ import static dev.lockstep.api.v1.Finding.FINDING_DIVERGED;
 import static dev.lockstep.api.v1.Finding.FINDING_SOUND;
 import static dev.lockstep.api.v1.Finding.FINDING_UNCHECKED;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.internal.state.Damage.Kind.ROWS_LOST;
 
 import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CompactResponse;
@@ -93,15 +94,13 @@ public record PartitionApi(
 
   public CompletableFuture<CompactResponse> compact(
       Session session, CompactRequest request, Relay<CompactResponse> relay) {
+    var lookUp =
+        Router.partition(request.getTopic(), "", request.getPartition())
+            .andThen(found -> TopicChecks.compacted(found, "compact it"));
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () ->
-            router.atPartition(
-                Router.partition(request.getTopic(), "", request.getPartition())
-                    .andThen(found -> TopicChecks.compacted(found, "compact it")),
-                relay,
-                this::requestRound));
+        () -> router.atPartition(lookUp, relay, this::requestRound));
   }
 
   private CompletableFuture<CompactResponse> requestRound(Partition partition) {
@@ -115,15 +114,13 @@ public record PartitionApi(
 
   public CompletableFuture<TrimResponse> trim(
       Session session, TrimRequest request, Relay<TrimResponse> relay) {
+    var lookUp =
+        Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
+            .andThen(TopicChecks::trimmable);
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () ->
-            router.atPartition(
-                Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
-                    .andThen(TopicChecks::trimmable),
-                relay,
-                partition -> proposeTrim(partition, request)));
+        () -> router.atPartition(lookUp, relay, partition -> proposeTrim(partition, request)));
   }
 
   /** Also at a damaged leader: it is how an operator gives up on records that no one has. */

@@ -27,7 +27,6 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
@@ -59,15 +58,6 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
     return position.hasOffset()
         ? position.getOffset() < end && LogReader.hasReached(head, position.getCursor())
         : head.getStartOffset() < end;
-  }
-
-  static long startOffset(Replica replica) {
-    return logOf(replica).head().getStartOffset();
-  }
-
-  /** The first offset of the open transaction that a read from the position would stop at. */
-  static OptionalLong blockedAt(Replica replica, Position position, Isolation isolation) {
-    return LogReader.blockedAt(logOf(replica).head(), position.getOffset(), isolation);
   }
 
   /** This node's replica, in any role or only as the leader. */
@@ -179,7 +169,7 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
             GetOffsetResponse.Builder response =
                 GetOffsetResponse.newBuilder()
                     .setOffset(offset)
-                    .setCursor(earliest ? reader.newCursor() : reader.cursorAt(offset));
+                    .setCursor(reader.cursorAt(earliest ? 0 : offset));
             PageReader.blockingTransaction(reader, offset, caller)
                 .ifPresent(response::setBlockingTransaction);
             return response.build();

@@ -7,7 +7,6 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 import com.google.common.collect.Lists;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.cluster.Controller;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
@@ -26,33 +25,18 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Writes records, and issues producer ids. */
-public final class ProduceApi {
-  private final Dispatcher calls;
-  private final Router router;
-  private final Controller controller;
-  private final MetadataCache metadataCache;
-  private final PartitionWriter writer;
-  private final TrafficMetrics traffic;
-
-  ProduceApi(
-      Dispatcher calls,
-      Router router,
-      Cluster cluster,
-      PartitionWriter writer,
-      TrafficMetrics traffic) {
-    this.calls = calls;
-    this.router = router;
-    this.writer = writer;
-    this.traffic = traffic;
-    controller = cluster.controller();
-    metadataCache = cluster.metadataCache();
-  }
-
+public record ProduceApi(
+    Dispatcher calls,
+    Router router,
+    Cluster cluster,
+    PartitionWriter writer,
+    TrafficMetrics traffic) {
   public CompletableFuture<RegisterProducerResponse> register(
       Session session, Relay<RegisterProducerResponse> relay) {
     Supplier<CompletableFuture<RegisterProducerResponse>> issue =
         () ->
-            controller
+            cluster
+                .controller()
                 .issueProducerId(session.caller().number())
                 .thenApply(id -> RegisterProducerResponse.newBuilder().setProducerId(id).build());
     return calls.read(
@@ -167,7 +151,7 @@ public final class ProduceApi {
       } else {
         // They all wait, so that no later batch overtakes one for a topic just created.
         CompletableFuture<?> ready =
-            known ? proposed : proposed.thenCompose(earlier -> metadataCache.catchUp());
+            known ? proposed : proposed.thenCompose(earlier -> cluster.metadataCache().catchUp());
         proposed =
             ready.handleAsync(
                 (caughtUp, failure) -> {
@@ -186,12 +170,12 @@ public final class ProduceApi {
     }
 
     private boolean isKnown(Write write) {
-      return metadataCache.knowsProducer(write.producerId()) && isPlaced(write);
+      return cluster.metadataCache().knowsProducer(write.producerId()) && isPlaced(write);
     }
 
     private boolean isPlaced(Write write) {
       try {
-        write.partitionIn(metadataCache.current());
+        write.partitionIn(cluster.metadataCache().current());
         return true;
       } catch (ApiException e) {
         return false;
@@ -221,11 +205,11 @@ public final class ProduceApi {
       write.requireRights(session.caller());
       write.checkShape();
       if (staleBecause == null && write.producer().isPresent()) {
-        checkIssued(write.producerId(), metadataCache);
+        checkIssued(write.producerId(), cluster.metadataCache());
       } else if (staleBecause != null && !isPlaced(write)) {
         return CompletableFuture.failedFuture(staleBecause);
       }
-      Partition partition = write.partitionIn(metadataCache.current());
+      Partition partition = write.partitionIn(cluster.metadataCache().current());
       return router.atLeader(partition, relay, () -> writer.append(partition, write));
     }
   }

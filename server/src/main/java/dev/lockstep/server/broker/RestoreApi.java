@@ -30,8 +30,10 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Fills topics and groups from a backup. */
@@ -58,9 +60,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
         () ->
             cluster
                 .metadataCache()
-                .lookUp(
-                    Router.partition(request.getTopic(), request.getTopicId(), 0)
-                        .andThen(TopicChecks::ofUserTopic))
+                .lookUp(userPartition(request.getTopic(), request.getTopicId(), 0))
                 .thenCompose(
                     found -> cluster.controller().setRestoring(ReplicatedFields.of(request)))
                 .thenApply(set -> SetRestoringResponse.getDefaultInstance()));
@@ -127,9 +127,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
 
   public CompletableFuture<RestoreBatchesResponse> restoreBatches(
       Session session, RestoreBatchesRequest request, Relay<RestoreBatchesResponse> relay) {
-    var lookUp =
-        Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
-            .andThen(TopicChecks::ofUserTopic);
+    var lookUp = userPartition(request.getTopic(), request.getTopicId(), request.getPartition());
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
@@ -164,9 +162,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
 
   public CompletableFuture<GetRestoreStateResponse> state(
       Session session, GetRestoreStateRequest request, Relay<GetRestoreStateResponse> relay) {
-    var lookUp =
-        Router.partition(request.getTopic(), request.getTopicId(), request.getPartition())
-            .andThen(TopicChecks::ofUserTopic);
+    var lookUp = userPartition(request.getTopic(), request.getTopicId(), request.getPartition());
     return calls.read(
         session,
         Permission.onTopic(RIGHT_READ, request.getTopic()),
@@ -186,5 +182,10 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
               }
               return state.build();
             });
+  }
+
+  private static Function<ClusterMetadata, Partition> userPartition(
+      String topic, String id, int number) {
+    return metadata -> new Partition(TopicChecks.notInternal(metadata.topic(topic, id)), number);
   }
 }

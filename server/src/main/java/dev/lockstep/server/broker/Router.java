@@ -65,7 +65,10 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
 
   /** At the coordinator of a group or a transactional id. It is created if none exists. */
   <R> CompletableFuture<R> atCoordinator(String name, Relay<R> relay, CoordinatorWork<R> work) {
-    return coordinators.provide(name).thenCompose(found -> atCoordinator(found, relay, work));
+    return coordinators
+        .locator()
+        .findOrCreate(name)
+        .thenCompose(found -> atCoordinator(found, relay, work));
   }
 
   /** For a call that has its answer at once if no coordinator exists. */
@@ -75,6 +78,7 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
       Supplier<R> ifNone,
       Function<ActiveCoordinator, CompletableFuture<R>> work) {
     return coordinators
+        .locator()
         .find(name)
         .thenCompose(
             found ->
@@ -86,13 +90,15 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
 
   <R> CompletableFuture<R> atCoordinatorNumber(
       int number, Relay<R> relay, R ifNone, CoordinatorWork<R> work) {
+    // Any name will do to learn whether they exist.
     return coordinators
-        .all()
+        .locator()
+        .find("")
         .thenCompose(
-            all ->
-                all.isEmpty()
+            any ->
+                any.isEmpty()
                     ? CompletableFuture.completedFuture(ifNone)
-                    : atCoordinator(all.get(number), relay, work));
+                    : atCoordinator(new Partition(any.get().topic(), number), relay, work));
   }
 
   private <R> CompletableFuture<R> atCoordinator(

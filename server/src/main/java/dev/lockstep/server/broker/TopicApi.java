@@ -118,29 +118,26 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
 
   public CompletableFuture<AddPartitionsResponse> addPartitions(
       Session session, AddPartitionsRequest request, Relay<AddPartitionsResponse> relay) {
+    String name = request.getName();
     return change(
         session,
-        request.getName(),
+        name,
         relay,
         () ->
             cluster
                 .controller()
-                .grow(
-                    TopicChecks.validName(request.getName()),
-                    partitionCount(request.getPartitions())),
+                .grow(TopicChecks.validName(name), partitionCount(request.getPartitions())),
         topic -> AddPartitionsResponse.newBuilder().setTopic(topic).build());
   }
 
   public CompletableFuture<DeleteTopicResponse> delete(
       Session session, DeleteTopicRequest request, Relay<DeleteTopicResponse> relay) {
+    String name = request.getName();
     return change(
         session,
-        request.getName(),
+        name,
         relay,
-        () ->
-            cluster
-                .controller()
-                .delete(TopicChecks.notInternal(request.getName()), request.getTopicId()),
+        () -> cluster.controller().delete(TopicChecks.notInternal(name), request.getTopicId()),
         topic -> DeleteTopicResponse.getDefaultInstance());
   }
 

@@ -45,11 +45,6 @@ final class TopicChecks {
     return topic;
   }
 
-  static Partition ofUserTopic(Partition partition) {
-    notInternal(partition.topic());
-    return partition;
-  }
-
   /** During a restore, a part of its records could pass for all of them. */
   static TopicRecord notRestoring(TopicRecord topic) {
     if (topic.getRestoring()) {

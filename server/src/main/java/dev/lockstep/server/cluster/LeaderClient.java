@@ -20,17 +20,9 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 
 /** Calls the leader of a Raft group, whether that is this node or another. */
-public final class LeaderClient {
+public record LeaderClient(PeerRpc rpc, Routing routing) {
   /** Longer than a proposal may take. A node that goes down fails its calls sooner. */
   public static final Duration PROPOSAL_TIMEOUT = Duration.ofSeconds(30);
-
-  private final PeerRpc rpc;
-  private final Routing routing;
-
-  LeaderClient(PeerRpc rpc, Routing routing) {
-    this.rpc = rpc;
-    this.routing = routing;
-  }
 
   /** Answers calls with a verdict. The handler runs on the pool, so it may block. */
   public void serve(

@@ -19,7 +19,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Finds the coordinator of a consumer group or transactional id, and creates them at first use. */
-final class CoordinatorLocator {
+public final class CoordinatorLocator {
   private final Cluster cluster;
 
   CoordinatorLocator(Cluster cluster, Executor pool) {
@@ -32,14 +32,15 @@ final class CoordinatorLocator {
     return topic().map(Partition::of).orElse(List.of());
   }
 
-  CompletableFuture<Optional<Partition>> find(String name) {
+  /** Empty if the cluster has never had a group or a transaction. */
+  public CompletableFuture<Optional<Partition>> find(String name) {
     Optional<Partition> known = knownFor(name);
     return known.isPresent()
         ? CompletableFuture.completedFuture(known)
         : cluster.metadataCache().catchUp().thenApply(caughtUp -> knownFor(name));
   }
 
-  CompletableFuture<Partition> findOrCreate(String name) {
+  public CompletableFuture<Partition> findOrCreate(String name) {
     Optional<Partition> known = knownFor(name);
     if (known.isPresent()) {
       return CompletableFuture.completedFuture(known.get());

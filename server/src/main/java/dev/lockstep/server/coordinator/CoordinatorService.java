@@ -12,8 +12,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 
 /** This node's part in consumer groups and transactions. */
@@ -71,20 +69,8 @@ public final class CoordinatorService implements AutoCloseable {
     return transactionReports;
   }
 
-  /** Every coordinator, by number. Empty if the cluster has never had a group or a transaction. */
-  public CompletableFuture<List<Partition>> all() {
-    // Any name will do to learn whether they exist.
-    return find("").thenApply(found -> locator.known());
-  }
-
-  /** The coordinator of a group or a transactional id. The first call in a cluster creates them. */
-  public CompletableFuture<Partition> provide(String name) {
-    return locator.findOrCreate(name);
-  }
-
-  /** Empty if the cluster has never had a group or a transaction. */
-  public CompletableFuture<Optional<Partition>> find(String name) {
-    return locator.find(name);
+  public CoordinatorLocator locator() {
+    return locator;
   }
 
   /** Throws where to go instead, unless this node leads the coordinator. */

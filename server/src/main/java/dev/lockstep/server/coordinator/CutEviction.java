@@ -42,11 +42,11 @@ final class CutEviction {
   private static void evict(Partition partition, Replica replica) {
     PartitionLog log = replica.partitionLog().orElseThrow();
     long timeMs = replica.proposer().time();
-    if (!log.holds().isHeld(timeMs)) {
+    if (!log.leases().isHeld(timeMs)) {
       return;
     }
     try (LogView view = log.view()) {
-      for (String cutId : log.holds().keepingSpace(view, timeMs)) {
+      for (String cutId : log.leases().keepingSpace(view, timeMs)) {
         LOG.warn("Releasing a backup's cut of {}: a disk is nearly full", partition.name());
         var release = ChangeHold.newBuilder().setCutId(cutId).setAction(ChangeHold.Action.RELEASE);
         var unused = replica.proposer().propose(Operation.newBuilder().setChangeHold(release));

@@ -115,7 +115,7 @@ public final class CutParticipant {
         Partition.allOf(cluster.metadata()).stream()
             .filter(partition -> topicIds.isEmpty() || topicIds.contains(partition.topic().getId()))
             .flatMap(partition -> cluster.routing().ledReplica(partition).stream())
-            .filter(replica -> replica.partitionLog().orElseThrow().holds().has(call.getCutId()))
+            .filter(replica -> replica.partitionLog().orElseThrow().leases().has(call.getCutId()))
             .map(led -> led.proposer().propose(Operation.newBuilder().setChangeHold(change))));
   }
 }

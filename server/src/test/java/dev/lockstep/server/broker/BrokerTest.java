@@ -107,11 +107,9 @@ class BrokerTest {
     var authority = new Authority();
     TlsFiles files =
         authority.node("n1").writeTo(plain.dataDirectory().getParent(), "n1", authority);
-    node =
-        Node.startWithoutListeners(
-            plain.with(
-                new SecurityConfig(
-                    Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT)));
+    configs.secure(
+        "n1", new SecurityConfig(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT));
+    node = Node.startWithoutListeners(configs.config("n1"));
     node.ready().join();
     broker = node.broker();
     root =

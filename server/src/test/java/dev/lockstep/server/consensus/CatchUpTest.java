@@ -19,9 +19,8 @@ class CatchUpTest {
 
   private final FaultyNetwork network =
       new FaultyNetwork(
-          LocalCluster.tuning(MIB, MIB)
-              .withBackground(
-                  new BackgroundConfig(NEVER, NEVER, MIB, BYTES_PER_SECOND, NEVER, NEVER)));
+          LocalCluster.tuning(
+              MIB, MIB, new BackgroundConfig(NEVER, NEVER, MIB, BYTES_PER_SECOND, NEVER, NEVER)));
   private final LocalCluster cluster = network.cluster;
 
   @AfterEach

@@ -36,8 +36,7 @@ final class ClusterWithTopic implements AutoCloseable {
 
   ClusterWithTopic(BackgroundConfig background, Function<String, Platform> platforms) {
     cluster =
-        new LocalCluster(
-                3, LocalCluster.tuning(256 << 20, 1 << 30).withBackground(background), platforms)
+        new LocalCluster(3, LocalCluster.tuning(256 << 20, 1 << 30, background), platforms)
             .startAll();
   }
 

@@ -44,10 +44,7 @@ final class SecureCluster implements AutoCloseable {
     directory = nodes.config("n1").dataDirectory().getParent();
     for (String name : nodes.names()) {
       TlsFiles files = authority.node(name).writeTo(directory, name, authority);
-      nodes.configure(
-          nodes
-              .config(name)
-              .with(new SecurityConfig(Optional.of(files), /* insecure= */ false, limits)));
+      nodes.secure(name, new SecurityConfig(Optional.of(files), /* insecure= */ false, limits));
     }
     TlsFiles ofNode = nodes.config("n1").security().tls().orElseThrow();
     nodes.callWith(Authority.unchecked(ofNode).channelCredentials());

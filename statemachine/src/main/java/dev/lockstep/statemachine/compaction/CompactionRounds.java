@@ -21,19 +21,9 @@ import java.util.stream.IntStream;
  * The replicated state of compaction: a round is requested, drafted on a snapshot, checked by the
  * gate, and run in steps. All of it is in the log head, so a new leader can resume it.
  */
-public final class CompactionRounds {
+public record CompactionRounds(LogHead.Builder head, LogWriter writer, CompactionGate gate) {
   /** Beyond this, two passes become one, and the earlier one's tombstones stay a little longer. */
   private static final int MAX_PASSES = 16;
-
-  private final LogHead.Builder head;
-  private final LogWriter writer;
-  private final CompactionGate gate;
-
-  public CompactionRounds(LogHead.Builder head, LogWriter writer, CompactionGate gate) {
-    this.head = head;
-    this.writer = writer;
-    this.gate = gate;
-  }
 
   public void request(long index, long wallTimeMs) {
     Cleaning.Builder cleaning = head.getCleaningBuilder();

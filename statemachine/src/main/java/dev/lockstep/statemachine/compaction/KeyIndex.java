@@ -28,7 +28,7 @@ import java.util.function.Function;
  * <p>It is derived from the stored batches alone, so it is local: it is neither digested nor sent,
  * and can be dropped and built again. It may list records that are gone, which affects no result.
  */
-public final class KeyIndex {
+public record KeyIndex(Keyspace keyspace, EntryStore entries) {
   private static final char HEAD = 'I';
   private static final char KEY = 'K';
 
@@ -59,14 +59,6 @@ public final class KeyIndex {
 
   /** A key's records within one step: the batch of the first, and the last. */
   private record Run(long firstBatch, Latest latest) {}
-
-  private final Keyspace keyspace;
-  private final EntryStore entries;
-
-  public KeyIndex(Keyspace keyspace, EntryStore entries) {
-    this.keyspace = keyspace;
-    this.entries = entries;
-  }
 
   public static void clear(RowBatch rows) {
     rows.delete(Keys.of(HEAD)).deleteAll(KEY);

@@ -42,6 +42,10 @@ public final class LogReader implements AutoCloseable {
     this.isolation = isolation;
   }
 
+  public LogHead head() {
+    return view.head();
+  }
+
   public long startOffset() {
     return view.head().getStartOffset();
   }
@@ -71,11 +75,6 @@ public final class LogReader implements AutoCloseable {
 
   public Cursor cursorAt(long offset) {
     return cursorAt(offset, view.head());
-  }
-
-  /** For a reader that begins now and has read nothing. */
-  public Cursor newCursor() {
-    return cursorAt(0);
   }
 
   /** The first offset of the open transaction that keeps a read from going on at the offset. */
@@ -119,14 +118,6 @@ public final class LogReader implements AutoCloseable {
     return position.hasOffset()
         && position.hasCursor()
         && head.getRecoveries() > position.getCursor().getRecoveries();
-  }
-
-  public boolean hasVoided(Position position) {
-    return hasVoided(view.head(), position);
-  }
-
-  public boolean hasReached(Cursor cursor) {
-    return hasReached(view.head(), cursor);
   }
 
   /**

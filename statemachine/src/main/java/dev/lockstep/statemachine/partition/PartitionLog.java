@@ -142,7 +142,7 @@ public final class PartitionLog extends ReplicaState {
     return coordinator;
   }
 
-  public CutLeases holds() {
+  public CutLeases leases() {
     return leases;
   }
 

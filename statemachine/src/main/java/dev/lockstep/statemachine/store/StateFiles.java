@@ -23,16 +23,8 @@ import org.rocksdb.SstFileReaderIterator;
  * RocksDB's files as they are on the disk. An open database hides what happens to them: it serves
  * from its cache, and from files that it opened before they were deleted.
  */
-public final class StateFiles {
+public record StateFiles(RocksDB rocks, Path directory) {
   private static final int THROTTLE_BYTES = 1 << 20;
-
-  private final RocksDB rocks;
-  private final Path directory;
-
-  StateFiles(RocksDB rocks, Path directory) {
-    this.rocks = rocks;
-    this.directory = directory;
-  }
 
   /** A file that the closed database needs and lacks. Changes nothing. */
   public static Optional<Path> missingFrom(Path directory) throws IOException {

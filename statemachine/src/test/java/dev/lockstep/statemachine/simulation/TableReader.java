@@ -44,7 +44,7 @@ final class TableReader {
         cursor = Optional.empty();
         return Result.OVERTAKEN_BY_RETENTION;
       }
-      if (!reader.hasReached(cursor.orElseThrow()) || next > reader.endOffset()) {
+      if (!LogReader.hasReached(reader.head(), cursor.orElseThrow()) || next > reader.endOffset()) {
         return Result.REPLICA_BEHIND;
       }
       if (reader.mayHaveMissedDelete(next, cursor.orElseThrow())) {
@@ -58,14 +58,16 @@ final class TableReader {
   }
 
   private void begin(LogReader reader) {
-    Cursor fresh = reader.newCursor();
+    Cursor fresh = reader.cursorAt(0);
     cursor = Optional.of(fresh);
     offsets.clear();
     next = reader.startOffset();
     highestEndSeen = 0;
     firstOffset = next;
     FRESH_READER_IS_SERVED.check(
-        reader.hasReached(fresh) && !reader.mayHaveMissedDelete(next, fresh), "refused %s", fresh);
+        LogReader.hasReached(reader.head(), fresh) && !reader.mayHaveMissedDelete(next, fresh),
+        "refused %s",
+        fresh);
   }
 
   private void take(LogReader.Page page) {

@@ -12,14 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Takes the peer transport's calls to the replicas that they are for. */
-final class RaftRpcDispatcher {
-  private final RatisEngine engine;
-  private final Consumer<Replica> whenBehind;
-
-  RaftRpcDispatcher(RatisEngine engine, Consumer<Replica> whenBehind) {
-    this.engine = engine;
-    this.whenBehind = whenBehind;
-  }
+record RaftRpcDispatcher(RatisEngine engine, Consumer<Replica> whenBehind) {
 
   void register(PeerTransport transport) {
     transport.handle(Frame.BodyCase.APPEND, this::append);

@@ -41,7 +41,9 @@ import org.apache.ratis.server.leader.LeaderState;
 import org.apache.ratis.server.leader.LogAppender;
 
 /** Sends Ratis's election calls over the peer transport, and gives its leaders their appenders. */
-final class RatisTransport implements ServerFactory, RaftServerRpc {
+record RatisTransport(
+    PeerTransport transport, Duration voteTimeout, LongFunction<RatisLeadership> leaderships)
+    implements ServerFactory, RaftServerRpc {
   static final String PARAMETER = "lockstep.transport";
 
   /** Ratis makes this from its name, and it finds the transport among the parameters. */
@@ -55,17 +57,6 @@ final class RatisTransport implements ServerFactory, RaftServerRpc {
     public RpcFactory newFactory(Parameters parameters) {
       return requireNonNull(parameters.get(PARAMETER, RatisTransport.class));
     }
-  }
-
-  private final PeerTransport transport;
-  private final Duration voteTimeout;
-  private final LongFunction<RatisLeadership> leaderships;
-
-  RatisTransport(
-      PeerTransport transport, Duration voteTimeout, LongFunction<RatisLeadership> leaderships) {
-    this.transport = transport;
-    this.voteTimeout = voteTimeout;
-    this.leaderships = leaderships;
   }
 
   @Override

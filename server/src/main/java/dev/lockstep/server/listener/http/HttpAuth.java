@@ -1,7 +1,5 @@
 package dev.lockstep.server.listener.http;
 
-import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
-import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
 import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;

@@ -122,7 +122,7 @@ final class Compactor {
       scheduledFor = view.head();
     }
     long timeMs = replica.proposer().time();
-    boolean due = timeMs >= dueAtMs && !log.holds().blocksRound(log.head(), timeMs);
+    boolean due = timeMs >= dueAtMs && !log.leases().blocksRound(log.head(), timeMs);
     if (due) {
       commit(Operation.newBuilder().setRequestRound(RequestRound.getDefaultInstance()));
     }

@@ -75,7 +75,7 @@ final class LeaderTasks {
       return;
     }
     if (proposal.isDone()
-        && ((isExpiryDue(head) && !log.holds().blocksExpiry(head, replica.proposer().time()))
+        && ((isExpiryDue(head) && !log.leases().blocksExpiry(head, replica.proposer().time()))
             || replica.proposer().needsStamp())) {
       proposal =
           replica
@@ -101,7 +101,7 @@ final class LeaderTasks {
 
   /** Retention may have more to take once a backup releases its cut. */
   private boolean isHeld() {
-    return log.holds().isHeld(replica.proposer().time());
+    return log.leases().isHeld(replica.proposer().time());
   }
 
   private boolean isExpiryDue(LogHead head) {

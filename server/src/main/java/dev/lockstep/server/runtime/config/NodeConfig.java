@@ -48,21 +48,6 @@ public record NodeConfig(
     seeds = seeds.stream().distinct().toList();
   }
 
-  public NodeConfig with(SecurityConfig other) {
-    return new NodeConfig(
-        name,
-        dataDirectory,
-        listen,
-        peerListen,
-        http,
-        advertise,
-        peerAdvertise,
-        seeds,
-        tuning,
-        rack,
-        other);
-  }
-
   public static String checkName(String name) {
     if (!NAME.matcher(name).matches()) {
       throw new IllegalArgumentException(

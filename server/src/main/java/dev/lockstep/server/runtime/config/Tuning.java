@@ -51,18 +51,6 @@ public record Tuning(
         BackgroundConfig.DEFAULT);
   }
 
-  public Tuning withBackground(BackgroundConfig other) {
-    return new Tuning(
-        failureTimeout,
-        requestTimeout,
-        producerExpiry,
-        memoryBudgetBytes,
-        storageMemoryBytes,
-        snapshotIntervalBytes,
-        raftLogRetentionBytes,
-        other);
-  }
-
   static void requireAtLeast(String setting, long value, long least, String unit) {
     if (value < least) {
       throw new IllegalArgumentException(setting + " must be at least " + least + unit + ".");

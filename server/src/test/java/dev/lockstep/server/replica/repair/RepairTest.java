@@ -272,15 +272,11 @@ class RepairTest {
 
   private void start(Duration scrubs, Duration comparisons, int valueBytes) {
     Tuning tuning =
-        LocalCluster.tuning(256 << 20, 1 << 30)
-            .withBackground(
-                new BackgroundConfig(
-                    comparisons,
-                    scrubs,
-                    64 << 20,
-                    64 << 20,
-                    LocalCluster.NEVER,
-                    LocalCluster.NEVER));
+        LocalCluster.tuning(
+            256 << 20,
+            1 << 30,
+            new BackgroundConfig(
+                comparisons, scrubs, 64 << 20, 64 << 20, LocalCluster.NEVER, LocalCluster.NEVER));
     cluster = new LocalCluster(3, tuning, name -> Platform.REAL).startAll();
     topic =
         KeyedTopic.create(

@@ -50,7 +50,7 @@ class RunningDiskTest {
     cluster =
         new LocalCluster(
                 3,
-                LocalCluster.tuning(1 << 20, 1 << 20).withBackground(idle),
+                LocalCluster.tuning(1 << 20, 1 << 20, idle),
                 node -> node.equals(VICTIM) ? victim : Platform.REAL)
             .startAll();
   }
