@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -50,9 +51,8 @@ class AdmissionTest {
 
   private final Quota quota =
       access.sessionOf(access.authenticator().identify(LOOPBACK, Optional.empty()), false).quota();
-  @AutoClose private GrpcListener listener;
+  private GrpcListener listener;
 
-  @AutoClose("shutdownNow")
   private ManagedChannel channel;
 
   @BeforeEach
@@ -61,6 +61,12 @@ class AdmissionTest {
     listener = new GrpcListener(address, Optional.empty(), access);
     channel =
         Grpc.newChannelBuilder(address.toString(), InsecureChannelCredentials.create()).build();
+  }
+
+  @AfterEach
+  void close() {
+    channel.shutdownNow();
+    listener.close();
   }
 
   @Test
