@@ -37,6 +37,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -73,23 +74,32 @@ class ReclaimerCrashTest {
   @Test
   void aPowerCutAtAnyStepOfReclaimingLosesNoBatch() throws IOException {
     journal.log(QUIET).append(unreplicated).join();
-    var steps = new ArrayList<String>();
+    // How many steps come first depends on what the last cut left, so counting may pass one of
+    // these by.
+    List<String> named = List.of("sync .segment", "rename manifest.new", "delete .segment");
+    var cutAt = new ArrayList<Predicate<String>>();
     for (int step = 0; step < 18; step++) {
-      long shortLived = 100L + step;
+      var stepsLeft = new AtomicInteger(step);
+      cutAt.add(any -> stepsLeft.getAndDecrement() <= 0);
+    }
+    named.forEach(name -> cutAt.add(name::equals));
+    var steps = new ArrayList<String>();
+    for (Predicate<String> step : cutAt) {
+      long shortLived = 100L + steps.size();
       for (int i = 0; i < 4; i++) {
         produce(BUSY, 100);
         produce(BUSY, 17_000);
         produce(shortLived, 30_000);
       }
       Cut cut = reclaimUntil(step, shortLived);
-      steps.add(cut.step().replaceAll("[0-9]", ""));
+      steps.add(nameOf(cut));
       close();
       cut.losePower(journalDirectory, random);
       open();
       assertThat(journal.log(QUIET).read(1)).contains(unreplicated);
       assertEverythingReadsBack();
     }
-    assertThat(steps).contains("sync .segment", "rename manifest.new", "delete .segment");
+    assertThat(steps).containsAll(named);
 
     snapshot();
     reclaim();
@@ -146,12 +156,15 @@ class ReclaimerCrashTest {
     }
   }
 
-  private Cut reclaimUntil(int step, long deleted) throws IOException {
+  private static String nameOf(Cut cut) {
+    return cut.step().replaceAll("[0-9]", "");
+  }
+
+  private Cut reclaimUntil(Predicate<String> step, long deleted) throws IOException {
     var cut = new CompletableFuture<Cut>();
-    var stepsLeft = new AtomicInteger(step);
     disk.watch(
         now -> {
-          if (stepsLeft.getAndDecrement() <= 0) {
+          if (cut.isDone() || step.test(nameOf(now))) {
             cut.complete(now);
             throw new IllegalStateException("The power is off");
           }
