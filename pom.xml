@@ -37,6 +37,7 @@
     <grpc.version>1.85.1</grpc.version>
     <!-- As in gRPC itself: code generated for 3.25 also runs on 4, and the reverse does not hold. -->
     <protobuf.version>3.25.9</protobuf.version>
+    <kafka.version>4.4.0</kafka.version>
     <ratis.version>3.3.0</ratis.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-sources/.*</errorprone>
@@ -127,6 +128,27 @@
         <groupId>at.yawk.lz4</groupId>
         <artifactId>lz4-java</artifactId>
         <version>1.14.1</version>
+      </dependency>
+      <dependency>
+        <groupId>org.xerial.snappy</groupId>
+        <artifactId>snappy-java</artifactId>
+        <version>1.1.10.7</version>
+      </dependency>
+      <!-- The listener uses its message classes, which are not public API. -->
+      <dependency>
+        <groupId>org.apache.kafka</groupId>
+        <artifactId>kafka-clients</artifactId>
+        <version>${kafka.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-handler</artifactId>
+        <version>4.2.21.Final</version>
+      </dependency>
+      <dependency>
+        <groupId>com.google.re2j</groupId>
+        <artifactId>re2j</artifactId>
+        <version>1.8</version>
       </dependency>
       <dependency>
         <groupId>com.google.guava</groupId>

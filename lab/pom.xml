@@ -25,7 +25,7 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.4.0</version>
+      <version>${kafka.version}</version>
     </dependency>
     <dependency>
       <groupId>org.hdrhistogram</groupId>

@@ -10,6 +10,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.Encoding;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -41,6 +42,9 @@ public final class Batches {
    * @throws ApiException if the payload does not unpack to exactly the size that the batch states
    */
   public static ByteString decompress(EncodedBatch batch) {
+    if (batch.getEncoding() == Encoding.ENCODING_KAFKA) {
+      return new KafkaBatch(batch.getPayload()).toRecordList();
+    }
     int size = batch.getUncompressedBytes();
     if (size < 0 || size > Limits.MAX_UNCOMPRESSED_BATCH_BYTES) {
       throw new ApiException(

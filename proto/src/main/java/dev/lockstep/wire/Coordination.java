@@ -14,10 +14,17 @@ public final class Coordination {
 
   public static final int COORDINATORS = 12;
 
-  public static final int MAX_NAME_LENGTH = 128;
+  public static final int MAX_NAME_LENGTH = 512;
   public static final int MAX_GROUPS_PER_COORDINATOR = 1024;
   public static final int MAX_OFFSETS_PER_COORDINATOR = 131_072;
   public static final int MAX_MEMBERS_PER_GROUP = 256;
+  public static final int MAX_CLASSIC_MEMBERS = 4096;
+
+  /** The subscriptions and assignments of all of a coordinator's classic groups. */
+  public static final int MAX_CLASSIC_BYTES = 32 << 20;
+
+  public static final int MAX_OFFSET_METADATA_BYTES = 4096;
+  public static final int MAX_METADATA_BYTES_PER_COORDINATOR = 16 << 20;
   public static final int MAX_TOPICS_PER_GROUP = 64;
   public static final int MAX_PARTITIONS_PER_GROUP = 4096;
   public static final int MAX_IDS_PER_COORDINATOR = 8192;
@@ -33,11 +40,11 @@ public final class Coordination {
   public static final Duration MIN_TIMEOUT = Duration.ofSeconds(1);
   public static final Duration DEFAULT_SESSION_TIMEOUT = Duration.ofSeconds(10);
   public static final Duration MAX_SESSION_TIMEOUT = Duration.ofMinutes(5);
+  public static final Duration MAX_CLASSIC_SESSION_TIMEOUT = Duration.ofMinutes(30);
   public static final Duration DEFAULT_TRANSACTION_TIMEOUT = Duration.ofMinutes(1);
   public static final Duration MAX_TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
-  private static final Pattern NAME =
-      Pattern.compile("[a-zA-Z0-9._:/@-]{1," + MAX_NAME_LENGTH + "}");
+  private static final Pattern NAME = Pattern.compile("\\P{Cc}{1," + MAX_NAME_LENGTH + "}");
 
   private Coordination() {}
 
@@ -48,7 +55,7 @@ public final class Coordination {
     if (!NAME.matcher(name).matches()) {
       throw new ApiException(
           Reason.REASON_INVALID_REQUEST,
-          "%s is not a valid %s. Use 1 to %s of a-z, A-Z, 0-9 and \". _ - : / @\"."
+          "%s is not a valid %s. Use 1 to %s characters, and no control character."
               .formatted(UserText.quote(name), what, MAX_NAME_LENGTH));
     }
   }

@@ -3,6 +3,8 @@ package dev.lockstep.wire;
 import static dev.lockstep.api.v1.Reason.REASON_CONDITION_FAILED;
 import static dev.lockstep.api.v1.Reason.REASON_DISK_FULL;
 import static dev.lockstep.api.v1.Reason.REASON_GROUP_ACTIVE;
+import static dev.lockstep.api.v1.Reason.REASON_GROUP_PROTOCOL;
+import static dev.lockstep.api.v1.Reason.REASON_INSTANCE_FENCED;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_SETTING;
 import static dev.lockstep.api.v1.Reason.REASON_KEY_REQUIRED;
 import static dev.lockstep.api.v1.Reason.REASON_MALFORMED_BATCH;
@@ -13,10 +15,12 @@ import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_OUT_OF_ORDER_SEQUENCE;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
+import static dev.lockstep.api.v1.Reason.REASON_REBALANCING;
 import static dev.lockstep.api.v1.Reason.REASON_RESTORE_CONFLICT;
 import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 import static dev.lockstep.api.v1.Reason.REASON_RESYNC_REQUIRED;
 import static dev.lockstep.api.v1.Reason.REASON_SEQUENCE_TOO_OLD;
+import static dev.lockstep.api.v1.Reason.REASON_STALE_GENERATION;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_OUT_OF_ORDER;
@@ -28,6 +32,7 @@ import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_REPLICA;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_TOPIC;
 import static dev.lockstep.api.v1.Reason.REASON_UNSPECIFIED;
 import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
+import static dev.lockstep.api.v1.Reason.REASON_WRONG_CHECKSUM;
 import static dev.lockstep.api.v1.Reason.REASON_WRONG_CLEANUP_POLICY;
 
 import com.google.protobuf.Any;
@@ -73,6 +78,7 @@ public final class GrpcErrors {
       case REASON_INVALID_REQUEST,
           REASON_TOO_LARGE,
           REASON_MALFORMED_BATCH,
+          REASON_WRONG_CHECKSUM,
           REASON_INVALID_SETTING,
           REASON_KEY_REQUIRED ->
           Status.Code.INVALID_ARGUMENT;
@@ -107,6 +113,10 @@ public final class GrpcErrors {
           REASON_UNKNOWN_MEMBER,
           REASON_NOT_OWNER,
           REASON_GROUP_ACTIVE,
+          REASON_GROUP_PROTOCOL,
+          REASON_REBALANCING,
+          REASON_STALE_GENERATION,
+          REASON_INSTANCE_FENCED,
           REASON_UPGRADE_NEEDED,
           REASON_WRONG_CLEANUP_POLICY ->
           Status.Code.FAILED_PRECONDITION;

@@ -24,7 +24,7 @@ public final class Limits {
   public static final int MAX_RULES_PER_CALLER = 1024;
 
   public static final int MAX_RECORDS_PER_BATCH = 65_536;
-  public static final int MAX_HEADERS_PER_RECORD = 128;
+  public static final int MAX_HEADERS_PER_RECORD = 4096;
   public static final int MAX_ITEMS_PER_STREAM_MESSAGE = 1024;
 
   /** The batches that a partition remembers per producer, and so the most to have unanswered. */
@@ -39,6 +39,7 @@ public final class Limits {
   public static final int MAX_REPLICAS_PER_NODE = 4096;
 
   public static final int MAX_POSITIONS_PER_CONSUME = 4096;
+  public static final int MAX_PARTITIONS_PER_FETCH = 16_384;
   public static final int DEFAULT_FETCH_BYTES = 1 << 20;
   public static final int MAX_FETCH_BYTES = 3 << 20;
   public static final int MAX_FETCH_WAIT_MILLIS = 30_000;

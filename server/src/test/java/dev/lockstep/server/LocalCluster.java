@@ -15,6 +15,7 @@ import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -31,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
 
@@ -78,7 +80,8 @@ public final class LocalCluster implements AutoCloseable {
               seeds,
               tuning,
               /* rack= */ "",
-              SecurityConfig.LOOPBACK_ONLY));
+              SecurityConfig.LOOPBACK_ONLY,
+              KafkaConfig.OFF));
     }
   }
 
@@ -141,7 +144,8 @@ public final class LocalCluster implements AutoCloseable {
             seed.seeds(),
             seed.tuning(),
             rack,
-            SecurityConfig.LOOPBACK_ONLY));
+            SecurityConfig.LOOPBACK_ONLY,
+            KafkaConfig.OFF));
   }
 
   /** Stops the node, and deletes its data directory. */
@@ -214,7 +218,37 @@ public final class LocalCluster implements AutoCloseable {
             old.seeds(),
             old.tuning(),
             old.rack(),
-            security));
+            security,
+            old.kafka()));
+  }
+
+  /** Gives every node a Kafka listener, from its next start. */
+  public LocalCluster withKafka(boolean autoCreateTopics) {
+    for (NodeConfig old : List.copyOf(configs.values())) {
+      List<HostAndPort> address = List.of(freeAddress());
+      configure(
+          new NodeConfig(
+              old.name(),
+              old.dataDirectory(),
+              old.listen(),
+              old.peerListen(),
+              old.http(),
+              old.advertise(),
+              old.peerAdvertise(),
+              old.seeds(),
+              old.tuning(),
+              old.rack(),
+              old.security(),
+              new KafkaConfig(address, address, autoCreateTopics)));
+    }
+    return this;
+  }
+
+  /** For a Kafka client's bootstrap.servers. */
+  public String kafkaServers() {
+    return configs.values().stream()
+        .map(config -> config.kafka().advertise().get(0).toString())
+        .collect(Collectors.joining(","));
   }
 
   /** The gRPC addresses, as HOST:PORT. */

@@ -11,6 +11,7 @@ import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -77,7 +78,8 @@ final class NodeSettings {
           find(Setting.SEEDS, Addresses::parseList).orElse(List.of(peerAdvertise)),
           tuning(),
           find(Setting.RACK, NodeConfig::checkRack).orElse(""),
-          security());
+          security(),
+          kafka());
     } catch (IllegalArgumentException e) {
       throw withOrigin(e);
     }
@@ -91,6 +93,15 @@ final class NodeSettings {
         .map(given -> new UsageException(given.getValue().origin(), refusal))
         .findAny()
         .orElseGet(() -> new UsageException(message));
+  }
+
+  private KafkaConfig kafka() {
+    List<HostAndPort> listen = find(Setting.KAFKA_LISTEN, Addresses::parseList).orElse(List.of());
+    List<HostAndPort> advertise =
+        find(Setting.KAFKA_ADVERTISE, Addresses::parseList).orElse(listen);
+    advertise.forEach(address -> checkReachable(Setting.KAFKA_ADVERTISE, address));
+    return new KafkaConfig(
+        listen, advertise, find(Setting.KAFKA_AUTO_CREATE_TOPICS, Units::bool).orElse(false));
   }
 
   private SecurityConfig security() {
@@ -141,7 +152,10 @@ final class NodeSettings {
   }
 
   private HostAndPort advertised(Setting setting, HostAndPort listener) {
-    HostAndPort address = address(setting, listener);
+    return checkReachable(setting, address(setting, listener));
+  }
+
+  private static HostAndPort checkReachable(Setting setting, HostAndPort address) {
     if (HostPorts.isWildcard(address)) {
       throw new UsageException(
           "%s stands for every interface, so others cannot connect to it. Give %s HOST:%d with a name or address that they can reach."

@@ -19,6 +19,11 @@ enum Setting {
       "The peer addresses of the founding nodes, the same on each. Default: this node alone."),
   ADVERTISE("HOST:PORT", "How clients reach this node. Default: --listen."),
   PEER_ADVERTISE("HOST:PORT", "How other nodes reach this one. Default: --peer-listen."),
+  KAFKA_LISTEN("HOST:PORT,...", "Where to serve Kafka's protocol. Default: nowhere."),
+  KAFKA_ADVERTISE(
+      "HOST:PORT,...", "How Kafka clients reach each of those. Default: --kafka-listen."),
+  KAFKA_AUTO_CREATE_TOPICS(
+      "BOOL", "Let a Kafka client that may create a topic do so by using it. Default: false."),
   RACK("NAME", "Its rack or zone. A partition's replicas are spread over racks. Default: none."),
   TLS_CA(
       "FILE",

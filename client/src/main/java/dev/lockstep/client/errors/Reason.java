@@ -78,6 +78,9 @@ public enum Reason {
   UNKNOWN_CALLER,
   /** A node runs a release that does not know the command. */
   UPGRADE_NEEDED,
+
+  /** The members of the group are Kafka clients. A group admits one protocol at a time. */
+  GROUP_PROTOCOL,
   /** What the caller waited for had not happened in time. It may yet. */
   TIMED_OUT,
   /** The producer's buffer stayed full for as long as a send may block. */

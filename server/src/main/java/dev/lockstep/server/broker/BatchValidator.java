@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
 import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchHeader;
@@ -48,11 +49,16 @@ final class BatchValidator {
         "The size of the batch, which the topic's max.message.bytes bounds,",
         batch.getPayload().size(),
         maxBatchBytes);
-    return read(batch, OptionalLong.empty()).header();
+    return batch.getEncoding() == Encoding.ENCODING_KAFKA
+        ? KafkaBatchValidator.validate(batch)
+        : read(batch, OptionalLong.empty()).header();
   }
 
   /** As {@link #validate}, but a record may state its offset, and the caller bounds the size. */
   static Stored validateStored(StoredBatch stored) {
+    if (stored.getBatch().getEncoding() != Encoding.ENCODING_RECORD_LIST) {
+      throw ApiErrors.invalid("Leave the batch's encoding unset.");
+    }
     return read(stored.getBatch(), OptionalLong.of(stored.getBaseOffset()));
   }
 

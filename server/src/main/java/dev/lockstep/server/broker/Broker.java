@@ -29,7 +29,12 @@ public record Broker(
     ClusterApi cluster,
     AccessApi access,
     BackupApi backup,
-    RestoreApi restore)
+    RestoreApi restore,
+    TopologyApi topology,
+    ClassicGroupApi classicGroups,
+    ConsumerGroupApi consumerGroups,
+    KafkaOffsetApi kafkaOffsets,
+    KafkaTransactionApi kafkaTransactions)
     implements AutoCloseable {
   public static Broker open(
       Cluster cluster,
@@ -51,9 +56,10 @@ public record Broker(
             coordinators.enlister(),
             coordinators.cutParticipant(),
             tuning.producerExpiry());
+    var produce = new ProduceApi(calls, router, cluster, writer, traffic);
     return new Broker(
         accessControl,
-        new ProduceApi(calls, router, cluster, writer, traffic),
+        produce,
         new FetchApi(calls, router, cluster, traffic),
         new RoutesApi(calls, routing, metadataCache),
         new GroupApi(calls, router, metadataCache, coordinators, positions),
@@ -63,7 +69,12 @@ public record Broker(
         new ClusterApi(calls, router, cluster, membership, coordinators),
         new AccessApi(calls, router, cluster),
         new BackupApi(calls, router, routing, coordinators),
-        new RestoreApi(calls, router, cluster, topics));
+        new RestoreApi(calls, router, cluster, topics),
+        new TopologyApi(calls, cluster, coordinators),
+        new ClassicGroupApi(calls, router, metadataCache),
+        new ConsumerGroupApi(calls, router, metadataCache),
+        new KafkaOffsetApi(calls, router, metadataCache, coordinators, positions),
+        new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce));
   }
 
   @Override

@@ -10,8 +10,11 @@ import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
 import dev.lockstep.api.v1.GetRequest;
 import dev.lockstep.api.v1.GetResponse;
+import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.internal.state.OpenRow;
+import dev.lockstep.internal.state.ProducerRow;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
@@ -24,6 +27,8 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.KeyPartitioner;
 import dev.lockstep.wire.Limits;
@@ -33,6 +38,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Reads records, offsets and the latest record of a key. */
@@ -130,6 +136,74 @@ public final class FetchApi {
     streams.add(stream);
     stream.start(positions, metadataCache);
     return stream;
+  }
+
+  /** Each part is authorized and answered by itself, in the order given. */
+  public CompletableFuture<Charged<List<MultiFetch.Result>>> readMany(
+      Session session, MultiFetch fetch) {
+    return calls
+        .read(
+            session,
+            Permission.ANY_RULE,
+            () -> {
+              ApiErrors.checkLimit(
+                  "The number of partitions",
+                  fetch.parts().size(),
+                  Limits.MAX_PARTITIONS_PER_FETCH);
+              return new MultiFetchRun(session, fetch, reader).run(metadataCache.current());
+            })
+        .thenApply(
+            results -> {
+              for (MultiFetch.Result result : results.value()) {
+                if (result instanceof MultiFetch.Read read) {
+                  traffic.sent(session, read.page());
+                }
+              }
+              return results;
+            });
+  }
+
+  /** A linearizable read at this node, which must lead the partition. */
+  public CompletableFuture<FoundOffset> find(
+      Session session,
+      Position partition,
+      FoundOffset.Kind kind,
+      long timestampMs,
+      Isolation isolation) {
+    return readCurrent(
+        session,
+        Permission.toDescribe(RESOURCE_KIND_TOPIC, partition.getTopic()),
+        partition,
+        log -> {
+          try (LogReader records = log.reader(isolation)) {
+            return FoundOffset.in(records, kind, timestampMs, log.progress().getTerm());
+          }
+        });
+  }
+
+  /**
+   * The idempotent producers that the partition remembers, and its open transactions. As {@link
+   * #find}.
+   */
+  public CompletableFuture<PartitionProducers> producers(Session session, Position partition) {
+    return readCurrent(
+        session,
+        Permission.onTopic(RIGHT_READ, partition.getTopic()),
+        partition,
+        log -> new PartitionProducers(log.producers(), log.transactions().open()));
+  }
+
+  public record PartitionProducers(List<ProducerRow> producers, List<OpenRow> open) {}
+
+  private <T> CompletableFuture<T> readCurrent(
+      Session session, Permission permission, Position partition, Function<PartitionLog, T> read) {
+    return calls.read(
+        session,
+        permission,
+        () ->
+            metadataCache
+                .lookUp(metadata -> PartitionReader.partitionOf(partition, metadata))
+                .thenCompose(found -> reader.readCurrent(found, read)));
   }
 
   private void tick() {

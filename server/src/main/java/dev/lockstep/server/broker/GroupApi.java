@@ -21,6 +21,7 @@ import dev.lockstep.api.v1.LeaveGroupResponse;
 import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
@@ -132,7 +133,12 @@ public record GroupApi(
               return request.hasTransaction()
                   ? coordinators
                       .enlister()
-                      .enlisted(request.getTransaction(), at, coordinator.replica(), propose)
+                      .enlisted(
+                          request.getTransaction(),
+                          EnlistMode.NATIVE,
+                          at,
+                          coordinator.replica(),
+                          propose)
                   : propose.apply(Enlistment.getDefaultInstance());
             })
         .thenApply(done -> CommitOffsetsResponse.getDefaultInstance());

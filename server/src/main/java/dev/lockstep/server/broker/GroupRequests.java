@@ -9,9 +9,11 @@ import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.Coordination;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** Checks the requests about groups, and puts them in a coordinator's terms. */
 final class GroupRequests {
@@ -96,7 +98,17 @@ final class GroupRequests {
         : List.of();
   }
 
-  private static TopicShape shapeOf(TopicRecord topic) {
+  /** Of those topics that exist. Kafka's clients may subscribe to one that does not yet. */
+  static List<TopicShape> shapesOf(Collection<String> topics, ClusterMetadata metadata) {
+    return topics.stream()
+        .filter(name -> !TopicChecks.isInternal(name))
+        .flatMap(name -> Stream.ofNullable(metadata.topics().get(name)))
+        .filter(topic -> !topic.getRestoring())
+        .map(GroupRequests::shapeOf)
+        .toList();
+  }
+
+  static TopicShape shapeOf(TopicRecord topic) {
     return TopicShape.newBuilder()
         .setName(topic.getName())
         .setId(topic.getId())

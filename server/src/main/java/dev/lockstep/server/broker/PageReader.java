@@ -47,7 +47,8 @@ final class PageReader {
       throw mustResync(partition, offset);
     }
 
-    LogReader.Page stored = reader.read(offset, options.maxBytes());
+    LogReader.Page stored =
+        reader.read(offset, options.maxBytes(), options.knowsKafka() || !options.encoded());
     var records = new ArrayList<Record>();
     long next =
         options.encoded()

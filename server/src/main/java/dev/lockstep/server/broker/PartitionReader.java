@@ -202,8 +202,7 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
   }
 
   /** Reads at the leader, once a majority has confirmed that it still is. */
-  private <T> CompletableFuture<T> readCurrent(
-      Partition partition, Function<PartitionLog, T> read) {
+  <T> CompletableFuture<T> readCurrent(Partition partition, Function<PartitionLog, T> read) {
     return routing
         .current(partition)
         .thenApplyAsync(replica -> reading(partition, /* anyRole= */ false, read), pool);

@@ -10,6 +10,7 @@ import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.internal.state.Append;
 import dev.lockstep.internal.state.Appended;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.cluster.KeyPlacement;
 import dev.lockstep.server.cluster.Partition;
@@ -46,6 +47,8 @@ record PartitionWriter(
             .setBatch(BatchValidator.validate(batch, maxBytes))
             .setTransactionalId(write.transactionalId())
             .setProducerExpiryMs(producerExpiry.toMillis());
+    append.setKafkaProducer(
+        write.producer().isPresent() && write.enlistMode() != EnlistMode.NATIVE);
     write.producer().map(ReplicatedFields::of).ifPresent(append::setProducer);
     write.condition().map(ReplicatedFields::of).ifPresent(append::setCondition);
     append.setTopicRevision(KeyPlacement.admit(partition, append.getBatch(), batch.getPayload()));
@@ -64,6 +67,7 @@ record PartitionWriter(
                 transaction ->
                     enlister.enlisted(
                         transaction,
+                        write.enlistMode(),
                         partition,
                         replica,
                         enlistment -> {

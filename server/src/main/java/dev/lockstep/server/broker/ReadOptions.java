@@ -8,8 +8,13 @@ import dev.lockstep.wire.Limits;
  *
  * @param maxBytes for one page of one partition; 0 for the default
  * @param encoded whether to give batches as they are stored, or decoded records
+ * @param knowsKafka whether Kafka's batches may be among those, and need no conversion
  */
-public record ReadOptions(int maxBytes, boolean encoded, Isolation isolation) {
+public record ReadOptions(int maxBytes, boolean encoded, Isolation isolation, boolean knowsKafka) {
+  public ReadOptions(int maxBytes, boolean encoded, Isolation isolation) {
+    this(maxBytes, encoded, isolation, /* knowsKafka= */ false);
+  }
+
   /** With {@code maxBytes} from 1 to its limit. */
   ReadOptions checked() {
     check(isolation);
@@ -18,7 +23,7 @@ public record ReadOptions(int maxBytes, boolean encoded, Isolation isolation) {
     }
     int bytes =
         maxBytes == 0 ? Limits.DEFAULT_FETCH_BYTES : Math.min(maxBytes, Limits.MAX_FETCH_BYTES);
-    return new ReadOptions(bytes, encoded, isolation);
+    return new ReadOptions(bytes, encoded, isolation, knowsKafka);
   }
 
   static void check(Isolation isolation) {

@@ -1,6 +1,8 @@
 package dev.lockstep.server.broker;
 
+import com.google.protobuf.Message;
 import dev.lockstep.api.v1.NodeAddress;
+import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import java.util.concurrent.CompletableFuture;
 
@@ -29,6 +31,14 @@ public interface Relay<R> {
         return false;
       }
     };
+  }
+
+  /**
+   * Makes the relay for any request of the native API, so that a listener of another protocol can
+   * pass its calls on.
+   */
+  interface Factory {
+    <R> Relay<R> of(Session session, Message request);
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.wire.Coordination;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -69,6 +70,12 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
         .locator()
         .findOrCreate(name)
         .thenCompose(found -> atCoordinator(found, relay, work));
+  }
+
+  /** As {@link #atCoordinator}, for a client that must have come to the right node itself. */
+  <R> CompletableFuture<R> atOwnCoordinator(String what, String name, CoordinatorWork<R> work) {
+    Coordination.checkName(what, name);
+    return atCoordinator(name, Relay.none(), work);
   }
 
   /** For a call that has its answer at once if no coordinator exists. */

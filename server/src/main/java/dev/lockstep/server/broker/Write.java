@@ -7,8 +7,10 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.Condition;
 import dev.lockstep.api.v1.EncodedBatch;
+import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.security.Caller;
@@ -27,6 +29,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * @param topicId empty for whichever topic has the name
  * @param partition absent to let the records' keys choose
  * @param transactionalId empty outside a transaction
+ * @param enlistMode anything but NATIVE if, and only if, the batch is Kafka's
  * @param requestBytes the size of the request, which stays in memory until the write is answered
  */
 public record Write(
@@ -39,6 +42,7 @@ public record Write(
     Optional<Condition> condition,
     String transactionalId,
     Acks acks,
+    EnlistMode enlistMode,
     int requestBytes) {
   /**
    * What a batch takes on the heap beside its bytes, so that a flood of tiny ones is bounded too.
@@ -77,6 +81,11 @@ public record Write(
   void checkShape() {
     if (encoded.isPresent() != records.isEmpty()) {
       throw ApiErrors.invalid("Give either records or an encoded batch, with at least one record.");
+    }
+    Encoding expected =
+        enlistMode == EnlistMode.NATIVE ? Encoding.ENCODING_RECORD_LIST : Encoding.ENCODING_KAFKA;
+    if (encoded.filter(batch -> batch.getEncoding() != expected).isPresent()) {
+      throw ApiErrors.invalid("Leave the batch's encoding unset.");
     }
     if (acks == Acks.UNRECOGNIZED) {
       throw ApiErrors.invalid("acks must be ACKS_MAJORITY or ACKS_ALL.");

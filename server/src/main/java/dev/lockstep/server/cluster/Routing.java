@@ -46,6 +46,10 @@ public final class Routing {
     return electionWait;
   }
 
+  public String self() {
+    return transport.selfId();
+  }
+
   public boolean isSelf(String member) {
     return member.equals(transport.selfId());
   }

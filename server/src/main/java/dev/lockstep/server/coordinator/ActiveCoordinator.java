@@ -1,5 +1,7 @@
 package dev.lockstep.server.coordinator;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
@@ -19,6 +21,7 @@ import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -37,6 +40,14 @@ public final class ActiveCoordinator {
   private final TransactionMarkerSender markerSender;
   private final CommitGate commits = new CommitGate();
   private final MemberSessions sessions = new MemberSessions();
+  private final ClassicRebalances classic;
+
+  /** One that is evicted is made anew, as after a change of leader. */
+  private final Cache<List<String>, AssignmentTracker> trackers =
+      CacheBuilder.newBuilder()
+          .maximumSize(65_536)
+          .expireAfterAccess(Duration.ofMinutes(5))
+          .build();
 
   /** Background proposals that are not yet answered, so that none is proposed twice at once. */
   private final Set<Coordinate> inFlight = ConcurrentHashMap.newKeySet();
@@ -57,6 +68,18 @@ public final class ActiveCoordinator {
     state = Coordinator.of(replica.partitionLog().orElseThrow());
     markerSender =
         new TransactionMarkerSender(state, cluster.metadataCache(), proposer, pool, this::commit);
+    classic = new ClassicRebalances(this, pool);
+  }
+
+  public ClassicRebalances classic() {
+    return classic;
+  }
+
+  /** Of a member of KIP-848. */
+  public AssignmentTracker trackerOf(String group, String member) {
+    return trackers
+        .asMap()
+        .computeIfAbsent(List.of(group, member), absent -> new AssignmentTracker());
   }
 
   public Replica replica() {
@@ -66,6 +89,13 @@ public final class ActiveCoordinator {
   /** The coordinator's time, in which the times of its rows are. */
   public long time() {
     return replica.proposer().time();
+  }
+
+  /** Throws where to go instead, if its term is over. */
+  void checkLeading() {
+    if (isDeposed()) {
+      throw routing.notLeader(partition);
+    }
   }
 
   boolean isDeposed() {
@@ -81,11 +111,11 @@ public final class ActiveCoordinator {
   }
 
   /** Commits a claim or a decision, and waits until every participant has the marker. */
-  public CompletableFuture<?> decide(String transactionalId, Coordinate.Builder operation) {
-    return (operation.getEnd().getCommit()
+  public CompletableFuture<Decision> decide(String transactionalId, Coordinate.Builder operation) {
+    return (operation.getEnd().getCommit() || operation.getKafkaEnd().getCommit()
             ? commits.pass(() -> commit(operation))
             : commit(operation))
-        .thenCompose(decided -> markerSender.finish(transactionalId));
+        .thenCompose(decided -> markerSender.finish(transactionalId).thenApply(marked -> decided));
   }
 
   /**
@@ -101,7 +131,7 @@ public final class ActiveCoordinator {
   }
 
   /** As applied here, without asking a quorum. */
-  Coordinator state() {
+  public Coordinator state() {
     return state;
   }
 
@@ -111,9 +141,7 @@ public final class ActiveCoordinator {
         .current(partition)
         .thenApplyAsync(
             confirmed -> {
-              if (isDeposed()) {
-                throw routing.notLeader(partition);
-              }
+              checkLeading();
               return state;
             },
             pool);
@@ -142,6 +170,7 @@ public final class ActiveCoordinator {
     MemberSessions.Review review = sessions.review(state::groups);
     review.expired().forEach(leave -> proposeOnce(Coordinate.newBuilder().setLeave(leave)));
     review.toRebalance().forEach(group -> proposeOnce(Coordinate.newBuilder().setBalance(group)));
+    classic.review().forEach(this::proposeOnce);
     state
         .unfinishedIds()
         .forEach(id -> Futures.onDone(markerSender.finish(id), (done, retried) -> {}));

@@ -14,7 +14,10 @@ import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.internal.peer.GroupsCall;
 import dev.lockstep.internal.peer.ReplicaReport;
+import dev.lockstep.internal.state.ClassicAssignment;
+import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
@@ -33,10 +36,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Describes consumer groups, with their lag behind the ends of their partitions. */
 public final class ConsumerLag {
@@ -139,6 +145,7 @@ public final class ConsumerLag {
         .setMembers(group.getMembersCount())
         .setPartitions(partitions.size())
         .setLag(partitions.stream().mapToLong(DescribeGroupResponse.Partition::getLag).sum())
+        .setMissedDeletes((int) partitions.stream().filter(each -> each.getMissedDelete()).count())
         .setUnknownLags((int) partitions.stream().filter(each -> !each.hasLag()).count())
         .build();
   }
@@ -154,6 +161,22 @@ public final class ConsumerLag {
         owners.put(grant.getTopicId(), grant.getPartition(), member.getId());
       }
     }
+    for (ClassicMember member : group.classicMembers()) {
+      response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
+      for (ClassicAssignment.Topic assigned : member.getAssignment().getTopicsList()) {
+        Optional.ofNullable(topics.metadata().topics().get(assigned.getName()))
+            .ifPresent(
+                topic ->
+                    assigned
+                        .getPartitionsList()
+                        .forEach(number -> owners.put(topic.getId(), number, member.getId())));
+      }
+    }
+    Set<Position> missedDeletes =
+        group.offsets().stream()
+            .filter(row -> row.getKafka().getMissedDelete())
+            .map(OffsetRow::getPosition)
+            .collect(Collectors.toSet());
     Table<String, Integer, Position> offsets = HashBasedTable.create();
     topics.committed().forEach(at -> offsets.put(at.getTopicId(), at.getPartition(), at));
     for (TopicRecord topic : topics.all()) {
@@ -162,6 +185,7 @@ public final class ConsumerLag {
             offsets.row(topic.getId()).getOrDefault(number, Position.getDefaultInstance());
         response.addPartitions(
             describe(new Partition(topic, number), offset, report)
+                .setMissedDelete(missedDeletes.contains(offset))
                 .setOwner(owners.row(topic.getId()).getOrDefault(number, "")));
       }
     }

@@ -27,6 +27,7 @@ public final class CoordinatorService implements AutoCloseable {
   private final HangingTransactionReaper reaper;
   private final ConsumerLag lags;
   private final OffsetExpiration offsetExpiration;
+  private final MissedDeleteMonitor missedDeletes;
   private final CutParticipant cutParticipant;
   private final CutDriver cuts;
   private final CutEviction cutEviction;
@@ -42,6 +43,7 @@ public final class CoordinatorService implements AutoCloseable {
     reaper = new HangingTransactionReaper(cluster, enlister);
     lags = new ConsumerLag(cluster, locator, transport.rpc(), pool);
     offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
+    missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags);
     transactionReports = new TransactionReports(cluster, transport, pool);
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
@@ -100,6 +102,15 @@ public final class CoordinatorService implements AutoCloseable {
     reaper.review();
     cutEviction.review();
     offsetExpiration.review(led());
+    missedDeletes.review(led());
+  }
+
+  /** The coordinators that this node leads now. */
+  public List<ActiveCoordinator> leading() {
+    return locator.known().stream()
+        .filter(coordinator -> cluster.routing().ledReplica(coordinator).isPresent())
+        .map(this::lead)
+        .toList();
   }
 
   private synchronized List<ActiveCoordinator> led() {

@@ -36,7 +36,14 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
 
   /** Those that it has offsets in or reads; without members, also those that it has read. */
   List<TopicRecord> all() {
-    return topicsOf(group.row().getMembersCount() > 0 ? subscribed() : initialShapes());
+    Stream<TopicShape> ofClassic =
+        initialShapes()
+            .filter(
+                shape ->
+                    group.classicMembers().isEmpty()
+                        || group.classicMembers().stream()
+                            .anyMatch(member -> member.getTopicsList().contains(shape.getName())));
+    return topicsOf(group.row().getMembersCount() > 0 ? subscribed() : ofClassic);
   }
 
   /**

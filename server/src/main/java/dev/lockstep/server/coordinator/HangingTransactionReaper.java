@@ -1,6 +1,7 @@
 package dev.lockstep.server.coordinator;
 
 import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OpenRow;
@@ -66,7 +67,9 @@ final class HangingTransactionReaper {
       dueNanos.put(key, isDue ? later : due);
       if (isDue) {
         Futures.onDone(
-            Futures.attempt(() -> enlister.enlist(open.getTransaction(), partition, replica)),
+            Futures.attempt(
+                () ->
+                    enlister.enlist(open.getTransaction(), EnlistMode.NATIVE, partition, replica)),
             (enlisted, failure) -> {
               inFlight.remove(key);
               if (failure instanceof ApiException refusal && !refusal.detail().getRetriable()) {

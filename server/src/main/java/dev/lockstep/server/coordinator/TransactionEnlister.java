@@ -1,10 +1,12 @@
 package dev.lockstep.server.coordinator;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Enlist;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.cluster.Partition;
@@ -37,6 +39,7 @@ public final class TransactionEnlister {
   /** Proposes the write once it may be. Writes passed by one thread stay in that order. */
   public <T> CompletableFuture<T> enlisted(
       Transaction transaction,
+      EnlistMode mode,
       Partition partition,
       Replica replica,
       Function<Enlistment, CompletableFuture<T>> propose) {
@@ -45,9 +48,14 @@ public final class TransactionEnlister {
     CompletableFuture<Enlistment> ahead = lastQueued.put(key, proposed);
     if (ahead == null) {
       ahead =
-          replica.partitionLog().orElseThrow().transactions().isOpen(transaction)
-              ? CompletableFuture.completedFuture(Enlistment.getDefaultInstance())
-              : Futures.attempt(() -> enlist(transaction, partition, replica));
+          replica
+              .partitionLog()
+              .orElseThrow()
+              .transactions()
+              .enlistmentOf(transaction, mode)
+              .map(CompletableFuture::completedFuture)
+              .orElseGet(
+                  () -> Futures.attempt(() -> enlist(transaction, mode, partition, replica)));
     }
     Executor next = ahead.isDone() ? Runnable::run : pool;
     return ahead
@@ -67,20 +75,26 @@ public final class TransactionEnlister {
   }
 
   CompletableFuture<Enlistment> enlist(
-      Transaction transaction, Partition partition, Replica replica) {
+      Transaction transaction, EnlistMode mode, Partition partition, Replica replica) {
     long askedAtIndex = replica.appliedIndex();
-    Enlist.Builder enlist = Enlist.newBuilder().setTransaction(transaction);
-    enlist
-        .getParticipantBuilder()
-        .setTopic(partition.topic().getName())
-        .setTopicId(partition.topic().getId())
-        .setPartition(partition.number());
-    var operation = Operation.newBuilder().setCoordinate(Coordinate.newBuilder().setEnlist(enlist));
+    var operation =
+        Operation.newBuilder().setCoordinate(operationFor(transaction, mode, partition));
     return locator
         .findOrCreate(transaction.getTransactionalId())
         .thenCompose(coordinator -> proposer.commit(coordinator, operation))
         .thenApply(
             verdict -> verdict.getEnlistment().toBuilder().setAskedAtIndex(askedAtIndex).build());
+  }
+
+  public static Coordinate.Builder operationFor(
+      Transaction transaction, EnlistMode mode, Partition partition) {
+    Enlist.Builder enlist = Enlist.newBuilder().setTransaction(transaction).setMode(mode);
+    enlist
+        .getParticipantBuilder()
+        .setTopic(partition.topic().getName())
+        .setTopicId(partition.topic().getId())
+        .setPartition(partition.number());
+    return Coordinate.newBuilder().setEnlist(enlist);
   }
 
   /** The write was never proposed, and the coordinator's leader is no hint for the caller. */

@@ -1,11 +1,14 @@
 package dev.lockstep.server.node;
 
+import com.google.common.net.HostAndPort;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.listener.grpc.GrpcListener;
 import dev.lockstep.server.listener.http.Endpoints;
 import dev.lockstep.server.listener.http.HttpListener;
 import dev.lockstep.server.listener.http.console.Console;
+import dev.lockstep.server.listener.kafka.KafkaListener;
 import dev.lockstep.server.node.metrics.Metrics;
+import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.AccessControl;
@@ -19,6 +22,7 @@ final class Listeners {
   private final Lifecycle lifecycle;
   private final Console console;
   private final GrpcListener grpc;
+  private final Optional<KafkaListener> kafka;
 
   Listeners(
       NodeConfig config,
@@ -36,22 +40,42 @@ final class Listeners {
         "--http",
         config.http(),
         () -> new HttpListener(config.http(), tls, access, isLive, isReady, endpoints));
+    List<HostAndPort> kafkaPorts = config.kafka().listen();
+    int sockets = DescriptorBudget.ofProcess().clients() / (kafkaPorts.isEmpty() ? 1 : 2);
     grpc =
         lifecycle.bind(
-            "--listen", config.listen(), () -> new GrpcListener(config.listen(), tls, access));
+            "--listen",
+            config.listen(),
+            () -> new GrpcListener(config.listen(), tls, access, sockets));
+    kafka =
+        kafkaPorts.isEmpty()
+            ? Optional.empty()
+            : Optional.of(lifecycle.own(new KafkaListener(tls, access, sockets)));
+    for (HostAndPort address : kafkaPorts) {
+      lifecycle.bind(
+          "--kafka-listen",
+          address,
+          () -> kafka.orElseThrow().bind(address, kafkaPorts.indexOf(address)));
+    }
   }
 
   /** Call once all else is open: the listeners close first, so no call meets a closed component. */
   void attach(Broker broker) {
     lifecycle.own(console.show(broker.cluster()::overview));
     lifecycle.closeFirst(grpc);
+    kafka.ifPresent(lifecycle::closeFirst);
   }
 
   void serve(Broker broker) {
     grpc.serve(broker, config.tuning().requestTimeout());
   }
 
-  void markReady() {
+  /**
+   * Kafka's clients take a node's word on who leads, so it speaks to them only once its metadata is
+   * current.
+   */
+  void markReady(Broker broker) {
     grpc.markReady();
+    kafka.ifPresent(port -> port.serve(broker, grpc.relays(), config.kafka().autoCreateTopics()));
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.server.node;
 
+import com.google.common.collect.Lists;
+import com.google.common.net.HostAndPort;
 import dev.lockstep.internal.peer.Hello;
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Founding;
@@ -204,7 +206,7 @@ public final class Node implements AutoCloseable {
           LOG.info(
               "Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());
           access.authenticator().follow(cluster.metadataCache());
-          listeners.ifPresent(Listeners::markReady);
+          listeners.ifPresent(ports -> ports.markReady(serving));
           ready.complete(null);
         });
   }
@@ -241,6 +243,7 @@ public final class Node implements AutoCloseable {
         .setIncarnation(directory.identity().getIncarnation())
         .setAddress(config.advertise().toString())
         .setPeerAddress(config.peerAdvertise().toString())
+        .addAllKafkaAddresses(Lists.transform(config.kafka().advertise(), HostAndPort::toString))
         .setRack(config.rack())
         .setVersion(platform.release().version())
         .setLevel(platform.release().level())

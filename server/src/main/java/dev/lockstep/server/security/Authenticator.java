@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 
 import com.google.common.base.Ascii;
+import dev.lockstep.internal.state.TokenRecord;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.runtime.tls.CertificateIdentity;
@@ -94,6 +95,19 @@ public final class Authenticator {
     return name.equals(UnrestrictedCaller.NODE.name())
         ? UnrestrictedCaller.NODE
         : new RestrictedCaller(name, Optional.empty(), this::access);
+  }
+
+  /** For a listener that checks a proof of the token, and then calls {@link #ownerOf}. */
+  public Optional<TokenRecord> tokenWithId(String id) {
+    return Optional.ofNullable(access().tokens().get(id)).map(AccessList.Token::stored);
+  }
+
+  public Caller ownerOf(String provenTokenId) {
+    AccessList.Token token = access().tokens().get(provenTokenId);
+    if (token == null) {
+      throw unauthenticated("The token has been revoked.");
+    }
+    return new RestrictedCaller(token.caller(), Optional.of(provenTokenId), this::access);
   }
 
   private Caller bearerOf(String authorization) {

@@ -4,19 +4,28 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.ScramKeys;
 import dev.lockstep.internal.state.TokenRecord;
 import dev.lockstep.statemachine.access.AccessList;
+import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.crypto.Mac;
+import javax.crypto.SecretKeyFactory;
+import javax.crypto.spec.PBEKeySpec;
+import javax.crypto.spec.SecretKeySpec;
 
 /** A token is its id and 256 random bits. So many need neither a salt nor a slow hash. */
 public final class Tokens {
   private static final Pattern FORM = Pattern.compile("lst_([0-9a-f]{16})_[0-9a-f]{64}");
   private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** The fewest that clients accept. */
+  public static final int SCRAM_ITERATIONS = 4096;
 
   private Tokens() {}
 
@@ -30,7 +39,30 @@ public final class Tokens {
     return TokenRecord.newBuilder()
         .setId(idOf(token).orElseThrow())
         .setSha256(ByteString.copyFrom(hash(token)))
+        .setScramSha256(scramKeys(token, 256))
+        .setScramSha512(scramKeys(token, 512))
         .build();
+  }
+
+  private static ScramKeys scramKeys(String token, int bits) {
+    byte[] salt = idOf(token).orElseThrow().getBytes(UTF_8);
+    try {
+      byte[] salted =
+          SecretKeyFactory.getInstance("PBKDF2WithHmacSHA" + bits)
+              .generateSecret(new PBEKeySpec(token.toCharArray(), salt, SCRAM_ITERATIONS, bits))
+              .getEncoded();
+      Mac hmac = Mac.getInstance("HmacSHA" + bits);
+      hmac.init(new SecretKeySpec(salted, hmac.getAlgorithm()));
+      byte[] storedKey =
+          MessageDigest.getInstance("SHA-" + bits)
+              .digest(hmac.doFinal("Client Key".getBytes(UTF_8)));
+      return ScramKeys.newBuilder()
+          .setStoredKey(ByteString.copyFrom(storedKey))
+          .setServerKey(ByteString.copyFrom(hmac.doFinal("Server Key".getBytes(UTF_8))))
+          .build();
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("Every Java has these algorithms", e);
+    }
   }
 
   static Optional<String> idOf(String token) {
@@ -39,7 +71,7 @@ public final class Tokens {
   }
 
   static boolean matches(String token, AccessList.Token stored) {
-    return MessageDigest.isEqual(hash(token), stored.sha256().toByteArray());
+    return MessageDigest.isEqual(hash(token), stored.stored().getSha256().toByteArray());
   }
 
   private static byte[] hash(String token) {

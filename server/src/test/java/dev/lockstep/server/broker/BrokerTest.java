@@ -48,6 +48,7 @@ import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
 import dev.lockstep.server.node.Node;
@@ -377,6 +378,7 @@ class BrokerTest {
         condition,
         transactionalId,
         Acks.ACKS_MAJORITY,
+        EnlistMode.NATIVE,
         batch.getSerializedSize());
   }
 

@@ -16,6 +16,7 @@ import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.StartupException;
@@ -105,7 +106,8 @@ class ClusterFormationTest {
               seeds,
               old.tuning(),
               /* rack= */ "",
-              SecurityConfig.LOOPBACK_ONLY));
+              SecurityConfig.LOOPBACK_ONLY,
+              KafkaConfig.OFF));
     }
 
     cluster.startAll().awaitInSync("orders");
@@ -180,7 +182,8 @@ class ClusterFormationTest {
                 own.seeds(),
                 own.tuning(),
                 /* rack= */ "",
-                SecurityConfig.LOOPBACK_ONLY))
+                SecurityConfig.LOOPBACK_ONLY,
+                KafkaConfig.OFF))
         .close();
   }
 

@@ -18,6 +18,7 @@ import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Node;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -199,7 +200,8 @@ class ForgottenWritesTest {
             ports.seeds(),
             ports.tuning(),
             ports.rack(),
-            ports.security());
+            ports.security(),
+            KafkaConfig.OFF);
 
     try (var second = Node.start(clone)) {
       assertThat(second.terminated())

@@ -18,6 +18,7 @@ import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.transport.Network;
@@ -191,7 +192,8 @@ class AddressesTest {
               seeds,
               plain.tuning(),
               plain.rack(),
-              new SecurityConfig(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT)));
+              new SecurityConfig(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT),
+              KafkaConfig.OFF));
     }
   }
 

@@ -8,6 +8,7 @@ import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -91,7 +92,8 @@ public final class Links {
             List.of(at),
             tuning(timeouts),
             /* rack= */ "",
-            SecurityConfig.LOOPBACK_ONLY);
+            SecurityConfig.LOOPBACK_ONLY,
+            KafkaConfig.OFF);
     var transport = new PeerTransport(config, self, Network.REAL, tls, InstantSource.system());
     transport.belongTo(founding);
     transport.start();

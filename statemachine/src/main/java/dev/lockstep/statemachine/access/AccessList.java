@@ -2,7 +2,6 @@ package dev.lockstep.statemachine.access;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSortedMap;
-import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.TokenRecord;
 import java.util.SortedMap;
@@ -16,13 +15,13 @@ import java.util.SortedMap;
 public record AccessList(
     ImmutableSortedMap<String, CallerRecord> callers, ImmutableMap<String, Token> tokens) {
 
-  public record Token(String caller, ByteString sha256) {}
+  public record Token(String caller, TokenRecord stored) {}
 
   static AccessList of(SortedMap<String, CallerRecord> callers) {
     ImmutableMap.Builder<String, Token> tokens = ImmutableMap.builder();
     for (CallerRecord caller : callers.values()) {
       for (TokenRecord token : caller.getTokensList()) {
-        tokens.put(token.getId(), new Token(caller.getName(), token.getSha256()));
+        tokens.put(token.getId(), new Token(caller.getName(), token));
       }
     }
     return new AccessList(ImmutableSortedMap.copyOfSorted(callers), tokens.buildKeepingLast());

@@ -59,6 +59,7 @@ public final class BatchRows {
                 .setRecordCount(header.getRecordCount())
                 .setUncompressedBytes(header.getUncompressedBytes())
                 .setCrc32C(header.getCrc32C())
+                .setEncoding(header.getEncoding())
                 .setPayload(row.getPayload()))
         .build();
   }

@@ -3,19 +3,22 @@ package dev.lockstep.statemachine.coordinator;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Ending;
-import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.internal.state.KafkaCommit;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.RestoreOffsets;
 import dev.lockstep.internal.state.Sweep;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.statemachine.groups.ClassicGroupTable;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.groups.GroupTable;
+import dev.lockstep.statemachine.groups.KafkaOffsets;
 import dev.lockstep.statemachine.groups.OffsetTable;
 import dev.lockstep.statemachine.partition.CoordinatorHook;
 import dev.lockstep.statemachine.partition.PartitionLog;
@@ -32,6 +35,7 @@ import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -43,11 +47,14 @@ public final class Coordinator implements CoordinatorHook {
   private static final Verdict DONE = Verdict.getDefaultInstance();
 
   /** A group and its offsets at one moment. */
-  public record GroupState(GroupRow row, List<OffsetRow> offsets) {}
+  public record GroupState(
+      GroupRow row, List<OffsetRow> offsets, List<ClassicMember> classicMembers) {}
 
   private final PartitionTransactions transactions;
   private final OffsetTable offsets;
   private final GroupTable groups;
+  private final ClassicGroupTable classic;
+  private final KafkaOffsets kafkaOffsets;
   private final TransactionTable transactionTable;
 
   /** With offsets in a transaction it is a participant, like a partition with records. */
@@ -55,6 +62,8 @@ public final class Coordinator implements CoordinatorHook {
     this.transactions = transactions;
     offsets = new OffsetTable(rows);
     groups = new GroupTable(rows, offsets);
+    classic = new ClassicGroupTable(rows, groups);
+    kafkaOffsets = new KafkaOffsets(offsets, groups, classic);
     transactionTable = new TransactionTable(rows);
   }
 
@@ -74,8 +83,17 @@ public final class Coordinator implements CoordinatorHook {
 
   public synchronized Optional<GroupState> group(String name) {
     return groups.contains(name)
-        ? Optional.of(new GroupState(groups.get(name), offsets.of(name)))
+        ? Optional.of(new GroupState(groups.get(name), offsets.of(name), classic.membersOf(name)))
         : Optional.empty();
+  }
+
+  /** Looks at the classic groups between two operations. The query must change nothing. */
+  public synchronized <T> T readClassic(Function<ClassicGroupTable, T> query) {
+    return query.apply(classic);
+  }
+
+  public synchronized List<HolderRow> holders() {
+    return transactionTable.all();
   }
 
   /** Without those pending in transactions, and with each group's together. */
@@ -125,9 +143,14 @@ public final class Coordinator implements CoordinatorHook {
       switch (operation.getKindCase()) {
         case CLAIM -> transactionTable.claim(operation.getClaim(), context);
         case ENLIST -> {
-          long deadlineMs = transactionTable.enlist(operation.getEnlist(), context);
           return Verdict.newBuilder()
-              .setEnlistment(Enlistment.newBuilder().setDeadlineMs(deadlineMs))
+              .setEnlistment(transactionTable.enlist(operation.getEnlist(), context))
+              .build();
+        }
+        case KAFKA_CLAIM -> transactionTable.claimForKafka(operation.getKafkaClaim(), context);
+        case KAFKA_END -> {
+          return Verdict.newBuilder()
+              .setNextEpoch(transactionTable.endForKafka(operation.getKafkaEnd(), context))
               .build();
         }
         case END -> transactionTable.end(operation.getEnd(), context);
@@ -147,6 +170,16 @@ public final class Coordinator implements CoordinatorHook {
           return commit(operation.getCommitOffsets(), context);
         }
         case RESTORE_OFFSETS -> restore(operation.getRestoreOffsets(), context);
+        case CLASSIC_JOIN -> classic.join(operation.getClassicJoin(), context);
+        case CLASSIC_COMPLETE_JOIN ->
+            classic.completeJoin(operation.getClassicCompleteJoin(), context);
+        case CLASSIC_SYNC -> classic.sync(operation.getClassicSync(), context);
+        case CLASSIC_LEAVE -> classic.leave(operation.getClassicLeave().getMember(), context);
+        case KAFKA_COMMIT -> {
+          return commit(operation.getKafkaCommit(), context);
+        }
+        case DELETE_OFFSETS -> kafkaOffsets.delete(operation.getDeleteOffsets(), context);
+        case NOTE_PURGES -> kafkaOffsets.notePurges(operation.getNotePurges(), context);
         case DELETE_GROUP -> delete(operation.getDeleteGroup(), context);
         case SWEEP -> sweep(operation.getSweep(), context);
         case KIND_NOT_SET ->
@@ -191,6 +224,23 @@ public final class Coordinator implements CoordinatorHook {
     return DONE;
   }
 
+  private Verdict commit(KafkaCommit commit, ApplyContext context) {
+    kafkaOffsets.check(commit);
+    Optional<Verdict> refusal =
+        commit.hasTransaction()
+            ? transactions.refusal(commit.getTransaction(), commit.getEnlistment())
+            : Optional.empty();
+    if (refusal.isPresent()) {
+      return refusal.get();
+    }
+    kafkaOffsets.noteTopics(commit, context);
+    if (commit.hasTransaction()) {
+      transactions.enter(commit.getTransaction(), commit.getEnlistment(), context.rows());
+    }
+    kafkaOffsets.store(commit, context);
+    return DONE;
+  }
+
   private void restore(RestoreOffsets operation, ApplyContext context) {
     CommitOffsetsRequest restored = operation.getRequest();
     GroupRow group = groups.get(restored.getGroup());
@@ -203,7 +253,8 @@ public final class Coordinator implements CoordinatorHook {
       Position position = offset.getPosition();
       if (operation.getRestoringTopicIdsList().contains(position.getTopicId())
           || !committed.contains(partitionOf(position))) {
-        if (GroupRows.reads(group, position.getTopicId())) {
+        if (GroupRows.reads(group, position.getTopicId())
+            || classic.reads(group.getName(), position.getTopic())) {
           throw new ApiException(
               Reason.REASON_GROUP_ACTIVE,
               "Group %s has members that read %s. Stop them, and run the restore again."
@@ -237,7 +288,7 @@ public final class Coordinator implements CoordinatorHook {
   }
 
   private void checkInactive(String group) {
-    int members = groups.get(group).getMembersCount();
+    int members = GroupRows.memberCount(groups.get(group));
     if (members > 0 || offsets.hasPending(group)) {
       throw new ApiException(
           Reason.REASON_GROUP_ACTIVE,

@@ -21,6 +21,23 @@ public final class GroupRows {
     return group.getMembersList().stream().filter(member -> member.getId().equals(id)).findFirst();
   }
 
+  /** Of any protocol. */
+  public static int memberCount(GroupRowOrBuilder group) {
+    return group.getMembersCount() + group.getClassic().getMembers();
+  }
+
+  /** What a member of KIP-848 is told as its epoch. It is positive, and new for each join. */
+  public static int epochOf(GroupRow.Member member) {
+    return (int) ((member.getNumber() - 1) % Integer.MAX_VALUE) + 1;
+  }
+
+  public static ApiException otherProtocol(String group) {
+    return new ApiException(
+        Reason.REASON_GROUP_PROTOCOL,
+        "The members of group %s speak another protocol. Stop them first, or use another group."
+            .formatted(UserText.quote(group)));
+  }
+
   public static ApiException expelled(String group, String member) {
     return new ApiException(
         Reason.REASON_UNKNOWN_MEMBER,
@@ -30,7 +47,7 @@ public final class GroupRows {
 
   /** Whether the group has been empty and unchanged for {@link Coordination#IDLE_EXPIRY}. */
   public static boolean isIdle(GroupRow group, long timeMs) {
-    return group.getMembersCount() == 0
+    return memberCount(group) == 0
         && timeMs - group.getUsedMs() > Coordination.IDLE_EXPIRY.toMillis();
   }
 

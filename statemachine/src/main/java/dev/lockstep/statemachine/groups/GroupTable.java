@@ -80,8 +80,22 @@ public final class GroupTable {
   public void heartbeat(Attend attend, ApplyContext context) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
     GroupRow before = get(heartbeat.getGroup());
-    GroupRow.Builder group = before.toBuilder();
+    if (before.getClassic().getMembers() > 0
+        || (before.getMembersCount() > 0
+            && before.getMembers(0).hasKafkaClient() != attend.hasKafkaClient())) {
+      throw heartbeat.getJoin()
+          ? GroupRows.otherProtocol(before.getName())
+          : GroupRows.expelled(before.getName(), heartbeat.getMemberId());
+    }
+    GroupRow.Builder group = before.toBuilder().clearClassic();
+    if (attend.hasKafkaClient()) {
+      // Kafka's consumers keep their id when they join again.
+      group.clearDeparted();
+    }
     GroupRow.Member.Builder member = findOrJoin(group, heartbeat);
+    if (attend.hasKafkaClient() && !member.hasKafkaClient()) {
+      member.setKafkaClient(attend.getKafkaClient());
+    }
     boolean needsRebalance = !member.getTopicsList().equals(heartbeat.getTopicsList());
     member.clearTopics().addAllTopics(heartbeat.getTopicsList());
     needsRebalance |= addPartitions(group, attend.getShapesList());
@@ -105,8 +119,7 @@ public final class GroupTable {
   }
 
   /** They distinguish a partition that was added later from one that was merely not read. */
-  private void noteInitialShapes(
-      GroupRow.Builder group, List<TopicShape> shapes, ApplyContext context) {
+  void noteInitialShapes(GroupRow.Builder group, List<TopicShape> shapes, ApplyContext context) {
     if (context.level() < CommandLevels.V3) {
       return;
     }

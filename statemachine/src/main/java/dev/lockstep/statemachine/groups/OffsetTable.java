@@ -19,9 +19,11 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A coordinator's offsets: committed ones, and those pending in a transaction. */
 public final class OffsetTable {
@@ -36,12 +38,14 @@ public final class OffsetTable {
   /** The names of the pending ones, by producer. */
   private final SetMultimap<Long, String> pending = HashMultimap.create();
 
+  private int metadataBytes;
+
   public OffsetTable(RowCursor rows) {
     rows.forEach(OFFSET, OffsetRow.parser(), this::remember);
   }
 
   public List<OffsetRow> of(String group) {
-    return List.copyOf(offsets.subMap(group + ' ', group + '!').values());
+    return List.copyOf(offsets.subMap(escape(group) + ' ', escape(group) + '!').values());
   }
 
   public boolean hasPending(String group) {
@@ -50,7 +54,22 @@ public final class OffsetTable {
 
   /** Throws {@link ApiException} if the commit would exceed a limit. */
   public void checkRoom(CommitOffsetsRequest commit) {
-    int added = (int) rowsOf(commit).filter(row -> !offsets.containsKey(nameOf(row))).count();
+    checkRoom(commit.getGroup(), rowsOf(commit));
+  }
+
+  void checkRoom(String group, Stream<OffsetRow> rows) {
+    List<OffsetRow> all = rows.toList();
+    int moreMetadata =
+        all.stream()
+            .mapToInt(row -> metadataBytes(row) - metadataBytes(offsets.get(nameOf(row))))
+            .sum();
+    if (moreMetadata > 0) {
+      Coordination.checkLimit(
+          metadataBytes + moreMetadata,
+          Coordination.MAX_METADATA_BYTES_PER_COORDINATOR,
+          "bytes of offsets' metadata in one coordinator");
+    }
+    int added = (int) all.stream().filter(row -> !offsets.containsKey(nameOf(row))).count();
     if (added > 0) {
       Coordination.checkLimit(
           offsets.size() + added,
@@ -58,7 +77,7 @@ public final class OffsetTable {
           "offsets in one coordinator. Delete the groups that are not needed");
       // Each partition may have one committed offset and one pending.
       Coordination.checkLimit(
-          of(commit.getGroup()).size() + added,
+          of(group).size() + added,
           2 * Coordination.MAX_PARTITIONS_PER_GROUP,
           "offsets in a group. Use another group for further topics");
     }
@@ -89,7 +108,7 @@ public final class OffsetTable {
 
   /** Whether the group has an offset in the topic. */
   boolean hasAny(String group, TopicShape topic) {
-    String prefix = group + ' ' + topic.getName();
+    String prefix = escape(group) + ' ' + topic.getName();
     return offsets.subMap(prefix + ' ', prefix + '!').values().stream()
         .anyMatch(row -> row.getPosition().getTopicId().equals(topic.getId()));
   }
@@ -131,12 +150,17 @@ public final class OffsetTable {
   }
 
   public void remove(OffsetRow row, RowBatch rows) {
-    offsets.remove(nameOf(row));
+    metadataBytes -= metadataBytes(offsets.remove(nameOf(row)));
     pending.remove(row.getProducerId(), nameOf(row));
     rows.delete(Keys.of(OFFSET, nameOf(row)));
   }
 
-  private void putUnlessOlder(OffsetRow row, RowBatch rows) {
+  /** The row that has the same group, partition and producer. */
+  Optional<OffsetRow> find(OffsetRow like) {
+    return Optional.ofNullable(offsets.get(nameOf(like)));
+  }
+
+  void putUnlessOlder(OffsetRow row, RowBatch rows) {
     if (OLDEST_FIRST.compare(row, offsets.getOrDefault(nameOf(row), row)) >= 0) {
       remember(row);
       rows.put(Keys.of(OFFSET, nameOf(row)), row);
@@ -144,10 +168,14 @@ public final class OffsetTable {
   }
 
   private void remember(OffsetRow row) {
-    offsets.put(nameOf(row), row);
+    metadataBytes += metadataBytes(row) - metadataBytes(offsets.put(nameOf(row), row));
     if (row.getProducerId() != 0) {
       pending.put(row.getProducerId(), nameOf(row));
     }
+  }
+
+  private static int metadataBytes(@Nullable OffsetRow row) {
+    return row == null ? 0 : row.getKafka().getMetadataBytes().size();
   }
 
   private static Stream<OffsetRow> rowsOf(CommitOffsetsRequest commit) {
@@ -163,10 +191,14 @@ public final class OffsetTable {
                     .build());
   }
 
-  /** No name contains a space, and every allowed character sorts after '!'. */
+  /** No name has a control character, so one can stand for the space that ends the name. */
+  private static String escape(String group) {
+    return group.replace(' ', '\1');
+  }
+
   private static String nameOf(OffsetRow row) {
     Position position = row.getPosition();
-    return row.getGroup()
+    return escape(row.getGroup())
         + ' '
         + position.getTopic()
         + ' '

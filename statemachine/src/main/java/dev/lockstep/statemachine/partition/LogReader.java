@@ -4,6 +4,7 @@ import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.BlockingTransaction;
 import dev.lockstep.api.v1.Cursor;
+import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
@@ -20,6 +21,7 @@ import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
+import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -136,6 +138,11 @@ public final class LogReader implements AutoCloseable {
    * @throws DamagedStateException if the first is damaged; a later one ends the read before it
    */
   public Page read(long offset, int maxBytes) {
+    return read(offset, maxBytes, /* knowsKafka= */ false);
+  }
+
+  /** The same, and Kafka's batches stay as they are for a reader that knows them. */
+  public Page read(long offset, int maxBytes, boolean knowsKafka) {
     var batches = new ArrayList<StoredBatch>();
     long next = offset;
     if (next >= endOffset()) {
@@ -157,15 +164,19 @@ public final class LogReader implements AutoCloseable {
           break;
         }
         if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
-          if (row.getBaseOffset() >= startOffset()) {
+          if (row.getBaseOffset() >= startOffset()
+              && (knowsKafka || row.getHeader().getEncoding() != Encoding.ENCODING_KAFKA)) {
             batches.add(BatchRows.toStored(view.resolve(row)));
           } else {
-            var rest = TrimmedBatch.from(Math.max(next, startOffset()), view.resolve(row));
+            var rest = ConvertedBatch.from(Math.max(next, startOffset()), view.resolve(row));
+            bytes += rest.batch().getBatch().getPayload().size() - BatchRows.payloadBytes(row);
+            if (bytes > maxBytes && next > offset) {
+              break;
+            }
             batches.add(rest.batch());
             if (rest.nextOffset() <= row.getLastOffset()) {
               return new Page(batches, rest.nextOffset());
             }
-            bytes = (long) rest.batch().getBatch().getPayload().size() + BATCH_OVERHEAD_BYTES;
           }
         }
         next = row.getLastOffset() + 1;
@@ -186,17 +197,41 @@ public final class LogReader implements AutoCloseable {
 
   /** The first record whose timestamp is at or after the time; the end offset if there is none. */
   public long offsetAt(long timestampMs) {
+    return recordAt(timestampMs).map(Record::getOffset).orElse(endOffset());
+  }
+
+  /** The first record whose timestamp is at or after the time. */
+  public Optional<Record> recordAt(long timestampMs) {
     long next = view.firstOffsetWhere(row -> row.getTimestampCeilingMs() >= timestampMs);
     while (next < endOffset()) {
       Page page = read(next, 0);
       for (Record record : recordsOf(page)) {
         if (record.getOffset() >= next && record.getTimestampMs() >= timestampMs) {
-          return record.getOffset();
+          return Optional.of(record);
         }
       }
       next = page.nextOffset();
     }
-    return endOffset();
+    return Optional.empty();
+  }
+
+  /** The first of the records with the highest timestamp. */
+  public Optional<Record> newestRecord() {
+    Optional<Record> newest = recordAt(view.head().getTimestampCeilingMs());
+    if (newest.isPresent()) {
+      return newest;
+    }
+    // The record that set the ceiling is gone or hidden, so only a scan can tell.
+    for (long next = startOffset(); next < endOffset(); ) {
+      Page page = read(next, Limits.DEFAULT_FETCH_BYTES);
+      for (Record record : recordsOf(page)) {
+        if (newest.isEmpty() || record.getTimestampMs() > newest.get().getTimestampMs()) {
+          newest = Optional.of(record);
+        }
+      }
+      next = page.nextOffset();
+    }
+    return newest;
   }
 
   /** {@link #latest} covers the records below this offset. */

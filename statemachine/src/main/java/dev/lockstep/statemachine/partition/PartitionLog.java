@@ -17,6 +17,7 @@ import dev.lockstep.internal.state.JournalReference;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Policy;
+import dev.lockstep.internal.state.ProducerRow;
 import dev.lockstep.internal.state.RestoreBatches;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Snapshot;
@@ -40,14 +41,19 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.statemachine.transactions.PartitionTransactions;
 import dev.lockstep.wire.ApiException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.stream.Stream;
 
 /** The state machine of one partition replica. It assigns each batch its offsets exactly once. */
 public final class PartitionLog extends ReplicaState {
-  /** Below this, a second write costs less than a scattered read from the journal later. */
-  static final int MIN_REFERENCED_BYTES = 16 << 10;
+  /**
+   * Below this, a second write costs less than a scattered read from the journal later. A full
+   * batch of Kafka's default producer, just under 16 KiB, must be above it.
+   */
+  static final int MIN_REFERENCED_BYTES = 12 << 10;
 
   /** A comparison, a verification and a repair may each have taken one at about the same time. */
   private static final int RECENT_SNAPSHOTS = 4;
@@ -142,6 +148,15 @@ public final class PartitionLog extends ReplicaState {
     return coordinator;
   }
 
+  /** The producers that the partition remembers. Blocks. */
+  public List<ProducerRow> producers() {
+    var all = new ArrayList<ProducerRow>();
+    try (RowCursor rows = keyspace.cursor()) {
+      rows.forEach(ProducerTable.PRODUCER, ProducerRow.parser(), all::add);
+    }
+    return all;
+  }
+
   public CutLeases leases() {
     return leases;
   }
@@ -212,7 +227,7 @@ public final class PartitionLog extends ReplicaState {
   }
 
   private Verdict append(Append append, Payload payload, long timeMs, RowBatch rows) {
-    producers.expire(timeMs - append.getProducerExpiryMs(), rows);
+    producers.expire(timeMs - append.getProducerExpiryMs(), timeMs, rows);
     Optional<Transaction> transaction = PartitionTransactions.transactionOf(append);
     boolean opens = transaction.filter(named -> !transactions.isOpen(named)).isPresent();
     // Deduplication comes first: a retried batch was stored, even if its condition now fails.

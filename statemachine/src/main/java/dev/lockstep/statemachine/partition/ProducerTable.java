@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.partition;
 
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_OUT_OF_ORDER_SEQUENCE;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
 import static dev.lockstep.api.v1.Reason.REASON_SEQUENCE_TOO_OLD;
@@ -22,6 +23,7 @@ import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.transactions.PartitionTransactions;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -35,7 +37,13 @@ final class ProducerTable {
   /** Replicas with different bounds would diverge. */
   static final int MAX_PRODUCERS = 4096;
 
-  private static final char PRODUCER = 'p';
+  /** With Kafka's producers that are too recent to be forgotten. */
+  static final int MAX_WITH_RECENT = 65_536;
+
+  /** Longer than Kafka's clients retry by default, which is 2 to 5 minutes. */
+  static final Duration KAFKA_RETRY_SPAN = Duration.ofMinutes(15);
+
+  static final char PRODUCER = 'p';
 
   /** The producer that wrote longest ago comes first. */
   private final Map<Long, ProducerRow> producers = new LinkedHashMap<>();
@@ -80,6 +88,17 @@ final class ProducerTable {
               "Producer %s is used both in a transaction and outside it. Register a producer for each use."
                   .formatted(sent.getProducerId())));
     }
+    if (known == null && producers.size() >= MAX_WITH_RECENT) {
+      return Optional.of(
+          refuse(
+              REASON_OVERLOADED,
+              "The partition has had %s producers in the last %s minutes. Retry."
+                  .formatted(MAX_WITH_RECENT, KAFKA_RETRY_SPAN.toMinutes())));
+    }
+    if (known == null && append.getKafkaProducer() && sent.getProducerId() <= highestExpiredId) {
+      // Kafka's producers cannot start afresh. One that was forgotten has long stopped retrying.
+      return Optional.empty();
+    }
     if (known == null && !opensTransaction && sent.getProducerId() <= highestExpiredId) {
       return Optional.of(
           refuse(
@@ -100,14 +119,17 @@ final class ProducerTable {
     for (ProducerRow.Batch earlier : known.getWindowList()) {
       if (earlier.getSequence() == sent.getSequence()
           && earlier.getRecordCount() == batch.getRecordCount()
-          && earlier.getCrc32C() == batch.getCrc32C()) {
+          && (append.getKafkaProducer() || earlier.getCrc32C() == batch.getCrc32C())) {
         return Optional.of(duplicateOf(earlier));
       }
     }
-    if (sent.getSequence() < known.getWindow(0).getSequence()) {
-      return Optional.of(tooOld(sent));
+    long next = latest(known).getSequence() + latest(known).getRecordCount();
+    if (append.getKafkaProducer()) {
+      return expect(next & Integer.MAX_VALUE, sent);
     }
-    return expect(latest(known).getSequence() + latest(known).getRecordCount(), sent);
+    return sent.getSequence() < known.getWindow(0).getSequence()
+        ? Optional.of(tooOld(sent))
+        : expect(next, sent);
   }
 
   /**
@@ -119,7 +141,11 @@ final class ProducerTable {
     ProducerSequence sent = append.getProducer();
     boolean sameEpoch = known != null && known.getEpoch() == sent.getEpoch();
     if (!append.getTransactionalId().isEmpty()) {
-      return opensTransaction && sameEpoch;
+      // Before KIP-890, Kafka's producers keep one epoch for all their transactions.
+      return opensTransaction
+          && known != null
+          && sameEpoch
+          && !(append.getKafkaProducer() && known.getTransactional());
     }
     // A retry of a plain batch from before the transaction is fenced by its epoch.
     return known != null
@@ -132,7 +158,10 @@ final class ProducerTable {
     BatchHeader batch = append.getBatch();
     ProducerRow known = producers.remove(sent.getProducerId());
     var updated =
-        ProducerRow.newBuilder().setProducerId(sent.getProducerId()).setEpoch(sent.getEpoch());
+        ProducerRow.newBuilder()
+            .setProducerId(sent.getProducerId())
+            .setEpoch(sent.getEpoch())
+            .setKafka(append.getKafkaProducer());
     updated.setTransactional(
         level.getAsInt() >= CommandLevels.V3 && !append.getTransactionalId().isEmpty());
     if (known != null && known.getEpoch() == sent.getEpoch()) {
@@ -153,18 +182,20 @@ final class ProducerTable {
     ProducerRow row = updated.build();
     producers.put(sent.getProducerId(), row);
     rows.put(Keys.of(PRODUCER, sent.getProducerId()), row);
-    expire(Long.MIN_VALUE, rows);
+    expire(Long.MIN_VALUE, timeMs, rows);
   }
 
   /**
    * Forgets producers that last wrote before the time, and the idlest beyond the bound. Those with
-   * an open transaction stay. They are fewer than the bound, so it holds all the same.
+   * an open transaction stay. They are fewer than the bound. So does a recent one of Kafka, whose
+   * retry would be taken for a new batch, and with it all that wrote later.
    */
-  void expire(long beforeMs, RowBatch rows) {
+  void expire(long beforeMs, long timeMs, RowBatch rows) {
     for (Iterator<ProducerRow> oldestFirst = producers.values().iterator();
         oldestFirst.hasNext(); ) {
       ProducerRow producer = oldestFirst.next();
-      if (producers.size() <= MAX_PRODUCERS && usedMs(producer) >= beforeMs) {
+      if ((producers.size() <= MAX_PRODUCERS && usedMs(producer) >= beforeMs)
+          || (producer.getKafka() && timeMs - usedMs(producer) < KAFKA_RETRY_SPAN.toMillis())) {
         return;
       }
       if (level.getAsInt() >= CommandLevels.V3 && transactions.hasOpen(producer.getProducerId())) {

@@ -1,5 +1,8 @@
 package dev.lockstep.statemachine.replica;
 
+import dev.lockstep.api.v1.Encoding;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.OperationOrBuilder;
 
 /**
@@ -40,7 +43,11 @@ public final class CommandLevels {
           CHANGE_ACCESS,
           KIND_NOT_SET ->
           FIRST;
-      case APPEND -> operation.getAppend().getTopicRevision() > 0 ? V3 : FIRST;
+      case APPEND ->
+          operation.getAppend().getTopicRevision() > 0
+                  || operation.getAppend().getBatch().getEncoding() == Encoding.ENCODING_KAFKA
+              ? V3
+              : FIRST;
       case CONFIGURE -> operation.getConfigure().getFenceRevision() > 0 ? V3 : FIRST;
       case ADD_PARTITIONS -> operation.getAddPartitions().getCheckedRevision() > 0 ? V3 : FIRST;
       case ALTER_TOPIC ->
@@ -50,8 +57,38 @@ public final class CommandLevels {
               : FIRST;
       case SET_KEY_CHECK, SET_RESTORING, CHANGE_HOLD -> V3;
       case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
-      case COORDINATE -> operation.getCoordinate().hasRestoreOffsets() ? V3 : FIRST;
+      case COORDINATE -> of(operation.getCoordinate());
       case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;
     };
+  }
+
+  private static int of(Coordinate operation) {
+    return switch (operation.getKindCase()) {
+      case CLAIM, END, FINISH, BALANCE, SWEEP, KIND_NOT_SET -> FIRST;
+      case ENLIST -> operation.getEnlist().getMode() == EnlistMode.NATIVE ? FIRST : V3;
+      case ATTEND ->
+          operation.getAttend().hasKafkaClient()
+              ? V3
+              : ofGroup(operation.getAttend().getHeartbeat().getGroup());
+      case LEAVE -> ofGroup(operation.getLeave().getGroup());
+      case COMMIT_OFFSETS -> ofGroup(operation.getCommitOffsets().getRequest().getGroup());
+      case DELETE_GROUP -> ofGroup(operation.getDeleteGroup());
+      case RESTORE_OFFSETS,
+          CLASSIC_JOIN,
+          CLASSIC_COMPLETE_JOIN,
+          CLASSIC_SYNC,
+          CLASSIC_LEAVE,
+          KAFKA_COMMIT,
+          DELETE_OFFSETS,
+          NOTE_PURGES,
+          KAFKA_END,
+          KAFKA_CLAIM ->
+          V3;
+    };
+  }
+
+  /** Release 0.1.0 ends a group's name at a space. */
+  private static int ofGroup(String name) {
+    return name.contains(" ") ? V3 : FIRST;
   }
 }

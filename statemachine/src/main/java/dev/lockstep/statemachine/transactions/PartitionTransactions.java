@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.AbortRow;
 import dev.lockstep.internal.state.AppendOrBuilder;
 import dev.lockstep.internal.state.EndedRow;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.LogHead;
@@ -64,7 +65,10 @@ public final class PartitionTransactions {
             Transaction.newBuilder()
                 .setTransactionalId(append.getTransactionalId())
                 .setProducerId(append.getProducer().getProducerId())
-                .setEpoch(append.getProducer().getEpoch())
+                .setEpoch(
+                    append.getEnlistment().hasKafkaEpoch()
+                        ? append.getEnlistment().getTransactionNumber()
+                        : append.getProducer().getEpoch())
                 .build());
   }
 
@@ -77,6 +81,21 @@ public final class PartitionTransactions {
   public Optional<OpenRow> find(Transaction transaction) {
     return Optional.ofNullable(open.get(transaction.getProducerId()))
         .filter(row -> row.getTransaction().equals(transaction));
+  }
+
+  /** Stands for the coordinator's answer while the transaction is open here. Thread-safe. */
+  public Optional<Enlistment> enlistmentOf(Transaction transaction, EnlistMode mode) {
+    if (mode == EnlistMode.NATIVE) {
+      return find(transaction).map(row -> Enlistment.getDefaultInstance());
+    }
+    return Optional.ofNullable(open.get(transaction.getProducerId()))
+        .filter(row -> row.hasKafkaEpoch() && row.getKafkaEpoch() == transaction.getEpoch())
+        .map(
+            row ->
+                Enlistment.newBuilder()
+                    .setKafkaEpoch(row.getKafkaEpoch())
+                    .setTransactionNumber(row.getTransaction().getEpoch())
+                    .build());
   }
 
   /** Whether the producer has a transaction open here, under any id and epoch. */
@@ -128,12 +147,15 @@ public final class PartitionTransactions {
     long producer = transaction.getProducerId();
     OpenRow row = open.get(producer);
     if (row == null) {
-      row =
+      OpenRow.Builder opened =
           OpenRow.newBuilder()
               .setTransaction(transaction)
               .setFirstOffset(head.getEndOffset())
-              .setDeadlineMs(enlistment.getDeadlineMs())
-              .build();
+              .setDeadlineMs(enlistment.getDeadlineMs());
+      if (enlistment.hasKafkaEpoch()) {
+        opened.setKafkaEpoch(enlistment.getKafkaEpoch());
+      }
+      row = opened.build();
       open.put(producer, row);
       rows.put(Keys.of(BatchRows.OPEN, producer), row);
       head.setFirstOpenOffset(BatchRows.stableOffset(head));

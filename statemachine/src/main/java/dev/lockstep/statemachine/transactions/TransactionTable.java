@@ -6,8 +6,12 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Ending;
 import dev.lockstep.internal.state.Enlist;
+import dev.lockstep.internal.state.EnlistMode;
+import dev.lockstep.internal.state.Enlistment;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.HolderRow;
+import dev.lockstep.internal.state.KafkaEnd;
+import dev.lockstep.internal.state.KafkaEpochs;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.store.Keys;
@@ -37,12 +41,28 @@ public final class TransactionTable {
     return Optional.ofNullable(byId.get(id));
   }
 
+  public List<HolderRow> all() {
+    return List.copyOf(byId.values());
+  }
+
   /** Those with a transaction that is open, or whose decision has not reached every participant. */
   public List<HolderRow> active() {
     return byId.values().stream().filter(row -> isOpen(row) || row.hasEnding()).toList();
   }
 
   public void claim(ClaimTransactionalIdRequest claim, ApplyContext context) {
+    claim(claim, /* kafka= */ false, context);
+  }
+
+  /**
+   * Where Kafka would raise the epoch, this takes a new producer id, and so fences by the one rule.
+   */
+  public void claimForKafka(ClaimTransactionalIdRequest claim, ApplyContext context) {
+    claim(claim, /* kafka= */ true, context);
+  }
+
+  private void claim(ClaimTransactionalIdRequest claim, boolean kafka, ApplyContext context) {
+    long replaces = claim.getReplacesProducerId();
     String id = claim.getTransactionalId();
     HolderRow row = byId.getOrDefault(id, HolderRow.getDefaultInstance());
     long owner = row.getCurrent().getProducerId();
@@ -55,7 +75,9 @@ public final class TransactionTable {
           Coordination.MAX_IDS_PER_COORDINATOR,
           "transactional ids in one coordinator");
     } else if (owner > claim.getProducerId()
-        || (claim.getReplacesProducerId() != 0 && claim.getReplacesProducerId() != owner)) {
+        || (replaces != 0
+            && replaces != owner
+            && replaces != row.getKafka().getReplacedProducerId())) {
       throw TransactionErrors.fenced(id);
     }
     HolderRow.Builder next =
@@ -63,11 +85,16 @@ public final class TransactionTable {
     next.setCurrent(
             Transaction.newBuilder().setTransactionalId(id).setProducerId(claim.getProducerId()))
         .setTimeoutMs(claim.getTimeoutMs());
+    if (kafka) {
+      next.getKafkaBuilder().clearCurrent().setReplacedProducerId(replaces);
+    } else {
+      next.clearKafka();
+    }
     put(next, context);
   }
 
-  /** Opens the transaction if necessary, and returns its deadline. */
-  public long enlist(Enlist enlist, ApplyContext context) {
+  /** Opens the transaction if necessary. */
+  public Enlistment enlist(Enlist enlist, ApplyContext context) {
     Transaction transaction = enlist.getTransaction();
     HolderRow row = current(transaction, context);
     // Before any other refusal, so that a participant can take one to mean that no marker is
@@ -75,9 +102,20 @@ public final class TransactionTable {
     if (row.hasEnding()) {
       throw TransactionErrors.pending(transaction);
     }
-    checkCurrent(transaction, row);
+    Enlistment.Builder enlistment = Enlistment.newBuilder();
+    if (enlist.getMode() == EnlistMode.NATIVE) {
+      checkCurrent(transaction, row);
+    } else {
+      checkKafkaEpoch(transaction, row);
+      enlistment
+          .setKafkaEpoch(transaction.getEpoch())
+          .setTransactionNumber(row.getCurrent().getEpoch());
+    }
     if (row.getParticipantsList().contains(enlist.getParticipant())) {
-      return row.getDeadlineMs();
+      return enlistment.setDeadlineMs(row.getDeadlineMs()).build();
+    }
+    if (enlist.getMode() == EnlistMode.KAFKA_VERIFY) {
+      throw TransactionErrors.outOfOrder(row.getCurrent(), "has not added this partition");
     }
     Coordination.checkLimit(
         row.getParticipantsCount() + 1,
@@ -87,7 +125,7 @@ public final class TransactionTable {
     put(
         row.toBuilder().addParticipants(enlist.getParticipant()).setDeadlineMs(deadlineMs),
         context);
-    return deadlineMs;
+    return enlistment.setDeadlineMs(deadlineMs).build();
   }
 
   public void end(EndTransactionRequest end, ApplyContext context) {
@@ -104,6 +142,49 @@ public final class TransactionTable {
           decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED, context),
           context);
     }
+  }
+
+  /** Returns the producer id and the epoch with which the producer goes on. */
+  public Transaction endForKafka(KafkaEnd end, ApplyContext context) {
+    HolderRow row = current(end.getTransaction(), context);
+    if (!isRepeated(end, row)) {
+      checkKafkaEpoch(end.getTransaction(), row);
+      if (!isOpen(row) && (end.getCommit() || !end.getBumpsEpoch())) {
+        throw TransactionErrors.outOfOrder(row.getCurrent(), "has not begun");
+      }
+      HolderRow.Builder next =
+          decided(row, end.getCommit() ? Fate.FATE_COMMITTED : Fate.FATE_ABORTED, context);
+      if (!end.getBumpsEpoch()) {
+        next.getKafkaBuilder().setCurrent(row.getKafka().getCurrent());
+      }
+      row = put(next, context);
+    }
+    return row.getCurrent().toBuilder().setEpoch(row.getKafka().getCurrent()).build();
+  }
+
+  private static boolean isRepeated(KafkaEnd end, HolderRow row) {
+    Transaction sent = end.getTransaction();
+    KafkaEpochs epochs = row.getKafka();
+    Marker last = row.getLast();
+    boolean sameProducer = sent.getProducerId() == row.getCurrent().getProducerId();
+    // An older producer is not told a new epoch, so only its own decision can be repeated.
+    boolean mayGoOn =
+        end.getBumpsEpoch()
+            ? sameProducer || sent.getProducerId() == epochs.getReplacedProducerId()
+            : sameProducer && sent.getEpoch() == epochs.getCurrent() && !isOpen(row);
+    return mayGoOn
+        && row.hasKafka()
+        && last.getProducerId() == sent.getProducerId()
+        && epochs.getLast() == sent.getEpoch()
+        && last.getFate() != Fate.FATE_FENCED
+        && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
+  }
+
+  private static void checkKafkaEpoch(Transaction transaction, HolderRow row) {
+    if (!row.hasKafka() || transaction.getEpoch() != row.getKafka().getCurrent()) {
+      throw TransactionErrors.fenced(idOf(row));
+    }
+    checkCurrent(transaction.toBuilder().setEpoch(row.getCurrent().getEpoch()).build(), row);
   }
 
   public void finish(Transaction transaction, ApplyContext context) {
@@ -175,6 +256,11 @@ public final class TransactionTable {
     if (isOpen(row)) {
       next.setEnding(
           Ending.newBuilder().setMarker(marker).addAllParticipants(row.getParticipantsList()));
+    }
+    if (row.hasKafka()) {
+      // Or the rest of an aborted transaction would go into the next, and be committed alone.
+      int epoch = row.getKafka().getCurrent();
+      next.getKafkaBuilder().setLast(epoch).setCurrent(epoch + 1);
     }
     return next.setCurrent(current.toBuilder().setEpoch(current.getEpoch() + 1));
   }

@@ -9,6 +9,7 @@ import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.Io;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -72,7 +73,8 @@ public final class InProcessCluster implements AutoCloseable {
               SEEDS.stream().map(peerAddresses::get).toList(),
               tuning(journalBytes),
               /* rack= */ "",
-              SecurityConfig.LOOPBACK_ONLY);
+              SecurityConfig.LOOPBACK_ONLY,
+              KafkaConfig.OFF);
       nodes.put(
           name, new LocalNode(config, events, network, cause -> whenFailed.accept(name, cause)));
     }

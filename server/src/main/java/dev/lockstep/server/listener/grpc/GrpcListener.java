@@ -6,6 +6,7 @@ import static io.grpc.health.v1.HealthCheckResponse.ServingStatus.SERVING;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.server.broker.Broker;
+import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
 import dev.lockstep.server.listener.grpc.admission.CallDeadline;
 import dev.lockstep.server.runtime.config.ListenAddresses;
@@ -33,6 +34,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -50,7 +52,8 @@ public final class GrpcListener implements AutoCloseable {
   private volatile @Nullable GrpcServices services;
 
   @SuppressWarnings("deprecation") // Many tools still speak only the alpha version of reflection.
-  public GrpcListener(HostAndPort address, Optional<NodeTls> tls, AccessControl access)
+  public GrpcListener(
+      HostAndPort address, Optional<NodeTls> tls, AccessControl access, int maxSockets)
       throws IOException {
     this.tls = tls;
     admission = new AdmissionInterceptor(access);
@@ -78,7 +81,7 @@ public final class GrpcListener implements AutoCloseable {
         .map(admission::protect)
         .forEach(port::addService);
     try {
-      server = admission.configure(port).build().start();
+      server = admission.configure(port, maxSockets).build().start();
     } catch (IOException | RuntimeException e) {
       admission.close();
       throw e;
@@ -110,6 +113,11 @@ public final class GrpcListener implements AutoCloseable {
             tls.map(GrpcListener::channelCredentials).orElseGet(InsecureChannelCredentials::create),
             deadline);
     services = new GrpcServices(broker, forwarder);
+  }
+
+  /** Call once it serves. */
+  public synchronized Relay.Factory relays() {
+    return new RequestRelays(Objects.requireNonNull(forwarder));
   }
 
   /** Lets health probes pass. */

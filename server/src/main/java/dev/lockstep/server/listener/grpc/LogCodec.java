@@ -4,6 +4,7 @@ import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceResponse;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.server.broker.Fetch;
 import dev.lockstep.server.broker.Page;
 import dev.lockstep.server.broker.ReadOptions;
@@ -28,6 +29,7 @@ final class LogCodec {
         request.hasCondition() ? Optional.of(request.getCondition()) : Optional.empty(),
         request.getTransactionalId(),
         request.getAcks(),
+        EnlistMode.NATIVE,
         request.getSerializedSize());
   }
 

@@ -50,6 +50,11 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
         "Members of a consumer group.",
         "group",
         Maps.transformValues(byName, GroupSummary::getMembers));
+    gauges.add(
+        "lockstep_group_missed_deletes",
+        "Partitions in which a group of Kafka clients has missed a delete.",
+        "group",
+        Maps.transformValues(byName, GroupSummary::getMissedDeletes));
     return gauges.snapshots();
   }
 

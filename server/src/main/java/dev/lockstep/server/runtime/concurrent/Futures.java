@@ -1,5 +1,6 @@
 package dev.lockstep.server.runtime.concurrent;
 
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -45,6 +46,13 @@ public final class Futures {
   public static <T> CompletableFuture<T> attemptOn(
       Executor executor, Callable<CompletableFuture<T>> start) {
     return CompletableFuture.completedFuture(start).thenComposeAsync(Futures::attempt, executor);
+  }
+
+  /** Completes with the values, in order, once every future has one. */
+  public static <T> CompletableFuture<List<T>> all(
+      List<? extends CompletableFuture<? extends T>> futures) {
+    return CompletableFuture.allOf(futures.toArray(CompletableFuture[]::new))
+        .thenApply(done -> futures.stream().<T>map(CompletableFuture::join).toList());
   }
 
   public static Throwable cause(Throwable failure) {

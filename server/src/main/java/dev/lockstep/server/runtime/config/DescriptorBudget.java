@@ -7,7 +7,7 @@ import java.lang.management.ManagementFactory;
  * How many sockets each port may have accepted at once, so that together they leave storage the
  * descriptors that it needs. A node that cannot open a file has to stop.
  */
-public record DescriptorBudget(int grpc, int http, int peer) {
+public record DescriptorBudget(int clients, int http, int peer) {
   private static final int LEAST_LIMIT = 1024;
 
   /** 512 for RocksDB's tables, 99 for event loops, and the rest for the journal and the JVM. */

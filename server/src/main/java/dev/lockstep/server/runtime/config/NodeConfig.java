@@ -29,7 +29,8 @@ public record NodeConfig(
     List<HostAndPort> seeds,
     Tuning tuning,
     String rack,
-    SecurityConfig security) {
+    SecurityConfig security,
+    KafkaConfig kafka) {
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}");
 
@@ -45,6 +46,7 @@ public record NodeConfig(
     security.checkListener("--listen", listen);
     security.checkListener("--peer-listen", peerListen);
     security.checkListener("--http", http);
+    kafka.listen().forEach(address -> security.checkListener("--kafka-listen", address));
     seeds = seeds.stream().distinct().toList();
   }
 

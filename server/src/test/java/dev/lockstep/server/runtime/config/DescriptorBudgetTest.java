@@ -10,8 +10,8 @@ class DescriptorBudgetTest {
   void theLimitOfTheSystemdUnitHasRoomForTheDefaults() {
     DescriptorBudget budget = DescriptorBudget.of(65_536);
 
-    assertThat(budget.grpc()).isGreaterThan(2 * CallerLimits.DEFAULT.nodeConnections());
-    assertThat(DescriptorBudget.of(Long.MAX_VALUE).grpc()).isGreaterThan(budget.grpc());
+    assertThat(budget.clients()).isGreaterThan(2 * CallerLimits.DEFAULT.nodeConnections());
+    assertThat(DescriptorBudget.of(Long.MAX_VALUE).clients()).isGreaterThan(budget.clients());
   }
 
   @Test

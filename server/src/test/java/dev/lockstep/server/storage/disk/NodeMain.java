@@ -4,6 +4,7 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import java.io.IOException;
@@ -64,7 +65,8 @@ final class NodeMain {
             Arrays.stream(args).skip(7).map(HostAndPort::fromString).toList(),
             LocalCluster.tuning(interval, interval),
             /* rack= */ "",
-            SecurityConfig.LOOPBACK_ONLY);
+            SecurityConfig.LOOPBACK_ONLY,
+            KafkaConfig.OFF);
     Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedSyncBatches();
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());

@@ -17,6 +17,7 @@ import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import java.io.IOException;
@@ -112,7 +113,8 @@ class PowerCutTest {
               config.seeds(),
               config.tuning(),
               /* rack= */ "",
-              SecurityConfig.LOOPBACK_ONLY));
+              SecurityConfig.LOOPBACK_ONLY,
+              KafkaConfig.OFF));
       processes.add(NodeMain.start(cluster.config(name), syncs, scratch));
     }
     try (Lockstep client =

@@ -4,7 +4,6 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.CallerLimits;
-import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Authorizer;
@@ -89,9 +88,9 @@ public final class AdmissionInterceptor implements AutoCloseable {
     open.forEach(call -> call.expireIfPast(deadline));
   }
 
-  public NettyServerBuilder configure(NettyServerBuilder server) {
+  public NettyServerBuilder configure(NettyServerBuilder server, int maxSockets) {
     CallerLimits limits = access.limits();
-    int maxSockets = DescriptorBudget.ofProcess().grpc();
+
     // The rest is for handshakes, and for other nodes.
     int maxConnections = Math.min(limits.nodeConnections(), maxSockets - maxSockets / 4);
     if (maxConnections < limits.nodeConnections()) {

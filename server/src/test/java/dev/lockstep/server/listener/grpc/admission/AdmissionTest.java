@@ -58,7 +58,7 @@ class AdmissionTest {
   @BeforeEach
   void listen() throws IOException {
     HostAndPort address = LocalCluster.freeAddress();
-    listener = new GrpcListener(address, Optional.empty(), access);
+    listener = new GrpcListener(address, Optional.empty(), access, 64);
     channel =
         Grpc.newChannelBuilder(address.toString(), InsecureChannelCredentials.create()).build();
   }

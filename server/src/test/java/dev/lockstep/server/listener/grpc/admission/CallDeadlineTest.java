@@ -60,7 +60,7 @@ class CallDeadlineTest {
     admission.enforce(new CallDeadline(Duration.ofSeconds(1)));
     server =
         admission
-            .configure(NettyServerBuilder.forAddress(port))
+            .configure(NettyServerBuilder.forAddress(port), 64)
             .addService(admission.protect(stuck.bindService()))
             .build()
             .start();

@@ -13,17 +13,17 @@ import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 
 /**
- * What a reader gets of a batch that begins below the start offset. The stored batch stays whole,
- * because digests cover it as it was written.
+ * What a reader gets of a batch that begins below the start offset, or whose encoding it does not
+ * know. The stored batch stays as it is, because digests cover it as it was written.
  *
  * @param nextOffset the offset after its last record
  */
-record TrimmedBatch(StoredBatch batch, long nextOffset) {
+record ConvertedBatch(StoredBatch batch, long nextOffset) {
   /**
    * The records from the offset on, uncompressed, and so only as many as fit a response. The row
    * must have its payload inline, and end at or after the offset.
    */
-  static TrimmedBatch from(long offset, BatchRow row) {
+  static ConvertedBatch from(long offset, BatchRow row) {
     StoredBatch.Builder rest = BatchRows.toStored(row).toBuilder();
     var records = new ArrayList<ByteString>();
     long bytes = 0;
@@ -43,6 +43,6 @@ record TrimmedBatch(StoredBatch batch, long nextOffset) {
     }
     ByteString payload = RecordScanner.toRecordList(records);
     rest.setBatch(Batches.encode(payload, records.size(), Compression.COMPRESSION_NONE));
-    return new TrimmedBatch(rest.build(), next);
+    return new ConvertedBatch(rest.build(), next);
   }
 }

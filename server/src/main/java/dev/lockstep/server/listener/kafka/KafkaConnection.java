@@ -1,0 +1,302 @@
+package dev.lockstep.server.listener.kafka;
+
+import dev.lockstep.server.listener.kafka.FrameReader.Frame;
+import dev.lockstep.server.listener.kafka.api.Charges;
+import dev.lockstep.server.listener.kafka.api.Client;
+import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
+import dev.lockstep.server.runtime.concurrent.ByteBudget;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.TokenBucket;
+import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.Quota;
+import dev.lockstep.wire.ApiException;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslHandshakeCompletionEvent;
+import io.netty.util.concurrent.ScheduledFuture;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's connection. Answers leave in the order of their requests. Writes overlap, and any
+ * other request runs alone. Whatever is short, it stops reading, since the protocol has no other
+ * backpressure. Its state is confined to its event loop.
+ */
+final class KafkaConnection extends ChannelInboundHandlerAdapter {
+  private static final Logger LOG = LoggerFactory.getLogger(KafkaConnection.class);
+  private static final TokenBucket WARNINGS = new TokenBucket(10, Duration.ofSeconds(10));
+
+  private static final int MAX_REQUEST_BYTES = 16 << 20;
+  private static final int MAX_ANONYMOUS_REQUEST_BYTES = 16 << 10;
+  private static final int MAX_WRITES_IN_FLIGHT = 64;
+
+  /** Up to this, an answer is sent whether or not its caller has left others unread. */
+  private static final int SMALL_ANSWER_BYTES = 64 << 10;
+
+  private static final Duration QUOTA_PAUSE = Duration.ofMillis(10);
+  private static final Duration AUTHENTICATION_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(10);
+
+  /** For a request that is half sent, or an answer that is not read, while its memory is wanted. */
+  private static final Duration STALL_TIMEOUT = Duration.ofSeconds(5);
+
+  private record Exchange(boolean isWrite, Charges charges, CompletableFuture<Reply> reply) {}
+
+  private final Channel channel;
+  private final Client client;
+  private final RequestDispatcher dispatcher;
+  private final AccessControl access;
+  private final Runnable wake = this::advanceSoon;
+  private final FrameReader frames = new FrameReader(wake);
+  private final Queue<Exchange> running = new ArrayDeque<>();
+  private final long openedNanos = System.nanoTime();
+  private final AtomicBoolean wakeQueued = new AtomicBoolean();
+  private @Nullable Frame next;
+  private @Nullable ScheduledFuture<?> watchdog;
+  private long activeNanos = openedNanos;
+  private int unsent;
+  private boolean closed;
+
+  KafkaConnection(
+      Channel channel, Client client, RequestDispatcher dispatcher, AccessControl access) {
+    this.channel = channel;
+    this.client = client;
+    this.dispatcher = dispatcher;
+    this.access = access;
+  }
+
+  @Override
+  public void channelActive(ChannelHandlerContext context) {
+    watchdog =
+        channel.eventLoop().scheduleWithFixedDelay(this::closeIfOverdue, 2, 2, TimeUnit.SECONDS);
+    if (channel.pipeline().get(SslHandler.class) == null) {
+      client.identify(Optional.empty());
+    }
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext context, Object event) {
+    if (event instanceof SslHandshakeCompletionEvent handshake && handshake.isSuccess()) {
+      client.identify(Optional.of(channel.pipeline().get(SslHandler.class).engine().getSession()));
+    }
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object bytes) {
+    frames.add((ByteBuf) bytes);
+    advance();
+  }
+
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext context) {
+    advanceSoon();
+  }
+
+  private void advanceSoon() {
+    if (wakeQueued.compareAndSet(false, true)) {
+      try {
+        channel
+            .eventLoop()
+            .execute(
+                () -> {
+                  wakeQueued.set(false);
+                  advance();
+                });
+      } catch (RejectedExecutionException stopping) {
+        // The listener has closed, and every connection with it.
+      }
+    }
+  }
+
+  private void advance() {
+    try {
+      sendAnswered();
+      while (!closed && startNext()) {
+        activeNanos = System.nanoTime();
+      }
+      channel.config().setAutoRead(!frames.hasUnread());
+    } catch (RuntimeException e) {
+      fail(e);
+    }
+    if (closed) {
+      frames.close();
+    }
+  }
+
+  private boolean startNext() {
+    boolean known = client.isAuthenticated();
+    if (next == null && (known || running.isEmpty())) {
+      next =
+          frames
+              .next(
+                  client.quota().memory().requests(),
+                  known ? MAX_REQUEST_BYTES : MAX_ANONYMOUS_REQUEST_BYTES)
+              .orElse(null);
+    }
+    Frame frame = next;
+    if (frame == null) {
+      return false;
+    }
+    boolean isWrite = known && RequestDispatcher.isProduce(frame.bytes());
+    boolean hasTurn =
+        running.isEmpty()
+            || (isWrite && running.element().isWrite() && running.size() < MAX_WRITES_IN_FLIGHT);
+    Quota quota = client.quota();
+    if (!hasTurn
+        || !channel.isWritable()
+        || (isWrite && !client.hasRoomToWrite(wake))
+        || !takeCall(quota)) {
+      return false;
+    }
+    next = null;
+    var charges = new Charges(frame.budget());
+    charges.onRelease(() -> frame.budget().release(frame.bytes().capacity()));
+    charges.onRelease(quota::closeCall);
+    CompletableFuture<Reply> reply =
+        Futures.attemptOn(client.serial(), () -> dispatcher.handle(frame.bytes(), charges));
+    running.add(new Exchange(isWrite, charges, reply));
+    Futures.onDone(reply, (answer, failure) -> advanceSoon());
+    return true;
+  }
+
+  private boolean takeCall(Quota quota) {
+    try {
+      quota.countTowardsRate();
+      quota.openCall();
+      return true;
+    } catch (ApiException overQuota) {
+      var unused =
+          channel.eventLoop().schedule(wake, QUOTA_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+      return false;
+    }
+  }
+
+  private void sendAnswered() {
+    boolean any = false;
+    while (!closed && !running.isEmpty() && running.element().reply().isDone()) {
+      // It stays queued until it is in Netty's hands, so that a failure releases it.
+      send(running.element().reply().join(), running.element().charges());
+      running.poll();
+      any = true;
+    }
+    if (any) {
+      activeNanos = System.nanoTime();
+      channel.flush();
+    }
+  }
+
+  private void send(Reply reply, Charges charges) {
+    if (reply.size() < 0) {
+      charges.release();
+      return;
+    }
+    ByteBudget answers = client.quota().memory().fetched();
+    if (reply.size() > SMALL_ANSWER_BYTES && answers.isOverdrawn()) {
+      throw new ProtocolViolation("Too many answers of this node are waiting to be read.");
+    }
+    int bytes = Integer.BYTES + reply.size();
+    ByteBuf buffer = channel.alloc().ioBuffer(bytes, bytes);
+    try {
+      reply.writeTo(buffer.nioBuffer(0, bytes));
+    } catch (RuntimeException e) {
+      buffer.release();
+      throw e;
+    }
+    answers.charge(bytes);
+    charges.release();
+    unsent++;
+    var unused =
+        channel
+            .write(buffer.writerIndex(bytes))
+            .addListener(
+                written -> {
+                  unsent--;
+                  answers.release(bytes);
+                  if (reply.closes() || !written.isSuccess()) {
+                    close();
+                  }
+                });
+  }
+
+  private void closeIfOverdue() {
+    long now = System.nanoTime();
+    Duration quiet = Duration.ofNanos(now - activeNanos);
+    Quota.Memory memory = client.quota().memory();
+    if (!client.isAuthenticated() && now - openedNanos > AUTHENTICATION_TIMEOUT.toNanos()) {
+      fail(
+          new ProtocolViolation(
+              "It has shown no client certificate, and has not authenticated with SASL."));
+    } else if (frames.partialFor().compareTo(STALL_TIMEOUT) > 0 && !memory.requests().hasRoom()) {
+      fail(new ProtocolViolation("It has stopped in the middle of a request."));
+    } else if (unsent > 0 && quiet.compareTo(STALL_TIMEOUT) > 0 && !memory.fetched().hasRoom()) {
+      fail(new ProtocolViolation("It has stopped reading its answers."));
+    } else if (quiet.compareTo(IDLE_TIMEOUT) > 0 && (running.isEmpty() || unsent > 0)) {
+      close();
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    fail(cause);
+  }
+
+  private void fail(Throwable failure) {
+    Throwable cause = Futures.cause(failure);
+    if (cause instanceof ApiException refusal) {
+      access.countRefusal(refusal.reason());
+    }
+    if (!closed && !(cause instanceof IOException) && WARNINGS.tryTake()) {
+      if (cause instanceof ProtocolViolation || cause instanceof ApiException) {
+        LOG.warn("Closed a Kafka connection from {}. {}", client.host(), cause.getMessage());
+      } else if (cause instanceof DecoderException) {
+        LOG.warn(
+            "Closed a Kafka connection from {}. Its TLS failed, or it uses none: set security.protocol to SSL or SASL_SSL.",
+            client.host());
+      } else {
+        LOG.error("A Kafka connection from {} failed", client.host(), cause);
+      }
+    }
+    close();
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    close();
+  }
+
+  /** What is running stays charged until it ends. */
+  private void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    // Answers before the one that failed are due all the same.
+    var unused = channel.flush().close();
+    if (watchdog != null) {
+      watchdog.cancel(false);
+    }
+    frames.close();
+    if (next != null) {
+      next.budget().release(next.bytes().capacity());
+    }
+    running.forEach(
+        exchange ->
+            Futures.onDone(exchange.reply(), (reply, failure) -> exchange.charges().release()));
+    running.clear();
+    client.close();
+  }
+}

@@ -1,0 +1,96 @@
+package dev.lockstep.server.listener.kafka;
+
+import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.lockstep.server.listener.kafka.api.ApiTable;
+import dev.lockstep.server.listener.kafka.api.BoundedInput;
+import dev.lockstep.server.listener.kafka.api.Charges;
+import dev.lockstep.server.listener.kafka.api.Client;
+import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
+import dev.lockstep.server.security.Session;
+import dev.lockstep.wire.ApiException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.requests.RequestHeader;
+
+/**
+ * Decodes one connection's requests, and has each answered. A future that fails closes the
+ * connection.
+ */
+record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
+  private record Decoded(RequestHeader header, Optional<AbstractRequest> request) {}
+
+  static boolean isProduce(ByteBuffer frame) {
+    return frame.remaining() >= Short.BYTES && frame.getShort(0) == ApiKeys.PRODUCE.id;
+  }
+
+  CompletableFuture<Reply> handle(ByteBuffer frame, Charges charges) {
+    if (sasl.expectsBareTokens()) {
+      return completedFuture(sasl.answerBare(frame));
+    }
+    Decoded decoded = decode(frame, charges);
+    RequestHeader header = decoded.header();
+    if (decoded.request().isEmpty()) {
+      // The client cannot know the layout of any other answer.
+      return completedFuture(
+          Reply.of(header, apis.unsupportedVersion(), (short) 0, /* closes= */ false));
+    }
+    AbstractRequest request = decoded.request().get();
+    if (request.data() instanceof SaslHandshakeRequestData handshake) {
+      return completedFuture(sasl.handshake(header, handshake));
+    } else if (request.data() instanceof SaslAuthenticateRequestData token) {
+      return completedFuture(sasl.authenticate(header, token));
+    } else if (header.apiKey() != ApiKeys.API_VERSIONS) {
+      checkToken(client.session());
+    }
+    return apis.answer(header, request, client, charges)
+        .thenApply(
+            answer ->
+                answer
+                    .map(body -> Reply.of(header, body, header.apiVersion(), /* closes= */ false))
+                    .orElse(Reply.NONE));
+  }
+
+  /** A connection authenticates once, so its token may have been revoked since. */
+  private static void checkToken(Session session) {
+    try {
+      session.caller().requireAnyRule();
+    } catch (ApiException refusal) {
+      if (refusal.reason() == REASON_UNAUTHENTICATED) {
+        throw refusal;
+      }
+    }
+  }
+
+  private Decoded decode(ByteBuffer frame, Charges charges) {
+    try {
+      ApiKeys key = ApiKeys.forId(frame.getShort(0));
+      short version = frame.getShort(Short.BYTES);
+      boolean served = apis.serves(key, version);
+      if (!served && key != ApiKeys.API_VERSIONS) {
+        throw new ProtocolViolation("Version %s of %s is not served.".formatted(version, key.name));
+      }
+      var input = new BoundedInput(frame);
+      short headerVersion = key.requestHeaderVersion(version);
+      var header = new RequestHeader(new RequestHeaderData(input, headerVersion), headerVersion);
+      Optional<AbstractRequest> request =
+          served
+              ? Optional.of(AbstractRequest.parseRequest(key, version, input).request)
+              : Optional.empty();
+      charges.add(input.heapBytes());
+      return new Decoded(header, request);
+    } catch (ProtocolViolation known) {
+      throw known;
+    } catch (RuntimeException e) {
+      // Kafka's classes throw many kinds, whose messages may quote the request.
+      throw new ProtocolViolation("A request is malformed (" + e.getClass().getSimpleName() + ").");
+    }
+  }
+}
