@@ -86,6 +86,17 @@ class ServerArchitectureTest {
   }
 
   @Test
+  void onlyItsListenerKnowsKafka() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(packageOf("listener.kafka"))
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("org.apache.kafka..", "io.netty..")
+        .check(CLASSES);
+  }
+
+  @Test
   void onePackageKnowsRatis() {
     noClasses()
         .that()

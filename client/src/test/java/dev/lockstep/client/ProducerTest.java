@@ -141,7 +141,7 @@ class ProducerTest {
     assertThat(assertFails(send(producer, "x".repeat(1000)), Reason.TOO_LARGE, NOT_WRITTEN))
         .hasMessageContaining("max.message.bytes is 1000");
     assertFails(send(producer, "x".repeat(Limits.MAX_RECORD_BYTES)), Reason.TOO_LARGE, NOT_WRITTEN);
-    var headers = Collections.nCopies(129, new Header("h", null));
+    var headers = Collections.nCopies(Limits.MAX_HEADERS_PER_RECORD + 1, new Header("h", null));
     assertFails(producer.send(order("x").withHeaders(headers)), Reason.TOO_LARGE, NOT_WRITTEN);
     var after = send(producer, "b".repeat(600));
 

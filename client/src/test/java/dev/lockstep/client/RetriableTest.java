@@ -17,7 +17,15 @@ class RetriableTest {
   @ParameterizedTest
   @EnumSource(
       mode = EnumSource.Mode.EXCLUDE,
-      names = {"REASON_UNSPECIFIED", "UNRECOGNIZED"})
+      names = {
+        "REASON_UNSPECIFIED",
+        "UNRECOGNIZED",
+        // Only for Kafka's clients.
+        "REASON_REBALANCING",
+        "REASON_STALE_GENERATION",
+        "REASON_INSTANCE_FENCED",
+        "REASON_WRONG_CHECKSUM"
+      })
   void theNodeTheClientAndTheManualAgree(Reason reason) throws IOException {
     ErrorDetail detail = new ApiException(reason, "Why.").detail();
     String row =

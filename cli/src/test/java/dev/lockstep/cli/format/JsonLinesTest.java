@@ -129,10 +129,12 @@ class JsonLinesTest {
 
   @Test
   void tooManyHeadersAreRefused() {
-    String headers = String.join(",", Collections.nCopies(129, "{\"key\": \"h\"}"));
+    String headers =
+        String.join(
+            ",", Collections.nCopies(Limits.MAX_HEADERS_PER_RECORD + 1, "{\"key\": \"h\"}"));
 
     assertThatThrownBy(() -> parse("{\"headers\": [" + headers + "]}"))
-        .hasMessageContaining("more than 128 headers");
+        .hasMessageContaining("more than 4096 headers");
   }
 
   private ProducerRecord parse(String line) throws BadLineException {

@@ -8,6 +8,7 @@ import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
@@ -131,8 +132,13 @@ final class Lifecycle {
     if (e instanceof RuntimeException unchecked) {
       return unchecked;
     }
+    // These two have only a path for a message.
     String cause =
-        e instanceof AccessDeniedException ? "no permission for " + e.getMessage() : e.getMessage();
+        e instanceof AccessDeniedException
+            ? "no permission for " + e.getMessage()
+            : e instanceof FileAlreadyExistsException
+                ? e.getMessage() + " is not a directory"
+                : e.getMessage();
     return new StartupException(
         "Cannot use the data directory " + config.dataDirectory() + ": " + cause, e);
   }

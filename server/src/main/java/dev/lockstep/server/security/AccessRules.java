@@ -69,6 +69,9 @@ public final class AccessRules {
       case RESOURCE_KIND_GROUP, RESOURCE_KIND_TRANSACTIONAL_ID -> {
         if (!everyName) {
           Coordination.checkName("name in the rule", name);
+          require(
+              !name.endsWith("*"),
+              "A rule has no wildcards. To cover several names, give a prefix.");
         }
         require(
             right != RIGHT_READ || rule.getKind() == RESOURCE_KIND_GROUP,

@@ -1,6 +1,7 @@
 package dev.lockstep.server.coordinator;
 
 import static dev.lockstep.server.KeyedTopic.eventually;
+import static dev.lockstep.server.coordinator.WithClient.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -439,7 +440,7 @@ class GroupsTest extends WithClient {
   @Test
   void badInputIsNamed() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> lockstep.consumer().buildInGroup("a b"))
+        .isThrownBy(() -> lockstep.consumer().buildInGroup("a\nb"))
         .withMessageContaining("group name");
     try (GroupConsumer member = lockstep.consumer().buildInGroup("idle")) {
       assertFails(Reason.UNKNOWN_TOPIC, () -> member.subscribe(List.of("missing")));

@@ -221,7 +221,8 @@ class TransactionsApiTest extends OnThreeNodes {
             .setProducerId(client.producerId());
     assertInvalid(
         "transactional id",
-        () -> client.calls().claimTransactionalId(claim.clone().setTransactionalId("a b").build()));
+        () ->
+            client.calls().claimTransactionalId(claim.clone().setTransactionalId("a\nb").build()));
     assertInvalid(
         "timeout_ms",
         () -> client.calls().claimTransactionalId(claim.clone().setTimeoutMs(5).build()));
