@@ -23,6 +23,6 @@ RUN sh /opt/lockstep/train.sh \
 # A number, because Kubernetes cannot tell from a name that the user is not root.
 USER 10001:10001
 ENV LOCKSTEP_DATA=/var/lib/lockstep/data
-EXPOSE 9401 9411 9421
+EXPOSE 9092 9401 9411 9421
 ENTRYPOINT ["lockstep"]
 CMD ["server"]

@@ -45,6 +45,14 @@ refuses settings.storage-memory=1GiB 'sets storage-memory itself'
 refuses memory.heap=4096 heap
 refuses settings.failure-timout=2s failure-timout
 
+# Kafka's clients in Kubernetes keep the pods' own names when there is a listener for those outside.
+renders cpu=1 'value: "0.0.0.0:9092"'
+omits cpu=1 9094
+renders external.domain=log.example.com 'value: "0.0.0.0:9092,0.0.0.0:9094"'
+renders external.domain=log.example.com "svc.cluster.local:9092,\$(LOCKSTEP_ID).log.example.com:9094"
+renders external.domain=log.example.com ' port: 9094'
+refuses settings.kafka-listen=0.0.0.0:1 'sets kafka-listen itself'
+
 # A scrape by annotation has no token, and so is offered only where none is needed.
 omits cpu=1 prometheus.io/
 renders security.enabled=false 'prometheus.io/scrape: "true"'

@@ -31,6 +31,7 @@ x-settings: &settings
   LOCKSTEP_SEEDS: 127.0.0.1:9411,127.0.0.1:9412,127.0.0.1:9413
   LOCKSTEP_JAVA_OPTS: -Xmx512m -XX:MaxDirectMemorySize=256m
   LOCKSTEP_MEMORY_BUDGET: 64MiB
+  LOCKSTEP_KAFKA_AUTO_CREATE_TOPICS: "true"
   # The ports are published on the host's loopback only.
   LOCKSTEP_INSECURE: "true"
 
@@ -43,7 +44,12 @@ services:
     restart: unless-stopped
     read_only: true
     cap_drop: [ALL]
+    # Kafka's clients start from 127.0.0.1:9092 on the host, and from lockstep:19092 in a container.
+    networks:
+      default:
+        aliases: [lockstep]
     ports:
+      - 127.0.0.1:9092-9094:9092-9094
       - 127.0.0.1:9401-9403:9401-9403
       - 127.0.0.1:9421-9423:9421-9423
 
@@ -55,6 +61,8 @@ services:
       LOCKSTEP_ID: n1
       LOCKSTEP_LISTEN: 0.0.0.0:9401
       LOCKSTEP_ADVERTISE: 127.0.0.1:9401
+      LOCKSTEP_KAFKA_LISTEN: 0.0.0.0:9092,0.0.0.0:19092
+      LOCKSTEP_KAFKA_ADVERTISE: 127.0.0.1:9092,lockstep:19092
       LOCKSTEP_PEER_LISTEN: 127.0.0.1:9411
       LOCKSTEP_HTTP: 0.0.0.0:9421
 
@@ -66,6 +74,8 @@ services:
       LOCKSTEP_ID: n2
       LOCKSTEP_LISTEN: 0.0.0.0:9402
       LOCKSTEP_ADVERTISE: 127.0.0.1:9402
+      LOCKSTEP_KAFKA_LISTEN: 0.0.0.0:9093,0.0.0.0:19093
+      LOCKSTEP_KAFKA_ADVERTISE: 127.0.0.1:9093,lockstep:19093
       LOCKSTEP_PEER_LISTEN: 127.0.0.1:9412
       LOCKSTEP_HTTP: 0.0.0.0:9422
 
@@ -77,6 +87,8 @@ services:
       LOCKSTEP_ID: n3
       LOCKSTEP_LISTEN: 0.0.0.0:9403
       LOCKSTEP_ADVERTISE: 127.0.0.1:9403
+      LOCKSTEP_KAFKA_LISTEN: 0.0.0.0:9094,0.0.0.0:19094
+      LOCKSTEP_KAFKA_ADVERTISE: 127.0.0.1:9094,lockstep:19094
       LOCKSTEP_PEER_LISTEN: 127.0.0.1:9413
       LOCKSTEP_HTTP: 0.0.0.0:9423
 

@@ -35,6 +35,8 @@ spec:
   ports:
     - name: grpc
       port: 9401
+    - name: kafka
+      port: 9092
     - name: peer
       port: 9411
 ---
@@ -54,6 +56,8 @@ spec:
   ports:
     - name: grpc
       port: 9401
+    - name: kafka
+      port: 9092
     - name: http
       port: 9421
 ---
@@ -131,6 +135,10 @@ spec:
               value: "$(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9401"
             - name: LOCKSTEP_HTTP
               value: "0.0.0.0:9421"
+            - name: LOCKSTEP_KAFKA_ADVERTISE
+              value: "$(LOCKSTEP_ID).lockstep-nodes.$(POD_NAMESPACE).svc.cluster.local:9092"
+            - name: LOCKSTEP_KAFKA_LISTEN
+              value: "0.0.0.0:9092"
             - name: LOCKSTEP_LISTEN
               value: "0.0.0.0:9401"
             - name: LOCKSTEP_MEMORY_BUDGET
@@ -158,6 +166,8 @@ spec:
           ports:
             - name: grpc
               containerPort: 9401
+            - name: kafka
+              containerPort: 9092
             - name: peer
               containerPort: 9411
             - name: http

@@ -55,6 +55,20 @@ tests:
         eval_time: 20m
         exp_samples: []
 
+  - name: a group that missed a delete is named until it is reset
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_group_missed_deletes{instance="n1",group="price cache"}', values: 0 2 2 0}
+      - {series: 'lockstep_group_missed_deletes{instance="n1",group="billing"}', values: 0x3}
+    promql_expr_test:
+      - expr: count by (alertname, group) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="LockstepGroupMissedDelete",group="price cache"}', value: 1}
+      - expr: *firing
+        eval_time: 3m
+        exp_samples: []
+
   - name: a node that is cut off does not speak for the cluster
     interval: 1m
     input_series:

@@ -121,6 +121,13 @@ groups:
           summary: "Compaction rounds keep failing on {{ $labels.instance }}."
           runbook: The console and the node's log give the cause.
 
+      - alert: LockstepGroupMissedDelete
+        expr: lockstep_group_missed_deletes > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} missed a delete, so its members may hold keys that are gone."
+          runbook: Run `lockstep group describe` on it, and reset the partitions that it names. Raise delete.retention.ms if the group often lags so far.
+
       - alert: LockstepDamageFound
         expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"bytes|rows_lost"}[1h])) > 0
         labels: {severity: warning}

@@ -48,7 +48,7 @@ rackLabel: topology.kubernetes.io/zone
 clusterDomain: cluster.local
 
 # For clients outside Kubernetes. With a domain, each pod gets a load balancer and advertises
-# POD.DOMAIN:9401.
+# POD.DOMAIN:9401, and POD.DOMAIN:9094 to the Kafka clients that come through it.
 external:
   domain: ""
   annotations: {}

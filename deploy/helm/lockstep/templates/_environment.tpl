@@ -11,7 +11,15 @@
 {{- define "lockstep.environment" -}}
 {{- $memory := .Values.memory -}}
 {{- $domain := include "lockstep.podDomain" . -}}
+{{- $kafkaListen := "0.0.0.0:9092" -}}
+{{- $kafkaAdvertise := printf "$(LOCKSTEP_ID).%s:9092" $domain -}}
+{{- with .Values.external.domain -}}
+{{- $kafkaListen = printf "%s,0.0.0.0:9094" $kafkaListen -}}
+{{- $kafkaAdvertise = printf "%s,$(LOCKSTEP_ID).%s:9094" $kafkaAdvertise . -}}
+{{- end -}}
 {{- $fixed := dict
+  "kafka-listen" $kafkaListen
+  "kafka-advertise" $kafkaAdvertise
   "listen" "0.0.0.0:9401"
   "advertise" (printf "$(LOCKSTEP_ID).%s:9401" (default $domain .Values.external.domain))
   "peer-listen" "0.0.0.0:9411"

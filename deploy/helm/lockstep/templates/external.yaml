@@ -24,5 +24,7 @@ spec:
   ports:
     - name: grpc
       port: 9401
+    - name: kafka-external
+      port: 9094
 {{- end }}
 {{- end }}

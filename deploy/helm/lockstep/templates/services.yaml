@@ -14,6 +14,8 @@ spec:
   ports:
     - name: grpc
       port: 9401
+    - name: kafka
+      port: 9092
     - name: peer
       port: 9411
 ---
@@ -30,5 +32,7 @@ spec:
   ports:
     - name: grpc
       port: 9401
+    - name: kafka
+      port: 9092
     - name: http
       port: 9421

@@ -76,6 +76,12 @@ spec:
           ports:
             - name: grpc
               containerPort: 9401
+            - name: kafka
+              containerPort: 9092
+            {{- if .Values.external.domain }}
+            - name: kafka-external
+              containerPort: 9094
+            {{- end }}
             - name: peer
               containerPort: 9411
             - name: http

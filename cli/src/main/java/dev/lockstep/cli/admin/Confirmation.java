@@ -3,6 +3,7 @@ package dev.lockstep.cli.admin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.Terminal;
 import java.util.Scanner;
 import picocli.CommandLine.Model.CommandSpec;
@@ -39,7 +40,7 @@ final class Confirmation {
     if (!terminal.isStdinTty()) {
       throw new CommandFailure(warning + " Add --yes to go ahead.");
     }
-    terminal.stderr().print(question + " [y/N] ");
+    terminal.stderr().print(ControlCharacters.escape(question) + " [y/N] ");
     var answers = new Scanner(terminal.stdin(), UTF_8);
     if (!answers.hasNextLine() || !answers.nextLine().strip().matches("(?i)y|yes")) {
       throw new CommandFailure(declined);

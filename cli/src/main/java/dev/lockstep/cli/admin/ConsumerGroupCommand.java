@@ -1,15 +1,12 @@
 package dev.lockstep.cli.admin;
 
 import dev.lockstep.cli.options.CommandGroup;
+import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.GroupOverview;
-import dev.lockstep.client.admin.GroupStatus;
-import dev.lockstep.client.records.TopicPartition;
 import java.util.ArrayList;
-import java.util.List;
-import java.util.OptionalLong;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -40,7 +37,11 @@ public final class ConsumerGroupCommand extends CommandGroup {
       var table = new Table("GROUP", "MEMBERS", "PARTITIONS", "LAG");
       var groups = new ArrayList<JsonObject>();
       for (GroupOverview group : admin.groups().list()) {
-        table.addRow(group.name(), group.members(), group.partitions(), shown(group.totalLag()));
+        table.addRow(
+            group.name(),
+            group.members(),
+            group.partitions(),
+            GroupReports.shown(group.totalLag()));
         groups.add(
             new JsonObject()
                 .with("name", group.name())
@@ -64,44 +65,8 @@ public final class ConsumerGroupCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
-      GroupStatus group = admin.groups().describe(name);
-      var table = new Table("TOPIC", "PARTITION", "OFFSET", "END", "LAG", "OWNER");
-      var partitions = new ArrayList<JsonObject>();
-      for (GroupStatus.Partition each : group.partitions()) {
-        TopicPartition partition = each.partition();
-
-        table.addRow(
-            partition.topic(),
-            partition.partition(),
-            each.offset(),
-            each.endOffset(),
-            shown(each.lag()),
-            each.owner());
-        partitions.add(
-            JsonObject.of(partition)
-                .with("offset", each.offset())
-                .with("endOffset", each.endOffset())
-                .with("lag", each.lag())
-                .with("owner", each.owner()));
-      }
-      List<JsonObject> members =
-          group.members().stream()
-              .map(
-                  member ->
-                      new JsonObject().with("id", member.id()).with("topics", member.topics()))
-              .toList();
-      return new Report(
-          new JsonObject()
-              .with("name", name)
-              .with("members", members)
-              .with("partitions", partitions),
-          "Group %s has %s %s.\n%s"
-              .formatted(name, members.size(), members.size() == 1 ? "member" : "members", table));
+      return GroupReports.describe(admin.groups().describe(name));
     }
-  }
-
-  private static Object shown(OptionalLong lag) {
-    return lag.isPresent() ? lag.getAsLong() : "unknown";
   }
 
   @Command(
@@ -120,7 +85,8 @@ public final class ConsumerGroupCommand extends CommandGroup {
       confirmation.require("group %s and its offsets in %s partitions".formatted(name, partitions));
       admin.groups().delete(name);
       return new Report(
-          new JsonObject().with("name", name).with("deleted", true), "Deleted group " + name + ".");
+          new JsonObject().with("name", name).with("deleted", true),
+          "Deleted group " + ControlCharacters.escape(name) + ".");
     }
   }
 }

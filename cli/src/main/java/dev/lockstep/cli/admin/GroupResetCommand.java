@@ -5,6 +5,7 @@ import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.records.StartPosition;
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.Lockstep;
@@ -114,6 +115,6 @@ final class GroupResetCommand extends ClientCommand implements Runnable {
         table
             + (dryRun
                 ? "\nThis was a dry run: nothing was changed."
-                : "\nGroup " + name + " resumes from there."));
+                : "\nGroup " + ControlCharacters.escape(name) + " resumes from there."));
   }
 }

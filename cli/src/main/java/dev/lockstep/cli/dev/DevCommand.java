@@ -1,5 +1,7 @@
 package dev.lockstep.cli.dev;
 
+import com.google.common.base.Joiner;
+import com.google.common.net.HostAndPort;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.BaseCommand;
 import dev.lockstep.cli.options.JsonOption;
@@ -40,8 +42,8 @@ public final class DevCommand extends BaseCommand implements Runnable {
       names = "--base-port",
       paramLabel = "PORT",
       description =
-          "Node N serves gRPC on PORT+N, peers on PORT+10+N and HTTP on PORT+20+N. Default: as in"
-              + " the last run, or 9400.")
+          "Node N serves gRPC on PORT+N, peers on PORT+10+N, HTTP on PORT+20+N and Kafka on"
+              + " PORT+30+N. Default: as in the last run, or 9400, with Kafka from 9092 on.")
   private @Nullable Integer basePort;
 
   @Mixin private JsonOption json = new JsonOption();
@@ -50,39 +52,51 @@ public final class DevCommand extends BaseCommand implements Runnable {
   public void run() {
     Terminal terminal = terminal();
     var layout = DevLayout.of(directory(terminal).toAbsolutePath(), nodes, basePort);
-    List<DevNode> members = layout.members();
+    List<HostAndPort> kafka = layout.freeKafkaAddresses();
+    String kafkaServers = Joiner.on(',').join(kafka);
+    List<DevNode> members = layout.members(kafka);
     members.forEach(DevNode::requireFreePorts);
     layout.save();
 
     var cluster = new DevCluster(terminal);
     Runtime.getRuntime().addShutdownHook(new Thread(cluster::stop, "dev-shutdown"));
     terminal.note("Starting the cluster in " + layout.directory() + "...");
+    if (!kafka.get(layout.nodes() - 1).equals(Addresses.kafka(layout.basePort(), layout.nodes()))) {
+      terminal.note("A usual port for Kafka's clients is taken, so they get " + kafkaServers + ".");
+    }
     cluster.start(members);
     if (cluster.awaitReady()) {
-      announce(terminal, layout, cluster.children());
+      announce(terminal, layout, kafkaServers, cluster.children());
       cluster.reportExitsUntilAllAreGone();
     }
   }
 
-  private void announce(Terminal terminal, DevLayout layout, Map<DevNode, Process> children) {
-    var table = new Table("NODE", "GRPC", "HTTP", "PID", "LOG");
+  private void announce(
+      Terminal terminal, DevLayout layout, String kafkaServers, Map<DevNode, Process> children) {
+    var table = new Table("NODE", "GRPC", "KAFKA", "HTTP", "PID", "LOG");
     var objects = new ArrayList<JsonObject>();
     children.forEach(
         (node, process) -> {
-          table.addRow(node.name(), node.grpc(), node.http(), process.pid(), node.log());
+          table.addRow(
+              node.name(), node.grpc(), node.kafka(), node.http(), process.pid(), node.log());
           objects.add(
               new JsonObject()
                   .with("name", node.name())
                   .with("address", node.grpc().toString())
                   .with("peerAddress", node.peer().toString())
                   .with("httpAddress", node.http().toString())
+                  .with("kafkaAddress", node.kafka().toString())
                   .with("pid", process.pid())
                   .with("log", node.log().toString()));
         });
     json.print(
-        new JsonObject().with("servers", layout.servers()).with("nodes", objects),
+        new JsonObject()
+            .with("servers", layout.servers())
+            .with("kafkaServers", kafkaServers)
+            .with("nodes", objects),
         table.toString());
 
+    terminal.note("For Kafka's clients: bootstrap.servers=" + kafkaServers);
     terminal.note("The cluster is ready. Ctrl-C stops it. In another terminal, try:");
     if (layout.basePort() != Addresses.DEFAULT_BASE_PORT) {
       terminal.note("  export LOCKSTEP_SERVERS=" + layout.servers());

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.dev;
 
+import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
 import dev.lockstep.cli.options.Addresses;
 import dev.lockstep.cli.options.UsageException;
@@ -22,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 record DevLayout(Path directory, int nodes, int basePort) {
   private static final int DEFAULT_NODES = 3;
   private static final int MAX_NODES = Addresses.PORT_BLOCK - 1;
-  private static final int MAX_BASE_PORT = 65_535 - 3 * Addresses.PORT_BLOCK;
+  private static final int KAFKA_PORTS_TRIED = 30;
+  private static final int MAX_BASE_PORT = 65_535 - 3 * Addresses.PORT_BLOCK - KAFKA_PORTS_TRIED;
   private static final String FILE_NAME = "dev.properties";
 
   /** What was not asked for is taken from the last run, or else from the defaults. */
@@ -79,7 +81,25 @@ record DevLayout(Path directory, int nodes, int basePort) {
     }
   }
 
-  List<DevNode> members() {
+  /**
+   * A real Kafka often has the usual ones. Unlike the other ports, these may change between runs.
+   */
+  List<HostAndPort> freeKafkaAddresses() {
+    List<HostAndPort> free =
+        IntStream.rangeClosed(1, KAFKA_PORTS_TRIED)
+            .mapToObj(number -> Addresses.kafka(basePort, number))
+            .filter(DevNode::isFree)
+            .limit(nodes)
+            .toList();
+    if (free.size() < nodes) {
+      throw new CommandFailure(
+          "Each node needs a port for Kafka's clients, and only %d of the %d from %s on are free. Stop what uses them, or choose another --base-port and --data."
+              .formatted(free.size(), KAFKA_PORTS_TRIED, Addresses.kafka(basePort, 1)));
+    }
+    return free;
+  }
+
+  List<DevNode> members(List<HostAndPort> kafka) {
     String seeds = Addresses.list(nodes, number -> Addresses.peer(basePort, number));
     return IntStream.rangeClosed(1, nodes)
         .mapToObj(
@@ -90,6 +110,7 @@ record DevLayout(Path directory, int nodes, int basePort) {
                     Addresses.grpc(basePort, number),
                     Addresses.peer(basePort, number),
                     Addresses.http(basePort, number),
+                    kafka.get(number - 1),
                     seeds))
         .toList();
   }

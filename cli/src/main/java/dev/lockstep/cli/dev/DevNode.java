@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.cli.terminal.CommandFailure;
+import dev.lockstep.cli.terminal.ShellWords;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.InetSocketAddress;
@@ -23,6 +24,7 @@ record DevNode(
     HostAndPort grpc,
     HostAndPort peer,
     HostAndPort http,
+    HostAndPort kafka,
     String seeds) {
 
   private static final int PROBE_TIMEOUT_MILLIS = 1000;
@@ -33,13 +35,28 @@ record DevNode(
 
   void requireFreePorts() {
     for (HostAndPort address : List.of(grpc, peer, http)) {
-      try (var socket = new ServerSocket()) {
-        socket.bind(new InetSocketAddress(address.getHost(), address.getPort()));
+      try {
+        tryToListen(address);
       } catch (IOException e) {
         throw new CommandFailure(
             "Node %s cannot listen on %s: %s. Stop what uses the port (another lockstep dev?), or choose another --base-port and --data."
                 .formatted(name, address, e.getMessage()));
       }
+    }
+  }
+
+  static boolean isFree(HostAndPort address) {
+    try {
+      tryToListen(address);
+      return true;
+    } catch (IOException inUse) {
+      return false;
+    }
+  }
+
+  private static void tryToListen(HostAndPort address) throws IOException {
+    try (var socket = new ServerSocket()) {
+      socket.bind(new InetSocketAddress(address.getHost(), address.getPort()));
     }
   }
 
@@ -56,6 +73,7 @@ record DevNode(
             "LOCKSTEP_CONFIG",
             "LOCKSTEP_ADVERTISE",
             "LOCKSTEP_PEER_ADVERTISE",
+            "LOCKSTEP_KAFKA_ADVERTISE",
             "LOCKSTEP_TLS_CA",
             "LOCKSTEP_TLS_CERT",
             "LOCKSTEP_TLS_KEY")
@@ -69,7 +87,7 @@ record DevNode(
 
   /** What to paste into a shell to start the node by hand. */
   String shellCommand() {
-    return command().stream().map(Launcher::quoteForShell).collect(joining(" "));
+    return command().stream().map(ShellWords::quote).collect(joining(" "));
   }
 
   /** Going through the launcher gives the child the JVM flags of any other node. */
@@ -87,6 +105,9 @@ record DevNode(
         peer.toString(),
         "--http",
         http.toString(),
+        "--kafka-listen",
+        kafka.toString(),
+        "--kafka-auto-create-topics=true",
         "--seeds",
         seeds);
   }

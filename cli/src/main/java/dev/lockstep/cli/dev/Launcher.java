@@ -1,17 +1,16 @@
 package dev.lockstep.cli.dev;
 
 import com.google.common.base.Splitter;
+import dev.lockstep.cli.terminal.ShellWords;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.regex.Pattern;
 
 /** The script that started this command. */
 record Launcher(String path) {
   private static final String NAME = "lockstep";
-  private static final Pattern PLAIN_SHELL_WORD = Pattern.compile("[a-zA-Z0-9_./:,-]+");
 
   static Launcher current() {
     return new Launcher(System.getProperty("lockstep.launcher", NAME));
@@ -20,7 +19,7 @@ record Launcher(String path) {
   /** What to type to run it, in a shell with the given PATH. */
   String shellWord(String searchPath) {
     boolean onPath = Splitter.on(File.pathSeparator).splitToStream(searchPath).anyMatch(this::isIn);
-    return onPath ? NAME : quoteForShell(path);
+    return onPath ? NAME : ShellWords.quote(path);
   }
 
   private boolean isIn(String directory) {
@@ -29,9 +28,5 @@ record Launcher(String path) {
     } catch (IOException | InvalidPathException absent) {
       return false;
     }
-  }
-
-  static String quoteForShell(String word) {
-    return PLAIN_SHELL_WORD.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'";
   }
 }

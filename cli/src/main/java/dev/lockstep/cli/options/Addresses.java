@@ -15,6 +15,8 @@ public final class Addresses {
   /** A dev cluster gives each kind of listener a block of this many ports above its base. */
   public static final int PORT_BLOCK = 10;
 
+  private static final int KAFKA_PORT = 9092;
+
   private Addresses() {}
 
   /** Where the node with this number, counted from 1, serves clients. */
@@ -28,6 +30,11 @@ public final class Addresses {
 
   public static HostAndPort http(int basePort, int node) {
     return grpc(basePort + 2 * PORT_BLOCK, node);
+  }
+
+  /** By default, the first node is where Kafka's clients and tutorials look. */
+  public static HostAndPort kafka(int basePort, int node) {
+    return grpc(basePort == DEFAULT_BASE_PORT ? KAFKA_PORT - 1 : basePort + 3 * PORT_BLOCK, node);
   }
 
   /** The addresses of so many nodes, separated by commas. */

@@ -25,6 +25,9 @@ class DevIT {
       JsonNode cluster = awaitReady(dev);
       sandbox.setVariable("LOCKSTEP_SERVERS", cluster.get("servers").asText());
       assertThat(cluster.at("/nodes/2/address").asText()).isEqualTo("127.0.0.1:" + (basePort + 3));
+      assertThat(cluster.at("/nodes/0/kafkaAddress").asText())
+          .isEqualTo("127.0.0.1:" + (basePort + 31));
+      assertThat(Ports.isFree(basePort + 31)).isFalse();
       sandbox.run("topic create kept").succeeds();
 
       ProcessHandle.of(cluster.at("/nodes/1/pid").asLong()).orElseThrow().destroyForcibly();
@@ -43,8 +46,13 @@ class DevIT {
       assertThat(portsAreFree()).isTrue();
 
       sandbox.run("dev --data dev --nodes 5").failsWith(1, "made with --nodes 3");
-      RunningCommand again = sandbox.spawn("dev --json --data dev");
-      awaitReady(again);
+      RunningCommand again;
+      try (var kafka = Ports.occupy(basePort + 31)) {
+        again = sandbox.spawn("dev --json --data dev");
+        assertThat(awaitReady(again).get("kafkaServers").asText())
+            .startsWith("127.0.0.1:" + (kafka.getLocalPort() + 1) + ",");
+        assertThat(again.stderr()).contains("port for Kafka's clients is taken");
+      }
       assertThat(sandbox.run("consume kept --until end").succeeds().stdout()).isEqualTo("hello\n");
 
       again.kill();
@@ -83,6 +91,6 @@ class DevIT {
   }
 
   private boolean portsAreFree() {
-    return IntStream.range(basePort, basePort + 30).allMatch(Ports::isFree);
+    return IntStream.range(basePort, basePort + 40).allMatch(Ports::isFree);
   }
 }

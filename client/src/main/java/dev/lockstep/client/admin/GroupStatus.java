@@ -23,11 +23,25 @@ public record GroupStatus(String name, List<Member> members, List<Partition> par
    * @param endOffset the last stable offset; empty if no leader answers
    * @param lag empty if unknown: without an end, or if the offset lies beyond it or was voided by a
    *     recovery
+   * @param missedDelete whether a tombstone was purged before the group read it. Only a group of
+   *     Kafka clients can have that, since their protocol cannot tell them. Its members must
+   *     discard what they built from the partition, and read it again: a reset clears this.
    */
   public record Partition(
       TopicPartition partition,
       Optional<String> owner,
       OptionalLong offset,
       OptionalLong endOffset,
-      OptionalLong lag) {}
+      OptionalLong lag,
+      boolean missedDelete) {
+    /** A partition in which no delete was missed. */
+    public Partition(
+        TopicPartition partition,
+        Optional<String> owner,
+        OptionalLong offset,
+        OptionalLong endOffset,
+        OptionalLong lag) {
+      this(partition, owner, offset, endOffset, lag, /* missedDelete= */ false);
+    }
+  }
 }

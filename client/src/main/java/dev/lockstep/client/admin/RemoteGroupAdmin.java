@@ -61,7 +61,8 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
         unlessEmpty(wire.getOwner()),
         optional(wire.hasOffset(), wire.getOffset()),
         optional(wire.hasEndOffset(), wire.getEndOffset()),
-        optional(wire.hasLag(), wire.getLag()));
+        optional(wire.hasLag(), wire.getLag()),
+        wire.getMissedDelete());
   }
 
   @Override
