@@ -34,7 +34,9 @@ public record Broker(
     ClassicGroupApi classicGroups,
     ConsumerGroupApi consumerGroups,
     KafkaOffsetApi kafkaOffsets,
-    KafkaTransactionApi kafkaTransactions)
+    KafkaTransactionApi kafkaTransactions,
+    TopicSettingsApi topicSettings,
+    CoordinatorViewApi coordinatorViews)
     implements AutoCloseable {
   public static Broker open(
       Cluster cluster,
@@ -74,7 +76,9 @@ public record Broker(
         new ClassicGroupApi(calls, router, metadataCache),
         new ConsumerGroupApi(calls, router, metadataCache),
         new KafkaOffsetApi(calls, router, metadataCache, coordinators, positions),
-        new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce));
+        new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce),
+        new TopicSettingsApi(calls, metadataCache),
+        new CoordinatorViewApi(calls, router, coordinators));
   }
 
   @Override

@@ -71,7 +71,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
             draft,
             request.hasPartitions() ? partitionCount(request.getPartitions()) : 1,
             request.hasReplicas()
-                ? OptionalInt.of(count("replicas", request.getReplicas(), Limits.MAX_REPLICAS))
+                ? OptionalInt.of(replicaCount(request.getReplicas()))
                 : OptionalInt.empty());
   }
 
@@ -98,7 +98,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
         });
   }
 
-  private static AlterTopic alteration(AlterTopicRequest request) {
+  static AlterTopic alteration(AlterTopicRequest request) {
     TopicChecks.validName(request.getName());
     for (String key : request.getResetList()) {
       TopicSetting.named(key);
@@ -106,8 +106,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
         throw ApiErrors.invalid(key + " cannot be both set and reset.");
       }
     }
-    int replicas =
-        request.hasReplicas() ? count("replicas", request.getReplicas(), Limits.MAX_REPLICAS) : 0;
+    int replicas = request.hasReplicas() ? replicaCount(request.getReplicas()) : 0;
     return AlterTopic.newBuilder()
         .setName(request.getName())
         .setReplication(replicas)
@@ -209,7 +208,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     return description.build();
   }
 
-  private static Topic summarize(TopicRecord topic) {
+  static Topic summarize(TopicRecord topic) {
     return Topic.newBuilder()
         .setName(topic.getName())
         .setId(topic.getId())
@@ -219,8 +218,12 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
         .build();
   }
 
-  private static int partitionCount(int count) {
+  static int partitionCount(int count) {
     return count("partitions", count, Limits.MAX_PARTITIONS_PER_TOPIC);
+  }
+
+  static int replicaCount(int count) {
+    return count("replicas", count, Limits.MAX_REPLICAS);
   }
 
   private static int count(String what, int count, int limit) {

@@ -63,7 +63,7 @@ public enum TopicSetting {
   }
 
   /** The topic with the change's settings. */
-  static TopicRecord.Builder altered(TopicRecord topic, AlterTopic change) {
+  public static TopicRecord.Builder altered(TopicRecord topic, AlterTopic change) {
     var settings = new TreeMap<>(topic.getSettingsMap());
     change.getResetList().forEach(settings::remove);
     settings.putAll(change.getSetMap());
@@ -72,7 +72,7 @@ public enum TopicSetting {
   }
 
   /** Checks the settings against each other. */
-  static void checkConsistent(Map<String, String> settings) {
+  public static void checkConsistent(Map<String, String> settings) {
     long min = MIN_COMPACTION_LAG_MS.numberIn(settings);
     long max = MAX_COMPACTION_LAG_MS.numberIn(settings);
     if (min > max) {

@@ -68,7 +68,34 @@ public final class ApiTable {
     add(ApiKeys.ADD_OFFSETS_TO_TXN, Scope.TRANSACTION, transactions::addOffsets);
     add(ApiKeys.END_TXN, Scope.TRANSACTION, transactions::end);
 
+    addAdministration(autoCreateTopics);
     versions = new ApiVersions(entries.keySet());
+  }
+
+  private void addAdministration(boolean autoCreateTopics) {
+    var topics = new TopicRequests(broker);
+    add(ApiKeys.CREATE_TOPICS, Scope.TOPIC, topics::create);
+    add(ApiKeys.DELETE_TOPICS, Scope.TOPIC, topics::delete);
+    add(ApiKeys.CREATE_PARTITIONS, Scope.TOPIC, topics::addPartitions);
+    add(ApiKeys.DELETE_RECORDS, Scope.PARTITION, topics::deleteRecords);
+
+    var configs = new AlterConfigsRequests(broker);
+    add(
+        ApiKeys.DESCRIBE_CONFIGS,
+        Scope.TOPIC,
+        new DescribeConfigsRequests(broker, autoCreateTopics)::describe);
+    add(ApiKeys.INCREMENTAL_ALTER_CONFIGS, Scope.TOPIC, configs::alter);
+    add(ApiKeys.ALTER_CONFIGS, Scope.TOPIC, configs::replace);
+
+    var groups = new GroupAdminRequests(broker);
+    add(ApiKeys.LIST_GROUPS, Scope.LISTING, groups::list);
+    add(ApiKeys.DESCRIBE_GROUPS, Scope.GROUP, groups::describeClassic);
+    add(ApiKeys.CONSUMER_GROUP_DESCRIBE, Scope.GROUP, groups::describeConsumer);
+    add(ApiKeys.DELETE_GROUPS, Scope.GROUP, groups::delete);
+    add(ApiKeys.OFFSET_DELETE, Scope.GROUP, groups::deleteOffsets);
+
+    var cluster = new ClusterRequests(broker);
+    add(ApiKeys.DESCRIBE_CLUSTER, Scope.CLUSTER, cluster::describe);
   }
 
   private <Q> void add(ApiKeys key, Scope scope, Handler<Q> handler) {

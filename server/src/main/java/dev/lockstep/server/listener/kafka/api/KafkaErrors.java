@@ -55,6 +55,13 @@ final class KafkaErrors {
         Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
         Errors.NOT_COORDINATOR,
         Errors.COORDINATOR_NOT_AVAILABLE),
+    /**
+     * A list of what this node coordinates. Clients retry it at the same node for this one error.
+     */
+    LISTING(
+        Errors.CLUSTER_AUTHORIZATION_FAILED,
+        Errors.COORDINATOR_LOAD_IN_PROGRESS,
+        Errors.COORDINATOR_LOAD_IN_PROGRESS),
     /** A change of a topic, at the controller. */
     TOPIC(Errors.TOPIC_AUTHORIZATION_FAILED, Errors.NOT_CONTROLLER, Errors.REQUEST_TIMED_OUT),
     CLUSTER(Errors.CLUSTER_AUTHORIZATION_FAILED, Errors.NOT_CONTROLLER, Errors.REQUEST_TIMED_OUT);

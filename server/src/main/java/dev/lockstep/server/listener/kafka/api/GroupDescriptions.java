@@ -1,0 +1,141 @@
+package dev.lockstep.server.listener.kafka.api;
+
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
+import dev.lockstep.internal.state.ClassicMember;
+import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.KafkaClient;
+import dev.lockstep.server.broker.CoordinatorViewApi;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.GroupState;
+import org.apache.kafka.common.GroupType;
+import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
+import org.apache.kafka.common.message.DescribeGroupsResponseData;
+
+/** A group as Kafka's tools know it. A native group shows as one of KIP-848. */
+final class GroupDescriptions {
+  private GroupDescriptions() {}
+
+  /** As in Kafka, one that has only ever had offsets is classic. */
+  static GroupType typeOf(GroupRow group) {
+    return group.hasClassic() || group.getLastMemberNumber() == 0
+        ? GroupType.CLASSIC
+        : GroupType.CONSUMER;
+  }
+
+  static String protocolTypeOf(GroupRow group) {
+    return typeOf(group) == GroupType.CLASSIC
+        ? group.getClassic().getProtocolType()
+        : ConsumerMetadata.PROTOCOL_TYPE;
+  }
+
+  static GroupState stateOf(GroupRow group) {
+    if (group.getMembersCount() > 0) {
+      boolean handingOver =
+          group.getTopicsList().stream()
+              .flatMap(topic -> topic.getSeatsList().stream())
+              .anyMatch(seat -> seat.getHeir() != 0);
+      return handingOver || group.getUnbalancedAt() != 0
+          ? GroupState.RECONCILING
+          : GroupState.STABLE;
+    }
+    return switch (group.getClassic().getState()) {
+      case EMPTY, UNRECOGNIZED -> GroupState.EMPTY;
+      case PREPARING_REBALANCE -> GroupState.PREPARING_REBALANCE;
+      case COMPLETING_REBALANCE -> GroupState.COMPLETING_REBALANCE;
+      case STABLE -> GroupState.STABLE;
+    };
+  }
+
+  /** During a rebalance there is no protocol, and so no subscription or assignment to show. */
+  static void describeClassic(
+      CoordinatorViewApi.Group group, DescribeGroupsResponseData.DescribedGroup answer) {
+    GroupState state = stateOf(group.row());
+    String protocol = group.row().getClassic().getProtocol();
+    answer
+        .setGroupState(state.toString())
+        .setProtocolType(protocolTypeOf(group.row()))
+        .setProtocolData(state == GroupState.STABLE ? protocol : "");
+    for (ClassicMember member : group.classicMembers()) {
+      var described =
+          new DescribeGroupsResponseData.DescribedGroupMember()
+              .setMemberId(member.getId())
+              .setGroupInstanceId(Strings.emptyToNull(member.getClient().getInstanceId()))
+              .setClientId(member.getClient().getClientId())
+              .setClientHost(hostOf(member.getClient()));
+      if (state == GroupState.STABLE) {
+        described.setMemberAssignment(member.getAssignment().getOpaque().toByteArray());
+        member.getProtocolsList().stream()
+            .filter(offered -> offered.getName().equals(protocol))
+            .findFirst()
+            .ifPresent(chosen -> described.setMemberMetadata(chosen.getMetadata().toByteArray()));
+      }
+      answer.members().add(described);
+    }
+  }
+
+  /** The group has no epoch of its own, so that of its newest member stands in. */
+  static void describeConsumer(
+      CoordinatorViewApi.Group group, ConsumerGroupDescribeResponseData.DescribedGroup answer) {
+    GroupRow row = group.row();
+    int epoch = Ints.saturatedCast(row.getLastMemberNumber());
+    answer
+        .setGroupState(stateOf(row).toString())
+        .setGroupEpoch(epoch)
+        .setAssignmentEpoch(epoch)
+        .setAssignorName("uniform");
+    for (GroupRow.Member member : row.getMembersList()) {
+      KafkaClient client = member.getKafkaClient();
+      answer
+          .members()
+          .add(
+              new ConsumerGroupDescribeResponseData.Member()
+                  .setMemberId(member.getId())
+                  .setInstanceId(Strings.emptyToNull(client.getInstanceId()))
+                  .setMemberEpoch(group.epochOf(member))
+                  .setClientId(client.getClientId())
+                  .setClientHost(hostOf(client))
+                  .setMemberType((byte) 1)
+                  .setSubscribedTopicNames(member.getTopicsList())
+                  .setAssignment(
+                      partitionsWhere(row, seat -> seat.getOwner() == member.getNumber()))
+                  .setTargetAssignment(
+                      partitionsWhere(
+                          row,
+                          seat ->
+                              (seat.getHeir() == 0 ? seat.getOwner() : seat.getHeir())
+                                  == member.getNumber())));
+    }
+  }
+
+  private static ConsumerGroupDescribeResponseData.Assignment partitionsWhere(
+      GroupRow group, Predicate<GroupRow.Seat> chosen) {
+    var assignment = new ConsumerGroupDescribeResponseData.Assignment();
+    for (GroupRow.Topic topic : group.getTopicsList()) {
+      List<Integer> partitions =
+          IntStream.range(0, topic.getSeatsCount())
+              .filter(number -> chosen.test(topic.getSeats(number)))
+              .boxed()
+              .toList();
+      if (!partitions.isEmpty()) {
+        assignment
+            .topicPartitions()
+            .add(
+                new ConsumerGroupDescribeResponseData.TopicPartitions()
+                    .setTopicName(topic.getShape().getName())
+                    .setTopicId(TopicIds.toKafka(topic.getShape().getId()))
+                    .setPartitions(partitions));
+      }
+    }
+    return assignment;
+  }
+
+  /** In the form that Kafka gives it. */
+  private static String hostOf(KafkaClient client) {
+    return client.getHost().isEmpty() || client.getHost().startsWith("/")
+        ? client.getHost()
+        : "/" + client.getHost();
+  }
+}
