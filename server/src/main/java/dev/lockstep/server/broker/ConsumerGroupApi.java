@@ -40,6 +40,9 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
   /** Kafka's default. A member cannot choose it. */
   private static final Duration SESSION_TIMEOUT = Duration.ofSeconds(45);
 
+  /** With it a static member says that it will return. */
+  private static final int STATIC_LEAVE_EPOCH = -2;
+
   /**
    * Each optional part is absent if it is as in the last heartbeat.
    *
@@ -87,15 +90,21 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
 
   private static CompletableFuture<Answer> leave(ActiveCoordinator coordinator, MemberRef member) {
     GroupRow group = coordinator.state().rowOf(member.getGroup());
-    var unused =
+    KafkaClient client =
         find(group, member)
-            .orElseThrow(() -> GroupRows.expelled(member.getGroup(), member.getMemberId()));
+            .orElseThrow(() -> GroupRows.expelled(member.getGroup(), member.getMemberId()))
+            .getKafkaClient();
+    boolean willReturn =
+        member.getGeneration() == STATIC_LEAVE_EPOCH && !client.getInstanceId().isEmpty();
     var leave =
         LeaveGroupRequest.newBuilder()
             .setGroup(member.getGroup())
             .setMemberId(member.getMemberId());
     return coordinator
-        .commit(Coordinate.newBuilder().setLeave(leave))
+        .commit(
+            willReturn
+                ? Coordinate.newBuilder().setStaticLeave(leave)
+                : Coordinate.newBuilder().setLeave(leave))
         .thenApply(left -> new Answer(member.getGeneration(), Optional.empty()));
   }
 

@@ -80,12 +80,7 @@ public record KafkaTransactionApi(
                         Coordinate.newBuilder()
                             .setKafkaClaim(
                                 ReplicatedFields.of(claim).setProducerId(issued.getProducerId())))
-                    .thenApply(
-                        claimed ->
-                            Transaction.newBuilder()
-                                .setTransactionalId(id)
-                                .setProducerId(issued.getProducerId())
-                                .build()),
+                    .thenApply(claimed -> claimed.verdict().getNextEpoch()),
             session.quota().threads());
   }
 

@@ -110,6 +110,7 @@ final class MultiFetchRun {
 
   private CompletableFuture<Boolean> awaitEnough() {
     if (urgent
+        || sources.isEmpty()
         || fetch.maxWaitMs() <= 0
         || fetch.minBytes() <= 0
         || sources.stream().anyMatch(this::endsWait)) {

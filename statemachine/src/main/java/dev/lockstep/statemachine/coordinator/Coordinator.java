@@ -147,7 +147,11 @@ public final class Coordinator implements CoordinatorHook {
               .setEnlistment(transactionTable.enlist(operation.getEnlist(), context))
               .build();
         }
-        case KAFKA_CLAIM -> transactionTable.claimForKafka(operation.getKafkaClaim(), context);
+        case KAFKA_CLAIM -> {
+          return Verdict.newBuilder()
+              .setNextEpoch(transactionTable.claimForKafka(operation.getKafkaClaim(), context))
+              .build();
+        }
         case KAFKA_END -> {
           return Verdict.newBuilder()
               .setNextEpoch(transactionTable.endForKafka(operation.getKafkaEnd(), context))
@@ -165,6 +169,7 @@ public final class Coordinator implements CoordinatorHook {
                 operation.getLeave().getGroup(),
                 () -> groups.leave(operation.getLeave(), context),
                 context);
+        case STATIC_LEAVE -> groups.leaveStatically(operation.getStaticLeave(), context);
         case BALANCE -> groups.rebalance(operation.getBalance(), context);
         case COMMIT_OFFSETS -> {
           return commit(operation.getCommitOffsets(), context);

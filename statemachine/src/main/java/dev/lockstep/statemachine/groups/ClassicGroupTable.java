@@ -128,10 +128,9 @@ public final class ClassicGroupTable {
   /** The member itself, or the static one whose place it takes. */
   private Optional<ClassicMember> earlierSelf(ClassicJoin join) {
     ClassicMember sent = join.getMember();
-    return join.getIsNew()
-        ? members
-            .find(sent.getGroup(), sent.getId())
-            .or(() -> members.findInstance(sent.getGroup(), sent.getClient().getInstanceId()))
+    // A repeated first join is checked as any later one, or two members could share an instance id.
+    return join.getIsNew() && members.find(sent.getGroup(), sent.getId()).isEmpty()
+        ? members.findInstance(sent.getGroup(), sent.getClient().getInstanceId())
         : Optional.of(member(refOf(sent).build()));
   }
 

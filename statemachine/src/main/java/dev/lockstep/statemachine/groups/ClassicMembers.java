@@ -20,6 +20,9 @@ final class ClassicMembers {
   /** By group and member id. */
   private final Table<String, String, ClassicMember> members = HashBasedTable.create();
 
+  /** The static ones, by group and instance id. */
+  private final Table<String, String, ClassicMember> instances = HashBasedTable.create();
+
   private long bytes;
 
   ClassicMembers(RowCursor rows) {
@@ -40,11 +43,7 @@ final class ClassicMembers {
   }
 
   Optional<ClassicMember> findInstance(String group, String instanceId) {
-    return instanceId.isEmpty()
-        ? Optional.empty()
-        : members.row(group).values().stream()
-            .filter(member -> member.getClient().getInstanceId().equals(instanceId))
-            .findAny();
+    return Optional.ofNullable(instances.get(group, instanceId));
   }
 
   int count(String group) {
@@ -70,12 +69,16 @@ final class ClassicMembers {
     bytes -=
         Objects.requireNonNull(members.remove(member.getGroup(), member.getId()))
             .getSerializedSize();
+    instances.remove(member.getGroup(), member.getClient().getInstanceId());
     rows.delete(keyOf(member));
   }
 
   private void remember(ClassicMember member) {
     ClassicMember earlier = members.put(member.getGroup(), member.getId(), member);
     bytes += member.getSerializedSize() - (earlier == null ? 0 : earlier.getSerializedSize());
+    if (!member.getClient().getInstanceId().isEmpty()) {
+      instances.put(member.getGroup(), member.getClient().getInstanceId(), member);
+    }
   }
 
   /** No group's name has a control character. */

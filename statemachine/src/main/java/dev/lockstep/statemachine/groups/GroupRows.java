@@ -57,6 +57,7 @@ public final class GroupRows {
     return heartbeat.getReleasedCount() > 0
         || member(group, heartbeat.getMemberId())
             .filter(member -> member.getTopicsList().equals(heartbeat.getTopicsList()))
+            .filter(member -> !member.getReplaceable())
             .isEmpty()
         || attend.getShapesList().stream()
             .anyMatch(

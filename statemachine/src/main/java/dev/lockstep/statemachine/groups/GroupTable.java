@@ -91,10 +91,11 @@ public final class GroupTable {
     if (attend.hasKafkaClient()) {
       // Kafka's consumers keep their id when they join again.
       group.clearDeparted();
+      StaticMembers.takeOver(group, attend);
     }
     GroupRow.Member.Builder member = findOrJoin(group, heartbeat);
-    if (attend.hasKafkaClient() && !member.hasKafkaClient()) {
-      member.setKafkaClient(attend.getKafkaClient());
+    if (attend.hasKafkaClient() && heartbeat.getJoin()) {
+      member.setKafkaClient(attend.getKafkaClient()).clearReplaceable();
     }
     boolean needsRebalance = !member.getTopicsList().equals(heartbeat.getTopicsList());
     member.clearTopics().addAllTopics(heartbeat.getTopicsList());
@@ -274,6 +275,13 @@ public final class GroupTable {
               assignor.dropEmptyTopics();
               put(group, context);
             });
+  }
+
+  public void leaveStatically(LeaveGroupRequest leave, ApplyContext context) {
+    GroupRow.Builder group = get(leave.getGroup()).toBuilder();
+    if (StaticMembers.markReplaceable(group, leave.getMemberId())) {
+      put(group, context);
+    }
   }
 
   public void rebalance(String name, ApplyContext context) {

@@ -18,10 +18,12 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
   public void check(KafkaCommit commit) {
     MemberRef member = commit.getMember();
     GroupRow group = groups.get(member.getGroup());
+    // A consumer that assigns itself partitions still sends any instance id or member id that it
+    // has.
     boolean fromOutside =
         member.getGeneration() < 0
-            && member.getMemberId().isEmpty()
-            && member.getInstanceId().isEmpty();
+            && (GroupRows.memberCount(group) == 0
+                || (member.getMemberId().isEmpty() && member.getInstanceId().isEmpty()));
     if (fromOutside) {
       // A producer that does not know its consumer's generation may still commit in a transaction.
       boolean ofKafka = group.getMembersCount() == 0 || group.getMembers(0).hasKafkaClient();

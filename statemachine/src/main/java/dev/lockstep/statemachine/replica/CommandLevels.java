@@ -82,6 +82,7 @@ public final class CommandLevels {
           DELETE_OFFSETS,
           NOTE_PURGES,
           KAFKA_END,
+          STATIC_LEAVE,
           KAFKA_CLAIM ->
           V3;
     };

@@ -57,8 +57,19 @@ public final class TransactionTable {
   /**
    * Where Kafka would raise the epoch, this takes a new producer id, and so fences by the one rule.
    */
-  public void claimForKafka(ClaimTransactionalIdRequest claim, ApplyContext context) {
-    claim(claim, /* kafka= */ true, context);
+  public Transaction claimForKafka(ClaimTransactionalIdRequest claim, ApplyContext context) {
+    String id = claim.getTransactionalId();
+    long replaces = claim.getReplacesProducerId();
+    // A repeat may be a delayed one, and must not fence the producer that the first gave rise to.
+    if (replaces == 0
+        || find(id).filter(row -> row.getKafka().getReplacedProducerId() == replaces).isEmpty()) {
+      claim(claim, /* kafka= */ true, context);
+    }
+    return asKafkaNamesIt(find(id).orElseThrow());
+  }
+
+  private static Transaction asKafkaNamesIt(HolderRow row) {
+    return row.getCurrent().toBuilder().setEpoch(row.getKafka().getCurrent()).build();
   }
 
   private void claim(ClaimTransactionalIdRequest claim, boolean kafka, ApplyContext context) {
@@ -74,10 +85,7 @@ public final class TransactionTable {
           byId.size() + 1,
           Coordination.MAX_IDS_PER_COORDINATOR,
           "transactional ids in one coordinator");
-    } else if (owner > claim.getProducerId()
-        || (replaces != 0
-            && replaces != owner
-            && replaces != row.getKafka().getReplacedProducerId())) {
+    } else if (owner > claim.getProducerId() || (replaces != 0 && replaces != owner)) {
       throw TransactionErrors.fenced(id);
     }
     HolderRow.Builder next =
@@ -159,7 +167,7 @@ public final class TransactionTable {
       }
       row = put(next, context);
     }
-    return row.getCurrent().toBuilder().setEpoch(row.getKafka().getCurrent()).build();
+    return asKafkaNamesIt(row);
   }
 
   private static boolean isRepeated(KafkaEnd end, HolderRow row) {

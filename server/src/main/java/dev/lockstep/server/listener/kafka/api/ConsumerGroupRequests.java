@@ -116,6 +116,7 @@ record ConsumerGroupRequests(ConsumerGroupApi groups) {
     Errors error = KafkaErrors.of(failure, Scope.GROUP);
     return switch (error) {
       case ILLEGAL_GENERATION -> Errors.FENCED_MEMBER_EPOCH;
+      case FENCED_INSTANCE_ID -> Errors.UNRELEASED_INSTANCE_ID;
       case POLICY_VIOLATION -> Errors.GROUP_MAX_SIZE_REACHED;
       case GROUP_AUTHORIZATION_FAILED ->
           call.session().caller().may(RIGHT_WRITE, RESOURCE_KIND_GROUP, call.request().groupId())

@@ -81,7 +81,11 @@ record TransactionRequests(Broker broker) {
     return broker
         .kafkaTransactions()
         .claim(call.session(), claim.build(), relay)
-        .thenApply(claimed -> response.setProducerId(claimed.getProducerId()))
+        .thenApply(
+            claimed ->
+                response
+                    .setProducerId(claimed.getProducerId())
+                    .setProducerEpoch((short) claimed.getEpoch()))
         .exceptionally(
             failure -> {
               throw errorOf(failure, call.version() >= FIRST_INIT_FENCED).exception();
