@@ -2,6 +2,7 @@ package dev.lockstep.server.listener.kafka;
 
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 
+import com.google.common.net.HostAndPort;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,9 +25,16 @@ public final class RawClient implements AutoCloseable {
 
   /** Connects to {@code HOST:PORT}. */
   public RawClient(String address) throws IOException {
-    int colon = address.lastIndexOf(':');
-    socket =
-        new Socket(address.substring(0, colon), Integer.parseInt(address.substring(colon + 1)));
+    this(connect(HostAndPort.fromString(address)));
+  }
+
+  private static Socket connect(HostAndPort address) throws IOException {
+    return new Socket(address.getHost(), address.getPort());
+  }
+
+  /** Over a socket that is connected, and that it will close. */
+  public RawClient(Socket connected) throws IOException {
+    socket = connected;
     socket.setTcpNoDelay(true);
     socket.setSoTimeout((int) PATIENCE.toMillis());
   }

@@ -1,7 +1,10 @@
 package dev.lockstep.server.listener.kafka.api;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.FoundOffset;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
@@ -20,6 +23,7 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetFor
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.OffsetForLeaderTopicResult;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.ListOffsetsRequest;
 
 /** ListOffsets and OffsetForLeaderEpoch. */
@@ -27,6 +31,12 @@ record ListOffsetsRequests(Broker broker) {
   CompletableFuture<ListOffsetsResponseData> listOffsets(Call<ListOffsetsRequestData> call) {
     var response = new ListOffsetsResponseData();
     var answered = new ArrayList<CompletableFuture<?>>();
+    Multiset<Position> named = HashMultiset.create();
+    for (ListOffsetsTopic topic : call.request().topics()) {
+      topic
+          .partitions()
+          .forEach(each -> named.add(TopicIds.partition(topic.name(), each.partitionIndex())));
+    }
     for (ListOffsetsTopic topic : call.request().topics()) {
       var answers = new ListOffsetsTopicResponse().setName(topic.name());
       response.topics().add(answers);
@@ -34,6 +44,10 @@ record ListOffsetsRequests(Broker broker) {
         var answer =
             new ListOffsetsPartitionResponse().setPartitionIndex(partition.partitionIndex());
         answers.partitions().add(answer);
+        if (named.count(TopicIds.partition(topic.name(), partition.partitionIndex())) > 1) {
+          answer.setErrorCode(Errors.INVALID_REQUEST.code());
+          continue;
+        }
         answered.add(
             lookUp(call, topic.name(), partition, answer)
                 .exceptionally(

@@ -2,7 +2,9 @@ package dev.lockstep.server.listener.kafka.api;
 
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 
+import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Lists;
+import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Table;
 import com.google.common.collect.TreeBasedTable;
 import dev.lockstep.api.v1.FetchOffsetsResponse;
@@ -12,6 +14,7 @@ import dev.lockstep.server.broker.KafkaOffsetApi;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -26,15 +29,19 @@ import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchRespon
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopics;
 import org.apache.kafka.common.protocol.Errors;
 
-/** OffsetFetch. */
+/**
+ * OffsetFetch. What a request repeats is answered once, so that a small one gets no huge answer.
+ */
 record OffsetFetchRequests(Broker broker) {
   private static final short FIRST_WITH_GROUPS = 8;
 
   CompletableFuture<OffsetFetchResponseData> fetch(Call<OffsetFetchRequestData> call) {
     OffsetFetchRequestData request = call.request();
     if (call.version() >= FIRST_WITH_GROUPS) {
+      var groups = new LinkedHashMap<String, OffsetFetchRequestGroup>();
+      request.groups().forEach(group -> groups.putIfAbsent(group.groupId(), group));
       return Futures.all(
-              request.groups().stream()
+              groups.values().stream()
                   .map(
                       group ->
                           fetch(call, group)
@@ -107,9 +114,24 @@ record OffsetFetchRequests(Broker broker) {
                           .map(ofTopic -> allOf(ofTopic.values(), call))
                           .filter(topic -> !topic.partitions().isEmpty())
                           .toList()
-                      : group.topics().stream().map(topic -> answer(topic, offsets, call)).toList();
+                      : withoutRepeats(group.topics()).stream()
+                          .map(topic -> answer(topic, offsets, call))
+                          .toList();
               return new OffsetFetchResponseGroup().setGroupId(group.groupId()).setTopics(topics);
             });
+  }
+
+  private static List<OffsetFetchRequestTopics> withoutRepeats(
+      List<OffsetFetchRequestTopics> topics) {
+    SetMultimap<OffsetFetchRequestTopics, Integer> partitions = LinkedHashMultimap.create();
+    for (OffsetFetchRequestTopics topic : topics) {
+      partitions.putAll(
+          new OffsetFetchRequestTopics().setName(topic.name()).setTopicId(topic.topicId()),
+          topic.partitionIndexes());
+    }
+    return partitions.asMap().entrySet().stream()
+        .map(topic -> topic.getKey().duplicate().setPartitionIndexes(List.copyOf(topic.getValue())))
+        .toList();
   }
 
   private static OffsetFetchResponseTopics allOf(

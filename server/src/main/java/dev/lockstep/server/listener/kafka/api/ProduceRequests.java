@@ -185,6 +185,13 @@ record ProduceRequests(Broker broker) {
             call.session(),
             Strings.nullToEmpty(call.request().transactionalId()),
             Scope.PRODUCE);
-    return answer.setErrorCode(error.code()).setErrorMessage(KafkaErrors.messageOf(failure));
+    // The message has the topic's name, which a caller that has only its id may not learn.
+    boolean hidesName =
+        !topicId.equals(Uuid.ZERO_UUID)
+            && (error == Errors.TOPIC_AUTHORIZATION_FAILED
+                || error == Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
+    return answer
+        .setErrorCode(error.code())
+        .setErrorMessage(hidesName ? null : KafkaErrors.messageOf(failure));
   }
 }
