@@ -11,6 +11,7 @@ import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.driver.kafka.KafkaCluster;
 import dev.lockstep.lab.driver.kafka.KafkaSettings;
 import dev.lockstep.lab.driver.lockstep.LockstepCluster;
+import dev.lockstep.lab.driver.lockstep.LockstepKafkaCluster;
 import dev.lockstep.lab.host.DiskSpeed;
 import dev.lockstep.lab.host.Hardware;
 import dev.lockstep.lab.host.Workspace;
@@ -34,7 +35,7 @@ import picocli.CommandLine.Option;
     name = "bench",
     description = {
       "Starts Lockstep and Kafka on loopback, drives both with the same records, and writes report.html and results.json.",
-      "Everything takes about 50 minutes. Run nothing else meanwhile."
+      "Everything takes over an hour. Run nothing else meanwhile."
     },
     footer = {
       "  lockstep lab bench",
@@ -55,7 +56,7 @@ final class BenchCommand extends LabCommand {
       names = "--system",
       paramLabel = "NAME",
       description =
-          "lockstep, lockstep-tls, kafka-fsync or kafka; repeatable. Default: all but lockstep-tls.")
+          "lockstep, lockstep-tls, lockstep-kafka, kafka-fsync or kafka; repeatable. Default: all but lockstep-tls.")
   List<BenchSystem> systems = new ArrayList<>();
 
   @Option(
@@ -153,9 +154,12 @@ final class BenchCommand extends LabCommand {
     if (servers != null) {
       return LockstepCluster.at(servers);
     }
-    return system.isKafka()
-        ? new KafkaCluster(workspace)
-        : LockstepCluster.forBenchmark(workspace, system == BenchSystem.LOCKSTEP_TLS);
+    return switch (system) {
+      case LOCKSTEP, LOCKSTEP_TLS ->
+          LockstepCluster.forBenchmark(workspace, system == BenchSystem.LOCKSTEP_TLS);
+      case LOCKSTEP_KAFKA -> new LockstepKafkaCluster(workspace);
+      case KAFKA_FSYNC, KAFKA -> new KafkaCluster(workspace);
+    };
   }
 
   private Map<String, Map<String, String>> conditions(
@@ -177,6 +181,11 @@ final class BenchCommand extends LabCommand {
       lockstep.remove("Nodes");
     }
     conditions.put("Lockstep", lockstep);
+    if (plan.systems().contains(BenchSystem.LOCKSTEP_KAFKA)) {
+      conditions.put(
+          "Kafka's client " + KafkaSettings.version() + ", for lockstep-kafka",
+          KafkaSettings.describeClients());
+    }
     if (plan.systems().stream().anyMatch(BenchSystem::isKafka)) {
       conditions.put("Kafka " + KafkaSettings.version(), KafkaSettings.describe());
     }

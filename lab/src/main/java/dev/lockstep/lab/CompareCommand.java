@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
     name = "compare",
     description = {
       "Runs the same faults against Lockstep and Kafka, and writes what each kept to report.html and results.json.",
-      "Everything takes about 20 minutes. Power cuts and network partitions need root, and are skipped without it.",
+      "Everything takes about half an hour. Power cuts and network partitions need root, and are skipped without it.",
       "Exits with 3 if Lockstep violates a guarantee, and with 1 if a trial is inconclusive."
     },
     footer = {

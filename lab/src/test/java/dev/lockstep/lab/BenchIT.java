@@ -28,12 +28,20 @@ class BenchIT {
         Files.getFileStore(scratch).getUsableSpace() > 10L << 30,
         "The benchmark wants 10 GiB free");
 
-    JsonNode workload = bench("--workload=single").path("workloads").get(0);
+    JsonNode workload =
+        bench(
+                "--workload=single",
+                "--system=lockstep-kafka",
+                "--system=kafka-fsync",
+                "--system=kafka")
+            .path("workloads")
+            .get(0);
 
     assertThat(workload.path("name").asText()).isEqualTo("single");
     assertThat(workload.path("unit").asText()).isEqualTo("ms");
     assertThat(workload.findValuesAsText("system"))
-        .containsExactly("lockstep", "kafka-fsync", "kafka");
+        .containsExactly("lockstep-kafka", "kafka-fsync", "kafka");
+    assertThat(workload.path("kafkaApiRatio").asDouble()).isPositive();
     assertThat(workload.path("results"))
         .allSatisfy(
             result -> assertThat(result.path("runs").get(0)).isEqualTo(result.path("median")));

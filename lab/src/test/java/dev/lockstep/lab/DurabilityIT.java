@@ -26,7 +26,14 @@ class DurabilityIT {
   @Test
   @Tag("kafka")
   void aDeletedKeyReturnsInKafkaAndNotInLockstep() throws Exception {
-    try (var lab = new LabProcess(scratch, List.of("compare", "--scenario=tombstone-race"))) {
+    try (var lab =
+        new LabProcess(
+            scratch,
+            List.of(
+                "compare",
+                "--scenario=tombstone-race",
+                "--system=lockstep-kafka",
+                "--system=kafka"))) {
       JsonNode results = lab.awaitResults().path("scenarios").get(0).path("results");
 
       assertThat(results)
@@ -35,7 +42,7 @@ class DurabilityIT {
               result -> result.path("lost").asInt(-1),
               result -> result.path("resurrected").asInt(-1),
               result -> result.path("divergent").asBoolean())
-          .containsExactly(tuple("lockstep", 0, 0, false), tuple("kafka", 0, 1, true));
+          .containsExactly(tuple("lockstep-kafka", 0, 0, false), tuple("kafka", 0, 1, true));
       assertThat(lab.out.resolve("report.html")).content().contains("1 deleted key back", "<svg");
     }
   }

@@ -31,6 +31,7 @@ public record BenchPlan(
             Throughput.TRANSACTIONS,
             Latency.PACED,
             Throughput.of(Workload.SMALL_12, 12, new Payloads(100), false),
+            Throughput.of(Workload.DEFAULTS_12, 12, KIBIBYTE, false),
             Throughput.of(Workload.BULK_1, 1, KIBIBYTE, false),
             Throughput.of(Workload.BULK_12, 12, KIBIBYTE, reads),
             Throughput.of(Workload.BULK_100, 100, KIBIBYTE, false),

@@ -33,12 +33,12 @@ public final class BenchResults {
         : OptionalDouble.of(Quantiles.median().compute(figures));
   }
 
-  /** Lockstep's median over kafka-fsync's, if both ran. */
-  public OptionalDouble ratio(Workload workload) {
-    OptionalDouble lockstep = median(workload, BenchSystem.LOCKSTEP);
+  /** The system's median over kafka-fsync's, if both ran. */
+  public OptionalDouble ratio(Workload workload, BenchSystem system) {
+    OptionalDouble own = median(workload, system);
     OptionalDouble kafka = median(workload, BenchSystem.KAFKA_FSYNC);
-    return lockstep.isPresent() && kafka.orElse(0) > 0
-        ? OptionalDouble.of(lockstep.getAsDouble() / kafka.getAsDouble())
+    return own.isPresent() && kafka.orElse(0) > 0
+        ? OptionalDouble.of(own.getAsDouble() / kafka.getAsDouble())
         : OptionalDouble.empty();
   }
 }

@@ -9,6 +9,8 @@ public enum BenchSystem {
   LOCKSTEP,
   /** With TLS, a token and access rules. It runs only when asked for. */
   LOCKSTEP_TLS,
+  /** Through Kafka's protocol, by the client code that drives Kafka. */
+  LOCKSTEP_KAFKA,
   /** Kafka, with every write flushed as Lockstep's are. */
   KAFKA_FSYNC,
   /** Kafka as it is usually run: acknowledged from the page cache. */
@@ -18,6 +20,7 @@ public enum BenchSystem {
     return this == KAFKA_FSYNC ? KafkaSettings.FSYNC : Map.of();
   }
 
+  /** Whether the servers are Kafka's. */
   public boolean isKafka() {
     return this == KAFKA || this == KAFKA_FSYNC;
   }

@@ -41,8 +41,10 @@ record Throughput(Workload workload, int partitions, Payloads values, boolean ti
 
   private void measure(Run run) {
     boolean small = workload == Workload.SMALL_12;
+    ProducerProfile profile =
+        workload == Workload.DEFAULTS_12 ? ProducerProfile.DEFAULTS : ProducerProfile.THROUGHPUT;
     try (Topic topic = run.readyTopic(partitions);
-        var sender = new Sender(topic, ProducerProfile.THROUGHPUT, values)) {
+        var sender = new Sender(topic, profile, values)) {
       // Connections and the producer's id are not part of the figure.
       sender.spread(10 * partitions);
       double perSecond =

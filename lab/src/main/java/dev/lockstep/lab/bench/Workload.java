@@ -10,6 +10,7 @@ public enum Workload {
   BULK_12("MB/s", Target.atLeast(1.3), "Produce 1 KiB records to 12 partitions"),
   BULK_100("MB/s", Target.atLeast(1.3), "Produce 1 KiB records to 100 partitions"),
   SMALL_12("records/s", Target.atLeast(1), "Produce 100-byte records to 12 partitions"),
+  DEFAULTS_12("MB/s", Target.atLeast(1), "Produce 1 KiB records to 12 partitions, with no tuning"),
   LATENCY_12("ms", Target.atMost(0.5), "p99 to acknowledge, at 5,000 keyed records/s"),
   TAIL_12("ms", Target.atMost(0.5), "p99 from send to a following consumer, same load"),
   SINGLE("ms", Target.atMost(1), "p50 with one record in flight"),

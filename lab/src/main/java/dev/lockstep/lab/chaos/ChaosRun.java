@@ -71,13 +71,11 @@ public record ChaosRun(long seed, Duration duration) {
     try (var testbed = new Testbed(workspace, "lockstep", capabilities);
         var cluster =
             LockstepCluster.forFaults(
-                testbed,
-                nodeSettings(),
-                List.of(MembershipFaults.SPARE),
-                any -> LockstepCluster.LAUNCHER);
+                testbed, nodeSettings(), List.of(MembershipFaults.SPARE), /* withKafka= */ true);
         var load =
             new CheckedWorkload(
                 workspace, cluster, cluster.clientBuilder().timeout(CLIENT_TIMEOUT), seed)) {
+      load.addKafkaClients(cluster.kafka());
       var nemesis = new Nemesis(testbed, load.newClient(), load.recorder());
       load.liveness().awaitWrites();
       injectFaults(new FaultGenerator(seed, capabilities), nemesis, load.liveness(), progress);

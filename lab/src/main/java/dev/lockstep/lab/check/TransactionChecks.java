@@ -74,7 +74,7 @@ final class TransactionChecks {
     }
     var posted = ImmutableMultiset.copyOf(Lists.transform(read.postings(), Posting::transfer));
     for (long id : Sets.union(transfers, posted.elementSet())) {
-      if (posted.count(id) != (transfers.contains(id) ? 2 : 0)) {
+      if (posted.count(id) != (transfers.contains(id) || id < 0 ? 2 : 0)) {
         found.add("%s has %s postings of transfer %s.", read.reader(), posted.count(id), id);
       }
     }

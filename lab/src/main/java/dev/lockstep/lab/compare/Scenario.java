@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A {@link Script}, with the question that it answers and the systems that it is put to. */
 public enum Scenario {
@@ -62,26 +63,25 @@ public enum Scenario {
     script.accept(on);
   }
 
-  /** Both systems as they are usually run, and with each setting that bears on the question. */
+  /**
+   * Both systems as they are usually run, and then with each setting that bears on the question.
+   */
   public List<SystemConfig> systems() {
+    return Stream.concat(
+            Stream.of(SystemConfig.LOCKSTEP, SystemConfig.LOCKSTEP_KAFKA, SystemConfig.KAFKA),
+            variants().stream())
+        .toList();
+  }
+
+  private List<SystemConfig> variants() {
     return switch (this) {
-      case SLOW_FOLLOWER, TWO_DISKS_LOST ->
-          List.of(SystemConfig.LOCKSTEP, SystemConfig.LOCKSTEP_ACKS_ALL, SystemConfig.KAFKA);
-      case WEAK_ACKS ->
-          List.of(
-              SystemConfig.LOCKSTEP,
-              SystemConfig.KAFKA,
-              SystemConfig.KAFKA_ACKS_1,
-              SystemConfig.KAFKA_ACKS_0);
-      case UNCLEAN_ELECTION ->
-          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_UNCLEAN);
-      case POWER_CUT_ALL, LAST_REPLICA_STANDING ->
-          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_FSYNC);
-      case ISOLATED_LEADER ->
-          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_ACKS_1);
-      case TWO_NODES_DOWN ->
-          List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA, SystemConfig.KAFKA_MIN_ISR_1);
-      default -> List.of(SystemConfig.LOCKSTEP, SystemConfig.KAFKA);
+      case SLOW_FOLLOWER, TWO_DISKS_LOST -> List.of(SystemConfig.LOCKSTEP_ACKS_ALL);
+      case WEAK_ACKS -> List.of(SystemConfig.KAFKA_ACKS_1, SystemConfig.KAFKA_ACKS_0);
+      case UNCLEAN_ELECTION -> List.of(SystemConfig.KAFKA_UNCLEAN);
+      case POWER_CUT_ALL, LAST_REPLICA_STANDING -> List.of(SystemConfig.KAFKA_FSYNC);
+      case ISOLATED_LEADER -> List.of(SystemConfig.KAFKA_ACKS_1);
+      case TWO_NODES_DOWN -> List.of(SystemConfig.KAFKA_MIN_ISR_1);
+      default -> List.of();
     };
   }
 

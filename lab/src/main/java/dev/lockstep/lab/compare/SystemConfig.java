@@ -5,6 +5,7 @@ import dev.lockstep.client.producer.Acks;
 import dev.lockstep.lab.driver.PartitionDriver;
 import dev.lockstep.lab.driver.kafka.KafkaPartition;
 import dev.lockstep.lab.driver.kafka.KafkaSettings;
+import dev.lockstep.lab.driver.lockstep.LockstepKafkaPartition;
 import dev.lockstep.lab.driver.lockstep.LockstepPartition;
 import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.support.Labels;
@@ -15,6 +16,7 @@ import java.util.TreeMap;
 public enum SystemConfig {
   LOCKSTEP("A majority has fsynced the record"),
   LOCKSTEP_ACKS_ALL("Every replica has fsynced it"),
+  LOCKSTEP_KAFKA("A majority has fsynced it, and tells Kafka's own client"),
   KAFKA("Every member of the ISR, and at least two, has it in memory"),
   KAFKA_FSYNC("Every member of the ISR, and at least two, has fsynced it"),
   KAFKA_ACKS_1("The leader has it in memory"),
@@ -33,12 +35,16 @@ public enum SystemConfig {
     return rule;
   }
 
+  /** Whether the servers are Kafka's. */
   public boolean isKafka() {
-    return this != LOCKSTEP && this != LOCKSTEP_ACKS_ALL;
+    return this != LOCKSTEP && this != LOCKSTEP_ACKS_ALL && this != LOCKSTEP_KAFKA;
   }
 
   /** The broker settings are a scenario's own, and mean nothing to Lockstep. */
   public PartitionDriver launch(Testbed testbed, Map<String, String> brokerSettings) {
+    if (this == LOCKSTEP_KAFKA) {
+      return new LockstepKafkaPartition(testbed, producerSettings());
+    }
     return isKafka()
         ? new KafkaPartition(testbed, brokerSettings, topicSettings(), producerSettings())
         : new LockstepPartition(testbed, acks());
@@ -46,7 +52,10 @@ public enum SystemConfig {
 
   /** All that differs from the system's defaults. */
   public String changes() {
-    if (!isKafka()) {
+    if (this == LOCKSTEP_KAFKA) {
+      return "Nodes: kafka-listen, and a rack each. Producer: %s."
+          .formatted(KafkaSettings.join(producerSettings()));
+    } else if (!isKafka()) {
       return "Producer: %slinger=%s ms, as is Kafka's default."
           .formatted(acks() == Acks.ALL ? "acks=all, " : "", LockstepPartition.LINGER.toMillis());
     }

@@ -37,7 +37,7 @@ public record Trial(Scenario scenario, SystemConfig system) {
    */
   boolean isCoveredByGuarantees() {
     return !system.isKafka()
-        && !(scenario == Scenario.TWO_DISKS_LOST && system == SystemConfig.LOCKSTEP);
+        && !(scenario == Scenario.TWO_DISKS_LOST && system != SystemConfig.LOCKSTEP_ACKS_ALL);
   }
 
   private TrialResult execute(Testbed testbed, PartitionDriver driver) {

@@ -8,7 +8,11 @@ import java.util.stream.Stream;
 
 /** What the consumer groups and the transactions of a run did. */
 public interface BankEvent extends HistoryEvent {
-  /** One record of a transaction. An account gains the amount. */
+  /**
+   * One record of a transaction. An account gains the amount.
+   *
+   * @param transfer negative if its writer made it up, and did not take it from the input
+   */
   record Posting(long transaction, long transfer, String account, long amount) {}
 
   /** One transaction, and the outcome that its producer saw. */

@@ -30,6 +30,7 @@ public final class Recorder {
   private final Map<Long, Write> pending = new HashMap<>();
   private final SortedMap<Long, Write> writes = new TreeMap<>();
   private final Map<TopicPartition, Long> latestAcknowledgedSend = new HashMap<>();
+  private final Map<List<Object>, Long> latestAcknowledgedSendOfWriter = new HashMap<>();
   private final SortedMap<Long, Transaction> transactions = new TreeMap<>();
   private final List<HistoryEvent> events = new ArrayList<>();
   private final Set<Damage> damage = new LinkedHashSet<>();
@@ -63,6 +64,8 @@ public final class Recorder {
   public synchronized void acknowledge(Invocation invocation, long offset) {
     Write sent = complete(invocation, Write.Outcome.ACKNOWLEDGED, offset);
     latestAcknowledgedSend.merge(sent.partition(), sent.sentAt(), Math::max);
+    latestAcknowledgedSendOfWriter.merge(
+        List.of(invocation.writer(), sent.partition()), sent.sentAt(), Math::max);
   }
 
   public synchronized void fail(Invocation invocation, Write.Outcome outcome) {
@@ -99,6 +102,12 @@ public final class Recorder {
   /** Whether the partition has acknowledged a record that was sent at that time or later. */
   public synchronized boolean hasAcknowledgedSince(TopicPartition partition, long time) {
     return latestAcknowledgedSend.getOrDefault(partition, -1L) >= time;
+  }
+
+  /** The same for the records of one writer. */
+  public synchronized boolean hasAcknowledgedSince(
+      String writer, TopicPartition partition, long time) {
+    return latestAcknowledgedSendOfWriter.getOrDefault(List.of(writer, partition), -1L) >= time;
   }
 
   public synchronized void add(HistoryEvent event) {

@@ -52,6 +52,11 @@ public final class NodeProcess {
     afterRun = action;
   }
 
+  /** From its next start on. */
+  public synchronized void addArgument(String argument) {
+    command.command().add(argument);
+  }
+
   public synchronized void start() {
     if (retired) {
       throw LabException.stopping();

@@ -1,6 +1,7 @@
 package dev.lockstep.lab.journal;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RecordList;
 import dev.lockstep.internal.state.Command;
@@ -8,6 +9,7 @@ import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.lab.support.Io;
 import dev.lockstep.lab.support.Labels;
+import dev.lockstep.wire.KafkaBatch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -39,7 +41,11 @@ public record LogEntry(Position position, boolean isConfiguration, ByteString da
     int at = isConfiguration ? 0 : payloadsStart();
     for (Operation operation : operations()) {
       ByteString payload = data.substring(at, at + operation.getPayloadBytes());
-      records.addAll(Io.call("read a batch", () -> RecordList.parseFrom(payload)).getRecordsList());
+      ByteString list =
+          operation.getAppend().getBatch().getEncoding() == Encoding.ENCODING_KAFKA
+              ? new KafkaBatch(payload).toRecordList()
+              : payload;
+      records.addAll(Io.call("read a batch", () -> RecordList.parseFrom(list)).getRecordsList());
       at += payload.size();
     }
     return records;

@@ -24,6 +24,9 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
   private static final int BAR_WIDTH = 240;
   private static final int BAR_SPACING = 26;
 
+  /** The workload, its unit, the ratio, the target and the verdict. */
+  private static final int FIXED_COLUMNS = 5;
+
   record SystemFigures(BenchSystem system, double median, List<Double> runs) {}
 
   record Chart(
@@ -44,17 +47,22 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
   List<String> columns() {
     var columns = new ArrayList<>(List.of("Workload", "Unit"));
     shown().forEach(system -> columns.add(system.toString()));
+    if (hasRun(BenchSystem.LOCKSTEP_KAFKA)) {
+      columns.add("Kafka API ratio");
+    }
     columns.addAll(List.of("Ratio", "Target", ""));
     return columns;
   }
 
   private List<BenchSystem> shown() {
-    boolean withTls =
-        results.workloads().stream()
-            .anyMatch(workload -> results.runsOf(workload).containsKey(BenchSystem.LOCKSTEP_TLS));
     return Stream.of(BenchSystem.values())
-        .filter(system -> withTls || system != BenchSystem.LOCKSTEP_TLS)
+        .filter(system -> system == BenchSystem.LOCKSTEP || system.isKafka() || hasRun(system))
         .toList();
+  }
+
+  private boolean hasRun(BenchSystem system) {
+    return results.workloads().stream()
+        .anyMatch(workload -> results.runsOf(workload).containsKey(system));
   }
 
   List<Chart> charts() {
@@ -94,7 +102,10 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
     for (Workload workload : results.workloads()) {
       ObjectNode entry = workloads.addObject().put("name", workload.toString());
       entry.put("unit", workload.unit()).putPOJO("results", figures(workload));
-      results.ratio(workload).ifPresent(ratio -> entry.put("ratio", ratio));
+      results.ratio(workload, BenchSystem.LOCKSTEP).ifPresent(ratio -> entry.put("ratio", ratio));
+      results
+          .ratio(workload, BenchSystem.LOCKSTEP_KAFKA)
+          .ifPresent(ratio -> entry.put("kafkaApiRatio", ratio));
     }
     json.putPOJO("conditions", facts);
   }
@@ -104,7 +115,8 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
     var rows = new ArrayList<>(List.of(columns()));
     results.workloads().forEach(workload -> rows.add(row(workload)));
     var table = new StringBuilder();
-    String layout = "%-22s %-12s" + " %12s".repeat(shown().size()) + " %7s  %-13s %s";
+    String layout =
+        "%-22s %-12s" + " %15s".repeat(columns().size() - FIXED_COLUMNS) + " %7s  %-13s %s";
     for (List<String> row : rows) {
       table.append(layout.formatted(row.toArray()).stripTrailing()).append('\n');
     }
@@ -117,7 +129,10 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
     for (BenchSystem system : shown()) {
       cells.add(format(results.median(workload, system)));
     }
-    OptionalDouble ratio = results.ratio(workload);
+    if (hasRun(BenchSystem.LOCKSTEP_KAFKA)) {
+      cells.add(format(results.ratio(workload, BenchSystem.LOCKSTEP_KAFKA)));
+    }
+    OptionalDouble ratio = results.ratio(workload, BenchSystem.LOCKSTEP);
     cells.add(format(ratio));
     var target = workload.target().filter(any -> ratio.isPresent());
     cells.add(target.map(Object::toString).orElse(""));

@@ -3,6 +3,7 @@ package dev.lockstep.lab.report;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Lists;
 import dev.lockstep.lab.compare.Scenario;
 import dev.lockstep.lab.compare.SystemConfig;
@@ -17,7 +18,7 @@ import java.util.Map;
 import java.util.ResourceBundle;
 import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 
 /**
  * What each system kept in each scenario.
@@ -26,11 +27,14 @@ import java.util.stream.Stream;
  */
 public record CompareReport(List<TrialResult> results, Map<String, Map<String, String>> conditions)
     implements Report {
-  /** The columns of the matrix are Lockstep, Kafka, and both with other settings. */
+  /** Each has a column of the matrix, and a last one has the systems with other settings. */
+  private static final ImmutableList<SystemConfig> USUAL =
+      ImmutableList.of(SystemConfig.LOCKSTEP, SystemConfig.LOCKSTEP_KAFKA, SystemConfig.KAFKA);
+
   record Section(Scenario scenario, List<Cell> cells) {
     List<List<Cell>> columns() {
-      return Stream.of(0, 1, 2)
-          .map(n -> cells.stream().filter(c -> c.column() == n).toList())
+      return IntStream.rangeClosed(0, USUAL.size())
+          .mapToObj(n -> cells.stream().filter(c -> c.column() == n).toList())
           .toList();
     }
 
@@ -42,11 +46,11 @@ public record CompareReport(List<TrialResult> results, Map<String, Map<String, S
 
   record Cell(SystemConfig system, TrialResult result) {
     int column() {
-      return system == SystemConfig.LOCKSTEP ? 0 : system == SystemConfig.KAFKA ? 1 : 2;
+      return isVariant() ? USUAL.size() : USUAL.indexOf(system);
     }
 
     boolean isVariant() {
-      return column() == 2;
+      return !USUAL.contains(system);
     }
 
     String style() {

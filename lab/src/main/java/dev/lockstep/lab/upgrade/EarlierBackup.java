@@ -90,7 +90,7 @@ final class EarlierBackup {
   /** Restores it with a release's command, into new nodes of that release. */
   Restored restoreWith(Path launcher) {
     try (var testbed = new Testbed(workspace, "restored", Set.of());
-        var cluster = LockstepCluster.forFaults(testbed, Map.of(), List.of(), any -> launcher);
+        var cluster = LockstepCluster.ofAnyRelease(testbed, Map.of(), any -> launcher);
         Lockstep client = cluster.clientBuilder().build()) {
       run(launcher, "restore", cluster.servers(), Stream.of());
       return new Restored(Maps.toMap(topics, topic -> read(client, topic)), offsets(client));

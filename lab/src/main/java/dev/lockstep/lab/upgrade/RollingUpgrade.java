@@ -29,7 +29,8 @@ import java.util.function.Consumer;
 
 /**
  * One run: three nodes of an earlier release are replaced one by one, under a chaos run's load and
- * checkers. In each mixed state, both releases take a turn at leading every partition.
+ * checkers. In each mixed state, both releases take a turn at leading every partition. Once the
+ * last is replaced, Kafka's clients write and read too.
  */
 public final class RollingUpgrade {
   /** So that each release snapshots, and compares its digests with the other's, many times. */
@@ -73,7 +74,7 @@ public final class RollingUpgrade {
     EarlierBackup backup;
     History history;
     try (var testbed = new Testbed(workspace, "lockstep", Set.of());
-        var cluster = LockstepCluster.forFaults(testbed, TUNING, List.of(), links::resolve);
+        var cluster = LockstepCluster.ofAnyRelease(testbed, TUNING, links::resolve);
         var load = new CheckedWorkload(workspace, cluster, cluster.clientBuilder(), seed)) {
       Lockstep client = load.newClient();
       note(load, "Three nodes of the earlier release take the load");
@@ -111,11 +112,14 @@ public final class RollingUpgrade {
       note(load, node.name() + " is replaced");
       node.stop();
       link(node.name(), LockstepCluster.LAUNCHER);
+      cluster.serveKafkaOn(node);
       node.start();
       load.liveness()
           .await(node.name() + " to be in sync again", () -> isHealthy(admin.describeCluster()));
       if (node.name().equals(last)) {
         load.liveness().await("the new commands to be taken", () -> takesNewCommands(admin));
+        note(load, "Kafka's clients join the load");
+        load.addKafkaClients(cluster.kafka());
       }
       note(load, "New commands are " + (takesNewCommands(admin) ? "taken" : "refused"));
       lead(load, admin, node.name(), "new");

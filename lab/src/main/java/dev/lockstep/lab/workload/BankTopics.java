@@ -61,6 +61,14 @@ public final class BankTopics {
     return ProducerRecord.of(TRANSFERS, Longs.toByteArray(id), words.getBytes(UTF_8));
   }
 
+  /** A transfer that is in no input. Its id is that of its transaction, negated. */
+  static List<Posting> directTransfer(long transaction, SplittableRandom random) {
+    int amount = 1 + random.nextInt(1000);
+    return List.of(
+        new Posting(transaction, -transaction, "a" + random.nextInt(ACCOUNTS), -amount),
+        new Posting(transaction, -transaction, "a" + random.nextInt(ACCOUNTS), amount));
+  }
+
   static long idOf(ConsumerRecord transfer) {
     return Long.parseLong(wordsOf(transfer).get(0));
   }
@@ -81,8 +89,8 @@ public final class BankTopics {
     return ProducerRecord.of(topic, posting.account().getBytes(UTF_8), words.getBytes(UTF_8));
   }
 
-  static Posting postingIn(ConsumerRecord record) {
-    List<String> words = wordsOf(record);
+  static Posting postingIn(byte[] value) {
+    List<String> words = WORDS.splitToList(new String(value, UTF_8));
     return new Posting(
         Long.parseLong(words.get(0)),
         Long.parseLong(words.get(1)),

@@ -9,6 +9,7 @@ import dev.lockstep.client.consumer.Isolation;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.driver.lockstep.PartitionReader;
 import dev.lockstep.lab.history.BankEvent.Consumed;
 import dev.lockstep.lab.history.BankEvent.GroupOffset;
@@ -38,9 +39,10 @@ public final class BankWorkload implements AutoCloseable {
   private final Lockstep client;
   private final Recorder recorder;
   private final WorkerPool inputWorker = new WorkerPool(1);
-  private final WorkerPool workers = new WorkerPool(PROCESSOR_COUNT + AUDITOR_COUNT + 2);
+  private final WorkerPool workers = new WorkerPool(PROCESSOR_COUNT + AUDITOR_COUNT + 4);
   private final Producer input;
-  private final PostingReader follower;
+  private final List<PostingReader> followers = new ArrayList<>();
+  private final List<KafkaTransferWriter> kafkaWriters = new ArrayList<>();
   private final List<Runnable> closers = new ArrayList<>();
   private long lastTransfer;
   private volatile boolean faultsOff;
@@ -65,11 +67,22 @@ public final class BankWorkload implements AutoCloseable {
       workers.repeat(PAUSE, () -> audit(member, draws));
       closers.add(member::close);
     }
-    follower = new PostingReader("the reader of the leaders", client.consumer());
-    workers.repeat(PAUSE, follower::poll);
+    follow(new PostingReader("the reader of the leaders", client.consumer()));
     workers.repeat(
         PAUSE.multipliedBy(2),
         () -> List.of(BankTopics.PROCESSORS, BankTopics.AUDITORS).forEach(this::noteOffsets));
+  }
+
+  void addKafkaClients(KafkaClients kafka, SplittableRandom random) {
+    var writer = new KafkaTransferWriter(kafka, recorder, random.split());
+    kafkaWriters.add(writer);
+    workers.repeat(PAUSE.multipliedBy(2), writer::step);
+    follow(new PostingReader("Kafka's reader of the leaders", kafka));
+  }
+
+  private void follow(PostingReader reader) {
+    followers.add(reader);
+    workers.repeat(PAUSE, reader::poll);
   }
 
   /** What became of it is found by reading the input in the end. */
@@ -108,8 +121,13 @@ public final class BankWorkload implements AutoCloseable {
     var inputEnds = new HashMap<TopicPartition, Long>();
     boolean done =
         liveness.await("both groups to consume the transfers", () -> isConsumed(inputEnds));
+    long now = recorder.now();
+    kafkaWriters.forEach(
+        writer ->
+            liveness.await("a Kafka transaction to commit", () -> writer.hasCommittedSince(now)));
     workers.stop(recorder);
     closers.forEach(Runnable::run);
+    kafkaWriters.forEach(KafkaTransferWriter::close);
     if (done) {
       liveness.await("the transfers to be read", () -> readInput(inputEnds));
     }
@@ -119,7 +137,7 @@ public final class BankWorkload implements AutoCloseable {
     stableOffsets.forEach(recorder::add);
     var ends = new HashMap<TopicPartition, Long>();
     stableOffsets.forEach(stable -> ends.put(stable.partition(), stable.endOffset()));
-    read(follower, ends, liveness);
+    followers.forEach(follower -> read(follower, ends, liveness));
     for (String node : Cluster.NODES) {
       liveness.await(
           node + " to serve postings",
@@ -171,5 +189,6 @@ public final class BankWorkload implements AutoCloseable {
   public void close() {
     inputWorker.close();
     workers.close();
+    kafkaWriters.forEach(KafkaTransferWriter::close);
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.lab.workload;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.driver.lockstep.LockstepCluster;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.host.Workspace;
@@ -21,6 +22,7 @@ public final class CheckedWorkload implements AutoCloseable {
   private final ConsumeWorkload consumers;
   private final ProduceWorkload writers;
   private final BankWorkload bank;
+  private final SplittableRandom random;
 
   /** Creates the topics, and starts the clients, which all come from the builder. */
   public CheckedWorkload(
@@ -32,10 +34,17 @@ public final class CheckedWorkload implements AutoCloseable {
     cluster.client().producer().buildTransactional("set-up").close();
     recorder = new Recorder(WorkloadTopics.POLICIES);
     liveness = new LivenessMonitor(workspace, recorder);
-    var random = new SplittableRandom(seed);
+    random = new SplittableRandom(seed);
     consumers = new ConsumeWorkload(this::newClient, recorder, random);
     writers = new ProduceWorkload(this::newClient, recorder, random);
     bank = new BankWorkload(this::newClient, recorder, random);
+  }
+
+  /** From now on Kafka's producers and consumers use the same partitions as the native ones. */
+  public void addKafkaClients(KafkaClients kafka) {
+    consumers.addKafkaClients(kafka, random);
+    writers.addKafkaClients(kafka, random);
+    bank.addKafkaClients(kafka, random);
   }
 
   /** With those of the coordinators. */
@@ -77,6 +86,7 @@ public final class CheckedWorkload implements AutoCloseable {
   /** Stops the clients, and reads every replica. */
   public void finish() {
     liveness.awaitWrites();
+    writers.awaitKafkaWrites(liveness);
     writers.stop();
     bank.finish(liveness);
     var reads = new FinalReads(newClient(), recorder, liveness);

@@ -8,12 +8,16 @@ import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.driver.Cluster;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.driver.lockstep.PartitionReader;
 import dev.lockstep.lab.history.OffsetQuery;
 import dev.lockstep.lab.history.PartitionRead.Scope;
 import dev.lockstep.lab.history.Recorder;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
@@ -22,9 +26,11 @@ import java.util.function.Supplier;
 final class ConsumeWorkload implements AutoCloseable {
   private static final Duration QUERY_PAUSE = Duration.ofMillis(700);
 
-  private final WorkerPool workers = new WorkerPool(2 * WorkloadTopics.PARTITIONS.size() + 2);
+  private final WorkerPool workers = new WorkerPool(2 * WorkloadTopics.PARTITIONS.size() + 4);
   private final Multimap<TopicPartition, PartitionReader> readers = ArrayListMultimap.create();
+  private final List<KafkaLogReader> kafkaReaders = new ArrayList<>();
   private final Recorder recorder;
+  private Optional<KafkaClients> kafka = Optional.empty();
 
   /** Each partition is followed at its leader, and at one replica whatever becomes of that. */
   ConsumeWorkload(Supplier<Lockstep> clients, Recorder recorder, SplittableRandom random) {
@@ -43,6 +49,15 @@ final class ConsumeWorkload implements AutoCloseable {
                 p -> ConditionalWriter.queryEndOffset(queryClient, p, recorder)));
     workers.repeat(
         QUERY_PAUSE, () -> WorkloadTopics.POLICIES.keySet().forEach(t -> describe(queryClient, t)));
+  }
+
+  void addKafkaClients(KafkaClients clients, SplittableRandom random) {
+    kafka = Optional.of(clients);
+    String node = Cluster.NODES.get(random.nextInt(Cluster.NODES.size()));
+    kafkaReaders.add(
+        new KafkaLogReader("Kafka's reader of the leaders", clients, /* rack= */ "", recorder));
+    kafkaReaders.add(new KafkaLogReader("Kafka's reader near " + node, clients, node, recorder));
+    kafkaReaders.forEach(reader -> workers.repeat(Duration.ofMillis(200), reader::poll));
   }
 
   private void follow(String name, ConsumerBuilder builder, TopicPartition partition) {
@@ -82,11 +97,22 @@ final class ConsumeWorkload implements AutoCloseable {
         recorder.add(reader.reading(caughtUp ? Scope.CAUGHT_UP : Scope.PARTIAL));
       }
     }
+    // Kafka's protocol cannot tell a reader that it missed a delete, so these may have stale keys.
+    kafkaReaders.forEach(reader -> reader.finish(ends, Scope.PARTIAL, liveness));
+    kafka.ifPresent(
+        clients -> {
+          // One that begins now can miss none, and must see what the replicas have.
+          try (var fresh =
+              new KafkaLogReader("Kafka's last reader", clients, /* rack= */ "", recorder)) {
+            fresh.finish(ends, Scope.REPLICA, liveness);
+          }
+        });
   }
 
   @Override
   public void close() {
     workers.close();
     readers.values().forEach(PartitionReader::close);
+    kafkaReaders.forEach(KafkaLogReader::close);
   }
 }

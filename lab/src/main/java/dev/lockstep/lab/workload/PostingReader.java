@@ -3,10 +3,11 @@ package dev.lockstep.lab.workload;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Lists;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
-import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.history.BankEvent.Posting;
 import dev.lockstep.lab.history.BankEvent.PostingsRead;
 import java.time.Duration;
@@ -14,6 +15,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.ToLongFunction;
+import org.apache.kafka.clients.consumer.CloseOptions;
 
 /** Reads the committed postings from the beginning. For one thread. */
 final class PostingReader implements AutoCloseable {
@@ -21,26 +25,62 @@ final class PostingReader implements AutoCloseable {
   private static final ImmutableList<TopicPartition> PARTITIONS =
       ImmutableList.copyOf(BankTopics.partitionsOf(BankTopics.POSTINGS, BankTopics.LATEST));
 
+  /** A consumer of either protocol. A poll gives each record's topic and value. */
+  private record Source(
+      java.util.function.Consumer<BiConsumer<String, byte[]>> poll,
+      ToLongFunction<TopicPartition> position,
+      Runnable closer) {}
+
   private final String name;
-  private final Consumer consumer;
+  private final Source source;
   private final List<Posting> postings = new ArrayList<>();
   private final Map<String, Posting> latest = new HashMap<>();
 
   PostingReader(String name, ConsumerBuilder builder) {
     this.name = name;
-    consumer = builder.build();
+    Consumer consumer = builder.build();
     consumer.assign(PARTITIONS);
+    source =
+        new Source(
+            sink ->
+                consumer
+                    .poll(POLL)
+                    .forEach(
+                        r -> sink.accept(r.topicPartition().topic(), requireNonNull(r.value()))),
+            consumer::position,
+            consumer::close);
+  }
+
+  PostingReader(String name, KafkaClients kafka) {
+    this.name = name;
+    var settings = new HashMap<>(KafkaTimeouts.ofConsumer());
+    settings.put("isolation.level", "read_committed");
+    settings.put("auto.offset.reset", "earliest");
+    var consumer = kafka.newConsumer(settings);
+    consumer.assign(Lists.transform(PARTITIONS, PostingReader::inKafka));
+    source =
+        new Source(
+            sink -> consumer.poll(POLL).forEach(r -> sink.accept(r.topic(), r.value())),
+            partition -> consumer.position(inKafka(partition)),
+            () -> consumer.close(CloseOptions.timeout(Duration.ZERO)));
+  }
+
+  private static org.apache.kafka.common.TopicPartition inKafka(TopicPartition partition) {
+    return new org.apache.kafka.common.TopicPartition(partition.topic(), partition.partition());
   }
 
   void poll() {
-    for (ConsumerRecord record : consumer.poll(POLL)) {
-      Posting posting = BankTopics.postingIn(record);
-      if (record.topicPartition().topic().equals(BankTopics.POSTINGS)) {
-        postings.add(posting);
-      } else {
-        latest.put(posting.account(), posting);
-      }
-    }
+    source
+        .poll()
+        .accept(
+            (topic, value) -> {
+              Posting posting = BankTopics.postingIn(value);
+              if (topic.equals(BankTopics.POSTINGS)) {
+                postings.add(posting);
+              } else {
+                latest.put(posting.account(), posting);
+              }
+            });
   }
 
   boolean readTo(Map<TopicPartition, Long> ends) {
@@ -48,7 +88,9 @@ final class PostingReader implements AutoCloseable {
       before = postings.size();
     }
     return PARTITIONS.stream()
-        .allMatch(partition -> consumer.position(partition) >= requireNonNull(ends.get(partition)));
+        .allMatch(
+            partition ->
+                source.position().applyAsLong(partition) >= requireNonNull(ends.get(partition)));
   }
 
   PostingsRead result(boolean whole) {
@@ -57,6 +99,6 @@ final class PostingReader implements AutoCloseable {
 
   @Override
   public void close() {
-    consumer.close();
+    source.closer().run();
   }
 }

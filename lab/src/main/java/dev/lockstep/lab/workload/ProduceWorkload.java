@@ -2,6 +2,8 @@ package dev.lockstep.lab.workload;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.producer.Acks;
 import dev.lockstep.client.producer.Compression;
@@ -9,12 +11,14 @@ import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.driver.ProducerDriver;
 import dev.lockstep.lab.driver.RecordingProducer;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.driver.lockstep.LockstepProducerDriver;
 import dev.lockstep.lab.history.Invocation;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.support.Waiting;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
@@ -38,28 +42,32 @@ final class ProduceWorkload implements AutoCloseable {
 
   private static final int WRITES_PER_NEW_KEY = 5;
 
-  private final WorkerPool workers = new WorkerPool(8);
+  private static final ImmutableList<TopicPartition> LOGS =
+      ImmutableList.copyOf(Iterables.concat(WorkloadTopics.LOG, WorkloadTopics.EXPIRING));
+
+  private final WorkerPool workers = new WorkerPool(11);
   private final List<ProducerDriver> drivers = new ArrayList<>();
+  private final SetMultimap<String, TopicPartition> kafkaWriters = LinkedHashMultimap.create();
   private final Recorder recorder;
 
   ProduceWorkload(Supplier<Lockstep> clients, Recorder recorder, SplittableRandom random) {
     this.recorder = recorder;
     Lockstep one = clients.get();
     Lockstep other = clients.get();
-    List<TopicPartition> logs =
-        ImmutableList.copyOf(Iterables.concat(WorkloadTopics.LOG, WorkloadTopics.EXPIRING));
-    append(newProducer("long-timeout", one.producer().deliveryTimeout(LONG_TIMEOUT)), logs);
+
+    append(newProducer("long-timeout", one.producer().deliveryTimeout(LONG_TIMEOUT)), LOGS);
     append(
         newProducer(
             "short-timeout",
             other.producer().deliveryTimeout(SHORT_TIMEOUT).compression(Compression.LZ4)),
-        logs);
+        LOGS);
     append(
         newProducer(
             "all", other.producer().deliveryTimeout(SHORT_TIMEOUT.multipliedBy(2)).acks(Acks.ALL)),
         WorkloadTopics.LOG);
     update(
         newProducer("table", one.producer().deliveryTimeout(SHORT_TIMEOUT.multipliedBy(3))),
+        "k",
         random.split());
     for (Lockstep client : List.of(one, other)) {
       var writer = new ConditionalWriter(client, recorder, client.producer().buildConditional());
@@ -70,8 +78,46 @@ final class ProduceWorkload implements AutoCloseable {
     }
   }
 
+  /**
+   * They write to the same partitions as the native producers, with keys of their own in a table.
+   */
+  void addKafkaClients(KafkaClients kafka, SplittableRandom random) {
+    append(newKafkaProducer("kafka-long-timeout", kafka, LONG_TIMEOUT, "none", LOGS), LOGS);
+    append(newKafkaProducer("kafka-short-timeout", kafka, SHORT_TIMEOUT, "lz4", LOGS), LOGS);
+    update(
+        newKafkaProducer(
+            "kafka-table", kafka, SHORT_TIMEOUT.multipliedBy(3), "zstd", WorkloadTopics.TABLE),
+        "kafka-k",
+        random.split());
+  }
+
+  /** A write of any producer shows that a partition works, but not that Kafka's clients recover. */
+  void awaitKafkaWrites(LivenessMonitor liveness) {
+    long now = recorder.now();
+    kafkaWriters.forEach(
+        (writer, partition) ->
+            liveness.await(
+                partition + " to take a write of " + writer,
+                () -> recorder.hasAcknowledgedSince(writer, partition, now)));
+  }
+
+  private RecordingProducer newKafkaProducer(
+      String name,
+      KafkaClients kafka,
+      Duration timeout,
+      String compression,
+      List<TopicPartition> partitions) {
+    kafkaWriters.putAll(name, partitions);
+    var settings = new HashMap<>(KafkaTimeouts.ofProducer(timeout));
+    settings.put("compression.type", compression);
+    return newProducer(name, kafka.producer(settings));
+  }
+
   private RecordingProducer newProducer(String name, ProducerBuilder builder) {
-    var driver = new LockstepProducerDriver(builder.build());
+    return newProducer(name, new LockstepProducerDriver(builder.build()));
+  }
+
+  private RecordingProducer newProducer(String name, ProducerDriver driver) {
     drivers.add(driver);
     return new RecordingProducer(name, driver, recorder);
   }
@@ -86,14 +132,14 @@ final class ProduceWorkload implements AutoCloseable {
         });
   }
 
-  private void update(RecordingProducer producer, SplittableRandom random) {
+  private void update(RecordingProducer producer, String keyPrefix, SplittableRandom random) {
     var writes = new AtomicLong();
     workers.repeat(
         PAUSE,
         () -> {
           long key = writes.incrementAndGet() / WRITES_PER_NEW_KEY + random.nextInt(LIVE_KEYS);
           WorkloadTopics.TABLE.forEach(
-              p -> producer.send(p, "k" + key, /* tombstone= */ random.nextInt(3) == 0));
+              p -> producer.send(p, keyPrefix + key, /* tombstone= */ random.nextInt(3) == 0));
         });
   }
 

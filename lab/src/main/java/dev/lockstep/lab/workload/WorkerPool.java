@@ -1,6 +1,7 @@
 package dev.lockstep.lab.workload;
 
 import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.lab.history.HistoryEvent.Crash;
@@ -14,6 +15,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.errors.RetriableException;
 
 /** Threads that each repeat a step until they are stopped. */
 public final class WorkerPool implements AutoCloseable {
@@ -38,6 +40,8 @@ public final class WorkerPool implements AutoCloseable {
                 && e.reason() != Reason.DAMAGED_DATA) {
               throw e;
             }
+          } catch (RetriableException unreachable) {
+            // Kafka's clients say so by this class.
           }
         };
     jobs.add(threads.scheduleWithFixedDelay(tolerant, 0, pause.toMillis(), TimeUnit.MILLISECONDS));
@@ -58,8 +62,10 @@ public final class WorkerPool implements AutoCloseable {
     }
   }
 
+  /** Waits briefly for the steps in hand, since Kafka's consumer cannot be closed during a poll. */
   @Override
   public void close() {
     threads.shutdownNow();
+    Uninterruptibles.awaitTerminationUninterruptibly(threads, Duration.ofSeconds(2));
   }
 }

@@ -74,6 +74,16 @@ class BankCheckerTest {
   }
 
   @Test
+  void aTransferThatIsInNoInputIsAppliedAtMostOnce() {
+    var postings = List.of(new Posting(7, -7, "a", -5), new Posting(7, -7, "b", 5));
+    events.add(new BankEvent.Transaction(7, Write.Outcome.ACKNOWLEDGED, postings));
+    read(true, postings);
+    assertThat(failedCheckers()).isEmpty();
+    read(true, Stream.concat(postings.stream(), postings.stream()).toList());
+    assertThat(failedCheckers()).containsExactly(Checker.WRONG_MONEY);
+  }
+
+  @Test
   void aTransferMustNotBeLeftOut() {
     transaction(1, Write.Outcome.NOT_WRITTEN);
     read(true, List.of());

@@ -26,6 +26,20 @@ class BenchReportTest {
   }
 
   @Test
+  void kafkasClientOnLockstepHasARatioOfItsOwn() {
+    add(Workload.DEFAULTS_12, BenchSystem.LOCKSTEP, 150);
+    add(Workload.DEFAULTS_12, BenchSystem.LOCKSTEP_KAFKA, 120);
+    add(Workload.DEFAULTS_12, BenchSystem.KAFKA_FSYNC, 100);
+    var report = new BenchReport(results, Map.of());
+
+    assertThat(report.columns()).containsSubsequence("lockstep-kafka", "Kafka API ratio", "Ratio");
+    assertThat(report.row(Workload.DEFAULTS_12))
+        .containsExactly(
+            "defaults-12", "MB/s", "150", "120", "100", "", "1.20", "1.50", "at least 1.0", "met");
+    assertThat(report.toTable().lines()).last().asString().endsWith("met");
+  }
+
+  @Test
   void withoutKafkaThereIsNoVerdict() {
     add(Workload.BULK_1, BenchSystem.LOCKSTEP, 150);
 

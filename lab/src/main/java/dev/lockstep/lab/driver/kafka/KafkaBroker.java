@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.driver.PartitionDriver;
 import dev.lockstep.lab.driver.PartitionDriver.StoredRecord;
 import dev.lockstep.lab.driver.ReplicaView;
@@ -15,6 +16,7 @@ import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -25,23 +27,27 @@ import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.ControlRecordType;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.record.internal.Records;
-import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
-import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.apache.kafka.common.requests.MetadataRequest;
-import org.apache.kafka.common.requests.MetadataResponse;
 import org.apache.kafka.common.requests.RequestHeader;
+import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** Questions to one broker. Kafka's clients choose for themselves whom they ask. */
-record KafkaBroker(HostAndPort address) {
+/**
+ * Single requests in Kafka's protocol to one node of either system, with no retry. Kafka's clients
+ * choose for themselves whom they ask.
+ */
+public record KafkaBroker(String node, HostAndPort address, Duration timeout) {
   private static final short METADATA_VERSION = 12;
 
   /** The last in which a topic goes by name. Followers answer it, up to their high watermark. */
@@ -56,10 +62,14 @@ record KafkaBroker(HostAndPort address) {
             .setTopics(
                 MetadataRequest.convertToMetadataRequestTopic(
                     List.of(PartitionDriver.PARTITION.topic())));
-    var response = (MetadataResponse) call(new MetadataRequest(request, METADATA_VERSION));
     MetadataResponsePartition partition =
-        response.data().topics().iterator().next().partitions().get(0);
-    FetchResponseData.PartitionData fetched = fetch(0);
+        call(request, METADATA_VERSION, MetadataResponseData.class)
+            .topics()
+            .iterator()
+            .next()
+            .partitions()
+            .get(0);
+    FetchResponseData.PartitionData fetched = fetch(PartitionDriver.PARTITION, 0);
     return new ReplicaView(
         Optional.of(partition.leaderId()).filter(id -> id >= 0).map(KafkaCluster::nameOf),
         KafkaCluster.nameOf(partition.replicaNodes().get(0)),
@@ -71,10 +81,11 @@ record KafkaBroker(HostAndPort address) {
         List.of());
   }
 
-  List<ReadRecord> read() {
+  /** The committed records of the node's own copy. */
+  public List<ReadRecord> read(TopicPartition partition) {
     var entries = new ArrayList<ReadRecord>();
     for (long next = 0; ; ) {
-      FetchResponseData.PartitionData fetched = fetch(next);
+      FetchResponseData.PartitionData fetched = fetch(partition, next);
       Errors.forCode(fetched.errorCode()).maybeThrow();
       Records records = FetchResponse.recordsOrFail(fetched);
       decode(committed(records, fetched.abortedTransactions()))
@@ -138,35 +149,44 @@ record KafkaBroker(HostAndPort address) {
     return stored;
   }
 
-  private FetchResponseData.PartitionData fetch(long offset) {
+  private FetchResponseData.PartitionData fetch(TopicPartition from, long offset) {
     var partition =
         new FetchRequestData.FetchPartition()
-            .setPartition(PartitionDriver.PARTITION.partition())
+            .setPartition(from.partition())
             .setFetchOffset(offset)
             .setPartitionMaxBytes(FETCH_BYTES);
     var topic =
-        new FetchRequestData.FetchTopic()
-            .setTopic(PartitionDriver.PARTITION.topic())
-            .setPartitions(List.of(partition));
+        new FetchRequestData.FetchTopic().setTopic(from.topic()).setPartitions(List.of(partition));
     var request =
         new FetchRequestData()
             .setIsolationLevel(IsolationLevel.READ_COMMITTED.id())
             .setMaxBytes(FETCH_BYTES)
+            // A follower of Lockstep serves the readers in its rack, which the lab names after it.
+            .setRackId(node)
             .setTopics(List.of(topic));
-    var response = (FetchResponse) call(new FetchRequest(request, FETCH_VERSION));
-    return response.data().responses().get(0).partitions().get(0);
+    return call(request, FETCH_VERSION, FetchResponseData.class)
+        .responses()
+        .get(0)
+        .partitions()
+        .get(0);
   }
 
-  private AbstractResponse call(AbstractRequest request) {
-    var header = new RequestHeader(request.apiKey(), request.version(), "lab", 1);
-    int timeoutMs = (int) PartitionDriver.ANSWER_TIMEOUT.toMillis();
+  /** Throws {@link UncheckedIOException} if no answer comes. */
+  public <R> R call(ApiMessage request, int version, Class<R> answer) {
+    var header = new RequestHeader(ApiKeys.forId(request.apiKey()), (short) version, "lab", 1);
+    int timeoutMs = (int) timeout.toMillis();
     try (var socket = new Socket()) {
       socket.connect(new InetSocketAddress(address.getHost(), address.getPort()), timeoutMs);
       socket.setSoTimeout(timeoutMs);
-      byte[] bytes = Utils.toArray(request.serializeWithHeader(header));
+      byte[] bytes =
+          Utils.toArray(
+              RequestUtils.serialize(
+                  header.data(), header.headerVersion(), request, header.apiVersion()));
       socket.getOutputStream().write(Bytes.concat(Ints.toByteArray(bytes.length), bytes));
       var in = new DataInputStream(socket.getInputStream());
-      return AbstractResponse.parseResponse(ByteBuffer.wrap(in.readNBytes(in.readInt())), header);
+      var frame = new byte[in.readInt()];
+      in.readFully(frame);
+      return answer.cast(AbstractResponse.parseResponse(ByteBuffer.wrap(frame), header).data());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -12,7 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -70,7 +69,7 @@ public final class KafkaCluster implements Cluster {
     brokers.forEach(NodeProcess::start);
     // Short back-offs, so that it is the brokers' start that is timed and not this client's.
     var backOffs = Map.of("reconnect.backoff.max.ms", "100", "retry.backoff.max.ms", "100");
-    admin = Admin.create(clientSettings(backOffs));
+    admin = Admin.create(clients().settingsWith(backOffs));
   }
 
   static String nameOf(int broker) {
@@ -85,10 +84,8 @@ public final class KafkaCluster implements Cluster {
     return addresses.get(NODES.indexOf(node));
   }
 
-  Map<String, Object> clientSettings(Map<String, String> settings) {
-    var all = new HashMap<String, Object>(settings);
-    all.put("bootstrap.servers", String.join(",", addresses));
-    return all;
+  KafkaClients clients() {
+    return new KafkaClients(addresses);
   }
 
   Admin admin() {

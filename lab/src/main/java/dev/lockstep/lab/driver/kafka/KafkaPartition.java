@@ -75,12 +75,12 @@ public final class KafkaPartition implements PartitionDriver {
 
   @Override
   public ProducerDriver newProducer() {
-    return KafkaProducerDriver.open(cluster.clientSettings(producerSettings));
+    return cluster.clients().producer(producerSettings);
   }
 
   @Override
   public TransactionDriver newTransactionDriver(String id) {
-    return KafkaProducerDriver.transactional(cluster.clientSettings(producerSettings), id);
+    return cluster.clients().transactions(producerSettings, id);
   }
 
   @Override
@@ -104,11 +104,11 @@ public final class KafkaPartition implements PartitionDriver {
 
   @Override
   public List<ReadRecord> served(String node) {
-    return brokerOf(node).read();
+    return brokerOf(node).read(PARTITION);
   }
 
   private KafkaBroker brokerOf(String node) {
-    return new KafkaBroker(HostAndPort.fromString(cluster.addressOf(node)));
+    return new KafkaBroker(node, HostAndPort.fromString(cluster.addressOf(node)), ANSWER_TIMEOUT);
   }
 
   @Override

@@ -10,27 +10,14 @@ import dev.lockstep.lab.history.Invocation;
 import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.history.Write;
 import java.time.Duration;
-import java.util.Map;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
 /** Kafka has one class of producer, with transactions and without. */
 record KafkaProducerDriver(KafkaProducer<byte[], byte[]> producer)
     implements ProducerDriver, TransactionDriver {
-  static KafkaProducerDriver open(Map<String, Object> settings) {
-    var bytes = new ByteArraySerializer();
-    return new KafkaProducerDriver(new KafkaProducer<>(settings, bytes, bytes));
-  }
-
-  static TransactionDriver transactional(Map<String, Object> settings, String id) {
-    settings.put("transactional.id", id);
-    KafkaProducerDriver driver = open(settings);
-    driver.producer.initTransactions();
-    return driver;
-  }
 
   @Override
   public void send(String topic, byte @Nullable [] key, byte[] value, Callback callback) {

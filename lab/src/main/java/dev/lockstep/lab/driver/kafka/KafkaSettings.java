@@ -59,9 +59,13 @@ public final class KafkaSettings {
   private KafkaSettings() {}
 
   static Map<String, String> producer(ProducerProfile profile) {
-    var settings = new LinkedHashMap<>(ImmutableMap.of("acks", "all", "send.buffer.bytes", "-1"));
+    var settings = new LinkedHashMap<String, String>();
+    if (profile != ProducerProfile.DEFAULTS) {
+      settings.putAll(ImmutableMap.of("acks", "all", "send.buffer.bytes", "-1"));
+    }
     settings.putAll(
         switch (profile) {
+          case DEFAULTS -> ImmutableMap.<String, String>of();
           case THROUGHPUT ->
               ImmutableMap.of(
                   "batch.size", "1048576",
@@ -86,8 +90,15 @@ public final class KafkaSettings {
     settings.put("Brokers", "Three, and a separate controller, with " + String.join(" ", JVM));
     settings.put("Broker settings", join(BROKER));
     settings.put("Topic and transaction log for kafka-fsync", join(FSYNC));
+    settings.putAll(describeClients());
+    return settings;
+  }
+
+  public static Map<String, String> describeClients() {
+    var settings = new LinkedHashMap<String, String>();
     for (ProducerProfile profile : ProducerProfile.values()) {
-      settings.put("Producer for " + profile, join(producer(profile)));
+      Map<String, String> tuning = producer(profile);
+      settings.put("Producer for " + profile, tuning.isEmpty() ? "Defaults" : join(tuning));
     }
     settings.put("Consumer", join(CONSUMER));
     return settings;

@@ -18,24 +18,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.OffsetSpec;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** A topic in Kafka. */
 record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements Topic {
 
   @Override
   public ProducerDriver producer(ProducerProfile profile) {
-    return KafkaProducerDriver.open(cluster.clientSettings(KafkaSettings.producer(profile)));
+    return cluster.clients().producer(profile);
   }
 
   @Override
   public TransactionDriver transactions() {
-    var settings = cluster.clientSettings(KafkaSettings.producer(ProducerProfile.TRANSACTIONS));
-    TransactionDriver driver = KafkaProducerDriver.transactional(settings, name);
+    TransactionDriver driver = cluster.clients().transactions(name);
     // The transaction log is flushed like the topic, or a power cut could take a commit alone.
     var topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
     var own = Futures.getUnchecked(cluster.admin().describeConfigs(List.of(topic)).all());
@@ -46,14 +42,7 @@ record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements 
 
   @Override
   public Reader reader() {
-    var bytes = new ByteArrayDeserializer();
-    var consumer =
-        new KafkaConsumer<>(cluster.clientSettings(KafkaSettings.CONSUMER), bytes, bytes);
-    consumer.assign(allPartitions());
-    return new Reader(
-        (timeout, sink) ->
-            consumer.poll(timeout).forEach(r -> sink.accept(r.partition(), r.value())),
-        consumer::close);
+    return cluster.clients().reader(this);
   }
 
   @Override
@@ -73,7 +62,7 @@ record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements 
         () -> {
           // The ISR is full before the brokers have opened a new partition. If a leader refuses a
           // producer's first batch and takes its second, Kafka stores them out of order.
-          var latest = Maps.toMap(allPartitions(), any -> OffsetSpec.latest());
+          var latest = Maps.toMap(KafkaClients.partitionsOf(this), any -> OffsetSpec.latest());
           cluster.admin().listOffsets(latest).all().get();
           return describe().stream()
               .allMatch(p -> p.leader() != null && p.isr().size() == REPLICAS);
@@ -123,10 +112,6 @@ record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements 
                   .filter(line -> line.startsWith(prefix))
                   .anyMatch(line -> Long.parseLong(line.substring(prefix.length())) >= offset));
     }
-  }
-
-  private List<TopicPartition> allPartitions() {
-    return IntStream.range(0, partitions).mapToObj(p -> new TopicPartition(name, p)).toList();
   }
 
   private List<TopicPartitionInfo> describe() {

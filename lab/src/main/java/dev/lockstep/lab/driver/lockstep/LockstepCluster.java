@@ -5,6 +5,7 @@ import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
@@ -19,10 +20,15 @@ import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Lockstep nodes, started by the launcher as a user would, and a client with a long timeout. */
+/**
+ * Lockstep nodes, started by the launcher as a user would, and a client with a long timeout.
+ *
+ * @param kafka for the addresses on which the nodes serve Kafka's protocol, if they are told to
+ */
 public record LockstepCluster(
     List<String> addresses,
     Lockstep client,
+    KafkaClients kafka,
     List<NodeProcess> nodes,
     long launchedAt,
     Runnable cleanUp)
@@ -31,6 +37,16 @@ public record LockstepCluster(
   public static final Path LAUNCHER =
       Path.of(System.getProperty("lockstep.launcher", "bin/lockstep")).toAbsolutePath();
 
+  private static final String KAFKA_LISTEN = "--kafka-listen=";
+
+  /** How the nodes are started. */
+  private record Launch(
+      List<String> jvm,
+      Map<String, String> settings,
+      Optional<Certificates> tls,
+      boolean withKafka,
+      Function<String, Path> launchers) {}
+
   /** With default settings. */
   public static LockstepCluster forBenchmark(Workspace workspace, boolean withTls) {
     var testbed = new Testbed(workspace, withTls ? "lockstep-tls" : "lockstep", Set.of());
@@ -38,39 +54,58 @@ public record LockstepCluster(
         withTls
             ? Optional.of(Certificates.issue(workspace, testbed.directory().resolve("tls")))
             : Optional.empty();
-    return start(testbed, List.of(), Map.of(), List.of(), tls, any -> LAUNCHER);
+    return start(
+        testbed,
+        List.of(),
+        new Launch(List.of(), Map.of(), tls, /* withKafka= */ false, any -> LAUNCHER));
+  }
+
+  static LockstepCluster forKafkaBenchmark(Workspace workspace) {
+    return start(
+        new Testbed(workspace, "lockstep-kafka", Set.of()),
+        List.of(),
+        new Launch(List.of(), Map.of(), Optional.empty(), /* withKafka= */ true, any -> LAUNCHER));
   }
 
   /**
    * Closing it closes the testbed.
    *
    * @param spares no seeds, which are installed but not started
-   * @param launchers by node, since it may be that of another release
    */
   public static LockstepCluster forFaults(
-      Testbed testbed,
-      Map<String, String> settings,
-      List<String> spares,
-      Function<String, Path> launchers) {
-    return start(testbed, QUICK_START, settings, spares, Optional.empty(), launchers);
+      Testbed testbed, Map<String, String> settings, List<String> spares, boolean withKafka) {
+    return start(
+        testbed,
+        spares,
+        new Launch(QUICK_START, settings, Optional.empty(), withKafka, any -> LAUNCHER));
   }
 
-  private static LockstepCluster start(
-      Testbed testbed,
-      List<String> jvm,
-      Map<String, String> settings,
-      List<String> spares,
-      Optional<Certificates> tls,
-      Function<String, Path> launchers) {
+  /**
+   * Its nodes may be of a release that does not know Kafka's protocol. Closing it closes the
+   * testbed.
+   *
+   * @param launchers by node
+   */
+  public static LockstepCluster ofAnyRelease(
+      Testbed testbed, Map<String, String> settings, Function<String, Path> launchers) {
+    return start(
+        testbed,
+        List.of(),
+        new Launch(QUICK_START, settings, Optional.empty(), /* withKafka= */ false, launchers));
+  }
+
+  private static LockstepCluster start(Testbed testbed, List<String> spares, Launch launch) {
+    Optional<Certificates> tls = launch.tls();
     List<String> names = Stream.concat(NODES.stream(), spares.stream()).toList();
     names.forEach(testbed::add);
     List<String> peers = names.stream().map(testbed::newAddress).toList();
     List<String> servers = names.stream().map(testbed::newAddress).toList();
+    List<String> kafkaServers = names.stream().map(testbed::newAddress).toList();
     for (int i = 0; i < names.size(); i++) {
       String name = names.get(i);
       var command =
           new ProcessBuilder(
-              launchers.apply(name).toString(),
+              launch.launchers().apply(name).toString(),
               "server",
               "--id=" + name,
               "--data=" + testbed.dataOf(name),
@@ -78,7 +113,11 @@ public record LockstepCluster(
               "--peer-listen=" + peers.get(i),
               "--http=" + testbed.newAddress(name),
               "--seeds=" + String.join(",", peers.subList(0, NODES.size())));
-      settings.forEach((key, value) -> command.command().add("--" + key + "=" + value));
+      launch.settings().forEach((key, value) -> command.command().add("--" + key + "=" + value));
+      if (launch.withKafka()) {
+        // A Kafka client can choose a replica to read only by its rack.
+        command.command().addAll(List.of(KAFKA_LISTEN + kafkaServers.get(i), "--rack=" + name));
+      }
       // A namespace of the lab's is beyond loopback, though nothing else can reach it.
       command.command().addAll(tls.map(files -> files.flagsOf(name)).orElse(List.of("--insecure")));
       // A killed node leaves RocksDB's native library in its temporary directory.
@@ -88,7 +127,7 @@ public record LockstepCluster(
           .environment()
           .merge(
               "LOCKSTEP_JAVA_OPTS",
-              String.join(" ", jvm) + " -Djava.io.tmpdir=. " + HEAP,
+              String.join(" ", launch.jvm()) + " -Djava.io.tmpdir=. " + HEAP,
               (given, own) -> given + " " + own);
       testbed.install(name, command);
     }
@@ -99,7 +138,8 @@ public record LockstepCluster(
     Lockstep.Builder client =
         tls.map(files -> files.authenticate(() -> clientOf(seeds)))
             .orElseGet(() -> clientOf(seeds));
-    return new LockstepCluster(seeds, client.build(), nodes, launchedAt, testbed::close);
+    var kafka = new KafkaClients(kafkaServers.subList(0, NODES.size()));
+    return new LockstepCluster(seeds, client.build(), kafka, nodes, launchedAt, testbed::close);
   }
 
   private static Lockstep.Builder clientOf(List<String> servers) {
@@ -110,7 +150,12 @@ public record LockstepCluster(
   public static LockstepCluster at(String servers) {
     List<String> seeds = List.of(servers);
     return new LockstepCluster(
-        seeds, clientOf(seeds).build(), List.of(), System.nanoTime(), () -> {});
+        seeds,
+        clientOf(seeds).build(),
+        new KafkaClients(List.of()),
+        List.of(),
+        System.nanoTime(),
+        () -> {});
   }
 
   public String servers() {
@@ -124,6 +169,15 @@ public record LockstepCluster(
 
   String addressOf(String node) {
     return addresses.get(NODES.indexOf(node));
+  }
+
+  String kafkaAddressOf(String node) {
+    return kafka.addresses().get(NODES.indexOf(node));
+  }
+
+  /** From its next start on. */
+  public void serveKafkaOn(NodeProcess node) {
+    node.addArgument(KAFKA_LISTEN + kafkaAddressOf(node.name()));
   }
 
   public static Map<String, String> settings() {
@@ -140,7 +194,7 @@ public record LockstepCluster(
   public Topic createTopic(int partitions, Map<String, String> settings) {
     String name = "lab-" + UUID.randomUUID();
     create(NewTopic.named(name).withPartitions(partitions).withSettings(settings));
-    return new LockstepTopic(this, client, name, partitions);
+    return new LockstepTopic(this, client, Optional.empty(), name, partitions);
   }
 
   /** Waits for the cluster to form, and to accept it. */

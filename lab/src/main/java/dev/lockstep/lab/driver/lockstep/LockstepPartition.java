@@ -23,20 +23,23 @@ import java.util.OptionalLong;
 import java.util.Set;
 
 /** Lockstep with its default settings. */
-public final class LockstepPartition implements PartitionDriver {
+public sealed class LockstepPartition implements PartitionDriver permits LockstepKafkaPartition {
   /** Kafka's default, so that a burst is one batch in both. */
   public static final Duration LINGER = Duration.ofMillis(5);
 
   private final Testbed testbed;
   private final Acks acks;
-  private final LockstepCluster cluster;
+  final LockstepCluster cluster;
   private final Lockstep client;
 
   public LockstepPartition(Testbed testbed, Acks acks) {
+    this(testbed, acks, /* withKafka= */ false);
+  }
+
+  LockstepPartition(Testbed testbed, Acks acks, boolean withKafka) {
     this.testbed = testbed;
     this.acks = acks;
-    cluster =
-        LockstepCluster.forFaults(testbed, Map.of(), List.of(), any -> LockstepCluster.LAUNCHER);
+    cluster = LockstepCluster.forFaults(testbed, Map.of(), List.of(), withKafka);
     client = cluster.clientBuilder().build();
   }
 

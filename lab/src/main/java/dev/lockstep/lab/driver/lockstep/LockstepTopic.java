@@ -12,16 +12,23 @@ import dev.lockstep.lab.driver.ProducerDriver;
 import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.driver.TransactionDriver;
+import dev.lockstep.lab.driver.kafka.KafkaClients;
 import dev.lockstep.lab.support.Waiting;
 import java.io.Reader;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
-/** A topic in Lockstep. */
-record LockstepTopic(Cluster cluster, Lockstep client, String name, int partitions)
+/**
+ * A topic in Lockstep.
+ *
+ * @param kafka if present, its records go through these, and only administration is native
+ */
+record LockstepTopic(
+    Cluster cluster, Lockstep client, Optional<KafkaClients> kafka, String name, int partitions)
     implements Topic {
   private static final int BATCH_BYTES = 1 << 20;
   private static final int BUFFER_BYTES = 64 << 20;
@@ -36,7 +43,7 @@ record LockstepTopic(Cluster cluster, Lockstep client, String name, int partitio
           "maxBatchBytes=%s, bufferBytes=%s, linger=%s ms"
               .formatted(BATCH_BYTES, BUFFER_BYTES, LINGER.toMillis());
       case LATENCY -> "linger=%s ms".formatted(SHORT_LINGER.toMillis());
-      case ONE_IN_FLIGHT, FAILOVER, TRANSACTIONS -> "Defaults";
+      case DEFAULTS, ONE_IN_FLIGHT, FAILOVER, TRANSACTIONS -> "Defaults";
     };
   }
 
@@ -46,6 +53,9 @@ record LockstepTopic(Cluster cluster, Lockstep client, String name, int partitio
 
   @Override
   public ProducerDriver producer(ProducerProfile profile) {
+    if (kafka.isPresent()) {
+      return kafka.get().producer(profile);
+    }
     ProducerBuilder builder = client.producer();
     if (profile == ProducerProfile.THROUGHPUT) {
       builder.maxBatchBytes(BATCH_BYTES).bufferBytes(BUFFER_BYTES).linger(LINGER);
@@ -57,11 +67,16 @@ record LockstepTopic(Cluster cluster, Lockstep client, String name, int partitio
 
   @Override
   public TransactionDriver transactions() {
-    return new LockstepTransactions(client.producer().buildTransactional(name));
+    return kafka.isPresent()
+        ? kafka.get().transactions(name)
+        : new LockstepTransactions(client.producer().buildTransactional(name));
   }
 
   @Override
   public Reader reader() {
+    if (kafka.isPresent()) {
+      return kafka.get().reader(this);
+    }
     Consumer consumer =
         client.consumer().fetchBytes(FETCH_BYTES).maxPollRecords(POLL_RECORDS).build();
     consumer.assign(consumer.partitionsOf(name));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
+import dev.lockstep.lab.driver.kafka.KafkaBroker;
 import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.Workspace;
@@ -60,6 +61,7 @@ public final class InProcessCluster implements AutoCloseable {
     Map<String, HostAndPort> peerAddresses = Maps.toMap(NODES, name -> borrowAddress());
     for (String name : NODES) {
       HostAndPort listen = borrowAddress();
+      List<HostAndPort> kafka = List.of(borrowAddress());
       HostAndPort peer = requireNonNull(peerAddresses.get(name));
       var config =
           new NodeConfig(
@@ -74,7 +76,7 @@ public final class InProcessCluster implements AutoCloseable {
               tuning(journalBytes),
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
-              KafkaConfig.OFF);
+              new KafkaConfig(kafka, kafka, /* autoCreateTopics= */ false));
       nodes.put(
           name, new LocalNode(config, events, network, cause -> whenFailed.accept(name, cause)));
     }
@@ -135,6 +137,12 @@ public final class InProcessCluster implements AutoCloseable {
   /** Fails like a call, if the node is down. */
   public Endpoint at(String name) {
     return node(name).endpoint().orElseThrow(() -> Endpoint.unavailable(name + " is down"));
+  }
+
+  /** The same node, for requests in Kafka's protocol. */
+  public KafkaEndpoint kafkaAt(Endpoint node) {
+    return new KafkaEndpoint(
+        new KafkaBroker(node.node(), node(node.node()).kafkaAddress(), node.timeout()));
   }
 
   /** Each running node in turn. */

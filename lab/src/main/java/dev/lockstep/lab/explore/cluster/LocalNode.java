@@ -1,5 +1,6 @@
 package dev.lockstep.lab.explore.cluster;
 
+import com.google.common.net.HostAndPort;
 import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.host.DataFiles;
@@ -96,6 +97,10 @@ public final class LocalNode {
 
   public Path directory() {
     return config.dataDirectory();
+  }
+
+  HostAndPort kafkaAddress() {
+    return config.kafka().advertise().get(0);
   }
 
   public boolean isRunning() {

@@ -37,6 +37,11 @@ public enum Operation {
   TRANSACTION_ABORT(
       "A transaction writes to two partitions, and aborts",
       () -> new TransactionEnd(new TransferClient(), /* commit= */ false)),
+  KAFKA_TRANSACTION(
+      "A Kafka producer takes its id, writes to two partitions, and commits",
+      KafkaTransaction::new),
+  CLASSIC_REBALANCE(
+      "A second member joins a classic Kafka group, and both commit", ClassicRebalance::new),
   BACKUP("A backup is taken while transactions commit", Backup::new),
   ADD_PARTITIONS("A compacted topic grows as its first keys arrive", AddPartitions::new),
   TOPIC_DELETION("A topic is deleted, and its name is used again", TopicDeletion::new);

@@ -12,12 +12,7 @@ record TransactionEnd(TransferClient transfers, boolean commit) implements Proce
   @Override
   public void perform(RunContext context) {
     if (!transfers.transfer(context, commit).isEmpty()) {
-      // From the acknowledgement on, the last stable offsets must include it.
-      TransferClient.recordRead(
-          context,
-          "A reader just after the commit",
-          context.call(
-              "the commit to be read", node -> TransferClient.read(node, TransferClient.TOPIC)));
+      TransferClient.readAfterCommit(context);
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.lab.explore.operation;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableList;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.EndTransactionRequest;
@@ -34,17 +35,21 @@ import java.util.function.Supplier;
 final class TransferClient {
   static final String TOPIC = "ledger";
 
-  private static final List<String> ACCOUNTS = List.of("payer", "payee");
+  static final ImmutableList<String> ACCOUNTS = ImmutableList.of("payer", "payee");
 
   /** Outlasts most faults, and is short enough to wait for. */
-  private static final Duration TIMEOUT = Duration.ofSeconds(10);
+  static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   private final Transaction.Builder transaction =
       Transaction.newBuilder().setTransactionalId("transfers");
 
-  void open(RunContext context) {
+  static void createTopic(RunContext context) {
     context.createTopic(TOPIC, ACCOUNTS.size(), InProcessCluster.SEEDS.size(), Map.of());
     context.model().names().expect(Coordination.TOPIC);
+  }
+
+  void open(RunContext context) {
+    createTopic(context);
     var register = RegisterProducerRequest.getDefaultInstance();
     transaction.setProducerId(
         context
@@ -81,7 +86,7 @@ final class TransferClient {
     return committed ? recorded.postings() : List.of();
   }
 
-  private static List<Posting> postingsOf(long id) {
+  static List<Posting> postingsOf(long id) {
     return List.of(
         new Posting(id, id, ACCOUNTS.get(0), -1), new Posting(id, id, ACCOUNTS.get(1), 1));
   }
@@ -106,8 +111,12 @@ final class TransferClient {
     request
         .addRecordsBuilder()
         .setKey(ByteString.copyFromUtf8(posting.account()))
-        .setValue(ByteString.copyFromUtf8(posting.transaction() + " " + posting.amount()));
+        .setValue(ByteString.copyFromUtf8(valueOf(posting)));
     return request.build();
+  }
+
+  static String valueOf(Posting posting) {
+    return posting.transaction() + " " + posting.amount();
   }
 
   /** Records, for the checkers, whether any transaction stays open and what each replica serves. */
@@ -130,8 +139,16 @@ final class TransferClient {
     }
   }
 
+  /** From the acknowledgement on, the last stable offsets must include a commit. */
+  static void readAfterCommit(RunContext context) {
+    recordRead(
+        context,
+        "A reader just after the commit",
+        context.call("the commit to be read", node -> read(node, TOPIC)));
+  }
+
   /** The reader must have been given every transaction that is committed. */
-  static void recordRead(RunContext context, String reader, List<Posting> postings) {
+  private static void recordRead(RunContext context, String reader, List<Posting> postings) {
     var latest = new HashMap<String, Posting>();
     postings.forEach(posting -> latest.put(posting.account(), posting));
     context.recorder().add(new PostingsRead(reader, /* complete= */ true, postings, latest));

@@ -5,6 +5,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.lab.driver.lockstep.Endpoint;
+import dev.lockstep.lab.explore.cluster.KafkaEndpoint;
 import dev.lockstep.lab.explore.cluster.LocalNode;
 import dev.lockstep.lab.history.OffsetQuery;
 import dev.lockstep.lab.history.Recorder;
@@ -19,8 +20,13 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.BiConsumer;
+import java.util.function.LongSupplier;
 
-/** Writes and current reads through every running node, and so on every side of a split. */
+/**
+ * Writes and current reads in both protocols through every running node, and so on every side of a
+ * split.
+ */
 public final class Probes implements AutoCloseable {
   private static final Duration PAUSE = Duration.ofMillis(350);
 
@@ -34,7 +40,11 @@ public final class Probes implements AutoCloseable {
   public Probes(RunContext context) {
     this.context = context;
     for (LocalNode node : context.cluster().nodes()) {
-      probing.add(Background.run("explore-probe", () -> probe(node)));
+      // A thread for each protocol, so that a call that hangs in one does not hold up the other.
+      probing.add(Background.run("explore-probe", () -> repeat(node, node.name(), this::probe)));
+      probing.add(
+          Background.run(
+              "explore-probe", () -> repeat(node, "kafka-" + node.name(), this::probeKafka)));
     }
   }
 
@@ -43,10 +53,10 @@ public final class Probes implements AutoCloseable {
     return new TreeSet<>(Maps.filterValues(acknowledged, sentAt -> sentAt > time).keySet());
   }
 
-  private void probe(LocalNode node) {
-    var writer = new BlockingWriter(node.name(), context.layout(), context.recorder());
+  private void repeat(LocalNode node, String name, BiConsumer<Endpoint, BlockingWriter> probe) {
+    var writer = new BlockingWriter(name, context.layout(), context.recorder());
     do {
-      node.endpoint().ifPresent(endpoint -> probe(endpoint, writer));
+      node.endpoint().ifPresent(endpoint -> probe.accept(endpoint, writer));
     } while (!Uninterruptibles.awaitUninterruptibly(closed, PAUSE));
   }
 
@@ -55,13 +65,27 @@ public final class Probes implements AutoCloseable {
     try {
       long sentAt = recorder.now();
       writer.write(endpoint, Acks.ACKS_MAJORITY);
-      acknowledged.put(endpoint.node(), sentAt);
+      acknowledged.merge(endpoint.node(), sentAt, Math::max);
     } catch (StatusRuntimeException recorded) {
       // A deposed leader that takes no write might still answer a read.
     }
+    askForEnd(() -> endpoint.latestOffset(RunContext.FIRST, Isolation.ISOLATION_UNCOMMITTED));
+  }
+
+  private void probeKafka(Endpoint endpoint, BlockingWriter writer) {
+    KafkaEndpoint kafka = context.cluster().kafkaAt(endpoint);
+    long sentAt = context.recorder().now();
+    if (writer.write(kafka)) {
+      acknowledged.merge(endpoint.node(), sentAt, Math::max);
+    }
+    askForEnd(() -> kafka.endOffset(RunContext.FIRST));
+  }
+
+  private void askForEnd(LongSupplier ask) {
+    Recorder recorder = context.recorder();
     try {
       long askedAt = recorder.now();
-      long end = endpoint.latestOffset(RunContext.FIRST, Isolation.ISOLATION_UNCOMMITTED);
+      long end = ask.getAsLong();
       recorder.add(
           new OffsetQuery(
               OffsetQuery.QueryType.END, RunContext.FIRST, "", askedAt, recorder.now(), end));

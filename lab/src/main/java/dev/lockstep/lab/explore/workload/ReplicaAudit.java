@@ -51,6 +51,11 @@ public record ReplicaAudit(RunContext context) {
   private boolean read(Endpoint node, TopicPartition partition) {
     long end = node.latestOffset(partition, Isolation.ISOLATION_UNCOMMITTED);
     PartitionStatus status = node.describe(partition.topic()).get(partition.partition());
+    if (status.getLeader().isEmpty()) {
+      return false;
+    }
+    List<ReadRecord> throughKafka =
+        context.cluster().kafkaAt(context.cluster().at(status.getLeader())).read(partition);
     // The leader last: compaction goes on, and the others' gaps are judged by what it still has.
     List<PartitionRead> copies =
         status.getReplicasList().stream()
@@ -58,11 +63,14 @@ public record ReplicaAudit(RunContext context) {
             .sorted(Comparator.comparing(status.getLeader()::equals))
             .map(replica -> copyOf(replica, status, partition, end))
             .toList();
-    boolean whole =
-        !status.getLeader().isEmpty()
-            && node.latestOffset(partition, Isolation.ISOLATION_UNCOMMITTED) == end;
+    boolean whole = node.latestOffset(partition, Isolation.ISOLATION_UNCOMMITTED) == end;
     if (whole) {
       copies.forEach(context.recorder()::add);
+      context
+          .recorder()
+          .add(
+              new PartitionRead(
+                  "A Kafka reader", Scope.REPLICA, partition, /* startOffset= */ 0, throughKafka));
     }
     return whole;
   }

@@ -10,6 +10,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.check.Checker;
 import dev.lockstep.lab.driver.lockstep.Endpoint;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
+import dev.lockstep.lab.explore.cluster.KafkaEndpoint;
 import dev.lockstep.lab.explore.cluster.LocalNode;
 import dev.lockstep.lab.explore.invariant.GroupModel;
 import dev.lockstep.lab.explore.invariant.RaftModel;
@@ -74,6 +75,11 @@ public record RunContext(
   /** Repeats a call, through each running node in turn, until it succeeds. */
   public <T> T call(String what, Function<Endpoint, T> call) {
     return waiter.forCall(what, () -> call.apply(cluster.any()));
+  }
+
+  /** The same in Kafka's protocol, in which no node passes a request on. */
+  public <T> T callKafka(String what, Function<KafkaEndpoint, T> call) {
+    return call(what, node -> call.apply(cluster.kafkaAt(node)));
   }
 
   /** Asks each running node in turn. */
