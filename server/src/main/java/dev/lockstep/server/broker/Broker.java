@@ -5,6 +5,7 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
+import dev.lockstep.server.membership.Reassignments;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.security.AccessControl;
@@ -36,7 +37,8 @@ public record Broker(
     KafkaOffsetApi kafkaOffsets,
     KafkaTransactionApi kafkaTransactions,
     TopicSettingsApi topicSettings,
-    CoordinatorViewApi coordinatorViews)
+    CoordinatorViewApi coordinatorViews,
+    PlacementApi placements)
     implements AutoCloseable {
   public static Broker open(
       Cluster cluster,
@@ -78,7 +80,8 @@ public record Broker(
         new KafkaOffsetApi(calls, router, metadataCache, coordinators, positions),
         new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce),
         new TopicSettingsApi(calls, metadataCache),
-        new CoordinatorViewApi(calls, router, coordinators));
+        new CoordinatorViewApi(calls, router, coordinators),
+        new PlacementApi(calls, cluster, new Reassignments(cluster)));
   }
 
   @Override

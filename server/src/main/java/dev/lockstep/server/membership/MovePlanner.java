@@ -63,6 +63,8 @@ final class MovePlanner {
         movable.add(partition);
       }
     }
+    // What has moved before moves last, since an operator may have chosen its place.
+    movable.sort(Comparator.comparingLong(partition -> partition.placement().getEpoch()));
   }
 
   List<StartMove> plan() {

@@ -96,6 +96,22 @@ public final class ApiTable {
 
     var cluster = new ClusterRequests(broker);
     add(ApiKeys.DESCRIBE_CLUSTER, Scope.CLUSTER, cluster::describe);
+    add(ApiKeys.DESCRIBE_LOG_DIRS, Scope.CLUSTER, cluster::describeLogDirs);
+    add(ApiKeys.ELECT_LEADERS, Scope.CLUSTER, new ElectLeadersRequests(broker)::elect);
+
+    var moves = new ReassignmentRequests(broker);
+    add(ApiKeys.ALTER_PARTITION_REASSIGNMENTS, Scope.CLUSTER, moves::alter);
+    add(ApiKeys.LIST_PARTITION_REASSIGNMENTS, Scope.CLUSTER, moves::list);
+
+    var transactions = new TransactionAdminRequests(broker);
+    add(ApiKeys.LIST_TRANSACTIONS, Scope.LISTING, transactions::list);
+    add(ApiKeys.DESCRIBE_TRANSACTIONS, Scope.TRANSACTION, transactions::describe);
+    add(ApiKeys.DESCRIBE_PRODUCERS, Scope.PARTITION, transactions::describeProducers);
+
+    var acls = new AclRequests(broker.access());
+    add(ApiKeys.DESCRIBE_ACLS, Scope.CLUSTER, acls::describe);
+    add(ApiKeys.CREATE_ACLS, Scope.CLUSTER, acls::create);
+    add(ApiKeys.DELETE_ACLS, Scope.CLUSTER, acls::delete);
   }
 
   private <Q> void add(ApiKeys key, Scope scope, Handler<Q> handler) {

@@ -15,6 +15,21 @@ import org.apache.kafka.common.acl.AclOperation;
 final class AuthorizedOperations {
   private AuthorizedOperations() {}
 
+  static int onTopic(Caller caller, String topic) {
+    return bits(
+            caller.mayDescribe(RESOURCE_KIND_TOPIC, topic),
+            AclOperation.DESCRIBE,
+            AclOperation.DESCRIBE_CONFIGS)
+        | bits(caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, topic), AclOperation.READ)
+        | bits(caller.may(RIGHT_WRITE, RESOURCE_KIND_TOPIC, topic), AclOperation.WRITE)
+        | bits(
+            caller.may(RIGHT_ADMIN, RESOURCE_KIND_TOPIC, topic),
+            AclOperation.CREATE,
+            AclOperation.DELETE,
+            AclOperation.ALTER,
+            AclOperation.ALTER_CONFIGS);
+  }
+
   static int onGroup(Caller caller, String group) {
     return bits(caller.mayDescribe(RESOURCE_KIND_GROUP, group), AclOperation.DESCRIBE)
         | bits(caller.may(RIGHT_WRITE, RESOURCE_KIND_GROUP, group), AclOperation.READ)

@@ -3,18 +3,30 @@ package dev.lockstep.server.listener.kafka.api;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
+import com.google.common.collect.Maps;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.Topology;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.EndpointType;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeClusterResponseData;
 import org.apache.kafka.common.message.DescribeClusterResponseData.DescribeClusterBroker;
+import org.apache.kafka.common.message.DescribeLogDirsRequestData;
+import org.apache.kafka.common.message.DescribeLogDirsResponseData;
+import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsPartition;
+import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsResult;
+import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsTopic;
 import org.apache.kafka.common.protocol.Errors;
 
-/** DescribeCluster. */
+/** DescribeCluster and DescribeLogDirs. */
 record ClusterRequests(Broker broker) {
+  /** A node has one, and where it lies is not a client's concern. */
+  private static final String LOG_DIR = "data";
+
   CompletableFuture<DescribeClusterResponseData> describe(Call<DescribeClusterRequestData> call) {
     DescribeClusterRequestData request = call.request();
     if (request.endpointType() != EndpointType.BROKER.id()) {
@@ -49,5 +61,47 @@ record ClusterRequests(Broker broker) {
           AuthorizedOperations.onCluster(call.session().caller()));
     }
     return completedFuture(response);
+  }
+
+  CompletableFuture<DescribeLogDirsResponseData> describeLogDirs(
+      Call<DescribeLogDirsRequestData> call) {
+    var topics = call.request().topics();
+    Predicate<Position> wanted =
+        topics == null
+            ? any -> true
+            : topics.stream()
+                    .flatMap(
+                        topic ->
+                            topic.partitions().stream()
+                                .map(number -> TopicIds.partition(topic.topic(), number)))
+                    .collect(Collectors.toSet())
+                ::contains;
+    return broker
+        .placements()
+        .localSizes(call.session())
+        .thenApply(
+            sizes -> {
+              var directory = new DescribeLogDirsResult().setLogDir(LOG_DIR);
+              Parts.byKey(
+                      Maps.filterKeys(sizes, wanted::test).entrySet(),
+                      size -> size.getKey().getTopic())
+                  .forEach(
+                      (topic, ofTopic) ->
+                          directory
+                              .topics()
+                              .add(
+                                  new DescribeLogDirsTopic()
+                                      .setName(topic)
+                                      .setPartitions(
+                                          ofTopic.stream()
+                                              .map(
+                                                  size ->
+                                                      new DescribeLogDirsPartition()
+                                                          .setPartitionIndex(
+                                                              size.getKey().getPartition())
+                                                          .setPartitionSize(size.getValue()))
+                                              .toList())));
+              return new DescribeLogDirsResponseData().setResults(List.of(directory));
+            });
   }
 }

@@ -49,7 +49,7 @@ final class GroupDescriptions {
     };
   }
 
-  /** During a rebalance there is no protocol, and so no subscription or assignment to show. */
+  /** During a rebalance there is no protocol, and so no subscription to show. */
   static void describeClassic(
       CoordinatorViewApi.Group group, DescribeGroupsResponseData.DescribedGroup answer) {
     GroupState state = stateOf(group.row());
@@ -65,8 +65,8 @@ final class GroupDescriptions {
               .setGroupInstanceId(Strings.emptyToNull(member.getClient().getInstanceId()))
               .setClientId(member.getClient().getClientId())
               .setClientHost(hostOf(member.getClient()));
+      described.setMemberAssignment(member.getAssignment().getOpaque().toByteArray());
       if (state == GroupState.STABLE) {
-        described.setMemberAssignment(member.getAssignment().getOpaque().toByteArray());
         member.getProtocolsList().stream()
             .filter(offered -> offered.getName().equals(protocol))
             .findFirst()
@@ -85,7 +85,7 @@ final class GroupDescriptions {
         .setGroupState(stateOf(row).toString())
         .setGroupEpoch(epoch)
         .setAssignmentEpoch(epoch)
-        .setAssignorName("uniform");
+        .setAssignorName(ConsumerGroupRequests.ASSIGNOR);
     for (GroupRow.Member member : row.getMembersList()) {
       KafkaClient client = member.getKafkaClient();
       answer

@@ -177,7 +177,7 @@ record TopicRequests(Broker broker) {
                               .orElse(topic.name()));
               response.responses().add(answer);
               parts.add(
-                  () -> delete(call, Parts.only(asked), name),
+                  () -> delete(call, Parts.only(asked), name).thenAccept(answer::setTopicId),
                   (code, message) ->
                       answer
                           .setErrorCode(
@@ -190,21 +190,26 @@ record TopicRequests(Broker broker) {
     return parts.thenRespond(response);
   }
 
-  private CompletableFuture<Void> delete(
+  /** Returns the id of the topic that is gone. */
+  private CompletableFuture<Uuid> delete(
       Call<?> call, DeleteTopicState asked, Optional<String> nameOfId) {
     boolean byId = !asked.topicId().equals(Uuid.ZERO_UUID);
     if (byId == (asked.name() != null)) {
       throw Errors.INVALID_REQUEST.exception("Give either a topic's name or its id.");
     }
-    var request =
-        DeleteTopicRequest.newBuilder()
-            .setName(byId ? nameOfId.orElseThrow(Errors.UNKNOWN_TOPIC_ID::exception) : asked.name())
-            .setTopicId(byId ? TopicIds.fromKafka(asked.topicId()) : "")
-            .build();
+    String name = byId ? nameOfId.orElseThrow(Errors.UNKNOWN_TOPIC_ID::exception) : asked.name();
     return broker
-        .topics()
-        .delete(call.session(), request, call.relay(request))
-        .thenAccept(deleted -> {});
+        .topicSettings()
+        .of(call.session(), name)
+        .thenCompose(
+            found -> {
+              String id = byId ? TopicIds.fromKafka(asked.topicId()) : found.topic().getId();
+              var request = DeleteTopicRequest.newBuilder().setName(name).setTopicId(id).build();
+              return broker
+                  .topics()
+                  .delete(call.session(), request, call.relay(request))
+                  .thenApply(deleted -> TopicIds.toKafka(id));
+            });
   }
 
   CompletableFuture<CreatePartitionsResponseData> addPartitions(

@@ -1,0 +1,122 @@
+package dev.lockstep.server.listener.kafka.api;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.api.v1.Rule;
+import dev.lockstep.server.listener.kafka.api.AclMapping.Wanted;
+import dev.lockstep.server.security.AccessRules;
+import java.util.List;
+import java.util.Set;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.message.CreateAclsRequestData.AclCreation;
+import org.apache.kafka.common.requests.CreateAclsRequest;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class AclMappingTest {
+  @ParameterizedTest
+  @CsvSource({
+    "TOPIC, LITERAL, orders, READ, read on topic \"orders\"",
+    "TOPIC, PREFIXED, orders., WRITE, write on topic \"orders.\" as a prefix",
+    "TOPIC, LITERAL, *, ALL, admin on topic \"\" as a prefix",
+    "GROUP, LITERAL, billing, READ, write on group \"billing\"",
+    "GROUP, LITERAL, billing, DESCRIBE, read on group \"billing\"",
+    "GROUP, PREFIXED, *, ALL, admin on group \"*\" as a prefix",
+    "TRANSACTIONAL_ID, LITERAL, job, WRITE, write on transactional id \"job\"",
+    "CLUSTER, LITERAL, kafka-cluster, ALL, admin on the cluster"
+  })
+  void anAclBecomesARuleAndReadsBackAsItWas(
+      ResourceType type,
+      PatternType pattern,
+      String name,
+      AclOperation operation,
+      String described) {
+    AclCreation acl = allow(type, pattern, name, operation);
+
+    Rule rule = AclMapping.wantedBy(acl).rule().orElseThrow();
+
+    assertThat(AccessRules.describe(rule)).isEqualTo(described);
+    assertThat(AclMapping.aclOf("shop", rule)).isEqualTo(CreateAclsRequest.aclBinding(acl));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "TOPIC, orders, DESCRIBE", "TOPIC, orders, CREATE", "TOPIC, orders, DELETE",
+        "TOPIC, orders, ALTER_CONFIGS",
+    "GROUP, billing, DELETE", "TRANSACTIONAL_ID, job, DESCRIBE", "CLUSTER, kafka-cluster, DESCRIBE",
+        "CLUSTER, kafka-cluster, CREATE"
+  })
+  void anOperationIsRefusedIfEveryRuleWouldAllowMore(
+      ResourceType type, String name, AclOperation operation) {
+    Wanted wanted = AclMapping.wantedBy(allow(type, PatternType.LITERAL, name, operation));
+
+    assertThat(wanted.rule()).isEmpty();
+    assertThatThrownBy(() -> wanted.checkImplied(List.of(), Set.of(wanted)))
+        .hasMessageContaining(operation.name());
+  }
+
+  @Test
+  void whatRulesCannotSayIsRefused() {
+    AclCreation read = allow(ResourceType.TOPIC, PatternType.LITERAL, "orders", AclOperation.READ);
+
+    assertThat(
+            List.of(
+                read.duplicate().setPermissionType(AclPermissionType.DENY.code()),
+                read.duplicate().setHost("192.0.2.1"),
+                read.duplicate().setPrincipal("User:*"),
+                read.duplicate().setPrincipal("Group:shops"),
+                read.duplicate().setResourceType(ResourceType.DELEGATION_TOKEN.code()),
+                read.duplicate().setResourceType(ResourceType.CLUSTER.code()),
+                read.duplicate().setResourcePatternType(PatternType.MATCH.code()),
+                read.duplicate()
+                    .setResourcePatternType(PatternType.PREFIXED.code())
+                    .setResourceName("")))
+        .allSatisfy(
+            acl ->
+                assertThatThrownBy(() -> AclMapping.wantedBy(acl))
+                    .isInstanceOf(InvalidRequestException.class));
+  }
+
+  @Test
+  void describeAndCreateAreAcceptedOnlyBesideARuleThatCoversThem() {
+    Wanted describe = onTopics(PatternType.PREFIXED, AclOperation.DESCRIBE);
+    Wanted create = onTopics(PatternType.PREFIXED, AclOperation.CREATE);
+    List<Rule> writer =
+        List.of(onTopics(PatternType.PREFIXED, AclOperation.WRITE).rule().orElseThrow());
+    List<Rule> reader =
+        List.of(onTopics(PatternType.PREFIXED, AclOperation.READ).rule().orElseThrow());
+    List<Rule> ofOneTopic =
+        List.of(onTopics(PatternType.LITERAL, AclOperation.WRITE).rule().orElseThrow());
+
+    describe.checkImplied(reader, Set.of(describe));
+    create.checkImplied(writer, Set.of(create, describe));
+
+    assertThatThrownBy(() -> describe.checkImplied(ofOneTopic, Set.of(describe)))
+        .hasMessageContaining("DESCRIBE");
+    assertThatThrownBy(() -> create.checkImplied(reader, Set.of(create, describe)))
+        .hasMessageContaining("CREATE");
+    assertThatThrownBy(() -> create.checkImplied(writer, Set.of(create)))
+        .hasMessageContaining("CREATE");
+  }
+
+  private static Wanted onTopics(PatternType pattern, AclOperation operation) {
+    return AclMapping.wantedBy(allow(ResourceType.TOPIC, pattern, "orders", operation));
+  }
+
+  private static AclCreation allow(
+      ResourceType type, PatternType pattern, String name, AclOperation operation) {
+    return CreateAclsRequest.aclCreation(
+        new AclBinding(
+            new ResourcePattern(type, name, pattern),
+            new AccessControlEntry("User:shop", "*", operation, AclPermissionType.ALLOW)));
+  }
+}
