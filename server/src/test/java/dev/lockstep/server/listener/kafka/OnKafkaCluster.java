@@ -18,6 +18,9 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
+import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.AfterAll;
@@ -90,6 +93,25 @@ public abstract class OnKafkaCluster {
       all.put(settings[i], settings[i + 1]);
     }
     return all;
+  }
+
+  /** A connection that is closed after the test. */
+  protected RawClient connectTo(String node) throws IOException {
+    var client = new RawClient(cluster.config(node).kafka().advertise().get(0).toString());
+    cleanUp.add(client::close);
+    return client;
+  }
+
+  /** The name of the node that coordinates a group or a transactional id. */
+  protected String coordinatorOf(CoordinatorType type, String name) throws IOException {
+    RawClient client = connectTo(cluster.anyRunning());
+    var request = new FindCoordinatorRequestData().setKeyType(type.id()).setKey(name);
+    return "n"
+        + await()
+            .atMost(PATIENCE)
+            .until(
+                () -> client.call(request, 3, FindCoordinatorResponseData.class).nodeId(),
+                number -> number > 0);
   }
 
   /** Partition 0, until the consumer's position has reached its end. */

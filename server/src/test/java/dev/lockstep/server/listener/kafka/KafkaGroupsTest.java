@@ -1,0 +1,299 @@
+package dev.lockstep.server.listener.kafka;
+
+import static dev.lockstep.server.KeyedTopic.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Sets;
+import dev.lockstep.api.v1.AddPartitionsRequest;
+import dev.lockstep.api.v1.CommitOffsetsRequest;
+import dev.lockstep.api.v1.DescribeGroupRequest;
+import dev.lockstep.api.v1.DescribeGroupResponse;
+import dev.lockstep.api.v1.FetchOffsetsRequest;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.PlainCalls;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.SubscriptionPattern;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InconsistentGroupProtocolException;
+import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Groups of Kafka's Java consumers. Each test's group is named after its topic. */
+class KafkaGroupsTest extends OnKafkaCluster {
+  private static final String CLASSIC = "classic";
+  private static final String KIP_848 = "consumer";
+
+  private final List<Member> members = new ArrayList<>();
+
+  /** A consumer, and what has happened to it. It fails a test if it is given what another owns. */
+  private final class Member implements ConsumerRebalanceListener {
+    final KafkaConsumer<String, String> consumer;
+    final String group;
+    final List<String> values = new ArrayList<>();
+    final Set<TopicPartition> owned = new HashSet<>();
+    final List<TopicPartition> revoked = new ArrayList<>();
+
+    Member(String group, String protocol, String... settings) {
+      this.group = group;
+      var all = new ArrayList<>(List.of("group.id", group, "group.protocol", protocol));
+      all.addAll(List.of("auto.offset.reset", "earliest", "fetch.max.wait.ms", "50"));
+      if (protocol.equals(CLASSIC)) {
+        all.addAll(List.of("heartbeat.interval.ms", "100"));
+      }
+      all.addAll(List.of(settings));
+      consumer = consumer(all.toArray(String[]::new));
+      members.add(this);
+    }
+
+    Member reading(String topic) {
+      consumer.subscribe(List.of(topic), this);
+      return this;
+    }
+
+    void close() {
+      members.remove(this);
+      consumer.close();
+    }
+
+    @Override
+    public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+      assertThat(members)
+          .filteredOn(other -> other.group.equals(group))
+          .flatMap(other -> other.owned)
+          .noneMatch(partitions::contains);
+      owned.addAll(partitions);
+    }
+
+    @Override
+    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+      revoked.addAll(partitions);
+      owned.removeAll(partitions);
+    }
+  }
+
+  @Test
+  void aCooperativeRebalanceTakesOnlyThePartitionsThatMove() {
+    String topic = newTopic(4);
+    String[] cooperative = {
+      "partition.assignment.strategy", CooperativeStickyAssignor.class.getName()
+    };
+    Member first = new Member(topic, CLASSIC, cooperative).reading(topic);
+    pollUntil(() -> first.owned.size() == 4);
+
+    Member second = new Member(topic, CLASSIC, cooperative).reading(topic);
+    pollUntil(() -> second.owned.size() == 2);
+
+    assertThat(first.revoked).containsExactlyInAnyOrderElementsOf(second.owned);
+    second.close();
+    pollUntil(() -> first.owned.size() == 4);
+  }
+
+  @Test
+  void membersOfKip848ShareTheTopicsThatAPatternMatches() {
+    String topic = newTopic(2);
+    var pattern = new SubscriptionPattern(topic + "(-.+)?");
+    Member first = new Member(topic, KIP_848);
+    first.consumer.subscribe(pattern, first);
+    pollUntil(() -> first.owned.size() == 2);
+    Member second = new Member(topic, KIP_848);
+    second.consumer.subscribe(pattern, second);
+    pollUntil(() -> second.owned.size() == 1);
+    assertThat(first.revoked).containsExactlyElementsOf(second.owned);
+
+    cluster.createTopic("not-" + topic, 1, 3);
+    cluster.createTopic(topic + "-later", 2, 3);
+
+    pollUntil(() -> first.owned.size() == 2 && second.owned.size() == 2);
+    assertThat(Sets.union(first.owned, second.owned))
+        .map(TopicPartition::topic)
+        .containsOnly(topic, topic + "-later");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {CLASSIC, KIP_848})
+  void aStaticMemberRestartsWithoutDisturbingAnother(String protocol) {
+    String topic = newTopic(2);
+    Member restarting = new Member(topic, protocol, "group.instance.id", "a").reading(topic);
+    Member other = new Member(topic, protocol, "group.instance.id", "b").reading(topic);
+    pollUntil(() -> restarting.owned.size() == 1 && other.owned.size() == 1);
+    Set<TopicPartition> before = Set.copyOf(restarting.owned);
+    other.revoked.clear();
+
+    restarting.close();
+    assertThat(describe(topic).getMembersList()).hasSize(2);
+    Member restarted = new Member(topic, protocol, "group.instance.id", "a").reading(topic);
+    pollUntil(() -> !restarted.owned.isEmpty());
+
+    assertThat(restarted.owned).isEqualTo(before);
+    assertThat(other.revoked).isEmpty();
+  }
+
+  @Test
+  void aGroupRefusesMembersOfAnotherProtocol() {
+    String topic = newTopic(1);
+    Member modern = new Member(topic, KIP_848).reading(topic);
+    pollUntil(() -> !modern.owned.isEmpty());
+    var nativeJoin =
+        HeartbeatRequest.newBuilder()
+            .setGroup(topic)
+            .setMemberId("n")
+            .setJoin(true)
+            .addTopics(topic);
+    Member classic = new Member(topic, CLASSIC).reading(topic);
+
+    assertThatThrownBy(() -> classic.consumer.poll(Duration.ofSeconds(30)))
+        .isInstanceOf(InconsistentGroupProtocolException.class);
+    assertThat(PlainCalls.refusalOf(() -> groups().heartbeat(nativeJoin.build())).getReason())
+        .isEqualTo(Reason.REASON_GROUP_PROTOCOL);
+  }
+
+  @Test
+  void whenTheirNodeStopsEachRecordIsStoredAndReadOnceAndNoGroupRebalances() throws Exception {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    String classicGroup = topic.name();
+    String node = coordinatorOf(CoordinatorType.GROUP, classicGroup);
+    String modernGroup = groupAt(node);
+    topic.moveLeaderTo(node);
+    new Member(classicGroup, CLASSIC).reading(topic.name());
+    new Member(modernGroup, KIP_848).reading(topic.name());
+    pollUntil(() -> members.stream().allMatch(member -> !member.owned.isEmpty()));
+    var identities = members.stream().map(member -> member.consumer.groupMetadata()).toList();
+    KafkaProducer<String, String> producer = producer("batch.size", "0");
+    List<String> values = IntStream.range(0, 2000).mapToObj(String::valueOf).toList();
+    List<Future<RecordMetadata>> sent =
+        values.stream()
+            .map(value -> producer.send(new ProducerRecord<>(topic.name(), value)))
+            .toList();
+    sent.get(10).get();
+
+    cluster.stop(node);
+
+    pollUntil(() -> members.stream().allMatch(member -> member.values.size() >= values.size()));
+    assertThat(sent.get(values.size() - 1).get().offset()).isEqualTo(values.size() - 1);
+    for (Member member : members) {
+      member.consumer.commitSync();
+      assertThat(member.values).isEqualTo(values);
+      assertThat(member.revoked).isEmpty();
+      assertThat(member.consumer.groupMetadata()).isIn(identities);
+    }
+  }
+
+  @Test
+  void bothProtocolsSeeTheOffsetThatEitherCommitted() {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    Stream.of("a", "b", "c").forEach(key -> topic.put(key, "1"));
+    var partition = new TopicPartition(topic.name(), 0);
+    KafkaConsumer<String, String> consumer =
+        consumer("group.id", topic.name(), "group.instance.id", "never joins");
+
+    consumer.commitSync(Map.of(partition, new OffsetAndMetadata(2, "note")));
+    Position seen =
+        groups()
+            .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(topic.name()).build())
+            .getOffsets(0)
+            .getPosition();
+    assertThat(seen.getOffset()).isEqualTo(2);
+    assertThat(describe(topic.name()).getPartitions(0).getLag()).isEqualTo(1);
+
+    var reset = CommitOffsetsRequest.newBuilder().setGroup(topic.name());
+    reset.addOffsetsBuilder().setPosition(seen.toBuilder().setOffset(1));
+    groups().commitOffsets(reset.build());
+    assertThat(consumer.committed(Set.of(partition))).containsValue(new OffsetAndMetadata(1));
+  }
+
+  @Test
+  void anAddedPartitionIsReadFromItsStartByAGroupThatBeginsAtTheEnd() {
+    String topic = newTopic(1);
+    cluster.log("n1").produce(PlainCalls.batch(topic, "before the group").build());
+    Member member =
+        new Member(topic, CLASSIC, "auto.offset.reset", "latest", "metadata.max.age.ms", "100")
+            .reading(topic);
+    pollUntil(() -> !member.owned.isEmpty());
+
+    cluster
+        .admin("n1")
+        .addPartitions(AddPartitionsRequest.newBuilder().setName(topic).setPartitions(2).build());
+    cluster.awaitInSync(topic);
+    cluster.log("n1").produce(PlainCalls.batch(topic, "in the new one").setPartition(1).build());
+
+    pollUntil(() -> !member.values.isEmpty());
+    assertThat(member.values).containsExactly("in the new one");
+  }
+
+  @Test
+  void theOperatorIsToldOfADeleteThatAGroupHasMissed() {
+    KeyedTopic topic =
+        KeyedTopic.create(cluster, "cleanup.policy", "compact", "delete.retention.ms", "0");
+    topic.put("tea", "1");
+    consumer("group.id", topic.name())
+        .commitSync(Map.of(new TopicPartition(topic.name(), 0), new OffsetAndMetadata(1)));
+    assertThat(describe(topic.name()).getPartitions(0).getMissedDelete()).isFalse();
+
+    // Only a purge counts that follows the monitor's first look at the group.
+    eventually()
+        .pollInterval(Duration.ofMillis(500))
+        .until(
+            () -> {
+              topic.put("tea", null);
+              topic.compact();
+              topic.compact();
+              return describe(topic.name()).getPartitions(0).getMissedDelete();
+            });
+  }
+
+  private String groupAt(String node) throws Exception {
+    for (int number = 0; number < 1000; number++) {
+      if (coordinatorOf(CoordinatorType.GROUP, "group-" + number).equals(node)) {
+        return "group-" + number;
+      }
+    }
+    throw new AssertionError(node + " coordinates no group");
+  }
+
+  private void pollUntil(BooleanSupplier condition) {
+    eventually()
+        .pollInSameThread()
+        .until(
+            () -> {
+              for (Member member : members) {
+                member
+                    .consumer
+                    .poll(Duration.ofMillis(10))
+                    .forEach(record -> member.values.add(record.value()));
+              }
+              return condition.getAsBoolean();
+            });
+  }
+
+  private static DescribeGroupResponse describe(String group) {
+    return groups().describeGroup(DescribeGroupRequest.newBuilder().setGroup(group).build());
+  }
+
+  private static GroupsGrpc.GroupsBlockingStub groups() {
+    return GroupsGrpc.newBlockingStub(cluster.channel(cluster.anyRunning()));
+  }
+}
