@@ -47,19 +47,21 @@ public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache met
 
   /** The id with which a new member is to join. */
   public CompletableFuture<String> issueMemberId(
-      Session session, String group, KafkaClient client) {
+      Session session, ClassicMember member, String protocolType) {
+    KafkaClient client = member.getClient();
     String prefix =
         client.getInstanceId().isEmpty() ? client.getClientId() : client.getInstanceId();
     return at(
         session,
-        group,
-        client,
+        member.getGroup(),
+        member,
         coordinator ->
             CompletableFuture.completedFuture(
                 coordinator
                     .classic()
                     .issueId(
-                        group,
+                        member,
+                        protocolType,
                         CharMatcher.inRange(' ', '~')
                             .negate()
                             .replaceFrom(Ascii.truncate(prefix, MAX_ID_PREFIX, ""), '_'))));

@@ -100,9 +100,6 @@ public record KafkaOffsetApi(
         "The size of the offset's metadata",
         offset.getKafka().getMetadataBytes().size(),
         Coordination.MAX_OFFSET_METADATA_BYTES);
-    if (offset.getPosition().getOffset() < 0) {
-      throw ApiErrors.invalid("An offset cannot be negative. To have none, delete it.");
-    }
   }
 
   private CompletableFuture<Void> store(

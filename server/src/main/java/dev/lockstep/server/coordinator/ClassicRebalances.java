@@ -48,9 +48,22 @@ public final class ClassicRebalances {
    * A member learns its id before it joins, so that a join which it retries leaves no second member
    * behind.
    */
-  public String issueId(String group, String prefix) {
+  public String issueId(ClassicMember member, String protocolType, String prefix) {
     String id = prefix + "-" + UUID.randomUUID();
-    groupsByIssuedId.put(id, group);
+    ClassicJoin join =
+        ClassicJoin.newBuilder()
+            .setMember(member.toBuilder().setId(id))
+            .setProtocolType(protocolType)
+            .setIsNew(true)
+            .build();
+    coordinator
+        .state()
+        .readClassic(
+            table -> {
+              table.checkAdmits(join);
+              return true;
+            });
+    groupsByIssuedId.put(id, member.getGroup());
     return id;
   }
 

@@ -3,6 +3,7 @@ package dev.lockstep.statemachine.groups;
 import static dev.lockstep.api.v1.Reason.REASON_INSTANCE_FENCED;
 import static dev.lockstep.api.v1.Reason.REASON_REBALANCING;
 import static dev.lockstep.api.v1.Reason.REASON_STALE_GENERATION;
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_GROUP;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.LinkedHashMultiset;
@@ -70,16 +71,12 @@ public final class ClassicGroupTable {
     member(sent);
     ClassicGroup group = groups.get(sent.getGroup()).getClassic();
     if (group.getGeneration() != sent.getGeneration()) {
-      throw staleGeneration(sent);
+      throw new ApiException(
+          REASON_STALE_GENERATION,
+          "Group %s is not in generation %s."
+              .formatted(UserText.quote(sent.getGroup()), sent.getGeneration()));
     }
     return group;
-  }
-
-  private static ApiException staleGeneration(MemberRef sent) {
-    return new ApiException(
-        REASON_STALE_GENERATION,
-        "Group %s is not in generation %s."
-            .formatted(UserText.quote(sent.getGroup()), sent.getGeneration()));
   }
 
   public static ApiException rebalancing(String group) {
@@ -89,7 +86,8 @@ public final class ClassicGroupTable {
 
   void checkMayCommit(MemberRef sent, boolean inTransaction) {
     if (!groups.contains(sent.getGroup())) {
-      throw staleGeneration(sent);
+      throw new ApiException(
+          REASON_UNKNOWN_GROUP, "There is no group " + UserText.quote(sent.getGroup()) + ".");
     }
     if (currentFor(sent).getState() == State.COMPLETING_REBALANCE && !inTransaction) {
       throw rebalancing(sent.getGroup());
@@ -104,7 +102,7 @@ public final class ClassicGroupTable {
     ClassicMember sent = join.getMember();
     GroupRow.Builder row = groups.get(sent.getGroup()).toBuilder();
     Optional<ClassicMember> earlier = earlierSelf(join);
-    checkAdmits(row, join, earlier);
+    checkAdmits(join, earlier);
     // It alone can still refuse.
     groups.put(row, context);
     ClassicGroup.Builder group = row.getClassicBuilder().setProtocolType(join.getProtocolType());
@@ -141,9 +139,14 @@ public final class ClassicGroupTable {
         .setInstanceId(member.getClient().getInstanceId());
   }
 
-  private void checkAdmits(
-      GroupRow.Builder row, ClassicJoin join, Optional<ClassicMember> earlier) {
+  /** Throws unless the group would take the member as it is now. */
+  public void checkAdmits(ClassicJoin join) {
+    checkAdmits(join, earlierSelf(join));
+  }
+
+  private void checkAdmits(ClassicJoin join, Optional<ClassicMember> earlier) {
     ClassicMember sent = join.getMember();
+    GroupRow row = groups.get(sent.getGroup());
     var all = new ArrayList<>(members.of(sent.getGroup()));
     boolean otherType =
         !all.isEmpty() && !row.getClassic().getProtocolType().equals(join.getProtocolType());

@@ -160,8 +160,14 @@ public final class OffsetTable {
     return Optional.ofNullable(offsets.get(nameOf(like)));
   }
 
+  /** Kafka's clients commit a negative offset in order to have none. */
   void putUnlessOlder(OffsetRow row, RowBatch rows) {
-    if (OLDEST_FIRST.compare(row, offsets.getOrDefault(nameOf(row), row)) >= 0) {
+    if (OLDEST_FIRST.compare(row, offsets.getOrDefault(nameOf(row), row)) < 0) {
+      return;
+    }
+    if (row.hasKafka() && row.getProducerId() == 0 && row.getPosition().getOffset() < 0) {
+      remove(row, rows);
+    } else {
       remember(row);
       rows.put(Keys.of(OFFSET, nameOf(row)), row);
     }

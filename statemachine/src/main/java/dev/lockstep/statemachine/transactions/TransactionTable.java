@@ -155,7 +155,14 @@ public final class TransactionTable {
   /** Returns the producer id and the epoch with which the producer goes on. */
   public Transaction endForKafka(KafkaEnd end, ApplyContext context) {
     HolderRow row = current(end.getTransaction(), context);
-    if (!isRepeated(end, row)) {
+    if (namesLastDecision(end, row)) {
+      Fate outcome = row.getLast().getFate();
+      if (end.getCommit() != (outcome == Fate.FATE_COMMITTED)) {
+        throw TransactionErrors.alreadyEnded(
+            end.getTransaction().toBuilder().setEpoch(row.getLast().getEpoch()).build(),
+            row.getLast());
+      }
+    } else {
       checkKafkaEpoch(end.getTransaction(), row);
       if (!isOpen(row) && (end.getCommit() || !end.getBumpsEpoch())) {
         throw TransactionErrors.outOfOrder(row.getCurrent(), "has not begun");
@@ -170,7 +177,7 @@ public final class TransactionTable {
     return asKafkaNamesIt(row);
   }
 
-  private static boolean isRepeated(KafkaEnd end, HolderRow row) {
+  private static boolean namesLastDecision(KafkaEnd end, HolderRow row) {
     Transaction sent = end.getTransaction();
     KafkaEpochs epochs = row.getKafka();
     Marker last = row.getLast();
@@ -184,12 +191,16 @@ public final class TransactionTable {
         && row.hasKafka()
         && last.getProducerId() == sent.getProducerId()
         && epochs.getLast() == sent.getEpoch()
-        && last.getFate() != Fate.FATE_FENCED
-        && end.getCommit() == (last.getFate() == Fate.FATE_COMMITTED);
+        && last.getFate() != Fate.FATE_FENCED;
   }
 
   private static void checkKafkaEpoch(Transaction transaction, HolderRow row) {
-    if (!row.hasKafka() || transaction.getEpoch() != row.getKafka().getCurrent()) {
+    if (transaction.getProducerId() > row.getCurrent().getProducerId()) {
+      throw new ApiException(
+          Reason.REASON_PRODUCER_EXPIRED,
+          "Producer %s has not claimed the transactional id %s."
+              .formatted(transaction.getProducerId(), UserText.quote(idOf(row))));
+    } else if (!row.hasKafka() || transaction.getEpoch() != row.getKafka().getCurrent()) {
       throw TransactionErrors.fenced(idOf(row));
     }
     checkCurrent(transaction.toBuilder().setEpoch(row.getCurrent().getEpoch()).build(), row);

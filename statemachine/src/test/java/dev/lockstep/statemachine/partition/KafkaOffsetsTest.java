@@ -95,6 +95,19 @@ class KafkaOffsetsTest {
   }
 
   @Test
+  void aNegativeOffsetLeavesTheGroupWithoutOne() {
+    coordinator.accept(commit(outsider(GROUP), 5));
+    coordinator.accept(commit(outsider(GROUP), -1));
+    assertThat(offsets(GROUP)).isEmpty();
+
+    coordinator.accept(commit(outsider(GROUP), 6));
+    coordinator.accept(commitInTransaction(0, -1));
+    assertThat(offsets(GROUP)).contains(6L);
+    mark(0, Fate.FATE_COMMITTED);
+    assertThat(offsets(GROUP)).isEmpty();
+  }
+
+  @Test
   void aPurgePastTheOffsetIsAMissedDeleteUntilTheGroupGoesBack() {
     coordinator.accept(commit(outsider(GROUP), 10));
     notePurge(10, 40);

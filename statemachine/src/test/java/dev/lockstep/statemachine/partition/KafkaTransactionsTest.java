@@ -1,6 +1,8 @@
 package dev.lockstep.statemachine.partition;
 
+import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_FENCED;
+import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_EXPIRED;
 import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_OUT_OF_ORDER;
 import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_PENDING;
 import static dev.lockstep.internal.state.EnlistMode.KAFKA_ADD;
@@ -82,9 +84,7 @@ class KafkaTransactionsTest {
     coordinator.reload();
 
     assertThat(next(commit(FIRST, protocol))).isEqualTo(after);
-    coordinator.assertRefuses(
-        abort(FIRST, protocol),
-        protocol == Protocol.OLDER ? REASON_TRANSACTION_OUT_OF_ORDER : REASON_PRODUCER_FENCED);
+    coordinator.assertRefuses(abort(FIRST, protocol), REASON_TRANSACTION_OUT_OF_ORDER);
   }
 
   @ParameterizedTest
@@ -96,7 +96,9 @@ class KafkaTransactionsTest {
     assertThat(finish().getFate()).isEqualTo(Fate.FATE_EXPIRED);
 
     coordinator.assertRefuses(enlist(FIRST, KAFKA_ADD, 1), REASON_PRODUCER_FENCED);
-    coordinator.assertRefuses(commit(FIRST, protocol), REASON_PRODUCER_FENCED);
+    coordinator.assertRefuses(
+        commit(FIRST, protocol),
+        protocol == Protocol.OLDER ? REASON_PRODUCER_FENCED : REASON_TRANSACTION_EXPIRED);
     coordinator.accept(enlist(next(claim(2, 1)), KAFKA_ADD, 1));
   }
 
@@ -121,6 +123,7 @@ class KafkaTransactionsTest {
     coordinator.assertRefuses(commit(FIRST, protocol), REASON_PRODUCER_FENCED);
     coordinator.assertRefuses(abort(FIRST, protocol), REASON_PRODUCER_FENCED);
     coordinator.assertRefuses(claim(3, 1), REASON_PRODUCER_FENCED);
+    coordinator.assertRefuses(abort(producer(3, 0), protocol), REASON_PRODUCER_EXPIRED);
   }
 
   @Test

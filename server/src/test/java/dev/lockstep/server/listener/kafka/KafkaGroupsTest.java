@@ -208,7 +208,7 @@ class KafkaGroupsTest extends OnKafkaCluster {
     Stream.of("a", "b", "c").forEach(key -> topic.put(key, "1"));
     var partition = new TopicPartition(topic.name(), 0);
     KafkaConsumer<String, String> consumer =
-        consumer("group.id", topic.name(), "group.instance.id", "never joins");
+        consumer("group.id", topic.name(), "group.instance.id", "never-joins");
 
     consumer.commitSync(Map.of(partition, new OffsetAndMetadata(2, "note")));
     Position seen =

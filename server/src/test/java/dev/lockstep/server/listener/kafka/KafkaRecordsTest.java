@@ -93,7 +93,7 @@ class KafkaRecordsTest extends OnKafkaCluster {
 
   @Test
   void theyAreCompactedLookedUpVerifiedAndRestored(@TempDir Path directory) throws Exception {
-    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact,delete");
     sendAsOneBatch(topic, "cut=1", "tea=1", "milk=1");
     sendAsOneBatch(topic, "egg=1", "jam=1", "tea=2");
     sendAsOneBatch(topic, "egg", "oil=1");

@@ -64,33 +64,45 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
     KafkaErrors.check(
         Errors.INVALID_SESSION_TIMEOUT,
         () -> ClassicGroupApi.checkSessionTimeout(request.sessionTimeoutMs()));
-    KafkaClient client =
-        clientOf(
-            call,
-            sent,
-            request.rebalanceTimeoutMs() < 0
-                ? request.sessionTimeoutMs()
-                : request.rebalanceTimeoutMs());
-    if (!request.memberId().isEmpty()) {
-      return join(call, request.memberId(), client);
-    }
-    return groups
-        .issueMemberId(call.session(), request.groupId(), client)
-        .thenCompose(
-            id ->
-                call.version() >= FIRST_TO_ASK_FOR_ID && sent.getInstanceId().isEmpty()
-                    ? completedFuture(refusal(call, id, Errors.MEMBER_ID_REQUIRED))
-                    : join(call, id, client));
+    ClassicMember member = decode(call, sent);
+    CompletableFuture<JoinGroupResponseData> answer =
+        !request.memberId().isEmpty()
+            ? join(call, member)
+            : groups
+                .issueMemberId(call.session(), member, request.protocolType())
+                .thenCompose(
+                    id ->
+                        call.version() >= FIRST_TO_ASK_FOR_ID && sent.getInstanceId().isEmpty()
+                            ? completedFuture(refusal(call, id, Errors.MEMBER_ID_REQUIRED))
+                            : join(call, member.toBuilder().setId(id).build()));
+    return answer.exceptionally(
+        failure -> {
+          Errors error = KafkaErrors.of(failure, Scope.GROUP);
+          return refusal(
+              call,
+              request.memberId(),
+              error == Errors.POLICY_VIOLATION ? Errors.GROUP_MAX_SIZE_REACHED : error);
+        });
   }
 
   private CompletableFuture<JoinGroupResponseData> join(
-      Call<JoinGroupRequestData> call, String id, KafkaClient client) {
+      Call<JoinGroupRequestData> call, ClassicMember member) {
+    return groups
+        .join(call.session(), member, call.request().protocolType())
+        .thenApply(generation -> encode(generation, member.getId(), call.version()));
+  }
+
+  private static ClassicMember decode(Call<JoinGroupRequestData> call, MemberRef sent) {
     JoinGroupRequestData request = call.request();
+    int rebalanceTimeoutMs =
+        request.rebalanceTimeoutMs() < 0
+            ? request.sessionTimeoutMs()
+            : request.rebalanceTimeoutMs();
     ClassicMember.Builder member =
         ClassicMember.newBuilder()
             .setGroup(request.groupId())
-            .setId(id)
-            .setClient(client)
+            .setId(request.memberId())
+            .setClient(clientOf(call, sent, rebalanceTimeoutMs))
             .setSessionTimeoutMs(request.sessionTimeoutMs());
     request
         .protocols()
@@ -105,17 +117,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
       member.addAllTopics(
           ConsumerMetadata.topicsOf(request.protocols().iterator().next().metadata()));
     }
-    return groups
-        .join(call.session(), member.build(), request.protocolType())
-        .thenApply(generation -> encode(generation, id, call.version()))
-        .exceptionally(
-            failure -> {
-              Errors error = KafkaErrors.of(failure, Scope.GROUP);
-              return refusal(
-                  call,
-                  request.memberId(),
-                  error == Errors.POLICY_VIOLATION ? Errors.GROUP_MAX_SIZE_REACHED : error);
-            });
+    return member.build();
   }
 
   private static JoinGroupResponseData refusal(Call<?> call, String memberId, Errors error) {

@@ -1,6 +1,5 @@
 package dev.lockstep.server.listener.kafka.api;
 
-import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -36,6 +35,8 @@ record OffsetCommitRequests(Broker broker) {
   /** From here on a commit adds the group to the transaction itself (KIP-890). */
   private static final short FIRST_TO_ENLIST = 5;
 
+  private static final short FIRST_TO_KNOW_UNKNOWN_GROUP = 9;
+
   /** One partition's offset, and where its error code goes. */
   private record Part(Uuid topicId, KafkaCommit.Offset offset, Consumer<Short> answer) {}
 
@@ -69,7 +70,7 @@ record OffsetCommitRequests(Broker broker) {
                     request.memberId(),
                     request.groupInstanceId(),
                     request.generationIdOrMemberEpoch()));
-    return store(call.session(), commit, EnlistMode.KAFKA_ADD, parts).thenApply(stored -> response);
+    return store(call, commit, EnlistMode.KAFKA_ADD, parts).thenApply(stored -> response);
   }
 
   CompletableFuture<TxnOffsetCommitResponseData> commitInTransaction(
@@ -107,7 +108,7 @@ record OffsetCommitRequests(Broker broker) {
                 TransactionRequests.transactionOf(
                     request.transactionalId(), request.producerId(), request.producerEpoch()));
     return store(
-            call.session(),
+            call,
             commit,
             call.version() >= FIRST_TO_ENLIST ? EnlistMode.KAFKA_ADD : EnlistMode.KAFKA_VERIFY,
             parts)
@@ -145,18 +146,15 @@ record OffsetCommitRequests(Broker broker) {
           known -> KafkaOffsetApi.check(known.offset()),
           () -> answer.accept(Errors.UNKNOWN_TOPIC_ID.code()));
       return part;
-    } catch (ApiException refusal) {
-      answer.accept(
-          (refusal.reason() == REASON_TOO_LARGE
-                  ? Errors.OFFSET_METADATA_TOO_LARGE
-                  : Errors.OFFSET_OUT_OF_RANGE)
-              .code());
+    } catch (ApiException tooLarge) {
+      answer.accept(Errors.OFFSET_METADATA_TOO_LARGE.code());
       return Optional.empty();
     }
   }
 
   private CompletableFuture<?> store(
-      Session session, KafkaCommit.Builder commit, EnlistMode mode, List<Part> parts) {
+      Call<?> call, KafkaCommit.Builder commit, EnlistMode mode, List<Part> parts) {
+    Session session = call.session();
     return broker
         .topology()
         .refusals(session, RIGHT_READ, Lists.transform(parts, part -> part.offset().getPosition()))
@@ -183,21 +181,23 @@ record OffsetCommitRequests(Broker broker) {
                       .commit(session, commit.build(), mode)
                       .exceptionally(
                           failure -> {
-                            short code = errorOf(failure, session, commit).code();
+                            short code = errorOf(failure, call, commit).code();
                             accepted.forEach(part -> part.answer().accept(code));
                             return null;
                           });
             });
   }
 
-  private static Errors errorOf(Throwable failure, Session session, KafkaCommit.Builder commit) {
+  private static Errors errorOf(Throwable failure, Call<?> call, KafkaCommit.Builder commit) {
     Errors error = KafkaErrors.of(failure, Scope.GROUP);
     if (error == Errors.POLICY_VIOLATION) {
       return Errors.INVALID_COMMIT_OFFSET_SIZE;
-    } else if (error == Errors.STALE_MEMBER_EPOCH && commit.hasTransaction()) {
+    } else if ((error == Errors.STALE_MEMBER_EPOCH && commit.hasTransaction())
+        || (error == Errors.GROUP_ID_NOT_FOUND
+            && (commit.hasTransaction() || call.version() < FIRST_TO_KNOW_UNKNOWN_GROUP))) {
       return Errors.ILLEGAL_GENERATION;
     }
     return KafkaErrors.inTransaction(
-        error, session, commit.getTransaction().getTransactionalId(), Scope.GROUP);
+        error, call.session(), commit.getTransaction().getTransactionalId(), Scope.GROUP);
   }
 }
