@@ -30,6 +30,8 @@ public final class KafkaBatch {
   private static final int TRANSACTIONAL = 0x10;
   private static final int CONTROL = 0x20;
   private static final long NO_TIMESTAMP = -1;
+  private static final int MAX_INT_BYTES = 5;
+  private static final int MAX_LONG_BYTES = 10;
 
   /** Is given each record's parts, which share the batch's bytes. Null is not empty. */
   public interface Visitor {
@@ -120,15 +122,14 @@ public final class KafkaBatch {
     }
   }
 
-  /** Kafka's varints are protobuf's zigzag ones. */
   private void readRecord(ByteString records, CodedInputStream input, int index, Visitor visitor)
       throws IOException {
-    int outer = input.pushLimit(input.readSInt32());
+    int outer = input.pushLimit(readInt(input));
     input.readRawByte();
-    long timestampMs = header.getLong(6) + input.readSInt64();
+    long timestampMs = header.getLong(6) + readVarint(input, MAX_LONG_BYTES);
     if (timestampMs < NO_TIMESTAMP) {
       throw malformed("Record %s has the timestamp %s.".formatted(index, timestampMs));
-    } else if (input.readSInt32() != index) {
+    } else if (readInt(input) != index) {
       throw malformed(
           "The offset deltas must count from 0 without gaps, unlike that of record " + index + ".");
     }
@@ -144,7 +145,7 @@ public final class KafkaBatch {
 
   private static List<Header> readHeaders(ByteString records, CodedInputStream input, int index)
       throws IOException {
-    int count = input.readSInt32();
+    int count = readInt(input);
     if (count < 0) {
       throw malformed("Record " + index + " has a negative number of headers.");
     } else if (count > Limits.MAX_HEADERS_PER_RECORD) {
@@ -166,13 +167,34 @@ public final class KafkaBatch {
 
   private static @Nullable ByteString readBytes(ByteString records, CodedInputStream input)
       throws IOException {
-    int length = input.readSInt32();
+    int length = readInt(input);
     if (length == -1) {
       return null;
     }
     int start = input.getTotalBytesRead();
     input.skipRawBytes(length);
     return records.substring(start, start + length);
+  }
+
+  private static int readInt(CodedInputStream input) throws IOException {
+    long value = readVarint(input, MAX_INT_BYTES);
+    if (value != (int) value) {
+      throw new IOException("A varint has more than 32 bits");
+    }
+    return (int) value;
+  }
+
+  /** Not with protobuf's reader, which takes overlong forms that Kafka's consumers fail on. */
+  private static long readVarint(CodedInputStream input, int maxBytes) throws IOException {
+    long zigzag = 0;
+    for (int shift = 0; shift < 7 * maxBytes; shift += 7) {
+      byte next = input.readRawByte();
+      zigzag |= (next & 0x7fL) << shift;
+      if (next >= 0) {
+        return CodedInputStream.decodeZigZag64(zigzag);
+      }
+    }
+    throw new IOException("A varint is too long");
   }
 
   /**
@@ -214,6 +236,32 @@ public final class KafkaBatch {
       record.setTimestampMs(timestampMs);
     }
     return record.build();
+  }
+
+  /** The serialized size of {@link #toRecord}, which is not built. */
+  public static int nativeSizeOf(
+      long timestampMs,
+      @Nullable ByteString key,
+      @Nullable ByteString value,
+      List<Header> headers) {
+    int bytes = 0;
+    if (key != null) {
+      bytes += CodedOutputStream.computeBytesSize(Record.KEY_FIELD_NUMBER, key);
+    }
+    if (value != null) {
+      bytes += CodedOutputStream.computeBytesSize(Record.VALUE_FIELD_NUMBER, value);
+    }
+    if (timestampMs != NO_TIMESTAMP) {
+      bytes += CodedOutputStream.computeInt64Size(Record.TIMESTAMP_MS_FIELD_NUMBER, timestampMs);
+    }
+    for (Header header : headers) {
+      int size = header.getSerializedSize();
+      bytes +=
+          CodedOutputStream.computeTagSize(Record.HEADERS_FIELD_NUMBER)
+              + CodedOutputStream.computeUInt32SizeNoTag(size)
+              + size;
+    }
+    return bytes;
   }
 
   static ApiException malformed(String message) {

@@ -3,6 +3,7 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.Reason.REASON_WRONG_CHECKSUM;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedOutputStream;
 import dev.lockstep.api.v1.EncodedBatch;
 import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.Header;
@@ -19,11 +20,10 @@ import org.jspecify.annotations.Nullable;
  * reader.
  */
 final class KafkaBatchValidator implements KafkaBatch.Visitor {
-  /** More than a native record without headers takes beside its key and value. */
-  private static final int FRAMING_BYTES = 64;
-
   private final BatchHeader.Builder header =
       BatchHeader.newBuilder().setEncoding(Encoding.ENCODING_KAFKA);
+
+  private long nativeBytes;
 
   private KafkaBatchValidator() {}
 
@@ -50,13 +50,14 @@ final class KafkaBatchValidator implements KafkaBatch.Visitor {
       @Nullable ByteString key,
       @Nullable ByteString value,
       List<Header> headers) {
-    int bytes = (key == null ? 0 : key.size()) + (value == null ? 0 : value.size());
-    if (!headers.isEmpty() || bytes > Limits.MAX_RECORD_BYTES - FRAMING_BYTES) {
-      ApiErrors.checkLimit(
-          "The size of a record",
-          KafkaBatch.toRecord(timestampMs, key, value, headers).getSerializedSize(),
-          Limits.MAX_RECORD_BYTES);
-    }
+    int bytes = KafkaBatch.nativeSizeOf(timestampMs, key, value, headers);
+    ApiErrors.checkLimit("The size of a record", bytes, Limits.MAX_RECORD_BYTES);
+    // Tiny records and headers take twice the room there.
+    nativeBytes += 1L + CodedOutputStream.computeUInt32SizeNoTag(bytes) + bytes;
+    ApiErrors.checkLimit(
+        "The size of the batch as native records, so far,",
+        nativeBytes,
+        Limits.MAX_UNCOMPRESSED_BATCH_BYTES);
     if (key == null) {
       header.setHasRecordWithoutKey(true);
     } else if (value == null) {

@@ -22,7 +22,7 @@ final class FrameReader {
    */
   record Frame(ByteBuffer bytes, ByteBudget budget) {}
 
-  /** Reading stops while any are left, so these are at most the reads of one turn of the loop. */
+  /** Reading stops while any are left, so these are little more than one read. */
   private final Queue<ByteBuf> unread = new ArrayDeque<>();
 
   private final ByteBuffer length = ByteBuffer.allocate(Integer.BYTES);

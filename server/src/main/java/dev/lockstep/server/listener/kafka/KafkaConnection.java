@@ -41,8 +41,10 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   private static final TokenBucket WARNINGS = new TokenBucket(10, Duration.ofSeconds(10));
 
   private static final int MAX_REQUEST_BYTES = 16 << 20;
-  private static final int MAX_ANONYMOUS_REQUEST_BYTES = 16 << 10;
   private static final int MAX_WRITES_IN_FLIGHT = 64;
+
+  /** All that a client may send before it has authenticated. */
+  private static final int MAX_ANONYMOUS_BYTES = 8 << 10;
 
   /** Up to this, an answer is sent whether or not its caller has left others unread. */
   private static final int SMALL_ANSWER_BYTES = 64 << 10;
@@ -62,13 +64,19 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   private final AccessControl access;
   private final Runnable wake = this::advanceSoon;
   private final FrameReader frames = new FrameReader(wake);
+
+  /** Its own, so that strangers cannot keep others from authenticating, nor probes from passing. */
+  private final ByteBudget anonymous = new ByteBudget(MAX_ANONYMOUS_BYTES);
+
   private final Queue<Exchange> running = new ArrayDeque<>();
   private final long openedNanos = System.nanoTime();
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private @Nullable Frame next;
   private @Nullable ScheduledFuture<?> watchdog;
   private long activeNanos = openedNanos;
+  private long anonymousBytes;
   private int unsent;
+  private boolean hungUp;
   private boolean closed;
 
   KafkaConnection(
@@ -96,8 +104,13 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   }
 
   @Override
-  public void channelRead(ChannelHandlerContext context, Object bytes) {
-    frames.add((ByteBuf) bytes);
+  public void channelRead(ChannelHandlerContext context, Object read) {
+    var bytes = (ByteBuf) read;
+    anonymousBytes += client.isAuthenticated() ? 0 : bytes.readableBytes();
+    frames.add(bytes);
+    if (anonymousBytes > MAX_ANONYMOUS_BYTES) {
+      fail(Client.unauthenticated());
+    }
     advance();
   }
 
@@ -128,7 +141,11 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
       while (!closed && startNext()) {
         activeNanos = System.nanoTime();
       }
-      channel.config().setAutoRead(!frames.hasUnread());
+      if (!hungUp) {
+        channel.config().setAutoRead(!frames.hasUnread());
+      } else if (next == null && !frames.hasUnread() && !isWriting()) {
+        close();
+      }
     } catch (RuntimeException e) {
       fail(e);
     }
@@ -137,14 +154,18 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     }
   }
 
+  private boolean isWriting() {
+    return !running.isEmpty() && running.element().isWrite();
+  }
+
   private boolean startNext() {
     boolean known = client.isAuthenticated();
     if (next == null && (known || running.isEmpty())) {
       next =
           frames
               .next(
-                  client.quota().memory().requests(),
-                  known ? MAX_REQUEST_BYTES : MAX_ANONYMOUS_REQUEST_BYTES)
+                  known ? client.quota().memory().requests() : anonymous,
+                  known ? MAX_REQUEST_BYTES : MAX_ANONYMOUS_BYTES)
               .orElse(null);
     }
     Frame frame = next;
@@ -153,11 +174,10 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     }
     boolean isWrite = known && RequestDispatcher.isProduce(frame.bytes());
     boolean hasTurn =
-        running.isEmpty()
-            || (isWrite && running.element().isWrite() && running.size() < MAX_WRITES_IN_FLIGHT);
+        running.isEmpty() || (isWrite && isWriting() && running.size() < MAX_WRITES_IN_FLIGHT);
     Quota quota = client.quota();
     if (!hasTurn
-        || !channel.isWritable()
+        || !(hungUp || channel.isWritable())
         || (isWrite && !client.hasRoomToWrite(wake))
         || !takeCall(quota)) {
       return false;
@@ -200,12 +220,12 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   }
 
   private void send(Reply reply, Charges charges) {
-    if (reply.size() < 0) {
+    if (reply.size() < 0 || hungUp) {
       charges.release();
       return;
     }
     ByteBudget answers = client.quota().memory().fetched();
-    if (reply.size() > SMALL_ANSWER_BYTES && answers.isOverdrawn()) {
+    if (reply.size() - reply.recordBytes() > SMALL_ANSWER_BYTES && answers.isOverdrawn()) {
       throw new ProtocolViolation("Too many answers of this node are waiting to be read.");
     }
     int bytes = Integer.BYTES + reply.size();
@@ -236,13 +256,13 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     long now = System.nanoTime();
     Duration quiet = Duration.ofNanos(now - activeNanos);
     Quota.Memory memory = client.quota().memory();
+    boolean holdsWantedMemory =
+        !memory.fetched().hasRoom() || (next != null && !memory.requests().hasRoom());
     if (!client.isAuthenticated() && now - openedNanos > AUTHENTICATION_TIMEOUT.toNanos()) {
-      fail(
-          new ProtocolViolation(
-              "It has shown no client certificate, and has not authenticated with SASL."));
+      fail(Client.unauthenticated());
     } else if (frames.partialFor().compareTo(STALL_TIMEOUT) > 0 && !memory.requests().hasRoom()) {
       fail(new ProtocolViolation("It has stopped in the middle of a request."));
-    } else if (unsent > 0 && quiet.compareTo(STALL_TIMEOUT) > 0 && !memory.fetched().hasRoom()) {
+    } else if (unsent > 0 && quiet.compareTo(STALL_TIMEOUT) > 0 && holdsWantedMemory) {
       fail(new ProtocolViolation("It has stopped reading its answers."));
     } else if (quiet.compareTo(IDLE_TIMEOUT) > 0 && (running.isEmpty() || unsent > 0)) {
       close();
@@ -273,9 +293,14 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     close();
   }
 
+  /** What has arrived is still carried out: with acks=0, a producer hangs up once it has sent. */
   @Override
   public void channelInactive(ChannelHandlerContext context) {
-    close();
+    hungUp = true;
+    if (channel.eventLoop().isShuttingDown()) {
+      close();
+    }
+    advance();
   }
 
   /** What is running stays charged until it ends. */

@@ -44,6 +44,9 @@ public final class KafkaListener implements AutoCloseable {
   /** Of each thread's selector. */
   private static final int DESCRIPTORS_PER_THREAD = 3;
 
+  /** A connection that is made to wait keeps one read, which no budget is charged for. */
+  private static final int MAX_READ_BYTES = 64 << 10;
+
   private record Serving(Broker broker, ApiTable apis) {}
 
   private final Optional<NodeTls> tls;
@@ -78,7 +81,7 @@ public final class KafkaListener implements AutoCloseable {
             .childOption(ChannelOption.SO_KEEPALIVE, true)
             .childOption(
                 ChannelOption.RECVBUF_ALLOCATOR,
-                new AdaptiveRecvByteBufAllocator(64, 2048, 256 << 10).maxMessagesPerRead(4))
+                new AdaptiveRecvByteBufAllocator(64, 2048, MAX_READ_BYTES).maxMessagesPerRead(16))
             .childHandler(
                 new ChannelInitializer<SocketChannel>() {
                   @Override

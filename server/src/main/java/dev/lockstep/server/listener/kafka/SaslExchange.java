@@ -46,6 +46,9 @@ final class SaslExchange {
           ScramMechanism.SCRAM_SHA_256.mechanismName(),
           ScramMechanism.SCRAM_SHA_512.mechanismName());
 
+  /** Kafka parses SCRAM with regular expressions, whose stack grows with the message. */
+  private static final int MAX_SCRAM_MESSAGE_BYTES = 512;
+
   private final AccessControl access;
   private final Client client;
   private final boolean hasTls;
@@ -114,7 +117,7 @@ final class SaslExchange {
   synchronized Reply answerBare(ByteBuffer frame) {
     byte[] challenge = evaluate(ByteString.copyFrom(frame).toByteArray());
     return new Reply(
-        challenge.length, output -> output.writeByteArray(challenge), /* closes= */ false);
+        challenge.length, 0, output -> output.writeByteArray(challenge), /* closes= */ false);
   }
 
   private byte[] evaluate(byte[] message) {
@@ -129,7 +132,9 @@ final class SaslExchange {
 
   private byte[] evaluateScram(byte[] message) {
     try {
-      if (scram == null) {
+      if (message.length > MAX_SCRAM_MESSAGE_BYTES) {
+        throw new SaslException("The message is too long");
+      } else if (scram == null) {
         scram =
             new ScramSaslServer(
                 ScramMechanism.forMechanismName(mechanism), Map.of(), this::supplyKeys);

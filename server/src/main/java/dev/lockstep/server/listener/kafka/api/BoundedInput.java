@@ -5,34 +5,54 @@ import java.nio.ByteBuffer;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 
 /**
- * Counts the fields that are read from a request, since three bytes on the wire can be a hundred on
- * the heap.
+ * Counts the fields and the elements of arrays that are read from a request. Three bytes on the
+ * wire can be a hundred on the heap, and each element a call of the broker.
  */
 public final class BoundedInput extends ByteBufferAccessor {
+  /** Kafka's collections take time by the square of the elements that have one name. */
+  private static final int MAX_ARRAY_ELEMENTS = Limits.MAX_PARTITIONS_PER_FETCH;
+
+  private static final int MAX_ELEMENTS = 4 * MAX_ARRAY_ELEMENTS;
   private static final int FIELD_BYTES = 48;
 
+  /** Its part of the answer, and the futures that lead there. */
+  private static final int ELEMENT_BYTES = 256;
+
   private int fields;
+  private int elements;
+  private long copiedBytes;
+
+  /** What the latest field would mean as the length of an array. */
+  private int length;
 
   public BoundedInput(ByteBuffer request) {
     super(request);
   }
 
-  /** About what the parsed request takes beside its bytes. */
+  /** About what the request takes beside its bytes until it is answered. */
   public long heapBytes() {
-    return (long) fields * FIELD_BYTES;
+    return (long) fields * FIELD_BYTES + (long) elements * ELEMENT_BYTES + copiedBytes;
   }
 
   private void count() {
+    length = 0;
     if (++fields > Limits.MAX_FIELDS_PER_REQUEST) {
       throw new ProtocolViolation(
           "A request has more than " + Limits.MAX_FIELDS_PER_REQUEST + " fields.");
     }
   }
 
-  /** Kafka's classes check an array's stated length against this, and then allocate it. */
+  /** Kafka's classes call this between reading an array's length and allocating it. */
   @Override
   public int remaining() {
-    return Math.min(super.remaining(), Limits.MAX_FIELDS_PER_REQUEST);
+    if (length > MAX_ARRAY_ELEMENTS || elements + length > MAX_ELEMENTS) {
+      throw new ProtocolViolation(
+          "A request lists too much. The limit is %s elements in one array, and %s in all."
+              .formatted(MAX_ARRAY_ELEMENTS, MAX_ELEMENTS));
+    }
+    elements += Math.max(0, length);
+    length = 0;
+    return super.remaining();
   }
 
   @Override
@@ -50,7 +70,8 @@ public final class BoundedInput extends ByteBufferAccessor {
   @Override
   public int readInt() {
     count();
-    return super.readInt();
+    length = super.readInt();
+    return length;
   }
 
   @Override
@@ -62,21 +83,16 @@ public final class BoundedInput extends ByteBufferAccessor {
   @Override
   public int readUnsignedVarint() {
     count();
-    return super.readUnsignedVarint();
+    int value = super.readUnsignedVarint();
+    length = value - 1;
+    return value;
   }
 
   @Override
-  public byte[] readArray(int length) {
-    ByteBuffer slice = readByteBuffer(length);
-    var bytes = new byte[length];
-    slice.get(bytes);
+  public byte[] readArray(int size) {
+    byte[] bytes = super.readArray(size);
+    copiedBytes += size;
+    length = 0;
     return bytes;
-  }
-
-  @Override
-  public ByteBuffer readByteBuffer(int length) {
-    ByteBuffer slice = buffer().slice().limit(length);
-    buffer().position(buffer().position() + length);
-    return slice;
   }
 }

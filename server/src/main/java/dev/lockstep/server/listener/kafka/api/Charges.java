@@ -6,6 +6,8 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** What one request holds of its caller's quota until it is answered. */
 public final class Charges {
+  private static final int SMALL_BYTES = 16 << 10;
+
   private final ByteBudget requests;
   private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
 
@@ -13,7 +15,15 @@ public final class Charges {
     this.requests = requests;
   }
 
+  /**
+   * For what a request has grown to since it was admitted by its size.
+   *
+   * @throws ProtocolViolation if that is much, and too many others have grown as well
+   */
   public void add(long heapBytes) {
+    if (heapBytes > SMALL_BYTES && requests.isOverdrawn()) {
+      throw new ProtocolViolation("Its caller's requests take too much of memory-budget.");
+    }
     requests.charge(heapBytes);
     onRelease(() -> requests.release(heapBytes));
   }

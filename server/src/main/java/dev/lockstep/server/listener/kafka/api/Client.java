@@ -86,10 +86,14 @@ public final class Client {
 
   public synchronized Session session() {
     if (session == null) {
-      throw new ProtocolViolation(
-          "It has shown no client certificate, and has not authenticated with SASL.");
+      throw unauthenticated();
     }
     return session;
+  }
+
+  public static ProtocolViolation unauthenticated() {
+    return new ProtocolViolation(
+        "It has shown no client certificate, and has not authenticated with SASL.");
   }
 
   public synchronized ConnectionOrigin origin() {

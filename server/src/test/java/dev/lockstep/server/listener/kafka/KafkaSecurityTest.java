@@ -1,0 +1,251 @@
+package dev.lockstep.server.listener.kafka;
+
+import static dev.lockstep.client.admin.AccessRule.Right.READ;
+import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
+import static dev.lockstep.client.admin.AccessRule.onGroup;
+import static dev.lockstep.client.admin.AccessRule.onTopic;
+import static dev.lockstep.client.admin.AccessRule.onTransactionalId;
+import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.lockstep.client.admin.AccessAdmin.NewToken;
+import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.admin.Topic;
+import dev.lockstep.wire.tls.TlsFiles;
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.SaslAuthenticationException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslAuthenticateResponseData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.message.SaslHandshakeResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Caller "shop" may write the topic "orders", and nothing else. */
+class KafkaSecurityTest {
+  private static final TopicPartition ORDERS = new TopicPartition("orders", 0);
+
+  @AutoClose private static SecureKafkaNode node;
+  private static NewToken shop;
+
+  @BeforeAll
+  static void startNode() {
+    node = new SecureKafkaNode();
+    node.admin().createTopic(NewTopic.named("orders").withPartitions(1));
+    shop = node.admit("shop", onTopic(WRITE, "orders"));
+  }
+
+  @AfterEach
+  void closeClients() {
+    node.closeClients();
+  }
+
+  @Test
+  void aCertificateSignsInAsItsCommonName() throws Exception {
+    var producer = node.producer(node.ssl(node.certificateOf("shop")));
+
+    assertThat(write(producer, "orders")).isEqualTo(endOffset() - 1);
+    assertThatThrownBy(() -> write(producer, "refunds"))
+        .hasCauseInstanceOf(TopicAuthorizationException.class);
+    assertThat(node.admin().listTopics()).extracting(Topic::name).containsExactly("orders");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"})
+  void aTokenSignsInAndAWrongOneDoesNot(String mechanism) throws Exception {
+    assertThat(write(node.producer(node.sasl(node.anonymous(), mechanism, shop)), "orders"))
+        .isEqualTo(endOffset() - 1);
+
+    // Its certificate would have done, but a client that turns to SASL is judged by that.
+    var wrong = new NewToken(shop.id(), "lst_" + shop.id() + "_" + "0".repeat(64));
+    var refused = node.producer(node.sasl(node.certificateOf("shop"), mechanism, wrong));
+    assertThatThrownBy(() -> write(refused, "orders"))
+        .hasCauseInstanceOf(SaslAuthenticationException.class)
+        .hasMessageNotContaining(wrong.secret());
+  }
+
+  @Test
+  void theOldestHandshakeIsFollowedByABareToken() throws Exception {
+    RawClient client = node.connect(node.anonymous());
+    handshake(client, "PLAIN", 0);
+    byte[] token = plain(shop);
+    client.write(ByteBuffer.allocate(4 + token.length).putInt(token.length).put(token).array());
+
+    assertThat(client.readFrame().remaining()).isZero();
+    assertThat(metadata(client).topics().find("orders")).isNotNull();
+  }
+
+  @Test
+  void withoutCredentialsAClientLearnsOnlyTheVersions() throws Exception {
+    RawClient client = node.connect(node.anonymous());
+
+    assertThat(client.call(new ApiVersionsRequestData(), 0, ApiVersionsResponseData.class))
+        .returns(Errors.NONE.code(), ApiVersionsResponseData::errorCode);
+    assertClosed(() -> metadata(client));
+  }
+
+  @Test
+  void neitherPlaintextNorAnotherAuthorityNorHalfASignInGetsIn() throws Exception {
+    try (var plaintext = new RawClient(node.address())) {
+      assertClosed(() -> metadata(plaintext));
+    }
+    RawClient forged = node.connect(node.selfSigned("shop"));
+    assertClosed(() -> metadata(forged));
+
+    RawClient halfway = node.connect(node.certificateOf("shop"));
+    handshake(halfway, "SCRAM-SHA-256", 1);
+    assertThat(authenticate(halfway, ("n,,n=" + shop.id() + ",r=nonce").getBytes(UTF_8)))
+        .isEqualTo(Errors.NONE);
+    assertClosed(() -> metadata(halfway));
+  }
+
+  @Test
+  void aStrangerMaySendLittle() throws Exception {
+    RawClient large = node.connect(node.anonymous());
+    large.write(ByteBuffer.allocate(4).putInt(1 << 20).array());
+    assertClosed(large::readFrame);
+
+    RawClient wordy = node.connect(node.anonymous());
+    handshake(wordy, "SCRAM-SHA-256", 1);
+    assertThat(authenticate(wordy, ("n,,n=" + "a".repeat(7000) + ",r=nonce").getBytes(UTF_8)))
+        .isEqualTo(Errors.SASL_AUTHENTICATION_FAILED);
+
+    RawClient talkative = node.connect(node.anonymous());
+    assertClosed(
+        () -> {
+          for (int i = 0; i < 1000; i++) {
+            talkative.call(new ApiVersionsRequestData(), 0, ApiVersionsResponseData.class);
+          }
+        });
+  }
+
+  @Test
+  void aRevokedTokenEndsItsOpenConnection() throws Exception {
+    NewToken token = node.admit("shop");
+    RawClient client = node.connect(node.anonymous());
+    handshake(client, "PLAIN", 1);
+    assertThat(authenticate(client, plain(token))).isEqualTo(Errors.NONE);
+    assertThat(metadata(client).topics()).hasSize(1);
+
+    node.admin().access().revokeToken(token.id());
+
+    assertClosed(() -> metadata(client));
+    var producer = node.producer(node.sasl(node.anonymous(), "SCRAM-SHA-512", token));
+    assertThatThrownBy(() -> write(producer, "orders"))
+        .hasCauseInstanceOf(SaslAuthenticationException.class);
+  }
+
+  @Test
+  void aRightThatIsRevokedAndGrantedAgainTakesEffectOnAnOpenConnection() throws Exception {
+    node.admit("till", onTopic(WRITE, "orders"));
+    var producer = node.producer(node.ssl(node.certificateOf("till")));
+    long first = write(producer, "orders");
+
+    node.admin().access().revoke("till", onTopic(WRITE, "orders"));
+    assertThatThrownBy(() -> write(producer, "orders"))
+        .hasCauseInstanceOf(TopicAuthorizationException.class);
+    assertThat(endOffset()).isEqualTo(first + 1);
+
+    node.admit("till", onTopic(WRITE, "orders"));
+    await().atMost(PATIENCE).ignoreExceptions().until(() -> write(producer, "orders") > first);
+  }
+
+  @Test
+  void readingNeedsTheTopicAndCommittingTheGroup() {
+    KafkaConsumer<String, String> writer = node.consumer(node.ssl(node.certificateOf("shop")));
+    writer.assign(List.of(ORDERS));
+    assertThatThrownBy(() -> writer.poll(PATIENCE)).isInstanceOf(TopicAuthorizationException.class);
+
+    node.admit("billing", onTopic(READ, "orders"), onGroup(READ, "bills"));
+    TlsFiles billing = node.certificateOf("billing");
+    KafkaConsumer<String, String> member = node.consumer(node.ssl(billing), "group.id", "bills");
+    member.subscribe(List.of("orders"));
+    assertThatThrownBy(() -> member.poll(PATIENCE)).isInstanceOf(GroupAuthorizationException.class);
+
+    KafkaConsumer<String, String> reader = node.consumer(node.ssl(billing), "group.id", "bills");
+    var offsets = Map.of(ORDERS, new OffsetAndMetadata(0));
+    assertThatThrownBy(() -> reader.commitSync(offsets))
+        .isInstanceOf(GroupAuthorizationException.class);
+    node.admit("billing", onGroup(WRITE, "bills"));
+    reader.commitSync(offsets);
+    assertThat(reader.committed(Set.of(ORDERS), Duration.ofSeconds(30))).isEqualTo(offsets);
+  }
+
+  @Test
+  void aTransactionNeedsItsId() throws Exception {
+    node.admit("checkout", onTopic(WRITE, "orders"), onTransactionalId(WRITE, "own-").asPrefix());
+    Map<String, Object> signIn = node.ssl(node.certificateOf("checkout"));
+
+    assertThatThrownBy(node.producer(signIn, "transactional.id", "other")::initTransactions)
+        .isInstanceOf(TransactionalIdAuthorizationException.class);
+
+    var producer = node.producer(signIn, "transactional.id", "own-1");
+    producer.initTransactions();
+    producer.beginTransaction();
+    long offset = write(producer, "orders");
+    producer.commitTransaction();
+    assertThat(endOffset()).isEqualTo(offset + 1);
+  }
+
+  private static long write(KafkaProducer<String, String> producer, String topic)
+      throws ExecutionException, InterruptedException {
+    return producer.send(new ProducerRecord<>(topic, "paid")).get().offset();
+  }
+
+  private static long endOffset() {
+    return node.admin().describeTopic("orders").partitions().get(0).endOffset().orElseThrow();
+  }
+
+  private static MetadataResponseData metadata(RawClient client) throws IOException {
+    return client.call(new MetadataRequestData().setTopics(null), 12, MetadataResponseData.class);
+  }
+
+  private static void handshake(RawClient client, String mechanism, int version)
+      throws IOException {
+    var request = new SaslHandshakeRequestData().setMechanism(mechanism);
+    assertThat(client.call(request, version, SaslHandshakeResponseData.class).errorCode()).isZero();
+  }
+
+  private static Errors authenticate(RawClient client, byte[] message) throws IOException {
+    var request = new SaslAuthenticateRequestData().setAuthBytes(message);
+    return Errors.forCode(client.call(request, 2, SaslAuthenticateResponseData.class).errorCode());
+  }
+
+  private static byte[] plain(NewToken token) {
+    return ("\0anyone\0" + token.secret()).getBytes(UTF_8);
+  }
+
+  private static void assertClosed(ThrowingCallable use) {
+    assertThatThrownBy(use)
+        .isInstanceOf(IOException.class)
+        .isNotInstanceOf(SocketTimeoutException.class);
+  }
+}
