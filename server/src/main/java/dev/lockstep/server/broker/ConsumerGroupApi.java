@@ -20,6 +20,7 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.AssignmentTracker;
 import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
@@ -69,6 +70,9 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
         member,
         () -> {
           Coordination.checkName("member id", member.getMemberId());
+          if (!member.getInstanceId().isEmpty()) {
+            Coordination.checkName("instance id", member.getInstanceId());
+          }
           Coordination.checkLimit(
               heartbeat.topics().map(List::size).orElse(0),
               Coordination.MAX_TOPICS_PER_GROUP,
@@ -82,9 +86,15 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
               "group name",
               member.getGroup(),
               (at, coordinator) ->
-                  member.getGeneration() < 0
-                      ? leave(coordinator, member)
-                      : attend(coordinator, heartbeat, session.caller()));
+                  Futures.attempt(
+                          () ->
+                              member.getGeneration() < 0
+                                  ? leave(coordinator, member)
+                                  : attend(coordinator, heartbeat, session.caller()))
+                      .whenComplete(
+                          (answer, failure) ->
+                              coordinator.dropTrackerUnlessMember(
+                                  member.getGroup(), member.getMemberId())));
         });
   }
 

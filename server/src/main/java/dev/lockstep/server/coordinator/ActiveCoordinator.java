@@ -82,6 +82,13 @@ public final class ActiveCoordinator {
         .computeIfAbsent(List.of(group, member), absent -> new AssignmentTracker());
   }
 
+  /** So that joins that are refused leave nothing behind. */
+  public void dropTrackerUnlessMember(String group, String member) {
+    if (GroupRows.member(state.rowOf(group), member).isEmpty()) {
+      trackers.invalidate(List.of(group, member));
+    }
+  }
+
   public Replica replica() {
     return replica;
   }

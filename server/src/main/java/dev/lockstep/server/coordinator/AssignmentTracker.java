@@ -3,6 +3,7 @@ package dev.lockstep.server.coordinator;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Sets;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import java.time.Duration;
@@ -60,9 +61,10 @@ public final class AssignmentTracker {
       HeartbeatResponse grants, Optional<Set<Grant>> reported) {
     if (owned == null) {
       // An earlier leader may have told it of any of them.
-      sent = partitionsOf(Iterables.concat(grants.getAssignedList(), grants.getRevokedList()));
+      sent = partitionsOf(grants);
     }
-    Set<Grant> now = reported.orElse(Objects.requireNonNullElse(owned, sent));
+    Set<Grant> now =
+        reported.map(all -> bounded(all, grants)).orElse(Objects.requireNonNullElse(owned, sent));
     owned = now;
     acknowledged |= reported.isPresent();
     List<Grant> free =
@@ -81,6 +83,17 @@ public final class AssignmentTracker {
     return free;
   }
 
+  /**
+   * Of what a member claims without a grant, one partition is enough to show that it is mistaken.
+   */
+  private Set<Grant> bounded(Set<Grant> reported, HeartbeatResponse grants) {
+    Set<Grant> possible = Sets.union(sent, partitionsOf(grants));
+    return ImmutableSet.copyOf(
+        Iterables.concat(
+            Sets.intersection(reported, possible),
+            Iterables.limit(Sets.difference(reported, possible), 1)));
+  }
+
   public synchronized Duration revokingFor() {
     return revoking.elapsed();
   }
@@ -97,6 +110,10 @@ public final class AssignmentTracker {
       acknowledged = acknowledged && target.equals(owned);
     }
     return changes || !sent.equals(owned) ? Optional.of(sent) : Optional.empty();
+  }
+
+  private static Set<Grant> partitionsOf(HeartbeatResponse grants) {
+    return partitionsOf(Iterables.concat(grants.getAssignedList(), grants.getRevokedList()));
   }
 
   private static Set<Grant> partitionsOf(Iterable<Grant> grants) {

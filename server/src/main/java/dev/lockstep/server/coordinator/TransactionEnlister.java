@@ -1,6 +1,5 @@
 package dev.lockstep.server.coordinator;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.lockstep.api.v1.Outcome;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Transaction;
@@ -14,6 +13,7 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.wire.ApiException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -48,11 +48,7 @@ public final class TransactionEnlister {
     CompletableFuture<Enlistment> ahead = lastQueued.put(key, proposed);
     if (ahead == null) {
       ahead =
-          replica
-              .partitionLog()
-              .orElseThrow()
-              .transactions()
-              .enlistmentOf(transaction, mode)
+          openIn(replica, transaction, mode)
               .map(CompletableFuture::completedFuture)
               .orElseGet(
                   () -> Futures.attempt(() -> enlist(transaction, mode, partition, replica)));
@@ -72,6 +68,16 @@ public final class TransactionEnlister {
             },
             next)
         .whenComplete((value, failure) -> lastQueued.remove(key, proposed));
+  }
+
+  /**
+   * A leader that is still catching up could take a Kafka epoch for a transaction that has ended.
+   */
+  private static Optional<Enlistment> openIn(
+      Replica replica, Transaction transaction, EnlistMode mode) {
+    return mode == EnlistMode.NATIVE || replica.leadership().isReady()
+        ? replica.partitionLog().orElseThrow().transactions().enlistmentOf(transaction, mode)
+        : Optional.empty();
   }
 
   CompletableFuture<Enlistment> enlist(

@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.kafka;
 
+import static com.google.common.collect.Iterables.getOnlyElement;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,6 +17,7 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.PlainCalls;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -27,6 +29,8 @@ import java.util.concurrent.Future;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -37,6 +41,12 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InconsistentGroupProtocolException;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
+import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartitions;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -223,6 +233,41 @@ class KafkaGroupsTest extends OnKafkaCluster {
     reset.addOffsetsBuilder().setPosition(seen.toBuilder().setOffset(1));
     groups().commitOffsets(reset.build());
     assertThat(consumer.committed(Set.of(partition))).containsValue(new OffsetAndMetadata(1));
+  }
+
+  @Test
+  void aTransactionsOffsetIsUnstableUntilItEndsAndAFormerMemberAddsNone() throws Exception {
+    String topic = newTopic(1);
+    Member member = new Member(topic, KIP_848, "enable.auto.commit", "false").reading(topic);
+    pollUntil(() -> !member.owned.isEmpty());
+    ConsumerGroupMetadata identity = member.consumer.groupMetadata();
+    var offsets = Map.of(new TopicPartition(topic, 0), new OffsetAndMetadata(7));
+    KafkaProducer<String, String> producer = producer("transactional.id", topic);
+    producer.initTransactions();
+    producer.beginTransaction();
+    producer.sendOffsetsToTransaction(offsets, identity);
+    assertThat(stableOffset(topic).errorCode()).isEqualTo(Errors.UNSTABLE_OFFSET_COMMIT.code());
+    producer.commitTransaction();
+    assertThat(stableOffset(topic).committedOffset()).isEqualTo(7);
+
+    member.close();
+    producer.beginTransaction();
+
+    assertThatThrownBy(() -> producer.sendOffsetsToTransaction(offsets, identity))
+        .isInstanceOf(CommitFailedException.class);
+  }
+
+  /** It is asked for four times over, and must be answered once. */
+  private OffsetFetchResponsePartitions stableOffset(String topic) throws IOException {
+    var partitions =
+        new OffsetFetchRequestTopics().setName(topic).setPartitionIndexes(List.of(0, 0));
+    var group = new OffsetFetchRequestGroup().setGroupId(topic).setTopics(List.of(partitions));
+    var request =
+        new OffsetFetchRequestData().setRequireStable(true).setGroups(List.of(group, group));
+    var response =
+        connectTo(coordinatorOf(CoordinatorType.GROUP, topic))
+            .call(request, 8, OffsetFetchResponseData.class);
+    return getOnlyElement(getOnlyElement(getOnlyElement(response.groups()).topics()).partitions());
   }
 
   @Test

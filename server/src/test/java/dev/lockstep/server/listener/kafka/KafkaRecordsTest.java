@@ -14,7 +14,10 @@ import dev.lockstep.api.v1.Record;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.backup.BackupProgress;
 import dev.lockstep.client.backup.RestoreOptions;
+import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.KafkaEnd;
 import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -30,6 +34,8 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.message.EndTxnRequestData;
+import org.apache.kafka.common.message.EndTxnResponseData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
@@ -245,6 +251,52 @@ class KafkaRecordsTest extends OnKafkaCluster {
 
     assertThat(producer.send(0, "the rest")).isEqualTo(Errors.INVALID_PRODUCER_EPOCH);
     assertThat(producer.commit()).isEqualTo(Errors.PRODUCER_FENCED);
+  }
+
+  @Test
+  void aProducerWhoseEpochsRunOutIsGivenANewId() throws Exception {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    OlderProducer producer = olderProducer(topic, 60_000);
+    short last = Short.MAX_VALUE - 2;
+    abortUpTo(last, producer);
+    var abort =
+        new EndTxnRequestData()
+            .setTransactionalId(topic.name())
+            .setProducerId(producer.producerId())
+            .setProducerEpoch(last);
+
+    EndTxnResponseData next = producer.coordinator().call(abort, 5, EndTxnResponseData.class);
+
+    assertThat(next.producerId()).isGreaterThan(producer.producerId());
+    assertThat(next.producerEpoch()).isZero();
+    assertThat(producer.coordinator().call(abort, 5, EndTxnResponseData.class)).isEqualTo(next);
+  }
+
+  /** Not through the listener, which would take one request at a time. */
+  private void abortUpTo(int epoch, OlderProducer producer) throws IOException {
+    String id = producer.topic();
+    ActiveCoordinator coordinator =
+        cluster
+            .node(coordinatorOf(CoordinatorType.TRANSACTION, id))
+            .broker()
+            .kafkaTransactions()
+            .coordinators()
+            .leading()
+            .stream()
+            .filter(each -> each.state().holder(id).isPresent())
+            .findAny()
+            .orElseThrow();
+    var aborts = new CompletableFuture<?>[epoch];
+    for (int each = 0; each < epoch; each++) {
+      var abort = KafkaEnd.newBuilder().setBumpsEpoch(true);
+      abort
+          .getTransactionBuilder()
+          .setTransactionalId(id)
+          .setProducerId(producer.producerId())
+          .setEpoch(each);
+      aborts[each] = coordinator.commit(Coordinate.newBuilder().setKafkaEnd(abort));
+    }
+    CompletableFuture.allOf(aborts).join();
   }
 
   private OlderProducer olderProducer(KeyedTopic topic, int timeoutMs) throws IOException {
