@@ -7,7 +7,7 @@ import dev.lockstep.lab.history.ReadRecord;
 import io.grpc.StatusRuntimeException;
 import java.io.UncheckedIOException;
 import java.util.List;
-import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
@@ -46,13 +46,13 @@ public record KafkaEndpoint(KafkaBroker broker) {
     }
   }
 
-  /** Throws for any error but none. Only one that Kafka's clients retry counts as "not yet". */
+  /**
+   * Any error counts as "not yet": a node that is crashing may give one that clients do not retry.
+   */
   public void check(short errorCode) {
-    Errors error = Errors.forCode(errorCode);
-    if (error.exception() instanceof RetriableException) {
-      throw unavailable(error);
+    if (errorCode != Errors.NONE.code()) {
+      throw unavailable(Errors.forCode(errorCode));
     }
-    error.maybeThrow();
   }
 
   public PartitionProduceResponse produce(
@@ -99,7 +99,7 @@ public record KafkaEndpoint(KafkaBroker broker) {
   public List<ReadRecord> read(TopicPartition partition) {
     try {
       return broker.read(partition);
-    } catch (UncheckedIOException | RetriableException e) {
+    } catch (UncheckedIOException | ApiException e) {
       throw unavailable(e);
     }
   }
