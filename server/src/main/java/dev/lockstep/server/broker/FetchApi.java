@@ -170,40 +170,34 @@ public final class FetchApi {
       FoundOffset.Kind kind,
       long timestampMs,
       Isolation isolation) {
-    return readCurrent(
-        session,
-        Permission.toDescribe(RESOURCE_KIND_TOPIC, partition.getTopic()),
-        partition,
+    Function<PartitionLog, FoundOffset> find =
         log -> {
           try (LogReader records = log.reader(isolation)) {
             return FoundOffset.in(records, kind, timestampMs, log.progress().getTerm());
           }
-        });
+        };
+    return calls.read(
+        session,
+        Permission.toDescribe(RESOURCE_KIND_TOPIC, partition.getTopic()),
+        () -> lookUp(partition).thenCompose(found -> reader.readCurrent(found, find)));
   }
 
-  /**
-   * The idempotent producers that the partition remembers, and its open transactions. As {@link
-   * #find}.
-   */
+  /** The idempotent producers and the open transactions of this node's replica, in any role. */
   public CompletableFuture<PartitionProducers> producers(Session session, Position partition) {
-    return readCurrent(
+    Function<PartitionLog, PartitionProducers> list =
+        log -> new PartitionProducers(log.producers(), log.transactions().open());
+    return calls.read(
         session,
         Permission.onTopic(RIGHT_READ, partition.getTopic()),
-        partition,
-        log -> new PartitionProducers(log.producers(), log.transactions().open()));
+        () ->
+            lookUp(partition)
+                .thenApplyAsync(found -> reader.reading(found, /* anyRole= */ true, list), pool));
   }
 
   public record PartitionProducers(List<ProducerRow> producers, List<OpenRow> open) {}
 
-  private <T> CompletableFuture<T> readCurrent(
-      Session session, Permission permission, Position partition, Function<PartitionLog, T> read) {
-    return calls.read(
-        session,
-        permission,
-        () ->
-            metadataCache
-                .lookUp(metadata -> PartitionReader.partitionOf(partition, metadata))
-                .thenCompose(found -> reader.readCurrent(found, read)));
+  private CompletableFuture<Partition> lookUp(Position partition) {
+    return metadataCache.lookUp(metadata -> PartitionReader.partitionOf(partition, metadata));
   }
 
   private void tick() {

@@ -208,7 +208,8 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
         .thenApplyAsync(replica -> reading(partition, /* anyRole= */ false, read), pool);
   }
 
-  private <T> T reading(Partition partition, boolean anyRole, Function<PartitionLog, T> read) {
+  /** May wait for the disk. */
+  <T> T reading(Partition partition, boolean anyRole, Function<PartitionLog, T> read) {
     Replica replica = replica(partition, anyRole);
     checkRestored(partition, logOf(replica).head());
     T result;

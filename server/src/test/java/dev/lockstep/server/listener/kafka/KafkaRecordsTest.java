@@ -34,6 +34,8 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeProducersResponseData;
 import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.EndTxnResponseData;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -210,6 +212,33 @@ class KafkaRecordsTest extends OnKafkaCluster {
     assertThat(only(fetch(follower, from(topic, 0))).errorCode())
         .isEqualTo(Errors.NOT_LEADER_OR_FOLLOWER.code());
     assertThat(linesOf(topic, "client.rack", "west")).containsExactly("0 tea=1");
+  }
+
+  @Test
+  void aFollowerListsItsProducers() throws Exception {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    sendAsOneBatch(topic, "tea=1");
+    RawClient follower = connectTo(topic.follower());
+    var request = new DescribeProducersRequestData();
+    request
+        .topics()
+        .add(
+            new DescribeProducersRequestData.TopicRequest()
+                .setName(topic.name())
+                .setPartitionIndexes(List.of(0)));
+
+    eventually()
+        .untilAsserted(
+            () ->
+                assertThat(
+                        follower
+                            .call(request, 0, DescribeProducersResponseData.class)
+                            .topics()
+                            .get(0)
+                            .partitions()
+                            .get(0)
+                            .activeProducers())
+                    .hasSize(1));
   }
 
   @Test
