@@ -108,7 +108,7 @@ class KafkaAdminTest extends OnKafkaCluster {
                 .allDescriptions()
                 .get()
                 .get(1)
-                .get("data")
+                .get("any")
                 .replicaInfos())
         .containsKey(partition);
     assertRefused(

@@ -24,8 +24,11 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** DescribeCluster and DescribeLogDirs. */
 record ClusterRequests(Broker broker) {
-  /** A node has one, and where it lies is not a client's concern. */
-  private static final String LOG_DIR = "data";
+  /**
+   * A node has one. Under any other name, Kafka's tool would try to move replicas into it when it
+   * undoes a reassignment.
+   */
+  private static final String LOG_DIR = "any";
 
   CompletableFuture<DescribeClusterResponseData> describe(Call<DescribeClusterRequestData> call) {
     DescribeClusterRequestData request = call.request();
