@@ -27,6 +27,7 @@ import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ConsumerGroupDescription;
 import org.apache.kafka.clients.admin.CreatePartitionsOptions;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
+import org.apache.kafka.clients.admin.DescribeProducersOptions;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.ListGroupsOptions;
 import org.apache.kafka.clients.admin.ListTransactionsOptions;
@@ -290,6 +291,14 @@ class KafkaAdminTest extends OnKafkaCluster {
             ProducerState::producerEpoch,
             ProducerState::currentTransactionStartOffset)
         .containsExactly(tuple(open.producerId(), open.producerEpoch(), OptionalLong.of(1)));
+    var atFollower = new DescribeProducersOptions().brokerId(replicasOf(partition).get(1));
+    assertThat(
+            admin
+                .describeProducers(List.of(partition), atFollower)
+                .partitionResult(partition)
+                .get()
+                .activeProducers())
+        .allMatch(state -> state.producerId() == open.producerId());
     assertThat(
             admin
                 .listTransactions(

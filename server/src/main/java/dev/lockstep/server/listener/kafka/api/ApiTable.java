@@ -77,7 +77,7 @@ public final class ApiTable {
     add(ApiKeys.CREATE_TOPICS, Scope.TOPIC, topics::create);
     add(ApiKeys.DELETE_TOPICS, Scope.TOPIC, topics::delete);
     add(ApiKeys.CREATE_PARTITIONS, Scope.TOPIC, topics::addPartitions);
-    add(ApiKeys.DELETE_RECORDS, Scope.PARTITION, topics::deleteRecords);
+    add(ApiKeys.DELETE_RECORDS, Scope.PARTITION, new DeleteRecordsRequests(broker)::deleteRecords);
 
     var configs = new AlterConfigsRequests(broker);
     add(

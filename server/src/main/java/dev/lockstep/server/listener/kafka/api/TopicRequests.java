@@ -7,12 +7,7 @@ import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.CreateTopicResponse;
 import dev.lockstep.api.v1.DeleteTopicRequest;
-import dev.lockstep.api.v1.Isolation;
-import dev.lockstep.api.v1.TrimRequest;
-import dev.lockstep.api.v1.TrimResponse;
 import dev.lockstep.server.broker.Broker;
-import dev.lockstep.server.broker.FoundOffset;
-import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.broker.TopologyApi;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
 import dev.lockstep.wire.Limits;
@@ -31,20 +26,13 @@ import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
 import org.apache.kafka.common.message.CreateTopicsResponseData;
 import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicConfigs;
 import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
-import org.apache.kafka.common.message.DeleteRecordsRequestData;
-import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
-import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTopic;
-import org.apache.kafka.common.message.DeleteRecordsResponseData;
-import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsPartitionResult;
-import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsTopicResult;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData.DeleteTopicState;
 import org.apache.kafka.common.message.DeleteTopicsResponseData;
 import org.apache.kafka.common.message.DeleteTopicsResponseData.DeletableTopicResult;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.requests.DeleteRecordsRequest;
 
-/** CreateTopics, DeleteTopics, CreatePartitions and DeleteRecords. */
+/** CreateTopics, DeleteTopics and CreatePartitions. */
 record TopicRequests(Broker broker) {
   private static final int BY_DEFAULT = -1;
 
@@ -259,58 +247,5 @@ record TopicRequests(Broker broker) {
                       .addPartitions(call.session(), request, call.relay(request))
                       .thenAccept(grown -> {});
             });
-  }
-
-  CompletableFuture<DeleteRecordsResponseData> deleteRecords(Call<DeleteRecordsRequestData> call) {
-    var response = new DeleteRecordsResponseData();
-    var parts = new Parts(Scope.PARTITION);
-    for (DeleteRecordsTopic topic : call.request().topics()) {
-      var results = new DeleteRecordsTopicResult().setName(topic.name());
-      response.topics().add(results);
-      for (DeleteRecordsPartition partition : topic.partitions()) {
-        var answer =
-            new DeleteRecordsPartitionResult()
-                .setPartitionIndex(partition.partitionIndex())
-                .setLowWatermark(-1);
-        results.partitions().add(answer);
-        parts.add(
-            () ->
-                trim(call, topic.name(), partition)
-                    .thenAccept(trimmed -> answer.setLowWatermark(trimmed.getStartOffset())),
-            (code, message) -> answer.setErrorCode(code));
-      }
-    }
-    return parts.thenRespond(response);
-  }
-
-  private CompletableFuture<TrimResponse> trim(
-      Call<?> call, String topic, DeleteRecordsPartition asked) {
-    if (asked.offset() < DeleteRecordsRequest.HIGH_WATERMARK) {
-      throw Errors.OFFSET_OUT_OF_RANGE.exception();
-    }
-    CompletableFuture<Long> before =
-        asked.offset() == DeleteRecordsRequest.HIGH_WATERMARK
-            ? broker
-                .fetch()
-                .find(
-                    call.session(),
-                    TopicIds.partition(topic, asked.partitionIndex()),
-                    FoundOffset.Kind.LATEST,
-                    0,
-                    Isolation.ISOLATION_UNCOMMITTED)
-                .thenApply(FoundOffset::offset)
-            : completedFuture(asked.offset());
-    return before.thenCompose(
-        offset ->
-            broker
-                .partitions()
-                .trim(
-                    call.session(),
-                    TrimRequest.newBuilder()
-                        .setTopic(topic)
-                        .setPartition(asked.partitionIndex())
-                        .setBeforeOffset(offset)
-                        .build(),
-                    Relay.none()));
   }
 }
