@@ -150,7 +150,7 @@ final class SaslExchange {
         | NoSuchAlgorithmException e) {
       throw new ApiException(
           REASON_UNAUTHENTICATED,
-          "For SCRAM, give a token's id as the user name and the token as the password. One from release 0.1.0 works only with PLAIN.");
+          "For SCRAM, give a token's id as the user name and the token as the password. Use PLAIN with a token from release 0.1.0, or with librdkafka before 2.6.1.");
     }
   }
 
