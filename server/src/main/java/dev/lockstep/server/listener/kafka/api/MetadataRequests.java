@@ -75,6 +75,10 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
                   .filter(route -> !wantsAll || !route.hasError())
                   .forEach(
                       route -> response.topics().add(describe(route, topology, call, creates)));
+              if (request.includeClusterAuthorizedOperations()) {
+                response.setClusterAuthorizedOperations(
+                    AuthorizedOperations.onCluster(call.session().caller()));
+              }
               return addNodes(response, topology, call.client());
             },
             call.session().quota().threads());
@@ -160,6 +164,10 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
           .add(
               describe(partition, topology, call.client())
                   .setPartitionIndex(topic.partitions().size()));
+    }
+    if (call.request().includeTopicAuthorizedOperations()) {
+      topic.setTopicAuthorizedOperations(
+          AuthorizedOperations.onTopic(call.session().caller(), route.getTopic()));
     }
     return topic.setTopicId(TopicIds.toKafka(route.getTopicId()));
   }

@@ -35,6 +35,9 @@ record OffsetCommitRequests(Broker broker) {
   /** From here on a commit adds the group to the transaction itself (KIP-890). */
   private static final short FIRST_TO_ENLIST = 5;
 
+  /** The one version that has to add the group itself, and can abort if it has not. */
+  private static final short ABORTS_IF_NOT_ADDED = 4;
+
   private static final short FIRST_TO_KNOW_UNKNOWN_GROUP = 9;
 
   /** One partition's offset, and where its error code goes. */
@@ -192,6 +195,8 @@ record OffsetCommitRequests(Broker broker) {
     Errors error = KafkaErrors.of(failure, Scope.GROUP);
     if (error == Errors.POLICY_VIOLATION) {
       return Errors.INVALID_COMMIT_OFFSET_SIZE;
+    } else if (error == Errors.INVALID_TXN_STATE && call.version() == ABORTS_IF_NOT_ADDED) {
+      return Errors.TRANSACTION_ABORTABLE;
     } else if ((error == Errors.STALE_MEMBER_EPOCH && commit.hasTransaction())
         || (error == Errors.GROUP_ID_NOT_FOUND
             && (commit.hasTransaction() || call.version() < FIRST_TO_KNOW_UNKNOWN_GROUP))) {

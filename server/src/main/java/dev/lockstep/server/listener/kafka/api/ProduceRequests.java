@@ -45,6 +45,9 @@ record ProduceRequests(Broker broker) {
   /** From here on a write adds its partition to the transaction itself (KIP-890). */
   private static final short FIRST_TO_ENLIST = 12;
 
+  /** The one version that has to add its partitions itself, and can abort if it has not. */
+  private static final short ABORTS_IF_NOT_ADDED = 11;
+
   private static final int LENGTH_AT = 8;
   private static final int LENGTH_END = 12;
   private static final int MAGIC_AT = 16;
@@ -185,6 +188,9 @@ record ProduceRequests(Broker broker) {
             call.session(),
             Strings.nullToEmpty(call.request().transactionalId()),
             Scope.PRODUCE);
+    if (error == Errors.INVALID_TXN_STATE && call.version() == ABORTS_IF_NOT_ADDED) {
+      error = Errors.TRANSACTION_ABORTABLE;
+    }
     // The message has the topic's name, which a caller that has only its id may not learn.
     boolean hidesName =
         !topicId.equals(Uuid.ZERO_UUID)
