@@ -32,6 +32,8 @@ public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache met
   private static final int MAX_ID_PREFIX = 256;
 
   /**
+   * The state that a join or a sync has waited for.
+   *
    * @param members all of them for the leader's join; only the caller for a sync
    */
   public record Generation(ClassicGroup group, List<ClassicMember> members) {

@@ -58,6 +58,8 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
       Optional<Set<Grant>> owned) {}
 
   /**
+   * What a member is told.
+   *
    * @param assignment absent if the member has it already
    */
   public record Answer(int epoch, Optional<Set<Grant>> assignment) {}

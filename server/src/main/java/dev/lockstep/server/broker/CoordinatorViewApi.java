@@ -32,6 +32,8 @@ import java.util.stream.Stream;
  */
 public record CoordinatorViewApi(Dispatcher calls, Router router, CoordinatorService coordinators) {
   /**
+   * A group of any protocol.
+   *
    * @param classicMembers empty unless the row is of a classic group
    */
   public record Group(GroupRow row, List<ClassicMember> classicMembers) {
@@ -41,6 +43,8 @@ public record CoordinatorViewApi(Dispatcher calls, Router router, CoordinatorSer
   }
 
   /**
+   * A transactional id.
+   *
    * @param startedMs by the wall clock; absent unless a transaction is open
    */
   public record Holder(HolderRow row, OptionalLong startedMs) {}

@@ -48,11 +48,15 @@ public record KafkaOffsetApi(
     CoordinatorService coordinators,
     GroupPositions positions) {
   /**
+   * One partition's offset.
+   *
    * @param offset which may be pending, and then may have no offset
    */
   public record Committed(FetchOffsetsResponse.Offset offset, KafkaOffset kafka) {}
 
   /**
+   * Stores the offsets, all or none.
+   *
    * @param commit its member and offsets, and any transaction with its producer's epoch
    * @param mode how the group's coordinator comes to take part in that transaction
    */

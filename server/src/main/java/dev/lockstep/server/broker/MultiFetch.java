@@ -22,6 +22,8 @@ public record MultiFetch(
   public record Refused(ApiException error) implements Result {}
 
   /**
+   * Records, and where the log stands.
+   *
    * @param page as stored, in either encoding
    * @param term of the partition's leader
    * @param nearer a node in the reader's rack, to be read in place of this one. The page is then

@@ -30,6 +30,8 @@ import java.util.function.Function;
  */
 public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
   /**
+   * A topic with all its settings.
+   *
    * @param chosen the settings that are not left at their defaults
    */
   public record Settings(Topic topic, Set<String> chosen) {}

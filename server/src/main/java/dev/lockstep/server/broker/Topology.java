@@ -27,6 +27,8 @@ public record Topology(
     Optional<String> controller,
     boolean hasQuorum) {
   /**
+   * One node, with the addresses that it last announced.
+   *
    * @param number for protocols that number their nodes
    */
   public record Node(

@@ -81,8 +81,10 @@ final class MissedDeleteMonitor {
                       .computeIfAbsent(each.row().getGroup(), NotePurges.newBuilder()::setGroup)
                       .addPositions(seen));
     }
-    for (var note : notes.cellSet()) {
-      var unused = note.getRowKey().commit(Coordinate.newBuilder().setNotePurges(note.getValue()));
+    for (ActiveCoordinator coordinator : notes.rowKeySet()) {
+      for (NotePurges.Builder note : notes.row(coordinator).values()) {
+        var unused = coordinator.commit(Coordinate.newBuilder().setNotePurges(note));
+      }
     }
   }
 }

@@ -70,6 +70,8 @@ public final class KafkaListener implements AutoCloseable {
   }
 
   /**
+   * Opens one port, until the result is closed.
+   *
    * @param index which of each node's Kafka addresses the clients of this port are told
    */
   public AutoCloseable bind(HostAndPort address, int index) throws IOException {

@@ -3,7 +3,6 @@ package dev.lockstep.server.listener.kafka.api;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import com.google.common.collect.ImmutableSet;
-import com.google.common.collect.Iterables;
 import com.google.common.primitives.Shorts;
 import com.google.re2j.Pattern;
 import com.google.re2j.PatternSyntaxException;
@@ -187,7 +186,7 @@ record TransactionAdminRequests(Broker broker) {
     return found.producers().stream()
         .map(
             producer -> {
-              ProducerRow.Batch last = Iterables.getLast(producer.getWindowList());
+              ProducerRow.Batch last = producer.getWindow(producer.getWindowCount() - 1);
               return new DescribeProducersResponseData.ProducerState()
                   .setProducerId(producer.getProducerId())
                   .setProducerEpoch(producer.getEpoch())
