@@ -32,6 +32,8 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.InvalidRecordException;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
@@ -127,6 +129,23 @@ class KafkaRecordsTest extends OnKafkaCluster {
     }
     assertThat(restored.records("")).isEqualTo(topic.records(""));
     assertThat(linesOf(restored)).isEqualTo(lines);
+  }
+
+  @Test
+  void onlyTheRecordsWithoutAKeyAreBlamedForTheirBatch() {
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    KafkaProducer<String, String> producer =
+        producer("linger.ms", "60000", "compression.type", "lz4");
+    var keyed = producer.send(new ProducerRecord<>(topic.name(), 0, "", "1"));
+    var keyless = producer.send(new ProducerRecord<>(topic.name(), 0, null, "2"));
+    producer.flush();
+
+    assertThatThrownBy(keyed::get).cause().isExactlyInstanceOf(KafkaException.class);
+    assertThatThrownBy(keyless::get)
+        .cause()
+        .isInstanceOf(InvalidRecordException.class)
+        .hasMessageContaining("has no key");
+    assertThat(topic.status().getEndOffset()).isZero();
   }
 
   @Test

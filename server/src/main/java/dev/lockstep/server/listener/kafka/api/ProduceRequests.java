@@ -1,6 +1,7 @@
 package dev.lockstep.server.listener.kafka.api;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static dev.lockstep.api.v1.Reason.REASON_KEY_REQUIRED;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
@@ -27,11 +28,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
@@ -52,6 +55,9 @@ record ProduceRequests(Broker broker) {
   private static final int LENGTH_END = 12;
   private static final int MAGIC_AT = 16;
   private static final int CRC_AT = 17;
+
+  /** Keeps the answer to a small compressed batch small. */
+  private static final int MAX_RECORDS_NAMED = 1000;
 
   private record Part(Uuid topicId, PartitionProduceResponse answer, Write write) {}
 
@@ -87,7 +93,8 @@ record ProduceRequests(Broker broker) {
                     (result, failure) ->
                         failure == null
                             ? part.answer().setBaseOffset(result.baseOffset())
-                            : refuse(call, part.topicId(), part.answer(), failure)));
+                            : refuse(call, part.topicId(), part.answer(), failure)
+                                .setRecordErrors(recordsAtFault(part.write(), failure))));
       }
     }
     return Futures.all(answered).thenApply(all -> acks == 0 ? unlessFailed(response) : response);
@@ -100,6 +107,27 @@ record ProduceRequests(Broker broker) {
       return Collections.nCopies(
           parts.size(), CompletableFuture.failedFuture(refusal.withOutcome(OUTCOME_NOT_WRITTEN)));
     }
+  }
+
+  /**
+   * Lets the producer send the batch's other records again. Empty, which blames them all, if there
+   * are too many to name.
+   */
+  private static List<BatchIndexAndErrorMessage> recordsAtFault(Write write, Throwable failure) {
+    if (!(Futures.cause(failure) instanceof ApiException refusal)
+        || refusal.reason() != REASON_KEY_REQUIRED) {
+      return List.of();
+    }
+    var hasKey = new ArrayList<Boolean>();
+    new KafkaBatch(write.encoded().orElseThrow().getPayload())
+        .forEach((timestampMs, key, value, headers) -> hasKey.add(key != null));
+    if (Collections.frequency(hasKey, false) > MAX_RECORDS_NAMED) {
+      return List.of();
+    }
+    return IntStream.range(0, hasKey.size())
+        .filter(index -> !hasKey.get(index))
+        .mapToObj(index -> new BatchIndexAndErrorMessage().setBatchIndex(index))
+        .toList();
   }
 
   /** Closing the connection is the only way to tell a producer that waits for no answer. */
