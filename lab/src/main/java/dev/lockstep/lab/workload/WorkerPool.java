@@ -66,6 +66,6 @@ public final class WorkerPool implements AutoCloseable {
   @Override
   public void close() {
     threads.shutdownNow();
-    Uninterruptibles.awaitTerminationUninterruptibly(threads, Duration.ofSeconds(2));
+    var unused = Uninterruptibles.awaitTerminationUninterruptibly(threads, Duration.ofSeconds(2));
   }
 }

@@ -271,7 +271,7 @@ class KafkaAdminTest extends OnKafkaCluster {
     KafkaProducer<String, String> producer = producer("transactional.id", "billing");
     producer.initTransactions();
     producer.beginTransaction();
-    producer.send(new ProducerRecord<>(partition.topic(), "first"));
+    var unused = producer.send(new ProducerRecord<>(partition.topic(), "first"));
     producer.commitTransaction();
     producer.beginTransaction();
     producer.send(new ProducerRecord<>(partition.topic(), "second")).get();

@@ -28,7 +28,7 @@ class KafkaClientsTest extends OnKafkaCluster {
   void bothProtocolsReadWhatEitherWrote(String codec) throws Exception {
     String topic = newTopic(1);
     KafkaProducer<String, String> producer = producer("compression.type", codec);
-    producer.send(new ProducerRecord<>(topic, "first"));
+    var unused = producer.send(new ProducerRecord<>(topic, "first"));
     producer.send(new ProducerRecord<>(topic, "second")).get();
     cluster.log("n1").produce(PlainCalls.batch(topic, "native").build());
 
@@ -73,7 +73,7 @@ class KafkaClientsTest extends OnKafkaCluster {
     KafkaProducer<String, String> producer = producer("transactional.id", "copier 1");
     producer.initTransactions();
     producer.beginTransaction();
-    producer.send(new ProducerRecord<>(topic, "committed"));
+    var unused = producer.send(new ProducerRecord<>(topic, "committed"));
     producer.sendOffsetsToTransaction(
         Map.of(partition, new OffsetAndMetadata(7, "kept")), consumer.groupMetadata());
     producer.commitTransaction();
