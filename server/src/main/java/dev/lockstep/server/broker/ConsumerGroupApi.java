@@ -83,7 +83,7 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
               heartbeat.owned().map(Set::size).orElse(0),
               2 * Coordination.MAX_PARTITIONS_PER_GROUP,
               "partitions that a member owns");
-          heartbeat.topics().ifPresent(topics -> topics.forEach(TopicChecks::validName));
+          heartbeat.topics().ifPresent(topics -> topics.forEach(TopicChecks::notInternal));
           return router.atOwnCoordinator(
               "group name",
               member.getGroup(),
@@ -143,8 +143,9 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
       throw new ApiException(
           REASON_OVERLOADED, "The coordinator has just taken over. Send a full heartbeat.");
     }
+    // A malformed name matches no topic, as in Kafka. To refuse it would be fatal for the consumer.
     tracker.subscribe(
-        heartbeat.topics(),
+        heartbeat.topics().map(names -> names.stream().filter(TopicChecks::isWellFormed).toList()),
         heartbeat.regex(),
         known.<List<String>>map(GroupRow.Member::getTopicsList).orElse(List.of()));
     HeartbeatResponse grants =

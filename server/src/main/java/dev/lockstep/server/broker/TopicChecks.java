@@ -19,13 +19,16 @@ final class TopicChecks {
   private TopicChecks() {}
 
   static String validName(String name) {
-    if (notInternal(name).length() > Limits.MAX_TOPIC_NAME_LENGTH
-        || !NAME.matcher(name).matches()) {
+    if (!isWellFormed(notInternal(name))) {
       throw ApiErrors.invalid(
           "%s is not a valid topic name. Use 1 to %s of a-z, A-Z, 0-9, '.', '_' and '-'."
               .formatted(UserText.quote(name), Limits.MAX_TOPIC_NAME_LENGTH));
     }
     return name;
+  }
+
+  static boolean isWellFormed(String name) {
+    return name.length() <= Limits.MAX_TOPIC_NAME_LENGTH && NAME.matcher(name).matches();
   }
 
   static boolean isInternal(String name) {

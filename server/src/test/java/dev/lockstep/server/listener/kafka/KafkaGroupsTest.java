@@ -41,6 +41,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InconsistentGroupProtocolException;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
 import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
@@ -141,6 +143,24 @@ class KafkaGroupsTest extends OnKafkaCluster {
     assertThat(Sets.union(first.owned, second.owned))
         .map(TopicPartition::topic)
         .containsOnly(topic, topic + "-later");
+  }
+
+  @Test
+  void aMalformedNameInASubscriptionOfKip848MatchesNothing() throws Exception {
+    String topic = newTopic(1);
+    RawClient coordinator = connectTo(coordinatorOf(CoordinatorType.GROUP, topic));
+    var join =
+        new ConsumerGroupHeartbeatRequestData()
+            .setGroupId(topic)
+            .setMemberId("a")
+            .setRebalanceTimeoutMs(60_000)
+            .setTopicPartitions(List.of())
+            .setSubscribedTopicNames(List.of("no#such!", topic));
+
+    var answer = coordinator.call(join, 1, ConsumerGroupHeartbeatResponseData.class);
+
+    assertThat(Errors.forCode(answer.errorCode())).isEqualTo(Errors.NONE);
+    assertThat(answer.assignment().topicPartitions()).hasSize(1);
   }
 
   @ParameterizedTest
