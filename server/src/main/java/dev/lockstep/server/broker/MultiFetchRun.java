@@ -78,8 +78,11 @@ final class MultiFetchRun {
     // Without a leader in reach, a follower would keep its reader waiting for good.
     boolean anyRole = isInRack(routing.self(), metadata) && routing.leaderOf(partition).isPresent();
     Replica replica = reader.replica(partition, anyRole);
+    // A client believes only the leader that its offset is out of range.
+    boolean trimmed =
+        position.getOffset() < replica.partitionLog().orElseThrow().head().getStartOffset();
     Optional<String> nearer =
-        anyRole || fetch.rack().isEmpty()
+        anyRole || trimmed || fetch.rack().isEmpty()
             ? Optional.empty()
             : replica.leadership().followersInSync().stream()
                 .filter(member -> isInRack(member, metadata) && routing.isUp(member))

@@ -231,6 +231,11 @@ class KafkaRecordsTest extends OnKafkaCluster {
     assertThat(only(fetch(follower, from(topic, 0))).errorCode())
         .isEqualTo(Errors.NOT_LEADER_OR_FOLLOWER.code());
     assertThat(linesOf(topic, "client.rack", "west")).containsExactly("0 tea=1");
+
+    topic.trim(1);
+    assertThat(only(fetch(leader, fromWest)).errorCode())
+        .as("below the start, which the leader must say itself")
+        .isEqualTo(Errors.OFFSET_OUT_OF_RANGE.code());
   }
 
   @Test
