@@ -269,7 +269,7 @@ class KafkaRecordsTest extends OnKafkaCluster {
   void anOlderProducerRunsManyTransactionsInOneEpoch() throws Exception {
     KeyedTopic topic = KeyedTopic.create(cluster);
     OlderProducer producer = olderProducer(topic, 60_000);
-    assertThat(producer.send(0, "not added")).isEqualTo(Errors.INVALID_TXN_STATE);
+    assertThat(producer.send(0, "not added")).isEqualTo(Errors.TRANSACTION_ABORTABLE);
     assertThat(
             List.of(
                 producer.addPartition(),
@@ -281,7 +281,7 @@ class KafkaRecordsTest extends OnKafkaCluster {
                 producer.commit(),
                 producer.commit()))
         .containsOnly(Errors.NONE);
-    assertThat(producer.send(2, "late")).isEqualTo(Errors.INVALID_TXN_STATE);
+    assertThat(producer.send(2, "late")).isEqualTo(Errors.TRANSACTION_ABORTABLE);
     assertThat(List.of(producer.addPartition(), producer.send(2, "left open")))
         .containsOnly(Errors.NONE);
 

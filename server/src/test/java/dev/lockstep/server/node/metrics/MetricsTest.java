@@ -167,8 +167,9 @@ class MetricsTest extends OnThreeNodes {
 
   @Test
   void everyMetricAndLabelValueThatARuleNamesIsExported() throws IOException {
+    awaitSeriesOfAGroup();
     String rules = Files.readString(RULES);
-    Set<String> series = scrape(cluster, "n1").keySet();
+    Set<String> series = totals().keySet();
     var selected = new ArrayList<String>();
     for (MatchResult selector :
         Pattern.compile("(\\w+\\{\\w+=)~\"(.*?)\"").matcher(rules).results().toList()) {
@@ -182,17 +183,7 @@ class MetricsTest extends OnThreeNodes {
 
   @Test
   void theManualListsEveryMetricAndAlertAndNoOther() throws IOException {
-    var offset = CommitOffsetsRequest.newBuilder().setGroup("billing");
-    var created =
-        cluster.admin("n1").createTopic(CreateTopicRequest.newBuilder().setName("billed").build());
-    offset
-        .addOffsetsBuilder()
-        .getPositionBuilder()
-        .setTopic("billed")
-        .setTopicId(created.getTopic().getId())
-        .setOffset(0);
-    GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
-    eventually().until(() -> totals().containsKey("lockstep_group_lag{group=billing}"));
+    awaitSeriesOfAGroup();
     String manual = Files.readString(Path.of("../docs/monitoring.md"));
     String exported =
         (totals().keySet() + " " + seriesOfTls()).replaceAll("_(bucket|count|sum)\\b", "");
@@ -203,6 +194,24 @@ class MetricsTest extends OnThreeNodes {
     assertThat(matches(alert, manual))
         .isNotEmpty()
         .isEqualTo(matches(alert, Files.readString(RULES)));
+  }
+
+  /** They are exported only while there is a group, by its coordinator. */
+  private void awaitSeriesOfAGroup() {
+    var offset = CommitOffsetsRequest.newBuilder().setGroup("billing");
+    var created =
+        cluster
+            .admin("n1")
+            .createTopic(
+                CreateTopicRequest.newBuilder().setName("billed").setRequestId("once").build());
+    offset
+        .addOffsetsBuilder()
+        .getPositionBuilder()
+        .setTopic("billed")
+        .setTopicId(created.getTopic().getId())
+        .setOffset(0);
+    GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
+    eventually().until(() -> totals().containsKey("lockstep_group_lag{group=billing}"));
   }
 
   /** The line that a node exports only if it has a certificate. */
