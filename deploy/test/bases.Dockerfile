@@ -11,3 +11,7 @@ ENV PATH=/opt/jdk/bin:$PATH
 # Holds a pod's namespaces.
 FROM base AS pause
 ENTRYPOINT ["sleep", "infinity"]
+
+FROM scratch AS kcat
+COPY kcat/ /
+ENV PATH=/usr/bin:/bin

@@ -23,7 +23,8 @@ build_images() {
   printf '[network]\nnetwork_config_dir = "/run/buildah-networks"\n' >"$WORK/containers.conf"
 
   cp -a "$TOOLS/base" "$WORK/bases/base"
-  rm -r "$WORK/bases/base/usr/share"
+  cp -a "$TOOLS/kcat" "$WORK/bases/kcat"
+  rm -r "$WORK"/bases/{base,kcat}/usr/share
   install -d -m 1777 "$WORK/bases/base/tmp"
   # Debian's JDK links to files in /etc, and to sources that may not be installed.
   jdk=$(dirname -- "$(dirname -- "$(realpath "$(command -v java)")")")
@@ -33,9 +34,11 @@ build_images() {
   build base:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target base
   build jdk:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target jdk
   build pause:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target pause
+  build kcat:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target kcat
   build lockstep:1 "$1/Dockerfile" "$WORK/context" \
     --build-arg BASE_IMAGE=localhost/base:1 --build-arg JDK_IMAGE=localhost/jdk:1
   export_image pause:1
+  export_image kcat:1
   export_image lockstep:1
   say "The image is $(du -m "$WORK/images/lockstep.tar" | cut -f 1) MiB, unpacked"
 }

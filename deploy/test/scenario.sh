@@ -6,46 +6,14 @@ set -euo pipefail
 here=$(dirname -- "$0")
 . "$here/common.sh"
 . "$here/observe.sh"
+. "$here/chart.sh"
 . "$here/producer.sh"
+. "$here/kafka.sh"
 
-chart=$here/../helm/lockstep
 partitions=8
-
-upgrade() {
-  logged helm helm upgrade lockstep "$chart" --reuse-values "$@"
-}
-
-# replace_pod NAME: the StatefulSet's counts lag, so this waits for the new pod itself.
-replace_pod() {
-  logged kubectl kubectl delete pod "$1" --timeout "${timeout_s}s"
-  await "$timeout_s" "a new $1" kubectl wait --for condition=Ready --timeout 5s "pod/$1"
-  await_whole 3
-}
-
-# The first administrator, made as the manual says.
-admit_operator() {
-  kubectl exec lockstep-0 -- cat /etc/lockstep/tls/ca.crt >ca.crt
-  logged lockstep kubectl exec lockstep-0 -- lockstep access grant operator admin --cluster
-  kubectl exec lockstep-0 -- lockstep token create operator >operator.token
-  logged kubectl kubectl create secret generic operator --from-file ca.crt --from-file token=operator.token
-}
 
 certificate() {
   field secret/lockstep-tls '.data.tls\.crt'
-}
-
-install_chart() {
-  say 'Installing the chart in a namespace that enforces restricted pod security'
-  logged kubectl kubectl create namespace lockstep
-  logged kubectl kubectl label namespace lockstep pod-security.kubernetes.io/enforce=restricted
-  logged kubectl kubectl config set-context --current --namespace lockstep
-  await "$timeout_s" 'the service account' kubectl get serviceaccount default
-  logged helm helm install lockstep "$chart" --values "$here/values.yaml"
-  await "$timeout_s" '3 ready pods' pods_are_ready 3
-  admit_operator
-  logged kubectl kubectl apply -f "$here/client.yaml"
-  await_whole 3
-  logged lockstep lockstep topic create "$topic" --partitions "$partitions"
 }
 
 # scrape POD [CURL-OPTION...]: goes where the PodMonitor would send Prometheus.
@@ -129,17 +97,8 @@ check_log() {
   say "$(acknowledged) records acknowledged without an error, each stored once; $((3 * partitions)) replicas sound"
 }
 
-# The test stands in for a cloud's load balancers and DNS. This client cannot resolve pods' names.
+# This client cannot resolve pods' names.
 read_from_outside() {
-  local i
-  say 'Opening the cluster to a client outside it'
-  for i in 0 1 2; do echo "10.96.1.1$i lockstep-$i.outside.test"; done | tee outside.hosts >client.hosts
-  upgrade --set external.domain=outside.test
-  for i in 0 1 2; do
-    logged kubectl kubectl patch "service/lockstep-$i" --subresource status \
-      --patch "{\"status\": {\"loadBalancer\": {\"ingress\": [{\"ip\": \"10.96.1.1$i\"}]}}}"
-  done
-  await_whole 3
   mkdir release
   tar -xf context/lockstep-release.tar.gz -C release --strip-components 1
   export LOCKSTEP_SERVERS=lockstep-0.outside.test:9401 LOCKSTEP_JAVA_OPTS=-Djdk.net.hosts.file=client.hosts
@@ -148,7 +107,8 @@ read_from_outside() {
   seq 1000 | sed 's/.*/&=outside/' | logged lockstep release/bin/lockstep produce "$topic" --key-separator =
 }
 
-install_chart
+install_chart --values "$here/values.yaml"
+logged lockstep lockstep topic create "$topic" --partitions "$partitions"
 inspect_pod
 start_producer
 for step in delete_pod roll_upgrade lose_volume grow shrink; do
@@ -156,5 +116,7 @@ for step in delete_pod roll_upgrade lose_volume grow shrink; do
   await_records 200
 done
 check_log
+open_to_outside
 read_from_outside
+check_kafka
 say 'Passed'

@@ -17,6 +17,9 @@ base_packages=(
   libacl1 libattr1 libc6 libgcc-s1 libgmp10 libpcre2-8-0 libselinux1 libstdc++6 libtinfo6 zlib1g
 )
 
+# Kafka's client, and what it needs beyond the base.
+kcat_packages=(kcat liblz4-1 librdkafka1 libsasl2-2 libssl3 libyajl2 libzstd1)
+
 # unpack_debian DIRECTORY PACKAGE...
 unpack_debian() {
   local directory=$1 downloads package
@@ -29,7 +32,7 @@ unpack_debian() {
 }
 
 install_tools() {
-  local wanted="${conda_packages[*]} ${runtime_packages[*]} ${base_packages[*]}"
+  local wanted="${conda_packages[*]} ${runtime_packages[*]} ${base_packages[*]} ${kcat_packages[*]}"
   if grep -qsxF "$wanted" "$TOOLS/installed"; then
     return
   fi
@@ -39,6 +42,7 @@ install_tools() {
   logged tools micromamba create -y -q -p "$TOOLS/conda" --override-channels -c conda-forge "${conda_packages[@]}"
   unpack_debian "$TOOLS/debian" "${runtime_packages[@]}"
   unpack_debian "$TOOLS/base" "${base_packages[@]}"
+  unpack_debian "$TOOLS/kcat" "${base_packages[@]}" "${kcat_packages[@]}"
   for name in {iptables,ip6tables}{,-save,-restore}; do
     ln -s xtables-legacy-multi "$TOOLS/debian/usr/sbin/$name"
   done
