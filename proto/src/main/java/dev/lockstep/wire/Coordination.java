@@ -17,7 +17,7 @@ public final class Coordination {
   public static final int MAX_NAME_LENGTH = 512;
   public static final int MAX_GROUPS_PER_COORDINATOR = 1024;
   public static final int MAX_OFFSETS_PER_COORDINATOR = 131_072;
-  public static final int MAX_MEMBERS_PER_GROUP = 256;
+
   public static final int MAX_CLASSIC_MEMBERS = 4096;
 
   /** The subscriptions and assignments of all of a coordinator's classic groups. */
@@ -25,10 +25,23 @@ public final class Coordination {
 
   public static final int MAX_OFFSET_METADATA_BYTES = 4096;
   public static final int MAX_METADATA_BYTES_PER_COORDINATOR = 16 << 20;
-  public static final int MAX_TOPICS_PER_GROUP = 64;
-  public static final int MAX_PARTITIONS_PER_GROUP = 4096;
   public static final int MAX_IDS_PER_COORDINATOR = 8192;
-  public static final int MAX_PARTITIONS_PER_TRANSACTION = 1024;
+
+  /** The most that a group may have at once. */
+  public record GroupLimits(int members, int topics, int partitions) {}
+
+  /** A native member reads all its partitions in one stream, which bounds them. */
+  public static final GroupLimits NATIVE_GROUP = new GroupLimits(256, 64, 4096);
+
+  public static final GroupLimits KIP_848_GROUP = new GroupLimits(2048, 2048, 16_384);
+
+  /** Members with the same topics share a subscription, and so count once. */
+  public static final int MAX_SUBSCRIBED_NAMES_PER_GROUP = 131_072;
+
+  /** It bounds the size of a group's row. */
+  public static final int MAX_TOPICS_READ_PER_GROUP = 4096;
+
+  public static final int MAX_PARTITIONS_PER_TRANSACTION = 16_384;
   public static final int MAX_OPEN_PER_PARTITION = 1024;
 
   /**

@@ -74,7 +74,7 @@ final class BackupReader implements Closeable {
         Instant.ofEpochMilli(closing.getFinishedAtMs()),
         frames.position(),
         List.copyOf(topics.values()),
-        groups.stream().map(GroupEntry::getName).toList(),
+        groups.stream().map(GroupEntry::getName).distinct().toList(),
         closing.getHiddenGroups());
   }
 
@@ -84,7 +84,8 @@ final class BackupReader implements Closeable {
   }
 
   private void checkGroup(GroupEntry group, Map<String, BackupContents.Topic> topics) {
-    if (groups.size() == Coordination.COORDINATORS * Coordination.MAX_GROUPS_PER_COORDINATOR) {
+    // Large groups have several entries, but a coordinator has room for few of those.
+    if (groups.size() == 2 * Coordination.COORDINATORS * Coordination.MAX_GROUPS_PER_COORDINATOR) {
       throw frames.damaged("is one group more than a cluster can have");
     }
     for (Position position : group.getPositionsList()) {

@@ -13,6 +13,8 @@ import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.routing.ClusterClient;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -26,9 +28,9 @@ final class GroupOffsetsBackup {
 
   private final ClusterClient cluster;
   private final CutLease cut;
-  private final ListMultimap<String, Map.Entry<String, Position>> byTopicId =
+  private final ListMultimap<String, Map.Entry<String, GroupOffset>> byTopicId =
       ArrayListMultimap.create();
-  private final SortedMap<String, GroupEntry.Builder> entries = new TreeMap<>();
+  private final SortedMap<String, List<GroupOffset>> copied = new TreeMap<>();
   private int hidden;
 
   GroupOffsetsBackup(ClusterClient cluster, CutLease cut) {
@@ -37,9 +39,11 @@ final class GroupOffsetsBackup {
     for (FetchCutOffsetsResponse page : cut.offsets()) {
       hidden += page.getHiddenGroups();
       for (FetchCutOffsetsResponse.Group group : page.getGroupsList()) {
-        group
-            .getPositionsList()
-            .forEach(at -> byTopicId.put(at.getTopicId(), Map.entry(group.getName(), at)));
+        GroupOffset.zip(group.getPositionsList(), group.getMetadataList())
+            .forEach(
+                offset ->
+                    byTopicId.put(
+                        offset.position().getTopicId(), Map.entry(group.getName(), offset)));
       }
     }
   }
@@ -51,22 +55,24 @@ final class GroupOffsetsBackup {
 
   /** Call while the topic is still held, or a later purge would void cursors for no reason. */
   void noteCopied(Topic topic) {
-    for (Map.Entry<String, Position> offset : byTopicId.removeAll(topic.id())) {
+    for (Map.Entry<String, GroupOffset> offset : byTopicId.removeAll(topic.id())) {
       cut.renewIfDue();
-      Position position = offset.getValue();
+      Position position = offset.getValue().position();
       Position.Builder copy = position.toBuilder().clearTopicId();
-      entries
-          .computeIfAbsent(offset.getKey(), name -> GroupEntry.newBuilder().setName(name))
-          .addPositions(
-              position.hasCursor()
-                  ? copy.setCursor(hasMissedDelete(position) ? VOID : FRESH)
-                  : copy);
+      if (position.hasCursor()) {
+        copy.setCursor(hasMissedDelete(position) ? VOID : FRESH);
+      }
+      copied
+          .computeIfAbsent(offset.getKey(), name -> new ArrayList<>())
+          .add(new GroupOffset(copy.build(), offset.getValue().metadata()));
     }
   }
 
   void write(FrameWriter frames) throws IOException {
-    for (GroupEntry.Builder entry : entries.values()) {
-      frames.write(Entry.newBuilder().setGroup(entry));
+    for (Map.Entry<String, List<GroupOffset>> group : copied.entrySet()) {
+      for (GroupEntry entry : GroupOffset.entriesOf(group.getKey(), group.getValue())) {
+        frames.write(Entry.newBuilder().setGroup(entry));
+      }
     }
   }
 

@@ -1,6 +1,5 @@
 package dev.lockstep.client.backup;
 
-import com.google.common.collect.Lists;
 import dev.lockstep.api.backup.GroupEntry;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.RestoreGrpc;
@@ -8,6 +7,7 @@ import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.routing.ClusterClient;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 
@@ -19,36 +19,41 @@ import java.util.Map;
  */
 record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
 
-  /** Few enough for a request, however long the topics' names. */
-  private static final int POSITIONS_PER_CALL = 1024;
-
   /** Returns the groups that have offsets in the topics. */
   List<String> restore(List<GroupEntry> groups) {
-    var restored = new ArrayList<String>();
+    var restored = new LinkedHashSet<String>();
     for (GroupEntry group : groups) {
-      var positions = new ArrayList<Position>();
-      for (Position position : group.getPositionsList()) {
+      var offsets = new ArrayList<GroupOffset>();
+      for (GroupOffset offset :
+          GroupOffset.zip(group.getPositionsList(), group.getMetadataList())) {
+        Position position = offset.position();
         Topic topic = topics.get(position.getTopic());
         if (topic != null) {
           // The default cursor is that of a reader which has missed nothing of the restored log.
-          positions.add(
-              position.toBuilder()
-                  .setTopic(topic.name())
-                  .setTopicId(topic.id())
-                  .setCursor(position.getCursor())
-                  .build());
+          offsets.add(
+              new GroupOffset(
+                  position.toBuilder()
+                      .setTopic(topic.name())
+                      .setTopicId(topic.id())
+                      .setCursor(position.getCursor())
+                      .build(),
+                  offset.metadata()));
         }
       }
-      Lists.partition(positions, POSITIONS_PER_CALL).forEach(some -> send(group.getName(), some));
-      if (!positions.isEmpty()) {
+      GroupOffset.entriesOf(group.getName(), offsets).forEach(this::send);
+      if (!offsets.isEmpty()) {
         restored.add(group.getName());
       }
     }
     return List.copyOf(restored);
   }
 
-  private void send(String group, List<Position> positions) {
-    var request = RestoreOffsetsRequest.newBuilder().setGroup(group).addAllPositions(positions);
+  private void send(GroupEntry entry) {
+    var request =
+        RestoreOffsetsRequest.newBuilder()
+            .setGroup(entry.getName())
+            .addAllPositions(entry.getPositionsList())
+            .addAllMetadata(entry.getMetadataList());
     cluster.call(RestoreGrpc.getRestoreOffsetsMethod(), request.build());
   }
 }

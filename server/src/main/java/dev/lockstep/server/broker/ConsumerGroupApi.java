@@ -77,11 +77,11 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
           }
           Coordination.checkLimit(
               heartbeat.topics().map(List::size).orElse(0),
-              Coordination.MAX_TOPICS_PER_GROUP,
+              Coordination.KIP_848_GROUP.topics(),
               "topics in a group");
           Coordination.checkLimit(
               heartbeat.owned().map(Set::size).orElse(0),
-              2 * Coordination.MAX_PARTITIONS_PER_GROUP,
+              2 * Coordination.KIP_848_GROUP.partitions(),
               "partitions that a member owns");
           heartbeat.topics().ifPresent(topics -> topics.forEach(TopicChecks::notInternal));
           return router.atOwnCoordinator(
@@ -147,7 +147,7 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
     tracker.subscribe(
         heartbeat.topics().map(names -> names.stream().filter(TopicChecks::isWellFormed).toList()),
         heartbeat.regex(),
-        known.<List<String>>map(GroupRow.Member::getTopicsList).orElse(List.of()));
+        known.map(member -> GroupRows.topicsOf(group, member)).orElse(List.of()));
     HeartbeatResponse grants =
         known.isPresent()
             ? GroupRows.grantsOf(group, sent.getMemberId())

@@ -37,6 +37,10 @@ public record CoordinatorViewApi(Dispatcher calls, Router router, CoordinatorSer
    * @param classicMembers empty unless the row is of a classic group
    */
   public record Group(GroupRow row, List<ClassicMember> classicMembers) {
+    public List<String> topicsOf(GroupRow.Member member) {
+      return GroupRows.topicsOf(row, member);
+    }
+
     public int epochOf(GroupRow.Member member) {
       return GroupRows.epochOf(member);
     }

@@ -5,7 +5,6 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 
 import dev.lockstep.api.v1.FetchCutOffsetsResponse;
-import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.wire.Coordination;
@@ -17,8 +16,8 @@ import java.util.regex.Pattern;
 record CutOffsetPage(int coordinator, int firstRow) {
   private static final Pattern TOKEN = Pattern.compile("(\\d{1,2})/(\\d{1,9})");
 
-  /** The largest group on top of these still fits a message. */
-  private static final int ROWS = 1024;
+  /** Leaves room in a message for the envelopes of the smallest rows. */
+  private static final int PAGE_BYTES = 1 << 20;
 
   static CutOffsetPage of(String token) {
     Matcher parts = TOKEN.matcher(token.isEmpty() ? "0/0" : token);
@@ -32,21 +31,29 @@ record CutOffsetPage(int coordinator, int firstRow) {
   FetchCutOffsetsResponse read(List<OffsetRow> rows, Caller caller) {
     FetchCutOffsetsResponse.Builder page = FetchCutOffsetsResponse.newBuilder();
     int next = firstRow;
-    while (next < rows.size() && next - firstRow < ROWS) {
+    int bytes = 0;
+    while (next < rows.size() && bytes < PAGE_BYTES) {
       var group = FetchCutOffsetsResponse.Group.newBuilder().setName(rows.get(next).getGroup());
-      for (; next < rows.size() && rows.get(next).getGroup().equals(group.getName()); next++) {
-        Position position = rows.get(next).getPosition();
-        if (caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, position.getTopic())) {
-          group.addPositions(position);
+      // A hidden group is passed whole, so that it counts once.
+      boolean hidden = !caller.mayDescribe(RESOURCE_KIND_GROUP, group.getName());
+      for (;
+          next < rows.size()
+              && rows.get(next).getGroup().equals(group.getName())
+              && (hidden || bytes < PAGE_BYTES);
+          next++) {
+        OffsetRow row = rows.get(next);
+        bytes += row.getSerializedSize();
+        if (caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, row.getPosition().getTopic())) {
+          group.addPositions(row.getPosition()).addMetadata(row.getKafka().getMetadata());
         }
       }
       if (group.getPositionsCount() == 0) {
         continue;
       }
-      if (caller.mayDescribe(RESOURCE_KIND_GROUP, group.getName())) {
-        page.addGroups(group);
-      } else {
+      if (hidden) {
         page.setHiddenGroups(page.getHiddenGroups() + 1);
+      } else {
+        page.addGroups(group);
       }
     }
     if (next < rows.size()) {

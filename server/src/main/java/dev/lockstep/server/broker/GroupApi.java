@@ -32,6 +32,7 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.coordinator.Coordinator;
+import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -226,7 +227,7 @@ public record GroupApi(
 
   private static <R> Supplier<R> unknown(String group) {
     return () -> {
-      throw Coordinator.unknownGroup(group);
+      throw GroupRows.unknownGroup(group);
     };
   }
 }

@@ -1,8 +1,10 @@
 package dev.lockstep.server.broker;
 
+import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.TopicShape;
@@ -27,9 +29,11 @@ final class GroupRequests {
       throw ApiErrors.invalid("Give at least one topic to read.");
     }
     Coordination.checkLimit(
-        request.getTopicsCount(), Coordination.MAX_TOPICS_PER_GROUP, "topics in a group");
+        request.getTopicsCount(), Coordination.NATIVE_GROUP.topics(), "topics in a group");
     Coordination.checkLimit(
-        request.getReleasedCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+        request.getReleasedCount(),
+        Coordination.NATIVE_GROUP.partitions(),
+        "partitions in a group");
     return ReplicatedFields.of(request)
         .clearTopics()
         .addAllTopics(new TreeSet<>(request.getTopicsList()))
@@ -60,8 +64,12 @@ final class GroupRequests {
     if (request.hasTransaction() || !request.getMemberId().isEmpty()) {
       Coordination.checkName("member id", request.getMemberId());
     }
+    // A reset may be of a group of Kafka's clients.
     Coordination.checkLimit(
-        request.getOffsetsCount(), Coordination.MAX_PARTITIONS_PER_GROUP, "partitions in a group");
+        request.getOffsetsCount(),
+        (request.getMemberId().isEmpty() ? Coordination.KIP_848_GROUP : Coordination.NATIVE_GROUP)
+            .partitions(),
+        "partitions in a group");
     var named = new HashSet<List<Object>>();
     for (CommitOffsetsRequest.Offset offset : request.getOffsetsList()) {
       Position position = offset.getPosition();
@@ -76,6 +84,19 @@ final class GroupRequests {
       throw ApiErrors.invalid("Give at least one offset.");
     }
     return ReplicatedFields.of(request);
+  }
+
+  static void checkMetadata(RestoreOffsetsRequest request) {
+    if (request.getMetadataCount() != 0
+        && request.getMetadataCount() != request.getPositionsCount()) {
+      throw ApiErrors.invalid("Give metadata for each position, or for none.");
+    }
+    for (ByteString metadata : request.getMetadataList().asByteStringList()) {
+      ApiErrors.checkLimit(
+          "The size of an offset's metadata",
+          metadata.size(),
+          Coordination.MAX_OFFSET_METADATA_BYTES);
+    }
   }
 
   /** Throws unless every partition exists, in a user's topic. */

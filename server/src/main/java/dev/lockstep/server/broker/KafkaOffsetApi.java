@@ -81,7 +81,13 @@ public record KafkaOffsetApi(
                         router.atOwnCoordinator(
                             "group name",
                             group,
-                            (at, coordinator) -> store(placed, mode, at, coordinator))));
+                            (at, coordinator) ->
+                                coordinators
+                                    .missedDeletes()
+                                    .checked(
+                                        coordinator,
+                                        placed.build(),
+                                        () -> store(placed, mode, at, coordinator)))));
   }
 
   private static KafkaCommit.Builder placed(KafkaCommit commit, ClusterMetadata metadata) {
@@ -215,7 +221,7 @@ public record KafkaOffsetApi(
                               var unused =
                                   state
                                       .group(group)
-                                      .orElseThrow(() -> Coordinator.unknownGroup(group));
+                                      .orElseThrow(() -> GroupRows.unknownGroup(group));
                               ClusterMetadata metadata = metadataCache.current();
                               delete
                                   .getPartitionsBuilderList()
@@ -231,11 +237,10 @@ public record KafkaOffsetApi(
 
   private static Set<String> stillRead(Coordinator state, DeleteOffsets.Builder delete) {
     GroupRow row = state.rowOf(delete.getGroup());
+    Set<String> readByClassic = state.readClassic(table -> table.topicsOf(row.getName()));
     return delete.getPartitionsList().stream()
         .filter(
-            at ->
-                GroupRows.reads(row, at.getTopicId())
-                    || state.readClassic(table -> table.reads(row.getName(), at.getTopic())))
+            at -> GroupRows.reads(row, at.getTopicId()) || readByClassic.contains(at.getTopic()))
         .map(Position::getTopic)
         .collect(Collectors.toSet());
   }

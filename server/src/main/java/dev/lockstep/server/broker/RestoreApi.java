@@ -92,24 +92,30 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
               .getPositionsList()
               .forEach(position -> offsets.addOffsetsBuilder().setPosition(position));
           CommitOffsetsRequest commit = GroupRequests.checked(offsets.build());
+          GroupRequests.checkMetadata(request);
           return cluster
               .metadataCache()
               .lookUp(metadata -> GroupRequests.placed(commit, metadata))
               .thenCompose(
                   placed ->
                       router.atCoordinator(
-                          group, relay, (at, coordinator) -> commit(commit, coordinator)));
+                          group,
+                          relay,
+                          (at, coordinator) ->
+                              commit(commit, request.getMetadataList(), coordinator)));
         });
   }
 
   private CompletableFuture<RestoreOffsetsResponse> commit(
-      CommitOffsetsRequest offsets, ActiveCoordinator coordinator) {
+      CommitOffsetsRequest offsets, List<String> metadata, ActiveCoordinator coordinator) {
     return cluster
         .metadataCache()
         .catchUp()
         .thenCompose(
             current ->
-                coordinator.commit(Coordinate.newBuilder().setRestoreOffsets(restoring(offsets))))
+                coordinator.commit(
+                    Coordinate.newBuilder()
+                        .setRestoreOffsets(restoring(offsets).addAllMetadata(metadata))))
         .thenApply(done -> RestoreOffsetsResponse.getDefaultInstance());
   }
 

@@ -1,12 +1,9 @@
 package dev.lockstep.server.coordinator;
 
 import com.google.common.collect.HashBasedTable;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Table;
 import dev.lockstep.api.v1.DescribeGroupResponse;
-import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.GroupSummary;
-import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
@@ -47,6 +44,9 @@ import java.util.stream.Collectors;
 /** Describes consumer groups, with their lag behind the ends of their partitions. */
 public final class ConsumerLag {
   private static final Duration TIMEOUT = Duration.ofSeconds(3);
+
+  /** A thousand members with hundreds of topics each would not fit an answer. */
+  private static final int MAX_LISTED_SUBSCRIPTION_BYTES = 1 << 20;
 
   private final Cluster cluster;
   private final CoordinatorLocator locator;
@@ -154,15 +154,22 @@ public final class ConsumerLag {
     var topics = new GroupTopics(group, cluster.metadata());
     DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder();
     Table<String, Integer, String> owners = HashBasedTable.create();
+    var ids = new HashMap<Long, String>();
+    int room = MAX_LISTED_SUBSCRIPTION_BYTES;
     for (GroupRow.Member member : group.row().getMembersList()) {
-      response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
-      HeartbeatResponse grants = GroupRows.grantsOf(group.row(), member.getId());
-      for (Grant grant : Iterables.concat(grants.getAssignedList(), grants.getRevokedList())) {
-        owners.put(grant.getTopicId(), grant.getPartition(), member.getId());
+      room = addMember(response, member.getId(), GroupRows.topicsOf(group.row(), member), room);
+      ids.put(member.getNumber(), member.getId());
+    }
+    for (GroupRow.Topic topic : group.row().getTopicsList()) {
+      for (int number = 0; number < topic.getSeatsCount(); number++) {
+        owners.put(
+            topic.getShape().getId(),
+            number,
+            ids.getOrDefault(topic.getSeats(number).getOwner(), ""));
       }
     }
     for (ClassicMember member : group.classicMembers()) {
-      response.addMembersBuilder().setMemberId(member.getId()).addAllTopics(member.getTopicsList());
+      room = addMember(response, member.getId(), member.getTopicsList(), room);
       for (ClassicAssignment.Topic assigned : member.getAssignment().getTopicsList()) {
         Optional.ofNullable(topics.metadata().topics().get(assigned.getName()))
             .ifPresent(
@@ -190,6 +197,13 @@ public final class ConsumerLag {
       }
     }
     return response.build();
+  }
+
+  /** Returns the room that is left for the topics of further members. */
+  private static int addMember(
+      DescribeGroupResponse.Builder response, String id, List<String> topics, int room) {
+    DescribeGroupResponse.Member.Builder member = response.addMembersBuilder().setMemberId(id);
+    return room > 0 ? room - member.addAllTopics(topics).build().getSerializedSize() : room;
   }
 
   private static DescribeGroupResponse.Partition.Builder describe(

@@ -43,7 +43,7 @@ public final class CoordinatorService implements AutoCloseable {
     reaper = new HangingTransactionReaper(cluster, enlister);
     lags = new ConsumerLag(cluster, locator, transport.rpc(), pool);
     offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
-    missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags);
+    missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags, pool);
     transactionReports = new TransactionReports(cluster, transport, pool);
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
@@ -57,6 +57,10 @@ public final class CoordinatorService implements AutoCloseable {
 
   public ConsumerLag lags() {
     return lags;
+  }
+
+  public MissedDeleteMonitor missedDeletes() {
+    return missedDeletes;
   }
 
   public CutParticipant cutParticipant() {

@@ -9,6 +9,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -36,13 +37,11 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
 
   /** Those that it has offsets in or reads; without members, also those that it has read. */
   List<TopicRecord> all() {
+    var read = new HashSet<String>();
+    group.classicMembers().forEach(member -> read.addAll(member.getTopicsList()));
     Stream<TopicShape> ofClassic =
         initialShapes()
-            .filter(
-                shape ->
-                    group.classicMembers().isEmpty()
-                        || group.classicMembers().stream()
-                            .anyMatch(member -> member.getTopicsList().contains(shape.getName())));
+            .filter(shape -> group.classicMembers().isEmpty() || read.contains(shape.getName()));
     return topicsOf(group.row().getMembersCount() > 0 ? subscribed() : ofClassic);
   }
 

@@ -11,6 +11,9 @@ import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 
 /** Queries on a consumer group's row. */
@@ -21,6 +24,13 @@ public final class GroupRows {
     return group.getMembersList().stream().filter(member -> member.getId().equals(id)).findFirst();
   }
 
+  /** The names of the topics that the member subscribes to. */
+  public static List<String> topicsOf(GroupRowOrBuilder group, GroupRow.MemberOrBuilder member) {
+    return member.getSubscription() == 0
+        ? member.getTopicsList()
+        : group.getSubscriptions(member.getSubscription() - 1).getTopicsList();
+  }
+
   /** Of any protocol. */
   public static int memberCount(GroupRowOrBuilder group) {
     return group.getMembersCount() + group.getClassic().getMembers();
@@ -29,6 +39,12 @@ public final class GroupRows {
   /** What a member of KIP-848 is told as its epoch. It is positive, and new for each join. */
   public static int epochOf(GroupRow.Member member) {
     return (int) ((member.getNumber() - 1) % Integer.MAX_VALUE) + 1;
+  }
+
+  public static ApiException unknownGroup(String group) {
+    return new ApiException(
+        Reason.REASON_UNKNOWN_GROUP,
+        "There is no group " + UserText.quote(group) + ". Check the name.");
   }
 
   public static ApiException otherProtocol(String group) {
@@ -54,16 +70,19 @@ public final class GroupRows {
   /** Whether applying the heartbeat could change the row. */
   public static boolean isNews(GroupRow group, Attend attend) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
+    var known = new HashMap<String, TopicShape>();
+    group.getTopicsList().forEach(topic -> known.put(topic.getShape().getName(), topic.getShape()));
     return heartbeat.getReleasedCount() > 0
         || member(group, heartbeat.getMemberId())
-            .filter(member -> member.getTopicsList().equals(heartbeat.getTopicsList()))
+            .filter(member -> topicsOf(group, member).equals(heartbeat.getTopicsList()))
             .filter(member -> !member.getReplaceable())
             .isEmpty()
         || attend.getShapesList().stream()
             .anyMatch(
                 shape ->
-                    group.getTopicsList().stream()
-                        .noneMatch(known -> covers(known.getShape(), shape)));
+                    !covers(
+                        known.getOrDefault(shape.getName(), TopicShape.getDefaultInstance()),
+                        shape));
   }
 
   /** Whether the first is the same topic with no fewer partitions, or a later one of that name. */
@@ -78,8 +97,9 @@ public final class GroupRows {
     GroupRow.Member member =
         member(group, memberId).orElseThrow(() -> expelled(group.getName(), memberId));
     HeartbeatResponse.Builder grants = HeartbeatResponse.newBuilder();
+    var subscribed = new HashSet<>(topicsOf(group, member));
     for (GroupRow.Topic topic : group.getTopicsList()) {
-      boolean wanted = isSubscribed(member, topic);
+      boolean wanted = subscribed.contains(topic.getShape().getName());
       for (int partition = 0; partition < topic.getSeatsCount(); partition++) {
         GroupRow.Seat assignment = topic.getSeats(partition);
         if (assignment.getOwner() == member.getNumber()) {
@@ -94,10 +114,6 @@ public final class GroupRows {
       }
     }
     return grants.build();
-  }
-
-  static boolean isSubscribed(GroupRow.Member member, GroupRow.TopicOrBuilder topic) {
-    return member.getTopicsList().contains(topic.getShape().getName());
   }
 
   static boolean owns(GroupRow.TopicOrBuilder topic, long member, Grant grant) {

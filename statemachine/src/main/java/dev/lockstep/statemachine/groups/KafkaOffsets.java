@@ -6,16 +6,21 @@ import dev.lockstep.internal.state.DeleteOffsets;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaCommit;
 import dev.lockstep.internal.state.MemberRef;
-import dev.lockstep.internal.state.NotePurges;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
+import java.util.HashMap;
+import java.util.Set;
 
 /** The offsets of Kafka's clients. They share their rows with native groups, but have no cursor. */
-public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupTable classic) {
+public record KafkaOffsets(
+    OffsetTable offsets,
+    GroupTable groups,
+    ClassicGroupTable classic,
+    InitialShapes initialShapes) {
   /** Throws {@link ApiException} unless the commit can be stored. */
-  public void check(KafkaCommit commit) {
+  public void check(KafkaCommit commit, ApplyContext context) {
     MemberRef member = commit.getMember();
     GroupRow group = groups.get(member.getGroup());
     // A consumer that assigns itself partitions still sends any instance id or member id that it
@@ -37,7 +42,8 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
     }
     offsets.checkRoom(
         group.getName(),
-        commit.getOffsetsList().stream().map(offset -> rowOf(commit, offset).build()));
+        commit.getOffsetsList().stream().map(offset -> rowOf(commit, offset).build()).toList(),
+        context);
   }
 
   /** A member of KIP-848 keeps its epoch, so a delayed commit is told by who owns the partition. */
@@ -48,14 +54,15 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
             .filter(GroupRow.Member::hasKafkaClient)
             .orElseThrow(() -> GroupRows.expelled(group.getName(), sent.getMemberId()));
     boolean stale = sent.getGeneration() != GroupRows.epochOf(member);
+    var topics = new HashMap<String, GroupRow.Topic>();
+    group.getTopicsList().forEach(topic -> topics.put(topic.getShape().getId(), topic));
     for (KafkaCommit.Offset offset : commit.getOffsetsList()) {
       Position at = offset.getPosition();
-      for (GroupRow.Topic topic : group.getTopicsList()) {
-        stale |=
-            topic.getShape().getId().equals(at.getTopicId())
-                && at.getPartition() < topic.getSeatsCount()
-                && topic.getSeats(at.getPartition()).getOwner() != member.getNumber();
-      }
+      GroupRow.Topic topic =
+          topics.getOrDefault(at.getTopicId(), GroupRow.Topic.getDefaultInstance());
+      stale |=
+          at.getPartition() < topic.getSeatsCount()
+              && topic.getSeats(at.getPartition()).getOwner() != member.getNumber();
     }
     if (stale) {
       throw new ApiException(
@@ -72,10 +79,9 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
   public void noteTopics(KafkaCommit commit, ApplyContext context) {
     GroupRow before = groups.get(commit.getMember().getGroup());
     GroupRow.Builder group = before.toBuilder();
-    groups.noteInitialShapes(group, commit.getShapesList(), context);
+    boolean changed = initialShapes.note(group, commit.getShapesList(), context);
     // A large row is not rewritten for each commit, but one without members must not seem idle.
-    if (GroupRows.memberCount(before) == 0
-        || !group.getInitialShapesList().equals(before.getInitialShapesList())) {
+    if (GroupRows.memberCount(before) == 0 || changed) {
       groups.put(group, context);
     }
   }
@@ -85,20 +91,9 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
     for (KafkaCommit.Offset offset : commit.getOffsetsList()) {
       OffsetRow.Builder row =
           rowOf(commit, offset).setGrant(context.index()).setUsedMs(context.timeMs());
-      Position at = offset.getPosition();
       offsets
           .find(row.clone().clearProducerId().build())
-          .filter(
-              earlier ->
-                  earlier.getKafka().hasPurgedEnd()
-                      && earlier.getPosition().getTopicId().equals(at.getTopicId())
-                      && earlier.getPosition().getOffset() <= at.getOffset())
-          .map(OffsetRow::getKafka)
-          .ifPresent(
-              earlier ->
-                  row.getKafkaBuilder()
-                      .setPurgedEnd(earlier.getPurgedEnd())
-                      .setMissedDelete(earlier.getMissedDelete()));
+          .ifPresent(earlier -> MissedDeletes.carryOver(earlier, row));
       offsets.putUnlessOlder(row.build(), context.rows());
     }
   }
@@ -115,40 +110,15 @@ public record KafkaOffsets(OffsetTable offsets, GroupTable groups, ClassicGroupT
    * Those of topics that a member reads stay, and the caller tells which they are from the state.
    */
   public void delete(DeleteOffsets delete, ApplyContext context) {
+    Set<String> read = classic.topicsOf(delete.getGroup());
     for (Position partition : delete.getPartitionsList()) {
       if (!GroupRows.reads(groups.get(delete.getGroup()), partition.getTopicId())
-          && !classic.reads(delete.getGroup(), partition.getTopic())) {
+          && !read.contains(partition.getTopic())) {
         offsets
             .find(keyOf(delete.getGroup(), partition))
             .ifPresent(row -> offsets.remove(row, context.rows()));
       }
     }
-  }
-
-  public void notePurges(NotePurges note, ApplyContext context) {
-    for (Position seen : note.getPositionsList()) {
-      offsets
-          .find(keyOf(note.getGroup(), seen))
-          .filter(row -> row.getPosition().getOffset() >= seen.getOffset() && isNews(row, seen))
-          .ifPresent(row -> offsets.putUnlessOlder(noted(row, seen), context.rows()));
-    }
-  }
-
-  /** Whether {@link #notePurges} would change the row. */
-  public static boolean isNews(OffsetRow row, Position seen) {
-    return row.hasKafka() && !noted(row, seen).equals(row);
-  }
-
-  /** At offset 0 it has read nothing that a tombstone could supersede. */
-  private static OffsetRow noted(OffsetRow row, Position seen) {
-    long purgedEnd = seen.getCursor().getCleanedOffset();
-    OffsetRow.Builder noted = row.toBuilder();
-    if (!row.getKafka().hasPurgedEnd() || seen.getOffset() == 0) {
-      noted.getKafkaBuilder().setPurgedEnd(purgedEnd);
-    } else if (purgedEnd > Math.max(seen.getOffset(), row.getKafka().getPurgedEnd())) {
-      noted.getKafkaBuilder().setMissedDelete(true);
-    }
-    return noted.build();
   }
 
   private static OffsetRow keyOf(String group, Position partition) {

@@ -1,8 +1,9 @@
 package dev.lockstep.statemachine.groups;
 
 import com.google.common.collect.HashMultimap;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
-import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.GroupRow;
@@ -22,12 +23,13 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A coordinator's offsets: committed ones, and those pending in a transaction. */
 public final class OffsetTable {
   private static final char OFFSET = 'f';
+
+  private static final int MAX_PARTITIONS_BELOW_V3 = 4096;
 
   private static final Comparator<OffsetRow> OLDEST_FIRST =
       Comparator.comparingLong(OffsetRow::getGrant).thenComparingLong(OffsetRow::getSequence);
@@ -38,6 +40,7 @@ public final class OffsetTable {
   /** The names of the pending ones, by producer. */
   private final SetMultimap<Long, String> pending = HashMultimap.create();
 
+  private final Multiset<String> countByGroup = HashMultiset.create();
   private int metadataBytes;
 
   public OffsetTable(RowCursor rows) {
@@ -52,13 +55,8 @@ public final class OffsetTable {
     return of(group).stream().anyMatch(row -> row.getProducerId() != 0);
   }
 
-  /** Throws {@link ApiException} if the commit would exceed a limit. */
-  public void checkRoom(CommitOffsetsRequest commit) {
-    checkRoom(commit.getGroup(), rowsOf(commit));
-  }
-
-  void checkRoom(String group, Stream<OffsetRow> rows) {
-    List<OffsetRow> all = rows.toList();
+  /** Throws {@link ApiException} if the rows would exceed a limit. */
+  void checkRoom(String group, List<OffsetRow> all, ApplyContext context) {
     int moreMetadata =
         all.stream()
             .mapToInt(row -> metadataBytes(row) - metadataBytes(offsets.get(nameOf(row))))
@@ -77,23 +75,13 @@ public final class OffsetTable {
           "offsets in one coordinator. Delete the groups that are not needed");
       // Each partition may have one committed offset and one pending.
       Coordination.checkLimit(
-          of(group).size() + added,
-          2 * Coordination.MAX_PARTITIONS_PER_GROUP,
+          countByGroup.count(group) + added,
+          2
+              * (context.level() < CommandLevels.V3
+                  ? MAX_PARTITIONS_BELOW_V3
+                  : Coordination.KIP_848_GROUP.partitions()),
           "offsets in a group. Use another group for further topics");
     }
-  }
-
-  public void commit(CommitOffsetsRequest commit, ApplyContext context) {
-    rowsOf(commit)
-        .forEach(
-            row -> {
-              OffsetRow.Builder stamped = row.toBuilder().setUsedMs(context.timeMs());
-              if (commit.getMemberId().isEmpty()) {
-                // Later than any grant so far, and no later than the next.
-                stamped.setGrant(context.index()).clearSequence();
-              }
-              putUnlessOlder(stamped.build(), context.rows());
-            });
   }
 
   public void completeTransaction(Marker marker, RowBatch rows) {
@@ -150,9 +138,21 @@ public final class OffsetTable {
   }
 
   public void remove(OffsetRow row, RowBatch rows) {
-    metadataBytes -= metadataBytes(offsets.remove(nameOf(row)));
+    OffsetRow removed = offsets.remove(nameOf(row));
+    if (removed != null) {
+      countByGroup.remove(row.getGroup());
+    }
+    metadataBytes -= metadataBytes(removed);
     pending.remove(row.getProducerId(), nameOf(row));
     rows.delete(Keys.of(OFFSET, nameOf(row)));
+  }
+
+  /** The group's committed offset in the partition, and any that are pending. */
+  public List<OffsetRow> in(String group, Position partition) {
+    String prefix = escape(group) + ' ' + partition.getTopic() + ' ' + partition.getPartition();
+    return offsets.subMap(prefix + ' ', prefix + '!').values().stream()
+        .filter(row -> row.getPosition().getTopicId().equals(partition.getTopicId()))
+        .toList();
   }
 
   /** The row that has the same group, partition and producer. */
@@ -174,7 +174,11 @@ public final class OffsetTable {
   }
 
   private void remember(OffsetRow row) {
-    metadataBytes += metadataBytes(row) - metadataBytes(offsets.put(nameOf(row), row));
+    OffsetRow replaced = offsets.put(nameOf(row), row);
+    if (replaced == null) {
+      countByGroup.add(row.getGroup());
+    }
+    metadataBytes += metadataBytes(row) - metadataBytes(replaced);
     if (row.getProducerId() != 0) {
       pending.put(row.getProducerId(), nameOf(row));
     }
@@ -182,19 +186,6 @@ public final class OffsetTable {
 
   private static int metadataBytes(@Nullable OffsetRow row) {
     return row == null ? 0 : row.getKafka().getMetadataBytes().size();
-  }
-
-  private static Stream<OffsetRow> rowsOf(CommitOffsetsRequest commit) {
-    return commit.getOffsetsList().stream()
-        .map(
-            offset ->
-                OffsetRow.newBuilder()
-                    .setGroup(commit.getGroup())
-                    .setPosition(offset.getPosition())
-                    .setGrant(offset.getGrant())
-                    .setSequence(commit.getSequence())
-                    .setProducerId(commit.getTransaction().getProducerId())
-                    .build());
   }
 
   /** No name has a control character, so one can stand for the space that ends the name. */

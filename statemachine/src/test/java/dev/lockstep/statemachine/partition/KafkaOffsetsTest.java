@@ -128,6 +128,18 @@ class KafkaOffsetsTest {
     assertThat(hasMissedDelete()).as("it has read nothing").isFalse();
   }
 
+  @Test
+  void aMissedDeleteIsKeptWhenAnOffsetInATransactionReplacesTheOneThatMissedIt() {
+    coordinator.accept(commit(outsider(GROUP), 10));
+    notePurge(10, 0);
+    coordinator.accept(commitInTransaction(0, 30));
+
+    notePurge(10, 20);
+    mark(0, Fate.FATE_COMMITTED);
+
+    assertThat(hasMissedDelete()).isTrue();
+  }
+
   private boolean hasMissedDelete() {
     return rows(GROUP).get(0).getKafka().getMissedDelete();
   }

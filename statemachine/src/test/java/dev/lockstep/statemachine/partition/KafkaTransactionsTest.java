@@ -9,12 +9,16 @@ import static dev.lockstep.internal.state.EnlistMode.KAFKA_ADD;
 import static dev.lockstep.internal.state.EnlistMode.KAFKA_VERIFY;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.Sweep;
+import dev.lockstep.wire.Coordination;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -156,6 +160,25 @@ class KafkaTransactionsTest {
     coordinator.accept(
         Coordinate.newBuilder().setFinish(producer(marker.getProducerId(), marker.getEpoch())));
     return marker;
+  }
+
+  @Test
+  void aTransactionAtTheLimitOfPartitionsEndsInEachAndLeavesNoneToTheNext() {
+    int limit = Coordination.MAX_PARTITIONS_PER_TRANSACTION;
+    coordinator.acceptAll(
+        IntStream.range(0, limit).mapToObj(each -> enlist(FIRST, KAFKA_ADD, each)));
+    coordinator.assertRefuses(enlist(FIRST, KAFKA_ADD, limit), Reason.REASON_TOO_LARGE);
+    coordinator.reload();
+    coordinator.accept(enlist(FIRST, KAFKA_VERIFY, limit - 1));
+
+    coordinator.accept(commit(FIRST, Protocol.OLDER));
+
+    assertThat(Set.copyOf(coordinator.state().endingOf(ID).orElseThrow().getParticipantsList()))
+        .hasSize(limit);
+    finish();
+    coordinator.accept(enlist(FIRST, KAFKA_ADD, 0));
+    coordinator.assertRefuses(
+        enlist(FIRST, KAFKA_VERIFY, limit - 1), REASON_TRANSACTION_OUT_OF_ORDER);
   }
 
   private Transaction next(Coordinate.Builder operation) {

@@ -13,6 +13,7 @@ import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -47,6 +48,13 @@ final class StoredCoordinator implements AutoCloseable {
     return verdict;
   }
 
+  /** In one command, which is quicker. */
+  void acceptAll(Stream<Coordinate.Builder> operations) {
+    List<Operation> all =
+        operations.map(each -> Operation.newBuilder().setCoordinate(each).build()).toList();
+    assertThat(apply(all)).noneMatch(Verdict::hasRefusal);
+  }
+
   void assertRefuses(Coordinate.Builder operation, Reason reason) {
     Set<Object> before = contents();
     assertThat(apply(operation).getRefusal().getReason()).isEqualTo(reason);
@@ -58,13 +66,18 @@ final class StoredCoordinator implements AutoCloseable {
   }
 
   Verdict apply(Operation.Builder operation) {
+    return apply(List.of(operation.build())).get(0);
+  }
+
+  private List<Verdict> apply(List<Operation> operations) {
     Command command =
         Command.newBuilder()
             .setLevel(CommandLevels.V3)
             .setTimeMs(timeMs)
-            .addOperations(operation)
+            .addAllOperations(operations)
             .build();
-    return partition.apply(Commands.encode(command, List.of(ByteString.EMPTY))).get(0);
+    return partition.apply(
+        Commands.encode(command, Collections.nCopies(operations.size(), ByteString.EMPTY)));
   }
 
   /** Goes on with nothing but the rows, in another store. */

@@ -15,18 +15,24 @@ import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.server.KeyedTopic;
+import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.CommitFailedException;
@@ -51,6 +57,7 @@ import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchRespon
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -310,24 +317,77 @@ class KafkaGroupsTest extends OnKafkaCluster {
   }
 
   @Test
-  void theOperatorIsToldOfADeleteThatAGroupHasMissed() {
-    KeyedTopic topic =
-        KeyedTopic.create(cluster, "cleanup.policy", "compact", "delete.retention.ms", "0");
+  void theOperatorIsToldOfTheGroupsThatHaveMissedADeleteAndOfNoOthers() {
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
     topic.put("tea", "1");
-    consumer("group.id", topic.name())
-        .commitSync(Map.of(new TopicPartition(topic.name(), 0), new OffsetAndMetadata(1)));
-    assertThat(describe(topic.name()).getPartitions(0).getMissedDelete()).isFalse();
+    topic.put("tea", null);
+    LongConsumer skipping = committer(topic, "skipping");
+    LongConsumer reading = committer(topic, "reading");
+    skipping.accept(1);
+    reading.accept(1);
+    reading.accept(2);
+    committer(topic, "stopped").accept(1);
 
-    // Only a purge counts that follows the monitor's first look at the group.
-    eventually()
-        .pollInterval(Duration.ofMillis(500))
-        .until(
-            () -> {
-              topic.put("tea", null);
-              topic.compact();
-              topic.compact();
-              return describe(topic.name()).getPartitions(0).getMissedDelete();
-            });
+    topic.alter("delete.retention.ms", "0");
+    topic.compact();
+    topic.compact();
+    skipping.accept(topic.put("jam", "2") + 1);
+    reading.accept(3);
+    committer(topic, "late").accept(3);
+
+    eventually().until(() -> hasMissedDelete("skipping") && hasMissedDelete("stopped"));
+    assertThat(List.of("reading", "late")).noneMatch(KafkaGroupsTest::hasMissedDelete);
+  }
+
+  @Test
+  void aGroupThatBeginsAtTheStartMissesNoDeleteOfARecordThatWasGoneByThen() {
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    topic.put("jam", "1");
+    topic.put("tea", "1");
+    topic.put("tea", null);
+    topic.compact();
+    var partition = new TopicPartition(topic.name(), 0);
+    consumer("group.id", "beginner")
+        .commitSync(Map.of(partition, new OffsetAndMetadata(1, Optional.of(1), "")));
+    committer(topic, "set by a tool").accept(1);
+
+    topic.alter("delete.retention.ms", "0");
+    topic.compact();
+
+    eventually().until(() -> hasMissedDelete("set by a tool"));
+    committer(topic, "beginner").accept(3);
+    assertThat(hasMissedDelete("beginner")).isFalse();
+  }
+
+  private LongConsumer committer(KeyedTopic topic, String group) {
+    KafkaConsumer<String, String> consumer = consumer("group.id", group);
+    return offset ->
+        consumer.commitSync(
+            Map.of(new TopicPartition(topic.name(), 0), new OffsetAndMetadata(offset)));
+  }
+
+  private static boolean hasMissedDelete(String group) {
+    return describe(group).getPartitions(0).getMissedDelete();
+  }
+
+  @Test
+  void theMetadataOfAnOffsetComesBackFromABackup(@TempDir Path directory) throws IOException {
+    String topic = newTopic(2);
+    var offsets =
+        Map.of(
+            new TopicPartition(topic, 0), new OffsetAndMetadata(0),
+            new TopicPartition(topic, 1), new OffsetAndMetadata(0, "stream time \u591c"));
+    consumer("group.id", topic).commitSync(offsets);
+    Path file = directory.resolve("backup");
+
+    try (Lockstep lockstep =
+        Lockstep.builder().servers(cluster.servers()).timeout(LocalCluster.PATIENCE).build()) {
+      lockstep.backups().write(file, Set.of(topic), (stage, done, total) -> {});
+      lockstep.admin().deleteTopic(topic);
+      lockstep.backups().restore(file, RestoreOptions.everything(), (stage, done, total) -> {});
+    }
+
+    assertThat(consumer("group.id", topic).committed(offsets.keySet())).isEqualTo(offsets);
   }
 
   private String groupAt(String node) throws Exception {

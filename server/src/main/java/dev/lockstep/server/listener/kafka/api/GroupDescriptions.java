@@ -98,7 +98,7 @@ final class GroupDescriptions {
                   .setClientId(client.getClientId())
                   .setClientHost(hostOf(client))
                   .setMemberType((byte) 1)
-                  .setSubscribedTopicNames(member.getTopicsList())
+                  .setSubscribedTopicNames(group.topicsOf(member))
                   .setAssignment(
                       partitionsWhere(row, seat -> seat.getOwner() == member.getNumber()))
                   .setTargetAssignment(
