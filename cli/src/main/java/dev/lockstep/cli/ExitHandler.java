@@ -1,10 +1,13 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.OutputClosedException;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.errors.Reason;
+import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
@@ -15,20 +18,29 @@ import picocli.CommandLine.UnmatchedArgumentException;
 record ExitHandler(Terminal terminal) {
   int reportWrongUsage(ParameterException wrong, String[] arguments) {
     String message = String.valueOf(wrong.getMessage());
-    if (wrong instanceof UnmatchedArgumentException unknown
-        && !unknown.getSuggestions().isEmpty()) {
-      message += ". Did you mean " + String.join(" or ", unknown.getSuggestions()) + "?";
+    List<String> hints = List.of();
+    if (wrong instanceof UnmatchedArgumentException unknown) {
+      hints =
+          KafkaHints.forOptions(unknown.getUnmatched(), wrong.getCommandLine().getCommandSpec());
+      if (hints.isEmpty() && !unknown.getSuggestions().isEmpty()) {
+        message += ". Did you mean " + String.join(" or ", unknown.getSuggestions()) + "?";
+      }
     }
-    return wrongUsage(message, wrong.getCommandLine());
+    return wrongUsage(message, hints, wrong.getCommandLine());
   }
 
   int report(Exception failure, CommandLine command, ParseResult parsed) {
     if (failure instanceof OutputClosedException) {
       return ExitCode.OK;
     } else if (failure instanceof UsageException) {
-      return wrongUsage(String.valueOf(failure.getMessage()), command);
+      return wrongUsage(String.valueOf(failure.getMessage()), List.of(), command);
     } else if (failure instanceof CommandFailure || failure instanceof LockstepException) {
       terminal.error(String.valueOf(failure.getMessage()));
+      if (failure instanceof LockstepException refusal
+          && refusal.reason() == Reason.NODE_UNAVAILABLE
+          && command.getCommand() instanceof ClientCommand client) {
+        KafkaHints.forServers(client.serverAddresses()).ifPresent(terminal::note);
+      }
     } else if (terminal.environment().containsKey("LOCKSTEP_DEBUG")) {
       failure.printStackTrace(command.getErr());
     } else {
@@ -37,8 +49,9 @@ record ExitHandler(Terminal terminal) {
     return ExitCode.SOFTWARE;
   }
 
-  private int wrongUsage(String message, CommandLine command) {
+  private int wrongUsage(String message, List<String> hints, CommandLine command) {
     terminal.error(message);
+    hints.forEach(terminal::note);
     terminal.note("Run '" + command.getCommandSpec().qualifiedName() + " --help' for usage.");
     return ExitCode.USAGE;
   }

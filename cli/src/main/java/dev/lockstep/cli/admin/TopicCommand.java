@@ -131,10 +131,13 @@ public final class TopicCommand extends CommandGroup {
               ? admin.alterTopic(name, given, Set.copyOf(reset))
               : admin.alterTopic(name, given, Set.copyOf(reset), replicas);
       if (replicas != null) {
-        terminal().note("Follow the replicas with: lockstep topic describe " + name);
+        terminal()
+            .note(
+                "Replicas are added or removed in the background. Follow them with: lockstep topic describe "
+                    + name);
       }
       TopicSettings.notesOn(topic.settings()).forEach(terminal()::note);
-      return settings ? TopicReports.altered(topic) : TopicReports.resized(topic);
+      return TopicReports.altered(topic, settings, replicas != null);
     }
   }
 

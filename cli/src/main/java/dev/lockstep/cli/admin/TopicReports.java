@@ -22,8 +22,20 @@ final class TopicReports {
     return new Report(json(topic), "Topic " + topic.name() + " has " + shape(topic) + ".");
   }
 
-  static Report altered(Topic topic) {
-    return new Report(json(topic), settings(topic).toString());
+  static Report altered(Topic topic, boolean withSettings, boolean withReplicas) {
+    var sections = new StringJoiner("\n\n");
+    if (withSettings) {
+      sections.add(settings(topic).toString());
+    }
+    if (withReplicas) {
+      sections.add(
+          "Topic "
+              + topic.name()
+              + " will have "
+              + count(topic.replicas(), "replica")
+              + " of each partition.");
+    }
+    return new Report(json(topic), sections.toString());
   }
 
   static Report list(List<Topic> topics) {

@@ -2,9 +2,10 @@ package dev.lockstep.cli.format;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.google.common.base.Utf8;
 import com.google.common.primitives.Bytes;
@@ -12,6 +13,7 @@ import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.client.records.Header;
 import dev.lockstep.wire.Limits;
+import dev.lockstep.wire.UserText;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -45,11 +47,23 @@ public final class JsonLines implements RecordFormat {
           : Optional.of(new JsonRecordParser(json).parse(topic));
     } catch (JsonEOFException e) {
       throw new BadLineException("Its JSON is unfinished. Put each record on one line.");
-    } catch (JsonProcessingException e) {
-      throw new BadLineException("It is not valid JSON: " + e.getOriginalMessage() + ".");
+    } catch (JsonParseException e) {
+      throw new BadLineException(explain(e));
+    } catch (StreamConstraintsException e) {
+      throw new BadLineException("A name, a number or a string in it is too long.");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  private static String explain(JsonParseException malformed) {
+    // Jackson has no class for this one.
+    if (malformed.getOriginalMessage().startsWith("Duplicate")) {
+      String field = malformed.getProcessor().getParsingContext().getCurrentName();
+      return "It has the field " + UserText.quote(field) + " twice.";
+    }
+    return "It is not valid JSON near byte %s. To send lines as they are, use --format lines."
+        .formatted(malformed.getLocation().getColumnNr());
   }
 
   @Override

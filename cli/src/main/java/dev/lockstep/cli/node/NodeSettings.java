@@ -96,9 +96,10 @@ final class NodeSettings {
   }
 
   private KafkaConfig kafka() {
-    List<HostAndPort> listen = find(Setting.KAFKA_LISTEN, Addresses::parseList).orElse(List.of());
+    List<HostAndPort> listen =
+        find(Setting.KAFKA_LISTEN, Addresses::parseKafkaList).orElse(List.of());
     List<HostAndPort> advertise =
-        find(Setting.KAFKA_ADVERTISE, Addresses::parseList).orElse(listen);
+        find(Setting.KAFKA_ADVERTISE, Addresses::parseKafkaList).orElse(listen);
     advertise.forEach(address -> checkReachable(Setting.KAFKA_ADVERTISE, address));
     return new KafkaConfig(
         listen, advertise, find(Setting.KAFKA_AUTO_CREATE_TOPICS, Units::bool).orElse(false));

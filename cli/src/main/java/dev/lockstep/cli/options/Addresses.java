@@ -42,6 +42,15 @@ public final class Addresses {
     return Joiner.on(',').join(IntStream.rangeClosed(1, nodes).mapToObj(address).iterator());
   }
 
+  /** Refuses the forms that only Kafka's own listeners have, such as PLAINTEXT://:9092. */
+  public static List<HostAndPort> parseKafkaList(String text) {
+    if (text.contains("://") || text.startsWith(":")) {
+      throw new IllegalArgumentException(
+          "Give HOST:PORT with a host and no listener name, like log1.example.com:9092. Every listener uses TLS if the node does.");
+    }
+    return parseList(text);
+  }
+
   public static List<HostAndPort> parseList(String text) {
     List<String> parts = Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
     return (parts.isEmpty() ? List.of(text) : parts).stream().map(HostPorts::parse).toList();

@@ -39,7 +39,7 @@ public abstract class ClientCommand extends BaseCommand {
     Lockstep.Builder client = Lockstep.builder().timeout(timeout());
     Optional<String> flag = SharedOptions.find(command, "--servers");
     try {
-      client.servers(flag.orElseGet(this::defaultServers));
+      client.servers(serverAddresses());
     } catch (IllegalArgumentException e) {
       throw new UsageException(flag.isPresent() ? "--servers" : VARIABLE, e);
     }
@@ -73,9 +73,9 @@ public abstract class ClientCommand extends BaseCommand {
     return chosen;
   }
 
-  private String defaultServers() {
-    return terminal()
-        .variable(VARIABLE)
+  public String serverAddresses() {
+    return SharedOptions.<String>find(command, "--servers")
+        .or(() -> terminal().variable(VARIABLE))
         .orElseGet(
             () -> Addresses.list(3, node -> Addresses.grpc(Addresses.DEFAULT_BASE_PORT, node)));
   }

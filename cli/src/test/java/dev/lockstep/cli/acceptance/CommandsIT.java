@@ -176,7 +176,7 @@ class CommandsIT {
 
     sandbox.run("topic alter copies --replicas 4").failsWith(1, "the cluster has 3");
     assertThat(sandbox.run("topic alter copies --replicas 1").succeeds().stdout())
-        .isEqualTo("Topic copies has 1 partition, 1 replica.\n");
+        .isEqualTo("Topic copies will have 1 replica of each partition.\n");
 
     Sandbox.await("one replica")
         .until(

@@ -92,7 +92,8 @@ class JsonLinesTest {
           {"vaule": "v"}                         | no field "vaule"
           {"value": {"a": 1}}                    | "value" must be a string
           {"key": 7}                             | "key" must be a string
-          {"value": "a", "value": "b"}           | Duplicate
+          {"value": "a", "value": "b"}           | field "value" twice
+          {key: "k"}                             | not valid JSON near byte
           {"value": "a", "valueBase64": "YQ=="}  | not both
           {"keyBase64": "*"}                     | "keyBase64" is not Base64
           {"value": "\\ud800"}                   | surrogate
@@ -108,6 +109,13 @@ class JsonLinesTest {
     assertThatThrownBy(() -> parse(line))
         .isInstanceOf(BadLineException.class)
         .hasMessageContaining(cause);
+  }
+
+  @Test
+  void aNumberBeyondTheParsersLimitIsABadLine() {
+    assertThatThrownBy(() -> parse("{\"timestamp\": " + "1".repeat(2000) + "}"))
+        .isInstanceOf(BadLineException.class)
+        .hasMessageContaining("too long");
   }
 
   @Test

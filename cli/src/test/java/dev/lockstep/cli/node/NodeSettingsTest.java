@@ -104,6 +104,7 @@ class NodeSettingsTest {
           id = again                | Line 2 of .*id is set a second time.*
           listen = a                | Line 2 of .*"a" is not HOST:PORT.*
           listen = a:70000          | Line 2 of .*not HOST:PORT.*
+          kafka-listen = SSL://a:1  | Line 2 of .*no listener name.*
           seeds = a:1,http://b:2    | Line 2 of .*"http://b:2" is not HOST:PORT.*
           failure-timeout = 5       | Line 2 of .*"5" is not a duration.*
           failure-timeout = 5ms     | Line 2 of .*failure-timeout must be at least.*

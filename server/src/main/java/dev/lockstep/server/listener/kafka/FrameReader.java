@@ -1,5 +1,8 @@
 package dev.lockstep.server.listener.kafka;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import com.google.common.primitives.Ints;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import io.netty.buffer.ByteBuf;
@@ -21,6 +24,9 @@ final class FrameReader {
    * @param budget has been charged its length
    */
   record Frame(ByteBuffer bytes, ByteBudget budget) {}
+
+  /** The type and the major version of the record with which TLS begins. */
+  private static final int TLS_HANDSHAKE = 0x1603;
 
   /** Reading stops while any are left, so these are little more than one read. */
   private final Queue<ByteBuf> unread = new ArrayDeque<>();
@@ -63,9 +69,7 @@ final class FrameReader {
       }
       int size = length.getInt(0);
       if (size < 0 || size > maxBytes) {
-        throw new ProtocolViolation(
-            "A request is %s bytes, and the limit is %s. It may be of another protocol, such as TLS."
-                .formatted(Integer.toUnsignedString(size), maxBytes));
+        throw new ProtocolViolation(explainLength(size, maxBytes));
       }
       if (!budget.hasRoom()) {
         awaited = budget;
@@ -84,6 +88,21 @@ final class FrameReader {
     length.clear();
     frame.bytes().flip();
     return Optional.of(frame);
+  }
+
+  /** The first four bytes of another protocol read as a length beyond any limit. */
+  private static String explainLength(int size, int maxBytes) {
+    if (size >>> Short.SIZE == TLS_HANDSHAKE) {
+      return "It uses TLS, and this node does not: set security.protocol to PLAINTEXT.";
+    }
+    return switch (new String(Ints.toByteArray(size), US_ASCII)) {
+      case "PRI " -> "It speaks gRPC, which this node serves at the address in --listen.";
+      case "GET ", "HEAD", "POST" ->
+          "It speaks HTTP, which this node serves at the address in --http.";
+      default ->
+          "A request is %s bytes, and the limit is %s."
+              .formatted(Integer.toUnsignedString(size), maxBytes);
+    };
   }
 
   private boolean fill(ByteBuffer target) {

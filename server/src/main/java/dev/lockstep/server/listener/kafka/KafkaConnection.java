@@ -6,7 +6,6 @@ import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.ApiException;
@@ -14,11 +13,9 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslHandshakeCompletionEvent;
 import io.netty.util.concurrent.ScheduledFuture;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Optional;
@@ -28,8 +25,6 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One client's connection. Answers leave in the order of their requests. Writes overlap, and any
@@ -37,9 +32,6 @@ import org.slf4j.LoggerFactory;
  * backpressure. Its state is confined to its event loop.
  */
 final class KafkaConnection extends ChannelInboundHandlerAdapter {
-  private static final Logger LOG = LoggerFactory.getLogger(KafkaConnection.class);
-  private static final TokenBucket WARNINGS = new TokenBucket(10, Duration.ofSeconds(10));
-
   private static final int MAX_REQUEST_BYTES = 16 << 20;
   private static final int MAX_WRITES_IN_FLIGHT = 64;
 
@@ -279,16 +271,8 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     if (cause instanceof ApiException refusal) {
       access.countRefusal(refusal.reason());
     }
-    if (!closed && !(cause instanceof IOException) && WARNINGS.tryTake()) {
-      if (cause instanceof ProtocolViolation || cause instanceof ApiException) {
-        LOG.warn("Closed a Kafka connection from {}. {}", client.host(), cause.getMessage());
-      } else if (cause instanceof DecoderException) {
-        LOG.warn(
-            "Closed a Kafka connection from {}. Its TLS failed, or it uses none: set security.protocol to SSL or SASL_SSL.",
-            client.host());
-      } else {
-        LOG.error("A Kafka connection from {} failed", client.host(), cause);
-      }
+    if (!closed) {
+      DisconnectLog.report(client.host(), cause);
     }
     close();
   }

@@ -8,6 +8,7 @@ import com.google.common.collect.ImmutableList;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.TokenRecord;
 import dev.lockstep.server.listener.kafka.api.Client;
+import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Tokens;
@@ -82,6 +83,12 @@ final class SaslExchange {
       mechanism = request.mechanism();
       bare = header.apiVersion() == 0;
       client.forgetCaller();
+    } else if (!hasTls) {
+      // The answer has no room for a message.
+      DisconnectLog.report(
+          client.host(),
+          new ProtocolViolation(
+              "It asks for SASL, which needs TLS: set security.protocol to PLAINTEXT, or give the nodes TLS."));
     }
     var response =
         new SaslHandshakeResponseData()

@@ -24,6 +24,7 @@ import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -230,8 +231,14 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
 
   private static MetadataResponseData addNodes(
       MetadataResponseData response, Topology topology, Client client) {
+    var addresses = new HashSet<HostAndPort>();
     for (Topology.Node node : listed(topology, client)) {
       HostAndPort address = client.addressOf(node).orElseThrow();
+      if (!addresses.add(address) && WARNINGS.tryTake()) {
+        LOG.warn(
+            "Several nodes advertise {}, so Kafka clients cannot reach them all. Give each its own address in kafka-advertise.",
+            address);
+      }
       response
           .brokers()
           .add(
