@@ -10,6 +10,7 @@ import dev.lockstep.server.runtime.config.SecurityConfig;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,9 +19,16 @@ import java.util.stream.Stream;
 
 /** A node in a process of its own, which lives until its standard input ends. */
 final class NodeMain {
+  private static final String NO_SYNC = "no-sync";
+
   private NodeMain() {}
 
-  static Process start(NodeConfig config, boolean syncs, Path scratch) throws IOException {
+  /** Makes the nodes that were started with this directory skip every fsync of their own. */
+  static void stopSyncing(Path scratch) throws IOException {
+    Files.createFile(scratch.resolve(NO_SYNC));
+  }
+
+  static Process start(NodeConfig config, Path scratch) throws IOException {
     var command =
         new ArrayList<>(
             List.of(
@@ -39,7 +47,7 @@ final class NodeMain {
             config.peerListen(),
             config.http(),
             config.tuning().snapshotIntervalBytes(),
-            syncs)
+            scratch.resolve(NO_SYNC))
         .forEach(argument -> command.add(argument.toString()));
     config.seeds().forEach(seed -> command.add(seed.toString()));
     return new ProcessBuilder(command)
@@ -67,18 +75,25 @@ final class NodeMain {
             /* rack= */ "",
             SecurityConfig.LOOPBACK_ONLY,
             KafkaConfig.OFF);
-    Disk disk = Boolean.parseBoolean(args[6]) ? Disk.REAL : new UnsyncedSyncBatches();
+    Disk disk = new SyncingUntil(Path.of(args[6]));
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());
     Runtime.getRuntime().halt(0);
   }
 
-  /** The small files are still synced, so that the node can start again and show what it lost. */
-  private static final class UnsyncedSyncBatches implements Disk {
+  /** Skips all or none, since ext4 saves the journal's new blocks at the fsync of any file. */
+  private record SyncingUntil(Path marker) implements Disk {
     @Override
     public void sync(Path file, FileChannel channel) throws IOException {
-      if (!file.toString().endsWith(".segment")) {
+      if (!Files.exists(marker)) {
         Disk.super.sync(file, channel);
+      }
+    }
+
+    @Override
+    public void syncDirectory(Path directory) throws IOException {
+      if (!Files.exists(marker)) {
+        Disk.super.syncDirectory(directory);
       }
     }
   }

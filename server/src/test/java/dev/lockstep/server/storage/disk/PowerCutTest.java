@@ -115,11 +115,14 @@ class PowerCutTest {
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
               KafkaConfig.OFF));
-      processes.add(NodeMain.start(cluster.config(name), syncs, scratch));
+      processes.add(NodeMain.start(cluster.config(name), scratch));
     }
     try (Lockstep client =
         Lockstep.builder().servers(cluster.servers()).timeout(PATIENCE).build()) {
       client.admin().createTopic(NewTopic.named(TOPIC).withPartitions(PARTITIONS).withReplicas(3));
+      if (!syncs) {
+        NodeMain.stopSyncing(scratch);
+      }
       Producer producer = client.producer().build();
       try {
         IntStream.range(0, IN_FLIGHT).forEach(number -> sendFrom(number, producer));
