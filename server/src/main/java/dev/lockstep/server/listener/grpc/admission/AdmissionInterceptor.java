@@ -85,7 +85,10 @@ public final class AdmissionInterceptor implements AutoCloseable {
   }
 
   private void expireCalls() {
-    open.forEach(call -> call.expireIfPast(deadline));
+    for (AdmittedCall<?, ?> call : open) {
+      call.expireIfPast(deadline);
+      call.chargeIfStalled();
+    }
   }
 
   public NettyServerBuilder configure(NettyServerBuilder server, int maxSockets) {
@@ -181,7 +184,8 @@ public final class AdmissionInterceptor implements AutoCloseable {
             raw, service.getMethodDescriptor(), quota, maxRequestBytes, access::countRefusal);
     CallTracer.current().onStart(() -> start(service, call, headers, session, quota));
     call.beginReading();
-    return quota.threads();
+    open.add(call);
+    return call.runOn(quota.threads());
   }
 
   private <Q, A> ServerCall.Listener<InputStream> start(
@@ -203,7 +207,6 @@ public final class AdmissionInterceptor implements AutoCloseable {
                 known ->
                     call.getMethodDescriptor().getFullMethodName().startsWith("grpc.reflection."))
             .map(known -> access.authorizer().watch(known, Permission.ANY_RULE, call::abort));
-    open.add(call);
     return call.listenerFor(
         listener,
         () -> {

@@ -25,6 +25,7 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
 /**
@@ -53,6 +54,8 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private boolean closed;
   private volatile boolean refused;
   private volatile boolean answered;
+  private volatile boolean waiting;
+  private volatile boolean seenWaiting;
 
   AdmittedCall(
       ServerCall<InputStream, A> raw,
@@ -95,11 +98,43 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
 
   private void chargeWindow() {
     if (!method.getType().clientSendsOneMessage() && !window.chargeIfPaused()) {
-      shed(
-          new ApiException(
-              REASON_OVERLOADED,
-              "The node has paused too many streams, of this caller or of all. Retry."));
+      shed(tooManyPaused());
     }
+  }
+
+  /** gRPC gives a call's executor one task at a time. */
+  Executor runOn(Executor threads) {
+    if (method.getType().clientSendsOneMessage()) {
+      return threads;
+    }
+    return task -> {
+      waiting = true;
+      threads.execute(
+          () -> {
+            waiting = false;
+            seenWaiting = false;
+            window.resumed();
+            task.run();
+          });
+    };
+  }
+
+  /** A stream that has waited for a thread since the last call is as good as paused. */
+  void chargeIfStalled() {
+    boolean stalled = waiting && seenWaiting;
+    seenWaiting = waiting;
+    if (stalled && !window.charge()) {
+      refuse(tooManyPaused());
+      tracer.reset();
+    } else if (stalled && !waiting) {
+      window.resumed();
+    }
+  }
+
+  private static ApiException tooManyPaused() {
+    return new ApiException(
+        REASON_OVERLOADED,
+        "The node has paused too many streams, of this caller or of all. Retry.");
   }
 
   /** A refusal waits behind answers that are not read, and until then the caller can send more. */

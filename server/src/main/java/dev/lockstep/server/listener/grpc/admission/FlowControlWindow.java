@@ -5,7 +5,8 @@ import dev.lockstep.wire.Limits;
 
 /**
  * What a caller may still send on a stream that is paused. gRPC buffers it off the heap and tells
- * nobody, so the whole window is charged for as long as the service asks for no message.
+ * nobody, so the whole window is charged for as long as the service asks for no message, or waits
+ * for a thread.
  */
 final class FlowControlWindow {
   static final int BYTES = Limits.MAX_GRPC_MESSAGE_BYTES;
@@ -30,7 +31,19 @@ final class FlowControlWindow {
 
   /** Returns false if the stream is paused and there is no room for that. */
   synchronized boolean chargeIfPaused() {
-    if (closed || charged || wantedMessages > 0) {
+    return wantedMessages > 0 || charge();
+  }
+
+  /** The stream has got a thread, and goes on if the service has asked for a message. */
+  synchronized void resumed() {
+    if (wantedMessages > 0) {
+      release();
+    }
+  }
+
+  /** Returns false if there is no room. */
+  synchronized boolean charge() {
+    if (closed || charged) {
       return true;
     }
     charged = memory.hasRoom();

@@ -22,9 +22,12 @@ import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.GrpcErrors;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthGrpc;
 import java.io.IOException;
@@ -71,10 +74,7 @@ class AdmissionTest {
 
   @Test
   void requestsThatWaitForTheirCallersThreadsAreCharged() {
-    var released = new CompletableFuture<Void>();
-    for (int i = 0; i < 4 + 2 * Runtime.getRuntime().availableProcessors(); i++) {
-      quota.threads().execute(released::join);
-    }
+    CompletableFuture<Void> released = occupyThreads();
     var request =
         ProduceRequest.newBuilder()
             .setEncoded(
@@ -92,6 +92,34 @@ class AdmissionTest {
 
     await().atMost(PATIENCE).until(Futures.successfulAsList(calls)::isDone);
     await().atMost(PATIENCE).until(quota.memory().requests()::hasRoom);
+  }
+
+  @Test
+  void streamsThatWaitForTheirCallersThreadsAreCharged() {
+    CompletableFuture<Void> released = occupyThreads();
+    try {
+      for (int i = 0; i < 3; i++) {
+        channel
+            .newCall(LogGrpc.getProduceStreamMethod(), CallOptions.DEFAULT)
+            .start(new ClientCall.Listener<>() {}, new Metadata());
+      }
+      await().atMost(PATIENCE).until(() -> refusals.contains(Reason.REASON_OVERLOADED));
+      assertThat(quota.memory().paused().hasRoom()).isFalse();
+    } finally {
+      released.complete(null);
+    }
+
+    channel.shutdownNow();
+    await().atMost(PATIENCE).until(quota.memory().paused()::hasRoom);
+  }
+
+  /** Until the result is completed. */
+  private CompletableFuture<Void> occupyThreads() {
+    var released = new CompletableFuture<Void>();
+    for (int i = 0; i < 4 + 2 * Runtime.getRuntime().availableProcessors(); i++) {
+      quota.threads().execute(released::join);
+    }
+    return released;
   }
 
   @Test
