@@ -26,7 +26,10 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
@@ -58,6 +61,7 @@ public final class KafkaListener implements AutoCloseable {
           new DefaultThreadFactory("kafka-io", /* daemon= */ true),
           NioIoHandler.newFactory());
   private final TokenBucket warnings = new TokenBucket(1, Duration.ofSeconds(30));
+  private final Queue<Channel> accepting = new ConcurrentLinkedQueue<>();
   private volatile @Nullable Serving serving;
 
   public KafkaListener(Optional<NodeTls> tls, AccessControl access, int maxSockets) {
@@ -98,9 +102,10 @@ public final class KafkaListener implements AutoCloseable {
         throw new IOException(bound.cause());
       }
       ports.add(bound.channel());
+      accepting.add(bound.channel());
     }
     LOG.info("Kafka's protocol is served on {}", address);
-    return () -> ports.forEach(port -> port.close().awaitUninterruptibly());
+    return () -> close(ports);
   }
 
   public void serve(Broker broker, Relay.Factory relays, boolean autoCreateTopics) {
@@ -139,6 +144,12 @@ public final class KafkaListener implements AutoCloseable {
 
   @Override
   public void close() {
+    // Or a connection could be accepted for a thread that has ended.
+    close(accepting);
     loops.shutdownGracefully(0, 5, TimeUnit.SECONDS).awaitUninterruptibly();
+  }
+
+  private static void close(Collection<Channel> ports) {
+    ports.stream().filter(Channel::isOpen).forEach(port -> port.close().awaitUninterruptibly());
   }
 }
