@@ -30,7 +30,7 @@ import java.util.concurrent.CompletableFuture;
  * Carries out one {@link MultiFetch} on this node's replicas. Its steps follow each other, on any
  * thread.
  */
-final class MultiFetchRun {
+final class DelayedFetch {
   /** Each reading thread may overshoot the budget by this much. */
   private static final int MAX_BYTES = 8 << 20;
 
@@ -44,9 +44,13 @@ final class MultiFetchRun {
   private volatile boolean urgent;
 
   private record Source(
-      int index, Partition partition, Replica replica, boolean anyRole, Optional<String> nearer) {}
+      int index,
+      Partition partition,
+      Replica replica,
+      boolean anyRole,
+      Optional<String> preferredReplica) {}
 
-  MultiFetchRun(Session session, MultiFetch fetch, PartitionReader reader) {
+  DelayedFetch(Session session, MultiFetch fetch, PartitionReader reader) {
     this.session = session;
     this.fetch = fetch;
     this.reader = reader;
@@ -81,15 +85,15 @@ final class MultiFetchRun {
     // A client believes only the leader that its offset is out of range.
     boolean trimmed =
         position.getOffset() < replica.partitionLog().orElseThrow().head().getStartOffset();
-    Optional<String> nearer =
+    Optional<String> preferredReplica =
         anyRole || trimmed || fetch.rack().isEmpty()
             ? Optional.empty()
             : replica.leadership().followersInSync().stream()
                 .filter(member -> isInRack(member, metadata) && routing.isUp(member))
                 .findFirst()
                 .map(MemberIds::nameOf);
-    urgent |= nearer.isPresent();
-    return new Source(index, partition, replica, anyRole, nearer);
+    urgent |= preferredReplica.isPresent();
+    return new Source(index, partition, replica, anyRole, preferredReplica);
   }
 
   private boolean isInRack(String member, ClusterMetadata metadata) {
@@ -196,7 +200,7 @@ final class MultiFetchRun {
     session.caller().require(RIGHT_READ, RESOURCE_KIND_TOPIC, part.position().getTopic());
     var unused = reader.replica(source.partition(), source.anyRole());
     Page page = null;
-    if (room > 0 && source.nearer().isEmpty() && canAdvance(source)) {
+    if (room > 0 && source.preferredReplica().isEmpty() && canAdvance(source)) {
       var options =
           new ReadOptions(
               Math.max(1, Math.min(room, part.maxBytes())),
@@ -228,7 +232,7 @@ final class MultiFetchRun {
         head.getEndOffset(),
         LogReader.endOffset(head, Isolation.ISOLATION_COMMITTED),
         source.replica().state().progress().getTerm(),
-        source.nearer());
+        source.preferredReplica());
   }
 
   private boolean canAdvance(Source source) {

@@ -150,7 +150,7 @@ public final class FetchApi {
                   "The number of partitions",
                   fetch.parts().size(),
                   Limits.MAX_PARTITIONS_PER_FETCH);
-              return new MultiFetchRun(session, fetch, reader).run(metadataCache.current());
+              return new DelayedFetch(session, fetch, reader).run(metadataCache.current());
             })
         .thenApply(
             results -> {

@@ -26,10 +26,14 @@ public record MultiFetch(
    *
    * @param page as stored, in either encoding
    * @param term of the partition's leader
-   * @param nearer a node in the reader's rack, to be read in place of this one. The page is then
-   *     empty.
+   * @param preferredReplica a node in the reader's rack, to be read in place of this one. The page
+   *     is then empty.
    */
   public record Read(
-      Page page, long highWatermark, long lastStableOffset, long term, Optional<String> nearer)
+      Page page,
+      long highWatermark,
+      long lastStableOffset,
+      long term,
+      Optional<String> preferredReplica)
       implements Result {}
 }

@@ -1,9 +1,9 @@
 package dev.lockstep.server.listener.kafka;
 
 import dev.lockstep.server.listener.kafka.FrameReader.Frame;
-import dev.lockstep.server.listener.kafka.api.Charges;
 import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
+import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.AccessControl;
@@ -48,7 +48,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   /** For a request that is half sent, or an answer that is not read, while its memory is wanted. */
   private static final Duration STALL_TIMEOUT = Duration.ofSeconds(5);
 
-  private record Exchange(boolean isWrite, Charges charges, CompletableFuture<Reply> reply) {}
+  private record Exchange(boolean isWrite, RequestMemory charges, CompletableFuture<Reply> reply) {}
 
   private final Channel channel;
   private final Client client;
@@ -175,7 +175,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
       return false;
     }
     next = null;
-    var charges = new Charges(frame.budget());
+    var charges = new RequestMemory(frame.budget());
     charges.onRelease(() -> frame.budget().release(frame.bytes().capacity()));
     charges.onRelease(quota::closeCall);
     CompletableFuture<Reply> reply =
@@ -211,7 +211,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     }
   }
 
-  private void send(Reply reply, Charges charges) {
+  private void send(Reply reply, RequestMemory charges) {
     if (reply.size() < 0 || hungUp) {
       charges.release();
       return;

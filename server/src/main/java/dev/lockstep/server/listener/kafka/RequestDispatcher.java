@@ -5,9 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.lockstep.server.listener.kafka.api.ApiTable;
 import dev.lockstep.server.listener.kafka.api.BoundedInput;
-import dev.lockstep.server.listener.kafka.api.Charges;
 import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
+import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
     return frame.remaining() >= Short.BYTES && frame.getShort(0) == ApiKeys.PRODUCE.id;
   }
 
-  CompletableFuture<Reply> handle(ByteBuffer frame, Charges charges) {
+  CompletableFuture<Reply> handle(ByteBuffer frame, RequestMemory charges) {
     if (sasl.expectsBareTokens()) {
       return completedFuture(sasl.answerBare(frame));
     }
@@ -69,7 +69,7 @@ record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
     }
   }
 
-  private Decoded decode(ByteBuffer frame, Charges charges) {
+  private Decoded decode(ByteBuffer frame, RequestMemory charges) {
     try {
       ApiKeys key = ApiKeys.forId(frame.getShort(0));
       short version = frame.getShort(Short.BYTES);

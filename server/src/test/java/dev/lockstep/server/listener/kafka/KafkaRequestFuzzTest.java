@@ -15,9 +15,9 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.listener.kafka.api.ApiTable;
-import dev.lockstep.server.listener.kafka.api.Charges;
 import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
+import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Caller;
@@ -126,7 +126,7 @@ class KafkaRequestFuzzTest {
     var client = new Client(new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), 0, broker);
     boolean resizes = input.length >= 2 && RESIZING.contains(ByteBuffer.wrap(input).getShort());
     client.authenticate(new Fuzzer(!resizes));
-    var charges = new Charges(client.quota().memory().requests());
+    var charges = new RequestMemory(client.quota().memory().requests());
     var dispatcher =
         new RequestDispatcher(
             apis, client, new SaslExchange(broker.accessControl(), client, /* hasTls= */ true));

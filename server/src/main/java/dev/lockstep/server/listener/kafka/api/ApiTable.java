@@ -129,7 +129,7 @@ public final class ApiTable {
   /** Empty if the client wants no answer. */
   @SuppressWarnings("unchecked") // The key has chosen both the request's class and its handler.
   public CompletableFuture<Optional<ApiMessage>> answer(
-      RequestHeader header, AbstractRequest request, Client client, Charges charges) {
+      RequestHeader header, AbstractRequest request, Client client, RequestMemory charges) {
     if (request instanceof ApiVersionsRequest asked) {
       return completedFuture(Optional.of(versions.answer(asked, broker.topology()::nodes)));
     }

@@ -11,7 +11,7 @@ record Call<Q>(
     String clientId,
     Client client,
     Session session,
-    Charges charges,
+    RequestMemory charges,
     Relay.Factory relays) {
   /** For a native request that may belong at another node. */
   <R> Relay<R> relay(Message request) {

@@ -105,7 +105,9 @@ record FetchRequests(Broker broker) {
         .setLastStableOffset(read.lastStableOffset())
         .setLogStartOffset(read.page().startOffset())
         .setPreferredReadReplica(
-            read.nearer().map(name -> broker.topology().nodes().numberOf(name)).orElse(-1))
+            read.preferredReplica()
+                .map(name -> broker.topology().nodes().numberOf(name))
+                .orElse(-1))
         .setRecords(
             room <= 0
                 ? FetchedRecords.NONE

@@ -5,13 +5,13 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** What one request holds of its caller's quota until it is answered. */
-public final class Charges {
+public final class RequestMemory {
   private static final int SMALL_BYTES = 16 << 10;
 
   private final ByteBudget requests;
   private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
 
-  public Charges(ByteBudget requests) {
+  public RequestMemory(ByteBudget requests) {
     this.requests = requests;
   }
 
