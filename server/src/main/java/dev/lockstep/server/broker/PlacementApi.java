@@ -84,7 +84,7 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
         });
   }
 
-  /** Returns whether the partition was moving. */
+  /** See {@link Reassignments#cancel}. */
   public CompletableFuture<Boolean> cancel(Session session, Position partition) {
     return calls.write(
         session,

@@ -1,6 +1,7 @@
 package dev.lockstep.server.membership;
 
 import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multiset;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
@@ -9,7 +10,6 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
@@ -25,7 +25,10 @@ import java.util.stream.Stream;
  * them.
  */
 final class MovePlanner {
-  /** In the whole cluster. A node fetches two at a time, and the rest wait their turn there. */
+  /**
+   * In the whole cluster. A node fetches two at a time, and the rest wait their turn there. Repairs
+   * count only each other, so that an operator's many moves cannot hold them up.
+   */
   static final int MAX_MOVES = 8;
 
   /** With one, compaction would rely on a single copy. */
@@ -41,7 +44,8 @@ final class MovePlanner {
 
   private final Multiset<String> leaders = HashMultiset.create();
   private final List<StartMove> planned = new ArrayList<>();
-  private int movesLeft = MAX_MOVES;
+  private int movesUnderWay;
+  private int repairsUnderWay;
 
   /** A partition without a leader cannot move, and must not keep others from it. */
   MovePlanner(
@@ -56,9 +60,10 @@ final class MovePlanner {
             .filter(isUp.and(canReceive).and(this::isActive))
             .toList();
     for (Partition partition : Partition.allOf(metadata)) {
-      count(partition.isMoving() ? partition.placement().getTargetList() : partition.members(), 1);
+      count(destinationOf(partition), 1);
       if (hasLeader.test(partition) && partition.isMoving()) {
-        movesLeft--;
+        movesUnderWay++;
+        repairsUnderWay += needsRepair(partition) ? 1 : 0;
       } else if (hasLeader.test(partition)) {
         movable.add(partition);
       }
@@ -67,24 +72,42 @@ final class MovePlanner {
     movable.sort(Comparator.comparingLong(partition -> partition.placement().getEpoch()));
   }
 
+  static List<String> destinationOf(Partition partition) {
+    return partition.isMoving() ? partition.placement().getTargetList() : partition.members();
+  }
+
+  private boolean needsRepair(Partition partition) {
+    return partition.members().size() != partition.topic().getReplication()
+        || !partition.members().stream().allMatch(this::isActive);
+  }
+
   List<StartMove> plan() {
-    planEach(this::repaired);
+    if (repairsUnderWay >= MAX_MOVES) {
+      return planned;
+    }
+    ListMultimap<Long, String> surplus =
+        new SurplusReplicas(metadata, isUp, receivers::contains, replicas).choose();
+    planEach(repairsUnderWay, partition -> repaired(partition, surplus.get(partition.id())));
+    // What is about to go is no reason to move anything else.
+    surplus.values().forEach(replicas::remove);
     // A node that is away would be made to look underused, or its share would be taken for lost.
     if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
-      planEach(this::spreadOverRacks);
-      planEach(partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ true));
-      planEach(partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ false));
+      planEach(movesUnderWay, this::spreadOverRacks);
+      planEach(
+          movesUnderWay, partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ true));
+      planEach(
+          movesUnderWay, partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ false));
     }
     return planned;
   }
 
-  private void planEach(Function<Partition, Optional<List<String>>> rule) {
-    for (Iterator<Partition> each = movable.iterator(); each.hasNext() && movesLeft > 0; ) {
+  private void planEach(int underWay, Function<Partition, Optional<List<String>>> rule) {
+    for (Iterator<Partition> each = movable.iterator();
+        each.hasNext() && underWay + planned.size() < MAX_MOVES; ) {
       Partition partition = each.next();
       Optional<List<String>> target = rule.apply(partition);
       if (target.isPresent()) {
         each.remove();
-        movesLeft--;
         count(partition.members(), -1);
         count(target.get(), 1);
         var move = StartMove.newBuilder().setPlacement(partition.reference());
@@ -93,7 +116,8 @@ final class MovePlanner {
     }
   }
 
-  private Optional<List<String>> repaired(Partition partition) {
+  /** A replica that it drops is taken from the surplus. */
+  private Optional<List<String>> repaired(Partition partition, List<String> surplus) {
     List<String> members = partition.members();
     int wanted = partition.topic().getReplication();
     for (String member : members) {
@@ -107,6 +131,7 @@ final class MovePlanner {
         if (standing == Standing.GONE
             || (standing == Standing.EVICTED && rest.size() >= MIN_VOTERS_AFTER_EVICTION)
             || (rest.size() >= wanted && (!isUp.test(member) || rest.stream().allMatch(isUp)))) {
+          surplus.remove(member);
           return Optional.of(rest);
         }
       }
@@ -115,21 +140,7 @@ final class MovePlanner {
       return spare(members)
           .map(spare -> Stream.concat(members.stream(), Stream.of(spare)).toList());
     }
-    return members.size() > wanted
-        ? Optional.of(without(members, leastNeeded(members)))
-        : Optional.empty();
-  }
-
-  /** The preferred leader stays where it can, so that leadership remains as even as it was. */
-  private String leastNeeded(List<String> members) {
-    return Collections.max(
-        members,
-        Comparator.comparing((String id) -> !isUp.test(id))
-            .thenComparing(id -> !isActive(id))
-            .thenComparingLong(id -> countInRackOf(id, members))
-            .thenComparing(id -> !receivers.contains(id))
-            .thenComparing(id -> !id.equals(members.get(0)))
-            .thenComparing(replicas::count));
+    return surplus.isEmpty() ? Optional.empty() : Optional.of(without(members, surplus.remove(0)));
   }
 
   /** Whether a move that only adds or only removes a replica has lost its reason. */
@@ -209,6 +220,10 @@ final class MovePlanner {
   }
 
   private long countInRackOf(String member, List<String> among) {
+    return countInRackOf(metadata, member, among);
+  }
+
+  static long countInRackOf(ClusterMetadata metadata, String member, List<String> among) {
     return among.stream().filter(id -> metadata.rackOf(id).equals(metadata.rackOf(member))).count();
   }
 
@@ -221,7 +236,7 @@ final class MovePlanner {
     leaders.setCount(placement.get(0), leaders.count(placement.get(0)) + change);
   }
 
-  private static List<String> without(List<String> members, String leaver) {
+  static List<String> without(List<String> members, String leaver) {
     return members.stream().filter(member -> !member.equals(leaver)).toList();
   }
 

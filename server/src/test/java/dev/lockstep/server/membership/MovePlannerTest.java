@@ -1,18 +1,22 @@
 package dev.lockstep.server.membership;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
@@ -109,6 +113,104 @@ class MovePlannerTest {
     assertThat(isOutdated(3, "abc", "ac")).as("an eviction").isFalse();
   }
 
+  @Test
+  void loweringTheReplicationFactorDropsNothingThatIsCopiedBack() {
+    long seed = Long.getLong("seed", 1);
+    System.out.println("Seed " + seed);
+    var random = new Random(seed);
+    for (int round = 0; round < 200; round++) {
+      members.clear();
+      nodes("abcde".substring(0, random.nextInt(3, 6)));
+      int from = random.nextInt(2, members.size() + 1);
+      TopicRecord.Builder topic = topic(from);
+      for (int left = random.nextInt(1, 25); left > 0; left--) {
+        var shuffled = new ArrayList<>(members.keySet());
+        Collections.shuffle(shuffled, random);
+        topic.addPartitionsBuilder().addAllReplicas(shuffled.subList(0, from));
+      }
+      settle(topic);
+      TopicRecord before = topic.build();
+
+      List<StartMove> moves = settle(topic.setReplication(random.nextInt(1, from)));
+
+      var dropped = new HashSet<String>();
+      for (StartMove move : moves) {
+        int number = move.getPlacement().getPartition();
+        for (String member : before.getPartitions(number).getReplicasList()) {
+          String replica = member + "/" + number;
+          if (move.getTargetList().contains(member)) {
+            assertThat(dropped).as("seed %s, round %s", seed, round).doesNotContain(replica);
+          } else {
+            dropped.add(replica);
+          }
+        }
+      }
+      assertThat(topic.getPartitionsList())
+          .allMatch(placement -> placement.getReplicasCount() == topic.getReplication());
+    }
+  }
+
+  @Test
+  void anOperatorsManyMovesHoldUpNoRepair() {
+    nodes("abcd");
+    away("d", Standing.ABSENT);
+    TopicRecord.Builder topic = topic(2);
+    topic.addPartitionsBuilder().addAllReplicas(ids("ad"));
+    for (int i = 0; i < 2 * MovePlanner.MAX_MOVES; i++) {
+      topic.addPartitionsBuilder().addAllReplicas(ids("ab")).addAllTarget(ids("ac"));
+    }
+
+    assertThat(planner(topic.build()).plan())
+        .flatMap(StartMove::getTargetList)
+        .isEqualTo(ids("ab"));
+  }
+
+  @Test
+  void aReassignmentThatWouldBeUndoneIsFoundWhileManyOthersAreUnderWay() {
+    nodes("ab");
+    TopicRecord.Builder topic = topic(1);
+    topic.addPartitionsBuilder().addAllReplicas(ids("a"));
+    topic.addPartitionsBuilder().addAllReplicas(ids("b")).setEpoch(9);
+    for (int i = 0; i < MovePlanner.MAX_MOVES; i++) {
+      topic.addPartitionsBuilder().addAllReplicas(ids("a")).addAllTarget(ids("b")).setEpoch(9);
+      topic.addPartitionsBuilder().addAllReplicas(ids("b")).addAllTarget(ids("a")).setEpoch(9);
+    }
+    var check = new ReassignmentCheck(metadata(topic.build()), id -> true);
+
+    StartMove move = check.moveOf(new Partition(topic.build(), 0), List.of("b")).orElseThrow();
+
+    assertThat(check.wouldBeUndone(List.of(move))).isTrue();
+  }
+
+  @Test
+  void aPartitionThatStillHasASurplusIsNotReassigned() {
+    nodes("abcd");
+    TopicRecord.Builder topic = topic(1);
+    topic.addPartitionsBuilder().addAllReplicas(ids("abc"));
+    var check = new ReassignmentCheck(metadata(topic.build()), id -> true);
+
+    assertThatThrownBy(() -> check.moveOf(new Partition(topic.build(), 0), List.of("d")))
+        .hasMessageContaining("more replicas");
+  }
+
+  /** Carries out moves until none is planned, and returns them. */
+  private List<StartMove> settle(TopicRecord.Builder topic) {
+    var all = new ArrayList<StartMove>();
+    List<StartMove> moves;
+    do {
+      moves = planner(topic.build()).plan();
+      all.addAll(moves);
+      for (StartMove move : moves) {
+        topic
+            .getPartitionsBuilder(move.getPlacement().getPartition())
+            .clearReplicas()
+            .addAllReplicas(move.getTargetList())
+            .setEpoch(move.getPlacement().getEpoch() + 1);
+      }
+    } while (!moves.isEmpty());
+    return all;
+  }
+
   private void nodes(String names) {
     names.chars().forEach(name -> node(Character.toString(name), ""));
   }
@@ -150,14 +252,16 @@ class MovePlannerTest {
     return word.chars().mapToObj(name -> Character.toString(name) + "@1").toList();
   }
 
+  private ClusterMetadata metadata(TopicRecord topic) {
+    return new ClusterMetadata(
+        ImmutableSortedMap.copyOf(members),
+        ImmutableSet.of(),
+        ImmutableSortedMap.of("t", topic),
+        1);
+  }
+
   private MovePlanner planner(TopicRecord topic) {
-    var metadata =
-        new ClusterMetadata(
-            ImmutableSortedMap.copyOf(members),
-            ImmutableSet.of(),
-            ImmutableSortedMap.of("t", topic),
-            1);
     return new MovePlanner(
-        metadata, id -> !down.contains(id), id -> !full.contains(id), partition -> true);
+        metadata(topic), id -> !down.contains(id), id -> !full.contains(id), partition -> true);
   }
 }

@@ -5,7 +5,10 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
+import com.google.common.collect.MultimapBuilder;
+import com.google.common.collect.Multimaps;
 import com.google.common.collect.Sets;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.server.broker.Broker;
@@ -41,29 +44,31 @@ record ReassignmentRequests(Broker broker) {
             .setErrorMessage(null)
             .setAllowReplicationFactorChange(call.request().allowReplicationFactorChange());
     Topology topology = broker.topology().nodes();
-    var nodes = new HashMap<Position, List<String>>();
+    ListMultimap<Position, ReassignablePartition> asked =
+        MultimapBuilder.linkedHashKeys().arrayListValues(1).build();
     for (ReassignableTopic topic : call.request().topics()) {
       for (ReassignablePartition partition : topic.partitions()) {
-        if (partition.replicas() != null) {
-          namesOf(partition.replicas(), topology)
-              .ifPresent(
-                  names ->
-                      nodes.put(
-                          TopicIds.partition(topic.name(), partition.partitionIndex()), names));
-        }
+        asked.put(TopicIds.partition(topic.name(), partition.partitionIndex()), partition);
       }
     }
+    var nodes = new HashMap<Position, List<String>>();
+    Multimaps.asMap(asked)
+        .forEach(
+            (at, same) -> {
+              if (same.size() == 1 && same.get(0).replicas() != null) {
+                namesOf(same.get(0).replicas(), topology).ifPresent(names -> nodes.put(at, names));
+              }
+            });
     return broker
         .placements()
         .reassign(call.session(), nodes)
         .thenCompose(
             refusals -> {
               var parts = new Parts(Scope.CLUSTER);
-              for (ReassignableTopic topic : call.request().topics()) {
-                var results = new ReassignableTopicResponse().setName(topic.name());
+              for (var topic : Parts.byKey(asked.keySet(), Position::getTopic).entrySet()) {
+                var results = new ReassignableTopicResponse().setName(topic.getKey());
                 response.responses().add(results);
-                for (ReassignablePartition partition : topic.partitions()) {
-                  Position at = TopicIds.partition(topic.name(), partition.partitionIndex());
+                for (Position at : topic.getValue()) {
                   var answer =
                       new ReassignablePartitionResponse()
                           .setPartitionIndex(at.getPartition())
@@ -71,7 +76,7 @@ record ReassignmentRequests(Broker broker) {
                   results.partitions().add(answer);
                   parts.add(
                       () -> {
-                        if (partition.replicas() == null) {
+                        if (Parts.only(asked.get(at)).replicas() == null) {
                           return cancel(call, at);
                         } else if (!nodes.containsKey(at)) {
                           throw Errors.INVALID_REPLICA_ASSIGNMENT.exception(
@@ -102,9 +107,10 @@ record ReassignmentRequests(Broker broker) {
         .placements()
         .cancel(call.session(), partition)
         .thenAccept(
-            wasMoving -> {
-              if (!wasMoving) {
-                throw Errors.NO_REASSIGNMENT_IN_PROGRESS.exception();
+            stopped -> {
+              if (!stopped) {
+                throw Errors.NO_REASSIGNMENT_IN_PROGRESS.exception(
+                    "The partition is not moving, or its replicas had changed already.");
               }
             });
   }
