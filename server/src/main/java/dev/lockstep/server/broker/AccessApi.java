@@ -113,6 +113,14 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         () -> cluster.metadataCache().asCurrentAsPossible().thenApply(current -> list()));
   }
 
+  /** Fails where {@link #listCallers} could be outdated, and leave out a rule that is to go. */
+  public CompletableFuture<ListCallersResponse> listCallersToRevoke(Session session) {
+    return calls.read(
+        session,
+        Permission.onCluster(RIGHT_ADMIN),
+        () -> cluster.metadataCache().catchUp().thenApply(caughtUp -> list()));
+  }
+
   private ListCallersResponse list() {
     AccessList access =
         cluster

@@ -58,6 +58,20 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
                                 settingsOf(metadata.topic(TopicChecks.notInternal(name), "")))));
   }
 
+  /** Fails where {@link #of} could be outdated, and a change would then seem to be needless. */
+  public CompletableFuture<Settings> toAlter(Session session, String name) {
+    return calls.read(
+        session,
+        Permission.onTopic(RIGHT_ADMIN, name),
+        () ->
+            metadataCache
+                .catchUp()
+                .thenApply(
+                    caughtUp ->
+                        settingsOf(
+                            metadataCache.current().topic(TopicChecks.notInternal(name), ""))));
+  }
+
   private static Settings settingsOf(TopicRecord topic) {
     return new Settings(TopicApi.summarize(topic), topic.getSettingsMap().keySet());
   }

@@ -1,8 +1,10 @@
 package dev.lockstep.server.listener.kafka;
 
 import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static java.util.Collections.nCopies;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
@@ -56,17 +58,44 @@ import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.NoReassignmentInProgressException;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.message.AlterConfigsRequestData;
+import org.apache.kafka.common.message.AlterConfigsRequestData.AlterConfigsResource;
+import org.apache.kafka.common.message.AlterConfigsRequestData.AlterableConfig;
+import org.apache.kafka.common.message.AlterConfigsResponseData;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData.ReassignablePartition;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData.ReassignableTopic;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsResponseData;
+import org.apache.kafka.common.message.DeleteAclsRequestData;
+import org.apache.kafka.common.message.DeleteAclsResponseData;
+import org.apache.kafka.common.message.DeleteRecordsRequestData;
+import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
+import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTopic;
+import org.apache.kafka.common.message.DeleteRecordsResponseData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
+import org.apache.kafka.common.message.DescribeConfigsResponseData;
+import org.apache.kafka.common.message.ElectLeadersRequestData;
+import org.apache.kafka.common.message.ElectLeadersRequestData.TopicPartitions;
+import org.apache.kafka.common.message.ElectLeadersResponseData;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.DeleteAclsRequest;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Administration through Kafka's own admin client. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class KafkaAdminTest extends OnKafkaCluster {
   private static Admin admin;
 
@@ -378,7 +407,7 @@ class KafkaAdminTest extends OnKafkaCluster {
   }
 
   @Test
-  void theAclsOfAProducerBecomeOneRule() throws Exception {
+  void theAclsOfAProducerBecomeOneRuleAndItsCreateIsRefused() throws Exception {
     var topics = new ResourcePattern(ResourceType.TOPIC, "orders.", PatternType.PREFIXED);
     Function<AclOperation, AclBinding> acl =
         operation ->
@@ -390,14 +419,17 @@ class KafkaAdminTest extends OnKafkaCluster {
         Errors.INVALID_REQUEST,
         "DESCRIBE");
 
-    admin
-        .createAcls(
-            Stream.of(AclOperation.DESCRIBE, AclOperation.CREATE, AclOperation.WRITE)
-                .map(acl)
-                .toList())
-        .all()
-        .get();
+    var created =
+        admin
+            .createAcls(
+                Stream.of(AclOperation.DESCRIBE, AclOperation.CREATE, AclOperation.WRITE)
+                    .map(acl)
+                    .toList())
+            .values();
 
+    created.get(acl.apply(AclOperation.DESCRIBE)).get();
+    assertRefused(
+        created.get(acl.apply(AclOperation.CREATE)), Errors.INVALID_REQUEST, "--operation Write");
     assertThat(admin.describeAcls(AclBindingFilter.ANY).values().get())
         .containsExactly(acl.apply(AclOperation.WRITE));
     assertThat(admin.deleteAcls(List.of(acl.apply(AclOperation.READ).toFilter())).all().get())
@@ -405,6 +437,134 @@ class KafkaAdminTest extends OnKafkaCluster {
     assertThat(admin.deleteAcls(List.of(AclBindingFilter.ANY)).all().get())
         .containsExactly(acl.apply(AclOperation.WRITE));
     assertThat(admin.describeAcls(AclBindingFilter.ANY).values().get()).isEmpty();
+  }
+
+  @Test
+  void aCancellationSucceedsOnlyIfTheReplicasStayAsTheyWere() throws Exception {
+    create(new NewTopic("pair", 1, (short) 2)).get();
+    var partition = new TopicPartition("pair", 0);
+    List<Integer> before = replicasOf(partition);
+    int newcomer = 1 + 2 + 3 - before.get(0) - before.get(1);
+    reassign(Map.of(partition, List.of(before.get(1), newcomer))).get();
+
+    Throwable refusal =
+        catchThrowable(
+            admin.alterPartitionReassignments(Map.of(partition, Optional.empty())).all()::get);
+
+    // The cancellation races with the move. One that has timed out promises nothing.
+    if (refusal == null) {
+      await()
+          .atMost(PATIENCE)
+          .until(() -> admin.listPartitionReassignments().reassignments().get().isEmpty());
+      await().atMost(PATIENCE).until(() -> replicasOf(partition), before::equals);
+    } else if (refusal.getCause() instanceof NoReassignmentInProgressException) {
+      await().atMost(PATIENCE).until(() -> replicasOf(partition).contains(newcomer));
+    } else {
+      assertThat(refusal).cause().isInstanceOf(RetriableException.class);
+    }
+    admin.deleteTopics(List.of("pair")).all().get();
+  }
+
+  @Test
+  void whatIsNamedTwiceIsAnsweredOnceAndNotChanged() throws Exception {
+    String topic = newTopic(2);
+    cluster.log("n1").produce(PlainCalls.batch(topic, "a", "b").build());
+    RawClient client = connectTo(cluster.awaitLeader(topic, 0));
+
+    var described =
+        new DescribeConfigsResource()
+            .setResourceType(ConfigResource.Type.TOPIC.id())
+            .setResourceName(topic);
+    var describe = new DescribeConfigsRequestData().setResources(nCopies(1000, described));
+    assertThat(client.call(describe, 4, DescribeConfigsResponseData.class).results()).hasSize(1);
+
+    var trimmed =
+        new DeleteRecordsTopic()
+            .setName(topic)
+            .setPartitions(
+                List.of(
+                    new DeleteRecordsPartition().setOffset(2),
+                    new DeleteRecordsPartition().setOffset(1)));
+    var trim = new DeleteRecordsRequestData().setTopics(List.of(trimmed));
+    assertThat(
+            client.call(trim, 2, DeleteRecordsResponseData.class).topics().find(topic).partitions())
+        .extracting(answer -> Errors.forCode(answer.errorCode()))
+        .containsExactly(Errors.INVALID_REQUEST);
+
+    var altered =
+        new AlterConfigsResource()
+            .setResourceType(ConfigResource.Type.TOPIC.id())
+            .setResourceName(topic);
+    for (String value : List.of("-1", "1")) {
+      altered.configs().add(new AlterableConfig().setName("retention.ms").setValue(value));
+    }
+    var alter = new AlterConfigsRequestData();
+    alter.resources().add(altered);
+    assertThat(client.call(alter, 2, AlterConfigsResponseData.class).responses())
+        .extracting(answer -> Errors.forCode(answer.errorCode()))
+        .containsExactly(Errors.INVALID_REQUEST);
+
+    var elect = new ElectLeadersRequestData();
+    for (int partition : List.of(0, 1, 1)) {
+      elect
+          .topicPartitions()
+          .add(new TopicPartitions().setTopic(topic).setPartitions(List.of(partition)));
+    }
+    assertThat(client.call(elect, 2, ElectLeadersResponseData.class).replicaElectionResults())
+        .flatMap(answer -> answer.partitionResult())
+        .extracting(answer -> answer.partitionId())
+        .containsExactlyInAnyOrder(0, 1);
+
+    var moved =
+        new ReassignableTopic()
+            .setName(topic)
+            .setPartitions(
+                List.of(
+                    new ReassignablePartition().setReplicas(List.of(1, 2, 3)),
+                    new ReassignablePartition().setReplicas(List.of(3, 2, 1))));
+    var move = new AlterPartitionReassignmentsRequestData().setTopics(List.of(moved));
+    var moves =
+        await()
+            .atMost(PATIENCE)
+            .until(
+                () ->
+                    connectTo("n" + admin.describeCluster().controller().get().id())
+                        .call(move, 0, AlterPartitionReassignmentsResponseData.class),
+                answer -> answer.errorCode() == Errors.NONE.code());
+    assertThat(moves.responses().get(0).partitions())
+        .extracting(answer -> Errors.forCode(answer.errorCode()))
+        .containsExactly(Errors.INVALID_REQUEST);
+    assertThat(readToEnd(topic)).hasSize(2);
+  }
+
+  /** Last, since the others count on a cluster that is settled. */
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aNodeThatMayHaveMissedChangesReportsNoResetAndNoRevocationAsDone() throws Exception {
+    var resource =
+        new AlterConfigsResource()
+            .setResourceType(ConfigResource.Type.TOPIC.id())
+            .setResourceName(newTopic(1));
+    var reset = new AlterConfigsRequestData();
+    reset.resources().add(resource);
+    var revoke =
+        new DeleteAclsRequestData()
+            .setFilters(List.of(DeleteAclsRequest.deleteAclsFilter(AclBindingFilter.ANY)));
+    RawClient resetting = connectTo("n1");
+    RawClient revoking = connectTo("n1");
+    cluster.namesExcept("n1").forEach(cluster::stop);
+
+    resetting.send(reset, 2);
+    revoking.send(revoke, 3);
+
+    assertThat(resetting.receive(AlterConfigsResponseData.class).responses())
+        .singleElement()
+        .matches(
+            answer -> Errors.forCode(answer.errorCode()).exception() instanceof RetriableException);
+    assertThat(revoking.receive(DeleteAclsResponseData.class).filterResults())
+        .singleElement()
+        .matches(
+            answer -> Errors.forCode(answer.errorCode()).exception() instanceof RetriableException);
   }
 
   private static KafkaFuture<Void> create(NewTopic topic) {

@@ -16,7 +16,6 @@ import dev.lockstep.api.v1.Rule;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -73,26 +72,20 @@ final class AclMapping {
           .map(right -> resource.toBuilder().setRight(right).build());
     }
 
-    /**
-     * Throws unless the caller's rules make a rule for this needless.
-     *
-     * @param request all that was asked for together with it
-     */
-    void checkImplied(List<Rule> held, Set<Wanted> request) {
+    /** Throws unless the caller's rules make a rule for this needless. */
+    void checkImplied(List<Rule> held) {
       boolean implied =
           switch (operation) {
             case DESCRIBE, DESCRIBE_CONFIGS -> held.stream().anyMatch(this::isCoveredBy);
             case IDEMPOTENT_WRITE -> resource.getKind() == RESOURCE_KIND_CLUSTER;
-            // `kafka-acls --producer` always adds it. The producer gets less: it cannot create the
-            // topic.
             case CREATE ->
-                resource.getKind() == RESOURCE_KIND_TOPIC
-                    && request.contains(new Wanted(caller, resource, AclOperation.DESCRIBE))
-                    && held.stream()
-                        .anyMatch(rule -> rule.getRight() != RIGHT_READ && isCoveredBy(rule));
+                held.stream().anyMatch(rule -> rule.getRight() == RIGHT_ADMIN && isCoveredBy(rule));
             default -> false;
           };
-      if (!implied) {
+      if (!implied && operation == AclOperation.CREATE) {
+        throw refusal(
+            "No rule of Lockstep allows only CREATE, so it is not granted; the request's other ACLs stand by themselves. In place of --producer give --operation Write, or --operation All if the caller must create topics.");
+      } else if (!implied) {
         throw refusal(
             "No rule of Lockstep allows only %s on a %s. Give Read or Write, which include Describe, or All; or see `lockstep access grant`."
                 .formatted(operation, TYPES.get(resource.getKind())));

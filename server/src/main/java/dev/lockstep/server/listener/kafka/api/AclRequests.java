@@ -6,12 +6,12 @@ import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.CallerSummary;
+import dev.lockstep.api.v1.ListCallersResponse;
 import dev.lockstep.api.v1.RemoveRuleRequest;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.server.broker.AccessApi;
 import dev.lockstep.server.listener.kafka.api.AclMapping.Wanted;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -59,7 +59,7 @@ record AclRequests(AccessApi access) {
                 asked.hostFilter(),
                 AclOperation.fromCode(asked.operation()),
                 AclPermissionType.fromCode(asked.permissionType())));
-    return stored(call)
+    return stored(call, access.listCallers(call.session()))
         .thenApply(
             all ->
                 new DescribeAclsResponseData()
@@ -69,30 +69,29 @@ record AclRequests(AccessApi access) {
                             all.stream().map(Stored::acl).filter(filter::matches).toList())));
   }
 
-  private CompletableFuture<List<Stored>> stored(Call<?> call) {
-    return access
-        .listCallers(call.session())
-        .thenApplyAsync(
-            all ->
-                all.getCallersList().stream()
-                    .flatMap(
-                        caller ->
-                            caller.getRulesList().stream()
-                                .map(
-                                    rule ->
-                                        new Stored(
-                                            caller.getName(),
-                                            rule,
-                                            AclMapping.aclOf(caller.getName(), rule))))
-                    .toList(),
-            call.session().quota().threads());
+  private static CompletableFuture<List<Stored>> stored(
+      Call<?> call, CompletableFuture<ListCallersResponse> callers) {
+    return callers.thenApplyAsync(
+        all ->
+            all.getCallersList().stream()
+                .flatMap(
+                    caller ->
+                        caller.getRulesList().stream()
+                            .map(
+                                rule ->
+                                    new Stored(
+                                        caller.getName(),
+                                        rule,
+                                        AclMapping.aclOf(caller.getName(), rule))))
+                .toList(),
+        call.session().quota().threads());
   }
 
   /** Rules come first, since the other ACLs are accepted only if rules imply them. */
   CompletableFuture<CreateAclsResponseData> create(Call<CreateAclsRequestData> call) {
     var response = new CreateAclsResponseData();
     var rules = new Parts(Scope.CLUSTER);
-    var request = new HashSet<Wanted>();
+
     ListMultimap<Wanted, Parts.Refusal> others = ArrayListMultimap.create();
     for (AclCreation acl : call.request().creations()) {
       var answer = new AclCreationResult().setErrorMessage(null);
@@ -101,7 +100,6 @@ record AclRequests(AccessApi access) {
       rules.add(
           () -> {
             Wanted wanted = AclMapping.wantedBy(acl);
-            request.add(wanted);
             Optional<Rule> rule = wanted.rule();
             if (rule.isEmpty()) {
               others.put(wanted, refusal);
@@ -127,8 +125,7 @@ record AclRequests(AccessApi access) {
                   (wanted, refusal) ->
                       implied.add(
                           () -> {
-                            wanted.checkImplied(
-                                held.getOrDefault(wanted.caller(), List.of()), request);
+                            wanted.checkImplied(held.getOrDefault(wanted.caller(), List.of()));
                             return completedFuture(null);
                           },
                           refusal));
@@ -138,7 +135,7 @@ record AclRequests(AccessApi access) {
 
   /** A rule that several filters match is reported under the first. */
   CompletableFuture<DeleteAclsResponseData> delete(Call<DeleteAclsRequestData> call) {
-    return stored(call)
+    return stored(call, access.listCallersToRevoke(call.session()))
         .thenCompose(
             all -> {
               var response = new DeleteAclsResponseData();

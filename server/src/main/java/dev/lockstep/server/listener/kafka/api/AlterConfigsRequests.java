@@ -126,14 +126,7 @@ record AlterConfigsRequests(Broker broker) {
       response.responses().add(answer);
       parts.add(
           () -> {
-            var set = new HashMap<String, String>();
-            Parts.only(same)
-                .configs()
-                .forEach(
-                    config ->
-                        set.put(
-                            config.name(),
-                            required(config.name(), config.value(), Errors.INVALID_REQUEST)));
+            Map<String, String> set = valuesOf(Parts.only(same).configs());
             return change(
                 call,
                 resource.resourceType(),
@@ -144,6 +137,16 @@ record AlterConfigsRequests(Broker broker) {
           (code, message) -> answer.setErrorCode(code).setErrorMessage(message));
     }
     return parts.thenRespond(response);
+  }
+
+  private static Map<String, String> valuesOf(
+      Iterable<AlterConfigsRequestData.AlterableConfig> configs) {
+    var values = new HashMap<String, String>();
+    Parts.byKey(configs, config -> config.name())
+        .forEach(
+            (name, same) ->
+                values.put(name, required(name, Parts.only(same).value(), Errors.INVALID_REQUEST)));
+    return values;
   }
 
   static String required(String name, @Nullable String value, Errors otherwise) {
@@ -165,7 +168,7 @@ record AlterConfigsRequests(Broker broker) {
     }
     return broker
         .topicSettings()
-        .of(call.session(), name)
+        .toAlter(call.session(), name)
         .thenCompose(
             now -> {
               Change change = plan.apply(now);

@@ -2,6 +2,8 @@ package dev.lockstep.server.listener.kafka.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.TrimRequest;
 import dev.lockstep.api.v1.TrimResponse;
@@ -9,6 +11,7 @@ import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.FoundOffset;
 import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
@@ -24,18 +27,23 @@ record DeleteRecordsRequests(Broker broker) {
   CompletableFuture<DeleteRecordsResponseData> deleteRecords(Call<DeleteRecordsRequestData> call) {
     var response = new DeleteRecordsResponseData();
     var parts = new Parts(Scope.PARTITION);
-    for (DeleteRecordsTopic topic : call.request().topics()) {
-      var results = new DeleteRecordsTopicResult().setName(topic.name());
+    for (List<DeleteRecordsTopic> sameTopic :
+        Parts.byKey(call.request().topics(), DeleteRecordsTopic::name).values()) {
+      String topic = sameTopic.get(0).name();
+      var results = new DeleteRecordsTopicResult().setName(topic);
       response.topics().add(results);
-      for (DeleteRecordsPartition partition : topic.partitions()) {
+      Iterable<DeleteRecordsPartition> partitions =
+          Iterables.concat(Lists.transform(sameTopic, DeleteRecordsTopic::partitions));
+      for (List<DeleteRecordsPartition> same :
+          Parts.byKey(partitions, DeleteRecordsPartition::partitionIndex).values()) {
         var answer =
             new DeleteRecordsPartitionResult()
-                .setPartitionIndex(partition.partitionIndex())
+                .setPartitionIndex(same.get(0).partitionIndex())
                 .setLowWatermark(-1);
         results.partitions().add(answer);
         parts.add(
             () ->
-                trim(call, topic.name(), partition)
+                trim(call, topic, Parts.only(same))
                     .thenAccept(trimmed -> answer.setLowWatermark(trimmed.getStartOffset())),
             (code, message) -> answer.setErrorCode(code));
       }

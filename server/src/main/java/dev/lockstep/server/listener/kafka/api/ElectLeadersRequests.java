@@ -60,7 +60,10 @@ record ElectLeadersRequests(Broker broker) {
                   .filter(number -> !isLedByPreferred(route.getPartitions(number)))
                   .boxed()
                   .toList()
-              : asked.find(route.getTopic()).partitions().stream().distinct().toList();
+              : asked.findAll(route.getTopic()).stream()
+                  .flatMap(same -> same.partitions().stream())
+                  .distinct()
+                  .toList();
       for (int number : numbers) {
         var answer =
             new ElectLeadersResponseData.PartitionResult()

@@ -7,7 +7,6 @@ import dev.lockstep.api.v1.Rule;
 import dev.lockstep.server.listener.kafka.api.AclMapping.Wanted;
 import dev.lockstep.server.security.AccessRules;
 import java.util.List;
-import java.util.Set;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -60,8 +59,7 @@ class AclMappingTest {
     Wanted wanted = AclMapping.wantedBy(allow(type, PatternType.LITERAL, name, operation));
 
     assertThat(wanted.rule()).isEmpty();
-    assertThatThrownBy(() -> wanted.checkImplied(List.of(), Set.of(wanted)))
-        .hasMessageContaining(operation.name());
+    assertThatThrownBy(() -> wanted.checkImplied(List.of())).hasMessageContaining(operation.name());
   }
 
   @Test
@@ -92,20 +90,16 @@ class AclMappingTest {
     Wanted create = onTopics(PatternType.PREFIXED, AclOperation.CREATE);
     List<Rule> writer =
         List.of(onTopics(PatternType.PREFIXED, AclOperation.WRITE).rule().orElseThrow());
-    List<Rule> reader =
-        List.of(onTopics(PatternType.PREFIXED, AclOperation.READ).rule().orElseThrow());
+    List<Rule> admin =
+        List.of(onTopics(PatternType.PREFIXED, AclOperation.ALL).rule().orElseThrow());
     List<Rule> ofOneTopic =
         List.of(onTopics(PatternType.LITERAL, AclOperation.WRITE).rule().orElseThrow());
 
-    describe.checkImplied(reader, Set.of(describe));
-    create.checkImplied(writer, Set.of(create, describe));
+    describe.checkImplied(writer);
+    create.checkImplied(admin);
 
-    assertThatThrownBy(() -> describe.checkImplied(ofOneTopic, Set.of(describe)))
-        .hasMessageContaining("DESCRIBE");
-    assertThatThrownBy(() -> create.checkImplied(reader, Set.of(create, describe)))
-        .hasMessageContaining("CREATE");
-    assertThatThrownBy(() -> create.checkImplied(writer, Set.of(create)))
-        .hasMessageContaining("CREATE");
+    assertThatThrownBy(() -> describe.checkImplied(ofOneTopic)).hasMessageContaining("DESCRIBE");
+    assertThatThrownBy(() -> create.checkImplied(writer)).hasMessageContaining("CREATE");
   }
 
   private static Wanted onTopics(PatternType pattern, AclOperation operation) {
