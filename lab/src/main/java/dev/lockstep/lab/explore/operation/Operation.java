@@ -9,6 +9,9 @@ public enum Operation {
   MOVE("n4 joins, and a replica moves to it", ReplicaMove::new),
   MORE_REPLICAS("A topic goes from one replica to three", () -> new ReplicationChange(1, 3)),
   FEWER_REPLICAS("A topic goes from three replicas to one", () -> new ReplicationChange(3, 1)),
+  REASSIGNMENT(
+      "A Kafka client moves the leader's replica to n4, cancels that, and moves it again",
+      Reassignment::new),
   DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
   ROLLBACK(
       "n3 starts on an older copy of its directory, while only n2 has the last record",
