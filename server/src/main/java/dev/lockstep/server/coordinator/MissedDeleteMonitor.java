@@ -14,6 +14,7 @@ import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.statemachine.groups.MissedDeletes;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -24,7 +25,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
@@ -81,18 +81,22 @@ public final class MissedDeleteMonitor {
         .get()
         .thenCompose(
             stored ->
-                survey
-                    .thenApply(report -> noteOf(commit.getMember(), steps, report))
-                    .thenCompose(
-                        note ->
-                            coordinator.state().isNews(note)
-                                ? coordinator
-                                    .commit(Coordinate.newBuilder().setNotePurges(note))
-                                    .thenAccept(noted -> {})
-                                : CompletableFuture.completedFuture(stored))
-                    // The offsets are stored, whatever becomes of the check.
-                    .exceptionally(failure -> stored)
-                    .completeOnTimeout(stored, MAX_COMMIT_DELAY.toMillis(), TimeUnit.MILLISECONDS));
+                Scheduler.completeOnTimeout(
+                    survey.thenCompose(
+                        report ->
+                            commitIfNews(coordinator, noteOf(commit.getMember(), steps, report))),
+                    false,
+                    MAX_COMMIT_DELAY))
+        .thenAccept(noted -> {});
+  }
+
+  /** It never fails, since the offsets are stored whatever becomes of the note. */
+  private static CompletableFuture<Boolean> commitIfNews(
+      ActiveCoordinator coordinator, NotePurges note) {
+    return coordinator.state().isNews(note)
+        ? Futures.attempt(() -> coordinator.commit(Coordinate.newBuilder().setNotePurges(note)))
+            .handle((done, failure) -> failure == null)
+        : CompletableFuture.completedFuture(false);
   }
 
   private static NotePurges noteOf(MemberRef member, List<Step> steps, ClusterReport report) {
