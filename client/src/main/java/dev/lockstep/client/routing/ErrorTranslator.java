@@ -50,10 +50,15 @@ public final class ErrorTranslator {
     if (code == Status.Code.DEADLINE_EXCEEDED) {
       return noResponse(node);
     }
-    String cause = UserText.quote(String.valueOf(Throwables.getRootCause(failure).getMessage()));
+    String cause = String.valueOf(Throwables.getRootCause(failure).getMessage());
+    if (cause.contains("was not SETTINGS") || cause.contains("Failed ALPN")) {
+      return new LockstepException(
+          Reason.NODE_UNAVAILABLE,
+          node + " does not speak gRPC. Use the address that a node has in --listen.");
+    }
     return new LockstepException(
         code == Status.Code.RESOURCE_EXHAUSTED ? Reason.TOO_LARGE : Reason.NODE_UNAVAILABLE,
-        "The call to %s failed: %s.".formatted(node, cause));
+        "The call to %s failed: %s.".formatted(node, UserText.quote(cause)));
   }
 
   /** Every release gives routes. What does not is no node, and another address may lead to one. */
