@@ -21,7 +21,7 @@ final class RuleOptions {
       description = "The common name of its certificate, or the name on its token.")
   String caller = "";
 
-  @Parameters(index = "1", paramLabel = "RIGHT", description = "read, write or admin.")
+  @Parameters(index = "1", paramLabel = "RIGHT", description = "read, write, create or admin.")
   private String right = "";
 
   @Option(names = "--topic", paramLabel = "NAME", description = "On this topic.")
@@ -64,6 +64,6 @@ final class RuleOptions {
         .orElseThrow(
             () ->
                 new UsageException(
-                    UserText.quote(right) + " is not a right. Use read, write or admin."));
+                    UserText.quote(right) + " is not a right. Use read, write, create or admin."));
   }
 }

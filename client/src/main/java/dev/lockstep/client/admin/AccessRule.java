@@ -1,7 +1,8 @@
 package dev.lockstep.client.admin;
 
 /**
- * An ACL entry: a right on a resource. Any right also lets a caller describe the resource.
+ * An ACL entry: a right on a resource. Any right but {@code CREATE} also lets a caller describe the
+ * resource.
  *
  * @param name empty for the cluster
  * @param prefix whether it is for every name that begins with {@code name}
@@ -15,7 +16,9 @@ public record AccessRule(Right right, Kind kind, String name, boolean prefix) {
      */
     WRITE,
     /** Both, and creating, changing and deleting. On the cluster: everything. */
-    ADMIN
+    ADMIN,
+    /** Creating a topic, and nothing else. */
+    CREATE
   }
 
   public enum Kind {

@@ -3,7 +3,9 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
+import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.api.v1.AddRuleRequest;
@@ -18,6 +20,7 @@ import dev.lockstep.api.v1.RemoveRuleRequest;
 import dev.lockstep.api.v1.RemoveRuleResponse;
 import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.RevokeTokenResponse;
+import dev.lockstep.api.v1.Rule;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.TokenRecord;
@@ -29,6 +32,7 @@ import dev.lockstep.server.security.Session;
 import dev.lockstep.server.security.Tokens;
 import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.metadata.MemberIds;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.ApiException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -48,7 +52,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
     return change(
         session,
         relay,
-        () -> about(request.getCaller()).setAddRule(AccessRules.checked(request.getRule())),
+        () -> about(request.getCaller()).setAddRule(storable(request.getRule())),
         after -> AddRuleResponse.newBuilder().setCaller(after).build());
   }
 
@@ -57,8 +61,19 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
     return change(
         session,
         relay,
-        () -> about(request.getCaller()).setRemoveRule(AccessRules.checked(request.getRule())),
+        () -> about(request.getCaller()).setRemoveRule(storable(request.getRule())),
         after -> RemoveRuleResponse.newBuilder().setCaller(after).build());
+  }
+
+  /** Checked before it is forwarded too: an earlier release would only call the right invalid. */
+  private Rule storable(Rule asked) {
+    Rule rule = AccessRules.checked(asked);
+    if (rule.getRight() == RIGHT_CREATE && !cluster.routing().allKnow(CommandLevels.V3)) {
+      throw new ApiException(
+          REASON_UPGRADE_NEEDED,
+          "A node runs a release that does not know the right create. Upgrade or remove it: `cluster status` shows the versions.");
+    }
+    return rule;
   }
 
   public CompletableFuture<CreateTokenResponse> createToken(

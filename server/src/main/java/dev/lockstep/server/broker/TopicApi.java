@@ -3,6 +3,7 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
@@ -48,7 +49,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
       Session session, CreateTopicRequest request, Relay<CreateTopicResponse> relay) {
     return change(
         session,
-        request.getName(),
+        Permission.onTopic(RIGHT_CREATE, request.getName()),
         relay,
         () -> create(request, /* restoring= */ false),
         topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
@@ -120,7 +121,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     String name = request.getName();
     return change(
         session,
-        name,
+        Permission.onTopic(RIGHT_ADMIN, name),
         relay,
         () ->
             cluster
@@ -134,7 +135,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     String name = request.getName();
     return change(
         session,
-        name,
+        Permission.onTopic(RIGHT_ADMIN, name),
         relay,
         () -> cluster.controller().delete(TopicChecks.notInternal(name), request.getTopicId()),
         topic -> DeleteTopicResponse.getDefaultInstance());
@@ -142,13 +143,13 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
 
   private <R> CompletableFuture<R> change(
       Session session,
-      String name,
+      Permission permission,
       Relay<R> relay,
       Supplier<CompletableFuture<TopicRecord>> atController,
       Function<Topic, R> response) {
     return calls.write(
         session,
-        Permission.onTopic(RIGHT_ADMIN, name),
+        permission,
         () ->
             router.atController(
                 relay,

@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_NODES;
 import static dev.lockstep.api.v1.Reason.REASON_TOPIC_EXISTS;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AlterTopicRequest;
@@ -80,7 +81,7 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
   public CompletableFuture<Topic> previewCreate(Session session, CreateTopicRequest request) {
     return preview(
         session,
-        request.getName(),
+        Permission.onTopic(RIGHT_CREATE, request.getName()),
         metadata -> {
           if (metadata.topics().containsKey(TopicChecks.validName(request.getName()))) {
             throw new ApiException(
@@ -111,7 +112,7 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
   public CompletableFuture<Topic> previewAlter(Session session, AlterTopicRequest request) {
     return preview(
         session,
-        request.getName(),
+        Permission.onTopic(RIGHT_ADMIN, request.getName()),
         metadata ->
             TopicApi.summarize(
                 TopicSetting.altered(
@@ -124,7 +125,7 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
       Session session, AddPartitionsRequest request) {
     return preview(
         session,
-        request.getName(),
+        Permission.onTopic(RIGHT_ADMIN, request.getName()),
         metadata -> {
           TopicRecord topic =
               TopicChecks.notRestoring(
@@ -136,8 +137,7 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
   }
 
   private CompletableFuture<Topic> preview(
-      Session session, String name, Function<ClusterMetadata, Topic> outcome) {
-    return calls.read(
-        session, Permission.onTopic(RIGHT_ADMIN, name), () -> metadataCache.lookUp(outcome));
+      Session session, Permission permission, Function<ClusterMetadata, Topic> outcome) {
+    return calls.read(session, permission, () -> metadataCache.lookUp(outcome));
   }
 }

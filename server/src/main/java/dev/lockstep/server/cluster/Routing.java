@@ -58,6 +58,10 @@ public final class Routing {
     return transport.isUp(member);
   }
 
+  public boolean hasRoom(String member) {
+    return !transport.conditionOf(member).getDiskFull();
+  }
+
   /** Whether every member knows the commands of that level. */
   public boolean allKnow(int level) {
     return transport.allKnow(level);
@@ -128,7 +132,7 @@ public final class Routing {
   /** Every replica must store a write, so one that has no room refuses it for all. */
   public void checkRoom(RaftGroup group) {
     for (String member : group.members()) {
-      if (transport.conditionOf(member).getDiskFull()) {
+      if (!hasRoom(member)) {
         throw new ApiException(
             Reason.REASON_DISK_FULL,
             "The disk of node %s is nearly full, so %s takes no writes. Delete or trim a topic, shorten its retention, or enlarge the disk."

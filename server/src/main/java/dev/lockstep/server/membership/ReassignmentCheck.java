@@ -27,7 +27,8 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** Which of the placements that an operator chooses the cluster can reach, and will keep. */
-record ReassignmentCheck(ClusterMetadata metadata, Predicate<String> isUp) {
+record ReassignmentCheck(
+    ClusterMetadata metadata, Predicate<String> isUp, Predicate<String> hasRoom) {
   /** Bounds the look-ahead. Each round is {@link MovePlanner#MAX_MOVES} moves. */
   private static final int MAX_ROUNDS = 64;
 
@@ -59,13 +60,19 @@ record ReassignmentCheck(ClusterMetadata metadata, Predicate<String> isUp) {
   }
 
   private String memberOn(String name, Partition partition) {
-    return metadata.members().keySet().stream()
-        .filter(
-            id -> MemberIds.nameOf(id).equals(name) && metadata.standingOf(id) == Standing.ACTIVE)
-        .filter(id -> partition.involves(id) || isUp.test(id))
-        .findAny()
-        .orElseThrow(
-            () -> invalid("Node " + name + " is down or leaving, and cannot take a replica."));
+    String member =
+        metadata.members().keySet().stream()
+            .filter(
+                id ->
+                    MemberIds.nameOf(id).equals(name) && metadata.standingOf(id) == Standing.ACTIVE)
+            .filter(id -> partition.involves(id) || isUp.test(id))
+            .findAny()
+            .orElseThrow(
+                () -> invalid("Node " + name + " is down or leaving, and cannot take a replica."));
+    if (!partition.members().contains(member) && !hasRoom.test(member)) {
+      throw invalid("The disk of node " + name + " is nearly full, so it cannot take a replica.");
+    }
+    return member;
   }
 
   /** Plays the planner's next moves through, with every node up. */
@@ -103,7 +110,7 @@ record ReassignmentCheck(ClusterMetadata metadata, Predicate<String> isUp) {
         .toList();
   }
 
-  static StartMove moveTo(List<String> target, Partition partition) {
+  private static StartMove moveTo(List<String> target, Partition partition) {
     return StartMove.newBuilder().setPlacement(partition.reference()).addAllTarget(target).build();
   }
 

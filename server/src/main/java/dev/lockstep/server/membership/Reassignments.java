@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -40,7 +39,8 @@ public record Reassignments(Cluster cluster) {
    */
   public CompletableFuture<Map<Position, ApiException>> start(Map<Position, List<String>> nodes) {
     ClusterMetadata metadata = cluster.controller().metadataIfLeading();
-    var check = new ReassignmentCheck(metadata, cluster.routing()::isUp);
+    var check =
+        new ReassignmentCheck(metadata, cluster.routing()::isUp, cluster.routing()::hasRoom);
     var refusals = new ConcurrentHashMap<Position, ApiException>();
     var moves = new HashMap<Position, StartMove>();
     nodes.forEach(
@@ -97,14 +97,16 @@ public record Reassignments(Cluster cluster) {
         .thenCompose(
             recorded ->
                 cluster.metadataCache().changed().await(() -> !isAbandoned(before), CANCEL_TIMEOUT))
-        .thenCompose(
+        .thenApply(
             ended -> {
               if (!ended) {
                 throw new ApiException(
                     REASON_NODE_UNAVAILABLE,
                     "The cancellation is recorded, but the partition has no leader that can say whether it came in time. Describe the topic later.");
               }
-              return restoreOrder(before);
+              TopicRecord topic =
+                  cluster.metadata().topic(before.topic().getName(), before.topic().getId());
+              return new Partition(topic, before.number()).members().equals(before.members());
             });
   }
 
@@ -113,26 +115,6 @@ public record Reassignments(Cluster cluster) {
     return now != null
         && now.getId().equals(partition.topic().getId())
         && now.getPartitions(partition.number()).getAbandoned();
-  }
-
-  /**
-   * Even an abandoned move ends in the order of its target, which may prefer another leader.
-   * Returns false if the replicas themselves have changed.
-   */
-  private CompletableFuture<Boolean> restoreOrder(Partition before) {
-    TopicRecord topic =
-        cluster
-            .controller()
-            .metadataIfLeading()
-            .topic(before.topic().getName(), before.topic().getId());
-    var now = new Partition(topic, before.number());
-    boolean stayed = Set.copyOf(now.members()).equals(Set.copyOf(before.members()));
-    if (!stayed || now.members().equals(before.members())) {
-      return completedFuture(stayed);
-    }
-    return proposeUnlessOutdated(
-            Operation.newBuilder().setStartMove(ReassignmentCheck.moveTo(before.members(), now)))
-        .thenApply(started -> true);
   }
 
   /** A command is outdated if a move of its partition has begun, ended or been abandoned since. */

@@ -3,8 +3,10 @@ package dev.lockstep.server.security;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_CLUSTER;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_UNSPECIFIED;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
@@ -59,7 +61,10 @@ public final class AccessRules {
     boolean everyName = rule.getPrefix() && name.isEmpty();
     require(
         right != RIGHT_UNSPECIFIED && right != Right.UNRECOGNIZED,
-        "A rule needs a right: read, write or admin.");
+        "A rule needs a right: read, write, create or admin.");
+    require(
+        right != RIGHT_CREATE || rule.getKind() == RESOURCE_KIND_TOPIC,
+        "The right create is only for topics. For all of them, give an empty prefix.");
     switch (rule.getKind()) {
       case RESOURCE_KIND_TOPIC ->
           require(

@@ -175,7 +175,7 @@ class MovePlannerTest {
       topic.addPartitionsBuilder().addAllReplicas(ids("a")).addAllTarget(ids("b")).setEpoch(9);
       topic.addPartitionsBuilder().addAllReplicas(ids("b")).addAllTarget(ids("a")).setEpoch(9);
     }
-    var check = new ReassignmentCheck(metadata(topic.build()), id -> true);
+    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> true);
 
     StartMove move = check.moveOf(new Partition(topic.build(), 0), List.of("b")).orElseThrow();
 
@@ -183,11 +183,24 @@ class MovePlannerTest {
   }
 
   @Test
+  void aNodeWithAFullDiskKeepsItsReplicaButIsGivenNone() {
+    nodes("abc");
+    TopicRecord.Builder topic = topic(2);
+    topic.addPartitionsBuilder().addAllReplicas(ids("ab"));
+    var partition = new Partition(topic.build(), 0);
+    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> false);
+
+    assertThat(check.moveOf(partition, List.of("b", "a"))).isPresent();
+    assertThatThrownBy(() -> check.moveOf(partition, List.of("a", "c")))
+        .hasMessageContaining("disk of node c");
+  }
+
+  @Test
   void aPartitionThatStillHasASurplusIsNotReassigned() {
     nodes("abcd");
     TopicRecord.Builder topic = topic(1);
     topic.addPartitionsBuilder().addAllReplicas(ids("abc"));
-    var check = new ReassignmentCheck(metadata(topic.build()), id -> true);
+    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> true);
 
     assertThatThrownBy(() -> check.moveOf(new Partition(topic.build(), 0), List.of("d")))
         .hasMessageContaining("more replicas");

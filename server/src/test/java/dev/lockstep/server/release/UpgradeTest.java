@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.CreateTokenRequest;
@@ -15,7 +16,10 @@ import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.RestoreGrpc;
+import dev.lockstep.api.v1.Right;
+import dev.lockstep.api.v1.Rule;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
@@ -57,6 +61,16 @@ class UpgradeTest {
     assertThat(refusalOf(this::beginRestore))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
+    var create =
+        Rule.newBuilder()
+            .setRight(Right.RIGHT_CREATE)
+            .setKind(ResourceKind.RESOURCE_KIND_TOPIC)
+            .setName("orders");
+    var grant = AddRuleRequest.newBuilder().setCaller("shop").setRule(create).build();
+    assertThat(
+            refusalOf(() -> AccessGrpc.newBlockingStub(cluster.channel("n1")).addRule(grant))
+                .getMessage())
+        .contains("does not know the right create");
     var backups = BackupGrpc.newBlockingStub(cluster.channel("n1"));
     assertThat(refusalOf(() -> backups.takeCut(TakeCutRequest.getDefaultInstance())).getMessage())
         .contains("Finish the upgrade first");

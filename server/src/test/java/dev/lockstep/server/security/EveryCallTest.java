@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
+import static dev.lockstep.client.admin.AccessRule.Right.CREATE;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
 import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
 import static dev.lockstep.client.admin.AccessRule.onCluster;
@@ -22,9 +23,11 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
+import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.GetRoutesResponse;
+import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.api.v1.Reason;
@@ -316,6 +319,31 @@ class EveryCallTest {
         REASON_PERMISSION_DENIED,
         allBut(Sets.union(FOR_READERS, Set.of("ProduceStream"))));
     assertRefused(cluster.channel("n1", writer), REASON_PERMISSION_DENIED, allBut(FOR_WRITERS));
+  }
+
+  @Test
+  void withTheRightToCreateAlone() {
+    Channel channel =
+        cluster.channel(
+            "n1",
+            cluster
+                .admit("creator", onTopic(CREATE, "orders").asPrefix(), onTopic(CREATE, "prices"))
+                .secret());
+    var topics = AdminGrpc.newBlockingStub(channel);
+    var named = CreateTopicRequest.newBuilder();
+
+    topics.createTopic(named.setName("orders.new").build());
+
+    assertThat(refusalOf(() -> topics.createTopic(named.setName("refunds").build())).getReason())
+        .isEqualTo(REASON_PERMISSION_DENIED);
+    assertRefused(
+        channel,
+        REASON_PERMISSION_DENIED,
+        Maps.filterKeys(
+            allBut(Set.of("CreateTopic")),
+            method -> !BY_PART.contains(method) && !BY_CUT_ID.contains(method)));
+    assertThat(topics.listTopics(ListTopicsRequest.getDefaultInstance()).getTopicsList()).isEmpty();
+    cluster.root.admin().deleteTopic("orders.new");
   }
 
   @Test

@@ -110,7 +110,7 @@ public final class MetadataState extends ReplicaState {
         case START_MOVE ->
             put(PartitionMoves.start(topics, members, operation.getStartMove()), rows);
         case ABANDON_MOVE -> put(PartitionMoves.abandon(topics, operation.getAbandonMove()), rows);
-        case END_MOVE -> put(PartitionMoves.end(topics, operation.getEndMove()), rows);
+        case END_MOVE -> put(PartitionMoves.end(topics, operation.getEndMove(), level()), rows);
         case RECOVER -> recover(operation.getRecover().getLostList(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(operation.getIssueProducerId(), rows);
         case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), wallTimeMs(), rows);

@@ -10,11 +10,13 @@ import dev.lockstep.internal.state.PlacementRef;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.ApiException;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -47,13 +49,20 @@ final class PartitionMoves {
     return change(topics, move.getPlacement(), /* moving= */ true, PartitionMoves::abandon);
   }
 
-  static TopicRecord.Builder end(Map<String, TopicRecord> topics, EndMove move) {
+  static TopicRecord.Builder end(Map<String, TopicRecord> topics, EndMove move, int level) {
     return change(
         topics,
         move.getPlacement(),
         /* moving= */ true,
         placement -> {
-          var ordered = new LinkedHashSet<>(placement.getTargetList());
+          // A move that was stopped in time must not change the preferred leader either.
+          boolean undone =
+              level >= CommandLevels.V3
+                  && placement.getAbandoned()
+                  && Set.copyOf(move.getVotersList())
+                      .equals(Set.copyOf(placement.getReplicasList()));
+          var ordered =
+              new LinkedHashSet<>(undone ? placement.getReplicasList() : placement.getTargetList());
           ordered.addAll(placement.getReplicasList());
           ordered.addAll(move.getVotersList());
           ordered.retainAll(move.getVotersList());

@@ -38,6 +38,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MetadataStateTest {
   private static final Placement ON_N1 = Placement.newBuilder().addReplicas("n1@a").build();
@@ -125,6 +127,27 @@ class MetadataStateTest {
         .isEqualTo(ON_N1.toBuilder().setEpoch(2).build());
     assertThat(endMove(2, "n2@b").hasRefusal()).isTrue();
     assertThat(apply(Operation.newBuilder().setStartMove(start)).hasRefusal()).isTrue();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2, n1@a, n2@b", "3, n1@a, n1@a", "3, n3@c, n2@b"})
+  void fromLevel3AMoveThatIsStoppedInTimeKeepsThePreferredLeader(
+      int at, String otherVoter, String preferred) {
+    level = at;
+    apply(Operation.newBuilder().setPutMember(MemberIds.bare("n3@c")));
+    var topic =
+        TopicRecord.newBuilder()
+            .setName("orders")
+            .addPartitions(ON_N1.toBuilder().addReplicas("n2@b"));
+    apply(Operation.newBuilder().setCreateTopic(CreateTopic.newBuilder().setTopic(topic)));
+    var start = StartMove.newBuilder().setPlacement(atEpoch(0)).addTarget("n2@b").addTarget("n3@c");
+    apply(Operation.newBuilder().setStartMove(start));
+    apply(Operation.newBuilder().setAbandonMove(AbandonMove.newBuilder().setPlacement(atEpoch(1))));
+
+    var end = EndMove.newBuilder().setPlacement(atEpoch(2)).addVoters(otherVoter).addVoters("n2@b");
+    Placement after = apply(Operation.newBuilder().setEndMove(end)).getTopic().getPartitions(0);
+
+    assertThat(after.getReplicasList()).hasSize(2).startsWith(preferred);
   }
 
   @Test

@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
 import dev.lockstep.server.PlainCalls;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
@@ -407,36 +407,71 @@ class KafkaAdminTest extends OnKafkaCluster {
   }
 
   @Test
-  void theAclsOfAProducerBecomeOneRuleAndItsCreateIsRefused() throws Exception {
+  void theAclsOfAProducerAndAConsumerAreAddedAndRemoved() throws Exception {
     var topics = new ResourcePattern(ResourceType.TOPIC, "orders.", PatternType.PREFIXED);
-    Function<AclOperation, AclBinding> acl =
-        operation ->
-            new AclBinding(
-                topics,
-                new AccessControlEntry("User:shop", "*", operation, AclPermissionType.ALLOW));
+    var input = new ResourcePattern(ResourceType.TOPIC, "carts", PatternType.LITERAL);
+    var group = new ResourcePattern(ResourceType.GROUP, "billing", PatternType.LITERAL);
+    var job = new ResourcePattern(ResourceType.TRANSACTIONAL_ID, "job", PatternType.LITERAL);
+    var whole = new ResourcePattern(ResourceType.CLUSTER, "kafka-cluster", PatternType.LITERAL);
+    List<AclBinding> stored =
+        List.of(
+            allow(topics, AclOperation.WRITE),
+            allow(topics, AclOperation.CREATE),
+            allow(job, AclOperation.WRITE),
+            allow(input, AclOperation.READ),
+            allow(group, AclOperation.READ));
+    List<AclBinding> implied =
+        List.of(
+            allow(topics, AclOperation.DESCRIBE),
+            allow(job, AclOperation.DESCRIBE),
+            allow(input, AclOperation.DESCRIBE),
+            allow(whole, AclOperation.IDEMPOTENT_WRITE));
+    List<AclBinding> all = Stream.concat(implied.stream(), stored.stream()).toList();
     assertRefused(
-        admin.createAcls(List.of(acl.apply(AclOperation.DESCRIBE))).all(),
-        Errors.INVALID_REQUEST,
-        "DESCRIBE");
+        admin.createAcls(implied.subList(0, 1)).all(), Errors.INVALID_REQUEST, "DESCRIBE");
 
-    var created =
-        admin
-            .createAcls(
-                Stream.of(AclOperation.DESCRIBE, AclOperation.CREATE, AclOperation.WRITE)
-                    .map(acl)
-                    .toList())
-            .values();
+    // As kafka-acls sends them: a request for each resource.
+    for (var ofResource : Multimaps.index(all, AclBinding::pattern).asMap().values()) {
+      admin.createAcls(ofResource).all().get();
+    }
 
-    created.get(acl.apply(AclOperation.DESCRIBE)).get();
-    assertRefused(
-        created.get(acl.apply(AclOperation.CREATE)), Errors.INVALID_REQUEST, "--operation Write");
     assertThat(admin.describeAcls(AclBindingFilter.ANY).values().get())
-        .containsExactly(acl.apply(AclOperation.WRITE));
-    assertThat(admin.deleteAcls(List.of(acl.apply(AclOperation.READ).toFilter())).all().get())
+        .containsExactlyInAnyOrderElementsOf(stored);
+    assertThat(admin.deleteAcls(List.of(allow(topics, AclOperation.READ).toFilter())).all().get())
         .isEmpty();
-    assertThat(admin.deleteAcls(List.of(AclBindingFilter.ANY)).all().get())
-        .containsExactly(acl.apply(AclOperation.WRITE));
+    assertThat(admin.deleteAcls(Lists.transform(all, AclBinding::toFilter)).all().get())
+        .containsExactlyInAnyOrderElementsOf(stored);
     assertThat(admin.describeAcls(AclBindingFilter.ANY).values().get()).isEmpty();
+  }
+
+  @Test
+  void aFilterWithAnUnknownOperationIsRefused() throws Exception {
+    var filter = DeleteAclsRequest.deleteAclsFilter(AclBindingFilter.ANY).setOperation((byte) 99);
+    var request = new DeleteAclsRequestData().setFilters(List.of(filter));
+
+    assertThat(connectTo("n1").call(request, 3, DeleteAclsResponseData.class).filterResults())
+        .extracting(answer -> Errors.forCode(answer.errorCode()))
+        .containsExactly(Errors.INVALID_REQUEST);
+  }
+
+  private static AclBinding allow(ResourcePattern resource, AclOperation operation) {
+    return new AclBinding(
+        resource, new AccessControlEntry("User:shop", "*", operation, AclPermissionType.ALLOW));
+  }
+
+  @Test
+  void aValidationOfManyTopicsListsTheConfigsOfOnlyTheFirst() throws Exception {
+    List<NewTopic> topics =
+        IntStream.range(0, 200)
+            .mapToObj(number -> new NewTopic("draft" + number, 1, (short) 1))
+            .toList();
+
+    var validated = admin.createTopics(topics, new CreateTopicsOptions().validateOnly(true));
+
+    validated.all().get();
+    assertThat(topics)
+        .filteredOn(topic -> catchThrowable(validated.config(topic.name())::get) == null)
+        .hasSize(128);
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.kafka;
 
+import static dev.lockstep.client.admin.AccessRule.Right.CREATE;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
 import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
 import static dev.lockstep.client.admin.AccessRule.onGroup;
@@ -23,11 +24,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.ClusterAuthorizationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
@@ -90,6 +97,30 @@ class KafkaSecurityTest {
     assertThatThrownBy(() -> write(refused, "orders"))
         .hasCauseInstanceOf(SaslAuthenticationException.class)
         .hasMessageNotContaining(wrong.secret());
+  }
+
+  @Test
+  void theRightToCreateAllowsNoOtherAdministration() throws Exception {
+    node.admit("builder", onTopic(CREATE, "drafts"), onTopic(WRITE, "drafts"));
+    var own = new ConfigResource(ConfigResource.Type.BROKER, "1");
+    var unthrottle =
+        new AlterConfigOp(
+            new ConfigEntry("leader.replication.throttled.rate", ""), AlterConfigOp.OpType.DELETE);
+    try (Admin admin = Admin.create(node.ssl(node.certificateOf("builder")))) {
+      admin
+          .createTopics(
+              List.of(new org.apache.kafka.clients.admin.NewTopic("drafts", 1, (short) 1)))
+          .all()
+          .get();
+
+      assertThatThrownBy(admin.deleteTopics(List.of("drafts")).all()::get)
+          .hasCauseInstanceOf(TopicAuthorizationException.class);
+      assertThatThrownBy(admin.electLeaders(ElectionType.PREFERRED, null).partitions()::get)
+          .hasCauseInstanceOf(ClusterAuthorizationException.class);
+      assertThatThrownBy(admin.incrementalAlterConfigs(Map.of(own, List.of(unthrottle))).all()::get)
+          .hasCauseInstanceOf(ClusterAuthorizationException.class);
+    }
+    node.admin().deleteTopic("drafts");
   }
 
   @Test

@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
@@ -39,6 +40,7 @@ final class AclMapping {
       ImmutableTable.<ResourceKind, Right, AclOperation>builder()
           .put(RESOURCE_KIND_TOPIC, RIGHT_READ, AclOperation.READ)
           .put(RESOURCE_KIND_TOPIC, RIGHT_WRITE, AclOperation.WRITE)
+          .put(RESOURCE_KIND_TOPIC, RIGHT_CREATE, AclOperation.CREATE)
           .put(RESOURCE_KIND_TOPIC, RIGHT_ADMIN, AclOperation.ALL)
           .put(RESOURCE_KIND_GROUP, RIGHT_READ, AclOperation.DESCRIBE)
           .put(RESOURCE_KIND_GROUP, RIGHT_WRITE, AclOperation.READ)
@@ -76,15 +78,16 @@ final class AclMapping {
     void checkImplied(List<Rule> held) {
       boolean implied =
           switch (operation) {
-            case DESCRIBE, DESCRIBE_CONFIGS -> held.stream().anyMatch(this::isCoveredBy);
+            case DESCRIBE, DESCRIBE_CONFIGS ->
+                held.stream()
+                    .anyMatch(rule -> rule.getRight() != RIGHT_CREATE && isCoveredBy(rule));
             case IDEMPOTENT_WRITE -> resource.getKind() == RESOURCE_KIND_CLUSTER;
             case CREATE ->
                 held.stream().anyMatch(rule -> rule.getRight() == RIGHT_ADMIN && isCoveredBy(rule));
             default -> false;
           };
       if (!implied && operation == AclOperation.CREATE) {
-        throw refusal(
-            "No rule of Lockstep allows only CREATE, so it is not granted; the request's other ACLs stand by themselves. In place of --producer give --operation Write, or --operation All if the caller must create topics.");
+        throw refusal("Lockstep allows CREATE only on topics. For all of them, give the name *.");
       } else if (!implied) {
         throw refusal(
             "No rule of Lockstep allows only %s on a %s. Give Read or Write, which include Describe, or All; or see `lockstep access grant`."

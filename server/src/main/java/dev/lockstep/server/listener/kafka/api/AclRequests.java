@@ -1,6 +1,7 @@
 package dev.lockstep.server.listener.kafka.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
@@ -44,6 +45,9 @@ import org.apache.kafka.common.resource.ResourceType;
 
 /** DescribeAcls, CreateAcls and DeleteAcls. */
 record AclRequests(AccessApi access) {
+  private static final String UNKNOWN_FILTER =
+      "The filter has an unknown resource type, pattern type, operation or permission type.";
+
   private record Stored(String caller, Rule rule, AclBinding acl) {}
 
   CompletableFuture<DescribeAclsResponseData> describe(Call<DescribeAclsRequestData> call) {
@@ -59,6 +63,9 @@ record AclRequests(AccessApi access) {
                 asked.hostFilter(),
                 AclOperation.fromCode(asked.operation()),
                 AclPermissionType.fromCode(asked.permissionType())));
+    if (filter.isUnknown()) {
+      return failedFuture(Errors.INVALID_REQUEST.exception(UNKNOWN_FILTER));
+    }
     return stored(call, access.listCallers(call.session()))
         .thenApply(
             all ->
@@ -145,6 +152,12 @@ record AclRequests(AccessApi access) {
                 var result = new DeleteAclsFilterResult().setErrorMessage(null);
                 response.filterResults().add(result);
                 AclBindingFilter filter = filterOf(asked);
+                if (filter.isUnknown()) {
+                  result
+                      .setErrorCode(Errors.INVALID_REQUEST.code())
+                      .setErrorMessage(UNKNOWN_FILTER);
+                  continue;
+                }
                 for (Stored match :
                     left.stream().filter(stored -> filter.matches(stored.acl())).toList()) {
                   left.remove(match);

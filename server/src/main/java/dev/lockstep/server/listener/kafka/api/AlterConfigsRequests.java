@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.kafka.api;
 
+import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Splitter;
@@ -9,6 +10,7 @@ import dev.lockstep.api.v1.Topic;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.TopicSettingsApi;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
+import dev.lockstep.server.security.Permission;
 import dev.lockstep.wire.UserText;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -60,6 +62,9 @@ record AlterConfigsRequests(Broker broker) {
             if (resource.resourceType() == ConfigResource.Type.BROKER.id()
                 && configs.stream()
                     .allMatch(config -> OpType.forId(config.configOperation()) == OpType.DELETE)) {
+              KafkaErrors.check(
+                  Errors.CLUSTER_AUTHORIZATION_FAILED,
+                  () -> Permission.onCluster(RIGHT_ADMIN).check(call.session().caller()));
               return completedFuture(null);
             }
             return change(

@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_CLUSTER;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
@@ -22,9 +23,9 @@ final class AuthorizedOperations {
             AclOperation.DESCRIBE_CONFIGS)
         | bits(caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, topic), AclOperation.READ)
         | bits(caller.may(RIGHT_WRITE, RESOURCE_KIND_TOPIC, topic), AclOperation.WRITE)
+        | bits(caller.may(RIGHT_CREATE, RESOURCE_KIND_TOPIC, topic), AclOperation.CREATE)
         | bits(
             caller.may(RIGHT_ADMIN, RESOURCE_KIND_TOPIC, topic),
-            AclOperation.CREATE,
             AclOperation.DELETE,
             AclOperation.ALTER,
             AclOperation.ALTER_CONFIGS);

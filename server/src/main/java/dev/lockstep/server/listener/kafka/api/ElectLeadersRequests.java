@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.kafka.api;
 
+import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.collect.Lists;
@@ -9,6 +10,7 @@ import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.security.Permission;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
@@ -32,6 +34,10 @@ record ElectLeadersRequests(Broker broker) {
       return completedFuture(refuseUnclean(call));
     }
     var asked = call.request().topicPartitions();
+    if (asked == null) {
+      // Else the topics that the caller cannot see would be left out, and the answer a success.
+      Permission.onCluster(RIGHT_ADMIN).check(call.session().caller());
+    }
     List<String> names =
         asked == null
             ? broker.topology().topicNames(call.session())

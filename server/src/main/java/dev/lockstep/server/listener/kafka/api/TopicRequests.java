@@ -36,6 +36,9 @@ import org.apache.kafka.common.protocol.Errors;
 record TopicRequests(Broker broker) {
   private static final int BY_DEFAULT = -1;
 
+  /** A topic's configs take about 1 KB, and no limit on topics holds back a mere validation. */
+  private static final int MAX_VALIDATED_WITH_CONFIGS = 128;
+
   CompletableFuture<CreateTopicsResponseData> create(Call<CreateTopicsRequestData> call) {
     var response = new CreateTopicsResponseData();
     var parts = new Parts(Scope.TOPIC);
@@ -44,15 +47,21 @@ record TopicRequests(Broker broker) {
             (name, asked) -> {
               var answer = new CreatableTopicResult().setName(name).setErrorMessage(null);
               response.topics().add(answer);
+              boolean withConfigs =
+                  !call.request().validateOnly()
+                      || response.topics().size() <= MAX_VALIDATED_WITH_CONFIGS;
               parts.add(
-                  () -> create(call, Parts.only(asked), answer),
+                  () -> create(call, Parts.only(asked), answer, withConfigs),
                   (code, message) -> answer.setErrorCode(code).setErrorMessage(message));
             });
     return parts.thenRespond(response);
   }
 
   private CompletableFuture<Void> create(
-      Call<CreateTopicsRequestData> call, CreatableTopic asked, CreatableTopicResult answer) {
+      Call<CreateTopicsRequestData> call,
+      CreatableTopic asked,
+      CreatableTopicResult answer,
+      boolean withConfigs) {
     CreateTopicRequest request = translate(asked);
     return broker
         .topicSettings()
@@ -72,6 +81,11 @@ record TopicRequests(Broker broker) {
                       topic.getId().isEmpty() ? Uuid.ZERO_UUID : TopicIds.toKafka(topic.getId()))
                   .setNumPartitions(topic.getPartitions())
                   .setReplicationFactor((short) topic.getReplicas());
+              if (!withConfigs) {
+                // Clients still take the topic as valid.
+                answer.setTopicConfigErrorCode(Errors.POLICY_VIOLATION.code());
+                return;
+              }
               FixedSettings.withAll(topic)
                   .forEach(
                       (name, value) ->

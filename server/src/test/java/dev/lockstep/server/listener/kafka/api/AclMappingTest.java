@@ -26,6 +26,7 @@ class AclMappingTest {
   @CsvSource({
     "TOPIC, LITERAL, orders, READ, read on topic \"orders\"",
     "TOPIC, PREFIXED, orders., WRITE, write on topic \"orders.\" as a prefix",
+    "TOPIC, LITERAL, orders, CREATE, create on topic \"orders\"",
     "TOPIC, LITERAL, *, ALL, admin on topic \"\" as a prefix",
     "GROUP, LITERAL, billing, READ, write on group \"billing\"",
     "GROUP, LITERAL, billing, DESCRIBE, read on group \"billing\"",
@@ -49,7 +50,7 @@ class AclMappingTest {
 
   @ParameterizedTest
   @CsvSource({
-    "TOPIC, orders, DESCRIBE", "TOPIC, orders, CREATE", "TOPIC, orders, DELETE",
+    "TOPIC, orders, DESCRIBE", "GROUP, billing, CREATE", "TOPIC, orders, DELETE",
         "TOPIC, orders, ALTER_CONFIGS",
     "GROUP, billing, DELETE", "TRANSACTIONAL_ID, job, DESCRIBE", "CLUSTER, kafka-cluster, DESCRIBE",
         "CLUSTER, kafka-cluster, CREATE"
@@ -85,21 +86,20 @@ class AclMappingTest {
   }
 
   @Test
-  void describeAndCreateAreAcceptedOnlyBesideARuleThatCoversThem() {
+  void describeIsAcceptedOnlyBesideARuleThatAllowsIt() {
     Wanted describe = onTopics(PatternType.PREFIXED, AclOperation.DESCRIBE);
-    Wanted create = onTopics(PatternType.PREFIXED, AclOperation.CREATE);
+
     List<Rule> writer =
         List.of(onTopics(PatternType.PREFIXED, AclOperation.WRITE).rule().orElseThrow());
-    List<Rule> admin =
-        List.of(onTopics(PatternType.PREFIXED, AclOperation.ALL).rule().orElseThrow());
+    List<Rule> creator =
+        List.of(onTopics(PatternType.PREFIXED, AclOperation.CREATE).rule().orElseThrow());
     List<Rule> ofOneTopic =
         List.of(onTopics(PatternType.LITERAL, AclOperation.WRITE).rule().orElseThrow());
 
     describe.checkImplied(writer);
-    create.checkImplied(admin);
 
     assertThatThrownBy(() -> describe.checkImplied(ofOneTopic)).hasMessageContaining("DESCRIBE");
-    assertThatThrownBy(() -> create.checkImplied(writer)).hasMessageContaining("CREATE");
+    assertThatThrownBy(() -> describe.checkImplied(creator)).hasMessageContaining("DESCRIBE");
   }
 
   private static Wanted onTopics(PatternType pattern, AclOperation operation) {
