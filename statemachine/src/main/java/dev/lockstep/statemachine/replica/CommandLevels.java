@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.replica;
 
 import dev.lockstep.api.v1.Encoding;
+import dev.lockstep.api.v1.Right;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.OperationOrBuilder;
@@ -40,9 +41,10 @@ public final class CommandLevels {
           RECOVER,
           RESTORE_BATCHES,
           ISSUE_PRODUCER_ID,
-          CHANGE_ACCESS,
           KIND_NOT_SET ->
           FIRST;
+      case CHANGE_ACCESS ->
+          operation.getChangeAccess().getAddRule().getRight() == Right.RIGHT_CREATE ? V3 : FIRST;
       case APPEND ->
           operation.getAppend().getTopicRevision() > 0
                   || operation.getAppend().getBatch().getEncoding() == Encoding.ENCODING_KAFKA

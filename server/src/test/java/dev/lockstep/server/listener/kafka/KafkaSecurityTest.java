@@ -124,6 +124,14 @@ class KafkaSecurityTest {
   }
 
   @Test
+  void theRightToCreateCoversATopicsFirstUse() throws Exception {
+    node.admit("pioneer", onTopic(CREATE, "fresh"), onTopic(WRITE, "fresh"));
+
+    assertThat(write(node.producer(node.ssl(node.certificateOf("pioneer"))), "fresh")).isZero();
+    node.admin().deleteTopic("fresh");
+  }
+
+  @Test
   void theOldestHandshakeIsFollowedByABareToken() throws Exception {
     RawClient client = node.connect(node.anonymous());
     handshake(client, "PLAIN", 0);

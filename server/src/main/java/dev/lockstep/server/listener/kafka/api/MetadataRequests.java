@@ -3,7 +3,7 @@ package dev.lockstep.server.listener.kafka.api;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
-import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
+import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
@@ -144,7 +144,7 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
   }
 
   private static boolean mayCreate(Call<?> call, String name) {
-    return call.session().caller().may(RIGHT_ADMIN, RESOURCE_KIND_TOPIC, name);
+    return call.session().caller().may(RIGHT_CREATE, RESOURCE_KIND_TOPIC, name);
   }
 
   private static MetadataResponseTopic describe(
