@@ -17,7 +17,6 @@ public final class Coordination {
   public static final int MAX_NAME_LENGTH = 512;
   public static final int MAX_GROUPS_PER_COORDINATOR = 1024;
   public static final int MAX_OFFSETS_PER_COORDINATOR = 131_072;
-
   public static final int MAX_CLASSIC_MEMBERS = 4096;
 
   /** The subscriptions and assignments of all of a coordinator's classic groups. */
@@ -37,6 +36,12 @@ public final class Coordination {
 
   /** Members with the same topics share a subscription, and so count once. */
   public static final int MAX_SUBSCRIBED_NAMES_PER_GROUP = 131_072;
+
+  /**
+   * The members of a KIP-848 group with their subscriptions. With the rest of the group's row they
+   * must fit one frame between nodes, or no replica could be sent a snapshot.
+   */
+  public static final int MAX_MEMBERSHIP_BYTES = 3 << 20;
 
   /** It bounds the size of a group's row. */
   public static final int MAX_TOPICS_READ_PER_GROUP = 4096;

@@ -16,6 +16,7 @@ import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaClient;
 import dev.lockstep.internal.state.MemberRef;
+import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.AssignmentTracker;
@@ -164,20 +165,8 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
     }
     ClusterMetadata metadata = metadataCache.current();
     SortedSet<String> topics = subscribedTopics(tracker, metadata, caller);
-    Attend.Builder attend =
-        Attend.newBuilder()
-            .setKafkaClient(heartbeat.client())
-            .addAllShapes(GroupRequests.shapesOf(topics, metadata));
-    attend
-        .getHeartbeatBuilder()
-        .setGroup(sent.getGroup())
-        .setMemberId(sent.getMemberId())
-        .setJoin(joins)
-        .addAllTopics(topics)
-        .setSessionTimeoutMs((int) SESSION_TIMEOUT.toMillis())
-        .addAllReleased(released);
     return coordinator
-        .attend(attend.build())
+        .attend(attendOf(heartbeat, topics, GroupRequests.shapesOf(topics, metadata), released))
         .thenApply(
             now -> {
               GroupRow.Member member =
@@ -191,6 +180,30 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
               return new Answer(
                   GroupRows.epochOf(member), joins ? next.or(() -> Optional.of(Set.of())) : next);
             });
+  }
+
+  /** The topics include those that match a regular expression. The result fits a Raft entry. */
+  static Attend attendOf(
+      Heartbeat heartbeat,
+      SortedSet<String> topics,
+      List<TopicShape> shapes,
+      List<Grant> released) {
+    Coordination.checkLimit(
+        topics.size(), Coordination.KIP_848_GROUP.topics(), "topics in a group");
+    MemberRef member = heartbeat.member();
+    Attend.Builder attend =
+        Attend.newBuilder().setKafkaClient(heartbeat.client()).addAllShapes(shapes);
+    attend
+        .getHeartbeatBuilder()
+        .setGroup(member.getGroup())
+        .setMemberId(member.getMemberId())
+        .setJoin(member.getGeneration() == 0)
+        .addAllTopics(topics)
+        .setSessionTimeoutMs((int) SESSION_TIMEOUT.toMillis())
+        // The id tells the topic, and its name would be repeated for each partition.
+        .addAllReleased(
+            released.stream().map(each -> each.toBuilder().clearTopic().build()).toList());
+    return attend.build();
   }
 
   private static boolean isLive(Grant grant, ClusterMetadata metadata) {

@@ -36,6 +36,9 @@ public final class MissedDeleteMonitor {
   /** So that a node that does not answer a survey holds up no commit for long. */
   private static final Duration MAX_COMMIT_DELAY = Duration.ofMillis(500);
 
+  /** Few enough for a Raft entry, however long the topics' names. */
+  private static final int POSITIONS_PER_NOTE = 4096;
+
   /** An offset that is being committed, and the one that it replaces. */
   private record Step(KafkaCommit.Offset next, Optional<OffsetRow> earlier, Partition partition) {}
 
@@ -159,7 +162,7 @@ public final class MissedDeleteMonitor {
   }
 
   private static void note(List<Watched> watched, ClusterReport report) {
-    Table<ActiveCoordinator, String, NotePurges.Builder> notes = HashBasedTable.create();
+    Table<ActiveCoordinator, String, List<Position>> news = HashBasedTable.create();
     for (Watched each : watched) {
       report
           .bestInformed(each.partition())
@@ -167,15 +170,20 @@ public final class MissedDeleteMonitor {
           .filter(seen -> MissedDeletes.isNews(each.row(), seen))
           .ifPresent(
               seen ->
-                  notes
-                      .row(each.coordinator())
-                      .computeIfAbsent(each.row().getGroup(), NotePurges.newBuilder()::setGroup)
-                      .addPositions(seen));
+                  news.row(each.coordinator())
+                      .computeIfAbsent(each.row().getGroup(), absent -> new ArrayList<>())
+                      .add(seen));
     }
-    for (ActiveCoordinator coordinator : notes.rowKeySet()) {
-      for (NotePurges.Builder note : notes.row(coordinator).values()) {
-        var unused = coordinator.commit(Coordinate.newBuilder().setNotePurges(note));
+    for (var group : news.cellSet()) {
+      for (NotePurges note : notesOf(group.getColumnKey(), group.getValue())) {
+        var unused = group.getRowKey().commit(Coordinate.newBuilder().setNotePurges(note));
       }
     }
+  }
+
+  static List<NotePurges> notesOf(String group, List<Position> seen) {
+    return Lists.partition(seen, POSITIONS_PER_NOTE).stream()
+        .map(some -> NotePurges.newBuilder().setGroup(group).addAllPositions(some).build())
+        .toList();
   }
 }

@@ -72,7 +72,6 @@ final class Assignor {
    * the partitions that it had all along stay where they are.
    */
   void balance() {
-
     var choices = new ArrayList<Choice>();
     for (GroupRow.Topic.Builder topic : group.getTopicsBuilderList()) {
       BitSet subscribers = subscribersOf(topic);

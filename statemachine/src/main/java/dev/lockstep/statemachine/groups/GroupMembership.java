@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.groups;
 
+import com.google.protobuf.MessageLite;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.HeartbeatRequest;
@@ -21,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The members of native groups and those of KIP-848, and the partitions that they own. Refusals are
@@ -53,6 +55,9 @@ public record GroupMembership(GroupTable groups, InitialShapes initialShapes) {
       member.setKafkaClient(attend.getKafkaClient()).clearReplaceable();
     }
     boolean needsRebalance = Subscriptions.change(group, member, heartbeat.getTopicsList());
+    if (attend.hasKafkaClient() && (needsRebalance || heartbeat.getJoin())) {
+      checkMembershipBytes(group);
+    }
     needsRebalance |= addPartitions(group, attend.getShapesList());
     if (needsRebalance) {
       group.setUnbalancedAt(context.index());
@@ -83,6 +88,15 @@ public record GroupMembership(GroupTable groups, InitialShapes initialShapes) {
         .setId(heartbeat.getMemberId())
         .setNumber(group.getLastMemberNumber())
         .setSessionTimeoutMs(heartbeat.getSessionTimeoutMs());
+  }
+
+  private static void checkMembershipBytes(GroupRow.Builder group) {
+    Coordination.checkLimit(
+        Stream.concat(group.getMembersList().stream(), group.getSubscriptionsList().stream())
+            .mapToInt(MessageLite::getSerializedSize)
+            .sum(),
+        Coordination.MAX_MEMBERSHIP_BYTES,
+        "bytes in the ids and the different subscriptions of a group's members");
   }
 
   /** Adds an unowned assignment for each new partition. Returns whether any were added. */

@@ -3,6 +3,7 @@ package dev.lockstep.statemachine.partition;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Strings;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
@@ -12,7 +13,10 @@ import dev.lockstep.internal.state.KafkaCommit;
 import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.Limits;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -30,13 +34,16 @@ class LargeGroupsTest {
   void theMostMembersShareTheMostPartitionsEvenly() {
     List<String> topics = names(0, 64);
     List<TopicShape> shapes = shapes(topics, PARTITIONS / topics.size());
-    // The topics do not exist yet, which keeps the joins quick.
-    IntStream.range(0, MEMBERS - 1)
-        .forEach(member -> coordinator.accept(join(member, topics, List.of())));
+    storeMembers(MEMBERS - 2, List.of(topics));
+    coordinator.accept(join(MEMBERS - 2, topics, List.of()));
     coordinator.accept(join(MEMBERS - 1, topics, shapes));
 
-    assertThat(IntStream.range(0, MEMBERS).map(member -> grantsOf(member).getAssignedCount()))
-        .containsOnly(PARTITIONS / MEMBERS);
+    Map<Long, Long> byOwner =
+        row().getTopicsList().stream()
+            .flatMap(topic -> topic.getSeatsList().stream())
+            .collect(Collectors.groupingBy(GroupRow.Seat::getOwner, Collectors.counting()));
+    assertThat(byOwner.values()).hasSize(MEMBERS).containsOnly((long) PARTITIONS / MEMBERS);
+    assertThat(grantsOf(MEMBERS - 1).getAssignedList()).hasSize(PARTITIONS / MEMBERS);
     assertThat(row().getSerializedSize()).isLessThan(256 << 10);
     coordinator.assertRefuses(join(MEMBERS, topics, shapes), REASON_TOO_LARGE);
   }
@@ -72,8 +79,10 @@ class LargeGroupsTest {
   @Test
   void differentSubscriptionsCountUntilTheirLastMemberLeaves() {
     int fitting = Coordination.MAX_SUBSCRIBED_NAMES_PER_GROUP / TOPICS;
-    IntStream.range(0, fitting)
-        .forEach(member -> coordinator.accept(join(member, names(member, TOPICS), List.of())));
+    storeMembers(
+        fitting - 1,
+        IntStream.range(0, fitting - 1).mapToObj(first -> names(first, TOPICS)).toList());
+    coordinator.accept(join(fitting - 1, names(fitting - 1, TOPICS), List.of()));
     Coordinate.Builder another = join(fitting, names(fitting, TOPICS), List.of());
     coordinator.assertRefuses(another, REASON_TOO_LARGE);
     Coordinate.Builder leave = Coordinate.newBuilder();
@@ -89,6 +98,25 @@ class LargeGroupsTest {
   }
 
   @Test
+  void longNamesCannotMakeARowTooLargeForASnapshot() {
+    int length = Limits.MAX_TOPIC_NAME_LENGTH;
+    List<String> topics =
+        names(0, 2 * TOPICS).stream().map(name -> Strings.padEnd(name, length, '-')).toList();
+    int fitting = Coordination.MAX_MEMBERSHIP_BYTES / (TOPICS * length);
+    storeMembers(
+        fitting - 1,
+        IntStream.range(0, fitting - 1)
+            .mapToObj(first -> topics.subList(first, first + TOPICS))
+            .toList());
+    coordinator.accept(
+        join(fitting - 1, topics.subList(fitting - 1, fitting - 1 + TOPICS), List.of()));
+
+    coordinator.assertRefuses(
+        join(fitting, topics.subList(fitting, fitting + TOPICS), List.of()), REASON_TOO_LARGE);
+    coordinator.accept(join(fitting, topics.subList(0, TOPICS), List.of()));
+  }
+
+  @Test
   void aGroupHasOffsetsInTheMostTopicsAndNoMore() {
     int topics = Coordination.MAX_TOPICS_READ_PER_GROUP;
     coordinator.accept(commit(shapes(names(0, topics), 1)));
@@ -97,6 +125,22 @@ class LargeGroupsTest {
     coordinator.accept(commit(shapes(names(0, topics), 2 * PARTITIONS / topics)));
     coordinator.assertRefuses(
         commit(shapes(names(0, 1), 2 * PARTITIONS / topics + 1)), REASON_TOO_LARGE);
+  }
+
+  /** As if they had joined, taking the subscriptions in turn, before any of the topics existed. */
+  private void storeMembers(int count, List<List<String>> subscriptions) {
+    GroupRow.Builder group = GroupRow.newBuilder().setName(GROUP).setLastMemberNumber(count);
+    subscriptions.forEach(topics -> group.addSubscriptionsBuilder().addAllTopics(topics));
+    for (int member = 0; member < count; member++) {
+      group
+          .addMembersBuilder()
+          .setId("m" + member)
+          .setNumber(member + 1L)
+          .setSubscription(member % subscriptions.size() + 1)
+          .getKafkaClientBuilder()
+          .setClientId("indexer");
+    }
+    coordinator.store(group.build());
   }
 
   private GroupRow row() {

@@ -6,29 +6,39 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
+import dev.lockstep.statemachine.store.Keys;
+import dev.lockstep.statemachine.store.Keyspace;
+import dev.lockstep.statemachine.store.RowBatch;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A coordinator in a real store. Closing it checks that its rows say what its memory did. */
 final class StoredCoordinator implements AutoCloseable {
   private final StoredPartition partition;
+  private final AtomicReference<Keyspace> keyspace = new AtomicReference<>();
   private long timeMs = 1;
 
   StoredCoordinator() {
     try {
       partition =
           new StoredPartition(
-              (keyspace, entries) -> new PartitionLog(keyspace, entries, Coordinator::new));
+              (opened, entries) -> {
+                keyspace.set(opened);
+                return new PartitionLog(opened, entries, Coordinator::new);
+              });
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -36,6 +46,13 @@ final class StoredCoordinator implements AutoCloseable {
 
   Coordinator state() {
     return Coordinator.of(partition.log());
+  }
+
+  /** For a group that would take too long to build by joins. */
+  void store(GroupRow group) {
+    Objects.requireNonNull(keyspace.get())
+        .write(new RowBatch().put(Keys.of('g', group.getName()), group));
+    partition.moveBySnapshot();
   }
 
   void advance(long ms) {
