@@ -24,8 +24,11 @@ enum Difference {
   /** Otherwise a producer's second batch could overtake a first one that was refused. */
   FIRST_SEQUENCE_IS_ZERO("first batch of a partition.*: NONE \\| OUT_OF_ORDER_SEQUENCE_NUMBER"),
 
-  /** A retry is recognized among more batches than Kafka's five. */
-  LONGER_RETRY_WINDOW("retry from [67] back.*: OUT_OF_ORDER_SEQUENCE_NUMBER \\| NONE"),
+  /**
+   * Kafka knows only five batches. Its answer to an older retry makes the producer store it twice.
+   */
+  EVERY_RETRY_IS_RECOGNIZED(
+      "retry from ([6-9]|\\d\\d) back.*: OUT_OF_ORDER_SEQUENCE_NUMBER \\| (NONE|DUPLICATE_SEQUENCE_NUMBER)"),
 
   /**
    * A client needs the log's start only with UNKNOWN_PRODUCER_ID, and the append time only with

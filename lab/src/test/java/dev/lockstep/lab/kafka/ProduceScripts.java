@@ -138,7 +138,7 @@ final class ProduceScripts {
       int count = 1 + talk.random.nextInt(3);
       switch (sent.isEmpty() ? -1 : talk.random.nextInt(12)) {
         case 0, 1 -> {
-          int back = 1 + talk.random.nextInt(Math.min(sent.size(), 7));
+          int back = 1 + talk.random.nextInt(sent.size());
           talk.ask("retry from " + back + " back", topic.produce(0, sent.get(sent.size() - back)));
         }
         case 2 ->

@@ -45,6 +45,12 @@ final class ProducerTable {
 
   static final char PRODUCER = 'p';
 
+  /** Kafka's sequences wrap, so half of them count as past. */
+  private static final long MAX_RECORDS_BACK = 1 << 30;
+
+  private static final ProducerRow.Batch UNKNOWN_PLACE =
+      ProducerRow.Batch.newBuilder().setBaseOffset(-1).build();
+
   /** The producer that wrote longest ago comes first. */
   private final Map<Long, ProducerRow> producers = new LinkedHashMap<>();
 
@@ -125,7 +131,15 @@ final class ProducerTable {
     }
     long next = latest(known).getSequence() + latest(known).getRecordCount();
     if (append.getKafkaProducer()) {
-      return expect(next & Integer.MAX_VALUE, sent);
+      // Told that it is out of order, the producer would send all that is unanswered under a new
+      // epoch.
+      long recordsBack = (next - sent.getSequence()) & Integer.MAX_VALUE;
+      boolean stored =
+          recordsBack >= batch.getRecordCount()
+              && recordsBack <= Math.min(known.getRecordCount(), MAX_RECORDS_BACK);
+      return stored
+          ? Optional.of(duplicateOf(UNKNOWN_PLACE))
+          : expect(next & Integer.MAX_VALUE, sent);
     }
     return sent.getSequence() < known.getWindow(0).getSequence()
         ? Optional.of(tooOld(sent))
@@ -168,6 +182,10 @@ final class ProducerTable {
       int count = known.getWindowCount();
       int kept = Math.min(count, Limits.DEDUPLICATION_WINDOW - 1);
       updated.addAllWindow(known.getWindowList().subList(count - kept, count));
+      updated.setRecordCount(known.getRecordCount());
+    }
+    if (append.getKafkaProducer()) {
+      updated.setRecordCount(updated.getRecordCount() + batch.getRecordCount());
     }
     updated.addWindow(
         ProducerRow.Batch.newBuilder()

@@ -50,6 +50,29 @@ class KafkaProducersTest {
   }
 
   @Test
+  void aRetryFromBeyondTheWindowIsStillADuplicate() {
+    for (int sequence = 0; sequence < 20; sequence++) {
+      assertStoredAt(batch(1, 0, sequence), sequence);
+    }
+    partition.crash();
+
+    assertDuplicateOf(batch(1, 0, 0), -1);
+    assertDuplicateOf(batch(1, 0, 11), -1);
+    assertDuplicateOf(batch(1, 0, 12), 12);
+    assertRefused(batch(1, 0, Integer.MAX_VALUE), REASON_OUT_OF_ORDER_SEQUENCE);
+    assertStoredAt(batch(1, 0, 20), 20);
+  }
+
+  @Test
+  void aBatchThatWasOvertakenAfterItsProducerWasForgottenIsNoDuplicate() {
+    assertStoredAt(batch(1, 0, 0), 0);
+    timeMs += FORGOTTEN_AFTER_MS;
+    assertStoredAt(batch(1, 0, 2), 1);
+
+    assertRefused(batch(1, 0, 1), REASON_OUT_OF_ORDER_SEQUENCE);
+  }
+
+  @Test
   void noBatchOvertakesTheFirstOfAProducerOrOfAnEpoch() {
     assertRefused(batch(1, 0, 1), REASON_OUT_OF_ORDER_SEQUENCE);
     assertStoredAt(batch(1, 0, 0), 0);

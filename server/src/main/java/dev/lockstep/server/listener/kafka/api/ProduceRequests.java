@@ -92,12 +92,19 @@ record ProduceRequests(Broker broker) {
                 .handle(
                     (result, failure) ->
                         failure == null
-                            ? part.answer().setBaseOffset(result.baseOffset())
+                            ? acknowledge(part.answer(), result)
                             : refuse(call, part.topicId(), part.answer(), failure)
                                 .setRecordErrors(recordsAtFault(part.write(), failure))));
       }
     }
     return Futures.all(answered).thenApply(all -> acks == 0 ? unlessFailed(response) : response);
+  }
+
+  /** Clients take this code for success at an unknown offset. */
+  private static PartitionProduceResponse acknowledge(
+      PartitionProduceResponse answer, WriteResult result) {
+    Errors code = result.baseOffset() < 0 ? Errors.DUPLICATE_SEQUENCE_NUMBER : Errors.NONE;
+    return answer.setBaseOffset(result.baseOffset()).setErrorCode(code.code());
   }
 
   private static List<CompletableFuture<WriteResult>> submit(Call<?> call, List<Part> parts) {
