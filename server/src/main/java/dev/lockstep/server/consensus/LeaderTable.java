@@ -7,13 +7,16 @@ import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.transport.Connection;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,6 +28,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class LeaderTable {
   private static final Logger LOG = LoggerFactory.getLogger(LeaderTable.class);
+  private static final Duration WAVE_GAP = Duration.ofMillis(250);
 
   /** A member's claim to a group. */
   public record Leader(String member, long term) {}
@@ -38,7 +42,10 @@ public final class LeaderTable {
 
   private final Map<Long, Long> unannounced = new HashMap<>();
   private final Set<Connection> informed = new HashSet<>();
+  private final Map<String, Long> lastWinNanos = new ConcurrentHashMap<>();
+  private volatile LongConsumer onClaimChange = group -> {};
   private int loggedCount;
+  private long lastNewsNanos = System.nanoTime();
 
   public LeaderTable(String self, PeerTransport transport) {
     this.self = self;
@@ -63,6 +70,17 @@ public final class LeaderTable {
   /** Fires when a claim changes, and when a peer comes up or goes down. */
   public ChangeNotifier changed() {
     return changed;
+  }
+
+  /** The listener is told of each group whose claim another node has made, withdrawn or lost. */
+  public void whenClaimChanges(LongConsumer listener) {
+    onClaimChange = listener;
+  }
+
+  /** How long ago the member last claimed a group. */
+  public long nanosSinceWin(String member, long now) {
+    Long last = lastWinNanos.get(member);
+    return last == null ? Long.MAX_VALUE : now - last;
   }
 
   /** Fires once for each term in which one of this node's replicas comes to lead. */
@@ -92,7 +110,10 @@ public final class LeaderTable {
     }
     boolean news = !unannounced.isEmpty();
     // One line for a whole wave of elections, not one for each.
-    if (!news && own.size() != loggedCount) {
+    if (news) {
+      lastNewsNanos = System.nanoTime();
+    } else if (own.size() != loggedCount
+        && System.nanoTime() - lastNewsNanos > WAVE_GAP.toNanos()) {
       LOG.info("This node now leads {} Raft groups; it led {}", own.size(), loggedCount);
       loggedCount = own.size();
     }
@@ -118,12 +139,18 @@ public final class LeaderTable {
       Futures.onDone(
           from.closed(),
           (reason, failure) -> {
-            claimsByPeer.remove(from);
+            Objects.requireNonNull(claimsByPeer.remove(from))
+                .keySet()
+                .forEach(onClaimChange::accept);
             changed.fire();
           });
     }
     for (Map.Entry<Long, Long> claim : frame.getClaims().getTermsMap().entrySet()) {
       update(claims, claim.getKey(), from.member(), claim.getValue());
+      if (claim.getValue() != 0) {
+        lastWinNanos.put(from.member(), System.nanoTime());
+      }
+      onClaimChange.accept(claim.getKey());
     }
     changed.fire();
     return CompletableFuture.completedFuture(Frame.newBuilder());

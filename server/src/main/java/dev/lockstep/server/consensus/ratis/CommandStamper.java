@@ -43,8 +43,8 @@ final class CommandStamper {
     appliedAsFollower = state.progress().getIndex();
   }
 
-  /** Must be called often, whatever the replica's role. */
-  void review() {
+  /** Must be called after every entry and every change of role. */
+  void noteApplied() {
     long applied = state.progress().getIndex();
     if (!info.isLeader()) {
       appliedAsFollower = applied;

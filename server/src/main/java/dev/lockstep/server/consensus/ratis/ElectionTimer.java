@@ -6,6 +6,9 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** When a replica without a leader should campaign. Times are {@code nanoTime}s. */
 final class ElectionTimer {
+  /** How many failure timeouts an earlier replica may keep its turn by winning other groups. */
+  private static final int MAX_EXTENSION = 60;
+
   private final ReplicaContext context;
   private final GroupSpec spec;
   private final long timeoutNanos;
@@ -54,14 +57,17 @@ final class ElectionTimer {
     early = true;
   }
 
-  synchronized boolean isDue(long now) {
+  /** Zero if it is due. */
+  synchronized long nanosUntilDue(long now) {
     if (!leaderless) {
       leaderless = true;
       leaderlessSince = now;
     }
-    return !isYielding(now)
-        && now - notBefore >= 0
-        && (early || now - leaderlessSince >= waitForTurn());
+    long wait = Math.max(0, notBefore - now);
+    if (yielded) {
+      wait = Math.max(wait, yieldedAt + timeoutNanos - now);
+    }
+    return early ? wait : Math.max(wait, untilTurn(now));
   }
 
   synchronized void campaigned(long now) {
@@ -71,18 +77,23 @@ final class ElectionTimer {
   /**
    * Replicas take turns in the order of placement, which spreads leaders and avoids split votes.
    */
-  private long waitForTurn() {
+  private long untilTurn(long now) {
     List<String> placement = spec.placement();
-    long wait = 0;
+    long waited = now - leaderlessSince;
+    long turns = 0;
     for (String earlier : placement.subList(0, Math.max(0, placement.indexOf(context.self())))) {
       boolean up = context.transport().isUp(earlier);
       if (everLed) {
-        wait += up ? timeoutNanos / 2 : 0;
+        turns += up ? timeoutNanos / 2 : 0;
       } else {
         // It may be starting, or still opening its groups.
-        wait += up ? 5 * timeoutNanos : timeoutNanos;
+        turns += up ? 5 * timeoutNanos : timeoutNanos;
+      }
+      if (up && now - leaderlessSince < MAX_EXTENSION * timeoutNanos) {
+        // While it is winning others, this group may be in its queue.
+        waited = Math.min(waited, context.leaders().nanosSinceWin(earlier, now));
       }
     }
-    return wait;
+    return turns - waited;
   }
 }

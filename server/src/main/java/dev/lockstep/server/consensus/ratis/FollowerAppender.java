@@ -29,9 +29,18 @@ import org.jspecify.annotations.Nullable;
  * confined to a serial executor, and it runs when there is an entry, an answer or a review.
  */
 final class FollowerAppender extends LogAppenderBase {
+  /** Only a safety net: failures are noticed for each node, so an idle group need say little. */
+  static final long HEARTBEAT_NANOS = Duration.ofSeconds(10).toNanos();
+
   private static final int MAX_CALLS_IN_FLIGHT = 32;
   private static final long MAX_BYTES_IN_FLIGHT = 8 << 20;
   private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
+
+  /** A starting node refuses for thousands of groups, and asks for a heartbeat as it opens each. */
+  private static final int MAX_RETRY_DOUBLINGS = 5;
+
+  /** How long a follower's commit index waits for an entry to bring it. */
+  private static final long COMMIT_DELAY_NANOS = ReviewScheduler.TICK.toNanos();
 
   private final RatisLeadership leadership;
   private final ReplicaContext context;
@@ -55,7 +64,8 @@ final class FollowerAppender extends LogAppenderBase {
   private boolean waitingForWindow;
   private int callsInFlight;
   private long bytesInFlight;
-  private long notBeforeNanos = System.nanoTime();
+  private int failures;
+  private volatile long notBeforeNanos = System.nanoTime();
   private volatile long lastSentNanos = System.nanoTime();
   private volatile long followerCommit;
 
@@ -108,21 +118,37 @@ final class FollowerAppender extends LogAppenderBase {
   }
 
   /** Retries, tells an idle follower what has committed, and sends the rare heartbeat. */
-  void review(long now) {
+  NextReview review(long now) {
     sync.observe(matchIndex(), commitIndex(), now);
-    boolean due =
-        !isConnected()
-            || matchIndex() < log.lastIndex()
-            || followerCommit < commitIndex()
-            || now - lastSentNanos > RatisSettings.HEARTBEAT_INTERVAL.toNanos();
-    if (due && peer.isUp()) {
-      serial.runBrief(
-          () -> {
-            sendEntries();
-            if (callsInFlight == 0 && maySend()) {
-              var unused = send(nextIndex - 1, List.of());
-            }
-          });
+    boolean behind = !isConnected() || matchIndex() < log.lastIndex();
+    boolean unaware = followerCommit < commitIndex();
+    long silence = now - lastSentNanos;
+    if (!peer.isUp() || !(behind || unaware || silence > HEARTBEAT_NANOS / 2)) {
+      return NextReview.IDLE;
+    }
+    if (now - notBeforeNanos < 0) {
+      return NextReview.at(notBeforeNanos, now);
+    }
+    if (behind || silence > COMMIT_DELAY_NANOS) {
+      serial.runBrief(this::sendOrProbe);
+    }
+    return NextReview.NEXT_TICK;
+  }
+
+  /** Asks the follower where it stands, without waiting for a retry to be due. */
+  void probe() {
+    serial.runBrief(
+        () -> {
+          notBeforeNanos = System.nanoTime();
+          failures = 0;
+          sendOrProbe();
+        });
+  }
+
+  private void sendOrProbe() {
+    sendEntries();
+    if (callsInFlight == 0 && maySend()) {
+      var unused = send(nextIndex - 1, List.of());
     }
   }
 
@@ -219,11 +245,19 @@ final class FollowerAppender extends LogAppenderBase {
       return;
     }
     if (answer == null) {
-      retryFrom(Math.min(nextIndex, sent.previousIndex + 1), sent, RETRY_NANOS);
+      boolean refused = sent.connection != null && !sent.connection.closed().isDone();
+      if (sent.attempt == attempt) {
+        failures = refused ? Math.min(failures + 1, MAX_RETRY_DOUBLINGS + 1) : 1;
+      }
+      retryFrom(
+          Math.min(nextIndex, sent.previousIndex + 1),
+          sent,
+          RETRY_NANOS << Math.max(0, failures - 1));
     } else if (!acceptsLeader(answer)) {
       retryFrom(nextIndex, sent, RETRY_NANOS);
       context.pool().execute(() -> onFollowerTerm(answer.getTerm()));
     } else {
+      failures = 0;
       getFollower().updateLastRpcResponseTime();
       followerCommit = answer.getCommitIndex();
       if (answer.getResult() == AppendAnswer.Result.ACCEPTED) {
@@ -236,6 +270,9 @@ final class FollowerAppender extends LogAppenderBase {
       }
     }
     sendEntries();
+    if (callsInFlight == 0) {
+      leadership.reviewSoon();
+    }
   }
 
   private void accepted(Sent sent, long committed) {
@@ -294,6 +331,7 @@ final class FollowerAppender extends LogAppenderBase {
     leadership.appenderStarts();
     running = true;
     notifyLogAppender();
+    leadership.reviewSoon();
   }
 
   @Override
@@ -305,7 +343,7 @@ final class FollowerAppender extends LogAppenderBase {
   public CompletableFuture<LifeCycle.State> stopAsync() {
     running = false;
     leadership.remove(this);
-    RatisInternals.wake(getLeaderState());
+
     return CompletableFuture.completedFuture(LifeCycle.State.CLOSED);
   }
 

@@ -8,10 +8,12 @@ import dev.lockstep.internal.peer.TakeOver;
 import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.consensus.Voters;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.LogPosition;
+import dev.lockstep.server.transport.Peer;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -25,6 +27,7 @@ import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
 import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.impl.RatisInternals;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.util.ProtoUtils;
 
@@ -45,6 +48,7 @@ final class RaftInbox {
   private final RaftRpcRequestProto route;
   private final SerialExecutor serial;
   private boolean closed;
+  private volatile boolean missedCalls = true;
 
   RaftInbox(
       RatisReplica replica,
@@ -93,17 +97,29 @@ final class RaftInbox {
         });
   }
 
-  void campaign() {
-    serial.execute(
-        () -> {
-          // The previous call may have been another's election, or its first append.
-          if (!closed
-              && replica.mayCampaign()
-              && !replica.hasLeader()
-              && !electionTimer.isYielding(System.nanoTime())) {
-            ratis.campaign();
-          }
-        });
+  /** Completes when the election has ended. */
+  CompletableFuture<Void> campaign() {
+    return serially(
+        serial,
+        // The previous call may have been another's election, or its first append.
+        () ->
+            replica.mayCampaign()
+                    && !replica.hasLeader()
+                    && !electionTimer.isYielding(System.nanoTime())
+                ? ratis.campaign()
+                : CompletableFuture.completedFuture(null));
+  }
+
+  /** An idle leader sends nothing, and one that was refused waits ever longer. */
+  void requestHeartbeatIfMissed(String leader) {
+    if (missedCalls && replica.guard().mayFollow()) {
+      missedCalls = false;
+      context
+          .transport()
+          .peer(leader)
+          .flatMap(Peer::connection)
+          .ifPresent(open -> open.tell(Frame.newBuilder().setRequestHeartbeat(replica.group())));
+    }
   }
 
   /**
@@ -113,7 +129,7 @@ final class RaftInbox {
     return serially(
         serial,
         () -> {
-          ratis.follow(term).join();
+          ratis.follow(term);
           if (log.vote().candidate().isEmpty()) {
             ratis.voteForSelf();
           }
@@ -132,10 +148,13 @@ final class RaftInbox {
         && context.journal().backlogBytes() > context.tuning().memoryBudgetBytes()) {
       throw new IOException("The journal is behind");
     }
-    if (!replica.guard().mayFollow()) {
+    missedCalls = !replica.guard().mayFollow();
+    if (missedCalls) {
+      replica.reviewSoon();
       throw new IOException("The replica has yet to learn what it may have forgotten");
     }
     long term = info.getCurrentTerm();
+    Voters voters = replica.voters();
     if (call.getTerm() >= term) {
       checkOneHistory(leader, call);
     }
@@ -155,13 +174,10 @@ final class RaftInbox {
     }
     replica.noteReplicated(call.getReplicatedIndex());
     long previousIndex = call.getPreviousIndex();
-    boolean wasCandidate = info.isCandidate();
     CompletableFuture<AppendEntriesReplyProto> replied =
         ratis.appendProtocol().appendEntriesAsync(request.build());
-    if (wasCandidate) {
-      // The reply follows the election's thread, which could take a next candidacy for its own
-      // and lead in a term that it never won.
-      replied.join();
+    if (info.getCurrentTerm() != term || replica.voters() != voters) {
+      replica.reviewSoon();
     }
     return replied.thenApply(reply -> answer(reply, previousIndex));
   }
@@ -222,12 +238,11 @@ final class RaftInbox {
     if (!replica.guard().mayVoteFor(new LogPosition(call.getLastTerm(), call.getLastIndex()))) {
       return VoteAnswer.newBuilder().setTerm(info.getCurrentTerm()).build();
     }
-    if (call.getPreVote()) {
-      // One node that cannot hear the leader must not depose it for those that can.
-      if (replica.hasLeaderOtherThan(candidate)) {
-        return VoteAnswer.newBuilder().setTerm(info.getCurrentTerm()).build();
-      }
-      ratis.forgetLeader();
+    // One node that cannot hear the leader must not depose it for those that can.
+    if (call.getPreVote() && replica.hasLeaderOtherThan(candidate)) {
+      // The candidate may be in a later term, which only its answer to a heartbeat can show.
+      replica.leadership().sendHeartbeatTo(candidate);
+      return VoteAnswer.newBuilder().setTerm(info.getCurrentTerm()).build();
     }
     VoteAnswer answer =
         replica.voters().current().contains(candidate)
@@ -237,8 +252,9 @@ final class RaftInbox {
       electionTimer.yieldToAnother();
     } else if (call.getPreVote()) {
       electionTimer.campaignEarly();
-      context.review().run();
+      replica.reviewNow();
     }
+    replica.reviewSoon();
     return answer;
   }
 
@@ -246,7 +262,7 @@ final class RaftInbox {
    * The candidate may have joined while this replica was away. Ratis would refuse it, and a
    * majority made of the two would then never have a leader.
    */
-  private VoteAnswer answerNonVoter(String candidate, VoteCall call) {
+  private VoteAnswer answerNonVoter(String candidate, VoteCall call) throws IOException {
     boolean granted =
         ratis.voteIfAhead(
             RaftPeerId.valueOf(candidate),

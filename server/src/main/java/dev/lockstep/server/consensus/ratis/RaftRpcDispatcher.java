@@ -18,6 +18,7 @@ record RaftRpcDispatcher(RatisEngine engine, Consumer<Replica> whenBehind) {
     transport.handle(Frame.BodyCase.APPEND, this::append);
     transport.handle(Frame.BodyCase.VOTE, this::vote);
     transport.handle(Frame.BodyCase.TAKE_OVER, this::takeOver);
+    transport.handle(Frame.BodyCase.REQUEST_HEARTBEAT, this::requestHeartbeat);
     transport.handle(Frame.BodyCase.READ_INDEX, (from, frame) -> readIndex(frame));
   }
 
@@ -50,6 +51,12 @@ record RaftRpcDispatcher(RatisEngine engine, Consumer<Replica> whenBehind) {
     return replica(frame.getTakeOver().getGroup())
         .inbox()
         .takeOver(from.member(), frame.getTakeOver());
+  }
+
+  private CompletableFuture<Frame.Builder> requestHeartbeat(Connection from, Frame frame)
+      throws IOException {
+    replica(frame.getRequestHeartbeat()).leadership().sendHeartbeatTo(from.member());
+    return CompletableFuture.completedFuture(Frame.newBuilder());
   }
 
   private CompletableFuture<Frame.Builder> readIndex(Frame frame) throws IOException {

@@ -6,7 +6,6 @@ import dev.lockstep.server.consensus.RaftEngine;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.ReplicaObserver;
-import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.journal.Journal;
@@ -15,43 +14,41 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.StateStore;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.apache.ratis.server.impl.RatisInternals;
+import org.jspecify.annotations.Nullable;
 
-/** Runs each replica as a Ratis division, and drives the timers of all of them from one thread. */
+/** Runs each replica as a Ratis division, on threads that all of them share. */
 public final class RatisEngine implements RaftEngine {
-  /** Also how long an idle follower may take to learn of a commit. */
-  private static final Duration REVIEW_INTERVAL = Duration.ofMillis(50);
-
-  /**
-   * A look at a thousand replicas is most of what an idle node does, so it then looks less often.
-   */
-  private static final Duration IDLE_REVIEW_INTERVAL = Duration.ofMillis(250);
-
-  private static final Duration IDLE_AFTER = Duration.ofSeconds(2);
-
-  /** Ratis starts several threads for an election, and a node's death sets off hundreds. */
-  private static final int MAX_ELECTIONS = 16;
-
   /** Enough that the votes of many groups share an fsync. */
   private static final int POOL_THREADS = 32;
+
+  /** Some more than the cores, since an entry may have to be read back from the disk. */
+  private static final int APPLY_THREADS = Runtime.getRuntime().availableProcessors() + 2;
+
+  private static final int STEP_DOWN_THREADS = 4;
+
+  /** What every replica's review depends on. */
+  private record NodeState(
+      long peerChanges, long abstentions, boolean awaitingPeers, boolean diskStuck) {}
 
   private final Map<Long, RatisReplica> replicas = new ConcurrentHashMap<>();
   private final Map<Long, Replica> view = Collections.unmodifiableMap(replicas);
   private final ExecutorService pool = Threads.pool("raft", POOL_THREADS);
-  private final PeriodicTask reviewer =
-      new PeriodicTask("raft-review", REVIEW_INTERVAL, this::review);
+  private final ExecutorService applyPool = Threads.pool("apply", APPLY_THREADS);
+  private final ExecutorService stepDownPool = Threads.pool("step-down", STEP_DOWN_THREADS);
+  private final AtomicLong peerChanges = new AtomicLong();
+  private final ReviewScheduler reviews;
   private final ReplicaContext context;
   private volatile Consumer<Replica> whenBehind = replica -> {};
-  private volatile long activeAtNanos = System.nanoTime();
-  private long reviewedAtNanos = System.nanoTime();
-  private long writtenAtReview;
+  private @Nullable NodeState reviewedState;
 
   public RatisEngine(
       Journal journal,
@@ -63,29 +60,39 @@ public final class RatisEngine implements RaftEngine {
       throws IOException {
     String self = MemberIds.of(transport.self());
     var ratisTransport =
-        new RatisTransport(
-            transport, tuning.failureTimeout(), group -> get(group).orElseThrow().leadership());
+        new RatisTransport(transport, group -> get(group).orElseThrow().leadership());
+    var leaders = new LeaderTable(self, transport);
+    reviews = new ReviewScheduler(replicas.values(), this::hasNodeChanged, leaders::announce);
     context =
         new ReplicaContext(
             self,
             RatisSettings.newServer(self, ratisTransport),
             journal,
             transport,
-            new LeaderTable(self, transport),
+            leaders,
             new ReplicaHealth(store, clock),
             tuning,
             clock,
             observer,
             pool,
-            this::reviewSoon);
+            applyPool,
+            stepDownPool,
+            reviews);
     new RaftRpcDispatcher(this, replica -> whenBehind.accept(replica)).register(transport);
-    context.leaders().changed().listen(this::reviewSoon);
-    reviewer.start();
+    leaders.whenClaimChanges(group -> get(group).ifPresent(reviews::reviewNow));
+    transport
+        .changed()
+        .listen(
+            () -> {
+              peerChanges.incrementAndGet();
+              reviews.wake();
+            });
+    reviews.start();
   }
 
   /** Fails if the Ratis on the class path is not one that Lockstep can drive. */
   public static void checkVersion() {
-    RatisInternals.check();
+    RatisInternals.checkVersion();
   }
 
   @Override
@@ -93,7 +100,7 @@ public final class RatisEngine implements RaftEngine {
     var replica = new RatisReplica(spec, state, context);
     replica.start();
     replicas.put(spec.group(), replica);
-    reviewSoon();
+    replica.beginReviews();
   }
 
   @Override
@@ -126,44 +133,23 @@ public final class RatisEngine implements RaftEngine {
     return Optional.ofNullable(replicas.get(group));
   }
 
-  private void reviewSoon() {
-    activeAtNanos = System.nanoTime();
-    reviewer.wake();
-  }
-
-  private void review() {
-    long now = System.nanoTime();
-    long written = context.journal().writtenBytes();
-    if (written != writtenAtReview) {
-      writtenAtReview = written;
-      activeAtNanos = now;
-    }
-    if (now - activeAtNanos < IDLE_AFTER.toNanos()
-        || now - reviewedAtNanos >= IDLE_REVIEW_INTERVAL.toNanos()) {
-      reviewedAtNanos = now;
-      reviewAll(now);
-    }
-  }
-
-  private void reviewAll(long now) {
-    int elections = 0;
-    for (RatisReplica replica : replicas.values()) {
-      elections += replica.isCandidate() ? 1 : 0;
-    }
-    boolean staying = !context.transport().conditionOf(context.self()).getLeaving();
-    for (RatisReplica replica : replicas.values()) {
-      elections += replica.review(now, staying && elections < MAX_ELECTIONS) ? 1 : 0;
-    }
-    if (elections > 0) {
-      activeAtNanos = now;
-    }
-    context.leaders().announce();
+  private boolean hasNodeChanged() {
+    NodeState before = reviewedState;
+    reviewedState =
+        new NodeState(
+            peerChanges.get(),
+            context.journal().abstentions().generation(),
+            context.transport().isAwaitingPeers(),
+            context.isDiskStuck());
+    return !reviewedState.equals(before);
   }
 
   @Override
   public void close() throws IOException {
-    reviewer.close();
+    reviews.close();
     context.server().close();
     pool.shutdown();
+    applyPool.shutdown();
+    stepDownPool.shutdown();
   }
 }

@@ -26,6 +26,7 @@ import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.protocol.TransferLeadershipRequest;
 import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.impl.RatisInternals;
 import org.apache.ratis.server.leader.FollowerInfo;
 import org.apache.ratis.server.leader.LeaderState;
 import org.jspecify.annotations.Nullable;
@@ -239,10 +240,23 @@ final class RatisLeadership implements Leadership {
     return voters.isLeaving(follower) ? voters.reachedByNewMajority(this::storedBy) : last;
   }
 
-  void review(long now) {
+  NextReview review(long now) {
+    NextReview next = NextReview.IDLE;
     for (FollowerAppender appender : appenders) {
-      appender.review(now);
+      next = next.orSooner(appender.review(now));
     }
+    return next;
+  }
+
+  void reviewSoon() {
+    replica.reviewSoon();
+  }
+
+  /** The member has reopened its replica, or no longer believes that this one leads. */
+  void sendHeartbeatTo(String member) {
+    appenders.stream()
+        .filter(appender -> appender.member().equals(member))
+        .forEach(FollowerAppender::probe);
   }
 
   long group() {
@@ -258,10 +272,6 @@ final class RatisLeadership implements Leadership {
   void remove(FollowerAppender appender) {
     appenders.remove(appender);
     replication.fire();
-  }
-
-  boolean mayLead() {
-    return replica.guard().mayLead();
   }
 
   void appenderStarts() {

@@ -7,6 +7,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.consensus.Proposer;
+import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.storage.journal.Journal;
@@ -17,7 +18,7 @@ import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -26,6 +27,7 @@ import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.impl.RatisInternals;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,10 +62,12 @@ final class RatisProposer implements Proposer {
   private final CommandStamper stamper;
   private final ClientId clientId = ClientId.randomId();
   private final Queue<Pending> queued = new ArrayDeque<>(2);
-  private final Map<Proposal, List<Pending>> inFlight = new HashMap<>();
+  private final Map<Proposal, List<Pending>> inFlight = new LinkedHashMap<>(2);
   private long queuedBytes;
   private long lastCallId;
   private volatile boolean busy;
+  private volatile boolean hasQueued;
+  private volatile long firstDeadline;
 
   RatisProposer(RatisReplica replica, ReplicaContext context, RatisInternals ratis) {
     this.replica = replica;
@@ -111,15 +115,23 @@ final class RatisProposer implements Proposer {
   }
 
   /** Fails what has waited too long, and notices a change of role. */
-  void review() {
-    stamper.review();
-    if (busy) {
+  NextReview review(long now) {
+    stamper.noteApplied();
+    if (!busy) {
+      return NextReview.IDLE;
+    }
+    if (hasQueued || now - firstDeadline > 0) {
       serial.execute(
           () -> {
             expire(System.nanoTime());
             submit();
           });
     }
+    return NextReview.NEXT_TICK;
+  }
+
+  void applied() {
+    stamper.noteApplied();
   }
 
   private void submit() {
@@ -141,7 +153,23 @@ final class RatisProposer implements Proposer {
           && queued.element().mayShareEntry());
       submit(merged);
     }
-    busy = !queued.isEmpty() || !inFlight.isEmpty();
+    noteProgress();
+  }
+
+  private void noteProgress() {
+    boolean wasBusy = busy;
+    boolean hadQueued = hasQueued;
+    if (!inFlight.isEmpty()) {
+      firstDeadline = inFlight.values().iterator().next().get(0).deadline();
+    }
+    hasQueued = !queued.isEmpty();
+    busy = hasQueued || !inFlight.isEmpty();
+    if (hasQueued && !hadQueued && inFlight.isEmpty()) {
+      // It may have become ready since it was asked, and been reviewed with nothing queued.
+      replica.reviewNow();
+    } else if (busy && !wasBusy) {
+      replica.reviewSoon();
+    }
   }
 
   private void refuseTimestampedOperations() {

@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.SetConfigurationRequest;
+import org.apache.ratis.server.impl.RatisInternals;
 import org.jspecify.annotations.Nullable;
 
 /** Changes the voters by Ratis's joint consensus. */
@@ -70,6 +71,7 @@ final class RatisReconfiguration implements Reconfiguration {
     last =
         new Change(
             term, to.stream().filter(id -> !from.contains(id)).toList(), System.nanoTime(), done);
+    replica.reviewSoon();
     return done;
   }
 
@@ -107,6 +109,10 @@ final class RatisReconfiguration implements Reconfiguration {
                 now - change.beganNanos() > CHANGE_TIMEOUT.toNanos()
                     || !change.added().stream().allMatch(context.transport()::isUp))
         .isPresent();
+  }
+
+  boolean isUnderWay(long term) {
+    return underWay(term).isPresent();
   }
 
   private Optional<Change> underWay(long term) {

@@ -24,6 +24,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.server.RaftConfiguration;
+import org.apache.ratis.server.impl.RatisInternals;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,9 +52,11 @@ final class RatisReplica implements Replica {
   private final AtomicBoolean closed = new AtomicBoolean();
   private final CompletableFuture<Void> stopped = new CompletableFuture<>();
   private volatile @Nullable CachedVoters cachedVoters;
+  private volatile boolean started;
+  private volatile boolean campaigning;
   private long claimedTerm;
 
-  RatisReplica(GroupSpec spec, ReplicaState state, ReplicaContext context) {
+  RatisReplica(GroupSpec spec, ReplicaState state, ReplicaContext context) throws IOException {
     this.spec = spec;
     this.context = context;
     this.state = state;
@@ -63,7 +66,8 @@ final class RatisReplica implements Replica {
             RatisMessages.groupId(spec.group()),
             spec.placement().stream().map(RaftConfigurations::peer).toList());
     var stateMachine = new RatisStateMachine(state, context.journal().entries(), new Applier());
-    ratis = new RatisInternals(context.server(), group, stateMachine);
+    ratis =
+        new RatisInternals(context.server(), group, stateMachine, new ReplicaHost(this, context));
     info = ratis.division().getInfo();
     electionTimer = new ElectionTimer(context, spec);
     guard = new VoteGuard(spec.group(), log, context.journal().abstentions(), context.transport());
@@ -179,7 +183,7 @@ final class RatisReplica implements Replica {
         .thenRun(
             () -> {
               guard.abstentions().lowerFloor(group(), floor, generation);
-              context.review().run();
+              reviewNow();
             });
   }
 
@@ -190,6 +194,12 @@ final class RatisReplica implements Replica {
 
   VoteGuard guard() {
     return guard;
+  }
+
+  /** Call once the engine has it, since an election looks it up there. */
+  void beginReviews() {
+    started = true;
+    reviewNow();
   }
 
   RaftInbox inbox() {
@@ -226,53 +236,88 @@ final class RatisReplica implements Replica {
         .map(LeaderTable.Leader::member);
   }
 
-  boolean isCandidate() {
-    return info.isCandidate() && !isClosed();
+  void reviewNow() {
+    context.reviews().reviewNow(this);
   }
 
-  /** Does what Ratis's timers would. Never blocks. Returns whether it campaigned. */
-  synchronized boolean review(long now, boolean hasRoom) {
+  void reviewSoon() {
+    context.reviews().reviewSoon(this);
+  }
+
+  /** Does what Ratis's timers would. Never blocks. */
+  synchronized NextReview review(long now) {
+    if (!started) {
+      return NextReview.IDLE;
+    }
     if (!info.isAlive()) {
       fail(new IllegalStateException("Ratis closed the group; the cause is logged above"));
     }
     if (isClosed()) {
-      return false;
+      return NextReview.IDLE;
     }
     guard.review();
     long term = leadership.term();
     claim(term);
-    proposer.review();
-    if (term != 0) {
-      electionTimer.leaderIsKnown(now);
-      lead(term, now);
-    } else if (!mayCampaign()) {
-      ratis.resetElectionTimer();
-      electionTimer.suspend();
-    } else if (hasLeader()) {
-      electionTimer.leaderIsKnown(now);
-    } else if (!canCommit()) {
-      electionTimer.suspend();
-    } else if (electionTimer.isDue(now) && hasRoom && info.isFollower()) {
-      electionTimer.campaigned(now);
-      inbox.campaign();
-      return true;
-    }
-    return false;
+    NextReview next = term != 0 ? lead(term, now) : follow(now);
+    return next.orSooner(proposer.review(now));
   }
 
-  private void lead(long term, long now) {
-    // Ratis checks its majority only when idle, so a trickle of writes would keep it leading.
-    if (!canCommit() || reconfiguration.isStuck(term, now)) {
+  private NextReview lead(long term, long now) {
+    electionTimer.leaderIsKnown(now);
+    boolean mayStay = canCommit() && !reconfiguration.isStuck(term, now);
+    if (!mayStay) {
       leadership.stepDown();
     }
-    leadership.review(now);
+    NextReview next = leadership.review(now);
     long index = Math.min(leadership.replicatedIndex(), appliedIndex());
     if (leadership.isReady() && leadership.term() == term) {
       noteReplicated(index);
     }
+    return mayStay && !reconfiguration.isUnderWay(term) ? next : NextReview.NEXT_TICK;
   }
 
-  /** Ratis would close a replica that campaigned outside its own configuration. */
+  private NextReview follow(long now) {
+    Optional<String> leader = otherLeader();
+    leader.ifPresent(inbox::requestHeartbeatIfMissed);
+    if (!mayCampaign()) {
+      electionTimer.suspend();
+      // No event says that an abstention has ended, or that the voters have changed.
+      return context.transport().isAwaitingPeers() ? NextReview.IDLE : NextReview.NEXT_TICK;
+    } else if (leader.isPresent()) {
+      electionTimer.leaderIsKnown(now);
+      return NextReview.IDLE;
+    } else if (!canCommit()) {
+      electionTimer.suspend();
+      return NextReview.IDLE;
+    } else if (campaigning) {
+      return NextReview.IDLE;
+    } else if (!info.isFollower() || isLeaving()) {
+      return NextReview.NEXT_TICK;
+    }
+    long wait = electionTimer.nanosUntilDue(now);
+    return wait == 0 ? NextReview.ELECTION : new NextReview(wait);
+  }
+
+  private boolean isLeaving() {
+    return context.transport().conditionOf(context.self()).getLeaving();
+  }
+
+  /** Completes when the election has ended, or at once if there is no longer a reason for it. */
+  CompletableFuture<?> campaignIfDue() {
+    long now = System.nanoTime();
+    if (!review(now).equals(NextReview.ELECTION)) {
+      return CompletableFuture.completedFuture(null);
+    }
+    campaigning = true;
+    return inbox
+        .campaign()
+        .whenComplete(
+            (ended, failure) -> {
+              electionTimer.campaigned(System.nanoTime());
+              campaigning = false;
+            });
+  }
+
   boolean mayCampaign() {
     return voters().current().contains(context.self()) && guard.mayLead();
   }
@@ -317,7 +362,8 @@ final class RatisReplica implements Replica {
       inbox.close();
       ratis.close();
       claim(0);
-      proposer.review();
+      context.reviews().wake();
+      var unused = proposer.review(System.nanoTime());
       changed.fire();
     } finally {
       stopped.complete(null);
@@ -333,21 +379,19 @@ final class RatisReplica implements Replica {
     @Override
     public void applied(long index) {
       context.observer().applied(group(), state.progress().getTerm(), index);
+      proposer.applied();
       changed.fire();
       if (state.progress().getMembershipIndex() == index) {
         // A new leader's first entry: it is now ready for what was waiting.
-        context.review().run();
+        reviewNow();
+      } else if (info.isLeader()) {
+        reviewSoon();
       }
     }
 
     @Override
     public void damaged(DamagedStateException damage) {
       fail(damage);
-    }
-
-    @Override
-    public void leaderChanged() {
-      context.review().run();
     }
   }
 }

@@ -1,9 +1,7 @@
 package dev.lockstep.server.consensus.ratis;
 
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.apache.ratis.RaftConfigKeys;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
@@ -14,9 +12,6 @@ import org.apache.ratis.util.TimeDuration;
 
 /** How Ratis is set up, and why. */
 final class RatisSettings {
-  /** Only a safety net: failures are noticed for each node, so an idle group need say little. */
-  static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(10);
-
   private RatisSettings() {}
 
   /**
@@ -43,13 +38,9 @@ final class RatisSettings {
     // No directories, so Ratis finds no groups by itself and formats none.
     RaftServerConfigKeys.setStorageDir(properties, List.of());
 
-    TimeDuration shortest = seconds(6 * HEARTBEAT_INTERVAL.toSeconds());
-    RaftServerConfigKeys.Rpc.setTimeoutMin(properties, shortest);
-    RaftServerConfigKeys.Rpc.setTimeoutMax(properties, shortest.multiply(2));
-    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMin(properties, shortest);
-    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMax(properties, shortest.multiply(2));
-    RaftServerConfigKeys.setSleepDeviationThreshold(properties, shortest);
-
+    // No timer of Ratis's runs. These only say how recently a newcomer must have answered.
+    RaftServerConfigKeys.Rpc.setTimeoutMin(properties, TimeDuration.ONE_MINUTE);
+    RaftServerConfigKeys.Rpc.setTimeoutMax(properties, TimeDuration.ONE_MINUTE.multiply(2));
     // Newcomers have the state before they are added, so they may be half of a small group.
     RaftServerConfigKeys.LeaderElection.setMemberMajorityAdd(properties, true);
     // With this on, an append is taken for a copy of any in flight that starts at the same index.
@@ -59,9 +50,5 @@ final class RatisSettings {
     // The cache has no bound on its size, and producer sequences do its job.
     RaftServerConfigKeys.RetryCache.setExpiryTime(properties, TimeDuration.ZERO);
     return properties;
-  }
-
-  private static TimeDuration seconds(long seconds) {
-    return TimeDuration.valueOf(seconds, TimeUnit.SECONDS);
   }
 }

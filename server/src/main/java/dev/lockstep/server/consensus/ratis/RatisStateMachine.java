@@ -6,15 +6,12 @@ import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
-import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
 import org.apache.ratis.protocol.RaftClientRequest;
-import org.apache.ratis.protocol.RaftGroupMemberId;
-import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.storage.FileInfo;
 import org.apache.ratis.statemachine.SnapshotInfo;
@@ -35,9 +32,6 @@ final class RatisStateMachine extends BaseStateMachine {
 
     /** Readers can now see the entry. Called on the apply thread: be brief. */
     void applied(long index);
-
-    /** This replica, or another, has begun or ceased to lead. Called under Ratis's lock. */
-    void leaderChanged();
 
     /** An entry could not be applied because stored bytes are damaged. The replica stops. */
     void damaged(DamagedStateException damage);
@@ -99,16 +93,6 @@ final class RatisStateMachine extends BaseStateMachine {
   public void notifyTermIndexUpdated(long term, long index) {
     updateLastAppliedTermIndex(term, index);
     context.applied(index);
-  }
-
-  @Override
-  public void notifyLeaderChanged(RaftGroupMemberId member, RaftPeerId leader) {
-    context.leaderChanged();
-  }
-
-  @Override
-  public void notifyNotLeader(Collection<TransactionContext> pending) {
-    context.leaderChanged();
   }
 
   /** A snapshot is RocksDB's own durable state, so it has no files to list. */

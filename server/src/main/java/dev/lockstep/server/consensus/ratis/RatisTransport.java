@@ -4,19 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.TakeOver;
-import dev.lockstep.internal.peer.VoteAnswer;
-import dev.lockstep.internal.peer.VoteCall;
-import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.transport.Connection;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
-import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
 import java.util.function.LongFunction;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesReplyProto;
@@ -40,9 +33,8 @@ import org.apache.ratis.server.leader.FollowerInfo;
 import org.apache.ratis.server.leader.LeaderState;
 import org.apache.ratis.server.leader.LogAppender;
 
-/** Sends Ratis's election calls over the peer transport, and gives its leaders their appenders. */
-record RatisTransport(
-    PeerTransport transport, Duration voteTimeout, LongFunction<RatisLeadership> leaderships)
+/** Gives Ratis's leaders their appenders, and sends their transfers over the peer transport. */
+record RatisTransport(PeerTransport transport, LongFunction<RatisLeadership> leaderships)
     implements ServerFactory, RaftServerRpc {
   static final String PARAMETER = "lockstep.transport";
 
@@ -68,36 +60,8 @@ record RatisTransport(
   }
 
   @Override
-  public RequestVoteReplyProto requestVote(RequestVoteRequestProto request) throws IOException {
-    RaftRpcRequestProto route = request.getServerRequest();
-    if (!leaderships.apply(RatisMessages.group(route.getRaftGroupId())).mayLead()) {
-      throw new IOException("The candidate has since found that it may have forgotten entries");
-    }
-    var call =
-        VoteCall.newBuilder()
-            .setGroup(RatisMessages.group(route.getRaftGroupId()))
-            .setTerm(request.getCandidateTerm())
-            .setPreVote(request.getPreVote())
-            .setLastTerm(request.getCandidateLastEntry().getTerm())
-            .setLastIndex(request.getCandidateLastEntry().getIndex());
-    Connection voter = connectionFor(route).orElseThrow(() -> new IOException("The voter is down"));
-    VoteAnswer answer;
-    try {
-      answer =
-          Scheduler.orTimeout(voter.call(Frame.newBuilder().setVote(call)), voteTimeout)
-              .get()
-              .getVoteAnswer();
-    } catch (ExecutionException e) {
-      throw new IOException(e.getCause());
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("The election is over");
-    }
-    return RequestVoteReplyProto.newBuilder()
-        .setServerReply(replyTo(route, answer.getGranted()))
-        .setTerm(answer.getTerm())
-        .setLastEntry(RatisMessages.termIndex(answer.getLastTerm(), answer.getLastIndex()))
-        .build();
+  public RequestVoteReplyProto requestVote(RequestVoteRequestProto request) {
+    throw new UnsupportedOperationException("Elections ask through their host");
   }
 
   /**

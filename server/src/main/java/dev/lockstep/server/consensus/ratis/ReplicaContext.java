@@ -16,7 +16,7 @@ import org.apache.ratis.server.RaftServer;
  *
  * @param self this node's member id
  * @param pool for work that may wait on the disk or on Ratis's lock
- * @param review asks for every replica to be looked at soon
+ * @param stepDownPool for work that never waits on the disk
  */
 record ReplicaContext(
     String self,
@@ -29,7 +29,9 @@ record ReplicaContext(
     InstantSource clock,
     ReplicaObserver observer,
     Executor pool,
-    Runnable review) {
+    Executor applyPool,
+    Executor stepDownPool,
+    ReviewScheduler reviews) {
 
   /** A node whose disk hangs still answers pings, so it must give up leadership by itself. */
   boolean isDiskStuck() {

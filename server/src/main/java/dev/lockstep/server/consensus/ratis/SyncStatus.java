@@ -8,13 +8,18 @@ final class SyncStatus {
 
   private long target = Long.MAX_VALUE;
   private long targetSetAt;
+  private boolean hadEverything;
   private long caughtUpAsOf = System.nanoTime() - MAX_LAG_NANOS;
 
   /** Under load a follower is always a little behind, so it chases an earlier commit index. */
   synchronized void observe(long matchIndex, long commitIndex, long now) {
-    if (matchIndex >= target) {
+    if (hadEverything) {
+      // An idle group is not observed, and a commit has it observed at once.
+      caughtUpAsOf = now;
+    } else if (matchIndex >= target) {
       caughtUpAsOf = targetSetAt;
     }
+    hadEverything = matchIndex >= commitIndex;
     if (matchIndex >= target || target == Long.MAX_VALUE) {
       target = commitIndex;
       targetSetAt = now;
@@ -22,6 +27,8 @@ final class SyncStatus {
   }
 
   synchronized boolean isInSync(long matchIndex, long commitIndex) {
-    return matchIndex >= commitIndex || System.nanoTime() - caughtUpAsOf < MAX_LAG_NANOS;
+    return matchIndex >= commitIndex
+        || hadEverything
+        || System.nanoTime() - caughtUpAsOf < MAX_LAG_NANOS;
   }
 }

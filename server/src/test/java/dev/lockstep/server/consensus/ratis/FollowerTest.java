@@ -26,6 +26,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.ratis.util.CodeInjectionForTesting;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -97,19 +98,19 @@ class FollowerTest {
   }
 
   @Test
-  void noVoteSlipsInBetweenTheCheckOfAnAppendAndItsStoring() throws IOException {
-    // At just that point, Ratis waits for the end of an election that the append has cut short.
-    var ballots = new CompletableFuture<Boolean>();
-    group.b.votes = ballots;
-    group.c.votes = ballots;
-    RatisReplica replica = group.open(0);
-    eventually().until(() -> ballots.getNumberOfDependents() == 2);
-    var append = group.b.append(entries(2, 1, 0, "x"));
-    eventually().until(() -> replica.term() == 2);
+  void noVoteSlipsInWhileAnAppendIsInHand() throws IOException {
+    followerOfB();
+    var released = new CompletableFuture<Boolean>();
+    CodeInjectionForTesting.put(
+        "RaftServerImpl.appendEntries",
+        (local, remote, arguments) -> local.toString().equals(group.id()) && released.join());
+    // A new term, so that the call leaves the connection's thread.
+    var append = group.b.append(entries(3, 1, 0, "x"));
+    eventually().until(() -> released.getNumberOfDependents() == 1);
 
-    var vote = group.c.askForVote(3);
+    var vote = group.c.askForVote(4);
     assertStaysPending(vote);
-    ballots.complete(false);
+    released.complete(true);
 
     assertThat(done(append).getResult()).isEqualTo(ACCEPTED);
     assertThat(done(vote).getGranted()).isFalse();

@@ -60,36 +60,37 @@ class ReplicaLifeTest {
   }
 
   @Test
-  void closingWaitsForAnElectionToEndAndItIsNotWon() throws IOException {
+  void closingEndsAnElectionAndItIsNotWon() throws IOException {
     var ballots = new CompletableFuture<Boolean>();
     group.b.votes = ballots;
     group.c.votes = ballots;
     RatisReplica replica = group.open(0);
     eventually().until(() -> ballots.getNumberOfDependents() == 2);
 
-    var closing = CompletableFuture.runAsync(replica::close, task -> Threads.start("close", task));
-    eventually().until(replica::isClosed);
-    assertStaysPending(closing);
+    replica.close();
     ballots.complete(true);
 
-    done(closing);
-    eventually().until(() -> ratisThreads() == 0);
+    assertStaysPending(replica.changed().await(() -> replica.term() > 0, PATIENCE));
+    assertThat(replica.log().vote().term()).isZero();
   }
 
   @Test
-  void eachReplicaHasTwoThreadsAndAllCanFailAtOnce() throws IOException {
+  void aReplicaHasNoThreadAndAllCanFailAtOnce() throws IOException {
     for (int id = 0; id < 100; id++) {
       group.open(id);
     }
     eventually().until(() -> group.replicas.all().stream().allMatch(r -> r.leadership().isReady()));
-    eventually().until(() -> ratisThreads() == 200);
+    assertThat(ratisThreads()).isZero();
 
     group
         .replicas
         .all()
         .forEach(replica -> ((RatisReplica) replica).fail(new IllegalStateException("staged")));
-
-    eventually().until(() -> ratisThreads() == 0);
+    eventually()
+        .until(
+            () ->
+                group.replicas.all().stream()
+                    .allMatch(r -> group.replicas.leaders().of(r.group()).isEmpty()));
   }
 
   @Test
