@@ -24,6 +24,9 @@ public final class Connection implements AutoCloseable {
   /** Senders keep well below this by their own windows; beyond it, the other side is stuck. */
   private static final long MAX_QUEUED_BYTES = 128 << 20;
 
+  /** Beyond that many failure timeouts, the reading thread is stuck and not just busy. */
+  private static final int MAX_TIMEOUTS_UNREAD = 5;
+
   /** Serves one kind of call, on the connection's reading thread, which it must not hold. */
   public interface Handler {
     CompletableFuture<Frame.Builder> handle(Connection from, Frame call) throws IOException;
@@ -167,7 +170,11 @@ public final class Connection implements AutoCloseable {
 
   /** Pings, and closes the connection if nothing has come for the timeout. */
   void keepAlive(Duration timeout, Ping ping) {
-    if (socket.silence().compareTo(timeout) > 0) {
+    Duration silence = socket.silence();
+    // Unread bytes show that it is this side which is slow, and an election would not help it.
+    if (silence.compareTo(timeout) > 0
+        && (silence.compareTo(timeout.multipliedBy(MAX_TIMEOUTS_UNREAD)) > 0
+            || !socket.hasUnreadBytes())) {
       close("it was silent for " + timeout.toMillis() + " ms");
     } else {
       tell(Frame.newBuilder().setPing(ping));

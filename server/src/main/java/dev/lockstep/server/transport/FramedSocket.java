@@ -102,6 +102,14 @@ final class FramedSocket implements AutoCloseable {
     lastHeardNanos = System.nanoTime();
   }
 
+  boolean hasUnreadBytes() {
+    try {
+      return socket.getInputStream().available() > 0;
+    } catch (IOException closed) {
+      return false;
+    }
+  }
+
   Duration silence() {
     return Duration.ofNanos(System.nanoTime() - lastHeardNanos);
   }

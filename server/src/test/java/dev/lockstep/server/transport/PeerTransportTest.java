@@ -12,11 +12,13 @@ import dev.lockstep.internal.peer.ReadIndexCall;
 import dev.lockstep.internal.peer.VoteCall;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -131,6 +133,25 @@ class PeerTransportTest {
 
     await().atMost(PATIENCE).until(() -> a.isUp("b@1"));
     assertThat(a.peer("b@1").orElseThrow().member()).isEqualTo(moved.self());
+  }
+
+  @Test
+  void aPeerIsNotBlamedWhileThisNodeIsSlowToRead() throws IOException {
+    Duration timeout = Duration.ofSeconds(2);
+    List<PeerTransport> pair = Links.cluster(timeout, "c", "d");
+    transports.addAll(pair);
+    Links.join(pair);
+    pair.get(1)
+        .handle(
+            Frame.BodyCase.READ_INDEX,
+            (from, call) -> {
+              // Holds the reading thread, as a lack of CPU would.
+              Scheduler.after(timeout.plus(timeout.dividedBy(4))).join();
+              return CompletableFuture.completedFuture(Frame.newBuilder());
+            });
+
+    var call = Frame.newBuilder().setReadIndex(ReadIndexCall.getDefaultInstance());
+    assertThat(pair.get(0).peer("d@1").orElseThrow().call(call)).succeedsWithin(PATIENCE);
   }
 
   private PeerTransport another(Member member, Founding cluster) throws IOException {

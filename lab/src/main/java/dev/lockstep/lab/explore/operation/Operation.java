@@ -29,6 +29,8 @@ public enum Operation {
   LEADER_TRANSFER(
       "n2 transfers leadership to n3",
       () -> context -> context.transferLeader(RunContext.FOLLOWER)),
+  IDLE_PARTITION(
+      "n3 returns to a partition that gets no more writes, and takes its lead", IdlePartition::new),
   CATCH_UP("n3 returns after the others have purged what it lacks", CatchUp::new),
   REPAIR("n3 starts with a damaged record, and is repaired", Repair::new),
   COMPACTION_ROUND("Compaction rounds run on every replica", CompactionRound::new),

@@ -29,8 +29,6 @@ import org.jspecify.annotations.Nullable;
  * confined to a serial executor, and it runs when there is an entry, an answer or a review.
  */
 final class FollowerAppender extends LogAppenderBase {
-  /** Only a safety net: failures are noticed for each node, so an idle group need say little. */
-  static final long HEARTBEAT_NANOS = Duration.ofSeconds(10).toNanos();
 
   private static final int MAX_CALLS_IN_FLIGHT = 32;
   private static final long MAX_BYTES_IN_FLIGHT = 8 << 20;
@@ -123,7 +121,7 @@ final class FollowerAppender extends LogAppenderBase {
     boolean behind = !isConnected() || matchIndex() < log.lastIndex();
     boolean unaware = followerCommit < commitIndex();
     long silence = now - lastSentNanos;
-    if (!peer.isUp() || !(behind || unaware || silence > HEARTBEAT_NANOS / 2)) {
+    if (!peer.isUp() || !(behind || unaware || silence > context.reviews().sweepNanos() / 2)) {
       return NextReview.IDLE;
     }
     if (now - notBeforeNanos < 0) {

@@ -113,12 +113,15 @@ final class RaftInbox {
   /** An idle leader sends nothing, and one that was refused waits ever longer. */
   void requestHeartbeatIfMissed(String leader) {
     if (missedCalls && replica.guard().mayFollow()) {
-      missedCalls = false;
       context
           .transport()
           .peer(leader)
           .flatMap(Peer::connection)
-          .ifPresent(open -> open.tell(Frame.newBuilder().setRequestHeartbeat(replica.group())));
+          .ifPresent(
+              open -> {
+                missedCalls = false;
+                open.tell(Frame.newBuilder().setRequestHeartbeat(replica.group()));
+              });
     }
   }
 

@@ -62,7 +62,9 @@ public final class RatisEngine implements RaftEngine {
     var ratisTransport =
         new RatisTransport(transport, group -> get(group).orElseThrow().leadership());
     var leaders = new LeaderTable(self, transport);
-    reviews = new ReviewScheduler(replicas.values(), this::hasNodeChanged, leaders::announce);
+    reviews =
+        new ReviewScheduler(
+            replicas.values(), tuning.failureTimeout(), this::hasNodeChanged, leaders::announce);
     context =
         new ReplicaContext(
             self,

@@ -26,7 +26,11 @@ final class ReviewScheduler implements AutoCloseable {
   /** The sweep sends idle leaders' heartbeats. It takes longer, and costs no more, with more. */
   private static final int SWEPT_PER_TICK = 5;
 
+  /** Only a safety net: failures are noticed for each node, so an idle group need say little. */
+  private static final int FAILURE_TIMEOUTS_PER_SWEEP = 10;
+
   private final Collection<RatisReplica> all;
+  private final long sweepNanos;
   private final BooleanSupplier nodeChanged;
   private final Runnable afterPass;
   private final PeriodicTask loop = new PeriodicTask("raft-review", TICK, this::pass);
@@ -44,7 +48,12 @@ final class ReviewScheduler implements AutoCloseable {
   /**
    * @param nodeChanged whether something that concerns every replica has changed since last asked
    */
-  ReviewScheduler(Collection<RatisReplica> all, BooleanSupplier nodeChanged, Runnable afterPass) {
+  ReviewScheduler(
+      Collection<RatisReplica> all,
+      Duration failureTimeout,
+      BooleanSupplier nodeChanged,
+      Runnable afterPass) {
+    sweepNanos = FAILURE_TIMEOUTS_PER_SWEEP * failureTimeout.toNanos();
     this.all = all;
     this.nodeChanged = nodeChanged;
     this.afterPass = afterPass;
@@ -52,6 +61,11 @@ final class ReviewScheduler implements AutoCloseable {
 
   void start() {
     loop.start();
+  }
+
+  /** The least time between two sweeps. */
+  long sweepNanos() {
+    return sweepNanos;
   }
 
   void wake() {
@@ -90,7 +104,7 @@ final class ReviewScheduler implements AutoCloseable {
   }
 
   private void sweep(Set<RatisReplica> due, long time) {
-    if (!sweep.hasNext() && time - sweepBeganNanos > FollowerAppender.HEARTBEAT_NANOS) {
+    if (!sweep.hasNext() && time - sweepBeganNanos > sweepNanos) {
       sweep = all.iterator();
       sweepBeganNanos = time;
     }

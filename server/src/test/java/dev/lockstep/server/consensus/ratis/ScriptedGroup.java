@@ -44,7 +44,7 @@ public final class ScriptedGroup implements AutoCloseable {
   final PeerTransport transport;
   final Replicas replicas;
   volatile Consumer<String> beforeApplying = value -> {};
-  private final Journal journal;
+  final Journal journal;
   final StateStore store;
 
   /** With timeouts that play no part in a test. */
