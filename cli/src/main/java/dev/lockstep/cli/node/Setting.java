@@ -52,7 +52,7 @@ enum Setting {
       "DURATION", "How long a node may be down before spares take its replicas. Default: 30m."),
   LEADER_RETURN_DELAY(
       "DURATION", "How long a preferred replica is in sync before it leads again. Default: 5s."),
-  CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 128MiB."),
+  CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 512MiB."),
   LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info."),
   LOG_FORMAT("FORMAT", "text, or json for one object to a line. Default: text.");
 

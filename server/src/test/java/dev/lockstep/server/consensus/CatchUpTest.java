@@ -3,6 +3,7 @@ package dev.lockstep.server.consensus;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
@@ -20,7 +21,9 @@ class CatchUpTest {
   private final FaultyNetwork network =
       new FaultyNetwork(
           LocalCluster.tuning(
-              MIB, MIB, new BackgroundConfig(NEVER, NEVER, MIB, BYTES_PER_SECOND, NEVER, NEVER)));
+              MIB,
+              8 * MIB,
+              new BackgroundConfig(NEVER, NEVER, MIB, BYTES_PER_SECOND, NEVER, NEVER)));
   private final LocalCluster cluster = network.cluster;
 
   @AfterEach
@@ -45,7 +48,7 @@ class CatchUpTest {
     long startNanos = System.nanoTime();
     cluster.start(behind);
     eventually().until(network::hasStalledDownload);
-    // The last two chunks have come before their time was waited out.
+    // The last range has begun to come before its time was waited out.
     assertThat(Duration.ofNanos(System.nanoTime() - startNanos))
         .isGreaterThan(Duration.ofMillis(7 * MIB * 1000 / BYTES_PER_SECOND));
     cluster.stop(behind);
@@ -57,6 +60,30 @@ class CatchUpTest {
     // Of five ranges it had two all along, and fetched two before the restart.
     assertThat(network.takeDownloadedBytes(behind)).isBetween(4 * MIB, 6 * MIB);
     assertThat(topic.records(behind)).hasSize(80).isEqualTo(topic.records(""));
+  }
+
+  @Test
+  void aFollowerCatchesUpWhileWritesOutrunTheSetRate() {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    String behind = topic.follower();
+    cluster.stop(behind);
+    write(topic, 12);
+    // The backlog takes 2 s, in which the writes below move the leader's log past it.
+    topic.trim(28);
+    cluster.stopAll();
+    cluster.namesExcept(behind).forEach(cluster::start);
+    eventually().ignoreExceptions().until(() -> !topic.leader().isEmpty());
+
+    cluster.start(behind);
+    eventually()
+        .ignoreExceptions()
+        .until(
+            () -> {
+              topic.put("more", "x".repeat(256 << 10));
+              return topic.status().getReplicasList().stream().allMatch(ReplicaStatus::getInSync);
+            });
+
+    topic.awaitOnEveryReplica(topic.lines(""));
   }
 
   private static void write(KeyedTopic topic, int mebibytes) {

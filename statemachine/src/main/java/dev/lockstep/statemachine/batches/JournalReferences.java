@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.batches;
 
+import com.google.common.collect.Maps;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.SegmentUse;
 import dev.lockstep.statemachine.replica.EntryStore;
@@ -9,6 +10,7 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -45,12 +47,15 @@ public final class JournalReferences {
   }
 
   private static SegmentUse with(@Nullable SegmentUse before, BatchRow row) {
-    SegmentUse.Builder use =
+    SegmentUse use =
         before != null
-            ? before.toBuilder()
-            : SegmentUse.newBuilder().setFirstOffset(row.getBaseOffset());
-    return use.setBytes(use.getBytes() + row.getReference().getLength())
-        .setLastOffset(row.getLastOffset())
+            ? before
+            : SegmentUse.newBuilder().setFirstOffset(row.getBaseOffset()).build();
+    // Fetched batches need not come in the order of their offsets.
+    return SegmentUse.newBuilder()
+        .setBytes(use.getBytes() + row.getReference().getLength())
+        .setFirstOffset(Math.min(use.getFirstOffset(), row.getBaseOffset()))
+        .setLastOffset(Math.max(use.getLastOffset(), row.getLastOffset()))
         .build();
   }
 
@@ -66,6 +71,20 @@ public final class JournalReferences {
     recent.clear();
     bytes.forEach(
         (segment, less) -> stored(segment).ifPresent(use -> lower(segment, use, less, rows)));
+  }
+
+  /** As {@link #release}, and counts the batches that take their place. */
+  public void exchange(Map<Integer, Long> released, List<BatchRow> added, RowBatch rows) {
+    var uses = new HashMap<Integer, SegmentUse>();
+    for (BatchRow row : added) {
+      if (row.hasReference()) {
+        uses.compute(
+            segmentOf(row),
+            (segment, use) -> with(use != null ? use : stored(segment).orElse(null), row));
+      }
+    }
+    release(Maps.filterKeys(released, segment -> !uses.containsKey(segment)), rows);
+    uses.forEach((segment, use) -> lower(segment, use, released.getOrDefault(segment, 0L), rows));
   }
 
   private static void lower(int segment, SegmentUse use, long less, RowBatch rows) {
@@ -125,7 +144,8 @@ public final class JournalReferences {
 
   /** Copies every batch that lies in the segment into its row. No entry there may be unapplied. */
   public void copyOutOf(int segment) {
-    Optional<SegmentUse> use = stored(segment);
+    // Not in the middle of a merge, which may be bringing references from a staging keyspace.
+    Optional<SegmentUse> use = keyspace.exclusively(() -> stored(segment));
     if (use.isEmpty()) {
       return;
     }

@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.store;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
@@ -75,7 +76,11 @@ public final class RowCursor implements AutoCloseable {
   }
 
   public static <T> T parse(byte[] value, Parser<T> parser) {
-    CodedInputStream input = UnsafeByteOperations.unsafeWrap(value).newCodedInput();
+    return parse(UnsafeByteOperations.unsafeWrap(value), parser);
+  }
+
+  public static <T> T parse(ByteString value, Parser<T> parser) {
+    CodedInputStream input = value.newCodedInput();
     input.enableAliasing(true);
     try {
       return parser.parseFrom(input);

@@ -106,6 +106,10 @@ public final class StateStore implements AutoCloseable {
     return Map.copyOf(keyspaces);
   }
 
+  public synchronized List<Keyspace> stagingKeyspaces() {
+    return List.copyOf(staged.values());
+  }
+
   /** The keyspace for a transfer to the group, with whatever an earlier one left there. */
   public synchronized Keyspace staging(long group) {
     if (!keyspaces.containsKey(group)) {

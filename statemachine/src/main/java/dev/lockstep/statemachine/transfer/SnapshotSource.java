@@ -14,6 +14,11 @@ public interface SnapshotSource {
    */
   List<Row> batches(long firstOffset, long lastOffset);
 
-  /** Called with the bytes that a repair will read back instead of fetching. May block or throw. */
+  /** Called with the bytes of batches about to be fetched or read back. May block or throw. */
   default void throttle(long bytes) {}
+
+  /** Whether the pass should end early, and the next go on from a newer state. */
+  default boolean hasExpired() {
+    return false;
+  }
 }

@@ -2,13 +2,7 @@ package dev.lockstep.statemachine.transfer;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Sets;
-import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Range;
-import dev.lockstep.internal.state.Row;
-import dev.lockstep.internal.state.Sums;
-import dev.lockstep.statemachine.batches.BatchRows;
-import dev.lockstep.statemachine.batches.DamagedBatchException;
-import dev.lockstep.statemachine.batches.Digests;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.replica.CopyMark;
 import dev.lockstep.statemachine.replica.EntryStore;
@@ -21,7 +15,6 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import java.util.HashSet;
 import java.util.Iterator;
-import java.util.List;
 import java.util.Set;
 
 /**
@@ -39,6 +32,8 @@ public final class SnapshotTransfer {
   private final boolean repair;
   private final Keyspace own;
   private final Keyspace staging;
+  private final RangeFetcher fetcher;
+  private final BatchReplacer stagedBatches;
 
   /** The digests of own ranges whose bytes were read back, so that a later pass need not. */
   private final Set<Long> readBack = new HashSet<>();
@@ -47,13 +42,17 @@ public final class SnapshotTransfer {
   private boolean keepsAny;
   private long stagedBytes;
 
+  /** Where the source's log ended at the first pass. */
+  private long backlogEnd = Long.MAX_VALUE;
+
   /**
    * Resumes from whatever an earlier transfer to the group has left.
    *
    * @param repair whether to keep a range only after reading its bytes, and to rebuild all derived
    *     rows
    */
-  public SnapshotTransfer(StateStore store, long group, EntryStore entries, boolean repair) {
+  public SnapshotTransfer(
+      StateStore store, long group, EntryStore entries, PayloadStore payloads, boolean repair) {
     this.store = store;
     this.group = group;
     this.entries = entries;
@@ -61,6 +60,8 @@ public final class SnapshotTransfer {
     finishInterrupted(store, group, entries);
     own = store.find(group).orElseThrow(StateClosedException::new);
     staging = store.staging(group);
+    fetcher = new RangeFetcher(own, entries, payloads);
+    stagedBatches = new BatchReplacer(staging, entries);
   }
 
   /** Completes an interrupted install, if there is one. Until then the rows are a mixture. */
@@ -75,8 +76,9 @@ public final class SnapshotTransfer {
   }
 
   /**
-   * Takes one pass, and returns the bytes of batches that it fetched. If the replica has applied
-   * anything since the pass began, it takes another before {@link #install}.
+   * Takes one pass, and returns the bytes of batches that it fetched. Unless it {@link
+   * #isComplete}, or if the replica has applied anything since it began, it takes another before
+   * {@link #install}.
    *
    * @throws DamagedStateException if the source's bytes do not match the source's digests
    */
@@ -88,6 +90,7 @@ public final class SnapshotTransfer {
     long fetched = 0;
     try (var wanted = new LogView(staging, entries)) {
       wanted.checkRangesAddUp();
+      backlogEnd = Math.min(backlogEnd, wanted.head().getEndOffset());
       dropUnwanted(wanted);
       for (Iterator<Range> ranges = wanted.rangesFrom(0).iterator(); ranges.hasNext(); ) {
         Range range = ranges.next();
@@ -100,12 +103,20 @@ public final class SnapshotTransfer {
         } else {
           fetch(range, source);
           fetched += range.getSums().getBytes();
+          if (ranges.hasNext() && source.hasExpired()) {
+            return fetched;
+          }
         }
       }
     }
     staged = true;
     stagedBytes += fetched;
     return fetched;
+  }
+
+  /** Whether the last pass reached the end of its source. */
+  public boolean isComplete() {
+    return staged;
   }
 
   /** What {@link #install} would overwrite with other records. */
@@ -126,16 +137,14 @@ public final class SnapshotTransfer {
       for (; marks.hasRow(); marks.next()) {
         Range range = marks.value(Range.parser());
         if (wanted.rangeFrom(range.getLastOffset()).filter(range::equals).isEmpty()) {
-          byte[] from = BatchRows.keyAt(range.getFirstOffset());
-          byte[] to = BatchRows.keyAt(range.getLastOffset() + 1);
-          RowBatch rows = new RowBatch().delete(marks.key()).deleteRange(from, to);
-          staging.write(rows.frees(from, to, range.getSums().getBytes()));
+          stagedBatches.delete(
+              range.getFirstOffset(), range.getLastOffset(), new RowBatch().delete(marks.key()));
         }
       }
     }
   }
 
-  /** How much {@link #install} would copy after the last pass. */
+  /** The most that {@link #install} would copy after the last pass. */
   public long bytesToMerge() {
     return keepsAny ? stagedBytes : 0;
   }
@@ -168,7 +177,7 @@ public final class SnapshotTransfer {
       if (!repair || (recorded && readBack.contains(range.getSums().getDigest()))) {
         return recorded;
       }
-      source.throttle(range.getSums().getBytes());
+      throttle(range, source);
       view.readBack(range);
       readBack.add(range.getSums().getDigest());
       return true;
@@ -178,43 +187,23 @@ public final class SnapshotTransfer {
   }
 
   private void fetch(Range range, SnapshotSource source) {
-    long last = range.getLastOffset();
-    RowBatch rows =
-        new RowBatch()
-            .deleteRange(BatchRows.keyAt(range.getFirstOffset()), BatchRows.keyAt(last + 1))
-            .deleteRange(Keys.of(FETCHED, range.getFirstOffset()), Keys.of(FETCHED, last + 1));
-    Sums found = Digests.NOTHING;
-    for (long next = range.getFirstOffset();
-        next <= last && found.getBatches() < range.getSums().getBatches(); ) {
-      List<Row> chunk = source.batches(next, last);
-      if (chunk.isEmpty()) {
-        break;
-      }
-      for (Row sent : chunk) {
-        BatchRow row = parse(sent);
-        rows.put(BatchRows.keyAt(row.getLastOffset()), row);
-        found = Digests.plus(found, Digests.of(row));
-        next = Keys.number(sent.getKey().toByteArray()) + 1;
-      }
+    throttle(range, source);
+    try (EntryStore.Pin pin = entries.pin()) {
+      stagedBatches.replace(
+          range.getFirstOffset(),
+          range.getLastOffset(),
+          fetcher.fetch(range, source),
+          new RowBatch().put(Keys.of(FETCHED, range.getFirstOffset()), range));
     }
-    if (!found.equals(range.getSums())) {
-      throw new DamagedBatchException(range, "do not match their digest at the source");
-    }
-    staging.write(rows.put(Keys.of(FETCHED, range.getFirstOffset()), range));
   }
 
-  /** Two replicas that are damaged in one range still make a whole one; the digest says if so. */
-  private BatchRow parse(Row sent) {
-    if (!sent.getValue().isEmpty()) {
-      BatchRow row = RowCursor.parse(sent.getValue().toByteArray(), BatchRow.parser());
-      return BatchRows.resolve(row.toBuilder().setPayload(row.getPayload()).build(), entries::read);
-    }
-    long last = Keys.number(sent.getKey().toByteArray());
-    try (var view = new LogView(own, entries)) {
-      return view.resolve(
-          view.batchFrom(last)
-              .orElseThrow(
-                  () -> new DamagedBatchException(last, last, "are damaged at the source")));
+  /**
+   * What was written since the transfer began comes as freely as it does to any follower. Otherwise
+   * writes above the rate would keep the transfer from ever ending.
+   */
+  private void throttle(Range range, SnapshotSource source) {
+    if (range.getLastOffset() < backlogEnd) {
+      source.throttle(range.getSums().getBytes());
     }
   }
 }

@@ -12,13 +12,12 @@ import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.compaction.RecentKeys;
 import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.replica.EntryStore;
-import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -37,12 +36,14 @@ final class StagingMerge {
   private final Keyspace target;
   private final EntryStore entries;
   private final JournalReferences references;
+  private final BatchReplacer batches;
 
   StagingMerge(Keyspace staging, Keyspace target, EntryStore entries) {
     this.staging = staging;
     this.target = target;
     this.entries = entries;
     references = new JournalReferences(target, entries);
+    batches = new BatchReplacer(target, entries);
   }
 
   /** Puts the source's rows other than batches in the place of the keyspace's. */
@@ -93,16 +94,16 @@ final class StagingMerge {
   void dropStrayBatches() {
     try (var wanted = new LogView(staging, entries)) {
       long start = wanted.head().getStartOffset();
-      dropBefore(start);
+      target.exclusively(() -> dropBefore(start));
       long next = start;
       for (Iterator<Range> ranges = wanted.rangesFrom(0).iterator(); ranges.hasNext(); ) {
         Range range = ranges.next();
         if (range.getFirstOffset() > next) {
-          target.write(deleting(next, range.getFirstOffset() - 1));
+          batches.delete(next, range.getFirstOffset() - 1, new RowBatch());
         }
         next = range.getLastOffset() + 1;
       }
-      target.write(deleting(next, END));
+      batches.delete(next, END, new RowBatch());
     }
   }
 
@@ -118,39 +119,14 @@ final class StagingMerge {
   }
 
   private void replace(Range range, LogView wanted) {
-    RowBatch rows = deleting(range.getFirstOffset(), range.getLastOffset());
+    var staged = new ArrayList<BatchRow>();
     try (RowCursor fetched =
         wanted.batchesEndingIn(range.getFirstOffset(), range.getLastOffset())) {
       for (; fetched.hasRow(); fetched.next()) {
-        rows.put(fetched.key(), fetched.value());
+        staged.add(fetched.value(BatchRow.parser()));
       }
     }
-    target.write(rows);
-  }
-
-  private RowBatch deleting(long first, long last) {
-    var rows = new RowBatch();
-    var freed = new HashMap<Integer, Long>();
-    long bytes = 0;
-    try (var view = new LogView(target, entries);
-        RowCursor batches = view.batchesEndingIn(first, last)) {
-      for (; batches.hasRow(); batches.next()) {
-        byte[] value = batches.value();
-        bytes += value.length;
-        try {
-          references.countBytes(RowCursor.parse(value, BatchRow.parser()), freed);
-        } catch (DamagedStateException malformed) {
-          // Whatever it referred to stays counted, which is the safe side.
-        }
-      }
-    }
-    if (bytes > 0) {
-      references.release(freed, rows);
-      byte[] from = BatchRows.keyAt(first);
-      byte[] to = BatchRows.keyAt(last + 1);
-      rows.deleteRange(from, to).frees(from, to, bytes);
-    }
-    return rows;
+    batches.replace(range.getFirstOffset(), range.getLastOffset(), staged, new RowBatch());
   }
 
   /**

@@ -29,6 +29,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.Assertions;
 
@@ -37,12 +38,14 @@ import org.junit.jupiter.api.Assertions;
  */
 final class StoredPartition implements EntryStore, AutoCloseable {
   static final long EXPIRY_MS = 1000;
+  private static final int FIRST_FETCHED = 1 << 30;
 
   /** A batch on its way to the log. Producer 0 is none. */
   record Sent(long producer, int epoch, long sequence, List<Record> records) {}
 
   private final Path root = MemoryTempDirs.create();
   private final List<ByteString> entries = new ArrayList<>();
+  private final List<ByteString> fetched = new ArrayList<>();
   private final Map<Long, List<Verdict>> verdicts = new HashMap<>();
   private final BiFunction<Keyspace, EntryStore, PartitionLog> opener;
   private int generation;
@@ -138,7 +141,7 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     generation++;
     StateStore target = open();
     target.keyspace(1);
-    var transfer = new SnapshotTransfer(target, 1, this, /* repair= */ false);
+    var transfer = new SnapshotTransfer(target, 1, this, this::storeFetched, /* repair= */ false);
     try (var source = new LocalSource(store.keyspace(1), this, Assertions::fail)) {
       transfer.stage(source);
     }
@@ -150,6 +153,11 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     log = opener.apply(store.keyspace(1), this);
   }
 
+  private CompletableFuture<Long> storeFetched(ByteString payload) {
+    fetched.add(payload);
+    return CompletableFuture.completedFuture((long) (FIRST_FETCHED + fetched.size() - 1) << 32);
+  }
+
   private StateStore open() {
     return StateStore.open(root.resolve("state-" + generation), "test", 16 << 20, failure -> {});
   }
@@ -157,6 +165,9 @@ final class StoredPartition implements EntryStore, AutoCloseable {
   @Override
   public ByteString read(long address, int length) {
     int index = (int) (address >>> 32);
+    if (index >= FIRST_FETCHED) {
+      return fetched.get(index - FIRST_FETCHED);
+    }
     assertThat(index).as("the entry referred to").isGreaterThanOrEqualTo(firstReadable);
     return entries.get(index - 1).substring((int) address, (int) address + length);
   }

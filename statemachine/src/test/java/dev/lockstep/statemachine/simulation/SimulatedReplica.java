@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.simulation;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Acknowledgement;
 import dev.lockstep.internal.state.BatchRow;
@@ -108,13 +109,15 @@ final class SimulatedReplica implements AutoCloseable {
   /** Gives up every segment whose entries are all applied. Returns whether any was in use. */
   boolean reclaimJournal() {
     int open = (int) (applied() + 1) / MemoryJournal.ENTRIES_PER_SEGMENT;
-    var references = new JournalReferences(keyspace(), journal);
-    List<Integer> used =
-        segmentCounts().keySet().stream().filter(segment -> segment < open).toList();
-    used.forEach(references::copyOutOf);
+    List<Integer> closed =
+        IntStream.concat(IntStream.range(0, open), journal.fetchedSegments()).boxed().toList();
+    boolean used = segmentCounts().keySet().stream().anyMatch(closed::contains);
+    for (Keyspace keyspace : Iterables.concat(store.stagingKeyspaces(), List.of(keyspace()))) {
+      closed.forEach(new JournalReferences(keyspace, journal)::copyOutOf);
+    }
     flush();
-    IntStream.range(0, open).forEach(journal::reclaim);
-    return !used.isEmpty();
+    closed.forEach(journal::reclaim);
+    return used;
   }
 
   /** The bytes that the member believes it refers to, by segment. */
@@ -144,7 +147,7 @@ final class SimulatedReplica implements AutoCloseable {
   }
 
   SnapshotTransfer beginTransfer(boolean repair) {
-    return new SnapshotTransfer(store, GROUP, journal, repair);
+    return new SnapshotTransfer(store, GROUP, journal, journal, repair);
   }
 
   void install(SnapshotTransfer transfer) {

@@ -7,12 +7,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.internal.state.Row;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transfer.LocalSource;
+import dev.lockstep.statemachine.transfer.SnapshotSource;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.util.Collections;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -110,6 +113,55 @@ class TransferTest extends ThreeReplicaFixture {
 
     try (var staging = new LogView(behind.staging(), behind.journal)) {
       assertThat(staging.batchFrom(0).orElseThrow().getBaseOffset()).isEqualTo(BATCHES_PER_RANGE);
+    }
+  }
+
+  @Test
+  void passesThatEndEarlyEachGetFurther() {
+    appendRanges(3);
+    SnapshotTransfer transfer = behind.beginTransfer(/* repair= */ false);
+
+    for (int pass = 0; pass < 3; pass++) {
+      assertThat(transfer.isComplete()).isFalse();
+      assertThatThrownBy(transfer::install).isInstanceOf(IllegalStateException.class);
+      try (LocalSource source = group.reference.asSource()) {
+        assertThat(transfer.stage(new ExpiredSource(source))).isEqualTo(RANGE_BYTES);
+      }
+    }
+
+    behind.install(transfer);
+    assertCaughtUp();
+  }
+
+  @Test
+  void largeBatchesAreMergedByReferenceAndOutliveTheirSegments() {
+    appendRanges(1);
+    group.catchUp(behind);
+    Request large = append(put("k", "v".repeat(20_000)));
+    group.commit(Collections.nCopies(MemoryJournal.ENTRIES_PER_SEGMENT + 1, large));
+    SnapshotTransfer transfer = staged(group.reference);
+
+    behind.reclaimJournal();
+    behind.install(transfer);
+
+    assertThat(behind.segmentCounts().values()).containsExactly((long) large.payload().size());
+    assertCaughtUp();
+  }
+
+  private record ExpiredSource(SnapshotSource source) implements SnapshotSource {
+    @Override
+    public List<Row> nextRows() {
+      return source.nextRows();
+    }
+
+    @Override
+    public List<Row> batches(long firstOffset, long lastOffset) {
+      return source.batches(firstOffset, lastOffset);
+    }
+
+    @Override
+    public boolean hasExpired() {
+      return true;
     }
   }
 

@@ -43,7 +43,7 @@ import org.slf4j.LoggerFactory;
 /** Repairs each replica of this node that is behind or damaged, and retries until it succeeds. */
 public final class RepairScheduler implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RepairScheduler.class);
-  private static final int MAX_AT_ONCE = 2;
+  private static final int MAX_AT_ONCE = 4;
   private static final Duration MIN_BACKOFF = Duration.ofMillis(250);
   private static final Duration MAX_BACKOFF = Duration.ofSeconds(30);
 

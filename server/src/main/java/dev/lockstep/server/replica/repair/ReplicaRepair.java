@@ -23,9 +23,11 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.statemachine.transfer.ConflictingBatches;
+import dev.lockstep.statemachine.transfer.PayloadStore;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.Set;
 import org.slf4j.Logger;
@@ -48,6 +50,10 @@ record ReplicaRepair(
   /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
   private static final long SHORT_PASS_BYTES = 16 << 20;
 
+  /** Neither node can delete a segment during a pass, so a long one is cut into several. */
+  private static final Duration PASS_TIME = Duration.ofSeconds(3);
+
+  private static final Duration UNLIMITED = ChronoUnit.FOREVER.getDuration();
   private static final Duration LEADER_WAIT = Duration.ofSeconds(5);
 
   /** How far the group has committed, as its leader confirms with a quorum. */
@@ -66,15 +72,21 @@ record ReplicaRepair(
    */
   long fetch(long group, DigestVote vote, String source, boolean repair, long atLeast)
       throws IOException {
-    var transfer = new SnapshotTransfer(store, group, journal.entries(), repair);
+    // Asking for the log of a replica that was deleted would bring it back.
+    var unused = keyspace(group);
+    PayloadStore payloads = journal.log(group)::storeFetched;
+    var transfer = new SnapshotTransfer(store, group, journal.entries(), payloads, repair);
     long total = 0;
     long applied;
     long fetched = Long.MAX_VALUE;
     long before;
     do {
       before = fetched;
-      applied = minIndex(group);
-      fetched = pass(transfer, group, source, Math.max(applied, atLeast));
+      fetched = 0;
+      do {
+        applied = minIndex(group);
+        fetched += pass(transfer, group, source, Math.max(applied, atLeast), PASS_TIME);
+      } while (!transfer.isComplete());
       total += fetched;
     } while (fetched > SHORT_PASS_BYTES && fetched < before);
 
@@ -82,7 +94,7 @@ record ReplicaRepair(
     replicas.suspend(group);
     try {
       if (minIndex(group) != applied) {
-        total += pass(transfer, group, source, minIndex(group));
+        total += pass(transfer, group, source, minIndex(group), UNLIMITED);
       }
       checkConflicts(transfer, group, vote);
       transfer.markUnconfirmedBy(
@@ -121,7 +133,8 @@ record ReplicaRepair(
     }
   }
 
-  private long pass(SnapshotTransfer transfer, long group, String source, long minIndex)
+  private long pass(
+      SnapshotTransfer transfer, long group, String source, long minIndex, Duration time)
       throws IOException {
     Connection connection = transport.peer(source).orElseThrow().openBulk();
     try (var remote =
@@ -129,6 +142,7 @@ record ReplicaRepair(
             connection,
             group,
             minIndex,
+            time,
             throttle,
             bytes -> replicas.noteFetched(group, bytes),
             () -> checkRoomToFetch(group))) {

@@ -12,6 +12,7 @@ import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -159,7 +160,13 @@ public final class SegmentReclaimer implements AutoCloseable {
   }
 
   private void forEachKeyspace(Consumer<JournalReferences> action) {
-    for (Keyspace keyspace : store.keyspaces().values()) {
+    // References move from a staging keyspace to the replica's, so in this order none is missed.
+    forEachOf(store.stagingKeyspaces(), action);
+    forEachOf(store.keyspaces().values(), action);
+  }
+
+  private void forEachOf(Collection<Keyspace> keyspaces, Consumer<JournalReferences> action) {
+    for (Keyspace keyspace : keyspaces) {
       try {
         action.accept(new JournalReferences(keyspace, journal.entries()));
       } catch (StateClosedException e) {

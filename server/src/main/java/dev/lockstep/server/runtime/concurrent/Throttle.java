@@ -26,6 +26,13 @@ public final class Throttle implements AutoCloseable {
     }
   }
 
+  /** Throws {@link StateClosedException} once it is closed, and never waits. */
+  public void checkOpen() {
+    if (closed.getCount() == 0) {
+      throw new StateClosedException();
+    }
+  }
+
   private synchronized long reserve(long bytes) {
     long now = System.nanoTime();
     long wait = Math.max(0, freeAtNanos - now);

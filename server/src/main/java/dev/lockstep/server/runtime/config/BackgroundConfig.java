@@ -10,7 +10,8 @@ import java.time.Duration;
  * @param digestInterval how often the replicas of a partition that has changed are compared
  * @param scrubInterval how often the node starts to read back everything that it stores
  * @param scrubBytesPerSecond how fast it does so
- * @param catchUpBytesPerSecond how fast all its replicas together fetch state from other nodes
+ * @param catchUpBytesPerSecond how fast all its replicas together fetch what they lacked when their
+ *     transfers began
  * @param replaceAfter how long a node may be down before spare ones take its replicas
  * @param leaderReturnDelay how long a preferred replica is in sync before it is given back the lead
  */
@@ -26,7 +27,7 @@ public record BackgroundConfig(
           Duration.ofMinutes(1),
           Duration.ofHours(1),
           4 << 20,
-          128 << 20,
+          512 << 20,
           Duration.ofMinutes(30),
           Duration.ofSeconds(5));
 

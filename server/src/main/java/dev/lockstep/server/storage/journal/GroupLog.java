@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.slf4j.Logger;
@@ -114,6 +115,13 @@ public final class GroupLog {
     entries.add(cached);
     data.retain(cached);
     return place(lastIndex(), cached, new JournalFrame.Put(group, lastIndex(), entry));
+  }
+
+  /** Stores bytes that belong to no entry, and completes with their address. */
+  public synchronized CompletableFuture<Long> storeFetched(ByteString batch) {
+    var address = new AtomicLong();
+    return write(new JournalFrame.FetchedBatch(group, batch), at -> address.set(at.address()))
+        .thenApply(durable -> address.get());
   }
 
   /** Completes once everything that the log holds now is durable. */

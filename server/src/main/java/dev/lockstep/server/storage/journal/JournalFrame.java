@@ -153,6 +153,22 @@ sealed interface JournalFrame {
     }
   }
 
+  /**
+   * Holds a batch that a snapshot transfer has fetched, for a row to refer to. It is written, and
+   * read back, as a truncation that cancels nothing, so that every release can pass over it.
+   */
+  record FetchedBatch(long group, ByteString data) implements JournalFrame {
+    @Override
+    public byte type() {
+      return Truncate.TYPE;
+    }
+
+    @Override
+    public byte[] body() {
+      return Longs.toByteArray(Long.MAX_VALUE);
+    }
+  }
+
   /** The group's vote, and the last entry that it has purged. */
   record State(long group, Vote vote, LogPosition base) implements JournalFrame {
     static final byte TYPE = 3;
