@@ -78,6 +78,12 @@ final class BenchCommand extends LabCommand {
   Duration warmUp = Duration.ofSeconds(100);
 
   @Option(
+      names = "--brief",
+      description =
+          "Run lockstep-kafka only where it has a target, and anything but the loads on one Kafka.")
+  boolean brief;
+
+  @Option(
       names = "--servers",
       paramLabel = "HOST:PORT,...",
       description = "Measure this Lockstep cluster alone, in topics that are deleted afterwards.")
@@ -88,17 +94,25 @@ final class BenchCommand extends LabCommand {
     BenchPlan plan = plan();
     var results = new BenchResults();
     Map<String, String> hardware = Hardware.describe(workspace.root());
-    long maxBytes = servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware);
+    long maxBytes =
+        servers != null ? Long.MAX_VALUE : checkDisk(workspace, plan, hardware, results);
     var report = new BenchReport(results, conditions(plan, hardware));
     try {
-      new Bench(plan, system -> launch(system, workspace), maxBytes, this::progress, results).run();
+      new Bench(
+              plan,
+              system -> launch(system, workspace),
+              maxBytes,
+              this::progress,
+              workspace::checkOpen,
+              results)
+          .run();
     } catch (RuntimeException e) {
       report.facts().put("Incomplete", Map.of("The run failed", String.valueOf(e.getMessage())));
       report.writeTo(out);
       throw e;
     }
     publish(report);
-    return 0;
+    return results.hasFailures() ? 1 : 0;
   }
 
   @Override
@@ -127,11 +141,12 @@ final class BenchCommand extends LabCommand {
             .filter(c -> systems.isEmpty() ? c != BenchSystem.LOCKSTEP_TLS : systems.contains(c))
             .toList();
     Set<Workload> chosen = Set.copyOf(workloads.isEmpty() ? possibleWorkloads() : workloads);
-    return new BenchPlan(chosen, measured, runs, duration, warmUp);
+    return new BenchPlan(chosen, measured, runs, duration, warmUp, brief);
   }
 
   /** Measures the disk, refuses one too full for the plan, and returns the most a run may write. */
-  private long checkDisk(Workspace workspace, BenchPlan plan, Map<String, String> hardware)
+  private long checkDisk(
+      Workspace workspace, BenchPlan plan, Map<String, String> hardware, BenchResults results)
       throws IOException {
     long free = Files.getFileStore(workspace.root()).getUsableSpace();
     long needed = SPARE_BYTES + Topic.REPLICAS * plan.expectedBytes();
@@ -143,6 +158,7 @@ final class BenchCommand extends LabCommand {
     Duration probe = Comparators.min(duration.dividedBy(10), Duration.ofSeconds(2));
     DiskSpeed disk = DiskSpeed.measure(workspace, probe);
     double speed = disk.megabytesPerSecond();
+    results.setDiskLimit(speed / Topic.REPLICAS);
     hardware.put(
         "Disk",
         "%.0f MB/s with three synced writers, so at most %.0f MB/s of records; %.2f ms to append and sync 4 KiB"

@@ -1,10 +1,10 @@
 package dev.lockstep.lab.bench;
 
 import static dev.lockstep.lab.bench.Workload.COMPACTION;
-import static dev.lockstep.lab.bench.Workload.COMPACTION_LOAD;
 import static dev.lockstep.lab.bench.Workload.COMPACTION_P99;
 import static dev.lockstep.lab.bench.Workload.COMPACTION_P99_BEFORE;
 import static dev.lockstep.lab.bench.Workload.COMPACTION_SLOWDOWN;
+import static dev.lockstep.lab.bench.Workload.COMPACT_FILL;
 
 import com.google.common.base.Stopwatch;
 import dev.lockstep.lab.bench.Experiment.Run;
@@ -23,26 +23,26 @@ final class Compaction {
   static final Experiment EXPERIMENT =
       new Experiment(
           Experiment.Type.FULL_LOAD,
-          Compaction::measure,
+          run -> measure(run, /* cleans= */ true),
           COMPACTION,
           COMPACTION_P99_BEFORE,
           COMPACTION_P99,
           COMPACTION_SLOWDOWN,
-          COMPACTION_LOAD);
+          COMPACT_FILL);
+
+  static final Experiment FILL_ONLY =
+      new Experiment(
+          Experiment.Type.FULL_LOAD, run -> measure(run, /* cleans= */ false), COMPACT_FILL);
 
   private static final int RECORDS = 10_000_000;
   private static final int RECORDS_PER_KEY = 10;
   private static final int PER_SECOND = 5000;
   private static final Payloads VALUES = new Payloads(100);
 
-  /** A shorter run, such as a warm-up, has fewer records in proportion. */
-  private static final Duration FULL_DURATION = Duration.ofSeconds(30);
-
   private Compaction() {}
 
-  private static void measure(Run run) {
-    int records =
-        (int) Math.min(RECORDS, RECORDS * run.duration().toMillis() / FULL_DURATION.toMillis());
+  private static void measure(Run run, boolean cleans) {
+    int records = (int) run.scaled(RECORDS);
     var keys = new RepeatedKeys(records, Math.max(1, records / RECORDS_PER_KEY));
     try (Topic topic = run.readyTopic(1)) {
       topic.holdCompaction();
@@ -50,7 +50,11 @@ final class Compaction {
         Stopwatch clock = Stopwatch.createStarted();
         loader.load(keys);
         topic.awaitReplicated();
-        run.report(COMPACTION_LOAD, Experiment.perSecond(records, clock.elapsed()));
+        run.report(COMPACT_FILL, Experiment.perSecond(records, clock.elapsed()));
+        if (!cleans) {
+          loader.readBack();
+          return;
+        }
       }
       try (var writer = new Sender(topic, ProducerProfile.LATENCY, VALUES, records)) {
         topic.sealWith(() -> writer.spread(1));

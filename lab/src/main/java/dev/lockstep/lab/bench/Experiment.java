@@ -3,22 +3,27 @@ package dev.lockstep.lab.bench;
 import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.Topic;
 import java.time.Duration;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** One thing done to a cluster, which gives the figures of one or more workloads. */
 record Experiment(Type type, Consumer<Run> measure, List<Workload> workloads) {
+  private static final Duration FULL_DURATION = Duration.ofSeconds(30);
+
   /** In the order in which they run. */
   enum Type {
     /** Needs only clients, so a user's own cluster will do. */
     STEADY_LOAD,
     /** The same, but writes as fast as it can. */
     FULL_LOAD,
+    /** Brings so many clients that it is no warm-up, and nothing for a user's own cluster. */
+    MANY_CLIENTS,
     /** Signals the nodes. A restart costs them their warm-up, so these come after the loads. */
     FAULT,
-    /** Needs a cluster that has just been launched, with nothing else running. */
+    /** Needs a cluster that has just been launched, and leaves it fit for the loads. */
+    START,
+    /** Needs a cluster that has just been launched, with nothing else running, and uses it up. */
     FRESH_CLUSTER,
     /** The same, and is not run on Kafka. */
     FRESH_LOCKSTEP
@@ -35,7 +40,12 @@ record Experiment(Type type, Consumer<Run> measure, List<Workload> workloads) {
       BenchSystem system,
       Duration duration,
       long maxBytes,
-      Map<Workload, Double> figures) {
+      BiConsumer<Workload, Double> figures) {
+    /** The size for this run: a shorter one than the default, such as a warm-up, has its share. */
+    long scaled(long fullSize) {
+      return Math.min(fullSize, fullSize * duration.toMillis() / FULL_DURATION.toMillis());
+    }
+
     Topic readyTopic(int partitions) {
       Topic topic = cluster.createTopic(partitions, system.topicSettings());
       topic.awaitReplicated();
@@ -43,7 +53,7 @@ record Experiment(Type type, Consumer<Run> measure, List<Workload> workloads) {
     }
 
     void report(Workload workload, double figure) {
-      figures.put(workload, figure);
+      figures.accept(workload, figure);
     }
 
     void reportMillis(Workload workload, long nanos) {
@@ -53,12 +63,6 @@ record Experiment(Type type, Consumer<Run> measure, List<Workload> workloads) {
 
   Experiment(Type type, Consumer<Run> measure, Workload... workloads) {
     this(type, measure, List.of(workloads));
-  }
-
-  Map<Workload, Double> run(Cluster cluster, BenchSystem system, Duration duration, long maxBytes) {
-    var run = new Run(cluster, system, duration, maxBytes, new EnumMap<>(Workload.class));
-    measure.accept(run);
-    return run.figures();
   }
 
   static double perSecond(double amount, Duration time) {

@@ -44,9 +44,9 @@ final class Growth {
     Topic topic = run.readyTopic(12);
     try (var sender = new Sender(topic, ProducerProfile.THROUGHPUT, Payloads.KIBIBYTE)) {
       run.report(GROWTH_SMALL, megabytesPerSecondAt(SMALL_BYTES, topic, sender));
-      run.report(GROWTH_SMALL_MEMORY, FreshCluster.meanResidentMebibytes(nodes));
+      run.report(GROWTH_SMALL_MEMORY, Usage.meanResidentMebibytes(nodes));
       run.report(GROWTH_LARGE, megabytesPerSecondAt(LARGE_BYTES, topic, sender));
-      run.report(GROWTH_LARGE_MEMORY, FreshCluster.meanResidentMebibytes(nodes));
+      run.report(GROWTH_LARGE_MEMORY, Usage.meanResidentMebibytes(nodes));
       run.reportMillis(GROWTH_LARGE_RESTART, restartNanos(nodes.get(0), topic));
       sender.readBack();
     }

@@ -18,6 +18,13 @@ final class Latency {
   static final Experiment PACED =
       new Experiment(STEADY_LOAD, Latency::paced, Workload.LATENCY_12, Workload.TAIL_12);
 
+  static final Experiment LONE_RECORDS =
+      new Experiment(STEADY_LOAD, Latency::loneRecords, Workload.CPU_500);
+
+  /** In nanoseconds. */
+  record Percentiles(long acknowledged, long delivered) {}
+
+  private static final int LONE_PER_SECOND = 500;
   private static final int PARTITIONS = 12;
   private static final int PER_SECOND = 5000;
   private static final int OPENING_RECORDS = 10 * PARTITIONS;
@@ -34,12 +41,31 @@ final class Latency {
     }
   }
 
-  /** Over all partitions, with a consumer following. */
+  /** With no linger, so that a record travels alone unless the system falls behind. */
+  private static void loneRecords(Run run) {
+    try (Topic topic = run.readyTopic(PARTITIONS);
+        var sender = new Sender(topic, ProducerProfile.ONE_IN_FLIGHT, Payloads.KIBIBYTE)) {
+      sender.toEachPartition();
+      sender.paceFor(run.duration().dividedBy(15), LONE_PER_SECOND);
+      run.report(
+          Workload.CPU_500,
+          Usage.cpuPercent(
+              run.cluster().processes(),
+              () -> sender.paceFor(run.duration().dividedBy(3), LONE_PER_SECOND)));
+      sender.readBack();
+    }
+  }
+
   private static void paced(Run run) {
     // While the consumer connects and the topic's files are new, nothing is recorded.
-    Duration leadIn = run.duration().dividedBy(15);
-    long records =
-        OPENING_RECORDS + PER_SECOND * leadIn.plus(run.duration().dividedBy(3)).toMillis() / 1000;
+    Percentiles p99 = pacedP99(run, run.duration().dividedBy(15), run.duration().dividedBy(3));
+    run.reportMillis(Workload.LATENCY_12, p99.acknowledged());
+    run.reportMillis(Workload.TAIL_12, p99.delivered());
+  }
+
+  /** Over all partitions, with a consumer following. */
+  static Percentiles pacedP99(Run run, Duration leadIn, Duration recorded) {
+    long records = OPENING_RECORDS + PER_SECOND * leadIn.plus(recorded).toMillis() / 1000;
     Histogram acknowledged = new SynchronizedHistogram(3);
     var delivered = new Histogram(3);
     try (Topic topic = run.readyTopic(PARTITIONS);
@@ -62,8 +88,8 @@ final class Latency {
           (due, now) -> record(acknowledged, due, now, recordFrom));
       tail.join();
     }
-    run.reportMillis(Workload.LATENCY_12, acknowledged.getValueAtPercentile(99));
-    run.reportMillis(Workload.TAIL_12, delivered.getValueAtPercentile(99));
+    return new Percentiles(
+        acknowledged.getValueAtPercentile(99), delivered.getValueAtPercentile(99));
   }
 
   private static void record(Histogram times, long due, long now, long recordFrom) {

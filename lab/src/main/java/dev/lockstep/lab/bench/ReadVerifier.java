@@ -7,6 +7,7 @@ import dev.lockstep.lab.support.Waiting;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
 
@@ -41,6 +42,23 @@ final class ReadVerifier {
       long start = System.nanoTime();
       check.drain(reader, check::accept, Waiting.TIMEOUT);
       return Duration.ofNanos(System.nanoTime() - start);
+    }
+  }
+
+  /** Reads a topic that the senders have shared. Each has its index as its payloads' writer. */
+  static void readBack(Topic topic, List<Sender> senders) {
+    List<ReadVerifier> checks =
+        senders.stream()
+            .map(s -> new ReadVerifier(s.values(), topic.partitions(), s.sent(), new BitSet()))
+            .toList();
+    // A value of no sender's is refused by whichever check gets it.
+    Topic.Sink sink =
+        (partition, value) ->
+            checks
+                .get(Math.floorMod(Payloads.writerOf(value), checks.size()))
+                .accept(partition, value);
+    try (Topic.Reader reader = topic.reader()) {
+      checks.forEach(check -> check.drain(reader, sink, Waiting.TIMEOUT));
     }
   }
 

@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.HdrHistogram.Histogram;
+import org.HdrHistogram.SynchronizedHistogram;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +52,18 @@ final class Sender implements AutoCloseable {
     return sent;
   }
 
+  Payloads values() {
+    return values;
+  }
+
+  /** Sends one record to each partition, and waits for them. */
+  void toEachPartition() {
+    for (int partition = 0; partition < topic.partitions(); partition++) {
+      producer.send(topic.name(), partition, nextValue(), noteFailure);
+    }
+    flush();
+  }
+
   /** Sends records with keys, which spread them over all partitions, and waits for them. */
   void spread(int records) {
     for (int i = 0; i < records; i++) {
@@ -61,7 +74,7 @@ final class Sender implements AutoCloseable {
 
   /** Sends all the records as fast as the client takes them. They must be the topic's first. */
   void load(RepeatedKeys keys) {
-    while (sent < keys.records() && failure.get() == null) {
+    while (sent < keys.records()) {
       send(Longs.toByteArray(keys.keyOf((int) sent)), noteFailure);
     }
     flush();
@@ -72,7 +85,7 @@ final class Sender implements AutoCloseable {
     long end = System.nanoTime() + duration.toNanos();
     long last =
         Math.min(sent + maxBytes / values.bytes(), Integer.MAX_VALUE - RECORDS_PER_CLOCK_READ);
-    while (System.nanoTime() - end < 0 && sent < last && failure.get() == null) {
+    while (System.nanoTime() - end < 0 && sent < last) {
       for (int i = 0; i < RECORDS_PER_CLOCK_READ; i++) {
         send(null, noteFailure);
       }
@@ -80,16 +93,36 @@ final class Sender implements AutoCloseable {
     flush();
   }
 
+  /** Sends records without keys on a schedule that is too dense to wait for each. */
+  void stream(SendSchedule schedule, BooleanSupplier goOn) {
+    for (long number = 0; goOn.getAsBoolean(); number += RECORDS_PER_CLOCK_READ) {
+      parkUntil(schedule.dueAt(number));
+      for (int i = 0; i < RECORDS_PER_CLOCK_READ; i++) {
+        send(null, noteFailure);
+      }
+    }
+    flush();
+  }
+
+  /** Paces records for so long, and returns their times in nanoseconds. */
+  Histogram paceFor(Duration duration, int perSecond) {
+    Histogram times = new SynchronizedHistogram(3);
+    long last = sent + Math.max(1, perSecond * duration.toMillis() / 1000);
+    pace(
+        new SendSchedule(System.nanoTime(), perSecond),
+        () -> sent < last,
+        (due, now) -> times.recordValue(now - due));
+    return times;
+  }
+
   /**
    * Sends records with keys on a fixed schedule. Times count from when a record was due, not from
    * when the client took it, so that a stall is charged to every record that it held up.
    */
   void pace(SendSchedule schedule, BooleanSupplier goOn, Acknowledgements listener) {
-    for (long number = 0; goOn.getAsBoolean() && failure.get() == null; number++) {
+    for (long number = 0; goOn.getAsBoolean(); number++) {
       long due = schedule.dueAt(number);
-      for (long wait; (wait = due - System.nanoTime()) > 0; ) {
-        LockSupport.parkNanos(wait);
-      }
+      parkUntil(due);
       send(
           Longs.toByteArray(sent),
           failed -> {
@@ -126,8 +159,20 @@ final class Sender implements AutoCloseable {
   }
 
   private void send(byte @Nullable [] key, ProducerDriver.Callback callback) {
+    producer.send(topic.name(), key, nextValue(), callback);
+  }
+
+  /** It stops at the first failure, since each further send could block for minutes. */
+  private byte[] nextValue() {
+    checkAcknowledged();
     values.fill(sent++, value);
-    producer.send(topic.name(), key, value, callback);
+    return value;
+  }
+
+  private static void parkUntil(long due) {
+    for (long wait; (wait = due - System.nanoTime()) > 0; ) {
+      LockSupport.parkNanos(wait);
+    }
   }
 
   private void note(@Nullable Throwable failed) {
@@ -138,6 +183,10 @@ final class Sender implements AutoCloseable {
 
   private void flush() {
     producer.flush();
+    checkAcknowledged();
+  }
+
+  private void checkAcknowledged() {
     Throwable failed = failure.get();
     if (failed != null) {
       throw new LabException("A record was not acknowledged", failed);

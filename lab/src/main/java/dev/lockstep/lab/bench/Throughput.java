@@ -9,9 +9,7 @@ import dev.lockstep.lab.bench.Experiment.Run;
 import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.driver.TransactionDriver;
-import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.support.LabException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -24,13 +22,10 @@ record Throughput(Workload workload, int partitions, Payloads values, boolean ti
   static final ImmutableList<Workload> READS =
       ImmutableList.of(Workload.CONSUME_12, Workload.CONSUME_12_WARM);
 
+  /** For a plan that has no load of its own. */
+  static final Experiment WARM_UP = of(Workload.BULK_12, 12, Payloads.KIBIBYTE, false);
+
   private static final int TRANSACTION_PARTITIONS = 3;
-
-  /** A cold read that takes less than this share from the disk was not cold. */
-  private static final double MIN_COLD_SHARE = 0.8;
-
-  /** What a system may keep in its own memory. */
-  private static final long OWN_CACHE_BYTES = 400 << 20;
 
   static Experiment of(Workload workload, int partitions, Payloads values, boolean timesReads) {
     var workloads = new ArrayList<>(List.of(workload));
@@ -55,7 +50,8 @@ record Throughput(Workload workload, int partitions, Payloads values, boolean ti
       double megabytes = sender.sent() * values.bytes() / 1e6;
       List<NodeProcess> nodes = run.cluster().nodes();
       if (timesReads && !nodes.isEmpty()) {
-        run.report(Workload.CONSUME_12, Experiment.perSecond(megabytes, readCold(sender, nodes)));
+        ColdRead cold = ColdRead.of(nodes, sender, sender::readBack);
+        run.report(Workload.CONSUME_12, Experiment.perSecond(megabytes, cold.took()));
       }
       Duration warm = sender.readBack();
       if (timesReads) {
@@ -72,20 +68,6 @@ record Throughput(Workload workload, int partitions, Payloads values, boolean ti
     topic.awaitReplicated();
     return Experiment.perSecond(
         (double) (sender.sent() - before), Duration.ofNanos(System.nanoTime() - start));
-  }
-
-  private Duration readCold(Sender sender, List<NodeProcess> nodes) {
-    nodes.forEach(node -> DataFiles.evict(node.data()));
-    long before = nodes.stream().mapToLong(NodeProcess::bytesReadFromDisk).sum();
-    Duration took = sender.readBack();
-    long fromDisk = nodes.stream().mapToLong(NodeProcess::bytesReadFromDisk).sum() - before;
-    long bytes = sender.sent() * values.bytes();
-    if (fromDisk < MIN_COLD_SHARE * (bytes - OWN_CACHE_BYTES)) {
-      throw new LabException(
-          "Only %s of %s bytes came from the disk: the page cache was not emptied."
-              .formatted(fromDisk, bytes));
-    }
-    return took;
   }
 
   /** How many small transactions one producer gets through, one after another. */

@@ -25,6 +25,17 @@ public interface Cluster extends AutoCloseable {
   /** The processes that hold data; none if the cluster is not the lab's own. */
   List<NodeProcess> nodes();
 
+  /** The nodes, and whatever else the cluster cannot run without. */
+  default List<NodeProcess> processes() {
+    return nodes();
+  }
+
+  /** Throws if this machine's limits would keep a node from holding so many partitions. */
+  default void checkRoomFor(int partitions) {}
+
+  /** The node dies, and is left ready to start on an empty disk. */
+  void wipe(NodeProcess node);
+
   /** When its processes were launched, as a {@code nanoTime}. */
   long launchedAt();
 

@@ -14,6 +14,9 @@ public interface ProducerDriver extends AutoCloseable {
   /** For the benchmark. The arrays may be reused once it returns. */
   void send(String topic, byte @Nullable [] key, byte[] value, Callback callback);
 
+  /** The same without a key, to a given partition. */
+  void send(String topic, int partition, byte[] value, Callback callback);
+
   /** For a history: the recorder gets the outcome. */
   void send(Invocation invocation, Recorder recorder);
 

@@ -4,6 +4,7 @@ import com.google.common.collect.ImmutableMap;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.IntSupplier;
 
 /** A topic with three replicas, in either system. Closing it deletes it. */
 public interface Topic extends AutoCloseable {
@@ -23,6 +24,9 @@ public interface Topic extends AutoCloseable {
     }
   }
 
+  /** A member of a consumer group, with default settings. It is for one thread. */
+  record Member(Reader reader, IntSupplier assignedPartitions) {}
+
   /** Takes the records that were read, in order for each partition. */
   interface Sink {
     void accept(int partition, byte[] value);
@@ -39,6 +43,15 @@ public interface Topic extends AutoCloseable {
 
   Reader reader();
 
+  /** It joins the one group that reads this topic. */
+  Member member();
+
+  /** This topic, for clients with connections of their own. Close the original and not this. */
+  Topic onNewConnections();
+
+  /** The sum of its partitions' leader epochs or Raft terms. */
+  long leaderEpochs();
+
   /** The names of the nodes with partition 0: its leader, then its followers. */
   List<String> replicasOfFirstPartition();
 
@@ -47,6 +60,9 @@ public interface Topic extends AutoCloseable {
 
   /** The same under load, when a replica in sync may lack the last few records. */
   void awaitInSync();
+
+  /** What {@link #awaitInSync} waits for. It throws if the cluster cannot say. */
+  boolean isInSync();
 
   /** Makes it a compacted topic in which no record is old enough to be compacted. */
   void holdCompaction();

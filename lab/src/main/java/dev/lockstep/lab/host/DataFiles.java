@@ -20,8 +20,12 @@ public final class DataFiles {
 
   private DataFiles() {}
 
+  /** Without Kafka's indexes, which are sparse files of 10 MiB however little they hold. */
   public static long size(Path directory) {
-    return files(directory).mapToLong(File::length).sum();
+    return files(directory)
+        .filter(f -> !f.getName().endsWith("index"))
+        .mapToLong(File::length)
+        .sum();
   }
 
   /** Writes out the file system's dirty pages, so that they do not slow the next run. */

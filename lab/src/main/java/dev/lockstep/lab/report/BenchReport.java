@@ -6,11 +6,13 @@ import com.google.common.collect.Lists;
 import com.google.common.math.Quantiles;
 import dev.lockstep.lab.bench.BenchResults;
 import dev.lockstep.lab.bench.BenchSystem;
+import dev.lockstep.lab.bench.Target;
 import dev.lockstep.lab.bench.Workload;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.stream.Stream;
 
@@ -26,6 +28,10 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
 
   /** The workload, its unit, the ratio, the target and the verdict. */
   private static final int FIXED_COLUMNS = 5;
+
+  private static final String FAILED = "failed";
+
+  record Failure(Workload workload, BenchSystem system, String reason) {}
 
   record SystemFigures(BenchSystem system, double median, List<Double> runs) {}
 
@@ -62,7 +68,20 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
 
   private boolean hasRun(BenchSystem system) {
     return results.workloads().stream()
-        .anyMatch(workload -> results.runsOf(workload).containsKey(system));
+        .anyMatch(
+            workload ->
+                results.runsOf(workload).containsKey(system)
+                    || results.failuresOf(workload).containsKey(system));
+  }
+
+  List<Failure> failures() {
+    var failures = new ArrayList<Failure>();
+    for (Workload workload : results.workloads()) {
+      results
+          .failuresOf(workload)
+          .forEach((system, reason) -> failures.add(new Failure(workload, system, reason)));
+    }
+    return failures;
   }
 
   List<Chart> charts() {
@@ -81,7 +100,10 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
       bars.add(new Bar(own.system(), format(own.median()), top, own.median() * scale, dots));
     }
     List<String> cells = row(workload);
-    String better = workload.unit().endsWith("/s") ? "more" : "less";
+    String better =
+        workload.unit().endsWith("/s") || workload.target().filter(Target::isFloor).isPresent()
+            ? "more"
+            : "less";
     return new Chart(
         workload, cells, cells.get(cells.size() - 1), better, bars.size() * BAR_SPACING, bars);
   }
@@ -106,7 +128,11 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
       results
           .ratio(workload, BenchSystem.LOCKSTEP_KAFKA)
           .ifPresent(ratio -> entry.put("kafkaApiRatio", ratio));
+      entry.put("ratioTo", workload.baseline().toString());
+      workload.target().ifPresent(target -> entry.put("target", target.toString()));
+      entry.put("verdict", verdict(workload));
     }
+    json.putPOJO("failures", failures());
     json.putPOJO("conditions", facts);
   }
 
@@ -116,9 +142,14 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
     results.workloads().forEach(workload -> rows.add(row(workload)));
     var table = new StringBuilder();
     String layout =
-        "%-22s %-12s" + " %15s".repeat(columns().size() - FIXED_COLUMNS) + " %7s  %-13s %s";
+        "%-25s %-12s" + " %15s".repeat(columns().size() - FIXED_COLUMNS) + " %7s  %-38s %s";
     for (List<String> row : rows) {
       table.append(layout.formatted(row.toArray()).stripTrailing()).append('\n');
+    }
+    for (Failure failure : failures()) {
+      table.append(
+          "%s failed on %s: %s%n"
+              .formatted(failure.workload(), failure.system(), failure.reason()));
     }
     return table.toString();
   }
@@ -127,17 +158,33 @@ public record BenchReport(BenchResults results, Map<String, Map<String, String>>
   List<String> row(Workload workload) {
     var cells = new ArrayList<>(List.of(workload.toString(), workload.unit()));
     for (BenchSystem system : shown()) {
-      cells.add(format(results.median(workload, system)));
+      cells.add(
+          results.failuresOf(workload).containsKey(system)
+              ? FAILED
+              : format(results.median(workload, system)));
     }
     if (hasRun(BenchSystem.LOCKSTEP_KAFKA)) {
       cells.add(format(results.ratio(workload, BenchSystem.LOCKSTEP_KAFKA)));
     }
-    OptionalDouble ratio = results.ratio(workload, BenchSystem.LOCKSTEP);
-    cells.add(format(ratio));
-    var target = workload.target().filter(any -> ratio.isPresent());
-    cells.add(target.map(Object::toString).orElse(""));
-    cells.add(target.map(t -> t.isMetBy(ratio.getAsDouble()) ? "met" : "missed").orElse(""));
+    cells.add(format(results.ratio(workload, BenchSystem.LOCKSTEP)));
+    cells.add(workload.target().map(Object::toString).orElse(""));
+    cells.add(verdict(workload));
     return cells;
+  }
+
+  private String verdict(Workload workload) {
+    if (results.failuresOf(workload).keySet().stream().anyMatch(system -> !system.isKafka())) {
+      return FAILED;
+    }
+    Optional<Boolean> own = results.meetsTarget(workload, BenchSystem.LOCKSTEP);
+    Optional<Boolean> kafkaApi = results.meetsTarget(workload, BenchSystem.LOCKSTEP_KAFKA);
+    if (!own.orElse(true)) {
+      return "missed";
+    }
+    if (!kafkaApi.orElse(true)) {
+      return "missed by lockstep-kafka";
+    }
+    return own.isPresent() || kafkaApi.isPresent() ? "met" : "";
   }
 
   private static String format(OptionalDouble figure) {

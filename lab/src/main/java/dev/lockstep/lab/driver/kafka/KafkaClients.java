@@ -64,6 +64,17 @@ public record KafkaClients(List<String> addresses) {
   public Topic.Reader reader(Topic topic) {
     KafkaConsumer<byte[], byte[]> consumer = newConsumer(KafkaSettings.CONSUMER);
     consumer.assign(partitionsOf(topic));
+    return readerOf(consumer);
+  }
+
+  public Topic.Member member(Topic topic) {
+    KafkaConsumer<byte[], byte[]> consumer =
+        newConsumer(Map.of("group.id", topic.name(), "auto.offset.reset", "earliest"));
+    consumer.subscribe(List.of(topic.name()));
+    return new Topic.Member(readerOf(consumer), () -> consumer.assignment().size());
+  }
+
+  private static Topic.Reader readerOf(KafkaConsumer<byte[], byte[]> consumer) {
     return new Topic.Reader(
         (timeout, sink) ->
             consumer.poll(timeout).forEach(r -> sink.accept(r.partition(), r.value())),

@@ -4,6 +4,7 @@ import com.google.common.util.concurrent.Futures;
 import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.host.ProcessLimits;
 import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.LabException;
@@ -31,6 +32,9 @@ import org.apache.kafka.common.errors.TopicExistsException;
 public final class KafkaCluster implements Cluster {
   private static final String CONTROLLER = "controller";
   private static final int CONTROLLER_ID = 9;
+
+  /** The open files, or the mappings, that a broker needs beside those of its partitions. */
+  private static final int SPARE_HANDLES = 2000;
 
   private final Testbed testbed;
   private final List<String> jvm;
@@ -161,6 +165,23 @@ public final class KafkaCluster implements Cluster {
   @Override
   public List<NodeProcess> nodes() {
     return brokers;
+  }
+
+  @Override
+  public List<NodeProcess> processes() {
+    return Stream.concat(brokers.stream(), Stream.of(controller)).toList();
+  }
+
+  /** A broker keeps each partition's log open, and maps its two indexes. */
+  @Override
+  public void checkRoomFor(int partitions) {
+    ProcessLimits.require(partitions + SPARE_HANDLES, 2 * partitions + SPARE_HANDLES);
+  }
+
+  @Override
+  public void wipe(NodeProcess node) {
+    testbed.wipe(node.name());
+    format(List.of(node.name()));
   }
 
   @Override

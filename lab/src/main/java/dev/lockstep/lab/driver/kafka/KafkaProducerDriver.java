@@ -21,7 +21,15 @@ record KafkaProducerDriver(KafkaProducer<byte[], byte[]> producer)
 
   @Override
   public void send(String topic, byte @Nullable [] key, byte[] value, Callback callback) {
-    var record = new ProducerRecord<>(topic, key, value);
+    send(new ProducerRecord<>(topic, key, value), callback);
+  }
+
+  @Override
+  public void send(String topic, int partition, byte[] value, Callback callback) {
+    send(new ProducerRecord<>(topic, partition, null, value), callback);
+  }
+
+  private void send(ProducerRecord<byte[], byte[]> record, Callback callback) {
     var unused = producer.send(record, (metadata, failure) -> callback.completed(failure));
   }
 

@@ -44,6 +44,7 @@ public final class KafkaSettings {
           // By default a transaction would wait 20 ms for the markers of the one before.
           .put("add.partitions.to.txn.retry.backoff.ms", "1")
           .put("transaction.state.log.num.partitions", "12")
+          .put("offsets.topic.num.partitions", "12")
           .buildOrThrow();
 
   public static final ImmutableMap<String, String> FSYNC = ImmutableMap.of("flush.messages", "1");
@@ -77,6 +78,17 @@ public final class KafkaSettings {
           case TRANSACTIONS -> ImmutableMap.of("linger.ms", "0", "retry.backoff.ms", "1");
           // With the default, the producer would wait 30 s on a frozen leader long since replaced.
           case FAILOVER -> ImmutableMap.of("request.timeout.ms", "1000");
+          // Each partition takes a whole batch from the buffer, however little it has to send.
+          case MANY_PARTITIONS ->
+              ImmutableMap.of(
+                  "batch.size",
+                  "1024",
+                  "retry.backoff.max.ms",
+                  "500",
+                  "max.block.ms",
+                  Long.toString(ProducerProfile.LONG_DELIVERY.toMillis()),
+                  "delivery.timeout.ms",
+                  Long.toString(ProducerProfile.LONG_DELIVERY.toMillis()));
         });
     return settings;
   }

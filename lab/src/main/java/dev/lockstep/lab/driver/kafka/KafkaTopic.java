@@ -17,7 +17,9 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.ListOffsetsResult.ListOffsetsResultInfo;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
 
@@ -46,6 +48,27 @@ record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements 
   }
 
   @Override
+  public Member member() {
+    return cluster.clients().member(this);
+  }
+
+  /** Kafka's clients never share one. */
+  @Override
+  public Topic onNewConnections() {
+    return this;
+  }
+
+  @Override
+  public long leaderEpochs() {
+    return ends().values().stream().mapToLong(end -> end.leaderEpoch().orElseThrow()).sum();
+  }
+
+  private Map<TopicPartition, ListOffsetsResultInfo> ends() {
+    var latest = Maps.toMap(KafkaClients.partitionsOf(this), any -> OffsetSpec.latest());
+    return requireNonNull(Futures.getUnchecked(cluster.admin().listOffsets(latest).all()));
+  }
+
+  @Override
   public List<String> replicasOfFirstPartition() {
     TopicPartitionInfo partition = describe().get(0);
     return partition.replicas().stream()
@@ -62,16 +85,18 @@ record KafkaTopic(KafkaCluster cluster, String name, int partitions) implements 
         () -> {
           // The ISR is full before the brokers have opened a new partition. If a leader refuses a
           // producer's first batch and takes its second, Kafka stores them out of order.
-          var latest = Maps.toMap(KafkaClients.partitionsOf(this), any -> OffsetSpec.latest());
-          cluster.admin().listOffsets(latest).all().get();
-          return describe().stream()
-              .allMatch(p -> p.leader() != null && p.isr().size() == REPLICAS);
+          return ends().size() == partitions && isInSync();
         });
   }
 
   @Override
   public void awaitInSync() {
     awaitReplicated();
+  }
+
+  @Override
+  public boolean isInSync() {
+    return describe().stream().allMatch(p -> p.leader() != null && p.isr().size() == REPLICAS);
   }
 
   @Override

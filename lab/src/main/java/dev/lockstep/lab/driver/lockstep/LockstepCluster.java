@@ -11,6 +11,7 @@ import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.Waiting;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,15 +24,18 @@ import java.util.stream.Stream;
 /**
  * Lockstep nodes, started by the launcher as a user would, and a client with a long timeout.
  *
+ * @param clients makes more like that client
+ * @param testbed empty if the cluster is not the lab's own
  * @param kafka for the addresses on which the nodes serve Kafka's protocol, if they are told to
  */
 public record LockstepCluster(
     List<String> addresses,
+    Lockstep.Builder clients,
     Lockstep client,
     KafkaClients kafka,
     List<NodeProcess> nodes,
     long launchedAt,
-    Runnable cleanUp)
+    Optional<Testbed> testbed)
     implements Cluster {
   /** That of this build. */
   public static final Path LAUNCHER =
@@ -139,7 +143,8 @@ public record LockstepCluster(
         tls.map(files -> files.authenticate(() -> clientOf(seeds)))
             .orElseGet(() -> clientOf(seeds));
     var kafka = new KafkaClients(kafkaServers.subList(0, NODES.size()));
-    return new LockstepCluster(seeds, client.build(), kafka, nodes, launchedAt, testbed::close);
+    return new LockstepCluster(
+        seeds, client, client.build(), kafka, nodes, launchedAt, Optional.of(testbed));
   }
 
   private static Lockstep.Builder clientOf(List<String> servers) {
@@ -151,11 +156,12 @@ public record LockstepCluster(
     List<String> seeds = List.of(servers);
     return new LockstepCluster(
         seeds,
+        clientOf(seeds),
         clientOf(seeds).build(),
         new KafkaClients(List.of()),
         List.of(),
         System.nanoTime(),
-        () -> {});
+        Optional.empty());
   }
 
   public String servers() {
@@ -194,7 +200,7 @@ public record LockstepCluster(
   public Topic createTopic(int partitions, Map<String, String> settings) {
     String name = "lab-" + UUID.randomUUID();
     create(NewTopic.named(name).withPartitions(partitions).withSettings(settings));
-    return new LockstepTopic(this, client, Optional.empty(), name, partitions);
+    return new LockstepTopic(this, client, new ArrayList<>(), Optional.empty(), name, partitions);
   }
 
   /** Waits for the cluster to form, and to accept it. */
@@ -203,8 +209,13 @@ public record LockstepCluster(
   }
 
   @Override
+  public void wipe(NodeProcess node) {
+    testbed.orElseThrow().wipe(node.name());
+  }
+
+  @Override
   public void close() {
     client.close();
-    cleanUp.run();
+    testbed.ifPresent(Testbed::close);
   }
 }

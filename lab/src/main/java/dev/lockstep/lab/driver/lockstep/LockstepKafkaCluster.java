@@ -4,6 +4,7 @@ import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.Topic;
 import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Workspace;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,12 +19,22 @@ public record LockstepKafkaCluster(LockstepCluster lockstep) implements Cluster 
   public Topic createTopic(int partitions, Map<String, String> settings) {
     String name = lockstep.createTopic(partitions, settings).name();
     return new LockstepTopic(
-        this, lockstep.client(), Optional.of(lockstep.kafka()), name, partitions);
+        lockstep,
+        lockstep.client(),
+        new ArrayList<>(),
+        Optional.of(lockstep.kafka()),
+        name,
+        partitions);
   }
 
   @Override
   public List<NodeProcess> nodes() {
     return lockstep.nodes();
+  }
+
+  @Override
+  public void wipe(NodeProcess node) {
+    lockstep.wipe(node);
   }
 
   @Override

@@ -17,7 +17,15 @@ import org.jspecify.annotations.Nullable;
 public record LockstepProducerDriver(Producer producer) implements ProducerDriver {
   @Override
   public void send(String topic, byte @Nullable [] key, byte[] value, Callback callback) {
-    var record = ProducerRecord.of(topic, key, value);
+    send(ProducerRecord.of(topic, key, value), callback);
+  }
+
+  @Override
+  public void send(String topic, int partition, byte[] value, Callback callback) {
+    send(ProducerRecord.of(topic, null, value).withPartition(partition), callback);
+  }
+
+  private void send(ProducerRecord record, Callback callback) {
     var unused = producer.send(record).whenComplete((ack, failure) -> callback.completed(failure));
   }
 

@@ -6,8 +6,9 @@ import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.TopicStatus;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
+import dev.lockstep.client.consumer.GroupConsumer;
+import dev.lockstep.client.consumer.RecordReader;
 import dev.lockstep.client.producer.ProducerBuilder;
-import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.ProducerDriver;
 import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
@@ -25,10 +26,16 @@ import java.util.function.Predicate;
 /**
  * A topic in Lockstep.
  *
+ * @param addedClients those of {@link #onNewConnections}, which close with the topic
  * @param kafka if present, its records go through these, and only administration is native
  */
 record LockstepTopic(
-    Cluster cluster, Lockstep client, Optional<KafkaClients> kafka, String name, int partitions)
+    LockstepCluster cluster,
+    Lockstep client,
+    List<Lockstep> addedClients,
+    Optional<KafkaClients> kafka,
+    String name,
+    int partitions)
     implements Topic {
   private static final int BATCH_BYTES = 1 << 20;
   private static final int BUFFER_BYTES = 64 << 20;
@@ -43,6 +50,8 @@ record LockstepTopic(
           "maxBatchBytes=%s, bufferBytes=%s, linger=%s ms"
               .formatted(BATCH_BYTES, BUFFER_BYTES, LINGER.toMillis());
       case LATENCY -> "linger=%s ms".formatted(SHORT_LINGER.toMillis());
+      case MANY_PARTITIONS ->
+          "deliveryTimeout=%s s".formatted(ProducerProfile.LONG_DELIVERY.toSeconds());
       case DEFAULTS, ONE_IN_FLIGHT, FAILOVER, TRANSACTIONS -> "Defaults";
     };
   }
@@ -61,6 +70,8 @@ record LockstepTopic(
       builder.maxBatchBytes(BATCH_BYTES).bufferBytes(BUFFER_BYTES).linger(LINGER);
     } else if (profile == ProducerProfile.LATENCY) {
       builder.linger(SHORT_LINGER);
+    } else if (profile == ProducerProfile.MANY_PARTITIONS) {
+      builder.deliveryTimeout(ProducerProfile.LONG_DELIVERY);
     }
     return new LockstepProducerDriver(builder.build());
   }
@@ -80,6 +91,20 @@ record LockstepTopic(
     Consumer consumer =
         client.consumer().fetchBytes(FETCH_BYTES).maxPollRecords(POLL_RECORDS).build();
     consumer.assign(consumer.partitionsOf(name));
+    return readerOf(consumer);
+  }
+
+  @Override
+  public Member member() {
+    if (kafka.isPresent()) {
+      return kafka.get().member(this);
+    }
+    GroupConsumer member = client.consumer().buildInGroup(name);
+    member.subscribe(List.of(name));
+    return new Member(readerOf(member), () -> member.assignment().size());
+  }
+
+  private static Reader readerOf(RecordReader consumer) {
     BiConsumer<Duration, Sink> poll =
         (timeout, sink) -> {
           for (ConsumerRecord record : consumer.poll(timeout)) {
@@ -88,6 +113,21 @@ record LockstepTopic(
           }
         };
     return new Reader(poll, consumer::close);
+  }
+
+  @Override
+  public synchronized Topic onNewConnections() {
+    if (kafka.isPresent()) {
+      return this;
+    }
+    Lockstep added = cluster.clients().build();
+    addedClients.add(added);
+    return new LockstepTopic(cluster, added, List.of(), kafka, name, partitions);
+  }
+
+  @Override
+  public long leaderEpochs() {
+    return status().stream().mapToLong(TopicStatus.Partition::term).sum();
   }
 
   @Override
@@ -110,10 +150,17 @@ record LockstepTopic(
     awaitEach(TopicStatus.Replica::inSync);
   }
 
+  @Override
+  public boolean isInSync() {
+    return holdsForEach(TopicStatus.Replica::inSync);
+  }
+
   private void awaitEach(Predicate<TopicStatus.Replica> condition) {
-    cluster.await(
-        "Lockstep's replicas to be in sync",
-        () -> status().stream().allMatch(p -> p.replicas().stream().allMatch(condition)));
+    cluster.await("Lockstep's replicas to be in sync", () -> holdsForEach(condition));
+  }
+
+  private boolean holdsForEach(Predicate<TopicStatus.Replica> condition) {
+    return status().stream().allMatch(p -> p.replicas().stream().allMatch(condition));
   }
 
   private List<TopicStatus.Partition> status() {
@@ -139,7 +186,8 @@ record LockstepTopic(
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
+    addedClients.forEach(Lockstep::close);
     client.admin().deleteTopic(name);
   }
 }
