@@ -35,8 +35,8 @@ public final class Limits {
   public static final int MAX_PARTITIONS_PER_TOPIC = 4096;
   public static final int MAX_REPLICAS = 7;
 
-  /** Each replica costs its node two threads. */
-  public static final int MAX_REPLICAS_PER_NODE = 4096;
+  /** So many fit in a heap of 1 GiB beside the records in flight, and in one report to a peer. */
+  public static final int MAX_REPLICAS_PER_NODE = 12_000;
 
   public static final int MAX_POSITIONS_PER_CONSUME = 4096;
   public static final int MAX_PARTITIONS_PER_FETCH = 16_384;

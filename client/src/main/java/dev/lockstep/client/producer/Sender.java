@@ -2,6 +2,7 @@ package dev.lockstep.client.producer;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.MoreExecutors;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class Sender implements Executor {
   /** Drives retries and deadlines, and only while there are records. */
   private static final Duration TICK = Duration.ofMillis(10);
+
+  /** A tick visits every partition that has records, so with thousands it comes less often. */
+  private static final Duration TICK_PER_PARTITION = Duration.ofNanos(10_000);
 
   private final ClusterClient cluster;
   private final ProducerOptions options;
@@ -184,7 +188,7 @@ final class Sender implements Executor {
     lastError = error;
     ticking = !busy.isEmpty();
     if (ticking) {
-      after(TICK, this::tick);
+      after(Comparators.max(TICK, TICK_PER_PARTITION.multipliedBy(busy.size())), this::tick);
     }
   }
 

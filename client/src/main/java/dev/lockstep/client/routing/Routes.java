@@ -3,7 +3,7 @@ package dev.lockstep.client.routing;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import com.google.common.collect.Lists;
+import com.google.common.collect.Comparators;
 import dev.lockstep.api.v1.GetRoutesResponse;
 import dev.lockstep.api.v1.TopicRoute;
 import dev.lockstep.client.errors.LockstepException;
@@ -13,6 +13,7 @@ import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import io.grpc.Deadline;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Routes {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+  /** Every node lists every partition of a topic, so thousands are asked for less often. */
+  private static final Duration POLL_INTERVAL_PER_PARTITION = Duration.ofNanos(50_000);
 
   /** How soon added partitions and changed limits are noticed. */
   private static final Duration REFRESH_INTERVAL = Duration.ofSeconds(5);
@@ -134,9 +138,13 @@ public final class Routes {
   private synchronized void poll() {
     polling = !stale.isEmpty();
     if (polling) {
+      int partitions = stale.stream().mapToInt(this::partitionCount).sum();
       refresh(stale);
       stale.clear();
-      var unused = cluster.schedule(POLL_INTERVAL, this::poll);
+      var unused =
+          cluster.schedule(
+              Comparators.max(POLL_INTERVAL, POLL_INTERVAL_PER_PARTITION.multipliedBy(partitions)),
+              this::poll);
     }
   }
 
@@ -153,9 +161,29 @@ public final class Routes {
     }
   }
 
+  /** No request is for more partitions than one topic may have, so its answer fits a message. */
   private void refresh(Collection<String> names) {
-    Lists.partition(List.copyOf(names), Limits.MAX_TOPICS_PER_ROUTE_REQUEST)
-        .forEach(this::startLookup);
+    var request = new ArrayList<String>();
+    int partitions = 0;
+    for (String name : names) {
+      int count = partitionCount(name);
+      if (request.size() == Limits.MAX_TOPICS_PER_ROUTE_REQUEST
+          || partitions + count > Limits.MAX_PARTITIONS_PER_TOPIC) {
+        startLookup(List.copyOf(request));
+        request.clear();
+        partitions = 0;
+      }
+      request.add(name);
+      partitions += count;
+    }
+    if (!request.isEmpty()) {
+      startLookup(request);
+    }
+  }
+
+  private int partitionCount(String topic) {
+    TopicRoutes known = topics.get(topic);
+    return known == null ? 0 : known.partitionCount();
   }
 
   private RouteLookup startLookup(List<String> names) {

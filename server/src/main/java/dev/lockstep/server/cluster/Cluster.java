@@ -17,6 +17,7 @@ import java.util.function.BiConsumer;
 /** This node's part in its cluster. */
 public final class Cluster implements AutoCloseable {
   private final Replicas replicas;
+  private final PeerTransport transport;
   private final Routing routing;
   private final LeaderClient leaderClient;
   private final MetadataCache metadataCache;
@@ -36,6 +37,7 @@ public final class Cluster implements AutoCloseable {
       Tuning tuning)
       throws IOException {
     this.replicas = replicas;
+    this.transport = transport;
     routing = new Routing(transport, replicas, tuning.failureTimeout());
     leaderClient = new LeaderClient(transport.rpc(), routing);
     metadataCache = new MetadataCache(founding, replicas, routing, leaderClient);
@@ -84,6 +86,11 @@ public final class Cluster implements AutoCloseable {
 
   private CompletableFuture<Frame.Builder> answerPropose(Frame call) {
     return controller.propose(call.getPropose().toBuilder()).thenApply(done -> Frame.newBuilder());
+  }
+
+  /** For a background task, which should not visit every partition in every pass. */
+  public LeaderWatch watchLed() {
+    return new LeaderWatch(metadataCache, replicas, transport);
   }
 
   /** Visits each partition that this node leads, with its replica. */

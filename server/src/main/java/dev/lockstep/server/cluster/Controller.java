@@ -16,6 +16,7 @@ import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.KeyChecks;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.TreeMap;
@@ -195,7 +196,18 @@ public final class Controller {
 
   private CompletableFuture<TopicRecord> awaitLeaders(TopicRecord topic) {
     Predicate<Partition> settled = p -> routing.leaderOf(p).isPresent() || !routing.hasQuorumUp(p);
-    BooleanSupplier allSettled = () -> Partition.of(topic).stream().allMatch(settled);
+    // Thousands of elections each ask again, so a partition that has settled is not looked at
+    // twice.
+    var unsettled = new ArrayDeque<>(Partition.of(topic));
+    BooleanSupplier allSettled =
+        () -> {
+          synchronized (unsettled) {
+            while (!unsettled.isEmpty() && settled.test(unsettled.element())) {
+              unsettled.remove();
+            }
+            return unsettled.isEmpty();
+          }
+        };
     return routing.changed().await(allSettled, ELECTION_WAIT).thenApply(led -> topic);
   }
 }

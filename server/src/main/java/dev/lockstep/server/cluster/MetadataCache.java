@@ -41,9 +41,13 @@ public final class MetadataCache implements RaftGroup {
     this.founding = founding;
     this.replicas = replicas;
     this.leaderClient = leaderClient;
-    Runnable fire = changed::fire;
-    replicas.opened().listen(() -> replica().ifPresent(own -> own.changed().listen(fire)));
-    replicas.opened().listen(fire);
+    replicas.whenOpened(
+        replica -> {
+          if (replica.group() == GroupIds.METADATA) {
+            replica.changed().listen(changed::fire);
+            changed.fire();
+          }
+        });
     boolean newcomer = founders().stream().noneMatch(routing::isSelf);
     replicas.open(
         new GroupSpec(

@@ -8,6 +8,7 @@ import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import dev.lockstep.api.v1.NodeAddress;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.Member;
+import dev.lockstep.server.consensus.Absence;
 import dev.lockstep.server.consensus.LeaderTable;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
@@ -217,14 +218,19 @@ public final class Routing {
               + " yet: an election is under way, unless `lockstep cluster status` names a replica that may not vote.");
     }
     List<String> down = group.members().stream().filter(member -> !isUp(member)).toList();
+    boolean mayReturn =
+        RaftGroup.hasQuorum(group.members(), member -> !Absence.mayBeLost(member, transport));
     return new ApiException(
         REASON_NO_LEADER,
-        "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. Bring them back; if their data is lost for good, see `lockstep cluster recover`."
+        "There is no leader for %s: it needs a majority of its %s replicas, but node %s cannot reach %s. %s"
             .formatted(
                 group.name(),
                 group.members().size(),
                 transport.self().getName(),
-                RaftGroup.names(down)));
+                RaftGroup.names(down),
+                mayReturn
+                    ? "Retry, and bring them back if they have stopped."
+                    : "Bring them back; if their data is lost for good, see `lockstep cluster recover`."));
   }
 
   public boolean hasQuorumUp(RaftGroup group) {

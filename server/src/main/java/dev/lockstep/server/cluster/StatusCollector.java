@@ -1,5 +1,6 @@
 package dev.lockstep.server.cluster;
 
+import com.google.common.collect.Streams;
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReplicaReport;
@@ -17,7 +18,6 @@ import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.partition.LogReader;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -88,13 +88,15 @@ public final class StatusCollector {
   }
 
   private ReportAnswer report(ReportCall call) {
-    var groups = new HashSet<>(replicas.health().troubledGroups());
-    groups.addAll(replicas.newcomers().keySet());
-    replicas.all().forEach(replica -> groups.add(replica.group()));
-    groups.remove(GroupIds.METADATA);
-    groups.removeIf(group -> group < call.getFirstGroup() || group > call.getLastGroup());
     ReportAnswer.Builder answer = ReportAnswer.newBuilder();
-    groups.forEach(group -> answer.addReplicas(report(group)));
+    Streams.concat(
+            replicas.health().troubledGroups().stream(),
+            replicas.newcomers().keySet().stream(),
+            replicas.all().stream().map(Replica::group))
+        .filter(group -> group != GroupIds.METADATA)
+        .filter(group -> group >= call.getFirstGroup() && group <= call.getLastGroup())
+        .distinct()
+        .forEach(group -> answer.addReplicas(report(group)));
     return answer.build();
   }
 

@@ -6,7 +6,6 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Membership;
-import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.storage.journal.Abstentions;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.Journal;
@@ -24,16 +23,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** The replicas on this node: opens, replaces and removes them. */
 public final class Replicas implements AutoCloseable {
-  private final ChangeNotifier opened = new ChangeNotifier();
+  private final List<Consumer<Replica>> openListeners = new CopyOnWriteArrayList<>();
   private final StateStore store;
   private final Journal journal;
   private final RaftEngine engine;
   private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
   private final Map<Long, Long> fetchedByNewcomers = new ConcurrentHashMap<>();
+  private final List<ReplicaWatch> watches = new CopyOnWriteArrayList<>();
   private boolean closed;
 
   /** Takes over the engine, and closes it. */
@@ -41,6 +42,7 @@ public final class Replicas implements AutoCloseable {
     this.journal = journal;
     this.store = store;
     this.engine = engine;
+    openListeners.add(this::reportChanges);
   }
 
   public Optional<Replica> get(long group) {
@@ -49,6 +51,14 @@ public final class Replicas implements AutoCloseable {
 
   public Collection<Replica> all() {
     return engine.replicas().values();
+  }
+
+  /** It begins with every replica, and lasts as long as this object. */
+  public ReplicaWatch watch() {
+    var watch = new ReplicaWatch(all());
+    watches.add(watch);
+    watch.addAll();
+    return watch;
   }
 
   public LeaderTable leaders() {
@@ -87,9 +97,9 @@ public final class Replicas implements AutoCloseable {
     engine.whenBehind(listener);
   }
 
-  /** Fires when a replica is opened, also in another's place. */
-  public ChangeNotifier opened() {
-    return opened;
+  /** The listener is told of each replica that is opened, also in another's place. */
+  public void whenOpened(Consumer<Replica> listener) {
+    openListeners.add(listener);
   }
 
   /** The groups whose replica here awaits its first state, and the bytes that each has fetched. */
@@ -128,7 +138,18 @@ public final class Replicas implements AutoCloseable {
               group, ReplicaHealth.describe(e).toBuilder().setKind(Damage.Kind.ROWS_LOST).build());
       return;
     }
-    opened.fire();
+    get(group).ifPresent(replica -> openListeners.forEach(listener -> listener.accept(replica)));
+  }
+
+  private void reportChanges(Replica replica) {
+    Runnable report =
+        () -> {
+          for (ReplicaWatch watch : watches) {
+            watch.add(replica);
+          }
+        };
+    replica.changed().listen(report);
+    report.run();
   }
 
   /** Closes the replica, so that its state can be replaced. */

@@ -1,6 +1,7 @@
 package dev.lockstep.server.coordinator;
 
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.LeaderWatch;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
@@ -10,8 +11,10 @@ import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 
 /** This node's part in consumer groups and transactions. */
@@ -33,6 +36,11 @@ public final class CoordinatorService implements AutoCloseable {
   private final CutEviction cutEviction;
   private final TransactionReports transactionReports;
   private final Map<Long, ActiveCoordinator> activeByGroup = new HashMap<>();
+  private final LeaderWatch watch;
+
+  /** The leaders here in which a transaction is open. */
+  private final Set<Replica> inTransactions = new HashSet<>();
+
   private final PeriodicTask loop = new PeriodicTask("coordinators", INTERVAL, this::review);
 
   public CoordinatorService(Cluster cluster, Replicas replicas, PeerTransport transport) {
@@ -48,6 +56,7 @@ public final class CoordinatorService implements AutoCloseable {
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
     cutEviction = new CutEviction(cluster, transport);
+    watch = cluster.watchLed();
     loop.start();
   }
 
@@ -103,10 +112,24 @@ public final class CoordinatorService implements AutoCloseable {
         // The next leader finds the pending work in the rows.
       }
     }
-    reaper.review();
-    cutEviction.review();
+    watch.visit(this::noteTransactions, inTransactions::remove);
+    if (!inTransactions.isEmpty()) {
+      reaper.review();
+    }
+    if (!cluster.metadata().members().keySet().stream().allMatch(cluster.routing()::hasRoom)) {
+      cutEviction.review();
+    }
     offsetExpiration.review(led());
     missedDeletes.review(led());
+  }
+
+  private boolean noteTransactions(Partition partition, Replica leader) {
+    if (leader.partitionLog().orElseThrow().transactions().open().isEmpty()) {
+      inTransactions.remove(leader);
+    } else {
+      inTransactions.add(leader);
+    }
+    return false;
   }
 
   /** The coordinators that this node leads now. */

@@ -29,6 +29,9 @@ record ControlledShutdown(
     while (anyLeft && System.nanoTime() - deadline < 0) {
       anyLeft = false;
       for (Replica replica : replicas.all()) {
+        while (transfers.isFull() && System.nanoTime() - deadline < 0) {
+          LockSupport.parkNanos(POLL_INTERVAL.toNanos());
+        }
         List<String> candidates =
             replica.isClosed() ? List.of() : LeadershipTransfers.candidates(replica, transport);
         if (!candidates.isEmpty()) {

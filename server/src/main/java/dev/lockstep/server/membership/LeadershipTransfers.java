@@ -13,8 +13,8 @@ import java.util.concurrent.ConcurrentHashMap;
  * The leadership transfers that this node has begun by choice: one for each group, and few at once.
  */
 final class LeadershipTransfers {
-  /** Each is an election, for which Ratis starts several threads. */
-  private static final int MAX_IN_FLIGHT = 16;
+  /** Each is an election, and pauses its writes until that is over. */
+  private static final int MAX_IN_FLIGHT = 64;
 
   private final Set<Replica> inFlight = ConcurrentHashMap.newKeySet();
 
@@ -28,8 +28,12 @@ final class LeadershipTransfers {
         .toList();
   }
 
+  boolean isFull() {
+    return inFlight.size() >= MAX_IN_FLIGHT;
+  }
+
   boolean tryBegin(Replica leader, Callable<CompletableFuture<Void>> transfer) {
-    if (inFlight.size() >= MAX_IN_FLIGHT || !inFlight.add(leader)) {
+    if (isFull() || !inFlight.add(leader)) {
       return false;
     }
     Futures.onDone(Futures.attempt(transfer), (done, failure) -> inFlight.remove(leader));

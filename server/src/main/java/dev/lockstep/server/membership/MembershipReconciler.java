@@ -42,7 +42,7 @@ final class MembershipReconciler {
   /** With fewer, leaving out one that is away would gain nothing. */
   private static final int MIN_VOTERS_WITHOUT_ABSENT = 3;
 
-  /** All that a plan depends on, while every partition has a leader. */
+  /** All that a plan depends on, but for which partitions have a leader. */
   private record PlanInputs(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
 
   private final Cluster cluster;
@@ -197,7 +197,14 @@ final class MembershipReconciler {
     }
     List<StartMove> moves = planner.plan();
     moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
-    if (moves.isEmpty() && partitions.stream().allMatch(p -> !p.isMoving() && isLed.test(p))) {
+    // If no partition would move once it has a leader, elections are no reason to plan again.
+    if (moves.isEmpty()
+        && partitions.stream().noneMatch(Partition::isMoving)
+        && (led.size() == partitions.size()
+            || new MovePlanner(
+                    metadata, inputs.up::contains, inputs.withRoom::contains, any -> true)
+                .plan()
+                .isEmpty())) {
       settledInputs = Optional.of(inputs);
     }
   }

@@ -11,6 +11,7 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -92,13 +93,25 @@ final class MovePlanner {
     surplus.values().forEach(replicas::remove);
     // A node that is away would be made to look underused, or its share would be taken for lost.
     if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
-      planEach(movesUnderWay, this::spreadOverRacks);
-      planEach(
-          movesUnderWay, partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ true));
-      planEach(
-          movesUnderWay, partition -> balanced(partition, /* onlyIfLeadersBalanceToo= */ false));
+      planSwaps(this::spreadOverRacks);
+      planSwaps(members -> balanced(members, /* onlyIfLeadersBalanceToo= */ true));
+      planSwaps(members -> balanced(members, /* onlyIfLeadersBalanceToo= */ false));
     }
     return planned;
+  }
+
+  /** Thousands of partitions share a few placements, whose answers hold until a move is planned. */
+  private void planSwaps(Function<List<String>, Optional<List<String>>> rule) {
+    var answers = new HashMap<List<String>, Optional<List<String>>>();
+    planEach(
+        movesUnderWay,
+        partition -> {
+          Optional<List<String>> target = answers.computeIfAbsent(partition.members(), rule);
+          if (target.isPresent()) {
+            answers.clear();
+          }
+          return target;
+        });
   }
 
   private void planEach(int underWay, Function<Partition, Optional<List<String>>> rule) {
@@ -183,17 +196,16 @@ final class MovePlanner {
                 .thenComparing(replicas::count));
   }
 
-  private Optional<List<String>> spreadOverRacks(Partition partition) {
+  private Optional<List<String>> spreadOverRacks(List<String> members) {
     return swapWhere(
-        partition.members(),
-        (from, to, rest) -> countInRackOf(to, rest) < countInRackOf(from, rest));
+        members, (from, to, rest) -> countInRackOf(to, rest) < countInRackOf(from, rest));
   }
 
   /** The newcomer takes the leaver's place in the order, and so may become the preferred leader. */
-  private Optional<List<String>> balanced(Partition partition, boolean onlyIfLeadersBalanceToo) {
-    String preferred = partition.members().get(0);
+  private Optional<List<String>> balanced(List<String> members, boolean onlyIfLeadersBalanceToo) {
+    String preferred = members.get(0);
     return swapWhere(
-        partition.members(),
+        members,
         (from, to, rest) ->
             replicas.count(from) > replicas.count(to) + 1
                 && countInRackOf(to, rest) <= countInRackOf(from, rest)

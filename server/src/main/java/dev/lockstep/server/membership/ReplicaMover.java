@@ -6,10 +6,12 @@ import dev.lockstep.internal.state.Placement;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Carries out the moves of the partitions that this node leads, and reports their ends.
@@ -17,7 +19,19 @@ import java.util.Set;
  * <p>It reads the metadata afresh after it has seen that it leads. So it never acts on an older
  * epoch than an earlier leader did, and what it reports no later leader will change.
  */
-record ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCheck removals) {
+final class ReplicaMover {
+  private final Cluster cluster;
+  private final VoterChanger voterChanger;
+  private final ReplicaRemovalCheck removals;
+  private @Nullable ClusterMetadata seen;
+  private List<Partition> movingAsSeen = List.of();
+
+  ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCheck removals) {
+    this.cluster = cluster;
+    this.voterChanger = voterChanger;
+    this.removals = removals;
+  }
+
   void review() {
     var terms = new HashMap<Long, Long>();
     List<Partition> moving = moving();
@@ -40,8 +54,14 @@ record ReplicaMover(Cluster cluster, VoterChanger voterChanger, ReplicaRemovalCh
     }
   }
 
+  @SuppressWarnings("ReferenceEquality") // The metadata is a new object after each change.
   private List<Partition> moving() {
-    return Partition.allOf(cluster.metadata()).stream().filter(Partition::isMoving).toList();
+    ClusterMetadata metadata = cluster.metadata();
+    if (metadata != seen) {
+      movingAsSeen = Partition.allOf(metadata).stream().filter(Partition::isMoving).toList();
+      seen = metadata;
+    }
+    return movingAsSeen;
   }
 
   private void advance(Partition partition, Replica leader, long term) {

@@ -10,6 +10,7 @@ import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.consensus.clock.ClockReading;
 import dev.lockstep.server.consensus.ratis.RatisEngine;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
@@ -181,7 +182,13 @@ public final class Node implements AutoCloseable {
     Replicas replicas = own(new Replicas(journal, store, engine));
     ReplicaVerifier verifier = maintain(replicas, transport, storage);
     Cluster cluster = own(new Cluster(founding, replicas, journal, store, transport, tuning));
-    own(new LeaderTaskScheduler(cluster, replicas, verifier, tuning.background()));
+    own(
+        new LeaderTaskScheduler(
+            cluster,
+            replicas,
+            verifier,
+            tuning.background(),
+            () -> ClockReading.take(platform.clock(), transport)));
     MembershipService members =
         own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
     CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));

@@ -1,6 +1,8 @@
 package dev.lockstep.server.node;
 
+import com.google.common.collect.Comparators;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
@@ -15,6 +17,9 @@ final class Readiness implements AutoCloseable {
   /** Slower, since each poll asks every node about every replica. */
   private static final Duration CATCH_UP_POLL = Duration.ofMillis(250);
 
+  /** With thousands, the polls would take the time that the replicas need to catch up. */
+  private static final Duration CATCH_UP_POLL_PER_PARTITION = Duration.ofNanos(150_000);
+
   private volatile boolean caughtUp;
   private volatile boolean closed;
 
@@ -27,7 +32,10 @@ final class Readiness implements AutoCloseable {
     Runnable awaitCatchUp =
         () -> {
           joined.run();
-          onceTrue(CATCH_UP_POLL, membership::hasCaughtUp, () -> caughtUp = true);
+          int partitions = Partition.allOf(cluster.metadata()).size();
+          Duration pause =
+              Comparators.max(CATCH_UP_POLL, CATCH_UP_POLL_PER_PARTITION.multipliedBy(partitions));
+          onceTrue(pause, membership::hasCaughtUp, () -> caughtUp = true);
         };
     onceTrue(
         JOIN_POLL,

@@ -9,6 +9,7 @@ import static dev.lockstep.server.membership.ClusterWithTopic.TOPIC;
 import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Splitter;
 import dev.lockstep.api.v1.Cursor;
@@ -123,10 +124,13 @@ class LostDiskTest {
     Splitter.on(' ').split(startOrder).forEach(cluster::start);
 
     var survivor = cluster.admin("n3");
-    assertThat(
-            refusalOf(() -> cluster.log("n3").produce(batch(TOPIC, "refused").build()))
-                .getMessage())
-        .contains("cluster recover");
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(
+                        refusalOf(() -> cluster.log("n3").produce(batch(TOPIC, "refused").build()))
+                            .getMessage())
+                    .contains("cluster recover"));
     RecoverResponse plan = survivor.recover(RecoverRequest.getDefaultInstance());
     assertThat(plan.getLostNodesList()).containsExactly("n1", "n2");
     assertThat(plan.getMetadata()).isTrue();

@@ -14,7 +14,11 @@ public final class GroupIds {
     return topic.getSerial() << PARTITION_BITS | partition;
   }
 
-  static long serialOf(long group) {
+  public static int partitionOf(long group) {
+    return (int) (group & ((1 << PARTITION_BITS) - 1));
+  }
+
+  public static long serialOf(long group) {
     return group >>> PARTITION_BITS;
   }
 }

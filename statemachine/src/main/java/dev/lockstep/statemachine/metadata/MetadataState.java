@@ -56,6 +56,8 @@ public final class MetadataState extends ReplicaState {
   /** Likewise, a partition may follow a revision of its topic that only the lost majority had. */
   private static final long REVISIONS_SKIPPED = 1L << 32;
 
+  private static final int MAX_REPLICAS_BELOW_V3 = 4096;
+
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
   private final MetadataCounters.Builder counters;
@@ -290,14 +292,15 @@ public final class MetadataState extends ReplicaState {
   }
 
   private void checkRoomFor(List<Placement> added) {
+    int limit = level() >= CommandLevels.V3 ? Limits.MAX_REPLICAS_PER_NODE : MAX_REPLICAS_BELOW_V3;
     Map<String, Integer> counts = ClusterMetadata.countReplicas(topics.values());
     for (Placement placement : added) {
       for (String member : placement.getReplicasList()) {
-        if (counts.merge(member, 1, Integer::sum) > Limits.MAX_REPLICAS_PER_NODE) {
+        if (counts.merge(member, 1, Integer::sum) > limit) {
           throw new ApiException(
               REASON_TOO_LARGE,
               "Node %s would hold more than %s replicas. Ask for fewer partitions, or delete topics."
-                  .formatted(MemberIds.nameOf(member), Limits.MAX_REPLICAS_PER_NODE));
+                  .formatted(MemberIds.nameOf(member), limit));
         }
       }
     }

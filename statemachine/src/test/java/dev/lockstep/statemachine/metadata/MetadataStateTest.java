@@ -97,7 +97,17 @@ class MetadataStateTest {
   }
 
   @Test
+  void aNodeTakesMoreReplicasOnlyOnceEveryReleaseAllowsIt() {
+    create("first", 4096);
+    assertThat(grow(4096, 1).getRefusal().getReason()).isEqualTo(REASON_TOO_LARGE);
+
+    level = CommandLevels.V3;
+    assertThat(grow(4096, 1).getTopic().getPartitionsCount()).isEqualTo(4097);
+  }
+
+  @Test
   void aRefusedChangeLeavesNoTrace() {
+    level = CommandLevels.V3;
     create("first", Limits.MAX_REPLICAS_PER_NODE);
     ClusterMetadata before = state.current();
     var contradiction =

@@ -2,6 +2,7 @@ package dev.lockstep.server.consensus.ratis;
 
 import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.consensus.Absence;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Voters;
 import dev.lockstep.server.storage.journal.Abstentions;
@@ -61,7 +62,8 @@ record VoteGuard(long group, GroupLog log, Abstentions abstentions, PeerTranspor
             .toList();
     String otherwise = ", or accept the loss with 'lockstep cluster recover'.";
     if (!down.isEmpty()) {
-      return "Bring back " + String.join(", ", down) + otherwise;
+      boolean lost = voters.all().stream().anyMatch(voter -> Absence.mayBeLost(voter, transport));
+      return "Bring back " + String.join(", ", down) + (lost ? otherwise : ".");
     }
     return rolledBack && voters.all().size() == 1
         ? "There is no other replica. Start the node on its latest directory" + otherwise

@@ -90,7 +90,7 @@ public final class Metrics {
       Cluster cluster, Replicas replicas, Journal journal, ConsumerLag lags) {
     replicas.leaders().elected().listen(elections::inc);
     damage.follow(replicas.health());
-    PeriodicTask sampler = syncLosses.follow(replicas);
+    PeriodicTask sampler = syncLosses.follow(cluster);
     var gauges = new ClusterGauges(cluster, replicas, journal, clock);
     registry.register(gauges);
     var groups = new GroupGauges(lags);

@@ -1,8 +1,9 @@
 package dev.lockstep.server.node.metrics;
 
-import dev.lockstep.server.consensus.Leadership;
+import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.LeaderWatch;
+import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Replica;
-import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.metrics.Instruments;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
@@ -20,8 +21,8 @@ final class OutOfSyncCounter {
 
   private final CounterDataPoint losses;
 
-  /** By group, as of the last sample. */
-  private Map<Long, List<String>> inSync = Map.of();
+  /** As of each leader's last sample. */
+  private final Map<Replica, List<String>> inSync = new HashMap<>();
 
   OutOfSyncCounter(Instruments instruments) {
     losses =
@@ -31,28 +32,34 @@ final class OutOfSyncCounter {
   }
 
   /** Close the task before starting another. */
-  PeriodicTask follow(Replicas replicas) {
-    inSync = Map.of();
-    var sampler = new PeriodicTask("sync-sampler", SAMPLE_INTERVAL, () -> sample(replicas));
+  PeriodicTask follow(Cluster cluster) {
+    inSync.clear();
+    LeaderWatch watch = cluster.watchLed();
+    var sampler =
+        new PeriodicTask(
+            "sync-sampler",
+            SAMPLE_INTERVAL,
+            () ->
+                watch.visit(
+                    (partition, leader) -> sample(leader, cluster.routing()), inSync::remove));
     sampler.start();
     return sampler;
   }
 
-  private void sample(Replicas replicas) {
-    var sample = new HashMap<Long, List<String>>();
-    for (Replica replica : replicas.all()) {
-      Leadership leadership = replica.leadership();
-      if (leadership.isReady() && replica.partitionLog().isPresent()) {
-        List<String> followers = leadership.followersInSync();
-        sample.put(replica.group(), followers);
-        for (String earlier : inSync.getOrDefault(replica.group(), List.of())) {
-          // One that was taken out of the group is no loss.
-          if (!followers.contains(earlier) && leadership.followerLags().containsKey(earlier)) {
-            losses.inc();
-          }
-        }
+  /** Returns whether a follower may fall out of sync, or get back in, with no further event. */
+  private boolean sample(Replica leader, Routing routing) {
+    Map<String, Long> lags = leader.leadership().followerLags();
+    List<String> followers = leader.leadership().followersInSync();
+    for (String earlier : inSync.getOrDefault(leader, List.of())) {
+      // One that was taken out of the group is no loss.
+      if (!followers.contains(earlier) && leader.leadership().followerLags().containsKey(earlier)) {
+        losses.inc();
       }
     }
-    inSync = sample;
+    inSync.put(leader, followers);
+    return lags.entrySet().stream()
+        .anyMatch(
+            lag ->
+                followers.contains(lag.getKey()) ? lag.getValue() > 0 : routing.isUp(lag.getKey()));
   }
 }

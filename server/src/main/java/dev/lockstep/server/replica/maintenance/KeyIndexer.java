@@ -1,6 +1,7 @@
 package dev.lockstep.server.replica.maintenance;
 
 import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaWatch;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.statemachine.compaction.KeyIndex;
@@ -16,6 +17,7 @@ import java.util.Map;
  */
 final class KeyIndexer implements AutoCloseable {
   private final Replicas replicas;
+  private final ReplicaWatch watch;
   private final PeriodicTask loop =
       new PeriodicTask("key-indexer", Duration.ofMillis(500), this::work);
 
@@ -24,19 +26,27 @@ final class KeyIndexer implements AutoCloseable {
 
   KeyIndexer(Replicas replicas) {
     this.replicas = replicas;
+    watch = replicas.watch();
     loop.start();
   }
 
   /** One step for each in turn, so that a large partition does not keep the others waiting. */
   private void work() {
-    settled.keySet().removeIf(Replica::isClosed);
     var unsettled = new ArrayList<Replica>();
-    for (Replica replica : replicas.all()) {
-      if (replica.partitionLog().filter(log -> log.head().getPolicy().getCompact()).isPresent()
-          && settled.getOrDefault(replica, -1L) != replica.appliedIndex()) {
-        unsettled.add(replica);
-      }
-    }
+    watch.visit(
+        replica -> {
+          if (replica.isClosed()) {
+            settled.remove(replica);
+            return false;
+          }
+          // It stays in the watch until a pass finds it settled.
+          return replica
+                  .partitionLog()
+                  .filter(log -> log.head().getPolicy().getCompact())
+                  .isPresent()
+              && settled.getOrDefault(replica, -1L) != replica.appliedIndex()
+              && unsettled.add(replica);
+        });
     long endNanos = System.nanoTime() + Duration.ofSeconds(1).toNanos();
     while (!unsettled.isEmpty() && !loop.isClosed() && System.nanoTime() - endNanos < 0) {
       unsettled.removeIf(this::isDoneAfterStep);

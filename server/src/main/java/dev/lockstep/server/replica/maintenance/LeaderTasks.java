@@ -1,7 +1,8 @@
 package dev.lockstep.server.replica.maintenance;
 
+import com.google.common.math.LongMath;
 import dev.lockstep.api.v1.SetRestoringRequest;
-import dev.lockstep.internal.peer.InspectCall;
+import dev.lockstep.internal.state.Cleaning;
 import dev.lockstep.internal.state.Expire;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
@@ -10,14 +11,13 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
-import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.partition.Retention;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Semaphore;
 
 /**
  * The background tasks of one partition's leader. A review reads no disk, and starts what is due.
@@ -28,9 +28,10 @@ final class LeaderTasks {
       ReplicaVerifier verifier,
       ReplicaHealth health,
       CompactionStalls stalls,
-      Executor compactionPool,
-      Semaphore comparisons,
-      Duration digestInterval) {}
+      Executor compactionPool) {}
+
+  /** Where wall clocks cannot tell a quiet group's time, it needs a stamp every few minutes. */
+  private static final long MAX_WAIT_MS = Duration.ofMinutes(1).toMillis();
 
   private final Replica replica;
   private final PartitionLog log;
@@ -41,42 +42,32 @@ final class LeaderTasks {
   /** Retention by size has nothing more to take until the log or its policy changes. */
   private volatile List<Long> sizedAt = List.of();
 
-  private volatile long comparedIndex;
-  private long nextComparisonNanos;
-
   LeaderTasks(Replica replica, Shared shared) {
     this.replica = replica;
     this.shared = shared;
     log = replica.partitionLog().orElseThrow();
     compactor = new Compactor(replica, log, shared);
-    nextComparisonNanos = System.nanoTime() + shared.digestInterval().toNanos();
   }
 
-  boolean closeIfDeposed() {
-    boolean deposed = replica.isClosed() || !replica.leadership().isReady();
-    if (deposed) {
-      shared.stalls().clear(replica.group());
-    }
-    return deposed;
-  }
-
-  void review(Partition partition) {
+  /** Returns the milliseconds until another review is needed, if nothing changes before. */
+  long review(Partition partition) {
     LogHead head = log.head();
     if (partition.isNewerThan(head.getPolicy())) {
       // Nothing is removed under settings that are known to be out of date.
       if (proposal.isDone()) {
         proposal = partition.configure(replica);
       }
-      return;
+      return 0;
     }
     if (head.getRestorePending()) {
       finishRestoreIfOpen(partition, head);
-      compareIfDue(partition);
-      return;
+      return 0;
     }
+    boolean expiryDue = isExpiryDue(head);
+    boolean needsStamp = replica.proposer().needsStamp();
     if (proposal.isDone()
-        && ((isExpiryDue(head) && !log.leases().blocksExpiry(head, replica.proposer().time()))
-            || replica.proposer().needsStamp())) {
+        && ((expiryDue && !log.leases().blocksExpiry(head, replica.proposer().time()))
+            || needsStamp)) {
       proposal =
           replica
               .proposer()
@@ -86,7 +77,30 @@ final class LeaderTasks {
     if (head.getPolicy().getCompact()) {
       compactor.review();
     }
-    compareIfDue(partition);
+    return expiryDue || needsStamp || mayCompact(head)
+        ? 0
+        : Math.min(MAX_WAIT_MS, millisUntilExpiry(head));
+  }
+
+  /** Whether a round is under way, or time alone can make one due. */
+  private static boolean mayCompact(LogHead head) {
+    Cleaning cleaning = head.getCleaning();
+    return head.getPolicy().getCompact()
+        && (CompactionSchedule.isRunning(cleaning)
+            || CompactionSchedule.isRequested(cleaning)
+            || cleaning.getPassesCount() > 0
+            || cleaning.getCleanedOffset() < head.getEndOffset());
+  }
+
+  private long millisUntilExpiry(LogHead head) {
+    if (!head.getPolicy().hasRetentionMs() || head.getSums().getBatches() == 0) {
+      return Long.MAX_VALUE;
+    }
+    long agesFromMs = Math.max(head.getOldestAppendMs(), head.getRestoredMs());
+    return Math.max(
+        0,
+        LongMath.saturatedAdd(
+            agesFromMs - replica.proposer().time(), head.getPolicy().getRetentionMs()));
   }
 
   /** Until then nothing is removed, since nobody can have read it. */
@@ -112,25 +126,5 @@ final class LeaderTasks {
   private static List<Long> sizeOf(LogHead head) {
     return List.of(
         head.getAppendedBytes(), head.getPolicy().getRevision(), head.getSums().getBytes());
-  }
-
-  private void compareIfDue(Partition partition) {
-    long now = System.nanoTime();
-    List<String> members = partition.members();
-    if (members.size() > 1
-        && now - nextComparisonNanos >= 0
-        && replica.appliedIndex() > comparedIndex
-        && shared.comparisons().tryAcquire()) {
-      nextComparisonNanos = now + shared.digestInterval().toNanos();
-      Futures.onDone(
-          shared.verifier().compare(replica.group(), members, members, InspectCall.Depth.DIGEST),
-          (vote, failure) -> {
-            shared.comparisons().release();
-            if (failure == null && members.stream().allMatch(m -> vote.voteOf(m).isPresent())) {
-              // The entry that took the snapshot is no reason to take another.
-              comparedIndex = vote.voteOf(members.get(0)).orElseThrow().getIndex() + 1;
-            }
-          });
-    }
   }
 }

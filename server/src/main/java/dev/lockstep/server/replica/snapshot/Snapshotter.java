@@ -49,6 +49,8 @@ public final class Snapshotter implements AutoCloseable {
   private long dropsAtLast;
   private long releasesAtLast;
   private long lastNanos = System.nanoTime();
+  private long counted;
+  private long writtenAtCount = -1;
 
   public Snapshotter(Journal journal, StateStore store, Replicas replicas, Tuning tuning) {
     this.journal = journal;
@@ -77,7 +79,7 @@ public final class Snapshotter implements AutoCloseable {
     Duration interval = store.releaseCount() == releasesAtLast ? QUIET_INTERVAL : RELEASE_INTERVAL;
     boolean quietLongEnough =
         System.nanoTime() - lastNanos > min(interval, earlyInterval).toNanos();
-    long entries = journal.entryCount();
+    long entries = countEntries();
     if (written >= tuning.snapshotIntervalBytes()
         || store.dropCount() != dropsAtLast
         // A deleted replica's log goes after its rows, and the last snapshot may have come between.
@@ -87,6 +89,16 @@ public final class Snapshotter implements AutoCloseable {
       earlyInterval = min(earlyInterval.multipliedBy(2), QUIET_INTERVAL);
       take();
     }
+  }
+
+  /** Counting visits every log, and the number changes only with a write or a snapshot. */
+  private long countEntries() {
+    long written = journal.writtenBytes();
+    if (written != writtenAtCount) {
+      writtenAtCount = written;
+      counted = journal.entryCount();
+    }
+    return counted;
   }
 
   /** Everything applied so far is durable in RocksDB when this returns. */
@@ -110,6 +122,7 @@ public final class Snapshotter implements AutoCloseable {
       applied.forEach(replica -> replica.log().purge(replica.index()));
     }
     entriesAfterLast = journal.entryCount();
+    counted = entriesAfterLast;
     long beforeCarrying = journal.writtenBytes();
     journal.startReplayAt(Math.max(oldestRetained, journal.firstSegmentWithEntries()));
     // What was carried forward must not make the next snapshot due, which would carry it again.
