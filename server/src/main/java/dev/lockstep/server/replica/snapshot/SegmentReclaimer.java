@@ -45,10 +45,11 @@ public final class SegmentReclaimer implements AutoCloseable {
   private final Journal journal;
   private final StateStore store;
   private final BooleanSupplier referencesAreKnown;
+  private final ShrinkingSegments shrinking = new ShrinkingSegments();
   private final PeriodicTask loop =
       new PeriodicTask("reclaimer", Duration.ofSeconds(1), this::reclaim);
 
-  /** Segments before this one were found dense, and stay so until rows are dropped. */
+  /** Segments before this one are dense until rows are dropped, or are shrinking. */
   private int examined;
 
   private int keptSeen;
@@ -69,7 +70,7 @@ public final class SegmentReclaimer implements AutoCloseable {
 
   void reclaim() throws IOException {
     boolean releasesDue = System.nanoTime() - nextReleaseNanos >= 0;
-    reclaimSegments(releasesDue ? store.releaseCount() : releasesSeen);
+    reclaimSegments(releasesDue);
     store.compactDropped();
     if (releasesDue) {
       store.collectGarbage();
@@ -77,16 +78,21 @@ public final class SegmentReclaimer implements AutoCloseable {
     }
   }
 
-  private void reclaimSegments(long releases) throws IOException {
+  private void reclaimSegments(boolean releasesDue) throws IOException {
+    long releases = releasesDue ? store.releaseCount() : releasesSeen;
     long drops = store.dropCount();
     int end = journal.replayStart();
     int kept = referencesAreKnown.getAsBoolean() ? 0 : firstWithKnownReferences();
     boolean unchanged = drops == dropsSeen && releases == releasesSeen && kept == keptSeen;
-    int first = Math.max(kept, unchanged ? examined : 0);
+    boolean all = !unchanged || (releasesDue && !shrinking.isEmpty());
+    if (all) {
+      shrinking.beginPass();
+    }
+    int first = Math.max(kept, all ? 0 : examined);
     if (first < end) {
       // An apply may still be writing a row that points to where its entry was before.
       awaitCurrentReaders();
-      reclaimSparse(first, end);
+      reclaimSparse(first, end, /* released= */ releases != releasesSeen);
     }
     examined = end;
     dropsSeen = drops;
@@ -117,14 +123,17 @@ public final class SegmentReclaimer implements AutoCloseable {
     return damage.getLastSegment();
   }
 
-  private void reclaimSparse(int first, int end) throws IOException {
+  private void reclaimSparse(int first, int end, boolean released) throws IOException {
     var liveBytes = new HashMap<Integer, Long>();
     forEachKeyspace(references -> references.addLiveBytes(first, liveBytes));
     var emptied = new ArrayList<Integer>();
     long copied = 0;
     for (Map.Entry<Integer, Long> segment : journal.segmentSizes(first).headMap(end).entrySet()) {
       long live = liveBytes.getOrDefault(segment.getKey(), 0L);
-      if (live < MIN_LIVE_SHARE * segment.getValue() && (live == 0 || copyOut(segment.getKey()))) {
+      boolean due =
+          live < MIN_LIVE_SHARE * segment.getValue()
+              && !(released && live > 0 && shrinking.shouldWait(segment.getKey(), live));
+      if (due && (live == 0 || copyOut(segment.getKey()))) {
         emptied.add(segment.getKey());
         copied += live;
       }

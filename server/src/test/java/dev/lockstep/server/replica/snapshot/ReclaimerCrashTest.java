@@ -22,6 +22,7 @@ import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.replica.Commands;
 import dev.lockstep.statemachine.replica.DamageMark;
 import dev.lockstep.statemachine.replica.EntryStore;
+import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.StateStore;
 import dev.lockstep.wire.Batches;
@@ -127,6 +128,28 @@ class ReclaimerCrashTest {
     reclaimed.join();
 
     assertThat(journal.segmentSizes(0)).containsKey(1).doesNotContainKey(2);
+    assertEverythingReadsBack();
+  }
+
+  @Test
+  void aSegmentIsNotCopiedUntilItHasStoppedLosingBatches() throws IOException {
+    produce(BUSY, 17_000);
+    produce(BUSY, 100);
+    produce(BUSY, 60_000);
+    snapshot();
+    store.keyspace(BUSY).write(new RowBatch().frees(Keys.of('b'), Keys.of('c'), 1));
+    var reclaimer = new SegmentReclaimer(journal, store, () -> true);
+
+    reclaimer.reclaim();
+    assertThat(journal.segmentSizes(0)).containsKey(1);
+
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .untilAsserted(
+            () -> {
+              reclaimer.reclaim();
+              assertThat(journal.segmentSizes(0)).doesNotContainKey(1);
+            });
     assertEverythingReadsBack();
   }
 
