@@ -1,5 +1,7 @@
 package dev.lockstep.statemachine.compaction;
 
+import static java.util.Map.Entry.comparingByKey;
+
 import com.google.common.math.LongMath;
 import dev.lockstep.internal.state.Offsets;
 import dev.lockstep.internal.state.Round;
@@ -10,6 +12,7 @@ import dev.lockstep.statemachine.store.RowView;
 import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -104,7 +107,12 @@ final class ObsoleteRecords {
 
   /** Collects the rows for some whole batches, none of which was indexed before. */
   static final class Writer {
-    private record Name(char kind, long window, long batch) {}
+    private record Name(char kind, long window, long batch) {
+      static final Comparator<Name> ORDER =
+          Comparator.comparingInt(Name::kind)
+              .thenComparingLong(Name::window)
+              .thenComparingLong(Name::batch);
+    }
 
     private final Map<Name, Offsets.Builder> collected = new HashMap<>();
 
@@ -128,9 +136,11 @@ final class ObsoleteRecords {
     }
 
     void addTo(RowBatch rows) {
-      collected.forEach(
-          (name, offsets) ->
-              rows.put(Keys.of(name.kind(), name.window(), name.batch()), offsets.build()));
+      // RocksDB inserts rows faster in the order of their keys.
+      for (var row : collected.entrySet().stream().sorted(comparingByKey(Name.ORDER)).toList()) {
+        Name name = row.getKey();
+        rows.put(Keys.of(name.kind(), name.window(), name.batch()), row.getValue().build());
+      }
     }
   }
 }

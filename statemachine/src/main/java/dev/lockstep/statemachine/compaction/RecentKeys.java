@@ -7,7 +7,6 @@ import dev.lockstep.internal.state.TransactionTag;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.statemachine.store.Keys;
-import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
@@ -53,24 +52,19 @@ public final class RecentKeys {
     }
   }
 
-  /** Returns the bytes read, which are 0 at the end, and while the index itself has more to do. */
-  static long extend(LogView view, long bytes, Keyspace keyspace) {
+  /** The index must have reached the last stable offset. Returns the bytes read, 0 at the end. */
+  static long extend(LogView view, long bytes, RowBatch rows) {
     long next = KeyIndex.searchableOffset(view.rows());
-    if (next >= view.head().getEndOffset()
-        || KeyIndex.indexedOffset(view.rows()) < view.stableOffset()) {
-      return 0;
-    }
-    var rows = new RowBatch();
     long read = 0;
     try (RowCursor batches = view.batchesFrom(next)) {
       for (; read < bytes && batches.hasRow(); batches.next()) {
         BatchRow row = view.resolve(batches.value(BatchRow.parser()));
         add(row, rows);
-        read += row.getHeader().getUncompressedBytes();
+        read += IndexStep.bytesOf(row.getHeader());
         next = row.getLastOffset() + 1;
       }
     }
-    keyspace.write(rows.put(END, Longs.toByteArray(next)));
+    rows.put(END, Longs.toByteArray(next));
     return read;
   }
 

@@ -15,6 +15,7 @@ import dev.lockstep.internal.state.LogHeadOrBuilder;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.RecordScanner;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.wire.ApiException;
 import java.util.ArrayDeque;
@@ -28,7 +29,7 @@ import java.util.function.Supplier;
 /** Checks an append against the topic's policy and the producer's condition. */
 final class AppendConditions {
   private final LogHeadOrBuilder head;
-  private final KeyIndex index;
+  private final IndexUpdater index;
   private final Supplier<LogView> views;
 
   /** The batches of the entry being applied, which the index cannot have yet. */
@@ -36,7 +37,7 @@ final class AppendConditions {
 
   private final Map<ByteString, KeyIndex.Latest> scanned = new HashMap<>();
 
-  AppendConditions(LogHeadOrBuilder head, KeyIndex index, Supplier<LogView> views) {
+  AppendConditions(LogHeadOrBuilder head, IndexUpdater index, Supplier<LogView> views) {
     this.head = head;
     this.index = index;
     this.views = views;

@@ -21,14 +21,17 @@ import dev.lockstep.internal.state.ProducerRow;
 import dev.lockstep.internal.state.RestoreBatches;
 import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Snapshot;
+import dev.lockstep.internal.state.Sums;
 import dev.lockstep.internal.state.TakeSnapshot;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.Digests;
 import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.LogWriter;
 import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.compaction.CompactionRounds;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
@@ -67,7 +70,7 @@ public final class PartitionLog extends ReplicaState {
   private final ProducerTable producers;
   private final LogWriter writer;
   private final CompactionRounds rounds;
-  private final KeyIndex index;
+  private final IndexUpdater index;
   private final AppendConditions conditions;
   private final PartitionRestore restore;
   private final PartitionTransactions transactions;
@@ -77,7 +80,7 @@ public final class PartitionLog extends ReplicaState {
       Queues.synchronizedQueue(EvictingQueue.create(RECENT_SNAPSHOTS));
   private volatile LogHead published;
 
-  /** In the entry being applied, uncompressed. */
+  /** In the entry being applied, as the key index counts them. */
   private long appendedBytes;
 
   /** Opens a data partition. */
@@ -113,7 +116,7 @@ public final class PartitionLog extends ReplicaState {
     }
     writer = new LogWriter(head, new JournalReferences(keyspace, entries));
     rounds = new CompactionRounds(head, writer, gate);
-    index = new KeyIndex(keyspace, entries);
+    index = new IndexUpdater(keyspace, this::view);
     conditions = new AppendConditions(head, index, () -> new LogView(keyspace, entries));
     restore = new PartitionRestore(head, writer, PartitionLog::locate);
   }
@@ -161,7 +164,7 @@ public final class PartitionLog extends ReplicaState {
     return leases;
   }
 
-  public KeyIndex index() {
+  public IndexUpdater index() {
     return index;
   }
 
@@ -201,7 +204,7 @@ public final class PartitionLog extends ReplicaState {
       switch (operation.getKindCase()) {
         case CONFIGURE -> configure(operation.getConfigure(), rows);
         case EXPIRE ->
-            writer.dropBefore(
+            dropBefore(
                 view,
                 Math.min(Retention.firstKept(view, timeMs), leases.expiryLimit(timeMs, rows)),
                 rows);
@@ -248,7 +251,9 @@ public final class PartitionLog extends ReplicaState {
         named -> draft.setTransaction(transactions.enter(named, append.getEnlistment(), rows)));
     BatchRow row = writer.append(draft, rows);
     conditions.noteAppended(row, payload.bytes());
-    appendedBytes += append.getBatch().getUncompressedBytes();
+    appendedBytes +=
+        IndexUpdater.bytesOf(
+            append.getBatch().getUncompressedBytes(), append.getBatch().getRecordCount());
     Appended appended =
         Appended.newBuilder()
             .setBaseOffset(row.getBaseOffset())
@@ -261,9 +266,10 @@ public final class PartitionLog extends ReplicaState {
   }
 
   private Verdict restore(RestoreBatches chunk, Payload payload, long timeMs, RowBatch rows) {
-    long before = head.getSums().getUncompressedBytes();
+    Sums before = head.getSums();
     Verdict verdict = restore.apply(chunk, payload, timeMs, level(), rows);
-    appendedBytes += head.getSums().getUncompressedBytes() - before;
+    Sums added = Digests.minus(head.getSums(), before);
+    appendedBytes += IndexUpdater.bytesOf(added.getUncompressedBytes(), added.getRecords());
     return verdict;
   }
 
@@ -303,7 +309,7 @@ public final class PartitionLog extends ReplicaState {
       return refuse(REASON_NOT_ENOUGH_REPLICAS, refusalReason.get());
     }
     // The index is there already, unless it was dropped after this replica acknowledged the round.
-    index.catchUp();
+    index.catchUpTo(head.getCleaning().getRound().getLimit());
     try (LogView indexed = view()) {
       rounds.take(indexed, step, timeMs, wallTimeMs(), rows);
     }
@@ -323,8 +329,21 @@ public final class PartitionLog extends ReplicaState {
               .setStartOffset(head.getStartOffset())
               .setEndOffset(view.stableOffset()));
     }
-    writer.dropBefore(view, before, rows);
+    dropBefore(view, before, rows);
     return DONE;
+  }
+
+  private void dropBefore(LogView view, long offset, RowBatch rows) {
+    // Or a look-up under way could find a key's record gone, and miss the one that replaced it.
+    if (head.getPolicy().getCompact() && offset > head.getStartOffset()) {
+      index.advanceBy(IndexUpdater.MAX_LAG_BYTES);
+    }
+    writer.dropBefore(view, offset, rows);
+  }
+
+  @Override
+  protected void write(RowBatch rows) {
+    keyspace.writeBuffered(rows);
   }
 
   @Override
@@ -343,8 +362,7 @@ public final class PartitionLog extends ReplicaState {
     conditions.forgetAppended();
     published = head.build();
     if (appendedBytes > 0 && published.getPolicy().getCompact()) {
-      // Twice what came in, so that an index that is behind catches up under any load.
-      index.advanceBy(2 * appendedBytes);
+      index.noteAppended(appendedBytes);
     }
     appendedBytes = 0;
   }

@@ -127,7 +127,7 @@ public abstract class ReplicaState {
 
   private void commit(RowBatch rows, Progress next) {
     beforeCommit(rows);
-    keyspace.write(rows.put(Keys.of(PROGRESS), next));
+    write(rows.put(Keys.of(PROGRESS), next));
     publish();
     progress = next;
   }
@@ -145,6 +145,11 @@ public abstract class ReplicaState {
   /** Applies one operation, adding its effects to {@code rows}. A refusal is a verdict too. */
   protected abstract Verdict judge(
       Operation operation, Payload payload, long timeMs, RowBatch rows);
+
+  /** Stores all the rows of one entry. */
+  protected void write(RowBatch rows) {
+    keyspace.write(rows);
+  }
 
   /** Makes the applied entry visible to readers. Its rows have been written. */
   protected abstract void publish();

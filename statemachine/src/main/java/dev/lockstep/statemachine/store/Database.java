@@ -43,6 +43,7 @@ final class Database implements AutoCloseable {
   private final RocksDB rocks;
   private final Consumer<StorageException> onFailure;
 
+  private final WriteBuffers buffers;
   private final AtomicLong releases = new AtomicLong();
 
   // Touching RocksDB after it is closed crashes the JVM, so closing waits for its users.
@@ -53,6 +54,7 @@ final class Database implements AutoCloseable {
     NativeLibrary.load();
     this.directory = directory;
     this.onFailure = onFailure;
+    buffers = new WriteBuffers(this::write, memoryBytes / 32);
     long writeBufferBytes = memoryBytes / 4;
     cache = new LRUCache(memoryBytes - WRITE_BUFFERS * writeBufferBytes, /* numShardBits= */ 2);
     filter = new BloomFilter(/* bitsPerKey= */ 10);
@@ -121,7 +123,12 @@ final class Database implements AutoCloseable {
         });
   }
 
+  WriteBuffers buffers() {
+    return buffers;
+  }
+
   void flush() {
+    buffers.drainAll();
     change(
         "flush",
         db -> {
@@ -150,7 +157,7 @@ final class Database implements AutoCloseable {
   long unflushedBytes() {
     RocksDB db = acquire();
     try {
-      return db.getLongProperty("rocksdb.cur-size-all-mem-tables");
+      return buffers.bytes() + db.getLongProperty("rocksdb.cur-size-all-mem-tables");
     } catch (RocksDBException e) {
       throw unreadable(e);
     } finally {

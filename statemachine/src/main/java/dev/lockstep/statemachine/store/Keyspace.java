@@ -6,6 +6,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 
@@ -13,6 +14,7 @@ import java.util.function.Supplier;
 public final class Keyspace {
   private final Database database;
   private final long number;
+  private final WriteBuffers.Buffer buffer;
 
   /** Fair, so that background work which takes it step after step does not starve apply. */
   private final Lock writers = new ReentrantLock(/* fair= */ true);
@@ -25,9 +27,11 @@ public final class Keyspace {
   Keyspace(Database database, long number) {
     this.database = database;
     this.number = number;
+    buffer = database.buffers().create(number);
   }
 
   public RowCursor cursor() {
+    buffer.drain();
     var cursor = new RowCursor(database, number);
     // Checked afterwards: a cursor made before the mark still sees every row.
     if (dropped) {
@@ -38,6 +42,7 @@ public final class Keyspace {
   }
 
   public RowView view() {
+    buffer.drain();
     var view = new RowView(database, number);
     if (dropped) {
       view.close();
@@ -58,11 +63,33 @@ public final class Keyspace {
     if (dropped) {
       throw new StateClosedException();
     }
+    buffer.drain();
     database.write(batch -> rows.addTo(batch, number));
     if (rows.garbage().bytes() > 0) {
       garbage = garbage.plus(rows.garbage());
       database.noteRelease();
     }
+  }
+
+  /**
+   * As {@link #write}, and cheaper for a run of small writes. A crash may lose it and yet keep a
+   * later write to another keyspace.
+   */
+  public synchronized void writeBuffered(RowBatch rows) {
+    if (dropped || !rows.onlyPuts()) {
+      write(rows);
+    } else {
+      buffer.add(rows);
+    }
+  }
+
+  /** Writes if the condition holds, with no other write in between. Returns whether it did. */
+  public synchronized boolean writeIf(BooleanSupplier condition, RowBatch rows) {
+    boolean holds = condition.getAsBoolean();
+    if (holds) {
+      write(rows);
+    }
+    return holds;
   }
 
   /**
@@ -132,6 +159,8 @@ public final class Keyspace {
   }
 
   synchronized void markDropped() {
+    // Now, so that the deletion of the keyspace covers these rows too.
+    buffer.drain();
     dropped = true;
   }
 

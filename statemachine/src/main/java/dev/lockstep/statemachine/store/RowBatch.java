@@ -5,6 +5,7 @@ import com.google.protobuf.MessageLite;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
@@ -12,6 +13,21 @@ import org.rocksdb.WriteBatch;
 public final class RowBatch {
   private interface Change {
     void addTo(WriteBatch batch, long keyspace) throws RocksDBException;
+  }
+
+  private static final class Put implements Change {
+    final byte[] key;
+    final byte[] value;
+
+    Put(byte[] key, byte[] value) {
+      this.key = key;
+      this.value = value;
+    }
+
+    @Override
+    public void addTo(WriteBatch batch, long keyspace) throws RocksDBException {
+      batch.put(Keys.inKeyspace(keyspace, key), value);
+    }
   }
 
   private final List<Change> changes = new ArrayList<>();
@@ -22,7 +38,7 @@ public final class RowBatch {
   }
 
   public RowBatch put(byte[] key, byte[] value) {
-    changes.add((batch, keyspace) -> batch.put(Keys.inKeyspace(keyspace, key), value));
+    changes.add(new Put(key, value));
     return this;
   }
 
@@ -50,6 +66,23 @@ public final class RowBatch {
     garbage =
         garbage.plus(new GarbageRange(ByteString.copyFrom(from), ByteString.copyFrom(to), bytes));
     return this;
+  }
+
+  boolean onlyPuts() {
+    for (Change change : changes) {
+      if (!(change instanceof Put)) {
+        return false;
+      }
+    }
+    return garbage.bytes() == 0;
+  }
+
+  void forEachPut(BiConsumer<byte[], byte[]> action) {
+    for (Change change : changes) {
+      if (change instanceof Put put) {
+        action.accept(put.key, put.value);
+      }
+    }
   }
 
   GarbageRange garbage() {

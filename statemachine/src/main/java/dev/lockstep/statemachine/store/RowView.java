@@ -1,6 +1,8 @@
 package dev.lockstep.statemachine.store;
 
+import com.google.common.collect.Lists;
 import com.google.protobuf.Parser;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ReadOptions;
@@ -44,6 +46,16 @@ public final class RowView implements AutoCloseable {
   public byte @Nullable [] get(byte[] key) {
     try {
       return rocks.get(options, Keys.inKeyspace(keyspace, key));
+    } catch (RocksDBException e) {
+      throw database.unreadable(e);
+    }
+  }
+
+  /** As {@link #get} for each key, in one call. It is fastest for keys that are in order. */
+  public List<byte @Nullable []> getAll(List<byte[]> keys) {
+    try {
+      return rocks.multiGetAsList(
+          options, Lists.transform(keys, key -> Keys.inKeyspace(keyspace, key)));
     } catch (RocksDBException e) {
       throw database.unreadable(e);
     }

@@ -14,7 +14,7 @@ import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Verdict;
-import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -72,7 +72,7 @@ class CompactionTest extends ThreeReplicaFixture {
     group.runRound();
     assertThat(ReplicaContents.countRows(group.reference, KEY_ROWS)).isEqualTo(3);
 
-    KeyIndex index = group.reference.log().index();
+    IndexUpdater index = group.reference.log().index();
     assertThat(List.of(index.sweep(), index.sweep())).containsExactly(false, true);
 
     assertThat(ReplicaContents.countRows(group.reference, KEY_ROWS)).isEqualTo(1);

@@ -1,7 +1,7 @@
 package dev.lockstep.statemachine.simulation;
 
 import com.google.common.collect.Multiset;
-import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.transfer.LocalSource;
 import dev.lockstep.statemachine.transfer.SnapshotSource;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
@@ -28,7 +28,7 @@ final class ReplicaFaults {
   }
 
   void maintainIndex(SimulatedReplica node) {
-    KeyIndex index = node.log().index();
+    IndexUpdater index = node.log().index();
     switch (random.nextInt(4)) {
       case 0 -> node.dropIndex();
       case 1 -> index.advanceBy(1 + random.nextInt(2000));

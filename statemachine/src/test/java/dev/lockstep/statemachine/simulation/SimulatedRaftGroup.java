@@ -93,6 +93,8 @@ final class SimulatedRaftGroup implements AutoCloseable {
   private List<Verdict> add(Entry entry, List<Request> requests) {
     entries.add(entry);
     List<Verdict> verdicts = entry.applyTo(reference.log(), lastIndex());
+    // A member's index lags, and that must change no verdict and no row.
+    reference.log().index().catchUp();
     checker.check(requests, verdicts, reference);
     outcomes.add(new Outcome(verdicts, ReplicaContents.fingerprint(reference)));
     return verdicts;
@@ -178,7 +180,6 @@ final class SimulatedRaftGroup implements AutoCloseable {
   }
 
   long plannedStop() {
-    reference.log().index().catchUp();
     try (LogView view = reference.log().view()) {
       return CompactionPlan.nextStop(view, view.head().getCleaning().getRound());
     }

@@ -184,7 +184,7 @@ final class Compactor {
   }
 
   private void takeSteps(List<Acknowledgement> acknowledgements) {
-    log.index().catchUp();
+    log.index().catchUpTo(log.head().getCleaning().getRound().getLimit());
     long endNanos = System.nanoTime() + TIME_SLICE.toNanos();
     do {
       long startNanos = System.nanoTime();

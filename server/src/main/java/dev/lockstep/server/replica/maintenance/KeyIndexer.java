@@ -4,7 +4,7 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaWatch;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
-import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,8 +12,8 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Builds the key indexes that appends alone would not bring up to date, after a topic becomes
- * compacted or a replica is repaired, and sweeps them. Every replica does this for itself.
+ * Keeps the key indexes up to date behind the appends, builds them after a topic becomes compacted
+ * or a replica is repaired, and sweeps them. Every replica does this for itself.
  */
 final class KeyIndexer implements AutoCloseable {
   private final Replicas replicas;
@@ -61,7 +61,7 @@ final class KeyIndexer implements AutoCloseable {
       return true;
     }
     long applied = replica.appliedIndex();
-    KeyIndex index = replica.partitionLog().orElseThrow().index();
+    IndexUpdater index = replica.partitionLog().orElseThrow().index();
     try {
       boolean done = index.advance() && index.sweep();
       if (done) {
