@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * confined to a serial executor, and it runs when there is an entry, an answer or a review.
  */
 final class FollowerAppender extends LogAppenderBase {
-
   private static final int MAX_CALLS_IN_FLIGHT = 32;
   private static final long MAX_BYTES_IN_FLIGHT = 8 << 20;
   private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
@@ -66,6 +65,9 @@ final class FollowerAppender extends LogAppenderBase {
   private volatile long notBeforeNanos = System.nanoTime();
   private volatile long lastSentNanos = System.nanoTime();
   private volatile long followerCommit;
+
+  /** A call that was already in flight does not serve: its answer may predate the request. */
+  private volatile boolean probeRequested;
 
   /** Unlike Ratis's, it falls if the follower turns out to have lost entries. */
   private volatile long matchIndex;
@@ -118,19 +120,27 @@ final class FollowerAppender extends LogAppenderBase {
   /** Retries, tells an idle follower what has committed, and sends the rare heartbeat. */
   NextReview review(long now) {
     sync.observe(matchIndex(), commitIndex(), now);
-    boolean behind = !isConnected() || matchIndex() < log.lastIndex();
-    boolean unaware = followerCommit < commitIndex();
-    long silence = now - lastSentNanos;
-    if (!peer.isUp() || !(behind || unaware || silence > context.reviews().sweepNanos() / 2)) {
+    if (!needsCall(now)) {
       return NextReview.IDLE;
     }
     if (now - notBeforeNanos < 0) {
       return NextReview.at(notBeforeNanos, now);
     }
-    if (behind || silence > COMMIT_DELAY_NANOS) {
+    if (isBehind() || now - lastSentNanos > COMMIT_DELAY_NANOS) {
       serial.runBrief(this::sendOrProbe);
     }
     return NextReview.NEXT_TICK;
+  }
+
+  private boolean needsCall(long now) {
+    return peer.isUp()
+        && (isBehind()
+            || followerCommit < commitIndex()
+            || now - lastSentNanos > context.reviews().sweepNanos() / 2);
+  }
+
+  private boolean isBehind() {
+    return probeRequested || !isConnected() || matchIndex() < log.lastIndex();
   }
 
   /** Asks the follower where it stands, without waiting for a retry to be due. */
@@ -139,13 +149,15 @@ final class FollowerAppender extends LogAppenderBase {
         () -> {
           notBeforeNanos = System.nanoTime();
           failures = 0;
+          probeRequested = true;
           sendOrProbe();
         });
   }
 
   private void sendOrProbe() {
     sendEntries();
-    if (callsInFlight == 0 && maySend()) {
+    // Asked again, since an answer may have come after the review.
+    if (callsInFlight == 0 && maySend() && needsCall(System.nanoTime())) {
       var unused = send(nextIndex - 1, List.of());
     }
   }
@@ -225,6 +237,7 @@ final class FollowerAppender extends LogAppenderBase {
     bytesInFlight += sent.bytes;
     peer.window().charge(sent.bytes);
     lastSentNanos = System.nanoTime();
+    probeRequested = false;
     CompletableFuture<AppendAnswer> answer =
         peer.call(Frame.newBuilder().setAppend(call)).thenApply(Frame::getAppendAnswer);
     Futures.onDone(
@@ -341,7 +354,6 @@ final class FollowerAppender extends LogAppenderBase {
   public CompletableFuture<LifeCycle.State> stopAsync() {
     running = false;
     leadership.remove(this);
-
     return CompletableFuture.completedFuture(LifeCycle.State.CLOSED);
   }
 

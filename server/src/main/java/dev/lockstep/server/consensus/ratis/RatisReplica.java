@@ -253,7 +253,9 @@ final class RatisReplica implements Replica {
       fail(new IllegalStateException("Ratis closed the group; the cause is logged above"));
     }
     if (isClosed()) {
-      return NextReview.IDLE;
+      // Stopping may hang with the disk. Neither the next leader nor a write should wait for it.
+      claim(0);
+      return proposer.review(now);
     }
     guard.review();
     long term = leadership.term();
@@ -359,6 +361,7 @@ final class RatisReplica implements Replica {
 
   private void stop() {
     try {
+      reviewNow();
       inbox.close();
       ratis.close();
       claim(0);

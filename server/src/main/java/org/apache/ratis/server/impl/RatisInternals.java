@@ -63,7 +63,7 @@ public final class RatisInternals {
   /** Blocks until the group neither applies nor writes. No call of a peer may be under way. */
   public void close() {
     try {
-      // Ratis closes without its lock, so an election might still be won on the closed group.
+      // Ratis would stop a leader without its lock, in the middle of a write or a commit.
       follow(0);
     } finally {
       server.close();

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class ThreadlessRole extends RoleInfo {
   private final ThreadlessServer server;
   private volatile @Nullable ThreadlessElection election;
+  private boolean closed;
 
   ThreadlessRole(ThreadlessServer server) {
     super(server.getId());
@@ -26,13 +27,24 @@ final class ThreadlessRole extends RoleInfo {
 
   /** A follower's state is only its election timer, and the host decides when to campaign. */
   @Override
-  void startFollowerState(RaftServerImpl same, Object reason) {}
+  void startFollowerState(RaftServerImpl same, Object reason) {
+    // Once more, for only now has the term been raised, and it decides whose claim counts.
+    server.host().roleChanged();
+  }
 
   @Override
   void startLeaderElection(RaftServerImpl same, boolean skipPreVote) {
-    var started = new ThreadlessElection(server);
-    election = started;
-    started.start(skipPreVote);
+    if (!closed) {
+      var started = new ThreadlessElection(server);
+      election = started;
+      started.start(skipPreVote);
+    }
+  }
+
+  /** Ends any election, and begins no other. Call under the division's lock. */
+  void closeElections() {
+    closed = true;
+    var unused = shutdownLeaderElection();
   }
 
   @Override

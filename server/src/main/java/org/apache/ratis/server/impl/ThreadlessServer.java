@@ -96,6 +96,10 @@ final class ThreadlessServer extends RaftServerImpl {
 
   @Override
   public void close() {
+    // Ratis closes without its lock, so an election might be won, or begin and never end.
+    synchronized (this) {
+      role.closeElections();
+    }
     super.close();
     host.roleChanged();
   }

@@ -73,6 +73,26 @@ class IdleGroupTest {
   }
 
   @Test
+  void aRequestForAHeartbeatOutlastsACallInFlight() throws IOException {
+    idleLeader();
+    var calls = new AtomicLong();
+    var firstAnswer = new CompletableFuture<Void>();
+    group.b.transport.handle(
+        Frame.BodyCase.APPEND,
+        (from, frame) -> {
+          calls.incrementAndGet();
+          return firstAnswer.thenCompose(released -> answer(frame.getAppend(), 0));
+        });
+    done(group.b.call(Frame.newBuilder().setRequestHeartbeat(0)));
+    eventually().until(() -> calls.get() == 1);
+
+    done(group.b.call(Frame.newBuilder().setRequestHeartbeat(0)));
+    firstAnswer.complete(null);
+
+    eventually().until(() -> calls.get() == 2);
+  }
+
+  @Test
   void aLeaderLearnsOfALaterTermFromTheCandidateThatItRefuses() throws IOException {
     RatisReplica leader = idleLeader();
     termOfB.set(9);

@@ -8,6 +8,8 @@ import static dev.lockstep.server.consensus.ratis.ScriptedPeer.entries;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Preconditions;
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -57,6 +59,23 @@ class ReplicaLifeTest {
     failure.completeExceptionally(new IllegalStateException("staged"));
 
     assertThat(closing).succeedsWithin(PATIENCE);
+  }
+
+  @Test
+  void aClosingLeaderWithdrawsItsClaimThoughAnEntryHangs() throws IOException {
+    RatisReplica replica = group.openLeader();
+    var hang = new CompletableFuture<Void>();
+    group.beforeApplying = value -> hang.join();
+    var unused = replica.proposer().propose(Operation.newBuilder(), ByteString.copyFromUtf8("x"));
+    try {
+      eventually().until(() -> hang.getNumberOfDependents() == 1);
+
+      Threads.start("close", replica::close);
+
+      eventually().until(() -> group.replicas.leaders().of(0).isEmpty());
+    } finally {
+      hang.complete(null);
+    }
   }
 
   @Test

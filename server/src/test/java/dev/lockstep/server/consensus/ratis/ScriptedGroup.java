@@ -115,7 +115,7 @@ public final class ScriptedGroup implements AutoCloseable {
 
   RatisReplica openLeader() throws IOException {
     RatisReplica replica = open(0);
-    eventually().until(() -> replica.leadership().isReady() && replica.replicatedIndex() == 1);
+    eventually().until(() -> replica.leadership().isReady() && replica.replicatedIndex() >= 1);
     return replica;
   }
 
