@@ -6,8 +6,10 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** When a replica without a leader should campaign. Times are {@code nanoTime}s. */
 final class ElectionTimer {
-  /** How many failure timeouts an earlier replica may keep its turn by winning other groups. */
-  private static final int MAX_EXTENSION = 60;
+  /**
+   * An earlier replica may keep its turn for as long as all groups' elections take at this rate.
+   */
+  private static final int ELECTIONS_PER_TIMEOUT = 400;
 
   private final ReplicaContext context;
   private final GroupSpec spec;
@@ -89,7 +91,9 @@ final class ElectionTimer {
         // It may be starting, or still opening its groups.
         turns += up ? 5 * timeoutNanos : timeoutNanos;
       }
-      if (up && now - leaderlessSince < MAX_EXTENSION * timeoutNanos) {
+      if (up
+          && now - leaderlessSince
+              < timeoutNanos / ELECTIONS_PER_TIMEOUT * context.reviews().replicaCount()) {
         // While it is winning others, this group may be in its queue.
         waited = Math.min(waited, context.leaders().nanosSinceWin(earlier, now));
       }

@@ -62,6 +62,7 @@ final class FollowerAppender extends LogAppenderBase {
   private int callsInFlight;
   private long bytesInFlight;
   private int failures;
+  private @Nullable Connection answeredOn;
   private volatile long notBeforeNanos = System.nanoTime();
   private volatile long lastSentNanos = System.nanoTime();
   private volatile long followerCommit;
@@ -256,7 +257,11 @@ final class FollowerAppender extends LogAppenderBase {
       return;
     }
     if (answer == null) {
-      boolean refused = sent.connection != null && !sent.connection.closed().isDone();
+      // One that has answered before is only short of room, which passes in a moment.
+      boolean refused =
+          sent.connection != null
+              && !sent.connection.closed().isDone()
+              && sent.connection != answeredOn;
       if (sent.attempt == attempt) {
         failures = refused ? Math.min(failures + 1, MAX_RETRY_DOUBLINGS + 1) : 1;
       }
@@ -269,6 +274,7 @@ final class FollowerAppender extends LogAppenderBase {
       context.pool().execute(() -> onFollowerTerm(answer.getTerm()));
     } else {
       failures = 0;
+      answeredOn = sent.connection;
       getFollower().updateLastRpcResponseTime();
       followerCommit = answer.getCommitIndex();
       if (answer.getResult() == AppendAnswer.Result.ACCEPTED) {

@@ -2,6 +2,7 @@ package dev.lockstep.server.consensus.ratis;
 
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
+import dev.lockstep.statemachine.metadata.GroupIds;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -68,6 +69,10 @@ final class ReviewScheduler implements AutoCloseable {
     return sweepNanos;
   }
 
+  int replicaCount() {
+    return all.size();
+  }
+
   void wake() {
     loop.wake();
   }
@@ -118,7 +123,10 @@ final class ReviewScheduler implements AutoCloseable {
     dueNanos.remove(replica);
     try {
       NextReview next = replica.review(time);
-      if (next.equals(NextReview.ELECTION)) {
+      if (next.equals(NextReview.ELECTION) && replica.group() == GroupIds.METADATA) {
+        // Producer ids and every change of the cluster wait for this one.
+        Futures.onDone(replica.campaignIfDue(), (ended, failure) -> reviewNow(replica));
+      } else if (next.equals(NextReview.ELECTION)) {
         awaitingElection.add(replica);
       } else if (!next.equals(NextReview.IDLE)) {
         dueNanos.put(replica, time + next.delayNanos());
