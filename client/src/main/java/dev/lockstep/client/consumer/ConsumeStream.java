@@ -44,8 +44,8 @@ final class ConsumeStream {
 
   record Ended(ConsumeStream stream, LockstepException cause) implements Event {}
 
-  /** Wakes a poll when the consumer is closed. */
-  record Closed() implements Event {}
+  /** Ends the wait of a poll, whose caller has something else to look at. */
+  record Woken() implements Event {}
 
   private final NodeConnection node;
   private final List<FetchPosition> positions;

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps each of a consumer's partitions on a live stream from the right node. */
@@ -49,6 +50,8 @@ final class ConsumeStreams {
   /** Bounded by the streams' flow control. */
   private final BlockingQueue<Event> inbox = new LinkedBlockingQueue<>();
 
+  private final AtomicBoolean wakeQueued = new AtomicBoolean();
+
   ConsumeStreams(ClusterClient cluster, ConsumerOptions options) {
     this.cluster = cluster;
     this.options = options;
@@ -56,7 +59,11 @@ final class ConsumeStreams {
 
   @Nullable Event next(long timeoutNanos) {
     try {
-      return inbox.poll(timeoutNanos, NANOSECONDS);
+      Event event = inbox.poll(timeoutNanos, NANOSECONDS);
+      if (event instanceof ConsumeStream.Woken) {
+        wakeQueued.set(false);
+      }
+      return event;
     } catch (InterruptedException e) {
       throw ErrorTranslator.interrupted();
     }
@@ -87,6 +94,14 @@ final class ConsumeStreams {
       }
     }
     unconnected.forEach(this::connect);
+  }
+
+  /** Until a stream that has answered could have been silent for too long. */
+  long nanosUntilSuspect(long now) {
+    return open.stream()
+        .mapToLong(stream -> SUSPECT_NANOS - stream.silenceNanos(now))
+        .min()
+        .orElse(Long.MAX_VALUE);
   }
 
   private void check(ConsumeStream stream, long now) {
@@ -154,6 +169,13 @@ final class ConsumeStreams {
   /** Safe for any thread. */
   void close() {
     context.cancel(null);
-    inbox.add(new ConsumeStream.Closed());
+    wake();
+  }
+
+  /** Safe for any thread. */
+  void wake() {
+    if (!wakeQueued.getAndSet(true)) {
+      inbox.add(new ConsumeStream.Woken());
+    }
   }
 }

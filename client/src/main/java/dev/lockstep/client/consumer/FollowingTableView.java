@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A table view whose thread polls a consumer of its own. */
 final class FollowingTableView implements TableView {
-  /** How soon added partitions, and progress that brings no record, are noticed. */
-  private static final Duration POLL_TIMEOUT = Duration.ofMillis(50);
+  /** How soon added partitions are noticed, at worst, if nobody is waiting for them. */
+  private static final Duration POLL_TIMEOUT = Duration.ofSeconds(1);
 
   private final ClusterClient cluster;
   private final TopicRoutes routes;
@@ -90,6 +90,7 @@ final class FollowingTableView implements TableView {
     if (!cluster.routes().lookUpFresh(routes.name()).equals(routes)) {
       throw routes.deletion();
     }
+    consumer.wake();
     new OffsetLookup(cluster, Isolation.COMMITTED)
         .latest(routes.partitions())
         .forEach((partition, end) -> await(partition, end.getOffset(), deadline));
@@ -165,7 +166,7 @@ final class FollowingTableView implements TableView {
     try {
       takeInNewPartitions();
       consumer
-          .poll(POLL_TIMEOUT)
+          .pollForNews(POLL_TIMEOUT)
           .forEach(record -> partitions.get(record.partition()).apply(record));
     } catch (ResyncRequiredException e) {
       resync(e.partition());

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps a member in its group, from the client's timer, and knows what it may read. */
 final class GroupHeartbeat {
-  private static final Duration INTERVAL = Duration.ofMillis(500);
+  private static final Duration DEFAULT_INTERVAL = Duration.ofMillis(500);
   private static final int MIN_HEARTBEATS_PER_SESSION = 4;
 
   /** The assignment of one member id. The same object is returned until that changes. */
@@ -41,13 +41,15 @@ final class GroupHeartbeat {
 
   private final ClusterClient cluster;
   private final GroupOptions options;
-  private final Duration interval;
+  private final Runnable onNews;
 
   /** Released, but still listed by the coordinator. */
   private final Set<Grant> released = new HashSet<>();
 
   private List<String> topics = List.of();
   private String memberId = newId();
+  private Duration interval;
+  private String coordinator = "";
   private boolean joined;
   private Grants grants = Grants.NONE;
   private long leaseEndNanos = System.nanoTime();
@@ -58,11 +60,20 @@ final class GroupHeartbeat {
   private boolean heartbeatDue;
   private boolean stopped;
 
-  GroupHeartbeat(ClusterClient cluster, GroupOptions options) {
+  /**
+   * @param onNews run when an answer has changed the grants, or a heartbeat has failed
+   */
+  GroupHeartbeat(ClusterClient cluster, GroupOptions options, Runnable onNews) {
     this.cluster = cluster;
     this.options = options;
-    interval =
-        Comparators.min(INTERVAL, options.sessionTimeout().dividedBy(MIN_HEARTBEATS_PER_SESSION));
+    this.onNews = onNews;
+    interval = intervalFor(options, 0);
+  }
+
+  private static Duration intervalFor(GroupOptions options, int advisedMs) {
+    return Comparators.min(
+        advisedMs > 0 ? Duration.ofMillis(advisedMs) : DEFAULT_INTERVAL,
+        options.sessionTimeout().dividedBy(MIN_HEARTBEATS_PER_SESSION));
   }
 
   private static String newId() {
@@ -79,6 +90,11 @@ final class GroupHeartbeat {
   /** None once the lease has run out, since the coordinator may then have given them away. */
   synchronized Grants grants() {
     return System.nanoTime() - leaseEndNanos < 0 ? grants : Grants.NONE;
+  }
+
+  /** How long the grants stay as they are if no answer comes. */
+  synchronized long leaseLeftNanos() {
+    return leaseEndNanos - System.nanoTime();
   }
 
   synchronized void polled() {
@@ -154,7 +170,11 @@ final class GroupHeartbeat {
             .setSessionTimeoutMs((int) options.sessionTimeout().toMillis())
             .addAllReleased(released)
             .build();
-    var call = cluster.ask(GroupsGrpc.getHeartbeatMethod(), heartbeat, null);
+    // A large group's hedges would otherwise multiply the load that has made its coordinator slow.
+    Duration hedgeDelay = Comparators.max(ClusterClient.HEDGE_DELAY, interval.dividedBy(2));
+    var call =
+        cluster.ask(
+            GroupsGrpc.getHeartbeatMethod(), heartbeat, cluster.nodeNamed(coordinator), hedgeDelay);
     unanswered = call;
     var unused = call.result().whenComplete((answer, cause) -> onResponse(now, answer, cause));
   }
@@ -162,10 +182,13 @@ final class GroupHeartbeat {
   private synchronized void onResponse(
       long sentAtNanos, @Nullable HeartbeatResponse answer, @Nullable Throwable cause) {
     unanswered = null;
+    Grants before = grants();
     if (stopped) {
       return;
     } else if (answer != null) {
       joined = true;
+      interval = intervalFor(options, answer.getIntervalMs());
+      coordinator = answer.getCoordinator();
       failure = null;
       leaseEndNanos = sentAtNanos + options.sessionTimeout().toNanos();
       Set<Grant> assigned = Set.copyOf(answer.getAssignedList());
@@ -181,6 +204,9 @@ final class GroupHeartbeat {
       heartbeatDue = true;
     } else if (cause instanceof LockstepException known) {
       failure = known;
+    }
+    if (failure != null || !grants().equals(before)) {
+      onNews.run();
     }
     scheduleHeartbeat(
         heartbeatDue

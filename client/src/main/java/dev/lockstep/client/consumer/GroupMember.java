@@ -8,6 +8,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.primitives.Longs;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.records.TopicPartition;
@@ -27,8 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Applies each rebalance to what a member reads, inside {@link #poll}. */
 final class GroupMember implements GroupConsumer {
-  /** How long a poll reads before it looks at the grants again. */
-  private static final long SLICE_NANOS = MILLISECONDS.toNanos(20);
+  /** How often a poll looks again while a rebalance, or a commit that is overdue, is under way. */
+  private static final long MIN_SLICE_NANOS = MILLISECONDS.toNanos(20);
 
   /** For each of the last commit and the leave request. Without them, the session times out. */
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
@@ -54,7 +55,7 @@ final class GroupMember implements GroupConsumer {
     this.cluster = cluster;
     this.options = options;
     reader = new StreamingConsumer(cluster, reading);
-    heartbeat = new GroupHeartbeat(cluster, options);
+    heartbeat = new GroupHeartbeat(cluster, options, reader::wake);
     assignedPartitions = new AssignedPartitions(cluster, reader, options.group());
     committer = new OffsetCommitter(cluster, options);
     cluster.onClose(closeWithClient);
@@ -96,8 +97,8 @@ final class GroupMember implements GroupConsumer {
         rebalance();
         long timeLeft = timeoutNanos - (System.nanoTime() - began);
         List<ConsumerRecord> records =
-            stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, SLICE_NANOS))));
-        if (!records.isEmpty() || timeLeft <= SLICE_NANOS) {
+            stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, sliceNanos()))));
+        if (!records.isEmpty() || System.nanoTime() - began >= timeoutNanos) {
           assignedPartitions.notePolled(records);
           return records;
         }
@@ -105,6 +106,21 @@ final class GroupMember implements GroupConsumer {
     } finally {
       polling = false;
     }
+  }
+
+  /** How long nothing needs attention, unless the reader is woken. */
+  private long sliceNanos() {
+    if (!followed.equals(heartbeat.grants())
+        || !lost.isEmpty()
+        || !assignedPartitions.where(assigned -> assigned.waiting).isEmpty()) {
+      return MIN_SLICE_NANOS;
+    }
+    return Math.max(
+        MIN_SLICE_NANOS,
+        Longs.min(
+            followed.memberId().isEmpty() ? Long.MAX_VALUE : heartbeat.leaseLeftNanos(),
+            committer.nanosUntilDue(),
+            NANOSECONDS.convert(options.maxPollInterval()) / 2));
   }
 
   private void rebalance() {
@@ -222,6 +238,7 @@ final class GroupMember implements GroupConsumer {
   @Override
   public void close() {
     if (!closing.getAndSet(true)) {
+      reader.wake();
       leave();
     }
   }

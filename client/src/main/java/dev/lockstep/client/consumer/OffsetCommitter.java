@@ -53,6 +53,14 @@ final class OffsetCommitter {
     }
   }
 
+  /** Until {@link #commitIfDue} has more to do. */
+  long nanosUntilDue() {
+    Duration interval = options.commitInterval();
+    return interval == null
+        ? Long.MAX_VALUE
+        : NANOSECONDS.convert(interval) - (System.nanoTime() - lastNanos);
+  }
+
   void commit(Map<AssignedPartition, Position> positions) {
     if (!positions.isEmpty()) {
       forgetAutomatic();

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
 final class StreamingConsumer implements Consumer {
-  /** How often a poll checks the streams, and so the pause before a retry. */
+  /** The least time between two checks of the streams, and so the pause before a retry. */
   private static final long CHECK_INTERVAL_NANOS = MILLISECONDS.toNanos(50);
 
   /** A caller's long absence is not the cluster's: it counts as no more than this. */
@@ -43,6 +43,13 @@ final class StreamingConsumer implements Consumer {
   private Map<TopicPartition, FetchPosition> positions = Map.of();
   private @Nullable MessageReader message;
   private long checkedAtNanos = System.nanoTime();
+
+  /** As of the last check. */
+  private boolean allServed;
+
+  /** Whether all were served, and only heartbeats have come since. */
+  private boolean atRest;
+
   private boolean repositioned;
   private volatile boolean closed;
 
@@ -207,6 +214,20 @@ final class StreamingConsumer implements Consumer {
 
   @Override
   public List<ConsumerRecord> poll(Duration timeout) {
+    return poll(timeout, /* untilRecords= */ true);
+  }
+
+  /** A poll that also returns when a node has sent anything else, which may move positions. */
+  List<ConsumerRecord> pollForNews(Duration timeout) {
+    return poll(timeout, /* untilRecords= */ false);
+  }
+
+  /** Has the current poll, or else the next, return without waiting. Safe for any thread. */
+  void wake() {
+    streams.wake();
+  }
+
+  private List<ConsumerRecord> poll(Duration timeout, boolean untilRecords) {
     long began = System.nanoTime();
     long timeoutNanos = Math.max(0, NANOSECONDS.convert(timeout));
     var records = new ArrayList<ConsumerRecord>();
@@ -219,21 +240,30 @@ final class StreamingConsumer implements Consumer {
         checkStreams(now);
       }
       if (message != null && !message.isDone()) {
+        atRest = false;
         readArrived(message, records);
         continue;
       }
       message = null;
       long timeLeft = timeoutNanos - (now - began);
-      ConsumeStream.Event event = streams.next(Math.min(timeLeft, CHECK_INTERVAL_NANOS));
+      ConsumeStream.Event event = streams.next(Math.min(timeLeft, nanosUntilCheck(now)));
+      if (event instanceof ConsumeStream.Woken || (event != null && !untilRecords)) {
+        timeoutNanos = 0;
+      }
       if (event instanceof ConsumeStream.Received received) {
         message = begin(received);
       } else if (event instanceof ConsumeStream.Ended end) {
+        atRest = false;
         ended(end.stream(), end.cause());
-      } else if (timeLeft <= 0) {
+      } else if (event == null && timeLeft <= 0) {
         break;
       }
     }
     return records;
+  }
+
+  private long nanosUntilCheck(long now) {
+    return Math.max(CHECK_INTERVAL_NANOS, atRest ? streams.nanosUntilSuspect(now) : 0);
   }
 
   /** Records that came one by one are in as many messages. */
@@ -271,10 +301,13 @@ final class StreamingConsumer implements Consumer {
   }
 
   private void checkStreams(long now) {
-    long elapsed = repositioned ? 0 : Math.min(now - checkedAtNanos, MAX_COUNTED_GAP_NANOS);
+    long elapsed =
+        repositioned || allServed ? 0 : Math.min(now - checkedAtNanos, MAX_COUNTED_GAP_NANOS);
     checkedAtNanos = now;
     repositioned = false;
     streams.checkStreams(positions.values(), now);
+    allServed = positions.values().stream().allMatch(FetchPosition::isServed);
+    atRest = allServed;
     for (FetchPosition position : positions.values()) {
       if (position.routes.isDeleted()) {
         throw position.routes.deletion();

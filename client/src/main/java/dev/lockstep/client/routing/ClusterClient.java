@@ -58,6 +58,11 @@ public final class ClusterClient {
     return routes;
   }
 
+  /** Null unless routes have given the address of a node with that name. */
+  public @Nullable NodeConnection nodeNamed(String name) {
+    return nodes.named(name);
+  }
+
   /** Starts a call that any node answers quickly, beginning with the node given, if any. */
   public <Q, A> HedgedCall<Q, A> ask(
       MethodDescriptor<Q, A> method, Q request, @Nullable NodeConnection first) {

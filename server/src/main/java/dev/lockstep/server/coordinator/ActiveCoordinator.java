@@ -19,6 +19,7 @@ import dev.lockstep.server.runtime.concurrent.PausableQueue;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
@@ -41,6 +42,7 @@ public final class ActiveCoordinator {
   private final CommitGate commits = new CommitGate();
   private final MemberSessions sessions = new MemberSessions();
   private final ClassicRebalances classic;
+  private final SharedRounds<Coordinator> heartbeatRounds = new SharedRounds<>(this::current);
 
   /** One that is evicted is made anew, as after a change of leader. */
   private final Cache<List<String>, AssignmentTracker> trackers =
@@ -163,13 +165,16 @@ public final class ActiveCoordinator {
             ? commit(Coordinate.newBuilder().setAttend(attend))
             : CompletableFuture.completedFuture(null);
     return recorded
-        .thenCompose(done -> current())
+        .thenCompose(done -> heartbeatRounds.join())
         .thenApply(
             confirmed -> {
               GroupRow row = confirmed.rowOf(group);
               HeartbeatResponse grants = GroupRows.grantsOf(row, member);
               sessions.renew(row, member);
-              return grants;
+              return grants.toBuilder()
+                  .setIntervalMs(HeartbeatInterval.millisFor(row, member))
+                  .setCoordinator(MemberIds.nameOf(routing.self()))
+                  .build();
             });
   }
 
