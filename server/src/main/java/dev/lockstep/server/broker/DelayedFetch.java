@@ -39,6 +39,7 @@ final class DelayedFetch {
   private final PartitionReader reader;
   private final Routing routing;
   private final ByteBudget memory;
+  private final PageBuffers.Lease buffers;
   private final Result[] results;
   private final List<Source> sources = new ArrayList<>();
   private volatile boolean urgent;
@@ -56,6 +57,7 @@ final class DelayedFetch {
     this.reader = reader;
     routing = reader.routing();
     memory = session.quota().memory().fetched();
+    buffers = reader.buffers().lease();
     results = new Result[fetch.parts().size()];
   }
 
@@ -190,7 +192,12 @@ final class DelayedFetch {
     }
     int charged = bytes;
     memory.charge(charged);
-    return new Charged<>(List.of(results), () -> memory.release(charged));
+    return new Charged<>(
+        List.of(results),
+        () -> {
+          buffers.close();
+          memory.release(charged);
+        });
   }
 
   private MultiFetch.Read read(Source source, int room, boolean first) {
@@ -200,7 +207,10 @@ final class DelayedFetch {
     session.caller().require(RIGHT_READ, RESOURCE_KIND_TOPIC, part.position().getTopic());
     var unused = reader.replica(source.partition(), source.anyRole());
     Page page = null;
-    if (room > 0 && source.preferredReplica().isEmpty() && canAdvance(source)) {
+    if (room > 0
+        && source.preferredReplica().isEmpty()
+        && canAdvance(source)
+        && (first || nextBatchFits(source, room))) {
       var options =
           new ReadOptions(
               Math.max(1, Math.min(room, part.maxBytes())),
@@ -213,7 +223,8 @@ final class DelayedFetch {
               source.anyRole(),
               part.position(),
               options.checked(),
-              session.caller());
+              session.caller(),
+              buffers::allocate);
     }
     LogHead head = headOf(source);
     if (page == null || (!first && page.sizeBytes() > room)) {
@@ -233,6 +244,20 @@ final class DelayedFetch {
         LogReader.endOffset(head, Isolation.ISOLATION_COMMITTED),
         source.replica().state().progress().getTerm(),
         source.preferredReplica());
+  }
+
+  /** Asks its row, or the end of each full answer would read a batch of every other partition. */
+  private boolean nextBatchFits(Source source, int room) {
+    long offset = positionOf(source.index()).getOffset();
+    return room > Limits.MAX_BATCH_BYTES
+        || reader.reading(
+            source.partition(),
+            source.anyRole(),
+            log -> {
+              try (LogReader records = log.reader(fetch.isolation())) {
+                return records.storedBytesAt(offset) <= room;
+              }
+            });
   }
 
   private boolean canAdvance(Source source) {

@@ -38,7 +38,7 @@ public final class FetchStream {
     /** Whether all that was sent has left. Call {@link FetchStream#wake} when that becomes true. */
     boolean isReady();
 
-    /** A message without parts is a heartbeat. */
+    /** A message without parts is a heartbeat. Its bytes are valid only until this returns. */
     void send(List<Part> message);
 
     /** Every position has failed, and nothing more will be sent. */
@@ -78,6 +78,7 @@ public final class FetchStream {
   private final PartitionReader reader;
   private final TrafficMetrics traffic;
   private final ByteBudget unsent;
+  private final PageBuffers.Lease buffers;
   private final SerialExecutor serial;
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private final AtomicBoolean awaitingRoom = new AtomicBoolean();
@@ -111,6 +112,7 @@ public final class FetchStream {
     this.reader = reader;
     this.traffic = traffic;
     unsent = session.quota().memory().unsent();
+    buffers = reader.buffers().lease();
     serial = new SerialExecutor(pool);
   }
 
@@ -193,12 +195,14 @@ public final class FetchStream {
     }
     boolean hasRoom = unsent.hasRoom();
     var message = new ArrayList<Part>();
-    int bytes = hasRoom ? collect(message) : 0;
-    if ((!message.isEmpty() || heartbeatDue) && watch.revocation().isEmpty()) {
-      quiet = message.isEmpty();
-      heartbeatDue = false;
-      send(message);
-      noteUnsent(sink.isReady() ? 0 : bytes);
+    try (buffers) {
+      int bytes = hasRoom ? collect(message) : 0;
+      if ((!message.isEmpty() || heartbeatDue) && watch.revocation().isEmpty()) {
+        quiet = message.isEmpty();
+        heartbeatDue = false;
+        send(message);
+        noteUnsent(sink.isReady() ? 0 : bytes);
+      }
     }
     if (!hasRoom) {
       awaitRoom();
@@ -340,7 +344,9 @@ public final class FetchStream {
               .equals(blockedAt)) {
         return Optional.empty();
       }
-      Page page = reader.read(from.partition(), anyRole, position, options, session.caller());
+      Page page =
+          reader.read(
+              from.partition(), anyRole, position, options, session.caller(), buffers::allocate);
       startOffset = page.startOffset();
       blockedAt =
           page.blockingTransaction().isPresent()

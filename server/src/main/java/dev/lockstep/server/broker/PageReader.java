@@ -13,9 +13,11 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.wire.ApiException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 
 /** Reads one page from a position in a log. */
 final class PageReader {
@@ -27,7 +29,8 @@ final class PageReader {
       LogReader reader,
       Position position,
       ReadOptions options,
-      Caller caller) {
+      Caller caller,
+      IntFunction<ByteBuffer> buffers) {
     if (LogReader.hasVoided(reader.head(), position)) {
       throw recovered(partition);
     }
@@ -48,7 +51,8 @@ final class PageReader {
     }
 
     LogReader.Page stored =
-        reader.read(offset, options.maxBytes(), options.knowsKafka() || !options.encoded());
+        reader.read(
+            offset, options.maxBytes(), options.knowsKafka() || !options.encoded(), buffers);
     var records = new ArrayList<Record>();
     long next =
         options.encoded()

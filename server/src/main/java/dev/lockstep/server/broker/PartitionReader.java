@@ -25,19 +25,22 @@ import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 
 /**
  * Reads from this node's replicas. Records never pass through Raft on their way out.
  *
  * @param pool whose threads wait for the disk
  */
-record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool) {
+record PartitionReader(
+    Routing routing, LeaderClient leaderClient, Executor pool, PageBuffers buffers) {
   private static final Duration CATCH_UP_WAIT = Duration.ofSeconds(1);
 
   /** A look-up does this much of an index's building itself, which covers any ordinary lag. */
@@ -101,7 +104,9 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
                 || !(anyRole || replica.leadership().isReady());
     return checkNotBeyondEnd(partition, replica, position)
         .thenCompose(checked -> replica.changed().await(answerable, wait))
-        .thenApplyAsync(waited -> read(partition, anyRole, position, options, caller), pool);
+        .thenApplyAsync(
+            waited -> read(partition, anyRole, position, options, caller, ByteBuffer::allocate),
+            pool);
   }
 
   /**
@@ -140,15 +145,20 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
             && LogReader.hasReached(head, position.getCursor()));
   }
 
-  /** May wait for the disk. */
+  /** May wait for the disk. The page may consist of views of the memory that it is given. */
   Page read(
-      Partition partition, boolean anyRole, Position position, ReadOptions options, Caller caller) {
+      Partition partition,
+      boolean anyRole,
+      Position position,
+      ReadOptions options,
+      Caller caller,
+      IntFunction<ByteBuffer> memory) {
     return reading(
         partition,
         anyRole,
         log -> {
           try (LogReader reader = log.reader(options.isolation())) {
-            return PageReader.read(partition, reader, position, options, caller);
+            return PageReader.read(partition, reader, position, options, caller, memory);
           }
         });
   }

@@ -15,9 +15,11 @@ import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +77,11 @@ public final class LogView implements AutoCloseable {
   /** See {@link BatchRows#resolve}. */
   public BatchRow resolve(BatchRow row) {
     return BatchRows.resolve(row, entries::read);
+  }
+
+  /** See {@link EntryStore#openReader}. Close it before the view. */
+  public EntryStore.Reader openReader(IntFunction<ByteBuffer> buffers) {
+    return entries.openReader(buffers);
   }
 
   public long stableOffset() {

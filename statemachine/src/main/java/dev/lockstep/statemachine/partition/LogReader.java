@@ -18,14 +18,17 @@ import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.Limits;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.IntFunction;
 
 /** Reads a point-in-time view of a partition. Reads may block on the disk. */
 public final class LogReader implements AutoCloseable {
@@ -143,12 +146,18 @@ public final class LogReader implements AutoCloseable {
 
   /** The same, and Kafka's batches stay as they are for a reader that knows them. */
   public Page read(long offset, int maxBytes, boolean knowsKafka) {
+    return read(offset, maxBytes, knowsKafka, ByteBuffer::allocate);
+  }
+
+  /** The same, and payloads may be views of the buffers, which must outlive the page's use. */
+  public Page read(long offset, int maxBytes, boolean knowsKafka, IntFunction<ByteBuffer> buffers) {
     var batches = new ArrayList<StoredBatch>();
     long next = offset;
     if (next >= endOffset()) {
       return new Page(batches, next);
     }
-    try (RowCursor rows = view.batchesFrom(offset)) {
+    try (RowCursor rows = view.batchesFrom(offset);
+        EntryStore.Reader journal = view.openReader(buffers)) {
       for (long bytes = 0; next < endOffset(); rows.next()) {
         if (!rows.hasRow()) {
           checkGap(next, endOffset());
@@ -164,11 +173,12 @@ public final class LogReader implements AutoCloseable {
           break;
         }
         if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
+          BatchRow resolved = BatchRows.resolve(row, journal::read);
           if (row.getBaseOffset() >= startOffset()
               && (knowsKafka || row.getHeader().getEncoding() != Encoding.ENCODING_KAFKA)) {
-            batches.add(BatchRows.toStored(view.resolve(row)));
+            batches.add(BatchRows.toStored(resolved));
           } else {
-            var rest = ConvertedBatch.from(Math.max(next, startOffset()), view.resolve(row));
+            var rest = ConvertedBatch.from(Math.max(next, startOffset()), resolved);
             bytes += rest.batch().getBatch().getPayload().size() - BatchRows.payloadBytes(row);
             if (bytes > maxBytes && next > offset) {
               break;
@@ -187,6 +197,11 @@ public final class LogReader implements AutoCloseable {
       }
     }
     return new Page(batches, next);
+  }
+
+  /** The size of the batch that holds the offset, or of the next; 0 if there is none. */
+  public int storedBytesAt(long offset) {
+    return view.batchFrom(offset).map(BatchRows::payloadBytes).orElse(0);
   }
 
   private void checkGap(long from, long before) {

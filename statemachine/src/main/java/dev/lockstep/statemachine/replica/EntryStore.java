@@ -1,6 +1,8 @@
 package dev.lockstep.statemachine.replica;
 
 import com.google.protobuf.ByteString;
+import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
 
 /** Where Raft entries already lie on disk, so that a row can point there instead of copying. */
 public interface EntryStore {
@@ -10,6 +12,15 @@ public interface EntryStore {
   /** As {@link #read}, but bypassing any cache. */
   default ByteString readFromDisk(long address, int length) {
     return read(address, length);
+  }
+
+  /**
+   * For one read of a consumer, whose bytes others may want too.
+   *
+   * @param buffers gives a buffer of exactly that many bytes, which a result may be a view of
+   */
+  default Reader openReader(IntFunction<ByteBuffer> buffers) {
+    return this::read;
   }
 
   /** Whether the node's file system lets reads bypass the page cache. */
@@ -22,6 +33,15 @@ public interface EntryStore {
 
   /** Keeps every address that is valid now readable until the pin is closed. */
   Pin pin();
+
+  /** See {@link #openReader}. It belongs to one thread, and closing it leaves its results valid. */
+  interface Reader extends AutoCloseable {
+    /** As {@link EntryStore#read}. */
+    ByteString read(long address, int length);
+
+    @Override
+    default void close() {}
+  }
 
   /** See {@link #pin}. */
   interface Pin extends AutoCloseable {

@@ -220,24 +220,20 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     if (reply.size() - reply.recordBytes() > SMALL_ANSWER_BYTES && answers.isOverdrawn()) {
       throw new ProtocolViolation("Too many answers of this node are waiting to be read.");
     }
-    int bytes = Integer.BYTES + reply.size();
-    ByteBuf buffer = channel.alloc().ioBuffer(bytes, bytes);
-    try {
-      reply.writeTo(buffer.nioBuffer(0, bytes));
-    } catch (RuntimeException e) {
-      buffer.release();
-      throw e;
+    ByteBuf buffer = reply.encode(channel.alloc());
+    answers.charge(reply.ownBytes());
+    if (reply.lentBytes() == 0) {
+      charges.release();
     }
-    answers.charge(bytes);
-    charges.release();
     unsent++;
     var unused =
         channel
-            .write(buffer.writerIndex(bytes))
+            .write(buffer)
             .addListener(
                 written -> {
                   unsent--;
-                  answers.release(bytes);
+                  charges.release();
+                  answers.release(reply.ownBytes());
                   if (reply.closes() || !written.isSuccess()) {
                     close();
                   }

@@ -124,7 +124,7 @@ final class SaslExchange {
   synchronized Reply answerBare(ByteBuffer frame) {
     byte[] challenge = evaluate(ByteString.copyFrom(frame).toByteArray());
     return new Reply(
-        challenge.length, 0, output -> output.writeByteArray(challenge), /* closes= */ false);
+        challenge.length, 0, 0, output -> output.writeByteArray(challenge), /* closes= */ false);
   }
 
   private byte[] evaluate(byte[] message) {

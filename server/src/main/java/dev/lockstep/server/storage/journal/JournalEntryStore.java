@@ -5,9 +5,11 @@ import com.google.protobuf.UnsafeByteOperations;
 import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.wire.Batches;
+import java.nio.ByteBuffer;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntFunction;
 
 /** The bytes of entries, wherever they are: on the heap, in the tail cache or in a segment. */
 final class JournalEntryStore implements EntryStore {
@@ -32,14 +34,46 @@ final class JournalEntryStore implements EntryStore {
 
   @Override
   public ByteString read(long address, int length) {
-    byte[] cached = cache.read(address, length);
-    return cached != null ? UnsafeByteOperations.unsafeWrap(cached) : readFromDisk(address, length);
+    return read(address, length, ByteBuffer::allocate);
+  }
+
+  private ByteString read(long address, int length, IntFunction<ByteBuffer> buffers) {
+    ByteBuffer cached = cache.read(address, length, buffers);
+    return cached != null
+        ? UnsafeByteOperations.unsafeWrap(cached)
+        : readFromDisk(address, buffers.apply(length));
   }
 
   @Override
   public ByteString readFromDisk(long address, int length) {
+    return readFromDisk(address, ByteBuffer.allocate(length));
+  }
+
+  private ByteString readFromDisk(long address, ByteBuffer target) {
     return UnsafeByteOperations.unsafeWrap(
-        reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), length));
+        reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), target));
+  }
+
+  @Override
+  public Reader openReader(IntFunction<ByteBuffer> buffers) {
+    var finished = new PageCacheReader(segments);
+    return new Reader() {
+      @Override
+      public ByteString read(long address, int length) {
+        // The head is written past the page cache, where a stale page could mislead recovery.
+        if (segmentOf(address) >= segments.manifest().head()) {
+          return JournalEntryStore.this.read(address, length, buffers);
+        }
+        ByteBuffer cached = cache.read(address, length, buffers);
+        return UnsafeByteOperations.unsafeWrap(
+            cached != null ? cached : finished.read(address, buffers.apply(length)));
+      }
+
+      @Override
+      public void close() {
+        finished.close();
+      }
+    };
   }
 
   @Override

@@ -16,8 +16,8 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Semaphore;
 
 /**
- * Reads bytes from segments, with direct I/O where it works: a batch's neighbours belong to other
- * partitions, mostly led by other nodes, so the page cache's read-ahead would be wasted on them.
+ * Reads bytes from the disk itself, with direct I/O where it works. Consumers mostly have a {@link
+ * PageCacheReader} instead.
  */
 final class SegmentReader {
   /** After a restart every replica replays at once; this bounds what they hold while waiting. */
@@ -38,18 +38,18 @@ final class SegmentReader {
     return direct;
   }
 
-  /** Opens the file each time: no descriptors to bound, and none for an interrupt to close. */
-  byte[] read(Path segment, long offset, int length) {
+  /**
+   * Fills the target, from its start to its limit. It opens the file each time: no descriptors to
+   * bound, and none for an interrupt to close.
+   */
+  ByteBuffer read(Path segment, long offset, ByteBuffer target) {
     permits.acquireUninterruptibly();
     ByteBuffer buffer = spareBuffers.poll();
     try (FileChannel file = direct ? DirectIo.open(segment, READ) : FileChannel.open(segment)) {
       buffer = buffer != null ? buffer : DirectIo.allocate(BUFFER_BYTES);
-      return read(file, offset, length, buffer);
+      return read(file, offset, target, buffer);
     } catch (IOException e) {
-      if (e instanceof EOFException || Files.notExists(segment)) {
-        throw new DamageException(segment + " is missing or cut short.");
-      }
-      throw new StorageException("Cannot read " + segment, e);
+      throw failure(segment, e);
     } finally {
       if (buffer != null) {
         spareBuffers.push(buffer);
@@ -58,9 +58,15 @@ final class SegmentReader {
     }
   }
 
-  private static byte[] read(FileChannel file, long offset, int length, ByteBuffer buffer)
-      throws IOException {
-    var bytes = new byte[length];
+  static RuntimeException failure(Path segment, IOException cause) {
+    return cause instanceof EOFException || Files.notExists(segment)
+        ? new DamageException(segment + " is missing or cut short.")
+        : new StorageException("Cannot read " + segment, cause);
+  }
+
+  private static ByteBuffer read(
+      FileChannel file, long offset, ByteBuffer target, ByteBuffer buffer) throws IOException {
+    int length = target.limit();
     for (int done = 0; done < length; ) {
       int skipped = (int) ((offset + done) % BLOCK_BYTES);
       int blocks = (skipped + length - done + BLOCK_BYTES - 1) / BLOCK_BYTES;
@@ -69,9 +75,9 @@ final class SegmentReader {
       if (usable <= 0) {
         throw new EOFException();
       }
-      buffer.get(skipped, bytes, done, usable);
+      target.put(done, buffer, skipped, usable);
       done += usable;
     }
-    return bytes;
+    return target;
   }
 }

@@ -1,14 +1,19 @@
 package dev.lockstep.server.storage.journal;
 
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An off-heap ring buffer in which sync batches are assembled and then stay until overwritten.
  * Direct I/O leaves nothing in the page cache, so this is what serves readers near the end.
+ *
+ * <p>The one writer never waits for readers. They copy without a lock, and discard the copy if its
+ * sync batch was evicted meanwhile.
  */
 final class TailCache {
   private record Region(int start, int length) {}
@@ -16,7 +21,7 @@ final class TailCache {
   private final ByteBuffer ring;
 
   /** By address, which is also the order of age. */
-  private final NavigableMap<Long, Region> batches = new TreeMap<>();
+  private final NavigableMap<Long, Region> batches = new ConcurrentSkipListMap<>();
 
   private int next;
 
@@ -30,12 +35,14 @@ final class TailCache {
   }
 
   /** Space for the sync batch at the address. Nobody knows to ask for it until it is written. */
-  synchronized ByteBuffer reserve(long address, int length) {
+  ByteBuffer reserve(long address, int length) {
     if (next + length > ring.capacity()) {
       evictStartingIn(next, ring.capacity());
       next = 0;
     }
     evictStartingIn(next, next + length);
+    // Whoever sees a new byte must also see the eviction.
+    VarHandle.fullFence();
     batches.put(address, new Region(next, length));
     next += length;
     return ring.slice(next - length, length);
@@ -51,13 +58,16 @@ final class TailCache {
     }
   }
 
-  synchronized byte @Nullable [] read(long address, int length) {
+  /** A copy in one of the buffers, or null if the bytes are no longer here. */
+  @Nullable ByteBuffer read(long address, int length, IntFunction<ByteBuffer> buffers) {
     Map.Entry<Long, Region> batch = batches.floorEntry(address);
     if (batch == null || address + length > batch.getKey() + batch.getValue().length()) {
       return null;
     }
-    var bytes = new byte[length];
-    ring.get(batch.getValue().start() + (int) (address - batch.getKey()), bytes);
-    return bytes;
+    int start = batch.getValue().start() + (int) (address - batch.getKey());
+    ByteBuffer copy = buffers.apply(length).put(0, ring, start, length);
+    VarHandle.fullFence();
+    // An address is never used again, so one that is still here was here throughout.
+    return batches.containsKey(batch.getKey()) ? copy : null;
   }
 }

@@ -2,10 +2,12 @@ package dev.lockstep.server.listener.kafka;
 
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.KeyedTopic.keyed;
+import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
+import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Finding;
@@ -27,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -99,6 +102,32 @@ class KafkaRecordsTest extends OnKafkaCluster {
             tuple("", "", 5000L, headers),
             tuple(null, null, 0L, List.of()),
             tuple("k", "v", appendTimeMs, List.of()));
+  }
+
+  @Test
+  void largeBatchesArriveWholeFromPartitionsThatDoNotAllFitOneAnswer() throws Exception {
+    String topic = newTopic(9);
+    KafkaProducer<String, String> producer = producer();
+    var written = new ArrayList<String>();
+    for (int i = 0; i < 27; i++) {
+      written.add(Character.toString('A' + i).repeat(i % 4 == 0 ? 10 : 40_000 + i));
+      producer.send(new ProducerRecord<>(topic, i % 9, null, written.get(i))).get();
+    }
+
+    KafkaConsumer<String, String> consumer =
+        consumer("fetch.max.bytes", "100000", "auto.offset.reset", "earliest");
+    consumer.assign(IntStream.range(0, 9).mapToObj(i -> new TopicPartition(topic, i)).toList());
+    var read = new ArrayList<String>();
+    await()
+        .pollInSameThread()
+        .atMost(PATIENCE)
+        .until(
+            () -> {
+              consumer.poll(Duration.ofMillis(50)).forEach(record -> read.add(record.value()));
+              return read.size() >= written.size();
+            });
+
+    assertThat(read).containsExactlyInAnyOrderElementsOf(written);
   }
 
   @Test

@@ -22,6 +22,9 @@ import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Session;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.ByteBufUtil;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -156,9 +159,10 @@ class KafkaRequestFuzzTest {
     if (reply.size() < 0) {
       return;
     }
-    ByteBuffer sent = ByteBuffer.allocate(Integer.BYTES + reply.size());
-    reply.writeTo(sent);
-    assertThat(sent.remaining()).isZero();
+    ByteBuf encoded = reply.encode(ByteBufAllocator.DEFAULT);
+    ByteBuffer sent = ByteBuffer.wrap(ByteBufUtil.getBytes(encoded));
+    encoded.release();
+    assertThat(sent.remaining()).isEqualTo(Integer.BYTES + reply.size());
     RequestHeader header = RequestHeader.parse(ByteBuffer.wrap(input));
     if (apis.serves(header.apiKey(), header.apiVersion())) {
       assertThat(AbstractResponse.parseResponse(sent.position(Integer.BYTES), header).errorCounts())

@@ -239,6 +239,20 @@ class KafkaSecurityTest {
   }
 
   @Test
+  void aLargeBatchArrivesWholeOverTls() throws Exception {
+    String value = "0123456789".repeat(20_000);
+    var producer = node.producer(node.ssl(node.certificateOf("shop")));
+    long offset = producer.send(new ProducerRecord<>("orders", value)).get().offset();
+
+    node.admit("audit", onTopic(READ, "orders"));
+    KafkaConsumer<String, String> reader = node.consumer(node.ssl(node.certificateOf("audit")));
+    reader.assign(List.of(ORDERS));
+    reader.seek(ORDERS, offset);
+
+    assertThat(reader.poll(PATIENCE).records(ORDERS).get(0).value()).isEqualTo(value);
+  }
+
+  @Test
   void aTransactionNeedsItsId() throws Exception {
     node.admit("checkout", onTopic(WRITE, "orders"), onTransactionalId(WRITE, "own-").asPrefix());
     Map<String, Object> signIn = node.ssl(node.certificateOf("checkout"));

@@ -152,10 +152,6 @@ public record FetchedRecords(List<ByteString> pieces, int sizeInBytes) implement
             .buffer());
   }
 
-  public void copyTo(ByteBuffer target) {
-    pieces.forEach(piece -> piece.copyTo(target));
-  }
-
   @Override
   public RecordsSend<? extends BaseRecords> toSend() {
     return MemoryRecords.readableRecords(ByteString.copyFrom(pieces).asReadOnlyByteBuffer())
