@@ -22,7 +22,7 @@ client() {
 # With two nodes, the first both leads and follows.
 start_node 1 "-XX:ArchiveClassesAtExit=/opt/lockstep/lockstep.jsa -Xlog:cds*=off:stderr"
 first=$!
-start_node 2
+start_node 2 -Xshare:auto
 second=$!
 
 client topic create training --partitions 2 --replicas 2

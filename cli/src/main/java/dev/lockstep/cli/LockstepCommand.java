@@ -18,6 +18,7 @@ import dev.lockstep.cli.records.ConsumeCommand;
 import dev.lockstep.cli.records.GetCommand;
 import dev.lockstep.cli.records.ProduceCommand;
 import dev.lockstep.cli.terminal.Terminal;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
@@ -28,25 +29,6 @@ import picocli.CommandLine.ScopeType;
     name = "lockstep",
     description = "A replicated, partitioned log.",
     versionProvider = LockstepCommand.Version.class,
-    subcommands = {
-      DevCommand.class,
-      ServerCommand.class,
-      TopicCommand.class,
-      ProduceCommand.class,
-      ConsumeCommand.class,
-      GetCommand.class,
-      ConsumerGroupCommand.class,
-      TransactionCommand.class,
-      CompactCommand.class,
-      VerifyCommand.class,
-      BackupCommand.class,
-      RestoreCommand.class,
-      PartitionCommand.class,
-      ClusterCommand.class,
-      AccessCommand.class,
-      TokenCommand.class,
-      CompletionCommand.class
-    },
     footerHeading =
         "%nIn a checkout, bin/lockstep also has `lab`: comparisons with Kafka, and fault tests.%n%nExamples:%n",
     footer = {
@@ -57,6 +39,26 @@ import picocli.CommandLine.ScopeType;
       "%nExit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 a check found a fault."
     })
 final class LockstepCommand extends CommandGroup implements Terminal.Provider {
+  static final List<Class<?>> SUBCOMMANDS =
+      List.of(
+          DevCommand.class,
+          ServerCommand.class,
+          TopicCommand.class,
+          ProduceCommand.class,
+          ConsumeCommand.class,
+          GetCommand.class,
+          ConsumerGroupCommand.class,
+          TransactionCommand.class,
+          CompactCommand.class,
+          VerifyCommand.class,
+          BackupCommand.class,
+          RestoreCommand.class,
+          PartitionCommand.class,
+          ClusterCommand.class,
+          AccessCommand.class,
+          TokenCommand.class,
+          CompletionCommand.class);
+
   private final Terminal terminal;
 
   @Option(

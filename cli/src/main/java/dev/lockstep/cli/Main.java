@@ -2,12 +2,14 @@ package dev.lockstep.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.cli.node.ServerCommand;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.records.StartPosition;
 import dev.lockstep.cli.terminal.Terminal;
 import java.io.PrintWriter;
 import java.security.Security;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.ITypeConverter;
@@ -23,7 +25,10 @@ public final class Main {
     // The JVM reads these once, at its first look-up, which checking a setting may bring about.
     Security.setProperty("networkaddress.cache.ttl", "1");
     Security.setProperty("networkaddress.cache.negative.ttl", "1");
-    System.exit(commandLine().execute(arguments));
+    // Reading the annotations of all other commands would take a tenth of a node's start.
+    boolean node = arguments.length > 0 && arguments[0].equals("server");
+    List<Class<?>> commands = node ? List.of(ServerCommand.class) : LockstepCommand.SUBCOMMANDS;
+    System.exit(commandLine(Terminal.ofThisProcess(), commands).execute(arguments));
   }
 
   static CommandLine commandLine() {
@@ -32,9 +37,14 @@ public final class Main {
 
   /** The whole command, on streams and an environment that need not be those of the process. */
   public static CommandLine commandLine(Terminal terminal) {
+    return commandLine(terminal, LockstepCommand.SUBCOMMANDS);
+  }
+
+  private static CommandLine commandLine(Terminal terminal, List<Class<?>> subcommands) {
     var exit = new ExitHandler(terminal);
-    return new CommandLine(new LockstepCommand(terminal))
-        .setOut(new PrintWriter(terminal.stdout(), true, UTF_8))
+    var root = new CommandLine(new LockstepCommand(terminal));
+    subcommands.forEach(type -> root.addSubcommand(new CommandLine(type)));
+    return root.setOut(new PrintWriter(terminal.stdout(), true, UTF_8))
         .setErr(new PrintWriter(terminal.stderr(), true, UTF_8))
         .registerConverter(Duration.class, converter(Units::duration))
         .registerConverter(StartPosition.class, converter(StartPosition::parse))

@@ -46,6 +46,7 @@ public final class ServerCommand extends BaseCommand implements Runnable {
     var settings = new NodeSettings(flags(), terminal().environment(), configFile);
     NodeConfig config = settings.toConfig();
     Logging.forNode(settings.logLevel(), settings.logFormat());
+    ClassDataArchiver.startIfAsked();
     if (exitWithStdin) {
       var watcher = new Thread(this::exitAtEndOfStdin, "stdin-watcher");
       watcher.setDaemon(true);

@@ -88,6 +88,30 @@ class LauncherIT {
   }
 
   @Test
+  void aNodeIsGivenItsClassDataArchiveOrListsClassesForOne() {
+    RunningCommand options =
+        sandbox.shell(
+            """
+            mkdir -p echo/bin 'my home' && echo 'JAVA_VERSION="17"' > echo/release
+            printf '#!/bin/sh\\nprintf "%%s\\\\n" "$@"' > echo/bin/java && chmod +x echo/bin/java
+            export JAVA_HOME=$PWD/echo HOME="$PWD/my home" LOCKSTEP_JAVA_OPTS= XDG_CACHE_HOME=
+            used() { "$LOCKSTEP" server | grep -Eo 'DumpLoadedClassList|SharedArchiveFile' || echo none; }
+            used
+            touch "$("$LOCKSTEP" server | sed -n 's/^-Dlockstep.archive.file=//p')"
+            used
+            LOCKSTEP_JAVA_OPTS=-Xshare:off used
+            HOME=$PWD/missing used
+            chmod go+w "$HOME/.cache/lockstep"
+            used
+            """);
+
+    assertThat(options.succeeds().stdout().lines())
+        .containsExactly("DumpLoadedClassList", "SharedArchiveFile", "none", "none", "none");
+    assertThat(options.stderr()).isEmpty();
+    assertThat(sandbox.file("missing")).doesNotExist();
+  }
+
+  @Test
   void wrongUsageExitsWithTwoAndPrintsNoResult() {
     assertThat(sandbox.spawn("topc").failsWith(2, "Did you mean topic").stdout()).isEmpty();
     assertThat(sandbox.run("topic").failsWith(2, "Usage: lockstep topic").stdout()).isEmpty();
