@@ -1,7 +1,6 @@
 package dev.lockstep.lab.bench;
 
 import com.google.common.collect.Lists;
-import dev.lockstep.lab.bench.Experiment.Type;
 import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.host.DataFiles;
 import dev.lockstep.lab.host.NodeProcess;
@@ -59,7 +58,8 @@ public final class Bench {
   public void run() {
     runOnStandingClusters();
     for (Experiment experiment :
-        plan.experiments(Type.START, Type.FRESH_CLUSTER, Type.FRESH_LOCKSTEP)) {
+        plan.experiments(
+            Experiment.Type.START, Experiment.Type.FRESH_CLUSTER, Experiment.Type.FRESH_LOCKSTEP)) {
       takeTurns(
           experiment,
           system -> {
@@ -72,7 +72,11 @@ public final class Bench {
 
   private void runOnStandingClusters() {
     List<Experiment> experiments =
-        plan.experiments(Type.STEADY_LOAD, Type.FULL_LOAD, Type.MANY_CLIENTS, Type.FAULT);
+        plan.experiments(
+            Experiment.Type.STEADY_LOAD,
+            Experiment.Type.FULL_LOAD,
+            Experiment.Type.MANY_CLIENTS,
+            Experiment.Type.FAULT);
     try {
       // Kafka comes first, so that no idle cluster of Lockstep's slows its start.
       for (BenchSystem system : Lists.reverse(plan.systems())) {
@@ -113,7 +117,7 @@ public final class Bench {
   private void warmUp(Cluster cluster, BenchSystem system) {
     progress.accept("Warming up " + system + " for " + plan.warmUp().toSeconds() + " s");
     long end = System.nanoTime() + plan.warmUp().toNanos();
-    for (Experiment start : plan.experiments(Type.START)) {
+    for (Experiment start : plan.experiments(Experiment.Type.START)) {
       if (isDue(start, system, 1) && !measure(start, cluster, system)) {
         return;
       }
@@ -122,7 +126,8 @@ public final class Bench {
     for (int turn = 0; !loads.isEmpty() && System.nanoTime() - end < 0; turn++) {
       Experiment load = loads.get(turn % loads.size());
       // The compiler learns from requests, not from bytes, so the full loads get the smaller part.
-      Duration duration = plan.warmUp().dividedBy(load.type() == Type.FULL_LOAD ? 50 : 2);
+      Duration duration =
+          plan.warmUp().dividedBy(load.type() == Experiment.Type.FULL_LOAD ? 50 : 2);
       var run = new Experiment.Run(cluster, system, duration, maxBytes, (workload, figure) -> {});
       if (!attempt(load, system, () -> load.measure().accept(run))
           || !clear(load, cluster, system)) {

@@ -51,11 +51,18 @@ final class Members implements AutoCloseable {
     }
   }
 
+  /** They connect one by one and then poll together, so that few rebalances settle the group. */
   private void join(Topic topic) {
-    for (int i = 0; i < MEMBERS; i++) {
-      int number = i;
-      Topic own = topic.onNewConnections();
-      running.add(Background.run("member", () -> poll(number, own.member())));
+    var connected = new CompletableFuture<Void>();
+    try {
+      for (int i = 0; i < MEMBERS; i++) {
+        int number = i;
+        Topic.Member member = topic.onNewConnections().member();
+        running.add(
+            connected.thenCompose(all -> Background.run("member", () -> poll(number, member))));
+      }
+    } finally {
+      connected.complete(null);
     }
   }
 

@@ -29,6 +29,17 @@ class ReadVerifierTest {
   }
 
   @Test
+  void anotherWritersValueCountsOnlyForThatWriter() {
+    var other = new Payloads(Payloads.KIBIBYTE.bytes(), (byte) 7);
+    var value = new byte[other.bytes()];
+    other.fill(1, value);
+
+    assertThat(Payloads.writerOf(value)).isEqualTo(7);
+    assertThat(new ReadVerifier(other, 2, 3, new BitSet()).accept(0, value)).isEqualTo(1);
+    assertThatThrownBy(() -> check.accept(0, value)).hasMessageContaining("was not sent");
+  }
+
+  @Test
   void aDuplicateIsAMismatchInAnyPartition() {
     check.accept(0, value(1));
     assertThatThrownBy(() -> check.accept(1, value(1)))

@@ -175,7 +175,7 @@ public final class KafkaCluster implements Cluster {
   /** A broker keeps each partition's log open, and maps its two indexes. */
   @Override
   public void checkRoomFor(int partitions) {
-    ProcessLimits.require(partitions + SPARE_HANDLES, 2 * partitions + SPARE_HANDLES);
+    ProcessLimits.require(partitions + SPARE_HANDLES, 2L * partitions + SPARE_HANDLES);
   }
 
   @Override
