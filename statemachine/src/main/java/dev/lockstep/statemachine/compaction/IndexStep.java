@@ -10,7 +10,7 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 /**
  * Adds some whole batches to the {@link KeyIndex}. Their keys are read and written once each, and
@@ -119,11 +119,11 @@ final class IndexStep {
       }
       rows.put(name, Longs.toByteArray(records[order[place]]));
     }
-    List<byte @Nullable []> indexed = view.rows().getAll(names);
+    List<Optional<byte[]>> indexed = view.rows().getAll(names);
     for (int i = 0; i < names.size(); i++) {
-      byte[] earlier = indexed.get(i);
-      if (earlier != null) {
-        obsolete.superseded(Latest.parse(earlier).offset(), firstBatches[i]);
+      Optional<byte[]> earlier = indexed.get(i);
+      if (earlier.isPresent()) {
+        obsolete.superseded(Latest.parse(earlier.get()).offset(), firstBatches[i]);
       }
     }
     return place;

@@ -15,7 +15,7 @@ final class SortedKeys {
   private static final int LENGTH_BITS = 3;
 
   private static final int INDEX_BITS = 28;
-  private static final long INDEX_MASK = (1 << INDEX_BITS) - 1;
+  private static final long INDEX_MASK = (1L << INDEX_BITS) - 1;
 
   private byte[] bytes = new byte[0];
   private int[] starts = new int[1];

@@ -52,10 +52,12 @@ public final class RowView implements AutoCloseable {
   }
 
   /** As {@link #get} for each key, in one call. It is fastest for keys that are in order. */
-  public List<byte @Nullable []> getAll(List<byte[]> keys) {
+  public List<Optional<byte[]>> getAll(List<byte[]> keys) {
     try {
-      return rocks.multiGetAsList(
-          options, Lists.transform(keys, key -> Keys.inKeyspace(keyspace, key)));
+      List<byte[]> values =
+          rocks.multiGetAsList(
+              options, Lists.transform(keys, key -> Keys.inKeyspace(keyspace, key)));
+      return values.stream().map(Optional::ofNullable).toList();
     } catch (RocksDBException e) {
       throw database.unreadable(e);
     }
