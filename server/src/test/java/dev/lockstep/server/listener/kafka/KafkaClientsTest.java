@@ -1,16 +1,21 @@
 package dev.lockstep.server.listener.kafka;
 
 import static dev.lockstep.server.LocalCluster.PATIENCE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.hash.Hashing;
+import dev.lockstep.client.Lockstep;
 import dev.lockstep.server.PlainCalls;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -31,12 +36,30 @@ class KafkaClientsTest extends OnKafkaCluster {
     var unused = producer.send(new ProducerRecord<>(topic, "first"));
     producer.send(new ProducerRecord<>(topic, "second")).get();
     cluster.log("n1").produce(PlainCalls.batch(topic, "native").build());
+    // Even compressed, it is large enough to stay in the journal, and so to be read off the heap.
+    String large =
+        IntStream.range(0, 10_000)
+            .mapToObj(i -> Hashing.murmur3_32_fixed().hashInt(i).toString())
+            .collect(Collectors.joining());
+    producer.send(new ProducerRecord<>(topic, large)).get();
+    cluster.log("n1").produce(PlainCalls.batch(topic, large).build());
 
     assertThat(readToEnd(topic))
         .extracting(ConsumerRecord::offset, ConsumerRecord::value)
-        .containsExactly(tuple(0L, "first"), tuple(1L, "second"), tuple(2L, "native"));
+        .containsExactly(
+            tuple(0L, "first"),
+            tuple(1L, "second"),
+            tuple(2L, "native"),
+            tuple(3L, large),
+            tuple(4L, large));
     assertThat(PlainCalls.values(PlainCalls.readAll(cluster.log("n1"), topic, 0, "")))
-        .containsExactly("first", "second", "native");
+        .containsExactly("first", "second", "native", large, large);
+    try (Lockstep client = Lockstep.builder().servers(cluster.servers()).timeout(PATIENCE).build();
+        var reader = client.consumer().build()) {
+      reader.assign(reader.partitionsOf(topic));
+      reader.seek(reader.partitionsOf(topic).get(0), 3);
+      assertThat(reader.poll(PATIENCE).get(0).value()).asString(UTF_8).isEqualTo(large);
+    }
   }
 
   @ParameterizedTest
