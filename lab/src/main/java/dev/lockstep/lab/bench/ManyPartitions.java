@@ -80,8 +80,8 @@ record ManyPartitions(
 
   private void measureIdle(Run run) {
     List<NodeProcess> nodes = run.cluster().nodes();
-    // The compiler is still busy with what has just run.
-    Uninterruptibles.sleepUninterruptibly(run.duration().dividedBy(6));
+    // The compiler is still busy with what has just run, and for longer after many partitions.
+    Uninterruptibles.sleepUninterruptibly(run.duration().dividedBy(partitions > 1000 ? 1 : 6));
     double percent =
         Usage.cpuPercent(
             nodes, () -> Uninterruptibles.sleepUninterruptibly(run.duration().dividedBy(3)));

@@ -45,6 +45,11 @@ public final class KafkaSettings {
           .put("add.partitions.to.txn.retry.backoff.ms", "1")
           .put("transaction.state.log.num.partitions", "12")
           .put("offsets.topic.num.partitions", "12")
+          // A follower that is still opening thousands of new partitions would leave their ISRs.
+          // One that is dead or frozen leaves them when its session ends, whatever this is.
+          .put("replica.lag.time.max.ms", "300000")
+          // A producer may ask a broker for a new topic before that broker has heard of it.
+          .put("auto.create.topics.enable", "false")
           .buildOrThrow();
 
   public static final ImmutableMap<String, String> FSYNC = ImmutableMap.of("flush.messages", "1");
