@@ -8,17 +8,12 @@ import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.statemachine.compaction.KeyIndex.Latest;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Optional;
 
 /**
  * Adds some whole batches to the {@link KeyIndex}. Their keys are read and written once each, and
  * in order, so a record costs less the more of them a step has.
  */
 final class IndexStep {
-  private static final int KEYS_PER_READ = 1024;
-
   private final LogView view;
   private final RowBatch rows;
   private final ObsoleteRecords.Writer obsolete = new ObsoleteRecords.Writer();
@@ -39,7 +34,7 @@ final class IndexStep {
     readBatches(maxBytes);
     int[] order = keys.order();
     for (int place = 0; place < order.length; ) {
-      place = replaceKeys(order, place);
+      place = replaceKey(order, place);
     }
     obsolete.addTo(rows);
   }
@@ -104,28 +99,18 @@ final class IndexStep {
     }
   }
 
-  /** Does the next few keys from a place in the order, and returns the place after them. */
-  private int replaceKeys(int[] order, int from) {
-    var names = new ArrayList<byte[]>();
-    var firstBatches = new long[Math.min(KEYS_PER_READ, order.length)];
-    int place = from;
-    for (; place < order.length && names.size() < KEYS_PER_READ; place++) {
-      byte[] name = keys.get(order[place]);
-      firstBatches[names.size()] = batches[order[place]];
-      names.add(name);
-      for (; place + 1 < order.length && keys.areEqual(order[place], order[place + 1]); place++) {
-        obsolete.superseded(
-            Latest.unpack(records[order[place]]).offset(), batches[order[place + 1]]);
-      }
-      rows.put(name, Longs.toByteArray(records[order[place]]));
+  /** Does the records of the key at a place in the order, and returns the place after them. */
+  private int replaceKey(int[] order, int first) {
+    byte[] name = keys.get(order[first]);
+    byte[] earlier = view.rows().get(name);
+    if (earlier != null) {
+      obsolete.superseded(Latest.parse(earlier).offset(), batches[order[first]]);
     }
-    List<Optional<byte[]>> indexed = view.rows().getAll(names);
-    for (int i = 0; i < names.size(); i++) {
-      Optional<byte[]> earlier = indexed.get(i);
-      if (earlier.isPresent()) {
-        obsolete.superseded(Latest.parse(earlier.get()).offset(), firstBatches[i]);
-      }
+    int last = first;
+    for (; last + 1 < order.length && keys.areEqual(order[last], order[last + 1]); last++) {
+      obsolete.superseded(Latest.unpack(records[order[last]]).offset(), batches[order[last + 1]]);
     }
-    return place;
+    rows.put(name, Longs.toByteArray(records[order[last]]));
+    return last + 1;
   }
 }

@@ -1,11 +1,9 @@
 package dev.lockstep.statemachine.compaction;
 
 import com.google.common.math.LongMath;
-import com.google.common.primitives.Longs;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -20,20 +18,19 @@ import java.util.function.ToLongFunction;
  * index is still as it was. Any thread may take one.
  */
 public final class IndexUpdater {
-  /** About what a record takes on the heap during a step. */
+  /** A small record costs as much time and heap to index as one of this size. */
   private static final int MIN_RECORD_BYTES = 128;
 
-  /** A step ends with the batch that exceeds its bound. */
-  private static final long SMALL_STEP_BYTES = 2 << 20;
+  /**
+   * A step ends with the batch that exceeds this. Its one write holds up all others on the node.
+   */
+  private static final long STEP_BYTES = 4 << 20;
 
-  private static final long LARGE_STEP_BYTES =
-      Longs.constrainToRange(Runtime.getRuntime().maxMemory() / 16, SMALL_STEP_BYTES, 64 << 20);
-
-  /** Appends wait beyond this. It lets a large step's worth gather while one is being taken. */
-  public static final long MAX_LAG_BYTES = 2 * LARGE_STEP_BYTES;
-
-  /** One at a time on this heap. Nobody waits for it: the others take small steps meanwhile. */
-  private static final Semaphore LARGE_STEP = new Semaphore(1);
+  /**
+   * Appends wait beyond this. It is about 200 ms of work, since a key condition or a trim catches
+   * up on a thread that applies the entries of other partitions too.
+   */
+  public static final long MAX_LAG_BYTES = 6 << 20;
 
   private final Keyspace keyspace;
   private final Supplier<LogView> views;
@@ -165,22 +162,15 @@ public final class IndexUpdater {
       lagBytes.addAndGet(-lagInView);
       return 0;
     }
-    boolean large = maxBytes > SMALL_STEP_BYTES && LARGE_STEP.tryAcquire();
-    try {
-      var rows = new RowBatch();
-      long bound = Math.min(maxBytes, large ? LARGE_STEP_BYTES : SMALL_STEP_BYTES);
-      var step = new IndexStep(view, KeyIndex.indexedOffset(view.rows()), bound, rows);
-      KeyIndex.setIndexedOffset(view.rows(), step.end(), rows);
-      if (writeIfCurrent(view, rows)) {
-        boolean all = step.end() >= view.stableOffset();
-        lagBytes.addAndGet(-(all ? lagInView : Math.min(lagInView, step.bytes())));
-      }
-      return Math.max(1, step.bytes());
-    } finally {
-      if (large) {
-        LARGE_STEP.release();
-      }
+    var rows = new RowBatch();
+    long bound = Math.min(maxBytes, STEP_BYTES);
+    var step = new IndexStep(view, KeyIndex.indexedOffset(view.rows()), bound, rows);
+    KeyIndex.setIndexedOffset(view.rows(), step.end(), rows);
+    if (writeIfCurrent(view, rows)) {
+      boolean all = step.end() >= view.stableOffset();
+      lagBytes.addAndGet(-(all ? lagInView : Math.min(lagInView, step.bytes())));
     }
+    return Math.max(1, step.bytes());
   }
 
   private long addRecent(LogView view, long end) {
@@ -188,7 +178,7 @@ public final class IndexUpdater {
       return 0;
     }
     var rows = new RowBatch();
-    long read = RecentKeys.extend(view, SMALL_STEP_BYTES, rows);
+    long read = RecentKeys.extend(view, STEP_BYTES, rows);
     writeIfCurrent(view, rows);
     return read;
   }

@@ -1,8 +1,6 @@
 package dev.lockstep.statemachine.store;
 
-import com.google.common.collect.Lists;
 import com.google.protobuf.Parser;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ReadOptions;
@@ -45,19 +43,8 @@ public final class RowView implements AutoCloseable {
   /** Null if the key has no row. */
   public byte @Nullable [] get(byte[] key) {
     try {
+      // One key at a time: RocksDB's multiGetAsList gives null for a row that it cannot read.
       return rocks.get(options, Keys.inKeyspace(keyspace, key));
-    } catch (RocksDBException e) {
-      throw database.unreadable(e);
-    }
-  }
-
-  /** As {@link #get} for each key, in one call. It is fastest for keys that are in order. */
-  public List<Optional<byte[]>> getAll(List<byte[]> keys) {
-    try {
-      List<byte[]> values =
-          rocks.multiGetAsList(
-              options, Lists.transform(keys, key -> Keys.inKeyspace(keyspace, key)));
-      return values.stream().map(Optional::ofNullable).toList();
     } catch (RocksDBException e) {
       throw database.unreadable(e);
     }

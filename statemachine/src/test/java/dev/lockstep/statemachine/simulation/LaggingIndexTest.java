@@ -5,14 +5,22 @@ import static dev.lockstep.statemachine.simulation.Requests.appendIf;
 import static dev.lockstep.statemachine.simulation.Requests.compacted;
 import static dev.lockstep.statemachine.simulation.Requests.put;
 import static dev.lockstep.statemachine.simulation.Requests.trim;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Iterables;
+import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Condition;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.store.CorruptTableException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -86,10 +94,8 @@ class LaggingIndexTest extends ThreeReplicaFixture {
 
   @Test
   void oneStepFindsWhatManyKeysSupersede() {
-    Record[] records =
-        IntStream.range(0, 3000).mapToObj(i -> put("key-" + i, "")).toArray(Record[]::new);
     for (int i = 0; i < 3; i++) {
-      group.commit(append(records));
+      group.commit(appendManyKeys());
       if (i == 0) {
         group.catchUp(member);
         member.log().index().catchUp();
@@ -100,6 +106,35 @@ class LaggingIndexTest extends ThreeReplicaFixture {
     group.catchUp(member);
 
     assertThat(offsets()).hasSize(3001).startsWith(1L, 6002L);
+  }
+
+  @Test
+  void aKeyInADamagedBlockOfTheIndexIsNotTakenForANewOne() throws IOException {
+    group.commit(appendManyKeys());
+    group.catchUp(member);
+    member.log().index().catchUp();
+    group.commit(appendManyKeys());
+    group.catchUp(member);
+    member.flush();
+    damageABlockOfKeys();
+
+    assertThatThrownBy(member.log().index()::catchUp).isInstanceOf(CorruptTableException.class);
+    assertThat(indexedOffset()).isEqualTo(3002);
+  }
+
+  private void damageABlockOfKeys() throws IOException {
+    try (var tables = Files.newDirectoryStream(member.directory, "*.sst")) {
+      Path table = Iterables.getOnlyElement(tables);
+      byte[] bytes = Files.readAllBytes(table);
+      // Far from both ends of the keys, so that the block holds no other kind of row.
+      bytes[Bytes.indexOf(bytes, "Kkey-24".getBytes(UTF_8))] ^= 1;
+      Files.write(table, bytes);
+    }
+  }
+
+  private static Request appendManyKeys() {
+    return append(
+        IntStream.range(0, 3000).mapToObj(i -> put("key-" + i, "")).toArray(Record[]::new));
   }
 
   private long indexedOffset() {

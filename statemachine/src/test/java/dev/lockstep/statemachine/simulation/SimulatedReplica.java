@@ -35,7 +35,7 @@ final class SimulatedReplica implements AutoCloseable {
 
   final String name;
   final MemoryJournal journal;
-  private final Path directory;
+  final Path directory;
   private final CompactionGate gate;
   private StateStore store;
   private PartitionLog log;
