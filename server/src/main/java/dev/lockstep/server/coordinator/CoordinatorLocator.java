@@ -17,14 +17,18 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the coordinator of a consumer group or transactional id, and creates them at first use. */
 public final class CoordinatorLocator {
   private final Cluster cluster;
+  private @Nullable CompletableFuture<Verdict> creation;
 
   CoordinatorLocator(Cluster cluster, Executor pool) {
     this.cluster = cluster;
-    cluster.leaderClient().serve(Frame.BodyCase.FOUND_COORDINATORS, pool, call -> createTopic());
+    cluster
+        .leaderClient()
+        .serve(Frame.BodyCase.FOUND_COORDINATORS, pool, call -> createTopicOnce());
   }
 
   /** By number. Empty if this node's metadata has none yet. */
@@ -63,6 +67,14 @@ public final class CoordinatorLocator {
 
   private Optional<TopicRecord> topic() {
     return Optional.ofNullable(cluster.metadata().topics().get(Coordination.TOPIC));
+  }
+
+  /** All members of the first group may ask at once. */
+  private synchronized CompletableFuture<Verdict> createTopicOnce() {
+    if (creation == null || creation.isDone()) {
+      creation = createTopic();
+    }
+    return creation.copy();
   }
 
   /** The fixed request id makes a second creation a retry of the first. */
