@@ -32,7 +32,7 @@ public final class Routes {
   private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
   /** Every node lists every partition of a topic, so thousands are asked for less often. */
-  private static final Duration POLL_INTERVAL_PER_PARTITION = Duration.ofNanos(50_000);
+  private static final Duration POLL_INTERVAL_PER_PARTITION = Duration.ofNanos(100_000);
 
   /** How soon added partitions and changed limits are noticed. */
   private static final Duration REFRESH_INTERVAL = Duration.ofSeconds(5);

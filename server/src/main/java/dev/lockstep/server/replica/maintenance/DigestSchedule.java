@@ -17,7 +17,7 @@ import java.util.function.Consumer;
 /** Compares the replicas of the partitions that this node leads, an interval after they change. */
 final class DigestSchedule {
   /** For each pass. Every comparison is a write, and thousands can fall due together. */
-  private static final int MAX_AT_ONCE = 16;
+  private static final int MAX_AT_ONCE = 8;
 
   private record Waiting(long dueNanos, List<String> members) {}
 

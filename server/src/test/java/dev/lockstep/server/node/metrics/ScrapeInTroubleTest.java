@@ -3,6 +3,7 @@ package dev.lockstep.server.node.metrics;
 import static dev.lockstep.server.HttpCalls.scrape;
 import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.PlainCalls.batch;
+import static dev.lockstep.server.PlainCalls.refusalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.LogGrpc;
@@ -48,6 +49,11 @@ class ScrapeInTroubleTest {
 
       cluster.stop("n2");
       eventually().untilAsserted(() -> assertLeaderless(cluster, 3, /* controller= */ false));
+      // A node that was heard from moments ago is no reason to give up records.
+      assertThat(
+              refusalOf(() -> cluster.log("n1").produce(batch("orders", "y").build())).getMessage())
+          .contains("cannot reach n2")
+          .doesNotContain("recover");
     }
   }
 
