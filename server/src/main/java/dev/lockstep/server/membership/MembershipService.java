@@ -1,5 +1,6 @@
 package dev.lockstep.server.membership;
 
+import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.state.Standing;
@@ -15,8 +16,10 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.LoggerFactory;
 
 /** This node's part in changes of members and leaders. Each step may be interrupted anywhere. */
@@ -29,6 +32,7 @@ public final class MembershipService implements AutoCloseable {
   private final NodeRemoval removals;
   private final UncleanRecovery recovery;
   private final List<PeriodicTask> loops;
+  private final Set<Long> seenInSync = ConcurrentHashMap.newKeySet();
 
   public MembershipService(
       Cluster cluster,
@@ -94,9 +98,13 @@ public final class MembershipService implements AutoCloseable {
         .reports()
         .collectAll()
         .thenApply(
-            report ->
-                Partition.allOf(cluster.metadata()).stream()
-                    .noneMatch(partition -> waitsForThisNode(partition, report)));
+            report -> {
+              boolean waits = false;
+              for (Partition partition : Partition.allOf(cluster.metadata())) {
+                waits |= waitsForThisNode(partition, report);
+              }
+              return !waits;
+            });
   }
 
   /** What cannot be helped from here must not keep the node unready for ever. */
@@ -106,8 +114,18 @@ public final class MembershipService implements AutoCloseable {
     }
     List<String> members = partition.members();
     if (members.contains(self)) {
-      ReplicaStatus own = report.statusOf(partition).getReplicas(members.indexOf(self));
-      return !own.getInSync() && own.getRepairBlocked().isEmpty();
+      PartitionStatus status = report.statusOf(partition);
+      ReplicaStatus own = status.getReplicas(members.indexOf(self));
+      if (own.getInSync()) {
+        seenInSync.add(partition.id());
+        return false;
+      }
+      // While thousands of leaderships return to this node, some are always between two leaders.
+      boolean changingLeader =
+          status.getLeader().isEmpty()
+              && own.getDamage().isEmpty()
+              && seenInSync.contains(partition.id());
+      return !changingLeader && own.getRepairBlocked().isEmpty();
     }
     return cluster.metadata().standingOf(self) == Standing.ACTIVE
         && (members.size() < partition.topic().getReplication()
