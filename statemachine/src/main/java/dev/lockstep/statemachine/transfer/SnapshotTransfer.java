@@ -45,6 +45,9 @@ public final class SnapshotTransfer {
   /** Where the source's log ended at the first pass. */
   private long backlogEnd = Long.MAX_VALUE;
 
+  /** The offset after the furthest range that any pass has fetched. */
+  private long fetchedEnd;
+
   /**
    * Resumes from whatever an earlier transfer to the group has left.
    *
@@ -88,6 +91,7 @@ public final class SnapshotTransfer {
     stagedBytes = 0;
     StagingMerge.replaceNonBatchRows(source, staging);
     long fetched = 0;
+    long fetchedAgain = 0;
     try (var wanted = new LogView(staging, entries)) {
       wanted.checkRangesAddUp();
       backlogEnd = Math.min(backlogEnd, wanted.head().getEndOffset());
@@ -103,7 +107,13 @@ public final class SnapshotTransfer {
         } else {
           fetch(range, source);
           fetched += range.getSums().getBytes();
-          if (ranges.hasNext() && source.hasExpired()) {
+          if (range.getLastOffset() < fetchedEnd) {
+            fetchedAgain += range.getSums().getBytes();
+          }
+          fetchedEnd = Math.max(fetchedEnd, range.getLastOffset() + 1);
+          // Retention and compaction change early ranges, and every pass could be spent on those.
+          boolean mostlyNew = fetched > 2 * fetchedAgain;
+          if (mostlyNew && ranges.hasNext() && source.hasExpired()) {
             return fetched;
           }
         }

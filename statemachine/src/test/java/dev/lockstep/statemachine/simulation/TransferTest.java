@@ -134,6 +134,24 @@ class TransferTest extends ThreeReplicaFixture {
   }
 
   @Test
+  void passesThatEndEarlyCompleteThoughRetentionChangesTheFirstRangeBeforeEach() {
+    int ranges = 4;
+    appendRanges(ranges);
+    SnapshotTransfer transfer = behind.beginTransfer(/* repair= */ false);
+
+    for (int pass = 1; pass <= ranges && !transfer.isComplete(); pass++) {
+      group.commit(trim(pass));
+      try (LocalSource source = group.reference.asSource()) {
+        transfer.stage(new ExpiredSource(source));
+      }
+    }
+
+    assertThat(transfer.isComplete()).isTrue();
+    behind.install(transfer);
+    assertCaughtUp();
+  }
+
+  @Test
   void largeBatchesAreMergedByReferenceAndOutliveTheirSegments() {
     appendRanges(1);
     group.catchUp(behind);
