@@ -101,12 +101,15 @@ class LauncherIT {
             used
             LOCKSTEP_JAVA_OPTS=-Xshare:off used
             HOME=$PWD/missing used
-            chmod go+w "$HOME/.cache/lockstep"
+            chmod go+w "$HOME/.cache"
+            used
+            chmod go-w "$HOME/.cache" && chmod go+w "$HOME/.cache/lockstep"
             used
             """);
 
     assertThat(options.succeeds().stdout().lines())
-        .containsExactly("DumpLoadedClassList", "SharedArchiveFile", "none", "none", "none");
+        .containsExactly(
+            "DumpLoadedClassList", "SharedArchiveFile", "none", "none", "none", "none");
     assertThat(options.stderr()).isEmpty();
     assertThat(sandbox.file("missing")).doesNotExist();
   }
