@@ -144,6 +144,10 @@
           <systemPropertyVariables>
             <lockstep.launcher>${project.basedir}/../bin/lockstep</lockstep.launcher>
           </systemPropertyVariables>
+          <environmentVariables>
+            <!-- Or the nodes would spend CPU on a class-data archive, and leave it in the user's home. -->
+            <LOCKSTEP_JAVA_OPTS>-Xshare:auto</LOCKSTEP_JAVA_OPTS>
+          </environmentVariables>
         </configuration>
         <executions>
           <execution>
