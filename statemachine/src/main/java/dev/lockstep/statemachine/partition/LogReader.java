@@ -173,7 +173,7 @@ public final class LogReader implements AutoCloseable {
           break;
         }
         if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
-          BatchRow resolved = BatchRows.resolve(row, journal::read);
+          BatchRow resolved = resolve(row, journal);
           if (row.getBaseOffset() >= startOffset()
               && (knowsKafka || row.getHeader().getEncoding() != Encoding.ENCODING_KAFKA)) {
             batches.add(BatchRows.toStored(resolved));
@@ -197,6 +197,15 @@ public final class LogReader implements AutoCloseable {
       }
     }
     return new Page(batches, next);
+  }
+
+  /** A repair looks only at the disk, so it would never mend a bad copy in the page cache. */
+  private BatchRow resolve(BatchRow row, EntryStore.Reader journal) {
+    try {
+      return BatchRows.resolve(row, journal::read);
+    } catch (DamagedBatchException perhapsOnlyInTheCache) {
+      return view.resolve(row);
+    }
   }
 
   /** The size of the batch that holds the offset, or of the next; 0 if there is none. */
