@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class GroupHeartbeat {
   private static final Duration DEFAULT_INTERVAL = Duration.ofMillis(500);
   private static final int MIN_HEARTBEATS_PER_SESSION = 4;
+  private static final int MIN_HEDGE_DELAYS_PER_SESSION = 24;
 
   /** The assignment of one member id. The same object is returned until that changes. */
   record Grants(String memberId, Set<Grant> assigned, Set<Grant> revoked) {
@@ -74,6 +75,18 @@ final class GroupHeartbeat {
     return Comparators.min(
         advisedMs > 0 ? Duration.ofMillis(advisedMs) : DEFAULT_INTERVAL,
         options.sessionTimeout().dividedBy(MIN_HEARTBEATS_PER_SESSION));
+  }
+
+  /**
+   * Longer in a large group, whose hedges would multiply the load that has made its coordinator
+   * slow. But an attempt that was forwarded to a frozen node is given up only after eight such
+   * delays, and the lease must outlast that.
+   */
+  static Duration hedgeDelay(Duration interval, Duration sessionTimeout) {
+    return Comparators.max(
+        ClusterClient.HEDGE_DELAY,
+        Comparators.min(
+            interval.dividedBy(2), sessionTimeout.dividedBy(MIN_HEDGE_DELAYS_PER_SESSION)));
   }
 
   private static String newId() {
@@ -170,8 +183,7 @@ final class GroupHeartbeat {
             .setSessionTimeoutMs((int) options.sessionTimeout().toMillis())
             .addAllReleased(released)
             .build();
-    // A large group's hedges would otherwise multiply the load that has made its coordinator slow.
-    Duration hedgeDelay = Comparators.max(ClusterClient.HEDGE_DELAY, interval.dividedBy(2));
+    Duration hedgeDelay = hedgeDelay(interval, options.sessionTimeout());
     var call =
         cluster.ask(
             GroupsGrpc.getHeartbeatMethod(), heartbeat, cluster.nodeNamed(coordinator), hedgeDelay);

@@ -100,6 +100,8 @@ final class GroupMember implements GroupConsumer {
             stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, sliceNanos()))));
         if (!records.isEmpty() || System.nanoTime() - began >= timeoutNanos) {
           assignedPartitions.notePolled(records);
+          // The wait may have been long, and does not count as the caller's time between polls.
+          heartbeat.polled();
           return records;
         }
       }
