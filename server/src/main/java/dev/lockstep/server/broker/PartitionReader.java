@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_NO_LEADER;
 import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 
+import com.google.common.annotations.VisibleForTesting;
 import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GetOffsetResponse;
@@ -194,12 +195,18 @@ record PartitionReader(
         .thenCompose(configured -> readCurrent(partition, log -> latest(partition, log, key)));
   }
 
-  private static Optional<Record> latest(Partition partition, PartitionLog log, ByteString key) {
-    long end = log.head().getEndOffset();
+  @VisibleForTesting
+  static Optional<Record> latest(Partition partition, PartitionLog log, ByteString key) {
+    LogHead covered = log.head();
     for (boolean indexed = false; ; indexed = true) {
       try (LogReader reader = log.reader(Isolation.ISOLATION_COMMITTED)) {
-        if (reader.searchableOffset() >= end) {
-          return reader.latest(key);
+        if (reader.searchableOffset() >= covered.getEndOffset()) {
+          Optional<Record> found = reader.latest(key);
+          if (found.isPresent() || reader.startOffset() <= covered.getStartOffset()) {
+            return found;
+          }
+          // Its record may have been trimmed since, and replaced by one that is not searchable yet.
+          covered = reader.head();
         }
       }
       if (indexed) {
