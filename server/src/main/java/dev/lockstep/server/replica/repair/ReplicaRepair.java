@@ -1,5 +1,6 @@
 package dev.lockstep.server.replica.repair;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.collect.Sets;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Damage;
@@ -50,6 +51,8 @@ record ReplicaRepair(
   /** After a pass this short, the source's Raft log surely still reaches the state fetched. */
   private static final long SHORT_PASS_BYTES = 16 << 20;
 
+  private static final Duration SHORT_PASS_TIME = Duration.ofSeconds(1);
+
   /** Neither node can delete a segment during a pass, so a long one is cut into several. */
   private static final Duration PASS_TIME = Duration.ofSeconds(3);
 
@@ -76,24 +79,21 @@ record ReplicaRepair(
     var unused = keyspace(group);
     PayloadStore payloads = journal.log(group)::storeFetched;
     var transfer = new SnapshotTransfer(store, group, journal.entries(), payloads, repair);
-    long total = 0;
-    long applied;
-    long fetched = Long.MAX_VALUE;
-    long before;
-    do {
-      before = fetched;
-      fetched = 0;
-      do {
-        applied = minIndex(group);
-        fetched += pass(transfer, group, source, Math.max(applied, atLeast), PASS_TIME);
-      } while (!transfer.isComplete());
-      total += fetched;
-    } while (fetched > SHORT_PASS_BYTES && fetched < before);
+    var clock = Stopwatch.createStarted();
+    Staged last = stageAll(transfer, group, source, atLeast);
+    long total = last.bytes();
+    // The backlog is throttled, so its size says nothing of how much was written meanwhile.
+    boolean stale = total > SHORT_PASS_BYTES || clock.elapsed().compareTo(SHORT_PASS_TIME) > 0;
+    for (long before = Long.MAX_VALUE; stale; before = last.bytes()) {
+      last = stageAll(transfer, group, source, atLeast);
+      total += last.bytes();
+      stale = last.bytes() > SHORT_PASS_BYTES && last.bytes() < before;
+    }
 
     reserve.checkRoomToBorrow(transfer.bytesToMerge());
     replicas.suspend(group);
     try {
-      if (minIndex(group) != applied) {
+      if (minIndex(group) != last.applied()) {
         total += pass(transfer, group, source, minIndex(group), UNLIMITED);
       }
       checkConflicts(transfer, group, vote);
@@ -107,6 +107,23 @@ record ReplicaRepair(
       replicas.resume(group);
     }
     return total;
+  }
+
+  /** What passes have fetched, and the replica's {@link #minIndex} before the last of them. */
+  private record Staged(long bytes, long applied) {}
+
+  /** Takes passes until one is complete. */
+  private Staged stageAll(SnapshotTransfer transfer, long group, String source, long atLeast)
+      throws IOException {
+    long bytes = 0;
+    long applied;
+    do {
+      // Earlier bytes are waited out first, or the source's snapshot would age meanwhile.
+      throttle.admit(0);
+      applied = minIndex(group);
+      bytes += pass(transfer, group, source, Math.max(applied, atLeast), PASS_TIME);
+    } while (!transfer.isComplete());
+    return new Staged(bytes, applied);
   }
 
   /** Intact records give way only to a majority's, and even then a copy of them is kept. */
