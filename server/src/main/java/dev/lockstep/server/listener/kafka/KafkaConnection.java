@@ -224,6 +224,8 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     answers.charge(reply.ownBytes());
     if (reply.lentBytes() == 0) {
       charges.release();
+    } else {
+      charges.releaseAllButAnswer();
     }
     unsent++;
     var unused =

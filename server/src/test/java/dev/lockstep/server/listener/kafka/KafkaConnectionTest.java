@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Named.named;
 
+import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
 import dev.lockstep.server.LocalCluster;
@@ -14,7 +15,10 @@ import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Quota;
+import java.io.DataInputStream;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
@@ -233,6 +237,28 @@ class KafkaConnectionTest {
     // The rest is left unread.
     for (int i = 0; i < 20; i++) {
       assertThat(fetched().records().sizeInBytes()).isGreaterThan(900_000);
+    }
+  }
+
+  @Test
+  void anAnswerThatIsNotReadHoldsNoMemoryForRequests() throws IOException {
+    long end = endOffset();
+    for (int i = 0; i < 3; i++) {
+      client.send(produce("orders", -1, batch(1_040_000)), 9);
+      assertThat(produced().errorCode()).isZero();
+    }
+    FetchRequestData fetch = fetchAt(end);
+    fetch.topics().get(0).partitions().get(0).setPartitionMaxBytes(8 << 20);
+    HostAndPort node = HostAndPort.fromString(cluster.kafkaServers());
+    var socket = new Socket();
+    socket.setReceiveBufferSize(4 << 10);
+    socket.connect(new InetSocketAddress(node.getHost(), node.getPort()));
+
+    try (var stalled = new RawClient(socket)) {
+      stalled.send(fetch, 11);
+      assertThat(new DataInputStream(socket.getInputStream()).readInt()).isGreaterThan(3_000_000);
+
+      awaitUnused(quota.memory().requests(), cluster.config("n1").tuning().memoryBudgetBytes() / 2);
     }
   }
 

@@ -54,7 +54,7 @@ record FetchRequests(Broker broker) {
         .readMany(call.session(), fetch)
         .thenApply(
             read -> {
-              call.charges().onRelease(read.release());
+              call.charges().onAnswerRelease(read.release());
               Iterator<MultiFetch.Result> results = read.value().iterator();
               var response =
                   new FetchResponseData().setSessionId(call.client().fetchSession().id());

@@ -10,6 +10,7 @@ public final class RequestMemory {
 
   private final ByteBudget requests;
   private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
+  private final Queue<Runnable> answerReleases = new ConcurrentLinkedQueue<>();
 
   public RequestMemory(ByteBudget requests) {
     this.requests = requests;
@@ -32,9 +33,24 @@ public final class RequestMemory {
     releases.add(release);
   }
 
+  /** For memory that the answer may be sent from. */
+  public void onAnswerRelease(Runnable release) {
+    answerReleases.add(release);
+  }
+
   /** Call once nothing more is added. A second call does nothing. */
   public void release() {
-    for (Runnable release = releases.poll(); release != null; release = releases.poll()) {
+    releaseAllButAnswer();
+    runAll(answerReleases);
+  }
+
+  /** So that an answer that is not read keeps no other request from being admitted. */
+  public void releaseAllButAnswer() {
+    runAll(releases);
+  }
+
+  private static void runAll(Queue<Runnable> queue) {
+    for (Runnable release = queue.poll(); release != null; release = queue.poll()) {
       release.run();
     }
   }
