@@ -34,7 +34,7 @@ public final class LogbackSetup extends ContextAwareBase implements Configurator
     stderr.setContext(logs);
     stderr.setTarget("System.err");
     stderr.setEncoder(encoder);
-    stderr.addFilter(new CancelledCallFilter());
+    stderr.addFilter(new RoutineWarningFilter());
     stderr.start();
 
     Logger root = logs.getLogger(Logger.ROOT_LOGGER_NAME);

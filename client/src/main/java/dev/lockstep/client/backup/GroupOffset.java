@@ -1,7 +1,6 @@
 package dev.lockstep.client.backup;
 
 import com.google.common.base.Utf8;
-import com.google.common.collect.Iterables;
 import dev.lockstep.api.backup.GroupEntry;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.wire.Coordination;
@@ -18,7 +17,9 @@ record GroupOffset(Position position, String metadata) {
   static List<GroupOffset> zip(List<Position> positions, List<String> metadata) {
     return IntStream.range(0, positions.size())
         .mapToObj(
-            index -> new GroupOffset(positions.get(index), Iterables.get(metadata, index, "")))
+            index ->
+                new GroupOffset(
+                    positions.get(index), index < metadata.size() ? metadata.get(index) : ""))
         .toList();
   }
 

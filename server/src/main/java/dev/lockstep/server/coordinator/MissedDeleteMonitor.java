@@ -174,9 +174,11 @@ public final class MissedDeleteMonitor {
                       .computeIfAbsent(each.row().getGroup(), absent -> new ArrayList<>())
                       .add(seen));
     }
-    for (var group : news.cellSet()) {
-      for (NotePurges note : notesOf(group.getColumnKey(), group.getValue())) {
-        var unused = group.getRowKey().commit(Coordinate.newBuilder().setNotePurges(note));
+    for (var coordinator : news.rowMap().entrySet()) {
+      for (var group : coordinator.getValue().entrySet()) {
+        for (NotePurges note : notesOf(group.getKey(), group.getValue())) {
+          var unused = coordinator.getKey().commit(Coordinate.newBuilder().setNotePurges(note));
+        }
       }
     }
   }

@@ -179,7 +179,7 @@ final class RaftInbox {
     long previousIndex = call.getPreviousIndex();
     CompletableFuture<AppendEntriesReplyProto> replied =
         ratis.appendProtocol().appendEntriesAsync(request.build());
-    if (info.getCurrentTerm() != term || replica.voters() != voters) {
+    if (info.getCurrentTerm() != term || !replica.voters().equals(voters)) {
       replica.reviewSoon();
     }
     return replied.thenApply(reply -> answer(reply, previousIndex));

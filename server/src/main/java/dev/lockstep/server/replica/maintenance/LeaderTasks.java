@@ -35,7 +35,7 @@ final class LeaderTasks {
 
   private final Replica replica;
   private final PartitionLog log;
-  private final Shared shared;
+
   private final Compactor compactor;
   private CompletableFuture<?> proposal = CompletableFuture.completedFuture(null);
 
@@ -44,7 +44,7 @@ final class LeaderTasks {
 
   LeaderTasks(Replica replica, Shared shared) {
     this.replica = replica;
-    this.shared = shared;
+
     log = replica.partitionLog().orElseThrow();
     compactor = new Compactor(replica, log, shared);
   }

@@ -5,8 +5,8 @@ import ch.qos.logback.classic.spi.IThrowableProxy;
 import ch.qos.logback.core.filter.Filter;
 import ch.qos.logback.core.spi.FilterReply;
 
-/** Drops the stack trace that gRPC logs whenever a consumer leaves with records on their way. */
-final class CancelledCallFilter extends Filter<ILoggingEvent> {
+/** Drops libraries' warnings of a consumer that leaves, and of a call from a deposed leader. */
+final class RoutineWarningFilter extends Filter<ILoggingEvent> {
   @Override
   public FilterReply decide(ILoggingEvent event) {
     IThrowableProxy cause = event.getThrowableProxy();
@@ -14,6 +14,9 @@ final class CancelledCallFilter extends Filter<ILoggingEvent> {
         cause != null
             && event.getLoggerName().startsWith("io.grpc.")
             && "Stream closed before write could take place".equals(cause.getMessage());
-    return callerLeft ? FilterReply.DENY : FilterReply.NEUTRAL;
+    boolean deposed =
+        event.getLoggerName().startsWith("org.apache.ratis.")
+            && String.valueOf(event.getMessage()).contains("since peerTerm = {} < currentTerm");
+    return callerLeft || deposed ? FilterReply.DENY : FilterReply.NEUTRAL;
   }
 }
