@@ -15,10 +15,11 @@ import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Fetches the batches of a range, checks them, and stores the payloads of the large ones. */
-record RangeFetcher(Keyspace own, EntryStore entries, PayloadStore payloads) {
+record RangeFetcher(Keyspace own, EntryStore entries, Optional<PayloadStore> payloads) {
   /** A read from the journal takes at least a block, so a smaller payload stays in its row. */
   private static final int MIN_STORED_BYTES = 4 << 10;
 
@@ -49,11 +50,12 @@ record RangeFetcher(Keyspace own, EntryStore entries, PayloadStore payloads) {
 
   private CompletableFuture<BatchRow> store(BatchRow row) {
     int length = row.getPayload().size();
-    if (length < MIN_STORED_BYTES) {
+    if (length < MIN_STORED_BYTES || payloads.isEmpty()) {
       return CompletableFuture.completedFuture(row);
     }
     BatchRow.Builder stored = row.toBuilder().clearLocation();
     return payloads
+        .get()
         .store(row.getPayload())
         .thenApply(address -> JournalReference.newBuilder().setAddress(address).setLength(length))
         .thenApply(reference -> stored.setReference(reference).build());

@@ -15,6 +15,7 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
 import java.util.HashSet;
 import java.util.Iterator;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -51,11 +52,16 @@ public final class SnapshotTransfer {
   /**
    * Resumes from whatever an earlier transfer to the group has left.
    *
+   * @param payloads without it, every batch is copied into its row
    * @param repair whether to keep a range only after reading its bytes, and to rebuild all derived
    *     rows
    */
   public SnapshotTransfer(
-      StateStore store, long group, EntryStore entries, PayloadStore payloads, boolean repair) {
+      StateStore store,
+      long group,
+      EntryStore entries,
+      Optional<PayloadStore> payloads,
+      boolean repair) {
     this.store = store;
     this.group = group;
     this.entries = entries;

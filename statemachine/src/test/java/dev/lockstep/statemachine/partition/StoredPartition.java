@@ -29,6 +29,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.Assertions;
@@ -141,7 +142,8 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     generation++;
     StateStore target = open();
     target.keyspace(1);
-    var transfer = new SnapshotTransfer(target, 1, this, this::storeFetched, /* repair= */ false);
+    var transfer =
+        new SnapshotTransfer(target, 1, this, Optional.of(this::storeFetched), /* repair= */ false);
     try (var source = new LocalSource(store.keyspace(1), this, Assertions::fail)) {
       transfer.stage(source);
     }

@@ -147,7 +147,7 @@ final class SimulatedReplica implements AutoCloseable {
   }
 
   SnapshotTransfer beginTransfer(boolean repair) {
-    return new SnapshotTransfer(store, GROUP, journal, journal, repair);
+    return new SnapshotTransfer(store, GROUP, journal, Optional.of(journal), repair);
   }
 
   void install(SnapshotTransfer transfer) {

@@ -17,6 +17,7 @@ import dev.lockstep.server.transport.Connection;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keyspace;
@@ -77,7 +78,11 @@ record ReplicaRepair(
       throws IOException {
     // Asking for the log of a replica that was deleted would bring it back.
     var unused = keyspace(group);
-    PayloadStore payloads = journal.log(group)::storeFetched;
+    // Until then the node may go back to a release that would delete the segments of staged rows.
+    Optional<PayloadStore> payloads =
+        transport.allKnow(CommandLevels.V3)
+            ? Optional.of(journal.log(group)::storeFetched)
+            : Optional.empty();
     var transfer = new SnapshotTransfer(store, group, journal.entries(), payloads, repair);
     var clock = Stopwatch.createStarted();
     Staged last = stageAll(transfer, group, source, atLeast);
