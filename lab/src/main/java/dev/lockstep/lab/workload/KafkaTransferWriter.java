@@ -102,7 +102,10 @@ final class KafkaTransferWriter implements AutoCloseable {
     return failure instanceof RetriableException
         || failure instanceof ProducerFencedException
         || failure instanceof InvalidProducerEpochException
-        || failure instanceof TransactionAbortableException;
+        || failure instanceof TransactionAbortableException
+        // The client's own word, with no class, for batches that have expired during their retries.
+        || String.valueOf(failure.getMessage())
+            .startsWith("The client hasn't received acknowledgment");
   }
 
   @Override

@@ -1,5 +1,8 @@
 package dev.lockstep.lab.workload;
 
+import com.google.common.base.Joiner;
+import com.google.common.base.Throwables;
+import com.google.common.collect.Iterables;
 import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.client.errors.LockstepException;
@@ -57,7 +60,11 @@ public final class WorkerPool implements AutoCloseable {
           Futures.getDone(job);
         }
       } catch (ExecutionException e) {
-        recorder.add(new Crash("A client failed: " + e.getMessage()));
+        recorder.add(
+            new Crash(
+                "A client failed: "
+                    + Joiner.on(", because of ")
+                        .join(Iterables.skip(Throwables.getCausalChain(e), 1))));
       }
     }
   }
