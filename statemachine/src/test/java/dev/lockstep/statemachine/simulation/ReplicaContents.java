@@ -72,7 +72,14 @@ final class ReplicaContents {
   /** All that a reader would get. */
   static List<Record> records(SimulatedReplica node) {
     try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
-      return recordsOf(reader.read(reader.startOffset(), Integer.MAX_VALUE), reader.startOffset());
+      var records = new ArrayList<Record>();
+      // A page ends early within a large batch that a trim has cut.
+      for (long next = reader.startOffset(); next < reader.endOffset(); ) {
+        LogReader.Page page = reader.read(next, Integer.MAX_VALUE);
+        records.addAll(recordsOf(page, next));
+        next = page.nextOffset();
+      }
+      return records;
     }
   }
 
