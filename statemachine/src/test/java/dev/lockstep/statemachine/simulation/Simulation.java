@@ -163,7 +163,11 @@ final class Simulation {
     Supplier<TableReader.Result> read =
         () -> reader.readFrom(pick(group.nodes()), Integer.MAX_VALUE);
     READER_IS_CORRECT_OR_MUST_RESYNC.check(
-        Stream.generate(read).limit(2).anyMatch(TableReader.Result.VERIFIED::equals),
+        Stream.generate(read)
+            .limit(100)
+            .filter(result -> result != TableReader.Result.READ)
+            .limit(2)
+            .anyMatch(TableReader.Result.VERIFIED::equals),
         "a reader cannot reach the end");
   }
 
