@@ -53,6 +53,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private volatile boolean delivered;
   private boolean closed;
   private volatile boolean refused;
+  private volatile boolean forwarded;
   private volatile boolean answered;
   private volatile boolean waiting;
   private volatile boolean seenWaiting;
@@ -72,6 +73,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   }
 
   CallContext contextFor(Session session) {
+    forwarded = session.forwarded();
     return new CallContext(session, this::abort, tracer::reset);
   }
 
@@ -215,7 +217,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       return Optional.empty();
     }
     try {
-      RawRequest measured = RawRequest.read(message, prototype(), maxRequestBytes);
+      RawRequest measured = RawRequest.read(message, prototype(), maxRequestBytes, forwarded);
       // What follows the only request of a call stays in gRPC's buffer.
       arriving.release(
           method.getType().clientSendsOneMessage() ? measured.bytes().size() : Long.MAX_VALUE);

@@ -33,14 +33,17 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
   /** An unknown field is kept in a tree, with a list for each wire type. */
   private static final int FIELDS_PER_UNKNOWN = 8;
 
-  static RawRequest read(InputStream stream, Message prototype, int maxBytes) {
+  /** A node that forwards a write adds its topic's id and its partition. */
+  private static final int FIELDS_OF_FORWARDER = 2;
+
+  static RawRequest read(InputStream stream, Message prototype, int maxBytes, boolean forwarded) {
     try {
       ByteString bytes = UnsafeByteOperations.unsafeWrap(readAll(stream, maxBytes + 1));
       if (bytes.size() > maxBytes) {
         throw inflatesPast(maxBytes);
       }
       long fields = countFields(bytes.newCodedInput(), prototype.getDescriptorForType());
-      if (fields > Limits.MAX_FIELDS_PER_REQUEST) {
+      if (fields > Limits.MAX_FIELDS_PER_REQUEST + (forwarded ? FIELDS_OF_FORWARDER : 0)) {
         throw new ApiException(
             REASON_TOO_LARGE,
             "The request has more than %s fields. Send smaller ones, or encoded batches."
@@ -78,7 +81,7 @@ record RawRequest(ByteString bytes, Message prototype, long heapBytes) {
   private static long countFields(CodedInputStream input, Descriptor type) throws IOException {
     long fields = 0;
     for (int tag = input.readTag();
-        tag != 0 && fields <= Limits.MAX_FIELDS_PER_REQUEST;
+        tag != 0 && fields <= Limits.MAX_FIELDS_PER_REQUEST + FIELDS_OF_FORWARDER;
         tag = input.readTag()) {
       int wireType = WireFormat.getTagWireType(tag);
       FieldDescriptor field = type.findFieldByNumber(WireFormat.getTagFieldNumber(tag));

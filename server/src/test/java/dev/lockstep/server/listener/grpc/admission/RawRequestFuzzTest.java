@@ -34,7 +34,8 @@ class RawRequestFuzzTest {
           RawRequest.read(
                   new ByteArrayInputStream(input),
                   ProduceStreamRequest.getDefaultInstance(),
-                  RawRequest.MAX_BYTES)
+                  RawRequest.MAX_BYTES,
+                  /* forwarded= */ false)
               .parse();
     } catch (ApiException refused) {
       return;
