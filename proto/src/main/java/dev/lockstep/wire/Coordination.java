@@ -1,5 +1,7 @@
 package dev.lockstep.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.api.v1.Reason;
 import java.time.Duration;
 import java.util.regex.Pattern;
@@ -14,7 +16,9 @@ public final class Coordination {
 
   public static final int COORDINATORS = 12;
 
+  /** In bytes of UTF-8, so that the names of all groups fit one frame between nodes. */
   public static final int MAX_NAME_LENGTH = 512;
+
   public static final int MAX_GROUPS_PER_COORDINATOR = 1024;
   public static final int MAX_OFFSETS_PER_COORDINATOR = 131_072;
   public static final int MAX_CLASSIC_MEMBERS = 4096;
@@ -70,10 +74,10 @@ public final class Coordination {
    * Throws {@link ApiException} unless the text can name a group, a member or a transactional id.
    */
   public static void checkName(String what, String name) {
-    if (!NAME.matcher(name).matches()) {
+    if (!NAME.matcher(name).matches() || name.getBytes(UTF_8).length > MAX_NAME_LENGTH) {
       throw new ApiException(
           Reason.REASON_INVALID_REQUEST,
-          "%s is not a valid %s. Use 1 to %s characters, and no control character."
+          "%s is not a valid %s. Use 1 to %s bytes of UTF-8, and no control character."
               .formatted(UserText.quote(name), what, MAX_NAME_LENGTH));
     }
   }

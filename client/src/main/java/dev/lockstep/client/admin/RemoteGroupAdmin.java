@@ -12,6 +12,7 @@ import dev.lockstep.api.v1.FetchOffsetsRequest;
 import dev.lockstep.api.v1.FetchOffsetsResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.ListGroupsRequest;
+import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
@@ -19,6 +20,7 @@ import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.Pages;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,8 +29,14 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
   @Override
   public List<GroupOverview> list() {
-    var request = ListGroupsRequest.getDefaultInstance();
-    return cluster.call(GroupsGrpc.getListGroupsMethod(), request).getGroupsList().stream()
+    var request = ListGroupsRequest.newBuilder();
+    return Pages.merge(
+            ListGroupsResponse.newBuilder(),
+            token ->
+                cluster.call(GroupsGrpc.getListGroupsMethod(), request.setPageToken(token).build()),
+            ListGroupsResponse::getNextPageToken)
+        .getGroupsList()
+        .stream()
         .map(
             group ->
                 new GroupOverview(
@@ -42,8 +50,14 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
   @Override
   public GroupStatus describe(String group) {
-    var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
-    DescribeGroupResponse answer = cluster.call(GroupsGrpc.getDescribeGroupMethod(), request);
+    var request = DescribeGroupRequest.newBuilder().setGroup(group);
+    var answer =
+        Pages.merge(
+            DescribeGroupResponse.newBuilder(),
+            token ->
+                cluster.call(
+                    GroupsGrpc.getDescribeGroupMethod(), request.setPageToken(token).build()),
+            DescribeGroupResponse::getNextPageToken);
     return new GroupStatus(
         group,
         answer.getMembersList().stream()
@@ -67,8 +81,15 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
   @Override
   public Map<TopicPartition, Long> offsets(String group) {
-    var request = FetchOffsetsRequest.newBuilder().setGroup(group).build();
-    return cluster.call(GroupsGrpc.getFetchOffsetsMethod(), request).getOffsetsList().stream()
+    var request = FetchOffsetsRequest.newBuilder().setGroup(group);
+    return Pages.merge(
+            FetchOffsetsResponse.newBuilder(),
+            token ->
+                cluster.call(
+                    GroupsGrpc.getFetchOffsetsMethod(), request.setPageToken(token).build()),
+            FetchOffsetsResponse::getNextPageToken)
+        .getOffsetsList()
+        .stream()
         .filter(offset -> offset.getPosition().hasOffset() && !offset.getFromStart())
         .map(FetchOffsetsResponse.Offset::getPosition)
         .collect(

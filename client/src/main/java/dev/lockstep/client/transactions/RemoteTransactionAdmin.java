@@ -9,6 +9,7 @@ import dev.lockstep.api.v1.TransactionSummary;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
+import dev.lockstep.client.routing.Pages;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -34,10 +35,15 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
 
   @Override
   public Optional<TransactionStatus> describe(String transactionalId) {
-    DescribeTransactionResponse answer =
-        cluster.call(
-            TransactionsGrpc.getDescribeTransactionMethod(),
-            DescribeTransactionRequest.newBuilder().setTransactionalId(transactionalId).build());
+    var request = DescribeTransactionRequest.newBuilder().setTransactionalId(transactionalId);
+    var answer =
+        Pages.merge(
+            DescribeTransactionResponse.newBuilder(),
+            token ->
+                cluster.call(
+                    TransactionsGrpc.getDescribeTransactionMethod(),
+                    request.setPageToken(token).build()),
+            DescribeTransactionResponse::getNextPageToken);
     return answer.hasSummary()
         ? Optional.of(
             new TransactionStatus(

@@ -76,7 +76,7 @@ public record Broker(
         new RestoreApi(calls, router, cluster, topics),
         new TopologyApi(calls, cluster, coordinators),
         new ClassicGroupApi(calls, router, metadataCache),
-        new ConsumerGroupApi(calls, router, metadataCache),
+        new ConsumerGroupApi(calls, router, metadataCache, new SubscribedTopics()),
         new KafkaOffsetApi(calls, router, metadataCache, coordinators, positions),
         new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce),
         new TopicSettingsApi(calls, metadataCache),

@@ -26,7 +26,11 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** The groups of Kafka's classic protocol. Each call must be made at the group's coordinator. */
+/**
+ * The groups of Kafka's classic protocol. Each call must be made at the group's coordinator. A
+ * member that waits for the others is not charged to the quota for coordinators' calls, which a
+ * large group would use up before its last members came. Its connection holds the request's charge.
+ */
 public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache metadataCache) {
   /** Leaves room for a UUID in a member's id. */
   private static final int MAX_ID_PREFIX = 256;
@@ -73,13 +77,18 @@ public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache met
   public CompletableFuture<Generation> join(
       Session session, ClassicMember member, String protocolType) {
     return at(
-        session,
-        member.getGroup(),
-        member,
-        coordinator -> {
-          checkSessionTimeout(member.getSessionTimeoutMs());
-          return coordinator.classic().join(member, protocolType).thenApply(Generation::of);
-        });
+            session,
+            member.getGroup(),
+            member,
+            coordinator -> {
+              checkSessionTimeout(member.getSessionTimeoutMs());
+              return coordinator
+                  .classic()
+                  .join(member, protocolType)
+                  .thenApply(joined -> coordinator.classic());
+            })
+        .thenCompose(classic -> classic.awaitGeneration(member))
+        .thenApply(Generation::of);
   }
 
   /** Throws {@link ApiException} unless a member may have it. */
@@ -105,10 +114,13 @@ public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache met
             .addAllShapes(GroupRequests.shapesOf(topics, metadataCache.current()))
             .build();
     return at(
-        session,
-        member.getGroup(),
-        sync,
-        coordinator -> coordinator.classic().sync(sync).thenApply(Generation::of));
+            session,
+            member.getGroup(),
+            sync,
+            coordinator ->
+                coordinator.classic().sync(sync).thenApply(synced -> coordinator.classic()))
+        .thenCompose(classic -> classic.awaitAssignment(member))
+        .thenApply(Generation::of);
   }
 
   public CompletableFuture<Void> heartbeat(Session session, MemberRef member) {

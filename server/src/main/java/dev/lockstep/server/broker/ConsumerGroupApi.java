@@ -2,11 +2,8 @@ package dev.lockstep.server.broker;
 
 import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_STALE_GENERATION;
-import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
-import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
-import com.google.re2j.Pattern;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.api.v1.LeaveGroupRequest;
@@ -21,6 +18,7 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.AssignmentTracker;
 import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.coordinator.HeartbeatInterval;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
@@ -34,11 +32,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 
 /** The groups of KIP-848. They are native groups, whose heartbeats say only what has changed. */
-public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache metadataCache) {
+public record ConsumerGroupApi(
+    Dispatcher calls, Router router, MetadataCache metadataCache, SubscribedTopics subscribed) {
   /** Kafka's default. A member cannot choose it. */
   private static final Duration SESSION_TIMEOUT = Duration.ofSeconds(45);
 
@@ -63,7 +61,7 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
    *
    * @param assignment absent if the member has it already
    */
-  public record Answer(int epoch, Optional<Set<Grant>> assignment) {}
+  public record Answer(int epoch, Optional<Set<Grant>> assignment, int intervalMs) {}
 
   public CompletableFuture<Answer> heartbeat(Session session, Heartbeat heartbeat) {
     MemberRef member = heartbeat.member();
@@ -118,7 +116,7 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
             willReturn
                 ? Coordinate.newBuilder().setStaticLeave(leave)
                 : Coordinate.newBuilder().setLeave(leave))
-        .thenApply(left -> new Answer(member.getGeneration(), Optional.empty()));
+        .thenApply(left -> new Answer(member.getGeneration(), Optional.empty(), 0));
   }
 
   private static Optional<GroupRow.Member> find(GroupRow group, MemberRef member) {
@@ -151,7 +149,7 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
         known.map(member -> GroupRows.topicsOf(group, member)).orElse(List.of()));
     HeartbeatResponse grants =
         known.isPresent()
-            ? GroupRows.grantsOf(group, sent.getMemberId())
+            ? coordinator.grantsOf(group, sent.getMemberId())
             : HeartbeatResponse.getDefaultInstance();
     List<Grant> released = tracker.releasable(grants, heartbeat.owned());
     if (known.isPresent()
@@ -164,9 +162,9 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
               });
     }
     ClusterMetadata metadata = metadataCache.current();
-    SortedSet<String> topics = subscribedTopics(tracker, metadata, caller);
+    var topics = subscribed.of(tracker.topics(), tracker.regex(), metadata, caller);
     return coordinator
-        .attend(attendOf(heartbeat, topics, GroupRequests.shapesOf(topics, metadata), released))
+        .attend(attendOf(heartbeat, topics.names(), topics.shapes(), released))
         .thenApply(
             now -> {
               GroupRow.Member member =
@@ -178,7 +176,9 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
                           .filter(grant -> isLive(grant, metadata))
                           .toList());
               return new Answer(
-                  GroupRows.epochOf(member), joins ? next.or(() -> Optional.of(Set.of())) : next);
+                  GroupRows.epochOf(member),
+                  joins ? next.or(() -> Optional.of(Set.of())) : next,
+                  HeartbeatInterval.millisForKafka(group));
             });
   }
 
@@ -210,23 +210,6 @@ public record ConsumerGroupApi(Dispatcher calls, Router router, MetadataCache me
     return ConsumerLag.isLive(
         Position.newBuilder().setTopic(grant.getTopic()).setTopicId(grant.getTopicId()).build(),
         metadata);
-  }
-
-  private static SortedSet<String> subscribedTopics(
-      AssignmentTracker tracker, ClusterMetadata metadata, Caller caller) {
-    var topics = new TreeSet<>(tracker.topics());
-    topics.forEach(topic -> caller.require(RIGHT_READ, RESOURCE_KIND_TOPIC, topic));
-    if (!tracker.regex().isEmpty()) {
-      Pattern pattern = Pattern.compile(tracker.regex());
-      metadata.topics().keySet().stream()
-          .filter(
-              name ->
-                  !TopicChecks.isInternal(name)
-                      && pattern.matches(name)
-                      && caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, name))
-          .forEach(topics::add);
-    }
-    return topics;
   }
 
   private static ApiException fenced(String why) {

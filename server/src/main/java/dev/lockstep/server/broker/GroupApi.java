@@ -18,6 +18,7 @@ import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.LeaveGroupResponse;
+import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
@@ -152,7 +153,19 @@ public record GroupApi(
         session,
         Permission.toDescribe(RESOURCE_KIND_GROUP, group),
         request,
-        () -> read(group, relay, FetchOffsetsResponse::getDefaultInstance, positions::of));
+        () ->
+            read(
+                group,
+                relay,
+                FetchOffsetsResponse::getDefaultInstance,
+                state ->
+                    positions
+                        .of(state)
+                        .thenApply(
+                            whole ->
+                                request.hasPageToken()
+                                    ? ListPages.after(request.getPageToken(), whole)
+                                    : whole)));
   }
 
   public CompletableFuture<DescribeGroupResponse> describe(
@@ -162,10 +175,23 @@ public record GroupApi(
         session,
         Permission.toDescribe(RESOURCE_KIND_GROUP, group),
         request,
-        () -> read(group, relay, unknown(group), coordinators.lags()::describe));
+        () ->
+            read(
+                group,
+                relay,
+                unknown(group),
+                state ->
+                    coordinators
+                        .lags()
+                        .describe(state)
+                        .thenApply(
+                            whole ->
+                                request.hasPageToken()
+                                    ? ListPages.after(request.getPageToken(), whole)
+                                    : whole)));
   }
 
-  public CompletableFuture<ListGroupsResponse> list(Session session) {
+  public CompletableFuture<ListGroupsResponse> list(Session session, ListGroupsRequest request) {
     return calls.read(
         session,
         Permission.ANY_RULE,
@@ -173,7 +199,12 @@ public record GroupApi(
             metadataCache
                 .asCurrentAsPossible()
                 .thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false))
-                .thenApply(all -> visibleTo(session.caller(), all)));
+                .thenApply(all -> visibleTo(session.caller(), all))
+                .thenApply(
+                    whole ->
+                        request.hasPageToken()
+                            ? ListPages.after(request.getPageToken(), whole)
+                            : whole));
   }
 
   private static ListGroupsResponse visibleTo(Caller caller, ListGroupsResponse all) {

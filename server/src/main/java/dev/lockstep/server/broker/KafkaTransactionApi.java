@@ -16,6 +16,8 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.coordinator.TransactionEnlister;
+import dev.lockstep.server.runtime.concurrent.ByteBudget;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.Coordination;
@@ -35,6 +37,9 @@ public record KafkaTransactionApi(
     ProduceApi produce) {
   /** An epoch has 16 bits, and a timeout may yet raise it. */
   private static final int LAST_EPOCH = Short.MAX_VALUE - 1;
+
+  /** Of one request, which has been admitted: it may overdraw its quota by so many. */
+  private static final int MAX_ENLISTS_AT_ONCE = 256;
 
   /**
    * Gives the id to a new producer, whose epoch is 0, once an open transaction is aborted.
@@ -108,7 +113,7 @@ public record KafkaTransactionApi(
               .thenCompose(
                   found -> {
                     found.forEach(partition -> TopicChecks.notInternal(partition.topic()));
-                    return enlist(coordinator, transaction, found);
+                    return enlist(session, coordinator, transaction, found);
                   });
         });
   }
@@ -124,19 +129,39 @@ public record KafkaTransactionApi(
             coordinators
                 .locator()
                 .findOrCreate(group)
-                .thenCompose(ofGroup -> enlist(coordinator, transaction, List.of(ofGroup))));
+                .thenCompose(
+                    ofGroup -> enlist(session, coordinator, transaction, List.of(ofGroup))));
   }
 
   private static CompletableFuture<Void> enlist(
-      ActiveCoordinator coordinator, Transaction transaction, List<Partition> partitions) {
+      Session session,
+      ActiveCoordinator coordinator,
+      Transaction transaction,
+      List<Partition> partitions) {
     Transaction checked = TransactionApi.checked(transaction);
-    return CompletableFuture.allOf(
+    CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
+    for (List<Partition> some : Lists.partition(partitions, MAX_ENLISTS_AT_ONCE)) {
+      done = done.thenCompose(earlier -> enlistAtOnce(session, coordinator, checked, some));
+    }
+    return done;
+  }
+
+  /** Each operation repeats the id and the topic, and so they far outweigh the request. */
+  private static CompletableFuture<Void> enlistAtOnce(
+      Session session,
+      ActiveCoordinator coordinator,
+      Transaction transaction,
+      List<Partition> partitions) {
+    List<Coordinate.Builder> operations =
         partitions.stream()
-            .map(
-                partition ->
-                    coordinator.commit(
-                        TransactionEnlister.operationFor(checked, EnlistMode.KAFKA_ADD, partition)))
-            .toArray(CompletableFuture[]::new));
+            .map(each -> TransactionEnlister.operationFor(transaction, EnlistMode.KAFKA_ADD, each))
+            .toList();
+    long bytes = operations.stream().mapToLong(each -> each.build().getSerializedSize()).sum();
+    ByteBudget budget = session.quota().memory().coordinated();
+    budget.charge(bytes);
+    return Futures.attempt(() -> Futures.all(operations.stream().map(coordinator::commit).toList()))
+        .whenComplete((done, failure) -> budget.release(bytes))
+        .thenAccept(done -> {});
   }
 
   /**

@@ -4,6 +4,8 @@ import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_OUT_OF_ORDER;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 
+import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.AbortTransactionRequest;
 import dev.lockstep.api.v1.AbortTransactionResponse;
@@ -16,6 +18,7 @@ import dev.lockstep.api.v1.EndTransactionResponse;
 import dev.lockstep.api.v1.ListTransactionsRequest;
 import dev.lockstep.api.v1.ListTransactionsResponse;
 import dev.lockstep.api.v1.Transaction;
+import dev.lockstep.api.v1.TransactionSummary;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.server.cluster.MetadataCache;
@@ -29,6 +32,7 @@ import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
@@ -96,21 +100,26 @@ public record TransactionApi(
         .setEnd(EndTransactionRequest.newBuilder().setTransaction(transaction).setCommit(commit));
   }
 
-  /** A page is one coordinator's, which bounds its size. */
+  /**
+   * A token is a coordinator's number and, if its transactions take several pages, a space and an
+   * id.
+   */
   public CompletableFuture<ListTransactionsResponse> list(
       Session session, ListTransactionsRequest request, Relay<ListTransactionsResponse> relay) {
+    List<String> token = Splitter.on(' ').limit(2).splitToList(request.getPageToken());
+    String after = Iterables.get(token, 1, "");
     Router.CoordinatorWork<ListTransactionsResponse> list =
         (at, coordinator) ->
             coordinator
                 .current()
-                .thenApply(state -> page(at, state, coordinator.time(), session.caller()));
+                .thenApply(state -> page(at, after, state, coordinator.time(), session.caller()));
     return calls.coordinatorRead(
         session,
         Permission.ANY_RULE,
         request,
         () ->
             router.atCoordinatorNumber(
-                coordinatorOf(request.getPageToken()),
+                coordinatorOf(token.get(0)),
                 relay,
                 ListTransactionsResponse.getDefaultInstance(),
                 list));
@@ -125,17 +134,24 @@ public record TransactionApi(
   }
 
   private static ListTransactionsResponse page(
-      Partition coordinator, Coordinator state, long timeMs, Caller caller) {
-    ListTransactionsResponse.Builder page = ListTransactionsResponse.newBuilder();
-    for (HolderRow row : state.activeHolders()) {
-      if (caller.mayDescribe(
-          RESOURCE_KIND_TRANSACTIONAL_ID, row.getCurrent().getTransactionalId())) {
-        page.addTransactions(TransactionReports.summarize(row, timeMs));
-      }
+      Partition coordinator, String after, Coordinator state, long timeMs, Caller caller) {
+    List<TransactionSummary> visible =
+        state.activeHolders().stream()
+            .filter(
+                row ->
+                    caller.mayDescribe(
+                        RESOURCE_KIND_TRANSACTIONAL_ID, row.getCurrent().getTransactionalId()))
+            .map(row -> TransactionReports.summarize(row, timeMs))
+            .toList();
+    var slice =
+        ListPages.slice(after, visible, each -> each.getTransaction().getTransactionalId(), 0);
+    var page = ListTransactionsResponse.newBuilder().addAllTransactions(slice.items());
+    if (!slice.nextToken().isEmpty()) {
+      page.setNextPageToken(coordinator.number() + " " + slice.nextToken());
+    } else if (coordinator.number() + 1 < Coordination.COORDINATORS) {
+      page.setNextPageToken(Integer.toString(coordinator.number() + 1));
     }
-    int next = coordinator.number() + 1;
-    return page.setNextPageToken(next < Coordination.COORDINATORS ? Integer.toString(next) : "")
-        .build();
+    return page.build();
   }
 
   public CompletableFuture<DescribeTransactionResponse> describe(
@@ -153,7 +169,13 @@ public record TransactionApi(
               id,
               relay,
               DescribeTransactionResponse::getDefaultInstance,
-              coordinator -> describeAt(coordinator, id, session.caller()));
+              coordinator ->
+                  describeAt(coordinator, id, session.caller())
+                      .thenApply(
+                          whole ->
+                              request.hasPageToken()
+                                  ? ListPages.after(request.getPageToken(), whole)
+                                  : whole));
         });
   }
 

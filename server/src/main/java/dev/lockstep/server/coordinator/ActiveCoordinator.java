@@ -2,6 +2,8 @@ package dev.lockstep.server.coordinator;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
 import dev.lockstep.api.v1.HeartbeatResponse;
 import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
@@ -23,6 +25,7 @@ import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -42,6 +45,7 @@ public final class ActiveCoordinator {
   private final CommitGate commits = new CommitGate();
   private final MemberSessions sessions = new MemberSessions();
   private final ClassicRebalances classic;
+  private final MemberChangeQueue memberChanges;
   private final SharedRounds<Coordinator> heartbeatRounds = new SharedRounds<>(this::current);
 
   /** One that is evicted is made anew, as after a change of leader. */
@@ -50,6 +54,12 @@ public final class ActiveCoordinator {
           .maximumSize(65_536)
           .expireAfterAccess(Duration.ofMinutes(5))
           .build();
+
+  /** By member, for as long as the row lives, so that a heartbeat at rest scans no partitions. */
+  private final LoadingCache<GroupRow, Map<String, HeartbeatResponse>> answers =
+      CacheBuilder.newBuilder()
+          .weakKeys()
+          .build(CacheLoader.from(row -> new ConcurrentHashMap<>()));
 
   /** Background proposals that are not yet answered, so that none is proposed twice at once. */
   private final Set<Coordinate> inFlight = ConcurrentHashMap.newKeySet();
@@ -71,6 +81,7 @@ public final class ActiveCoordinator {
     markerSender =
         new TransactionMarkerSender(state, cluster.metadataCache(), proposer, pool, this::commit);
     classic = new ClassicRebalances(this, pool);
+    memberChanges = new MemberChangeQueue(this::propose, pool);
   }
 
   public ClassicRebalances classic() {
@@ -113,6 +124,10 @@ public final class ActiveCoordinator {
 
   /** Fails with an {@link ApiException} if the operation is refused. */
   public CompletableFuture<Decision> commit(Coordinate.Builder operation) {
+    return memberChanges.offer(operation).orElseGet(() -> propose(operation));
+  }
+
+  private CompletableFuture<Decision> propose(Coordinate.Builder operation) {
     return replica
         .proposer()
         .propose(Operation.newBuilder().setCoordinate(operation))
@@ -169,13 +184,23 @@ public final class ActiveCoordinator {
         .thenApply(
             confirmed -> {
               GroupRow row = confirmed.rowOf(group);
-              HeartbeatResponse grants = GroupRows.grantsOf(row, member);
+              HeartbeatResponse grants = grantsOf(row, member);
               sessions.renew(row, member);
-              return grants.toBuilder()
-                  .setIntervalMs(HeartbeatInterval.millisFor(row, member))
-                  .setCoordinator(MemberIds.nameOf(routing.self()))
-                  .build();
+              return grants;
             });
+  }
+
+  /** What the row means for a member. Throws if it has no such member. */
+  public HeartbeatResponse grantsOf(GroupRow row, String memberId) {
+    return answers
+        .getUnchecked(row)
+        .computeIfAbsent(
+            memberId,
+            member ->
+                GroupRows.grantsOf(row, member).toBuilder()
+                    .setIntervalMs(HeartbeatInterval.millisFor(row, member))
+                    .setCoordinator(MemberIds.nameOf(routing.self()))
+                    .build());
   }
 
   void review() {

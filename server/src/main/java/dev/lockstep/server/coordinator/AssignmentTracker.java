@@ -2,6 +2,8 @@ package dev.lockstep.server.coordinator;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import dev.lockstep.api.v1.Grant;
@@ -18,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * acknowledges an assignment by listing what it owns. Partitions are grants without name or number.
  */
 public final class AssignmentTracker {
+  /** Or a group would take memory for its members times its topics. */
+  private static final Interner<List<String>> SUBSCRIPTIONS = Interners.newWeakInterner();
+
   private boolean askedForAll;
   private @Nullable Set<Grant> owned;
   private Set<Grant> sent = Set.of();
@@ -36,7 +41,11 @@ public final class AssignmentTracker {
   public synchronized void subscribe(
       Optional<List<String>> names, Optional<String> pattern, List<String> recorded) {
     regex = pattern.orElse(regex);
-    topics = names.orElse(topics != null ? topics : pattern.isPresent() ? List.of() : recorded);
+    if (names.isPresent() || topics == null) {
+      topics =
+          SUBSCRIPTIONS.intern(
+              names.orElse(pattern.isPresent() ? List.of() : recorded).stream().sorted().toList());
+    }
   }
 
   public synchronized List<String> topics() {

@@ -67,8 +67,8 @@ public final class ClassicRebalances {
     return id;
   }
 
-  public CompletableFuture<Generation> join(ClassicMember member, String protocolType) {
-    MemberRef self = ClassicGroupTable.refOf(member).build();
+  /** Completes once it is recorded. Then call {@link #awaitGeneration}. */
+  public CompletableFuture<Void> join(ClassicMember member, String protocolType) {
     var join =
         ClassicJoin.newBuilder()
             .setMember(member)
@@ -76,13 +76,13 @@ public final class ClassicRebalances {
             .setIsNew(member.getGroup().equals(groupsByIssuedId.getIfPresent(member.getId())));
     return coordinator
         .commit(Coordinate.newBuilder().setClassicJoin(join))
-        .thenComposeAsync(
-            joined -> {
-              groupsByIssuedId.invalidate(member.getId());
-              return whileWaiting(
-                  self, table -> awaitsOthers(table, self), table -> generationFor(table, self));
-            },
-            pool);
+        .thenAcceptAsync(joined -> groupsByIssuedId.invalidate(member.getId()), pool);
+  }
+
+  public CompletableFuture<Generation> awaitGeneration(ClassicMember member) {
+    MemberRef self = ClassicGroupTable.refOf(member).build();
+    return whileWaiting(
+        self, table -> awaitsOthers(table, self), table -> generationFor(table, self));
   }
 
   private boolean awaitsOthers(ClassicGroupTable table, MemberRef self) {
@@ -104,10 +104,8 @@ public final class ClassicRebalances {
             : List.of());
   }
 
-  /**
-   * Only the leader's assignments count. Completes with the group, and the member as its only one.
-   */
-  public CompletableFuture<Generation> sync(ClassicSync sync) {
+  /** Only the leader's assignments are recorded. Then call {@link #awaitAssignment}. */
+  public CompletableFuture<Void> sync(ClassicSync sync) {
     MemberRef self = sync.getMember();
     ClassicGroup group = coordinator.state().readClassic(table -> table.currentFor(self));
     CompletableFuture<?> stored =
@@ -115,13 +113,15 @@ public final class ClassicRebalances {
                 && group.getLeader().equals(self.getMemberId())
             ? coordinator.commit(Coordinate.newBuilder().setClassicSync(sync))
             : coordinator.current();
-    return stored.thenComposeAsync(
-        done ->
-            whileWaiting(
-                self,
-                table -> table.currentFor(self).getState() == State.COMPLETING_REBALANCE,
-                table -> assignmentFor(table, self)),
-        pool);
+    return stored.thenAcceptAsync(done -> {}, pool);
+  }
+
+  /** Completes with the group, and the member as its only one. */
+  public CompletableFuture<Generation> awaitAssignment(MemberRef self) {
+    return whileWaiting(
+        self,
+        table -> table.currentFor(self).getState() == State.COMPLETING_REBALANCE,
+        table -> assignmentFor(table, self));
   }
 
   private static Generation assignmentFor(ClassicGroupTable table, MemberRef self) {

@@ -193,6 +193,7 @@ public final class Coordinator implements CoordinatorHook {
                 () -> membership.leave(operation.getLeave(), context),
                 context);
         case STATIC_LEAVE -> membership.leaveStatically(operation.getStaticLeave(), context);
+        case CHANGE_MEMBERS -> membership.change(operation.getChangeMembers(), context);
         case BALANCE -> membership.rebalance(operation.getBalance(), context);
         case COMMIT_OFFSETS -> {
           return commits.commit(operation.getCommitOffsets(), context);

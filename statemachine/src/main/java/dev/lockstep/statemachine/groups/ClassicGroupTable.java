@@ -16,7 +16,6 @@ import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -114,18 +113,19 @@ public final class ClassicGroupTable {
   void checkAdmits(ClassicJoin join, Optional<ClassicMember> earlier) {
     ClassicMember sent = join.getMember();
     GroupRow row = groups.get(sent.getGroup());
-    var all = new ArrayList<>(members.of(sent.getGroup()));
+    int count = members.count(sent.getGroup());
     boolean otherType =
-        !all.isEmpty() && !row.getClassic().getProtocolType().equals(join.getProtocolType());
-    earlier.ifPresent(all::remove);
-    all.add(sent);
+        count > 0 && !row.getClassic().getProtocolType().equals(join.getProtocolType());
     if (row.getMembersCount() > 0
         || otherType
         || join.getProtocolType().isEmpty()
-        || ClassicProtocols.commonProtocols(all).isEmpty()) {
+        || !members.sharesProtocol(sent, earlier)) {
       throw GroupRows.otherProtocol(sent.getGroup());
     }
-    Coordination.checkLimit(all.size(), Coordination.MAX_CLASSIC_MEMBERS, "members in a group");
+    Coordination.checkLimit(
+        earlier.isPresent() ? count : count + 1,
+        Coordination.MAX_CLASSIC_MEMBERS,
+        "members in a group");
     members.checkRoom(
         sent.getSerializedSize() - earlier.map(ClassicMember::getSerializedSize).orElse(0));
   }

@@ -1,7 +1,11 @@
 package dev.lockstep.statemachine.groups;
 
 import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Table;
+import com.google.common.collect.TreeMultimap;
 import com.google.common.primitives.Ints;
 import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.statemachine.store.Keys;
@@ -12,16 +16,30 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The rows of the classic groups' members. Each has its own, so that a join rewrites no other. */
 final class ClassicMembers {
   private static final char MEMBER = 'm';
+
+  private record Offer(String group, String protocol) {}
 
   /** By group and member id. */
   private final Table<String, String, ClassicMember> members = HashBasedTable.create();
 
   /** The static ones, by group and instance id. */
   private final Table<String, String, ClassicMember> instances = HashBasedTable.create();
+
+  /** By group, the oldest first. */
+  private final SetMultimap<String, ClassicMember> byAge =
+      TreeMultimap.create(
+          Comparator.<String>naturalOrder(),
+          Comparator.comparingLong(ClassicMember::getSinceIndex)
+              .thenComparing(ClassicMember::getId));
+
+  /** Counts a group's members that offer a protocol, so that a join need not look at each. */
+  private final Multiset<Offer> offers = HashMultiset.create();
 
   private long bytes;
 
@@ -31,11 +49,21 @@ final class ClassicMembers {
 
   /** The oldest comes first. */
   List<ClassicMember> of(String group) {
-    return members.row(group).values().stream()
-        .sorted(
-            Comparator.comparingLong(ClassicMember::getSinceIndex)
-                .thenComparing(ClassicMember::getId))
-        .toList();
+    return List.copyOf(byAge.get(group));
+  }
+
+  /** Whether all other members of its group have one of the protocols that the member offers. */
+  boolean sharesProtocol(ClassicMember member, Optional<ClassicMember> replaced) {
+    Set<Offer> withdrawn = replaced.map(ClassicMembers::offersOf).orElse(Set.of());
+    int others = count(member.getGroup()) - (replaced.isPresent() ? 1 : 0);
+    return offersOf(member).stream()
+        .anyMatch(offer -> offers.count(offer) - (withdrawn.contains(offer) ? 1 : 0) == others);
+  }
+
+  private static Set<Offer> offersOf(ClassicMember member) {
+    return member.getProtocolsList().stream()
+        .map(protocol -> new Offer(member.getGroup(), protocol.getName()))
+        .collect(Collectors.toSet());
   }
 
   Optional<ClassicMember> find(String group, String id) {
@@ -66,19 +94,28 @@ final class ClassicMembers {
   }
 
   void remove(ClassicMember member, RowBatch rows) {
-    bytes -=
-        Objects.requireNonNull(members.remove(member.getGroup(), member.getId()))
-            .getSerializedSize();
+    forget(Objects.requireNonNull(members.remove(member.getGroup(), member.getId())));
     instances.remove(member.getGroup(), member.getClient().getInstanceId());
     rows.delete(keyOf(member));
   }
 
   private void remember(ClassicMember member) {
     ClassicMember earlier = members.put(member.getGroup(), member.getId(), member);
-    bytes += member.getSerializedSize() - (earlier == null ? 0 : earlier.getSerializedSize());
+    if (earlier != null) {
+      forget(earlier);
+    }
+    bytes += member.getSerializedSize();
+    byAge.put(member.getGroup(), member);
+    offers.addAll(offersOf(member));
     if (!member.getClient().getInstanceId().isEmpty()) {
       instances.put(member.getGroup(), member.getClient().getInstanceId(), member);
     }
+  }
+
+  private void forget(ClassicMember member) {
+    bytes -= member.getSerializedSize();
+    byAge.remove(member.getGroup(), member);
+    offersOf(member).forEach(offers::remove);
   }
 
   /** No group's name has a control character. */

@@ -23,7 +23,7 @@ final class ClassicProtocols {
     return Collections.max(votes.elementSet(), Comparator.comparingInt(votes::count));
   }
 
-  static Set<String> commonProtocols(List<ClassicMember> all) {
+  private static Set<String> commonProtocols(List<ClassicMember> all) {
     var common = new HashSet<>(namesOf(all.get(0)));
     all.forEach(member -> common.retainAll(new HashSet<>(namesOf(member))));
     return common;

@@ -11,7 +11,6 @@ import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.UserText;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -70,19 +69,23 @@ public final class GroupRows {
   /** Whether applying the heartbeat could change the row. */
   public static boolean isNews(GroupRow group, Attend attend) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
-    var known = new HashMap<String, TopicShape>();
-    group.getTopicsList().forEach(topic -> known.put(topic.getShape().getName(), topic.getShape()));
     return heartbeat.getReleasedCount() > 0
         || member(group, heartbeat.getMemberId())
             .filter(member -> topicsOf(group, member).equals(heartbeat.getTopicsList()))
             .filter(member -> !member.getReplaceable())
             .isEmpty()
-        || attend.getShapesList().stream()
-            .anyMatch(
-                shape ->
-                    !covers(
-                        known.getOrDefault(shape.getName(), TopicShape.getDefaultInstance()),
-                        shape));
+        || !coversAll(group.getTopicsList(), attend.getShapesList());
+  }
+
+  /** Both are ordered by name. Out of order, a shape only passes for news. */
+  private static boolean coversAll(List<GroupRow.Topic> topics, List<TopicShape> shapes) {
+    int covered = 0;
+    for (GroupRow.Topic topic : topics) {
+      if (covered < shapes.size() && covers(topic.getShape(), shapes.get(covered))) {
+        covered++;
+      }
+    }
+    return covered == shapes.size();
   }
 
   /** Whether the first is the same topic with no fewer partitions, or a later one of that name. */

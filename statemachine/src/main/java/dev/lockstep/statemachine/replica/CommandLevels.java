@@ -85,6 +85,7 @@ public final class CommandLevels {
           NOTE_PURGES,
           KAFKA_END,
           STATIC_LEAVE,
+          CHANGE_MEMBERS,
           KAFKA_CLAIM ->
           V3;
     };

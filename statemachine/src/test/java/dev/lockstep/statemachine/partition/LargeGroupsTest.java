@@ -1,6 +1,7 @@
 package dev.lockstep.statemachine.partition;
 
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
+import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_MEMBER;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Strings;
@@ -10,6 +11,7 @@ import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaCommit;
+import dev.lockstep.internal.state.MemberChanges;
 import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.wire.Coordination;
@@ -46,6 +48,37 @@ class LargeGroupsTest {
     assertThat(grantsOf(MEMBERS - 1).getAssignedList()).hasSize(PARTITIONS / MEMBERS);
     assertThat(row().getSerializedSize()).isLessThan(256 << 10);
     coordinator.assertRefuses(join(MEMBERS, topics, shapes), REASON_TOO_LARGE);
+  }
+
+  @Test
+  void membersThatComeAndGoTogetherShareOneOperation() {
+    List<String> topics = names(0, 4);
+    Coordinate.Builder joins = Coordinate.newBuilder();
+    MemberChanges.Builder changes = joins.getChangeMembersBuilder().setGroup(GROUP);
+    changes.addChangesBuilder().setAttend(join(0, topics, shapes(topics, 3)).getAttend());
+    for (int member = 1; member <= 3; member++) {
+      changes
+          .addChangesBuilder()
+          .setSameTopics(true)
+          .setAttend(join(member, List.of(), List.of()).getAttend());
+    }
+    changes.addChangesBuilder().getLeaveBuilder().setMemberId("m0");
+    Coordinate.Builder withStranger = joins.clone();
+    withStranger
+        .getChangeMembersBuilder()
+        .addChangesBuilder()
+        .getAttendBuilder()
+        .getHeartbeatBuilder()
+        .setMemberId("stranger");
+
+    coordinator.assertRefuses(withStranger, REASON_UNKNOWN_MEMBER);
+    coordinator.accept(joins);
+
+    assertThat(row().getMembersList())
+        .hasSize(3)
+        .allSatisfy(
+            member ->
+                assertThat(GroupRows.grantsOf(row(), member.getId()).getAssignedList()).hasSize(4));
   }
 
   @Test

@@ -67,7 +67,7 @@ final class GrpcServices {
     routed(GroupsGrpc.getFetchOffsetsMethod(), broker.groups()::fetchOffsets);
     routed(GroupsGrpc.getDescribeGroupMethod(), broker.groups()::describe);
     routed(GroupsGrpc.getDeleteGroupMethod(), broker.groups()::delete);
-    local(GroupsGrpc.getListGroupsMethod(), (session, request) -> broker.groups().list(session));
+    local(GroupsGrpc.getListGroupsMethod(), broker.groups()::list);
 
     routed(TransactionsGrpc.getClaimTransactionalIdMethod(), broker.transactions()::claim);
     routed(TransactionsGrpc.getEndTransactionMethod(), broker.transactions()::end);

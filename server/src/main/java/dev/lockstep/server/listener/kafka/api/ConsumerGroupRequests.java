@@ -26,9 +26,6 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** ConsumerGroupHeartbeat, of KIP-848. */
 record ConsumerGroupRequests(ConsumerGroupApi groups) {
-  /** Each step of a rebalance waits for one. */
-  private static final int HEARTBEAT_INTERVAL_MS = 1000;
-
   static final String ASSIGNOR = "uniform";
 
   /** RE2 expands counted repetitions, so a short pattern could take much memory. */
@@ -58,7 +55,7 @@ record ConsumerGroupRequests(ConsumerGroupApi groups) {
                 new ConsumerGroupHeartbeatResponseData()
                     .setMemberId(id)
                     .setMemberEpoch(answer.epoch())
-                    .setHeartbeatIntervalMs(answer.epoch() < 0 ? 0 : HEARTBEAT_INTERVAL_MS)
+                    .setHeartbeatIntervalMs(answer.intervalMs())
                     .setAssignment(
                         answer.assignment().map(ConsumerGroupRequests::encode).orElse(null)))
         .exceptionally(

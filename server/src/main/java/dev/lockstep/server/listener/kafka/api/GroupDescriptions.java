@@ -6,16 +6,23 @@ import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaClient;
 import dev.lockstep.server.broker.CoordinatorViewApi;
+import java.util.HashMap;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.GroupType;
 import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
+import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData.Assignment;
 import org.apache.kafka.common.message.DescribeGroupsResponseData;
 
 /** A group as Kafka's tools know it. A native group shows as one of KIP-848. */
 final class GroupDescriptions {
+  /** Members share their subscriptions, but an answer repeats them for each. */
+  private static final int MAX_LISTED_SUBSCRIPTION_BYTES = 8 << 20;
+
   private GroupDescriptions() {}
 
   /** As in Kafka, one that has only ever had offsets is classic. */
@@ -86,8 +93,14 @@ final class GroupDescriptions {
         .setGroupEpoch(epoch)
         .setAssignmentEpoch(epoch)
         .setAssignorName(ConsumerGroupRequests.ASSIGNOR);
+    var owned = assignmentsBy(row, GroupRow.Seat::getOwner);
+    var targets =
+        assignmentsBy(row, seat -> seat.getHeir() == 0 ? seat.getOwner() : seat.getHeir());
+    int room = MAX_LISTED_SUBSCRIPTION_BYTES;
     for (GroupRow.Member member : row.getMembersList()) {
       KafkaClient client = member.getKafkaClient();
+      List<String> topics = room > 0 ? group.topicsOf(member) : List.of();
+      room -= topics.stream().mapToInt(name -> name.length() + 1).sum();
       answer
           .members()
           .add(
@@ -98,38 +111,32 @@ final class GroupDescriptions {
                   .setClientId(client.getClientId())
                   .setClientHost(hostOf(client))
                   .setMemberType((byte) 1)
-                  .setSubscribedTopicNames(group.topicsOf(member))
-                  .setAssignment(
-                      partitionsWhere(row, seat -> seat.getOwner() == member.getNumber()))
-                  .setTargetAssignment(
-                      partitionsWhere(
-                          row,
-                          seat ->
-                              (seat.getHeir() == 0 ? seat.getOwner() : seat.getHeir())
-                                  == member.getNumber())));
+                  .setSubscribedTopicNames(topics)
+                  .setAssignment(owned.getOrDefault(member.getNumber(), new Assignment()))
+                  .setTargetAssignment(targets.getOrDefault(member.getNumber(), new Assignment())));
     }
   }
 
-  private static ConsumerGroupDescribeResponseData.Assignment partitionsWhere(
-      GroupRow group, Predicate<GroupRow.Seat> chosen) {
-    var assignment = new ConsumerGroupDescribeResponseData.Assignment();
+  /** By member number. */
+  private static Map<Long, Assignment> assignmentsBy(
+      GroupRow group, Function<GroupRow.Seat, Long> memberOf) {
+    var assignments = new HashMap<Long, Assignment>();
     for (GroupRow.Topic topic : group.getTopicsList()) {
-      List<Integer> partitions =
-          IntStream.range(0, topic.getSeatsCount())
-              .filter(number -> chosen.test(topic.getSeats(number)))
-              .boxed()
-              .toList();
-      if (!partitions.isEmpty()) {
-        assignment
-            .topicPartitions()
-            .add(
-                new ConsumerGroupDescribeResponseData.TopicPartitions()
-                    .setTopicName(topic.getShape().getName())
-                    .setTopicId(TopicIds.toKafka(topic.getShape().getId()))
-                    .setPartitions(partitions));
-      }
+      IntStream.range(0, topic.getSeatsCount())
+          .boxed()
+          .collect(Collectors.groupingBy(number -> memberOf.apply(topic.getSeats(number))))
+          .forEach(
+              (member, partitions) ->
+                  assignments
+                      .computeIfAbsent(member, absent -> new Assignment())
+                      .topicPartitions()
+                      .add(
+                          new ConsumerGroupDescribeResponseData.TopicPartitions()
+                              .setTopicName(topic.getShape().getName())
+                              .setTopicId(TopicIds.toKafka(topic.getShape().getId()))
+                              .setPartitions(partitions)));
     }
-    return assignment;
+    return assignments;
   }
 
   /** In the form that Kafka gives it. */
