@@ -8,13 +8,15 @@ import dev.lockstep.lab.compare.Scenario;
 import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.explore.invariant.Invariant;
 import dev.lockstep.lab.explore.operation.Operation;
+import dev.lockstep.lab.limits.DocumentedLimit;
 import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(
     name = "list",
-    description = "Lists the scenarios, systems, operations, invariants, checkers and workloads.")
+    description =
+        "Lists the scenarios, systems, operations, invariants, checkers, limits and workloads.")
 final class ListCommand implements Runnable {
   @Option(names = "--json", description = "Print one JSON document.")
   boolean json;
@@ -41,6 +43,7 @@ final class ListCommand implements Runnable {
         "checkers",
         Checker.values(),
         Checker::description);
+    add("\nLimits of `lab limits`", "limits", DocumentedLimit.values(), DocumentedLimit::value);
     add("\nWorkloads of `lab bench`", "workloads", Workload.values(), Workload::description);
     System.out.print(json ? document.toPrettyString() + "\n" : table);
   }

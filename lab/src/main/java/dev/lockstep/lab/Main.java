@@ -6,6 +6,7 @@ import dev.lockstep.lab.compare.Scenario;
 import dev.lockstep.lab.compare.SystemConfig;
 import dev.lockstep.lab.explore.operation.Operation;
 import dev.lockstep.lab.explore.schedule.Schedule;
+import dev.lockstep.lab.limits.DocumentedLimit;
 import dev.lockstep.lab.support.Labels;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.wire.UserText;
@@ -31,6 +32,7 @@ import picocli.CommandLine.TypeConversionException;
       ChaosCommand.class,
       UpgradeCommand.class,
       ExploreCommand.class,
+      LimitsCommand.class,
       BenchCommand.class
     })
 public final class Main {
@@ -55,6 +57,7 @@ public final class Main {
         .registerConverter(Scenario.class, byLabel(Scenario.values()))
         .registerConverter(SystemConfig.class, byLabel(SystemConfig.values()))
         .registerConverter(Operation.class, byLabel(Operation.values()))
+        .registerConverter(DocumentedLimit.class, byLabel(DocumentedLimit.values()))
         .registerConverter(Schedule.class, parsedBy(Schedule::parse))
         .registerConverter(Duration.class, Main::duration)
         .setParameterExceptionHandler(

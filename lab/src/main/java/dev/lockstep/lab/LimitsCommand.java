@@ -1,0 +1,37 @@
+package dev.lockstep.lab;
+
+import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.limits.DocumentedLimit;
+import dev.lockstep.lab.limits.LimitRun;
+import dev.lockstep.lab.report.LimitsReport;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "limits",
+    description = {
+      "Brings each documented limit to its value, and checks that one more is refused.",
+      "It then writes, kills a node, writes, restarts it and reads back. Exits with 3 if a limit does not hold."
+    },
+    footer = {"  lockstep lab limits", "  lockstep lab limits --only replicas"})
+final class LimitsCommand extends LabCommand {
+  @Option(
+      names = "--only",
+      paramLabel = "NAME",
+      split = ",",
+      description = "A limit from `lab list`. Repeat it for several. Default: all.")
+  List<DocumentedLimit> only = new ArrayList<>();
+
+  @Override
+  int run(Workspace workspace) throws IOException {
+    progress("The nodes' logs are in " + logs());
+    var chosen = only.isEmpty() ? EnumSet.allOf(DocumentedLimit.class) : EnumSet.copyOf(only);
+    var report = new LimitsReport(LimitRun.of(chosen, workspace, this::progress));
+    publish(report);
+    return report.passed() ? 0 : VIOLATION;
+  }
+}

@@ -1,0 +1,79 @@
+package dev.lockstep.lab.limits;
+
+import static dev.lockstep.lab.limits.LimitCluster.Kind.COORDINATORS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SMALL;
+
+import dev.lockstep.lab.support.Labels;
+import java.util.function.Function;
+
+/** The limits that the docs state, in the order in which those of one cluster are reached. */
+public enum DocumentedLimit {
+  RECORD_BYTES(SMALL, BatchLimit::recordBytes, "A record of 3 MiB"),
+  RECORD_HEADERS(SMALL, BatchLimit::headers, "4,096 headers in a record"),
+  BATCH_BYTES(SMALL, BatchLimit::storedBytes, "A batch of 3 MiB as stored"),
+  BATCH_DECOMPRESSED(SMALL, BatchLimit::decompressedBytes, "A batch of 8 MiB decompressed"),
+  BATCH_RECORDS(SMALL, BatchLimit::records, "65,536 records in a batch"),
+  REQUEST_FIELDS(SMALL, BatchLimit::fields, "400,000 fields in a request"),
+  STREAM_MESSAGE(SMALL, StreamMessageLimit::new, "1,024 items and 4 MiB in a message"),
+  CONCURRENT_CALLS(SMALL, ConcurrentCallsLimit::new, "1,024 calls on a connection"),
+  NAMES(SMALL, NameLimits::new, "Names of 249, 64 and 512 bytes; the longest timeouts"),
+  RESTORE(SMALL, RestoreLimits::new, "4,096 batches of 3 MiB + 16, 8 MiB, offset 2^60"),
+  BACKUP_LEASES(SMALL, LeaseLimit::new, "64 leases on a partition, 16 for a caller"),
+  ACCESS(SMALL, AccessLimits::new, "1,024 rules of a caller, 2 MiB of all"),
+  PRODUCERS(SMALL, ProducerLimit::new, "The last 8 batches of 4,096 producers"),
+  KAFKA_BATCH(SMALL, KafkaBatchLimit::new, "8 MiB as native records, in one gzip member"),
+  KAFKA_REQUEST(SMALL, KafkaRequestLimits::new, "16 MiB, arrays of 16,384, 65,536 in all"),
+  KAFKA_PRODUCERS(SMALL, KafkaProducerLimit::new, "65,536 recent producers of a partition"),
+  CLASSIC_MEMBERS(COORDINATORS, ClassicMemberLimit::new, "4,096 members of a classic group"),
+  CLASSIC_BYTES(
+      COORDINATORS, ClassicByteLimits::new, "Joins of 2 MiB, 32 MiB of all, a 64 MiB answer"),
+  SUBSCRIBED_NAMES(COORDINATORS, SubscriptionLimit::names, "131,072 topic names in a group"),
+  SUBSCRIBED_BYTES(COORDINATORS, SubscriptionLimit::bytes, "3 MiB of subscriptions in a group"),
+  TRANSACTIONAL_IDS(
+      COORDINATORS,
+      TransactionalIdLimits::new,
+      "8,192 in a coordinator, 1,024 open in a partition"),
+  /** Last, since it leaves no room for another group. */
+  GROUPS(COORDINATORS, GroupCountLimit::new, "1,024 groups in each of 12 coordinators"),
+  TOPICS_READ(MANY_PARTITIONS, OffsetLimit::topics, "Offsets of a group in 4,096 topics"),
+  TOPIC_LISTS(MANY_PARTITIONS, TopicListLimits::new, "Routes of 1,024 topics, pages of 1,000"),
+  OFFSETS(MANY_PARTITIONS, OffsetLimit::count, "131,072 offsets in a coordinator"),
+  OFFSET_METADATA(
+      MANY_PARTITIONS, OffsetLimit::metadata, "4,096 bytes for an offset, 16 MiB of all"),
+  NATIVE_GROUP(MANY_PARTITIONS, NativeGroupLimits::new, "256 members, 64 topics, 4,096 partitions"),
+  TRANSACTION(MANY_PARTITIONS, TransactionLimit::new, "16,384 partitions in a transaction"),
+  KAFKA_TRANSACTION(
+      MANY_PARTITIONS, KafkaTransactionLimit::new, "16,384 partitions added in one request"),
+  KIP_848_GROUP(
+      MANY_PARTITIONS, ConsumerGroupLimits::new, "2,048 members, 2,048 topics, 16,384 partitions"),
+  REPLICAS(FULL_NODES, ReplicaLimits::new, "12,000 on a node, 4,096 in a topic and in a Consume"),
+  REPLICATION_FACTOR(SEVEN_NODES, ReplicationFactorLimit::new, "7 replicas of a partition");
+
+  final LimitCluster.Kind cluster;
+  private final String value;
+
+  @SuppressWarnings("ImmutableEnumChecker") // Each is a constructor or a static method.
+  private final Function<LimitCluster, Limit> factory;
+
+  DocumentedLimit(LimitCluster.Kind cluster, Function<LimitCluster, Limit> factory, String value) {
+    this.cluster = cluster;
+    this.factory = factory;
+    this.value = value;
+  }
+
+  public String value() {
+    return value;
+  }
+
+  Limit on(LimitCluster started) {
+    return factory.apply(started);
+  }
+
+  @Override
+  public String toString() {
+    return Labels.of(this);
+  }
+}

@@ -1,0 +1,62 @@
+package dev.lockstep.lab.limits;
+
+import com.google.common.net.HostAndPort;
+import com.google.common.primitives.Ints;
+import dev.lockstep.lab.support.Io;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.requests.AbstractResponse;
+import org.apache.kafka.common.requests.RequestHeader;
+import org.apache.kafka.common.requests.RequestUtils;
+import org.apache.kafka.common.utils.Utils;
+
+/** A connection in Kafka's protocol, on which one request is sent at a time. */
+final class KafkaConnection implements AutoCloseable {
+  private final Socket socket = new Socket();
+
+  /** Without TLS a caller is an address, so it comes from 127.0.0.N. */
+  KafkaConnection(HostAndPort address, int caller) throws IOException {
+    int timeoutMs = (int) GrpcCalls.TIMEOUT.toMillis();
+    try {
+      socket.bind(new InetSocketAddress("127.0.0." + caller, 0));
+      socket.connect(new InetSocketAddress(address.getHost(), address.getPort()), timeoutMs);
+      socket.setSoTimeout(timeoutMs);
+      socket.setTcpNoDelay(true);
+    } catch (IOException e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** Without the four bytes of its length. */
+  static byte[] serialize(ApiMessage request, int version) {
+    RequestHeader header = headerOf(request, version);
+    return Utils.toArray(
+        RequestUtils.serialize(
+            header.data(), header.headerVersion(), request, header.apiVersion()));
+  }
+
+  private static RequestHeader headerOf(ApiMessage request, int version) {
+    return new RequestHeader(ApiKeys.forId(request.apiKey()), (short) version, "lab", 1);
+  }
+
+  AbstractResponse exchange(ApiMessage request, int version) throws IOException {
+    byte[] body = serialize(request, version);
+    socket.getOutputStream().write(Ints.toByteArray(body.length));
+    socket.getOutputStream().write(body);
+    var input = new DataInputStream(socket.getInputStream());
+    var answer = new byte[input.readInt()];
+    input.readFully(answer);
+    return AbstractResponse.parseResponse(ByteBuffer.wrap(answer), headerOf(request, version));
+  }
+
+  @Override
+  public void close() {
+    Io.run("close a connection", socket::close);
+  }
+}
