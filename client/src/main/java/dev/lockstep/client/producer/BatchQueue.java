@@ -54,8 +54,7 @@ final class BatchQueue {
   }
 
   private ProducerBatch openBatch() {
-    var batch = new ProducerBatch(partition, compression);
-    buffer.track(batch);
+    ProducerBatch batch = buffer.open(partition, compression);
     batches.add(batch);
     return batch;
   }
@@ -78,6 +77,11 @@ final class BatchQueue {
 
   synchronized void putBack(ProducerBatch batch) {
     batches.addFirst(batch);
+  }
+
+  /** The batch that still takes records, if one does. */
+  synchronized @Nullable ProducerBatch open() {
+    return open;
   }
 
   /** Keeps new records out of an old batch, whose deadline they would share. */

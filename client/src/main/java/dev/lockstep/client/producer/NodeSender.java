@@ -8,7 +8,6 @@ import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -25,12 +24,16 @@ final class NodeSender {
   /** With this many messages on their way, batches that are not full wait, and grow. */
   private static final int MAX_MESSAGES_BEFORE_PARTIAL = 2;
 
+  /** More would only wait on the heaps of three nodes, where every collection copies it. */
+  private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
+
   private static final long REOPEN_DELAY_NANOS = MILLISECONDS.toNanos(50);
 
   private final NodeConnection node;
   private final Sender sender;
   private final Set<PartitionWriter> due = new LinkedHashSet<>();
   private final Set<PartitionWriter> partial = new LinkedHashSet<>();
+  private final Set<PartitionWriter> early = new LinkedHashSet<>();
   private @Nullable ProduceStream stream;
   private @Nullable LockstepException failure;
   private long failedAtNanos;
@@ -55,8 +58,11 @@ final class NodeSender {
   }
 
   void offer(PartitionWriter writer, Work work) {
-    if (work != Work.NONE) {
-      (work == Work.DUE ? due : partial).add(writer);
+    switch (work) {
+      case EARLY -> early.add(writer);
+      case PARTIAL -> partial.add(writer);
+      case DUE -> due.add(writer);
+      case NONE -> {}
     }
   }
 
@@ -71,35 +77,25 @@ final class NodeSender {
     // A stream is ready only on a live connection, so a batch held here is known to be unwritten.
     while (stream != null && stream.isReady()) {
       failure = null;
-      boolean takePartial = stream.recentMessages(now) < MAX_MESSAGES_BEFORE_PARTIAL;
-      List<SendAttempt> message = gather(takePartial, now);
-      if (message.isEmpty()) {
+      if (stream.recent().bytes(now) >= MAX_BYTES_IN_FLIGHT) {
         return;
       }
-      stream.send(message, now);
+      boolean takePartial = stream.recent().count(now) < MAX_MESSAGES_BEFORE_PARTIAL;
+      Message message = gather(takePartial, now);
+      if (message.attempts.isEmpty()) {
+        return;
+      }
+      stream.send(message.attempts, message.bytes, now);
     }
   }
 
-  private List<SendAttempt> gather(boolean takePartial, long now) {
-    var message = new ArrayList<SendAttempt>();
-    int bytes = 0;
-    while (bytes < MESSAGE_TARGET_BYTES && message.size() < Limits.MAX_ITEMS_PER_STREAM_MESSAGE) {
-      Iterator<PartitionWriter> line =
-          (takePartial && !partial.isEmpty() ? partial : due).iterator();
-      if (!line.hasNext()) {
-        break;
-      }
-      PartitionWriter writer = line.next();
-      line.remove();
-      Work work = writer.workFor(this, now);
-      if (work == Work.DUE || (work == Work.PARTIAL && takePartial)) {
-        SendAttempt attempt = writer.beginAttempt(now);
-        message.add(attempt);
-        bytes += attempt.inFlight().batch.encode().getPayload().size() + ITEM_OVERHEAD_BYTES;
-        work = writer.workFor(this, now);
-      }
-      offer(writer, work);
+  private Message gather(boolean takePartial, long now) {
+    var message = new Message();
+    if (takePartial && message.takeFrom(partial, Work.PARTIAL, now)) {
+      // They would each need a message of their own in a moment.
+      message.takeFrom(early, Work.EARLY, now);
     }
+    message.takeFrom(due, Work.DUE, now);
     return message;
   }
 
@@ -118,6 +114,31 @@ final class NodeSender {
   void close() {
     if (stream != null) {
       stream.cancel();
+    }
+  }
+
+  private final class Message {
+    final List<SendAttempt> attempts = new ArrayList<>();
+    int bytes;
+
+    /** Takes work that is at least so urgent, and returns whether there was any. */
+    boolean takeFrom(Set<PartitionWriter> line, Work least, long now) {
+      int before = attempts.size();
+      while (!line.isEmpty()
+          && bytes < MESSAGE_TARGET_BYTES
+          && attempts.size() < Limits.MAX_ITEMS_PER_STREAM_MESSAGE) {
+        PartitionWriter writer = line.iterator().next();
+        line.remove(writer);
+        Work work = writer.workFor(NodeSender.this, now);
+        if (work.compareTo(least) >= 0) {
+          SendAttempt attempt = writer.beginAttempt(now);
+          attempts.add(attempt);
+          bytes += attempt.inFlight().batch.encode().getPayload().size() + ITEM_OVERHEAD_BYTES;
+          work = writer.workFor(NodeSender.this, now);
+        }
+        offer(writer, work);
+      }
+      return attempts.size() > before;
     }
   }
 }

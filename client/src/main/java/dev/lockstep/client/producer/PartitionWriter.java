@@ -32,9 +32,11 @@ final class PartitionWriter {
   /** A leader that answers for other partitions may still have lost this one. */
   private static final long STALL_NANOS = MILLISECONDS.toNanos(1000);
 
-  /** What a writer has to send. */
+  /** What a writer has to send, the least urgent first. */
   enum Work {
     NONE,
+    /** A batch that is still lingering, and goes only with one that has. */
+    EARLY,
     /** A batch that would grow if it waited. */
     PARTIAL,
     /** A full batch or a retry. */
@@ -131,8 +133,10 @@ final class PartitionWriter {
     if (queue.hasSealedBatch()) {
       return Work.DUE;
     }
-    boolean ready = window.size() < MAX_UNANSWERED_BEFORE_PARTIAL && sender.hasLingered(next, now);
-    return ready ? Work.PARTIAL : Work.NONE;
+    if (window.size() >= MAX_UNANSWERED_BEFORE_PARTIAL) {
+      return Work.NONE;
+    }
+    return sender.hasLingered(next, now) ? Work.PARTIAL : Work.EARLY;
   }
 
   /** Takes the work that {@link #workFor} announced. The caller must send it. */

@@ -1,7 +1,6 @@
 package dev.lockstep.client.producer;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.lockstep.api.v1.ErrorDetail;
@@ -9,6 +8,7 @@ import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceStreamRequest;
 import dev.lockstep.api.v1.ProduceStreamResponse;
 import dev.lockstep.client.errors.LockstepException;
+import dev.lockstep.client.producer.RecentMessages.Message;
 import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.wire.GrpcErrors;
@@ -16,8 +16,6 @@ import io.grpc.ClientCall;
 import io.grpc.Context;
 import io.grpc.Metadata;
 import io.grpc.Status;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,21 +23,9 @@ import java.util.Optional;
 
 /** One {@code ProduceStream} call, which matches results to the attempts that they answer. */
 final class ProduceStream {
-  /** A message slower than this, perhaps for one stalled partition, no longer delays others. */
-  private static final long RECENT_NANOS = MILLISECONDS.toNanos(20);
 
   /** Longer than a node takes, by default, to give up on a write. */
   private static final long STUCK_NANOS = SECONDS.toNanos(15);
-
-  private static final class Message {
-    final long sentNanos;
-    int unanswered;
-
-    Message(long sentNanos, int items) {
-      this.sentNanos = sentNanos;
-      this.unanswered = items;
-    }
-  }
 
   private record Item(SendAttempt attempt, Message message) {}
 
@@ -47,7 +33,7 @@ final class ProduceStream {
   private final Sender sender;
   private final ClientCall<ProduceStreamRequest, ProduceStreamResponse> call;
   private final Map<Long, Item> unanswered = new LinkedHashMap<>();
-  private final Deque<Message> recent = new ArrayDeque<>();
+  private final RecentMessages recent = new RecentMessages();
   private long nextId;
   private long quietSinceNanos;
   private boolean ended;
@@ -71,18 +57,15 @@ final class ProduceStream {
     return unanswered.isEmpty() && isReady() ? 0 : now - quietSinceNanos;
   }
 
-  /** How many messages were sent a moment ago and are not fully answered. */
-  int recentMessages(long now) {
-    recent.removeIf(message -> message.unanswered == 0 || now - message.sentNanos > RECENT_NANOS);
-    return recent.size();
+  RecentMessages recent() {
+    return recent;
   }
 
-  void send(List<SendAttempt> attempts, long now) {
+  void send(List<SendAttempt> attempts, int bytes, long now) {
     if (unanswered.isEmpty()) {
       quietSinceNanos = now;
     }
-    var message = new Message(now, attempts.size());
-    recent.add(message);
+    Message message = recent.sent(attempts.size(), bytes, now);
     var request = ProduceStreamRequest.newBuilder();
     for (SendAttempt attempt : attempts) {
       long id = nextId++;
@@ -118,7 +101,7 @@ final class ProduceStream {
       if (item == null) {
         continue;
       }
-      item.message().unanswered--;
+      recent.itemAnswered(item.message(), now);
       PartitionWriter writer = item.attempt().writer();
       if (result.hasResponse()) {
         writer.acknowledged(item.attempt(), result.getResponse().getBaseOffset(), now);

@@ -27,15 +27,31 @@ final class ProducerBatch {
   private final long createdNanos = System.nanoTime();
   private final List<CompletableFuture<Acknowledgement>> futures = new ArrayList<>();
   private final BitSet keyless = new BitSet();
-  private @Nullable RecordListWriter records = new RecordListWriter();
+  private final ChunkPool pool;
+  private final List<byte[]> chunks = new ArrayList<>();
+  private @Nullable RecordListWriter records = new RecordListWriter(this::takeChunk);
   private @Nullable EncodedBatch encoded;
   private @Nullable WriteException keylessFailure;
   private int reservedBytes;
   private boolean everInDoubt;
 
-  ProducerBatch(TopicPartition partition, dev.lockstep.api.v1.Compression compression) {
+  ProducerBatch(
+      TopicPartition partition, dev.lockstep.api.v1.Compression compression, ChunkPool pool) {
     this.partition = partition;
     this.compression = compression;
+    this.pool = pool;
+  }
+
+  private byte[] takeChunk() {
+    byte[] chunk = pool.take();
+    chunks.add(chunk);
+    return chunk;
+  }
+
+  /** Only once it is acknowledged: gRPC has then copied every attempt, and none will follow. */
+  void giveBackChunks() {
+    pool.giveBack(chunks);
+    chunks.clear();
   }
 
   boolean hasRoom(int recordSize, int maxBytes) {

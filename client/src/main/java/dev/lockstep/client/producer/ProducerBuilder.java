@@ -44,8 +44,8 @@ public final class ProducerBuilder {
   }
 
   /**
-   * How long a batch that is not full waits for more records. The default is zero: under load,
-   * batches grow anyway while earlier ones are on their way.
+   * How long, at most, a batch that is not full waits for more records. The default is zero: under
+   * load, batches grow anyway while earlier ones are on their way.
    */
   public ProducerBuilder linger(Duration linger) {
     checkArgument(!linger.isNegative(), "linger cannot be negative.");

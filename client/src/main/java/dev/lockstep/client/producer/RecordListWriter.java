@@ -20,6 +20,7 @@ import dev.lockstep.wire.Limits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,12 +30,24 @@ import org.jspecify.annotations.Nullable;
 final class RecordListWriter {
   private static final int HEADER_KEY = dev.lockstep.api.v1.Header.KEY_FIELD_NUMBER;
   private static final int HEADER_VALUE = dev.lockstep.api.v1.Header.VALUE_FIELD_NUMBER;
-  private static final int MAX_CHUNK_BYTES = 64 << 10;
+
+  /** Larger records could leave too much of a pooled chunk empty. */
+  private static final int MAX_POOLED_RECORD_BYTES = ChunkPool.CHUNK_BYTES / 8;
+
   private static final byte[] NO_CHUNK = {};
 
+  private final Supplier<byte[]> pooledChunks;
   private ByteString earlierChunks = ByteString.EMPTY;
   private byte[] chunk = NO_CHUNK;
   private CodedOutputStream out = CodedOutputStream.newInstance(NO_CHUNK);
+
+  RecordListWriter() {
+    this(() -> new byte[ChunkPool.CHUNK_BYTES]);
+  }
+
+  RecordListWriter(Supplier<byte[]> pooledChunks) {
+    this.pooledChunks = pooledChunks;
+  }
 
   /** The size of the serialized {@code Record}, which must be within the fixed limits. */
   static int measure(ProducerRecord record) {
@@ -105,7 +118,9 @@ final class RecordListWriter {
     }
   }
 
-  /** Shares the chunks, which is safe because written bytes never change. */
+  /**
+   * Shares the chunks, which is safe because written bytes do not change while the batch is in use.
+   */
   ByteString toByteString() {
     return earlierChunks.concat(
         UnsafeByteOperations.unsafeWrap(chunk, 0, out.getTotalBytesWritten()));
@@ -115,8 +130,10 @@ final class RecordListWriter {
     if (out.spaceLeft() < bytes) {
       earlierChunks = toByteString();
       // Records of one size, the common case, fill such a chunk exactly.
-      int records = Math.max(1, Math.min(earlierChunks.size(), MAX_CHUNK_BYTES) / bytes);
-      chunk = new byte[records * bytes];
+      int records = Math.max(1, Math.min(earlierChunks.size(), ChunkPool.CHUNK_BYTES) / bytes);
+      boolean pooled =
+          earlierChunks.size() >= ChunkPool.CHUNK_BYTES && bytes <= MAX_POOLED_RECORD_BYTES;
+      chunk = pooled ? pooledChunks.get() : new byte[records * bytes];
       out = CodedOutputStream.newInstance(chunk);
     }
   }

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.errors.WriteException;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ErrorTranslator;
 import io.grpc.Deadline;
 import java.time.Duration;
@@ -21,12 +22,14 @@ final class SendBuffer {
 
   private final int capacityBytes;
   private final Semaphore freeBytes;
+  private final ChunkPool chunks;
   private final CallbackExecutor callbacks;
   private final Map<ProducerBatch, CountDownLatch> unfinished = new ConcurrentHashMap<>();
 
   SendBuffer(int capacityBytes, CallbackExecutor callbacks) {
     this.capacityBytes = capacityBytes;
     this.freeBytes = new Semaphore(capacityBytes, true);
+    this.chunks = new ChunkPool(capacityBytes);
     this.callbacks = callbacks;
   }
 
@@ -55,11 +58,14 @@ final class SendBuffer {
     }
   }
 
-  void track(ProducerBatch batch) {
+  ProducerBatch open(TopicPartition partition, dev.lockstep.api.v1.Compression compression) {
+    var batch = new ProducerBatch(partition, compression, chunks);
     unfinished.put(batch, new CountDownLatch(1));
+    return batch;
   }
 
   void acknowledge(ProducerBatch batch, long baseOffset) {
+    batch.giveBackChunks();
     finish(batch, () -> batch.acknowledge(baseOffset));
   }
 

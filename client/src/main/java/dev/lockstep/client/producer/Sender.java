@@ -11,6 +11,7 @@ import dev.lockstep.client.routing.NodeConnection;
 import dev.lockstep.client.routing.TopicRoutes;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
@@ -31,6 +32,8 @@ final class Sender implements Executor {
   /** A tick visits every partition that has records, so with thousands it comes less often. */
   private static final Duration TICK_PER_PARTITION = Duration.ofNanos(10_000);
 
+  private static final long LAST_ERROR_NANOS = Duration.ofMillis(100).toNanos();
+
   private final ClusterClient cluster;
   private final ProducerOptions options;
   private final SendBuffer buffer;
@@ -39,8 +42,11 @@ final class Sender implements Executor {
   private final Executor loop = MoreExecutors.newSequentialExecutor(MoreExecutors.directExecutor());
   private final Map<NodeConnection, NodeSender> nodeSenders = new HashMap<>();
   private final Set<PartitionWriter> busy = new LinkedHashSet<>();
+  private final Set<PartitionWriter> lingering = new LinkedHashSet<>();
   private final AtomicInteger flushesInProgress = new AtomicInteger();
+  private long lastErrorNanos;
   private boolean ticking;
+  private boolean timingLinger;
   private @Nullable LockstepException stopped;
   private volatile @Nullable LockstepException lastError;
 
@@ -160,11 +166,32 @@ final class Sender implements Executor {
     busy.add(writer);
     writer.advance(System.nanoTime());
     if (lingerNanos > 0) {
-      after(options.linger(), () -> writer.advance(System.nanoTime()));
+      lingering.remove(writer);
+      lingering.add(writer);
+      if (!timingLinger) {
+        endLingers();
+      }
     }
     if (!ticking) {
       ticking = true;
       after(TICK, this::tick);
+    }
+  }
+
+  /** One timer serves all partitions, and skips the batches that have left with others. */
+  private void endLingers() {
+    long now = System.nanoTime();
+    timingLinger = false;
+    for (Iterator<PartitionWriter> oldestFirst = lingering.iterator(); oldestFirst.hasNext(); ) {
+      PartitionWriter writer = oldestFirst.next();
+      ProducerBatch open = writer.queue().open();
+      if (open != null && open.ageNanos(now) < lingerNanos) {
+        timingLinger = true;
+        after(Duration.ofNanos(lingerNanos - open.ageNanos(now)), this::endLingers);
+        return;
+      }
+      oldestFirst.remove();
+      writer.advance(now);
     }
   }
 
@@ -177,18 +204,28 @@ final class Sender implements Executor {
     long now = System.nanoTime();
     nodeSenders.values().forEach(nodeSender -> nodeSender.tick(now));
     busy.removeIf(PartitionWriter::isIdle);
-    LockstepException error = null;
+    PartitionWriter stalled = null;
     for (PartitionWriter writer : busy) {
       writer.tick(now);
       writer.advance(now);
-      if (error == null && writer.isStalled(now)) {
-        error = writer.blockingError();
+      if (stalled == null && writer.isStalled(now)) {
+        stalled = writer;
       }
     }
-    lastError = error;
+    noteStalled(stalled, now);
     ticking = !busy.isEmpty();
     if (ticking) {
       after(Comparators.max(TICK, TICK_PER_PARTITION.multipliedBy(busy.size())), this::tick);
+    }
+  }
+
+  /** Not at every tick: an exception is costly to make, and an overloaded producer is busy. */
+  private void noteStalled(@Nullable PartitionWriter stalled, long now) {
+    if (stalled == null) {
+      lastError = null;
+    } else if (lastError == null || now - lastErrorNanos > LAST_ERROR_NANOS) {
+      lastError = stalled.blockingError();
+      lastErrorNanos = now;
     }
   }
 
@@ -201,6 +238,7 @@ final class Sender implements Executor {
       stopped = cause;
       busy.forEach(writer -> writer.giveUpOnAll(cause));
       busy.clear();
+      lingering.clear();
       nodeSenders.values().forEach(NodeSender::close);
       ids.close();
     }

@@ -1,0 +1,73 @@
+package dev.lockstep.client.producer;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.common.primitives.Longs;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/**
+ * The messages of a stream that are on their way. One that is far slower than the others, perhaps
+ * for a stalled partition, stops counting, so that it does not delay the rest.
+ */
+final class RecentMessages {
+  private static final long MIN_AGE_LIMIT_NANOS = MILLISECONDS.toNanos(20);
+  private static final long MAX_AGE_LIMIT_NANOS = MILLISECONDS.toNanos(250);
+
+  /** One message, until each of its items has a result. */
+  static final class Message {
+    final long sentNanos;
+    private final int bytes;
+    private int unanswered;
+
+    private Message(long sentNanos, int items, int bytes) {
+      this.sentNanos = sentNanos;
+      this.unanswered = items;
+      this.bytes = bytes;
+    }
+  }
+
+  private final Set<Message> messages = new LinkedHashSet<>();
+  private long bytes;
+  private long smoothedRoundTripNanos;
+
+  Message sent(int items, int messageBytes, long now) {
+    var message = new Message(now, items, messageBytes);
+    messages.add(message);
+    bytes += messageBytes;
+    return message;
+  }
+
+  void itemAnswered(Message message, long now) {
+    if (--message.unanswered == 0) {
+      long roundTrip = Math.min(now - message.sentNanos, MAX_AGE_LIMIT_NANOS);
+      smoothedRoundTripNanos += (roundTrip - smoothedRoundTripNanos) / 8;
+      forget(message);
+    }
+  }
+
+  int count(long now) {
+    forgetOld(now);
+    return messages.size();
+  }
+
+  long bytes(long now) {
+    forgetOld(now);
+    return bytes;
+  }
+
+  private void forgetOld(long now) {
+    long limit =
+        Longs.constrainToRange(
+            3 * smoothedRoundTripNanos, MIN_AGE_LIMIT_NANOS, MAX_AGE_LIMIT_NANOS);
+    while (!messages.isEmpty() && now - messages.iterator().next().sentNanos > limit) {
+      forget(messages.iterator().next());
+    }
+  }
+
+  private void forget(Message message) {
+    if (messages.remove(message)) {
+      bytes -= message.bytes;
+    }
+  }
+}
