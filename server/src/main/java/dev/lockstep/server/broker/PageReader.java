@@ -12,6 +12,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.partition.PageSource;
 import dev.lockstep.wire.ApiException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -26,7 +27,7 @@ final class PageReader {
   /** May wait for the disk. */
   static Page read(
       Partition partition,
-      LogReader reader,
+      PageSource reader,
       Position position,
       ReadOptions options,
       Caller caller,
@@ -50,9 +51,7 @@ final class PageReader {
       throw mustResync(partition, offset);
     }
 
-    LogReader.Page stored =
-        reader.read(
-            offset, options.maxBytes(), options.knowsKafka() || !options.encoded(), buffers);
+    LogReader.Page stored = reader.read(offset, options.maxBytes(), takesKafka(options), buffers);
     var records = new ArrayList<Record>();
     long next =
         options.encoded()
@@ -63,9 +62,13 @@ final class PageReader {
         batches, records, start, next, end, cursor, blockingTransaction(reader, next, caller));
   }
 
+  static boolean takesKafka(ReadOptions options) {
+    return options.knowsKafka() || !options.encoded();
+  }
+
   /** The right to read a topic does not include learning who writes to it. */
   static Optional<BlockingTransaction> blockingTransaction(
-      LogReader reader, long offset, Caller caller) {
+      PageSource reader, long offset, Caller caller) {
     return reader
         .blockingTransaction(offset)
         .map(

@@ -21,6 +21,7 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.partition.CutReader;
 import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.partition.PageSource;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
@@ -158,7 +159,11 @@ record PartitionReader(
         partition,
         anyRole,
         log -> {
-          try (LogReader reader = log.reader(options.isolation())) {
+          try (PageSource reader =
+              position.hasOffset()
+                  ? log.pageSource(
+                      position.getOffset(), options.isolation(), PageReader.takesKafka(options))
+                  : log.reader(options.isolation())) {
             return PageReader.read(partition, reader, position, options, caller, memory);
           }
         });

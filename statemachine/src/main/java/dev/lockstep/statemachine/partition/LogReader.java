@@ -31,9 +31,9 @@ import java.util.OptionalLong;
 import java.util.function.IntFunction;
 
 /** Reads a point-in-time view of a partition. Reads may block on the disk. */
-public final class LogReader implements AutoCloseable {
+public final class LogReader implements PageSource {
   /** More than a batch's metadata takes in a response, so that tiny batches fill one too. */
-  private static final int BATCH_OVERHEAD_BYTES = 64;
+  static final int BATCH_OVERHEAD_BYTES = 64;
 
   /** Some batches, and the offset after them and after any gap that ends the log. */
   public record Page(List<StoredBatch> batches, long nextOffset) {}
@@ -47,14 +47,12 @@ public final class LogReader implements AutoCloseable {
     this.isolation = isolation;
   }
 
+  @Override
   public LogHead head() {
     return view.head();
   }
 
-  public long startOffset() {
-    return view.head().getStartOffset();
-  }
-
+  @Override
   public long endOffset() {
     return endOffset(view.head(), isolation);
   }
@@ -78,17 +76,13 @@ public final class LogReader implements AutoCloseable {
         .build();
   }
 
-  public Cursor cursorAt(long offset) {
-    return cursorAt(offset, view.head());
-  }
-
   /** The first offset of the open transaction that keeps a read from going on at the offset. */
   public static OptionalLong blockedAt(LogHead head, long offset, Isolation isolation) {
     long end = endOffset(head, isolation);
     return offset >= end && end < head.getEndOffset() ? OptionalLong.of(end) : OptionalLong.empty();
   }
 
-  /** The open transaction that keeps a read from going on at the offset. */
+  @Override
   public Optional<BlockingTransaction> blockingTransaction(long offset) {
     if (blockedAt(view.head(), offset, isolation).isEmpty()) {
       return Optional.empty();
@@ -126,14 +120,6 @@ public final class LogReader implements AutoCloseable {
   }
 
   /**
-   * Whether a tombstone was purged that the reader has not read, and that may supersede a record
-   * that it has read. What tombstones below its cursor superseded was gone before it began.
-   */
-  public boolean mayHaveMissedDelete(long offset, Cursor cursor) {
-    return view.head().getCleaning().getPurgedEnd() > Math.max(offset, cursor.getCleanedOffset());
-  }
-
-  /**
    * The first batch from the offset on, however large, and as many more as fit in {@code maxBytes}.
    * Aborted ones count towards that, though a committed read leaves them out. No record below the
    * start offset is among them.
@@ -149,7 +135,7 @@ public final class LogReader implements AutoCloseable {
     return read(offset, maxBytes, knowsKafka, ByteBuffer::allocate);
   }
 
-  /** The same, and payloads may be views of the buffers, which must outlive the page's use. */
+  @Override
   public Page read(long offset, int maxBytes, boolean knowsKafka, IntFunction<ByteBuffer> buffers) {
     var batches = new ArrayList<StoredBatch>();
     long next = offset;

@@ -48,6 +48,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** The state machine of one partition replica. It assigns each batch its offsets exactly once. */
@@ -128,10 +129,13 @@ public final class PartitionLog extends ReplicaState {
 
   /** Throws {@link StateClosedException} once a transfer has begun to replace the rows. */
   public LogView view() {
-    var view = new LogView(keyspace, entries);
-    // Checked afterwards, or a reader that was slow to get here could see half of a merge.
+    return ofThisGeneration(new LogView(keyspace, entries), LogView::close);
+  }
+
+  /** Checked afterwards, or a reader that was slow to get here could see half of a merge. */
+  private <T> T ofThisGeneration(T view, Consumer<T> close) {
     if (keyspace.generation() != generation) {
-      view.close();
+      close.accept(view);
       throw new StateClosedException();
     }
     return view;
@@ -140,6 +144,12 @@ public final class PartitionLog extends ReplicaState {
   /** The log as it is now. Later entries do not show in the reader. */
   public LogReader reader(Isolation isolation) {
     return new LogReader(view(), isolation);
+  }
+
+  /** As {@link #reader}, for one page from the offset. It is cheaper near the end of the log. */
+  public PageSource pageSource(long offset, Isolation isolation, boolean knowsKafka) {
+    Optional<PageSource> tail = TailReader.from(offset, knowsKafka, keyspace, entries);
+    return tail.isPresent() ? ofThisGeneration(tail.get(), PageSource::close) : reader(isolation);
   }
 
   public PartitionTransactions transactions() {

@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.store;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Parser;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
@@ -49,6 +50,14 @@ public final class Keyspace {
       throw new StateClosedException();
     }
     return view;
+  }
+
+  /**
+   * From the write buffer alone, at one point in time: the key's value, and then those from one key
+   * up to another. Empty if the buffer lacks the first.
+   */
+  public List<byte[]> buffered(byte[] key, byte[] from, byte[] to) {
+    return buffer.values(key, from, to);
   }
 
   /** One row as it is now. */

@@ -1,8 +1,10 @@
 package dev.lockstep.statemachine.store;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -47,7 +49,7 @@ final class WriteBuffers {
   /** The rows of one keyspace. It must be drained before that is read, or written otherwise. */
   final class Buffer {
     private final long keyspace;
-    private final Map<byte[], byte[]> rows = new TreeMap<>(Arrays::compareUnsigned);
+    private final NavigableMap<byte[], byte[]> rows = new TreeMap<>(Arrays::compareUnsigned);
 
     /** It falls to 0 only once the rows are in RocksDB, so a reader that sees 0 needs no lock. */
     private volatile long bytes;
@@ -71,6 +73,16 @@ final class WriteBuffers {
     private synchronized void put(byte[] key, byte[] value) {
       byte[] replaced = rows.put(key, value);
       bytes += value.length + (replaced == null ? key.length + ROW_BYTES : -replaced.length);
+    }
+
+    synchronized List<byte[]> values(byte[] key, byte[] from, byte[] to) {
+      var values = new ArrayList<byte[]>();
+      byte[] first = rows.get(key);
+      if (first != null) {
+        values.add(first);
+        values.addAll(rows.subMap(from, to).values());
+      }
+      return values;
     }
 
     void drain() {

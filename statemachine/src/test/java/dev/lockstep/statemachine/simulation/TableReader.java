@@ -8,6 +8,8 @@ import dev.lockstep.api.v1.Cursor;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.partition.LogReader;
+import dev.lockstep.statemachine.partition.PageSource;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -36,7 +38,10 @@ final class TableReader {
   }
 
   Result readFrom(SimulatedReplica node, int maxBytes) {
-    try (LogReader reader = node.log().reader(Isolation.ISOLATION_COMMITTED)) {
+    try (PageSource reader =
+        cursor.isEmpty()
+            ? node.log().reader(Isolation.ISOLATION_COMMITTED)
+            : node.log().pageSource(next, Isolation.ISOLATION_COMMITTED, /* knowsKafka= */ false)) {
       if (cursor.isEmpty()) {
         begin(reader);
       }
@@ -51,13 +56,13 @@ final class TableReader {
         cursor = Optional.empty();
         return Result.MUST_RESYNC;
       }
-      take(reader.read(next, maxBytes));
+      take(reader.read(next, maxBytes, /* knowsKafka= */ false, ByteBuffer::allocate));
       highestEndSeen = Math.max(highestEndSeen, reader.endOffset());
       return next < highestEndSeen ? Result.READ : prove();
     }
   }
 
-  private void begin(LogReader reader) {
+  private void begin(PageSource reader) {
     Cursor fresh = reader.cursorAt(0);
     cursor = Optional.of(fresh);
     offsets.clear();
