@@ -5,12 +5,14 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
 import com.google.common.collect.Lists;
+import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.RegisterProducerResponse;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
@@ -31,6 +33,9 @@ public record ProduceApi(
     Cluster cluster,
     PartitionWriter writer,
     TrafficMetrics traffic) {
+  /** A producer sends this much at once when it has a backlog. */
+  private static final int BULK_BYTES = 512 << 10;
+
   public CompletableFuture<RegisterProducerResponse> register(
       Session session, Relay<RegisterProducerResponse> relay) {
     Supplier<CompletableFuture<RegisterProducerResponse>> issue =
@@ -88,13 +93,17 @@ public record ProduceApi(
   public final class Pipeline implements AutoCloseable {
     private final Submitter submitter;
     private final ByteBudget memory;
+    private final ByteBudget bulkMemory;
     private final Authorizer.Watch watch;
+    private volatile ByteBudget awaited;
     private volatile @Nullable Runnable waiting;
 
     private Pipeline(Session session, Authorizer.Watch watch) {
       this.watch = watch;
       submitter = new Submitter(session, Relay.none());
       memory = session.quota().memory().produced();
+      bulkMemory = session.quota().bulkWrites();
+      awaited = memory;
     }
 
     /**
@@ -113,19 +122,40 @@ public record ProduceApi(
       if (memory.isOverdrawn()) {
         throw ApiErrors.overloaded("writes");
       }
-      return submitter.submit(writes);
+      List<CompletableFuture<WriteResult>> results = submitter.submit(writes);
+      chargeIfBulk(writes, results);
+      return results;
+    }
+
+    /** Not those that wait for every replica: with a node down they would hold up the rest. */
+    private void chargeIfBulk(List<Write> writes, List<CompletableFuture<WriteResult>> results) {
+      long bytes = 0;
+      for (Write write : writes) {
+        bytes += write.acks() == Acks.ACKS_ALL ? 0 : write.heapBytes();
+      }
+      awaited = bytes >= BULK_BYTES ? bulkMemory : memory;
+      if (bytes >= BULK_BYTES) {
+        long charged = bytes;
+        bulkMemory.charge(charged);
+        Futures.onDone(
+            CompletableFuture.allOf(results.toArray(CompletableFuture[]::new)),
+            (done, failure) -> bulkMemory.release(charged));
+      }
     }
 
     /** Backpressure: write again only once this has run the action, which must be brief. */
     public void whenRoom(Runnable resume) {
       waiting = resume;
-      Futures.onDone(submitter.proposed, (done, failure) -> memory.whenRoom(resume));
+      Futures.onDone(
+          submitter.proposed,
+          (done, failure) -> (memory.hasRoom() ? awaited : memory).whenRoom(resume));
     }
 
     @Override
     public void close() {
       watch.close();
       Optional.ofNullable(waiting).ifPresent(memory::forget);
+      Optional.ofNullable(waiting).ifPresent(bulkMemory::forget);
     }
   }
 
@@ -147,7 +177,7 @@ public record ProduceApi(
       List<Pending> batches = writes.stream().map(write -> charge(write, arrivalNanos)).toList();
       boolean known = writes.stream().allMatch(this::isKnown);
       if (known && proposed.isDone()) {
-        batches.forEach(batch -> propose(batch, null));
+        WakeUps.holdDuring(() -> batches.forEach(batch -> propose(batch, null)));
       } else {
         // They all wait, so that no later batch overtakes one for a topic just created.
         CompletableFuture<?> ready =

@@ -58,6 +58,7 @@ public final class Quota {
   private final String caller;
   private final CallerLimits limits;
   private final Memory memory;
+  private final ByteBudget bulkWrites;
   private final Executor threads;
   private final TokenBucket rate;
   private final Semaphore connections;
@@ -68,6 +69,7 @@ public final class Quota {
     this.limits = limits;
     this.threads = threads;
     memory = ofNode.half();
+    bulkWrites = new ByteBudget(ofNode.produced().limitBytes() / 16);
     rate = new TokenBucket(limits.callsPerSecond(), Duration.ofSeconds(1));
     connections = new Semaphore(limits.connections());
     calls = new Semaphore(limits.calls());
@@ -75,6 +77,14 @@ public final class Quota {
 
   public Memory memory() {
     return memory;
+  }
+
+  /**
+   * The part of {@link Memory#produced} that a caller with a backlog is kept to. More would add no
+   * throughput, and every collection on every replica would copy it.
+   */
+  public ByteBudget bulkWrites() {
+    return bulkWrites;
   }
 
   public Executor threads() {

@@ -5,6 +5,7 @@ import dev.lockstep.internal.peer.Ping;
 import dev.lockstep.internal.state.RunPosition;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import java.io.EOFException;
 import java.io.IOException;
 import java.time.Duration;
@@ -37,6 +38,7 @@ public final class Connection implements AutoCloseable {
   private final AtomicLong lastCallId = new AtomicLong();
   private final Map<Long, CompletableFuture<Frame>> unanswered = new ConcurrentHashMap<>();
   private final CompletableFuture<String> closed = new CompletableFuture<>();
+  private final Runnable wakeUp = this::wakeSender;
   private List<Frame> queued = new ArrayList<>();
   private long queuedBytes;
   private @Nullable RunPosition position;
@@ -84,6 +86,11 @@ public final class Connection implements AutoCloseable {
     if (!enqueue(message.setSequence(admission.ownSequence()).build())) {
       close("it does not read what is sent");
     }
+    WakeUps.request(wakeUp);
+  }
+
+  private synchronized void wakeSender() {
+    notifyAll();
   }
 
   private synchronized boolean enqueue(Frame frame) {
@@ -92,7 +99,6 @@ public final class Connection implements AutoCloseable {
       return false;
     }
     queued.add(frame);
-    notifyAll();
     return true;
   }
 
@@ -109,6 +115,10 @@ public final class Connection implements AutoCloseable {
   /** Reads on this thread until the connection closes. */
   void serve(Handler handler) {
     Threads.start(Thread.currentThread().getName() + "-send", this::sendUntilClosed);
+    WakeUps.holdDuring(() -> receiveUntilClosed(handler));
+  }
+
+  private void receiveUntilClosed(Handler handler) {
     try {
       while (!closed.isDone()) {
         Frame frame = socket.receive();

@@ -2,6 +2,7 @@ package dev.lockstep.server.transport;
 
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.Hello;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.wire.UserText;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
@@ -41,6 +42,8 @@ final class FramedSocket implements AutoCloseable {
           /** Any bytes count, so that a large frame on a slow network is not taken for silence. */
           @Override
           public int read(byte[] bytes, int offset, int length) throws IOException {
+            // The frames that the last read brought have all been handled.
+            WakeUps.release();
             int count = super.read(bytes, offset, length);
             markHeard();
             return count;

@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -208,7 +209,14 @@ public final class PeerTransport implements AutoCloseable {
 
   /** The members, and any node of this cluster that is not one yet. */
   public List<Peer> peers() {
-    return peers.values().stream().filter(peer -> !admission.isRemoved(peer.id())).toList();
+    // Asked for each entry.
+    var current = new ArrayList<Peer>();
+    for (Peer peer : peers.values()) {
+      if (!admission.isRemoved(peer.id())) {
+        current.add(peer);
+      }
+    }
+    return current;
   }
 
   /** This node and the peers that are up. */

@@ -3,8 +3,9 @@ package dev.lockstep.server.consensus.clock;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
 import java.time.InstantSource;
+import java.util.Arrays;
 import java.util.List;
-import java.util.stream.LongStream;
+import java.util.OptionalLong;
 
 /**
  * What the wall clocks that a node can reach say at one moment. All the cluster's nodes count, so
@@ -29,13 +30,25 @@ public record ClockReading(long earliestMs, long latestMs, Basis basis, long ste
 
   public static ClockReading take(InstantSource own, PeerTransport transport) {
     List<Peer> peers = transport.peers();
-    long[] reached = peers.stream().flatMapToLong(peer -> peer.wallClockMs().stream()).toArray();
-    return of(own.millis(), reached, peers.size() + 1, System.nanoTime() / 1_000_000);
+    var reached = new long[peers.size()];
+    int count = 0;
+    for (Peer peer : peers) {
+      OptionalLong clock = peer.wallClockMs();
+      if (clock.isPresent()) {
+        reached[count++] = clock.getAsLong();
+      }
+    }
+    return of(
+        own.millis(),
+        Arrays.copyOf(reached, count),
+        peers.size() + 1,
+        System.nanoTime() / 1_000_000);
   }
 
   static ClockReading of(long ownMs, long[] othersMs, int nodes, long steadyMs) {
-    long[] clocks =
-        LongStream.concat(LongStream.of(ownMs), LongStream.of(othersMs)).sorted().toArray();
+    long[] clocks = Arrays.copyOf(othersMs, othersMs.length + 1);
+    clocks[othersMs.length] = ownMs;
+    Arrays.sort(clocks);
     int majority = nodes / 2 + 1;
     Basis basis =
         nodes == 1 ? Basis.ONLY_NODE : clocks.length < majority ? Basis.MINORITY : Basis.MAJORITY;

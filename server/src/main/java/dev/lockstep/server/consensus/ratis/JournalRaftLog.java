@@ -1,6 +1,9 @@
 package dev.lockstep.server.consensus.ratis;
 
+import com.google.protobuf.ByteString;
+import dev.lockstep.internal.peer.AppendCall;
 import dev.lockstep.internal.peer.Entry;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.LogPosition;
 import dev.lockstep.server.storage.journal.Vote;
@@ -133,16 +136,50 @@ final class JournalRaftLog extends RaftLogBase {
     return log.durableIndex();
   }
 
-  /** The leader's own append. */
+  /** The leader's append of a command, under the division's lock. Returns its index. */
+  long appendCommand(long term, ByteString command) {
+    long index = log.lastIndex() + 1;
+    Futures.onDone(
+        append(index, Entry.newBuilder().setTerm(term).setData(command).build()),
+        (durable, failure) -> {
+          // A failed write stops the node.
+          if (failure == null) {
+            onFlushed.run();
+          }
+        });
+    return index;
+  }
+
+  /**
+   * A follower's append, under the division's lock, if the call has only commands of its own term
+   * and goes on where the log ends. Completes once they are durable.
+   */
+  Optional<CompletableFuture<Void>> extend(AppendCall call) {
+    checkLogState();
+    if (call.getEntriesCount() == 0
+        || !log.last().equals(new LogPosition(call.getPreviousTerm(), call.getPreviousIndex()))) {
+      return Optional.empty();
+    }
+    for (Entry entry : call.getEntriesList()) {
+      if (entry.getConfiguration() || entry.getTerm() != call.getTerm()) {
+        return Optional.empty();
+      }
+    }
+    long index = call.getPreviousIndex();
+    for (Entry entry : call.getEntriesList()) {
+      var unused = append(++index, entry);
+    }
+    return Optional.of(log.whenDurable());
+  }
+
+  /** The leader's append of a configuration. */
   @Override
   protected CompletableFuture<Long> appendEntryImpl(
       LogEntryProto entry, @Nullable TransactionContext context) {
     checkLogState();
     Entry stored =
-        context != null && context.getClientRequest().getMessage() instanceof Proposal proposal
-            ? Entry.newBuilder().setTerm(entry.getTerm()).setData(proposal.command()).build()
-            : RatisMessages.fromRatis(
-                entry.getTerm() > log.last().term() ? firstOfTerm.apply(entry) : entry);
+        RatisMessages.fromRatis(
+            entry.getTerm() > log.last().term() ? firstOfTerm.apply(entry) : entry);
     long index = entry.getIndex();
     return append(index, stored)
         .thenApply(

@@ -14,8 +14,10 @@ import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.LogPosition;
 import dev.lockstep.server.transport.Peer;
+import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -39,6 +41,11 @@ import org.apache.ratis.util.ProtoUtils;
  * replicated.
  */
 final class RaftInbox {
+  /**
+   * No write waits for a follower to apply it, so small ones are applied together at the next tick.
+   */
+  private static final int MAX_BYTES_APPLIED_LATER = 64 << 10;
+
   private final RatisReplica replica;
   private final ReplicaContext context;
   private final RatisInternals ratis;
@@ -156,11 +163,47 @@ final class RaftInbox {
       replica.reviewSoon();
       throw new IOException("The replica has yet to learn what it may have forgotten");
     }
-    long term = info.getCurrentTerm();
-    Voters voters = replica.voters();
-    if (call.getTerm() >= term) {
+    if (call.getTerm() >= info.getCurrentTerm()) {
       checkOneHistory(leader, call);
     }
+    replica.noteReplicated(call.getReplicatedIndex());
+    Optional<CompletableFuture<Void>> extended =
+        ratis.appendAsFollower(leader, call.getTerm(), () -> replica.raftLog().extend(call));
+    return extended.isPresent()
+        ? acceptWhen(extended.get(), call)
+        : appendThroughRatis(leader, call);
+  }
+
+  private CompletableFuture<AppendAnswer> acceptWhen(
+      CompletableFuture<Void> durable, AppendCall call) {
+    long term = call.getTerm();
+    long commitIndex =
+        Math.min(call.getCommitIndex(), call.getPreviousIndex() + call.getEntriesCount());
+    boolean appliesAtOnce =
+        replica.group() == GroupIds.METADATA
+            || call.getEntries(0).getData().size() > MAX_BYTES_APPLIED_LATER;
+    return durable.thenApply(
+        done -> {
+          JournalRaftLog raftLog = replica.raftLog();
+          if (raftLog.updateCommitIndex(commitIndex, term, /* isLeader= */ false)) {
+            if (appliesAtOnce) {
+              ratis.applyCommitted();
+            } else {
+              replica.reviewSoon();
+            }
+          }
+          return AppendAnswer.newBuilder()
+              .setResult(AppendAnswer.Result.ACCEPTED)
+              .setTerm(term)
+              .setCommitIndex(raftLog.getLastCommittedIndex())
+              .build();
+        });
+  }
+
+  private CompletableFuture<AppendAnswer> appendThroughRatis(String leader, AppendCall call)
+      throws IOException {
+    long term = info.getCurrentTerm();
+    Voters voters = replica.voters();
     if (call.getTerm() > term || (call.getTerm() == term && info.getLeaderId() == null)) {
       electionTimer.yieldToAnother();
     }
@@ -175,7 +218,6 @@ final class RaftInbox {
     for (Entry entry : call.getEntriesList()) {
       request.addEntries(RatisMessages.toRatis(++index, entry));
     }
-    replica.noteReplicated(call.getReplicatedIndex());
     long previousIndex = call.getPreviousIndex();
     CompletableFuture<AppendEntriesReplyProto> replied =
         ratis.appendProtocol().appendEntriesAsync(request.build());

@@ -6,7 +6,9 @@ import dev.lockstep.server.consensus.RaftEngine;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.ReplicaObserver;
+import dev.lockstep.server.runtime.concurrent.BatchingExecutor;
 import dev.lockstep.server.runtime.concurrent.Threads;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
@@ -30,8 +32,10 @@ public final class RatisEngine implements RaftEngine {
   /** Enough that the votes of many groups share an fsync. */
   private static final int POOL_THREADS = 32;
 
-  /** Some more than the cores, since an entry may have to be read back from the disk. */
-  private static final int APPLY_THREADS = Runtime.getRuntime().availableProcessors() + 2;
+  private static final int CORES = Runtime.getRuntime().availableProcessors();
+
+  /** An entry may have to be read back from the disk, or wait for a key index. Others must not. */
+  private static final int APPLY_THREADS = CORES + 32;
 
   private static final int STEP_DOWN_THREADS = 4;
 
@@ -43,6 +47,7 @@ public final class RatisEngine implements RaftEngine {
   private final Map<Long, Replica> view = Collections.unmodifiableMap(replicas);
   private final ExecutorService pool = Threads.pool("raft", POOL_THREADS);
   private final ExecutorService applyPool = Threads.pool("apply", APPLY_THREADS);
+  private final BatchingExecutor applies = new BatchingExecutor(applyPool, CORES, APPLY_THREADS);
   private final ExecutorService stepDownPool = Threads.pool("step-down", STEP_DOWN_THREADS);
   private final AtomicLong peerChanges = new AtomicLong();
   private final ReviewScheduler reviews;
@@ -64,7 +69,14 @@ public final class RatisEngine implements RaftEngine {
     var leaders = new LeaderTable(self, transport);
     reviews =
         new ReviewScheduler(
-            replicas.values(), tuning.failureTimeout(), this::hasNodeChanged, leaders::announce);
+            replicas.values(),
+            tuning.failureTimeout(),
+            this::hasNodeChanged,
+            () -> {
+              leaders.announce();
+              WakeUps.releaseAll();
+              applies.addThreadIfNeeded();
+            });
     context =
         new ReplicaContext(
             self,
@@ -77,7 +89,7 @@ public final class RatisEngine implements RaftEngine {
             clock,
             observer,
             pool,
-            applyPool,
+            applies,
             stepDownPool,
             reviews);
     new RaftRpcDispatcher(this, replica -> whenBehind.accept(replica)).register(transport);

@@ -6,32 +6,25 @@ import static dev.lockstep.api.v1.Reason.REASON_NOT_ENOUGH_REPLICAS;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.Operation;
+import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.consensus.Proposer;
 import dev.lockstep.server.consensus.Proposer.Decision;
-import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.replica.Commands;
-import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import org.apache.ratis.protocol.ClientId;
-import org.apache.ratis.protocol.RaftClientReply;
-import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.server.impl.RatisInternals;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Merges waiting operations into entries and submits them to Ratis. An entry is expensive, so
+ * Merges waiting operations into entries and appends them as the leader. An entry is expensive, so
  * operations that arrive while others are in flight share the next one.
  */
 final class RatisProposer implements Proposer {
@@ -43,28 +36,17 @@ final class RatisProposer implements Proposer {
   private static final int MAX_OPERATION_BYTES = Journal.MAX_ENTRY_BYTES - 64;
   private static final int ENTRY_TARGET_BYTES = 1 << 20;
 
-  private record Pending(
-      Operation operation, ByteString payload, long deadline, CompletableFuture<Decision> result) {
-    int bytes() {
-      return operation.getSerializedSize() + payload.size() + Long.BYTES;
-    }
-
-    boolean mayShareEntry() {
-      return !ReplicaState.needsOwnEntry(operation);
-    }
-  }
-
   private final RatisReplica replica;
   private final ReplicaContext context;
   private final RatisInternals ratis;
   private final DivisionInfo info;
   private final SerialExecutor serial;
   private final CommandStamper stamper;
-  private final ClientId clientId = ClientId.randomId();
-  private final Queue<Pending> queued = new ArrayDeque<>(2);
-  private final Map<Proposal, List<Pending>> inFlight = new LinkedHashMap<>(2);
+
+  private final Queue<Proposal> queued = new ArrayDeque<>(2);
+  private final InFlightEntries inFlight = new InFlightEntries();
   private long queuedBytes;
-  private long lastCallId;
+  private volatile boolean awaitsVerdicts;
   private volatile boolean busy;
   private volatile boolean hasQueued;
   private volatile long firstDeadline;
@@ -86,22 +68,22 @@ final class RatisProposer implements Proposer {
       return CompletableFuture.failedFuture(ReplicaErrors.tooNew());
     }
     long deadline = System.nanoTime() + context.tuning().requestTimeout().toNanos();
-    var pending =
-        new Pending(
+    var proposal =
+        new Proposal(
             operation.setPayloadBytes(payload.size()).build(),
             payload,
             deadline,
             new CompletableFuture<>());
-    if (pending.bytes() > MAX_OPERATION_BYTES) {
-      // Had Ratis found this out, the leader would have stepped down.
-      throw new IllegalArgumentException("An operation of " + pending.bytes() + " bytes");
+    if (proposal.bytes() > MAX_OPERATION_BYTES) {
+
+      throw new IllegalArgumentException("An operation of " + proposal.bytes() + " bytes");
     }
     serial.runBrief(
         () -> {
-          enqueue(pending);
+          enqueue(proposal);
           submit();
         });
-    return pending.result();
+    return proposal.result();
   }
 
   @Override
@@ -130,19 +112,41 @@ final class RatisProposer implements Proposer {
     return NextReview.NEXT_TICK;
   }
 
-  void applied() {
+  void applied(long term, long index, List<Verdict> verdicts) {
     stamper.noteApplied();
+    if (awaitsVerdicts) {
+      serial.runBrief(
+          () -> {
+            inFlight.applied(term, index, verdicts);
+            submit();
+          });
+    }
+  }
+
+  /** Takes no lock and no pooled thread, since a hung disk may be holding them all. */
+  void roleChanged() {
+    serial.runBrief(
+        () -> {
+          failIfDeposed();
+          noteProgress();
+        });
+  }
+
+  private void failIfDeposed() {
+    long term = replica.leadership().term();
+    inFlight.abandonAllBut(term);
+    while (term == 0 && !queued.isEmpty()) {
+      dequeue().fail(ReplicaErrors.notProposed());
+    }
   }
 
   private void submit() {
-    while (!queued.isEmpty() && !(info.isLeader() && info.isAlive())) {
-      dequeue().result().completeExceptionally(ReplicaErrors.notProposed());
-    }
+    failIfDeposed();
     if (!queued.isEmpty() && stamper.isInDoubt()) {
       refuseTimestampedOperations();
     }
     while (!queued.isEmpty() && info.isLeaderReady() && hasRoom() && reachesMajority()) {
-      var merged = new ArrayList<Pending>();
+      var merged = new ArrayList<Proposal>();
       int bytes = 0;
       do {
         bytes += queued.element().bytes();
@@ -160,8 +164,9 @@ final class RatisProposer implements Proposer {
     boolean wasBusy = busy;
     boolean hadQueued = hasQueued;
     if (!inFlight.isEmpty()) {
-      firstDeadline = inFlight.values().iterator().next().get(0).deadline();
+      firstDeadline = inFlight.firstDeadline();
     }
+    awaitsVerdicts = !inFlight.isEmpty();
     hasQueued = !queued.isEmpty();
     busy = hasQueued || !inFlight.isEmpty();
     if (hasQueued && !hadQueued && inFlight.isEmpty()) {
@@ -174,12 +179,12 @@ final class RatisProposer implements Proposer {
 
   private void refuseTimestampedOperations() {
     for (int left = queued.size(); left > 0; left--) {
-      Pending pending = dequeue();
-      Operation operation = pending.operation();
+      Proposal proposal = dequeue();
+      Operation operation = proposal.operation();
       if (operation.hasAppend() || operation.hasRestoreBatches() || operation.hasCompact()) {
-        pending.result().completeExceptionally(clocksDiffer());
+        proposal.fail(clocksDiffer());
       } else {
-        enqueue(pending);
+        enqueue(proposal);
       }
     }
   }
@@ -205,73 +210,47 @@ final class RatisProposer implements Proposer {
         < (queuedBytes >= LARGE_ENTRY_BYTES ? MAX_ENTRIES_IN_FLIGHT : MAX_SMALL_ENTRIES_IN_FLIGHT);
   }
 
-  private void submit(List<Pending> merged) {
-    Command.Builder command =
-        stamper.stamp(
-            merged.stream()
-                .anyMatch(pending -> CommandLevels.of(pending.operation()) >= CommandLevels.V3));
-    var payloads = new ArrayList<ByteString>(merged.size());
-    for (Pending pending : merged) {
-      command.addOperations(pending.operation());
-      payloads.add(pending.payload());
+  private void submit(List<Proposal> merged) {
+    boolean needsV3 = false;
+    for (Proposal proposal : merged) {
+      needsV3 |= CommandLevels.of(proposal.operation()) >= CommandLevels.V3;
     }
-    var proposal = new Proposal(Commands.encode(command.build(), payloads));
-    RaftClientRequest request =
-        RaftClientRequest.newBuilder()
-            .setClientId(clientId)
-            .setCallId(++lastCallId)
-            .setServerId(ratis.division().getId())
-            .setGroupId(ratis.division().getMemberId().getGroupId())
-            .setType(RaftClientRequest.writeRequestType())
-            .setMessage(proposal)
-            .build();
-    inFlight.put(proposal, merged);
-    Futures.onDone(
-        Futures.attempt(() -> ratis.clientProtocol().submitClientRequestAsync(request)),
-        (reply, failure) ->
-            serial.runBrief(() -> complete(merged, proposal, failure == null ? reply : null)));
+    Command.Builder command = stamper.stamp(needsV3);
+    var payloads = new ArrayList<ByteString>(merged.size());
+    for (Proposal proposal : merged) {
+      command.addOperations(proposal.operation());
+      payloads.add(proposal.payload());
+    }
+    ByteString encoded = Commands.encode(command.build(), payloads);
+    // Before the append, since the entry may be applied before this task ends.
+    awaitsVerdicts = true;
+    if (!ratis.appendAsLeader(term -> append(term, encoded, merged))) {
+      merged.forEach(proposal -> proposal.fail(ReplicaErrors.notProposed()));
+    }
   }
 
-  private void complete(List<Pending> merged, Proposal proposal, @Nullable RaftClientReply reply) {
-    inFlight.remove(proposal);
-    for (int i = 0; i < merged.size(); i++) {
-      CompletableFuture<Decision> result = merged.get(i).result();
-      if (reply != null && reply.isSuccess()) {
-        result.complete(new Decision(proposal.verdicts().get(i), reply.getLogIndex()));
-      } else {
-        result.completeExceptionally(
-            proposal.wasLogged() ? ReplicaErrors.deposed() : ReplicaErrors.notProposed());
-      }
-    }
-    submit();
+  private void append(long term, ByteString command, List<Proposal> merged) {
+    // Entries of an earlier term may lie beyond the end of the log.
+    inFlight.abandonAllBut(term);
+    inFlight.add(term, replica.raftLog().appendCommand(term, command), merged);
   }
 
   private void expire(long now) {
     Duration timeout = context.tuning().requestTimeout();
-    for (List<Pending> entry : inFlight.values()) {
-      for (Pending pending : entry) {
-        if (now - pending.deadline() > 0 && !pending.result().isDone()) {
-          pending
-              .result()
-              .completeExceptionally(ReplicaErrors.timedOut(timeout, /* logged= */ true));
-        }
-      }
-    }
-    while (!queued.isEmpty() && now - queued.element().deadline() > 0) {
-      dequeue()
-          .result()
-          .completeExceptionally(ReplicaErrors.timedOut(timeout, /* logged= */ false));
+    inFlight.failOverdue(now, timeout);
+    while (!queued.isEmpty() && queued.element().isOverdue(now)) {
+      dequeue().fail(ReplicaErrors.timedOut(timeout, /* logged= */ false));
     }
   }
 
-  private void enqueue(Pending pending) {
-    queued.add(pending);
-    queuedBytes += pending.bytes();
+  private void enqueue(Proposal proposal) {
+    queued.add(proposal);
+    queuedBytes += proposal.bytes();
   }
 
-  private Pending dequeue() {
-    Pending pending = queued.remove();
-    queuedBytes -= pending.bytes();
-    return pending;
+  private Proposal dequeue() {
+    Proposal proposal = queued.remove();
+    queuedBytes -= proposal.bytes();
+    return proposal;
   }
 }

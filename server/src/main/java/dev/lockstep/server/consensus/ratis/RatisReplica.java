@@ -2,6 +2,7 @@ package dev.lockstep.server.consensus.ratis;
 
 import dev.lockstep.internal.state.Membership;
 import dev.lockstep.internal.state.Progress;
+import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.server.consensus.GroupSpec;
 import dev.lockstep.server.consensus.LeaderTable;
 import dev.lockstep.server.consensus.Replica;
@@ -13,10 +14,10 @@ import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.LogPosition;
 import dev.lockstep.server.storage.journal.Vote;
-import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -39,6 +40,8 @@ final class RatisReplica implements Replica {
   private final ReplicaContext context;
   private final ReplicaState state;
   private final GroupLog log;
+  private final JournalRaftLog raftLog;
+  private final RatisStateMachine stateMachine;
   private final RatisInternals ratis;
   private final DivisionInfo info;
   private final ElectionTimer electionTimer;
@@ -65,7 +68,7 @@ final class RatisReplica implements Replica {
         RaftGroup.valueOf(
             RatisMessages.groupId(spec.group()),
             spec.placement().stream().map(RaftConfigurations::peer).toList());
-    var stateMachine = new RatisStateMachine(state, context.journal().entries(), new Applier());
+    stateMachine = new RatisStateMachine(state, log, context.journal().entries(), new Applier());
     ratis =
         new RatisInternals(context.server(), group, stateMachine, new ReplicaHost(this, context));
     info = ratis.division().getInfo();
@@ -75,6 +78,16 @@ final class RatisReplica implements Replica {
     leadership = new RatisLeadership(this, context, ratis, log);
     proposer = new RatisProposer(this, context, ratis);
     reconfiguration = new RatisReconfiguration(this, context, ratis);
+    raftLog =
+        new JournalRaftLog(
+            ratis.division().getMemberId(),
+            log,
+            state.progress().getIndex(),
+            context.server().getProperties(),
+            ratis::notifyFlushed,
+            ratis::notifyTruncated,
+            ratis::addConfiguration,
+            reconfiguration::keepJoint);
   }
 
   /** Resumes from the state, which must be durable. */
@@ -99,16 +112,6 @@ final class RatisReplica implements Replica {
           RatisMessages.configuration(
               progress.getTerm(), progress.getMembershipIndex(), progress.getMembership()));
     }
-    var raftLog =
-        new JournalRaftLog(
-            ratis.division().getMemberId(),
-            log,
-            progress.getIndex(),
-            context.server().getProperties(),
-            ratis::notifyFlushed,
-            ratis::notifyTruncated,
-            ratis::addConfiguration,
-            reconfiguration::keepJoint);
     raftLog.open(progress.getIndex(), ratis::addConfiguration);
     ratis.start(raftLog);
   }
@@ -202,6 +205,14 @@ final class RatisReplica implements Replica {
     reviewNow();
   }
 
+  JournalRaftLog raftLog() {
+    return raftLog;
+  }
+
+  RatisStateMachine stateMachine() {
+    return stateMachine;
+  }
+
   RaftInbox inbox() {
     return inbox;
   }
@@ -257,6 +268,7 @@ final class RatisReplica implements Replica {
       claim(0);
       return proposer.review(now);
     }
+    ratis.applyCommitted();
     guard.review();
     long term = leadership.term();
     claim(term);
@@ -374,16 +386,12 @@ final class RatisReplica implements Replica {
   }
 
   private final class Applier implements RatisStateMachine.Host {
-    @Override
-    public Payload entry(long index) {
-      return log.take(index);
-    }
 
     @Override
-    public void applied(long index) {
+    public void applied(long index, List<Verdict> verdicts) {
       context.observer().applied(group(), state.progress().getTerm(), index);
-      proposer.applied();
       changed.fire();
+      proposer.applied(state.progress().getTerm(), index, verdicts);
       if (state.progress().getMembershipIndex() == index) {
         // A new leader's first entry: it is now ready for what was waiting.
         reviewNow();

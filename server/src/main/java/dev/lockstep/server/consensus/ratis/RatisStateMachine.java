@@ -2,16 +2,14 @@ package dev.lockstep.server.consensus.ratis;
 
 import dev.lockstep.internal.state.Progress;
 import dev.lockstep.internal.state.Verdict;
+import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.statemachine.replica.EntryStore;
-import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.protocol.Message;
-import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.storage.FileInfo;
 import org.apache.ratis.statemachine.SnapshotInfo;
@@ -21,34 +19,32 @@ import org.apache.ratis.statemachine.impl.BaseStateMachine;
 /**
  * Hands Ratis's committed entries to a {@link ReplicaState}.
  *
- * <p>A failure to apply is thrown, which stops the replica. Returned as a failed future, Ratis
- * would log it and go on to the next entry.
+ * <p>A failure to apply is thrown, which stops the replica.
  */
 final class RatisStateMachine extends BaseStateMachine {
   /** The node's side of a replica. */
   interface Host {
-    /** The bytes of a committed entry. */
-    Payload entry(long index);
 
     /** Readers can now see the entry. Called on the apply thread: be brief. */
-    void applied(long index);
+    void applied(long index, List<Verdict> verdicts);
 
     /** An entry could not be applied because stored bytes are damaged. The replica stops. */
     void damaged(DamagedStateException damage);
   }
 
   private final ReplicaState state;
+  private final GroupLog log;
   private final EntryStore entries;
   private final Host context;
   private final SnapshotInfo openedAt;
 
-  RatisStateMachine(ReplicaState state, EntryStore entries, Host context) {
+  RatisStateMachine(ReplicaState state, GroupLog log, EntryStore entries, Host context) {
+    this.log = log;
     this.state = state;
     this.entries = entries;
     this.context = context;
     Progress progress = state.progress();
     openedAt = new StoredSnapshot(TermIndex.valueOf(progress.getTerm(), progress.getIndex()));
-    setLastAppliedTermIndex(openedAt.getTermIndex());
   }
 
   /** Tells Ratis where to resume. Later snapshots, and purging behind them, are the node's work. */
@@ -58,30 +54,31 @@ final class RatisStateMachine extends BaseStateMachine {
   }
 
   @Override
-  public TransactionContext preAppendTransaction(TransactionContext transaction) {
-    if (transaction.getClientRequest().getMessage() instanceof Proposal proposal) {
-      proposal.markLogged();
-    }
-    return transaction;
+  public TermIndex getLastAppliedTermIndex() {
+    Progress progress = state.progress();
+    return TermIndex.valueOf(progress.getTerm(), progress.getIndex());
   }
 
-  @Override
-  public CompletableFuture<Message> applyTransaction(TransactionContext transaction) {
-    LogEntryProto entry = transaction.getLogEntry();
+  /** Ratis's way to {@link #applyTransaction} would build a request and a reply for each entry. */
+  boolean applyIfCommand(long index) {
+    if (log.isConfiguration(index)) {
+      return false;
+    }
     List<Verdict> verdicts;
     // The entry's address must stay good until the row that refers to it is written.
     try (EntryStore.Pin pin = entries.pin()) {
-      verdicts = state.apply(entry.getTerm(), entry.getIndex(), context.entry(entry.getIndex()));
+      verdicts = state.apply(log.termAt(index), index, log.take(index));
     } catch (DamagedStateException e) {
       context.damaged(e);
       throw e;
     }
-    RaftClientRequest request = transaction.getClientRequest();
-    if (request != null && request.getMessage() instanceof Proposal proposal) {
-      proposal.decide(verdicts);
-    }
-    notifyTermIndexUpdated(entry.getTerm(), entry.getIndex());
-    return CompletableFuture.completedFuture(Message.EMPTY);
+    context.applied(index, verdicts);
+    return true;
+  }
+
+  @Override
+  public CompletableFuture<Message> applyTransaction(TransactionContext transaction) {
+    throw new UnsupportedOperationException("Commands are applied by applyIfCommand");
   }
 
   @Override
@@ -91,8 +88,7 @@ final class RatisStateMachine extends BaseStateMachine {
 
   @Override
   public void notifyTermIndexUpdated(long term, long index) {
-    updateLastAppliedTermIndex(term, index);
-    context.applied(index);
+    context.applied(index, List.of());
   }
 
   /** A snapshot is RocksDB's own durable state, so it has no files to list. */

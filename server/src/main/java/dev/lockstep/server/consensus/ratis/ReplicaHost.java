@@ -41,6 +41,11 @@ record ReplicaHost(RatisReplica replica, ReplicaContext context) implements Divi
   }
 
   @Override
+  public boolean applyIfCommand(long index) {
+    return replica.stateMachine().applyIfCommand(index);
+  }
+
+  @Override
   public Executor blockingPool() {
     return context.pool();
   }
@@ -58,5 +63,6 @@ record ReplicaHost(RatisReplica replica, ReplicaContext context) implements Divi
   @Override
   public void roleChanged() {
     replica.reviewNow();
+    replica.proposer().roleChanged();
   }
 }

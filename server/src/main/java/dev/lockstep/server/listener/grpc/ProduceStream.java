@@ -9,10 +9,12 @@ import dev.lockstep.server.broker.Write;
 import dev.lockstep.server.broker.WriteResult;
 import dev.lockstep.server.listener.grpc.admission.CallContext;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.GrpcErrors;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -24,6 +26,8 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   private final ServerCallStreamObserver<ProduceStreamResponse> caller;
   private final ProduceApi.Pipeline pipeline;
   private final Runnable onRoom = this::requestNext;
+  private final Runnable onAnswered = this::sendAnswers;
+  private List<Result> unsent = new ArrayList<>();
   private int unanswered;
   private boolean waitingForCaller;
   private boolean callerDone;
@@ -74,10 +78,20 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
     pipeline.whenRoom(onRoom);
   }
 
-  private synchronized void answer(Result.Builder result) {
-    unanswered--;
-    if (!ended) {
-      caller.onNext(ProduceStreamResponse.newBuilder().addResults(result).build());
+  /** The results of one burst of commits share a message. */
+  private void answer(Result.Builder result) {
+    synchronized (this) {
+      unsent.add(result.build());
+    }
+    WakeUps.request(onAnswered);
+  }
+
+  private synchronized void sendAnswers() {
+    List<Result> results = unsent;
+    unsent = new ArrayList<>();
+    unanswered -= results.size();
+    if (!ended && !results.isEmpty()) {
+      caller.onNext(ProduceStreamResponse.newBuilder().addAllResults(results).build());
       endIfAnswered();
     }
   }
@@ -109,6 +123,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   }
 
   private synchronized void fail(ApiException error) {
+    sendAnswers();
     if (!ended) {
       ended = true;
       caller.onError(GrpcErrors.toGrpc(error));

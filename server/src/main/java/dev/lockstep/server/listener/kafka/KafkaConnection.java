@@ -6,6 +6,7 @@ import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
 import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.ApiException;
@@ -181,7 +182,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     CompletableFuture<Reply> reply =
         Futures.attemptOn(client.serial(), () -> dispatcher.handle(frame.bytes(), charges));
     running.add(new Exchange(isWrite, charges, reply));
-    Futures.onDone(reply, (answer, failure) -> advanceSoon());
+    Futures.onDone(reply, (answer, failure) -> WakeUps.request(wake));
     return true;
   }
 

@@ -28,6 +28,10 @@ public final class ByteBudget {
     return new ByteBudget(limitBytes / divisor, this);
   }
 
+  public long limitBytes() {
+    return limitBytes;
+  }
+
   public boolean hasRoom() {
     return hasRoomBeside(0);
   }

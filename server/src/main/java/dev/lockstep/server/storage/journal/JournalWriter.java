@@ -2,6 +2,7 @@ package dev.lockstep.server.storage.journal;
 
 import com.google.common.collect.Iterables;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.storage.journal.WriteQueue.Write;
 import dev.lockstep.statemachine.store.StorageException;
 import java.io.IOException;
@@ -127,9 +128,12 @@ final class JournalWriter implements AutoCloseable {
       durableSequence = sequence - 1;
     }
     busySinceNanos = IDLE;
-    for (int i = 0; i < writes.size(); i++) {
-      writes.get(i).durable().complete(locations.get(i));
-    }
+    WakeUps.holdDuring(
+        () -> {
+          for (int i = 0; i < writes.size(); i++) {
+            writes.get(i).durable().complete(locations.get(i));
+          }
+        });
   }
 
   private SegmentWriter openHead() throws IOException {

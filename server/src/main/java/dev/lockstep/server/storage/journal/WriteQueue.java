@@ -1,5 +1,6 @@
 package dev.lockstep.server.storage.journal;
 
+import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.statemachine.store.StateClosedException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -22,13 +23,30 @@ final class WriteQueue {
 
   private final Map<Long, Queue<Write>> byGroup = new HashMap<>();
   private final Queue<Queue<Write>> ready = new ArrayDeque<>();
+  private final Runnable wakeUp = this::wakeWriter;
   private volatile long bytes;
   private boolean closed;
 
-  synchronized void add(JournalFrame frame, CompletableFuture<Location> durable) {
-    if (closed) {
+  void add(JournalFrame frame, CompletableFuture<Location> durable) {
+    if (!offer(frame, durable)) {
       durable.completeExceptionally(new StateClosedException());
-      return;
+    } else if (frame instanceof JournalFrame.Put) {
+      WakeUps.request(wakeUp);
+    } else { // The caller of a vote waits for it.
+      wakeWriter();
+    }
+  }
+
+  private synchronized void wakeWriter() {
+    // Or it would seal early.
+    if (!ready.isEmpty()) {
+      notifyAll();
+    }
+  }
+
+  private synchronized boolean offer(JournalFrame frame, CompletableFuture<Location> durable) {
+    if (closed) {
+      return false;
     }
     Queue<Write> queue = byGroup.computeIfAbsent(frame.group(), group -> new ArrayDeque<>(4));
     if (queue.isEmpty()) {
@@ -36,7 +54,7 @@ final class WriteQueue {
     }
     queue.add(new Write(frame, durable));
     bytes += frame.bytes();
-    notifyAll();
+    return true;
   }
 
   /** The next sync batch. Empty once closed and drained, or after the timeout; zero is none. */

@@ -16,6 +16,9 @@ public interface DivisionHost {
   CompletableFuture<Vote> requestVote(
       RaftPeerId voter, long term, TermIndex lastEntry, boolean preVote);
 
+  /** Applies the committed entry, unless it is a configuration. A failure closes the division. */
+  boolean applyIfCommand(long index);
+
   /** For work that waits for an fsync. */
   Executor blockingPool();
 

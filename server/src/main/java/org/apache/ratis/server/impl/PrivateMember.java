@@ -13,7 +13,6 @@ import org.jspecify.annotations.NullMarked;
 enum PrivateMember {
   ROLE(RaftServerImpl.class, "role"),
   JMX_ADAPTER(RaftServerImpl.class, "jmxAdapter"),
-  WRITE_INDEX_CACHE(RaftServerImpl.class, "writeIndexCache"),
   LIFE_CYCLE(RaftServerImpl.class, "lifeCycle"),
   LOG(ServerState.class, "log"),
   STORAGE(ServerState.class, "raftStorage"),

@@ -5,10 +5,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.protocol.RaftPeerId;
@@ -97,8 +99,47 @@ public final class RatisInternals {
     return server;
   }
 
-  public RaftClientAsynchronousProtocol clientProtocol() {
-    return server;
+  /**
+   * If this replica leads and takes writes, gives its term to {@code append} under the division's
+   * lock, and then wakes the appenders. These are the checks of Ratis's client protocol, without
+   * its retry cache, permits and replies.
+   */
+  public boolean appendAsLeader(LongConsumer append) {
+    LeaderStateImpl leader;
+    synchronized (server) {
+      if (!server.isRunning()
+          || !server.getInfo().isLeader()
+          || !server.getInfo().isLeaderReady()
+          || server.isSteppingDown()) {
+        return false;
+      }
+      leader = server.getRole().getLeaderStateNonNull();
+      append.accept(server.getInfo().getCurrentTerm());
+    }
+    leader.notifySenders();
+    return true;
+  }
+
+  /**
+   * Calls {@code append} under the division's lock if this replica already follows that leader in
+   * that term, so that a call of the leader's changes nothing but the log.
+   */
+  public <T> Optional<T> appendAsFollower(String leader, long term, Supplier<Optional<T>> append) {
+    synchronized (server) {
+      RaftPeerId known = server.getInfo().getLeaderId();
+      boolean follows =
+          server.isRunning()
+              && server.getInfo().isFollower()
+              && server.getInfo().getCurrentTerm() == term
+              && known != null
+              && known.toString().equals(leader);
+      return follows ? append.get() : Optional.empty();
+    }
+  }
+
+  /** For a commit index that was raised in the log alone. */
+  public void applyCommitted() {
+    server.updater().scheduleIfBehind();
   }
 
   public RaftServerAsynchronousProtocol appendProtocol() {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import org.apache.ratis.proto.RaftProtos.CommitInfoProto;
-import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.RaftGroup;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.raftlog.RaftLog;
@@ -17,20 +16,12 @@ import org.apache.ratis.statemachine.StateMachine;
 import org.apache.ratis.util.LifeCycle;
 import org.apache.ratis.util.MemoizedCheckedSupplier;
 import org.apache.ratis.util.MemoizedSupplier;
-import org.apache.ratis.util.TimeDuration;
 import org.jspecify.annotations.NullMarked;
 
 /** A division that has no thread, pool, timer or directory of its own. */
 @NullMarked
 final class ThreadlessServer extends RaftServerImpl {
   private static final ExecutorService CALLING_THREAD = MoreExecutors.newDirectExecutorService();
-
-  /** It serves only Ratis's own reads. */
-  private static final WriteIndexCache NO_WRITE_INDEXES =
-      new WriteIndexCache(TimeDuration.ZERO) {
-        @Override
-        void add(ClientId client, CompletableFuture<Long> index) {}
-      };
 
   private final DivisionHost host;
   private final ThreadlessRole role;
@@ -41,7 +32,6 @@ final class ThreadlessServer extends RaftServerImpl {
     this.host = host;
     role = new ThreadlessRole(this);
     PrivateMember.ROLE.set(this, role);
-    PrivateMember.WRITE_INDEX_CACHE.set(this, NO_WRITE_INDEXES);
     PrivateMember.JMX_ADAPTER.set(
         this,
         new RaftServerJmxAdapter(this) {

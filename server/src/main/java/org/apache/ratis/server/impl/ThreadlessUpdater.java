@@ -19,7 +19,7 @@ final class ThreadlessUpdater extends StateMachineUpdater {
   private final CoalescingTask task;
   private volatile boolean stopped;
   private volatile @Nullable Thread committing;
-  private long appliedIndex;
+  private volatile long appliedIndex;
 
   ThreadlessUpdater(ThreadlessServer server) {
     super(
@@ -40,6 +40,12 @@ final class ThreadlessUpdater extends StateMachineUpdater {
 
   void schedule() {
     task.schedule();
+  }
+
+  void scheduleIfBehind() {
+    if (appliedIndex < log.getLastCommittedIndex()) {
+      schedule();
+    }
   }
 
   @Override
@@ -82,8 +88,11 @@ final class ThreadlessUpdater extends StateMachineUpdater {
   private synchronized void apply() throws RaftLogIOException {
     long began = System.nanoTime();
     while (!stopped && appliedIndex < log.getLastCommittedIndex()) {
-      var unused = server.applyLogToStateMachine(Objects.requireNonNull(log.get(appliedIndex + 1)));
-      appliedIndex++;
+      long index = appliedIndex + 1;
+      if (!server.host().applyIfCommand(index)) {
+        var unused = server.applyLogToStateMachine(Objects.requireNonNull(log.get(index)));
+      }
+      appliedIndex = index;
       if (System.nanoTime() - began > TURN_NANOS) {
         schedule();
         return;

@@ -134,6 +134,30 @@ class FollowerTest {
   }
 
   @Test
+  void smallEntriesAreAppliedThoughNoFurtherCallComes() throws IOException {
+    followerOfB();
+    done(group.b.append(entries(2, 1, 0, "x")));
+
+    AppendAnswer answer = done(group.b.append(entries(2, 2, 1, "y").setCommitIndex(9)));
+
+    assertThat(answer.getCommitIndex()).isEqualTo(2);
+    eventually().untilAsserted(() -> assertThat(group.applied).containsExactly("x", "y"));
+  }
+
+  @Test
+  void onlyItsLeaderInItsTermExtendsItsLog() throws IOException {
+    RatisReplica replica = followerOfB();
+    done(group.b.append(entries(2, 1, 0, "x")));
+
+    assertThat(done(group.c.append(entries(2, 2, 1, "rival"))).getResult())
+        .isEqualTo(AppendAnswer.Result.STALE_TERM);
+    assertThat(grants(group.c, 3, /* lastIndex= */ 1)).isTrue();
+    assertThat(done(group.b.append(entries(2, 2, 1, "late"))).getResult())
+        .isEqualTo(AppendAnswer.Result.STALE_TERM);
+    assertThat(replica.log().lastIndex()).isEqualTo(1);
+  }
+
+  @Test
   void aConflictingTailIsSkippedInOneStepAndReplaced() throws IOException {
     followerOfB();
     done(group.b.append(entries(2, 1, 0, "kept", "lost", "lost", "lost").setCommitIndex(1)));

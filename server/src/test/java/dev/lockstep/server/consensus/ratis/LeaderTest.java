@@ -167,6 +167,20 @@ class LeaderTest {
   }
 
   @Test
+  void aWriteThatTheNextLeaderReplacesDoesNotGetTheOthersResult() throws IOException {
+    RatisReplica leader = group.openLeader();
+    long term = leader.term();
+    holdOnBoth(call -> true);
+    var write = propose(leader, "x");
+    eventually().until(() -> leader.log().durableIndex() == 2);
+
+    done(group.b.append(entries(term + 1, term, 1, "y").setCommitIndex(2)));
+
+    eventually().untilAsserted(() -> assertThat(group.applied).containsExactly("y"));
+    assertThat(outcomeOf(write)).isEqualTo(Outcome.OUTCOME_UNKNOWN);
+  }
+
+  @Test
   void anOversizedWriteIsRefusedBeforeItCostsTheLeadership() throws IOException {
     RatisReplica leader = group.openLeader();
 
