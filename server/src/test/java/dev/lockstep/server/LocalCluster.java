@@ -64,24 +64,7 @@ public final class LocalCluster implements AutoCloseable {
     }
     List<HostAndPort> seeds = IntStream.range(0, size).mapToObj(i -> freeAddress()).toList();
     for (int i = 0; i < size; i++) {
-      String name = "n" + (i + 1);
-      HostAndPort listen = freeAddress();
-      HostAndPort peer = seeds.get(i);
-      configs.put(
-          name,
-          new NodeConfig(
-              name,
-              root.resolve(name),
-              listen,
-              peer,
-              freeAddress(),
-              listen,
-              peer,
-              seeds,
-              tuning,
-              /* rack= */ "",
-              SecurityConfig.LOOPBACK_ONLY,
-              KafkaConfig.OFF));
+      add("n" + (i + 1), seeds.get(i), seeds, tuning, /* rack= */ "");
     }
   }
 
@@ -129,8 +112,12 @@ public final class LocalCluster implements AutoCloseable {
   /** A node that is no seed, and is not started. */
   public void add(String name, String rack) {
     NodeConfig seed = config("n1");
+    add(name, freeAddress(), seed.seeds(), seed.tuning(), rack);
+  }
+
+  private void add(
+      String name, HostAndPort peer, List<HostAndPort> seeds, Tuning tuning, String rack) {
     HostAndPort listen = freeAddress();
-    HostAndPort peer = freeAddress();
     configs.put(
         name,
         new NodeConfig(
@@ -141,8 +128,8 @@ public final class LocalCluster implements AutoCloseable {
             freeAddress(),
             listen,
             peer,
-            seed.seeds(),
-            seed.tuning(),
+            seeds,
+            tuning,
             rack,
             SecurityConfig.LOOPBACK_ONLY,
             KafkaConfig.OFF));
@@ -206,9 +193,36 @@ public final class LocalCluster implements AutoCloseable {
   /** Takes effect at the node's next start. */
   public void secure(String name, SecurityConfig security) {
     NodeConfig old = config(name);
+    reconfigure(old, old.tuning(), old.rack(), security, old.kafka());
+  }
+
+  /** Takes effect at the node's next start. */
+  public void tune(String name, Tuning tuning) {
+    NodeConfig old = config(name);
+    reconfigure(old, tuning, old.rack(), old.security(), old.kafka());
+  }
+
+  /** Takes effect at the node's next start. */
+  public void moveToRack(String name, String rack) {
+    NodeConfig old = config(name);
+    reconfigure(old, old.tuning(), rack, old.security(), old.kafka());
+  }
+
+  /** Gives every node a Kafka listener, from its next start. */
+  public LocalCluster withKafka(boolean autoCreateTopics) {
+    for (NodeConfig old : List.copyOf(configs.values())) {
+      List<HostAndPort> address = List.of(freeAddress());
+      var kafka = new KafkaConfig(address, address, autoCreateTopics);
+      reconfigure(old, old.tuning(), old.rack(), old.security(), kafka);
+    }
+    return this;
+  }
+
+  private void reconfigure(
+      NodeConfig old, Tuning tuning, String rack, SecurityConfig security, KafkaConfig kafka) {
     configure(
         new NodeConfig(
-            name,
+            old.name(),
             old.dataDirectory(),
             old.listen(),
             old.peerListen(),
@@ -216,32 +230,10 @@ public final class LocalCluster implements AutoCloseable {
             old.advertise(),
             old.peerAdvertise(),
             old.seeds(),
-            old.tuning(),
-            old.rack(),
+            tuning,
+            rack,
             security,
-            old.kafka()));
-  }
-
-  /** Gives every node a Kafka listener, from its next start. */
-  public LocalCluster withKafka(boolean autoCreateTopics) {
-    for (NodeConfig old : List.copyOf(configs.values())) {
-      List<HostAndPort> address = List.of(freeAddress());
-      configure(
-          new NodeConfig(
-              old.name(),
-              old.dataDirectory(),
-              old.listen(),
-              old.peerListen(),
-              old.http(),
-              old.advertise(),
-              old.peerAdvertise(),
-              old.seeds(),
-              old.tuning(),
-              old.rack(),
-              old.security(),
-              new KafkaConfig(address, address, autoCreateTopics)));
-    }
-    return this;
+            kafka));
   }
 
   /** For a Kafka client's bootstrap.servers. */

@@ -49,14 +49,7 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
     return calls.read(
         session,
         Permission.toDescribe(RESOURCE_KIND_TOPIC, name),
-        () ->
-            metadataCache
-                .asCurrentAsPossible()
-                .thenCompose(
-                    current ->
-                        metadataCache.lookUp(
-                            metadata ->
-                                settingsOf(metadata.topic(TopicChecks.notInternal(name), "")))));
+        () -> settingsAfter(metadataCache.asCurrentAsPossible(), name));
   }
 
   /** Fails where {@link #of} could be outdated, and a change would then seem to be needless. */
@@ -64,17 +57,16 @@ public record TopicSettingsApi(Dispatcher calls, MetadataCache metadataCache) {
     return calls.read(
         session,
         Permission.onTopic(RIGHT_ADMIN, name),
-        () ->
-            metadataCache
-                .catchUp()
-                .thenApply(
-                    caughtUp ->
-                        settingsOf(
-                            metadataCache.current().topic(TopicChecks.notInternal(name), ""))));
+        () -> settingsAfter(metadataCache.catchUp(), name));
   }
 
-  private static Settings settingsOf(TopicRecord topic) {
-    return new Settings(TopicApi.summarize(topic), topic.getSettingsMap().keySet());
+  private CompletableFuture<Settings> settingsAfter(CompletableFuture<?> catchUp, String name) {
+    return catchUp
+        .thenCompose(
+            done ->
+                metadataCache.lookUp(metadata -> metadata.topic(TopicChecks.notInternal(name), "")))
+        .thenApply(
+            topic -> new Settings(TopicApi.summarize(topic), topic.getSettingsMap().keySet()));
   }
 
   /** The topic has no id. */

@@ -23,30 +23,13 @@ import dev.lockstep.server.storage.journal.Vote;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.ratis.util.CodeInjectionForTesting;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** What a real replica tells scripted leaders and candidates. */
-class FollowerTest {
-  private ScriptedGroup group;
-  @TempDir private Path directory;
-
-  @BeforeEach
-  void start() throws IOException {
-    group = new ScriptedGroup(directory);
-  }
-
-  @AfterEach
-  void stop() throws IOException {
-    group.close();
-  }
-
+class FollowerTest extends OnScriptedGroup {
   @Test
   void aLongerAppendIsNotTakenForACopyOfOneInFlight() throws IOException {
     RatisReplica replica = followerOfB();

@@ -27,26 +27,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.apache.ratis.protocol.RaftPeerId;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a real leader makes of scripted followers. */
-class LeaderTest {
-  private ScriptedGroup group;
-  @TempDir private Path directory;
-
-  @BeforeEach
-  void start() throws IOException {
-    group = new ScriptedGroup(directory);
-  }
-
-  @AfterEach
-  void stop() throws IOException {
-    group.close();
-  }
-
+class LeaderTest extends OnScriptedGroup {
   @Test
   void theCommitIndexInARefusalIsNoMatch() throws IOException {
     RatisReplica leader = group.openLeader();

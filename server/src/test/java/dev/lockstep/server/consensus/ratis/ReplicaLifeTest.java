@@ -12,29 +12,12 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Opening, failing and closing. */
-class ReplicaLifeTest {
-  private ScriptedGroup group;
-  @TempDir private Path directory;
-
-  @BeforeEach
-  void start() throws IOException {
-    group = new ScriptedGroup(directory);
-  }
-
-  @AfterEach
-  void stop() throws IOException {
-    group.close();
-  }
-
+class ReplicaLifeTest extends OnScriptedGroup {
   @Test
   void anEntryThatFailsToApplyStopsTheReplicaAndIsNotSkipped() throws IOException {
     RatisReplica replica = group.openFollower();

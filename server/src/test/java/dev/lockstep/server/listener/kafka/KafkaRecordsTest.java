@@ -20,7 +20,6 @@ import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.KafkaEnd;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
-import dev.lockstep.server.runtime.config.NodeConfig;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -390,22 +389,8 @@ class KafkaRecordsTest extends OnKafkaCluster {
   }
 
   private static void moveToRack(String node, String rack) {
-    NodeConfig old = cluster.config(node);
     cluster.stop(node);
-    cluster.configure(
-        new NodeConfig(
-            node,
-            old.dataDirectory(),
-            old.listen(),
-            old.peerListen(),
-            old.http(),
-            old.advertise(),
-            old.peerAdvertise(),
-            old.seeds(),
-            old.tuning(),
-            rack,
-            old.security(),
-            old.kafka()));
+    cluster.moveToRack(node, rack);
     cluster.startAll();
   }
 

@@ -10,7 +10,6 @@ import dev.lockstep.server.broker.Topology;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.EndpointType;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeClusterResponseData;
@@ -68,17 +67,9 @@ record ClusterRequests(Broker broker) {
 
   CompletableFuture<DescribeLogDirsResponseData> describeLogDirs(
       Call<DescribeLogDirsRequestData> call) {
-    var topics = call.request().topics();
     Predicate<Position> wanted =
-        topics == null
-            ? any -> true
-            : topics.stream()
-                    .flatMap(
-                        topic ->
-                            topic.partitions().stream()
-                                .map(number -> TopicIds.partition(topic.topic(), number)))
-                    .collect(Collectors.toSet())
-                ::contains;
+        TopicIds.namedOrAll(
+            call.request().topics(), topic -> topic.topic(), topic -> topic.partitions());
     return broker
         .placements()
         .localSizes(call.session())

@@ -22,7 +22,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData.ReassignablePartition;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData.ReassignableTopic;
@@ -117,17 +116,9 @@ record ReassignmentRequests(Broker broker) {
 
   CompletableFuture<ListPartitionReassignmentsResponseData> list(
       Call<ListPartitionReassignmentsRequestData> call) {
-    var topics = call.request().topics();
     Predicate<Position> wanted =
-        topics == null
-            ? any -> true
-            : topics.stream()
-                    .flatMap(
-                        topic ->
-                            topic.partitionIndexes().stream()
-                                .map(number -> TopicIds.partition(topic.name(), number)))
-                    .collect(Collectors.toSet())
-                ::contains;
+        TopicIds.namedOrAll(
+            call.request().topics(), topic -> topic.name(), topic -> topic.partitionIndexes());
     return broker
         .placements()
         .moves(call.session())

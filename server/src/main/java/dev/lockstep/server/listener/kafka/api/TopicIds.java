@@ -6,10 +6,16 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.server.broker.TopologyApi;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.wire.ApiException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A topic's id in Kafka's form and in the broker's. Later versions of some requests name a topic by
@@ -50,5 +56,20 @@ final class TopicIds {
         Futures.cause(cause) instanceof ApiException refusal
             && refusal.reason() == REASON_UNKNOWN_TOPIC;
     return gone && !id.equals(Uuid.ZERO_UUID) ? Errors.UNKNOWN_TOPIC_ID : error;
+  }
+
+  /** Tests for the partitions that a request names. A request without a list asks for all. */
+  static <T> Predicate<Position> namedOrAll(
+      @Nullable Collection<T> topics,
+      Function<T, String> name,
+      Function<T, List<Integer>> numbers) {
+    if (topics == null) {
+      return any -> true;
+    }
+    var named = new HashSet<Position>();
+    for (T topic : topics) {
+      numbers.apply(topic).forEach(number -> named.add(partition(name.apply(topic), number)));
+    }
+    return named::contains;
   }
 }
