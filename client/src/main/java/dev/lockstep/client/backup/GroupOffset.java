@@ -2,6 +2,7 @@ package dev.lockstep.client.backup;
 
 import com.google.common.base.Utf8;
 import dev.lockstep.api.backup.GroupEntry;
+import dev.lockstep.api.v1.DeleteCheck;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.wire.Coordination;
 import java.util.ArrayList;
@@ -9,17 +10,22 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** A group's offset in one partition, with what a Kafka client has committed beside it. */
-record GroupOffset(Position position, String metadata) {
+record GroupOffset(Position position, String metadata, DeleteCheck deleteCheck) {
   /** With one more offset on top, an entry still fits a request to a coordinator. */
   private static final int ENTRY_BYTES = 1 << 20;
 
-  /** Earlier backups, and groups without any, have no metadata. */
-  static List<GroupOffset> zip(List<Position> positions, List<String> metadata) {
+  /** Earlier backups, and groups without any, have no metadata and no delete checks. */
+  static List<GroupOffset> zip(
+      List<Position> positions, List<String> metadata, List<DeleteCheck> deleteChecks) {
     return IntStream.range(0, positions.size())
         .mapToObj(
             index ->
                 new GroupOffset(
-                    positions.get(index), index < metadata.size() ? metadata.get(index) : ""))
+                    positions.get(index),
+                    index < metadata.size() ? metadata.get(index) : "",
+                    index < deleteChecks.size()
+                        ? deleteChecks.get(index)
+                        : DeleteCheck.getDefaultInstance()))
         .toList();
   }
 
@@ -33,11 +39,20 @@ record GroupOffset(Position position, String metadata) {
           && bytes < ENTRY_BYTES
           && entry.getPositionsCount() < Coordination.KIP_848_GROUP.partitions()) {
         GroupOffset offset = offsets.get(next++);
-        entry.addPositions(offset.position()).addMetadata(offset.metadata());
-        bytes += offset.position().getSerializedSize() + Utf8.encodedLength(offset.metadata());
+        entry
+            .addPositions(offset.position())
+            .addMetadata(offset.metadata())
+            .addDeleteChecks(offset.deleteCheck());
+        bytes +=
+            offset.position().getSerializedSize()
+                + Utf8.encodedLength(offset.metadata())
+                + offset.deleteCheck().getSerializedSize();
       }
       if (entry.getMetadataList().stream().allMatch(String::isEmpty)) {
         entry.clearMetadata();
+      }
+      if (entry.getDeleteChecksList().stream().noneMatch(DeleteCheck::hasPurgedEnd)) {
+        entry.clearDeleteChecks();
       }
       entries.add(entry.build());
     }

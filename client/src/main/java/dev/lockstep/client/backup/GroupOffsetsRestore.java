@@ -25,7 +25,8 @@ record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
     for (GroupEntry group : groups) {
       var offsets = new ArrayList<GroupOffset>();
       for (GroupOffset offset :
-          GroupOffset.zip(group.getPositionsList(), group.getMetadataList())) {
+          GroupOffset.zip(
+              group.getPositionsList(), group.getMetadataList(), group.getDeleteChecksList())) {
         Position position = offset.position();
         Topic topic = topics.get(position.getTopic());
         if (topic != null) {
@@ -37,7 +38,8 @@ record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
                       .setTopicId(topic.id())
                       .setCursor(position.getCursor())
                       .build(),
-                  offset.metadata()));
+                  offset.metadata(),
+                  offset.deleteCheck()));
         }
       }
       GroupOffset.entriesOf(group.getName(), offsets).forEach(this::send);
@@ -53,7 +55,8 @@ record GroupOffsetsRestore(ClusterClient cluster, Map<String, Topic> topics) {
         RestoreOffsetsRequest.newBuilder()
             .setGroup(entry.getName())
             .addAllPositions(entry.getPositionsList())
-            .addAllMetadata(entry.getMetadataList());
+            .addAllMetadata(entry.getMetadataList())
+            .addAllDeleteChecks(entry.getDeleteChecksList());
     cluster.call(RestoreGrpc.getRestoreOffsetsMethod(), request.build());
   }
 }

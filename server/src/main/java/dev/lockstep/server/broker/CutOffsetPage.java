@@ -44,7 +44,10 @@ record CutOffsetPage(int coordinator, int firstRow) {
         OffsetRow row = rows.get(next);
         bytes += row.getSerializedSize();
         if (caller.may(RIGHT_READ, RESOURCE_KIND_TOPIC, row.getPosition().getTopic())) {
-          group.addPositions(row.getPosition()).addMetadata(row.getKafka().getMetadata());
+          group
+              .addPositions(row.getPosition())
+              .addMetadata(row.getKafka().getMetadata())
+              .addDeleteChecks(BackedUpOffsets.deleteCheckOf(row));
         }
       }
       if (group.getPositionsCount() == 0) {

@@ -84,10 +84,8 @@ public record KafkaOffsetApi(
                             (at, coordinator) ->
                                 coordinators
                                     .missedDeletes()
-                                    .checked(
-                                        coordinator,
-                                        placed.build(),
-                                        () -> store(placed, mode, at, coordinator)))));
+                                    .withPurges(placed)
+                                    .thenCompose(whole -> store(whole, mode, at, coordinator)))));
   }
 
   private static KafkaCommit.Builder placed(KafkaCommit commit, ClusterMetadata metadata) {
@@ -147,13 +145,27 @@ public record KafkaOffsetApi(
         member,
         () ->
             router
-                .atOwnCoordinator("group name", group, (at, coordinator) -> coordinator.current())
+                .atOwnCoordinator(
+                    "group name", group, (at, coordinator) -> beforeReading(group, coordinator))
                 .thenCompose(
                     state ->
                         state
                             .group(group)
                             .map(found -> offsetsOf(found, session.caller()))
                             .orElseGet(() -> CompletableFuture.completedFuture(List.of()))));
+  }
+
+  /** A member asks for its offsets before it reads, so its beginning is recorded by then. */
+  private CompletableFuture<Coordinator> beforeReading(
+      String group, ActiveCoordinator coordinator) {
+    return coordinator
+        .current()
+        .thenCompose(
+            state ->
+                coordinators
+                    .missedDeletes()
+                    .noteBeginnings(coordinator, group)
+                    .thenApply(noted -> state));
   }
 
   private CompletableFuture<List<Committed>> offsetsOf(

@@ -19,6 +19,7 @@ import dev.lockstep.api.v1.RestoreOffsetsResponse;
 import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.SetRestoringResponse;
 import dev.lockstep.internal.state.Coordinate;
+import dev.lockstep.internal.state.KafkaOffset;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.RestoreBatches;
@@ -92,22 +93,19 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
               .getPositionsList()
               .forEach(position -> offsets.addOffsetsBuilder().setPosition(position));
           CommitOffsetsRequest commit = GroupRequests.checked(offsets.build());
-          GroupRequests.checkMetadata(request);
+          List<KafkaOffset> kafka = BackedUpOffsets.toRestore(request);
           return cluster
               .metadataCache()
               .lookUp(metadata -> GroupRequests.placed(commit, metadata))
               .thenCompose(
                   placed ->
                       router.atCoordinator(
-                          group,
-                          relay,
-                          (at, coordinator) ->
-                              commit(commit, request.getMetadataList(), coordinator)));
+                          group, relay, (at, coordinator) -> commit(commit, kafka, coordinator)));
         });
   }
 
   private CompletableFuture<RestoreOffsetsResponse> commit(
-      CommitOffsetsRequest offsets, List<String> metadata, ActiveCoordinator coordinator) {
+      CommitOffsetsRequest offsets, List<KafkaOffset> kafka, ActiveCoordinator coordinator) {
     return cluster
         .metadataCache()
         .catchUp()
@@ -115,7 +113,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
             current ->
                 coordinator.commit(
                     Coordinate.newBuilder()
-                        .setRestoreOffsets(restoring(offsets).addAllMetadata(metadata))))
+                        .setRestoreOffsets(restoring(offsets).addAllKafka(kafka))))
         .thenApply(done -> RestoreOffsetsResponse.getDefaultInstance());
   }
 

@@ -4,43 +4,38 @@ import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Table;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.KafkaCommit;
-import dev.lockstep.internal.state.MemberRef;
 import dev.lockstep.internal.state.NotePurges;
 import dev.lockstep.internal.state.OffsetRow;
+import dev.lockstep.internal.state.PartitionOffsets;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
-import dev.lockstep.statemachine.groups.MissedDeletes;
-import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.statemachine.metadata.TopicSetting;
+import dev.lockstep.statemachine.groups.MissedDeleteRule;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 
 /**
  * Marks the offsets of Kafka groups that a purge of tombstones has passed. The clients cannot be
  * told, so the operator is.
  */
 public final class MissedDeleteMonitor {
-  /** So that a node that does not answer a survey holds up no commit for long. */
-  private static final Duration MAX_COMMIT_DELAY = Duration.ofMillis(500);
+  /** So that a node that does not answer a survey holds up no request for long. */
+  private static final Duration MAX_DELAY = Duration.ofMillis(500);
 
   /** Few enough for a Raft entry, however long the topics' names. */
   private static final int POSITIONS_PER_NOTE = 4096;
-
-  /** An offset that is being committed, and the one that it replaces. */
-  private record Step(KafkaCommit.Offset next, Optional<OffsetRow> earlier, Partition partition) {}
 
   private record Watched(ActiveCoordinator coordinator, OffsetRow row, Partition partition) {}
 
@@ -50,103 +45,94 @@ public final class MissedDeleteMonitor {
   private final TokenBucket passes = new TokenBucket(1, Duration.ofSeconds(2));
   private final AtomicBoolean busy = new AtomicBoolean();
 
+  /** By group, since all members of a new one ask for their offsets at once. */
+  private final Map<String, CompletableFuture<Boolean>> beginningsUnderWay =
+      new ConcurrentHashMap<>();
+
   MissedDeleteMonitor(MetadataCache metadataCache, ConsumerLag lags, Executor pool) {
     this.metadataCache = metadataCache;
     this.lags = lags;
     surveys = new BatchedSurveys(lags, pool);
   }
 
+  /** Adds to a commit how far its partitions are purged by now, so that one entry has both. */
+  public CompletableFuture<KafkaCommit.Builder> withPurges(KafkaCommit.Builder commit) {
+    var compacted = new CompactedPartitions(metadataCache.current());
+    var partitions = new LinkedHashMap<Integer, Partition>();
+    for (int index = 0; index < commit.getOffsetsCount(); index++) {
+      int at = index;
+      compacted
+          .find(commit.getOffsets(index).getPosition())
+          .ifPresent(partition -> partitions.put(at, partition));
+    }
+    if (partitions.isEmpty()) {
+      return CompletableFuture.completedFuture(commit);
+    }
+    CompletableFuture<ClusterReport> survey = surveys.next(List.copyOf(partitions.values()));
+    return Scheduler.completeOnTimeout(survey.copy(), ClusterReport.EMPTY, MAX_DELAY)
+        .thenApply(
+            report -> {
+              partitions.forEach(
+                  (index, partition) -> {
+                    KafkaCommit.Offset.Builder offset =
+                        commit.getOffsetsBuilder(index).setCompacted(true);
+                    CompactedPartitions.offsetsOf(partition, report)
+                        .ifPresent(offset::setPartition);
+                  });
+              return commit;
+            });
+  }
+
   /**
-   * Stores a commit, and compares the offsets that it replaces with the purges so far. The answer
-   * waits for that, so that a purge that follows it is not held against the earlier offsets.
+   * Records the state of the partitions that a group's members are about to read for the first
+   * time. It never fails, since the next review tries again.
    */
-  public CompletableFuture<Void> checked(
-      ActiveCoordinator coordinator, KafkaCommit commit, Supplier<CompletableFuture<Void>> store) {
-    ClusterMetadata metadata = metadataCache.current();
-    var steps = new ArrayList<Step>();
-    for (KafkaCommit.Offset offset : commit.getOffsetsList()) {
-      Position at = offset.getPosition();
-      compactedPartition(at, metadata)
-          .map(
-              partition ->
-                  new Step(
-                      offset,
-                      coordinator.state().committedOffset(commit.getMember().getGroup(), at),
-                      partition))
-          .filter(step -> step.earlier().filter(row -> row.getPosition().equals(at)).isEmpty())
-          .ifPresent(steps::add);
+  public CompletableFuture<?> noteBeginnings(ActiveCoordinator coordinator, String group) {
+    var compacted = new CompactedPartitions(metadataCache.current());
+    List<Partition> partitions = compacted.notBegunBy(group, coordinator.state());
+    if (partitions.isEmpty()) {
+      return CompletableFuture.completedFuture(true);
     }
-    if (steps.isEmpty()) {
-      return store.get();
+    var mine = new CompletableFuture<Boolean>();
+    CompletableFuture<Boolean> underWay = beginningsUnderWay.putIfAbsent(group, mine);
+    if (underWay == null) {
+      Futures.onDone(
+          Futures.attempt(() -> surveys.next(partitions))
+              .thenCompose(report -> commit(coordinator, group, beginnings(partitions, report))),
+          (done, failure) -> {
+            beginningsUnderWay.remove(group);
+            mine.complete(failure == null);
+          });
     }
-    CompletableFuture<ClusterReport> survey = surveys.next(Lists.transform(steps, Step::partition));
-    return store
-        .get()
-        .thenCompose(
-            stored ->
-                Scheduler.completeOnTimeout(
-                    survey.thenCompose(
-                        report ->
-                            commitIfNews(coordinator, noteOf(commit.getMember(), steps, report))),
-                    false,
-                    MAX_COMMIT_DELAY))
-        .thenAccept(noted -> {});
+    return Scheduler.completeOnTimeout(
+        (underWay == null ? mine : underWay).copy(), false, MAX_DELAY);
   }
 
-  /** It never fails, since the offsets are stored whatever becomes of the note. */
-  private static CompletableFuture<Boolean> commitIfNews(
-      ActiveCoordinator coordinator, NotePurges note) {
-    return coordinator.state().isNews(note)
-        ? Futures.attempt(() -> coordinator.commit(Coordinate.newBuilder().setNotePurges(note)))
-            .handle((done, failure) -> failure == null)
-        : CompletableFuture.completedFuture(false);
+  private static List<NotePurges.Seen> beginnings(
+      List<Partition> partitions, ClusterReport report) {
+    return partitions.stream()
+        .flatMap(
+            partition ->
+                CompactedPartitions.offsetsOf(partition, report).stream()
+                    .map(offsets -> seen(CompactedPartitions.positionOf(partition), offsets)))
+        .toList();
   }
 
-  private static NotePurges noteOf(MemberRef member, List<Step> steps, ClusterReport report) {
-    NotePurges.Builder note = NotePurges.newBuilder().setGroup(member.getGroup());
-    for (Step step : steps) {
-      report.bestInformed(step.partition()).ifPresent(log -> add(note, member, step, log));
-    }
-    return note.build();
-  }
-
-  private static void add(NotePurges.Builder note, MemberRef member, Step step, ReplicaReport log) {
-    Position.Builder next = step.next().getPosition().toBuilder().setCursor(log.getCursor());
-    long from = step.earlier().map(row -> row.getPosition().getOffset()).orElse(0L);
-    if (from > 0 && from <= next.getOffset()) {
-      note.addPositions(next.setOffset(from));
-      return;
-    }
-    // A tool that sets an offset is no member and knows no epoch. Its group may hold any record.
-    boolean hasRead = member.getGeneration() >= 0 || step.next().getKafka().getLeaderEpoch() >= 0;
-    boolean wasAtBeginning = from == 0 && (hasRead || step.earlier().isPresent());
-    if (wasAtBeginning || next.getOffset() <= log.getStartOffset()) {
-      // What the tombstones below it superseded was gone before the group could read it.
-      next.getCursorBuilder().setCleanedOffset(log.getCompaction().getCleanedOffset());
-    }
-    note.addBeginnings(next);
-  }
-
-  private static Optional<Partition> compactedPartition(Position at, ClusterMetadata metadata) {
-    return Optional.of(at)
-        .filter(position -> ConsumerLag.isLive(position, metadata))
-        .map(position -> metadata.topic(position.getTopic(), ""))
-        .filter(
-            topic -> TopicSetting.compacts(topic) && at.getPartition() < topic.getPartitionsCount())
-        .map(topic -> new Partition(topic, at.getPartition()));
-  }
-
-  /** Looks at the offsets that stay where they are. */
+  /** Looks at the offsets that stay where they are, and at members that have asked for none. */
   void review(List<ActiveCoordinator> coordinators) {
     if (busy.get() || !passes.tryTake()) {
       return;
     }
-    ClusterMetadata metadata = metadataCache.current();
+    var compacted = new CompactedPartitions(metadataCache.current());
     var watched = new ArrayList<Watched>();
     for (ActiveCoordinator coordinator : coordinators) {
+      for (var group : coordinator.state().groups()) {
+        var unused = noteBeginnings(coordinator, group.getName());
+      }
       for (OffsetRow row : coordinator.state().committedOffsets()) {
         if (row.hasKafka() && !row.getKafka().getMissedDelete()) {
-          compactedPartition(row.getPosition(), metadata)
+          compacted
+              .find(row.getPosition())
               .ifPresent(partition -> watched.add(new Watched(coordinator, row, partition)));
         }
       }
@@ -162,30 +148,40 @@ public final class MissedDeleteMonitor {
   }
 
   private static void note(List<Watched> watched, ClusterReport report) {
-    Table<ActiveCoordinator, String, List<Position>> news = HashBasedTable.create();
+    Table<ActiveCoordinator, String, List<NotePurges.Seen>> news = HashBasedTable.create();
     for (Watched each : watched) {
-      report
-          .bestInformed(each.partition())
-          .map(log -> each.row().getPosition().toBuilder().setCursor(log.getCursor()).build())
-          .filter(seen -> MissedDeletes.isNews(each.row(), seen))
+      OffsetRow row = each.row();
+      long committed = row.getPosition().getOffset();
+      CompactedPartitions.offsetsOf(each.partition(), report)
+          .filter(offsets -> !MissedDeleteRule.atReview(row, committed, offsets).equals(row))
           .ifPresent(
-              seen ->
+              offsets ->
                   news.row(each.coordinator())
-                      .computeIfAbsent(each.row().getGroup(), absent -> new ArrayList<>())
-                      .add(seen));
+                      .computeIfAbsent(row.getGroup(), absent -> new ArrayList<>())
+                      .add(seen(row.getPosition(), offsets)));
     }
     for (var coordinator : news.rowMap().entrySet()) {
       for (var group : coordinator.getValue().entrySet()) {
-        for (NotePurges note : notesOf(group.getKey(), group.getValue())) {
-          var unused = coordinator.getKey().commit(Coordinate.newBuilder().setNotePurges(note));
-        }
+        var unused = commit(coordinator.getKey(), group.getKey(), group.getValue());
       }
     }
   }
 
-  static List<NotePurges> notesOf(String group, List<Position> seen) {
+  private static NotePurges.Seen seen(Position position, PartitionOffsets offsets) {
+    return NotePurges.Seen.newBuilder().setPosition(position).setPartition(offsets).build();
+  }
+
+  private static CompletableFuture<?> commit(
+      ActiveCoordinator coordinator, String group, List<NotePurges.Seen> seen) {
+    return Futures.all(
+        notesOf(group, seen).stream()
+            .map(note -> coordinator.commit(Coordinate.newBuilder().setNotePurges(note)))
+            .toList());
+  }
+
+  static List<NotePurges> notesOf(String group, List<NotePurges.Seen> seen) {
     return Lists.partition(seen, POSITIONS_PER_NOTE).stream()
-        .map(some -> NotePurges.newBuilder().setGroup(group).addAllPositions(some).build())
+        .map(some -> NotePurges.newBuilder().setGroup(group).addAllSeen(some).build())
         .toList();
   }
 }

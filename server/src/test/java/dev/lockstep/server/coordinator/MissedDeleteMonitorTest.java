@@ -16,17 +16,24 @@ class MissedDeleteMonitorTest {
   @Test
   void theNotesForAllOffsetsOfTheLargestGroupFitRaftEntries() {
     int offsets = 2 * Coordination.KIP_848_GROUP.partitions();
-    Position seen =
+    Position position =
         Position.newBuilder()
             .setTopic("t".repeat(Limits.MAX_TOPIC_NAME_LENGTH))
             .setTopicId(new UUID(0, 1).toString())
             .setOffset(Long.MAX_VALUE)
             .build();
 
-    List<NotePurges> notes =
-        MissedDeleteMonitor.notesOf("indexer", Collections.nCopies(offsets, seen));
+    NotePurges.Seen.Builder seen = NotePurges.Seen.newBuilder().setPosition(position);
+    seen.getPartitionBuilder()
+        .setStartOffset(Long.MAX_VALUE)
+        .setPurgedEnd(Long.MAX_VALUE)
+        .setCleanedOffset(Long.MAX_VALUE)
+        .setStableOffset(Long.MAX_VALUE);
 
-    assertThat(notes.stream().mapToInt(NotePurges::getPositionsCount).sum()).isEqualTo(offsets);
+    List<NotePurges> notes =
+        MissedDeleteMonitor.notesOf("indexer", Collections.nCopies(offsets, seen.build()));
+
+    assertThat(notes.stream().mapToInt(NotePurges::getSeenCount).sum()).isEqualTo(offsets);
     assertThat(notes.stream().map(NotePurges::getSerializedSize))
         .allMatch(bytes -> bytes < Journal.MAX_ENTRY_BYTES);
   }

@@ -1,13 +1,11 @@
 package dev.lockstep.statemachine.coordinator;
 
-import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Ending;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
-import dev.lockstep.internal.state.NotePurges;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.groups.ClassicGroupTable;
@@ -75,7 +73,7 @@ public final class Coordinator implements CoordinatorHook {
     commits =
         new OffsetCommits(
             offsets, groups, membership, initialShapes, classic, kafkaOffsets, transactions);
-    missedDeletes = new MissedDeletes(offsets);
+    missedDeletes = new MissedDeletes(offsets, groups);
     holders = new HolderRows(rows);
     transactionTable = new TransactionTable(holders);
     kafkaTransactions = new KafkaTransactions(holders, transactionTable);
@@ -116,15 +114,6 @@ public final class Coordinator implements CoordinatorHook {
         .flatMap(group -> offsets.of(group.getName()).stream())
         .filter(row -> row.getProducerId() == 0)
         .toList();
-  }
-
-  public synchronized Optional<OffsetRow> committedOffset(String group, Position partition) {
-    return offsets.in(group, partition).stream().filter(row -> row.getProducerId() == 0).findAny();
-  }
-
-  /** Whether applying the note would change an offset's row. */
-  public synchronized boolean isNews(NotePurges note) {
-    return !missedDeletes.changedBy(note).isEmpty();
   }
 
   public synchronized Optional<Ending> endingOf(String transactionalId) {

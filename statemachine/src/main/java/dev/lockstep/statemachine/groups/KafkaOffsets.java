@@ -5,12 +5,14 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.DeleteOffsets;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaCommit;
+import dev.lockstep.internal.state.KafkaOffset;
 import dev.lockstep.internal.state.MemberRef;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
 import java.util.HashMap;
+import java.util.Optional;
 import java.util.Set;
 
 /** The offsets of Kafka's clients. They share their rows with native groups, but have no cursor. */
@@ -88,14 +90,28 @@ public record KafkaOffsets(
 
   /** Kafka's commits count in the order of the log. */
   public void store(KafkaCommit commit, ApplyContext context) {
+    MemberRef member = commit.getMember();
+    var beginnings = new Beginnings(groups.get(member.getGroup()));
     for (KafkaCommit.Offset offset : commit.getOffsetsList()) {
+      Position at = offset.getPosition();
+      Optional<OffsetRow> earlier =
+          offsets
+              .find(keyOf(member.getGroup(), at))
+              .filter(row -> row.getPosition().getTopicId().equals(at.getTopicId()));
+      KafkaOffset kafka =
+          MissedDeleteRule.atCommit(earlier.or(() -> beginnings.before(at)), offset, member);
       OffsetRow.Builder row =
-          rowOf(commit, offset).setGrant(context.index()).setUsedMs(context.timeMs());
-      offsets
-          .find(row.clone().clearProducerId().build())
-          .ifPresent(earlier -> MissedDeletes.carryOver(earlier, row));
+          rowOf(commit, offset)
+              .setKafka(kafka)
+              .setGrant(context.index())
+              .setUsedMs(context.timeMs());
       offsets.putUnlessOlder(row.build(), context.rows());
+      // The transaction of a first commit may still abort.
+      if (earlier.isPresent() || !commit.hasTransaction()) {
+        beginnings.remove(at);
+      }
     }
+    beginnings.storeIfChanged(groups, context);
   }
 
   private static OffsetRow.Builder rowOf(KafkaCommit commit, KafkaCommit.Offset offset) {
@@ -111,14 +127,17 @@ public record KafkaOffsets(
    */
   public void delete(DeleteOffsets delete, ApplyContext context) {
     Set<String> read = classic.topicsOf(delete.getGroup());
+    var beginnings = new Beginnings(groups.get(delete.getGroup()));
     for (Position partition : delete.getPartitionsList()) {
       if (!GroupRows.reads(groups.get(delete.getGroup()), partition.getTopicId())
           && !read.contains(partition.getTopic())) {
         offsets
             .find(keyOf(delete.getGroup(), partition))
             .ifPresent(row -> offsets.remove(row, context.rows()));
+        beginnings.remove(partition);
       }
     }
+    beginnings.storeIfChanged(groups, context);
   }
 
   private static OffsetRow keyOf(String group, Position partition) {

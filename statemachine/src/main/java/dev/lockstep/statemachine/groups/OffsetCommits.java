@@ -6,6 +6,7 @@ import dev.lockstep.api.v1.Reason;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.KafkaCommit;
+import dev.lockstep.internal.state.KafkaOffset;
 import dev.lockstep.internal.state.OffsetRow;
 import dev.lockstep.internal.state.RestoreOffsets;
 import dev.lockstep.internal.state.Verdict;
@@ -92,9 +93,9 @@ public record OffsetCommits(
                   .formatted(UserText.quote(group.getName()), UserText.quote(position.getTopic())));
         }
         OffsetRow.Builder row = rowOf(restored, offset);
-        if (index < operation.getMetadataCount() && !operation.getMetadata(index).isEmpty()) {
-          // The epochs of the restored partition are not those of the original.
-          row.getKafkaBuilder().setLeaderEpoch(-1).setMetadata(operation.getMetadata(index));
+        if (index < operation.getKafkaCount()
+            && !operation.getKafka(index).equals(KafkaOffset.getDefaultInstance())) {
+          row.setKafka(operation.getKafka(index));
         }
         missing.add(row.build());
       }

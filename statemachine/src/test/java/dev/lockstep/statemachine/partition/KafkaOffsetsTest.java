@@ -19,9 +19,9 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Who may commit a Kafka group's offsets, and what the coordinator keeps beside them. */
+/** Who may commit a Kafka group's offsets. */
 class KafkaOffsetsTest {
-  private static final String GROUP = "night shift";
+  static final String GROUP = "night shift";
 
   @AutoClose private final StoredCoordinator coordinator = new StoredCoordinator();
 
@@ -107,51 +107,6 @@ class KafkaOffsetsTest {
     assertThat(offsets(GROUP)).isEmpty();
   }
 
-  @Test
-  void aPurgePastTheOffsetIsAMissedDeleteUntilTheGroupGoesBack() {
-    coordinator.accept(commit(outsider(GROUP), 10));
-    notePurge(10, 40);
-    assertThat(hasMissedDelete()).as("purged before it began").isFalse();
-    coordinator.accept(commit(outsider(GROUP), 50));
-    notePurge(50, 50);
-    assertThat(hasMissedDelete()).as("purged behind it").isFalse();
-
-    notePurge(50, 51);
-    coordinator.accept(commit(outsider(GROUP), 60));
-    assertThat(hasMissedDelete()).isTrue();
-
-    coordinator.accept(commit(outsider(GROUP), 0));
-    notePurge(60, 70);
-    assertThat(hasMissedDelete()).as("noted for an offset that it has left").isFalse();
-    notePurge(0, 70);
-    notePurge(0, 80);
-    assertThat(hasMissedDelete()).as("it has read nothing").isFalse();
-  }
-
-  @Test
-  void aMissedDeleteIsKeptWhenAnOffsetInATransactionReplacesTheOneThatMissedIt() {
-    coordinator.accept(commit(outsider(GROUP), 10));
-    notePurge(10, 0);
-    coordinator.accept(commitInTransaction(0, 30));
-
-    notePurge(10, 20);
-    mark(0, Fate.FATE_COMMITTED);
-
-    assertThat(hasMissedDelete()).isTrue();
-  }
-
-  private boolean hasMissedDelete() {
-    return rows(GROUP).get(0).getKafka().getMissedDelete();
-  }
-
-  private void notePurge(long offset, long purgedEnd) {
-    Coordinate.Builder operation = Coordinate.newBuilder();
-    var seen = operation.getNotePurgesBuilder().setGroup(GROUP).addPositionsBuilder();
-    seen.setTopic("orders").setTopicId("orders-id").setOffset(offset);
-    seen.getCursorBuilder().setCleanedOffset(purgedEnd);
-    coordinator.accept(operation);
-  }
-
   private List<Long> offsets(String group) {
     return rows(group).stream().map(row -> row.getPosition().getOffset()).toList();
   }
@@ -165,7 +120,7 @@ class KafkaOffsetsTest {
     coordinator.apply(Operation.newBuilder().setMark(marker));
   }
 
-  private static Coordinate.Builder join(String id, String instance) {
+  static Coordinate.Builder join(String id, String instance) {
     Coordinate.Builder operation = Coordinate.newBuilder();
     Attend.Builder attend = operation.getAttendBuilder();
     attend.getKafkaClientBuilder().setInstanceId(instance);
@@ -174,7 +129,7 @@ class KafkaOffsetsTest {
     return operation;
   }
 
-  private static Coordinate.Builder commitInTransaction(int number, long offset) {
+  static Coordinate.Builder commitInTransaction(int number, long offset) {
     Coordinate.Builder operation = commit(outsider(GROUP), offset);
     KafkaCommit.Builder commit = operation.getKafkaCommitBuilder();
     commit.getTransactionBuilder().setTransactionalId("copier").setProducerId(1).setEpoch(number);
@@ -191,11 +146,11 @@ class KafkaOffsetsTest {
     return operation;
   }
 
-  private static MemberRef.Builder member(String id, int epoch) {
+  static MemberRef.Builder member(String id, int epoch) {
     return MemberRef.newBuilder().setGroup(GROUP).setMemberId(id).setGeneration(epoch);
   }
 
-  private static MemberRef.Builder outsider(String group) {
+  static MemberRef.Builder outsider(String group) {
     return MemberRef.newBuilder().setGroup(group).setGeneration(-1);
   }
 }

@@ -328,9 +328,7 @@ class KafkaGroupsTest extends OnKafkaCluster {
     reading.accept(2);
     committer(topic, "stopped").accept(1);
 
-    topic.alter("delete.retention.ms", "0");
-    topic.compact();
-    topic.compact();
+    purgeTombstones(topic);
     skipping.accept(topic.put("jam", "2") + 1);
     reading.accept(3);
     committer(topic, "late").accept(3);
@@ -359,6 +357,62 @@ class KafkaGroupsTest extends OnKafkaCluster {
     assertThat(hasMissedDelete("beginner")).isFalse();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {CLASSIC, KIP_848})
+  void aDeleteThatIsMissedBeforeTheFirstCommitIsReportedAtIt(String protocol) {
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    topic.put("tea", "1");
+    committer(topic, topic.name() + " from 0").accept(0);
+    committer(topic, topic.name() + " later from 0").accept(0);
+    List<Member> early =
+        List.of(uncommitted(topic, "", protocol), uncommitted(topic, " from 0", protocol));
+    pollUntil(() -> early.stream().noneMatch(member -> member.values.isEmpty()));
+
+    topic.put("tea", null);
+    purgeTombstones(topic);
+    topic.put("jam", "2");
+    List<Member> late =
+        List.of(
+            uncommitted(topic, " later", protocol), uncommitted(topic, " later from 0", protocol));
+    pollUntil(() -> members.stream().allMatch(member -> member.values.contains("2")));
+    members.forEach(member -> member.consumer.commitSync());
+
+    eventually().until(() -> early.stream().allMatch(member -> hasMissedDelete(member.group)));
+    assertThat(late).noneMatch(member -> hasMissedDelete(member.group));
+  }
+
+  @Test
+  void aRestoredGroupKeepsItsMarkAndIsStillWatched(@TempDir Path directory) throws IOException {
+    KeyedTopic topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    topic.put("tea", "1");
+    topic.put("tea", null);
+    LongConsumer marked = committer(topic, "marked");
+    marked.accept(1);
+    purgeTombstones(topic);
+    marked.accept(topic.put("jam", "2") + 1);
+    committer(topic, "unmarked").accept(3);
+    eventually().until(() -> hasMissedDelete("marked"));
+
+    backUpAndRestore(topic.name(), directory);
+
+    assertThat(hasMissedDelete("marked")).isTrue();
+    assertThat(hasMissedDelete("unmarked")).isFalse();
+    topic.put("jam", null);
+    purgeTombstones(topic);
+    eventually().until(() -> hasMissedDelete("unmarked"));
+  }
+
+  private Member uncommitted(KeyedTopic topic, String groupSuffix, String protocol) {
+    return new Member(topic.name() + groupSuffix, protocol, "enable.auto.commit", "false")
+        .reading(topic.name());
+  }
+
+  private static void purgeTombstones(KeyedTopic topic) {
+    topic.alter("delete.retention.ms", "0");
+    topic.compact();
+    topic.compact();
+  }
+
   private LongConsumer committer(KeyedTopic topic, String group) {
     KafkaConsumer<String, String> consumer = consumer("group.id", group);
     return offset ->
@@ -378,16 +432,20 @@ class KafkaGroupsTest extends OnKafkaCluster {
             new TopicPartition(topic, 0), new OffsetAndMetadata(0),
             new TopicPartition(topic, 1), new OffsetAndMetadata(0, "stream time \u591c"));
     consumer("group.id", topic).commitSync(offsets);
-    Path file = directory.resolve("backup");
 
+    backUpAndRestore(topic, directory);
+
+    assertThat(consumer("group.id", topic).committed(offsets.keySet())).isEqualTo(offsets);
+  }
+
+  private static void backUpAndRestore(String topic, Path directory) throws IOException {
+    Path file = directory.resolve("backup");
     try (Lockstep lockstep =
         Lockstep.builder().servers(cluster.servers()).timeout(LocalCluster.PATIENCE).build()) {
       lockstep.backups().write(file, Set.of(topic), (stage, done, total) -> {});
       lockstep.admin().deleteTopic(topic);
       lockstep.backups().restore(file, RestoreOptions.everything(), (stage, done, total) -> {});
     }
-
-    assertThat(consumer("group.id", topic).committed(offsets.keySet())).isEqualTo(offsets);
   }
 
   private String groupAt(String node) throws Exception {
