@@ -15,9 +15,9 @@ final class ThreadlessLeader extends LeaderStateImpl {
   private final ThreadlessServer server;
   private final long term;
   private final StateUpdateEvent updateCommit =
-      PrivateMember.UPDATE_COMMIT_EVENT.get(this, StateUpdateEvent.class);
+      RatisReflection.UPDATE_COMMIT_EVENT.get(this, StateUpdateEvent.class);
   private final StateUpdateEvent checkStaging =
-      PrivateMember.CHECK_STAGING_EVENT.get(this, StateUpdateEvent.class);
+      RatisReflection.CHECK_STAGING_EVENT.get(this, StateUpdateEvent.class);
   private final AtomicBoolean commitDue = new AtomicBoolean();
   private final AtomicBoolean stagingDue = new AtomicBoolean();
 
@@ -30,7 +30,7 @@ final class ThreadlessLeader extends LeaderStateImpl {
   @Override
   void start() {
     // Appends the first entry of the term.
-    PrivateMember.STARTUP_ENTRY.get(this, MemoizedSupplier.class).get();
+    RatisReflection.STARTUP_ENTRY.get(this, MemoizedSupplier.class).get();
     getLogAppenders().forEach(LogAppender::start);
   }
 
@@ -86,7 +86,7 @@ final class ThreadlessLeader extends LeaderStateImpl {
   @Override
   void submitStepDownEvent(long newTerm, StepDownReason reason) {
     Executor pool = newTerm > term ? server.host().blockingPool() : server.host().stepDownPool();
-    pool.execute(() -> whileLeading(() -> PrivateMember.stepDown(this, newTerm, reason)));
+    pool.execute(() -> whileLeading(() -> RatisReflection.stepDown(this, newTerm, reason)));
   }
 
   private void whileLeading(Runnable event) {

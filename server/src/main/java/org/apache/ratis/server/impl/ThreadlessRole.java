@@ -67,7 +67,7 @@ final class ThreadlessRole extends RoleInfo {
   LeaderStateImpl updateLeaderState(RaftServerImpl same) {
     var leader = new ThreadlessLeader(server);
     AtomicReference<LeaderStateImpl> current =
-        PrivateMember.LEADER_STATE.get(this, AtomicReference.class);
+        RatisReflection.LEADER_STATE.get(this, AtomicReference.class);
     Preconditions.checkState(current.compareAndSet(null, leader), "It leads already");
     return leader;
   }

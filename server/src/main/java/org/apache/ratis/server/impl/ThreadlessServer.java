@@ -31,8 +31,8 @@ final class ThreadlessServer extends RaftServerImpl {
     super(group, stateMachine, (RaftServerProxy) server, StartupOption.RECOVER);
     this.host = host;
     role = new ThreadlessRole(this);
-    PrivateMember.ROLE.set(this, role);
-    PrivateMember.JMX_ADAPTER.set(
+    RatisReflection.ROLE.set(this, role);
+    RatisReflection.JMX_ADAPTER.set(
         this,
         new RaftServerJmxAdapter(this) {
           @Override
@@ -44,12 +44,12 @@ final class ThreadlessServer extends RaftServerImpl {
 
   /** Puts the open log in place of Ratis's own, and starts as a follower. */
   void start(RaftLog log) throws IOException {
-    PrivateMember.LOG.set(getState(), supplied(log));
-    PrivateMember.STORAGE.set(getState(), MemoizedCheckedSupplier.valueOf(LockstepStorage::new));
-    PrivateMember.UPDATER.set(getState(), supplied(new ThreadlessUpdater(this)));
+    RatisReflection.LOG.set(getState(), supplied(log));
+    RatisReflection.STORAGE.set(getState(), MemoizedCheckedSupplier.valueOf(LockstepStorage::new));
+    RatisReflection.UPDATER.set(getState(), supplied(new ThreadlessUpdater(this)));
     var unused = start();
     // Otherwise one that restarts while it is being added or removed would not vote.
-    PrivateMember.LIFE_CYCLE
+    RatisReflection.LIFE_CYCLE
         .get(this, LifeCycle.class)
         .compareAndTransition(LifeCycle.State.STARTING, LifeCycle.State.RUNNING);
   }

@@ -1,6 +1,5 @@
 package dev.lockstep.server.listener.kafka;
 
-
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
 import java.io.IOException;

@@ -8,9 +8,12 @@ import java.util.Objects;
 import org.apache.ratis.server.leader.LeaderState.StepDownReason;
 import org.jspecify.annotations.NullMarked;
 
-/** The members of Ratis that only reflection reaches. All are looked up when the class loads. */
+/**
+ * The private fields of Ratis, and one method, that Lockstep reaches by reflection. All are looked
+ * up when the class loads.
+ */
 @NullMarked
-enum PrivateMember {
+enum RatisReflection {
   ROLE(RaftServerImpl.class, "role"),
   JMX_ADAPTER(RaftServerImpl.class, "jmxAdapter"),
   LIFE_CYCLE(RaftServerImpl.class, "lifeCycle"),
@@ -27,7 +30,7 @@ enum PrivateMember {
   @SuppressWarnings("ImmutableEnumChecker") // It is not changed once it is accessible.
   private final Field field;
 
-  PrivateMember(Class<?> owner, String name) {
+  RatisReflection(Class<?> owner, String name) {
     try {
       field = owner.getDeclaredField(name);
       field.setAccessible(true);
