@@ -15,15 +15,44 @@ import dev.lockstep.statemachine.store.RowBatch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The replicated state of compaction: a round is requested, drafted on a snapshot, checked by the
  * gate, and run in steps. All of it is in the log head, so a new leader can resume it.
  */
-public record CompactionRounds(LogHead.Builder head, LogWriter writer, CompactionGate gate) {
+public final class CompactionRounds {
   /** Beyond this, two passes become one, and the earlier one's tombstones stay a little longer. */
   private static final int MAX_PASSES = 16;
+
+  private final LogHead.Builder head;
+  private final LogWriter writer;
+  private final CompactionGate gate;
+  private final AtomicReference<@Nullable CompactionStep> prepared = new AtomicReference<>();
+
+  public CompactionRounds(LogHead.Builder head, LogWriter writer, CompactionGate gate) {
+    this.head = head;
+    this.writer = writer;
+    this.gate = gate;
+  }
+
+  /**
+   * Works out a step before it is proposed, on any thread, so that appends do not wait for that
+   * when it is applied. It changes no result.
+   */
+  public void prepare(LogView view, long before) {
+    Cleaning cleaning = view.head().getCleaning();
+    if (cleaning.hasRound() && KeyIndex.covers(view, cleaning.getRound().getLimit())) {
+      prepared.set(new CompactionStep(view, cleaning.getRound(), before));
+    }
+  }
+
+  /** Frees a prepared step that was not taken. */
+  public void discardPrepared() {
+    prepared.set(null);
+  }
 
   public void request(long index, long wallTimeMs) {
     Cleaning.Builder cleaning = head.getCleaningBuilder();
@@ -69,7 +98,11 @@ public record CompactionRounds(LogHead.Builder head, LogWriter writer, Compactio
   public void take(LogView view, Compact command, long timeMs, long wallTimeMs, RowBatch rows) {
     Round round = head.getCleaning().getRound();
     long before = Math.max(round.getNextOffset(), command.getBeforeOffset());
-    var step = new CompactionStep(view, round, before, rows);
+    CompactionStep step = prepared.getAndSet(null);
+    if (step == null || !step.holdsFor(view, round, before)) {
+      step = new CompactionStep(view, round, before);
+    }
+    step.forgetPassed(rows);
     writer.rewrite(view, step.rewrites(), rows);
     head.setDroppedRecords(head.getDroppedRecords() + step.droppedCount());
 

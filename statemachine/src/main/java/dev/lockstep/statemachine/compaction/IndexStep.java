@@ -8,109 +8,163 @@ import dev.lockstep.statemachine.batches.RecordScanner;
 import dev.lockstep.statemachine.compaction.KeyIndex.Latest;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
+import java.util.Optional;
 
 /**
- * Adds some whole batches to the {@link KeyIndex}. Their keys are read and written once each, and
- * in order, so a record costs less the more of them a step has.
+ * Adds some whole batches to the {@link KeyIndex}, in short slices. It folds their keys on the
+ * heap, so each is read and written once, however often it occurs.
+ *
+ * <p>The slices first note each batch's obsolete records, then write the keys, and last advance the
+ * indexed offset. A step that is given up anywhere thus leaves only true rows, but some are ahead
+ * of that offset. The {@link StepMark} tells the next one how far.
  */
 final class IndexStep {
-  private final LogView view;
-  private final RowBatch rows;
-  private final ObsoleteRecords.Writer obsolete = new ObsoleteRecords.Writer();
-  private final SortedKeys keys = new SortedKeys();
+  /** RocksDB inserts sorted rows faster. To sort more at once would make a slice long. */
+  private static final int KEYS_PER_SORT = 1 << 16;
 
-  /** By the index of a record's key: its packed {@link Latest}, and its batch's last offset. */
-  private long[] records = new long[0];
+  /** Writing a key takes about as long as reading this much. */
+  private static final int BYTES_PER_KEY_WRITTEN = 256;
 
-  private long[] batches = new long[0];
+  private final long from;
+  private final int maxKeys;
+  private final long maxBytes;
+  private final long recentEnd;
+  private final Optional<StepMark> inherited;
+  private final KeyTable keys = new KeyTable();
+
+  /** The one that the index has, unless it was dropped or another step has taken over. */
+  private Optional<StepMark> mark;
+
   private long next;
   private long bytes;
+  private boolean reading = true;
+  private int[] order = new int[0];
+  private int orderStart;
+  private int written;
 
-  /** Takes the stable batches from the offset on, up to the one that exceeds {@code maxBytes}. */
-  IndexStep(LogView view, long from, long maxBytes, RowBatch rows) {
-    this.view = view;
-    this.rows = rows;
-    next = Math.max(from, view.head().getStartOffset());
-    readBatches(maxBytes);
-    int[] order = keys.order();
-    for (int place = 0; place < order.length; ) {
-      place = replaceKey(order, place);
-    }
-    obsolete.addTo(rows);
+  /** It ends with the batch that exceeds either bound, if nothing ends it sooner. */
+  IndexStep(LogView view, int maxKeys, long maxBytes) {
+    this.maxKeys = maxKeys;
+    this.maxBytes = maxBytes;
+    from = KeyIndex.indexedOffset(view.rows());
+    recentEnd = RecentKeys.end(view.rows());
+    inherited = StepMark.find(view.rows());
+    mark = inherited;
+    next = from;
   }
 
   static long bytesOf(BatchHeader batch) {
     return IndexUpdater.bytesOf(batch.getUncompressedBytes(), batch.getRecordCount());
   }
 
-  /** The offset after the last batch. */
-  long end() {
-    return next;
-  }
-
+  /** What it has read so far. */
   long bytes() {
     return bytes;
   }
 
-  private void readBatches(long maxBytes) {
-    long end = view.stableOffset();
-    long recentEnd = RecentKeys.end(view.rows());
+  /** Whether the index is as this step has left it. */
+  boolean isCurrent(LogView view) {
+    return KeyIndex.indexedOffset(view.rows()) == from && StepMark.find(view.rows()).equals(mark);
+  }
+
+  /**
+   * Does about {@code sliceBytes} of work, and returns whether that has finished the step.
+   *
+   * @param before the step need not read the batches from this offset on
+   */
+  boolean takeSlice(LogView view, long before, long sliceBytes, RowBatch rows) {
+    if (reading) {
+      read(view, before, sliceBytes, rows);
+    }
+    if (!reading) {
+      writeKeys(Math.max(1, sliceBytes / BYTES_PER_KEY_WRITTEN), rows);
+    }
+    if (reading || written < keys.size()) {
+      mark = Optional.of(StepMark.after(inherited, next));
+      mark.get().addTo(rows);
+      return false;
+    }
+    KeyIndex.setIndexedOffset(view.rows(), next, rows);
+    if (mark.isPresent()) {
+      inherited
+          .filter(earlier -> earlier.end() > next)
+          .ifPresentOrElse(earlier -> earlier.addTo(rows), () -> StepMark.clear(rows));
+    }
+    return true;
+  }
+
+  private void read(LogView view, long before, long sliceBytes, RowBatch rows) {
+    long stable = view.stableOffset();
+    long bytesBefore = bytes;
+    var obsolete = new ObsoleteRecords.Writer(view.rows(), inherited.map(StepMark::end).orElse(0L));
+    next = Math.max(next, view.head().getStartOffset());
     try (RowCursor stored = view.batchesFrom(next)) {
-      for (; bytes < maxBytes && next < end; stored.next()) {
-        BatchRow row = stored.hasRow() ? stored.value(BatchRow.parser()) : null;
-        if (row == null || row.getBaseOffset() >= end) {
-          next = end;
+      for (; wantsMore(Math.min(before, stable)); stored.next()) {
+        if (bytes - bytesBefore >= sliceBytes) {
           return;
+        }
+        BatchRow row = stored.hasRow() ? stored.value(BatchRow.parser()) : null;
+        if (row == null || row.getBaseOffset() >= stable) {
+          next = stable;
+          break;
         }
         row = view.resolve(row);
         if (row.getBaseOffset() < recentEnd) {
           RecentKeys.forget(row, rows);
         }
-        if (view.isAborted(row)) {
-          addAborted(row);
-        } else {
-          add(row);
-        }
+        add(view, row, obsolete);
+        obsolete.endBatch(row.getLastOffset(), rows);
         bytes += bytesOf(row.getHeader());
         next = row.getLastOffset() + 1;
       }
     }
+    reading = false;
   }
 
-  private void addAborted(BatchRow row) {
-    for (var record = new RecordScanner(row); record.next(); ) {
-      obsolete.aborted(record.offset(), row.getLastOffset());
-    }
+  private boolean wantsMore(long end) {
+    return next < end && bytes < maxBytes && keys.size() < maxKeys;
   }
 
-  private void add(BatchRow row) {
+  private void add(LogView view, BatchRow row, ObsoleteRecords.Writer obsolete) {
+    boolean aborted = view.isAborted(row);
     for (var record = new RecordScanner(row); record.next(); ) {
-      // A record without a key is from before the topic was compacted, and stays.
-      if (record.hasKey()) {
-        int index = keys.add(KeyIndex.rowKey(record.key()));
-        records = Longs.ensureCapacity(records, index + 1, index / 2);
-        batches = Longs.ensureCapacity(batches, index + 1, index / 2);
-        records[index] = new Latest(record.offset(), record.isTombstone()).pack();
-        batches[index] = row.getLastOffset();
-        if (record.isTombstone()) {
-          obsolete.tombstone(record.offset(), row.getLastOffset());
-        }
+      if (aborted) {
+        obsolete.superseded(record.offset());
+      } else if (record.hasKey()) {
+        // A record without a key is from before the topic was compacted, and stays.
+        replaceKey(view, record, obsolete);
       }
     }
   }
 
-  /** Does the records of the key at a place in the order, and returns the place after them. */
-  private int replaceKey(int[] order, int first) {
-    byte[] name = keys.get(order[first]);
-    byte[] earlier = view.rows().get(name);
-    if (earlier != null) {
-      obsolete.superseded(Latest.parse(earlier).offset(), batches[order[first]]);
+  private void replaceKey(LogView view, RecordScanner record, ObsoleteRecords.Writer obsolete) {
+    byte[] name = KeyIndex.rowKey(record.key());
+    int index = keys.indexOf(name);
+    long earlier = keys.value(index) == KeyTable.NONE ? stored(view, name) : keys.value(index);
+    // If the row is ahead, the step that wrote it has noted what this record supersedes.
+    if (earlier != KeyTable.NONE && Latest.unpack(earlier).offset() < record.offset()) {
+      obsolete.superseded(Latest.unpack(earlier).offset());
     }
-    int last = first;
-    for (; last + 1 < order.length && keys.areEqual(order[last], order[last + 1]); last++) {
-      obsolete.superseded(Latest.unpack(records[order[last]]).offset(), batches[order[last + 1]]);
+    keys.setValue(index, new Latest(record.offset(), record.isTombstone()).pack());
+    if (record.isTombstone()) {
+      obsolete.tombstone(record.offset());
     }
-    rows.put(name, Longs.toByteArray(records[order[last]]));
-    return last + 1;
+  }
+
+  private long stored(LogView view, byte[] name) {
+    // An index that begins with this step has no rows, and any that are ahead would be ignored.
+    byte[] value = from == 0 ? null : view.rows().get(name);
+    return value == null ? KeyTable.NONE : Longs.fromByteArray(value);
+  }
+
+  private void writeKeys(long max, RowBatch rows) {
+    for (long count = 0; count < max && written < keys.size(); count++, written++) {
+      if (written == orderStart + order.length) {
+        orderStart = written;
+        order = keys.order(written, Math.min(keys.size(), written + KEYS_PER_SORT));
+      }
+      int index = order[written - orderStart];
+      rows.put(keys.key(index), Longs.toByteArray(keys.value(index)));
+    }
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.statemachine.compaction;
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
+import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.IndexHead;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.statemachine.batches.LogView;
@@ -56,11 +57,31 @@ public final class KeyIndex {
     rows.delete(Keys.of(HEAD)).deleteAll(KEY);
     ObsoleteRecords.clearBefore(Long.MAX_VALUE, rows);
     RecentKeys.clear(rows);
+    StepMark.clear(rows);
   }
 
   /** Every record below this offset is in the index. */
   public static long indexedOffset(RowView rows) {
     return headOf(rows).getIndexedOffset();
+  }
+
+  /** Whether all that is stable below the offset is indexed. */
+  static boolean covers(LogView view, long offset) {
+    return indexedOffset(view.rows()) >= Math.min(offset, view.stableOffset());
+  }
+
+  /** About how much of the log is not indexed, as {@link IndexUpdater#bytesOf} counts it. */
+  static long lagBytes(LogView view) {
+    LogHead log = view.head();
+    // Beyond the last stable offset, only what is not searchable is left to do.
+    long done =
+        covers(view, Long.MAX_VALUE) ? searchableOffset(view.rows()) : indexedOffset(view.rows());
+    long from = Math.max(done, log.getStartOffset());
+    long position = view.batchFrom(from).map(BatchRow::getPosition).orElse(log.getAppendedBytes());
+    // Offsets and positions also count what compaction has removed.
+    return IndexUpdater.bytesOf(
+        Math.min(log.getAppendedBytes() - position, log.getSums().getBytes()),
+        Math.min(log.getEndOffset() - from, log.getSums().getRecords()));
   }
 
   /** {@link #find} covers the records below this offset. */

@@ -1,7 +1,5 @@
 package dev.lockstep.statemachine.compaction;
 
-import static java.util.Map.Entry.comparingByKey;
-
 import com.google.common.math.LongMath;
 import dev.lockstep.internal.state.Offsets;
 import dev.lockstep.internal.state.Round;
@@ -11,12 +9,11 @@ import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
 import java.math.RoundingMode;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.TreeSet;
 import java.util.stream.LongStream;
 
 /**
@@ -105,42 +102,55 @@ final class ObsoleteRecords {
     }
   }
 
-  /** Collects the rows for some whole batches, none of which was indexed before. */
+  /** Makes the rows for one whole batch after another. */
   static final class Writer {
-    private record Name(char kind, long window, long batch) {
-      static final Comparator<Name> ORDER =
-          Comparator.comparingInt(Name::kind)
-              .thenComparingLong(Name::window)
-              .thenComparingLong(Name::batch);
+    private final RowView view;
+    private final long writtenBefore;
+    private LongStream.Builder superseded = LongStream.builder();
+    private LongStream.Builder tombstones = LongStream.builder();
+
+    /** Batches below {@code writtenBefore} may have rows already, whose offsets are kept. */
+    Writer(RowView view, long writtenBefore) {
+      this.view = view;
+      this.writtenBefore = writtenBefore;
     }
 
-    private final Map<Name, Offsets.Builder> collected = new HashMap<>();
-
-    void superseded(long offset, long byBatch) {
-      add(SUPERSEDED, offset, byBatch);
+    /** The record is superseded by one of the batch, or is an aborted one in it. */
+    void superseded(long offset) {
+      superseded.add(offset);
     }
 
-    void aborted(long offset, long inBatch) {
-      add(SUPERSEDED, offset, inBatch);
+    void tombstone(long offset) {
+      tombstones.add(offset);
     }
 
-    void tombstone(long offset, long inBatch) {
-      add(TOMBSTONES, offset, inBatch);
+    void endBatch(long lastOffset, RowBatch rows) {
+      put(SUPERSEDED, superseded.build().toArray(), lastOffset, rows);
+      put(TOMBSTONES, tombstones.build().toArray(), lastOffset, rows);
+      superseded = LongStream.builder();
+      tombstones = LongStream.builder();
     }
 
-    private void add(char kind, long offset, long batch) {
-      collected
-          .computeIfAbsent(
-              new Name(kind, offset / WINDOW_OFFSETS, batch), name -> Offsets.newBuilder())
-          .addOffsets((int) (offset % WINDOW_OFFSETS));
-    }
-
-    void addTo(RowBatch rows) {
-      // RocksDB inserts rows faster in the order of their keys.
-      for (var row : collected.entrySet().stream().sorted(comparingByKey(Name.ORDER)).toList()) {
-        Name name = row.getKey();
-        rows.put(Keys.of(name.kind(), name.window(), name.batch()), row.getValue().build());
+    private void put(char kind, long[] offsets, long batch, RowBatch rows) {
+      Arrays.sort(offsets);
+      for (int next = 0; next < offsets.length; ) {
+        long window = offsets[next] / WINDOW_OFFSETS;
+        byte[] key = Keys.of(kind, window, batch);
+        Offsets.Builder row = Offsets.newBuilder();
+        for (; next < offsets.length && offsets[next] / WINDOW_OFFSETS == window; next++) {
+          row.addOffsets((int) (offsets[next] % WINDOW_OFFSETS));
+        }
+        if (batch < writtenBefore) {
+          view.find(key, Offsets.parser()).ifPresent(earlier -> keep(earlier, row));
+        }
+        rows.put(key, row.build());
       }
+    }
+
+    private static void keep(Offsets earlier, Offsets.Builder row) {
+      var all = new TreeSet<>(row.getOffsetsList());
+      all.addAll(earlier.getOffsetsList());
+      row.clearOffsets().addAllOffsets(all);
     }
   }
 }

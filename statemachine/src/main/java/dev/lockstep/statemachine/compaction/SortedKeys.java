@@ -35,17 +35,23 @@ final class SortedKeys {
     return Arrays.copyOfRange(bytes, starts[index], starts[index + 1]);
   }
 
-  boolean areEqual(int one, int other) {
-    return Arrays.equals(
-        bytes, starts[one], starts[one + 1], bytes, starts[other], starts[other + 1]);
+  int size() {
+    return count;
   }
 
-  /** The indexes in the unsigned order of their keys. Equal keys stay in the order of adding. */
-  int[] order() {
-    var numbers = new long[count];
-    Arrays.setAll(numbers, index -> index);
-    sort(numbers, 0, count, 0);
-    var order = new int[count];
+  boolean isAt(int index, byte[] key) {
+    return Arrays.equals(bytes, starts[index], starts[index + 1], key, 0, key.length);
+  }
+
+  /**
+   * The indexes from one up to another, in the unsigned order of their keys. Equal keys stay in the
+   * order of adding.
+   */
+  int[] order(int from, int to) {
+    var numbers = new long[to - from];
+    Arrays.setAll(numbers, place -> from + place);
+    sort(numbers, 0, numbers.length, 0);
+    var order = new int[numbers.length];
     Arrays.setAll(order, place -> indexIn(numbers[place]));
     return order;
   }

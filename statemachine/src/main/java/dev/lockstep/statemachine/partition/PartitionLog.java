@@ -30,6 +30,7 @@ import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.LogWriter;
 import dev.lockstep.statemachine.compaction.CompactionGate;
+import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.compaction.CompactionRounds;
 import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.compaction.KeyIndex;
@@ -176,6 +177,19 @@ public final class PartitionLog extends ReplicaState {
 
   public IndexUpdater index() {
     return index;
+  }
+
+  /** Where the round's next step should end, which is {@link CompactionRounds#prepare prepared}. */
+  public long prepareStep() {
+    try (LogView view = view()) {
+      long before = CompactionPlan.nextStop(view, view.head().getCleaning().getRound());
+      rounds.prepare(view, before);
+      return before;
+    }
+  }
+
+  public void discardPreparedStep() {
+    rounds.discardPrepared();
   }
 
   /** The snapshot of the state after the entry, if one was taken and is still remembered. */
@@ -344,9 +358,9 @@ public final class PartitionLog extends ReplicaState {
   }
 
   private void dropBefore(LogView view, long offset, RowBatch rows) {
-    // Or a look-up under way could find a key's record gone, and miss the one that replaced it.
+    // Or a look-up under way could find a key's record gone, and have to start again.
     if (head.getPolicy().getCompact() && offset > head.getStartOffset()) {
-      index.advanceBy(IndexUpdater.MAX_LAG_BYTES);
+      index.catchUpIfNear();
     }
     writer.dropBefore(view, offset, rows);
   }
@@ -371,8 +385,12 @@ public final class PartitionLog extends ReplicaState {
   protected void publish() {
     conditions.forgetAppended();
     published = head.build();
-    if (appendedBytes > 0 && published.getPolicy().getCompact()) {
-      index.noteAppended(appendedBytes);
+    if (appendedBytes > 0) {
+      boolean compacted = published.getPolicy().getCompact();
+      keyspace.appends().add(appendedBytes, compacted);
+      if (compacted) {
+        index.noteAppended(appendedBytes);
+      }
     }
     appendedBytes = 0;
   }

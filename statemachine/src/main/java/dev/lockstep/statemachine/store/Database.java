@@ -44,6 +44,7 @@ final class Database implements AutoCloseable {
   private final Consumer<StorageException> onFailure;
 
   private final WriteBuffers buffers;
+  private final AppendMeter appends = new AppendMeter();
   private final AtomicLong releases = new AtomicLong();
 
   // Touching RocksDB after it is closed crashes the JVM, so closing waits for its users.
@@ -202,6 +203,10 @@ final class Database implements AutoCloseable {
   private StorageException diagnose(String message, RocksDBException cause) {
     Optional<CorruptTableException> loss = lostFile();
     return loss.isPresent() ? loss.get() : translate(message, cause);
+  }
+
+  AppendMeter appends() {
+    return appends;
   }
 
   void noteRelease() {

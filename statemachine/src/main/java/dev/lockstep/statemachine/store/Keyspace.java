@@ -117,6 +117,11 @@ public final class Keyspace {
     database.checkFilesExist();
   }
 
+  /** The node's one meter. */
+  public AppendMeter appends() {
+    return database.appends();
+  }
+
   /** Signals that the rows are about to be replaced, in more than one write. */
   public void beginGeneration() {
     generation.incrementAndGet();

@@ -176,6 +176,10 @@ public final class StateStore implements AutoCloseable {
     return database.releaseCount();
   }
 
+  public AppendMeter appends() {
+    return database.appends();
+  }
+
   /** Reclaims the disk space of deleted rows. Slow, and meant to be called at intervals. */
   public void collectGarbage() {
     allKeyspaces().forEach(Keyspace::collectGarbage);

@@ -34,6 +34,6 @@ class SortedKeysTest {
             .sorted(comparing(keys::get, Arrays::compareUnsigned))
             .mapToInt(Integer::intValue)
             .toArray();
-    assertThat(sorted.order()).as("seed %s", seed).isEqualTo(expected);
+    assertThat(sorted.order(0, keys.size())).as("seed %s", seed).isEqualTo(expected);
   }
 }

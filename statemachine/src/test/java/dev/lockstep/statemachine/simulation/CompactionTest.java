@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.state.Acknowledgement;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.compaction.IndexUpdater;
@@ -19,6 +20,8 @@ import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CompactionTest extends ThreeReplicaFixture {
   private static final char KEY_ROWS = 'K';
@@ -61,6 +64,29 @@ class CompactionTest extends ThreeReplicaFixture {
 
     assertThat(offsets()).containsExactly(0L, 2L, 3L);
     assertThat(batches()).hasSize(3).startsWith(before.get(0)).endsWith(before.get(2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aPreparedStepIsNotUsedAfterATrimOrACopyOutOfTheJournal(boolean trims) {
+    SimulatedReplica member = group.node("a");
+    group.commit(append(put("x", "1"), put("k", "1"), put("large", "v".repeat(20_000))));
+    for (int i = 0; i < MemoryJournal.ENTRIES_PER_SEGMENT; i++) {
+      group.commit(append(put("k", "2")));
+    }
+    group.draftRound();
+    List<Acknowledgement> acknowledgements = group.acknowledge(group.nodes());
+    long before = member.log().prepareStep();
+
+    if (trims) {
+      group.commit(trim(1));
+    } else {
+      assertThat(member.reclaimJournal()).isTrue();
+    }
+    group.step(acknowledgements, before);
+
+    group.catchUp(member);
+    assertThat(offsets()).contains(2L).doesNotContain(1L);
   }
 
   @Test

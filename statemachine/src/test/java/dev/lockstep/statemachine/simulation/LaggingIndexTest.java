@@ -3,6 +3,7 @@ package dev.lockstep.statemachine.simulation;
 import static dev.lockstep.statemachine.simulation.Requests.append;
 import static dev.lockstep.statemachine.simulation.Requests.appendIf;
 import static dev.lockstep.statemachine.simulation.Requests.compacted;
+import static dev.lockstep.statemachine.simulation.Requests.delete;
 import static dev.lockstep.statemachine.simulation.Requests.put;
 import static dev.lockstep.statemachine.simulation.Requests.trim;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -21,10 +22,13 @@ import dev.lockstep.statemachine.store.CorruptTableException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The reference keeps its index current, and a member's verdicts are compared with its. */
 class LaggingIndexTest extends ThreeReplicaFixture {
@@ -51,10 +55,72 @@ class LaggingIndexTest extends ThreeReplicaFixture {
   }
 
   @Test
-  void appendsBeyondTheBoundOnTheLagAreIndexedAtOnce() {
-    member.log().index().noteAppended(IndexUpdater.MAX_LAG_BYTES);
+  void appendsWaitForTheIndexOnlyAfterASearch() {
+    appendBeyondTheBoundOnTheLag();
+    assertThat(indexedOffset()).isZero();
 
-    assertThat(indexedOffset()).isEqualTo(2);
+    member.log().index().prepareSearch(0);
+    long searched = indexedOffset();
+    assertThat(searched).isEqualTo(group.head().getEndOffset());
+
+    appendBeyondTheBoundOnTheLag();
+    assertThat(indexedOffset()).isGreaterThan(searched);
+  }
+
+  private void appendBeyondTheBoundOnTheLag() {
+    for (long bytes = 0; bytes <= IndexUpdater.MAX_LAG_BYTES; bytes += 1_000_000) {
+      group.commit(append(put("large", "v".repeat(1_000_000))));
+    }
+    group.catchUp(member);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 3})
+  void aStepThatACrashCutShortLosesNoSupersededRecord(int pauses) {
+    group.commit(append(put("a", "1"), put("b", "1"), put("c", "1")));
+    group.catchUp(member);
+    member.log().index().catchUp();
+    group.commit(append(put("a", "2"), put("b", "2"), put("c", "2")));
+    group.commit(append(put("a", "3"), delete("k")));
+    group.catchUp(member);
+
+    var failPoint = new FailPoint(pauses);
+    assertThat(FailPoint.interrupts(() -> member.indexInSlices().catchUpTo(10, failPoint)))
+        .isTrue();
+    member.flush();
+    member.crash();
+    assertThat(indexedOffset()).isEqualTo(5);
+    // A shorter step comes first, and finds rows that are ahead of its end.
+    member.indexInSlices().advance(1, () -> {});
+
+    group.runRound();
+    group.catchUp(member);
+    assertThat(offsets()).containsExactly(6L, 7L, 8L, 9L);
+  }
+
+  @Test
+  void aSearchFinishesTheStepOfAThreadThatPauses() {
+    IndexUpdater index = member.indexInSlices();
+    var searchedUpTo = new ArrayList<Long>();
+
+    index.advance(
+        Long.MAX_VALUE,
+        () -> {
+          index.prepareSearch(0);
+          searchedUpTo.add(indexedOffset());
+        });
+
+    assertThat(searchedUpTo).containsExactly(2L);
+  }
+
+  @Test
+  void aStepIsGivenUpIfTheIndexIsDroppedBetweenItsSlices() {
+    group.commit(append(put("other", "1")));
+    group.catchUp(member);
+
+    assertThat(member.indexInSlices().advance(Long.MAX_VALUE, member::dropIndex)).isFalse();
+
+    assertThat(indexedOffset()).isZero();
   }
 
   @Test
@@ -72,19 +138,20 @@ class LaggingIndexTest extends ThreeReplicaFixture {
     member.log().index().catchUp();
     group.commit(append(put("k", "3")));
     group.catchUp(member);
-    var dropped = new AtomicBoolean();
+    var views = new AtomicInteger();
     var updater =
         new IndexUpdater(
             member.keyspace(),
             () -> {
               LogView view = member.log().view();
-              if (!dropped.getAndSet(true)) {
+              // The second is the step's.
+              if (views.incrementAndGet() == 2) {
                 member.dropIndex();
               }
               return view;
             });
 
-    updater.noteAppended(IndexUpdater.MAX_LAG_BYTES + 1);
+    updater.catchUpTo(Long.MAX_VALUE);
 
     // Written, it would have left the other key out of the index.
     try (LogView view = member.log().view()) {

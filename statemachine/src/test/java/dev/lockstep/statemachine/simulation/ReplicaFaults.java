@@ -29,11 +29,20 @@ final class ReplicaFaults {
 
   void maintainIndex(SimulatedReplica node) {
     IndexUpdater index = node.log().index();
-    switch (random.nextInt(4)) {
+    switch (random.nextInt(6)) {
       case 0 -> node.dropIndex();
-      case 1 -> index.advanceBy(1 + random.nextInt(2000));
+      case 1 -> index.advance(1 + random.nextInt(2000), () -> {});
       case 2 -> index.catchUp();
-      default -> index.sweep();
+      case 3 -> index.sweep();
+      default -> indexInSlices(node);
+    }
+  }
+
+  private void indexInSlices(SimulatedReplica node) {
+    var failPoint = new FailPoint(random.nextInt(12));
+    int maxBytes = 1 + random.nextInt(4000);
+    if (FailPoint.interrupts(() -> node.indexInSlices().advance(maxBytes, failPoint))) {
+      covered.add(CoveragePoint.INDEX_STEP_INTERRUPTED);
     }
   }
 

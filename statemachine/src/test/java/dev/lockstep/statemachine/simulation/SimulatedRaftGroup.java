@@ -21,7 +21,6 @@ import dev.lockstep.internal.state.Round;
 import dev.lockstep.internal.state.Verdict;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.CompactionGate;
-import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.replica.Commands;
 import java.nio.file.Path;
@@ -179,10 +178,9 @@ final class SimulatedRaftGroup implements AutoCloseable {
     return given;
   }
 
+  /** Only the reference prepares the step, and the members must come to the same. */
   long plannedStop() {
-    try (LogView view = reference.log().view()) {
-      return CompactionPlan.nextStop(view, view.head().getCleaning().getRound());
-    }
+    return reference.log().prepareStep();
   }
 
   void step(List<Acknowledgement> acknowledgements, long before) {

@@ -11,6 +11,7 @@ import dev.lockstep.statemachine.batches.JournalReferences;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.CompactionGate;
 import dev.lockstep.statemachine.compaction.CompactionPlan;
+import dev.lockstep.statemachine.compaction.IndexUpdater;
 import dev.lockstep.statemachine.compaction.KeyIndex;
 import dev.lockstep.statemachine.partition.GatedLogs;
 import dev.lockstep.statemachine.partition.PartitionLog;
@@ -83,6 +84,11 @@ final class SimulatedReplica implements AutoCloseable {
     journal.onPin(() -> {});
     store.close();
     start();
+  }
+
+  /** Each of its slices reads one batch or writes one key, at any command level. */
+  IndexUpdater indexInSlices() {
+    return new IndexUpdater(keyspace(), log::view, /* sliceBytes= */ 1, /* slicesFromLevel= */ 0);
   }
 
   void dropIndex() {

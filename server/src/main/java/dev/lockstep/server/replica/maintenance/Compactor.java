@@ -20,7 +20,6 @@ import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.transport.Answers;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.compaction.CompactionGate;
-import dev.lockstep.statemachine.compaction.CompactionPlan;
 import dev.lockstep.statemachine.compaction.CompactionSchedule;
 import dev.lockstep.statemachine.partition.PartitionLog;
 import dev.lockstep.statemachine.store.DamagedStateException;
@@ -34,7 +33,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -100,6 +98,7 @@ final class Compactor {
     } catch (RuntimeException e) {
       noteFailure(Futures.cause(e));
     } finally {
+      log.discardPreparedStep();
       busy.set(false);
     }
     if (CompactionSchedule.isRunning(log.head().getCleaning())) {
@@ -186,19 +185,13 @@ final class Compactor {
   private void takeSteps(List<Acknowledgement> acknowledgements) {
     log.index().catchUpTo(log.head().getCleaning().getRound().getLimit());
     long endNanos = System.nanoTime() + TIME_SLICE.toNanos();
+    Runnable pause = shared.verifier().pacer().roundPauses();
     do {
-      long startNanos = System.nanoTime();
-      long endOffset = log.head().getEndOffset();
       Compact.Builder step = Compact.newBuilder().addAllAcknowledgements(acknowledgements);
-      try (LogView view = log.view()) {
-        step.setBeforeOffset(CompactionPlan.nextStop(view, view.head().getCleaning().getRound()));
-      }
+      step.setBeforeOffset(log.prepareStep());
       commit(Operation.newBuilder().setCompact(step));
       shared.stalls().clear(replica.group());
-      if (log.head().getEndOffset() != endOffset) {
-        // Writers are at work, and get as much time to themselves as the step has taken.
-        LockSupport.parkNanos(Math.min(System.nanoTime() - startNanos, TIME_SLICE.toNanos()));
-      }
+      pause.run();
     } while (CompactionSchedule.isRunning(log.head().getCleaning())
         && mayAct()
         && System.nanoTime() - endNanos < 0);

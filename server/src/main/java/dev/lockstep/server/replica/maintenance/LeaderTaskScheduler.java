@@ -59,7 +59,7 @@ public final class LeaderTaskScheduler implements AutoCloseable {
     shared =
         new LeaderTasks.Shared(
             verifier, replicas.health(), cluster.compactionStalls(), compactionPool);
-    indexer = new KeyIndexer(replicas);
+    indexer = new KeyIndexer(replicas, verifier.pacer());
     loop.start();
   }
 

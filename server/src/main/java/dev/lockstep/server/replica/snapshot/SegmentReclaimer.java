@@ -1,6 +1,7 @@
 package dev.lockstep.server.replica.snapshot;
 
 import dev.lockstep.internal.state.Damage;
+import dev.lockstep.server.runtime.concurrent.Pacer;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.statemachine.batches.JournalReferences;
@@ -45,6 +46,8 @@ public final class SegmentReclaimer implements AutoCloseable {
   private final Journal journal;
   private final StateStore store;
   private final BooleanSupplier referencesAreKnown;
+  private final Pacer pacer;
+  private final GradualDeletion deletion;
   private final ShrinkingSegments shrinking = new ShrinkingSegments();
   private final PeriodicTask loop =
       new PeriodicTask("reclaimer", Duration.ofSeconds(1), this::reclaim);
@@ -62,6 +65,8 @@ public final class SegmentReclaimer implements AutoCloseable {
     this.referencesAreKnown = referencesAreKnown;
     this.journal = journal;
     this.store = store;
+    pacer = new Pacer(store.appends());
+    deletion = new GradualDeletion(journal, pacer);
   }
 
   public void start() {
@@ -69,6 +74,7 @@ public final class SegmentReclaimer implements AutoCloseable {
   }
 
   void reclaim() throws IOException {
+    pacer.sample();
     boolean releasesDue = System.nanoTime() - nextReleaseNanos >= 0;
     reclaimSegments(releasesDue);
     store.compactDropped();
@@ -163,7 +169,7 @@ public final class SegmentReclaimer implements AutoCloseable {
     store.flush();
     awaitCurrentReaders();
     for (int segment : segments) {
-      journal.delete(segment);
+      deletion.delete(segment);
     }
     segments.clear();
   }

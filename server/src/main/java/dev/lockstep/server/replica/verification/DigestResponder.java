@@ -17,6 +17,7 @@ import dev.lockstep.internal.state.TakeSnapshot;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.Pacer;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.batches.LogView;
@@ -57,9 +58,12 @@ final class DigestResponder implements AutoCloseable {
   private final Replicas replicas;
   private final StateStore store;
   private final EntryStore entries;
+  private final Pacer pacer;
   private final Map<InspectCall.Depth, Workers> workersByDepth = new ConcurrentHashMap<>();
 
-  DigestResponder(PeerRpc rpc, Replicas replicas, StateStore store, EntryStore entries) {
+  DigestResponder(
+      PeerRpc rpc, Replicas replicas, StateStore store, EntryStore entries, Pacer pacer) {
+    this.pacer = pacer;
     this.replicas = replicas;
     this.store = store;
     this.entries = entries;
@@ -142,10 +146,10 @@ final class DigestResponder implements AutoCloseable {
     if (!round.hasSnapshot() || round.getSnapshot().getIndex() != call.getSnapshotIndex()) {
       return false;
     }
-    log.index().catchUp();
+    log.index().catchUpTo(round.getLimit(), pacer.roundPauses());
     // First, so that what is read back is what the disk holds.
     store.flush();
-    stored.involvedIn(round);
+    stored.involvedIn(round, pacer.roundPauses());
     return true;
   }
 

@@ -31,8 +31,11 @@ public record RangeVerifier(Keyspace keyspace, EntryStore entries) {
     read(LogView::rangeFrom, throttle);
   }
 
-  void involvedIn(Round round) {
-    read((view, offset) -> CompactionPlan.nextRangeInvolved(view, round, offset), bytes -> {});
+  /** The pause runs after each range. */
+  void involvedIn(Round round, Runnable pause) {
+    read(
+        (view, offset) -> CompactionPlan.nextRangeInvolved(view, round, offset),
+        bytes -> pause.run());
   }
 
   private void read(BiFunction<LogView, Long, Optional<Range>> rangeFrom, LongConsumer throttle) {

@@ -12,6 +12,7 @@ import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Range;
 import dev.lockstep.server.consensus.LeaderTable;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.runtime.concurrent.Pacer;
 import dev.lockstep.server.transport.Answers;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -34,13 +35,20 @@ public final class ReplicaVerifier implements AutoCloseable {
 
   private final PeerTransport transport;
   private final Replicas replicas;
+  private final Pacer pacer;
   private final DigestResponder responder;
 
   public ReplicaVerifier(
       PeerTransport transport, Replicas replicas, StateStore store, EntryStore entries) {
     this.transport = transport;
     this.replicas = replicas;
-    responder = new DigestResponder(transport.rpc(), replicas, store, entries);
+    pacer = new Pacer(store.appends());
+    responder = new DigestResponder(transport.rpc(), replicas, store, entries, pacer);
+  }
+
+  /** Paces the checks before a round, and is meant for the rest of compaction too. */
+  public Pacer pacer() {
+    return pacer;
   }
 
   /**

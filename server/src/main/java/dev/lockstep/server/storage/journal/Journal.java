@@ -172,6 +172,10 @@ public final class Journal implements AutoCloseable {
     return segments.sizesFrom(first);
   }
 
+  public Path pathOf(int segment) {
+    return segments.path(segment);
+  }
+
   /** Deletes a segment from before the replay start, to which no durable row may refer. */
   public void delete(int segment) throws IOException {
     segments.delete(segment);

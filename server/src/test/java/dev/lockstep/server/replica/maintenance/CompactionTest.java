@@ -144,6 +144,23 @@ class CompactionTest extends OnThreeNodes {
   }
 
   @Test
+  void aLookUpAndARoundRightAfterABurstSeeAllOfIt() {
+    var topic = KeyedTopic.create(cluster, POLICY, "compact", "min.compaction.lag.ms", "3600000");
+    Record[] records =
+        IntStream.range(0, 20_000).mapToObj(i -> keyed("k" + i % 5000, "")).toArray(Record[]::new);
+    for (int i = 0; i < 10; i++) {
+      topic.log().produce(topic.batch(records).build());
+    }
+
+    assertThat(topic.get("k7").orElseThrow().getOffset()).isEqualTo(195_007);
+
+    topic.alter("min.compaction.lag.ms", "0");
+    topic.compact();
+    topic.awaitOnEveryReplica(
+        IntStream.range(0, 5000).mapToObj(k -> (195_000 + k) + " k" + k + "=").toList());
+  }
+
+  @Test
   void aReaderThatMissedADeleteIsToldAndAFreshOneIsNot() {
     var topic = KeyedTopic.create(cluster, POLICY, "compact", "delete.retention.ms", "0");
     topic.put("K", "V");

@@ -32,6 +32,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -129,6 +130,24 @@ class ReclaimerCrashTest {
 
     assertThat(journal.segmentSizes(0)).containsKey(1).doesNotContainKey(2);
     assertEverythingReadsBack();
+  }
+
+  @Test
+  void deletingUnderWritesLeavesAHardLinkWhole(@TempDir Path copies) throws IOException {
+    produce(100, 3 << 20);
+    produce(100, 3 << 20);
+    produce(BUSY, 60_000);
+    snapshot();
+    store.drop(100);
+    int large =
+        Collections.max(journal.segmentSizes(0).entrySet(), Map.Entry.comparingByValue()).getKey();
+    Path link = Files.createLink(copies.resolve("link"), journal.pathOf(large));
+    long size = Files.size(link);
+
+    reclaim();
+
+    assertThat(journal.segmentSizes(0).values()).allMatch(bytes -> bytes < 1 << 20);
+    assertThat(link).hasSize(size);
   }
 
   @Test
