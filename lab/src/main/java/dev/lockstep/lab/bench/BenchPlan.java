@@ -27,7 +27,11 @@ public record BenchPlan(
   private static final long EXPECTED_BYTES_PER_SECOND = 400_000_000;
   private static final ImmutableSet<Workload> NEEDING_PROCESSES =
       ImmutableSet.of(
-          Workload.CONSUME_12, Workload.CPU_500, Workload.FANOUT_8, Workload.FANOUT_8_DISK);
+          Workload.COMPACT_FILL_SETTLE,
+          Workload.CONSUME_12,
+          Workload.CPU_500,
+          Workload.FANOUT_8,
+          Workload.FANOUT_8_DISK);
 
   /** Those that give a chosen workload. They report their other figures too. */
   List<Experiment> experiments(Experiment.Type... types) {
@@ -35,7 +39,9 @@ public record BenchPlan(
     boolean cleans =
         Compaction.EXPERIMENT.workloads().stream()
             .anyMatch(
-                workload -> workload != Workload.COMPACT_FILL && workloads.contains(workload));
+                workload ->
+                    !Compaction.FILL_ONLY.workloads().contains(workload)
+                        && workloads.contains(workload));
     // These time the start on their way.
     boolean startsAnyway =
         Stream.of(ColdStart.FIRST_MINUTE, ManyPartitions.THOUSAND, ManyPartitions.TEN_THOUSAND)

@@ -5,13 +5,16 @@ import static dev.lockstep.lab.bench.Workload.COMPACTION_P99;
 import static dev.lockstep.lab.bench.Workload.COMPACTION_P99_BEFORE;
 import static dev.lockstep.lab.bench.Workload.COMPACTION_SLOWDOWN;
 import static dev.lockstep.lab.bench.Workload.COMPACT_FILL;
+import static dev.lockstep.lab.bench.Workload.COMPACT_FILL_SETTLE;
 
 import com.google.common.base.Stopwatch;
 import dev.lockstep.lab.bench.Experiment.Run;
 import dev.lockstep.lab.driver.ProducerProfile;
 import dev.lockstep.lab.driver.Topic;
+import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.support.Background;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -28,16 +31,25 @@ final class Compaction {
           COMPACTION_P99_BEFORE,
           COMPACTION_P99,
           COMPACTION_SLOWDOWN,
-          COMPACT_FILL);
+          COMPACT_FILL,
+          COMPACT_FILL_SETTLE);
 
   static final Experiment FILL_ONLY =
       new Experiment(
-          Experiment.Type.FULL_LOAD, run -> measure(run, /* cleans= */ false), COMPACT_FILL);
+          Experiment.Type.FULL_LOAD,
+          run -> measure(run, /* cleans= */ false),
+          COMPACT_FILL,
+          COMPACT_FILL_SETTLE);
 
   private static final int RECORDS = 10_000_000;
   private static final int RECORDS_PER_KEY = 10;
   private static final int PER_SECOND = 5000;
   private static final Payloads VALUES = new Payloads(100);
+
+  /** Nodes are idle when together they take less than this share of a core for so long. */
+  private static final double IDLE_PERCENT = 40;
+
+  private static final Duration IDLE_SAMPLE = Duration.ofMillis(500);
 
   private Compaction() {}
 
@@ -51,6 +63,7 @@ final class Compaction {
         loader.load(keys);
         topic.awaitReplicated();
         run.report(COMPACT_FILL, Experiment.perSecond(records, clock.elapsed()));
+        awaitIdle(run);
         if (!cleans) {
           loader.readBack();
           return;
@@ -64,8 +77,23 @@ final class Compaction {
     }
   }
 
+  /** Work that a system puts off must show in a figure, and must not raise the baseline. */
+  private static void awaitIdle(Run run) {
+    List<NodeProcess> processes = run.cluster().processes();
+    if (processes.isEmpty()) {
+      return;
+    }
+    long start = System.nanoTime();
+    long busyNanos = 0;
+    while (busyNanos < run.duration().multipliedBy(2).toNanos()
+        && Usage.cpuPercent(processes, () -> after(IDLE_SAMPLE).join()) >= IDLE_PERCENT) {
+      busyNanos = System.nanoTime() - start;
+    }
+    run.reportMillis(COMPACT_FILL_SETTLE, busyNanos);
+  }
+
   private static void cleanUnderLoad(Topic topic, long records, Sender writer, Run run) {
-    // What the load has left the system to do is neither the baseline nor the round.
+    // The start of a new producer is neither the baseline nor the round.
     p99Until(after(run.duration().dividedBy(6)), writer);
     long before = p99Until(after(run.duration().dividedBy(3)), writer);
 
@@ -92,7 +120,7 @@ final class Compaction {
     return times.getValueAtPercentile(99);
   }
 
-  private static Future<?> after(Duration time) {
+  private static CompletableFuture<?> after(Duration time) {
     return new CompletableFuture<Boolean>()
         .completeOnTimeout(true, time.toMillis(), TimeUnit.MILLISECONDS);
   }

@@ -43,8 +43,8 @@ public enum Workload {
   COMPACTION_P99_BEFORE("ms", null, "p99 to acknowledge on that topic, at 5,000 records/s"),
   COMPACTION_P99("ms", null, "The same during the round"),
   COMPACTION_SLOWDOWN("times", atMost(2).absolute(), "The one over the other"),
-  COMPACT_FILL(
-      "records/s", atLeast(0.7), "Filling that topic; Lockstep indexes each key as it comes"),
+  COMPACT_FILL("records/s", atLeast(0.7), "Filling that topic"),
+  COMPACT_FILL_SETTLE("ms", null, "From then until the nodes are idle; Lockstep indexes the keys"),
   FAILOVER("ms", atMost(0.2).ofKafkaFsync(), "Longest wait after a leader is killed or frozen"),
   FAILOVER_KILL("ms", null, "Longest wait after SIGKILL of a leader"),
   FAILOVER_STOP("ms", null, "Longest wait after SIGSTOP of a leader"),
