@@ -6,7 +6,6 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
-import dev.lockstep.wire.Limits;
 
 /** How many replicas a topic gets, may have, and needs to be safe. */
 public final class ReplicationFactor {
@@ -51,11 +50,11 @@ public final class ReplicationFactor {
                 .mapToLong(any -> (long) any.getPartitionsCount() * any.getReplication())
                 .sum()
             + (long) topic.getPartitionsCount() * (replicas - topic.getReplication());
-    if (total > (long) nodesOf(metadata) * Limits.MAX_REPLICAS_PER_NODE) {
+    if (total > (long) nodesOf(metadata) * metadata.maxReplicasPerNode()) {
       throw new ApiException(
           Reason.REASON_TOO_LARGE,
           "The cluster would have %s replicas, but each of its %s nodes holds at most %s. Add nodes, or delete topics."
-              .formatted(total, nodesOf(metadata), Limits.MAX_REPLICAS_PER_NODE));
+              .formatted(total, nodesOf(metadata), metadata.maxReplicasPerNode()));
     }
   }
 

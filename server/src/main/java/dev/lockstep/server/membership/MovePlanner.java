@@ -8,7 +8,6 @@ import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -27,8 +26,8 @@ import java.util.stream.Stream;
  */
 final class MovePlanner {
   /**
-   * In the whole cluster. A node fetches two at a time, and the rest wait their turn there. Repairs
-   * count only each other, so that an operator's many moves cannot hold them up.
+   * In the whole cluster. A node fetches a few at a time, and the rest wait their turn there.
+   * Repairs count only each other, so that an operator's many moves cannot hold them up.
    */
   static final int MAX_MOVES = 8;
 
@@ -190,7 +189,7 @@ final class MovePlanner {
     Set<String> names = beside.stream().map(MemberIds::nameOf).collect(Collectors.toSet());
     return receivers.stream()
         .filter(id -> !names.contains(MemberIds.nameOf(id)))
-        .filter(id -> replicas.count(id) < Limits.MAX_REPLICAS_PER_NODE)
+        .filter(id -> replicas.count(id) < metadata.maxReplicasPerNode())
         .min(
             Comparator.comparingLong((String id) -> countInRackOf(id, beside))
                 .thenComparing(replicas::count));

@@ -14,7 +14,6 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
-import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import java.util.Collection;
 import java.util.Collections;
@@ -80,8 +79,8 @@ record ReassignmentCheck(
     Set<Long> groups = chosen.stream().map(this::groupOf).collect(Collectors.toSet());
     ClusterMetadata next = after(chosen, after(movesUnderWay(), metadata));
     if (Collections.max(ClusterMetadata.countReplicas(next.topics().values()).values())
-        > Limits.MAX_REPLICAS_PER_NODE) {
-      throw invalid("A node would hold more than " + Limits.MAX_REPLICAS_PER_NODE + " replicas.");
+        > metadata.maxReplicasPerNode()) {
+      throw invalid("A node would hold more than " + metadata.maxReplicasPerNode() + " replicas.");
     }
     for (int round = 0; round < MAX_ROUNDS; round++) {
       List<StartMove> planned =

@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -46,6 +47,19 @@ class MovePlannerTest {
     nodes("abcd");
     assertThat(plan(Collections.nCopies(100, "abc").toArray(String[]::new)))
         .hasSize(MovePlanner.MAX_MOVES);
+  }
+
+  @Test
+  void aNodeGetsNoMoreReplicasThanTheEarliestReleaseAllows() {
+    nodes("abc");
+    members.replaceAll((id, member) -> member.toBuilder().setLevel(CommandLevels.V3).build());
+    away("c", Standing.ABSENT);
+    String[] placements = Collections.nCopies(4097, "ab").toArray(String[]::new);
+    placements[0] = "ac";
+    assertThat(plan(placements)).containsExactly("ab");
+
+    members.put("b@1", Member.newBuilder().setLevel(CommandLevels.V3 - 1).build());
+    assertThat(plan(placements)).isEmpty();
   }
 
   @Test

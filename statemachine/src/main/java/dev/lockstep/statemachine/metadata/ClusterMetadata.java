@@ -7,7 +7,9 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Placement;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import java.util.Collection;
 import java.util.HashMap;
@@ -29,6 +31,7 @@ public record ClusterMetadata(
     ImmutableSet<String> gone,
     ImmutableSortedMap<String, TopicRecord> topics,
     long lastTopicSerial) {
+  private static final int MAX_REPLICAS_BELOW_V3 = 4096;
 
   /**
    * Tells which Raft groups a committed command has deleted. Serials are never reused, so a topic
@@ -96,5 +99,15 @@ public record ClusterMetadata(
               .formatted(UserText.quote(name)));
     }
     return topic;
+  }
+
+  /** By the earliest release among the members, whose nodes cannot hold as many. */
+  public int maxReplicasPerNode() {
+    return maxReplicasPerNode(
+        members.values().stream().mapToInt(Member::getLevel).min().orElse(CommandLevels.FIRST));
+  }
+
+  static int maxReplicasPerNode(int level) {
+    return level >= CommandLevels.V3 ? Limits.MAX_REPLICAS_PER_NODE : MAX_REPLICAS_BELOW_V3;
   }
 }

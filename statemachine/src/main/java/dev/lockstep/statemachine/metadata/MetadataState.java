@@ -37,7 +37,6 @@ import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.ApiException;
-import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.Map;
@@ -55,8 +54,6 @@ public final class MetadataState extends ReplicaState {
 
   /** Likewise, a partition may follow a revision of its topic that only the lost majority had. */
   private static final long REVISIONS_SKIPPED = 1L << 32;
-
-  private static final int MAX_REPLICAS_BELOW_V3 = 4096;
 
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, TopicRecord> topics = new TreeMap<>();
@@ -292,7 +289,7 @@ public final class MetadataState extends ReplicaState {
   }
 
   private void checkRoomFor(List<Placement> added) {
-    int limit = level() >= CommandLevels.V3 ? Limits.MAX_REPLICAS_PER_NODE : MAX_REPLICAS_BELOW_V3;
+    int limit = ClusterMetadata.maxReplicasPerNode(level());
     Map<String, Integer> counts = ClusterMetadata.countReplicas(topics.values());
     for (Placement placement : added) {
       for (String member : placement.getReplicasList()) {
