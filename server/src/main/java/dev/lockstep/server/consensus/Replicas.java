@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.peer.Holdings;
 import dev.lockstep.internal.state.Damage;
 import dev.lockstep.internal.state.Membership;
+import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
 import dev.lockstep.server.storage.journal.Abstentions;
 import dev.lockstep.server.storage.journal.GroupLog;
 import dev.lockstep.server.storage.journal.Journal;
@@ -35,6 +36,7 @@ public final class Replicas implements AutoCloseable {
   private final Map<Long, GroupSpec> specs = new ConcurrentHashMap<>();
   private final Map<Long, Long> fetchedByNewcomers = new ConcurrentHashMap<>();
   private final List<ReplicaWatch> watches = new CopyOnWriteArrayList<>();
+  private final ChangeNotifier newcomerAdded = new ChangeNotifier();
   private boolean closed;
 
   /** Takes over the engine, and closes it. */
@@ -107,6 +109,10 @@ public final class Replicas implements AutoCloseable {
     return Collections.unmodifiableMap(fetchedByNewcomers);
   }
 
+  public ChangeNotifier newcomerAdded() {
+    return newcomerAdded;
+  }
+
   public void noteFetched(long group, long bytes) {
     fetchedByNewcomers.computeIfPresent(group, (same, before) -> before + bytes);
   }
@@ -127,7 +133,9 @@ public final class Replicas implements AutoCloseable {
     }
     try {
       if (spec.newcomer() && ReplicaState.progressOf(store.keyspace(group)).getIndex() == 0) {
-        fetchedByNewcomers.putIfAbsent(group, 0L);
+        if (fetchedByNewcomers.putIfAbsent(group, 0L) == null) {
+          newcomerAdded.fire();
+        }
         return;
       }
       fetchedByNewcomers.remove(group);

@@ -10,7 +10,7 @@ public interface SnapshotSource {
 
   /**
    * The first few batches that end within the offsets, both included; empty if there are none. One
-   * that is damaged at the source has an empty value.
+   * that is damaged at the source has an empty value. Several threads may call this at once.
    */
   List<Row> batches(long firstOffset, long lastOffset);
 

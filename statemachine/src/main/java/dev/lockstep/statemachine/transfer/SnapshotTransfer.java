@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.transfer;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Sets;
+import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.Range;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.replica.CopyMark;
@@ -13,10 +14,16 @@ import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.store.StateStore;
+import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 
 /**
  * The receiving end of a snapshot transfer. It collects a source's rows other than batches, and the
@@ -27,6 +34,11 @@ public final class SnapshotTransfer {
   /** In the staging keyspace, by first offset: a range that is fully fetched and checked. */
   static final char FETCHED = 'R';
 
+  /** So that the source's disk, the network and this node's disk are busy at the same time. */
+  private static final int MAX_RANGES_IN_FLIGHT = 4;
+
+  private record Fetch(Range range, CompletableFuture<List<BatchRow>> rows) {}
+
   private final StateStore store;
   private final long group;
   private final EntryStore entries;
@@ -34,6 +46,7 @@ public final class SnapshotTransfer {
   private final Keyspace own;
   private final Keyspace staging;
   private final RangeFetcher fetcher;
+  private final Executor fetchers;
   private final BatchReplacer stagedBatches;
 
   /** The digests of own ranges whose bytes were read back, so that a later pass need not. */
@@ -53,6 +66,7 @@ public final class SnapshotTransfer {
    * Resumes from whatever an earlier transfer to the group has left.
    *
    * @param payloads without it, every batch is copied into its row
+   * @param fetchers runs the fetch of one range, which blocks
    * @param repair whether to keep a range only after reading its bytes, and to rebuild all derived
    *     rows
    */
@@ -61,7 +75,9 @@ public final class SnapshotTransfer {
       long group,
       EntryStore entries,
       Optional<PayloadStore> payloads,
+      Executor fetchers,
       boolean repair) {
+    this.fetchers = fetchers;
     this.store = store;
     this.group = group;
     this.entries = entries;
@@ -98,6 +114,8 @@ public final class SnapshotTransfer {
     StagingMerge.replaceNonBatchRows(source, staging);
     long fetched = 0;
     long fetchedAgain = 0;
+    var inFlight = new ArrayDeque<Fetch>();
+    // The view's pin keeps the stored payloads until their rows are written.
     try (var wanted = new LogView(staging, entries)) {
       wanted.checkRangesAddUp();
       backlogEnd = Math.min(backlogEnd, wanted.head().getEndOffset());
@@ -111,7 +129,12 @@ public final class SnapshotTransfer {
         if (hasLocally(range, source)) {
           keepsAny = true;
         } else {
-          fetch(range, source);
+          throttle(range, source);
+          inFlight.add(
+              new Fetch(
+                  range,
+                  CompletableFuture.supplyAsync(() -> fetcher.fetch(range, source), fetchers)));
+          stageFetched(inFlight, MAX_RANGES_IN_FLIGHT - 1);
           fetched += range.getSums().getBytes();
           if (range.getLastOffset() < fetchedEnd) {
             fetchedAgain += range.getSums().getBytes();
@@ -120,10 +143,15 @@ public final class SnapshotTransfer {
           // Retention and compaction change early ranges, and every pass could be spent on those.
           boolean mostlyNew = fetched > 2 * fetchedAgain;
           if (mostlyNew && ranges.hasNext() && source.hasExpired()) {
+            stageFetched(inFlight, 0);
             return fetched;
           }
         }
       }
+      stageFetched(inFlight, 0);
+    } finally {
+      // After a failure, none may go on beside the next pass or the replica's deletion.
+      inFlight.forEach(fetch -> fetch.rows().exceptionally(failure -> List.of()).join());
     }
     staged = true;
     stagedBytes += fetched;
@@ -202,14 +230,25 @@ public final class SnapshotTransfer {
     }
   }
 
-  private void fetch(Range range, SnapshotSource source) {
-    throttle(range, source);
-    try (EntryStore.Pin pin = entries.pin()) {
+  /** Stages the ranges that have arrived, in order, and waits until at most so many are left. */
+  private void stageFetched(Queue<Fetch> inFlight, int maxLeft) {
+    while (!inFlight.isEmpty()
+        && (inFlight.size() > maxLeft || inFlight.element().rows().isDone())) {
+      Fetch next = inFlight.remove();
+      Range range = next.range();
       stagedBatches.replace(
           range.getFirstOffset(),
           range.getLastOffset(),
-          fetcher.fetch(range, source),
+          rowsOf(next),
           new RowBatch().put(Keys.of(FETCHED, range.getFirstOffset()), range));
+    }
+  }
+
+  private static List<BatchRow> rowsOf(Fetch fetch) {
+    try {
+      return fetch.rows().join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
     }
   }
 

@@ -143,7 +143,8 @@ final class StoredPartition implements EntryStore, AutoCloseable {
     StateStore target = open();
     target.keyspace(1);
     var transfer =
-        new SnapshotTransfer(target, 1, this, Optional.of(this::storeFetched), /* repair= */ false);
+        new SnapshotTransfer(
+            target, 1, this, Optional.of(this::storeFetched), Runnable::run, /* repair= */ false);
     try (var source = new LocalSource(store.keyspace(1), this, Assertions::fail)) {
       transfer.stage(source);
     }

@@ -153,7 +153,7 @@ final class SimulatedReplica implements AutoCloseable {
   }
 
   SnapshotTransfer beginTransfer(boolean repair) {
-    return new SnapshotTransfer(store, GROUP, journal, Optional.of(journal), repair);
+    return new SnapshotTransfer(store, GROUP, journal, Optional.of(journal), Runnable::run, repair);
   }
 
   void install(SnapshotTransfer transfer) {

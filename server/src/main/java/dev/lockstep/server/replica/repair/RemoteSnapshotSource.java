@@ -30,7 +30,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
   private final LongConsumer progress;
   private final Runnable checkRoom;
   private final Stopwatch age = Stopwatch.createStarted();
-  private @Nullable Duration lifetime;
+  private volatile @Nullable Duration lifetime;
 
   RemoteSnapshotSource(
       Connection connection,
@@ -79,7 +79,8 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
 
   @Override
   public boolean hasExpired() {
-    return lifetime != null && age.elapsed().compareTo(lifetime) > 0;
+    Duration limit = lifetime;
+    return limit != null && age.elapsed().compareTo(limit) > 0;
   }
 
   private TransferChunk ask(TransferCall.Builder call) {

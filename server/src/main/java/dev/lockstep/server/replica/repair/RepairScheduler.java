@@ -44,6 +44,10 @@ import org.slf4j.LoggerFactory;
 public final class RepairScheduler implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RepairScheduler.class);
   private static final int MAX_AT_ONCE = 4;
+
+  /** For all transfers together. Each holds its range in the heap until the journal has it. */
+  private static final int MAX_RANGES_AT_ONCE = 8;
+
   private static final Duration MIN_BACKOFF = Duration.ofMillis(250);
   private static final Duration MAX_BACKOFF = Duration.ofSeconds(30);
 
@@ -63,6 +67,7 @@ public final class RepairScheduler implements AutoCloseable {
   private final CopyConfirmer confirmer;
   private final SnapshotTransferService service;
   private final ExecutorService pool = Threads.pool("repair", MAX_AT_ONCE);
+  private final ExecutorService fetchers = Threads.pool("range-fetch", MAX_RANGES_AT_ONCE);
   private final PeriodicTask loop = new PeriodicTask("repair-scheduler", MIN_BACKOFF, this::review);
   private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
   private final Set<Long> inFlight = ConcurrentHashMap.newKeySet();
@@ -84,7 +89,9 @@ public final class RepairScheduler implements AutoCloseable {
     health = replicas.health();
     self = transport.selfId();
     throttle = new Throttle(background.catchUpBytesPerSecond());
-    repair = new ReplicaRepair(replicas, journal, store, transport, throttle, superseded, reserve);
+    repair =
+        new ReplicaRepair(
+            replicas, journal, store, transport, throttle, fetchers, superseded, reserve);
     leaderTransfer = new DamagedLeaderTransfer(verifier);
     confirmer = new CopyConfirmer(replicas, store, transport, verifier);
     service = new SnapshotTransferService(transport, replicas, store, journal.entries());
@@ -96,6 +103,7 @@ public final class RepairScheduler implements AutoCloseable {
           }
         });
     health.changed().listen(loop::wake);
+    replicas.newcomerAdded().listen(loop::wake);
     // A node that has come up, or a new leader, may be the one that a repair is waiting for.
     replicas.leaders().changed().listen(retries::clear);
     loop.start();
@@ -260,6 +268,9 @@ public final class RepairScheduler implements AutoCloseable {
     throttle.close();
     pool.shutdown();
     Uninterruptibles.awaitTerminationUninterruptibly(pool);
+    // Only now: a transfer would wait for ever for a fetch that was dropped.
+    fetchers.shutdown();
+    Uninterruptibles.awaitTerminationUninterruptibly(fetchers);
     confirmer.close();
     service.close();
   }

@@ -32,6 +32,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,6 +46,7 @@ record ReplicaRepair(
     StateStore store,
     PeerTransport transport,
     Throttle throttle,
+    Executor fetchers,
     SupersededRecords superseded,
     DiskReserve reserve) {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaRepair.class);
@@ -83,7 +85,8 @@ record ReplicaRepair(
         transport.allKnow(CommandLevels.V3)
             ? Optional.of(journal.log(group)::storeFetched)
             : Optional.empty();
-    var transfer = new SnapshotTransfer(store, group, journal.entries(), payloads, repair);
+    var transfer =
+        new SnapshotTransfer(store, group, journal.entries(), payloads, fetchers, repair);
     var clock = Stopwatch.createStarted();
     Staged last = stageAll(transfer, group, source, atLeast);
     long total = last.bytes();
