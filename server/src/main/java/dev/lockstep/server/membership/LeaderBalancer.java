@@ -16,14 +16,23 @@ import java.util.concurrent.CompletableFuture;
 
 /** Returns the leadership of each partition to its preferred replica, once that is back in sync. */
 final class LeaderBalancer {
+  /** While thousands wait for a node, each is looked at less often. */
+  private static final Duration PAUSE_PER_WAITING = Duration.ofMillis(1);
+
+  /** Since when a preferred replica has been able to take over, and how many were before it. */
+  private record Eligible(long sinceNanos, int rank) {}
+
   private final LeaderWatch watch;
   private final PeerTransport transport;
   private final ReplicaVerifier verifier;
   private final LeadershipTransfers transfers;
   private final Duration returnDelay;
 
-  /** Since when each group's preferred replica has been able to take over. */
-  private final Map<Replica, Long> eligibleSinceNanos = new HashMap<>();
+  private final Map<Replica, Eligible> eligible = new HashMap<>();
+
+  private long nextPassNanos = System.nanoTime();
+  private int waiting;
+  private boolean heldBack;
 
   LeaderBalancer(
       Cluster cluster,
@@ -39,7 +48,14 @@ final class LeaderBalancer {
   }
 
   void review() {
-    watch.visit(this::review, eligibleSinceNanos::remove);
+    long now = System.nanoTime();
+    if (now - nextPassNanos < 0) {
+      return;
+    }
+    waiting = 0;
+    heldBack = false;
+    watch.visit(this::review, eligible::remove);
+    nextPassNanos = now + (heldBack ? 0 : waiting * PAUSE_PER_WAITING.toNanos());
   }
 
   /** Returns whether the leadership has yet to return to a node that is up. */
@@ -50,16 +66,25 @@ final class LeaderBalancer {
             && !leader.member().equals(preferred)
             && !leader.leadership().isPinned()
             && transport.isUp(preferred);
+    waiting += wanted ? 1 : 0;
     if (!wanted || !LeadershipTransfers.candidates(leader, transport).contains(preferred)) {
-      eligibleSinceNanos.remove(leader);
+      eligible.remove(leader);
       return wanted;
     }
     long now = System.nanoTime();
-    long since = eligibleSinceNanos.computeIfAbsent(leader, first -> now);
-    if (now - since >= returnDelay.toNanos()
-        && transfers.tryBegin(leader, () -> transferIfHealthy(leader, preferred))) {
+    Eligible own = eligible.computeIfAbsent(leader, first -> new Eligible(now, eligible.size()));
+    Duration delay =
+        transport.conditionOf(preferred).getWarmingUp()
+            ? WarmUp.delayOf(own.rank(), returnDelay)
+            : returnDelay;
+    if (Duration.ofNanos(now - own.sinceNanos()).compareTo(delay) < 0) {
+      return true;
+    }
+    if (transfers.tryBegin(leader, () -> transferIfHealthy(leader, preferred))) {
       // A failed attempt pauses writes, so the delay begins again after each.
-      eligibleSinceNanos.remove(leader);
+      eligible.remove(leader);
+    } else {
+      heldBack = true;
     }
     return true;
   }

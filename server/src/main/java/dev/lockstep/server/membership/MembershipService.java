@@ -52,6 +52,8 @@ public final class MembershipService implements AutoCloseable {
     var transfers = new LeadershipTransfers();
     var balancer =
         new LeaderBalancer(cluster, transport, verifier, transfers, background.leaderReturnDelay());
+    var warmUp =
+        new WarmUp(background.leaderReturnDelay(), WarmUp::compilerMillis, System.nanoTime());
     shutdown = new ControlledShutdown(replicas, transport, transfers);
     removals = new NodeRemoval(cluster);
     recovery = new UncleanRecovery(cluster, replicas, transport.rpc());
@@ -60,7 +62,12 @@ public final class MembershipService implements AutoCloseable {
             retryingLoop("controller", reconciler::review),
             retryingLoop("replica-mover", mover::review),
             new PeriodicTask("abstention-resolver", INTERVAL, resolver::review),
-            retryingLoop("leader-balancer", balancer::review));
+            retryingLoop(
+                "leader-balancer",
+                () -> {
+                  transport.announceWarmingUp(warmUp.isUnderWay(System.nanoTime()));
+                  balancer.review();
+                }));
     loops.forEach(PeriodicTask::start);
   }
 

@@ -23,6 +23,7 @@ final class PeerAdmission {
   private volatile int clusterLevel = CommandLevels.FIRST;
   private volatile boolean leaving;
   private volatile boolean diskFull;
+  private volatile boolean warmingUp;
   private volatile Hello.Files files = Hello.Files.OPENING;
   private volatile Optional<RollbackDetector> detector = Optional.empty();
 
@@ -62,6 +63,10 @@ final class PeerAdmission {
     leaving = true;
   }
 
+  void noteWarmingUp(boolean warming) {
+    warmingUp = warming;
+  }
+
   void noteDiskFull(boolean full) {
     diskFull = full;
   }
@@ -81,7 +86,11 @@ final class PeerAdmission {
   Ping ping() {
     Ping.Builder ping = Ping.newBuilder();
     detector.map(RollbackDetector::position).ifPresent(ping::setPosition);
-    return ping.setWallClockMs(clock.millis()).setLeaving(leaving).setDiskFull(diskFull).build();
+    return ping.setWallClockMs(clock.millis())
+        .setLeaving(leaving)
+        .setDiskFull(diskFull)
+        .setWarmingUp(warmingUp)
+        .build();
   }
 
   Hello.Builder hello() {

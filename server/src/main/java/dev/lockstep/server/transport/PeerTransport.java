@@ -148,6 +148,10 @@ public final class PeerTransport implements AutoCloseable {
             || (standing != Standing.ACTIVE && standing != Standing.ABSENT));
   }
 
+  public boolean isDraining(String memberId) {
+    return standings.get(memberId) == Standing.DRAINING;
+  }
+
   /** Takes from the metadata where the members are, and which have been removed for good. */
   public void noteMembers(Collection<Member> recorded, Set<String> gone) {
     admission.noteRemoved(gone);
@@ -229,6 +233,10 @@ public final class PeerTransport implements AutoCloseable {
   public void announceLeaving() {
     admission.noteLeaving();
     watchdog.wake();
+  }
+
+  public void announceWarmingUp(boolean warming) {
+    admission.noteWarmingUp(warming);
   }
 
   public void announceDiskFull(boolean full) {
