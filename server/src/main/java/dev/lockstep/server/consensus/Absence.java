@@ -11,7 +11,8 @@ public final class Absence {
 
   /** Only then may a message name {@code cluster recover}, which can lose records. */
   public static boolean mayBeLost(String member, PeerTransport transport) {
-    return transport.isGivenUp(member)
+    // A node that is being drained still serves, and can be as busy as any other.
+    return (transport.isGivenUp(member) && !transport.isDraining(member))
         || transport.peer(member).filter(peer -> peer.downFor().compareTo(BRIEF) > 0).isPresent();
   }
 }

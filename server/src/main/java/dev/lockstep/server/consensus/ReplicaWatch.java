@@ -47,17 +47,24 @@ public final class ReplicaWatch {
     for (int i = 0; i < SWEPT_PER_PASS && sweep.hasNext(); i++) {
       pending.add(sweep.next());
     }
+    RuntimeException failure = null;
     for (Replica replica : List.copyOf(pending)) {
       // Removed first, so that a change during the visit is not lost.
       pending.remove(replica);
       boolean again = true;
       try {
         again = visitor.test(replica);
+      } catch (RuntimeException e) {
+        // One that fails every time must not keep those behind it from their visits.
+        failure = e;
       } finally {
         if (again) {
           pending.add(replica);
         }
       }
+    }
+    if (failure != null) {
+      throw failure;
     }
   }
 }

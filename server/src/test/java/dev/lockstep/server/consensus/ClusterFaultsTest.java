@@ -87,6 +87,15 @@ class ClusterFaultsTest {
         refusalOf(() -> cluster.log(leader).produce(batch("tail", "lost").build()));
     assertThat(refusal.getOutcome()).isIn(Outcome.OUTCOME_UNKNOWN, Outcome.OUTCOME_NOT_WRITTEN);
     cluster.log(successorOf(leader, "tail")).produce(batch("tail", "after").build());
+    // To this node, the others look just as they would if they were too busy to answer.
+    String advice =
+        eventually()
+            .until(
+                () ->
+                    refusalOf(() -> cluster.log(leader).produce(batch("tail", "lost").build()))
+                        .getMessage(),
+                message -> message.contains("needs a majority"));
+    assertThat(advice).contains("Retry").doesNotContain("recover");
 
     network.repair();
     assertEveryReplicaHolds("tail", List.of("before", "after"));

@@ -22,7 +22,7 @@ final class ReviewScheduler implements AutoCloseable {
   static final Duration TICK = Duration.ofMillis(50);
 
   /** A node's death sets off thousands, and each must get its answers in time. */
-  private static final int MAX_ELECTIONS = 64;
+  static final int MAX_ELECTIONS = 64;
 
   /** The sweep sends idle leaders' heartbeats. It takes longer, and costs no more, with more. */
   private static final int SWEPT_PER_TICK = 5;

@@ -4,17 +4,25 @@ import static dev.lockstep.server.consensus.ratis.ScriptedGroup.assertStaysPendi
 import static dev.lockstep.server.consensus.ratis.ScriptedGroup.done;
 import static dev.lockstep.server.consensus.ratis.ScriptedGroup.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.lockstep.internal.peer.AppendAnswer;
 import dev.lockstep.internal.peer.AppendCall;
 import dev.lockstep.internal.peer.Claims;
 import dev.lockstep.internal.peer.Frame;
+import dev.lockstep.internal.peer.VoteAnswer;
 import dev.lockstep.internal.peer.VoteCall;
+import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.consensus.ReplicaWatch;
 import dev.lockstep.server.storage.journal.Vote;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -125,6 +133,56 @@ class IdleGroupTest {
     done(group.b.call(Frame.newBuilder().setClaims(Claims.newBuilder().putTerms(0, 0))));
 
     eventually().until(replica.leadership()::isReady);
+  }
+
+  @Test
+  void aFloodOfElectionsWaitsItsTurnAndCostsEachGroupOneTerm() throws IOException {
+    var votes = new CompletableFuture<VoteAnswer>();
+    Set<Long> asking = ConcurrentHashMap.newKeySet();
+    var tooMany = new CompletableFuture<Void>();
+    for (ScriptedPeer peer : List.of(group.b, group.c)) {
+      peer.transport.handle(
+          Frame.BodyCase.VOTE,
+          (from, frame) -> {
+            asking.add(frame.getVote().getGroup());
+            if (asking.size() > ReviewScheduler.MAX_ELECTIONS) {
+              tooMany.complete(null);
+            }
+            return votes.thenApply(Frame.newBuilder()::setVoteAnswer);
+          });
+    }
+    var replicas = new ArrayList<RatisReplica>();
+    for (int id = 1; id <= 3 * ReviewScheduler.MAX_ELECTIONS; id++) {
+      replicas.add(group.open(id));
+    }
+    eventually().until(() -> asking.size() >= ReviewScheduler.MAX_ELECTIONS);
+    assertStaysPending(tooMany);
+
+    votes.complete(VoteAnswer.newBuilder().setGranted(true).setLastTerm(1).build());
+
+    eventually().until(() -> replicas.stream().allMatch(replica -> replica.leadership().isReady()));
+    assertThat(replicas).extracting(RatisReplica::term).containsOnly(1L);
+  }
+
+  @Test
+  void manyWakeUpsMakeOneVisitWhichNoOtherReplicasFailurePrevents() throws IOException {
+    List<RatisReplica> replicas = List.of(group.open(1), group.open(2));
+    ReplicaWatch watch = group.replicas.watch();
+    for (int i = 0; i < 1000; i++) {
+      watch.addAll();
+    }
+
+    var visited = new ArrayList<Replica>();
+    assertThatIllegalStateException()
+        .isThrownBy(
+            () ->
+                watch.visit(
+                    replica -> {
+                      visited.add(replica);
+                      throw new IllegalStateException();
+                    }));
+
+    assertThat(visited).containsExactlyInAnyOrderElementsOf(replicas);
   }
 
   private RatisReplica idleLeader() throws IOException {
