@@ -48,8 +48,10 @@ final class ProducerBatch {
     return chunk;
   }
 
-  /** Only once it is acknowledged: gRPC has then copied every attempt, and none will follow. */
-  void giveBackChunks() {
+  /**
+   * Once it is compressed, or acknowledged: gRPC has then copied every attempt, and none follows.
+   */
+  synchronized void giveBackChunks() {
     pool.giveBack(chunks);
     chunks.clear();
   }
@@ -75,6 +77,9 @@ final class ProducerBatch {
           Batches.encode(
               Objects.requireNonNull(records).toByteString(), futures.size(), compression);
       records = null;
+      if (encoded.getCompression() != dev.lockstep.api.v1.Compression.COMPRESSION_NONE) {
+        giveBackChunks();
+      }
     }
     return encoded;
   }

@@ -12,6 +12,7 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.Caller;
@@ -19,6 +20,7 @@ import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -35,6 +37,9 @@ public record ProduceApi(
     TrafficMetrics traffic) {
   /** A producer sends this much at once when it has a backlog. */
   private static final int BULK_BYTES = 512 << 10;
+
+  /** A batch that takes longer is for a stalled partition, which must not hold up the others. */
+  private static final Duration MAX_BULK_CHARGE = Duration.ofSeconds(1);
 
   public CompletableFuture<RegisterProducerResponse> register(
       Session session, Relay<RegisterProducerResponse> relay) {
@@ -134,13 +139,18 @@ public record ProduceApi(
         bytes += write.acks() == Acks.ACKS_ALL ? 0 : write.heapBytes();
       }
       awaited = bytes >= BULK_BYTES ? bulkMemory : memory;
-      if (bytes >= BULK_BYTES) {
-        long charged = bytes;
-        bulkMemory.charge(charged);
-        Futures.onDone(
-            CompletableFuture.allOf(results.toArray(CompletableFuture[]::new)),
-            (done, failure) -> bulkMemory.release(charged));
+      for (int i = 0; bytes >= BULK_BYTES && i < writes.size(); i++) {
+        if (writes.get(i).acks() != Acks.ACKS_ALL) {
+          chargeAsBulk(writes.get(i).heapBytes(), results.get(i));
+        }
       }
+    }
+
+    private void chargeAsBulk(long bytes, CompletableFuture<WriteResult> result) {
+      bulkMemory.charge(bytes);
+      Futures.onDone(
+          Scheduler.orTimeout(result.copy(), MAX_BULK_CHARGE),
+          (done, failure) -> bulkMemory.release(bytes));
     }
 
     /** Backpressure: write again only once this has run the action, which must be brief. */

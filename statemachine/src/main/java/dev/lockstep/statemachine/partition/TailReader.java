@@ -8,6 +8,7 @@ import dev.lockstep.api.v1.StoredBatch;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.statemachine.batches.BatchRows;
+import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
@@ -90,7 +91,14 @@ record TailReader(LogHead head, List<BatchRow> batches, EntryStore entries, Entr
       if (bytes > maxBytes && !page.isEmpty()) {
         break;
       }
-      page.add(BatchRows.toStored(BatchRows.resolve(row, entries::read)));
+      try {
+        page.add(BatchRows.toStored(BatchRows.resolve(row, entries::read)));
+      } catch (DamagedBatchException e) {
+        if (page.isEmpty()) {
+          throw e;
+        }
+        break;
+      }
       next = row.getLastOffset() + 1;
     }
     return new LogReader.Page(page, next);

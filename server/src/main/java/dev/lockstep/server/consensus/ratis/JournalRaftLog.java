@@ -152,13 +152,15 @@ final class JournalRaftLog extends RaftLogBase {
 
   /**
    * A follower's append, under the division's lock, if the call has only commands of its own term
-   * and goes on where the log ends. Completes once they are durable.
+   * and goes on where the log ends. Completes once they are durable, so for a heartbeat at once.
    */
   Optional<CompletableFuture<Void>> extend(AppendCall call) {
     checkLogState();
-    if (call.getEntriesCount() == 0
-        || !log.last().equals(new LogPosition(call.getPreviousTerm(), call.getPreviousIndex()))) {
+    if (!log.last().equals(new LogPosition(call.getPreviousTerm(), call.getPreviousIndex()))) {
       return Optional.empty();
+    }
+    if (call.getEntriesCount() == 0) {
+      return Optional.of(CompletableFuture.completedFuture(null));
     }
     for (Entry entry : call.getEntriesList()) {
       if (entry.getConfiguration() || entry.getTerm() != call.getTerm()) {

@@ -181,16 +181,16 @@ final class RaftInbox {
         Math.min(call.getCommitIndex(), call.getPreviousIndex() + call.getEntriesCount());
     boolean appliesAtOnce =
         replica.group() == GroupIds.METADATA
-            || call.getEntries(0).getData().size() > MAX_BYTES_APPLIED_LATER;
+            || call.getEntriesCount() == 0
+            || call.getSerializedSize() > MAX_BYTES_APPLIED_LATER;
     return durable.thenApply(
         done -> {
           JournalRaftLog raftLog = replica.raftLog();
-          if (raftLog.updateCommitIndex(commitIndex, term, /* isLeader= */ false)) {
-            if (appliesAtOnce) {
-              ratis.applyCommitted();
-            } else {
-              replica.reviewSoon();
-            }
+          boolean raised = raftLog.updateCommitIndex(commitIndex, term, /* isLeader= */ false);
+          if (appliesAtOnce) {
+            ratis.applyCommitted();
+          } else if (raised) {
+            replica.reviewSoon();
           }
           return AppendAnswer.newBuilder()
               .setResult(AppendAnswer.Result.ACCEPTED)

@@ -224,8 +224,14 @@ final class RatisProposer implements Proposer {
     ByteString encoded = Commands.encode(command.build(), payloads);
     // Before the append, since the entry may be applied before this task ends.
     awaitsVerdicts = true;
-    if (!ratis.appendAsLeader(term -> append(term, encoded, merged))) {
-      merged.forEach(proposal -> proposal.fail(ReplicaErrors.notProposed()));
+    try {
+      if (!ratis.appendAsLeader(term -> append(term, encoded, merged))) {
+        merged.forEach(proposal -> proposal.fail(ReplicaErrors.notProposed()));
+      }
+    } catch (RuntimeException e) {
+      // A failure closes the division without its lock, perhaps just now.
+      merged.forEach(proposal -> proposal.fail(ReplicaErrors.deposed()));
+      replica.fail(e);
     }
   }
 

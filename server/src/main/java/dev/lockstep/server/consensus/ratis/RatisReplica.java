@@ -17,6 +17,7 @@ import dev.lockstep.server.storage.journal.Vote;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -169,6 +170,12 @@ final class RatisReplica implements Replica {
   @Override
   public ChangeNotifier changed() {
     return changed;
+  }
+
+  @Override
+  public CompletableFuture<Boolean> awaitApplied(long index, Duration timeout) {
+    ratis.applyCommitted();
+    return Replica.super.awaitApplied(index, timeout);
   }
 
   @Override

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,8 +51,27 @@ public final class BatchingExecutor implements Executor {
   /** Also for a timer to call: the thread that a task was left to may have blocked since. */
   public void addThreadIfNeeded() {
     if (reserveThread()) {
-      pool.execute(() -> WakeUps.holdDuring(this::drain));
+      var begun = new AtomicBoolean();
+      try {
+        pool.execute(
+            () -> {
+              if (!begun.getAndSet(true)) {
+                WakeUps.holdDuring(this::drain);
+              }
+            });
+      } catch (RuntimeException | Error noThread) {
+        // The next request tries again. The pool may have queued this one all the same.
+        if (!begun.getAndSet(true)) {
+          cancelThread();
+        }
+        throw noThread;
+      }
     }
+  }
+
+  private synchronized void cancelThread() {
+    threads--;
+    starting--;
   }
 
   private synchronized boolean reserveThread() {
@@ -76,8 +96,8 @@ public final class BatchingExecutor implements Executor {
         LOG.error("A task failed", e);
       }
       if (System.nanoTime() - releasedNanos > SHORT_NANOS) {
+        WakeUps.request(wakeUp);
         WakeUps.release();
-        addThreadIfNeeded();
         releasedNanos = System.nanoTime();
       }
     }

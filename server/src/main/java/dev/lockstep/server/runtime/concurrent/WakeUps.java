@@ -4,12 +4,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Holds back a thread's wake-ups of other threads until it has finished a burst of work. The woken
  * thread then finds the whole burst waiting, and makes one fsync or one socket write of it.
  */
 public final class WakeUps {
+  private static final Logger LOG = LoggerFactory.getLogger(WakeUps.class);
+
   /** A longer burst should keep the other threads busy meanwhile. */
   private static final int MAX_REQUESTS_HELD = 128;
 
@@ -44,7 +48,7 @@ public final class WakeUps {
   public static void request(Runnable wakeUp) {
     WakeUps own = OF_THREAD.get();
     if (own.depth == 0) {
-      wakeUp.run();
+      run(wakeUp);
       return;
     }
     own.hold(wakeUp);
@@ -60,7 +64,16 @@ public final class WakeUps {
 
   /** For a timer, so that a thread that blocks in a burst delays nothing for long. */
   public static void releaseAll() {
-    HOLDING.forEach(other -> other.take().forEach(Runnable::run));
+    HOLDING.forEach(other -> other.take().forEach(WakeUps::run));
+  }
+
+  /** Its failure is neither the concern of this thread nor of the other wake-ups. */
+  private static void run(Runnable wakeUp) {
+    try {
+      wakeUp.run();
+    } catch (RuntimeException | Error e) {
+      LOG.error("A wake-up failed", e);
+    }
   }
 
   private synchronized void hold(Runnable wakeUp) {
@@ -76,7 +89,7 @@ public final class WakeUps {
     // A wake-up may ask for another.
     while (requests > 0) {
       requests = 0;
-      take().forEach(Runnable::run);
+      take().forEach(WakeUps::run);
     }
   }
 

@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -87,6 +90,35 @@ class WakeUpsTest {
               return last.isDone();
             });
     pool.shutdown();
+  }
+
+  @Test
+  void aWakeUpThatFailsCostsNoOther() {
+    WakeUps.holdDuring(
+        () -> {
+          WakeUps.request(
+              () -> {
+                throw new IllegalStateException("A wake-up that fails");
+              });
+          WakeUps.request(wakeUp);
+        });
+    eventually().untilAtomic(woken, value -> assertThat(value).isEqualTo(1));
+  }
+
+  @Test
+  void aThreadThatCouldNotStartIsTriedAgain() {
+    var refused = new AtomicBoolean();
+    Executor pool =
+        task -> {
+          if (!refused.getAndSet(true)) {
+            throw new RejectedExecutionException("No thread");
+          }
+          task.run();
+        };
+    var executor = new BatchingExecutor(pool, /* parallelism= */ 1, /* maxThreads= */ 1);
+    executor.execute(wakeUp);
+    executor.addThreadIfNeeded();
+    assertThat(woken).hasValue(1);
   }
 
   @Test
