@@ -46,10 +46,13 @@ final class Compaction {
   private static final int PER_SECOND = 5000;
   private static final Payloads VALUES = new Payloads(100);
 
-  /** Nodes are idle when together they take less than this share of a core for so long. */
+  /** Nodes are idle when together they take less than this share of a core in a sample. */
   private static final double IDLE_PERCENT = 40;
 
   private static final Duration IDLE_SAMPLE = Duration.ofMillis(500);
+
+  /** In a row, since work that was put off may take a second to resume. */
+  private static final int IDLE_SAMPLES = 4;
 
   private Compaction() {}
 
@@ -85,9 +88,14 @@ final class Compaction {
     }
     long start = System.nanoTime();
     long busyNanos = 0;
-    while (busyNanos < run.duration().multipliedBy(2).toNanos()
-        && Usage.cpuPercent(processes, () -> after(IDLE_SAMPLE).join()) >= IDLE_PERCENT) {
-      busyNanos = System.nanoTime() - start;
+    int idleSamples = 0;
+    while (idleSamples < IDLE_SAMPLES && busyNanos < run.duration().multipliedBy(2).toNanos()) {
+      if (Usage.cpuPercent(processes, () -> after(IDLE_SAMPLE).join()) < IDLE_PERCENT) {
+        idleSamples++;
+      } else {
+        idleSamples = 0;
+        busyNanos = System.nanoTime() - start;
+      }
     }
     run.reportMillis(COMPACT_FILL_SETTLE, busyNanos);
   }
