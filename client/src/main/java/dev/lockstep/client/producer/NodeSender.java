@@ -24,9 +24,6 @@ final class NodeSender {
   /** With this many messages on their way, batches that are not full wait, and grow. */
   private static final int MAX_MESSAGES_BEFORE_PARTIAL = 2;
 
-  /** More would only wait on the heaps of three nodes, where every collection copies it. */
-  private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
-
   private static final long REOPEN_DELAY_NANOS = MILLISECONDS.toNanos(50);
 
   private final NodeConnection node;
@@ -77,15 +74,13 @@ final class NodeSender {
     // A stream is ready only on a live connection, so a batch held here is known to be unwritten.
     while (stream != null && stream.isReady()) {
       failure = null;
-      if (stream.recent().bytes(now) >= MAX_BYTES_IN_FLIGHT) {
-        return;
-      }
+
       boolean takePartial = stream.recent().count(now) < MAX_MESSAGES_BEFORE_PARTIAL;
       Message message = gather(takePartial, now);
       if (message.attempts.isEmpty()) {
         return;
       }
-      stream.send(message.attempts, message.bytes, now);
+      stream.send(message.attempts, now);
     }
   }
 
@@ -119,7 +114,7 @@ final class NodeSender {
 
   private final class Message {
     final List<SendAttempt> attempts = new ArrayList<>();
-    int bytes;
+    private int bytes;
 
     /** Takes work that is at least so urgent, and returns whether there was any. */
     boolean takeFrom(Set<PartitionWriter> line, Work least, long now) {

@@ -61,11 +61,11 @@ final class ProduceStream {
     return recent;
   }
 
-  void send(List<SendAttempt> attempts, int bytes, long now) {
+  void send(List<SendAttempt> attempts, long now) {
     if (unanswered.isEmpty()) {
       quietSinceNanos = now;
     }
-    Message message = recent.sent(attempts.size(), bytes, now);
+    Message message = recent.sent(attempts.size(), now);
     var request = ProduceStreamRequest.newBuilder();
     for (SendAttempt attempt : attempts) {
       long id = nextId++;

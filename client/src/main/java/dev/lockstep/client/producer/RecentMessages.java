@@ -17,24 +17,23 @@ final class RecentMessages {
   /** One message, until each of its items has a result. */
   static final class Message {
     final long sentNanos;
-    private final int bytes;
+
     private int unanswered;
 
-    private Message(long sentNanos, int items, int bytes) {
+    private Message(long sentNanos, int items) {
       this.sentNanos = sentNanos;
       this.unanswered = items;
-      this.bytes = bytes;
     }
   }
 
   private final Set<Message> messages = new LinkedHashSet<>();
-  private long bytes;
+
   private long smoothedRoundTripNanos;
 
-  Message sent(int items, int messageBytes, long now) {
-    var message = new Message(now, items, messageBytes);
+  Message sent(int items, long now) {
+    var message = new Message(now, items);
     messages.add(message);
-    bytes += messageBytes;
+
     return message;
   }
 
@@ -42,7 +41,7 @@ final class RecentMessages {
     if (--message.unanswered == 0) {
       long roundTrip = Math.min(now - message.sentNanos, MAX_AGE_LIMIT_NANOS);
       smoothedRoundTripNanos += (roundTrip - smoothedRoundTripNanos) / 8;
-      forget(message);
+      messages.remove(message);
     }
   }
 
@@ -51,23 +50,12 @@ final class RecentMessages {
     return messages.size();
   }
 
-  long bytes(long now) {
-    forgetOld(now);
-    return bytes;
-  }
-
   private void forgetOld(long now) {
     long limit =
         Longs.constrainToRange(
             3 * smoothedRoundTripNanos, MIN_AGE_LIMIT_NANOS, MAX_AGE_LIMIT_NANOS);
     while (!messages.isEmpty() && now - messages.iterator().next().sentNanos > limit) {
-      forget(messages.iterator().next());
-    }
-  }
-
-  private void forget(Message message) {
-    if (messages.remove(message)) {
-      bytes -= message.bytes;
+      messages.remove(messages.iterator().next());
     }
   }
 }
