@@ -25,9 +25,11 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -124,6 +126,20 @@ class ConsumerTest {
     consumer.seekToBeginning(List.of(FIRST));
     assertThat(consumer.position(FIRST)).isEqualTo(3);
     assertReads(consumer, "d", "e");
+  }
+
+  @Test
+  void largeMessagesStayIntactWhileOthersArriveAndAreDropped() {
+    String[] values =
+        IntStream.range(0, 120).mapToObj(i -> (i + " ").repeat(10_000 + i)).toArray(String[]::new);
+    for (int first = 0; first < values.length; first += 10) {
+      store(0, Arrays.copyOfRange(values, first, first + 10));
+    }
+    assertReads(consumer, values[0], values[1]);
+
+    consumer.seek(FIRST, 0);
+
+    assertReads(consumer, values);
   }
 
   @Test

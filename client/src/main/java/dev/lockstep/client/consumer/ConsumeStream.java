@@ -1,8 +1,7 @@
 package dev.lockstep.client.consumer;
 
-import com.google.common.io.ByteStreams;
-import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.UnsafeByteOperations;
+import static com.google.common.util.concurrent.MoreExecutors.directExecutor;
+
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.LogGrpc;
@@ -12,12 +11,10 @@ import dev.lockstep.client.routing.NodeConnection;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
 import io.grpc.Context;
-import io.grpc.KnownLength;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
-import java.io.IOException;
-import java.io.InputStream;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 
@@ -34,13 +31,15 @@ final class ConsumeStream {
   /** About what a parsed part takes on the heap beside its bytes. */
   private static final int PART_BYTES = 512;
 
-  private static final MethodDescriptor<ConsumeRequest, ConsumeResponse> CONSUME =
-      LogGrpc.getConsumeMethod().toBuilder().setResponseMarshaller(new SharingParser()).build();
+  private static final MethodDescriptor<ConsumeRequest, ReceivedMessage> CONSUME =
+      LogGrpc.getConsumeMethod().toBuilder(
+              LogGrpc.getConsumeMethod().getRequestMarshaller(), new ReceivedMessage.Parser())
+          .build();
 
   /** What a stream puts in the inbox. */
   sealed interface Event {}
 
-  record Received(ConsumeStream stream, ConsumeResponse message) implements Event {}
+  record Received(ConsumeStream stream, ReceivedMessage message) implements Event {}
 
   record Ended(ConsumeStream stream, LockstepException cause) implements Event {}
 
@@ -50,7 +49,7 @@ final class ConsumeStream {
   private final NodeConnection node;
   private final List<FetchPosition> positions;
   private final Context.CancellableContext context;
-  private final ClientCall<ConsumeRequest, ConsumeResponse> call;
+  private final ClientCall<ConsumeRequest, ReceivedMessage> call;
 
   private volatile long quietSinceNanos = System.nanoTime();
   private volatile boolean answered;
@@ -59,6 +58,9 @@ final class ConsumeStream {
   private int unread;
   private long unreadBytes;
   private boolean requested;
+
+  /** Under the lock: those in the inbox, and the one being read. */
+  private final Queue<ReceivedMessage> held = new ArrayDeque<>();
 
   ConsumeStream(NodeConnection node, List<FetchPosition> positions, Context consumer) {
     this.node = node;
@@ -78,10 +80,11 @@ final class ConsumeStream {
       position.stream = this;
       request.addPositions(position.toPosition());
     }
+    context.addListener(cancelled -> releaseAll(), directExecutor());
     call.start(
         new ClientCall.Listener<>() {
           @Override
-          public void onMessage(ConsumeResponse message) {
+          public void onMessage(ReceivedMessage message) {
             answered = true;
             arrived(message, inbox);
           }
@@ -118,17 +121,39 @@ final class ConsumeStream {
   }
 
   /** Call when a message leaves the inbox. */
-  synchronized void taken(ConsumeResponse message) {
+  synchronized void taken(ReceivedMessage message) {
     quietSinceNanos = System.nanoTime();
     unread--;
-    unreadBytes -= weight(message);
+    unreadBytes -= weight(message.response());
     requestIfRoom();
   }
 
-  private synchronized void arrived(ConsumeResponse message, Queue<Event> inbox) {
+  /** Call when all of a message has been read. */
+  void release(ReceivedMessage message) {
+    synchronized (this) {
+      held.remove(message);
+    }
+    message.close();
+  }
+
+  /** Closes them outside the lock, which whoever is reading one may want. */
+  private void releaseAll() {
+    List<ReceivedMessage> all;
+    synchronized (this) {
+      all = List.copyOf(held);
+    }
+    all.forEach(this::release);
+  }
+
+  private synchronized void arrived(ReceivedMessage message, Queue<Event> inbox) {
+    if (context.isCancelled()) {
+      message.close();
+      return;
+    }
+    held.add(message);
     requested = false;
     unread++;
-    unreadBytes += weight(message);
+    unreadBytes += weight(message.response());
     inbox.add(new Received(this, message));
     requestIfRoom();
   }
@@ -165,34 +190,6 @@ final class ConsumeStream {
     public void inboundWireSize(long bytes) {
       quietSinceNanos = System.nanoTime();
       answered = true;
-    }
-  }
-
-  /** Lets payloads share the message's array, where gRPC's own parser copies each again. */
-  private static final class SharingParser implements MethodDescriptor.Marshaller<ConsumeResponse> {
-    @Override
-    public InputStream stream(ConsumeResponse message) {
-      return message.toByteString().newInput();
-    }
-
-    @Override
-    public ConsumeResponse parse(InputStream stream) {
-      try {
-        CodedInputStream in = UnsafeByteOperations.unsafeWrap(readAll(stream)).newCodedInput();
-        in.enableAliasing(true);
-        return ConsumeResponse.parseFrom(in);
-      } catch (IOException e) {
-        throw Status.INTERNAL.withCause(e).asRuntimeException();
-      }
-    }
-
-    private static byte[] readAll(InputStream stream) throws IOException {
-      if (!(stream instanceof KnownLength)) {
-        return stream.readAllBytes();
-      }
-      var bytes = new byte[stream.available()];
-      ByteStreams.readFully(stream, bytes);
-      return bytes;
     }
   }
 }

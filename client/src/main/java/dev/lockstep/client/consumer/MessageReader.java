@@ -17,17 +17,21 @@ import org.jspecify.annotations.Nullable;
 final class MessageReader {
   private final ConsumeStreams streams;
   private final ConsumeStream stream;
+  private final ReceivedMessage message;
   private final Deque<ConsumeResponse.Part> parts;
   private @Nullable PartitionRecordsReader reader;
 
-  MessageReader(ConsumeStreams streams, ConsumeStream stream, ConsumeResponse message) {
+  MessageReader(ConsumeStreams streams, ConsumeStream stream, ReceivedMessage message) {
     this.streams = streams;
     this.stream = stream;
-    this.parts = new ArrayDeque<>(message.getPartsList());
+    this.message = message;
+    this.parts = new ArrayDeque<>(message.response().getPartsList());
+    releaseIfRead();
   }
 
+  /** It is closed once it is read, or its stream is cancelled. */
   boolean isDone() {
-    return parts.isEmpty();
+    return message.isClosed();
   }
 
   /**
@@ -35,6 +39,10 @@ final class MessageReader {
    * added none, so that no record is lost behind an exception.
    */
   long readInto(List<ConsumerRecord> records, int wanted, long maxBytes) {
+    return message.readUnlessClosed(() -> readParts(records, wanted, maxBytes));
+  }
+
+  private long readParts(List<ConsumerRecord> records, int wanted, long maxBytes) {
     long bytes = 0;
     while (!parts.isEmpty() && records.size() < wanted && bytes < maxBytes) {
       ConsumeResponse.Part part = parts.element();
@@ -80,6 +88,13 @@ final class MessageReader {
   private void nextPart() {
     parts.remove();
     reader = null;
+    releaseIfRead();
+  }
+
+  private void releaseIfRead() {
+    if (parts.isEmpty()) {
+      stream.release(message);
+    }
   }
 
   private void refused(FetchPosition position, ErrorDetail refusal) {

@@ -47,7 +47,8 @@ public record Credentials(Optional<LiveTls> tls, Optional<Supplier<String>> toke
 
   ChannelCredentials forChannel() {
     ChannelCredentials channel =
-        tls.map(LiveTls::channelCredentials).orElseGet(InsecureChannelCredentials::create);
+        LargeFrames.with(
+            tls.map(LiveTls::channelCredentials).orElseGet(InsecureChannelCredentials::create));
     return token
         .map(source -> CompositeChannelCredentials.create(channel, bearer(source)))
         .orElse(channel);

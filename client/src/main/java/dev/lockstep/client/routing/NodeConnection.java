@@ -21,6 +21,7 @@ import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.stub.ClientCalls;
 import java.util.OptionalLong;
@@ -31,6 +32,9 @@ import java.util.concurrent.Future;
 public final class NodeConnection {
   /** Fixed, so that a read is fast from its first byte and an idle reader's memory is bounded. */
   private static final int FLOW_CONTROL_WINDOW_BYTES = 8 << 20;
+
+  /** Reads of the socket grow to this while they come back full. */
+  private static final int MAX_READ_BYTES = 256 << 10;
 
   private static final long RECONNECT_INTERVAL_NANOS = MILLISECONDS.toNanos(100);
 
@@ -61,6 +65,9 @@ public final class NodeConnection {
                 HostPorts.parse(address),
                 target -> NettyChannelBuilder.forTarget(target, credentials))
             .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
+            .withOption(
+                ChannelOption.RECVBUF_ALLOCATOR,
+                new AdaptiveRecvByteBufAllocator(64, 2048, MAX_READ_BYTES))
             .directExecutor()
             // A hidden retry would buffer streams and blur what was sent.
             .disableRetry()
