@@ -31,7 +31,10 @@ public record BenchPlan(
           Workload.CONSUME_12,
           Workload.CPU_500,
           Workload.FANOUT_8,
-          Workload.FANOUT_8_DISK);
+          Workload.FANOUT_8_DISK,
+          Workload.BACKLOG_READ_P99_BEFORE,
+          Workload.BACKLOG_READ_P99,
+          Workload.BACKLOG_READ);
 
   /** Those that give a chosen workload. They report their other figures too. */
   List<Experiment> experiments(Experiment.Type... types) {
@@ -58,6 +61,7 @@ public record BenchPlan(
             Throughput.of(Workload.BULK_12, 12, KIBIBYTE, reads),
             Throughput.of(Workload.BULK_100, 100, KIBIBYTE, false),
             FanOut.EXPERIMENT,
+            BacklogRead.EXPERIMENT,
             cleans ? Compaction.EXPERIMENT : Compaction.FILL_ONLY,
             Members.EXPERIMENT,
             Overload.EXPERIMENT,

@@ -18,8 +18,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import org.HdrHistogram.Histogram;
-import org.HdrHistogram.SynchronizedHistogram;
 
 /** Fills one partition with keys written ten times each, and compacts it under a steady writer. */
 final class Compaction {
@@ -120,12 +118,7 @@ final class Compaction {
   }
 
   private static long p99Until(Future<?> end, Sender writer) {
-    Histogram times = new SynchronizedHistogram(3);
-    writer.pace(
-        new SendSchedule(System.nanoTime(), PER_SECOND),
-        () -> !end.isDone(),
-        (due, now) -> times.recordValue(now - due));
-    return times.getValueAtPercentile(99);
+    return writer.paceUntil(end, PER_SECOND).getValueAtPercentile(99);
   }
 
   private static CompletableFuture<?> after(Duration time) {

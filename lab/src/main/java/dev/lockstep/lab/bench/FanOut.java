@@ -25,14 +25,18 @@ final class FanOut {
   private static void measure(Run run) {
     try (Topic topic = run.readyTopic(12);
         var sender = new Sender(topic, ProducerProfile.THROUGHPUT, Payloads.KIBIBYTE)) {
-      sender.toEachPartition();
-      sender.flood(Waiting.TIMEOUT, Math.min(run.scaled(BACKLOG_BYTES), run.maxBytes()));
-      topic.awaitReplicated();
+      loadBacklog(run, topic, sender);
       ColdRead read = ColdRead.of(run.cluster().nodes(), sender, () -> readTogether(topic, sender));
       double megabytes = CONSUMERS * sender.sent() * sender.values().bytes() / 1e6;
       run.report(Workload.FANOUT_8, Experiment.perSecond(megabytes, read.took()));
       run.report(Workload.FANOUT_8_DISK, read.diskShare());
     }
+  }
+
+  static void loadBacklog(Run run, Topic topic, Sender sender) {
+    sender.toEachPartition();
+    sender.flood(Waiting.TIMEOUT, Math.min(run.scaled(BACKLOG_BYTES), run.maxBytes()));
+    topic.awaitReplicated();
   }
 
   private static Duration readTogether(Topic topic, Sender sender) {

@@ -8,6 +8,7 @@ import dev.lockstep.lab.support.LabException;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -106,11 +107,20 @@ final class Sender implements AutoCloseable {
 
   /** Paces records for so long, and returns their times in nanoseconds. */
   Histogram paceFor(Duration duration, int perSecond) {
-    Histogram times = new SynchronizedHistogram(3);
     long last = sent + Math.max(1, perSecond * duration.toMillis() / 1000);
+    return paceWhile(() -> sent < last, perSecond);
+  }
+
+  /** The same until something else is done. */
+  Histogram paceUntil(Future<?> end, int perSecond) {
+    return paceWhile(() -> !end.isDone(), perSecond);
+  }
+
+  private Histogram paceWhile(BooleanSupplier goOn, int perSecond) {
+    Histogram times = new SynchronizedHistogram(3);
     pace(
         new SendSchedule(System.nanoTime(), perSecond),
-        () -> sent < last,
+        goOn,
         (due, now) -> times.recordValue(now - due));
     return times;
   }

@@ -32,6 +32,9 @@ public enum Workload {
       "MB/s", atLeast(1).onBothApis(), "Eight consumers together, each reading one cold backlog"),
   FANOUT_8_DISK(
       "times", atMost(1.2).absolute(), "Bytes read from disk meanwhile, over the backlog's size"),
+  BACKLOG_READ_P99_BEFORE("ms", null, "p99 to acknowledge, at 5,000 keyed records/s"),
+  BACKLOG_READ_P99("ms", null, "The same while a consumer reads a cold backlog of another topic"),
+  BACKLOG_READ("times", atMost(2).absolute(), "The one over the other"),
   OVERLOAD_12(
       "times", atLeast(0.8).absolute(), "Rate of ten producers at full speed, over that of one"),
   OVERLOAD_12_ELECTIONS("elections", atMost(0).absolute(), "Changes of leader meanwhile"),
