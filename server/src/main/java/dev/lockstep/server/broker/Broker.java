@@ -64,7 +64,7 @@ public record Broker(
     return new Broker(
         accessControl,
         produce,
-        new FetchApi(calls, router, cluster, traffic, tuning.memoryBudgetBytes()),
+        new FetchApi(calls, router, cluster, traffic),
         new RoutesApi(calls, routing, metadataCache),
         new GroupApi(calls, router, metadataCache, coordinators, positions),
         new TransactionApi(calls, router, metadataCache, coordinators.transactionReports()),

@@ -39,7 +39,7 @@ final class DelayedFetch {
   private final PartitionReader reader;
   private final Routing routing;
   private final ByteBudget memory;
-  private final PageBuffers.Lease buffers;
+  private final AnswerLease lease = new AnswerLease();
   private final Result[] results;
   private final List<Source> sources = new ArrayList<>();
   private volatile boolean urgent;
@@ -57,7 +57,7 @@ final class DelayedFetch {
     this.reader = reader;
     routing = reader.routing();
     memory = session.quota().memory().fetched();
-    buffers = reader.buffers().lease();
+
     results = new Result[fetch.parts().size()];
   }
 
@@ -195,7 +195,7 @@ final class DelayedFetch {
     return new Charged<>(
         List.of(results),
         () -> {
-          buffers.close();
+          lease.close();
           memory.release(charged);
         });
   }
@@ -224,7 +224,7 @@ final class DelayedFetch {
               part.position(),
               options.checked(),
               session.caller(),
-              buffers::allocate);
+              lease);
     }
     LogHead head = headOf(source);
     if (page == null || (!first && page.sizeBytes() > room)) {

@@ -56,22 +56,12 @@ public final class FetchApi {
   private final PeriodicTask ticker =
       new PeriodicTask("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  FetchApi(
-      Dispatcher calls,
-      Router router,
-      Cluster cluster,
-      TrafficMetrics traffic,
-      long memoryBudgetBytes) {
+  FetchApi(Dispatcher calls, Router router, Cluster cluster, TrafficMetrics traffic) {
     this.calls = calls;
     this.router = router;
     this.traffic = traffic;
     metadataCache = cluster.metadataCache();
-    reader =
-        new PartitionReader(
-            cluster.routing(),
-            cluster.leaderClient(),
-            pool,
-            new PageBuffers(memoryBudgetBytes / 4));
+    reader = new PartitionReader(cluster.routing(), cluster.leaderClient(), pool);
     ticker.start();
   }
 

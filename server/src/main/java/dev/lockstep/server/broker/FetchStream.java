@@ -78,7 +78,7 @@ public final class FetchStream {
   private final PartitionReader reader;
   private final TrafficMetrics traffic;
   private final ByteBudget unsent;
-  private final PageBuffers.Lease buffers;
+  private final AnswerLease lease = new AnswerLease();
   private final SerialExecutor serial;
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
   private final AtomicBoolean awaitingRoom = new AtomicBoolean();
@@ -112,7 +112,7 @@ public final class FetchStream {
     this.reader = reader;
     this.traffic = traffic;
     unsent = session.quota().memory().unsent();
-    buffers = reader.buffers().lease();
+
     serial = new SerialExecutor(pool);
   }
 
@@ -195,7 +195,7 @@ public final class FetchStream {
     }
     boolean hasRoom = unsent.hasRoom();
     var message = new ArrayList<Part>();
-    try (buffers) {
+    try (lease) {
       int bytes = hasRoom ? collect(message) : 0;
       if ((!message.isEmpty() || heartbeatDue) && watch.revocation().isEmpty()) {
         quiet = message.isEmpty();
@@ -345,8 +345,7 @@ public final class FetchStream {
         return Optional.empty();
       }
       Page page =
-          reader.read(
-              from.partition(), anyRole, position, options, session.caller(), buffers::allocate);
+          reader.read(from.partition(), anyRole, position, options, session.caller(), lease);
       startOffset = page.startOffset();
       blockedAt =
           page.blockingTransaction().isPresent()

@@ -13,12 +13,11 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PageSource;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.wire.ApiException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.IntFunction;
 
 /** Reads one page from a position in a log. */
 final class PageReader {
@@ -31,7 +30,7 @@ final class PageReader {
       Position position,
       ReadOptions options,
       Caller caller,
-      IntFunction<ByteBuffer> buffers) {
+      BatchLease lease) {
     if (LogReader.hasVoided(reader.head(), position)) {
       throw recovered(partition);
     }
@@ -51,7 +50,7 @@ final class PageReader {
       throw mustResync(partition, offset);
     }
 
-    LogReader.Page stored = reader.read(offset, options.maxBytes(), takesKafka(options), buffers);
+    LogReader.Page stored = reader.read(offset, options.maxBytes(), takesKafka(options), lease);
     var records = new ArrayList<Record>();
     long next =
         options.encoded()

@@ -23,26 +23,24 @@ import dev.lockstep.statemachine.partition.CutReader;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PageSource;
 import dev.lockstep.statemachine.partition.PartitionLog;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.IntFunction;
 
 /**
  * Reads from this node's replicas. Records never pass through Raft on their way out.
  *
  * @param pool whose threads wait for the disk
  */
-record PartitionReader(
-    Routing routing, LeaderClient leaderClient, Executor pool, PageBuffers buffers) {
+record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool) {
   private static final Duration CATCH_UP_WAIT = Duration.ofSeconds(1);
 
   /** A look-up does this much of an index's building itself, which covers any ordinary lag. */
@@ -107,7 +105,7 @@ record PartitionReader(
     return checkNotBeyondEnd(partition, replica, position)
         .thenCompose(checked -> replica.changed().await(answerable, wait))
         .thenApplyAsync(
-            waited -> read(partition, anyRole, position, options, caller, ByteBuffer::allocate),
+            waited -> read(partition, anyRole, position, options, caller, BatchLease.COPYING),
             pool);
   }
 
@@ -147,14 +145,14 @@ record PartitionReader(
             && LogReader.hasReached(head, position.getCursor()));
   }
 
-  /** May wait for the disk. The page may consist of views of the memory that it is given. */
+  /** May wait for the disk. The lease must outlive the page's use. */
   Page read(
       Partition partition,
       boolean anyRole,
       Position position,
       ReadOptions options,
       Caller caller,
-      IntFunction<ByteBuffer> memory) {
+      BatchLease lease) {
     return reading(
         partition,
         anyRole,
@@ -164,7 +162,7 @@ record PartitionReader(
                   ? log.pageSource(
                       position.getOffset(), options.isolation(), PageReader.takesKafka(options))
                   : log.reader(options.isolation())) {
-            return PageReader.read(partition, reader, position, options, caller, memory);
+            return PageReader.read(partition, reader, position, options, caller, lease);
           }
         });
   }

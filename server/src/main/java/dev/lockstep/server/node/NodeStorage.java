@@ -37,7 +37,11 @@ record NodeStorage(Journal journal, StateStore store, StateDirectory stateDirect
             Math.min(MAX_CACHE_BYTES, tuning.memoryBudgetBytes() / 4));
     var options =
         new JournalOptions(
-            disk, Snapshotter.segmentBytes(tuning), (int) cacheBytes, /* directIo= */ true);
+            disk,
+            Snapshotter.segmentBytes(tuning),
+            (int) cacheBytes,
+            tuning.memoryBudgetBytes() / 4,
+            /* directIo= */ true);
     Journal journal = Journal.open(directory.journal(), options, onFailure);
     if (!journal.usesDirectIo()) {
       LOG.info(

@@ -8,6 +8,7 @@ import dev.lockstep.internal.state.Range;
 import dev.lockstep.internal.state.Snapshot;
 import dev.lockstep.internal.state.Sums;
 import dev.lockstep.internal.state.TransactionTag;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.ReplicaState;
 import dev.lockstep.statemachine.store.DamagedStateException;
@@ -15,11 +16,9 @@ import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.RowView;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -80,8 +79,8 @@ public final class LogView implements AutoCloseable {
   }
 
   /** See {@link EntryStore#openReader}. Close it before the view. */
-  public EntryStore.Reader openReader(IntFunction<ByteBuffer> buffers) {
-    return entries.openReader(buffers);
+  public EntryStore.Reader openReader(BatchLease lease) {
+    return entries.openReader(lease);
   }
 
   public long stableOffset() {

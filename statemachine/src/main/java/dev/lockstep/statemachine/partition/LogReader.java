@@ -18,17 +18,16 @@ import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.compaction.KeyIndex;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.DamagedStateException;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.wire.Limits;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.IntFunction;
 
 /** Reads a point-in-time view of a partition. Reads may block on the disk. */
 public final class LogReader implements PageSource {
@@ -132,18 +131,18 @@ public final class LogReader implements PageSource {
 
   /** The same, and Kafka's batches stay as they are for a reader that knows them. */
   public Page read(long offset, int maxBytes, boolean knowsKafka) {
-    return read(offset, maxBytes, knowsKafka, ByteBuffer::allocate);
+    return read(offset, maxBytes, knowsKafka, BatchLease.COPYING);
   }
 
   @Override
-  public Page read(long offset, int maxBytes, boolean knowsKafka, IntFunction<ByteBuffer> buffers) {
+  public Page read(long offset, int maxBytes, boolean knowsKafka, BatchLease lease) {
     var batches = new ArrayList<StoredBatch>();
     long next = offset;
     if (next >= endOffset()) {
       return new Page(batches, next);
     }
     try (RowCursor rows = view.batchesFrom(offset);
-        EntryStore.Reader journal = view.openReader(buffers)) {
+        EntryStore.Reader journal = view.openReader(lease)) {
       for (long bytes = 0; next < endOffset(); rows.next()) {
         if (!rows.hasRow()) {
           checkGap(next, endOffset());
@@ -156,6 +155,7 @@ public final class LogReader implements PageSource {
         }
         bytes += BatchRows.payloadBytes(row) + BATCH_OVERHEAD_BYTES;
         if (bytes > maxBytes && next > offset) {
+          readAhead(rows, maxBytes, journal);
           break;
         }
         if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
@@ -185,7 +185,22 @@ public final class LogReader implements PageSource {
     return new Page(batches, next);
   }
 
-  /** A repair looks only at the disk, so it would never mend a bad copy in the page cache. */
+  /** Whoever has filled a page will want the next, which begins at the cursor. */
+  private static void readAhead(RowCursor rows, int maxBytes, EntryStore.Reader journal) {
+    if (!journal.wantsReadAhead()) {
+      return;
+    }
+    for (long bytes = 0; bytes < maxBytes && rows.hasRow(); rows.next()) {
+      BatchRow row = rows.value(BatchRow.parser());
+      if (!row.hasReference()) {
+        return;
+      }
+      journal.readAhead(row.getReference().getAddress(), row.getReference().getLength());
+      bytes += row.getReference().getLength();
+    }
+  }
+
+  /** A repair looks only at the disk, so it would never mend a bad copy in a cache. */
   private BatchRow resolve(BatchRow row, EntryStore.Reader journal) {
     try {
       return BatchRows.resolve(row, journal::read);

@@ -3,9 +3,8 @@ package dev.lockstep.statemachine.partition;
 import dev.lockstep.api.v1.BlockingTransaction;
 import dev.lockstep.api.v1.Cursor;
 import dev.lockstep.internal.state.LogHead;
-import java.nio.ByteBuffer;
+import dev.lockstep.statemachine.replica.BatchLease;
 import java.util.Optional;
-import java.util.function.IntFunction;
 
 /** A partition at one point in time, as far as reading a page needs it. */
 public interface PageSource extends AutoCloseable {
@@ -14,11 +13,10 @@ public interface PageSource extends AutoCloseable {
   long endOffset();
 
   /**
-   * See {@link LogReader#read(long, int)}. Payloads may be views of the buffers, which must outlive
-   * the page's use.
+   * See {@link LogReader#read(long, int)}. Payloads may be borrowed, so the lease must outlive the
+   * page's use.
    */
-  LogReader.Page read(
-      long offset, int maxBytes, boolean knowsKafka, IntFunction<ByteBuffer> buffers);
+  LogReader.Page read(long offset, int maxBytes, boolean knowsKafka, BatchLease lease);
 
   /** The open transaction that keeps a read from going on at the offset. */
   Optional<BlockingTransaction> blockingTransaction(long offset);

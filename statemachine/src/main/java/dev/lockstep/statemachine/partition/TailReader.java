@@ -9,15 +9,14 @@ import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.LogHead;
 import dev.lockstep.statemachine.batches.BatchRows;
 import dev.lockstep.statemachine.batches.DamagedBatchException;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.Keyspace;
 import dev.lockstep.statemachine.store.RowCursor;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.IntFunction;
 
 /**
  * Reads the newest batches from the write buffer. Otherwise a consumer that keeps up would cost
@@ -80,8 +79,7 @@ record TailReader(LogHead head, List<BatchRow> batches, EntryStore entries, Entr
   }
 
   @Override
-  public LogReader.Page read(
-      long offset, int maxBytes, boolean knowsKafka, IntFunction<ByteBuffer> buffers) {
+  public LogReader.Page read(long offset, int maxBytes, boolean knowsKafka, BatchLease lease) {
     checkArgument(offset == batches.get(0).getBaseOffset(), "It was opened at another offset");
     var page = new ArrayList<StoredBatch>();
     long next = offset;

@@ -1,8 +1,6 @@
 package dev.lockstep.statemachine.replica;
 
 import com.google.protobuf.ByteString;
-import java.nio.ByteBuffer;
-import java.util.function.IntFunction;
 
 /** Where Raft entries already lie on disk, so that a row can point there instead of copying. */
 public interface EntryStore {
@@ -17,9 +15,9 @@ public interface EntryStore {
   /**
    * For one read of a consumer, whose bytes others may want too.
    *
-   * @param buffers gives a buffer of exactly that many bytes, which a result may be a view of
+   * @param lease is given the bytes that a result may be a view of
    */
-  default Reader openReader(IntFunction<ByteBuffer> buffers) {
+  default Reader openReader(BatchLease lease) {
     return this::read;
   }
 
@@ -38,6 +36,14 @@ public interface EntryStore {
   interface Reader extends AutoCloseable {
     /** As {@link EntryStore#read}. */
     ByteString read(long address, int length);
+
+    /** Whether what it has read so far makes {@link #readAhead} worthwhile. */
+    default boolean wantsReadAhead() {
+      return false;
+    }
+
+    /** Says that these bytes will be wanted next. It does not wait, and may do nothing. */
+    default void readAhead(long address, int length) {}
 
     @Override
     default void close() {}

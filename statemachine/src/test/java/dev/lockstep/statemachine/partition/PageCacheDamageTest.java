@@ -8,11 +8,10 @@ import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.batches.DamagedBatchException;
 import dev.lockstep.statemachine.batches.StoredRecords;
 import dev.lockstep.statemachine.partition.StoredPartition.Sent;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 
 class PageCacheDamageTest {
@@ -48,7 +47,7 @@ class PageCacheDamageTest {
     }
 
     @Override
-    public Reader openReader(IntFunction<ByteBuffer> buffers) {
+    public Reader openReader(BatchLease lease) {
       return (address, length) -> zeros(length);
     }
 

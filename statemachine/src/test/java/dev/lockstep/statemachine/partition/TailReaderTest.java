@@ -6,8 +6,8 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.partition.StoredPartition.Sent;
+import dev.lockstep.statemachine.replica.BatchLease;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -38,7 +38,7 @@ class TailReaderTest {
             LogReader stored = partition.reader()) {
           fromBuffer += source instanceof TailReader ? 1 : 0;
           assertThat(source.head()).isEqualTo(stored.head());
-          assertThat(source.read(offset, maxBytes, /* knowsKafka= */ false, ByteBuffer::allocate))
+          assertThat(source.read(offset, maxBytes, /* knowsKafka= */ false, BatchLease.COPYING))
               .isEqualTo(stored.read(offset, maxBytes));
         }
       }

@@ -9,7 +9,7 @@ import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PageSource;
-import java.nio.ByteBuffer;
+import dev.lockstep.statemachine.replica.BatchLease;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -56,7 +56,7 @@ final class TableReader {
         cursor = Optional.empty();
         return Result.MUST_RESYNC;
       }
-      take(reader.read(next, maxBytes, /* knowsKafka= */ false, ByteBuffer::allocate));
+      take(reader.read(next, maxBytes, /* knowsKafka= */ false, BatchLease.COPYING));
       highestEndSeen = Math.max(highestEndSeen, reader.endOffset());
       return next < highestEndSeen ? Result.READ : prove();
     }

@@ -52,7 +52,11 @@ public final class Journal implements AutoCloseable {
     var cache = new TailCache(options.cacheBytes());
     data =
         new JournalEntryStore(
-            segments, new SegmentReader(directIo), cache, 2L * options.cacheBytes());
+            segments,
+            new SegmentReader(directIo),
+            cache,
+            new ReadCache(options.readCacheBytes()),
+            2L * options.cacheBytes());
     var recovery = new JournalRecovery(segments, cache.borrowWhileEmpty());
     JournalRecovery.Tail tail = recovery.replay();
     recovery.groups().forEach((id, group) -> logs.put(id, new GroupLog(id, group, queue, data)));
@@ -206,6 +210,7 @@ public final class Journal implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
+    data.close();
     writer.close();
     abstentions.save();
   }

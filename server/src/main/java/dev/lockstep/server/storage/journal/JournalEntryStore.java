@@ -2,20 +2,30 @@ package dev.lockstep.server.storage.journal;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.storage.disk.DamageException;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.wire.Batches;
 import java.nio.ByteBuffer;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.IntFunction;
 
 /** The bytes of entries, wherever they are: on the heap, in the tail cache or in a segment. */
 final class JournalEntryStore implements EntryStore {
+  /** Few, since the journal's writes wait for the same disk. */
+  private static final int READ_AHEAD_THREADS = 2;
+
   private final Segments segments;
   private final SegmentReader reader;
   private final TailCache cache;
+  private final ReadCache readCache;
+
+  /** Its queue is bounded by the room that the read cache gives to reading ahead. */
+  private final ExecutorService readAhead = Threads.pool("read-ahead", READ_AHEAD_THREADS);
+
   private final long heapBudgetBytes;
   private final AtomicLong heapBytes = new AtomicLong();
 
@@ -25,55 +35,39 @@ final class JournalEntryStore implements EntryStore {
   private long epoch;
 
   JournalEntryStore(
-      Segments segments, SegmentReader reader, TailCache cache, long heapBudgetBytes) {
+      Segments segments,
+      SegmentReader reader,
+      TailCache cache,
+      ReadCache readCache,
+      long heapBudgetBytes) {
     this.reader = reader;
     this.segments = segments;
     this.cache = cache;
     this.heapBudgetBytes = heapBudgetBytes;
+    this.readCache = readCache;
   }
 
   @Override
   public ByteString read(long address, int length) {
-    return read(address, length, ByteBuffer::allocate);
-  }
-
-  private ByteString read(long address, int length, IntFunction<ByteBuffer> buffers) {
-    ByteBuffer cached = cache.read(address, length, buffers);
-    return cached != null
-        ? UnsafeByteOperations.unsafeWrap(cached)
-        : readFromDisk(address, buffers.apply(length));
+    ByteBuffer cached = cache.read(address, length, ByteBuffer::allocate);
+    return cached != null ? UnsafeByteOperations.unsafeWrap(cached) : readFromDisk(address, length);
   }
 
   @Override
   public ByteString readFromDisk(long address, int length) {
-    return readFromDisk(address, ByteBuffer.allocate(length));
-  }
-
-  private ByteString readFromDisk(long address, ByteBuffer target) {
+    ByteBuffer target = ByteBuffer.allocate(length);
     return UnsafeByteOperations.unsafeWrap(
         reader.read(segments.path(segmentOf(address)), Location.offsetOf(address), target));
   }
 
   @Override
-  public Reader openReader(IntFunction<ByteBuffer> buffers) {
-    var finished = new PageCacheReader(segments);
-    return new Reader() {
-      @Override
-      public ByteString read(long address, int length) {
-        // The head is written past the page cache, where a stale page could mislead recovery.
-        if (segmentOf(address) >= segments.manifest().head()) {
-          return JournalEntryStore.this.read(address, length, buffers);
-        }
-        ByteBuffer cached = cache.read(address, length, buffers);
-        return UnsafeByteOperations.unsafeWrap(
-            cached != null ? cached : finished.read(address, buffers.apply(length)));
-      }
+  public Reader openReader(BatchLease lease) {
+    return new CachingReader(
+        readCache, new PageCacheReader(segments, cache, reader), lease, readAhead);
+  }
 
-      @Override
-      public void close() {
-        finished.close();
-      }
-    };
+  void close() {
+    readAhead.shutdown();
   }
 
   @Override

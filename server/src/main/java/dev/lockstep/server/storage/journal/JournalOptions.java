@@ -7,9 +7,11 @@ import dev.lockstep.server.storage.disk.Disk;
  *
  * @param segmentBytes when to start a new file; a single sync batch may be larger
  * @param cacheBytes the size of the tail cache, at least one largest sync batch
+ * @param readCacheBytes the most that the cache of consumers' batches takes
  * @param directIo whether to bypass the page cache where the file system allows it
  */
-public record JournalOptions(Disk disk, long segmentBytes, int cacheBytes, boolean directIo) {
+public record JournalOptions(
+    Disk disk, long segmentBytes, int cacheBytes, long readCacheBytes, boolean directIo) {
   public static final long MAX_SEGMENT_BYTES = 64 << 20;
   public static final int MIN_CACHE_BYTES = SyncBatch.MAX_BYTES;
 
@@ -21,6 +23,6 @@ public record JournalOptions(Disk disk, long segmentBytes, int cacheBytes, boole
   }
 
   JournalOptions withDirectIo(boolean usable) {
-    return new JournalOptions(disk, segmentBytes, cacheBytes, usable);
+    return new JournalOptions(disk, segmentBytes, cacheBytes, readCacheBytes, usable);
   }
 }

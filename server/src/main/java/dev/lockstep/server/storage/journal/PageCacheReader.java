@@ -7,22 +7,35 @@ import java.nio.channels.FileChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads finished segments through the kernel's page cache, which all consumers so share. It serves
- * one page of one consumer and keeps one file open meanwhile. Nothing outlives the read, so no
- * deleted segment is held on to, and an interrupt closes nobody else's file.
+ * Reads finished segments through the kernel's page cache, and the rest as the journal does. It
+ * serves one page of one consumer and keeps one file open meanwhile. Nothing outlives the read, so
+ * no deleted segment is held on to, and an interrupt closes nobody else's file.
  */
-final class PageCacheReader implements AutoCloseable {
+final class PageCacheReader implements ReadCache.Source, AutoCloseable {
   private final Segments segments;
+  private final TailCache tail;
+  private final SegmentReader direct;
   private @Nullable FileChannel file;
   private int openSegment;
 
-  PageCacheReader(Segments segments) {
+  PageCacheReader(Segments segments, TailCache tail, SegmentReader direct) {
     this.segments = segments;
+    this.tail = tail;
+    this.direct = direct;
   }
 
-  /** Fills the target, from its start to its limit. */
-  ByteBuffer read(long address, ByteBuffer target) {
+  @Override
+  public void fill(long address, ByteBuffer target) {
+    if (tail.read(address, target.limit(), length -> target) != null) {
+      return;
+    }
     int segment = Location.segmentOf(address);
+    // The head is written past the page cache, where a stale page could mislead recovery.
+    if (segment >= segments.manifest().head()) {
+      direct.read(segments.path(segment), Location.offsetOf(address), target);
+      return;
+    }
+
     try {
       FileChannel channel = open(segment);
       while (target.hasRemaining()) {
@@ -30,7 +43,7 @@ final class PageCacheReader implements AutoCloseable {
           throw new EOFException();
         }
       }
-      return target.flip();
+
     } catch (IOException e) {
       throw SegmentReader.failure(segments.path(segment), e);
     }

@@ -58,7 +58,8 @@ public final class ScriptedGroup implements AutoCloseable {
     b = new ScriptedPeer(links.get(1), id());
     c = new ScriptedPeer(links.get(2), id());
     var options =
-        new JournalOptions(disk, 16 << 20, JournalOptions.MIN_CACHE_BYTES, /* directIo= */ false);
+        new JournalOptions(
+            disk, 16 << 20, JournalOptions.MIN_CACHE_BYTES, 0, /* directIo= */ false);
     journal = Journal.open(Files.createDirectory(directory.resolve("journal")), options, e -> {});
     store =
         StateStore.open(Files.createDirectory(directory.resolve("state")), "1", 32 << 20, e -> {});

@@ -35,7 +35,8 @@ public final class Journals {
   }
 
   static JournalOptions options(Disk disk, boolean directIo) {
-    return new JournalOptions(disk, SEGMENT_BYTES, JournalOptions.MIN_CACHE_BYTES, directIo);
+    return new JournalOptions(
+        disk, SEGMENT_BYTES, JournalOptions.MIN_CACHE_BYTES, ReadCache.SLAB_BYTES, directIo);
   }
 
   /** Repeat a run with {@code -Dseed=N}. */

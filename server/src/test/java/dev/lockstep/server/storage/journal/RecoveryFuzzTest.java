@@ -68,7 +68,8 @@ class RecoveryFuzzTest {
   void aJournalIsReadableOrReportedAsDamaged(byte[] input) throws IOException {
     Files.write(segments.path(1), segmentOf(ByteBuffer.wrap(input)));
     var recovery = new JournalRecovery(segments, BUFFER);
-    var data = new JournalEntryStore(segments, new SegmentReader(false), EMPTY_CACHE, 0);
+    var data =
+        new JournalEntryStore(segments, new SegmentReader(false), EMPTY_CACHE, new ReadCache(0), 0);
     var logs = new HashMap<Long, GroupLog>();
     try {
       assertThat(recovery.replay().bytes() % SyncBatch.BLOCK_BYTES).isZero();

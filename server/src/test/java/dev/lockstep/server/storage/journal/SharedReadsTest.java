@@ -3,9 +3,11 @@ package dev.lockstep.server.storage.journal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.lockstep.server.storage.disk.DamageException;
 import dev.lockstep.server.storage.disk.Disk;
+import dev.lockstep.statemachine.replica.BatchLease;
 import dev.lockstep.statemachine.replica.EntryStore;
 import dev.lockstep.statemachine.replica.Payload;
 import dev.lockstep.statemachine.store.StorageException;
@@ -26,7 +28,7 @@ class SharedReadsTest {
   void aReaderFollowsEntriesThroughFinishedSegmentsAndTheHead() throws IOException {
     List<Payload> written = fillSegments();
     try (Journal journal = open();
-        EntryStore.Reader reader = journal.entries().openReader(ByteBuffer::allocateDirect)) {
+        EntryStore.Reader reader = journal.entries().openReader(BatchLease.COPYING)) {
       assertThat(written)
           .allSatisfy(entry -> assertThat(read(reader, entry)).isEqualTo(entry.bytes()));
     }
@@ -46,17 +48,50 @@ class SharedReadsTest {
 
   @Test
   void anInterruptFailsOnlyItsOwnReader() throws IOException {
-    Payload first = fillSegments().get(0);
+    List<Payload> written = fillSegments();
+    Payload first = written.get(0);
+    Payload second = written.get(1);
     try (Journal journal = open();
-        EntryStore.Reader other = journal.entries().openReader(ByteBuffer::allocate)) {
+        EntryStore.Reader other = journal.entries().openReader(BatchLease.COPYING)) {
       assertThat(read(other, first)).isEqualTo(first.bytes());
       Thread.currentThread().interrupt();
       try {
-        assertThatThrownBy(() -> readAlone(journal, first)).isInstanceOf(StorageException.class);
+        assertThatThrownBy(() -> readAlone(journal, second)).isInstanceOf(StorageException.class);
       } finally {
         assertThat(Thread.interrupted()).isTrue();
       }
-      assertThat(read(other, first)).isEqualTo(first.bytes());
+      assertThat(read(other, second)).isEqualTo(second.bytes());
+    }
+  }
+
+  @Test
+  void whatOneReaderHasTakenFromTheHeadTheNextNeedsNoDiskFor() throws IOException {
+    Payload last = Iterables.getLast(fillSegments());
+
+    try (Journal journal = open()) {
+      assertThat(Location.segmentOf(last.address())).isEqualTo(journal.head());
+      assertThat(readAlone(journal, last)).isEqualTo(last.bytes());
+      Files.delete(Journals.segment(directory, journal.head()));
+
+      assertThat(readAlone(journal, last)).isEqualTo(last.bytes());
+    }
+  }
+
+  @Test
+  void whatIsReadAheadIsThereBeforeItIsAskedFor() throws IOException {
+    Payload first = fillSegments().get(0);
+    var cache = new ReadCache(ReadCache.SLAB_BYTES * 4L);
+    var source =
+        new PageCacheReader(
+            new Segments(directory, Disk.REAL), new TailCache(0), new SegmentReader(false));
+
+    try (var reader = new CachingReader(cache, source, BatchLease.COPYING, Runnable::run)) {
+      reader.readAhead(first.address(), first.bytes().size());
+    }
+    Files.delete(Journals.segment(directory, Location.segmentOf(first.address())));
+
+    try (var reader = new CachingReader(cache, source, BatchLease.COPYING, Runnable::run)) {
+      assertThat(read(reader, first)).isEqualTo(first.bytes());
     }
   }
 
@@ -101,7 +136,7 @@ class SharedReadsTest {
   }
 
   private static ByteString readAlone(Journal journal, Payload entry) {
-    try (EntryStore.Reader reader = journal.entries().openReader(ByteBuffer::allocate)) {
+    try (EntryStore.Reader reader = journal.entries().openReader(BatchLease.COPYING)) {
       return read(reader, entry);
     }
   }

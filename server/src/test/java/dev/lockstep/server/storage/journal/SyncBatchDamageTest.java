@@ -74,7 +74,9 @@ class SyncBatchDamageTest {
     segment.add(List.of(new JournalFrame.Put(4, 1, entry("dropped later"))));
     locations = segment.add(frames);
     assertThat(segment.size()).isEqualTo(END);
-    data = new JournalEntryStore(segment.segments(), new SegmentReader(false), new TailCache(0), 0);
+    data =
+        new JournalEntryStore(
+            segment.segments(), new SegmentReader(false), new TailCache(0), new ReadCache(0), 0);
   }
 
   @ParameterizedTest
