@@ -1,7 +1,9 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Multiset;
 import com.google.common.collect.ObjectArrays;
 import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.Uninterruptibles;
@@ -24,6 +26,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractResponse;
@@ -64,15 +69,18 @@ final class KafkaCalls {
       Set<Errors> accepted) {
     Stopwatch time = Stopwatch.createStarted();
     int first = nodeBySubject.getOrDefault(subject, 0);
-    String lastError = "";
+    Multiset<String> errors = LinkedHashMultiset.create();
     for (int attempt = 0; time.elapsed().compareTo(GrpcCalls.TIMEOUT) < 0; attempt++) {
-      if (attempt > 0 && attempt % Cluster.NODES.size() == 0) {
+      ApiMessage next = request.apply(attempt > 0);
+      // A full heartbeat is too large to offer to each node, and a real member would not.
+      boolean looksUp = attempt > 0 && next instanceof ConsumerGroupHeartbeatRequestData;
+      if (looksUp || (attempt > 0 && attempt % Cluster.NODES.size() == 0)) {
         cluster.nodes().forEach(NodeProcess::checkAlive);
-        Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(Math.min(30L * attempt, 1000)));
+        Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(Math.min(100L * attempt, 1000)));
       }
-      int node = (first + attempt) % Cluster.NODES.size();
+      int node = looksUp ? coordinatorOf(subject) : (first + attempt) % Cluster.NODES.size();
       try {
-        AbstractResponse response = exchange(node, request.apply(attempt > 0), version);
+        AbstractResponse response = exchange(node, next, version);
         Errors error = errorOf(response);
         if (error == Errors.NONE || accepted.contains(error)) {
           nodeBySubject.put(subject, node);
@@ -81,13 +89,24 @@ final class KafkaCalls {
         Checks.expect(
             error.exception() instanceof RetriableException,
             "no " + error + " from " + response.apiKey());
-        lastError = error.name();
+        errors.add(Cluster.NODES.get(node) + ": " + error);
       } catch (IOException e) {
-        lastError = e.toString();
+        errors.add(Cluster.NODES.get(node) + ": " + e);
       }
     }
     throw new LabException(
-        Waiting.timedOut("an answer", GrpcCalls.TIMEOUT) + " The last error was: " + lastError);
+        Waiting.timedOut("an answer", GrpcCalls.TIMEOUT) + " The errors were " + errors);
+  }
+
+  /** The node's place in the cluster. The first such request creates the coordinators. */
+  int coordinatorOf(String group) {
+    return call(
+                "",
+                new FindCoordinatorRequestData().setKey(group),
+                3,
+                FindCoordinatorResponseData.class)
+            .nodeId()
+        - 1;
   }
 
   private static Errors errorOf(AbstractResponse response) {

@@ -26,8 +26,6 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.kafka.common.message.FindCoordinatorRequestData;
-import org.apache.kafka.common.message.FindCoordinatorResponseData;
 
 /** Nodes with default settings, of which the first is killed and restarted. */
 final class LimitCluster implements AutoCloseable {
@@ -106,12 +104,7 @@ final class LimitCluster implements AutoCloseable {
 
   private synchronized List<Integer> coordinators() {
     if (coordinators.isEmpty()) {
-      // The first such request creates them.
-      kafka.call(
-          "first",
-          new FindCoordinatorRequestData().setKey("first"),
-          3,
-          FindCoordinatorResponseData.class);
+      var unused = kafka.coordinatorOf("any");
       coordinators =
           topics.describe(Coordination.TOPIC).stream()
               .filter(status -> status.getPreferredLeader().equals(VICTIM))

@@ -3,6 +3,7 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.Reason.REASON_RESTORE_UNFINISHED;
 import static dev.lockstep.api.v1.Reason.REASON_WRONG_CLEANUP_POLICY;
 
+import com.google.common.base.CharMatcher;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.TopicSetting;
@@ -10,11 +11,14 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
-import java.util.regex.Pattern;
 
 /** Which calls a topic takes. Each method throws {@link ApiException}, or returns its argument. */
 final class TopicChecks {
-  private static final Pattern NAME = Pattern.compile("(?!\\.\\.?$)[a-zA-Z0-9._-]+");
+  private static final CharMatcher IN_NAME =
+      CharMatcher.inRange('a', 'z')
+          .or(CharMatcher.inRange('A', 'Z'))
+          .or(CharMatcher.anyOf("0123456789._-"))
+          .precomputed();
 
   private TopicChecks() {}
 
@@ -27,8 +31,11 @@ final class TopicChecks {
     return name;
   }
 
+  /** Not empty, "." or "..". No regex, since one heartbeat can have thousands of names. */
   static boolean isWellFormed(String name) {
-    return name.length() <= Limits.MAX_TOPIC_NAME_LENGTH && NAME.matcher(name).matches();
+    return name.length() <= Limits.MAX_TOPIC_NAME_LENGTH
+        && !"..".startsWith(name)
+        && IN_NAME.matchesAllOf(name);
   }
 
   static boolean isInternal(String name) {
