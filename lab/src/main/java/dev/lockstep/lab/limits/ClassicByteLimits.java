@@ -33,7 +33,7 @@ final class ClassicByteLimits implements Limit {
           new ClassicMembers(
               cluster, cluster.nameAt(coordinator, "full"), MEMBERS, METADATA_BYTES));
     }
-    further = new ClassicMembers(cluster, cluster.nameAt(3, "further"), 1, 2 * MEMBERS << 10).group;
+    further = new ClassicMembers(cluster, cluster.nameAt(3, "further"), 1, MEMBERS * 2048).group;
   }
 
   @Override
@@ -44,7 +44,7 @@ final class ClassicByteLimits implements Limit {
   @Override
   public void exceed() {
     expectRefusal(further, JOIN_BYTES);
-    expectRefusal(full.get(0).group, MEMBERS << 10);
+    expectRefusal(full.get(0).group, MEMBERS * 1024);
     var all =
         new DescribeGroupsRequestData()
             .setGroups(List.of(full.get(0).group, full.get(1).group, further));

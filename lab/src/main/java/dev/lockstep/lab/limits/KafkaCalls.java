@@ -24,7 +24,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
@@ -167,7 +166,10 @@ final class KafkaCalls {
   }
 
   void disconnect(String node) {
-    Stream.generate(idleAt(node)::poll).takeWhile(Objects::nonNull).forEach(KafkaConnection::close);
+    Queue<KafkaConnection> pool = idleAt(node);
+    for (KafkaConnection next = pool.poll(); next != null; next = pool.poll()) {
+      next.close();
+    }
   }
 
   private Queue<KafkaConnection> idleAt(String node) {

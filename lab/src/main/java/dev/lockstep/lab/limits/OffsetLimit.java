@@ -106,6 +106,10 @@ final class OffsetLimit implements Limit {
     int count = partitions.apply(cluster.wide).size();
     groups.get().forEach(group -> KafkaOffsets.expectCommitted(cluster, group, count, metadata));
     Checks.expectCount(
-        cluster.admin().groups().describe(groups.get().get(0)).partitions().stream().filter(each -> each.offset().isPresent()).count(), count, "offsets in the description");
+        cluster.admin().groups().describe(groups.get().get(0)).partitions().stream()
+            .filter(each -> each.offset().isPresent())
+            .count(),
+        count,
+        "offsets in the description");
   }
 }

@@ -3,7 +3,7 @@ package dev.lockstep.lab.limits;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_UNSPECIFIED;
 
-import com.google.common.collect.Lists;
+import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
@@ -14,9 +14,9 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.GrpcErrors;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** The items and the bytes of one message of a {@code ProduceStream}. */
 final class StreamMessageLimit implements Limit {
@@ -24,7 +24,7 @@ final class StreamMessageLimit implements Limit {
   private static final int BYTES = Limits.MAX_GRPC_MESSAGE_BYTES;
 
   private final LimitCluster cluster;
-  private final Map<Long, Record> written = new HashMap<>();
+  private final Map<Long, Record> written = new TreeMap<>();
   private Position partition = Position.getDefaultInstance();
 
   StreamMessageLimit(LimitCluster cluster) {
@@ -60,9 +60,9 @@ final class StreamMessageLimit implements Limit {
   public void verify() {
     Checks.expectCount(written.size(), (long) ROUNDS * ITEMS, "different offsets");
     // A round's items are stored in a row.
-    for (List<Long> offsets : Lists.partition(written.keySet().stream().sorted().toList(), ITEMS)) {
+    for (var round : Iterables.partition(written.entrySet(), ITEMS)) {
       cluster.topics.expectStored(
-          partition, offsets.get(0), offsets.stream().map(written::get).toList());
+          partition, round.get(0).getKey(), round.stream().map(Map.Entry::getValue).toList());
     }
   }
 
