@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
 
 /** One member: a real log in a real store, and what a server does to them. */
@@ -153,7 +154,11 @@ final class SimulatedReplica implements AutoCloseable {
   }
 
   SnapshotTransfer beginTransfer(boolean repair) {
-    return new SnapshotTransfer(store, GROUP, journal, Optional.of(journal), Runnable::run, repair);
+    return beginTransfer(Runnable::run, repair);
+  }
+
+  SnapshotTransfer beginTransfer(Executor fetchers, boolean repair) {
+    return new SnapshotTransfer(store, GROUP, journal, Optional.of(journal), fetchers, repair);
   }
 
   void install(SnapshotTransfer transfer) {

@@ -1,9 +1,11 @@
 package dev.lockstep.statemachine.simulation;
 
+import static com.google.common.util.concurrent.Uninterruptibles.awaitUninterruptibly;
 import static dev.lockstep.statemachine.simulation.Requests.append;
 import static dev.lockstep.statemachine.simulation.Requests.put;
 import static dev.lockstep.statemachine.simulation.Requests.trim;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.api.v1.Isolation;
@@ -14,8 +16,11 @@ import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.statemachine.transfer.LocalSource;
 import dev.lockstep.statemachine.transfer.SnapshotSource;
 import dev.lockstep.statemachine.transfer.SnapshotTransfer;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -52,6 +57,43 @@ class TransferTest extends ThreeReplicaFixture {
     behind.crash();
 
     assertThat(behind.takeStateOf(group.reference, /* repair= */ false)).isEqualTo(RANGE_BYTES);
+    assertCaughtUp();
+  }
+
+  @Test
+  void aFailedFetchEndsItsPassAfterTheOthersAndNothingCanBeInstalled() {
+    appendRanges(3);
+    var allBegun = new CountDownLatch(3);
+    var ended = new AtomicInteger();
+    SnapshotTransfer transfer =
+        behind.beginTransfer(fetch -> new Thread(fetch).start(), /* repair= */ false);
+    try (LocalSource source = group.reference.asSource()) {
+      var failsFirstRange =
+          new SnapshotSource() {
+            @Override
+            public List<Row> nextRows() {
+              return source.nextRows();
+            }
+
+            @Override
+            public List<Row> batches(long firstOffset, long lastOffset) {
+              allBegun.countDown();
+              assertThat(awaitUninterruptibly(allBegun, Duration.ofMinutes(1))).isTrue();
+              if (firstOffset == 0) {
+                throw new StateClosedException();
+              }
+              List<Row> rows = source.batches(firstOffset, lastOffset);
+              ended.incrementAndGet();
+              return rows;
+            }
+          };
+      assertThatThrownBy(() -> transfer.stage(failsFirstRange))
+          .isInstanceOf(StateClosedException.class);
+      assertThat(ended).hasValue(2);
+      assertThatIllegalStateException().isThrownBy(transfer::install);
+    }
+
+    assertThat(behind.takeStateOf(group.reference, /* repair= */ false)).isEqualTo(3 * RANGE_BYTES);
     assertCaughtUp();
   }
 
