@@ -49,7 +49,6 @@ final class WarmUp {
    *     the node has led something before a rolling restart hands it everything.
    */
   static Duration delayOf(int rank, Duration returnDelay) {
-
     double units = 1 + (LIMIT - 1) * ((rank * GOLDEN_RATIO) % 1);
     return Duration.ofMillis((long) (units * returnDelay.toMillis()));
   }

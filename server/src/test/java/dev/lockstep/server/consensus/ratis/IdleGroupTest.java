@@ -24,28 +24,12 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** An idle group has no timer, so each of these must wake it. The sweep is off. */
-class IdleGroupTest {
+class IdleGroupTest extends OnScriptedGroup {
   private final AtomicLong termOfB = new AtomicLong();
-
-  private ScriptedGroup group;
-
-  @TempDir private Path directory;
-
-  @BeforeEach
-  void start() throws IOException {
-    group = new ScriptedGroup(directory);
-  }
-
-  @AfterEach
-  void stop() throws IOException {
-    group.close();
-  }
 
   @Test
   void aReopenedFollowerAsksItsLeaderForAHeartbeat() throws IOException {
