@@ -84,7 +84,7 @@ public record KafkaOffsetApi(
                             (at, coordinator) ->
                                 coordinators
                                     .missedDeletes()
-                                    .withPurges(placed)
+                                    .withPurges(coordinator, placed)
                                     .thenCompose(whole -> store(whole, mode, at, coordinator)))));
   }
 

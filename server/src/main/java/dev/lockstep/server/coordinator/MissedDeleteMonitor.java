@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -55,15 +56,23 @@ public final class MissedDeleteMonitor {
     surveys = new BatchedSurveys(lags, pool);
   }
 
-  /** Adds to a commit how far its partitions are purged by now, so that one entry has both. */
-  public CompletableFuture<KafkaCommit.Builder> withPurges(KafkaCommit.Builder commit) {
+  /**
+   * Adds to a commit how far its partitions are purged by now, so that one entry has both. An idle
+   * consumer repeats its offsets, and waits for nothing: the reviews compare those.
+   */
+  public CompletableFuture<KafkaCommit.Builder> withPurges(
+      ActiveCoordinator coordinator, KafkaCommit.Builder commit) {
     var compacted = new CompactedPartitions(metadataCache.current());
     var partitions = new LinkedHashMap<Integer, Partition>();
     for (int index = 0; index < commit.getOffsetsCount(); index++) {
-      int at = index;
-      compacted
-          .find(commit.getOffsets(index).getPosition())
-          .ifPresent(partition -> partitions.put(at, partition));
+      Position at = commit.getOffsets(index).getPosition();
+      Optional<Partition> partition = compacted.find(at);
+      if (partition.isPresent()) {
+        commit.getOffsetsBuilder(index).setCompacted(true);
+        if (!coordinator.state().isWatchedAt(commit.getMember().getGroup(), at)) {
+          partitions.put(index, partition.get());
+        }
+      }
     }
     if (partitions.isEmpty()) {
       return CompletableFuture.completedFuture(commit);
@@ -73,12 +82,9 @@ public final class MissedDeleteMonitor {
         .thenApply(
             report -> {
               partitions.forEach(
-                  (index, partition) -> {
-                    KafkaCommit.Offset.Builder offset =
-                        commit.getOffsetsBuilder(index).setCompacted(true);
-                    CompactedPartitions.offsetsOf(partition, report)
-                        .ifPresent(offset::setPartition);
-                  });
+                  (index, partition) ->
+                      CompactedPartitions.offsetsOf(partition, report)
+                          .ifPresent(commit.getOffsetsBuilder(index)::setPartition));
               return commit;
             });
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.statemachine.coordinator;
 
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.ClassicMember;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.Ending;
@@ -114,6 +115,11 @@ public final class Coordinator implements CoordinatorHook {
         .flatMap(group -> offsets.of(group.getName()).stream())
         .filter(row -> row.getProducerId() == 0)
         .toList();
+  }
+
+  /** See {@link MissedDeletes#isWatchedAt}. */
+  public synchronized boolean isWatchedAt(String group, Position at) {
+    return missedDeletes.isWatchedAt(group, at);
   }
 
   public synchronized Optional<Ending> endingOf(String transactionalId) {

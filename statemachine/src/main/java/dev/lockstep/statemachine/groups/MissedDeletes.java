@@ -33,6 +33,16 @@ public record MissedDeletes(OffsetTable offsets, GroupTable groups) {
         .toList();
   }
 
+  /** Whether the group is at that offset already, and it is known which purges concern it. */
+  public boolean isWatchedAt(String group, Position at) {
+    return offsets.in(group, at).stream()
+        .anyMatch(
+            row ->
+                row.getProducerId() == 0
+                    && row.getPosition().getOffset() == at.getOffset()
+                    && row.getKafka().hasPurgedEnd());
+  }
+
   public void note(NotePurges note, ApplyContext context) {
     GroupRow group = groups.get(note.getGroup());
     var beginnings = new Beginnings(group);

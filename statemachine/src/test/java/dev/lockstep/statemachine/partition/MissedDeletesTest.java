@@ -90,6 +90,23 @@ class MissedDeletesTest {
     assertThat(hasMissedDelete()).isFalse();
   }
 
+  @Test
+  void aRepeatedOffsetIsLeftToTheReviewWhichMissesNothing() {
+    commitUnchecked(10);
+    assertThat(isWatchedAt(10)).as("before any purge is known").isFalse();
+    commitChecked(commit(outsider(GROUP), 10), 0);
+    commitUnchecked(30);
+    commitChecked(commitInTransaction(0, 40), 0);
+    assertThat(isWatchedAt(40)).as("only pending").isFalse();
+    mark(0, Fate.FATE_ABORTED);
+    assertThat(isWatchedAt(30)).isTrue();
+
+    commitUnchecked(30);
+    review(30, 20);
+
+    assertThat(hasMissedDelete()).isTrue();
+  }
+
   /** When it begins, the partition is cleaned below 20 and ends at 50. */
   @ParameterizedTest
   @CsvSource({"30, 20, false", "30, 21, true", "60, 50, false", "60, 51, true"})
@@ -173,6 +190,12 @@ class MissedDeletesTest {
   private void mark(int number, Fate outcome) {
     var marker = Marker.newBuilder().setProducerId(1).setEpoch(number).setFate(outcome);
     coordinator.apply(Operation.newBuilder().setMark(marker));
+  }
+
+  private boolean isWatchedAt(long offset) {
+    return coordinator
+        .state()
+        .isWatchedAt(GROUP, offsetOf(commit(outsider(GROUP), offset)).getPosition());
   }
 
   private boolean hasMissedDelete() {
