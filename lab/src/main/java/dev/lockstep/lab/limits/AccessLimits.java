@@ -3,7 +3,6 @@ package dev.lockstep.lab.limits;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
 
-import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.CallerSummary;
@@ -15,6 +14,7 @@ import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
+import java.util.List;
 
 /** The rules of one caller, and the bytes of all. Nodes without TLS store them too. */
 final class AccessLimits implements Limit {
@@ -60,18 +60,20 @@ final class AccessLimits implements Limit {
   /** The last rule of the full caller goes and comes back. */
   @Override
   public void write(int round) {
-    CallerSummary full = Iterables.getLast(stored.getCallersList());
-    Rule last = Iterables.getLast(full.getRulesList());
+    CallerSummary full = lastOf(stored.getCallersList());
+    Rule last = lastOf(full.getRulesList());
     var removal = RemoveRuleRequest.newBuilder().setCaller(FULL).setRule(last).build();
     // After a lost answer, the retry finds no such rule.
     var unused =
         cluster.grpc.succeedsUnless(
             REASON_UNKNOWN_CALLER, AccessGrpc.getRemoveRuleMethod(), removal);
     Checks.expectCount(
-        Iterables.getLast(list().getCallersList()).getRulesCount(),
-        RULES - 1,
-        "rules after a removal");
+        lastOf(list().getCallersList()).getRulesCount(), RULES - 1, "rules after a removal");
     add(grant(FULL, last.getName()));
+  }
+
+  private static <T> T lastOf(List<T> list) {
+    return list.get(list.size() - 1);
   }
 
   @Override

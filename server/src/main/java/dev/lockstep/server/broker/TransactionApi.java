@@ -5,7 +5,6 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.AbortTransactionRequest;
 import dev.lockstep.api.v1.AbortTransactionResponse;
@@ -107,7 +106,7 @@ public record TransactionApi(
   public CompletableFuture<ListTransactionsResponse> list(
       Session session, ListTransactionsRequest request, Relay<ListTransactionsResponse> relay) {
     List<String> token = Splitter.on(' ').limit(2).splitToList(request.getPageToken());
-    String after = Iterables.get(token, 1, "");
+    String after = token.size() > 1 ? token.get(1) : "";
     Router.CoordinatorWork<ListTransactionsResponse> list =
         (at, coordinator) ->
             coordinator

@@ -18,6 +18,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,8 +102,10 @@ final class MemberChangeQueue {
       return commitInHalves(group, batch);
     }
     return Futures.attempt(() -> propose.apply(operation.toBuilder()))
-        .handleAsync((decision, failure) -> answer(group, batch, decision, failure), pool)
-        .thenCompose(Function.identity());
+        .handle(
+            (decision, failure) ->
+                (Supplier<CompletableFuture<Void>>) () -> answer(group, batch, decision, failure))
+        .thenComposeAsync(Supplier::get, pool);
   }
 
   /** A refusal may be of one change, or of the merged form while a node runs release 0.1.0. */

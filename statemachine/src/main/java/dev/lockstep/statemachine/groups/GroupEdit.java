@@ -54,7 +54,8 @@ final class GroupEdit {
       case ATTEND -> {
         if (change.getSameTopics()) {
           attend(
-              change.getAttend(), Iterables.getLast(subscriptions).getHeartbeat().getTopicsList());
+              change.getAttend(),
+              subscriptions.get(subscriptions.size() - 1).getHeartbeat().getTopicsList());
         } else {
           attend(change.getAttend());
         }

@@ -94,7 +94,7 @@ public final class Pacer {
     @Override
     public void run() {
       long workedNanos = System.nanoTime() - beganNanos;
-      LockSupport.parkNanos((long) Math.min(MAX_PAUSE_NANOS, workedNanos * factor(ifHeavy)));
+      LockSupport.parkNanos(Math.min(MAX_PAUSE_NANOS, (long) (workedNanos * factor(ifHeavy))));
       beganNanos = System.nanoTime();
     }
   }
