@@ -9,6 +9,7 @@ import dev.lockstep.statemachine.compaction.KeyIndex.Latest;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Adds some whole batches to the {@link KeyIndex}, in short slices. It folds their keys on the
@@ -25,9 +26,11 @@ final class IndexStep {
   /** Writing a key takes about as long as reading this much. */
   private static final int BYTES_PER_KEY_WRITTEN = 256;
 
+  private static final AtomicLong ATTEMPTS = new AtomicLong();
+
+  private final long attempt = ATTEMPTS.incrementAndGet();
   private final long from;
   private final int maxKeys;
-  private final long maxBytes;
   private final long recentEnd;
   private final Optional<StepMark> inherited;
   private final KeyTable keys = new KeyTable();
@@ -35,6 +38,7 @@ final class IndexStep {
   /** The one that the index has, unless it was dropped or another step has taken over. */
   private Optional<StepMark> mark;
 
+  private long maxBytes;
   private long next;
   private long bytes;
   private boolean reading = true;
@@ -62,6 +66,11 @@ final class IndexStep {
     return bytes;
   }
 
+  /** It reads no further than the batch that exceeds so many more bytes. */
+  void endWithin(long moreBytes) {
+    maxBytes = bytes + Math.min(maxBytes - bytes, moreBytes);
+  }
+
   /** Whether the index is as this step has left it. */
   boolean isCurrent(LogView view) {
     return KeyIndex.indexedOffset(view.rows()) == from && StepMark.find(view.rows()).equals(mark);
@@ -80,7 +89,7 @@ final class IndexStep {
       writeKeys(Math.max(1, sliceBytes / BYTES_PER_KEY_WRITTEN), rows);
     }
     if (reading || written < keys.size()) {
-      mark = Optional.of(StepMark.after(inherited, next));
+      mark = Optional.of(StepMark.after(inherited, next, attempt));
       mark.get().addTo(rows);
       return false;
     }

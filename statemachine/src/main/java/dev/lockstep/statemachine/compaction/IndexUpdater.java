@@ -68,10 +68,19 @@ public final class IndexUpdater {
     waitingBytes.addAndGet(-bytes);
     uncheckedBytes += bytes;
     if (uncheckedBytes >= SLICE_BYTES) {
+      // Not all of the lag: after a search that gave up it can be a whole topic.
+      long budget = 2 * (MAX_LAG_BYTES + uncheckedBytes);
       uncheckedBytes = 0;
       if (lagBytes() > MAX_LAG_BYTES) {
-        catchUp();
+        advanceBy(budget);
       }
+    }
+  }
+
+  private void advanceBy(long bytes) {
+    for (long left = bytes; left > 0; ) {
+      long read = writer.takeStep(Long.MAX_VALUE, left, Runnables.doNothing());
+      left = read == 0 ? 0 : left - read;
     }
   }
 

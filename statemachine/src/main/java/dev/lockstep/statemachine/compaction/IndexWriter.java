@@ -50,8 +50,9 @@ final class IndexWriter {
   }
 
   /**
-   * Finishes the step in hand, or else takes one of about {@code maxBytes} at most. Returns the
-   * bytes read, which are 0 only if all that is stable below the offset was indexed already.
+   * Finishes the step in hand, or else takes one. Either way it reads about {@code maxBytes} at
+   * most. Returns the step's bytes, which are 0 only if all that is stable below the offset was
+   * indexed already.
    *
    * @param pause runs between slices. If it throws, the step may be given up.
    */
@@ -144,6 +145,7 @@ final class IndexWriter {
           slice = whole ? Long.MAX_VALUE : sliceBytes;
         }
         step = inHand;
+        step.endWithin(maxBytes);
       } else if (!step.equals(inHand)) {
         return 0;
       }

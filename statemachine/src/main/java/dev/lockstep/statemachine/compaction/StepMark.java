@@ -10,7 +10,7 @@ import java.util.Optional;
  * The row that says that an {@link IndexStep} has written some of its rows and not all.
  *
  * @param end no row is about a batch from this offset on
- * @param attempt tells a step from the one that it has taken over from
+ * @param attempt tells a step from every other of this process, even one on a dropped index
  */
 record StepMark(long end, long attempt) {
   private static final char KIND = 'J';
@@ -21,9 +21,8 @@ record StepMark(long end, long attempt) {
         .map(value -> new StepMark(value.getLong(0), value.getLong(Long.BYTES)));
   }
 
-  static StepMark after(Optional<StepMark> inherited, long end) {
-    StepMark earlier = inherited.orElse(new StepMark(0, 0));
-    return new StepMark(Math.max(earlier.end, end), earlier.attempt + 1);
+  static StepMark after(Optional<StepMark> inherited, long end, long attempt) {
+    return new StepMark(Math.max(inherited.map(StepMark::end).orElse(0L), end), attempt);
   }
 
   static void clear(RowBatch rows) {

@@ -67,6 +67,27 @@ class LaggingIndexTest extends ThreeReplicaFixture {
     assertThat(indexedOffset()).isGreaterThan(searched);
   }
 
+  @Test
+  void anAppendWaitsForOnlyAPartOfALongLag() {
+    IndexUpdater index = member.indexInSlices();
+    index.prepareSearch(0);
+    for (int i = 0; i < 3; i++) {
+      appendBeyondTheBoundOnTheLag();
+    }
+    var indexedUpTo = new ArrayList<Long>();
+
+    // It meets the background's step, which would read everything.
+    index.advance(
+        Long.MAX_VALUE,
+        () -> {
+          index.noteAppended(1_000_000);
+          indexedUpTo.add(indexedOffset());
+        });
+
+    assertThat(indexedUpTo).hasSize(1);
+    assertThat(indexedUpTo.get(0)).isStrictlyBetween(3L, group.head().getEndOffset());
+  }
+
   private void appendBeyondTheBoundOnTheLag() {
     for (long bytes = 0; bytes <= IndexUpdater.MAX_LAG_BYTES; bytes += 1_000_000) {
       group.commit(append(put("large", "v".repeat(1_000_000))));
@@ -121,6 +142,29 @@ class LaggingIndexTest extends ThreeReplicaFixture {
     assertThat(member.indexInSlices().advance(Long.MAX_VALUE, member::dropIndex)).isFalse();
 
     assertThat(indexedOffset()).isZero();
+  }
+
+  @Test
+  void aStepDoesNotTakeTheRowsOfAnotherOnADroppedIndexForItsOwn() {
+    group.commit(append(put("a", "1"), put("b", "1"), put("c", "1")));
+    group.catchUp(member);
+    var pauses = new AtomicInteger();
+    // The first step has written a and b. The other reads as far, and writes only a.
+    Runnable replaceIndex =
+        () -> {
+          if (pauses.incrementAndGet() == 4) {
+            member.dropIndex();
+            var failPoint = new FailPoint(2);
+            assertThat(FailPoint.interrupts(() -> member.indexInSlices().catchUpTo(5, failPoint)))
+                .isTrue();
+          }
+        };
+
+    member.indexInSlices().catchUpTo(5, replaceIndex);
+
+    try (LogView view = member.log().view()) {
+      assertThat(KeyIndex.find(view, ByteString.copyFromUtf8("b"))).hasValue(3);
+    }
   }
 
   @Test
