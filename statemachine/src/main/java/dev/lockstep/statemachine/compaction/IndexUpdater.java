@@ -96,9 +96,9 @@ public final class IndexUpdater {
       lag = KeyIndex.lagBytes(view);
     }
     long budget = LongMath.saturatedAdd(bytes, MAX_LAG_BYTES);
-    if (lag <= budget) {
-      makeSearchable(end, budget);
-    } else if (LONG_SEARCHES.tryAcquire()) {
+    // The lag is an estimate, so a short search may turn out to be a long one.
+    boolean done = lag <= budget && makeSearchable(end, budget);
+    if (!done && LONG_SEARCHES.tryAcquire()) {
       try {
         makeSearchable(end, 2 * MAX_DEFERRED_BYTES);
       } finally {
@@ -108,12 +108,17 @@ public final class IndexUpdater {
     waitingBytes.set(BYTES_AFTER_SEARCH);
   }
 
-  private void makeSearchable(long end, long bytes) {
+  /** Returns false if the bytes ran out. */
+  private boolean makeSearchable(long end, long bytes) {
     for (long left = bytes; left > 0; ) {
       long indexed = writer.takeStep(end, left, Runnables.doNothing());
       long read = indexed > 0 ? indexed : writer.addRecent(end);
-      left = read == 0 ? 0 : left - read;
+      if (read == 0) {
+        return true;
+      }
+      left -= read;
     }
+    return false;
   }
 
   /** Indexes everything that is stable now, however long that takes. */
@@ -141,7 +146,7 @@ public final class IndexUpdater {
   /** Catches up, unless the index is more than {@link #MAX_LAG_BYTES} behind. */
   public void catchUpIfNear() {
     if (lagBytes() <= MAX_LAG_BYTES) {
-      catchUp();
+      advanceBy(2 * MAX_LAG_BYTES);
     }
   }
 

@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.BatchRow;
 import dev.lockstep.internal.state.IndexHead;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.Sums;
 import dev.lockstep.statemachine.batches.LogView;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
@@ -79,9 +80,12 @@ public final class KeyIndex {
     long from = Math.max(done, log.getStartOffset());
     long position = view.batchFrom(from).map(BatchRow::getPosition).orElse(log.getAppendedBytes());
     // Offsets and positions also count what compaction has removed.
+    Sums all = log.getSums();
+    long stored = Math.min(log.getAppendedBytes() - position, all.getBytes());
+    // Positions count compressed bytes, so the log's average ratio stands in for these batches'.
+    double expansion = (double) all.getUncompressedBytes() / Math.max(1, all.getBytes());
     return IndexUpdater.bytesOf(
-        Math.min(log.getAppendedBytes() - position, log.getSums().getBytes()),
-        Math.min(log.getEndOffset() - from, log.getSums().getRecords()));
+        (long) (stored * expansion), Math.min(log.getEndOffset() - from, all.getRecords()));
   }
 
   /** {@link #find} covers the records below this offset. */

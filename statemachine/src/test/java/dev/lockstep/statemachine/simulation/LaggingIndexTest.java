@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.Compression;
 import dev.lockstep.api.v1.Condition;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.statemachine.batches.LogView;
@@ -23,6 +24,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -86,6 +88,36 @@ class LaggingIndexTest extends ThreeReplicaFixture {
 
     assertThat(indexedUpTo).hasSize(1);
     assertThat(indexedUpTo.get(0)).isStrictlyBetween(3L, group.head().getEndOffset());
+  }
+
+  @Test
+  void theLagOfCompressedBatchesCountsAsTheyAreRead() {
+    appendCompressedBeyondTheBound();
+    member.log().index().prepareSearch(0);
+    long searched = indexedOffset();
+    assertThat(searched).isEqualTo(group.head().getEndOffset());
+
+    appendCompressedBeyondTheBound();
+    assertThat(indexedOffset()).isGreaterThan(searched);
+  }
+
+  @Test
+  void aSearchGoesOnIfTheLagWasUnderestimated() {
+    appendBeyondTheBoundOnTheLag();
+    member.log().index().catchUp();
+    appendCompressedBeyondTheBound();
+
+    member.log().index().prepareSearch(0);
+
+    assertThat(indexedOffset()).isEqualTo(group.head().getEndOffset());
+  }
+
+  private void appendCompressedBeyondTheBound() {
+    List<Record> large = List.of(put("large", "v".repeat(1_000_000)));
+    for (long bytes = 0; bytes <= 2 * IndexUpdater.MAX_LAG_BYTES; bytes += 1_000_000) {
+      group.commit(append(Compression.COMPRESSION_LZ4, large));
+    }
+    group.catchUp(member);
   }
 
   private void appendBeyondTheBoundOnTheLag() {
