@@ -36,6 +36,21 @@ final class Beginnings {
     }
   }
 
+  /** How many more the coordinator may keep: as many as it may keep offsets. */
+  static int roomIn(GroupTable groups) {
+    int room = Coordination.MAX_OFFSETS_PER_COORDINATOR;
+    for (GroupRow group : groups.all()) {
+      for (Beginning topic : group.getBeginningsList()) {
+        room -= topic.getPartitionsCount();
+      }
+    }
+    return room;
+  }
+
+  int size() {
+    return partitions.size();
+  }
+
   boolean contains(Position at) {
     return partitions.contains(at.getTopicId(), at.getPartition());
   }

@@ -46,6 +46,7 @@ public record MissedDeletes(OffsetTable offsets, GroupTable groups) {
   public void note(NotePurges note, ApplyContext context) {
     GroupRow group = groups.get(note.getGroup());
     var beginnings = new Beginnings(group);
+    int maxBeginnings = beginnings.size() + Beginnings.roomIn(groups);
     for (NotePurges.Seen seen : note.getSeenList()) {
       Position at = seen.getPosition();
       List<OffsetRow> rows = offsets.in(note.getGroup(), at);
@@ -61,7 +62,11 @@ public record MissedDeletes(OffsetTable offsets, GroupTable groups) {
             row ->
                 offsets.putUnlessOlder(
                     MissedDeleteRule.atBeginning(row, seen.getPartition()), context.rows()),
-            () -> beginnings.addIfAbsent(at, seen.getPartition()));
+            () -> {
+              if (beginnings.size() < maxBeginnings) {
+                beginnings.addIfAbsent(at, seen.getPartition());
+              }
+            });
       }
     }
     beginnings.storeIfChanged(groups, context);

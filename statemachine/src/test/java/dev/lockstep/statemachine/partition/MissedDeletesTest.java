@@ -15,6 +15,7 @@ import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.NotePurges;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.PartitionOffsets;
+import dev.lockstep.wire.Coordination;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -145,6 +146,24 @@ class MissedDeletesTest {
     commitChecked(commit(outsider(GROUP), 60), 55);
 
     assertThat(hasMissedDelete()).isFalse();
+  }
+
+  @Test
+  void groupsThatNeverCommitFillNoMoreThanTheCoordinatorsLimit() {
+    int kept = 0;
+    for (int group = 0; group < 5; group++) {
+      Coordinate.Builder join = join("a", "");
+      join.getAttendBuilder().getHeartbeatBuilder().setGroup("idle-" + group);
+      coordinator.accept(join);
+      Coordinate.Builder operation = Coordinate.newBuilder();
+      NotePurges.Builder note = operation.getNotePurgesBuilder().setGroup("idle-" + group);
+      for (int partition = 0; partition < 30_000; partition++) {
+        note.addSeenBuilder().getPositionBuilder().setTopicId("wide-id").setPartition(partition);
+      }
+      coordinator.accept(operation);
+      kept += coordinator.state().rowOf("idle-" + group).getBeginnings(0).getPartitionsCount();
+    }
+    assertThat(kept).isEqualTo(Coordination.MAX_OFFSETS_PER_COORDINATOR);
   }
 
   private void begin() {
