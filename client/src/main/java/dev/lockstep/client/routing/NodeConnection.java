@@ -58,6 +58,7 @@ public final class NodeConnection {
   /** It grows, so that a handshake that is merely slow gets to finish. */
   private long silenceLimitNanos = FIRST_SILENCE_LIMIT_NANOS;
 
+  @SuppressWarnings("deprecation") // An application's older gRPC lacks RECVBUF_ALLOCATOR.
   NodeConnection(String address, ChannelCredentials credentials) {
     this.address = address;
     this.channel =
@@ -66,7 +67,7 @@ public final class NodeConnection {
                 target -> NettyChannelBuilder.forTarget(target, credentials))
             .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
             .withOption(
-                ChannelOption.RECVBUF_ALLOCATOR,
+                ChannelOption.RCVBUF_ALLOCATOR,
                 new AdaptiveRecvByteBufAllocator(64, 2048, MAX_READ_BYTES))
             .directExecutor()
             // A hidden retry would buffer streams and blur what was sent.
