@@ -349,12 +349,12 @@ class ConsumerTest {
     for (int i = 0; i < 100; i++) {
       cluster.change(ORDERS, 0, log -> log.store(megabyte, log.endOffset() + 1));
     }
-    read(consumer, 1);
+    int first = read(consumer, 1).size();
 
     ScriptedNode leader = cluster.node("n1");
     await().during(Duration.ofSeconds(1)).until(() -> leader.bytesFed.get() < 20 << 20);
 
-    assertThat(read(consumer, 99).get(98).offset()).isEqualTo(99);
+    assertThat(read(consumer, 100 - first)).last().returns(99L, ConsumerRecord::offset);
   }
 
   @Test
