@@ -50,6 +50,7 @@ final class LargeFrames implements ClientFactory {
       @Override
       public ChannelHandler newHandler(GrpcHttp2ConnectionHandler http2) {
         http2.setCumulator(COMPOSITE_CUMULATOR);
+        http2.decoder().frameListener(new FrameCopier(http2.decoder().frameListener()));
         return new SettingsSender(negotiator.newHandler(http2), http2);
       }
 
