@@ -158,7 +158,7 @@ public final class LogReader implements PageSource {
           readAhead(rows, maxBytes, journal);
           break;
         }
-        if (isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row)) {
+        if (isVisible(row)) {
           BatchRow resolved = resolve(row, journal);
           if (row.getBaseOffset() >= startOffset()
               && (knowsKafka || row.getHeader().getEncoding() != Encoding.ENCODING_KAFKA)) {
@@ -185,17 +185,23 @@ public final class LogReader implements PageSource {
     return new Page(batches, next);
   }
 
+  private boolean isVisible(BatchRow row) {
+    return isolation == Isolation.ISOLATION_UNCOMMITTED || !view.isAborted(row);
+  }
+
   /** Whoever has filled a page will want the next, which begins at the cursor. */
-  private static void readAhead(RowCursor rows, int maxBytes, EntryStore.Reader journal) {
+  private void readAhead(RowCursor rows, int maxBytes, EntryStore.Reader journal) {
     if (!journal.wantsReadAhead()) {
       return;
     }
     for (long bytes = 0; bytes < maxBytes && rows.hasRow(); rows.next()) {
       BatchRow row = rows.value(BatchRow.parser());
-      if (!row.hasReference()) {
+      if (!row.hasReference() || row.getBaseOffset() >= endOffset()) {
         return;
       }
-      journal.readAhead(row.getReference().getAddress(), row.getReference().getLength());
+      if (isVisible(row)) {
+        journal.readAhead(row.getReference().getAddress(), row.getReference().getLength());
+      }
       bytes += row.getReference().getLength();
     }
   }
