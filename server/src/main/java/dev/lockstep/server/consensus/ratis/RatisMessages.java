@@ -8,10 +8,14 @@ import dev.lockstep.server.consensus.Voters;
 import java.util.UUID;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.StateMachineLogEntryProto;
 import org.apache.ratis.proto.RaftProtos.TermIndexProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.util.ProtoUtils;
 
 /** Translates between Lockstep's entries and ids and those of Ratis, without copying a command. */
 final class RatisMessages {
@@ -30,6 +34,14 @@ final class RatisMessages {
 
   static long group(RaftGroupIdProto id) {
     return group(RaftGroupId.valueOf(id.getId()));
+  }
+
+  /** The address of a call from the member to this node's replica. */
+  static RaftRpcRequestProto.Builder route(String member, RaftServer.Division to) {
+    return RaftRpcRequestProto.newBuilder()
+        .setRequestorId(RaftPeerId.valueOf(member).toByteString())
+        .setReplyId(to.getId().toByteString())
+        .setRaftGroupId(ProtoUtils.toRaftGroupIdProtoBuilder(to.getMemberId().getGroupId()));
   }
 
   static TermIndexProto termIndex(long term, long index) {
