@@ -1,20 +1,16 @@
 package dev.lockstep.server.membership;
 
-import dev.lockstep.internal.peer.InspectCall;
-import dev.lockstep.internal.peer.Testimony;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.LeaderWatch;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
-import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.transport.PeerTransport;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
-/** Returns the leadership of each partition to its preferred replica, once that is back in sync. */
+/** Returns the leadership of each partition to its preferred replica, once that is ready for it. */
 final class LeaderBalancer {
   /** While thousands wait for a node, each is looked at less often. */
   private static final Duration PAUSE_PER_WAITING = Duration.ofMillis(1);
@@ -24,7 +20,7 @@ final class LeaderBalancer {
 
   private final LeaderWatch watch;
   private final PeerTransport transport;
-  private final ReplicaVerifier verifier;
+  private final SuccessorCheck successors;
   private final LeadershipTransfers transfers;
   private final Duration returnDelay;
 
@@ -37,12 +33,12 @@ final class LeaderBalancer {
   LeaderBalancer(
       Cluster cluster,
       PeerTransport transport,
-      ReplicaVerifier verifier,
+      SuccessorCheck successors,
       LeadershipTransfers transfers,
       Duration returnDelay) {
     watch = cluster.watchLed();
     this.transport = transport;
-    this.verifier = verifier;
+    this.successors = successors;
     this.transfers = transfers;
     this.returnDelay = returnDelay;
   }
@@ -80,7 +76,7 @@ final class LeaderBalancer {
     if (Duration.ofNanos(now - own.sinceNanos()).compareTo(delay) < 0) {
       return true;
     }
-    if (transfers.tryBegin(leader, () -> transferIfHealthy(leader, preferred))) {
+    if (transfers.tryBegin(leader, () -> transferIfReady(leader, preferred))) {
       // A failed attempt pauses writes, so the delay begins again after each.
       eligible.remove(leader);
     } else {
@@ -89,15 +85,7 @@ final class LeaderBalancer {
     return true;
   }
 
-  /** A damaged replica can be in sync, and would only transfer the leadership again. */
-  private CompletableFuture<Void> transferIfHealthy(Replica leader, String to) {
-    return verifier
-        .inspect(List.of(to), InspectCall.newBuilder().setGroup(leader.group()))
-        .all()
-        .thenCompose(
-            answers ->
-                answers.values().stream().anyMatch(Testimony::hasDamage)
-                    ? CompletableFuture.completedFuture(null)
-                    : leader.leadership().transferTo(to));
+  private CompletableFuture<Void> transferIfReady(Replica leader, String to) {
+    return successors.ask(to, leader).thenCompose(ready -> leader.leadership().transferTo(to));
   }
 }

@@ -29,6 +29,7 @@ public final class MembershipService implements AutoCloseable {
   private final Cluster cluster;
   private final String self;
   private final ControlledShutdown shutdown;
+  private final SuccessorCheck successors;
   private final NodeRemoval removals;
   private final UncleanRecovery recovery;
   private final List<PeriodicTask> loops;
@@ -43,7 +44,15 @@ public final class MembershipService implements AutoCloseable {
     this.cluster = cluster;
     self = transport.selfId();
     var voterChanger = new VoterChanger(cluster, transport);
-    transport.rpc().serve(Frame.BodyCase.READY, voterChanger::answerReady);
+    successors = new SuccessorCheck(cluster, replicas, transport.rpc());
+    transport
+        .rpc()
+        .serve(
+            Frame.BodyCase.READY,
+            call ->
+                call.getReady().hasLeaderApplied()
+                    ? successors.answer(call.getReady())
+                    : voterChanger.answerReady(call));
     transport.answerSoleCopies(new SoleCopyFinder(cluster)::find);
     var reconciler =
         new MembershipReconciler(cluster, transport, voterChanger, background.replaceAfter());
@@ -51,7 +60,8 @@ public final class MembershipService implements AutoCloseable {
     var resolver = new AbstentionResolver(cluster, replicas, transport);
     var transfers = new LeadershipTransfers();
     var balancer =
-        new LeaderBalancer(cluster, transport, verifier, transfers, background.leaderReturnDelay());
+        new LeaderBalancer(
+            cluster, transport, successors, transfers, background.leaderReturnDelay());
     var warmUp =
         new WarmUp(background.leaderReturnDelay(), WarmUp::compilerMillis, System.nanoTime());
     shutdown = new ControlledShutdown(replicas, transport, transfers);
@@ -92,6 +102,11 @@ public final class MembershipService implements AutoCloseable {
 
   public UncleanRecovery recovery() {
     return recovery;
+  }
+
+  /** Call once every listener serves. Until then no leadership is returned to this node. */
+  public void markServing() {
+    successors.markServing();
   }
 
   /** Blocks for a few seconds at most. */

@@ -214,6 +214,7 @@ public final class Node implements AutoCloseable {
               "Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());
           access.authenticator().follow(cluster.metadataCache());
           listeners.ifPresent(ports -> ports.markReady(serving));
+          members.markServing();
           ready.complete(null);
         });
   }

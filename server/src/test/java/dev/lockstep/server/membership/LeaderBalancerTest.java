@@ -9,18 +9,44 @@ import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.consensus.ReplicaObserver;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.Release;
+import dev.lockstep.server.storage.disk.Disk;
+import dev.lockstep.server.transport.Network;
+import dev.lockstep.statemachine.metadata.GroupIds;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class LeaderBalancerTest {
+  /** Until it completes, n3 stores the entries of partition 2 and applies one at most. */
+  private volatile CompletableFuture<Void> mayApply = CompletableFuture.completedFuture(null);
+
   private final ClusterWithTopic fixture =
-      new ClusterWithTopic(LocalCluster.healing(NEVER, Duration.ZERO)).withTopic(3, 3);
+      new ClusterWithTopic(LocalCluster.healing(NEVER, Duration.ZERO), this::platformOf)
+          .withTopic(3, 3);
+
+  private Platform platformOf(String node) {
+    var observer =
+        new ReplicaObserver() {
+          @Override
+          public void applied(long group, long term, long index) {
+            if (node.equals("n3") && GroupIds.partitionOf(group) == 2) {
+              mayApply.join();
+            }
+          }
+        };
+    return new Platform(Disk.REAL, Network.REAL, InstantSource.system(), Release.THIS, observer);
+  }
 
   @AfterEach
   void close() throws IOException {
+    mayApply.complete(null);
     fixture.close();
   }
 
@@ -38,6 +64,25 @@ class LeaderBalancerTest {
 
     eventually().until(() -> leaders().get(2).equals("n3"));
     assertThat(leaders()).containsExactly("n1", "n1", "n3");
+  }
+
+  @Test
+  void leadershipStaysAwayFromAReplicaUntilItHasAppliedItsLog() {
+    eventually().until(() -> leaders().get(2).equals("n3"));
+    fixture.cluster.stop("n3");
+    eventually().until(() -> List.of("n1", "n2").containsAll(leaders()));
+    fixture.write("missed");
+    fixture.write("missed too");
+    mayApply = new CompletableFuture<>();
+
+    fixture.cluster.startAll();
+
+    eventually().until(() -> fixture.cluster.describe(TOPIC).get(2).getReplicas(0).getInSync());
+    eventually()
+        .during(Duration.ofSeconds(2))
+        .until(() -> List.of("n1", "n2").contains(leaders().get(2)));
+    mayApply.complete(null);
+    eventually().until(() -> leaders().get(2).equals("n3"));
   }
 
   @Test
