@@ -15,7 +15,8 @@ import picocli.CommandLine.Option;
     name = "limits",
     description = {
       "Brings each documented limit to its value, and checks that one more is refused.",
-      "It then writes, kills a node, writes, restarts it and reads back. Exits with 3 if a limit does not hold."
+      "It then writes, kills a node, writes, restarts it and reads back. Exits with 3 if a limit does not hold.",
+      "All of them take about 15 minutes on two cores, and start up to seven nodes."
     },
     footer = {"  lockstep lab limits", "  lockstep lab limits --only replicas"})
 final class LimitsCommand extends LabCommand {

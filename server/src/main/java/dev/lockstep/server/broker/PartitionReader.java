@@ -19,6 +19,7 @@ import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.partition.CutReader;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.partition.PageSource;
@@ -77,7 +78,8 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
                 partition.members().stream().anyMatch(routing::isSelf)
                     ? new ApiException(
                         REASON_NODE_UNAVAILABLE,
-                        "The replica of " + partition.name() + " is not open on this node.")
+                        "The replica of %s is not open on node %s, which may still be starting."
+                            .formatted(partition.name(), MemberIds.nameOf(routing.self())))
                     : routing.notLeader(partition));
   }
 
