@@ -7,6 +7,7 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 import com.google.common.collect.Lists;
 import dev.lockstep.api.v1.Acks;
 import dev.lockstep.api.v1.RegisterProducerResponse;
+import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
@@ -132,18 +133,26 @@ public record ProduceApi(
       return results;
     }
 
-    /** Not those that wait for every replica: with a node down they would hold up the rest. */
     private void chargeIfBulk(List<Write> writes, List<CompletableFuture<WriteResult>> results) {
       long bytes = 0;
       for (Write write : writes) {
-        bytes += write.acks() == Acks.ACKS_ALL ? 0 : write.heapBytes();
+        bytes += mayBeBulk(write) ? write.heapBytes() : 0;
       }
       awaited = bytes >= BULK_BYTES ? bulkMemory : memory;
       for (int i = 0; bytes >= BULK_BYTES && i < writes.size(); i++) {
-        if (writes.get(i).acks() != Acks.ACKS_ALL) {
+        if (mayBeBulk(writes.get(i))) {
           chargeAsBulk(writes.get(i).heapBytes(), results.get(i));
         }
       }
+    }
+
+    /**
+     * With a node down, writes that wait for every replica would hold up the rest. Kafka's
+     * producers keep few requests in flight and never wait for this budget, so they could starve
+     * those that do.
+     */
+    private static boolean mayBeBulk(Write write) {
+      return write.acks() != Acks.ACKS_ALL && write.enlistMode() == EnlistMode.NATIVE;
     }
 
     private void chargeAsBulk(long bytes, CompletableFuture<WriteResult> result) {

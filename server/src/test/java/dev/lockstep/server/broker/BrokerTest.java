@@ -13,6 +13,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
@@ -53,6 +54,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.NodeConfig;
@@ -72,6 +74,7 @@ import java.net.ConnectException;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -159,6 +162,53 @@ class BrokerTest {
       assertThat(behind.get(0).join().baseOffset()).isEqualTo(1);
     }
     assertThat(valuesIn("ordered")).containsExactly("first", "second");
+  }
+
+  @Test
+  void onlyANativeStreamWithABacklogWaitsForTheBulkBudget() {
+    createTopic("bulk");
+    Write large = write("bulk", "x".repeat(600 << 10));
+    ByteBudget budget = root.quota().bulkWrites();
+    budget.charge(budget.limitBytes());
+    CompletableFuture<?> afterLarge;
+    try (ProduceApi.Pipeline pipeline = broker.produce().openPipeline(root, revoked -> {})) {
+      try {
+        assertThat(roomAfter(pipeline, write("bulk", "small")))
+            .succeedsWithin(Duration.ofMinutes(1));
+        assertThat(roomAfter(pipeline, as(large, Acks.ACKS_ALL, EnlistMode.NATIVE)))
+            .succeedsWithin(Duration.ofMinutes(1));
+        assertThat(roomAfter(pipeline, as(large, Acks.ACKS_MAJORITY, EnlistMode.KAFKA_ADD)))
+            .succeedsWithin(Duration.ofMinutes(1));
+        afterLarge = roomAfter(pipeline, large);
+        assertThat(afterLarge).isNotDone();
+      } finally {
+        budget.release(budget.limitBytes());
+      }
+      afterLarge.join();
+    }
+    await().until(() -> budget.hasRoomBeside(1 - budget.limitBytes()));
+  }
+
+  private static CompletableFuture<?> roomAfter(ProduceApi.Pipeline pipeline, Write write) {
+    pipeline.write(List.of(write)).get(0).handle((result, failure) -> true).join();
+    var room = new CompletableFuture<Boolean>();
+    pipeline.whenRoom(() -> room.complete(true));
+    return room;
+  }
+
+  private static Write as(Write write, Acks acks, EnlistMode mode) {
+    return new Write(
+        write.topic(),
+        write.topicId(),
+        write.partition(),
+        write.records(),
+        write.encoded(),
+        write.producer(),
+        write.condition(),
+        write.transactionalId(),
+        acks,
+        mode,
+        write.requestBytes());
   }
 
   @Test
