@@ -78,7 +78,7 @@ final class Database implements AutoCloseable {
             .setMemtableMaxRangeDeletions(2000)
             // Spread a flush over time, or its one large fsync would stall the journal's.
             .setBytesPerSync(1 << 20)
-            // There is an apply thread for each replica; spinning ones starve those with work.
+            // Many threads may write at once, and spinning ones starve those with work.
             .setEnableWriteThreadAdaptiveYield(false)
             .setAllowConcurrentMemtableWrite(false)
             .setAvoidFlushDuringShutdown(true)
