@@ -1,6 +1,6 @@
 # The build context is a directory that holds one release archive:
 #
-#   docker build -f deploy/Dockerfile -t lockstep:0.1.0 cli/target
+#   docker build -f deploy/Dockerfile -t lockstep:0.2.0 cli/target
 
 # Any JDK from 17 on whose programs also run on the base image.
 ARG JDK_IMAGE=eclipse-temurin:17-jdk

@@ -3,7 +3,7 @@
 name: lockstep
 
 x-node: &node
-  image: ${LOCKSTEP_IMAGE:-lockstep:0.1.0}
+  image: ${LOCKSTEP_IMAGE:-lockstep:0.2.0}
   # A node has one address for clients and for nodes that forward to it. In a shared network,
   # 127.0.0.1 is right both there and on the host.
   network_mode: service:network
@@ -38,7 +38,7 @@ x-settings: &settings
 services:
   # Holds the network, so that any node can stop without taking it from the others.
   network:
-    image: ${LOCKSTEP_IMAGE:-lockstep:0.1.0}
+    image: ${LOCKSTEP_IMAGE:-lockstep:0.2.0}
     entrypoint: [sleep, infinity]
     stop_signal: SIGKILL
     restart: unless-stopped

@@ -116,7 +116,7 @@ spec:
               app.kubernetes.io/instance: "lockstep"
       containers:
         - name: lockstep
-          image: "lockstep:0.1.0"
+          image: "lockstep:0.2.0"
           imagePullPolicy: IfNotPresent
           env:
             - name: POD_NAMESPACE
