@@ -18,6 +18,7 @@ public final class ConsumerBuilder {
   private int maxPollRecords = 1000;
   private Isolation isolation = Isolation.COMMITTED;
   private @Nullable Duration commitInterval = Duration.ofSeconds(1);
+  private @Nullable String memberName;
   private Duration sessionTimeout = Coordination.DEFAULT_SESSION_TIMEOUT;
   private Duration maxPollInterval = Duration.ofMinutes(5);
 
@@ -73,6 +74,16 @@ public final class ConsumerBuilder {
     return this;
   }
 
+  /**
+   * What operators know a group's member by. It need not be unique, and has no effect on the
+   * assignment. The default is the process's id and the host's name, as in {@code 4711@web-2}.
+   */
+  public ConsumerBuilder memberName(String name) {
+    ErrorTranslator.checkArgument(() -> Coordination.checkName("member name", name));
+    this.memberName = name;
+    return this;
+  }
+
   /** How long the group waits for a member that has gone silent. The default is 10 seconds. */
   public ConsumerBuilder sessionTimeout(Duration sessionTimeout) {
     checkArgument(
@@ -103,7 +114,12 @@ public final class ConsumerBuilder {
     return new GroupMember(
         cluster,
         options(),
-        new GroupOptions(group, commitInterval, sessionTimeout, maxPollInterval));
+        new GroupOptions(
+            group,
+            memberName == null ? ProcessName.get() : memberName,
+            commitInterval,
+            sessionTimeout,
+            maxPollInterval));
   }
 
   /** Looks the topic up, and starts to read it into a view that is empty at first. */

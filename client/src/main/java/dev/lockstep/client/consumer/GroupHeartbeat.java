@@ -178,6 +178,7 @@ final class GroupHeartbeat {
         HeartbeatRequest.newBuilder()
             .setGroup(options.group())
             .setMemberId(memberId)
+            .setMemberName(options.memberName())
             .setJoin(!joined)
             .addAllTopics(topics)
             .setSessionTimeoutMs((int) options.sessionTimeout().toMillis())

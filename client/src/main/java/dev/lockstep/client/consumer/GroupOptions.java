@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  */
 record GroupOptions(
     String group,
+    String memberName,
     @Nullable Duration commitInterval,
     Duration sessionTimeout,
     Duration maxPollInterval) {}

@@ -41,6 +41,10 @@ public record CoordinatorViewApi(Dispatcher calls, Router router, CoordinatorSer
       return GroupRows.topicsOf(row, member);
     }
 
+    public String nameOf(GroupRow.Member member) {
+      return GroupRows.nameOf(member);
+    }
+
     public int epochOf(GroupRow.Member member) {
       return GroupRows.epochOf(member);
     }

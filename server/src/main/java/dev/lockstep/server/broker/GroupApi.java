@@ -34,6 +34,7 @@ import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -56,7 +57,8 @@ public record GroupApi(
             .and(Permission.onTopics(RIGHT_READ, request.getTopicsList())),
         request,
         () -> {
-          HeartbeatRequest checked = GroupRequests.checked(request);
+          HeartbeatRequest checked =
+              GroupRequests.checked(request, router.routing().allKnow(CommandLevels.V3));
           return metadataCache
               .lookUp(metadata -> GroupRequests.attend(checked, metadata))
               .thenCompose(

@@ -21,10 +21,17 @@ import java.util.stream.Stream;
 final class GroupRequests {
   private GroupRequests() {}
 
-  /** With its timeout filled in, and its topics in order. */
-  static HeartbeatRequest checked(HeartbeatRequest request) {
+  /**
+   * With its timeout filled in, and its topics in order.
+   *
+   * @param named whether every node can store a member's name. No join fails for the sake of one.
+   */
+  static HeartbeatRequest checked(HeartbeatRequest request, boolean named) {
     Coordination.checkName("group name", request.getGroup());
     Coordination.checkName("member id", request.getMemberId());
+    if (!request.getMemberName().isEmpty()) {
+      Coordination.checkName("member name", request.getMemberName());
+    }
     if (request.getTopicsCount() == 0) {
       throw ApiErrors.invalid("Give at least one topic to read.");
     }
@@ -35,6 +42,7 @@ final class GroupRequests {
         Coordination.NATIVE_GROUP.partitions(),
         "partitions in a group");
     return ReplicatedFields.of(request)
+        .setMemberName(named ? request.getMemberName() : "")
         .clearTopics()
         .addAllTopics(new TreeSet<>(request.getTopicsList()))
         .setSessionTimeoutMs(

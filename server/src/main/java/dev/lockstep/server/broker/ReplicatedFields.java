@@ -23,6 +23,7 @@ final class ReplicatedFields {
     return HeartbeatRequest.newBuilder()
         .setGroup(request.getGroup())
         .setMemberId(request.getMemberId())
+        .setMemberName(request.getMemberName())
         .setJoin(request.getJoin())
         .addAllTopics(request.getTopicsList())
         .setSessionTimeoutMs(request.getSessionTimeoutMs())

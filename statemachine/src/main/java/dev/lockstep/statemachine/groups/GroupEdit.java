@@ -97,6 +97,9 @@ final class GroupEdit {
       member.setKafkaClient(attend.getKafkaClient()).clearReplaceable();
       mayHaveGrown = true;
     }
+    if (!heartbeat.getMemberName().isEmpty()) {
+      member.setName(heartbeat.getMemberName());
+    }
     if (Subscriptions.change(group, member, topics)) {
       group.setUnbalancedAt(context.index());
       mayHaveGrown |= attend.hasKafkaClient();

@@ -30,6 +30,11 @@ public final class GroupRows {
         : group.getSubscriptions(member.getSubscription() - 1).getTopicsList();
   }
 
+  /** What operators know the member by. Empty if it gave no name. */
+  public static String nameOf(GroupRow.Member member) {
+    return member.hasKafkaClient() ? member.getKafkaClient().getClientId() : member.getName();
+  }
+
   /** Of any protocol. */
   public static int memberCount(GroupRowOrBuilder group) {
     return group.getMembersCount() + group.getClassic().getMembers();
@@ -69,10 +74,12 @@ public final class GroupRows {
   /** Whether applying the heartbeat could change the row. */
   public static boolean isNews(GroupRow group, Attend attend) {
     HeartbeatRequest heartbeat = attend.getHeartbeat();
+    String name = heartbeat.getMemberName();
     return heartbeat.getReleasedCount() > 0
         || member(group, heartbeat.getMemberId())
             .filter(member -> topicsOf(group, member).equals(heartbeat.getTopicsList()))
             .filter(member -> !member.getReplaceable())
+            .filter(member -> name.isEmpty() || name.equals(member.getName()))
             .isEmpty()
         || !coversAll(group.getTopicsList(), attend.getShapesList());
   }

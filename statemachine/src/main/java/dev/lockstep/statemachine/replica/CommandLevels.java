@@ -70,6 +70,7 @@ public final class CommandLevels {
       case ENLIST -> operation.getEnlist().getMode() == EnlistMode.NATIVE ? FIRST : V3;
       case ATTEND ->
           operation.getAttend().hasKafkaClient()
+                  || !operation.getAttend().getHeartbeat().getMemberName().isEmpty()
               ? V3
               : ofGroup(operation.getAttend().getHeartbeat().getGroup());
       case LEAVE -> ofGroup(operation.getLeave().getGroup());

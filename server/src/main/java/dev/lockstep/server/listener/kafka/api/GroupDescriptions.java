@@ -108,7 +108,7 @@ final class GroupDescriptions {
                   .setMemberId(member.getId())
                   .setInstanceId(Strings.emptyToNull(client.getInstanceId()))
                   .setMemberEpoch(group.epochOf(member))
-                  .setClientId(client.getClientId())
+                  .setClientId(group.nameOf(member))
                   .setClientHost(hostOf(client))
                   .setMemberType((byte) 1)
                   .setSubscribedTopicNames(topics)

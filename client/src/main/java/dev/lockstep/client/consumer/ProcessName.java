@@ -1,0 +1,39 @@
+package dev.lockstep.client.consumer;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Suppliers;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.Supplier;
+
+/** The default name of a group's member, by which an operator can find its process. */
+final class ProcessName {
+  private static final int MAX_HOST_LENGTH = 255;
+  private static final Supplier<String> NAME = Suppliers.memoize(ProcessName::find);
+
+  private ProcessName() {}
+
+  static String get() {
+    return NAME.get();
+  }
+
+  private static String find() {
+    String host = CharMatcher.inRange('!', '~').retainFrom(host());
+    return ProcessHandle.current().pid() + "@" + Ascii.truncate(host, MAX_HOST_LENGTH, "");
+  }
+
+  /** Java's own way also resolves the name, which can take seconds or fail. */
+  private static String host() {
+    Path ofLinux = Path.of("/proc/sys/kernel/hostname");
+    try {
+      return Files.isReadable(ofLinux)
+          ? Files.readString(ofLinux)
+          : InetAddress.getLocalHost().getHostName();
+    } catch (IOException unresolved) {
+      return "localhost";
+    }
+  }
+}
