@@ -91,6 +91,7 @@ public final class LocalCluster implements AutoCloseable {
         32 << 20,
         snapshotIntervalBytes,
         raftLogRetentionBytes,
+        defaults.auditBytes(),
         background);
   }
 

@@ -142,6 +142,7 @@ class ReplicationTest {
             usual.storageMemoryBytes(),
             usual.snapshotIntervalBytes(),
             usual.raftLogRetentionBytes(),
+            usual.auditBytes(),
             usual.background());
     try (var cluster = new LocalCluster(3, impatient, name -> Platform.REAL).startAll()) {
       cluster.createTopic("ledger", 1, 3);

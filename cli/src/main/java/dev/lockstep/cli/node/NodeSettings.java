@@ -139,6 +139,7 @@ final class NodeSettings {
         find(Setting.STORAGE_MEMORY, Units::bytes).orElse(defaults.storageMemoryBytes()),
         find(Setting.SNAPSHOT_INTERVAL, Units::bytes).orElse(defaults.snapshotIntervalBytes()),
         find(Setting.RAFT_LOG_RETENTION, Units::bytes).orElse(defaults.raftLogRetentionBytes()),
+        find(Setting.AUDIT_SIZE, Units::bytes).orElse(defaults.auditBytes()),
         background(defaults.background()));
   }
 

@@ -35,6 +35,7 @@ enum Setting {
   CALLER_CONNECTIONS("N", "Quota: connections of one caller. Default: 2048."),
   CALLER_CALLS("N", "Quota: calls and streams that one caller may have open. Default: 8192."),
   CALLER_RATE("N", "Quota: calls that one caller may start each second. Default: 50000."),
+  AUDIT_SIZE("SIZE", "Disk for the audit log, up to a tenth of it. Default: 1GiB."),
   FAILURE_TIMEOUT(
       "DURATION", "How long a leader may be silent before it is replaced. Default: 1s."),
   REQUEST_TIMEOUT("DURATION", "How long a write may wait for its replicas. Default: 10s."),

@@ -67,6 +67,7 @@ class NodeSettingsTest {
             storage-memory = 18MiB
             snapshot-interval = 19MiB
             raft-log-retention = 20MiB
+            audit-size = 21MiB
             digest-interval = 5s
             scrub-interval = 6s
             scrub-rate = 21MiB
@@ -85,6 +86,7 @@ class NodeSettingsTest {
                 18 << 20,
                 19 << 20,
                 20 << 20,
+                21 << 20,
                 new BackgroundConfig(
                     Duration.ofSeconds(5),
                     Duration.ofSeconds(6),

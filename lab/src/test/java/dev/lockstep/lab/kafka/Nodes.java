@@ -64,6 +64,7 @@ final class Nodes implements AutoCloseable {
         MEMORY_BYTES,
         usual.snapshotIntervalBytes(),
         usual.raftLogRetentionBytes(),
+        usual.auditBytes(),
         usual.background());
   }
 

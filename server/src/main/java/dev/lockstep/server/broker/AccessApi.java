@@ -8,6 +8,7 @@ import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static java.util.stream.Collectors.joining;
 
+import com.google.protobuf.Message;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AddRuleResponse;
 import dev.lockstep.api.v1.CallerSummary;
@@ -30,6 +31,7 @@ import dev.lockstep.server.security.AccessRules;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.server.security.Tokens;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.CommandLevels;
@@ -51,6 +53,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
       Session session, AddRuleRequest request, Relay<AddRuleResponse> relay) {
     return change(
         session,
+        request,
         relay,
         () -> about(request.getCaller()).setAddRule(storable(request.getRule())),
         after -> AddRuleResponse.newBuilder().setCaller(after).build());
@@ -60,6 +63,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
       Session session, RemoveRuleRequest request, Relay<RemoveRuleResponse> relay) {
     return change(
         session,
+        request,
         relay,
         () -> about(request.getCaller()).setRemoveRule(storable(request.getRule())),
         after -> RemoveRuleResponse.newBuilder().setCaller(after).build());
@@ -81,25 +85,29 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        () -> {
-          if (!ID_PREFIX.matcher(request.getIdPrefix()).matches()) {
-            throw ApiErrors.invalid("id_prefix is 8 digits of lower-case hex, or empty.");
-          }
-          String token = Tokens.create(request.getIdPrefix());
-          TokenRecord stored = Tokens.recordOf(token);
-          var response = CreateTokenResponse.newBuilder().setId(stored.getId()).setToken(token);
-          return atController(
-              session,
-              relay,
-              about(request.getCaller()).setAddToken(stored),
-              after -> response.build());
-        });
+        session.audited(
+            Change.of(request),
+            created -> "Token " + created.getId(),
+            () -> {
+              if (!ID_PREFIX.matcher(request.getIdPrefix()).matches()) {
+                throw ApiErrors.invalid("id_prefix is 8 digits of lower-case hex, or empty.");
+              }
+              String token = Tokens.create(request.getIdPrefix());
+              TokenRecord stored = Tokens.recordOf(token);
+              var response = CreateTokenResponse.newBuilder().setId(stored.getId()).setToken(token);
+              return atController(
+                  session,
+                  relay,
+                  about(request.getCaller()).setAddToken(stored),
+                  after -> response.build());
+            }));
   }
 
   public CompletableFuture<RevokeTokenResponse> revokeToken(
       Session session, RevokeTokenRequest request, Relay<RevokeTokenResponse> relay) {
     return change(
         session,
+        request,
         relay,
         () -> {
           // It is not quoted, since it may well be the token itself.
@@ -116,6 +124,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
       Session session, RemoveCallerRequest request, Relay<RemoveCallerResponse> relay) {
     return change(
         session,
+        request,
         relay,
         () -> about(request.getCaller()).setRemoveCaller(true),
         last -> RemoveCallerResponse.getDefaultInstance());
@@ -152,12 +161,14 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
 
   private <R> CompletableFuture<R> change(
       Session session,
+      Message request,
       Relay<R> relay,
       Supplier<ChangeAccess.Builder> change,
       Function<CallerSummary, R> response) {
-    return calls.write(
+    return calls.change(
         session,
         Permission.onCluster(RIGHT_ADMIN),
+        request,
         () -> atController(session, relay, change.get(), response));
   }
 

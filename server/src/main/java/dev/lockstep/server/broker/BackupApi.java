@@ -17,6 +17,7 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.partition.CutReader;
 import dev.lockstep.statemachine.replica.CommandLevels;
@@ -46,18 +47,23 @@ public record BackupApi(
     return calls.read(
         session,
         READ_ANY_TOPIC.and(Permission.onTopics(RIGHT_READ, request.getTopicsList())),
-        () -> {
-          checkAllSupport(routing);
-          int leaseMs =
-              Timeouts.checkedMs("lease_ms", request.getLeaseMs(), DEFAULT_LEASE, MAX_LEASE);
-          // One node takes all cuts, so that they do not spoil each other.
-          return router.atController(
-              relay,
-              () ->
-                  coordinators
-                      .cuts()
-                      .take(metadata -> choose(request, metadata, caller), leaseMs, caller.name()));
-        });
+        session.audited(
+            Change.of(request).routineOn(""),
+            () -> {
+              checkAllSupport(routing);
+              int leaseMs =
+                  Timeouts.checkedMs("lease_ms", request.getLeaseMs(), DEFAULT_LEASE, MAX_LEASE);
+              // One node takes all cuts, so that they do not spoil each other.
+              return router.atController(
+                  relay,
+                  () ->
+                      coordinators
+                          .cuts()
+                          .take(
+                              metadata -> choose(request, metadata, caller),
+                              leaseMs,
+                              caller.name()));
+            }));
   }
 
   private static List<TopicRecord> choose(

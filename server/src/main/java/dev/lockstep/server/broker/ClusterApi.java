@@ -28,6 +28,7 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.time.Duration;
@@ -35,6 +36,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
@@ -68,25 +70,32 @@ public final class ClusterApi {
 
   public CompletableFuture<DecommissionNodeResponse> decommission(
       Session session, DecommissionNodeRequest request, Relay<DecommissionNodeResponse> relay) {
-    return calls.write(
+    return calls.change(
         session,
         Permission.onCluster(RIGHT_ADMIN),
+        request,
         () -> router.atController(relay, () -> membership.removals().decommission(request)));
   }
 
   public CompletableFuture<EvictNodeResponse> evict(
       Session session, EvictNodeRequest request, Relay<EvictNodeResponse> relay) {
+    Callable<CompletableFuture<EvictNodeResponse>> evict =
+        () -> router.atController(relay, () -> membership.removals().evict(request));
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        () -> router.atController(relay, () -> membership.removals().evict(request)));
+        request.getDryRun() ? evict : session.audited(Change.of(request), evict));
   }
 
   public CompletableFuture<RecoverResponse> recover(Session session, RecoverRequest request) {
+    Callable<CompletableFuture<RecoverResponse>> recover =
+        () -> membership.recovery().recover(request.getPlanId());
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        () -> membership.recovery().recover(request.getPlanId()));
+        request.getPlanId().isEmpty()
+            ? recover
+            : session.audited(Change.of(request), Change::textOf, recover));
   }
 
   public CompletableFuture<DescribeClusterResponse> describe(Session session) {

@@ -113,7 +113,7 @@ final class DelayedFetch {
   }
 
   private void refuse(int index, Throwable failure) {
-    results[index] = new MultiFetch.Refused(ApiErrors.of(failure));
+    results[index] = new MultiFetch.Refused(session.auditIfDenied(ApiErrors.of(failure)));
     urgent = true;
   }
 

@@ -1,11 +1,13 @@
 package dev.lockstep.server.broker;
 
+import com.google.protobuf.Message;
 import com.google.protobuf.MessageLite;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.wire.ApiException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -32,6 +34,15 @@ record Dispatcher(Authorizer authorizer) {
   <R> CompletableFuture<R> write(
       Session session, Permission permission, Callable<CompletableFuture<R>> work) {
     return run(session, permission, work, ApiErrors::ofWrite);
+  }
+
+  /** A {@link #write} that the audit log records. */
+  <R> CompletableFuture<R> change(
+      Session session,
+      Permission permission,
+      Message request,
+      Callable<CompletableFuture<R>> work) {
+    return write(session, permission, session.audited(Change.of(request), work));
   }
 
   /** A {@link #read} that is charged to the quota for calls that wait for a coordinator. */
@@ -77,7 +88,14 @@ record Dispatcher(Authorizer authorizer) {
     return Futures.attempt(
             () -> {
               authorizer.authorize(session, permission);
-              return work.call();
+              return Futures.attempt(work)
+                  .whenComplete(
+                      (value, failure) -> {
+                        if (failure != null
+                            && Futures.cause(failure) instanceof ApiException refusal) {
+                          session.auditIfDenied(refusal);
+                        }
+                      });
             })
         .exceptionally(
             failure -> {

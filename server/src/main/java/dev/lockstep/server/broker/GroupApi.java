@@ -20,6 +20,7 @@ import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.LeaveGroupResponse;
 import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.ListGroupsResponse;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.CommitOffsets;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.EnlistMode;
@@ -32,11 +33,13 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.Coordination;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -90,10 +93,7 @@ public record GroupApi(
 
   public CompletableFuture<CommitOffsetsResponse> commitOffsets(
       Session session, CommitOffsetsRequest request, Relay<CommitOffsetsResponse> relay) {
-    return calls.coordinatorWrite(
-        session,
-        permissionFor(request),
-        request,
+    Callable<CompletableFuture<CommitOffsetsResponse>> commit =
         () -> {
           CommitOffsetsRequest checked = GroupRequests.checked(request);
           return metadataCache
@@ -104,7 +104,17 @@ public record GroupApi(
                           checked.getGroup(),
                           relay,
                           (at, coordinator) -> commit(checked, partitions, at, coordinator)));
-        });
+        };
+    boolean isReset = request.getMemberId().isEmpty();
+    List<Position> offsets =
+        Lists.transform(request.getOffsetsList(), CommitOffsetsRequest.Offset::getPosition);
+    return calls.coordinatorWrite(
+        session,
+        permissionFor(request),
+        request,
+        isReset
+            ? session.audited(GroupRequests.reset(request.getGroup(), offsets), commit)
+            : commit);
   }
 
   private static Permission permissionFor(CommitOffsetsRequest request) {
@@ -230,7 +240,7 @@ public record GroupApi(
         session,
         Permission.onGroup(RIGHT_ADMIN, group),
         request,
-        () -> atGroup(group, relay, unknown(group), delete));
+        session.audited(Change.of(request), () -> atGroup(group, relay, unknown(group), delete)));
   }
 
   /** A linearizable read of the group. */

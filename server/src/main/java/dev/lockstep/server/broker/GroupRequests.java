@@ -9,12 +9,15 @@ import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Checks the requests about groups, and puts them in a coordinator's terms. */
@@ -144,5 +147,29 @@ final class GroupRequests {
         .setSerial(topic.getSerial())
         .setPartitions(topic.getPartitionsCount())
         .build();
+  }
+
+  /** All that the audit log needs of a position. */
+  static Position withoutCursor(Position position) {
+    return Position.newBuilder()
+        .setTopic(position.getTopic())
+        .setPartition(position.getPartition())
+        .setOffset(position.getOffset())
+        .build();
+  }
+
+  /**
+   * Offsets that are set by one who is no member. An operator does so, and so does many a program.
+   */
+  static Change reset(String group, List<Position> positions) {
+    return Change.described(
+            "ResetOffsets",
+            () ->
+                "group: "
+                    + UserText.quote(group)
+                    + positions.stream()
+                        .map(at -> " positions { " + Change.textOf(withoutCursor(at)) + " }")
+                        .collect(Collectors.joining()))
+        .routineOn(group);
   }
 }

@@ -25,6 +25,7 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.groups.GroupRows;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -33,6 +34,7 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -67,12 +69,7 @@ public record KafkaOffsetApi(
     Permission plain =
         Permission.onGroup(RIGHT_WRITE, group)
             .and(Permission.onTopics(RIGHT_READ, Lists.transform(partitions, Position::getTopic)));
-    return calls.coordinatorWrite(
-        session,
-        commit.hasTransaction()
-            ? plain.and(TransactionApi.permissionFor(commit.getTransaction()))
-            : plain,
-        commit,
+    Callable<CompletableFuture<Void>> store =
         () ->
             metadataCache
                 .lookUp(metadata -> placed(commit, metadata))
@@ -85,7 +82,15 @@ public record KafkaOffsetApi(
                                 coordinators
                                     .missedDeletes()
                                     .withPurges(coordinator, placed)
-                                    .thenCompose(whole -> store(whole, mode, at, coordinator)))));
+                                    .thenCompose(whole -> store(whole, mode, at, coordinator))));
+    boolean isReset = commit.getMember().getMemberId().isEmpty();
+    return calls.coordinatorWrite(
+        session,
+        commit.hasTransaction()
+            ? plain.and(TransactionApi.permissionFor(commit.getTransaction()))
+            : plain,
+        commit,
+        isReset ? session.audited(GroupRequests.reset(group, partitions), store) : store);
   }
 
   private static KafkaCommit.Builder placed(KafkaCommit commit, ClusterMetadata metadata) {
@@ -221,30 +226,35 @@ public record KafkaOffsetApi(
         session,
         Permission.onGroup(RIGHT_ADMIN, group).and(Permission.onTopics(RIGHT_READ, topics)),
         delete.build(),
-        () ->
-            router.atOwnCoordinator(
-                "group name",
-                group,
-                (at, coordinator) ->
-                    coordinator
-                        .current()
-                        .thenCompose(
-                            state -> {
-                              var unused =
-                                  state
-                                      .group(group)
-                                      .orElseThrow(() -> GroupRows.unknownGroup(group));
-                              ClusterMetadata metadata = metadataCache.current();
-                              delete
-                                  .getPartitionsBuilderList()
-                                  .forEach(
-                                      partition ->
-                                          partition.setTopicId(
-                                              metadata.topic(partition.getTopic(), "").getId()));
-                              return coordinator
-                                  .commit(Coordinate.newBuilder().setDeleteOffsets(delete))
-                                  .thenApply(deleted -> stillRead(state, delete));
-                            })));
+        session.audited(
+            Change.of(delete.build()),
+            kept -> kept.isEmpty() ? "" : "Kept, since a member reads them: " + kept,
+            () ->
+                router.atOwnCoordinator(
+                    "group name",
+                    group,
+                    (at, coordinator) ->
+                        coordinator
+                            .current()
+                            .thenCompose(
+                                state -> {
+                                  var unused =
+                                      state
+                                          .group(group)
+                                          .orElseThrow(() -> GroupRows.unknownGroup(group));
+                                  ClusterMetadata metadata = metadataCache.current();
+                                  delete
+                                      .getPartitionsBuilderList()
+                                      .forEach(
+                                          partition ->
+                                              partition.setTopicId(
+                                                  metadata
+                                                      .topic(partition.getTopic(), "")
+                                                      .getId()));
+                                  return coordinator
+                                      .commit(Coordinate.newBuilder().setDeleteOffsets(delete))
+                                      .thenApply(deleted -> stillRead(state, delete));
+                                }))));
   }
 
   private static Set<String> stillRead(Coordinator state, DeleteOffsets.Builder delete) {

@@ -8,6 +8,7 @@ import static dev.lockstep.api.v1.Finding.FINDING_UNCHECKED;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.internal.state.Damage.Kind.ROWS_LOST;
 
+import com.google.protobuf.Message;
 import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.CompactResponse;
 import dev.lockstep.api.v1.Finding;
@@ -34,6 +35,7 @@ import dev.lockstep.server.replica.verification.DigestVote;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
@@ -58,11 +60,14 @@ public record PartitionApi(
     return calls.read(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () ->
-            metadataCache
-                .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
-                .thenCompose(
-                    partition -> transfer(partition, partition.memberOn(request.getTo()), relay)));
+        session.audited(
+            Change.of(request),
+            () ->
+                metadataCache
+                    .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
+                    .thenCompose(
+                        partition ->
+                            transfer(partition, partition.memberOn(request.getTo()), relay))));
   }
 
   private CompletableFuture<TransferLeaderResponse> transfer(
@@ -100,7 +105,9 @@ public record PartitionApi(
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () -> router.atPartition(lookUp, relay, this::requestRound));
+        session.audited(
+            routine(request, request.getTopic(), request.getPartition()),
+            () -> router.atPartition(lookUp, relay, this::requestRound)));
   }
 
   private CompletableFuture<CompactResponse> requestRound(Partition partition) {
@@ -120,7 +127,9 @@ public record PartitionApi(
     return calls.write(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () -> router.atPartition(lookUp, relay, partition -> proposeTrim(partition, request)));
+        session.audited(
+            routine(request, request.getTopic(), request.getPartition()),
+            () -> router.atPartition(lookUp, relay, partition -> proposeTrim(partition, request))));
   }
 
   /** Also at a damaged leader: it is how an operator gives up on records that no one has. */
@@ -145,10 +154,16 @@ public record PartitionApi(
     return calls.read(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getTopic()),
-        () ->
-            metadataCache
-                .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
-                .thenCompose(this::compareReplicas));
+        session.audited(
+            routine(request, request.getTopic(), request.getPartition()),
+            () ->
+                metadataCache
+                    .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
+                    .thenCompose(this::compareReplicas)));
+  }
+
+  private static Change routine(Message request, String topic, int partition) {
+    return Change.of(request).routineOn(topic + "/" + partition);
   }
 
   private CompletableFuture<VerifyResponse> compareReplicas(Partition partition) {

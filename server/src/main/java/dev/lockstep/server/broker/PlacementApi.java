@@ -12,6 +12,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.membership.Reassignments;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
@@ -19,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -78,10 +80,17 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        () -> {
-          nodes.keySet().forEach(at -> TopicChecks.notInternal(at.getTopic()));
-          return reassignments.start(nodes);
-        });
+        session.audited(
+            Change.described("MovePartition", () -> describe(nodes)),
+            refused ->
+                refused.isEmpty()
+                    ? ""
+                    : "Not moved: "
+                        + describe(Maps.transformValues(refused, ApiException::getMessage)),
+            () -> {
+              nodes.keySet().forEach(at -> TopicChecks.notInternal(at.getTopic()));
+              return reassignments.start(nodes);
+            }));
   }
 
   /** See {@link Reassignments#cancel}. */
@@ -89,10 +98,12 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        () -> {
-          TopicChecks.notInternal(partition.getTopic());
-          return reassignments.cancel(partition);
-        });
+        session.audited(
+            Change.of("CancelMove", () -> partition),
+            () -> {
+              TopicChecks.notInternal(partition.getTopic());
+              return reassignments.cancel(partition);
+            }));
   }
 
   private static Stream<Partition> usersPartitions(ClusterMetadata metadata) {
@@ -108,5 +119,15 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
 
   private static List<String> namesOf(List<String> members) {
     return members.stream().map(MemberIds::nameOf).toList();
+  }
+
+  private static String describe(Map<Position, ?> byPartition) {
+    return byPartition.entrySet().stream()
+        .map(
+            one ->
+                "%s/%s: %s"
+                    .formatted(
+                        one.getKey().getTopic(), one.getKey().getPartition(), one.getValue()))
+        .collect(Collectors.joining("; "));
   }
 }

@@ -239,7 +239,7 @@ public record ProduceApi(
               traffic.acknowledged(session, batch.write(), result, batch.arrivalNanos());
               batch.result().complete(result);
             } else {
-              ApiException error = ApiErrors.ofWrite(failure);
+              ApiException error = session.auditIfDenied(ApiErrors.ofWrite(failure));
               traffic.failed(session, error.reason());
               batch.result().completeExceptionally(error);
             }

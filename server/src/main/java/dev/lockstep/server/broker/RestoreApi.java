@@ -6,6 +6,7 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
 import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.BeginRestoreResponse;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
@@ -31,6 +32,7 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -45,6 +47,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
     return atController(
         session,
         request.getTopic().getName(),
+        request,
         relay,
         () ->
             topics
@@ -57,6 +60,7 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
     return atController(
         session,
         request.getTopic(),
+        request,
         relay,
         () ->
             cluster
@@ -68,10 +72,15 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
   }
 
   private <R> CompletableFuture<R> atController(
-      Session session, String topic, Relay<R> relay, Supplier<CompletableFuture<R>> work) {
-    return calls.write(
+      Session session,
+      String topic,
+      Message request,
+      Relay<R> relay,
+      Supplier<CompletableFuture<R>> work) {
+    return calls.change(
         session,
         Permission.onTopic(RIGHT_ADMIN, topic),
+        request,
         () -> {
           BackupApi.checkAllSupport(cluster.routing());
           return router.atController(relay, work);
@@ -86,22 +95,35 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
         session,
         Permission.onGroup(RIGHT_WRITE, group).and(Permission.onTopics(RIGHT_ADMIN, names)),
         request,
-        () -> {
-          BackupApi.checkAllSupport(cluster.routing());
-          var offsets = CommitOffsetsRequest.newBuilder().setGroup(group);
-          request
-              .getPositionsList()
-              .forEach(position -> offsets.addOffsetsBuilder().setPosition(position));
-          CommitOffsetsRequest commit = GroupRequests.checked(offsets.build());
-          List<KafkaOffset> kafka = BackedUpOffsets.toRestore(request);
-          return cluster
-              .metadataCache()
-              .lookUp(metadata -> GroupRequests.placed(commit, metadata))
-              .thenCompose(
-                  placed ->
-                      router.atCoordinator(
-                          group, relay, (at, coordinator) -> commit(commit, kafka, coordinator)));
-        });
+        session.audited(
+            Change.of(
+                    "RestoreOffsets",
+                    () ->
+                        RestoreOffsetsRequest.newBuilder()
+                            .setGroup(group)
+                            .addAllPositions(
+                                Lists.transform(
+                                    request.getPositionsList(), GroupRequests::withoutCursor))
+                            .build())
+                .routineOn(group),
+            () -> {
+              BackupApi.checkAllSupport(cluster.routing());
+              var offsets = CommitOffsetsRequest.newBuilder().setGroup(group);
+              request
+                  .getPositionsList()
+                  .forEach(position -> offsets.addOffsetsBuilder().setPosition(position));
+              CommitOffsetsRequest commit = GroupRequests.checked(offsets.build());
+              List<KafkaOffset> kafka = BackedUpOffsets.toRestore(request);
+              return cluster
+                  .metadataCache()
+                  .lookUp(metadata -> GroupRequests.placed(commit, metadata))
+                  .thenCompose(
+                      placed ->
+                          router.atCoordinator(
+                              group,
+                              relay,
+                              (at, coordinator) -> commit(commit, kafka, coordinator)));
+            }));
   }
 
   private CompletableFuture<RestoreOffsetsResponse> commit(
@@ -141,7 +163,10 @@ public record RestoreApi(Dispatcher calls, Router router, Cluster cluster, Topic
               session.quota().memory().restored(),
               "batches to restore",
               request,
-              () -> router.atPartition(lookUp, relay, found -> store(found, request)));
+              session.audited(
+                  Change.of("RestoreBatches", () -> request.toBuilder().clearBatches().build())
+                      .routineOn(request.getTopic()),
+                  () -> router.atPartition(lookUp, relay, found -> store(found, request))));
         });
   }
 

@@ -11,7 +11,6 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.runtime.concurrent.ChangeNotifier;
-import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -36,33 +35,36 @@ public record RoutesApi(Dispatcher calls, Routing routing, MetadataCache metadat
   }
 
   public CompletableFuture<GetRoutesResponse> of(Session session, List<String> topics) {
-    return calls.read(session, Permission.ANY_RULE, () -> lookUp(session.caller(), topics));
+    return calls.read(session, Permission.ANY_RULE, () -> lookUp(session, topics));
   }
 
-  private CompletableFuture<GetRoutesResponse> lookUp(Caller caller, List<String> topics) {
+  private CompletableFuture<GetRoutesResponse> lookUp(Session session, List<String> topics) {
     ApiErrors.checkLimit(
         "The number of topics", topics.size(), Limits.MAX_TOPICS_PER_ROUTE_REQUEST);
     if (topics.stream().distinct().count() < topics.size()) {
       throw ApiErrors.invalid("A topic is named twice.");
     }
     List<String> seen =
-        topics.stream().filter(name -> caller.mayDescribe(RESOURCE_KIND_TOPIC, name)).toList();
+        topics.stream()
+            .filter(name -> session.caller().mayDescribe(RESOURCE_KIND_TOPIC, name))
+            .toList();
     return metadataCache.current().topics().keySet().containsAll(seen)
-        ? CompletableFuture.completedFuture(describe(caller, topics, null))
-        : metadataCache.catchUp().handle((caughtUp, failure) -> describe(caller, topics, failure));
+        ? CompletableFuture.completedFuture(describe(session, topics, null))
+        : metadataCache.catchUp().handle((caughtUp, failure) -> describe(session, topics, failure));
   }
 
   private GetRoutesResponse describe(
-      Caller caller, List<String> topics, @Nullable Throwable staleBecause) {
+      Session session, List<String> topics, @Nullable Throwable staleBecause) {
     ClusterMetadata metadata = metadataCache.current();
     GetRoutesResponse.Builder response = GetRoutesResponse.newBuilder();
     metadata.members().keySet().forEach(member -> response.addNodes(routing.addressOf(member)));
     for (String name : topics) {
       TopicRoute.Builder route = TopicRoute.newBuilder().setTopic(name);
       try {
-        caller.requireDescribe(RESOURCE_KIND_TOPIC, name);
+        session.caller().requireDescribe(RESOURCE_KIND_TOPIC, name);
         fill(route, metadata.topic(name, ""));
       } catch (ApiException refusal) {
+        session.auditIfDenied(refusal);
         boolean unsure = refusal.reason() == REASON_UNKNOWN_TOPIC;
         route.setError(
             ApiErrors.of(unsure && staleBecause != null ? staleBecause : refusal).detail());

@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 
+import com.google.protobuf.Message;
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
 import dev.lockstep.api.v1.AlterTopicRequest;
@@ -50,6 +51,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     return change(
         session,
         Permission.onTopic(RIGHT_CREATE, request.getName()),
+        request,
         relay,
         () -> create(request, /* restoring= */ false),
         topic -> CreateTopicResponse.newBuilder().setTopic(topic).build());
@@ -85,9 +87,10 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
                 .alter(alteration(request))
                 .thenApply(
                     topic -> AlterTopicResponse.newBuilder().setTopic(summarize(topic)).build());
-    return calls.write(
+    return calls.change(
         session,
         Permission.onTopic(RIGHT_ADMIN, request.getName()),
+        request,
         () -> {
           // Before it is forwarded: a controller of an earlier release would ignore the field.
           if (request.hasReplicas() && !cluster.routing().allKnow(CommandLevels.V3)) {
@@ -122,6 +125,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     return change(
         session,
         Permission.onTopic(RIGHT_ADMIN, name),
+        request,
         relay,
         () ->
             cluster
@@ -136,6 +140,7 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
     return change(
         session,
         Permission.onTopic(RIGHT_ADMIN, name),
+        request,
         relay,
         () -> cluster.controller().delete(TopicChecks.notInternal(name), request.getTopicId()),
         topic -> DeleteTopicResponse.getDefaultInstance());
@@ -144,12 +149,14 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
   private <R> CompletableFuture<R> change(
       Session session,
       Permission permission,
+      Message request,
       Relay<R> relay,
       Supplier<CompletableFuture<TopicRecord>> atController,
       Function<Topic, R> response) {
-    return calls.write(
+    return calls.change(
         session,
         permission,
+        request,
         () ->
             router.atController(
                 relay,

@@ -140,6 +140,7 @@ public final class TopologyApi {
         Permission.ANY_RULE,
         () -> {
           Map<Position, ApiException> first = refusals(session.caller(), right, partitions);
+          first.values().forEach(session::auditIfDenied);
           return first.values().stream()
                   .allMatch(refusal -> refusal.reason() == REASON_PERMISSION_DENIED)
               ? CompletableFuture.completedFuture(first)

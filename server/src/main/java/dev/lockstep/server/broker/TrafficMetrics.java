@@ -30,6 +30,7 @@ public final class TrafficMetrics {
   private final CounterDataPoint bytesIn;
   private final CounterDataPoint recordsOut;
   private final CounterDataPoint bytesOut;
+  private final CounterDataPoint auditFailures;
   private final DistributionDataPoint latency;
   private final Map<Reason, CounterDataPoint> failures;
   private final Map<Reason, CounterDataPoint> refusals;
@@ -41,6 +42,9 @@ public final class TrafficMetrics {
     recordsOut = instruments.counter("lockstep_consumed_records_total", "Records sent to readers.");
     bytesOut =
         instruments.counter("lockstep_consumed_bytes_total", "Bytes of records sent to readers.");
+    auditFailures =
+        instruments.counter(
+            "lockstep_audit_failures_total", "Times that the audit log could not be written.");
     latency =
         instruments.seconds(
             "lockstep_produce_seconds", "From the arrival of a batch to its acknowledgement.");
@@ -66,6 +70,10 @@ public final class TrafficMetrics {
   /** For a call that got no further than the checks of its caller, its form and its quota. */
   public void refused(Reason reason) {
     Optional.ofNullable(refusals.get(reason)).ifPresent(CounterDataPoint::inc);
+  }
+
+  public void auditFailed() {
+    auditFailures.inc();
   }
 
   void acknowledged(Session session, Write write, WriteResult result, long arrivalNanos) {

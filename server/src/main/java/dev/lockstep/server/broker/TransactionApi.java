@@ -27,6 +27,7 @@ import dev.lockstep.server.coordinator.TransactionReports;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
@@ -200,16 +201,18 @@ public record TransactionApi(
         session,
         Permission.onTransactionalId(id),
         request,
-        () -> {
-          Transaction transaction = checked(request.getTransaction());
-          return router.atExistingCoordinator(
-              id,
-              relay,
-              () -> {
-                throw notBegun(transaction);
-              },
-              coordinator -> abortAt(coordinator, transaction));
-        });
+        session.audited(
+            Change.of(request),
+            () -> {
+              Transaction transaction = checked(request.getTransaction());
+              return router.atExistingCoordinator(
+                  id,
+                  relay,
+                  () -> {
+                    throw notBegun(transaction);
+                  },
+                  coordinator -> abortAt(coordinator, transaction));
+            }));
   }
 
   /** To abort one that has not begun would use up the epoch that its producer is about to take. */

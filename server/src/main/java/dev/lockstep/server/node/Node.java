@@ -28,6 +28,7 @@ import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.audit.AuditLog;
 import dev.lockstep.server.storage.disk.DataDirectory;
 import dev.lockstep.server.storage.disk.DiskSpace;
 import dev.lockstep.server.storage.journal.Journal;
@@ -133,13 +134,21 @@ public final class Node implements AutoCloseable {
     var bootstrap = new Bootstrap(lifecycle, directory, transport, config.seeds());
     own(new DiskSpace(directory.root(), platform.disk(), transport::announceDiskFull));
     tls.map(metrics::watch).ifPresent(this::own);
+    var audit =
+        new AuditLog(
+            config.name(),
+            directory.root(),
+            config.tuning().auditBytes(),
+            platform.clock(),
+            metrics.traffic()::auditFailed);
     AccessControl access =
         own(
             new AccessControl(
                 tls,
                 config.security().limits(),
                 config.tuning().memoryBudgetBytes(),
-                metrics.traffic()::refused));
+                metrics.traffic()::refused,
+                audit));
     Optional<Listeners> listeners =
         listens
             ? Optional.of(new Listeners(config, lifecycle, tls, access, metrics, this::isReady))

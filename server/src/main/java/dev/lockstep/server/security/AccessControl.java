@@ -8,14 +8,18 @@ import dev.lockstep.server.runtime.concurrent.LimitedExecutor;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.tls.NodeTls;
+import dev.lockstep.server.security.audit.AuditLog;
+import dev.lockstep.server.security.audit.Source;
+import dev.lockstep.wire.ApiException;
+import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 
 /**
- * A node's authentication, authorization and quotas, which all its listeners share. It exists
- * before the broker does, since the ports are bound before the node has a cluster.
+ * A node's authentication, authorization, quotas and audit log, which all its listeners share. It
+ * exists before the broker does, since the ports are bound before the node has a cluster.
  */
 public final class AccessControl implements AutoCloseable {
   private static final int THREADS_PER_CALLER =
@@ -26,6 +30,7 @@ public final class AccessControl implements AutoCloseable {
   private final Authenticator authenticator;
   private final Authorizer authorizer;
   private final CallerLimits limits;
+  private final AuditLog audit;
   private final Consumer<Reason> onRefusal;
   private final ExecutorService pool = Threads.pool("call", 2 * THREADS_PER_CALLER);
 
@@ -38,7 +43,9 @@ public final class AccessControl implements AutoCloseable {
       Optional<NodeTls> tls,
       CallerLimits limits,
       long memoryBudgetBytes,
-      Consumer<Reason> onRefusal) {
+      Consumer<Reason> onRefusal,
+      AuditLog audit) {
+    this.audit = audit;
     this.limits = limits;
     this.onRefusal = onRefusal;
     authenticator = new Authenticator(tls);
@@ -80,17 +87,25 @@ public final class AccessControl implements AutoCloseable {
     return probeQuotas.getUnchecked("probes from " + origin.address());
   }
 
-  public Session sessionOf(Caller caller, boolean forwarded) {
-    return new Session(caller, quotas.getUnchecked(caller.name()), forwarded);
+  public Session sessionOf(Caller caller, Source source) {
+    return new Session(caller, quotas.getUnchecked(caller.name()), source, audit);
   }
 
-  /** For a call that a listener has refused before the broker saw it. */
-  public void countRefusal(Reason reason) {
-    onRefusal.accept(reason);
+  /**
+   * Counts and audits a call that a listener has refused before the broker saw it.
+   *
+   * @param caller its name, or empty if it has not authenticated
+   */
+  public void refused(String caller, Source source, ApiException refusal) {
+    onRefusal.accept(refusal.reason());
+    if (refusal.reason() != Reason.REASON_NODE_UNAVAILABLE) {
+      audit.refused(caller, source, refusal);
+    }
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     pool.shutdown();
+    audit.close();
   }
 }

@@ -26,7 +26,7 @@ public final class Authorizer {
     try {
       check(session, permission);
     } catch (ApiException refusal) {
-      onRefusal.accept(refusal.reason());
+      onRefusal.accept(session.auditIfDenied(refusal).reason());
       throw refusal.withOutcome(OUTCOME_NOT_WRITTEN);
     }
   }
@@ -74,7 +74,7 @@ public final class Authorizer {
       } catch (ApiException refusal) {
         ApiException error = refusal.withOutcome(OUTCOME_UNKNOWN);
         if (revocation.compareAndSet(null, error)) {
-          onRefusal.accept(error.reason());
+          onRefusal.accept(session.auditIfDenied(error).reason());
           onRevoked.accept(error);
         }
       }

@@ -64,6 +64,7 @@ import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Authority;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.ConnectionOrigin;
+import dev.lockstep.server.security.OpenAccess;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Batches;
@@ -361,7 +362,7 @@ class BrokerTest {
         access
             .authenticator()
             .identify(new ConnectionOrigin("127.0.0.1", certificate), authorization);
-    return access.sessionOf(caller, /* forwarded= */ false);
+    return access.sessionOf(caller, OpenAccess.TEST);
   }
 
   private Session sessionWith(CreateTokenResponse token) {

@@ -30,6 +30,7 @@ class MoveReportTest {
             32 << 20,
             256 << 20,
             1 << 30,
+            usual.auditBytes(),
             usual.background());
     try (var network = new FaultyNetwork(patient)) {
       LocalCluster cluster = network.cluster;

@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AlterTopicRequest;
+import dev.lockstep.api.v1.AuditGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
@@ -48,6 +49,7 @@ import dev.lockstep.api.v1.OffsetKind;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceStreamRequest;
+import dev.lockstep.api.v1.ReadAuditLogRequest;
 import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.api.v1.ReleaseCutRequest;
@@ -245,6 +247,7 @@ final class SampleRequests {
     add(
         AccessGrpc.getCreateTokenMethod(),
         CreateTokenRequest.newBuilder().setCaller("owner").build());
+    add(AuditGrpc.getReadAuditLogMethod(), ReadAuditLogRequest.getDefaultInstance());
     add(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance());
     add(AccessGrpc.getRevokeTokenMethod(), RevokeTokenRequest.newBuilder().setId(tokenId).build());
     add(

@@ -35,6 +35,7 @@ public final class Links {
         32 << 20,
         256 << 20,
         1 << 30,
+        1 << 30,
         BackgroundConfig.DEFAULT);
   }
 

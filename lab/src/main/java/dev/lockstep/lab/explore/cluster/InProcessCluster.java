@@ -94,6 +94,7 @@ public final class InProcessCluster implements AutoCloseable {
         LEAST_MEMORY_BYTES,
         journalBytes,
         journalBytes,
+        Tuning.defaults().auditBytes(),
         new BackgroundConfig(
             usual.digestInterval(),
             usual.scrubInterval(),

@@ -2,6 +2,7 @@ package dev.lockstep.server.listener.grpc;
 
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AdminGrpc;
+import dev.lockstep.api.v1.AuditGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
@@ -43,7 +44,8 @@ final class GrpcServices {
           RestoreGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
-          AccessGrpc.getServiceDescriptor());
+          AccessGrpc.getServiceDescriptor(),
+          AuditGrpc.getServiceDescriptor());
 
   /** A call of the broker that may belong at another node. */
   private interface RoutedCall<Q, A> {
@@ -104,6 +106,8 @@ final class GrpcServices {
     local(
         AccessGrpc.getListCallersMethod(),
         (session, request) -> broker.access().listCallers(session));
+
+    routed(AuditGrpc.getReadAuditLogMethod(), broker.audit()::read);
 
     routed(BackupGrpc.getTakeCutMethod(), broker.backup()::takeCut);
     routed(BackupGrpc.getFetchCutOffsetsMethod(), broker.backup()::fetchCutOffsets);

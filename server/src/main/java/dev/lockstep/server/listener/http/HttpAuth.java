@@ -11,9 +11,10 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsExchange;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Authenticator;
-import dev.lockstep.server.security.Caller;
+import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Source;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.util.Base64;
@@ -34,11 +35,18 @@ record HttpAuth(AccessControl access) {
         Optional.ofNullable(exchange.getRequestHeaders().getFirst("Authorization"))
             .map(HttpAuth::asBearer);
     Authenticator authenticator = access.authenticator();
-    Caller caller =
-        authenticator.identify(
-            authenticator.originOf(exchange.getRemoteAddress(), tls), authorization);
-    Permission.onCluster(RIGHT_READ).check(caller);
-    return access.sessionOf(caller, /* forwarded= */ false);
+    ConnectionOrigin origin = authenticator.originOf(exchange.getRemoteAddress(), tls);
+    var source =
+        new Source(Source.Protocol.HTTP, origin.address(), exchange.getHttpContext().getPath());
+    Session session;
+    try {
+      session = access.sessionOf(authenticator.identify(origin, authorization), source);
+    } catch (ApiException refusal) {
+      access.refused("", source, refusal);
+      throw refusal;
+    }
+    access.authorizer().authorize(session, Permission.onCluster(RIGHT_READ));
+    return session;
   }
 
   static void refuse(HttpExchange exchange, ApiException refusal) throws IOException {

@@ -30,7 +30,7 @@ final class DisconnectLog {
   }
 
   /** Empty if the fault is not the client's. */
-  private static Optional<String> explain(Throwable cause) {
+  static Optional<String> explain(Throwable cause) {
     if (cause instanceof ProtocolViolation || cause instanceof ApiException) {
       return Optional.ofNullable(cause.getMessage());
     } else if (!(cause instanceof DecoderException)) {

@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.kafka;
 
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.listener.kafka.FrameReader.Frame;
 import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
@@ -7,7 +8,6 @@ import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.WakeUps;
-import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.ApiException;
 import io.netty.buffer.ByteBuf;
@@ -54,7 +54,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   private final Channel channel;
   private final Client client;
   private final RequestDispatcher dispatcher;
-  private final AccessControl access;
+
   private final Runnable wake = this::advanceSoon;
   private final FrameReader frames = new FrameReader(wake);
 
@@ -72,12 +72,10 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   private boolean hungUp;
   private boolean closed;
 
-  KafkaConnection(
-      Channel channel, Client client, RequestDispatcher dispatcher, AccessControl access) {
+  KafkaConnection(Channel channel, Client client, RequestDispatcher dispatcher) {
     this.channel = channel;
     this.client = client;
     this.dispatcher = dispatcher;
-    this.access = access;
   }
 
   @Override
@@ -268,7 +266,13 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
   private void fail(Throwable failure) {
     Throwable cause = Futures.cause(failure);
     if (cause instanceof ApiException refusal) {
-      access.countRefusal(refusal.reason());
+      client.refused("Connection", refusal);
+    } else if (!closed && !client.isAuthenticated()) {
+      DisconnectLog.explain(cause)
+          .ifPresent(
+              why ->
+                  client.refused(
+                      "Connection", new ApiException(Reason.REASON_UNAUTHENTICATED, why)));
     }
     if (!closed) {
       DisconnectLog.report(client.host(), cause);

@@ -131,8 +131,7 @@ public final class KafkaListener implements AutoCloseable {
                 socket,
                 client,
                 new RequestDispatcher(
-                    now.apis(), client, new SaslExchange(access, client, tls.isPresent())),
-                access));
+                    now.apis(), client, new SaslExchange(access, client, tls.isPresent()))));
   }
 
   private static SSLEngine engineOf(NodeTls tls) {

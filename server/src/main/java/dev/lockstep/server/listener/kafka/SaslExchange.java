@@ -111,7 +111,7 @@ final class SaslExchange {
         if (refusal.detail().getRetriable()) {
           throw refusal;
         }
-        access.countRefusal(refusal.reason());
+        client.refused("SaslAuthenticate", refusal);
         done = true;
         response
             .setErrorCode(Errors.SASL_AUTHENTICATION_FAILED.code())

@@ -12,6 +12,7 @@ import java.time.Duration;
  * @param storageMemoryBytes native memory for RocksDB's write buffers and cache together
  * @param snapshotIntervalBytes how much a node applies between snapshots, and so replays at a start
  * @param raftLogRetentionBytes how much Raft log a group keeps for a follower that is behind
+ * @param auditBytes how much of the disk the audit log may take
  */
 public record Tuning(
     Duration failureTimeout,
@@ -21,6 +22,7 @@ public record Tuning(
     long storageMemoryBytes,
     long snapshotIntervalBytes,
     long raftLogRetentionBytes,
+    long auditBytes,
     BackgroundConfig background) {
 
   private static final long MIB = 1 << 20;
@@ -36,6 +38,7 @@ public record Tuning(
     requireAtLeast("storage-memory", storageMemoryBytes / MIB, 16, "MiB");
     requireAtLeast("snapshot-interval", snapshotIntervalBytes / 1024, 64, "KiB");
     requireAtLeast("raft-log-retention", raftLogRetentionBytes / 1024, 64, "KiB");
+    requireAtLeast("audit-size", auditBytes / MIB, 16, "MiB");
   }
 
   public static Tuning defaults() {
@@ -47,6 +50,7 @@ public record Tuning(
         Math.max(16 * MIB, Math.min(quarterOfHeap, 256 * MIB)),
         128 * MIB,
         256 * MIB,
+        1024 * MIB,
         1024 * MIB,
         BackgroundConfig.DEFAULT);
   }

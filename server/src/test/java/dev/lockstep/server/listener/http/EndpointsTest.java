@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.OpenAccess;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.net.http.HttpResponse;
@@ -27,9 +27,7 @@ class EndpointsTest {
   private final HostAndPort address = LocalCluster.freeAddress();
   private final CompletableFuture<Response> slowReply = new CompletableFuture<>();
 
-  @AutoClose
-  private final AccessControl access =
-      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+  @AutoClose private final AccessControl access = OpenAccess.of(32 << 20, reason -> {});
 
   private HttpListener port;
 

@@ -14,6 +14,7 @@ import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.ConnectionOrigin;
+import dev.lockstep.server.security.OpenAccess;
 import dev.lockstep.server.security.Quota;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -76,8 +77,7 @@ class KafkaConnectionTest {
     var origin = new ConnectionOrigin("127.0.0.1", Optional.empty());
     quota =
         access
-            .sessionOf(
-                access.authenticator().identify(origin, Optional.empty()), /* forwarded= */ false)
+            .sessionOf(access.authenticator().identify(origin, Optional.empty()), OpenAccess.TEST)
             .quota();
   }
 

@@ -21,6 +21,7 @@ import dev.lockstep.server.listener.kafka.api.RequestMemory;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.security.Caller;
+import dev.lockstep.server.security.OpenAccess;
 import dev.lockstep.server.security.Session;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -78,7 +79,7 @@ class KafkaRequestFuzzTest {
         };
     apis = new ApiTable(broker, nowhere, /* autoCreateTopics= */ false);
     Session session =
-        broker.accessControl().sessionOf(new Fuzzer(/* isAdmin= */ true), /* forwarded= */ false);
+        broker.accessControl().sessionOf(new Fuzzer(/* isAdmin= */ true), OpenAccess.TEST);
     var create = CreateTopicRequest.newBuilder().setName("t").setPartitions(1).build();
     UUID id =
         UUID.fromString(

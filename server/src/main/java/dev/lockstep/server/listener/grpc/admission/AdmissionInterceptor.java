@@ -12,6 +12,7 @@ import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Source;
 import dev.lockstep.wire.ApiException;
 import io.grpc.Context;
 import io.grpc.Contexts;
@@ -150,11 +151,18 @@ public final class AdmissionInterceptor implements AutoCloseable {
   private <Q, A> @Nullable Executor admit(ServerCall<Q, A> call, Metadata headers) {
     var service =
         Objects.requireNonNull(services.get(call.getMethodDescriptor().getFullMethodName()));
+    Source source = sourceOf(call, headers);
+    Optional<Session> session = Optional.empty();
     try {
+      session = isProbe(call) ? Optional.empty() : Optional.of(sessionOf(call, headers, source));
       return admit(
-          (ServerMethodDefinition<?, A>) service, (ServerCall<InputStream, A>) call, headers);
+          (ServerMethodDefinition<?, A>) service,
+          (ServerCall<InputStream, A>) call,
+          headers,
+          session,
+          source);
     } catch (ApiException refusal) {
-      access.countRefusal(refusal.reason());
+      access.refused(nameOf(session), source, refusal);
       CallTracer.current()
           .onStart(
               () -> {
@@ -166,9 +174,11 @@ public final class AdmissionInterceptor implements AutoCloseable {
   }
 
   private <Q, A> Executor admit(
-      ServerMethodDefinition<Q, A> service, ServerCall<InputStream, A> raw, Metadata headers) {
-    Optional<Session> session =
-        isProbe(raw) ? Optional.empty() : Optional.of(sessionOf(raw, headers));
+      ServerMethodDefinition<Q, A> service,
+      ServerCall<InputStream, A> raw,
+      Metadata headers,
+      Optional<Session> session,
+      Source source) {
     session.ifPresent(known -> known.caller().requireAnyRule());
     Quota quota =
         session.map(Session::quota).orElseGet(() -> access.quotaOfProbes(connectionOf(raw).origin));
@@ -181,7 +191,11 @@ public final class AdmissionInterceptor implements AutoCloseable {
     int maxRequestBytes = session.isPresent() ? RawRequest.MAX_BYTES : MAX_PROBE_BYTES;
     var call =
         new AdmittedCall<>(
-            raw, service.getMethodDescriptor(), quota, maxRequestBytes, access::countRefusal);
+            raw,
+            service.getMethodDescriptor(),
+            quota,
+            maxRequestBytes,
+            refusal -> access.refused(nameOf(session), source, refusal));
     CallTracer.current().onStart(() -> start(service, call, headers, session, quota));
     call.beginReading();
     open.add(call);
@@ -216,7 +230,18 @@ public final class AdmissionInterceptor implements AutoCloseable {
         });
   }
 
-  private Session sessionOf(ServerCall<?, ?> call, Metadata headers) {
+  private static Source sourceOf(ServerCall<?, ?> call, Metadata headers) {
+    return new Source(
+        headers.containsKey(FORWARDED_FOR) ? Source.Protocol.FORWARDED : Source.Protocol.GRPC,
+        connectionOf(call).origin.address(),
+        Objects.requireNonNull(call.getMethodDescriptor().getBareMethodName()));
+  }
+
+  private static String nameOf(Optional<Session> session) {
+    return session.map(known -> known.caller().name()).orElse("");
+  }
+
+  private Session sessionOf(ServerCall<?, ?> call, Metadata headers, Source source) {
     ConnectionOrigin origin = connectionOf(call).origin;
     String forwardedFor = headers.get(FORWARDED_FOR);
     Caller caller =
@@ -225,7 +250,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
             : access
                 .authenticator()
                 .identify(origin, Optional.ofNullable(headers.get(AUTHORIZATION)));
-    return access.sessionOf(caller, forwardedFor != null);
+    return access.sessionOf(caller, source);
   }
 
   private static boolean isProbe(ServerCall<?, ?> call) {

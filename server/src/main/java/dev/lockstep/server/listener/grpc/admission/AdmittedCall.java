@@ -7,7 +7,6 @@ import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 
 import com.google.protobuf.Message;
-import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.server.security.Session;
@@ -37,7 +36,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   private final MethodDescriptor<Q, A> method;
   private final int maxRequestBytes;
   private final ByteBudget memory;
-  private final Consumer<Reason> onRefusal;
+  private final Consumer<ApiException> onRefusal;
   private final FlowControlWindow window;
   private final CallTracer tracer = CallTracer.current();
   private final boolean hasOwnDeadline = Context.current().getDeadline() != null;
@@ -63,7 +62,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
       MethodDescriptor<Q, A> method,
       Quota quota,
       int maxRequestBytes,
-      Consumer<Reason> onRefusal) {
+      Consumer<ApiException> onRefusal) {
     this.raw = raw;
     this.method = method;
     this.maxRequestBytes = maxRequestBytes;
@@ -238,7 +237,7 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
 
   private synchronized void refuse(ApiException refusal) {
     if (!closed) {
-      onRefusal.accept(refusal.reason());
+      onRefusal.accept(refusal);
       abort(refusal);
     }
   }

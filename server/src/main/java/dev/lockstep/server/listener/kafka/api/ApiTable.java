@@ -140,7 +140,7 @@ public final class ApiTable {
             header.apiVersion(),
             Strings.nullToEmpty(header.clientId()),
             client,
-            client.session(),
+            client.session().forCall(header.apiKey().name),
             charges,
             relays);
     boolean silent = request instanceof ProduceRequest produce && produce.acks() == 0;

@@ -10,6 +10,8 @@ import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Source;
+import dev.lockstep.wire.ApiException;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -61,7 +63,8 @@ public final class Client {
       return;
     }
     forgetCaller();
-    Session next = access.sessionOf(caller, /* forwarded= */ false);
+    // The pipeline has this one. Any other request has its own.
+    Session next = access.sessionOf(caller, source("Produce"));
     next.quota().openConnection();
     session = next;
     quota = next.quota();
@@ -98,6 +101,15 @@ public final class Client {
 
   public synchronized ConnectionOrigin origin() {
     return origin;
+  }
+
+  /** Counts and audits a refusal of the connection as a whole. */
+  public synchronized void refused(String call, ApiException refusal) {
+    access.refused(session == null ? "" : session.caller().name(), source(call), refusal);
+  }
+
+  private Source source(String call) {
+    return new Source(Source.Protocol.KAFKA, host(), call);
   }
 
   public String host() {

@@ -36,7 +36,10 @@ record ElectLeadersRequests(Broker broker) {
     var asked = call.request().topicPartitions();
     if (asked == null) {
       // Else the topics that the caller cannot see would be left out, and the answer a success.
-      Permission.onCluster(RIGHT_ADMIN).check(call.session().caller());
+      broker
+          .accessControl()
+          .authorizer()
+          .authorize(call.session(), Permission.onCluster(RIGHT_ADMIN));
     }
     List<String> names =
         asked == null

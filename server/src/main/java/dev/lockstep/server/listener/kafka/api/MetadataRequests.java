@@ -115,7 +115,10 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
   }
 
   private static Errors errorOfName(String name, Session session) {
-    if (!session.caller().mayDescribe(RESOURCE_KIND_TOPIC, name)) {
+    try {
+      session.caller().requireDescribe(RESOURCE_KIND_TOPIC, name);
+    } catch (ApiException denied) {
+      session.auditIfDenied(denied);
       return Errors.TOPIC_AUTHORIZATION_FAILED;
     }
     try {

@@ -17,9 +17,9 @@ import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.listener.grpc.GrpcListener;
-import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.ConnectionOrigin;
+import dev.lockstep.server.security.OpenAccess;
 import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.GrpcErrors;
 import io.grpc.CallOptions;
@@ -48,12 +48,12 @@ class AdmissionTest {
 
   private final List<Reason> refusals = new CopyOnWriteArrayList<>();
 
-  @AutoClose
-  private final AccessControl access =
-      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 16 << 20, refusals::add);
+  @AutoClose private final AccessControl access = OpenAccess.of(16 << 20, refusals::add);
 
   private final Quota quota =
-      access.sessionOf(access.authenticator().identify(LOOPBACK, Optional.empty()), false).quota();
+      access
+          .sessionOf(access.authenticator().identify(LOOPBACK, Optional.empty()), OpenAccess.TEST)
+          .quota();
   private GrpcListener listener;
 
   private ManagedChannel channel;

@@ -9,8 +9,8 @@ import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceResponse;
-import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.OpenAccess;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
@@ -25,7 +25,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.AutoClose;
@@ -37,9 +36,7 @@ import org.junit.jupiter.api.Timeout;
 class CallDeadlineTest {
   private static final ProduceRequest WRITE = ProduceRequest.newBuilder().setTopic("t").build();
 
-  @AutoClose
-  private final AccessControl access =
-      new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+  @AutoClose private final AccessControl access = OpenAccess.of(32 << 20, reason -> {});
 
   @AutoClose private final AdmissionInterceptor admission = new AdmissionInterceptor(access);
 

@@ -21,8 +21,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.listener.http.Endpoints;
 import dev.lockstep.server.listener.http.HttpListener;
 import dev.lockstep.server.node.Platform;
-import dev.lockstep.server.runtime.config.CallerLimits;
-import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.OpenAccess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -83,8 +82,7 @@ class ConsoleTest {
     var chromium = Chromium.find(directory);
     var console = new Console(MARKUP);
     HostAndPort http = LocalCluster.freeAddress();
-    try (var access =
-            new AccessControl(Optional.empty(), CallerLimits.DEFAULT, 32 << 20, reason -> {});
+    try (var access = OpenAccess.of(32 << 20, reason -> {});
         var port =
             new HttpListener(
                 http,

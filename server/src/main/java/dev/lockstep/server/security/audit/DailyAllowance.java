@@ -1,0 +1,61 @@
+package dev.lockstep.server.security.audit;
+
+import java.time.InstantSource;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Shares out the bytes that one day's changes may take. A caller may go on while it has used less
+ * than is left, so a flood takes at most half, and leaves the rest to those that need little.
+ */
+final class DailyAllowance {
+  private final long dailyBytes;
+  private final InstantSource clock;
+  private final Map<String, Long> byCaller = new HashMap<>();
+  private LocalDate day;
+  private long used;
+
+  DailyAllowance(long dailyBytes, long usedToday, InstantSource clock) {
+    this.dailyBytes = dailyBytes;
+    this.clock = clock;
+    day = today(clock);
+    used = usedToday;
+  }
+
+  static LocalDate today(InstantSource clock) {
+    return LocalDate.ofInstant(clock.instant(), ZoneOffset.UTC);
+  }
+
+  boolean hasRoomFor(String caller) {
+    return hasRoom(caller, 1);
+  }
+
+  /** Routine changes stop earlier, so that they never cause another change to be refused. */
+  boolean hasSpareRoomFor(String caller) {
+    return hasRoom(caller, 4) && usedToday() < dailyBytes / 2;
+  }
+
+  private synchronized boolean hasRoom(String caller, int margin) {
+    long left = dailyBytes - usedToday();
+    return byCaller.getOrDefault(caller, 0L) * margin < left;
+  }
+
+  /** A negative amount gives back what was charged for a change that has failed. */
+  synchronized void charge(String caller, long bytes) {
+    used = Math.max(0, usedToday() + bytes);
+    byCaller.merge(caller, bytes, Long::sum);
+    byCaller.computeIfPresent(caller, (name, total) -> total > 0 ? total : null);
+  }
+
+  private synchronized long usedToday() {
+    LocalDate today = today(clock);
+    if (!today.equals(day)) {
+      day = today;
+      used = 0;
+      byCaller.clear();
+    }
+    return used;
+  }
+}
