@@ -235,3 +235,63 @@ tests:
           - {labels: '{alertname="LockstepCollectingGarbage",app_kubernetes_io_instance="a",pod="a-0"}', value: 1}
           - {labels: '{alertname="LockstepPartitionsUnderReplicated",app_kubernetes_io_instance="a"}', value: 1}
           - {labels: '{alertname="LockstepNoController",app_kubernetes_io_instance="b"}', value: 1}
+
+  - name: a group that stops is stuck, one that is slow lags, and one that is idle or keeps up is left alone
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_group_stalled_seconds{instance="n1",group="stopped"}', values: 0+60x40}
+      - {series: 'lockstep_group_lag_seconds{instance="n1",group="stopped"}', values: 0+60x40}
+      - {series: 'lockstep_group_stalled_seconds{instance="n1",group="slow"}', values: 0x40}
+      - {series: 'lockstep_group_lag_seconds{instance="n1",group="slow"}', values: 0+60x40}
+      - {series: 'lockstep_group_stalled_seconds{instance="n2",group="idle"}', values: 0x40}
+      - {series: 'lockstep_group_lag_seconds{instance="n2",group="idle"}', values: 0x40}
+      - {series: 'lockstep_group_stalled_seconds{instance="n2",group="redeployed"}', values: 0 60 120 180 0x36}
+      - {series: 'lockstep_group_unknown_lags{instance="n2",group="redeployed"}', values: 0 1 0x38}
+      - {series: 'lockstep_group_unknown_lags{instance="n3",group="recovered"}', values: 0 2x39}
+    promql_expr_test:
+      - expr: &firingGroups count by (alertname, group) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: *firingGroups
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="LockstepGroupStuck",group="stopped"}', value: 1}
+      - expr: *firingGroups
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="LockstepGroupStuck",group="stopped"}', value: 1}
+          - {labels: '{alertname="LockstepGroupLagging",group="slow"}', value: 1}
+          - {labels: '{alertname="LockstepGroupLagUnknown",group="recovered"}', value: 1}
+
+  - name: a transaction that stays open is reported until it ends, and a stream of short ones is not
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_oldest_transaction_seconds{instance="n1"}', values: 0+60x8 0x5}
+      - {series: 'lockstep_oldest_transaction_seconds{instance="n2"}', values: 2x14}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="LockstepTransactionHanging",instance="n1"}', value: 1}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: []
+
+  - name: a disk that fills fast and a node that keeps restarting are named
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_disk_size_bytes{instance="n1"}', values: 1000x60}
+      - {series: 'lockstep_disk_free_bytes{instance="n1"}', values: 390-2x60}
+      - {series: 'lockstep_disk_size_bytes{instance="n2"}', values: 1000x60}
+      - {series: 'lockstep_disk_free_bytes{instance="n2"}', values: 300x60}
+      - {series: 'lockstep_ready{instance="n2"}', values: 1x60}
+      - {series: 'process_start_time_seconds{instance="n2"}', values: 1x20 2x40}
+      - {series: 'lockstep_ready{instance="n3"}', values: 1x60}
+      - {series: 'process_start_time_seconds{instance="n3"}', values: 1x30 2 2 3 3 4x25}
+      - {series: 'process_start_time_seconds{instance="other"}', values: 1+1x60}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 45m
+        exp_samples:
+          - {labels: '{alertname="LockstepDiskFullSoon",instance="n1"}', value: 1}
+          - {labels: '{alertname="LockstepNodeRestarting",instance="n3"}', value: 1}

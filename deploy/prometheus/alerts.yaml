@@ -49,7 +49,7 @@ groups:
           runbook: Restore their quorum by starting the nodes that the console names. If their data is lost, see "Recover from a lost quorum" in docs/operations.md.
 
       - alert: LockstepWritesFailing
-        expr: sum without (reason) (rate(lockstep_produce_failures_total{reason=~"no_leader|not_enough_replicas|node_unavailable|overloaded|damaged_data|internal"}[2m])) > 0
+        expr: sum without (reason) (rate(lockstep_produce_failures_total{reason=~"no_leader|not_enough_replicas|node_unavailable|overloaded|disk_full|damaged_data|internal"}[2m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -121,13 +121,6 @@ groups:
           summary: "Compaction rounds keep failing on {{ $labels.instance }}."
           runbook: The console and the node's log give the cause.
 
-      - alert: LockstepGroupMissedDelete
-        expr: lockstep_group_missed_deletes > 0
-        labels: {severity: warning}
-        annotations:
-          summary: "Group {{ $labels.group }} missed a delete, so its members may hold keys that are gone."
-          runbook: Run `lockstep group describe` on it, and reset the partitions that it names. Raise delete.retention.ms if the group often lags so far.
-
       - alert: LockstepDamageFound
         expr: sum without (kind) (increase(lockstep_damage_found_total{kind=~"bytes|rows_lost"}[1h])) > 0
         labels: {severity: warning}
@@ -150,6 +143,48 @@ groups:
           summary: "Damaged replicas on {{ $labels.instance }} that cannot be repaired: {{ $value }}."
           runbook: The console says why. Bring back missing nodes, and delete no files; see docs/repair.md.
 
+  - name: lockstep-consumers
+    rules:
+      # An idle group has no record waiting, and a slow one still commits, so neither fires this.
+      - alert: LockstepGroupStuck
+        expr: lockstep_group_stalled_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} has left records waiting in a partition for {{ $value | humanizeDuration }}."
+          runbook: Run `lockstep group describe` on it for the partition and its owner, or the transaction that it waits for. Delete a group that is no longer used.
+
+      - alert: LockstepGroupLagging
+        expr: lockstep_group_lag_seconds > 900 unless lockstep_group_stalled_seconds > 300
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} is reading, but is {{ $value | humanizeDuration }} behind."
+          runbook: Run `lockstep group describe` on it. If all partitions lag, add members; if one does, look at its owner and its keys. Retention deletes unread records too.
+
+      # Such a group has no lag to fire the other two.
+      - alert: LockstepGroupLagUnknown
+        expr: lockstep_group_unknown_lags > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partitions in which the lag of group {{ $labels.group }} is unknown: {{ $value }}."
+          runbook: Run `lockstep group describe` on it. If the partitions have leaders, the group's offsets are beyond their ends or older than a recovery; reset them.
+
+      - alert: LockstepGroupMissedDelete
+        expr: lockstep_group_missed_deletes > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} missed a delete, so its members may hold keys that are gone."
+          runbook: Run `lockstep group describe` on it, and reset the partitions that it names. Raise delete.retention.ms if the group often lags so far.
+
+      # A transaction may ask for a timeout of up to 15 minutes.
+      - alert: LockstepTransactionHanging
+        expr: lockstep_oldest_transaction_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "A transaction has kept committed readers waiting for {{ $value | humanizeDuration }}."
+          runbook: Find it with `lockstep transaction list`. Abort it if it is open and its producer is gone. If it is committing or aborting, one of its partitions has no leader.
+
   - name: lockstep-resources
     rules:
       - alert: LockstepDiskFilling
@@ -159,6 +194,16 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk free. Writes are refused when it is nearly full."
           runbook: Look for held compaction, then lower retention, trim, or grow the disk.
+
+      - alert: LockstepDiskFullSoon
+        expr: >-
+          predict_linear(lockstep_disk_free_bytes[1h], 6 * 3600) < 0
+          and lockstep_disk_free_bytes / lockstep_disk_size_bytes < 0.4
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "At the last hour's rate, the disk of {{ $labels.instance }} is full within six hours."
+          runbook: Find the topic that grows with `lockstep topic list`, then lower its retention or grow the disk.
 
       - alert: LockstepFsyncSlow
         expr: histogram_quantile(0.99, rate(lockstep_journal_fsync_seconds_bucket[5m])) > 0.25
@@ -191,6 +236,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} spends over a fifth of its time collecting garbage."
           runbook: Raise the heap with -Xmx in LOCKSTEP_JAVA_OPTS, or lower memory-budget.
+
+      - alert: LockstepNodeRestarting
+        expr: changes(process_start_time_seconds[30m]) > 2 and lockstep_ready
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has restarted {{ $value }} times in half an hour."
+          runbook: Read the end of its previous log. If that just stops, look for the kernel's out-of-memory killer or a failing liveness probe.
 
       - alert: LockstepCertificateExpiring
         expr: lockstep_certificate_expiry_timestamp_seconds - time() < 14 * 86400

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.JsonObject;
@@ -62,6 +63,8 @@ public final class TopicCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
+      checkPositive("--partitions", partitions);
+      checkPositive("--replicas", replicas);
       Map<String, String> given = TopicSettings.parse(settings);
       Topic topic =
           admin.createTopic(new NewTopic(name, optional(partitions), optional(replicas), given));
@@ -76,12 +79,15 @@ public final class TopicCommand extends CommandGroup {
 
   @Command(
       name = "list",
-      description = "List the topics.",
+      description = {
+        "List the topics.",
+        "SIZE is that of one replica of each partition, as stored."
+      },
       footer = {"  lockstep topic list --json | jq -r '.topics[].name'"})
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
-      return TopicReports.list(admin.listTopics());
+      return TopicReports.list(admin.listTopicSizes());
     }
   }
 
@@ -125,6 +131,7 @@ public final class TopicCommand extends CommandGroup {
       boolean settings = !set.isEmpty() || !reset.isEmpty();
       UsageException.check(
           settings || replicas != null, "Give --set KEY=VALUE, --reset KEY or --replicas N.");
+      checkPositive("--replicas", replicas);
       Map<String, String> given = TopicSettings.parse(set);
       Topic topic =
           replicas == null
@@ -159,6 +166,7 @@ public final class TopicCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
+      checkPositive("--total", total);
       return TopicReports.resized(admin.addPartitions(name, total));
     }
   }
@@ -179,5 +187,10 @@ public final class TopicCommand extends CommandGroup {
       return new Report(
           new JsonObject().with("name", name).with("deleted", true), "Deleted topic " + name + ".");
     }
+  }
+
+  private static void checkPositive(String option, @Nullable Integer value) {
+    UsageException.check(
+        value == null || value > 0, option + " is " + value + ", but must be at least 1.");
   }
 }

@@ -3,10 +3,13 @@ package dev.lockstep.cli.admin;
 import static java.util.stream.Collectors.joining;
 
 import dev.lockstep.cli.admin.AdminCommand.Report;
+import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.Topic;
+import dev.lockstep.client.admin.TopicSize;
 import dev.lockstep.client.admin.TopicStatus;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
 
@@ -38,12 +41,19 @@ final class TopicReports {
     return new Report(json(topic), sections.toString());
   }
 
-  static Report list(List<Topic> topics) {
-    var table = new Table("NAME", "PARTITIONS", "REPLICAS");
-    topics.forEach(topic -> table.addRow(topic.name(), topic.partitions(), topic.replicas()));
-    return new Report(
-        new JsonObject().with("topics", topics.stream().map(TopicReports::json).toList()),
-        table.toString());
+  static Report list(List<TopicSize> topics) {
+    var table = new Table("NAME", "PARTITIONS", "REPLICAS", "SIZE");
+    var json = new ArrayList<JsonObject>();
+    for (TopicSize each : topics) {
+      Topic topic = each.topic();
+      table.addRow(
+          topic.name(),
+          topic.partitions(),
+          topic.replicas(),
+          each.bytes().isPresent() ? Units.showBytes(each.bytes().getAsLong()) : "unknown");
+      json.add(json(topic).with("bytes", each.bytes()));
+    }
+    return new Report(new JsonObject().with("topics", json), table.toString());
   }
 
   static Report describe(TopicStatus status) {

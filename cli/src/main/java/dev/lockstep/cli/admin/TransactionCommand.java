@@ -10,6 +10,8 @@ import dev.lockstep.client.transactions.TransactionOverview;
 import dev.lockstep.client.transactions.TransactionOverview.State;
 import dev.lockstep.client.transactions.TransactionStatus;
 import dev.lockstep.wire.UserText;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -47,7 +49,7 @@ public final class TransactionCommand extends CommandGroup {
 
   @Command(
       name = "describe",
-      description = "Show a transaction's partitions, and where it stops their readers.",
+      description = "Show where a transaction stops readers, and which groups wait for it.",
       footer = {"  lockstep transaction describe nightly-load"})
   static final class Describe extends AdminCommand {
     @Parameters(paramLabel = "ID", description = "The transactional id.")
@@ -64,8 +66,21 @@ public final class TransactionCommand extends CommandGroup {
         partitions.add(JsonObject.of(each.partition()).with("firstOffset", each.firstOffset()));
       }
       return new Report(
-          json(status.overview()).with("partitions", partitions),
-          table(List.of(status.overview())) + (partitions.isEmpty() ? "" : "\n\n" + table));
+          json(status.overview())
+              .with("partitions", partitions)
+              .with("blockedGroups", status.blockedGroups())
+              .with("blockedGroupsIncomplete", status.blockedGroupsIncomplete()),
+          table(List.of(status.overview()))
+              + (partitions.isEmpty() ? "" : "\n\n" + table + "\n\n" + blockedGroups(status)));
+    }
+
+    private static String blockedGroups(TransactionStatus status) {
+      var table = new Table("WAITING-GROUP");
+      status.blockedGroups().forEach(group -> table.addRow(group));
+      if (status.blockedGroupsIncomplete()) {
+        return table + "\nOther groups may be waiting too.";
+      }
+      return status.blockedGroups().isEmpty() ? "No group has reached it yet." : table.toString();
     }
   }
 
@@ -107,16 +122,22 @@ public final class TransactionCommand extends CommandGroup {
   }
 
   private static Table table(List<TransactionOverview> transactions) {
-    var table = new Table("ID", "STATE", "AGE", "TIMEOUT", "PARTITIONS");
+    var table = new Table("ID", "STATE", "AGE", "TIMEOUT", "PARTITIONS", "SINCE");
     for (TransactionOverview each : transactions) {
       table.addRow(
           each.transactionalId(),
           each.state(),
           each.age().toSeconds() + "s",
           each.timeout().toSeconds() + "s",
-          each.partitions());
+          each.partitions(),
+          since(each).truncatedTo(ChronoUnit.SECONDS));
     }
     return table;
+  }
+
+  /** By this machine's clock, which is the one that its user compares with. */
+  private static Instant since(TransactionOverview transaction) {
+    return Instant.now().minus(transaction.age());
   }
 
   private static JsonObject json(TransactionOverview transaction) {
@@ -126,6 +147,7 @@ public final class TransactionCommand extends CommandGroup {
         .with("epoch", transaction.epoch())
         .with("state", transaction.state())
         .with("ageMs", transaction.age().toMillis())
+        .with("sinceMs", since(transaction).toEpochMilli())
         .with("timeoutMs", transaction.timeout().toMillis())
         .with("partitionCount", transaction.partitions());
   }

@@ -12,6 +12,7 @@ import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -79,7 +80,10 @@ final class NodeSettings {
           tuning(),
           find(Setting.RACK, NodeConfig::checkRack).orElse(""),
           security(),
-          kafka());
+          kafka(),
+          find(Setting.MAX_LAG_SERIES, Units::count)
+              .map(MonitoringConfig::new)
+              .orElse(MonitoringConfig.DEFAULT));
     } catch (IllegalArgumentException e) {
       throw withOrigin(e);
     }

@@ -58,6 +58,20 @@ public final class Units {
         Locale.ROOT, "%.1f%siB", bytes / (double) (1L << (10 * power)), "KMGT".charAt(power - 1));
   }
 
+  /** In its two largest units, and without a space so that it stays one column. */
+  public static String showDuration(Duration duration) {
+    if (duration.toDays() > 0) {
+      return duration.toDays() + "d" + duration.toHoursPart() + "h";
+    } else if (duration.toHours() > 0) {
+      return duration.toHours() + "h" + duration.toMinutesPart() + "m";
+    } else if (duration.toMinutes() > 0) {
+      return duration.toMinutes() + "m" + duration.toSecondsPart() + "s";
+    }
+    return duration.toSeconds() > 0 || duration.isZero()
+        ? duration.toSeconds() + "s"
+        : duration.toMillis() + "ms";
+  }
+
   private static OptionalLong scale(String text, Map<String, Long> units) {
     Matcher amount = AMOUNT.matcher(text);
     Long unit = amount.matches() ? units.get(amount.group(2)) : null;

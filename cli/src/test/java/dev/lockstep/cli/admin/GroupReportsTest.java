@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.client.admin.GroupStatus;
 import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -43,6 +44,9 @@ class GroupReportsTest {
         offset,
         offset,
         OptionalLong.of(0),
-        missedDelete);
+        missedDelete,
+        offset,
+        Optional.of(Duration.ZERO),
+        Optional.empty());
   }
 }

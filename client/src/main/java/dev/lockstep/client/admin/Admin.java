@@ -22,6 +22,9 @@ public interface Admin {
   /** Every topic, ordered by name. */
   List<Topic> listTopics();
 
+  /** As {@link #listTopics}, with sizes, for which every node is asked. */
+  List<TopicSize> listTopicSizes();
+
   /** Reports each partition's leader and replicas, even while nodes are down. */
   TopicStatus describeTopic(String name);
 

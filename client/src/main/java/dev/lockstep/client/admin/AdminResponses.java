@@ -16,6 +16,7 @@ import dev.lockstep.client.records.TopicPartition;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 
 /** Copies the admin service's answers into the client's own types. */
@@ -159,7 +160,12 @@ final class AdminResponses {
                 ClusterStatus.Standing.class,
                 status.getStanding().name().replace("NODE_STANDING_", ""))
             .or(ClusterStatus.Standing.ACTIVE),
-        status.getVersion());
+        status.getVersion(),
+        optional(status.hasDiskUsedBytes(), status.getDiskUsedBytes()),
+        optional(status.hasDiskFreeBytes(), status.getDiskFreeBytes()),
+        status.hasRefillingReplicas()
+            ? OptionalInt.of(status.getRefillingReplicas())
+            : OptionalInt.empty());
   }
 
   static Optional<String> unlessEmpty(String text) {

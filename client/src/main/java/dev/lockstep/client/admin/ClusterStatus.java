@@ -3,12 +3,16 @@ package dev.lockstep.client.admin;
 import dev.lockstep.client.records.TopicPartition;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 
 /**
  * The cluster as the node that answered sees it.
  *
  * @param controller the node that leads the metadata Raft group, if any does
  * @param nodes ordered by name
+ * @param partitions those of the users' topics; the other counts include those of
+ *     {@code @coordinators}
  * @param leaderlessPartitions those that take no writes
  * @param underReplicatedPartitions those with a replica that is not in sync
  * @param heldPartitions those whose compaction waits for a replica
@@ -90,6 +94,10 @@ public record ClusterStatus(
    * @param replicas how many partition replicas are placed on it
    * @param leaders how many partitions it leads
    * @param version the release that it runs, or last ran
+   * @param diskUsedBytes of its data directory's file system; empty if it did not say
+   * @param diskFreeBytes what it may still write there
+   * @param refillingReplicas present while it fills a new disk: how many replicas it has yet to
+   *     rebuild. Until then its old disk is listed too, as {@code REPLACED}.
    */
   public record Node(
       String name,
@@ -101,5 +109,36 @@ public record ClusterStatus(
       int leaders,
       Optional<String> rack,
       Standing standing,
-      String version) {}
+      String version,
+      OptionalLong diskUsedBytes,
+      OptionalLong diskFreeBytes,
+      OptionalInt refillingReplicas) {
+    /** A node of whose disk nothing is known. */
+    public Node(
+        String name,
+        String incarnation,
+        String address,
+        String peerAddress,
+        boolean up,
+        int replicas,
+        int leaders,
+        Optional<String> rack,
+        Standing standing,
+        String version) {
+      this(
+          name,
+          incarnation,
+          address,
+          peerAddress,
+          up,
+          replicas,
+          leaders,
+          rack,
+          standing,
+          version,
+          OptionalLong.empty(),
+          OptionalLong.empty(),
+          OptionalInt.empty());
+    }
+  }
 }

@@ -23,6 +23,7 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.LongCall;
+import dev.lockstep.client.routing.Pages;
 import dev.lockstep.client.transactions.RemoteTransactionAdmin;
 import dev.lockstep.client.transactions.TransactionAdmin;
 import io.grpc.MethodDescriptor;
@@ -54,14 +55,30 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
 
   @Override
   public List<Topic> listTopics() {
-    var topics = new ArrayList<Topic>();
-    var request = ListTopicsRequest.newBuilder();
-    do {
-      ListTopicsResponse page = read(AdminGrpc.getListTopicsMethod(), request.build());
-      page.getTopicsList().forEach(topic -> topics.add(AdminResponses.topic(topic)));
-      request.setPageToken(page.getNextPageToken());
-    } while (!request.getPageToken().isEmpty());
-    return List.copyOf(topics);
+    return list(ListTopicsRequest.newBuilder()).getTopicsList().stream()
+        .map(AdminResponses::topic)
+        .toList();
+  }
+
+  @Override
+  public List<TopicSize> listTopicSizes() {
+    ListTopicsResponse.Builder all = list(ListTopicsRequest.newBuilder().setWithSizes(true));
+    return all.getTopicsList().stream()
+        .map(
+            topic ->
+                new TopicSize(
+                    AdminResponses.topic(topic),
+                    AdminResponses.optional(
+                        all.containsBytes(topic.getName()),
+                        all.getBytesOrDefault(topic.getName(), 0))))
+        .toList();
+  }
+
+  private ListTopicsResponse.Builder list(ListTopicsRequest.Builder request) {
+    return Pages.merge(
+        ListTopicsResponse.newBuilder(),
+        token -> read(AdminGrpc.getListTopicsMethod(), request.setPageToken(token).build()),
+        ListTopicsResponse::getNextPageToken);
   }
 
   @Override

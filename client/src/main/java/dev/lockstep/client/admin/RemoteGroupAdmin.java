@@ -21,9 +21,11 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.Pages;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
@@ -44,7 +46,8 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
                     group.getMembers(),
                     group.getPartitions(),
                     group.getLag(),
-                    group.getUnknownLags()))
+                    group.getUnknownLags(),
+                    duration(group.hasLagMs(), group.getLagMs())))
         .toList();
   }
 
@@ -64,7 +67,10 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
             .map(
                 member ->
                     new GroupStatus.Member(
-                        member.getMemberId(), List.copyOf(member.getTopicsList())))
+                        member.getMemberId(),
+                        List.copyOf(member.getTopicsList()),
+                        unlessEmpty(member.getName()),
+                        unlessEmpty(member.getHost())))
             .toList(),
         answer.getPartitionsList().stream().map(RemoteGroupAdmin::partition).toList());
   }
@@ -76,7 +82,15 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
         optional(wire.hasOffset(), wire.getOffset()),
         optional(wire.hasEndOffset(), wire.getEndOffset()),
         optional(wire.hasLag(), wire.getLag()),
-        wire.getMissedDelete());
+        wire.getMissedDelete(),
+        // Release 0.1.0 counts lag up to the last stable offset, and gives no other end.
+        optional(wire.hasEndOffset(), Math.max(wire.getEndOffset(), wire.getHighWatermark())),
+        duration(wire.hasLagMs(), wire.getLagMs()),
+        wire.hasBlockedBy() ? Optional.of(wire.getBlockedBy()) : Optional.empty());
+  }
+
+  private static Optional<Duration> duration(boolean present, long millis) {
+    return present ? Optional.of(Duration.ofMillis(millis)) : Optional.empty();
   }
 
   @Override

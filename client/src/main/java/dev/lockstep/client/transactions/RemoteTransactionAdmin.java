@@ -48,9 +48,9 @@ public record RemoteTransactionAdmin(ClusterClient cluster) implements Transacti
         ? Optional.of(
             new TransactionStatus(
                 overview(answer.getSummary()),
-                answer.getPartitionsList().stream()
-                    .map(RemoteTransactionAdmin::partition)
-                    .toList()))
+                answer.getPartitionsList().stream().map(RemoteTransactionAdmin::partition).toList(),
+                List.copyOf(answer.getBlockedGroupsList()),
+                answer.getBlockedGroupsIncomplete()))
         : Optional.empty();
   }
 

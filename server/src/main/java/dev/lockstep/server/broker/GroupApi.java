@@ -1,6 +1,7 @@
 package dev.lockstep.server.broker;
 
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
@@ -196,11 +197,23 @@ public record GroupApi(
                     coordinators
                         .lags()
                         .describe(state)
+                        .thenApply(whole -> visibleTo(session.caller(), whole))
                         .thenApply(
                             whole ->
                                 request.hasPageToken()
                                     ? ListPages.after(request.getPageToken(), whole)
                                     : whole)));
+  }
+
+  private static DescribeGroupResponse visibleTo(Caller caller, DescribeGroupResponse group) {
+    DescribeGroupResponse.Builder visible = group.toBuilder();
+    for (var partition : visible.getPartitionsBuilderList()) {
+      if (partition.hasBlockedBy()
+          && !caller.mayDescribe(RESOURCE_KIND_TRANSACTIONAL_ID, partition.getBlockedBy())) {
+        partition.setBlockedBy("");
+      }
+    }
+    return visible.build();
   }
 
   public CompletableFuture<ListGroupsResponse> list(Session session, ListGroupsRequest request) {

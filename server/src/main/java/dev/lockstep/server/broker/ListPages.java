@@ -50,7 +50,8 @@ final class ListPages {
   }
 
   static DescribeGroupResponse after(String token, DescribeGroupResponse whole) {
-    DescribeGroupResponse.Builder page = DescribeGroupResponse.newBuilder();
+    DescribeGroupResponse.Builder page =
+        DescribeGroupResponse.newBuilder().setProtocol(whole.getProtocol());
     if (token.isEmpty()) {
       page.addAllMembers(whole.getMembersList());
     }

@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 
+import com.google.common.collect.Lists;
 import com.google.protobuf.Message;
 import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddPartitionsResponse;
@@ -172,7 +173,33 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
             cluster
                 .metadataCache()
                 .asCurrentAsPossible()
-                .thenApply(metadata -> page(metadata, request.getPageToken(), session.caller())));
+                .thenCompose(
+                    metadata -> {
+                      ListTopicsResponse page =
+                          page(metadata, request.getPageToken(), session.caller());
+                      return request.getWithSizes()
+                          ? withSizes(page, metadata)
+                          : CompletableFuture.completedFuture(page);
+                    }));
+  }
+
+  private CompletableFuture<ListTopicsResponse> withSizes(
+      ListTopicsResponse page, ClusterMetadata metadata) {
+    List<TopicRecord> topics =
+        Lists.transform(page.getTopicsList(), topic -> metadata.topic(topic.getName(), ""));
+    return cluster
+        .reports()
+        .survey(topics)
+        .thenApply(
+            report -> {
+              ListTopicsResponse.Builder sized = page.toBuilder();
+              topics.forEach(
+                  topic ->
+                      report
+                          .bytesOf(topic)
+                          .ifPresent(bytes -> sized.putBytes(topic.getName(), bytes)));
+              return sized.build();
+            });
   }
 
   private static ListTopicsResponse page(ClusterMetadata metadata, String after, Caller caller) {

@@ -1,6 +1,7 @@
 package dev.lockstep.server.broker;
 
 import static dev.lockstep.api.v1.Reason.REASON_TRANSACTION_OUT_OF_ORDER;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_GROUP;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 
@@ -175,7 +176,15 @@ public record TransactionApi(
                           whole ->
                               request.hasPageToken()
                                   ? ListPages.after(request.getPageToken(), whole)
-                                  : whole));
+                                  : whole)
+                      .thenCompose(
+                          page ->
+                              request.getPageToken().isEmpty()
+                                  ? reports.withBlockedGroups(
+                                      page,
+                                      group ->
+                                          session.caller().mayDescribe(RESOURCE_KIND_GROUP, group))
+                                  : CompletableFuture.completedFuture(page)));
         });
   }
 

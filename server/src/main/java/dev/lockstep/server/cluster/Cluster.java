@@ -6,6 +6,7 @@ import dev.lockstep.internal.state.Operation;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.runtime.config.Tuning;
+import dev.lockstep.server.storage.disk.DiskSpace;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -34,6 +35,7 @@ public final class Cluster implements AutoCloseable {
       Journal journal,
       StateStore store,
       PeerTransport transport,
+      DiskSpace disk,
       Tuning tuning)
       throws IOException {
     this.replicas = replicas;
@@ -41,7 +43,7 @@ public final class Cluster implements AutoCloseable {
     routing = new Routing(transport, replicas, tuning.failureTimeout());
     leaderClient = new LeaderClient(transport.rpc(), routing);
     metadataCache = new MetadataCache(founding, replicas, routing, leaderClient);
-    reports = new StatusCollector(transport, replicas, metadataCache, compactionStalls);
+    reports = new StatusCollector(transport, replicas, metadataCache, compactionStalls, disk);
     keyCheckParticipant = new KeyCheckParticipant(leaderClient, metadataCache, routing);
     controller = new Controller(metadataCache, routing, reports, keyCheckParticipant);
     transport.rpc().serve(Frame.BodyCase.PROPOSE, this::answerPropose);

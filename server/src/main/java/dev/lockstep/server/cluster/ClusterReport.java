@@ -5,16 +5,22 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
 import dev.lockstep.api.v1.CompactionStatus;
 import dev.lockstep.api.v1.Move;
+import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.peer.ReportAnswer;
+import dev.lockstep.internal.state.Standing;
+import dev.lockstep.internal.state.TopicRecord;
+import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 
 /** The nodes' reports on their replicas, combined by partition. */
@@ -26,11 +32,11 @@ public final class ClusterReport {
 
   public static final ClusterReport EMPTY = new ClusterReport(Map.of());
 
-  private final Set<String> answered;
+  private final Map<String, ReportAnswer> answers;
   private final Table<Long, String, ReplicaReport> reports = HashBasedTable.create();
 
   ClusterReport(Map<String, ReportAnswer> answers) {
-    answered = Set.copyOf(answers.keySet());
+    this.answers = Map.copyOf(answers);
     for (var answer : answers.entrySet()) {
       for (ReplicaReport report : answer.getValue().getReplicasList()) {
         reports.put(report.getGroup(), answer.getKey(), report);
@@ -39,7 +45,51 @@ public final class ClusterReport {
   }
 
   public boolean hasAnswered(String member) {
-    return answered.contains(member);
+    return answers.containsKey(member);
+  }
+
+  /** Adds the member's disk, and how much it has yet to refill, to a report on all partitions. */
+  public void describeStorage(String member, ClusterMetadata metadata, NodeStatus.Builder status) {
+    ReportAnswer answer = answers.get(member);
+    if (answer != null) {
+      status.setStoredBytes(
+          answer.getReplicasList().stream().mapToLong(ReplicaReport::getBytes).sum());
+      if (answer.hasDiskFreeBytes()) {
+        status
+            .setDiskUsedBytes(answer.getDiskUsedBytes())
+            .setDiskFreeBytes(answer.getDiskFreeBytes());
+      }
+    }
+    List<String> oldDisks =
+        metadata.members().keySet().stream()
+            .filter(other -> metadata.standingOf(other) == Standing.REPLACED)
+            .filter(other -> MemberIds.nameOf(other).equals(MemberIds.nameOf(member)))
+            .toList();
+    if (!oldDisks.isEmpty() && !oldDisks.contains(member)) {
+      Map<String, Integer> replicas = ClusterMetadata.countReplicas(metadata.topics().values());
+      status.setRefillingReplicas(
+          oldDisks.stream().mapToInt(old -> replicas.getOrDefault(old, 0)).sum());
+    }
+  }
+
+  /** The size of one replica of each partition. Empty if some partition has none that answered. */
+  public OptionalLong bytesOf(TopicRecord topic) {
+    long bytes = 0;
+    for (Partition partition : Partition.of(topic)) {
+      Optional<ReplicaReport> report = bestInformed(partition);
+      if (report.isEmpty()) {
+        return OptionalLong.empty();
+      }
+      bytes += report.get().getBytes();
+    }
+    return OptionalLong.of(bytes);
+  }
+
+  /** The member id of the partition's leader, with its report. Empty if none answered. */
+  public Optional<Map.Entry<String, ReplicaReport>> leaderOf(Partition partition) {
+    return reports.row(partition.id()).entrySet().stream()
+        .filter(entry -> !entry.getValue().getClosed() && entry.getValue().getLeader())
+        .max(Map.Entry.comparingByValue(MOST_CURRENT));
   }
 
   /** Whether the member reports that its replica is open, undamaged and voting. */
@@ -56,6 +106,8 @@ public final class ClusterReport {
         PartitionStatus.newBuilder()
             .setPartition(partition.number())
             .setPreferredLeader(MemberIds.nameOf(partition.members().get(0)))
+            .setMissingReplicas(
+                Math.max(0, partition.topic().getReplication() - partition.members().size()))
             .setCompaction(CompactionStatus.getDefaultInstance());
     for (ReplicaReport report : open.values()) {
       status.setTerm(Math.max(status.getTerm(), report.getTerm()));

@@ -8,9 +8,11 @@ import dev.lockstep.internal.peer.ReportAnswer;
 import dev.lockstep.internal.peer.ReportCall;
 import dev.lockstep.internal.state.Cleaning;
 import dev.lockstep.internal.state.LogHead;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.storage.disk.DiskSpace;
 import dev.lockstep.server.transport.Peer;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.batches.BatchRows;
@@ -19,9 +21,11 @@ import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.partition.LogReader;
 import java.time.Duration;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
 
 /** Collects every node's report on its replicas, and makes this node's. */
 public final class StatusCollector {
@@ -31,12 +35,15 @@ public final class StatusCollector {
   private final Replicas replicas;
   private final MetadataCache metadataCache;
   private final CompactionStalls stalls;
+  private final DiskSpace disk;
 
   StatusCollector(
       PeerTransport transport,
       Replicas replicas,
       MetadataCache metadataCache,
-      CompactionStalls stalls) {
+      CompactionStalls stalls,
+      DiskSpace disk) {
+    this.disk = disk;
     this.stalls = stalls;
     this.transport = transport;
     this.replicas = replicas;
@@ -48,6 +55,20 @@ public final class StatusCollector {
   public CompletableFuture<ClusterReport> survey(long firstGroup, long lastGroup) {
     return askAll(ReportCall.newBuilder().setFirstGroup(firstGroup).setLastGroup(lastGroup))
         .thenApply(ClusterReport::new);
+  }
+
+  /** The state of at least these topics' partitions. Without any, it asks nobody. */
+  public CompletableFuture<ClusterReport> survey(List<TopicRecord> topics) {
+    LongSummaryStatistics ids =
+        topics.stream()
+            .flatMapToLong(
+                topic ->
+                    LongStream.of(
+                        GroupIds.of(topic, 0), GroupIds.of(topic, topic.getPartitionsCount() - 1)))
+            .summaryStatistics();
+    return topics.isEmpty()
+        ? CompletableFuture.completedFuture(ClusterReport.EMPTY)
+        : survey(ids.getMin(), ids.getMax());
   }
 
   public CompletableFuture<ClusterReport> collectAll() {
@@ -88,7 +109,10 @@ public final class StatusCollector {
   }
 
   private ReportAnswer report(ReportCall call) {
-    ReportAnswer.Builder answer = ReportAnswer.newBuilder();
+    ReportAnswer.Builder answer =
+        ReportAnswer.newBuilder()
+            .setDiskUsedBytes(disk.usedBytes())
+            .setDiskFreeBytes(disk.freeBytes());
     Streams.concat(
             replicas.health().troubledGroups().stream(),
             replicas.newcomers().keySet().stream(),

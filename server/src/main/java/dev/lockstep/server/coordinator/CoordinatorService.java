@@ -28,6 +28,7 @@ public final class CoordinatorService implements AutoCloseable {
   private final DelegatingProposer proposer;
   private final TransactionEnlister enlister;
   private final HangingTransactionReaper reaper;
+  private final RecordAgeCollector recordAges;
   private final ConsumerLag lags;
   private final OffsetExpiration offsetExpiration;
   private final MissedDeleteMonitor missedDeletes;
@@ -49,10 +50,11 @@ public final class CoordinatorService implements AutoCloseable {
     proposer = new DelegatingProposer(cluster.leaderClient(), replicas, pool);
     enlister = new TransactionEnlister(locator, proposer, pool);
     reaper = new HangingTransactionReaper(cluster, enlister);
-    lags = new ConsumerLag(cluster, locator, transport.rpc(), pool);
+    recordAges = new RecordAgeCollector(replicas, transport);
+    lags = new ConsumerLag(cluster, locator, transport.rpc(), recordAges, pool);
     offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
     missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags, pool);
-    transactionReports = new TransactionReports(cluster, transport, pool);
+    transactionReports = new TransactionReports(cluster, transport, lags, pool);
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
     cutEviction = new CutEviction(cluster, transport);
@@ -147,6 +149,7 @@ public final class CoordinatorService implements AutoCloseable {
   @Override
   public void close() {
     loop.close();
+    recordAges.close();
     pool.shutdown();
   }
 }

@@ -10,9 +10,12 @@ import dev.lockstep.internal.state.Fate;
 import dev.lockstep.internal.state.HolderRow;
 import dev.lockstep.internal.state.Marker;
 import dev.lockstep.internal.state.Participant;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
+import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.server.transport.PeerTransport;
+import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.statemachine.replica.CommandLevels;
@@ -21,6 +24,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -32,10 +36,15 @@ import java.util.stream.Stream;
 public final class TransactionReports {
   private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
+  /** So many of the longest names fit beside a full page of partitions. */
+  private static final int MAX_BLOCKED_GROUPS = 100;
+
   private final Cluster cluster;
+  private final ConsumerLag lags;
   private final PeerTransport transport;
 
-  TransactionReports(Cluster cluster, PeerTransport transport, Executor pool) {
+  TransactionReports(Cluster cluster, PeerTransport transport, ConsumerLag lags, Executor pool) {
+    this.lags = lags;
     this.cluster = cluster;
     this.transport = transport;
 
@@ -70,6 +79,29 @@ public final class TransactionReports {
     return summary.setAgeMs(Math.max(0, timeMs - sinceMs)).build();
   }
 
+  /**
+   * The ages in milliseconds of those that are open or ending at the coordinators that this node
+   * leads.
+   */
+  public LongSummaryStatistics agesHere() {
+    var ages = new LongSummaryStatistics();
+    TopicRecord coordinators = cluster.metadata().topics().get(Coordination.TOPIC);
+    for (Partition partition :
+        coordinators == null ? List.<Partition>of() : Partition.of(coordinators)) {
+      cluster
+          .routing()
+          .ledReplica(partition)
+          .ifPresent(
+              leader -> {
+                for (HolderRow row :
+                    Coordinator.of(leader.partitionLog().orElseThrow()).activeHolders()) {
+                  ages.accept(summarize(row, leader.proposer().time()).getAgeMs());
+                }
+              });
+    }
+    return ages;
+  }
+
   /** Lists the partitions of the topics that are {@code visible}. */
   public CompletableFuture<DescribeTransactionResponse> describe(
       HolderRow row, long timeMs, Predicate<String> visible) {
@@ -84,6 +116,24 @@ public final class TransactionReports {
     return firstOffsets(summary.getTransaction())
         .thenApply(offsets -> listed.stream().map(each -> describe(each, offsets)).toList())
         .thenApply(partitions -> response.addAllPartitions(partitions).build());
+  }
+
+  /** Adds the groups that wait for the transaction, as far as they are {@code visible}. */
+  public CompletableFuture<DescribeTransactionResponse> withBlockedGroups(
+      DescribeTransactionResponse description, Predicate<String> visible) {
+    if (description.getSummary().getPartitions() == 0) {
+      return CompletableFuture.completedFuture(description);
+    }
+    return lags.blockedBy(description.getSummary().getTransaction().getTransactionalId())
+        .thenApply(
+            blocked -> {
+              List<String> names = blocked.names().stream().filter(visible).toList();
+              return description.toBuilder()
+                  .addAllBlockedGroups(names.subList(0, Math.min(names.size(), MAX_BLOCKED_GROUPS)))
+                  .setBlockedGroupsIncomplete(
+                      !blocked.complete() || names.size() > MAX_BLOCKED_GROUPS)
+                  .build();
+            });
   }
 
   private DescribeTransactionResponse.Partition describe(

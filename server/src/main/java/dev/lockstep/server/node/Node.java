@@ -132,7 +132,8 @@ public final class Node implements AutoCloseable {
                 new PeerTransport(
                     config, describe(directory), platform.network(), tls, platform.clock()));
     var bootstrap = new Bootstrap(lifecycle, directory, transport, config.seeds());
-    own(new DiskSpace(directory.root(), platform.disk(), transport::announceDiskFull));
+    DiskSpace diskSpace =
+        own(new DiskSpace(directory.root(), platform.disk(), transport::announceDiskFull));
     tls.map(metrics::watch).ifPresent(this::own);
     var audit =
         new AuditLog(
@@ -173,13 +174,15 @@ public final class Node implements AutoCloseable {
         config.listen(),
         tls.isPresent() ? "with" : "without",
         directory.root());
-    bootstrap.join(founding -> join(founding, transport, storage.get(), access, listeners));
+    bootstrap.join(
+        founding -> join(founding, transport, storage.get(), diskSpace, access, listeners));
   }
 
   private void join(
       Founding founding,
       PeerTransport transport,
       NodeStorage storage,
+      DiskSpace diskSpace,
       AccessControl access,
       Optional<Listeners> listeners)
       throws IOException {
@@ -190,7 +193,8 @@ public final class Node implements AutoCloseable {
         new RatisEngine(journal, store, transport, tuning, platform.clock(), platform.observer());
     Replicas replicas = own(new Replicas(journal, store, engine));
     ReplicaVerifier verifier = maintain(replicas, transport, storage);
-    Cluster cluster = own(new Cluster(founding, replicas, journal, store, transport, tuning));
+    Cluster cluster =
+        own(new Cluster(founding, replicas, journal, store, transport, diskSpace, tuning));
     own(
         new LeaderTaskScheduler(
             cluster,
@@ -201,7 +205,7 @@ public final class Node implements AutoCloseable {
     MembershipService members =
         own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
     CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));
-    own(metrics.watch(cluster, replicas, journal, coordinators.lags()));
+    own(metrics.watch(cluster, replicas, journal, coordinators));
     Broker serving =
         own(
             Broker.open(

@@ -52,7 +52,9 @@ class GroupOffsetsTest {
 
     assertThat(groups.offsets("grown"))
         .containsExactly(Map.entry(new TopicPartition("grown", 0), 1L));
-    assertThat(groups.list()).contains(new GroupOverview("grown", 0, 2, 2));
+    assertThat(groups.list())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("timeLag")
+        .contains(new GroupOverview("grown", 0, 2, 2));
     var added =
         calls
             .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup("grown").build())
@@ -116,7 +118,9 @@ class GroupOffsetsTest {
     }
     write("quiet", 2, "a", "b", "c");
 
-    assertThat(groups.list()).contains(new GroupOverview("quiet", 0, 3, 3));
+    assertThat(groups.list())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("timeLag")
+        .contains(new GroupOverview("quiet", 0, 3, 3));
   }
 
   @Test

@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.client.admin.ReplicaCheck;
+import dev.lockstep.client.admin.TopicSize;
 import dev.lockstep.client.backup.RestoreOptions;
 import dev.lockstep.client.consumer.AssignmentListener;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -150,7 +151,9 @@ class GroupsTest extends WithClient {
     }
 
     groups.reset(topic, Map.of(partition, 1L));
-    assertThat(groups.list()).contains(new GroupOverview(topic, 0, 2, 2));
+    assertThat(groups.list())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("timeLag")
+        .contains(new GroupOverview(topic, 0, 2, 2));
     eventually()
         .until(
             () ->
@@ -181,10 +184,20 @@ class GroupsTest extends WithClient {
     write(topic, 0, "a");
     groups.reset(topic, Map.of(new TopicPartition(topic, 0), 0L));
     String holder = cluster.awaitLeader(topic, 0);
+    long bytes = lockstep.admin().describeTopic(topic).partitions().get(0).bytes();
+    assertThat(lockstep.admin().listTopicSizes())
+        .filteredOn(each -> each.topic().name().equals(topic))
+        .map(TopicSize::bytes)
+        .containsExactly(OptionalLong.of(bytes));
 
     cluster.stop(holder);
     try {
       assertThat(groups.describe(topic).partitions().get(0).lag()).isEmpty();
+      assertThat(groups.describe(topic).partitions().get(0).timeLag()).isEmpty();
+      assertThat(lockstep.admin().listTopicSizes())
+          .filteredOn(each -> each.topic().name().equals(topic))
+          .map(TopicSize::bytes)
+          .containsExactly(OptionalLong.empty());
       assertThat(groups.list())
           .filteredOn(group -> group.name().equals(topic))
           .map(GroupOverview::totalLag)

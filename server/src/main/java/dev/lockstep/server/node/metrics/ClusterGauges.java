@@ -1,5 +1,6 @@
 package dev.lockstep.server.node.metrics;
 
+import static io.prometheus.metrics.model.snapshots.Unit.millisToSeconds;
 import static io.prometheus.metrics.model.snapshots.Unit.nanosToSeconds;
 
 import com.google.common.collect.Maps;
@@ -10,20 +11,28 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
+import dev.lockstep.server.coordinator.TransactionReports;
 import dev.lockstep.server.storage.journal.Journal;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.wire.Coordination;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 
 /**
  * The cluster as this node has it in memory. Until the node has a cluster these are absent, since a
  * zero would say that all is well.
  */
-record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, InstantSource clock)
+record ClusterGauges(
+    Cluster cluster,
+    Replicas replicas,
+    Journal journal,
+    TransactionReports transactions,
+    InstantSource clock)
     implements MultiCollector {
 
   @Override
@@ -31,6 +40,7 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
     var gauges = new Gauges();
     addPartitions(gauges);
     addDamage(gauges);
+    addTransactions(gauges);
     gauges.add(
         "lockstep_controller_known",
         "1 if this node knows a leader of the cluster's metadata.",
@@ -58,7 +68,7 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
     for (TopicRecord topic : metadata.topics().values()) {
       for (int number = 0; number < topic.getPartitionsCount(); number++) {
         var partition = new Partition(topic, number);
-        partitions++;
+        partitions += partition.isCoordinator() ? 0 : 1;
         leaderless += routing.leaderOf(partition).isEmpty() ? 1 : 0;
         ReplicaReport report = reports.get(partition.id());
         if (report != null) {
@@ -71,7 +81,11 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
         }
       }
     }
-    gauges.add("lockstep_partitions", "Partitions in the cluster.", partitions);
+    gauges.add("lockstep_partitions", "Partitions of the users' topics.", partitions);
+    gauges.add(
+        "lockstep_topics",
+        "The users' topics.",
+        metadata.topics().size() - (metadata.topics().containsKey(Coordination.TOPIC) ? 1 : 0));
     gauges.add(
         "lockstep_leaderless_partitions",
         "Partitions in the cluster of which this node knows no leader.",
@@ -84,6 +98,18 @@ record ClusterGauges(Cluster cluster, Replicas replicas, Journal journal, Instan
         unstable);
     followers.addTo(gauges);
     holds.addTo(gauges);
+  }
+
+  private void addTransactions(Gauges gauges) {
+    LongSummaryStatistics agesMs = transactions.agesHere();
+    gauges.add(
+        "lockstep_open_transactions",
+        "Transactions that this node coordinates and that are open or ending.",
+        agesMs.getCount());
+    gauges.add(
+        "lockstep_oldest_transaction_seconds",
+        "The longest that one of them has been open, or has been ending.",
+        millisToSeconds(Math.max(0, agesMs.getMax())));
   }
 
   private void addDamage(Gauges gauges) {

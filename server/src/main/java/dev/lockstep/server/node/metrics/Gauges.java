@@ -4,6 +4,7 @@ import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.util.HashMap;
 import java.util.Map;
 
 /** The gauges of one scrape. Nothing is kept, so a series goes with its topic or its node. */
@@ -20,8 +21,14 @@ final class Gauges {
   }
 
   void add(String name, String help, String label, Map<String, ? extends Number> values) {
+    var series = new HashMap<Labels, Number>();
+    values.forEach((key, value) -> series.put(Labels.of(label, key), value));
+    add(name, help, series);
+  }
+
+  void add(String name, String help, Map<Labels, ? extends Number> series) {
     GaugeSnapshot.Builder gauge = GaugeSnapshot.builder().name(name).help(help);
-    values.forEach((key, value) -> gauge.dataPoint(point(Labels.of(label, key), value)));
+    series.forEach((labels, value) -> gauge.dataPoint(point(labels, value)));
     snapshots.metricSnapshot(gauge.build());
   }
 

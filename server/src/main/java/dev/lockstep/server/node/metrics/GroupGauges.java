@@ -1,61 +1,51 @@
 package dev.lockstep.server.node.metrics;
 
-import com.google.common.collect.Maps;
-import dev.lockstep.api.v1.GroupSummary;
-import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.server.coordinator.ConsumerLag;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The groups that this node coordinates. Lag needs other nodes, so it is sampled apart. */
 final class GroupGauges implements MultiCollector, AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(5);
 
-  private final PeriodicTask sampler;
-  private volatile List<GroupSummary> groups = List.of();
+  private final ConsumerLag lags;
+  private final int maxSeries;
+  private final PeriodicTask sampler = new PeriodicTask("lag-sampler", INTERVAL, this::sample);
+  private final AtomicBoolean sampling = new AtomicBoolean();
+  private volatile Map<LagSample.Stall, Long> stalls = Map.of();
+  private volatile MetricSnapshots snapshots = MetricSnapshots.of();
 
-  GroupGauges(ConsumerLag lags) {
-    sampler =
-        new PeriodicTask("lag-sampler", INTERVAL, () -> Futures.onDone(lags.ofLed(), this::note));
+  GroupGauges(ConsumerLag lags, int maxSeries) {
+    this.lags = lags;
+    this.maxSeries = maxSeries;
     sampler.start();
   }
 
-  private void note(GroupsAnswer led, @Nullable Throwable failure) {
-    groups =
-        failure != null
-            ? List.of()
-            : led.getCoordinatorsList().stream()
-                .flatMap(one -> one.getGroupsList().stream())
-                .toList();
+  private void sample() {
+    if (!sampling.compareAndSet(false, true)) {
+      return;
+    }
+    var sample = new LagSample(maxSeries, TimeUnit.NANOSECONDS.toMillis(System.nanoTime()), stalls);
+    Futures.onDone(
+        Futures.attempt(() -> lags.visitLed(sample)).thenApply(visited -> sample.snapshots()),
+        (taken, failure) -> {
+          snapshots = failure == null ? taken : MetricSnapshots.of();
+          if (failure == null) {
+            stalls = sample.stalls();
+          }
+          sampling.set(false);
+        });
   }
 
   @Override
   public MetricSnapshots collect() {
-    Map<String, GroupSummary> byName = Maps.uniqueIndex(groups, GroupSummary::getName);
-    var gauges = new Gauges();
-    gauges.add(
-        "lockstep_group_lag",
-        "Offsets that a consumer group has yet to commit, over all its partitions.",
-        "group",
-        Maps.transformValues(
-            Maps.filterValues(byName, group -> group.getUnknownLags() == 0), GroupSummary::getLag));
-    gauges.add(
-        "lockstep_group_members",
-        "Members of a consumer group.",
-        "group",
-        Maps.transformValues(byName, GroupSummary::getMembers));
-    gauges.add(
-        "lockstep_group_missed_deletes",
-        "Partitions in which a group of Kafka clients has missed a delete.",
-        "group",
-        Maps.transformValues(byName, GroupSummary::getMissedDeletes));
-    return gauges.snapshots();
+    return snapshots;
   }
 
   @Override

@@ -6,7 +6,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.server.broker.TrafficMetrics;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.consensus.Replicas;
-import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.listener.http.Endpoint;
 import dev.lockstep.server.listener.http.Response;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
@@ -46,9 +46,11 @@ public final class Metrics {
       instruments.counter(
           "lockstep_elections_won_total", "Terms in which a replica of this node came to lead.");
   private final InstantSource clock;
+  private final int maxLagSeries;
 
   public Metrics(NodeConfig config, InstantSource clock, BooleanSupplier ready) {
     this.clock = clock;
+    maxLagSeries = config.monitoring().maxLagSeries();
     MultiCollector ofNode = () -> gaugesOf(config, ready.getAsBoolean());
     registry.register(ofNode);
     // Not the library's metrics of threads, which stop the JVM to look at each of thousands.
@@ -87,15 +89,19 @@ public final class Metrics {
 
   /** Reports on these parts until the result is closed. */
   public AutoCloseable watch(
-      Cluster cluster, Replicas replicas, Journal journal, ConsumerLag lags) {
+      Cluster cluster, Replicas replicas, Journal journal, CoordinatorService coordinators) {
     replicas.leaders().elected().listen(elections::inc);
     damage.follow(replicas.health());
     PeriodicTask sampler = syncLosses.follow(cluster);
-    var gauges = new ClusterGauges(cluster, replicas, journal, clock);
+    var gauges =
+        new ClusterGauges(cluster, replicas, journal, coordinators.transactionReports(), clock);
     registry.register(gauges);
-    var groups = new GroupGauges(lags);
+    var groups = new GroupGauges(coordinators.lags(), maxLagSeries);
     registry.register(groups);
+    var topics = new TopicCounters(cluster);
+    registry.register(topics);
     return () -> {
+      registry.unregister(topics);
       registry.unregister(groups);
       groups.close();
       registry.unregister(gauges);

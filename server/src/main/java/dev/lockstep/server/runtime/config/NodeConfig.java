@@ -30,7 +30,8 @@ public record NodeConfig(
     Tuning tuning,
     String rack,
     SecurityConfig security,
-    KafkaConfig kafka) {
+    KafkaConfig kafka,
+    MonitoringConfig monitoring) {
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}");
 
@@ -48,6 +49,36 @@ public record NodeConfig(
     security.checkListener("--http", http);
     kafka.listen().forEach(address -> security.checkListener("--kafka-listen", address));
     seeds = seeds.stream().distinct().toList();
+  }
+
+  /** With the default monitoring. */
+  public NodeConfig(
+      String name,
+      Path dataDirectory,
+      HostAndPort listen,
+      HostAndPort peerListen,
+      HostAndPort http,
+      HostAndPort advertise,
+      HostAndPort peerAdvertise,
+      List<HostAndPort> seeds,
+      Tuning tuning,
+      String rack,
+      SecurityConfig security,
+      KafkaConfig kafka) {
+    this(
+        name,
+        dataDirectory,
+        listen,
+        peerListen,
+        http,
+        advertise,
+        peerAdvertise,
+        seeds,
+        tuning,
+        rack,
+        security,
+        kafka,
+        MonitoringConfig.DEFAULT);
   }
 
   public static String checkName(String name) {

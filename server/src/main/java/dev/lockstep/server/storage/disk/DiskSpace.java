@@ -29,6 +29,8 @@ public final class DiskSpace implements AutoCloseable {
   private final PeriodicTask loop =
       new PeriodicTask("disk-space", Duration.ofMillis(100), this::check);
   private boolean full;
+  private volatile long usedBytes;
+  private volatile long freeBytes;
 
   /** The listener is called each time the disk becomes full or stops being full. */
   public DiskSpace(Path directory, Disk disk, Consumer<Boolean> onChange) throws IOException {
@@ -39,6 +41,16 @@ public final class DiskSpace implements AutoCloseable {
     // Before the node opens its data, which takes some room.
     update(disk.usableBytes(directory));
     loop.start();
+  }
+
+  /** Of the whole file system, at the last check: a disk that hangs delays no report. */
+  public long usedBytes() {
+    return usedBytes;
+  }
+
+  /** What the node may still write, at the last check. */
+  public long freeBytes() {
+    return freeBytes;
   }
 
   private void check() throws IOException {
@@ -54,6 +66,8 @@ public final class DiskSpace implements AutoCloseable {
   }
 
   private void update(long usable) throws IOException {
+    freeBytes = usable;
+    usedBytes = directory.toFile().getTotalSpace() - directory.toFile().getFreeSpace();
     long reserve = new DiskReserve(directory, disk).bytes();
     if (usable < reserve / 4) {
       disk.delete(ballast);
