@@ -1,6 +1,7 @@
 package dev.lockstep.cli;
 
 import dev.lockstep.cli.admin.AccessCommand;
+import dev.lockstep.cli.admin.AuditCommand;
 import dev.lockstep.cli.admin.ClusterCommand;
 import dev.lockstep.cli.admin.CompactCommand;
 import dev.lockstep.cli.admin.ConsumerGroupCommand;
@@ -57,6 +58,7 @@ final class LockstepCommand extends CommandGroup implements Terminal.Provider {
           ClusterCommand.class,
           AccessCommand.class,
           TokenCommand.class,
+          AuditCommand.class,
           CompletionCommand.class);
 
   private final Terminal terminal;

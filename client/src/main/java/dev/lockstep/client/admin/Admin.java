@@ -119,4 +119,6 @@ public interface Admin {
   TransactionAdmin transactions();
 
   AccessAdmin access();
+
+  AuditAdmin audit();
 }

@@ -237,4 +237,9 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   public AccessAdmin access() {
     return new RemoteAccessAdmin(cluster);
   }
+
+  @Override
+  public AuditAdmin audit() {
+    return new RemoteAuditAdmin(cluster);
+  }
 }

@@ -11,6 +11,7 @@ import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.audit.AuditLog;
 import dev.lockstep.server.security.audit.Source;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -101,6 +102,15 @@ public final class AccessControl implements AutoCloseable {
     if (refusal.reason() != Reason.REASON_NODE_UNAVAILABLE) {
       audit.refused(caller, source, refusal);
     }
+  }
+
+  /** For a connection whose certificate is not trusted, or that does not speak TLS. */
+  public void handshakeFailed(Source.Protocol protocol, String address, String cause) {
+    String why = "Its TLS failed: " + UserText.quote(cause);
+    refused(
+        "",
+        new Source(protocol, address, "Connection"),
+        new ApiException(Reason.REASON_UNAUTHENTICATED, why));
   }
 
   @Override

@@ -29,8 +29,6 @@ import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.protocol.MessageUtil;
-import org.apache.kafka.common.requests.AbstractResponse;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -115,14 +113,7 @@ class KafkaOutsiderTest {
   private static Answer send(RawClient client, ApiMessage request, short version)
       throws IOException {
     ApiMessage response = client.call(request, version, ApiMessage.class);
-    return new Answer(
-        response.toString(),
-        AbstractResponse.parseResponse(
-                ApiKeys.forId(request.apiKey()),
-                MessageUtil.toByteBufferAccessor(response, version),
-                version)
-            .errorCounts()
-            .keySet());
+    return new Answer(response.toString(), RawClient.errorsIn(response, version));
   }
 
   private KafkaProducer<String, String> openTransactionAndCommitOffset() throws Exception {

@@ -10,9 +10,13 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.Set;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.protocol.MessageUtil;
+import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.requests.ResponseHeader;
@@ -69,6 +73,15 @@ public final class RawClient implements AutoCloseable {
     ApiMessage response = request.apiKey().messageType.newResponse();
     response.read(new ByteBufferAccessor(frame), request.apiVersion());
     return type.cast(response);
+  }
+
+  static Set<Errors> errorsIn(ApiMessage response, short version) {
+    return AbstractResponse.parseResponse(
+            ApiKeys.forId(response.apiKey()),
+            MessageUtil.toByteBufferAccessor(response, version),
+            version)
+        .errorCounts()
+        .keySet();
   }
 
   /** Sends bytes as they are, with no length before them. */

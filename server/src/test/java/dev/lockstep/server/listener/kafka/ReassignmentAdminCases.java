@@ -7,6 +7,10 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import dev.lockstep.api.v1.AuditEvent;
+import dev.lockstep.api.v1.AuditGrpc;
+import dev.lockstep.api.v1.ReadAuditLogRequest;
+import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.server.PlainCalls;
 import java.util.HashMap;
 import java.util.List;
@@ -116,5 +120,42 @@ abstract class ReassignmentAdminCases extends WithKafkaAdmin {
             Maps.transformValues(
                 replicas, nodes -> Optional.of(new NewPartitionReassignment(nodes))))
         .all();
+  }
+
+  @Test
+  void anElectionIsAuditedAtTheNodeThatTheClientAsked() throws Exception {
+    var partition = new TopicPartition(newTopic(1), 0);
+    String other = "n" + replicasOf(partition).get(1);
+    cluster.awaitInSync(partition.topic());
+    cluster
+        .admin(other)
+        .transferLeader(
+            TransferLeaderRequest.newBuilder().setTopic(partition.topic()).setTo(other).build());
+
+    // A node that has not heard of the transfer yet finds no election needed.
+    await()
+        .atMost(PATIENCE)
+        .ignoreExceptions()
+        .until(
+            () ->
+                admin
+                    .electLeaders(ElectionType.PREFERRED, Set.of(partition))
+                    .partitions()
+                    .get()
+                    .get(partition)
+                    .isEmpty());
+
+    assertThat(cluster.names())
+        .flatMap(
+            node ->
+                AuditGrpc.newBlockingStub(cluster.channel(node))
+                    .readAuditLog(ReadAuditLogRequest.getDefaultInstance())
+                    .getEventsList())
+        .filteredOn(
+            event ->
+                event.getRequest().contains(partition.topic())
+                    && event.getProtocol().equals("kafka"))
+        .extracting(AuditEvent::getAction)
+        .contains("TransferLeader");
   }
 }

@@ -104,7 +104,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
           limits.nodeConnections());
     }
     var sockets = new SocketLimit(maxSockets);
-    return EventLoops.serve(server, sockets)
+    return EventLoops.serve(server, sockets, new HandshakeAudit(access))
         .executor(access.pool())
         .callExecutor(this::admit)
         .addTransportFilter(new ConnectionLimit(access.authenticator(), maxConnections, sockets))

@@ -37,8 +37,8 @@ public final class EventLoops {
         EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
   }
 
-  /** The handler is given each accepted socket before gRPC is. */
-  static NettyServerBuilder serve(NettyServerBuilder server, ChannelHandler admission) {
+  /** The handlers are given each accepted socket before gRPC is. */
+  static NettyServerBuilder serve(NettyServerBuilder server, ChannelHandler... admission) {
     return server
         .bossEventLoopGroup(ACCEPTOR)
         .workerEventLoopGroup(WORKERS)
