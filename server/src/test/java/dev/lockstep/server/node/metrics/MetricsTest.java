@@ -42,6 +42,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class MetricsTest extends OnThreeNodes {
   private static final Path RULES = Path.of("../deploy/prometheus/alerts.yaml");
+  private static final Path DASHBOARD = Path.of("../deploy/grafana/lockstep.json");
   private static final Pattern METRIC = Pattern.compile("\\b(lockstep|jvm|process)_\\w+");
 
   @TempDir Path directory;
@@ -182,6 +183,16 @@ class MetricsTest extends OnThreeNodes {
   }
 
   @Test
+  void everyMetricThatTheDashboardNamesIsExported() throws IOException {
+    awaitSeriesOfAGroup();
+    String dashboard = Files.readString(DASHBOARD);
+
+    assertThat(metricsIn(dashboard))
+        .isNotEmpty()
+        .isSubsetOf(metricsIn(totals().keySet().toString()));
+  }
+
+  @Test
   void theManualListsEveryMetricAndAlertAndNoOther() throws IOException {
     awaitSeriesOfAGroup();
     String manual = Files.readString(Path.of("../docs/monitoring.md"));
@@ -211,7 +222,7 @@ class MetricsTest extends OnThreeNodes {
         .setTopicId(created.getTopic().getId())
         .setOffset(0);
     GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
-    eventually().until(() -> totals().containsKey("lockstep_group_lag{group=billing}"));
+    eventually().until(() -> totals().containsKey("lockstep_group_lag_seconds{group=billing}"));
   }
 
   /** The line that a node exports only if it has a certificate. */
