@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs each example through each node of a fresh dev cluster, and checks what it wrote and read.
-# Needs grpcurl, Node.js, and `npm install` in examples/node.
+# Runs the examples against a fresh dev cluster, and checks what they wrote and read.
+# Needs grpcurl, curl, Maven, Node.js, and `npm install` in examples/node.
 #
 # Usage: run-all.sh [BASE_PORT]
 set -eu
@@ -55,3 +55,5 @@ greeting=hello again" "$("$lockstep" consume "$topic" --servers "$node" --until 
   done
   echo "Both examples work through $node."
 done
+
+"$examples/spring-boot/check.sh" "$node" "$((base_port + 80))"

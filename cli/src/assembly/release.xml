@@ -12,6 +12,22 @@
       <source>${project.build.directory}/lib/lockstep-cli.jar</source>
       <outputDirectory>lib</outputDirectory>
     </file>
+    <!-- maven/ holds the client in the layout of a repository. -->
+    <file>
+      <source>${project.basedir}/../pom.xml</source>
+      <outputDirectory>maven/dev/lockstep/lockstep/${project.version}</outputDirectory>
+      <destName>lockstep-${project.version}.pom</destName>
+    </file>
+    <file>
+      <source>${project.basedir}/../proto/pom.xml</source>
+      <outputDirectory>maven/dev/lockstep/lockstep-proto/${project.version}</outputDirectory>
+      <destName>lockstep-proto-${project.version}.pom</destName>
+    </file>
+    <file>
+      <source>${project.basedir}/../client/pom.xml</source>
+      <outputDirectory>maven/dev/lockstep/lockstep-client/${project.version}</outputDirectory>
+      <destName>lockstep-client-${project.version}.pom</destName>
+    </file>
   </files>
 
   <!-- The RocksDB, zstd and LZ4 jars carry their native libraries for Linux and macOS. -->
@@ -33,6 +49,7 @@
       </includes>
       <excludes>
         <exclude>**/node_modules/**</exclude>
+        <exclude>examples/*/target/**</exclude>
       </excludes>
       <fileMode>0755</fileMode>
     </fileSet>
@@ -52,11 +69,26 @@
         <exclude>deploy/**/*.sh</exclude>
         <exclude>examples/**/*.sh</exclude>
         <exclude>**/node_modules/**</exclude>
+        <exclude>examples/*/target/**</exclude>
       </excludes>
     </fileSet>
     <fileSet>
       <directory>${project.basedir}/../proto/src/main/protobuf/lockstep/v1</directory>
       <outputDirectory>proto/lockstep/v1</outputDirectory>
+    </fileSet>
+    <fileSet>
+      <directory>${project.basedir}/../proto/target</directory>
+      <outputDirectory>maven/dev/lockstep/lockstep-proto/${project.version}</outputDirectory>
+      <includes>
+        <include>lockstep-proto-${project.version}*.jar</include>
+      </includes>
+    </fileSet>
+    <fileSet>
+      <directory>${project.basedir}/../client/target</directory>
+      <outputDirectory>maven/dev/lockstep/lockstep-client/${project.version}</outputDirectory>
+      <includes>
+        <include>lockstep-client-${project.version}*.jar</include>
+      </includes>
     </fileSet>
   </fileSets>
 </assembly>
