@@ -13,6 +13,10 @@
   <artifactId>lockstep-client</artifactId>
   <description>The Java producer, consumer and admin client.</description>
 
+  <properties>
+    <oldest-grpc.version>1.58.0</oldest-grpc.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
@@ -21,6 +25,32 @@
     <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-netty-shaded</artifactId>
+    </dependency>
+    <!-- Only the package telemetry may name these two. -->
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-core</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-api</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-sdk</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-sdk-testing</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 
@@ -39,7 +69,7 @@
             <configuration>
               <reportNameSuffix>protobuf-4</reportNameSuffix>
               <includes>
-                <include>ProtobufRuntimeTest</include>
+                <include>LibraryVersionsTest</include>
               </includes>
               <systemPropertyVariables>
                 <protobuf.runtime>4.36</protobuf.runtime>
@@ -54,8 +84,81 @@
               </additionalClasspathDependencies>
             </configuration>
           </execution>
+          <execution>
+            <!-- docs/client.md promises it. It brings its own Guava, which is for Android and has less. -->
+            <id>oldest-grpc</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <reportNameSuffix>oldest-grpc</reportNameSuffix>
+              <includes>
+                <include>LibraryVersionsTest</include>
+                <include>LargeFramesTest</include>
+                <include>LinkageTest</include>
+              </includes>
+              <systemPropertyVariables>
+                <grpc.runtime>${oldest-grpc.version}</grpc.runtime>
+                <protobuf.runtime>3.25.1</protobuf.runtime>
+              </systemPropertyVariables>
+              <classpathDependencyExcludes>io.grpc:*,io.perfmark:*,com.google.api.grpc:*,com.google.code.gson:*,com.google.errorprone:*,com.google.guava:*,com.google.j2objc:*,com.google.protobuf:*,org.codehaus.mojo:*</classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>com.google.protobuf</groupId>
+                  <artifactId>protobuf-java</artifactId>
+                  <version>3.25.1</version>
+                </dependency>
+                <dependency>
+                  <groupId>io.grpc</groupId>
+                  <artifactId>grpc-netty-shaded</artifactId>
+                  <version>${oldest-grpc.version}</version>
+                </dependency>
+                <dependency>
+                  <groupId>io.grpc</groupId>
+                  <artifactId>grpc-protobuf</artifactId>
+                  <version>${oldest-grpc.version}</version>
+                </dependency>
+                <dependency>
+                  <groupId>io.grpc</groupId>
+                  <artifactId>grpc-stub</artifactId>
+                  <version>${oldest-grpc.version}</version>
+                </dependency>
+                <dependency>
+                  <groupId>io.grpc</groupId>
+                  <artifactId>grpc-util</artifactId>
+                  <version>${oldest-grpc.version}</version>
+                </dependency>
+              </additionalClasspathDependencies>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- The sources and Javadoc jars. With -Dquick, only if the profile is named. -->
+      <id>sources</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <configuration>
+              <excludePackageNames>dev.lockstep.client.routing</excludePackageNames>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -16,11 +16,14 @@ import dev.lockstep.client.producer.ProducerBuilder;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.Credentials;
+import dev.lockstep.client.telemetry.Telemetry;
 import dev.lockstep.wire.net.HostPorts;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -49,7 +52,10 @@ import java.util.function.Supplier;
 public final class Lockstep implements AutoCloseable {
   private final ClusterClient cluster;
 
-  private Lockstep(ClusterClient cluster) {
+  private final List<Telemetry> telemetry;
+
+  private Lockstep(ClusterClient cluster, List<Telemetry> telemetry) {
+    this.telemetry = telemetry;
     this.cluster = cluster;
   }
 
@@ -58,11 +64,11 @@ public final class Lockstep implements AutoCloseable {
   }
 
   public ProducerBuilder producer() {
-    return new ProducerBuilder(cluster);
+    return new ProducerBuilder(cluster, List.copyOf(telemetry));
   }
 
   public ConsumerBuilder consumer() {
-    return new ConsumerBuilder(cluster);
+    return new ConsumerBuilder(cluster, List.copyOf(telemetry));
   }
 
   /**
@@ -99,6 +105,8 @@ public final class Lockstep implements AutoCloseable {
     private Optional<Path> authorities = Optional.empty();
     private Optional<TlsFiles.Identity> identity = Optional.empty();
     private Optional<Supplier<String>> token = Optional.empty();
+
+    private final List<Telemetry> telemetry = new ArrayList<>();
 
     private Builder() {}
 
@@ -157,6 +165,17 @@ public final class Lockstep implements AutoCloseable {
     }
 
     /**
+     * Adds metrics or tracing to the client's producers and consumers. Call it once for each.
+     *
+     * @see dev.lockstep.client.telemetry.MicrometerMetrics
+     * @see dev.lockstep.client.telemetry.OpenTelemetryTracing
+     */
+    public Builder telemetry(Telemetry added) {
+      telemetry.add(Objects.requireNonNull(added));
+      return this;
+    }
+
+    /**
      * Connects to nothing until there is work to do.
      *
      * @throws IllegalArgumentException naming a TLS file that cannot be used
@@ -170,7 +189,7 @@ public final class Lockstep implements AutoCloseable {
           authorities
               .map(file -> Credentials.of(new TlsFiles(file, identity), token))
               .orElse(Credentials.NONE);
-      return new Lockstep(new ClusterClient(servers, timeout, credentials));
+      return new Lockstep(new ClusterClient(servers, timeout, credentials), List.copyOf(telemetry));
     }
   }
 }

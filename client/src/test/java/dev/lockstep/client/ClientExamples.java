@@ -109,6 +109,14 @@ final class ClientExamples {
     }
   }
 
+  static void pauseWhileBusy(GroupConsumer member, boolean busy) {
+    if (busy) {
+      member.pause(member.assignment());
+    } else {
+      member.resume(member.paused());
+    }
+  }
+
   static void sellTea(Lockstep lockstep) {
     try (TransactionalProducer producer = lockstep.producer().buildTransactional("checkout")) {
       producer.begin();

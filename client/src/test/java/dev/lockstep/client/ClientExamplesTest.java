@@ -21,8 +21,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 @Timeout(60)
 class ClientExamplesTest {
-  private static final Path EXAMPLES =
-      Path.of("src/test/java/dev/lockstep/client/ClientExamples.java");
+  private static final Path TESTS = Path.of("src/test/java/dev/lockstep/client");
 
   @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
@@ -86,7 +85,9 @@ class ClientExamplesTest {
   }
 
   private static void assertAreExamples(List<String> shown) throws IOException {
-    String compiled = Files.readString(EXAMPLES);
+    String compiled =
+        Files.readString(TESTS.resolve("ClientExamples.java"))
+            + Files.readString(TESTS.resolve("TelemetryExamples.java"));
     assertThat(shown)
         .isNotEmpty()
         .allSatisfy(snippet -> assertThat(compiled).containsIgnoringWhitespaces(snippet));

@@ -20,6 +20,9 @@ final class AssignedPartition {
   /** Whether it waits for the group's offset, and so has no position. */
   boolean waiting = true;
 
+  /** Kept here too, because a rewind takes it from the reader for a while. */
+  boolean paused;
+
   // Under the lock, because a transaction's thread reports its commit.
   private Position committed;
   private long committedSequence;

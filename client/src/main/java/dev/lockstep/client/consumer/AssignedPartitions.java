@@ -3,6 +3,7 @@ package dev.lockstep.client.consumer;
 import com.google.common.base.Joiner;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import dev.lockstep.api.v1.Grant;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.errors.LockstepException;
@@ -10,6 +11,7 @@ import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.TopicRoutes;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,10 +49,11 @@ final class AssignedPartitions {
 
   /** Without those that the listener has not been notified of. */
   static Set<TopicPartition> partitionsOf(List<AssignedPartition> partitions) {
-    return partitions.stream()
-        .filter(assigned -> assigned.start != null)
-        .map(assigned -> assigned.partition)
-        .collect(ImmutableSet.toImmutableSet());
+    return ImmutableSet.copyOf(
+        partitions.stream()
+            .filter(assigned -> assigned.start != null)
+            .map(assigned -> assigned.partition)
+            .iterator());
   }
 
   void addGranted(GroupHeartbeat.Grants grants) {
@@ -147,6 +150,22 @@ final class AssignedPartitions {
     }
   }
 
+  void setPaused(Collection<TopicPartition> partitions, boolean paused) {
+    Set<TopicPartition> chosen = Set.copyOf(partitions);
+    List<AssignedPartition> found = where(assigned -> chosen.contains(assigned.partition));
+    Set<TopicPartition> missing = Sets.difference(chosen, partitionsOf(found));
+    if (!missing.isEmpty()) {
+      throw StreamingConsumer.notAssigned(missing.iterator().next());
+    }
+    found.forEach(assigned -> assigned.paused = paused);
+    Set<TopicPartition> positioned = Sets.intersection(chosen, reading.keySet());
+    if (paused) {
+      reader.pause(positioned);
+    } else {
+      reader.resume(positioned);
+    }
+  }
+
   void rewind() {
     fetch.cancel();
     lostUncommitted.clear();
@@ -158,6 +177,7 @@ final class AssignedPartitions {
     var chosen = new LinkedHashMap<TopicPartition, AssignedPartition>();
     where(wanted).forEach(assigned -> chosen.put(assigned.partition, assigned));
     reader.read(chosen.keySet(), /* reopenDeleted= */ false);
+    reader.pause(Maps.filterValues(chosen, assigned -> assigned.paused).keySet());
     reading = chosen;
   }
 }

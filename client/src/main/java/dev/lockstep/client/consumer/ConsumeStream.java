@@ -54,12 +54,12 @@ final class ConsumeStream {
   private volatile long quietSinceNanos = System.nanoTime();
   private volatile boolean answered;
 
-  // Under the lock: the messages in the inbox, and whether another is asked for.
+  // Under the lock: the messages that are not begun, and whether another is asked for.
   private int unread;
   private long unreadBytes;
   private boolean requested;
 
-  /** Under the lock: those in the inbox, and the one being read. */
+  /** Under the lock: those, and the one being read. */
   private final Queue<ReceivedMessage> held = new ArrayDeque<>();
 
   ConsumeStream(NodeConnection node, List<FetchPosition> positions, Context consumer) {
@@ -116,11 +116,25 @@ final class ConsumeStream {
     return positions.stream().filter(this::feeds).toList();
   }
 
+  /** Whether all its partitions are, so that its messages can wait without holding up another. */
+  boolean isPaused() {
+    boolean any = false;
+    for (FetchPosition position : positions) {
+      if (feeds(position)) {
+        if (!position.paused) {
+          return false;
+        }
+        any = true;
+      }
+    }
+    return any;
+  }
+
   boolean feeds(FetchPosition position) {
     return equals(position.stream);
   }
 
-  /** Call when a message leaves the inbox. */
+  /** Call when the reading of a message begins. */
   synchronized void taken(ReceivedMessage message) {
     quietSinceNanos = System.nanoTime();
     unread--;

@@ -52,6 +52,8 @@ final class ConsumeStreams {
 
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
 
+  private boolean checkDue;
+
   ConsumeStreams(ClusterClient cluster, ConsumerOptions options) {
     this.cluster = cluster;
     this.options = options;
@@ -80,10 +82,11 @@ final class ConsumeStreams {
 
   /** Drops the streams that are of no use, and opens others for the positions that have none. */
   void checkStreams(Collection<FetchPosition> positions, long now) {
+    checkDue = false;
     List.copyOf(open).forEach(stream -> check(stream, now));
     Map<NodeConnection, List<FetchPosition>> unconnected = new HashMap<>();
     for (FetchPosition position : positions) {
-      if (position.stream == null) {
+      if (position.stream == null && !position.paused) {
         NodeConnection source = sourceOf(position);
         if (source == null || position.lastFailure != null) {
           cluster.routes().requestRefresh(position.partition.topic());
@@ -132,7 +135,7 @@ final class ConsumeStreams {
     List<ConsumeStream> existing = open.stream().filter(s -> s.node().equals(node)).toList();
     if (existing.size() >= MAX_STREAMS_PER_NODE) {
       for (ConsumeStream stream : existing) {
-        unconnected.addAll(stream.positions());
+        stream.positions().stream().filter(position -> !position.paused).forEach(unconnected::add);
         cancel(stream);
       }
     }
@@ -150,6 +153,25 @@ final class ConsumeStreams {
       cluster.routes().requestRefresh(position.partition.topic());
     }
     cancel(stream);
+  }
+
+  /** Ends the stream of a paused position for the sake of its others, which reconnect at once. */
+  void leaveOut(FetchPosition paused) {
+    disconnect(paused);
+    checkDue = true;
+  }
+
+  void setPaused(FetchPosition position, boolean paused) {
+    if (position.paused && !paused && position.stream == null) {
+      position.unservedNanos = 0;
+      checkDue = true;
+    }
+    position.paused = paused;
+  }
+
+  /** Whether a position waits for a stream through no fault of a node. */
+  boolean isCheckDue() {
+    return checkDue;
   }
 
   /** A node cannot be told to drop one partition, so the position's whole stream ends. */

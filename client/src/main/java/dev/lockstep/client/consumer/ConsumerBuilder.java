@@ -8,11 +8,13 @@ import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The options of a {@link Consumer}, a {@link GroupConsumer} or a {@link TableView}. */
 public final class ConsumerBuilder {
   private final ClusterClient cluster;
+  private final List<ConsumerObserver> observers;
   private @Nullable String replica;
   private int fetchBytes = Limits.DEFAULT_FETCH_BYTES;
   private int maxPollRecords = 1000;
@@ -22,8 +24,14 @@ public final class ConsumerBuilder {
   private Duration sessionTimeout = Coordination.DEFAULT_SESSION_TIMEOUT;
   private Duration maxPollInterval = Duration.ofMinutes(5);
 
-  /** Internal: get a builder from {@code Lockstep.consumer()}. */
+  /** Internal: for the client's own reads, which nobody observes. */
   public ConsumerBuilder(ClusterClient cluster) {
+    this(cluster, List.of());
+  }
+
+  /** Internal: get a builder from {@code Lockstep.consumer()}. */
+  public ConsumerBuilder(ClusterClient cluster, List<ConsumerObserver> observers) {
+    this.observers = observers;
     this.cluster = cluster;
   }
 
@@ -129,6 +137,6 @@ public final class ConsumerBuilder {
   }
 
   private ConsumerOptions options() {
-    return new ConsumerOptions(replica, fetchBytes, maxPollRecords, isolation);
+    return new ConsumerOptions(replica, fetchBytes, maxPollRecords, isolation, observers);
   }
 }

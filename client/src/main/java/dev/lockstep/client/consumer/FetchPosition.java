@@ -40,6 +40,12 @@ final class FetchPosition {
 
   @Nullable ConsumeStream stream;
 
+  /** Volatile, like {@link #lag}, because metrics are read by another thread. */
+  volatile boolean paused;
+
+  /** The offsets from here to the end that the last part gave. 0 until one has come. */
+  volatile long lag;
+
   /** For how long the caller has polled without an answer. */
   long unservedNanos;
 
@@ -69,6 +75,7 @@ final class FetchPosition {
     offset = atBeginning ? EARLIEST : place.getOffset();
     cursor = place.hasCursor() ? place.getCursor() : null;
     replacementsEnd = 0;
+    lag = 0;
     blockingTransaction = null;
   }
 

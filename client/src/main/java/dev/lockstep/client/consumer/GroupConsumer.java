@@ -31,6 +31,11 @@ import java.util.Set;
  * that then stalls for its session timeout may lose them, and its late commit is refused. It joins
  * again by itself.
  *
+ * <h2>Pausing</h2>
+ *
+ * <p>A member that cannot take more records can {@link #pause} partitions, and keeps them as long
+ * as it goes on polling. A rebalance may still take one away, and any that it gains is not paused.
+ *
  * <h2>Threads</h2>
  *
  * <p>A member is for one thread at a time, but any thread may {@link #close} it. Heartbeats go on

@@ -54,10 +54,10 @@ final class GroupMember implements GroupConsumer {
   GroupMember(ClusterClient cluster, ConsumerOptions reading, GroupOptions options) {
     this.cluster = cluster;
     this.options = options;
-    reader = new StreamingConsumer(cluster, reading);
+    reader = new StreamingConsumer(cluster, reading, Optional.of(options.group()));
     heartbeat = new GroupHeartbeat(cluster, options, reader::wake);
     assignedPartitions = new AssignedPartitions(cluster, reader, options.group());
-    committer = new OffsetCommitter(cluster, options);
+    committer = new OffsetCommitter(cluster, options, reader.telemetry());
     cluster.onClose(closeWithClient);
   }
 
@@ -86,6 +86,10 @@ final class GroupMember implements GroupConsumer {
   public synchronized List<ConsumerRecord> poll(Duration timeout) {
     checkState(listener != null, "Call subscribe() before poll().");
     checkState(!polling, "An assignment listener cannot poll.");
+    return reader.telemetry().poll(() -> rebalanceAndRead(timeout));
+  }
+
+  private List<ConsumerRecord> rebalanceAndRead(Duration timeout) {
     long began = System.nanoTime();
     long timeoutNanos = Math.max(0, NANOSECONDS.convert(timeout));
     polling = true;
@@ -97,7 +101,7 @@ final class GroupMember implements GroupConsumer {
         rebalance();
         long timeLeft = timeoutNanos - (System.nanoTime() - began);
         List<ConsumerRecord> records =
-            stillOwned(reader.poll(Duration.ofNanos(Math.min(timeLeft, sliceNanos()))));
+            stillOwned(reader.pollUnobserved(Duration.ofNanos(Math.min(timeLeft, sliceNanos()))));
         if (!records.isEmpty() || System.nanoTime() - began >= timeoutNanos) {
           assignedPartitions.notePolled(records);
           // The wait may have been long, and does not count as the caller's time between polls.
@@ -281,6 +285,21 @@ final class GroupMember implements GroupConsumer {
   @Override
   public synchronized void seekToTime(Collection<TopicPartition> partitions, Instant time) {
     reader.seekToTime(partitions, time);
+  }
+
+  @Override
+  public synchronized void pause(Collection<TopicPartition> partitions) {
+    assignedPartitions.setPaused(partitions, true);
+  }
+
+  @Override
+  public synchronized void resume(Collection<TopicPartition> partitions) {
+    assignedPartitions.setPaused(partitions, false);
+  }
+
+  @Override
+  public synchronized Set<TopicPartition> paused() {
+    return AssignedPartitions.partitionsOf(assignedPartitions.where(assigned -> assigned.paused));
   }
 
   @Override

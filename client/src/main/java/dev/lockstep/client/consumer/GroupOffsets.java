@@ -12,11 +12,12 @@ public record GroupOffsets(CommitOffsetsRequest request, List<Runnable> commitCa
 
   /** The next offset to read in each partition that was read or has moved since the last commit. */
   public Map<TopicPartition, Long> positions() {
-    return request.getOffsetsList().stream()
-        .map(CommitOffsetsRequest.Offset::getPosition)
-        .collect(
-            ImmutableMap.toImmutableMap(
-                at -> new TopicPartition(at.getTopic(), at.getPartition()), Position::getOffset));
+    ImmutableMap.Builder<TopicPartition, Long> positions = ImmutableMap.builder();
+    for (CommitOffsetsRequest.Offset offset : request.getOffsetsList()) {
+      Position at = offset.getPosition();
+      positions.put(new TopicPartition(at.getTopic(), at.getPartition()), at.getOffset());
+    }
+    return positions.buildOrThrow();
   }
 
   /** Internal. */

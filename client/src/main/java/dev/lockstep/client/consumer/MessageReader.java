@@ -20,13 +20,25 @@ final class MessageReader {
   private final ReceivedMessage message;
   private final Deque<ConsumeResponse.Part> parts;
   private @Nullable PartitionRecordsReader reader;
+  private boolean begun;
 
   MessageReader(ConsumeStreams streams, ConsumeStream stream, ReceivedMessage message) {
     this.streams = streams;
     this.stream = stream;
     this.message = message;
     this.parts = new ArrayDeque<>(message.response().getPartsList());
-    releaseIfRead();
+    if (parts.isEmpty()) {
+      begin();
+      stream.release(message);
+    }
+  }
+
+  /** Until then the message counts against what its stream may read ahead. */
+  private void begin() {
+    if (!begun) {
+      begun = true;
+      stream.taken(message);
+    }
   }
 
   /** It is closed once it is read, or its stream is cancelled. */
@@ -39,6 +51,7 @@ final class MessageReader {
    * added none, so that no record is lost behind an exception.
    */
   long readInto(List<ConsumerRecord> records, int wanted, long maxBytes) {
+    begin();
     return message.readUnlessClosed(() -> readParts(records, wanted, maxBytes));
   }
 
@@ -49,6 +62,8 @@ final class MessageReader {
       FetchPosition position = stream.positionAt(part.getPositionIndex());
       if (!stream.feeds(position)) {
         nextPart();
+      } else if (position.paused) {
+        streams.leaveOut(position);
       } else if (!part.hasError()) {
         bytes += read(position, part, records, wanted);
       } else if (records.isEmpty()) {
@@ -88,10 +103,6 @@ final class MessageReader {
   private void nextPart() {
     parts.remove();
     reader = null;
-    releaseIfRead();
-  }
-
-  private void releaseIfRead() {
     if (parts.isEmpty()) {
       stream.release(message);
     }

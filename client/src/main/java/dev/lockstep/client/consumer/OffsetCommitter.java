@@ -18,11 +18,13 @@ final class OffsetCommitter {
 
   private final ClusterClient cluster;
   private final GroupOptions options;
+  private final ConsumerTelemetry telemetry;
   private long sequence;
   private long lastNanos = System.nanoTime();
   private @Nullable InFlightCommit automatic;
 
-  OffsetCommitter(ClusterClient cluster, GroupOptions options) {
+  OffsetCommitter(ClusterClient cluster, GroupOptions options, ConsumerTelemetry telemetry) {
+    this.telemetry = telemetry;
     this.cluster = cluster;
     this.options = options;
   }
@@ -95,7 +97,10 @@ final class OffsetCommitter {
   }
 
   private HedgedCall<?, ?> send(GroupOffsets offsets) {
-    return cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), offsets.toRequest(), null);
+    HedgedCall<?, ?> call =
+        cluster.ask(GroupsGrpc.getCommitOffsetsMethod(), offsets.toRequest(), null);
+    telemetry.committing(call.result());
+    return call;
   }
 
   private CommitOffsetsRequest request(Map<AssignedPartition, Position> offsets) {

@@ -25,6 +25,12 @@ final class PartitionRecordsReader {
    * Adds records until there are as many as wanted, or a batch ends. Returns whether all is read.
    */
   boolean readInto(List<ConsumerRecord> records, int wanted) throws IOException {
+    boolean done = readBatch(records, wanted);
+    position.lag = Math.max(0, part.getEndOffset() - position.offset);
+    return done;
+  }
+
+  private boolean readBatch(List<ConsumerRecord> records, int wanted) throws IOException {
     if ((batch == null || !batch.hasNext()) && batches.hasNext()) {
       batch = new BatchReader(position.partition, batches.next());
     }

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * What a {@link Consumer} and a {@link GroupConsumer} can do with the partitions that they have.
@@ -44,6 +45,25 @@ public interface RecordReader extends AutoCloseable {
    *     timeout; poll again to keep trying
    */
   List<ConsumerRecord> poll(Duration timeout);
+
+  /**
+   * Has polls return no record of these partitions, and no failure of theirs, until they are {@link
+   * #resume resumed}. Their positions stay, and a seek or a commit works as ever. A partition stays
+   * paused for as long as it stays assigned.
+   *
+   * @throws IllegalArgumentException if one is not assigned, in which case none is paused
+   */
+  void pause(Collection<TopicPartition> partitions);
+
+  /**
+   * Goes on from the positions of those of these partitions that are paused.
+   *
+   * @throws IllegalArgumentException if one is not assigned, in which case none is resumed
+   */
+  void resume(Collection<TopicPartition> partitions);
+
+  /** A copy of the set of partitions that are assigned and paused. */
+  Set<TopicPartition> paused();
 
   /** The next offset to read. A poll also moves it past offsets that hold no record any more. */
   long position(TopicPartition partition);

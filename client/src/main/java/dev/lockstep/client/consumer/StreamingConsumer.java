@@ -5,7 +5,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.common.collect.Collections2;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.GetOffsetResponse;
 import dev.lockstep.api.v1.Position;
@@ -25,7 +27,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.Set;
 
 /** A consumer with no thread of its own: all but receiving happens inside {@link #poll}. */
 final class StreamingConsumer implements Consumer {
@@ -38,10 +40,12 @@ final class StreamingConsumer implements Consumer {
   private final ClusterClient cluster;
   private final ConsumerOptions options;
   private final ConsumeStreams streams;
+  private final UnreadMessages unread;
   private final OffsetLookup offsets;
+  private final ConsumerTelemetry telemetry;
   private final Runnable closeWithClient = this::close;
-  private Map<TopicPartition, FetchPosition> positions = Map.of();
-  private @Nullable MessageReader message;
+  private volatile Map<TopicPartition, FetchPosition> positions = Map.of();
+
   private long checkedAtNanos = System.nanoTime();
 
   /** As of the last check. */
@@ -54,11 +58,22 @@ final class StreamingConsumer implements Consumer {
   private volatile boolean closed;
 
   StreamingConsumer(ClusterClient cluster, ConsumerOptions options) {
+    this(cluster, options, Optional.empty());
+  }
+
+  StreamingConsumer(ClusterClient cluster, ConsumerOptions options, Optional<String> group) {
     this.cluster = cluster;
     this.options = options;
     this.streams = new ConsumeStreams(cluster, options);
     this.offsets = new OffsetLookup(cluster, options.isolation());
+    this.unread = new UnreadMessages(streams);
+    this.telemetry = new ConsumerTelemetry(options.observers(), group, this::positions);
     cluster.onClose(closeWithClient);
+    telemetry.opened();
+  }
+
+  ConsumerTelemetry telemetry() {
+    return telemetry;
   }
 
   @Override
@@ -144,6 +159,21 @@ final class StreamingConsumer implements Consumer {
   }
 
   @Override
+  public void pause(Collection<TopicPartition> partitions) {
+    assigned(partitions).forEach(partition -> streams.setPaused(fetchPosition(partition), true));
+  }
+
+  @Override
+  public void resume(Collection<TopicPartition> partitions) {
+    assigned(partitions).forEach(partition -> streams.setPaused(fetchPosition(partition), false));
+  }
+
+  @Override
+  public Set<TopicPartition> paused() {
+    return ImmutableSet.copyOf(Maps.filterValues(positions, position -> position.paused).keySet());
+  }
+
+  @Override
   public long position(TopicPartition partition) {
     FetchPosition position = fetchPosition(partition);
     if (position.offset == FetchPosition.EARLIEST) {
@@ -207,19 +237,28 @@ final class StreamingConsumer implements Consumer {
   FetchPosition fetchPosition(TopicPartition partition) {
     FetchPosition position = positions.get(partition);
     if (position == null) {
-      throw new IllegalArgumentException("The consumer has not been assigned " + partition + ".");
+      throw notAssigned(partition);
     }
     return position;
   }
 
+  static IllegalArgumentException notAssigned(TopicPartition partition) {
+    return new IllegalArgumentException("The consumer has not been assigned " + partition + ".");
+  }
+
   @Override
   public List<ConsumerRecord> poll(Duration timeout) {
+    return telemetry.poll(() -> pollUnobserved(timeout));
+  }
+
+  /** For a group's member, whose own poll is made of many. */
+  List<ConsumerRecord> pollUnobserved(Duration timeout) {
     return poll(timeout, /* untilRecords= */ true);
   }
 
   /** A poll that also returns when a node has sent anything else, which may move positions. */
   List<ConsumerRecord> pollForNews(Duration timeout) {
-    return poll(timeout, /* untilRecords= */ false);
+    return telemetry.poll(() -> poll(timeout, /* untilRecords= */ false));
   }
 
   /** Has the current poll, or else the next, return without waiting. Safe for any thread. */
@@ -236,22 +275,22 @@ final class StreamingConsumer implements Consumer {
         throw ErrorTranslator.closed("consumer");
       }
       long now = System.nanoTime();
-      if (repositioned || now - checkedAtNanos >= CHECK_INTERVAL_NANOS) {
+      if (repositioned || streams.isCheckDue() || now - checkedAtNanos >= CHECK_INTERVAL_NANOS) {
         checkStreams(now);
       }
-      if (message != null && !message.isDone()) {
+      MessageReader message = unread.next();
+      if (message != null) {
         atRest = false;
         readArrived(message, records);
         continue;
       }
-      message = null;
       long timeLeft = timeoutNanos - (now - began);
       ConsumeStream.Event event = streams.next(Math.min(timeLeft, nanosUntilCheck(now)));
       if (event instanceof ConsumeStream.Woken || (event != null && !untilRecords)) {
         timeoutNanos = 0;
       }
       if (event instanceof ConsumeStream.Received received) {
-        message = begin(received);
+        unread.add(received);
       } else if (event instanceof ConsumeStream.Ended end) {
         atRest = false;
         ended(end.stream(), end.cause());
@@ -271,21 +310,10 @@ final class StreamingConsumer implements Consumer {
     // A small message may unpack to far more than one poll should hold.
     long bytesLeft = Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
     MessageReader current = first;
-    while (true) {
+    while (current != null) {
       bytesLeft -= current.readInto(records, options.maxPollRecords(), bytesLeft);
-      ConsumeStream.Received received =
-          current.isDone() && !records.isEmpty() ? streams.nextReceived() : null;
-      if (received == null) {
-        return;
-      }
-      current = begin(received);
-      message = current;
+      current = current.isDone() && !records.isEmpty() ? unread.nextArrived() : null;
     }
-  }
-
-  private MessageReader begin(ConsumeStream.Received received) {
-    received.stream().taken(received.message());
-    return new MessageReader(streams, received.stream(), received.message());
   }
 
   /** One that was cut off is opened once more, since the client may have a new token by now. */
@@ -293,7 +321,7 @@ final class StreamingConsumer implements Consumer {
     boolean refused =
         ErrorTranslator.isAccessDenied(cause)
             && !stream.isAnswered()
-            && !stream.positions().isEmpty();
+            && stream.positions().stream().anyMatch(position -> !position.paused);
     streams.failed(stream, cause);
     if (refused) {
       throw new LockstepException(cause.reason(), cause.getMessage());
@@ -306,9 +334,11 @@ final class StreamingConsumer implements Consumer {
     checkedAtNanos = now;
     repositioned = false;
     streams.checkStreams(positions.values(), now);
-    allServed = positions.values().stream().allMatch(FetchPosition::isServed);
+    Collection<FetchPosition> wanted =
+        Collections2.filter(positions.values(), each -> !each.paused);
+    allServed = wanted.stream().allMatch(FetchPosition::isServed);
     atRest = allServed;
-    for (FetchPosition position : positions.values()) {
+    for (FetchPosition position : wanted) {
       if (position.routes.isDeleted()) {
         throw position.routes.deletion();
       }
@@ -337,6 +367,7 @@ final class StreamingConsumer implements Consumer {
   public void close() {
     closed = true;
     streams.close();
+    telemetry.closed();
     cluster.removeOnClose(closeWithClient);
   }
 }

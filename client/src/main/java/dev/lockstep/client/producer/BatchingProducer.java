@@ -10,6 +10,7 @@ import dev.lockstep.client.errors.WriteException;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.ErrorTranslator;
+import dev.lockstep.client.routing.Observers;
 import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.Batches;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** The callers' side of a producer: it checks each record and puts it in a batch. */
@@ -31,6 +33,7 @@ final class BatchingProducer implements Producer {
   private final Sender sender;
   private final Map<String, TopicWriter> topics = new ConcurrentHashMap<>();
   private final Runnable closeWithClient = this::close;
+  private final AtomicBoolean observersTold = new AtomicBoolean();
   private volatile boolean closed;
   private volatile @Nullable Transaction transaction;
 
@@ -40,11 +43,42 @@ final class BatchingProducer implements Producer {
     this.buffer = new SendBuffer(options.bufferBytes(), callbacks);
     this.sender = new Sender(cluster, options, buffer);
     cluster.onClose(closeWithClient);
+    Observers.tell(options.observers(), observer -> observer.producerOpened(buffer));
   }
 
   @Override
   public CompletableFuture<Acknowledgement> send(ProducerRecord record) {
     checkState(!closed, "The producer is closed.");
+    return options.observers().isEmpty() ? enqueue(record) : enqueueObserved(record);
+  }
+
+  private CompletableFuture<Acknowledgement> enqueueObserved(ProducerRecord record) {
+    ObservedSend send = ObservedSend.begin(options.observers(), record);
+    // Not a dependent stage, which would give callbacks the failure in a wrapper.
+    CompletableFuture<Acknowledgement> done = callbacks.newFuture();
+    try {
+      var unused =
+          enqueue(send.record())
+              .whenComplete(
+                  (acknowledgement, failure) -> {
+                    try {
+                      send.ended(acknowledgement, failure);
+                    } finally {
+                      if (failure == null) {
+                        done.complete(acknowledgement);
+                      } else {
+                        done.completeExceptionally(failure);
+                      }
+                    }
+                  });
+    } catch (RuntimeException e) {
+      send.ended(null, e);
+      throw e;
+    }
+    return done;
+  }
+
+  private CompletableFuture<Acknowledgement> enqueue(ProducerRecord record) {
     try {
       int size = RecordListWriter.measure(record);
       TopicWriter topic = writerFor(record);
@@ -170,6 +204,9 @@ final class BatchingProducer implements Producer {
     } finally {
       sender.stop(ErrorTranslator.closed("producer"), callbacks::shutdown);
       cluster.removeOnClose(closeWithClient);
+      if (!observersTold.getAndSet(true)) {
+        Observers.tell(options.observers(), observer -> observer.producerClosed(buffer));
+      }
     }
     drain(LAST_CALLBACKS_TIMEOUT);
   }

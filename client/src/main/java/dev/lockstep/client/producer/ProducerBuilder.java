@@ -8,6 +8,7 @@ import dev.lockstep.client.routing.ErrorTranslator;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * The options of a {@link Producer}, a {@link TransactionalProducer} or a {@link
@@ -15,6 +16,7 @@ import java.time.Duration;
  */
 public final class ProducerBuilder {
   private final ClusterClient cluster;
+  private final List<ProducerObserver> observers;
   private Acks acks = Acks.MAJORITY;
   private Compression compression = Compression.NONE;
   private Duration linger = Duration.ZERO;
@@ -25,7 +27,8 @@ public final class ProducerBuilder {
   private Duration transactionTimeout = Coordination.DEFAULT_TRANSACTION_TIMEOUT;
 
   /** Internal: get a builder from {@code Lockstep.producer()}. */
-  public ProducerBuilder(ClusterClient cluster) {
+  public ProducerBuilder(ClusterClient cluster, List<ProducerObserver> observers) {
+    this.observers = observers;
     this.cluster = cluster;
     this.maxBlock = cluster.timeout();
     this.deliveryTimeout = cluster.timeout();
@@ -131,6 +134,7 @@ public final class ProducerBuilder {
         maxBatchBytes,
         bufferBytes,
         maxBlock,
-        deliveryTimeout);
+        deliveryTimeout,
+        observers);
   }
 }

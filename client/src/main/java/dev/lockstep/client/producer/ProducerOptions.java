@@ -1,6 +1,7 @@
 package dev.lockstep.client.producer;
 
 import java.time.Duration;
+import java.util.List;
 
 /** See {@link ProducerBuilder} for what each means. */
 record ProducerOptions(
@@ -10,4 +11,5 @@ record ProducerOptions(
     int maxBatchBytes,
     int bufferBytes,
     Duration maxBlock,
-    Duration deliveryTimeout) {}
+    Duration deliveryTimeout,
+    List<ProducerObserver> observers) {}

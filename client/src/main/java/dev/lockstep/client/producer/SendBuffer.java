@@ -16,7 +16,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 
 /** Accounts for each record from its send until its callbacks have run, and bounds their size. */
-final class SendBuffer {
+final class SendBuffer implements ProducerObserver.Subject {
   /** About what a record's future and one callback take. */
   private static final int RECORD_OVERHEAD_BYTES = 64;
 
@@ -31,6 +31,11 @@ final class SendBuffer {
     this.freeBytes = new Semaphore(capacityBytes, true);
     this.chunks = new ChunkPool(capacityBytes);
     this.callbacks = callbacks;
+  }
+
+  @Override
+  public long bufferedBytes() {
+    return (long) capacityBytes - freeBytes.availablePermits();
   }
 
   /** A record larger than the buffer takes all of it. */

@@ -23,6 +23,25 @@ record UnaryProducer(ClusterClient cluster, ProducerOptions options, EpochPool e
 
   @Override
   public Acknowledgement append(List<ProducerRecord> records, Condition condition) {
+    if (options.observers().isEmpty()) {
+      return write(records, condition);
+    }
+    List<ObservedSend> sends =
+        records.stream().map(record -> ObservedSend.begin(options.observers(), record)).toList();
+    try {
+      Acknowledgement first = write(sends.stream().map(ObservedSend::record).toList(), condition);
+      long offset = first.offset();
+      for (ObservedSend send : sends) {
+        send.ended(new Acknowledgement(first.partition(), offset++), null);
+      }
+      return first;
+    } catch (RuntimeException e) {
+      sends.forEach(send -> send.ended(null, e));
+      throw e;
+    }
+  }
+
+  private Acknowledgement write(List<ProducerRecord> records, Condition condition) {
     checkArgument(!records.isEmpty(), "An append needs at least one record.");
     ProducerRecord first = records.get(0);
     checkArgument(

@@ -7,13 +7,13 @@ import io.grpc.NameResolver;
 import io.grpc.ProxiedSocketAddress;
 import io.grpc.ProxyDetector;
 import io.grpc.Status;
-import io.grpc.StatusOr;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -48,26 +48,34 @@ public final class HostResolver extends NameResolver.Factory {
     return new Resolver(args);
   }
 
-  private StatusOr<List<EquivalentAddressGroup>> lookUp(ProxyDetector proxies) {
+  /** Returns what to tell the channel. */
+  private Consumer<NameResolver.Listener2> lookUp(ProxyDetector proxies) {
     String host = address.getHost();
     try {
       ProxiedSocketAddress proxied =
           proxies.proxyFor(InetSocketAddress.createUnresolved(host, address.getPort()));
       if (proxied != null) {
-        return StatusOr.fromValue(List.of(new EquivalentAddressGroup(proxied)));
+        return resultOf(List.of(new EquivalentAddressGroup(proxied)));
       }
       boolean again = lookedUpBefore;
       lookedUpBefore = true;
       List<InetAddress> found =
           again ? HostLookup.SYSTEM.fresh(host) : HostLookup.SYSTEM.cached(host);
-      return StatusOr.fromValue(
+      return resultOf(
           found.stream()
               .map(ip -> new EquivalentAddressGroup(new InetSocketAddress(ip, address.getPort())))
               .toList());
     } catch (IOException | RuntimeException e) {
-      return StatusOr.fromStatus(
-          Status.UNAVAILABLE.withDescription("Unable to resolve host " + host).withCause(e));
+      Status failure =
+          Status.UNAVAILABLE.withDescription("Unable to resolve host " + host).withCause(e);
+      return listener -> listener.onError(failure);
     }
+  }
+
+  @SuppressWarnings("deprecation") // An application's older gRPC lacks setAddressesOrError.
+  private static Consumer<NameResolver.Listener2> resultOf(List<EquivalentAddressGroup> addresses) {
+    var result = NameResolver.ResolutionResult.newBuilder().setAddresses(addresses).build();
+    return listener -> listener.onResult(result);
   }
 
   /** Its state belongs to the channel's synchronization context. */
@@ -105,11 +113,10 @@ public final class HostResolver extends NameResolver.Factory {
               });
     }
 
-    private void report(StatusOr<List<EquivalentAddressGroup>> found) {
+    private void report(Consumer<Listener2> found) {
       resolving = false;
       if (listener != null) {
-        var unused =
-            listener.onResult2(ResolutionResult.newBuilder().setAddressesOrError(found).build());
+        found.accept(listener);
       }
     }
 

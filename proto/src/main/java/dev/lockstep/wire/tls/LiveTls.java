@@ -49,12 +49,18 @@ public final class LiveTls {
       X509Certificate[] chain = found.get(1).certificates().toArray(X509Certificate[]::new);
       PrivateKey key = found.get(2).keyOf(chain[0]);
       check.apply(chain, authorities);
-      keys.updateIdentityCredentials(chain, key);
+      present(chain, key);
       certificate = Optional.of(chain[0]);
     }
     trust.exchange(authorities);
     installed = found;
     return true;
+  }
+
+  // An application's older gRPC takes the arguments only in this order.
+  @SuppressWarnings({"deprecation", "InlineMeInliner"})
+  private void present(X509Certificate[] chain, PrivateKey key) {
+    keys.updateIdentityCredentials(key, chain);
   }
 
   public Optional<X509Certificate> certificate() {

@@ -14,7 +14,10 @@ import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.CreateTokenRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.ErrorDetail;
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.RestoreGrpc;
@@ -58,6 +61,7 @@ class UpgradeTest {
     // Commands of the first release need no upgrade.
     AccessGrpc.newBlockingStub(cluster.channel("n1"))
         .createToken(CreateTokenRequest.newBuilder().setCaller("shop").build());
+    assertThat(nameAfterHeartbeat()).isEmpty();
     assertThat(refusalOf(this::beginRestore))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
@@ -86,6 +90,7 @@ class UpgradeTest {
     ofThird = Release.THIS;
     cluster.startAll();
     eventually().ignoreExceptions().untilAsserted(this::beginRestore);
+    eventually().until(() -> nameAfterHeartbeat().equals("till 7"));
 
     cluster.stop("n3");
     ofThird = OLD;
@@ -103,6 +108,28 @@ class UpgradeTest {
     }
     assertThat(third().getUp()).isFalse();
     assertThat(cluster.node("n3").ready()).isNotDone();
+  }
+
+  private String nameAfterHeartbeat() {
+    var groups = GroupsGrpc.newBlockingStub(cluster.channel("n1"));
+    var heartbeat =
+        HeartbeatRequest.newBuilder()
+            .setGroup("billing")
+            .setMemberId("m")
+            .setMemberName("till 7")
+            .setSessionTimeoutMs(300_000)
+            .setJoin(true)
+            .addTopics("orders")
+            .build();
+    var describe = DescribeGroupRequest.newBuilder().setGroup("billing").build();
+    return eventually()
+        .ignoreExceptions()
+        .until(
+            () -> {
+              groups.heartbeat(heartbeat);
+              return groups.describeGroup(describe).getMembers(0).getName();
+            },
+            name -> true);
   }
 
   private void beginRestore() {
