@@ -28,4 +28,4 @@ touch -t 202001010000 "$home"/lib/*.jar
 
 # jcmd and the flight recorder are for looking into a running node.
 jlink --output "$parts/opt/java" --no-header-files --no-man-pages --compress 2 --add-modules \
-  java.logging,java.naming,java.sql,java.xml,jdk.crypto.ec,jdk.httpserver,jdk.jcmd,jdk.jfr,jdk.management,jdk.net,jdk.unsupported
+  java.logging,java.naming,java.net.http,java.sql,java.xml,jdk.crypto.ec,jdk.httpserver,jdk.jcmd,jdk.jfr,jdk.management,jdk.net,jdk.unsupported
