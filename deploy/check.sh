@@ -1,9 +1,11 @@
 #!/bin/sh
 # Checks the chart, the plain manifests, the Compose file and the unit, without a cluster or an engine.
-# Needs helm, docker-compose and openssl.
+# Needs helm, docker-compose, openssl and promtool.
 set -eu
 cd "$(dirname -- "$0")"
 chart=helm/lockstep
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
 
 fail() {
   printf '%s\n' "$1" >&2
@@ -36,8 +38,7 @@ renders memory.directMiB=128 'value: "32MiB"'
 renders settings.memory-budget=48MiB 'value: "48MiB"'
 renders external.domain=log.example.com,replicas=4 'hostname: lockstep-3.log.example.com'
 renders cpu=1 'name: LOCKSTEP_TLS_CERT'
-renders cpu=1 'name: lockstep-authority'
-renders security.existingSecret=mine 'secretName: "mine"'
+renders security.existingSecret=mine 'name: "mine"'
 renders security.enabled=false 'name: LOCKSTEP_INSECURE'
 refuses settings.tls-ca=ca.crt 'sets tls-ca itself'
 refuses replicas=2 'below seeds'
@@ -57,10 +58,63 @@ refuses settings.kafka-listen=0.0.0.0:1 'sets kafka-listen itself'
 omits cpu=1 prometheus.io/
 renders security.enabled=false 'prometheus.io/scrape: "true"'
 omits podMonitor=null PodMonitor
-refuses podMonitor.enabled=true podMonitor.tokenSecret
+refuses podMonitor.enabled=true,security.existingSecret=mine podMonitor.tokenSecret
+refuses podMonitor.enabled=true,serviceMonitor.enabled=true 'not both'
+renders serviceMonitor.enabled=true 'name: "lockstep-metrics-tls"'
 renders podMonitor.enabled=true,podMonitor.tokenSecret=scraper 'name: "scraper"'
 renders podMonitor.enabled=true,podMonitor.tokenSecret=scraper 'serverName: lockstep.default.svc'
 omits podMonitor.enabled=true,security.enabled=false tlsConfig
+
+digest=sha256:$(printf '%064d' 0)
+renders "image.digest=$digest" "image: \"lockstep@$digest\""
+renders settings.caller-rate=5000000 'value: "5000000"'
+renders resources.limits.memory=1Gi '-Xmx472m'
+renders resources.limits.memory=8G '-Xmx1024m'
+omits resources.limits.memory=1Gi 2048Mi
+omits resources.requests.memory=3Gi 2048Mi
+omits resources.limits.cpu=500m 'cpu: "1"'
+refuses resources.limits.memory=256Mi 'at least 512Mi'
+omits podSecurityContext.runAsUser=null runAsUser
+renders securityContext.readOnlyRootFilesystem=false 'readOnlyRootFilesystem: false'
+omits 'podLabels.app\.kubernetes\.io/name=other' 'name: other'
+renders serviceAccount.create=false 'serviceAccountName: "default"'
+refuses 'extraEnv[0].name=LOCKSTEP_SEEDS' 'sets LOCKSTEP_SEEDS itself'
+renders security.certManager.enabled=true,replicas=4 'secretName: lockstep-3-tls'
+omits security.certManager.enabled=true,security.certManager.issuerRef.name=mine 'kind: Job'
+omits security.existingSecret=mine 'kind: Role'
+refuses backup.enabled=true,security.existingSecret=mine backup.tokenSecret
+refuses backup.enabled=true,backup.keep=0 keep
+
+# Takes a chart, and options.
+render() {
+  helm template lockstep "$@"
+}
+
+# Argo CD renders again and again, and applies whatever differs.
+render "$chart" --values test/every-value.yaml >"$work/first"
+render "$chart" --values test/every-value.yaml | diff -u "$work/first" - || fail 'Two renderings differ.'
+omits cpu=1 'kind: Secret'
+
+for issuer in security.certManager.enabled=false security.certManager.enabled=true; do
+  render "$chart" --set "$issuer" --show-only templates/statefulset.yaml >"$work/three"
+  render "$chart" --set "$issuer,replicas=5" --show-only templates/statefulset.yaml |
+    sed 's/replicas: 5/replicas: 3/' | diff -u "$work/three" - || fail 'Scaling would restart the pods.'
+done
+
+cp -RL "$chart" "$work/reused"
+cp test/values-0.1.0.yaml "$work/reused/values.yaml"
+for values in cpu=1 security.certManager.enabled=true,restore.existingClaim=old,podSecurityContext.fsGroup=5 \
+  backup.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,networkPolicy.enabled=true; do
+  render "$chart" --set "$values,security.certificateDays=3650" >"$work/fresh"
+  render "$work/reused" --set "$values" | diff -u "$work/fresh" - ||
+    fail "With $values, the values of 0.1.0 give other manifests. See _defaults.tpl."
+done
+
+render "$chart" --set prometheusRule.enabled=true,backup.enabled=true --show-only templates/prometheus-rule.yaml |
+  sed '1,/^spec:/d' >"$work/rules.yaml"
+cp test/backup-alert.test.yaml "$work"
+promtool test rules "$work/backup-alert.test.yaml" >"$work/answer" 2>&1 || fail "$(cat "$work/answer")"
+test/retention.sh
 
 # Prints a number of the readiness probe in the manifests, or 0.
 readiness() {
@@ -72,8 +126,7 @@ readiness() {
 tasks=$(sed -n 's/^TasksMax=//p' lockstep.service)
 [ "${tasks:-0}" -gt $((3 * 4096)) ] || fail 'The unit must allow the threads of 4,096 replicas, and more.'
 
-tls=$(mktemp -d)
-trap 'rm -rf "$tls"' EXIT
+tls=$work/tls
 ./certificates.sh "$tls" authority
 ./certificates.sh "$tls" node n1 app_log_1. '[fe80::1%eth0]'
 openssl x509 -in "$tls/n1.crt" -noout -text | grep -qF 'DNS:app_log_1, IP Address:FE80:0:0:0:0:0:0:1' ||

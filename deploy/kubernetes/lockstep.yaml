@@ -6,8 +6,8 @@ kind: PodDisruptionBudget
 metadata:
   name: lockstep
   labels:
+    app.kubernetes.io/instance: lockstep
     app.kubernetes.io/name: lockstep
-    app.kubernetes.io/instance: "lockstep"
 spec:
   # However many pods there are, any two may be the quorum of some partition.
   maxUnavailable: 1
@@ -16,6 +16,16 @@ spec:
       app.kubernetes.io/name: lockstep
       app.kubernetes.io/instance: "lockstep"
 ---
+# Source: lockstep/templates/service-account.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "lockstep"
+  labels:
+    app.kubernetes.io/instance: lockstep
+    app.kubernetes.io/name: lockstep
+automountServiceAccountToken: false
+---
 # Source: lockstep/templates/services.yaml
 # Gives each pod a name that outlives its address.
 apiVersion: v1
@@ -23,8 +33,9 @@ kind: Service
 metadata:
   name: lockstep-nodes
   labels:
+    app.kubernetes.io/component: nodes
+    app.kubernetes.io/instance: lockstep
     app.kubernetes.io/name: lockstep
-    app.kubernetes.io/instance: "lockstep"
 spec:
   clusterIP: None
   # Nodes must find each other in order to become ready.
@@ -39,6 +50,8 @@ spec:
       port: 9092
     - name: peer
       port: 9411
+    - name: http
+      port: 9421
 ---
 # Source: lockstep/templates/services.yaml
 # Where clients start. They learn the pods' own names from whichever answers.
@@ -47,8 +60,8 @@ kind: Service
 metadata:
   name: lockstep
   labels:
+    app.kubernetes.io/instance: lockstep
     app.kubernetes.io/name: lockstep
-    app.kubernetes.io/instance: "lockstep"
 spec:
   selector:
     app.kubernetes.io/name: lockstep
@@ -67,8 +80,8 @@ kind: StatefulSet
 metadata:
   name: lockstep
   labels:
+    app.kubernetes.io/instance: lockstep
     app.kubernetes.io/name: lockstep
-    app.kubernetes.io/instance: "lockstep"
 spec:
   serviceName: lockstep-nodes
   replicas: 3
@@ -81,43 +94,116 @@ spec:
   template:
     metadata:
       labels:
+        app.kubernetes.io/instance: lockstep
         app.kubernetes.io/name: lockstep
-        app.kubernetes.io/instance: "lockstep"
+      annotations:
+        kubectl.kubernetes.io/default-container: lockstep
     spec:
+      serviceAccountName: "lockstep"
       automountServiceAccountToken: false
-      # Their variables would begin with LOCKSTEP_, as settings do.
-      enableServiceLinks: false
       # Transferring leadership takes up to 10 s, and then the stores are closed.
       terminationGracePeriodSeconds: 60
+      # Their variables would begin with LOCKSTEP_, as settings do.
+      enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
         fsGroup: 10001
         fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 10001
+        runAsNonRoot: true
+        runAsUser: 10001
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
-        # Pods share a machine only where there are fewer machines than pods.
-        - topologyKey: kubernetes.io/hostname
+        - labelSelector:
+            matchLabels:
+              app.kubernetes.io/instance: lockstep
+              app.kubernetes.io/name: lockstep
           maxSkew: 1
-          whenUnsatisfiable: DoNotSchedule
           nodeTaintsPolicy: Honor
-          labelSelector:
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: DoNotSchedule
+        - labelSelector:
             matchLabels:
+              app.kubernetes.io/instance: lockstep
               app.kubernetes.io/name: lockstep
-              app.kubernetes.io/instance: "lockstep"
-        - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
           whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: lockstep
-              app.kubernetes.io/instance: "lockstep"
+      initContainers:
+        - name: first-certificate
+          image: "lockstep:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          terminationMessagePolicy: FallbackToLogsOnError
+          command:
+            - sh
+            - -c
+            - |
+              #!/bin/sh
+              # Usage: copy-certificate.sh FROM TO POD once|always
+              set -eu
+              from=$1 to=$2 pod=$3
+              trap 'exit 0' TERM
+              # Leaves the file alone unless its text changes.
+              put() {
+                [ -n "$2" ] || return 1
+                [ "$2" != "$(cat "$to/$1" 2>/dev/null)" ] || return 0
+                (umask 027 && printf '%s\n' "$2" >"$to/.new") && mv "$to/.new" "$to/$1" && echo "Copied $1."
+              }
+              copy() {
+                own=$pod
+                [ -e "$from/$own.crt" ] || own=tls
+                put ca.crt "$(sed '' "$from/ca.crt" "$from/$pod.ca" "$from/extra.ca" 2>/dev/null)" &&
+                  put tls.key "$(cat "$from/$own.key" 2>/dev/null)" &&
+                  put tls.crt "$(cat "$from/$own.crt" 2>/dev/null)"
+              }
+              while :; do
+                if copy; then
+                  [ "$4" = always ] || exit 0
+                else
+                  echo "Waiting for a CA, and a certificate and key for $pod."
+                fi
+                sleep 5 &
+                wait
+              done
+            - copy-certificate
+            - /issued
+            - /tls
+            - $(POD)
+            - once
+          env:
+            - name: POD
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          resources:
+            limits:
+              memory: 32Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          volumeMounts:
+            - name: issued
+              mountPath: /issued
+              readOnly: true
+            - name: tls
+              mountPath: /tls
       containers:
         - name: lockstep
           image: "lockstep:0.2.0"
           imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             - name: POD_NAMESPACE
               valueFrom:
@@ -199,17 +285,11 @@ spec:
             # 1.34, Kubernetes ignores minReadySeconds when pods are managed in parallel.
             successThreshold: 7
           resources:
+            limits:
+              memory: 2048Mi
             requests:
               cpu: "1"
               memory: 2048Mi
-            limits:
-              memory: 2048Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: data
               mountPath: /var/lib/lockstep
@@ -218,12 +298,83 @@ spec:
             - name: tls
               mountPath: /etc/lockstep/tls
               readOnly: true
+        - name: next-certificates
+          image: "lockstep:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          terminationMessagePolicy: FallbackToLogsOnError
+          command:
+            - sh
+            - -c
+            - |
+              #!/bin/sh
+              # Usage: copy-certificate.sh FROM TO POD once|always
+              set -eu
+              from=$1 to=$2 pod=$3
+              trap 'exit 0' TERM
+              # Leaves the file alone unless its text changes.
+              put() {
+                [ -n "$2" ] || return 1
+                [ "$2" != "$(cat "$to/$1" 2>/dev/null)" ] || return 0
+                (umask 027 && printf '%s\n' "$2" >"$to/.new") && mv "$to/.new" "$to/$1" && echo "Copied $1."
+              }
+              copy() {
+                own=$pod
+                [ -e "$from/$own.crt" ] || own=tls
+                put ca.crt "$(sed '' "$from/ca.crt" "$from/$pod.ca" "$from/extra.ca" 2>/dev/null)" &&
+                  put tls.key "$(cat "$from/$own.key" 2>/dev/null)" &&
+                  put tls.crt "$(cat "$from/$own.crt" 2>/dev/null)"
+              }
+              while :; do
+                if copy; then
+                  [ "$4" = always ] || exit 0
+                else
+                  echo "Waiting for a CA, and a certificate and key for $pod."
+                fi
+                sleep 5 &
+                wait
+              done
+            - copy-certificate
+            - /issued
+            - /tls
+            - $(POD)
+            - always
+          env:
+            - name: POD
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          resources:
+            limits:
+              memory: 32Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          volumeMounts:
+            - name: issued
+              mountPath: /issued
+              readOnly: true
+            - name: tls
+              mountPath: /tls
       volumes:
         - name: tls
-          secret:
-            secretName: "lockstep-tls"
+          emptyDir:
+            medium: Memory
+        - name: issued
+          projected:
             # 0440
             defaultMode: 288
+            sources:
+              - secret:
+                  name: "lockstep-tls"
+              - configMap:
+                  name: lockstep-extra-authorities
+                  optional: true
         # The compressors unpack their native libraries here.
         - name: tmp
           emptyDir: {}

@@ -24,18 +24,32 @@ admit_operator() {
   logged kubectl kubectl create secret generic operator --from-file ca.crt --from-file token=operator.token
 }
 
-# install_chart HELM-OPTION...
+# install_chart HELM-OPTION...: first_chart and client_tag choose another release for the start.
 install_chart() {
   say 'Installing the chart in a namespace that enforces restricted pod security'
   logged kubectl kubectl create namespace lockstep
   logged kubectl kubectl label namespace lockstep pod-security.kubernetes.io/enforce=restricted
   logged kubectl kubectl config set-context --current --namespace lockstep
   await "$timeout_s" 'the service account' kubectl get serviceaccount default
-  logged helm helm install lockstep "$chart" "$@"
+  logged helm helm install lockstep "${first_chart:-$chart}" "$@"
   await "$timeout_s" '3 ready pods' pods_are_ready 3
   admit_operator
-  logged kubectl kubectl apply -f "$fixtures/client.yaml"
+  sed "s|lockstep:1$|lockstep:${client_tag:-1}|" "$fixtures/client.yaml" | logged kubectl kubectl apply -f -
   await_whole 3
+}
+
+# The operators themselves do not run. Their own CRDs have the API server check what the chart makes.
+install_crds() {
+  local kind group
+  if [[ -n $CRDS ]]; then
+    logged kubectl kubectl apply --server-side -f "$CRDS"
+  else
+    for kind in {ServiceMonitor,PodMonitor,PrometheusRule}.monitoring.coreos.com {Certificate,Issuer}.cert-manager.io; do
+      group=${kind#*.} kind=${kind%%.*}
+      sed "s/@GROUP@/$group/; s/@KIND@/$kind/; s/@PLURAL@/${kind,,}s/" "$fixtures/crd.yaml"
+    done | logged kubectl kubectl apply -f -
+  fi
+  await "$timeout_s" 'the CRDs' kubectl wait --for condition=Established --timeout 5s --all crd
 }
 
 # The test stands in for a cloud's load balancers and DNS.

@@ -11,9 +11,11 @@ external:
   annotations:
     example.com/internal: "true"
   sourceRanges: [10.0.0.0/8]
-podMonitor:
+serviceMonitor:
   enabled: true
-  tokenSecret: scraper
+  interval: 15s
+  metricRelabelings:
+    - {action: drop, sourceLabels: [__name__], regex: jvm_.*}
   labels:
     release: prometheus
 podAnnotations:
@@ -31,3 +33,38 @@ affinity:
           matchLabels:
             app.kubernetes.io/name: lockstep
 priorityClassName: storage
+prometheusRule:
+  enabled: true
+dashboard:
+  enabled: true
+  namespace: monitoring
+  annotations:
+    grafana_folder: Logs
+networkPolicy:
+  enabled: true
+  clients:
+    - namespaceSelector: {}
+  monitoring:
+    - ipBlock: {cidr: 10.0.0.0/8}
+  extraIngress:
+    - ports: [{port: 9999}]
+  extraEgress:
+    - ports: [{port: 8080}]
+backup:
+  enabled: true
+  topics: [orders]
+  storage:
+    className: slow
+restore:
+  existingClaim: old-backups
+  options: [--replicas=1]
+jobs:
+  podAnnotations:
+    sidecar.istio.io/inject: "false"
+serviceAccount:
+  annotations:
+    example.com/role: log
+commonLabels:
+  example.com/owner: platform
+extraEnvFrom:
+  - secretRef: {name: settings}

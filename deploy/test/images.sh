@@ -12,7 +12,13 @@ build() {
 }
 
 export_image() {
-  logged images builder push "localhost/$1" "docker-archive:$WORK/images/${1%:*}.tar:localhost/$1"
+  logged images builder push "localhost/$1" "docker-archive:$WORK/images/${1/:/-}.tar:localhost/$1"
+}
+
+# build_release NAME DOCKERFILE CONTEXT
+build_release() {
+  build "$@" --build-arg BASE_IMAGE=localhost/base:1 --build-arg JDK_IMAGE=localhost/jdk:1
+  export_image "$1"
 }
 
 build_images() {
@@ -35,10 +41,11 @@ build_images() {
   build jdk:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target jdk
   build pause:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target pause
   build kcat:1 "$1/test/bases.Dockerfile" "$WORK/bases" --target kcat
-  build lockstep:1 "$1/Dockerfile" "$WORK/context" \
-    --build-arg BASE_IMAGE=localhost/base:1 --build-arg JDK_IMAGE=localhost/jdk:1
+  build_release lockstep:1 "$1/Dockerfile" "$WORK/context"
+  if [[ -d $WORK/previous ]]; then
+    build_release lockstep:previous "$WORK/previous/deploy/Dockerfile" "$WORK/previous-context"
+  fi
   export_image pause:1
   export_image kcat:1
-  export_image lockstep:1
-  say "The image is $(du -m "$WORK/images/lockstep.tar" | cut -f 1) MiB, unpacked"
+  say "The image is $(du -m "$WORK/images/lockstep-1.tar" | cut -f 1) MiB, unpacked"
 }

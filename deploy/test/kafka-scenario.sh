@@ -9,8 +9,7 @@ here=$(dirname -- "$0")
 . "$here/chart.sh"
 . "$here/kafka.sh"
 
-# The run is too short to repay the optimising compiler.
-install_chart --values "$here/values.yaml" --set javaOptions=-XX:TieredStopAtLevel=1
+install_chart --values "$here/values.yaml"
 open_to_outside
 check_kafka
 say 'Passed'

@@ -25,7 +25,6 @@ admit_kcat() {
   token=$(lockstep token create shop)
   mkdir "$credentials"
   cp ca.crt "$credentials"
-  cp client.hosts "$outside_root/etc/hosts"
   printf '%s\n' security.protocol=SASL_SSL ssl.ca.location=/credentials/ca.crt \
     ssl.endpoint.identification.algorithm=https sasl.mechanism=PLAIN sasl.username=shop "sasl.password=$token" \
     >"$credentials/kcat.conf"
@@ -70,6 +69,7 @@ check_kafka() {
   mkdir "$kafka_logs"
   logged lockstep lockstep topic create "$kafka_topic" --partitions 6
   admit_kcat
+  cp client.hosts "$outside_root/etc/hosts"
   # These stay through the deletion, so they must find the pod at its new address.
   for side in inside outside; do
     "kcat_$side" -G "$side" -X auto.offset.reset=earliest -E -u -f '%k=%s\n' "$kafka_topic" \

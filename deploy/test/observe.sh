@@ -13,6 +13,11 @@ field() {
   kubectl get "$1" -o "jsonpath={$2}"
 }
 
+# secret_file SECRET KEY
+secret_file() {
+  field "secret/$1" ".data.${2//./\\.}" | base64 -d
+}
+
 # holds FILTER [JQ-OPTION...]: whether the JSON on stdin meets it. If not, prints the JSON.
 holds() {
   local json
@@ -44,6 +49,6 @@ cluster_is_whole() {
 await_whole() {
   await "$timeout_s" "$1 ready pods" pods_are_ready "$1"
   await "$timeout_s" "a whole cluster of $1 nodes" cluster_is_whole "$1"
-  kubectl get pods -o json | jq '[.items[].status.containerStatuses[]?]' | holds 'all(.restartCount == 0)' ||
+  kubectl get pods -l 'app.kubernetes.io/name!=lockstep-job' -o json | jq '[.items[].status.containerStatuses[]?]' | holds 'all(.restartCount == 0)' ||
     fail 'A container has crashed or failed a probe.'
 }

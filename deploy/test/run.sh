@@ -8,6 +8,8 @@
 #
 #   --archive FILE     use this release archive instead of building one
 #   --scenario SCRIPT  run this script, with kubectl and helm set up, instead of scenario.sh
+#   --previous FILE    the archive of the last release, for upgrade-scenario.sh
+#   --crds DIRECTORY   the CRDs of the Prometheus Operator and cert-manager, instead of ones that check nothing
 set -euo pipefail
 
 here=$(cd "$(dirname -- "$0")" && pwd)
@@ -17,13 +19,17 @@ root=$(cd "$here/../.." && pwd)
 . "$here/cgroups.sh"
 
 archive=
+previous=
+export CRDS=
 scenario=$here/scenario.sh
 while (($#)); do
   case $1:$# in
-    --archive:1 | --scenario:1) fail "$1 needs a file." ;;
+    --archive:1 | --scenario:1 | --previous:1 | --crds:1) fail "$1 needs a path." ;;
     --archive:*) archive=$(realpath -e -- "$2") ;;
     --scenario:*) scenario=$(realpath -e -- "$2") ;;
-    *) fail "Usage: $0 [--archive RELEASE.tar.gz] [--scenario SCRIPT]" ;;
+    --previous:*) previous=$(realpath -e -- "$2") ;;
+    --crds:*) CRDS=$(realpath -e -- "$2") ;;
+    *) fail "Usage: $0 [--archive RELEASE.tar.gz] [--scenario SCRIPT] [--previous RELEASE.tar.gz] [--crds DIRECTORY]" ;;
   esac
   shift 2
 done
@@ -68,6 +74,11 @@ if [[ -z $archive ]]; then
   archive=$root/cli/target/lockstep-$(sed -n 's/^appVersion: //p' "$root/deploy/helm/lockstep/Chart.yaml").tar.gz
 fi
 cp "$archive" "$WORK/context/lockstep-release.tar.gz"
+if [[ -n $previous ]]; then
+  mkdir "$WORK/previous" "$WORK/previous-context"
+  tar -xf "$previous" -C "$WORK/previous" --strip-components 1
+  cp "$previous" "$WORK/previous-context/lockstep-release.tar.gz"
+fi
 
 # In the background, because bash runs no trap while it waits for a command in the foreground.
 (

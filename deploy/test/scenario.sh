@@ -13,10 +13,10 @@ here=$(dirname -- "$0")
 partitions=8
 
 certificate() {
-  field secret/lockstep-tls '.data.tls\.crt'
+  secret_file lockstep-pods-tls lockstep-1.crt
 }
 
-# scrape POD [CURL-OPTION...]: goes where the PodMonitor would send Prometheus.
+# scrape POD [CURL-OPTION...]: goes where the ServiceMonitor would send Prometheus.
 scrape() {
   curl --silent --noproxy '*' --cacert ca.crt --connect-to "::$(field "pod/$1" .status.podIP):" "${@:2}" \
     https://lockstep:9421/metrics

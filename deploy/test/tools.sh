@@ -3,7 +3,9 @@
 
 # Before raising Kubernetes, check that it still takes containerd 1.6 and cgroup v1, and that its
 # kubelet asks no cloud's metadata service.
-conda_packages=(kubernetes-{server,node,client}'=1.34.3' 'etcd=3.4.16' 'coredns=1.8.4' 'kubernetes-helm=4.2.0')
+conda_packages=(
+  kubernetes-{server,node,client}'=1.34.3' 'etcd=3.4.16' 'coredns=1.8.4' 'kubernetes-helm=4.2.0' 'prometheus=2.34.0'
+)
 
 runtime_packages=(
   buildah containerd containernetworking-plugins iptables runc

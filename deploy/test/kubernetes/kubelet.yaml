@@ -8,6 +8,8 @@ clusterDomain: cluster.local
 resolvConf: ""
 podLogsDir: "@WORK@/pod-logs"
 volumePluginDir: /var/lib/volume-plugins
+# How soon a pod sees a changed Secret.
+syncFrequency: 10s
 
 # The machine is not the kubelet's to manage.
 cgroupDriver: cgroupfs

@@ -9,7 +9,7 @@
 
 {{- /* Nothing here depends on `replicas`, so that scaling restarts no pod. */ -}}
 {{- define "lockstep.environment" -}}
-{{- $memory := .Values.memory -}}
+{{- $memory := include "lockstep.memory" . | fromYaml -}}
 {{- $domain := include "lockstep.podDomain" . -}}
 {{- $kafkaListen := "0.0.0.0:9092" -}}
 {{- $kafkaAdvertise := printf "$(LOCKSTEP_ID).%s:9092" $domain -}}
@@ -36,7 +36,7 @@
 {{- end -}}
 {{- end -}}
 {{- /* Records in flight come to several budgets, on the heap and in direct buffers alike. */ -}}
-{{- $defaults := dict "memory-budget" (printf "%dMiB" (min 256 (div $memory.heapMiB 4) (div $memory.directMiB 4))) -}}
+{{- $defaults := dict "memory-budget" (printf "%dMiB" (max 16 (min 256 (div $memory.heapMiB 4) (div $memory.directMiB 4)))) -}}
 - name: POD_NAMESPACE
   valueFrom:
     fieldRef:
@@ -49,9 +49,10 @@
   valueFrom:
     fieldRef:
       fieldPath: metadata.labels['{{ .Values.rackLabel }}']
-{{- range $key, $value := merge $fixed .Values.settings $defaults }}
+{{- range $key, $value := merge $fixed (deepCopy .Values.settings) $defaults }}
 - name: LOCKSTEP_{{ $key | upper | replace "-" "_" }}
-  value: {{ $value | quote }}
+  {{- /* A large number would otherwise be written with an exponent. */}}
+  value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
 {{- end }}
 # In a small container the JVM would choose the serial collector, whose pauses start elections.
 - name: LOCKSTEP_JAVA_OPTS
@@ -59,4 +60,17 @@
 # For commands run with `kubectl exec`, which authenticate with the node's certificate.
 - name: LOCKSTEP_SERVERS
   value: $(LOCKSTEP_ID).{{ $domain }}:9401
+{{- end -}}
+
+{{- define "lockstep.extraEnvironment" -}}
+{{- $own := dict -}}
+{{- range include "lockstep.environment" . | fromYamlArray -}}
+{{- $_ := set $own .name true -}}
+{{- end -}}
+{{- range .Values.extraEnv -}}
+{{- if hasKey $own .name -}}
+{{- fail (printf "The chart sets %s itself. Remove it from extraEnv, and see settings and javaOptions." .name) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml .Values.extraEnv -}}
 {{- end -}}

@@ -1,56 +1,127 @@
-{{- if and .Values.security.enabled (not .Values.security.existingSecret) }}
+{{- /*
+Nothing here is random or looked up, so that every rendering is the same. A hook makes what is
+missing before the pods start or change, and a CronJob renews it.
+*/ -}}
+{{- include "lockstep.fillDefaults" . }}
 {{- $name := include "lockstep.name" . }}
-{{- $namespace := .Release.Namespace }}
-{{- $suffix := printf "%s.svc.%s" $namespace .Values.clusterDomain }}
-
-{{- $keptAuthority := (lookup "v1" "Secret" $namespace (printf "%s-authority" $name)).data }}
-{{- $authority := "" }}
-{{- if $keptAuthority }}
-{{- $authority = buildCustomCert (get $keptAuthority "tls.crt") (get $keptAuthority "tls.key") }}
-{{- else }}
-{{- $authority = genCA (printf "Lockstep authority %s" (randAlphaNum 8)) 7300 }}
-{{- end }}
-
-{{- $hosts := list "localhost" $name (printf "%s.%s" $name $namespace) (printf "%s.%s.svc" $name $namespace) (printf "%s.%s" $name $suffix) (printf "*.%s-nodes.%s" $name $suffix) }}
-{{- with .Values.external.domain }}
-{{- $hosts = append $hosts (printf "*.%s" .) }}
-{{- end }}
-{{- /* Spare names, so that a new pod never starts on a copy of the Secret that lacks its own. */}}
-{{- range $i := until (int (mul 32 (add 1 (div .Values.replicas 32)))) }}
-{{- $hosts = append $hosts (printf "%s-%d.node.lockstep.internal" $name $i) }}
-{{- end }}
-
+{{- $issuer := include "lockstep.issuer" . }}
 {{- $days := int .Values.security.certificateDays }}
-{{- $issuedFor := list $hosts $days $authority.Cert | toJson | sha256sum }}
-{{- $kept := lookup "v1" "Secret" $namespace (printf "%s-tls" $name) }}
-{{- $files := $kept.data }}
-{{- if ne (dig "metadata" "annotations" "lockstep/issued-for" "" $kept) $issuedFor }}
-{{- $issued := genSignedCert "Lockstep node" (list "127.0.0.1") $hosts $days $authority }}
-{{- $files = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $issued.Cert) "tls.key" (b64enc $issued.Key) }}
+{{- $command := list "/opt/java/bin/java" "-XX:TieredStopAtLevel=1" "-cp" "/opt/lockstep/lib/lockstep-cli.jar" "dev.lockstep.cli.kubernetes.CertificateJob" (printf "--name=%s" $name) }}
+{{- range $key, $value := include "lockstep.labels" . | fromYaml }}
+{{- $command = append $command (printf "--label=%s=%s" $key $value) }}
 {{- end }}
-# No pod mounts this one. It outlasts the release, as the data does, because clients trust it.
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $name }}-authority
-  labels:
-    {{- include "lockstep.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
-type: kubernetes.io/tls
-data:
-  tls.crt: {{ b64enc $authority.Cert }}
-  tls.key: {{ b64enc $authority.Key }}
+{{- $issued := list (printf "%s-pods-tls" $name) (printf "%s-admin-tls" $name) (printf "%s-metrics-tls" $name) (printf "%s-backup-tls" $name) }}
+{{- $authority := printf "%s-authority" $name }}
+
+{{- $jobs := list }}
+{{- if eq $issuer "chart" }}
+{{- $command = concat $command (list (printf "--pods=%s" (include "lockstep.podSlots" .)) (printf "--days=%d" $days)) }}
+{{- range include "lockstep.dnsNames" . | fromYamlArray }}
+{{- $command = append $command (printf "--dns-name=%v" .) }}
+{{- end }}
+{{- $jobs = list "certificates" "renewal" }}
+{{- else if and (eq $issuer "cert-manager") (not .Values.security.certManager.issuerRef) }}
+{{- $jobs = list "certificates" }}
+{{- end }}
+
+{{- range $component := $jobs }}
+{{- $hook := eq $component "certificates" }}
+{{- $account := include "lockstep.jobName" (list $ $component) }}
+{{- $metadata := dict "name" $account "labels" (include "lockstep.labels" $ | fromYaml) }}
+{{- if $hook }}
+{{- $_ := set $metadata "annotations" (dict "helm.sh/hook" "pre-install,pre-upgrade,pre-rollback" "helm.sh/hook-weight" "-1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded") }}
+{{- end }}
+{{- $pod := include "lockstep.jobPod" (dict "root" $ "component" $component "account" $account "command" (ternary (append $command "--create-authority") $command $hook)) }}
 ---
 apiVersion: v1
-kind: Secret
+kind: ServiceAccount
 metadata:
-  name: {{ $name }}-tls
+  {{- toYaml $metadata | nindent 2 }}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ toJson $issued }}
+    verbs: {{ eq $issuer "chart" | ternary "[get, create, patch]" "[get]" }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $authority }}]
+    verbs: {{ ternary "[get, create, patch]" "[get]" $hook }}
+  {{- if $hook }}
+  # The chart of 0.1.0 made this one, and Helm would delete it under the old pods.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-tls]
+    verbs: [get, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $account }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- if $.Values.networkPolicy.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+spec:
+  {{- include "lockstep.apiServerPolicy" (list $ $component) | nindent 2 }}
+{{- end }}
+---
+apiVersion: batch/v1
+{{- if $hook }}
+{{- /* Where hooks are applied as plain objects, a Job cannot change, and so its name does. */}}
+{{- $_ := set $metadata "name" (include "lockstep.jobName" (list $ (printf "certificates-%s" (sha256sum $pod | trunc 8)))) }}
+{{- $_ := set $metadata.annotations "helm.sh/hook-weight" "0" }}
+kind: Job
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+spec:
+  backoffLimit: 3
+  activeDeadlineSeconds: 1800
+  ttlSecondsAfterFinished: 3600
+  template:
+    {{- $pod | nindent 4 }}
+{{- else }}
+kind: CronJob
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+spec:
+  # Several tries must fit in the last third of a certificate's life.
+  schedule: {{ lt $days 30 | ternary "17 * * * *" "17 3 * * *" | quote }}
+  concurrencyPolicy: Forbid
+  successfulJobsHistoryLimit: 1
+  jobTemplate:
+    spec:
+      backoffLimit: 3
+      activeDeadlineSeconds: 1800
+      template:
+        {{- $pod | nindent 8 }}
+{{- end }}
+{{- end }}
+
+{{- if and .Values.security.enabled .Values.security.extraAuthorities }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-extra-authorities
   labels:
     {{- include "lockstep.labels" . | nindent 4 }}
-  annotations:
-    lockstep/issued-for: {{ quote $issuedFor }}
-type: kubernetes.io/tls
 data:
-  {{- toYaml $files | nindent 2 }}
+  extra.ca: {{ quote .Values.security.extraAuthorities }}
 {{- end }}

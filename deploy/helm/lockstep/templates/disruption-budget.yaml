@@ -9,4 +9,4 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels:
-      {{- include "lockstep.labels" . | nindent 6 }}
+      {{- include "lockstep.selector" . | nindent 6 }}

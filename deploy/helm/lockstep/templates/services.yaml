@@ -4,13 +4,13 @@ kind: Service
 metadata:
   name: {{ include "lockstep.name" . }}-nodes
   labels:
-    {{- include "lockstep.labels" . | nindent 4 }}
+    {{- include "lockstep.labelsWith" (list . (dict "app.kubernetes.io/component" "nodes")) | nindent 4 }}
 spec:
   clusterIP: None
   # Nodes must find each other in order to become ready.
   publishNotReadyAddresses: true
   selector:
-    {{- include "lockstep.labels" . | nindent 4 }}
+    {{- include "lockstep.selector" . | nindent 4 }}
   ports:
     - name: grpc
       port: 9401
@@ -18,6 +18,8 @@ spec:
       port: 9092
     - name: peer
       port: 9411
+    - name: http
+      port: 9421
 ---
 # Where clients start. They learn the pods' own names from whichever answers.
 apiVersion: v1
@@ -28,7 +30,7 @@ metadata:
     {{- include "lockstep.labels" . | nindent 4 }}
 spec:
   selector:
-    {{- include "lockstep.labels" . | nindent 4 }}
+    {{- include "lockstep.selector" . | nindent 4 }}
   ports:
     - name: grpc
       port: 9401

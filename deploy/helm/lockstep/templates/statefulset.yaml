@@ -1,7 +1,6 @@
-{{- $memory := .Values.memory -}}
-{{- $memoryLimit := add $memory.heapMiB $memory.directMiB $memory.storageMiB $memory.otherMiB -}}
+{{- include "lockstep.fillDefaults" . -}}
 {{- $scheme := ternary "https" "http" .Values.security.enabled -}}
-{{- $annotations := deepCopy .Values.podAnnotations -}}
+{{- $annotations := merge (deepCopy .Values.podAnnotations) (dict "kubectl.kubernetes.io/default-container" "lockstep") -}}
 {{- if and .Values.scrapeAnnotations (not .Values.security.enabled) -}}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/scheme" $scheme "prometheus.io/port" "9421" "prometheus.io/path" "/metrics") -}}
 {{- end -}}
@@ -18,61 +17,41 @@ spec:
   podManagementPolicy: Parallel
   selector:
     matchLabels:
-      {{- include "lockstep.labels" . | nindent 6 }}
+      {{- include "lockstep.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "lockstep.labels" . | nindent 8 }}
-      {{- with $annotations }}
+        {{- include "lockstep.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- toYaml $annotations | nindent 8 }}
     spec:
-      automountServiceAccountToken: false
-      # Their variables would begin with LOCKSTEP_, as settings do.
-      enableServiceLinks: false
+      serviceAccountName: {{ include "lockstep.serviceAccount" . | quote }}
+      automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
       # Transferring leadership takes up to 10 s, and then the stores are closed.
       terminationGracePeriodSeconds: 60
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile:
-          type: RuntimeDefault
+      {{- include "lockstep.podBasics" . | nindent 6 }}
       topologySpreadConstraints:
-        # Pods share a machine only where there are fewer machines than pods.
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: DoNotSchedule
-          nodeTaintsPolicy: Honor
-          labelSelector:
-            matchLabels:
-              {{- include "lockstep.labels" . | nindent 14 }}
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "lockstep.labels" . | nindent 14 }}
-      {{- range $key, $value := pick .Values "affinity" "nodeSelector" "priorityClassName" "tolerations" }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
+        {{- include "lockstep.spread" . | nindent 8 }}
+      {{- with .Values.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
+      {{- if .Values.security.enabled }}
+      initContainers:
+        {{- include "lockstep.certificateCopier" (list . "first-certificate" "once") | nindent 8 }}
       {{- end }}
       containers:
         - name: lockstep
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "lockstep.containerBasics" . | nindent 10 }}
           env:
             {{- include "lockstep.environment" . | nindent 12 }}
+            {{- if .Values.extraEnv }}
+            {{- include "lockstep.extraEnvironment" . | nindent 12 }}
+            {{- end }}
+          {{- with .Values.extraEnvFrom }}
+          envFrom:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: grpc
               containerPort: 9401
@@ -113,17 +92,7 @@ spec:
             # 1.34, Kubernetes ignores minReadySeconds when pods are managed in parallel.
             successThreshold: 7
           resources:
-            requests:
-              cpu: {{ .Values.cpu | quote }}
-              memory: {{ $memoryLimit }}Mi
-            limits:
-              memory: {{ $memoryLimit }}Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          terminationMessagePolicy: FallbackToLogsOnError
+            {{- include "lockstep.resources" . | nindent 12 }}
           volumeMounts:
             - name: data
               mountPath: /var/lib/lockstep
@@ -134,17 +103,22 @@ spec:
               mountPath: /etc/lockstep/tls
               readOnly: true
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+        {{- if .Values.security.enabled }}
+        {{- include "lockstep.certificateCopier" (list . "next-certificates" "always") | nindent 8 }}
+        {{- end }}
       volumes:
         {{- if .Values.security.enabled }}
-        - name: tls
-          secret:
-            secretName: {{ include "lockstep.tlsSecret" . | quote }}
-            # 0440
-            defaultMode: 288
+        {{- include "lockstep.certificateVolumes" . | nindent 8 }}
         {{- end }}
         # The compressors unpack their native libraries here.
         - name: tmp
           emptyDir: {}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
   volumeClaimTemplates:
     - metadata:
         name: data
