@@ -14,10 +14,15 @@ import picocli.CommandLine.Command;
 /** The subcommands of {@code lockstep cluster}. */
 @Command(
     name = "cluster",
-    description = "Inspect the cluster, and change its nodes.",
+    description = "Inspect the cluster, change its nodes, and control its moves.",
     subcommands = {
       ClusterCommand.Status.class,
       BalanceCommand.class,
+      ClusterMoveCommands.ListMoves.class,
+      ClusterMoveCommands.CancelMoves.class,
+      ClusterMoveCommands.Throttle.class,
+      ClusterMoveCommands.PauseBalancing.class,
+      ClusterMoveCommands.ResumeBalancing.class,
       DecommissionCommand.class,
       EvictCommand.class,
       RecoverCommand.class
@@ -39,23 +44,7 @@ public final class ClusterCommand extends CommandGroup {
     }
 
     private static String text(ClusterStatus cluster) {
-      var nodes =
-          new Table(
-              "NODE", "STATE", "ADDRESS", "PEER-ADDRESS", "REPLICAS", "LEADERS", "RACK", "VERSION");
-      for (ClusterStatus.Node node : cluster.nodes()) {
-        nodes.addRow(
-            node.name(),
-            (node.up() ? "up" : "down")
-                + (node.standing() == ClusterStatus.Standing.ACTIVE
-                    ? ""
-                    : "," + JsonObject.plain(node.standing())),
-            node.address(),
-            node.peerAddress(),
-            node.replicas(),
-            node.leaders(),
-            node.rack(),
-            node.version());
-      }
+      Table nodes = NodeReports.table(cluster.nodes());
       return """
       Cluster     %s
       Controller  %s
@@ -75,7 +64,7 @@ public final class ClusterCommand extends CommandGroup {
               cluster.damagedPartitions(),
               cluster.heldPartitions(),
               nodes,
-              moves(cluster.moves()),
+              cluster.moves().isEmpty() ? "" : "\n\n" + MoveReports.table(cluster.moves()),
               risk(cluster),
               troubles(cluster.troubled()));
     }
@@ -88,19 +77,6 @@ public final class ClusterCommand extends CommandGroup {
           + (cluster.nodes().size() < 3
               ? " Those of consumer groups and transactions stay so until the cluster has three nodes."
               : "");
-    }
-
-    private static String moves(List<ClusterStatus.Move> moves) {
-      var table = new Table("MOVING", "PARTITION", "FROM", "TO", "COPIED");
-      for (ClusterStatus.Move move : moves) {
-        table.addRow(
-            move.partition().topic(),
-            move.partition().partition(),
-            String.join(",", move.from()),
-            String.join(",", move.to()),
-            move.totalBytes() == 0 ? "" : 100 * move.copiedBytes() / move.totalBytes() + "%");
-      }
-      return moves.isEmpty() ? "" : "\n\n" + table;
     }
 
     private static String troubles(List<TroubledPartition> troubled) {
@@ -126,35 +102,13 @@ public final class ClusterCommand extends CommandGroup {
           .with("atRiskPartitions", cluster.atRiskPartitions())
           .with("damagedPartitions", cluster.damagedPartitions())
           .with("heldPartitions", cluster.heldPartitions())
-          .with("nodes", cluster.nodes().stream().map(Status::json).toList())
-          .with("moves", cluster.moves().stream().map(Status::json).toList())
+          .with("nodes", cluster.nodes().stream().map(NodeReports::json).toList())
+          .with("moves", cluster.moves().stream().map(MoveReports::json).toList())
           .with("troubled", cluster.troubled().stream().map(Status::json).toList());
-    }
-
-    private static JsonObject json(ClusterStatus.Move move) {
-      return JsonObject.of(move.partition())
-          .with("from", move.from())
-          .with("to", move.to())
-          .with("copiedBytes", move.copiedBytes())
-          .with("totalBytes", move.totalBytes());
     }
 
     private static JsonObject json(TroubledPartition troubled) {
       return PartitionReports.json(troubled.status()).with("topic", troubled.topic());
-    }
-
-    private static JsonObject json(ClusterStatus.Node node) {
-      return new JsonObject()
-          .with("name", node.name())
-          .with("incarnation", node.incarnation())
-          .with("address", node.address())
-          .with("peerAddress", node.peerAddress())
-          .with("up", node.up())
-          .with("standing", node.standing())
-          .with("rack", node.rack())
-          .with("version", node.version())
-          .with("replicas", node.replicas())
-          .with("leaders", node.leaders());
     }
   }
 }

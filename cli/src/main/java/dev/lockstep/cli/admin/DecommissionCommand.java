@@ -8,7 +8,6 @@ import dev.lockstep.cli.terminal.Progress;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.ClusterStatus;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -56,10 +55,13 @@ final class DecommissionCommand extends AdminCommand {
     try (Progress progress = Progress.ofItems(terminal(), "Draining " + node, left)) {
       while (replicasIn(cluster).isPresent()) {
         Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
-        List<ClusterStatus.Move> before = cluster.moves();
+        long copiedBefore = copiedBytes(cluster);
         cluster = admin.describeCluster();
         int now = replicasIn(cluster).orElse(0);
-        if (now != left || !cluster.moves().equals(before)) {
+        // Under a low throttle, the bytes arrive less often than the timeout.
+        if (now != left
+            || copiedBytes(cluster) != copiedBefore
+            || cluster.moves().stream().anyMatch(move -> move.bytesPerSecond() > 0)) {
           movedAtNanos = System.nanoTime();
         }
         progress.advance(left - now);
@@ -72,6 +74,10 @@ final class DecommissionCommand extends AdminCommand {
         }
       }
     }
+  }
+
+  private static long copiedBytes(ClusterStatus cluster) {
+    return cluster.moves().stream().mapToLong(ClusterStatus.Move::copiedBytes).sum();
   }
 
   private Optional<Integer> replicasIn(ClusterStatus cluster) {

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.JsonObject;
@@ -14,8 +15,18 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "partition",
     description = "Act on one partition.",
-    subcommands = {PartitionCommand.TransferLeader.class, PartitionCommand.Trim.class},
-    footer = {PartitionCommand.TRANSFER_EXAMPLE, PartitionCommand.TRIM_EXAMPLE})
+    subcommands = {
+      PartitionCommand.TransferLeader.class,
+      PartitionMoveCommands.Move.class,
+      PartitionMoveCommands.Cancel.class,
+      PartitionMoveCommands.Unpin.class,
+      PartitionCommand.Trim.class
+    },
+    footer = {
+      PartitionCommand.TRANSFER_EXAMPLE,
+      PartitionMoveCommands.MOVE_EXAMPLE,
+      PartitionCommand.TRIM_EXAMPLE
+    })
 public final class PartitionCommand extends CommandGroup {
   static final String TRANSFER_EXAMPLE = "  lockstep partition transfer-leader orders 0 --to n2";
   static final String TRIM_EXAMPLE = "  lockstep partition trim orders 0 --before 1000 --yes";
@@ -43,7 +54,8 @@ public final class PartitionCommand extends CommandGroup {
         names = "--to",
         required = true,
         paramLabel = "NODE",
-        description = "The node that should lead. It must have a replica and be up.")
+        description =
+            "The node that should lead. It must be up, with a replica that has applied its log.")
     private String node = "";
 
     @Override

@@ -155,7 +155,8 @@ final class PartitionReports {
         .with("bytes", partition.endOffset().isPresent() ? partition.bytes() : null)
         .with("failuresTolerated", partition.failuresTolerated())
         .with("replicas", partition.replicas().stream().map(PartitionReports::json).toList())
-        .with("compaction", json(partition.compaction()));
+        .with("compaction", json(partition.compaction()))
+        .with("pinned", partition.pinned());
   }
 
   private static JsonObject json(Replica replica) {

@@ -51,7 +51,9 @@ public interface Admin {
   /** Deletes a topic with its records. A retry never hits a later topic of the same name. */
   void deleteTopic(String name);
 
-  /** Transfers a partition's leadership to the replica on this node. */
+  /**
+   * Transfers a partition's leadership to the replica on this node, once that is ready to serve.
+   */
   void transferLeader(TopicPartition partition, String node);
 
   /**
@@ -113,6 +115,8 @@ public interface Admin {
    * records</b>, and removes the plan's lost nodes for good.
    */
   void recover(RecoveryPlan plan);
+
+  MoveAdmin moves();
 
   GroupAdmin groups();
 

@@ -13,6 +13,7 @@ import dev.lockstep.api.v1.RecoverResponse;
 import dev.lockstep.api.v1.ReplicaStatus;
 import dev.lockstep.api.v1.VerifyResponse;
 import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -58,13 +59,22 @@ final class AdminResponses {
         answer.getAtRiskPartitions());
   }
 
-  private static ClusterStatus.Move move(Move move) {
+  static ClusterStatus.Move move(Move move) {
     return new ClusterStatus.Move(
         new TopicPartition(move.getTopic(), move.getPartition()),
         List.copyOf(move.getFromList()),
         List.copyOf(move.getToList()),
         move.getCopiedBytes(),
-        move.getTotalBytes());
+        move.getTotalBytes(),
+        Enums.getIfPresent(
+                ClusterStatus.MoveCause.class, move.getCause().name().replace("MOVE_CAUSE_", ""))
+            .or(ClusterStatus.MoveCause.UNKNOWN),
+        move.getBytesPerSecond(),
+        move.hasTimeLeftMs()
+            ? Optional.of(Duration.ofMillis(move.getTimeLeftMs()))
+            : Optional.empty(),
+        unlessEmpty(move.getBlocked()),
+        move.getStopping());
   }
 
   static Eviction eviction(EvictNodeResponse answer) {
@@ -112,7 +122,8 @@ final class AdminResponses {
         status.getFailuresTolerated(),
         status.getReplicasList().stream().map(AdminResponses::replica).toList(),
         status.getBytes(),
-        compaction(status.getCompaction()));
+        compaction(status.getCompaction()),
+        status.getPinned());
   }
 
   private static TopicStatus.Compaction compaction(CompactionStatus status) {

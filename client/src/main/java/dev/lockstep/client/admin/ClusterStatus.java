@@ -1,6 +1,7 @@
 package dev.lockstep.client.admin;
 
 import dev.lockstep.client.records.TopicPartition;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -76,13 +77,67 @@ public record ClusterStatus(
     REPLACED
   }
 
-  /** A reassignment of a partition's replicas that is under way. Either list may be empty. */
+  /** Why a partition is moving. */
+  public enum MoveCause {
+    /** The node's release does not say, or this version has no name for it. */
+    UNKNOWN,
+    /** By {@link MoveAdmin#start}, or by a Kafka client. */
+    REQUESTED,
+    /** To even out the nodes, or to spread the partition over racks. */
+    BALANCE,
+    /** It lacks a replica, or has one on a node that is absent, evicted or replaced. */
+    REPAIR,
+    DECOMMISSION,
+    /** It has more replicas than its topic asks for. */
+    SURPLUS;
+
+    /** Whether {@link MoveAdmin#cancel} stops such a move. */
+    public boolean isCancellable() {
+      return this == REQUESTED || this == BALANCE;
+    }
+  }
+
+  /**
+   * A reassignment of a partition's replicas that is under way. Either list may be empty.
+   *
+   * @param totalBytes the partition's size, once for each node that gets a replica
+   * @param bytesPerSecond over the last seconds; 0 if nothing is being copied
+   * @param timeLeft at that rate
+   * @param blocked why it cannot go on for now
+   * @param stopping it is cancelled or abandoned, and the partition's leader has yet to confirm
+   *     that
+   */
   public record Move(
       TopicPartition partition,
       List<String> from,
       List<String> to,
       long copiedBytes,
-      long totalBytes) {}
+      long totalBytes,
+      MoveCause cause,
+      long bytesPerSecond,
+      Optional<Duration> timeLeft,
+      Optional<String> blocked,
+      boolean stopping) {
+    /** A move of which only the bytes are known. */
+    public Move(
+        TopicPartition partition,
+        List<String> from,
+        List<String> to,
+        long copiedBytes,
+        long totalBytes) {
+      this(
+          partition,
+          from,
+          to,
+          copiedBytes,
+          totalBytes,
+          MoveCause.UNKNOWN,
+          0,
+          Optional.empty(),
+          Optional.empty(),
+          /* stopping= */ false);
+    }
+  }
 
   /** A partition that an operator should look at. */
   public record TroubledPartition(String topic, TopicStatus.Partition status) {}

@@ -220,6 +220,11 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   }
 
   @Override
+  public MoveAdmin moves() {
+    return new RemoteMoveAdmin(this, cluster);
+  }
+
+  @Override
   public GroupAdmin groups() {
     return new RemoteGroupAdmin(cluster);
   }
@@ -229,7 +234,7 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
     return new RemoteTransactionAdmin(cluster);
   }
 
-  private <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
+  <Q, A> A read(MethodDescriptor<Q, A> method, Q request) {
     return cluster.askLiveNode(method, request, READ_HEDGE_DELAY).await();
   }
 

@@ -13,6 +13,7 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
    * @param failuresTolerated how many more replicas can fail before writes stop
    * @param replicas the preferred leader first
    * @param bytes the size of the stored batches, in the most advanced replica
+   * @param pinned whether balancing leaves it alone, after {@link MoveAdmin#start}
    */
   public record Partition(
       int partition,
@@ -24,7 +25,34 @@ public record TopicStatus(Topic topic, List<Partition> partitions) {
       int failuresTolerated,
       List<Replica> replicas,
       long bytes,
-      Compaction compaction) {}
+      Compaction compaction,
+      boolean pinned) {
+    /** A partition that is not pinned. */
+    public Partition(
+        int partition,
+        Optional<String> leader,
+        String preferredLeader,
+        long term,
+        OptionalLong startOffset,
+        OptionalLong endOffset,
+        int failuresTolerated,
+        List<Replica> replicas,
+        long bytes,
+        Compaction compaction) {
+      this(
+          partition,
+          leader,
+          preferredLeader,
+          term,
+          startOffset,
+          endOffset,
+          failuresTolerated,
+          replicas,
+          bytes,
+          compaction,
+          /* pinned= */ false);
+    }
+  }
 
   /**
    * How far a partition is compacted, and what holds it. All is zero or empty unless the topic is

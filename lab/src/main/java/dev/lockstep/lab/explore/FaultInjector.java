@@ -3,6 +3,7 @@ package dev.lockstep.lab.explore;
 import dev.lockstep.lab.explore.cluster.InProcessCluster;
 import dev.lockstep.lab.explore.cluster.LocalNode;
 import dev.lockstep.lab.explore.cluster.SimulatedNetwork;
+import dev.lockstep.lab.explore.operation.Procedure;
 import dev.lockstep.lab.explore.schedule.Fault;
 import dev.lockstep.lab.explore.schedule.Schedule;
 import dev.lockstep.lab.explore.workload.Probes;
@@ -29,11 +30,13 @@ final class FaultInjector {
   private record ActiveFault(long at, Runnable heal) {}
 
   private final RunContext context;
+  private final Procedure procedure;
   private final ScheduleLog log;
   private final Random random;
   private final List<ActiveFault> unhealed = new CopyOnWriteArrayList<>();
 
-  FaultInjector(RunContext context, ScheduleLog log, long seed) {
+  FaultInjector(RunContext context, Procedure procedure, ScheduleLog log, long seed) {
+    this.procedure = procedure;
     this.context = context;
     this.log = log;
     random = new Random(seed);
@@ -70,6 +73,10 @@ final class FaultInjector {
           case ELECTION -> {
             network.cutAndReset(cut);
             yield healOnceLeaderless(cut)::join;
+          }
+          case CANCEL -> {
+            procedure.cancel(context);
+            yield () -> {};
           }
         };
     unhealed.add(new ActiveFault(context.recorder().now(), heal));

@@ -74,7 +74,7 @@ final class ScheduleRun {
         new InProcessCluster(workspace, ports, layout.journalBytes(), events, this::onNodeFailed);
     var writer = new BlockingWriter("operator", layout, recorder);
     context = new RunContext(layout, cluster, model, recorder, waiter, found::add, writer);
-    injector = new FaultInjector(context, log, schedule.toString().hashCode());
+    injector = new FaultInjector(context, procedure, log, schedule.toString().hashCode());
   }
 
   ScheduleResult run() {

@@ -5,7 +5,6 @@ import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
-import dev.lockstep.server.membership.Reassignments;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.security.AccessControl;
@@ -70,7 +69,14 @@ public record Broker(
         new GroupApi(calls, router, metadataCache, coordinators, positions),
         new TransactionApi(calls, router, metadataCache, coordinators.transactionReports()),
         topics,
-        new PartitionApi(calls, router, routing, cluster.leaderClient(), metadataCache, verifier),
+        new PartitionApi(
+            calls,
+            router,
+            routing,
+            cluster.leaderClient(),
+            metadataCache,
+            verifier,
+            membership.successors()),
         new ClusterApi(calls, router, cluster, membership, coordinators),
         new AccessApi(calls, router, cluster),
         new AuditApi(calls, router, metadataCache),
@@ -83,7 +89,7 @@ public record Broker(
         new KafkaTransactionApi(calls, router, metadataCache, coordinators, produce),
         new TopicSettingsApi(calls, metadataCache),
         new CoordinatorViewApi(calls, router, coordinators),
-        new PlacementApi(calls, cluster, new Reassignments(cluster)));
+        new PlacementApi(calls, router, cluster, membership));
   }
 
   @Override

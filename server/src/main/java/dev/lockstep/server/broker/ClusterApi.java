@@ -11,7 +11,9 @@ import dev.lockstep.api.v1.DecommissionNodeResponse;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.EvictNodeResponse;
+import dev.lockstep.api.v1.Move;
 import dev.lockstep.api.v1.NodeStanding;
+import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.RecoverRequest;
 import dev.lockstep.api.v1.RecoverResponse;
@@ -42,7 +44,7 @@ import java.util.function.Supplier;
 
 /** Describes the cluster, also without a quorum, and removes and recovers its nodes. */
 public final class ClusterApi {
-  /** Of troubled partitions, and of moves. */
+  /** Of troubled partitions. */
   private static final int MAX_LISTED = 1000;
 
   private final Dispatcher calls;
@@ -107,7 +109,11 @@ public final class ClusterApi {
                 .metadataCache()
                 .asCurrentAsPossible()
                 .thenCompose(
-                    metadata -> collectReports().thenApply(report -> describe(metadata, report))));
+                    metadata ->
+                        collectReports()
+                            .thenCombine(
+                                movesOf(metadata),
+                                (report, moves) -> describe(metadata, report, moves))));
   }
 
   /**
@@ -122,11 +128,12 @@ public final class ClusterApi {
   private ClusterOverview collectOverview() {
     var groups = coordinators.lags().ofAll(/* partly= */ true);
     ClusterMetadata metadata = cluster.metadataCache().current();
+    CompletableFuture<List<Move>> moves = movesOf(metadata);
     ClusterReport report = collectReports().join();
     ClusterOverview.Builder all = ClusterOverview.newBuilder();
     metadata.topics().values().forEach(topic -> all.addTopics(TopicApi.describe(topic, report)));
     // The troubled partitions are all among the topics.
-    return all.setCluster(describe(metadata, report).toBuilder().clearTroubled())
+    return all.setCluster(describe(metadata, report, moves.join()).toBuilder().clearTroubled())
         .setConsumers(groups.join())
         .build();
   }
@@ -135,7 +142,12 @@ public final class ClusterApi {
     return cluster.reports().survey(0, Long.MAX_VALUE);
   }
 
-  private DescribeClusterResponse describe(ClusterMetadata metadata, ClusterReport report) {
+  private CompletableFuture<List<Move>> movesOf(ClusterMetadata metadata) {
+    return membership.moveReporter().describe(Partition.allOf(metadata), metadata);
+  }
+
+  private DescribeClusterResponse describe(
+      ClusterMetadata metadata, ClusterReport report, List<Move> moves) {
     var partitions = new ArrayList<PartitionStatus>();
     var troubled = new ArrayList<TroubledPartition>();
     int underReplicated = 0;
@@ -154,6 +166,8 @@ public final class ClusterApi {
       }
     }
     troubled.sort(Comparator.comparing(partition -> !isDamaged(partition.getStatus())));
+    int internal =
+        (int) Partition.allOf(metadata).stream().filter(Partition::isCoordinator).count();
     Multiset<String> leaders = HashMultiset.create();
     partitions.forEach(partition -> leaders.add(partition.getLeader()));
     DescribeClusterResponse.Builder response =
@@ -164,7 +178,8 @@ public final class ClusterApi {
                     metadata.topics().keySet().stream()
                         .filter(name -> !TopicChecks.isInternal(name))
                         .count())
-            .setPartitions(partitions.size())
+            .setPartitions(partitions.size() - internal)
+            .setInternalPartitions(internal)
             .setLeaderlessPartitions(leaders.count(""))
             .setUnderReplicatedPartitions(underReplicated)
             .setAtRiskPartitions(atRisk)
@@ -176,10 +191,7 @@ public final class ClusterApi {
         .leaderOf(cluster.metadataCache())
         .ifPresent(leader -> response.setController(MemberIds.nameOf(leader.member())));
 
-    Partition.allOf(metadata).stream()
-        .filter(Partition::isMoving)
-        .limit(MAX_LISTED)
-        .forEach(partition -> response.addMoves(report.moveOf(partition)));
+    response.addAllMoves(moves);
     Map<String, Integer> replicas = ClusterMetadata.countReplicas(metadata.topics().values());
     List<Member> members =
         metadata.members().keySet().stream()
@@ -188,18 +200,20 @@ public final class ClusterApi {
             .toList();
     for (Member member : members) {
       String id = MemberIds.of(member);
-      response
-          .addNodesBuilder()
-          .setName(member.getName())
-          .setIncarnation(member.getIncarnation())
-          .setAddress(member.getAddress())
-          .setPeerAddress(member.getPeerAddress())
-          .setRack(member.getRack())
-          .setVersion(member.getVersion())
-          .setStanding(NodeStanding.valueOf("NODE_STANDING_" + metadata.standingOf(id)))
-          .setUp(report.hasAnswered(id))
-          .setReplicas(replicas.getOrDefault(id, 0))
-          .setLeaders(report.hasAnswered(id) ? leaders.count(member.getName()) : 0);
+      NodeStatus.Builder node =
+          response
+              .addNodesBuilder()
+              .setName(member.getName())
+              .setIncarnation(member.getIncarnation())
+              .setAddress(member.getAddress())
+              .setPeerAddress(member.getPeerAddress())
+              .setRack(member.getRack())
+              .setVersion(member.getVersion())
+              .setStanding(NodeStanding.valueOf("NODE_STANDING_" + metadata.standingOf(id)))
+              .setUp(report.hasAnswered(id))
+              .setReplicas(replicas.getOrDefault(id, 0))
+              .setLeaders(report.hasAnswered(id) ? leaders.count(member.getName()) : 0);
+      report.describeStorage(id, metadata, node);
     }
     return response.build();
   }

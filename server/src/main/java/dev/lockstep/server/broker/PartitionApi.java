@@ -31,6 +31,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.consensus.Proposer.Decision;
 import dev.lockstep.server.consensus.Replica;
+import dev.lockstep.server.membership.SuccessorCheck;
 import dev.lockstep.server.replica.verification.DigestVote;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.security.Permission;
@@ -52,7 +53,8 @@ public record PartitionApi(
     Routing routing,
     LeaderClient leaderClient,
     MetadataCache metadataCache,
-    ReplicaVerifier verifier) {
+    ReplicaVerifier verifier,
+    SuccessorCheck successors) {
   private static final Duration NEW_LEADER_WAIT = Duration.ofSeconds(1);
 
   public CompletableFuture<TransferLeaderResponse> transferLeader(
@@ -74,10 +76,7 @@ public record PartitionApi(
       Partition partition, String to, Relay<TransferLeaderResponse> relay) {
     var done = TransferLeaderResponse.getDefaultInstance();
     return router
-        .atLeader(
-            partition,
-            relay,
-            () -> routing.leading(partition).leadership().pinTo(to).thenApply(moved -> done))
+        .atLeader(partition, relay, () -> handOver(partition, to).thenApply(moved -> done))
         // Once it has confirmed that it leads, describing the topic shows it.
         .thenCompose(moved -> routing.changed().await(() -> leads(to, partition), NEW_LEADER_WAIT))
         .thenCompose(claimed -> leaderClient.readIndex(partition))
@@ -91,6 +90,12 @@ public record PartitionApi(
               }
               return done;
             });
+  }
+
+  private CompletableFuture<Void> handOver(Partition partition, String to) {
+    return successors
+        .require(to, routing.leading(partition))
+        .thenCompose(ready -> routing.leading(partition).leadership().pinTo(to));
   }
 
   private boolean leads(String member, Partition partition) {

@@ -5,11 +5,24 @@ import static dev.lockstep.api.v1.Right.RIGHT_READ;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.collect.Maps;
+import com.google.protobuf.Message;
+import dev.lockstep.api.v1.CancelMoveRequest;
+import dev.lockstep.api.v1.CancelMoveResponse;
+import dev.lockstep.api.v1.ListMovesRequest;
+import dev.lockstep.api.v1.ListMovesResponse;
+import dev.lockstep.api.v1.MovePartitionRequest;
+import dev.lockstep.api.v1.MovePartitionResponse;
+import dev.lockstep.api.v1.PauseBalancingRequest;
+import dev.lockstep.api.v1.PauseBalancingResponse;
 import dev.lockstep.api.v1.Position;
+import dev.lockstep.api.v1.SetMoveThrottleRequest;
+import dev.lockstep.api.v1.SetMoveThrottleResponse;
+import dev.lockstep.api.v1.UnpinPartitionsRequest;
+import dev.lockstep.api.v1.UnpinPartitionsResponse;
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.membership.Reassignments;
+import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.server.security.audit.Change;
@@ -19,15 +32,17 @@ import dev.lockstep.wire.ApiException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * Where replicas are, and the moves that an operator chooses. A change must be made at the
- * controller.
- */
-public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reassignments) {
+/** Where replicas are, and an operator's control over their moves. */
+public record PlacementApi(
+    Dispatcher calls, Router router, Cluster cluster, MembershipService membership) {
   /** Nodes are given by name, with the preferred leader first. */
   public record Moving(Position partition, List<String> from, List<String> to) {}
 
@@ -74,36 +89,169 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
                             .toList()));
   }
 
-  /** See {@link Reassignments#start}. */
-  public CompletableFuture<Map<Position, ApiException>> reassign(
-      Session session, Map<Position, List<String>> nodes) {
-    return calls.write(
+  /** With their progress. */
+  public CompletableFuture<ListMovesResponse> listMoves(Session session, ListMovesRequest request) {
+    return calls.read(
         session,
-        Permission.onCluster(RIGHT_ADMIN),
-        session.audited(
-            Change.described("MovePartition", () -> describe(nodes)),
-            refused ->
-                refused.isEmpty()
-                    ? ""
-                    : "Not moved: "
-                        + describe(Maps.transformValues(refused, ApiException::getMessage)),
-            () -> {
-              nodes.keySet().forEach(at -> TopicChecks.notInternal(at.getTopic()));
-              return reassignments.start(nodes);
-            }));
+        Permission.onCluster(RIGHT_READ),
+        () ->
+            cluster
+                .metadataCache()
+                .asCurrentAsPossible()
+                .thenCompose(metadata -> listMoves(request, metadata)));
   }
 
-  /** See {@link Reassignments#cancel}. */
-  public CompletableFuture<Boolean> cancel(Session session, Position partition) {
+  private CompletableFuture<ListMovesResponse> listMoves(
+      ListMovesRequest request, ClusterMetadata metadata) {
+    List<Partition> partitions;
+    if (request.hasPartition()) {
+      partitions =
+          List.of(new Partition(metadata.topic(request.getTopic(), ""), request.getPartition()));
+    } else if (request.getTopic().isEmpty()) {
+      partitions = Partition.allOf(metadata);
+    } else {
+      partitions = Partition.of(metadata.topic(request.getTopic(), ""));
+    }
+    ListMovesResponse.Builder response =
+        ListMovesResponse.newBuilder()
+            .setTotalMoves((int) partitions.stream().filter(Partition::isMoving).count())
+            .setThrottleBytesPerSecond(membership.moveControls().throttle());
+    pausedUntilMs().ifPresent(response::setBalancingPausedUntilMs);
+    return membership
+        .moveReporter()
+        .describe(partitions, metadata)
+        .thenApply(moves -> response.addAllMoves(moves).build());
+  }
+
+  public CompletableFuture<MovePartitionResponse> move(
+      Session session, MovePartitionRequest request, Relay<MovePartitionResponse> relay) {
+    Position at = positionOf(request.getTopic(), request.getPartition());
+    return change(
+        session,
+        request,
+        relay,
+        () ->
+            start(Map.of(at, request.getNodesList()), request.getIgnoreRacks())
+                .thenApply(
+                    refusals -> {
+                      ApiException refusal = refusals.get(at);
+                      if (refusal != null) {
+                        throw refusal;
+                      }
+                      return MovePartitionResponse.getDefaultInstance();
+                    }));
+  }
+
+  /** Many moves at once, for a caller that has come to the controller. Returns the refusals. */
+  public CompletableFuture<Map<Position, ApiException>> reassign(
+      Session session, Map<Position, List<String>> nodes) {
+    Callable<CompletableFuture<Map<Position, ApiException>>> work =
+        () -> start(nodes, /* ignoreRacks= */ false);
+    Change change = Change.described("MovePartition", () -> describe(nodes));
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        session.audited(
-            Change.of("CancelMove", () -> partition),
-            () -> {
-              TopicChecks.notInternal(partition.getTopic());
-              return reassignments.cancel(partition);
-            }));
+        nodes.isEmpty()
+            ? work
+            : session.audited(
+                change,
+                refusals ->
+                    refusals.isEmpty()
+                        ? ""
+                        : "Not moved: "
+                            + describe(Maps.transformValues(refusals, ApiException::getMessage)),
+                work));
+  }
+
+  private CompletableFuture<Map<Position, ApiException>> start(
+      Map<Position, List<String>> nodes, boolean ignoreRacks) {
+    nodes.keySet().forEach(at -> TopicChecks.notInternal(at.getTopic()));
+    return membership.reassignments().start(nodes, ignoreRacks);
+  }
+
+  public CompletableFuture<UnpinPartitionsResponse> unpin(
+      Session session, UnpinPartitionsRequest request, Relay<UnpinPartitionsResponse> relay) {
+    OptionalInt partition =
+        request.hasPartition() ? OptionalInt.of(request.getPartition()) : OptionalInt.empty();
+    return change(
+        session,
+        request,
+        relay,
+        () ->
+            membership
+                .reassignments()
+                .unpin(TopicChecks.notInternal(request.getTopic()), partition)
+                .thenApply(done -> UnpinPartitionsResponse.getDefaultInstance()));
+  }
+
+  public CompletableFuture<CancelMoveResponse> cancelMove(
+      Session session, CancelMoveRequest request, Relay<CancelMoveResponse> relay) {
+    return change(
+        session,
+        request,
+        relay,
+        () ->
+            membership
+                .reassignments()
+                .cancel(positionOf(request.getTopic(), request.getPartition()))
+                .thenApply(
+                    result -> {
+                      var response = CancelMoveResponse.newBuilder().setResult(result);
+                      pausedUntilMs().ifPresent(response::setBalancingPausedUntilMs);
+                      return response.build();
+                    }));
+  }
+
+  public CompletableFuture<SetMoveThrottleResponse> setThrottle(
+      Session session, SetMoveThrottleRequest request, Relay<SetMoveThrottleResponse> relay) {
+    return change(
+        session,
+        request,
+        relay,
+        () -> {
+          if (!request.hasBytesPerSecond()) {
+            throw ApiErrors.invalid("Give bytes_per_second. 0 removes the throttle.");
+          }
+          return membership
+              .moveControls()
+              .setThrottle(request.getBytesPerSecond())
+              .thenApply(done -> SetMoveThrottleResponse.getDefaultInstance());
+        });
+  }
+
+  public CompletableFuture<PauseBalancingResponse> pauseBalancing(
+      Session session, PauseBalancingRequest request, Relay<PauseBalancingResponse> relay) {
+    return change(
+        session,
+        request,
+        relay,
+        () -> {
+          if (!request.hasDurationMs()) {
+            throw ApiErrors.invalid("Give duration_ms. 0 resumes balancing.");
+          }
+          return membership
+              .moveControls()
+              .pauseBalancing(request.getDurationMs())
+              .thenApply(
+                  done -> {
+                    var response = PauseBalancingResponse.newBuilder();
+                    pausedUntilMs().ifPresent(response::setBalancingPausedUntilMs);
+                    return response.build();
+                  });
+        });
+  }
+
+  private <R> CompletableFuture<R> change(
+      Session session, Message request, Relay<R> relay, Supplier<CompletableFuture<R>> work) {
+    return calls.change(
+        session,
+        Permission.onCluster(RIGHT_ADMIN),
+        request,
+        () -> router.atController(relay, work));
+  }
+
+  private OptionalLong pausedUntilMs() {
+    return membership.moveControls().balancingPausedUntilMs();
   }
 
   private static Stream<Partition> usersPartitions(ClusterMetadata metadata) {
@@ -111,10 +259,11 @@ public record PlacementApi(Dispatcher calls, Cluster cluster, Reassignments reas
   }
 
   private static Position positionOf(Partition partition) {
-    return Position.newBuilder()
-        .setTopic(partition.topic().getName())
-        .setPartition(partition.number())
-        .build();
+    return positionOf(partition.topic().getName(), partition.number());
+  }
+
+  private static Position positionOf(String topic, int partition) {
+    return Position.newBuilder().setTopic(topic).setPartition(partition).build();
   }
 
   private static List<String> namesOf(List<String> members) {

@@ -238,7 +238,9 @@ public record TopicApi(Dispatcher calls, Router router, Cluster cluster) {
   static DescribeTopicResponse describe(TopicRecord topic, ClusterReport report) {
     var description = DescribeTopicResponse.newBuilder().setTopic(summarize(topic));
     for (int number = 0; number < topic.getPartitionsCount(); number++) {
-      description.addPartitions(report.statusOf(new Partition(topic, number)));
+      description.addPartitions(
+          report.statusOf(new Partition(topic, number)).toBuilder()
+              .setPinned(topic.getPartitions(number).getPinned()));
     }
     return description.build();
   }

@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.lockstep.internal.state.Founding;
+import dev.lockstep.internal.state.MoveSettings;
 import dev.lockstep.server.consensus.GroupSpec;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.consensus.Replicas;
@@ -96,6 +97,10 @@ public final class MetadataCache implements RaftGroup {
   /** Empty while the copy is closed, which must not be taken for a cluster without callers. */
   public Optional<AccessList> access() {
     return state().map(MetadataState::access);
+  }
+
+  public MoveSettings moveSettings() {
+    return state().map(MetadataState::moveSettings).orElse(MoveSettings.getDefaultInstance());
   }
 
   /** Whether the copy has seen this producer id issued. */

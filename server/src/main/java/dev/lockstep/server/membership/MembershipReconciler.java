@@ -1,12 +1,9 @@
 package dev.lockstep.server.membership;
 
-import com.google.common.collect.Sets;
-import dev.lockstep.internal.state.AbandonMove;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Standing;
-import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.Partition;
@@ -22,9 +19,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,25 +30,22 @@ import org.slf4j.LoggerFactory;
 final class MembershipReconciler {
   private static final Logger LOG = LoggerFactory.getLogger(MembershipReconciler.class);
 
-  /** Time for a node to restart, and resume what it was fetching. */
-  private static final Duration ABANDON_MOVE_AFTER = Duration.ofSeconds(30);
-
   /** With fewer, leaving out one that is away would gain nothing. */
   private static final int MIN_VOTERS_WITHOUT_ABSENT = 3;
-
-  /** All that a plan depends on, but for which partitions have a leader. */
-  private record PlanInputs(ClusterMetadata metadata, Set<String> up, Set<String> withRoom) {}
 
   private final Cluster cluster;
   private final PeerTransport transport;
   private final VoterChanger voterChanger;
+  private final MoveScheduler moves;
   private final Duration replaceAfter;
 
-  /** The last that called for no move. Planning is too costly to repeat on an idle cluster. */
-  private Optional<PlanInputs> settledInputs = Optional.empty();
-
   MembershipReconciler(
-      Cluster cluster, PeerTransport transport, VoterChanger voterChanger, Duration replaceAfter) {
+      Cluster cluster,
+      PeerTransport transport,
+      VoterChanger voterChanger,
+      MoveScheduler moves,
+      Duration replaceAfter) {
+    this.moves = moves;
     this.cluster = cluster;
     this.transport = transport;
     this.voterChanger = voterChanger;
@@ -69,7 +60,7 @@ final class MembershipReconciler {
       reviewStandings();
       reviewVoters(leader.get());
       reviewCoordinators();
-      reviewMoves();
+      moves.review();
     }
   }
 
@@ -165,54 +156,6 @@ final class MembershipReconciler {
       commit(Operation.newBuilder().setAlterTopic(change));
       LOG.info("The coordinators get a replication factor of {}", due);
     }
-  }
-
-  private void reviewMoves() {
-    ClusterMetadata metadata = cluster.metadata();
-    var inputs =
-        new PlanInputs(
-            metadata,
-            Set.copyOf(Sets.filter(metadata.members().keySet(), transport::isUp)),
-            cluster.metadataCache().members().stream()
-                .filter(member -> !transport.conditionOf(member).getDiskFull())
-                .collect(Collectors.toSet()));
-    if (settledInputs.equals(Optional.of(inputs))) {
-      return;
-    }
-    List<Partition> partitions = Partition.allOf(metadata);
-    Set<Long> led =
-        partitions.stream()
-            .filter(partition -> cluster.routing().leaderOf(partition).isPresent())
-            .map(Partition::id)
-            .collect(Collectors.toSet());
-    Predicate<Partition> isLed = partition -> led.contains(partition.id());
-    var planner = new MovePlanner(metadata, inputs.up::contains, inputs.withRoom::contains, isLed);
-    for (Partition partition : partitions) {
-      if (!partition.placement().getAbandoned()
-          && (partition.newcomers().stream().anyMatch(this::cannotReceive)
-              || planner.isOutdated(partition))) {
-        var abandon = AbandonMove.newBuilder().setPlacement(partition.reference());
-        commit(Operation.newBuilder().setAbandonMove(abandon));
-      }
-    }
-    List<StartMove> moves = planner.plan();
-    moves.forEach(move -> commit(Operation.newBuilder().setStartMove(move)));
-    // If no partition would move once it has a leader, elections are no reason to plan again.
-    if (moves.isEmpty()
-        && partitions.stream().noneMatch(Partition::isMoving)
-        && (led.size() == partitions.size()
-            || new MovePlanner(
-                    metadata, inputs.up::contains, inputs.withRoom::contains, any -> true)
-                .plan()
-                .isEmpty())) {
-      settledInputs = Optional.of(inputs);
-    }
-  }
-
-  private boolean cannotReceive(String newcomer) {
-    return cluster.metadata().standingOf(newcomer) != Standing.ACTIVE
-        || transport.conditionOf(newcomer).getDiskFull()
-        || isDownFor(newcomer, ABANDON_MOVE_AFTER);
   }
 
   private boolean isDownFor(String member, Duration time) {

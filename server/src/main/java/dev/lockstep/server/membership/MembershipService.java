@@ -11,10 +11,12 @@ import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.storage.disk.DiskReserve;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.ApiException;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -30,6 +32,10 @@ public final class MembershipService implements AutoCloseable {
   private final String self;
   private final ControlledShutdown shutdown;
   private final SuccessorCheck successors;
+  private final UsageSurvey survey;
+  private final MoveControls moveControls;
+  private final MoveReporter moveReporter;
+  private final Reassignments reassignments;
   private final NodeRemoval removals;
   private final UncleanRecovery recovery;
   private final List<PeriodicTask> loops;
@@ -40,11 +46,13 @@ public final class MembershipService implements AutoCloseable {
       Replicas replicas,
       PeerTransport transport,
       ReplicaVerifier verifier,
+      DiskReserve reserve,
+      InstantSource clock,
       BackgroundConfig background) {
     this.cluster = cluster;
     self = transport.selfId();
-    var voterChanger = new VoterChanger(cluster, transport);
     successors = new SuccessorCheck(cluster, replicas, transport.rpc());
+    var voterChanger = new VoterChanger(cluster, transport, successors);
     transport
         .rpc()
         .serve(
@@ -54,8 +62,14 @@ public final class MembershipService implements AutoCloseable {
                     ? successors.answer(call.getReady())
                     : voterChanger.answerReady(call));
     transport.answerSoleCopies(new SoleCopyFinder(cluster)::find);
+    survey = new UsageSurvey(replicas, transport, reserve, clock);
+    moveControls = new MoveControls(cluster, clock);
+    moveReporter = new MoveReporter(cluster, survey);
+    reassignments = new Reassignments(cluster, survey, moveControls);
+    var moves = new MoveScheduler(cluster, transport, survey, moveControls);
     var reconciler =
-        new MembershipReconciler(cluster, transport, voterChanger, background.replaceAfter());
+        new MembershipReconciler(
+            cluster, transport, voterChanger, moves, background.replaceAfter());
     var mover = new ReplicaMover(cluster, voterChanger, new ReplicaRemovalCheck(verifier));
     var resolver = new AbstentionResolver(cluster, replicas, transport);
     var transfers = new LeadershipTransfers();
@@ -64,7 +78,7 @@ public final class MembershipService implements AutoCloseable {
             cluster, transport, successors, transfers, background.leaderReturnDelay());
     var warmUp =
         new WarmUp(background.leaderReturnDelay(), WarmUp::compilerMillis, System.nanoTime());
-    shutdown = new ControlledShutdown(replicas, transport, transfers);
+    shutdown = new ControlledShutdown(replicas, transport, successors, transfers);
     removals = new NodeRemoval(cluster);
     recovery = new UncleanRecovery(cluster, replicas, transport.rpc());
     loops =
@@ -75,6 +89,7 @@ public final class MembershipService implements AutoCloseable {
             retryingLoop(
                 "leader-balancer",
                 () -> {
+                  survey.sampleCopies();
                   transport.announceWarmingUp(warmUp.isUnderWay(System.nanoTime()));
                   balancer.review();
                 }));
@@ -94,6 +109,22 @@ public final class MembershipService implements AutoCloseable {
                 .debug("The {} waits: {}", name, e.getMessage());
           }
         });
+  }
+
+  public Reassignments reassignments() {
+    return reassignments;
+  }
+
+  public MoveControls moveControls() {
+    return moveControls;
+  }
+
+  public MoveReporter moveReporter() {
+    return moveReporter;
+  }
+
+  public SuccessorCheck successors() {
+    return successors;
   }
 
   public NodeRemoval removals() {
@@ -159,5 +190,6 @@ public final class MembershipService implements AutoCloseable {
   public void close() {
     loops.forEach(PeriodicTask::close);
     recovery.close();
+    survey.close();
   }
 }

@@ -1,8 +1,6 @@
 package dev.lockstep.server.membership;
 
-import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Multiset;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.server.cluster.Partition;
@@ -10,19 +8,14 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Chooses the next moves: first those that give each partition its replicas, then those that spread
- * them.
+ * Chooses the next moves: first those that give each partition its replicas, then those that
+ * balance the nodes.
  */
 final class MovePlanner {
   /**
@@ -36,31 +29,31 @@ final class MovePlanner {
 
   private final ClusterMetadata metadata;
   private final Predicate<String> isUp;
+  private final Usage usage;
+  private final NodeLoads loads;
   private final List<String> receivers;
   private final List<Partition> movable = new ArrayList<>();
-
-  /** As they will be once the moves under way have ended. */
-  private final Multiset<String> replicas = HashMultiset.create();
-
-  private final Multiset<String> leaders = HashMultiset.create();
   private final List<StartMove> planned = new ArrayList<>();
   private int movesUnderWay;
   private int repairsUnderWay;
+  private boolean hasSurplus;
 
   /** A partition without a leader cannot move, and must not keep others from it. */
   MovePlanner(
       ClusterMetadata metadata,
+      Usage usage,
       Predicate<String> isUp,
       Predicate<String> canReceive,
       Predicate<Partition> hasLeader) {
     this.metadata = metadata;
+    this.usage = usage;
     this.isUp = isUp;
+    loads = new NodeLoads(metadata, usage);
     receivers =
         metadata.members().keySet().stream()
             .filter(isUp.and(canReceive).and(this::isActive))
             .toList();
     for (Partition partition : Partition.allOf(metadata)) {
-      count(destinationOf(partition), 1);
       if (hasLeader.test(partition) && partition.isMoving()) {
         movesUnderWay++;
         repairsUnderWay += needsRepair(partition) ? 1 : 0;
@@ -68,7 +61,7 @@ final class MovePlanner {
         movable.add(partition);
       }
     }
-    // What has moved before moves last, since an operator may have chosen its place.
+    // What has moved before moves last.
     movable.sort(Comparator.comparingLong(partition -> partition.placement().getEpoch()));
   }
 
@@ -81,51 +74,75 @@ final class MovePlanner {
         || !partition.members().stream().allMatch(this::isActive);
   }
 
+  /** Call this or {@link #planRepairs}, once. */
   List<StartMove> plan() {
-    if (repairsUnderWay >= MAX_MOVES) {
-      return planned;
-    }
-    ListMultimap<Long, String> surplus =
-        new SurplusReplicas(metadata, isUp, receivers::contains, replicas).choose();
-    planEach(repairsUnderWay, partition -> repaired(partition, surplus.get(partition.id())));
-    // What is about to go is no reason to move anything else.
-    surplus.values().forEach(replicas::remove);
+    var unused = planRepairs();
+    List<String> active = metadata.members().keySet().stream().filter(this::isActive).toList();
     // A node that is away would be made to look underused, or its share would be taken for lost.
-    if (metadata.members().keySet().stream().filter(this::isActive).allMatch(isUp)) {
-      planSwaps(this::spreadOverRacks);
-      planSwaps(members -> balanced(members, /* onlyIfLeadersBalanceToo= */ true));
-      planSwaps(members -> balanced(members, /* onlyIfLeadersBalanceToo= */ false));
+    if (hasPlacesFor(1) && active.stream().allMatch(isUp)) {
+      movable.removeIf(
+          partition ->
+              partition.placement().getPinned()
+                  || !partition.members().stream().allMatch(this::isActive));
+      balanceCounts(active);
+      // Until the other moves are known, the nodes' bytes are not.
+      if (planned.isEmpty() && repairsUnderWay == 0 && !hasSurplus) {
+        balanceBytes(active);
+      }
     }
     return planned;
   }
 
-  /** Thousands of partitions share a few placements, whose answers hold until a move is planned. */
-  private void planSwaps(Function<List<String>, Optional<List<String>>> rule) {
-    var answers = new HashMap<List<String>, Optional<List<String>>>();
-    planEach(
-        movesUnderWay,
-        partition -> {
-          Optional<List<String>> target = answers.computeIfAbsent(partition.members(), rule);
-          if (target.isPresent()) {
-            answers.clear();
-          }
-          return target;
-        });
-  }
-
-  private void planEach(int underWay, Function<Partition, Optional<List<String>>> rule) {
-    for (Iterator<Partition> each = movable.iterator();
-        each.hasNext() && underWay + planned.size() < MAX_MOVES; ) {
-      Partition partition = each.next();
-      Optional<List<String>> target = rule.apply(partition);
-      if (target.isPresent()) {
-        each.remove();
-        count(partition.members(), -1);
-        count(target.get(), 1);
-        var move = StartMove.newBuilder().setPlacement(partition.reference());
-        planned.add(move.addAllTarget(target.get()).build());
+  /** Only what gives each partition its replicas, which a pin does not prevent. */
+  List<StartMove> planRepairs() {
+    if (repairsUnderWay >= MAX_MOVES) {
+      return planned;
+    }
+    ListMultimap<Long, String> surplus =
+        new SurplusReplicas(metadata, isUp, receivers::contains, loads.replicas()).choose();
+    for (Partition partition : List.copyOf(movable)) {
+      if (repairsUnderWay + planned.size() < MAX_MOVES) {
+        repaired(partition, surplus.get(partition.id()))
+            .ifPresent(target -> add(new PlannedMove(partition, target)));
       }
     }
+    // What is about to go is no reason to move anything else.
+    surplus.values().forEach(loads::discount);
+    hasSurplus = !surplus.isEmpty();
+    return planned;
+  }
+
+  private void balanceCounts(List<String> active) {
+    double mean = active.stream().mapToInt(loads::replicasOn).average().orElse(0);
+    var balancer = new CountBalancer(loads, receivers, mean);
+    for (CountBalancer.Rule rule : balancer.rules()) {
+      boolean found = true;
+      while (found && hasPlacesFor(1)) {
+        Optional<PlannedMove> move = balancer.next(rule, movable);
+        move.ifPresent(this::add);
+        found = move.isPresent();
+      }
+    }
+  }
+
+  private void balanceBytes(List<String> active) {
+    var balancer = new ByteBalancer(loads, active, receivers, usage.takenAtMs());
+    boolean found = true;
+    while (found && hasPlacesFor(2)) {
+      List<PlannedMove> moves = balancer.next(movable);
+      moves.forEach(this::add);
+      found = !moves.isEmpty();
+    }
+  }
+
+  private boolean hasPlacesFor(int moves) {
+    return movesUnderWay + planned.size() + moves <= MAX_MOVES;
+  }
+
+  private void add(PlannedMove move) {
+    movable.removeIf(partition -> partition.id() == move.partition().id());
+    loads.move(move.partition(), move.target());
+    planned.add(move.toCommand().build());
   }
 
   /** A replica that it drops is taken from the surplus. */
@@ -136,9 +153,9 @@ final class MovePlanner {
       if (!isActive(member)) {
         List<String> rest = without(members, member);
         Standing standing = metadata.standingOf(member);
-        Optional<String> spare = spareFor(member, rest);
+        Optional<String> spare = spareFor(partition, member);
         if (spare.isPresent() && members.size() <= wanted) {
-          return Optional.of(swapped(members, member, spare.get()));
+          return Optional.of(PlannedMove.swap(partition, member, spare.get()).target());
         }
         if (standing == Standing.GONE
             || (standing == Standing.EVICTED && rest.size() >= MIN_VOTERS_AFTER_EVICTION)
@@ -149,7 +166,7 @@ final class MovePlanner {
       }
     }
     if (members.size() < wanted) {
-      return spare(members)
+      return spare(partition, members)
           .map(spare -> Stream.concat(members.stream(), Stream.of(spare)).toList());
     }
     return surplus.isEmpty() ? Optional.empty() : Optional.of(without(members, surplus.remove(0)));
@@ -176,62 +193,24 @@ final class MovePlanner {
   }
 
   /** A node with a new disk gets its own replicas back, even if it is not ready for them yet. */
-  private Optional<String> spareFor(String leaver, List<String> rest) {
+  private Optional<String> spareFor(Partition partition, String leaver) {
+    List<String> rest = without(partition.members(), leaver);
     Optional<String> newIncarnation =
         metadata.members().keySet().stream()
             .filter(id -> isActive(id) && MemberIds.nameOf(id).equals(MemberIds.nameOf(leaver)))
             .filter(id -> !rest.contains(id))
             .findAny();
-    return newIncarnation.isPresent() ? newIncarnation.filter(receivers::contains) : spare(rest);
+    return newIncarnation.isPresent()
+        ? newIncarnation.filter(receivers::contains)
+        : spare(partition, rest);
   }
 
-  private Optional<String> spare(List<String> beside) {
-    Set<String> names = beside.stream().map(MemberIds::nameOf).collect(Collectors.toSet());
-    return receivers.stream()
-        .filter(id -> !names.contains(MemberIds.nameOf(id)))
-        .filter(id -> replicas.count(id) < metadata.maxReplicasPerNode())
-        .min(
-            Comparator.comparingLong((String id) -> countInRackOf(id, beside))
-                .thenComparing(replicas::count));
-  }
-
-  private Optional<List<String>> spreadOverRacks(List<String> members) {
-    return swapWhere(
-        members, (from, to, rest) -> countInRackOf(to, rest) < countInRackOf(from, rest));
-  }
-
-  /** The newcomer takes the leaver's place in the order, and so may become the preferred leader. */
-  private Optional<List<String>> balanced(List<String> members, boolean onlyIfLeadersBalanceToo) {
-    String preferred = members.get(0);
-    return swapWhere(
-        members,
-        (from, to, rest) ->
-            replicas.count(from) > replicas.count(to) + 1
-                && countInRackOf(to, rest) <= countInRackOf(from, rest)
-                && (!onlyIfLeadersBalanceToo
-                    || from.equals(preferred) == (leaders.count(from) > leaders.count(to) + 1)));
-  }
-
-  private interface Improvement {
-    boolean of(String from, String to, List<String> rest);
-  }
-
-  private Optional<List<String>> swapWhere(List<String> members, Improvement improvement) {
-    if (members.stream().allMatch(this::isActive)) {
-      for (String from :
-          members.stream().sorted(Comparator.comparing(replicas::count).reversed()).toList()) {
-        List<String> rest = without(members, from);
-        Optional<String> to = spare(rest).filter(id -> improvement.of(from, id, rest));
-        if (to.isPresent()) {
-          return Optional.of(swapped(members, from, to.get()));
-        }
-      }
-    }
-    return Optional.empty();
-  }
-
-  private long countInRackOf(String member, List<String> among) {
-    return countInRackOf(metadata, member, among);
+  /** If the replica seems to fit nowhere, it is still tried: retention may free the room. */
+  private Optional<String> spare(Partition partition, List<String> beside) {
+    long size = loads.sizeOf(partition);
+    return loads
+        .spare(receivers.stream().filter(id -> loads.fits(size, id)), beside)
+        .or(() -> loads.spare(receivers.stream(), beside));
   }
 
   static long countInRackOf(ClusterMetadata metadata, String member, List<String> among) {
@@ -242,16 +221,7 @@ final class MovePlanner {
     return metadata.standingOf(member) == Standing.ACTIVE;
   }
 
-  private void count(List<String> placement, int change) {
-    placement.forEach(member -> replicas.setCount(member, replicas.count(member) + change));
-    leaders.setCount(placement.get(0), leaders.count(placement.get(0)) + change);
-  }
-
   static List<String> without(List<String> members, String leaver) {
     return members.stream().filter(member -> !member.equals(leaver)).toList();
-  }
-
-  private static List<String> swapped(List<String> members, String from, String to) {
-    return members.stream().map(member -> member.equals(from) ? to : member).toList();
   }
 }

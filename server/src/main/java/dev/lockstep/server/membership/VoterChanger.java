@@ -1,5 +1,6 @@
 package dev.lockstep.server.membership;
 
+import com.google.common.cache.CacheBuilder;
 import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.ReadyCall;
 import dev.lockstep.server.cluster.Cluster;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -18,9 +20,29 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes a group that this node leads one safe step towards the voters that it should have. */
-record VoterChanger(Cluster cluster, PeerTransport transport) {
+final class VoterChanger {
   private static final Logger LOG = LoggerFactory.getLogger(VoterChanger.class);
   private static final Duration READY_TIMEOUT = Duration.ofSeconds(5);
+
+  /** How long a leader that is leaving waits for a successor that has applied its log. */
+  private static final Duration SUCCESSOR_WAIT = Duration.ofSeconds(30);
+
+  private final Cluster cluster;
+  private final PeerTransport transport;
+  private final SuccessorCheck successors;
+
+  /** By group, since when none has. An entry that is no longer asked for lapses. */
+  private final Map<Long, Long> waitingSinceNanos =
+      CacheBuilder.newBuilder()
+          .expireAfterAccess(SUCCESSOR_WAIT.multipliedBy(10))
+          .<Long, Long>build()
+          .asMap();
+
+  VoterChanger(Cluster cluster, PeerTransport transport, SuccessorCheck successors) {
+    this.cluster = cluster;
+    this.transport = transport;
+    this.successors = successors;
+  }
 
   /** Answers {@link #isReady} for this node. */
   CompletableFuture<Frame.Builder> answerReady(Frame call) throws IOException {
@@ -49,8 +71,8 @@ record VoterChanger(Cluster cluster, PeerTransport transport) {
   void step(Replica leader, long term, List<String> voters, List<String> target, long epoch) {
     var available = new HashSet<>(leader.leadership().followersInSync());
     available.removeIf(member -> transport.conditionOf(member).getLeaving());
-    Optional<String> successor =
-        target.stream().filter(available::contains).filter(voters::contains).findFirst();
+    List<String> candidates =
+        target.stream().filter(available::contains).filter(voters::contains).toList();
     for (String member : target) {
       if (!voters.contains(member)) {
         if (!isReady(member, leader.group(), epoch)) {
@@ -63,8 +85,8 @@ record VoterChanger(Cluster cluster, PeerTransport transport) {
 
     List<String> next = target;
     if (!target.contains(leader.member())) {
-      if (successor.isPresent()) {
-        leader.leadership().transferTo(successor.get()).join();
+      if (!candidates.isEmpty()) {
+        handOver(leader, candidates);
         return;
       }
       // Its only successor is the newcomer, which must vote before it can lead.
@@ -74,6 +96,18 @@ record VoterChanger(Cluster cluster, PeerTransport transport) {
         && RaftGroup.hasQuorum(next, available::contains)) {
       LOG.info("The voters of {} change from {} to {}", leader.spec().name(), voters, next);
       var unused = leader.reconfiguration().change(term, voters, next);
+    }
+  }
+
+  /** A follower that never keeps up must not hold the move for ever. */
+  private void handOver(Replica leader, List<String> candidates) {
+    Optional<String> ready = successors.firstReady(candidates, leader).join();
+    long now = System.nanoTime();
+    if (ready.isPresent()
+        || now - waitingSinceNanos.computeIfAbsent(leader.group(), first -> now)
+            > SUCCESSOR_WAIT.toNanos()) {
+      waitingSinceNanos.remove(leader.group());
+      leader.leadership().transferTo(ready.orElse(candidates.get(0))).join();
     }
   }
 }

@@ -203,7 +203,15 @@ public final class Node implements AutoCloseable {
             tuning.background(),
             () -> ClockReading.take(platform.clock(), transport)));
     MembershipService members =
-        own(new MembershipService(cluster, replicas, transport, verifier, tuning.background()));
+        own(
+            new MembershipService(
+                cluster,
+                replicas,
+                transport,
+                verifier,
+                storage.stateDirectory().reserve(),
+                platform.clock(),
+                tuning.background()));
     CoordinatorService coordinators = own(new CoordinatorService(cluster, replicas, transport));
     own(metrics.watch(cluster, replicas, journal, coordinators));
     Broker serving =

@@ -1,6 +1,7 @@
 package dev.lockstep.server.membership;
 
 import static dev.lockstep.server.LocalCluster.NEVER;
+import static dev.lockstep.server.PlainCalls.refusalOf;
 import static dev.lockstep.server.membership.ClusterWithTopic.TOPIC;
 import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -81,8 +82,27 @@ class LeaderBalancerTest {
     eventually()
         .during(Duration.ofSeconds(2))
         .until(() -> List.of("n1", "n2").contains(leaders().get(2)));
+    var transfer = TransferLeaderRequest.newBuilder().setTopic(TOPIC).setPartition(2).setTo("n3");
+    assertThat(refusalOf(() -> fixture.admin().transferLeader(transfer.build())).getMessage())
+        .contains("has yet to apply its log");
+
     mayApply.complete(null);
     eventually().until(() -> leaders().get(2).equals("n3"));
+  }
+
+  @Test
+  void aNodeThatStopsPassesOverASuccessorWithABacklog() {
+    fixture.cluster.stop("n2");
+    fixture.cluster.startAll().awaitInSync(TOPIC);
+    var transfer = TransferLeaderRequest.newBuilder().setTopic(TOPIC).setPartition(2).setTo("n1");
+    eventually().until(() -> fixture.admin().transferLeader(transfer.build()), any -> true);
+    mayApply = new CompletableFuture<>();
+    fixture.write("stored");
+    fixture.write("stored too");
+
+    fixture.cluster.node("n1").handOver();
+
+    eventually().until(() -> leaders().get(2).equals("n2"));
   }
 
   @Test

@@ -11,12 +11,15 @@ import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
+import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.replica.CommandLevels;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
@@ -24,6 +27,11 @@ import org.junit.jupiter.api.Test;
 
 /** Nodes are letters, and a placement is a word. */
 class MovePlannerTest {
+  private static final long GIB = 1L << 30;
+  private static final long NOW_MS = 1_000_000_000_000L;
+
+  private final Map<Long, Long> sizes = new HashMap<>();
+  private final Map<String, Usage.Space> disks = new HashMap<>();
   private final Map<String, Member> members = new TreeMap<>();
   private final Set<String> down = new HashSet<>();
   private final Set<String> full = new HashSet<>();
@@ -180,44 +188,120 @@ class MovePlannerTest {
   }
 
   @Test
-  void aReassignmentThatWouldBeUndoneIsFoundWhileManyOthersAreUnderWay() {
-    nodes("ab");
-    TopicRecord.Builder topic = topic(1);
-    topic.addPartitionsBuilder().addAllReplicas(ids("a"));
-    topic.addPartitionsBuilder().addAllReplicas(ids("b")).setEpoch(9);
-    for (int i = 0; i < MovePlanner.MAX_MOVES; i++) {
-      topic.addPartitionsBuilder().addAllReplicas(ids("a")).addAllTarget(ids("b")).setEpoch(9);
-      topic.addPartitionsBuilder().addAllReplicas(ids("b")).addAllTarget(ids("a")).setEpoch(9);
+  void aPinnedPartitionIsNotBalancedButStillLeavesANodeThatGoes() {
+    Map.of("a", "east", "b", "east", "c", "west").forEach(this::node);
+    TopicRecord.Builder topic = topic(2);
+    for (int i = 0; i < 3; i++) {
+      topic.addPartitionsBuilder().addAllReplicas(ids("ab")).setPinned(true);
     }
-    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> true);
+    assertThat(targets(topic)).isEmpty();
 
-    StartMove move = check.moveOf(new Partition(topic.build(), 0), List.of("b")).orElseThrow();
+    for (Standing leaving : List.of(Standing.DRAINING, Standing.ABSENT, Standing.EVICTED)) {
+      away("b", leaving);
+      assertThat(targets(topic)).as("%s", leaving).containsExactly("ac", "ac", "ac");
+    }
+    away("b", Standing.REPLACED);
+    members.put("b@2", Member.getDefaultInstance());
+    assertThat(targets(topic)).containsExactly("ab@2", "ab@2", "ab@2");
+  }
 
-    assertThat(check.wouldBeUndone(List.of(move))).isTrue();
+  @Test
+  void aLargeReplicaIsExchangedForASmallOneUnlessTheDifferenceIsSmall() {
+    nodes("ab");
+    assertThat(targets(sized("a", 10, "a", 10, "b", 1, "b", 1))).containsExactly("b", "a");
+    assertThat(targets(sized("a", 55, "a", 55, "b", 40, "b", 50))).as("under a fifth").isEmpty();
+    assertThat(targets(sized("a", 0.5, "a", 0.4, "b", 0, "b", 0))).as("under 1 GiB").isEmpty();
+    assertThat(targets(sized("a", 100, "a", 0, "b", 1, "b", 1)))
+        .as("one that outweighs all")
+        .isEmpty();
+  }
+
+  @Test
+  void balancingLeavesADiskItsHeadroomAndARepairGoesWhereItFits() {
+    nodes("abc");
+    disks.put("a@1", new Usage.Space(50 * GIB, 100 * GIB));
+    disks.put("b@1", new Usage.Space(25 * GIB, 100 * GIB));
+    assertThat(targets(sized("a", 10, "a", 10, "a", 10))).containsExactly("c");
+
+    away("a", Standing.DRAINING);
+    assertThat(targets(sized("a", 30, "c", 1))).startsWith("c");
+  }
+
+  @Test
+  void aNodeThatIsFullGivesAReplicaAndTakesNoneBack() {
+    nodes("ab");
+    full.add("a@1");
+
+    assertThat(targets(sized("a", 10, "a", 10, "b", 1, "b", 1))).containsExactly("b");
+  }
+
+  @Test
+  void aPartitionThatHasJustMovedIsNotMovedAgainForItsSize() {
+    nodes("ab");
+    TopicRecord.Builder topic = sized("a", 10, "a", 10, "b", 1, "b", 1);
+    topic.getPartitionsBuilderList().forEach(placement -> placement.setMovedAtMs(NOW_MS - 1000));
+
+    assertThat(targets(topic)).isEmpty();
   }
 
   @Test
   void aNodeWithAFullDiskKeepsItsReplicaButIsGivenNone() {
     nodes("abc");
-    TopicRecord.Builder topic = topic(2);
-    topic.addPartitionsBuilder().addAllReplicas(ids("ab"));
-    var partition = new Partition(topic.build(), 0);
-    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> false);
+    full.addAll(members.keySet());
 
-    assertThat(check.moveOf(partition, List.of("b", "a"))).isPresent();
-    assertThatThrownBy(() -> check.moveOf(partition, List.of("a", "c")))
-        .hasMessageContaining("disk of node c");
+    assertThat(request(sized("ab", 0), "ba")).isPresent();
+    assertThatThrownBy(() -> request(sized("ab", 0), "ac")).hasMessageContaining("disk of node c");
   }
 
   @Test
-  void aPartitionThatStillHasASurplusIsNotReassigned() {
-    nodes("abcd");
-    TopicRecord.Builder topic = topic(1);
-    topic.addPartitionsBuilder().addAllReplicas(ids("abc"));
-    var check = new ReassignmentCheck(metadata(topic.build()), id -> true, id -> true);
-
-    assertThatThrownBy(() -> check.moveOf(new Partition(topic.build(), 0), List.of("d")))
+  void aRequestedMoveIsRefusedWithItsCause() {
+    Map.of("a", "east", "b", "west", "c", "east", "d", "west").forEach(this::node);
+    disks.put("d@1", new Usage.Space(3 * GIB, 100 * GIB));
+    assertThatThrownBy(() -> request(sized("ab", 1), "ac"))
+        .hasMessageContainingAll("share a rack", "east");
+    assertThatThrownBy(() -> request(sized("ab", 4), "ad"))
+        .hasMessageContainingAll("4096 MiB", "3072 MiB");
+    assertThatThrownBy(() -> request(sized("ab", 1), "ax")).hasMessageContaining("no node");
+    assertThatThrownBy(() -> request(sized("ab", 1), "aa")).hasMessageContaining("once");
+    assertThatThrownBy(() -> request(sized("abc", 1).setReplication(1), "d"))
         .hasMessageContaining("more replicas");
+
+    TopicRecord.Builder topic = sized("ab", 2, "ab", 2);
+    topic.getPartitionsBuilder(1).addAllTarget(ids("ad"));
+    assertThatThrownBy(() -> request(topic, "ad"))
+        .as("room that another move takes")
+        .hasMessageContaining("1024 MiB");
+
+    down.add("d@1");
+    assertThatThrownBy(() -> request(sized("ab", 1), "ad")).hasMessageContaining("d is down");
+    assertThatThrownBy(() -> request(sized("ad", 1), "ab")).hasMessageContaining("Bring back d");
+  }
+
+  /** Of partition 0. */
+  private Optional<?> request(TopicRecord.Builder topic, String nodes) {
+    var check =
+        new ReassignmentCheck(
+            metadata(topic.build()), usage(), id -> !down.contains(id), id -> !full.contains(id));
+    return check.commandFor(
+        new Partition(topic.build(), 0),
+        nodes.chars().mapToObj(Character::toString).toList(),
+        /* ignoreRacks= */ false);
+  }
+
+  /** Each placement is followed by its size in GiB. */
+  private TopicRecord.Builder sized(Object... placementsAndSizes) {
+    TopicRecord.Builder topic = topic(placementsAndSizes[0].toString().length());
+    for (int i = 0; i < placementsAndSizes.length; i += 2) {
+      topic.addPartitionsBuilder().addAllReplicas(ids((String) placementsAndSizes[i]));
+      sizes.put(
+          GroupIds.of(topic.build(), i / 2),
+          (long) (((Number) placementsAndSizes[i + 1]).doubleValue() * GIB));
+    }
+    return topic;
+  }
+
+  private Usage usage() {
+    return new Usage(sizes, disks, NOW_MS);
   }
 
   /** Carries out moves until none is planned, and returns them. */
@@ -260,6 +344,10 @@ class MovePlannerTest {
     for (String word : placements) {
       topic.addPartitionsBuilder().addAllReplicas(ids(word));
     }
+    return targets(topic);
+  }
+
+  private List<String> targets(TopicRecord.Builder topic) {
     return planner(topic.build()).plan().stream()
         .map(move -> String.join("", move.getTargetList()).replace("@1", ""))
         .toList();
@@ -289,6 +377,10 @@ class MovePlannerTest {
 
   private MovePlanner planner(TopicRecord topic) {
     return new MovePlanner(
-        metadata(topic), id -> !down.contains(id), id -> !full.contains(id), partition -> true);
+        metadata(topic),
+        usage(),
+        id -> !down.contains(id),
+        id -> !full.contains(id),
+        partition -> true);
   }
 }

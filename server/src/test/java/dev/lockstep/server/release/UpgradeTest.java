@@ -18,11 +18,13 @@ import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.ErrorDetail;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.HeartbeatRequest;
+import dev.lockstep.api.v1.MovePartitionRequest;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.SetMoveThrottleRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
@@ -33,6 +35,7 @@ import dev.lockstep.statemachine.replica.CommandLevels;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.InstantSource;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -65,6 +68,16 @@ class UpgradeTest {
     assertThat(refusalOf(this::beginRestore))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
+    var admin = cluster.admin("n1");
+    var move =
+        MovePartitionRequest.newBuilder().setTopic("orders").addAllNodes(List.of("n3", "n2", "n1"));
+    var throttle = SetMoveThrottleRequest.newBuilder().setBytesPerSecond(1 << 20);
+    assertThat(
+            List.of(
+                refusalOf(() -> admin.movePartition(move.build())),
+                refusalOf(() -> admin.setMoveThrottle(throttle.build()))))
+        .extracting(ErrorDetail::getReason)
+        .containsOnly(REASON_UPGRADE_NEEDED);
     var create =
         Rule.newBuilder()
             .setRight(Right.RIGHT_CREATE)

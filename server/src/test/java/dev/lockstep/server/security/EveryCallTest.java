@@ -111,6 +111,7 @@ class EveryCallTest {
           "DescribeGroup",
           "ListTopics",
           "DescribeTopic",
+          "ListMoves",
           "DescribeCluster");
 
   /** What writing to them, and as "checkout", allows. A member must also read its topics. */

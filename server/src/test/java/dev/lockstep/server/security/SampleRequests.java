@@ -16,6 +16,7 @@ import dev.lockstep.api.v1.AlterTopicRequest;
 import dev.lockstep.api.v1.AuditGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.BeginRestoreRequest;
+import dev.lockstep.api.v1.CancelMoveRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CompactRequest;
@@ -42,10 +43,13 @@ import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.LeaveGroupRequest;
 import dev.lockstep.api.v1.ListCallersRequest;
 import dev.lockstep.api.v1.ListGroupsRequest;
+import dev.lockstep.api.v1.ListMovesRequest;
 import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ListTransactionsRequest;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.MovePartitionRequest;
 import dev.lockstep.api.v1.OffsetKind;
+import dev.lockstep.api.v1.PauseBalancingRequest;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.ProduceStreamRequest;
@@ -62,12 +66,14 @@ import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.api.v1.RestoreSource;
 import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.SetMoveThrottleRequest;
 import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.api.v1.TransferLeaderRequest;
 import dev.lockstep.api.v1.TrimRequest;
+import dev.lockstep.api.v1.UnpinPartitionsRequest;
 import dev.lockstep.api.v1.VerifyRequest;
 import io.grpc.MethodDescriptor;
 import java.util.LinkedHashMap;
@@ -236,6 +242,20 @@ final class SampleRequests {
         DecommissionNodeRequest.newBuilder().setNode("n1").build());
     add(AdminGrpc.getEvictNodeMethod(), EvictNodeRequest.newBuilder().setNode("n1").build());
     add(AdminGrpc.getRecoverMethod(), RecoverRequest.getDefaultInstance());
+    add(
+        AdminGrpc.getMovePartitionMethod(),
+        MovePartitionRequest.newBuilder().setTopic("prices").addNodes("n1").build());
+    add(
+        AdminGrpc.getUnpinPartitionsMethod(),
+        UnpinPartitionsRequest.newBuilder().setTopic("prices").build());
+    add(AdminGrpc.getListMovesMethod(), ListMovesRequest.getDefaultInstance());
+    add(AdminGrpc.getCancelMoveMethod(), CancelMoveRequest.newBuilder().setTopic("prices").build());
+    add(
+        AdminGrpc.getSetMoveThrottleMethod(),
+        SetMoveThrottleRequest.newBuilder().setBytesPerSecond(1 << 30).build());
+    add(
+        AdminGrpc.getPauseBalancingMethod(),
+        PauseBalancingRequest.newBuilder().setDurationMs(1000).build());
   }
 
   private void access(String tokenId) {

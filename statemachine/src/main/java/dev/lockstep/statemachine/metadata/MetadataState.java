@@ -13,11 +13,13 @@ import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.ChangeAccess;
+import dev.lockstep.internal.state.ChangeMoveSettings;
 import dev.lockstep.internal.state.DeleteTopic;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.IssueProducerId;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.MetadataCounters;
+import dev.lockstep.internal.state.MoveSettings;
 import dev.lockstep.internal.state.Operation;
 import dev.lockstep.internal.state.Placement;
 import dev.lockstep.internal.state.SetKeyCheck;
@@ -48,6 +50,7 @@ public final class MetadataState extends ReplicaState {
   private static final char COUNTERS = 'c';
   private static final char MEMBER = 'm';
   private static final char TOPIC = 't';
+  private static final char MOVE_SETTINGS = 'v';
 
   /** A lost majority may have issued ids that this replica never heard of, and they are in use. */
   private static final long PRODUCER_IDS_SKIPPED = 1L << 44;
@@ -62,6 +65,8 @@ public final class MetadataState extends ReplicaState {
   private boolean changed;
   private volatile ClusterMetadata published;
   private volatile long lastProducerId;
+  private MoveSettings moveSettings;
+  private volatile MoveSettings publishedMoveSettings;
 
   public MetadataState(Keyspace keyspace, Founding founding) {
     super(keyspace);
@@ -78,6 +83,11 @@ public final class MetadataState extends ReplicaState {
     }
     published = capture();
     lastProducerId = counters.getLastProducerId();
+    moveSettings =
+        keyspace
+            .find(Keys.of(MOVE_SETTINGS), MoveSettings.parser())
+            .orElse(MoveSettings.getDefaultInstance());
+    publishedMoveSettings = moveSettings;
   }
 
   /** The same object until members or topics change. */
@@ -87,6 +97,10 @@ public final class MetadataState extends ReplicaState {
 
   public AccessList access() {
     return callers.current();
+  }
+
+  public MoveSettings moveSettings() {
+    return publishedMoveSettings;
   }
 
   /** No higher id has been issued. */
@@ -109,7 +123,11 @@ public final class MetadataState extends ReplicaState {
         case START_MOVE ->
             put(PartitionMoves.start(topics, members, operation.getStartMove()), rows);
         case ABANDON_MOVE -> put(PartitionMoves.abandon(topics, operation.getAbandonMove()), rows);
-        case END_MOVE -> put(PartitionMoves.end(topics, operation.getEndMove(), level()), rows);
+        case END_MOVE ->
+            put(PartitionMoves.end(topics, operation.getEndMove(), level(), wallTimeMs()), rows);
+        case PIN -> put(PartitionMoves.pin(topics, operation.getPin()), rows);
+        case UNPIN -> put(PartitionMoves.unpin(topics, operation.getUnpin()), rows);
+        case CHANGE_MOVE_SETTINGS -> changeMoveSettings(operation.getChangeMoveSettings(), rows);
         case RECOVER -> recover(operation.getRecover().getLostList(), rows);
         case ISSUE_PRODUCER_ID -> issueProducerId(operation.getIssueProducerId(), rows);
         case CHANGE_ACCESS -> changeAccess(operation.getChangeAccess(), wallTimeMs(), rows);
@@ -228,6 +246,12 @@ public final class MetadataState extends ReplicaState {
     return Verdict.newBuilder().setCaller(caller).build();
   }
 
+  private Verdict changeMoveSettings(ChangeMoveSettings change, RowBatch rows) {
+    moveSettings = PartitionMoves.changed(moveSettings, change, wallTimeMs());
+    rows.put(Keys.of(MOVE_SETTINGS), moveSettings);
+    return Verdict.getDefaultInstance();
+  }
+
   private Verdict issueProducerId(IssueProducerId issue, RowBatch rows) {
     long last = counters.getLastProducerId();
     counters.setLastProducerId(
@@ -306,6 +330,7 @@ public final class MetadataState extends ReplicaState {
   @Override
   protected void publish() {
     callers.publish();
+    publishedMoveSettings = moveSettings;
     lastProducerId = counters.getLastProducerId();
     if (changed) {
       changed = false;

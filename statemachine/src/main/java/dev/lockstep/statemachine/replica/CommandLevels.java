@@ -35,8 +35,6 @@ public final class CommandLevels {
           EXPIRE,
           TRIM,
           SET_STANDING,
-          START_MOVE,
-          ABANDON_MOVE,
           END_MOVE,
           RECOVER,
           RESTORE_BATCHES,
@@ -57,6 +55,9 @@ public final class CommandLevels {
                   || operation.getAlterTopic().getCheckedRevision() > 0
               ? V3
               : FIRST;
+      case START_MOVE -> operation.getStartMove().getRequested() ? V3 : FIRST;
+      case ABANDON_MOVE -> operation.getAbandonMove().getCancelled() ? V3 : FIRST;
+      case PIN, UNPIN, CHANGE_MOVE_SETTINGS -> V3;
       case SET_KEY_CHECK, SET_RESTORING, CHANGE_HOLD -> V3;
       case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
       case COORDINATE -> of(operation.getCoordinate());

@@ -11,6 +11,7 @@ import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.AbandonMove;
 import dev.lockstep.internal.state.AddPartitions;
 import dev.lockstep.internal.state.AlterTopic;
+import dev.lockstep.internal.state.ChangeMoveSettings;
 import dev.lockstep.internal.state.Command;
 import dev.lockstep.internal.state.CreateTopic;
 import dev.lockstep.internal.state.DeleteTopic;
@@ -158,6 +159,49 @@ class MetadataStateTest {
     Placement after = apply(Operation.newBuilder().setEndMove(end)).getTopic().getPartitions(0);
 
     assertThat(after.getReplicasList()).hasSize(2).startsWith(preferred);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"n1@a, n1@a, false", "n2@b, n2@b, true", "n1@a n2@b, n2@b, true"})
+  void aCancelledMoveEndsAsItBeganOrElseAtItsTargetAndPinned(
+      String voters, String replica, boolean pinned) {
+    level = CommandLevels.V3;
+    create("first", 1);
+    apply(Operation.newBuilder().setPutMember(MemberIds.bare("n2@b")));
+    apply(
+        Operation.newBuilder()
+            .setStartMove(
+                StartMove.newBuilder()
+                    .setPlacement(atEpoch(0))
+                    .addTarget("n2@b")
+                    .setRequested(true)));
+    apply(
+        Operation.newBuilder()
+            .setAbandonMove(AbandonMove.newBuilder().setPlacement(atEpoch(1)).setCancelled(true)));
+
+    var end =
+        EndMove.newBuilder().setPlacement(atEpoch(2)).addAllVoters(List.of(voters.split(" ")));
+    Placement after = apply(Operation.newBuilder().setEndMove(end)).getTopic().getPartitions(0);
+    if (end.getVotersCount() > 1) {
+      assertThat(after.getAbandoned()).isFalse();
+      after = endMove(3, "n2@b").getTopic().getPartitions(0);
+    }
+
+    assertThat(after.toBuilder().clearEpoch().clearMovedAtMs().build())
+        .isEqualTo(Placement.newBuilder().addReplicas(replica).setPinned(pinned).build());
+  }
+
+  @Test
+  void theThrottleIsStoredAndOutlastsAPauseOfBalancing() {
+    var change = ChangeMoveSettings.newBuilder().setThrottleBytesPerSecond(1 << 20);
+    apply(Operation.newBuilder().setChangeMoveSettings(change));
+    apply(Operation.newBuilder().setChangeMoveSettings(change.clear().setPauseBalancingMs(1000)));
+
+    var reopened =
+        new MetadataState(store.keyspace(GroupIds.METADATA), Founding.getDefaultInstance());
+
+    assertThat(reopened.moveSettings().getThrottleBytesPerSecond()).isEqualTo(1 << 20);
+    assertThat(reopened.moveSettings().getBalancingPausedUntilMs()).isPositive();
   }
 
   @Test

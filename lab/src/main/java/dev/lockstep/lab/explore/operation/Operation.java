@@ -2,6 +2,7 @@ package dev.lockstep.lab.explore.operation;
 
 import dev.lockstep.lab.explore.workload.RunContext;
 import dev.lockstep.lab.support.Labels;
+import java.util.List;
 import java.util.function.Supplier;
 
 /** The operations that have several steps. */
@@ -12,6 +13,15 @@ public enum Operation {
   REASSIGNMENT(
       "A Kafka client moves the leader's replica to n4, cancels that, and moves it again",
       Reassignment::new),
+  NAMED_MOVE(
+      "The leader's replica is moved to n4, and pinned",
+      () -> new NamedMove(List.of("n3", "n4", "n1"))),
+  CANCELLED_MOVE(
+      "The leader's replica is moved to n4, unless that is cancelled",
+      () -> new NamedMove(List.of("n3", "n4", "n1"))),
+  CANCELLED_SOLE_MOVE(
+      "A partition's only replica is moved to n4, unless that is cancelled",
+      () -> new NamedMove(List.of("n4"))),
   DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
   ROLLBACK(
       "n3 starts on an older copy of its directory, while only n2 has the last record",
@@ -63,6 +73,11 @@ public enum Operation {
 
   public String description() {
     return description;
+  }
+
+  /** Whether the first fault of each schedule is its cancellation. */
+  public boolean isCancelled() {
+    return this == CANCELLED_MOVE || this == CANCELLED_SOLE_MOVE;
   }
 
   public Procedure newProcedure() {

@@ -19,6 +19,13 @@ public interface Procedure {
    */
   void perform(RunContext context);
 
+  /**
+   * For an operation that {@link Operation#isCancelled}. Called at a step, so it must not block.
+   */
+  default void cancel(RunContext context) {
+    throw new UnsupportedOperationException("The operation cannot be cancelled");
+  }
+
   /** After healing, records or checks whatever lies beyond the usual topic. */
   default void audit(RunContext context) {}
 

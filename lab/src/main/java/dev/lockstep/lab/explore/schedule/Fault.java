@@ -17,6 +17,9 @@ import java.util.stream.Stream;
 public record Fault(Effect effect, String node, String to) {
   public static final String ALL = "all";
 
+  /** Only for an operation that is meant to be cancelled. */
+  static final Fault CANCEL = new Fault(Effect.CANCEL, ALL, "");
+
   /** The ways to fail. */
   public enum Effect {
     /** The process dies. */
@@ -26,7 +29,9 @@ public record Fault(Effect effect, String node, String to) {
     /** A link loses everything in one direction. */
     CUT,
     /** Every link is down until every leader has stepped down. */
-    ELECTION;
+    ELECTION,
+    /** An operator cancels the operation. */
+    CANCEL;
 
     @Override
     public String toString() {
@@ -93,7 +98,7 @@ public record Fault(Effect effect, String node, String to) {
     return switch (effect) {
       case CRASH, POWER_CUT -> effect + " " + node;
       case CUT -> effect + " " + node + ">" + to;
-      case ELECTION -> effect.toString();
+      case ELECTION, CANCEL -> effect.toString();
     };
   }
 }

@@ -91,7 +91,9 @@ public final class Planner {
   }
 
   private Queue<Schedule.Injection> injectionsAt(Step step) {
-    return Fault.among(step.running()).stream()
+    List<Fault> faults =
+        operation.isCancelled() ? List.of(Fault.CANCEL) : Fault.among(step.running());
+    return faults.stream()
         .sorted(
             Comparator.comparing((Fault fault) -> !fault.interrupts(step))
                 .thenComparingLong(fault -> rank(fault + step.name())))

@@ -48,7 +48,9 @@ public record Schedule(Operation operation, List<Injection> injections, List<Str
   private Schedule followedBy(String part) {
     List<String> halves = Splitter.on(AT).limit(2).splitToList(part);
     if (side.isEmpty() && halves.size() == 2) {
-      return then(new Injection(Fault.parse(halves.get(0)), halves.get(1)));
+      boolean cancels = operation.isCancelled() && halves.get(0).equals(Fault.CANCEL.toString());
+      return then(
+          new Injection(cancels ? Fault.CANCEL : Fault.parse(halves.get(0)), halves.get(1)));
     }
     if (side.isEmpty() && !injections.isEmpty() && part.startsWith(SPLIT)) {
       List<String> nodes =

@@ -60,7 +60,7 @@ public record StepNames(RaftModel model) {
               ? Stream.of("transfer-handshake")
               : Stream.empty();
       case CUT -> Stream.of("backup-" + Labels.of(call.getCut().getStep()));
-      case REPORT, BODY_NOT_SET -> Stream.empty();
+      case REPORT, USAGE, BODY_NOT_SET -> Stream.empty();
       default -> Stream.of(Labels.of(call.getBodyCase()));
     };
   }

@@ -36,6 +36,18 @@ class PlannerTest {
   }
 
   @Test
+  void anOperationThatIsCancelledIsSoAtEveryStep() {
+    var planner = new Planner(Operation.CANCELLED_MOVE, STEPS, 1);
+
+    assertThat(
+            Stream.generate(planner::next).takeWhile(Optional::isPresent).flatMap(Optional::stream))
+        .allMatch(schedule -> Schedule.parse(schedule.toString()).equals(schedule))
+        .map(schedule -> schedule.injections().get(0).toString())
+        .containsExactlyInAnyOrderElementsOf(
+            STEPS.stream().map(step -> "cancel at " + step.name()).toList());
+  }
+
+  @Test
   void theSeedFixesTheOrderAndTheSplits() {
     assertThat(drawAll(1))
         .isEqualTo(drawAll(1))

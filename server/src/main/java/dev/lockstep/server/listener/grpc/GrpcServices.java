@@ -98,6 +98,13 @@ final class GrpcServices {
         (session, request) -> broker.cluster().describe(session));
     local(AdminGrpc.getRecoverMethod(), broker.cluster()::recover);
 
+    routed(AdminGrpc.getMovePartitionMethod(), broker.placements()::move);
+    routed(AdminGrpc.getUnpinPartitionsMethod(), broker.placements()::unpin);
+    local(AdminGrpc.getListMovesMethod(), broker.placements()::listMoves);
+    routed(AdminGrpc.getCancelMoveMethod(), broker.placements()::cancelMove);
+    routed(AdminGrpc.getSetMoveThrottleMethod(), broker.placements()::setThrottle);
+    routed(AdminGrpc.getPauseBalancingMethod(), broker.placements()::pauseBalancing);
+
     routed(AccessGrpc.getAddRuleMethod(), broker.access()::addRule);
     routed(AccessGrpc.getRemoveRuleMethod(), broker.access()::removeRule);
     routed(AccessGrpc.getCreateTokenMethod(), broker.access()::createToken);

@@ -27,6 +27,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
   private final long leastIndex;
   private final Duration minLifetime;
   private final Throttle throttle;
+  private final Runnable checkWanted;
   private final LongConsumer progress;
   private final Runnable checkRoom;
   private final Stopwatch age = Stopwatch.createStarted();
@@ -38,6 +39,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
       long leastIndex,
       Duration minLifetime,
       Throttle throttle,
+      Runnable checkWanted,
       LongConsumer progress,
       Runnable checkRoom) {
     this.connection = connection;
@@ -45,6 +47,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
     this.leastIndex = leastIndex;
     this.minLifetime = minLifetime;
     this.throttle = throttle;
+    this.checkWanted = checkWanted;
     this.progress = progress;
     this.checkRoom = checkRoom;
   }
@@ -52,7 +55,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
   @Override
   public List<Row> nextRows() {
     TransferChunk chunk = ask(TransferCall.newBuilder());
-    throttle.admit(chunk.getSerializedSize());
+    throttle.admit(chunk.getSerializedSize(), checkWanted);
     return chunk.getRowsList();
   }
 
@@ -60,6 +63,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
   public List<Row> batches(long firstOffset, long lastOffset) {
     endPreparation();
     throttle.checkOpen();
+    checkWanted.run();
     checkRoom.run();
     return ask(TransferCall.newBuilder().setFirstOffset(firstOffset).setLastOffset(lastOffset))
         .getRowsList();
@@ -68,7 +72,7 @@ final class RemoteSnapshotSource implements SnapshotSource, AutoCloseable {
   @Override
   public void throttle(long bytes) {
     endPreparation();
-    throttle.admit(bytes);
+    throttle.admit(bytes, checkWanted);
   }
 
   private void endPreparation() {

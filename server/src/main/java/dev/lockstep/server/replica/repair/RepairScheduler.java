@@ -61,12 +61,17 @@ public final class RepairScheduler implements AutoCloseable {
   private final StateStore store;
   private final ReplicaVerifier verifier;
   private final String self;
+  private final TransferPolicy policy;
   private final Throttle throttle;
   private final ReplicaRepair repair;
   private final DamagedLeaderTransfer leaderTransfer;
   private final CopyConfirmer confirmer;
   private final SnapshotTransferService service;
   private final ExecutorService pool = Threads.pool("repair", MAX_AT_ONCE);
+
+  /** Apart, since throttled moves could otherwise keep a repair waiting for hours. */
+  private final ExecutorService movePool = Threads.pool("move", MAX_AT_ONCE);
+
   private final ExecutorService fetchers = Threads.pool("range-fetch", MAX_RANGES_AT_ONCE);
   private final PeriodicTask loop = new PeriodicTask("repair-scheduler", MIN_BACKOFF, this::review);
   private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
@@ -88,7 +93,8 @@ public final class RepairScheduler implements AutoCloseable {
     this.verifier = verifier;
     health = replicas.health();
     self = transport.selfId();
-    throttle = new Throttle(background.catchUpBytesPerSecond());
+    policy = new TransferPolicy(replicas, background.catchUpBytesPerSecond());
+    throttle = new Throttle(policy::bytesPerSecond);
     repair =
         new ReplicaRepair(
             replicas, journal, store, transport, throttle, fetchers, superseded, reserve);
@@ -122,7 +128,7 @@ public final class RepairScheduler implements AutoCloseable {
       if (spec.isPresent()
           && (retry == null || now - retry.atNanos() >= 0)
           && inFlight.add(group)) {
-        pool.execute(() -> attempt(spec.get()));
+        (policy.isOptional(group) ? movePool : pool).execute(() -> attempt(spec.get()));
       }
     }
     if (!needRepair.isEmpty() || !inFlight.isEmpty()) {
@@ -137,7 +143,7 @@ public final class RepairScheduler implements AutoCloseable {
   private void attempt(GroupSpec spec) {
     long group = spec.group();
     try {
-      throttle.admit(0);
+      repair.awaitTurn(group);
       Optional<Damage> damage = health.of(group).map(ReplicaHealth.Trouble::damage);
       Retry last = retries.get(group);
       if (damage.isPresent() && (last == null || last.cause().isEmpty())) {
@@ -267,7 +273,9 @@ public final class RepairScheduler implements AutoCloseable {
     loop.close();
     throttle.close();
     pool.shutdown();
+    movePool.shutdown();
     Uninterruptibles.awaitTerminationUninterruptibly(pool);
+    Uninterruptibles.awaitTerminationUninterruptibly(movePool);
     // Only now: a transfer would wait for ever for a fetch that was dropped.
     fetchers.shutdown();
     Uninterruptibles.awaitTerminationUninterruptibly(fetchers);

@@ -62,6 +62,19 @@ record ReplicaRepair(
   private static final Duration UNLIMITED = ChronoUnit.FOREVER.getDuration();
   private static final Duration LEADER_WAIT = Duration.ofSeconds(5);
 
+  /** Waits until the bytes that were fetched earlier have had their time. */
+  void awaitTurn(long group) {
+    checkWanted(group);
+    throttle.admit(0, () -> checkWanted(group));
+  }
+
+  /** A cancelled move deletes its replica, whose transfer should not hold a thread any longer. */
+  private void checkWanted(long group) {
+    if (replicas.spec(group).isEmpty()) {
+      throw new StateClosedException();
+    }
+  }
+
   /** How far the group has committed, as its leader confirms with a quorum. */
   long committedIndex(long group) throws IOException {
     String leader =
@@ -127,7 +140,7 @@ record ReplicaRepair(
     long applied;
     do {
       // Earlier bytes are waited out first, or the source's snapshot would age meanwhile.
-      throttle.admit(0);
+      awaitTurn(group);
       applied = minIndex(group);
       bytes += pass(transfer, group, source, Math.max(applied, atLeast), PASS_TIME);
     } while (!transfer.isComplete());
@@ -169,6 +182,7 @@ record ReplicaRepair(
             minIndex,
             time,
             throttle,
+            () -> checkWanted(group),
             bytes -> replicas.noteFetched(group, bytes),
             () -> checkRoomToFetch(group))) {
       return transfer.stage(remote);

@@ -66,7 +66,7 @@ abstract class ReassignmentAdminCases extends WithKafkaAdmin {
   }
 
   @Test
-  void replicasMoveWhereTheyAreToldUnlessTheClusterWouldUndoIt() throws Exception {
+  void replicasMoveWhereTheyAreToldAndArePinnedThere() throws Exception {
     create(new NewTopic("single", 3, (short) 1)).get();
     List<TopicPartition> partitions =
         IntStream.range(0, 3).mapToObj(number -> new TopicPartition("single", number)).toList();
@@ -76,15 +76,12 @@ abstract class ReassignmentAdminCases extends WithKafkaAdmin {
       rotated.put(partition, List.of(replicasOf(partition).get(0) % 3 + 1));
     }
 
-    assertRefused(
-        reassign(Maps.toMap(partitions, partition -> List.of(1))),
-        Errors.INVALID_REPLICA_ASSIGNMENT,
-        "would undo");
     reassign(rotated).get();
 
     for (TopicPartition partition : partitions) {
       await().atMost(PATIENCE).until(() -> replicasOf(partition).equals(rotated.get(partition)));
     }
+    assertThat(cluster.describe("single")).allMatch(status -> status.getPinned());
     assertThat(readToEnd("single")).extracting(ConsumerRecord::value).containsExactly("kept");
   }
 

@@ -10,9 +10,12 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Sets;
+import dev.lockstep.api.v1.CancelMoveRequest;
+import dev.lockstep.api.v1.CancelMoveResponse;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.PlacementApi;
+import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.broker.Topology;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
 import dev.lockstep.wire.ApiException;
@@ -102,12 +105,16 @@ record ReassignmentRequests(Broker broker) {
   }
 
   private CompletableFuture<Void> cancel(Call<?> call, Position partition) {
+    var request =
+        CancelMoveRequest.newBuilder()
+            .setTopic(partition.getTopic())
+            .setPartition(partition.getPartition());
     return broker
         .placements()
-        .cancel(call.session(), partition)
+        .cancelMove(call.session(), request.build(), Relay.none())
         .thenAccept(
-            stopped -> {
-              if (!stopped) {
+            answer -> {
+              if (answer.getResult() != CancelMoveResponse.Result.RESULT_CANCELLED) {
                 throw Errors.NO_REASSIGNMENT_IN_PROGRESS.exception(
                     "The partition is not moving, or its replicas had changed already.");
               }
