@@ -10,11 +10,15 @@ public final class UserText {
   /** Also one that has lost its end. The id before the secret is public. */
   private static final Pattern TOKEN = Pattern.compile("(lst_[0-9a-f]{16}_)[0-9a-f]{16,}");
 
+  /** Its last part is the signature, without which the rest is of no use. */
+  private static final Pattern JWT =
+      Pattern.compile("(?<![\\w-])(eyJ[\\w-]++\\.eyJ[\\w-]++\\.)[\\w-]++");
+
   private UserText() {}
 
   /** Hides the secret of a token that was given in the wrong place, since messages get logged. */
   public static String withoutSecrets(String text) {
-    return TOKEN.matcher(text).replaceAll("$1***");
+    return JWT.matcher(TOKEN.matcher(text).replaceAll("$1***")).replaceAll("$1***");
   }
 
   /** Quotes the text, cuts it short, and escapes what could steer a terminal or forge a line. */

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.client.admin.AccessAdmin.Caller;
@@ -13,11 +14,12 @@ import picocli.CommandLine.Parameters;
 /** The subcommands of {@code lockstep access}. */
 @Command(
     name = "access",
-    description = "Manage access rules (ACLs), on a cluster with TLS.",
+    description = "Manage access rules (ACLs), which need TLS, and quotas.",
     subcommands = {
       AccessCommand.Grant.class,
       AccessCommand.Revoke.class,
       AccessCommand.ListAll.class,
+      AccessQuotaCommand.class,
       AccessCommand.Remove.class
     },
     footer = {"  lockstep access grant checkout write --topic orders", "  lockstep access list"})
@@ -68,7 +70,7 @@ public final class AccessCommand extends CommandGroup {
 
   @Command(
       name = "remove",
-      description = "Delete a caller, with all its rules and tokens.",
+      description = "Delete a caller, with all its rules, tokens and quotas.",
       footer = {"  lockstep access remove billing --yes"})
   static final class Remove extends AdminCommand {
     @Parameters(paramLabel = "CALLER", description = "The caller's name.")

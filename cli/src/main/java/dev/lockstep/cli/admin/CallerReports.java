@@ -1,10 +1,13 @@
 package dev.lockstep.cli.admin;
 
+import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.AccessAdmin.Caller;
 import dev.lockstep.client.admin.AccessAdmin.Token;
+import dev.lockstep.client.admin.AccessAdmin.Traffic;
 import dev.lockstep.client.admin.AccessRule;
+import java.time.Instant;
 import java.util.List;
 
 /** Callers, for scripts and for people. */
@@ -15,11 +18,19 @@ final class CallerReports {
     return new JsonObject()
         .with("name", caller.name())
         .with("rules", caller.rules().stream().map(CallerReports::json).toList())
-        .with("tokens", caller.tokens().stream().map(CallerReports::json).toList());
+        .with("tokens", caller.tokens().stream().map(CallerReports::json).toList())
+        .with(
+            "quotas",
+            new JsonObject()
+                .with("produce", caller.quotas().get(Traffic.PRODUCE))
+                .with("fetch", caller.quotas().get(Traffic.FETCH)));
   }
 
   static JsonObject json(Token token) {
-    return new JsonObject().with("id", token.id()).with("created", token.created().toString());
+    return new JsonObject()
+        .with("id", token.id())
+        .with("created", token.created().toString())
+        .with("expires", token.expires().map(Instant::toString));
   }
 
   private static JsonObject json(AccessRule rule) {
@@ -47,5 +58,19 @@ final class CallerReports {
       }
     }
     return table.toString();
+  }
+
+  static String quotaTable(List<Caller> callers) {
+    var table = new Table("CALLER", "PRODUCE", "FETCH");
+    for (Caller caller : callers) {
+      table.addRow(
+          caller.name(), showQuota(caller, Traffic.PRODUCE), showQuota(caller, Traffic.FETCH));
+    }
+    return table.toString();
+  }
+
+  private static String showQuota(Caller caller, Traffic traffic) {
+    Long rate = caller.quotas().get(traffic);
+    return rate == null ? "default" : rate == 0 ? "unlimited" : Units.showBytes(rate) + "/s";
   }
 }

@@ -18,7 +18,7 @@ final class RuleOptions {
   @Parameters(
       index = "0",
       paramLabel = "CALLER",
-      description = "The common name of its certificate, or the name on its token.")
+      description = "The name on its certificate or its token, or oidc: and the one in its JWT.")
   String caller = "";
 
   @Parameters(index = "1", paramLabel = "RIGHT", description = "read, write, create or admin.")

@@ -2,6 +2,7 @@ package dev.lockstep.cli.node;
 
 import static dev.lockstep.cli.options.Addresses.DEFAULT_BASE_PORT;
 
+import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.logging.Logging;
@@ -14,6 +15,7 @@ import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.KafkaConfig;
 import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.OidcConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.wire.net.HostPorts;
@@ -118,7 +120,29 @@ final class NodeSettings {
             find(Setting.MAX_CONNECTIONS, Units::count).orElse(defaults.nodeConnections()),
             find(Setting.CALLER_CONNECTIONS, Units::count).orElse(defaults.connections()),
             find(Setting.CALLER_CALLS, Units::count).orElse(defaults.calls()),
-            find(Setting.CALLER_RATE, Units::count).orElse(defaults.callsPerSecond())));
+            find(Setting.CALLER_RATE, Units::count).orElse(defaults.callsPerSecond()),
+            find(Setting.CALLER_PRODUCE_RATE, Units::bytes)
+                .orElse(defaults.produceBytesPerSecond()),
+            find(Setting.CALLER_FETCH_RATE, Units::bytes).orElse(defaults.fetchBytesPerSecond())),
+        oidc());
+  }
+
+  /** Any one of its settings calls for the issuer and the audience. */
+  private Optional<OidcConfig> oidc() {
+    if (values.keySet().stream().noneMatch(setting -> setting.key().startsWith("oidc-"))) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new OidcConfig(
+            require(Setting.OIDC_ISSUER, String::strip),
+            require(
+                Setting.OIDC_AUDIENCE,
+                Splitter.on(',').trimResults().omitEmptyStrings()::splitToList),
+            find(Setting.OIDC_JWKS_URL, String::strip),
+            find(Setting.OIDC_JWKS_FILE, Path::of),
+            find(Setting.OIDC_CA, Path::of),
+            find(Setting.OIDC_CALLER_CLAIM, String::strip).orElse(OidcConfig.DEFAULT_CALLER_CLAIM),
+            find(Setting.OIDC_CLOCK_SKEW, Units::duration).orElse(OidcConfig.DEFAULT_CLOCK_SKEW)));
   }
 
   /** Any one of the files calls for the others. */

@@ -30,12 +30,23 @@ enum Setting {
       "The certificate authorities of nodes and clients, as PEM. The three TLS files turn on encryption, authentication and the access rules (ACLs)."),
   TLS_CERT("FILE", "This node's certificate, with any intermediate ones after it."),
   TLS_KEY("FILE", "Its private key."),
+  OIDC_ISSUER("URL", "The OpenID Connect provider whose JWTs sign callers in. Default: none."),
+  OIDC_AUDIENCE("NAME,...", "A JWT's aud must have one of these. Required with --oidc-issuer."),
+  OIDC_JWKS_URL("URL", "Where the provider's keys are. Default: as its discovery document says."),
+  OIDC_JWKS_FILE("FILE", "The provider's keys, for a node that is not to call it. Default: none."),
+  OIDC_CA("FILE", "The certificate authorities of the provider's HTTPS. Default: the JVM's."),
+  OIDC_CALLER_CLAIM("NAME", "The claim that names the caller, after oidc:. Default: sub."),
+  OIDC_CLOCK_SKEW("DURATION", "How far the provider's clock may be off. Default: 30s."),
   INSECURE("BOOL", "Listen beyond loopback without TLS, open to anyone. Default: false."),
   MAX_CONNECTIONS("N", "Clients' connections to this node; half from one address. Default: 16384."),
   CALLER_CONNECTIONS("N", "Quota: connections of one caller. Default: 2048."),
   CALLER_CALLS("N", "Quota: calls and streams that one caller may have open. Default: 8192."),
   CALLER_RATE("N", "Quota: calls that one caller may start each second. Default: 50000."),
   AUDIT_SIZE("SIZE", "Disk for the audit log, up to a tenth of it. Default: 1GiB."),
+  CALLER_PRODUCE_RATE(
+      "SIZE", "Quota: what one caller may write each second, or 0 for no limit. Default: 0."),
+  CALLER_FETCH_RATE(
+      "SIZE", "Quota: what one caller may read each second, or 0 for no limit. Default: 0."),
   FAILURE_TIMEOUT(
       "DURATION", "How long a leader may be silent before it is replaced. Default: 1s."),
   REQUEST_TIMEOUT("DURATION", "How long a write may wait for its replicas. Default: 10s."),

@@ -1,22 +1,20 @@
 package dev.lockstep.cli.options;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.Lockstep;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import dev.lockstep.client.TokenFile;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /** A client command's TLS files and token. No flag takes a token: ps would show it. */
 final class CredentialOptions {
-  private static final int MAX_TOKEN_BYTES = 1024;
 
   @Option(
       names = "--tls-ca",
@@ -40,14 +38,14 @@ final class CredentialOptions {
       names = "--token-file",
       paramLabel = "FILE",
       description =
-          "A file with a token. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
+          "A file with a token or a JWT. Default: LOCKSTEP_TOKEN_FILE, or the token in LOCKSTEP_TOKEN.")
   @Nullable Path tokenFile;
 
   static void applyTo(Lockstep.Builder client, CommandSpec command) {
     Optional<Path> trusted = find(command, "--tls-ca", "LOCKSTEP_TLS_CA");
     Optional<Path> own = find(command, "--tls-cert", "LOCKSTEP_TLS_CERT");
     Optional<Path> ownKey = find(command, "--tls-key", "LOCKSTEP_TLS_KEY");
-    Optional<String> token =
+    Optional<Supplier<String>> token =
         SharedOptions.<Path>find(command, "--token-file")
             .map(CredentialOptions::read)
             .or(() -> tokenOfEnvironment(command));
@@ -62,7 +60,7 @@ final class CredentialOptions {
   }
 
   /** None beside --tls-cert: a node would take the token's caller for the one that was named. */
-  private static Optional<String> tokenOfEnvironment(CommandSpec command) {
+  private static Optional<Supplier<String>> tokenOfEnvironment(CommandSpec command) {
     if (SharedOptions.find(command, "--tls-cert").isPresent()) {
       return Optional.empty();
     }
@@ -70,7 +68,7 @@ final class CredentialOptions {
     return terminal
         .variable("LOCKSTEP_TOKEN_FILE")
         .map(file -> read(Path.of(file)))
-        .or(() -> terminal.variable("LOCKSTEP_TOKEN"));
+        .or(() -> terminal.variable("LOCKSTEP_TOKEN").map(token -> () -> token));
   }
 
   private static Optional<Path> find(CommandSpec command, String flag, String variable) {
@@ -78,18 +76,14 @@ final class CredentialOptions {
         .or(() -> Terminal.of(command).variable(variable).map(Path::of));
   }
 
-  private static String read(Path file) {
+  private static Supplier<String> read(Path file) {
     UsageException.check(
-        !file.toString().matches("lst_\\w{81}"),
+        !file.toString().matches("lst_\\w{81}|eyJ[\\w-]+\\.eyJ[\\w-]+\\.[\\w-]+"),
         "Give a file that holds the token, or put the token in LOCKSTEP_TOKEN.");
-    try (InputStream in = Files.newInputStream(file)) {
-      String token = new String(in.readNBytes(MAX_TOKEN_BYTES), UTF_8).strip();
-      if (token.isEmpty()) {
-        throw new IOException("it is empty");
-      }
-      return token;
-    } catch (IOException e) {
-      throw CommandFailure.cannot("read the token in", file, e);
+    try {
+      return TokenFile.of(file);
+    } catch (UncheckedIOException e) {
+      throw CommandFailure.cannot("read the token in", file, Objects.requireNonNull(e.getCause()));
     }
   }
 }

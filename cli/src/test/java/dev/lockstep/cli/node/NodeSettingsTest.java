@@ -9,6 +9,7 @@ import dev.lockstep.cli.logging.LogFormat;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
+import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
 import java.io.File;
 import java.io.IOException;
@@ -53,6 +54,25 @@ class NodeSettingsTest {
     assertThat(config.name()).isEqualTo("flag");
     assertThat(config.dataDirectory()).hasToString("env");
     assertThat(config.listen()).hasToString("file:1");
+  }
+
+  @Test
+  void aProviderNeedsAnAudienceHttpsAndTls() throws IOException {
+    String tls = "tls-ca = ca\ntls-cert = cert\ntls-key = key\n";
+    String issuer = "oidc-issuer = https://login.invalid/realm\n";
+    String audience = "oidc-audience = lockstep, logs\n";
+
+    assertThat(securityOf(tls + issuer + audience).oidc().orElseThrow().audiences())
+        .containsExactly("lockstep", "logs");
+    assertThatThrownBy(() -> securityOf(tls + issuer)).hasMessageContaining("--oidc-audience");
+    assertThatThrownBy(() -> securityOf(issuer + audience))
+        .hasMessageContaining("needs the TLS files");
+    assertThatThrownBy(() -> securityOf(tls + issuer.replace("https", "http") + audience))
+        .hasMessageContaining("must be an https URL");
+  }
+
+  private SecurityConfig securityOf(String file) throws IOException {
+    return new NodeSettings(REQUIRED, Map.of(), write(file)).toConfig().security();
   }
 
   @Test

@@ -1,20 +1,38 @@
 package dev.lockstep.client.admin;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static dev.lockstep.api.v1.Traffic.TRAFFIC_FETCH;
+import static dev.lockstep.api.v1.Traffic.TRAFFIC_PRODUCE;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.common.collect.ImmutableBiMap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.CallerSummary;
 import dev.lockstep.api.v1.CreateTokenRequest;
 import dev.lockstep.api.v1.CreateTokenResponse;
 import dev.lockstep.api.v1.ListCallersRequest;
+import dev.lockstep.api.v1.RateQuota;
 import dev.lockstep.api.v1.RemoveCallerRequest;
 import dev.lockstep.api.v1.RemoveRuleRequest;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.Right;
+import dev.lockstep.api.v1.RotateTokenRequest;
+import dev.lockstep.api.v1.RotateTokenResponse;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.SetQuotaRequest;
+import dev.lockstep.api.v1.Traffic;
+import dev.lockstep.client.admin.AccessAdmin.Caller;
+import dev.lockstep.client.admin.AccessAdmin.NewToken;
+import dev.lockstep.client.admin.AccessAdmin.Rotation;
+import dev.lockstep.client.admin.AccessAdmin.Token;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.routing.ClusterClient;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -26,6 +44,8 @@ import java.util.function.Supplier;
 record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   private static final String RIGHT = "RIGHT_";
   private static final String KIND = "RESOURCE_KIND_";
+  private static final ImmutableBiMap<Traffic, dev.lockstep.api.v1.Traffic> TRAFFIC =
+      ImmutableBiMap.of(Traffic.PRODUCE, TRAFFIC_PRODUCE, Traffic.FETCH, TRAFFIC_FETCH);
 
   @Override
   public Caller grant(String caller, AccessRule rule) {
@@ -44,19 +64,100 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
 
   @Override
   public NewToken createToken(String caller) {
-    String prefix = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
-    var request = CreateTokenRequest.newBuilder().setCaller(caller).setIdPrefix(prefix).build();
-    var call = cluster.askLiveNode(AccessGrpc.getCreateTokenMethod(), request);
+    return create(CreateTokenRequest.newBuilder().setCaller(caller));
+  }
+
+  @Override
+  public NewToken createToken(String caller, Duration lifetime) {
+    NewToken token =
+        create(
+            CreateTokenRequest.newBuilder().setCaller(caller).setExpiresInMs(millisOf(lifetime)));
+    if (token.expires().isEmpty()) {
+      revokeToken(token.id());
+      throw new LockstepException(
+          Reason.UPGRADE_NEEDED,
+          "A node runs a release that does not know tokens that expire. Upgrade it first.");
+    }
+    return token;
+  }
+
+  private NewToken create(CreateTokenRequest.Builder request) {
+    String prefix = randomPrefix();
+    var call =
+        cluster.askLiveNode(AccessGrpc.getCreateTokenMethod(), request.setIdPrefix(prefix).build());
     CreateTokenResponse created = call.await();
-    if (call.wasRepeated()) {
-      // Other attempts may have made tokens too, whose secrets nobody has.
+    return onlyOne(request.getCaller(), prefix, created, call.wasRepeated());
+  }
+
+  @Override
+  public Rotation rotateToken(String id, Duration grace) {
+    return rotate(id, grace, 0);
+  }
+
+  @Override
+  public Rotation rotateToken(String id, Duration grace, Duration lifetime) {
+    return rotate(id, grace, millisOf(lifetime));
+  }
+
+  private Rotation rotate(String id, Duration grace, long lifetimeMs) {
+    var request =
+        RotateTokenRequest.newBuilder()
+            .setId(id)
+            .setGraceMs(MILLISECONDS.convert(grace))
+            .setExpiresInMs(lifetimeMs)
+            .setIdPrefix(randomPrefix())
+            .build();
+    var call = cluster.askLiveNode(AccessGrpc.getRotateTokenMethod(), request);
+    RotateTokenResponse rotated = call.await();
+    Caller caller = caller(rotated.getCaller());
+    return new Rotation(
+        caller.name(),
+        onlyOne(caller.name(), request.getIdPrefix(), rotated.getCreated(), call.wasRepeated()),
+        caller.tokens().stream()
+            .filter(token -> token.id().equals(id))
+            .findAny()
+            .flatMap(Token::expires)
+            // It has expired, and been dropped.
+            .orElseGet(() -> Iterables.getLast(caller.tokens()).created()));
+  }
+
+  /** On the wire, 0 is a token that never expires. */
+  private static long millisOf(Duration lifetime) {
+    checkArgument(lifetime.toSeconds() >= 1, "A token's lifetime is at least a second.");
+    return MILLISECONDS.convert(lifetime);
+  }
+
+  private static String randomPrefix() {
+    return HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+  }
+
+  /** Other attempts may have made tokens too, whose secrets nobody has. */
+  private NewToken onlyOne(
+      String caller, String prefix, CreateTokenResponse created, boolean repeated) {
+    if (repeated) {
       find(summary -> summary.getName().equals(caller)).stream()
           .flatMap(summary -> summary.getTokensList().stream())
           .map(CallerSummary.Token::getId)
           .filter(id -> id.startsWith(prefix) && !id.equals(created.getId()))
           .forEach(this::revokeToken);
     }
-    return new NewToken(created.getId(), created.getToken());
+    return new NewToken(created.getId(), created.getToken(), expiry(created.getExpiresAtMs()));
+  }
+
+  @Override
+  public Caller setQuota(String caller, Traffic traffic, long bytesPerSecond) {
+    return changeQuota(
+        caller, traffic, SetQuotaRequest.newBuilder().setBytesPerSecond(bytesPerSecond));
+  }
+
+  @Override
+  public Caller removeQuota(String caller, Traffic traffic) {
+    return changeQuota(caller, traffic, SetQuotaRequest.newBuilder());
+  }
+
+  private Caller changeQuota(String caller, Traffic traffic, SetQuotaRequest.Builder request) {
+    request.setCaller(caller).setTraffic(TRAFFIC.get(traffic));
+    return caller(cluster.call(AccessGrpc.getSetQuotaMethod(), request.build()).getCaller());
   }
 
   @Override
@@ -134,7 +235,22 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
         wire.getName(),
         wire.getRulesList().stream().map(RemoteAccessAdmin::rule).toList(),
         wire.getTokensList().stream()
-            .map(token -> new Token(token.getId(), Instant.ofEpochMilli(token.getCreatedAtMs())))
-            .toList());
+            .map(
+                token ->
+                    new Token(
+                        token.getId(),
+                        Instant.ofEpochMilli(token.getCreatedAtMs()),
+                        expiry(token.getExpiresAtMs())))
+            .toList(),
+        wire.getQuotasList().stream()
+            .filter(quota -> TRAFFIC.containsValue(quota.getTraffic()))
+            .collect(
+                Maps.toImmutableEnumMap(
+                    quota -> TRAFFIC.inverse().get(quota.getTraffic()),
+                    RateQuota::getBytesPerSecond)));
+  }
+
+  private static Optional<Instant> expiry(long atMs) {
+    return atMs == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(atMs));
   }
 }

@@ -3,11 +3,10 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
-import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
-import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.Message;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AddRuleResponse;
@@ -21,33 +20,30 @@ import dev.lockstep.api.v1.RemoveRuleRequest;
 import dev.lockstep.api.v1.RemoveRuleResponse;
 import dev.lockstep.api.v1.RevokeTokenRequest;
 import dev.lockstep.api.v1.RevokeTokenResponse;
-import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.RotateTokenRequest;
+import dev.lockstep.api.v1.RotateTokenResponse;
+import dev.lockstep.api.v1.SetQuotaRequest;
+import dev.lockstep.api.v1.SetQuotaResponse;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.TokenRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.security.AccessRules;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
-import dev.lockstep.server.security.Tokens;
 import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.statemachine.access.AccessList;
 import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.wire.ApiException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Access rules and tokens. The controller logs each change, and who made it. */
+/** Access rules, tokens and quotas. The controller logs each change, and who made it. */
 public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
   private static final Logger LOG = LoggerFactory.getLogger(AccessApi.class);
-  private static final Pattern TOKEN_ID = Pattern.compile("[0-9a-f]{16}");
-  private static final Pattern ID_PREFIX = Pattern.compile("([0-9a-f]{8})?");
 
   public CompletableFuture<AddRuleResponse> addRule(
       Session session, AddRuleRequest request, Relay<AddRuleResponse> relay) {
@@ -55,7 +51,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         session,
         request,
         relay,
-        () -> about(request.getCaller()).setAddRule(storable(request.getRule())),
+        () -> changes().addRule(request),
         after -> AddRuleResponse.newBuilder().setCaller(after).build());
   }
 
@@ -65,19 +61,8 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         session,
         request,
         relay,
-        () -> about(request.getCaller()).setRemoveRule(storable(request.getRule())),
+        () -> changes().removeRule(request),
         after -> RemoveRuleResponse.newBuilder().setCaller(after).build());
-  }
-
-  /** Checked before it is forwarded too: an earlier release would only call the right invalid. */
-  private Rule storable(Rule asked) {
-    Rule rule = AccessRules.checked(asked);
-    if (rule.getRight() == RIGHT_CREATE && !cluster.routing().allKnow(CommandLevels.V3)) {
-      throw new ApiException(
-          REASON_UPGRADE_NEEDED,
-          "A node runs a release that does not know the right create. Upgrade or remove it: `cluster status` shows the versions.");
-    }
-    return rule;
   }
 
   public CompletableFuture<CreateTokenResponse> createToken(
@@ -89,18 +74,46 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
             Change.of(request),
             created -> "Token " + created.getId(),
             () -> {
-              if (!ID_PREFIX.matcher(request.getIdPrefix()).matches()) {
-                throw ApiErrors.invalid("id_prefix is 8 digits of lower-case hex, or empty.");
-              }
-              String token = Tokens.create(request.getIdPrefix());
-              TokenRecord stored = Tokens.recordOf(token);
-              var response = CreateTokenResponse.newBuilder().setId(stored.getId()).setToken(token);
+              String token = AccessChanges.newToken(request.getIdPrefix());
               return atController(
                   session,
                   relay,
-                  about(request.getCaller()).setAddToken(stored),
-                  after -> response.build());
+                  changes().addToken(request, token),
+                  after -> newest(after, token));
             }));
+  }
+
+  public CompletableFuture<RotateTokenResponse> rotateToken(
+      Session session, RotateTokenRequest request, Relay<RotateTokenResponse> relay) {
+    return calls.write(
+        session,
+        Permission.onCluster(RIGHT_ADMIN),
+        session.audited(
+            Change.of(request),
+            rotated ->
+                "Token %s of %s"
+                    .formatted(rotated.getCreated().getId(), rotated.getCaller().getName()),
+            () -> {
+              String token = AccessChanges.newToken(request.getIdPrefix());
+              return atController(
+                  session,
+                  relay,
+                  changes().rotateToken(request, token),
+                  after ->
+                      RotateTokenResponse.newBuilder()
+                          .setCreated(newest(after, token))
+                          .setCaller(after)
+                          .build());
+            }));
+  }
+
+  private static CreateTokenResponse newest(CallerSummary caller, String secret) {
+    CallerSummary.Token token = Iterables.getLast(caller.getTokensList());
+    return CreateTokenResponse.newBuilder()
+        .setId(token.getId())
+        .setToken(secret)
+        .setExpiresAtMs(token.getExpiresAtMs())
+        .build();
   }
 
   public CompletableFuture<RevokeTokenResponse> revokeToken(
@@ -109,15 +122,27 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         session,
         request,
         relay,
-        () -> {
-          // It is not quoted, since it may well be the token itself.
-          if (!TOKEN_ID.matcher(request.getId()).matches()) {
-            throw ApiErrors.invalid(
-                "A token's id is the 16 characters between its two underscores.");
-          }
-          return ChangeAccess.newBuilder().setRevokeToken(request.getId());
-        },
+        () -> ChangeAccess.newBuilder().setRevokeToken(AccessChanges.checkedId(request.getId())),
         after -> RevokeTokenResponse.newBuilder().setCaller(after).build());
+  }
+
+  public CompletableFuture<SetQuotaResponse> setQuota(
+      Session session, SetQuotaRequest request, Relay<SetQuotaResponse> relay) {
+    return change(
+        session,
+        request,
+        relay,
+        () -> changes().setQuota(request),
+        after -> SetQuotaResponse.newBuilder().setCaller(after).build());
+  }
+
+  /** Fails where {@link #setQuota} would refuse the request, and changes nothing. */
+  public CompletableFuture<Void> checkQuota(Session session, SetQuotaRequest request) {
+    return calls.read(
+        session,
+        Permission.onCluster(RIGHT_ADMIN),
+        () ->
+            CompletableFuture.completedFuture(changes().setQuota(request)).thenAccept(valid -> {}));
   }
 
   public CompletableFuture<RemoveCallerResponse> removeCaller(
@@ -126,7 +151,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         session,
         request,
         relay,
-        () -> about(request.getCaller()).setRemoveCaller(true),
+        () -> changes().about(request.getCaller()).setRemoveCaller(true),
         last -> RemoveCallerResponse.getDefaultInstance());
   }
 
@@ -188,7 +213,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         .changeAccess(change)
         .thenApply(
             after -> {
-              LOG.info("Caller {} {} {}", author, describe(change), after.getName());
+              LOG.info("Caller {} {} {}", author, AccessChanges.describe(change), after.getName());
               return summarize(after);
             });
   }
@@ -198,7 +223,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
    */
   private <R> CompletableFuture<R> onceEnforced(
       ChangeAccess.Builder change, CompletableFuture<R> outcome) {
-    if (change.hasAddRule() || change.hasAddToken()) {
+    if (!change.hasRemoveRule() && !change.hasRevokeToken() && !change.hasRemoveCaller()) {
       return outcome;
     }
     return outcome
@@ -230,25 +255,22 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
             });
   }
 
-  private static String describe(ChangeAccess.Builder change) {
-    return switch (change.getKindCase()) {
-      case ADD_RULE -> "granted " + AccessRules.describe(change.getAddRule()) + " to";
-      case REMOVE_RULE -> "revoked " + AccessRules.describe(change.getRemoveRule()) + " from";
-      case ADD_TOKEN -> "created the token " + change.getAddToken().getId() + " for";
-      case REVOKE_TOKEN -> "revoked the token " + change.getRevokeToken() + " of";
-      case REMOVE_CALLER, KIND_NOT_SET -> "removed";
-    };
-  }
-
-  private static ChangeAccess.Builder about(String caller) {
-    return ChangeAccess.newBuilder().setCaller(AccessRules.checkedCaller(caller));
+  private AccessChanges changes() {
+    return new AccessChanges(cluster.routing());
   }
 
   private static CallerSummary summarize(CallerRecord caller) {
     CallerSummary.Builder summary =
-        CallerSummary.newBuilder().setName(caller.getName()).addAllRules(caller.getRulesList());
+        CallerSummary.newBuilder()
+            .setName(caller.getName())
+            .addAllRules(caller.getRulesList())
+            .addAllQuotas(caller.getQuotasList());
     for (TokenRecord token : caller.getTokensList()) {
-      summary.addTokensBuilder().setId(token.getId()).setCreatedAtMs(token.getCreatedAtMs());
+      summary
+          .addTokensBuilder()
+          .setId(token.getId())
+          .setCreatedAtMs(token.getCreatedAtMs())
+          .setExpiresAtMs(token.getExpiresAtMs());
     }
     return summary.build();
   }

@@ -14,6 +14,7 @@ import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
+import dev.lockstep.server.security.ByteRate;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -177,7 +178,9 @@ final class DelayedFetch {
   }
 
   private Charged<List<Result>> readAll() {
-    int limit = memory.hasRoom() ? Ints.constrainToRange(fetch.maxBytes(), 1, MAX_BYTES) : 0;
+    ByteRate rate = Throttling.ofFetch(session);
+    int limit =
+        memory.hasRoom() ? rate.cap(Ints.constrainToRange(fetch.maxBytes(), 1, MAX_BYTES)) : 0;
     int bytes = 0;
     for (Source source : sources) {
       try {
@@ -192,6 +195,7 @@ final class DelayedFetch {
     }
     int charged = bytes;
     memory.charge(charged);
+    rate.charge(charged);
     return new Charged<>(
         List.of(results),
         () -> {

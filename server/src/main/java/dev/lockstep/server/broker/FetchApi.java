@@ -23,7 +23,6 @@ import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.security.Authorizer;
-import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
@@ -70,7 +69,9 @@ public final class FetchApi {
         .longPoll(
             session,
             Permission.onTopic(RIGHT_READ, fetch.position().getTopic()),
-            () -> route(session.caller(), fetch, relay))
+            () ->
+                Throttling.inTurn(
+                    session, Throttling.ofFetch(session), 0, () -> route(session, fetch, relay)))
         .thenApply(
             page -> {
               Charged<Page> charged = charge(session, page, page.sizeBytes());
@@ -79,8 +80,9 @@ public final class FetchApi {
             });
   }
 
-  private CompletableFuture<Page> route(Caller caller, Fetch fetch, Relay<Page> relay) {
-    ReadOptions options = fetch.options().checked();
+  private CompletableFuture<Page> route(Session session, Fetch fetch, Relay<Page> relay) {
+    // Also if it is forwarded: the node that counts it passes the request on as it is.
+    ReadOptions options = fetch.options().checked().within(session.quota().fetchRate());
     if (fetch.position().equals(Position.getDefaultInstance()) || fetch.maxWaitMs() < 0) {
       throw ApiErrors.invalid("Give a position, and a max_wait_ms that is not negative.");
     }
@@ -89,7 +91,7 @@ public final class FetchApi {
         .thenCompose(
             partition -> {
               Supplier<CompletableFuture<Page>> read =
-                  () -> reader.fetch(partition, fetch, options, caller);
+                  () -> reader.fetch(partition, fetch, options, session.caller());
               return fetch.replica().isEmpty()
                   ? router.atLeader(partition, relay, read)
                   : router.atMember(partition.memberOn(fetch.replica()), partition, relay, read);
@@ -103,6 +105,7 @@ public final class FetchApi {
           REASON_OVERLOADED, "Too many answers of this node are waiting to be read. Retry.");
     }
     fetched.charge(bytes);
+    Throttling.ofFetch(session).charge(bytes);
     return new Charged<>(answer, () -> fetched.release(bytes));
   }
 
@@ -235,10 +238,15 @@ public final class FetchApi {
               if (!request.hasKey()) {
                 throw ApiErrors.invalid("Give the key to look up.");
               }
-              return router.atPartition(
-                  metadata -> partitionOf(request, metadata),
-                  relay,
-                  partition -> latest(partition, request.getKey()));
+              return Throttling.inTurn(
+                  session,
+                  Throttling.ofFetch(session),
+                  0,
+                  () ->
+                      router.atPartition(
+                          metadata -> partitionOf(request, metadata),
+                          relay,
+                          partition -> latest(partition, request.getKey())));
             })
         .thenApply(response -> charge(session, response, response.getSerializedSize()));
   }

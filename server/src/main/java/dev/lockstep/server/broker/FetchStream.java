@@ -10,6 +10,7 @@ import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.security.Authorizer;
+import dev.lockstep.server.security.ByteRate;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.store.StateClosedException;
@@ -78,6 +79,7 @@ public final class FetchStream {
   private final PartitionReader reader;
   private final TrafficMetrics traffic;
   private final ByteBudget unsent;
+  private final ByteRate rate;
   private final AnswerLease lease = new AnswerLease();
   private final SerialExecutor serial;
   private final AtomicBoolean wakeQueued = new AtomicBoolean();
@@ -88,6 +90,10 @@ public final class FetchStream {
   private final Queue<Subscription> changed = new ConcurrentLinkedQueue<>();
 
   private final Set<Subscription> open = new HashSet<>();
+
+  /** Until it is done, the caller is over its quota, and gets only heartbeats. */
+  private CompletableFuture<?> turn;
+
   private boolean started;
   private boolean quiet;
   private boolean heartbeatDue;
@@ -113,6 +119,8 @@ public final class FetchStream {
     this.traffic = traffic;
     unsent = session.quota().memory().unsent();
 
+    rate = Throttling.ofFetch(session);
+    turn = rate.whenPaid();
     serial = new SerialExecutor(pool);
   }
 
@@ -169,6 +177,7 @@ public final class FetchStream {
       subscription.run();
     }
     started = true;
+    wakeInTurn();
     wake();
   }
 
@@ -196,18 +205,33 @@ public final class FetchStream {
     boolean hasRoom = unsent.hasRoom();
     var message = new ArrayList<Part>();
     try (lease) {
-      int bytes = hasRoom ? collect(message) : 0;
+      int bytes = hasRoom && turn.isDone() ? collect(message) : 0;
       if ((!message.isEmpty() || heartbeatDue) && watch.revocation().isEmpty()) {
         quiet = message.isEmpty();
         heartbeatDue = false;
         send(message);
         noteUnsent(sink.isReady() ? 0 : bytes);
+        charge(bytes);
       }
     }
     if (!hasRoom) {
       awaitRoom();
-    } else if (open.isEmpty() || !changed.isEmpty()) {
+    } else if (open.isEmpty() || (!changed.isEmpty() && turn.isDone())) {
       wake();
+    }
+  }
+
+  private void charge(int bytes) {
+    if (bytes > 0 && rate.isLimited()) {
+      rate.charge(bytes);
+      turn = rate.whenPaid();
+      wakeInTurn();
+    }
+  }
+
+  private void wakeInTurn() {
+    if (!turn.isDone()) {
+      var unused = turn.thenRun(this::wake);
     }
   }
 
@@ -225,7 +249,8 @@ public final class FetchStream {
   /** Adds parts to the message, and returns their size. */
   private int collect(List<Part> message) {
     int bytes = 0;
-    while (bytes < Math.min(options.maxBytes(), MESSAGE_TARGET_BYTES) && !changed.isEmpty()) {
+    int target = rate.cap(Math.min(options.maxBytes(), MESSAGE_TARGET_BYTES));
+    while (bytes < target && !changed.isEmpty()) {
       Optional<Part> part = changed.remove().nextPart();
       if (part.isPresent()) {
         message.add(part.get());
@@ -260,6 +285,7 @@ public final class FetchStream {
   private void end() {
     ended = true;
     watch.close();
+    turn.cancel(false);
     Set.copyOf(open).forEach(Subscription::close);
     unsent.forget(onRoom);
     noteUnsent(0);
@@ -345,7 +371,8 @@ public final class FetchStream {
         return Optional.empty();
       }
       Page page =
-          reader.read(from.partition(), anyRole, position, options, session.caller(), lease);
+          reader.read(
+              from.partition(), anyRole, position, options.within(rate), session.caller(), lease);
       startOffset = page.startOffset();
       blockedAt =
           page.blockingTransaction().isPresent()

@@ -16,6 +16,7 @@ import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.WakeUps;
 import dev.lockstep.server.security.Authorizer;
+import dev.lockstep.server.security.ByteRate;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
@@ -69,7 +70,11 @@ public record ProduceApi(
         write::requireRights,
         () -> {
           admit(session, write);
-          return new Submitter(session, relay).submit(List.of(write)).get(0);
+          return Throttling.inTurn(
+              session,
+              Throttling.ofProduce(session),
+              write.requestBytes(),
+              () -> new Submitter(session, relay).submit(List.of(write)).get(0));
         });
   }
 
@@ -101,6 +106,8 @@ public record ProduceApi(
     private final ByteBudget memory;
     private final ByteBudget bulkMemory;
     private final Authorizer.Watch watch;
+    private final ByteRate rate;
+    private volatile @Nullable CompletableFuture<?> turn;
     private volatile ByteBudget awaited;
     private volatile @Nullable Runnable waiting;
 
@@ -109,6 +116,7 @@ public record ProduceApi(
       submitter = new Submitter(session, Relay.none());
       memory = session.quota().memory().produced();
       bulkMemory = session.quota().bulkWrites();
+      rate = Throttling.ofProduce(session);
       awaited = memory;
     }
 
@@ -127,6 +135,9 @@ public record ProduceApi(
       // Each idle pipeline has been resumed, and they may all write at once.
       if (memory.isOverdrawn()) {
         throw ApiErrors.overloaded("writes");
+      }
+      if (rate.isLimited()) {
+        rate.charge(writes.stream().mapToLong(Write::requestBytes).sum());
       }
       List<CompletableFuture<WriteResult>> results = submitter.submit(writes);
       chargeIfBulk(writes, results);
@@ -162,6 +173,22 @@ public record ProduceApi(
           (done, failure) -> bulkMemory.release(bytes));
     }
 
+    /**
+     * Runs the action, which must be brief, once the caller is within its quota of bytes a second.
+     * Returns about how long that will take.
+     */
+    public Duration whenWithinQuota(Runnable resume) {
+      Duration delay = rate.delay();
+      if (delay.isZero()) {
+        resume.run();
+      } else {
+        CompletableFuture<?> paid = rate.whenPaid();
+        turn = paid;
+        var unused = paid.thenRun(resume);
+      }
+      return delay;
+    }
+
     /** Backpressure: write again only once this has run the action, which must be brief. */
     public void whenRoom(Runnable resume) {
       waiting = resume;
@@ -173,6 +200,7 @@ public record ProduceApi(
     @Override
     public void close() {
       watch.close();
+      Optional.ofNullable(turn).ifPresent(paid -> paid.cancel(false));
       Optional.ofNullable(waiting).ifPresent(memory::forget);
       Optional.ofNullable(waiting).ifPresent(bulkMemory::forget);
     }

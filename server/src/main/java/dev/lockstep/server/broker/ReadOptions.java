@@ -1,6 +1,7 @@
 package dev.lockstep.server.broker;
 
 import dev.lockstep.api.v1.Isolation;
+import dev.lockstep.server.security.ByteRate;
 import dev.lockstep.wire.Limits;
 
 /**
@@ -24,6 +25,13 @@ public record ReadOptions(int maxBytes, boolean encoded, Isolation isolation, bo
     int bytes =
         maxBytes == 0 ? Limits.DEFAULT_FETCH_BYTES : Math.min(maxBytes, Limits.MAX_FETCH_BYTES);
     return new ReadOptions(bytes, encoded, isolation, knowsKafka);
+  }
+
+  /** Call once it is {@link #checked}. */
+  ReadOptions within(ByteRate rate) {
+    return rate.isLimited()
+        ? new ReadOptions(rate.cap(maxBytes), encoded, isolation, knowsKafka)
+        : this;
   }
 
   static void check(Isolation isolation) {

@@ -28,6 +28,7 @@ import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.AccessControl;
+import dev.lockstep.server.security.JwtVerifier;
 import dev.lockstep.server.security.audit.AuditLog;
 import dev.lockstep.server.storage.disk.DataDirectory;
 import dev.lockstep.server.storage.disk.DiskSpace;
@@ -150,6 +151,10 @@ public final class Node implements AutoCloseable {
                 config.tuning().memoryBudgetBytes(),
                 metrics.traffic()::refused,
                 audit));
+    config
+        .security()
+        .oidc()
+        .ifPresent(oidc -> access.authenticator().trust(own(new JwtVerifier(oidc))));
     Optional<Listeners> listeners =
         listens
             ? Optional.of(new Listeners(config, lifecycle, tls, access, metrics, this::isReady))

@@ -4,6 +4,7 @@ import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.api.v1.Traffic;
 import dev.lockstep.server.runtime.concurrent.LimitedExecutor;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.CallerLimits;
@@ -31,6 +32,8 @@ public final class AccessControl implements AutoCloseable {
   private final Authenticator authenticator;
   private final Authorizer authorizer;
   private final CallerLimits limits;
+  private final RateQuotas produceQuotas;
+  private final RateQuotas fetchQuotas;
   private final AuditLog audit;
   private final Consumer<Reason> onRefusal;
   private final ExecutorService pool = Threads.pool("call", 2 * THREADS_PER_CALLER);
@@ -50,7 +53,11 @@ public final class AccessControl implements AutoCloseable {
     this.limits = limits;
     this.onRefusal = onRefusal;
     authenticator = new Authenticator(tls);
-    authorizer = new Authorizer(onRefusal);
+    authorizer = new Authorizer(onRefusal, pool);
+    produceQuotas =
+        new RateQuotas(Traffic.TRAFFIC_PRODUCE, limits.produceBytesPerSecond(), authenticator);
+    fetchQuotas =
+        new RateQuotas(Traffic.TRAFFIC_FETCH, limits.fetchBytesPerSecond(), authenticator);
     authenticator.changed().listen(() -> pool.execute(authorizer::recheckAll));
     quotas = sharesOf(Quota.Memory.ofNode(memoryBudgetBytes));
     probeQuotas = sharesOf(Quota.Memory.ofNode(PROBE_BUDGET_BYTES));
@@ -63,7 +70,12 @@ public final class AccessControl implements AutoCloseable {
             CacheLoader.from(
                 name ->
                     new Quota(
-                        name, limits, memory, new LimitedExecutor(pool, THREADS_PER_CALLER))));
+                        name,
+                        limits,
+                        memory,
+                        new LimitedExecutor(pool, THREADS_PER_CALLER),
+                        produceQuotas.of(name),
+                        fetchQuotas.of(name))));
   }
 
   public Authenticator authenticator() {
@@ -72,6 +84,14 @@ public final class AccessControl implements AutoCloseable {
 
   public Authorizer authorizer() {
     return authorizer;
+  }
+
+  public RateQuotas produceQuotas() {
+    return produceQuotas;
+  }
+
+  public RateQuotas fetchQuotas() {
+    return fetchQuotas;
   }
 
   public CallerLimits limits() {

@@ -14,6 +14,7 @@ import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.Traffic;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.Limits;
@@ -23,6 +24,10 @@ import java.util.regex.Pattern;
 
 /** What a rule means, and which ones make sense. */
 public final class AccessRules {
+  /** No other caller's name has a colon, so a provider cannot name one of those, nor a node. */
+  public static final String OIDC_PREFIX = "oidc:";
+
+  private static final Pattern OIDC_CALLER = Pattern.compile(OIDC_PREFIX + "[!-~]{1,255}");
   private static final Pattern CALLER = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._@-]{0,63}");
   private static final Pattern TOPIC =
       Pattern.compile("[a-zA-Z0-9._-]{1," + Limits.MAX_TOPIC_NAME_LENGTH + "}");
@@ -45,11 +50,15 @@ public final class AccessRules {
     return CALLER.matcher(name).matches();
   }
 
+  public static boolean isOidcCaller(String name) {
+    return OIDC_CALLER.matcher(name).matches();
+  }
+
   public static String checkedCaller(String name) {
-    if (!isCallerName(name)) {
+    if (!isCallerName(name) && !isOidcCaller(name)) {
       throw invalid(
           UserText.quote(name)
-              + " is not a valid name for a caller. Use 1 to 64 of a-z, A-Z, 0-9, '.', '_', '@' and '-', beginning with a letter or digit.");
+              + " is not a valid name for a caller. Use 1 to 64 of a-z, A-Z, 0-9, '.', '_', '@' and '-', beginning with a letter or digit. For a JWT's caller, put oidc: before its name.");
     }
     return name;
   }
@@ -114,6 +123,10 @@ public final class AccessRules {
 
   static String nameOf(Right right) {
     return lowerCase(right, "RIGHT_");
+  }
+
+  public static String nameOf(Traffic traffic) {
+    return lowerCase(traffic, "TRAFFIC_");
   }
 
   private static String lowerCase(Enum<?> value, String prefix) {

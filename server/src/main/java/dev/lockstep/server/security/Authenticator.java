@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
-/** Tells who is calling. A failure never repeats what the caller sent, which may be a secret. */
+/** Tells who is calling. A failure never repeats a secret that the caller sent. */
 public final class Authenticator {
   private static final String BEARER = "bearer ";
 
@@ -27,6 +27,7 @@ public final class Authenticator {
   private final ChangeNotifier changed = new ChangeNotifier();
   private volatile Supplier<Optional<AccessList>> source = Optional::empty;
   private volatile @Nullable AccessList lastKnown;
+  private volatile @Nullable JwtVerifier provider;
 
   Authenticator(Optional<NodeTls> tls) {
     this.tls = tls;
@@ -40,6 +41,12 @@ public final class Authenticator {
     source = metadataCache::access;
     metadataCache.changed().listen(this::refresh);
     refresh();
+  }
+
+  /** Lets in callers with this provider's JWTs too. */
+  public void trust(JwtVerifier provider) {
+    this.provider = provider;
+    provider.changed().listen(changed::fire);
   }
 
   @SuppressWarnings("ReferenceEquality") // A list is replaced when it changes.
@@ -56,12 +63,21 @@ public final class Authenticator {
     return changed;
   }
 
+  @Nullable AccessList lastKnown() {
+    return lastKnown;
+  }
+
+  /** Whether a connection shows by itself that it is another node's. */
+  public boolean checksCertificates() {
+    return tls.isPresent();
+  }
+
   public ConnectionOrigin originOf(InetSocketAddress remote, Optional<SSLSession> session) {
     return ConnectionOrigin.of(remote, tls.flatMap(own -> session.flatMap(own::holderOf)));
   }
 
   /**
-   * A token counts before a certificate.
+   * A token counts before a certificate. Give none on an event loop: a JWT may wait for its key.
    *
    * @param authorization the header of that name
    */
@@ -82,7 +98,7 @@ public final class Authenticator {
       throw unauthenticated(
           "The client certificate needs one common name, which is a valid name for a caller.");
     }
-    return new RestrictedCaller(certificate.commonName(), Optional.empty(), this::access);
+    return new RestrictedCaller(certificate.commonName(), Credential.LASTING, this::access);
   }
 
   /** The caller on whose behalf another node forwards a call. */
@@ -94,7 +110,7 @@ public final class Authenticator {
     }
     return name.equals(UnrestrictedCaller.NODE.name())
         ? UnrestrictedCaller.NODE
-        : new RestrictedCaller(name, Optional.empty(), this::access);
+        : new RestrictedCaller(name, Credential.LASTING, this::access);
   }
 
   /** For a listener that checks a proof of the token, and then calls {@link #ownerOf}. */
@@ -107,7 +123,9 @@ public final class Authenticator {
     if (token == null) {
       throw unauthenticated("The token has been revoked.");
     }
-    return new RestrictedCaller(token.caller(), Optional.of(provenTokenId), this::access);
+    var credential = new TokenCredential(provenTokenId, this::access);
+    credential.check();
+    return new RestrictedCaller(token.caller(), credential, this::access);
   }
 
   private Caller bearerOf(String authorization) {
@@ -115,11 +133,25 @@ public final class Authenticator {
       throw unauthenticated("Send the token as \"authorization: Bearer TOKEN\".");
     }
     String token = authorization.substring(BEARER.length()).strip();
-    Optional<String> id = Tokens.idOf(token);
-    return id.map(known -> access().tokens().get(known))
-        .filter(stored -> Tokens.matches(token, stored))
-        .map(stored -> new RestrictedCaller(stored.caller(), id, this::access))
-        .orElseThrow(() -> unauthenticated("The token is wrong, or has been revoked."));
+    if (JwtVerifier.mayBeJwt(token)) {
+      return subjectOf(token);
+    }
+    return Tokens.idOf(token)
+        .map(id -> access().tokens().get(id))
+        .filter(known -> Tokens.matches(token, known))
+        .map(known -> ownerOf(known.stored().getId()))
+        .orElseThrow(
+            () -> unauthenticated("The token is wrong, has been revoked, or expired long ago."));
+  }
+
+  private Caller subjectOf(String jwt) {
+    JwtVerifier verifier = provider;
+    if (verifier == null) {
+      throw unauthenticated(
+          "The token is not Lockstep's, and the node has no oidc-issuer for JWTs.");
+    }
+    JwtVerifier.Verified verified = verifier.verify(jwt);
+    return new RestrictedCaller(verified.caller, verified, this::access);
   }
 
   private AccessList access() {
@@ -132,7 +164,7 @@ public final class Authenticator {
     return list;
   }
 
-  private static ApiException unauthenticated(String message) {
+  static ApiException unauthenticated(String message) {
     return new ApiException(REASON_UNAUTHENTICATED, message);
   }
 }

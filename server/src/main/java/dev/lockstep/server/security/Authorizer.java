@@ -3,21 +3,37 @@ package dev.lockstep.server.security;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 
+import com.google.common.collect.Comparators;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Allows or refuses calls, and ends those that are still open when their caller loses a right. */
+/**
+ * Allows or refuses calls, and ends those that are still open when their caller loses a right or
+ * its token.
+ */
 public final class Authorizer {
+  private static final Duration MIN_EXPIRY_WAIT = Duration.ofMillis(10);
+
+  /** A timer does not follow a clock that is put forward. */
+  private static final Duration MAX_EXPIRY_WAIT = Duration.ofSeconds(30);
+
   private final Consumer<Reason> onRefusal;
+  private final Executor pool;
   private final Set<Watch> watches = ConcurrentHashMap.newKeySet();
 
-  Authorizer(Consumer<Reason> onRefusal) {
+  Authorizer(Consumer<Reason> onRefusal, Executor pool) {
+    this.pool = pool;
     this.onRefusal = onRefusal;
   }
 
@@ -32,18 +48,20 @@ public final class Authorizer {
   }
 
   /**
-   * Checks the permission after each change of the access rules, until the result is closed.
+   * Checks the permission after each change of the access rules and when the caller's token
+   * expires, until the result is closed.
    *
    * @param onRevoked called at most once, on any thread
    */
   public Watch watch(Session session, Permission permission, Consumer<ApiException> onRevoked) {
     var watch = new Watch(session, permission, onRevoked);
     watches.add(watch);
+    watch.awaitExpiry();
     return watch;
   }
 
   void recheckAll() {
-    watches.forEach(Watch::revocation);
+    watches.forEach(Watch::recheck);
   }
 
   private static void check(Session session, Permission permission) {
@@ -57,6 +75,9 @@ public final class Authorizer {
     private final Permission permission;
     private final Consumer<ApiException> onRevoked;
     private final AtomicReference<@Nullable ApiException> revocation = new AtomicReference<>();
+
+    private @Nullable CompletableFuture<?> timer;
+    private boolean closed;
 
     private Watch(Session session, Permission permission, Consumer<ApiException> onRevoked) {
       this.session = session;
@@ -81,8 +102,40 @@ public final class Authorizer {
       return Optional.ofNullable(revocation.get());
     }
 
+    private void recheck() {
+      if (revocation().isEmpty()) {
+        awaitExpiry();
+      }
+    }
+
+    private void awaitExpiry() {
+      session
+          .caller()
+          .expiry()
+          .ifPresent(expiry -> recheckAfter(Duration.between(Instant.now(), expiry)));
+    }
+
+    private synchronized void recheckAfter(Duration wait) {
+      stopTimer();
+      if (!closed) {
+        timer =
+            Scheduler.after(
+                Comparators.max(MIN_EXPIRY_WAIT, Comparators.min(wait, MAX_EXPIRY_WAIT)));
+        // Never on this thread, which holds the lock.
+        var unused = timer.thenRunAsync(this::recheck, pool);
+      }
+    }
+
+    private void stopTimer() {
+      if (timer != null) {
+        timer.cancel(false);
+      }
+    }
+
     @Override
-    public void close() {
+    public synchronized void close() {
+      closed = true;
+      stopTimer();
       watches.remove(this);
     }
   }

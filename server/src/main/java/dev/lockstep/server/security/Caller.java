@@ -10,6 +10,8 @@ import dev.lockstep.api.v1.Right;
 import dev.lockstep.statemachine.access.ProducerIdOwner;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.UserText;
+import java.time.Instant;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /** The principal of a call. Each question is answered from the access rules as they are then. */
@@ -25,8 +27,16 @@ public interface Caller {
   /** What its producer ids end in; empty where callers are not told apart. */
   OptionalInt number();
 
-  /** Throws if its token has been revoked, or it has no rule at all. */
+  /** Throws if its token has been revoked or has expired, or it has no rule at all. */
   void requireAnyRule();
+
+  /** Throws if its token has been revoked or has expired. */
+  default void requireValidToken() {}
+
+  /** When its token will no longer do. */
+  default Optional<Instant> expiry() {
+    return Optional.empty();
+  }
 
   /** Whether it may learn that the resource exists, and how it is. */
   default boolean mayDescribe(ResourceKind kind, String resource) {

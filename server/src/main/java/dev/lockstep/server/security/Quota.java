@@ -61,10 +61,20 @@ public final class Quota {
   private final ByteBudget bulkWrites;
   private final Executor threads;
   private final TokenBucket rate;
+  private final ByteRate produceRate;
+  private final ByteRate fetchRate;
   private final Semaphore connections;
   private final Semaphore calls;
 
-  Quota(String caller, CallerLimits limits, Memory ofNode, Executor threads) {
+  Quota(
+      String caller,
+      CallerLimits limits,
+      Memory ofNode,
+      Executor threads,
+      ByteRate produceRate,
+      ByteRate fetchRate) {
+    this.produceRate = produceRate;
+    this.fetchRate = fetchRate;
     this.caller = caller;
     this.limits = limits;
     this.threads = threads;
@@ -89,6 +99,14 @@ public final class Quota {
 
   public Executor threads() {
     return threads;
+  }
+
+  public ByteRate produceRate() {
+    return produceRate;
+  }
+
+  public ByteRate fetchRate() {
+    return fetchRate;
   }
 
   public void openConnection() {

@@ -1,24 +1,18 @@
 package dev.lockstep.server.security;
 
-import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
-
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.statemachine.access.AccessList;
-import dev.lockstep.wire.ApiException;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/**
- * A caller that may do only what a rule allows.
- *
- * @param tokenId absent if it came with a certificate, or through another node
- */
-record RestrictedCaller(String name, Optional<String> tokenId, Supplier<AccessList> access)
+/** A caller that may do only what a rule allows. */
+record RestrictedCaller(String name, Credential credential, Supplier<AccessList> access)
     implements Caller {
   @Override
   public boolean may(Right right, ResourceKind kind, String resource) {
@@ -41,10 +35,18 @@ record RestrictedCaller(String name, Optional<String> tokenId, Supplier<AccessLi
   }
 
   @Override
+  public void requireValidToken() {
+    credential.check();
+  }
+
+  @Override
+  public Optional<Instant> expiry() {
+    return credential.expiry();
+  }
+
+  @Override
   public void requireAnyRule() {
-    if (tokenId.isPresent() && !access.get().tokens().containsKey(tokenId.get())) {
-      throw new ApiException(REASON_UNAUTHENTICATED, "The token has been revoked.");
-    }
+    credential.check();
     if (rules().findAny().isEmpty()) {
       throw denied("has no rights");
     }

@@ -25,7 +25,9 @@ import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.Right;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.api.v1.SetMoveThrottleRequest;
+import dev.lockstep.api.v1.SetQuotaRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
+import dev.lockstep.api.v1.Traffic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.Release;
@@ -88,6 +90,18 @@ class UpgradeTest {
             refusalOf(() -> AccessGrpc.newBlockingStub(cluster.channel("n1")).addRule(grant))
                 .getMessage())
         .contains("does not know the right create");
+    var access = AccessGrpc.newBlockingStub(cluster.channel("n2"));
+    var expiring = CreateTokenRequest.newBuilder().setCaller("shop").setExpiresInMs(60_000).build();
+    var quota =
+        SetQuotaRequest.newBuilder()
+            .setCaller("shop")
+            .setTraffic(Traffic.TRAFFIC_FETCH)
+            .setBytesPerSecond(1)
+            .build();
+    assertThat(refusalOf(() -> access.createToken(expiring)).getMessage())
+        .contains("does not know tokens that expire");
+    assertThat(refusalOf(() -> access.setQuota(quota)).getMessage())
+        .contains("does not know quotas");
     var backups = BackupGrpc.newBlockingStub(cluster.channel("n1"));
     assertThat(refusalOf(() -> backups.takeCut(TakeCutRequest.getDefaultInstance())).getMessage())
         .contains("Finish the upgrade first");

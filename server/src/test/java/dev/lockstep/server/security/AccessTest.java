@@ -20,6 +20,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.google.common.collect.Iterators;
 import com.google.common.io.MoreFiles;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
@@ -32,8 +33,10 @@ import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.RegisterProducerRequest;
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.TokenFile;
 import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
+import dev.lockstep.client.admin.AccessAdmin.Traffic;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.backup.BackupContents;
@@ -57,10 +60,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
@@ -223,6 +228,168 @@ class AccessTest {
 
     assertReadersAreCutOff(
         "watched", token, () -> cluster.access().revokeToken(token.id()), REASON_UNAUTHENTICATED);
+  }
+
+  @Test
+  void soDoesTheEndOfARotationsGracePeriod() {
+    topic("lapsing", "before");
+    NewToken token = cluster.admit("lapser", onTopic(READ, "lapsing"));
+    var log = LogGrpc.newBlockingStub(cluster.channel("n1", token.secret()));
+
+    assertReadersAreCutOff(
+        "lapsing",
+        token,
+        () -> {
+          Instant end =
+              cluster.access().rotateToken(token.id(), Duration.ofMillis(500)).graceEnds();
+          eventually().until(() -> Instant.now().isAfter(end));
+        },
+        REASON_UNAUTHENTICATED);
+
+    assertThat(refusalOf(() -> log.fetch(fetch("lapsing", 0, 0).build())).getMessage())
+        .contains(token.id() + " expired at");
+  }
+
+  @Test
+  void aJwtsExpiryEndsALongPollToWhichNothingIsWritten() {
+    topic("quiet");
+    cluster.access().grant("oidc:waiter", onTopic(READ, "quiet"));
+    awaitProviderKeys();
+    var log =
+        LogGrpc.newBlockingStub(
+            cluster.channel("n2", cluster.provider.jwt("waiter", Duration.ofMillis(1500))));
+
+    assertThat(
+            refusalOf(
+                    () ->
+                        log.withDeadlineAfter(Duration.ofSeconds(25))
+                            .fetch(fetch("quiet", 0, 0).setMaxWaitMs(30_000).build()))
+                .getMessage())
+        .contains("\"oidc:waiter\" expired at");
+  }
+
+  @Test
+  void aJwtSignsInThroughEveryNodeButNeverAsAnotherKindOfCaller() throws Exception {
+    topic("federated", "first");
+    cluster.admit("namesake", onCluster(ADMIN));
+    cluster.access().grant("oidc:auth0|17", onTopic(READ, "federated"));
+    cluster.access().grant("oidc:auth0|17", onCluster(READ));
+    String jwt = cluster.provider.jwt("auth0|17", Duration.ofHours(1));
+    FetchRequest read = fetch("federated", 0, 0).build();
+    awaitProviderKeys();
+
+    for (String node : cluster.nodes.names()) {
+      assertThat(LogGrpc.newBlockingStub(cluster.channel(node, jwt)).fetch(read).getRecordsCount())
+          .isEqualTo(1);
+    }
+    assertThat(
+            cluster
+                .get("n1", "/metrics", cluster.anonymous(), Optional.of("Bearer " + jwt))
+                .statusCode())
+        .isEqualTo(200);
+    for (String subject : List.of("namesake", "(node)")) {
+      var log =
+          LogGrpc.newBlockingStub(
+              cluster.channel("n1", cluster.provider.jwt(subject, Duration.ofHours(1))));
+      assertThat(refusalOf(() -> log.fetch(read)).getMessage())
+          .contains("\"oidc:" + subject + "\" has no rights");
+    }
+    assertThatThrownBy(() -> cluster.access().createToken("oidc:auth0|17"))
+        .hasMessageContaining("has no tokens");
+    assertThatThrownBy(() -> cluster.access().remove(jwt))
+        .hasMessageNotContaining(jwt.substring(jwt.lastIndexOf('.')));
+  }
+
+  private void awaitProviderKeys() {
+    Optional<String> bearer =
+        Optional.of("Bearer " + cluster.provider.jwt("anyone", Duration.ofHours(1)));
+    var origin = new ConnectionOrigin("127.0.0.1", Optional.empty());
+    for (String node : cluster.nodes.names()) {
+      eventually()
+          .ignoreExceptions()
+          .untilAsserted(() -> accessAt(node).authenticator().identify(origin, bearer));
+    }
+  }
+
+  private AccessControl accessAt(String node) {
+    return cluster.nodes.node(node).broker().accessControl();
+  }
+
+  @Test
+  void aClientWhoseTokenFileIsReplacedNoticesNoExpiry(@TempDir Path directory) throws IOException {
+    topic("renewed");
+    cluster.access().grant("renewer", onTopic(ADMIN, "renewed"));
+    NewToken old = cluster.access().createToken("renewer", Duration.ofDays(30));
+    Path file = Files.writeString(directory.resolve("token"), old.secret() + "\n");
+    TokenFile source = TokenFile.of(file);
+    Lockstep client = cluster.connect(builder -> builder.token(source));
+    Producer producer = client.producer().build();
+    Consumer consumer = client.consumer().build();
+    consumer.assign(consumer.partitionsOf("renewed"));
+    producer.send(record("renewed")).join();
+    awaitRecord(consumer);
+
+    NewToken next = cluster.access().rotateToken(old.id(), Duration.ofHours(1)).token();
+    Files.writeString(file, next.secret());
+    eventually().until(() -> source.get().equals(next.secret()));
+    Instant end = cluster.access().rotateToken(old.id(), Duration.ZERO).graceEnds();
+    eventually().until(() -> Instant.now().isAfter(end));
+
+    assertThat(producer.send(record("renewed")).join().offset()).isEqualTo(1);
+    awaitRecord(consumer);
+    assertThat(next.expires().orElseThrow()).isAfterOrEqualTo(old.expires().orElseThrow());
+  }
+
+  @Test
+  void aProducerOverItsQuotaWaitsAloneAndLosesNothing() {
+    topic("metered");
+    NewToken token = cluster.admit("hasty", onTopic(WRITE, "metered"));
+    cluster.access().setQuota("hasty", Traffic.PRODUCE, 10);
+    String leader = cluster.nodes.awaitLeader("metered", 0);
+    String follower = cluster.nodes.namesExcept(leader).get(0);
+    ProduceRequest large = batch("metered", "x".repeat(10_000)).build();
+
+    var forwarding = LogGrpc.newBlockingStub(cluster.channel(follower, token.secret()));
+    forwarding.produce(large);
+    assertThat(refusalOf(() -> forwarding.produce(large)).getRetriable()).isTrue();
+    assertThat(accessAt(follower).produceQuotas().throttledSeconds()).isGreaterThan(900);
+    assertThat(accessAt(leader).produceQuotas().throttledSeconds()).isZero();
+
+    LogGrpc.newBlockingStub(cluster.channel(leader, token.secret())).produce(large);
+    var held = cluster.connect(token).producer().build().send(record("metered"));
+    assertThat(cluster.root.producer().build().send(record("metered")).join().offset())
+        .isEqualTo(2);
+    assertThat(held).isNotDone();
+
+    cluster.access().removeQuota("hasty", Traffic.PRODUCE);
+    assertThat(held.join().offset()).isEqualTo(3);
+  }
+
+  @Test
+  void aStreamOverItsQuotaGetsHeartbeatsAndThenTheRest() {
+    topic("rationed", "x".repeat(10_000), "second");
+    String token = cluster.admit("glutton", onTopic(READ, "rationed")).secret();
+    assertThat(cluster.access().setQuota("glutton", Traffic.FETCH, 10).quotas())
+        .isEqualTo(Map.of(Traffic.FETCH, 10L));
+    var request =
+        ConsumeRequest.newBuilder()
+            .setAnyRole(true)
+            .addPositions(Position.newBuilder().setTopic("rationed").setOffset(0));
+    eventually()
+        .until(() -> PlainCalls.readAll(cluster.nodes.log("n1"), "rationed", 0, "n1").size() == 2);
+    var log = LogGrpc.newBlockingStub(cluster.channel("n1", token)).withDeadlineAfter(PATIENCE);
+    Iterator<ConsumeResponse> stream = log.consume(request.build());
+    Iterator<ConsumeResponse> news =
+        Iterators.filter(stream, message -> message.getPartsCount() > 0);
+
+    assertThat(news.next().getParts(0).getRecords().getRecordsCount()).isEqualTo(1);
+    assertThat(stream.next().getPartsList()).isEmpty();
+    assertThat(refusalOf(() -> log.fetch(fetch("rationed", 0, 1).build())).getMessage())
+        .contains("over its quota");
+
+    cluster.access().setQuota("glutton", Traffic.FETCH, 0);
+    assertThat(PlainCalls.values(news.next().getParts(0).getRecords().getRecordsList()))
+        .containsExactly("second");
   }
 
   @Test

@@ -65,10 +65,13 @@ import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.RestoreOffsetsRequest;
 import dev.lockstep.api.v1.RestoreSource;
 import dev.lockstep.api.v1.RevokeTokenRequest;
+import dev.lockstep.api.v1.RotateTokenRequest;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.api.v1.SetMoveThrottleRequest;
+import dev.lockstep.api.v1.SetQuotaRequest;
 import dev.lockstep.api.v1.SetRestoringRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
+import dev.lockstep.api.v1.Traffic;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionsGrpc;
 import dev.lockstep.api.v1.TransferLeaderRequest;
@@ -269,6 +272,14 @@ final class SampleRequests {
         CreateTokenRequest.newBuilder().setCaller("owner").build());
     add(AuditGrpc.getReadAuditLogMethod(), ReadAuditLogRequest.getDefaultInstance());
     add(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance());
+    add(AccessGrpc.getRotateTokenMethod(), RotateTokenRequest.newBuilder().setId(tokenId).build());
+    add(
+        AccessGrpc.getSetQuotaMethod(),
+        SetQuotaRequest.newBuilder()
+            .setCaller("owner")
+            .setTraffic(Traffic.TRAFFIC_FETCH)
+            .setBytesPerSecond(1 << 20)
+            .build());
     add(AccessGrpc.getRevokeTokenMethod(), RevokeTokenRequest.newBuilder().setId(tokenId).build());
     add(
         AccessGrpc.getRemoveRuleMethod(),

@@ -36,15 +36,21 @@ final class SecureCluster implements AutoCloseable {
   final LocalCluster nodes;
   final Path directory;
   final Lockstep root;
+  final MockProvider provider;
 
   private final List<Runnable> closers = new ArrayList<>();
 
   SecureCluster(int size, CallerLimits limits) {
     nodes = new LocalCluster(size, LocalCluster.tuning(256 << 20, 1 << 30), name -> Platform.REAL);
     directory = nodes.config("n1").dataDirectory().getParent();
+    provider = new MockProvider(directory);
+    closers.add(provider::close);
     for (String name : nodes.names()) {
       TlsFiles files = authority.node(name).writeTo(directory, name, authority);
-      nodes.secure(name, new SecurityConfig(Optional.of(files), /* insecure= */ false, limits));
+      nodes.secure(
+          name,
+          new SecurityConfig(
+              Optional.of(files), /* insecure= */ false, limits, Optional.of(provider.config())));
     }
     TlsFiles ofNode = nodes.config("n1").security().tls().orElseThrow();
     nodes.callWith(Authority.unchecked(ofNode).channelCredentials());

@@ -5,10 +5,13 @@ import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Iterables;
+import dev.lockstep.api.v1.RateQuota;
 import dev.lockstep.api.v1.Rule;
+import dev.lockstep.api.v1.Traffic;
 import dev.lockstep.internal.state.CallerRecord;
 import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.MetadataCounters;
+import dev.lockstep.internal.state.RotateToken;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowBatch;
 import dev.lockstep.statemachine.store.RowCursor;
@@ -16,13 +19,20 @@ import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import dev.lockstep.wire.UserText;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
-/** The callers' ACLs and tokens in the metadata. A change is validated before any of it is made. */
+/** The callers' ACLs, tokens and quotas. A change is validated before any of it is made. */
 public final class CallerTable {
   private static final char CALLER = 'n';
+
+  /** While there is room, so that whoever still uses a token is told that it has expired. */
+  private static final long EXPIRED_KEPT_MS = Duration.ofDays(7).toMillis();
 
   private final SortedMap<String, CallerRecord> callers = new TreeMap<>();
   private final MetadataCounters.Builder counters;
@@ -45,12 +55,16 @@ public final class CallerTable {
   public CallerRecord change(ChangeAccess change, long timeMs, RowBatch rows) {
     String name = change.getCaller();
     return switch (change.getKindCase()) {
-      case ADD_RULE -> addRule(name, change.getAddRule(), rows);
+      case ADD_RULE -> addRule(name, change.getAddRule(), timeMs, rows);
       case REMOVE_RULE -> removeRule(name, change.getRemoveRule(), rows);
       case ADD_TOKEN ->
           grow(
-              knownOrNew(name).addTokens(change.getAddToken().toBuilder().setCreatedAtMs(timeMs)),
+              knownOrNew(name).addTokens(TokenLifetimes.issued(change.getAddToken(), timeMs)),
+              timeMs,
               rows);
+      case ROTATE_TOKEN -> rotate(change.getRotateToken(), timeMs, rows);
+      case SET_QUOTA -> setQuota(name, change.getSetQuota(), timeMs, rows);
+      case REMOVE_QUOTA -> removeQuota(name, change.getRemoveQuota(), rows);
       case REVOKE_TOKEN -> revoke(change.getRevokeToken(), rows);
       case REMOVE_CALLER -> remove(name, rows);
       case KIND_NOT_SET ->
@@ -58,7 +72,7 @@ public final class CallerTable {
     };
   }
 
-  private CallerRecord addRule(String name, Rule rule, RowBatch rows) {
+  private CallerRecord addRule(String name, Rule rule, long timeMs, RowBatch rows) {
     CallerRecord.Builder caller = knownOrNew(name);
     if (caller.getRulesList().contains(rule)) {
       return caller.build();
@@ -69,7 +83,7 @@ public final class CallerTable {
           "A caller has at most %s rules. Use a prefix for several names."
               .formatted(Limits.MAX_RULES_PER_CALLER));
     }
-    return grow(caller.addRules(rule), rows);
+    return grow(caller.addRules(rule), timeMs, rows);
   }
 
   private CallerRecord removeRule(String name, Rule rule, RowBatch rows) {
@@ -82,13 +96,44 @@ public final class CallerTable {
   }
 
   private CallerRecord revoke(String id, RowBatch rows) {
-    for (CallerRecord caller : callers.values()) {
-      int index = Iterables.indexOf(caller.getTokensList(), token -> token.getId().equals(id));
-      if (index >= 0) {
-        return put(caller.toBuilder().removeTokens(index).build(), rows);
-      }
-    }
-    throw unknown("No token has the id " + UserText.quote(id) + ".");
+    CallerRecord caller = ownerOf(id);
+    return put(caller.toBuilder().removeTokens(indexOf(id, caller)).build(), rows);
+  }
+
+  private CallerRecord rotate(RotateToken rotation, long timeMs, RowBatch rows) {
+    CallerRecord caller = ownerOf(rotation.getId());
+    int index = indexOf(rotation.getId(), caller);
+    return grow(TokenLifetimes.rotated(caller, index, rotation, timeMs), timeMs, rows);
+  }
+
+  private CallerRecord ownerOf(String id) {
+    return callers.values().stream()
+        .filter(caller -> indexOf(id, caller) >= 0)
+        .findFirst()
+        .orElseThrow(() -> unknown("No token has the id " + UserText.quote(id) + "."));
+  }
+
+  private static int indexOf(String id, CallerRecord caller) {
+    return Iterables.indexOf(caller.getTokensList(), token -> token.getId().equals(id));
+  }
+
+  private CallerRecord setQuota(String name, RateQuota quota, long timeMs, RowBatch rows) {
+    CallerRecord.Builder caller = knownOrNew(name);
+    List<RateQuota> quotas =
+        Stream.concat(quotasBut(quota.getTraffic(), caller.getQuotasList()), Stream.of(quota))
+            .sorted(Comparator.comparing(RateQuota::getTrafficValue))
+            .toList();
+    return grow(caller.clearQuotas().addAllQuotas(quotas), timeMs, rows);
+  }
+
+  private CallerRecord removeQuota(String name, Traffic traffic, RowBatch rows) {
+    CallerRecord caller = known(name);
+    List<RateQuota> quotas = quotasBut(traffic, caller.getQuotasList()).toList();
+    return put(caller.toBuilder().clearQuotas().addAllQuotas(quotas).build(), rows);
+  }
+
+  private static Stream<RateQuota> quotasBut(Traffic traffic, List<RateQuota> quotas) {
+    return quotas.stream().filter(quota -> quota.getTraffic() != traffic);
   }
 
   private CallerRecord remove(String name, RowBatch rows) {
@@ -124,14 +169,12 @@ public final class CallerTable {
     return number;
   }
 
-  private CallerRecord grow(CallerRecord.Builder grown, RowBatch rows) {
+  /** Drops expired tokens too. None expires before level 3, so older commands apply as they did. */
+  private CallerRecord grow(CallerRecord.Builder grown, long timeMs, RowBatch rows) {
     CallerRecord caller = grown.build();
-    int others =
-        callers.values().stream()
-            .filter(other -> !other.getName().equals(caller.getName()))
-            .mapToInt(CallerRecord::getSerializedSize)
-            .sum();
-    if (others + caller.getSerializedSize() > Limits.MAX_ACCESS_BYTES) {
+    long longAgoMs = timeMs - EXPIRED_KEPT_MS;
+    long pruneToMs = fits(caller, longAgoMs) ? longAgoMs : timeMs;
+    if (!fits(caller, pruneToMs)) {
       throw new ApiException(
           REASON_TOO_LARGE,
           "The rules and tokens would take more than %s bytes. Remove some."
@@ -140,7 +183,22 @@ public final class CallerTable {
     if (!callers.containsKey(caller.getName())) {
       counters.setLastCallerNumber(caller.getNumber());
     }
-    return put(caller, rows);
+    for (CallerRecord other : List.copyOf(callers.values())) {
+      CallerRecord pruned = TokenLifetimes.pruned(other, pruneToMs);
+      if (pruned.getTokensCount() < other.getTokensCount()) {
+        put(pruned, rows);
+      }
+    }
+    return put(TokenLifetimes.pruned(caller, pruneToMs), rows);
+  }
+
+  private boolean fits(CallerRecord grown, long pruneToMs) {
+    Stream<CallerRecord> others =
+        callers.values().stream().filter(other -> !other.getName().equals(grown.getName()));
+    return Stream.concat(others, Stream.of(grown))
+            .mapToInt(caller -> TokenLifetimes.pruned(caller, pruneToMs).getSerializedSize())
+            .sum()
+        <= Limits.MAX_ACCESS_BYTES;
   }
 
   private CallerRecord put(CallerRecord caller, RowBatch rows) {

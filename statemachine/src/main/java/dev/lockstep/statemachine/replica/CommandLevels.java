@@ -2,6 +2,7 @@ package dev.lockstep.statemachine.replica;
 
 import dev.lockstep.api.v1.Encoding;
 import dev.lockstep.api.v1.Right;
+import dev.lockstep.internal.state.ChangeAccess;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.internal.state.OperationOrBuilder;
@@ -41,8 +42,7 @@ public final class CommandLevels {
           ISSUE_PRODUCER_ID,
           KIND_NOT_SET ->
           FIRST;
-      case CHANGE_ACCESS ->
-          operation.getChangeAccess().getAddRule().getRight() == Right.RIGHT_CREATE ? V3 : FIRST;
+      case CHANGE_ACCESS -> of(operation.getChangeAccess());
       case APPEND ->
           operation.getAppend().getTopicRevision() > 0
                   || operation.getAppend().getBatch().getEncoding() == Encoding.ENCODING_KAFKA
@@ -62,6 +62,15 @@ public final class CommandLevels {
       case CREATE_TOPIC -> operation.getCreateTopic().getTopic().getRestoring() ? V3 : FIRST;
       case COORDINATE -> of(operation.getCoordinate());
       case MARK -> operation.getMark().getTransactionalId().isEmpty() ? FIRST : V3;
+    };
+  }
+
+  private static int of(ChangeAccess change) {
+    return switch (change.getKindCase()) {
+      case REMOVE_RULE, REVOKE_TOKEN, REMOVE_CALLER, KIND_NOT_SET -> FIRST;
+      case ADD_RULE -> change.getAddRule().getRight() == Right.RIGHT_CREATE ? V3 : FIRST;
+      case ADD_TOKEN -> change.getAddToken().getLifetimeMs() > 0 ? V3 : FIRST;
+      case ROTATE_TOKEN, SET_QUOTA, REMOVE_QUOTA -> V3;
     };
   }
 

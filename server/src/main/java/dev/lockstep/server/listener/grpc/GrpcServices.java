@@ -108,6 +108,8 @@ final class GrpcServices {
     routed(AccessGrpc.getAddRuleMethod(), broker.access()::addRule);
     routed(AccessGrpc.getRemoveRuleMethod(), broker.access()::removeRule);
     routed(AccessGrpc.getCreateTokenMethod(), broker.access()::createToken);
+    routed(AccessGrpc.getRotateTokenMethod(), broker.access()::rotateToken);
+    routed(AccessGrpc.getSetQuotaMethod(), broker.access()::setQuota);
     routed(AccessGrpc.getRevokeTokenMethod(), broker.access()::revokeToken);
     routed(AccessGrpc.getRemoveCallerMethod(), broker.access()::removeCaller);
     local(

@@ -14,6 +14,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.GrpcErrors;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +27,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
   private final ServerCallStreamObserver<ProduceStreamResponse> caller;
   private final ProduceApi.Pipeline pipeline;
   private final Runnable onRoom = this::requestNext;
+  private final Runnable onWithinQuota = this::awaitRoom;
   private final Runnable onAnswered = this::sendAnswers;
   private List<Result> unsent = new ArrayList<>();
   private int unanswered;
@@ -47,7 +49,7 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
     caller.setOnReadyHandler(stream::callerIsReading);
     caller.setOnCancelHandler(stream::end);
     caller.setOnCloseHandler(stream::end);
-    stream.pipeline.whenRoom(stream.onRoom);
+    stream.awaitTurn();
     return stream;
   }
 
@@ -75,7 +77,25 @@ final class ProduceStream implements StreamObserver<ProduceStreamRequest> {
                       ? result.setResponse(LogCodec.encode(written))
                       : result.setError(ApiErrors.of(failure).detail())));
     }
+    awaitTurn();
+  }
+
+  private void awaitTurn() {
+    Duration throttle = pipeline.whenWithinQuota(onWithinQuota);
+    if (!throttle.isZero()) {
+      announce(throttle);
+    }
+  }
+
+  private void awaitRoom() {
     pipeline.whenRoom(onRoom);
+  }
+
+  /** So that the caller does not take the pause for a fault. */
+  private synchronized void announce(Duration throttle) {
+    if (!ended) {
+      caller.onNext(ProduceStreamResponse.newBuilder().setThrottleMs(throttle.toMillis()).build());
+    }
   }
 
   /** The results of one burst of commits share a message. */

@@ -151,7 +151,10 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
 
   private boolean startNext() {
     boolean known = client.isAuthenticated();
-    if (next == null && (known || running.isEmpty())) {
+    // Between two requests, so that a muted connection holds no memory.
+    if (next == null && client.muting().isMuted(wake) && frames.partialFor().isZero()) {
+      return false;
+    } else if (next == null && (known || running.isEmpty())) {
       next =
           frames
               .next(
@@ -170,6 +173,7 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     if (!hasTurn
         || !(hungUp || channel.isWritable())
         || (isWrite && !client.hasRoomToWrite(wake))
+        || (known && isThrottled(frame, isWrite, quota))
         || !takeCall(quota)) {
       return false;
     }
@@ -182,6 +186,13 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
     running.add(new Exchange(isWrite, charges, reply));
     Futures.onDone(reply, (answer, failure) -> WakeUps.request(wake));
     return true;
+  }
+
+  private boolean isThrottled(Frame frame, boolean isWrite, Quota quota) {
+    if (isWrite || RequestDispatcher.isFetch(frame.bytes())) {
+      client.muting().begin(isWrite ? quota.produceRate() : quota.fetchRate());
+    }
+    return client.muting().isMuted(wake);
   }
 
   private boolean takeCall(Quota quota) {
@@ -253,6 +264,9 @@ final class KafkaConnection extends ChannelInboundHandlerAdapter {
       fail(new ProtocolViolation("It has stopped in the middle of a request."));
     } else if (unsent > 0 && quiet.compareTo(STALL_TIMEOUT) > 0 && holdsWantedMemory) {
       fail(new ProtocolViolation("It has stopped reading its answers."));
+    } else if (!isWriting() && dispatcher.sasl().hasLapsed()) {
+      // No refusal: a client renews its token only when it next has something to send.
+      close();
     } else if (quiet.compareTo(IDLE_TIMEOUT) > 0 && (running.isEmpty() || unsent > 0)) {
       close();
     }

@@ -1,6 +1,5 @@
 package dev.lockstep.server.listener.kafka;
 
-import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.lockstep.server.listener.kafka.api.ApiTable;
@@ -8,8 +7,6 @@ import dev.lockstep.server.listener.kafka.api.BoundedInput;
 import dev.lockstep.server.listener.kafka.api.Client;
 import dev.lockstep.server.listener.kafka.api.ProtocolViolation;
 import dev.lockstep.server.listener.kafka.api.RequestMemory;
-import dev.lockstep.server.security.Session;
-import dev.lockstep.wire.ApiException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -31,6 +28,10 @@ record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
     return frame.remaining() >= Short.BYTES && frame.getShort(0) == ApiKeys.PRODUCE.id;
   }
 
+  static boolean isFetch(ByteBuffer frame) {
+    return frame.remaining() >= Short.BYTES && frame.getShort(0) == ApiKeys.FETCH.id;
+  }
+
   CompletableFuture<Reply> handle(ByteBuffer frame, RequestMemory charges) {
     if (sasl.expectsBareTokens()) {
       return completedFuture(sasl.answerBare(frame));
@@ -48,7 +49,7 @@ record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
     } else if (request.data() instanceof SaslAuthenticateRequestData token) {
       return completedFuture(sasl.authenticate(header, token));
     } else if (header.apiKey() != ApiKeys.API_VERSIONS) {
-      checkToken(client.session());
+      sasl.checkSignedIn();
     }
     return apis.answer(header, request, client, charges)
         .thenApply(
@@ -56,17 +57,6 @@ record RequestDispatcher(ApiTable apis, Client client, SaslExchange sasl) {
                 answer
                     .map(body -> Reply.of(header, body, header.apiVersion(), /* closes= */ false))
                     .orElse(Reply.NONE));
-  }
-
-  /** A connection authenticates once, so its token may have been revoked since. */
-  private static void checkToken(Session session) {
-    try {
-      session.caller().requireAnyRule();
-    } catch (ApiException refusal) {
-      if (refusal.reason() == REASON_UNAUTHENTICATED) {
-        throw refusal;
-      }
-    }
   }
 
   private Decoded decode(ByteBuffer frame, RequestMemory charges) {

@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Comparators;
 import com.google.common.collect.ImmutableList;
 import com.google.protobuf.ByteString;
 import dev.lockstep.internal.state.TokenRecord;
@@ -13,8 +14,11 @@ import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Tokens;
 import dev.lockstep.wire.ApiException;
+import dev.lockstep.wire.UserText;
 import java.nio.ByteBuffer;
 import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,18 +41,23 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One connection's SASL authentication. The password is a token, and for SCRAM the user name is its
- * id.
+ * id. Before the token expires, the client may authenticate again as the same caller (KIP-368).
  */
 final class SaslExchange {
   private static final String PLAIN = "PLAIN";
+  private static final String OAUTHBEARER = "OAUTHBEARER";
   private static final ImmutableList<String> MECHANISMS =
       ImmutableList.of(
           PLAIN,
           ScramMechanism.SCRAM_SHA_256.mechanismName(),
-          ScramMechanism.SCRAM_SHA_512.mechanismName());
+          ScramMechanism.SCRAM_SHA_512.mechanismName(),
+          OAUTHBEARER);
 
   /** Kafka parses SCRAM with regular expressions, whose stack grows with the message. */
   private static final int MAX_SCRAM_MESSAGE_BYTES = 512;
+
+  /** Java's client counts it in nanoseconds, which a far expiry would overflow. */
+  private static final Duration MAX_SESSION_LIFETIME = Duration.ofDays(30);
 
   private final AccessControl access;
   private final Client client;
@@ -61,6 +70,14 @@ final class SaslExchange {
   private boolean done;
   private @Nullable ScramSaslServer scram;
 
+  /** Why a bearer token was refused, until the client has acknowledged that it was. */
+  private @Nullable ApiException bearerRefusal;
+
+  /** The event loop reads these two, and must not wait for the lock. */
+  private volatile @Nullable Caller signedIn;
+
+  private volatile boolean renewing;
+
   SaslExchange(AccessControl access, Client client, boolean hasTls) {
     this.access = access;
     this.client = client;
@@ -72,14 +89,45 @@ final class SaslExchange {
     return bare && !done;
   }
 
+  /** Throws unless the connection may make requests: its token may have lapsed since it came. */
+  void checkSignedIn() {
+    if (renewing) {
+      throw new ProtocolViolation("It has sent a request in the middle of authenticating again.");
+    }
+    client.session().caller().requireValidToken();
+  }
+
+  /** Whether its token has expired or been revoked, and it is not bringing another. */
+  boolean hasLapsed() {
+    Caller caller = signedIn;
+    try {
+      if (caller != null && !renewing) {
+        caller.requireValidToken();
+      }
+      return false;
+    } catch (ApiException lapsed) {
+      return true;
+    }
+  }
+
   synchronized Reply handshake(RequestHeader header, SaslHandshakeRequestData request) {
+    boolean renews =
+        signedIn != null
+            && !renewing
+            && header.apiVersion() > 0
+            && mechanism.equals(request.mechanism());
     Errors error =
-        !hasTls || !mechanism.isEmpty()
+        !hasTls || !(mechanism.isEmpty() || renews)
             ? Errors.ILLEGAL_SASL_STATE
             : MECHANISMS.contains(request.mechanism())
                 ? Errors.NONE
                 : Errors.UNSUPPORTED_SASL_MECHANISM;
-    if (error == Errors.NONE) {
+    if (renews) {
+      renewing = true;
+      done = false;
+      bare = false;
+      scram = null;
+    } else if (error == Errors.NONE) {
       mechanism = request.mechanism();
       bare = header.apiVersion() == 0;
       client.forgetCaller();
@@ -106,12 +154,15 @@ final class SaslExchange {
     } else {
       try {
         response.setAuthBytes(evaluate(request.authBytes()));
+        response.setSessionLifetimeMs(sessionLifetimeMs());
       } catch (ApiException refusal) {
         // Clients give up on a failed authentication, and retry a closed connection.
         if (refusal.detail().getRetriable()) {
           throw refusal;
         }
-        client.refused("SaslAuthenticate", refusal);
+        if (bearerRefusal == null) {
+          client.refused("SaslAuthenticate", refusal);
+        }
         done = true;
         response
             .setErrorCode(Errors.SASL_AUTHENTICATION_FAILED.code())
@@ -121,6 +172,17 @@ final class SaslExchange {
     return Reply.of(header, response, header.apiVersion(), /* closes= */ response.errorCode() != 0);
   }
 
+  /** 0 for no limit. */
+  private long sessionLifetimeMs() {
+    return Optional.ofNullable(done ? signedIn : null)
+        .flatMap(Caller::expiry)
+        .map(
+            expiry ->
+                Comparators.min(Duration.between(Instant.now(), expiry), MAX_SESSION_LIFETIME))
+        .map(left -> Math.max(1, left.toMillis()))
+        .orElse(0L);
+  }
+
   synchronized Reply answerBare(ByteBuffer frame) {
     byte[] challenge = evaluate(ByteString.copyFrom(frame).toByteArray());
     return new Reply(
@@ -128,12 +190,37 @@ final class SaslExchange {
   }
 
   private byte[] evaluate(byte[] message) {
-    if (!mechanism.equals(PLAIN)) {
+    if (mechanism.equals(OAUTHBEARER)) {
+      return evaluateBearer(message);
+    } else if (!mechanism.equals(PLAIN)) {
       return evaluateScram(message);
     }
     List<String> parts = Splitter.on('\0').splitToList(new String(message, UTF_8));
     String token = parts.size() == 3 ? parts.get(2) : "";
     complete(access.authenticator().identify(client.origin(), Optional.of("Bearer " + token)));
+    return new byte[0];
+  }
+
+  private byte[] evaluateBearer(byte[] message) {
+    if (bearerRefusal != null) {
+      throw bearerRefusal;
+    }
+    OauthBearer bearer = OauthBearer.parse(message);
+    Caller caller;
+    try {
+      caller =
+          access.authenticator().identify(client.origin(), Optional.of(bearer.authorization()));
+      bearer.checkIsFor(caller);
+    } catch (ApiException refusal) {
+      if (refusal.detail().getRetriable()) {
+        throw refusal;
+      }
+      // Now, since the client need not wait to be told why.
+      client.refused("SaslAuthenticate", refusal);
+      bearerRefusal = refusal;
+      return OauthBearer.INVALID_TOKEN.getBytes(UTF_8);
+    }
+    complete(caller);
     return new byte[0];
   }
 
@@ -190,7 +277,16 @@ final class SaslExchange {
   }
 
   private void complete(Caller caller) {
+    Caller before = signedIn;
+    if (before != null && !before.name().equals(caller.name())) {
+      throw new ApiException(
+          REASON_UNAUTHENTICATED,
+          "The connection is that of caller %s, and cannot become another's."
+              .formatted(UserText.quote(before.name())));
+    }
     client.authenticate(caller);
+    signedIn = caller;
+    renewing = false;
     done = true;
   }
 }

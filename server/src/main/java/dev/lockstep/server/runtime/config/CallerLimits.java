@@ -6,8 +6,16 @@ package dev.lockstep.server.runtime.config;
  * @param nodeConnections for all callers together; one address gets half
  * @param connections for each caller, as are the rest
  * @param calls open at once, streams included
+ * @param produceBytesPerSecond unless the caller has a quota of its own; 0 for no limit
+ * @param fetchBytesPerSecond the same
  */
-public record CallerLimits(int nodeConnections, int connections, int calls, int callsPerSecond) {
+public record CallerLimits(
+    int nodeConnections,
+    int connections,
+    int calls,
+    int callsPerSecond,
+    long produceBytesPerSecond,
+    long fetchBytesPerSecond) {
   public static final CallerLimits DEFAULT = new CallerLimits(16_384, 2048, 8192, 50_000);
 
   /**
@@ -18,5 +26,10 @@ public record CallerLimits(int nodeConnections, int connections, int calls, int 
     Tuning.requireAtLeast("caller-connections", connections, 1, "");
     Tuning.requireAtLeast("caller-calls", calls, 8, "");
     Tuning.requireAtLeast("caller-rate", callsPerSecond, 10, "");
+  }
+
+  /** With no limit on bytes a second. */
+  public CallerLimits(int nodeConnections, int connections, int calls, int callsPerSecond) {
+    this(nodeConnections, connections, calls, callsPerSecond, 0, 0);
   }
 }

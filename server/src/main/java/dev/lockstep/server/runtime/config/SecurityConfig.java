@@ -13,7 +13,8 @@ import java.util.Optional;
  * @param tls turns on encryption, authentication and the access rules, on all three
  * @param insecure lets a node without TLS listen beyond loopback
  */
-public record SecurityConfig(Optional<TlsFiles> tls, boolean insecure, CallerLimits limits) {
+public record SecurityConfig(
+    Optional<TlsFiles> tls, boolean insecure, CallerLimits limits, Optional<OidcConfig> oidc) {
   public static final SecurityConfig LOOPBACK_ONLY =
       new SecurityConfig(Optional.empty(), /* insecure= */ false, CallerLimits.DEFAULT);
 
@@ -23,7 +24,14 @@ public record SecurityConfig(Optional<TlsFiles> tls, boolean insecure, CallerLim
   public SecurityConfig {
     if (tls.isPresent() && insecure) {
       throw new IllegalArgumentException("Give either the TLS files or --insecure, not both.");
+    } else if (tls.isEmpty() && oidc.isPresent()) {
+      throw new IllegalArgumentException(
+          "oidc-issuer needs the TLS files: without them a node asks nobody to sign in.");
     }
+  }
+
+  public SecurityConfig(Optional<TlsFiles> tls, boolean insecure, CallerLimits limits) {
+    this(tls, insecure, limits, Optional.empty());
   }
 
   void checkListener(String option, HostAndPort address) {

@@ -60,6 +60,7 @@ class KafkaAuditTest {
           .put(ApiKeys.DELETE_GROUPS, "DeleteGroup")
           .put(ApiKeys.CREATE_ACLS, "AddRule")
           .put(ApiKeys.DELETE_ACLS, "RemoveRule")
+          .put(ApiKeys.ALTER_CLIENT_QUOTAS, "SetQuota")
           .put(ApiKeys.DELETE_TOPICS, "DeleteTopic")
           .buildOrThrow();
 

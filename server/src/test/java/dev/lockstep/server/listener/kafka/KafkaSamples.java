@@ -69,6 +69,7 @@ record KafkaSamples(
       case "INT16" -> (short) numberOf(name);
       case "INT32" -> (int) numberOf(name);
       case "INT64" -> numberOf(name);
+      case "FLOAT64" -> 1e9;
       case "UUID" -> topicId;
       case "STRING" -> textOf(name, within, type.isNullable());
       case "BYTES" -> ByteBuffer.allocate(0);
@@ -113,6 +114,10 @@ record KafkaSamples(
   private @Nullable String textOf(String name, String within, boolean nullable) {
     if (within.equals("configs")) {
       return name.equals("name") ? "retention.ms" : "60000";
+    } else if (name.startsWith("entity_")) {
+      return name.equals("entity_type") ? "user" : "outsider";
+    } else if (within.equals("ops")) {
+      return "producer_byte_rate";
     } else if (name.matches(".*transactional_ids?")) {
       return transactionalId;
     } else if (name.matches("group_ids?|groups|groups_names|key|coordinator_keys")) {

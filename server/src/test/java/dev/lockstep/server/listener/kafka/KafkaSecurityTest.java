@@ -1,8 +1,10 @@
 package dev.lockstep.server.listener.kafka;
 
+import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
 import static dev.lockstep.client.admin.AccessRule.Right.CREATE;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
 import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
+import static dev.lockstep.client.admin.AccessRule.onCluster;
 import static dev.lockstep.client.admin.AccessRule.onGroup;
 import static dev.lockstep.client.admin.AccessRule.onTopic;
 import static dev.lockstep.client.admin.AccessRule.onTransactionalId;
@@ -12,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.admin.Topic;
@@ -24,6 +27,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -41,6 +46,10 @@ import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
@@ -48,6 +57,10 @@ import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaAlteration.Op;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
+import org.apache.kafka.common.quota.ClientQuotaFilter;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -97,6 +110,120 @@ class KafkaSecurityTest {
     assertThatThrownBy(() -> write(refused, "orders"))
         .hasCauseInstanceOf(SaslAuthenticationException.class)
         .hasMessageNotContaining(wrong.secret());
+  }
+
+  @Test
+  void aJwtSignsInAndIsRenewedOnItsConnection() throws Exception {
+    node.admin().access().grant("oidc:ada@example.com", onTopic(WRITE, "orders"));
+    var producer =
+        node.producer(bearer(() -> node.provider.jwt("ada@example.com", Duration.ofSeconds(3))));
+    long first = write(producer, "orders");
+    var written = new AtomicLong(first);
+
+    await()
+        .atMost(PATIENCE)
+        .pollInterval(Duration.ofMillis(20))
+        .until(
+            () -> {
+              assertThat(write(producer, "orders")).isEqualTo(written.incrementAndGet());
+              return metric(producer, "successful-reauthentication-total") > 0;
+            });
+
+    assertThat(write(producer, "orders")).isEqualTo(written.incrementAndGet());
+  }
+
+  @Test
+  void aBearerMayHaveATokenTooAndIsToldWhyAJwtIsRefused() throws Exception {
+    assertThat(write(node.producer(bearer(shop::secret)), "orders")).isEqualTo(endOffset() - 1);
+
+    String expired = node.provider.jwt("shop", Duration.ofMinutes(-1));
+    assertThatThrownBy(() -> write(node.producer(bearer(() -> expired)), "orders"))
+        .hasCauseInstanceOf(SaslAuthenticationException.class)
+        .hasMessageContaining("expired at");
+  }
+
+  private static Map<String, Object> bearer(Supplier<String> token) {
+    return ProviderLogin.with(node.ssl(node.anonymous()), token);
+  }
+
+  @Test
+  void aConnectionLastsAsLongAsItsLatestTokenAndStaysItsCallers() throws Exception {
+    AccessAdmin access = node.admin().access();
+    NewToken first = access.createToken("shop", Duration.ofHours(1));
+    RawClient client = node.connect(node.anonymous());
+    handshake(client, "PLAIN", 1);
+    var signIn = new SaslAuthenticateRequestData().setAuthBytes(plain(first));
+    assertThat(client.call(signIn, 2, SaslAuthenticateResponseData.class).sessionLifetimeMs())
+        .isBetween(Duration.ofMinutes(50).toMillis(), Duration.ofHours(1).toMillis());
+    NewToken second = access.rotateToken(first.id(), Duration.ofMinutes(30)).token();
+
+    handshake(client, "PLAIN", 1);
+    assertThat(authenticate(client, plain(second))).isEqualTo(Errors.NONE);
+    access.revokeToken(first.id());
+    assertThat(metadata(client).topics()).hasSize(1);
+
+    RawClient turncoat = node.connect(node.anonymous());
+    handshake(turncoat, "PLAIN", 1);
+    authenticate(turncoat, plain(second));
+    handshake(turncoat, "PLAIN", 1);
+    assertThat(authenticate(turncoat, plain(node.admit("another"))))
+        .isEqualTo(Errors.SASL_AUTHENTICATION_FAILED);
+
+    access.rotateToken(second.id(), Duration.ZERO);
+    assertClosed(client::readFrame);
+  }
+
+  @Test
+  void quotasThatKafkasAdminSetsSlowItsProducerAndConsumer() throws Exception {
+    node.admit("hasty", onTopic(ADMIN, "orders"), onCluster(ADMIN));
+    Map<String, Object> signIn = node.ssl(node.certificateOf("hasty"));
+    var hasty = new ClientQuotaEntity(Map.of(ClientQuotaEntity.USER, "hasty"));
+    var rates = Map.of("producer_byte_rate", 10.0, "consumer_byte_rate", 10.0);
+    try (Admin admin = Admin.create(signIn)) {
+      List<Op> ops = rates.keySet().stream().map(key -> new Op(key, 10.0)).toList();
+      admin.alterClientQuotas(List.of(new ClientQuotaAlteration(hasty, ops))).all().get();
+      assertThat(admin.describeClientQuotas(ClientQuotaFilter.all()).entities().get())
+          .isEqualTo(Map.of(hasty, rates));
+      var unknown = new ClientQuotaAlteration(hasty, List.of(new Op("request_percentage", 5.0)));
+      assertThatThrownBy(admin.alterClientQuotas(List.of(unknown)).all()::get)
+          .hasMessageContaining("has no quota");
+    }
+
+    var producer = node.producer(signIn);
+    long offset = producer.send(new ProducerRecord<>("orders", "x".repeat(10_000))).get().offset();
+    assertThat(metric(producer, "produce-throttle-time-max")).isGreaterThan(900_000);
+
+    RawClient reader = node.connect(node.certificateOf("hasty"));
+    var fetch = new FetchRequestData().setMaxBytes(1 << 20);
+    fetch
+        .topics()
+        .add(
+            new FetchTopic()
+                .setTopic("orders")
+                .setPartitions(
+                    List.of(
+                        new FetchPartition()
+                            .setFetchOffset(offset)
+                            .setPartitionMaxBytes(1 << 20))));
+    FetchResponseData fetched = reader.call(fetch, 12, FetchResponseData.class);
+    assertThat(fetched.responses().get(0).partitions().get(0).records().sizeInBytes())
+        .isGreaterThan(10_000);
+    assertThat(fetched.throttleTimeMs()).isGreaterThan(900_000);
+
+    // It ignores that, so its next request is not read until the quota is gone.
+    reader.send(new MetadataRequestData().setTopics(null), 12);
+    node.admin().createTopic(NewTopic.named("later"));
+    node.admin().access().removeQuota("hasty", AccessAdmin.Traffic.FETCH);
+    assertThat(reader.receive(MetadataResponseData.class).topics().find("later")).isNotNull();
+    node.admin().deleteTopic("later");
+    node.admin().access().remove("hasty");
+  }
+
+  private static double metric(KafkaProducer<?, ?> producer, String name) {
+    return producer.metrics().values().stream()
+        .filter(metric -> metric.metricName().name().equals(name))
+        .mapToDouble(metric -> (double) metric.metricValue())
+        .sum();
   }
 
   @Test

@@ -14,6 +14,7 @@ import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.security.Authority;
+import dev.lockstep.server.security.MockProvider;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -42,10 +43,16 @@ final class SecureKafkaNode implements AutoCloseable {
   private final TlsFiles ofNode = authority.node("n1").writeTo(directory, "n1", authority);
   private final List<Runnable> clients = new ArrayList<>();
   private final Lockstep root;
+  final MockProvider provider = new MockProvider(directory);
 
   SecureKafkaNode() {
     cluster.secure(
-        "n1", new SecurityConfig(Optional.of(ofNode), /* insecure= */ false, CallerLimits.DEFAULT));
+        "n1",
+        new SecurityConfig(
+            Optional.of(ofNode),
+            /* insecure= */ false,
+            CallerLimits.DEFAULT,
+            Optional.of(provider.config())));
     cluster.withKafka(/* autoCreateTopics= */ true).startAll();
     TlsFiles.Identity own = ofNode.identity().orElseThrow();
     root =
@@ -157,6 +164,7 @@ final class SecureKafkaNode implements AutoCloseable {
   public void close() throws IOException {
     closeClients();
     root.close();
+    provider.close();
     cluster.close();
   }
 }

@@ -112,6 +112,9 @@ public final class ApiTable {
     add(ApiKeys.DESCRIBE_ACLS, Scope.CLUSTER, acls::describe);
     add(ApiKeys.CREATE_ACLS, Scope.CLUSTER, acls::create);
     add(ApiKeys.DELETE_ACLS, Scope.CLUSTER, acls::delete);
+    var quotas = new QuotaRequests(broker.access());
+    add(ApiKeys.DESCRIBE_CLIENT_QUOTAS, Scope.CLUSTER, quotas::describe);
+    add(ApiKeys.ALTER_CLIENT_QUOTAS, Scope.CLUSTER, quotas::alter);
   }
 
   private <Q> void add(ApiKeys key, Scope scope, Handler<Q> handler) {

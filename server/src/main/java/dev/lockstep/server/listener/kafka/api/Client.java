@@ -25,6 +25,7 @@ public final class Client {
   private final Broker broker;
   private final AccessControl access;
   private final FetchSession fetchSession = new FetchSession();
+  private final Muting muting = new Muting();
   private final AtomicBoolean revoked = new AtomicBoolean();
   private ConnectionOrigin origin;
   private Quota quota;
@@ -131,6 +132,10 @@ public final class Client {
     return node.kafkaAddresses().stream().skip(listener).findFirst().map(HostAndPort::fromString);
   }
 
+  public Muting muting() {
+    return muting;
+  }
+
   FetchSession fetchSession() {
     return fetchSession;
   }
@@ -158,6 +163,7 @@ public final class Client {
 
   public synchronized void close() {
     closed = true;
+    muting.close();
     forgetCaller();
   }
 }

@@ -58,6 +58,8 @@ record FetchRequests(Broker broker) {
               Iterator<MultiFetch.Result> results = read.value().iterator();
               var response =
                   new FetchResponseData().setSessionId(call.client().fetchSession().id());
+              response.setThrottleTimeMs(
+                  call.client().muting().throttle(call.session().quota().fetchRate()));
               int room = Math.min(Math.max(1, request.maxBytes()), MAX_CONVERTED_BYTES);
               for (var entry : wanted.entrySet()) {
                 FetchSession.Key key = entry.getKey();

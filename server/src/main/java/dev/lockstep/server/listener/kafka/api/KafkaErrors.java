@@ -115,7 +115,9 @@ final class KafkaErrors {
           scope == Scope.TRANSACTION ? Errors.CONCURRENT_TRANSACTIONS : scope.later;
       case REASON_DISK_FULL, REASON_DAMAGED_DATA ->
           atCoordinator ? scope.later : Errors.KAFKA_STORAGE_ERROR;
-      case REASON_PERMISSION_DENIED, REASON_UNAUTHENTICATED -> scope.denied;
+      case REASON_PERMISSION_DENIED -> scope.denied;
+      // The token has lapsed during the request. The client may have a new one for its retry.
+      case REASON_UNAUTHENTICATED -> scope.later;
       case REASON_UNKNOWN_TOPIC, REASON_UNKNOWN_PARTITION -> Errors.UNKNOWN_TOPIC_OR_PARTITION;
       case REASON_INVALID_REQUEST -> produce ? Errors.INVALID_RECORD : Errors.INVALID_REQUEST;
       case REASON_TOO_LARGE -> produce ? Errors.MESSAGE_TOO_LARGE : Errors.POLICY_VIOLATION;

@@ -97,6 +97,8 @@ record ProduceRequests(Broker broker) {
                                 .setRecordErrors(recordsAtFault(part.write(), failure))));
       }
     }
+    response.setThrottleTimeMs(
+        call.client().muting().throttle(call.session().quota().produceRate()));
     return Futures.all(answered).thenApply(all -> acks == 0 ? unlessFailed(response) : response);
   }
 
