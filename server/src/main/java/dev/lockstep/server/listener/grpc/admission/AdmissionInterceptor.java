@@ -51,6 +51,8 @@ public final class AdmissionInterceptor implements AutoCloseable {
   private static final Metadata.Key<String> AUTHORIZATION =
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
 
+  private static final int MAX_ON_PROBATION = 256;
+
   /** Anyone may send a health probe, which holds only the name of a service. */
   private static final int MAX_PROBE_BYTES = 1024;
 
@@ -104,10 +106,12 @@ public final class AdmissionInterceptor implements AutoCloseable {
           limits.nodeConnections());
     }
     var sockets = new SocketLimit(maxSockets);
+    var probation = new Probation(Math.min(MAX_ON_PROBATION, maxSockets / 8));
     return EventLoops.serve(server, sockets, new HandshakeAudit(access))
         .executor(access.pool())
         .callExecutor(this::admit)
-        .addTransportFilter(new ConnectionLimit(access.authenticator(), maxConnections, sockets))
+        .addTransportFilter(
+            new ConnectionLimit(access.authenticator(), maxConnections, sockets, probation))
         .addStreamTracerFactory(CallTracer.FACTORY)
         .flowControlWindow(FlowControlWindow.BYTES)
         .handshakeTimeout(10, TimeUnit.SECONDS)
@@ -154,6 +158,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
     Source source = sourceOf(call, headers);
     Optional<Session> session = Optional.empty();
     try {
+      connectionOf(call).admitCall(headers.containsKey(FORWARDED_FOR));
       session = isProbe(call) ? Optional.empty() : Optional.of(sessionOf(call, headers, source));
       return admit(
           (ServerMethodDefinition<?, A>) service,

@@ -1,16 +1,22 @@
 package dev.lockstep.server.listener.grpc.admission;
 
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
+
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.server.security.Authenticator;
 import dev.lockstep.server.security.ConnectionOrigin;
 import dev.lockstep.server.security.Quota;
+import dev.lockstep.wire.ApiException;
 import io.grpc.Attributes;
 import io.grpc.Grpc;
 import io.grpc.ServerTransportFilter;
 import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.netty.shaded.io.netty.channel.Channel;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Objects;
@@ -26,13 +32,18 @@ final class ConnectionLimit extends ServerTransportFilter {
 
   private static final Logger LOG = LoggerFactory.getLogger(ConnectionLimit.class);
 
+  private static final String TOO_MANY = "The node has too many connections.";
+
   private final Authenticator authenticator;
   private final int limit;
   private final SocketLimit sockets;
+  private final Probation probation;
   private final Multiset<String> byAddress = HashMultiset.create();
   private final TokenBucket warnings = new TokenBucket(1, Duration.ofSeconds(30));
 
-  ConnectionLimit(Authenticator authenticator, int limit, SocketLimit sockets) {
+  ConnectionLimit(
+      Authenticator authenticator, int limit, SocketLimit sockets, Probation probation) {
+    this.probation = probation;
     this.authenticator = authenticator;
     this.limit = limit;
     this.sockets = sockets;
@@ -45,19 +56,33 @@ final class ConnectionLimit extends ServerTransportFilter {
     ConnectionOrigin origin =
         authenticator.originOf(
             remote, Optional.ofNullable(transport.get(Grpc.TRANSPORT_ATTR_SSL_SESSION)));
-    if (!admit(origin)) {
-      if (warnings.tryTake()) {
-        LOG.warn(
-            "Closed a connection from {}: max-connections and the limit on open files allow {}, and half of that for one address",
-            origin.address(),
-            limit);
-      }
-      throw Status.RESOURCE_EXHAUSTED
-          .withDescription("The node has too many connections.")
-          .asRuntimeException();
+    SocketAddress local = transport.get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR);
+    boolean admitted = admit(origin);
+    if (!admitted && authenticator.checksCertificates()) {
+      throw refusalOf(origin);
     }
-    sockets.handshakeDone(transport.get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR), remote);
-    return transport.toBuilder().set(OF_CALL, new Connection(origin)).build();
+    Optional<Channel> socket = sockets.handshakeDone(local, remote);
+    var connection = new Connection(origin);
+    if (!admitted) {
+      Channel beyondLimit = socket.orElseThrow(() -> refusalOf(origin));
+      connection.onProbation = beyondLimit;
+      probation.begin(beyondLimit);
+    }
+    return transport.toBuilder().set(OF_CALL, connection).build();
+  }
+
+  private StatusRuntimeException refusalOf(ConnectionOrigin origin) {
+    warnOf(origin);
+    return Status.RESOURCE_EXHAUSTED.withDescription(TOO_MANY).asRuntimeException();
+  }
+
+  private void warnOf(ConnectionOrigin origin) {
+    if (warnings.tryTake()) {
+      LOG.warn(
+          "Closed a connection from {}: max-connections and the limit on open files allow {}, and half of that for one address",
+          origin.address(),
+          limit);
+    }
   }
 
   /** Other nodes must get in however many clients there are. */
@@ -66,23 +91,48 @@ final class ConnectionLimit extends ServerTransportFilter {
     return (hasRoom || origin.isNode()) && byAddress.add(origin.address());
   }
 
+  /** Counts it in if its call is forwarded, and otherwise closes it. */
+  private synchronized void endProbation(Connection connection, boolean forwarded) {
+    Channel socket = connection.onProbation;
+    if (socket == null) {
+      return;
+    } else if (!forwarded || !socket.isOpen()) {
+      warnOf(connection.origin);
+      var unused = socket.close();
+      throw new ApiException(REASON_OVERLOADED, TOO_MANY);
+    }
+    probation.passed(socket);
+    byAddress.add(connection.origin.address());
+    connection.onProbation = null;
+  }
+
   @Override
   public synchronized void transportTerminated(@Nullable Attributes transport) {
     Connection connection = transport == null ? null : transport.get(OF_CALL);
     if (connection != null) {
-      byAddress.remove(connection.origin.address());
+      if (connection.onProbation == null) {
+        byAddress.remove(connection.origin.address());
+      }
       connection.close();
     }
   }
 
   /** It counts for each caller that has used it, since a token comes only with a call. */
-  static final class Connection {
+  final class Connection {
     final ConnectionOrigin origin;
     private final Set<Quota> users = new HashSet<>();
+    private volatile @Nullable Channel onProbation;
     private boolean closed;
 
     Connection(ConnectionOrigin origin) {
       this.origin = origin;
+    }
+
+    /** Throws {@link ApiException} if it is beyond the limit, and the call is not a node's. */
+    void admitCall(boolean forwarded) {
+      if (onProbation != null) {
+        endProbation(this, forwarded);
+      }
     }
 
     synchronized void useFor(Quota caller) {

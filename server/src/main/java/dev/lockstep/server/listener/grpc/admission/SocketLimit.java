@@ -8,6 +8,7 @@ import java.net.SocketAddress;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,8 +65,10 @@ final class SocketLimit extends ChannelInboundHandlerAdapter {
     return true;
   }
 
-  synchronized void handshakeDone(@Nullable SocketAddress local, SocketAddress remote) {
-    inHandshake.remove(new Ends(local, remote));
+  /** Returns the socket, unless it has been made to give way. */
+  synchronized Optional<Channel> handshakeDone(
+      @Nullable SocketAddress local, SocketAddress remote) {
+    return Optional.ofNullable(inHandshake.remove(new Ends(local, remote)));
   }
 
   private synchronized void release(Ends ends, Channel socket) {

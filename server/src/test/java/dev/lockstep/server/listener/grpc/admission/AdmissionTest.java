@@ -24,12 +24,14 @@ import dev.lockstep.server.security.Quota;
 import dev.lockstep.wire.GrpcErrors;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
+import io.grpc.ConnectivityState;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthGrpc;
+import io.grpc.stub.MetadataUtils;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,13 +56,15 @@ class AdmissionTest {
       access
           .sessionOf(access.authenticator().identify(LOOPBACK, Optional.empty()), OpenAccess.TEST)
           .quota();
+  private final List<ManagedChannel> others = new ArrayList<>();
+  private HostAndPort address;
   private GrpcListener listener;
 
   private ManagedChannel channel;
 
   @BeforeEach
   void listen() throws IOException {
-    HostAndPort address = LocalCluster.freeAddress();
+    address = LocalCluster.freeAddress();
     listener = new GrpcListener(address, Optional.empty(), access, 64);
     channel =
         Grpc.newChannelBuilder(address.toString(), InsecureChannelCredentials.create()).build();
@@ -69,6 +73,7 @@ class AdmissionTest {
   @AfterEach
   void close() {
     channel.shutdownNow();
+    others.forEach(ManagedChannel::shutdownNow);
     listener.close();
   }
 
@@ -133,6 +138,33 @@ class AdmissionTest {
 
     assertThat(GrpcErrors.detailOf(failure).map(ErrorDetail::getReason))
         .contains(Reason.REASON_TOO_LARGE);
+  }
+
+  @Test
+  void atItsLimitOfConnectionsANodeWithoutTlsStillTakesThoseOfNodes() {
+    var probe = HealthCheckRequest.getDefaultInstance();
+    // Three quarters of the sockets are for clients, and half of those for one address.
+    for (int i = 0; i < 24; i++) {
+      HealthGrpc.newBlockingStub(connect()).check(probe);
+    }
+    ManagedChannel client = connect();
+    assertThat(catchThrowable(() -> HealthGrpc.newBlockingStub(client).check(probe))).isNotNull();
+    await().atMost(PATIENCE).until(() -> client.getState(false) != ConnectivityState.READY);
+
+    var headers = new Metadata();
+    headers.put(AdmissionInterceptor.FORWARDED_FOR, "192.0.2.1");
+    var forwarding =
+        LogGrpc.newBlockingStub(connect())
+            .withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers));
+
+    assertThat(catchThrowable(() -> forwarding.produce(ProduceRequest.getDefaultInstance())))
+        .hasMessageContaining("The node is starting");
+  }
+
+  private ManagedChannel connect() {
+    others.add(
+        Grpc.newChannelBuilder(address.toString(), InsecureChannelCredentials.create()).build());
+    return others.get(others.size() - 1);
   }
 
   @Test
