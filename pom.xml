@@ -33,7 +33,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
-    <excludedGroups>kafka,root</excludedGroups>
+    <excludedGroups>browser,kafka,root</excludedGroups>
     <grpc.version>1.85.1</grpc.version>
     <!-- As in gRPC itself: code generated for 3.25 also runs on 4, and the reverse does not hold. -->
     <protobuf.version>3.25.9</protobuf.version>

@@ -62,6 +62,25 @@
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-instrumentation-jvm</artifactId>
     </dependency>
+    <!-- The console's libraries. package.json names the same versions, for their types. -->
+    <dependency>
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>lit-html</artifactId>
+      <version>3.3.2</version>
+      <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.webjars.npm</groupId>
+          <artifactId>types__trusted-types</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>uplot</artifactId>
+      <version>1.6.30</version>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>dev.lockstep</groupId>
       <artifactId>lockstep-client</artifactId>
@@ -79,9 +98,9 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>org.jsoup</groupId>
-      <artifactId>jsoup</artifactId>
-      <version>1.24.1</version>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
+      <version>4.53.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -4,6 +4,7 @@ import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.net.HostAndPort;
+import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -34,6 +35,17 @@ public final class HttpCalls {
 
   public static HttpResponse<String> get(HostAndPort address, String path) {
     return send("GET", address, path).join();
+  }
+
+  public static HttpResponse<String> post(HostAndPort address, String path, String json)
+      throws IOException, InterruptedException {
+    return CLIENT.send(
+        HttpRequest.newBuilder(URI.create("http://" + address + path))
+            .header("Content-Type", "application/json")
+            .POST(HttpRequest.BodyPublishers.ofString(json))
+            .timeout(PATIENCE)
+            .build(),
+        HttpResponse.BodyHandlers.ofString());
   }
 
   /** By series, written as {@code name{label=value}}. */

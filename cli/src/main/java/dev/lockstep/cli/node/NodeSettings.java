@@ -85,7 +85,8 @@ final class NodeSettings {
           kafka(),
           find(Setting.MAX_LAG_SERIES, Units::count)
               .map(MonitoringConfig::new)
-              .orElse(MonitoringConfig.DEFAULT));
+              .orElse(MonitoringConfig.DEFAULT),
+          find(Setting.HTTP_HOSTS, Addresses::parseHosts).orElse(List.of()));
     } catch (IllegalArgumentException e) {
       throw withOrigin(e);
     }

@@ -14,6 +14,9 @@ enum Setting {
   HTTP(
       "HOST:PORT",
       "Where to serve the console, /metrics, /healthz and /readyz. Default: 127.0.0.1:9421."),
+  HTTP_HOSTS(
+      "HOST,...",
+      "Further names under which a node without TLS serves the console, such as a proxy's. Default: none."),
   SEEDS(
       "HOST:PORT,...",
       "The peer addresses of the founding nodes, the same on each. Default: this node alone."),

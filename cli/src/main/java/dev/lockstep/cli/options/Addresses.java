@@ -55,4 +55,14 @@ public final class Addresses {
     List<String> parts = Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
     return (parts.isEmpty() ? List.of(text) : parts).stream().map(HostPorts::parse).toList();
   }
+
+  /** A port after a name is ignored. */
+  public static List<String> parseHosts(String text) {
+    return Splitter.on(',')
+        .trimResults()
+        .omitEmptyStrings()
+        .splitToStream(text)
+        .map(host -> HostAndPort.fromString(host).getHost())
+        .toList();
+  }
 }

@@ -75,7 +75,7 @@ public final class FetchApi {
         .thenApply(
             page -> {
               Charged<Page> charged = charge(session, page, page.sizeBytes());
-              traffic.sent(session, page);
+              traffic.sent(session, fetch.position().getTopic(), page);
               return charged;
             });
   }
@@ -157,9 +157,9 @@ public final class FetchApi {
             })
         .thenApply(
             results -> {
-              for (MultiFetch.Result result : results.value()) {
-                if (result instanceof MultiFetch.Read read) {
-                  traffic.sent(session, read.page());
+              for (int part = 0; part < results.value().size(); part++) {
+                if (results.value().get(part) instanceof MultiFetch.Read read) {
+                  traffic.sent(session, fetch.parts().get(part).position().getTopic(), read.page());
                 }
               }
               return results;

@@ -60,7 +60,7 @@ public final class FetchStream {
     int index();
   }
 
-  public record Records(int index, Page page) implements Part {}
+  public record Records(int index, String topic, Page page) implements Part {}
 
   /** The last part for its position. */
   public record Failure(int index, ErrorDetail error) implements Part {}
@@ -269,7 +269,7 @@ public final class FetchStream {
   private void send(List<Part> message) {
     for (Part part : message) {
       if (part instanceof Records records) {
-        traffic.sent(session, records.page());
+        traffic.sent(session, records.topic(), records.page());
       }
     }
     sink.send(message);
@@ -348,7 +348,7 @@ public final class FetchStream {
       Throwable problem = failure;
       if (problem == null && source != null) {
         try {
-          return read(source).map(page -> new Records(index, page));
+          return read(source).map(page -> new Records(index, position.getTopic(), page));
         } catch (RuntimeException e) {
           problem = e;
         }

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.OptionalDouble;
 
 /** A histogram of durations. Unlike percentiles, those of several nodes can be added up. */
-final class LatencyBuckets {
+public final class LatencyBuckets {
   /** Where the first bucket ends. Every second one ends at twice the time. */
   private static final double FIRST_MS = 0.125;
 
@@ -21,14 +21,14 @@ final class LatencyBuckets {
   }
 
   /** Adds what {@link #counts} gave. */
-  void add(List<Integer> others) {
+  public void add(List<Integer> others) {
     for (int bucket = 0; bucket < Math.min(others.size(), BUCKETS); bucket++) {
       counts[bucket] += others.get(bucket);
     }
   }
 
   /** Up to the last bucket that is not empty. */
-  List<Integer> counts() {
+  public List<Integer> counts() {
     int used = BUCKETS;
     while (used > 0 && counts[used - 1] == 0) {
       used--;
@@ -37,7 +37,7 @@ final class LatencyBuckets {
   }
 
   /** In milliseconds, interpolated within its bucket. Empty if nothing was recorded. */
-  OptionalDouble quantile(double fraction) {
+  public OptionalDouble quantile(double fraction) {
     double rank = fraction * Arrays.stream(counts).asLongStream().sum();
     for (int bucket = 0; bucket < BUCKETS; bucket++) {
       if (counts[bucket] > 0 && rank <= counts[bucket]) {

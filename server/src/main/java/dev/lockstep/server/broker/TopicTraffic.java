@@ -48,7 +48,7 @@ public final class TopicTraffic {
   }
 
   /** Returns the counts by topic, and begins anew. */
-  Map<String, Traffic> drain() {
+  public Map<String, Traffic> drain() {
     var drained = new HashMap<String, Traffic>();
     for (String topic : Set.copyOf(byTopic.keySet())) {
       Counts counts = byTopic.remove(topic);

@@ -35,6 +35,8 @@ public final class TrafficMetrics {
   private final Map<Reason, CounterDataPoint> failures;
   private final Map<Reason, CounterDataPoint> refusals;
 
+  private final TopicTraffic byTopic = new TopicTraffic();
+
   public TrafficMetrics(Instruments instruments) {
     recordsIn = instruments.counter("lockstep_produced_records_total", "Records acknowledged.");
     bytesIn =
@@ -76,16 +78,23 @@ public final class TrafficMetrics {
     auditFailures.inc();
   }
 
+  public TopicTraffic byTopic() {
+    return byTopic;
+  }
+
   void acknowledged(Session session, Write write, WriteResult result, long arrivalNanos) {
     if (session.forwarded()) {
       return;
     }
-    latency.observe(nanosToSeconds(System.nanoTime() - arrivalNanos));
+    long nanos = System.nanoTime() - arrivalNanos;
+    latency.observe(nanosToSeconds(nanos));
     if (!result.duplicate()) {
       Optional<EncodedBatch> encoded = write.encoded();
+      long bytes =
+          encoded.isPresent() ? encoded.get().getPayload().size() : sizeOf(write.records());
       recordsIn.inc(write.recordCount());
-      bytesIn.inc(
-          encoded.isPresent() ? encoded.get().getPayload().size() : sizeOf(write.records()));
+      bytesIn.inc(bytes);
+      byTopic.produced(write.topic(), write.recordCount(), bytes, nanos);
     }
   }
 
@@ -95,7 +104,7 @@ public final class TrafficMetrics {
     }
   }
 
-  void sent(Session session, Page page) {
+  void sent(Session session, String topic, Page page) {
     if (session.forwarded()) {
       return;
     }
@@ -107,6 +116,7 @@ public final class TrafficMetrics {
     }
     recordsOut.inc(records);
     bytesOut.inc(bytes);
+    byTopic.consumed(topic, records, bytes);
   }
 
   /** Protobuf remembers each size, which the call needs anyway. */

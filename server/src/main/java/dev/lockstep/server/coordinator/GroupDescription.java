@@ -30,10 +30,10 @@ import java.util.stream.Collectors;
  * Describes one group from its coordinator's rows and the replicas' reports. The reports must be
  * the later of the two, or a group that keeps committing would seem nearer to the end than it is.
  */
-record GroupDescription(
+public record GroupDescription(
     Coordinator.GroupState group, ClusterMetadata metadata, ClusterReport report) {
 
-  static GroupSummary summarize(
+  public static GroupSummary summarize(
       String name, DescribeGroupResponse group, Predicate<String> blockers) {
     var partitions = group.getPartitionsList();
     GroupSummary.Builder summary =

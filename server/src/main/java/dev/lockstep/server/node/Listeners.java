@@ -2,9 +2,12 @@ package dev.lockstep.server.node;
 
 import com.google.common.net.HostAndPort;
 import dev.lockstep.server.broker.Broker;
+import dev.lockstep.server.broker.console.ConsoleApi;
 import dev.lockstep.server.listener.grpc.GrpcListener;
 import dev.lockstep.server.listener.http.Endpoints;
 import dev.lockstep.server.listener.http.HttpListener;
+import dev.lockstep.server.listener.http.Route;
+import dev.lockstep.server.listener.http.SiteGuard;
 import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.listener.kafka.KafkaListener;
 import dev.lockstep.server.node.metrics.Metrics;
@@ -12,6 +15,7 @@ import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.AccessControl;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -34,12 +38,14 @@ final class Listeners {
     this.config = config;
     this.lifecycle = lifecycle;
     console = new Console(config.name());
-    var endpoints = new Endpoints(List.of(metrics.pages(), console.pages()));
+    var routes = new ArrayList<>(console.routes());
+    metrics.pages().forEach((path, page) -> routes.add(Route.page(path, page)));
+    var endpoints = new Endpoints(routes, access, new SiteGuard(config.hostNames()));
     BooleanSupplier isLive = () -> !lifecycle.terminated().isDone();
     lifecycle.bind(
         "--http",
         config.http(),
-        () -> new HttpListener(config.http(), tls, access, isLive, isReady, endpoints));
+        () -> new HttpListener(config.http(), tls, isLive, isReady, endpoints));
     List<HostAndPort> kafkaPorts = config.kafka().listen();
     int sockets = DescriptorBudget.ofProcess().clients() / (kafkaPorts.isEmpty() ? 1 : 2);
     grpc =
@@ -60,14 +66,15 @@ final class Listeners {
   }
 
   /** Call once all else is open: the listeners close first, so no call meets a closed component. */
-  void attach(Broker broker) {
-    lifecycle.own(console.show(broker.cluster()::overview));
+  void attach() {
+    lifecycle.own(console);
     lifecycle.closeFirst(grpc);
     kafka.ifPresent(lifecycle::closeFirst);
   }
 
-  void serve(Broker broker) {
+  void serve(Broker broker, ConsoleApi views) {
     grpc.serve(broker, config.tuning().requestTimeout());
+    console.serve(new Console.Backend(broker, views, grpc.relays()));
   }
 
   /**

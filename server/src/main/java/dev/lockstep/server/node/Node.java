@@ -7,6 +7,7 @@ import dev.lockstep.internal.state.Abstention;
 import dev.lockstep.internal.state.Founding;
 import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.broker.Broker;
+import dev.lockstep.server.broker.console.ConsoleApi;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.consensus.ReplicaHealth;
 import dev.lockstep.server.consensus.Replicas;
@@ -223,18 +224,26 @@ public final class Node implements AutoCloseable {
         own(
             Broker.open(
                 cluster, verifier, members, coordinators, access, metrics.traffic(), tuning));
+    ConsoleApi views =
+        own(
+            ConsoleApi.open(
+                serving,
+                cluster,
+                coordinators.lags(),
+                transport.rpc(),
+                metrics.traffic().byTopic()));
     broker = Optional.of(serving);
     transport.join();
     // So that the other nodes notice at once when this one stops.
     lifecycle.closeFirst(transport);
-    listeners.ifPresent(ports -> ports.attach(serving));
+    listeners.ifPresent(Listeners::attach);
     membership = Optional.of(members);
     own(() -> membership = Optional.empty());
     readiness = own(new Readiness());
     readiness.watch(
         cluster,
         members,
-        () -> listeners.ifPresent(ports -> ports.serve(serving)),
+        () -> listeners.ifPresent(ports -> ports.serve(serving, views)),
         () -> {
           LOG.info(
               "Node {} has joined cluster {}", config.name(), cluster.metadataCache().clusterId());

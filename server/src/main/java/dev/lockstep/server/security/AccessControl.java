@@ -82,6 +82,10 @@ public final class AccessControl implements AutoCloseable {
     return authenticator;
   }
 
+  public AuditLog audit() {
+    return audit;
+  }
+
   public Authorizer authorizer() {
     return authorizer;
   }

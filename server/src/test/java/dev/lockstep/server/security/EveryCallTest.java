@@ -37,6 +37,7 @@ import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.server.listener.http.Route;
 import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.node.metrics.Metrics;
 import dev.lockstep.server.runtime.config.CallerLimits;
@@ -166,7 +167,10 @@ class EveryCallTest {
         assertThat(samples).as("Give the new call a request in SampleRequests").containsKey(method);
       }
     }
-    pages.addAll(new Console("n1").pages().keySet());
+    new Console("n1")
+        .routes().stream()
+            .filter(route -> route.kind() == Route.Kind.PAGE)
+            .forEach(route -> pages.add(route.path()));
     pages.addAll(
         new Metrics(cluster.nodes.config("n1"), InstantSource.system(), () -> true)
             .pages()

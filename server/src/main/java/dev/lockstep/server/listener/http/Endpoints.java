@@ -3,73 +3,93 @@ package dev.lockstep.server.listener.http;
 import static java.net.HttpURLConnection.HTTP_BAD_METHOD;
 import static java.net.HttpURLConnection.HTTP_INTERNAL_ERROR;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
 import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
 
+import com.google.common.base.Strings;
 import com.sun.net.httpserver.HttpExchange;
-import dev.lockstep.server.security.Session;
+import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The read-only pages of the HTTP port. Each serves a few callers at once and refuses the rest, so
- * that a slow page or a slow reader delays neither another page nor a probe.
+ * The routes of the HTTP port. Each serves a few callers at once and refuses the rest, so that a
+ * slow route or a slow reader delays neither another route nor a probe.
  */
 public final class Endpoints {
   private static final Logger LOG = LoggerFactory.getLogger(Endpoints.class);
 
-  /** A pair of Prometheus servers, and a person or two. */
-  static final int MAX_CALLS_PER_PAGE = 4;
+  private record Entry(Route route, Semaphore permits) {}
 
-  private record Route(Endpoint page, Semaphore permits) {}
+  private final Map<String, Entry> byPath;
+  private final AccessControl access;
+  private final SiteGuard guard;
 
-  private final Map<String, Route> routes = new HashMap<>();
-
-  /** Each map is from path to page. */
-  public Endpoints(List<Map<String, Endpoint>> sites) {
-    for (Map<String, Endpoint> site : sites) {
-      site.forEach(
-          (path, page) -> routes.put(path, new Route(page, new Semaphore(MAX_CALLS_PER_PAGE))));
-    }
+  /** Each route has a path of its own. */
+  public Endpoints(List<Route> routes, AccessControl access, SiteGuard guard) {
+    this.access = access;
+    this.guard = guard;
+    byPath =
+        routes.stream()
+            .collect(
+                Collectors.toUnmodifiableMap(
+                    Route::path,
+                    route -> new Entry(route, new Semaphore(route.kind().maxCalls()))));
   }
 
-  /** How many threads the pages can use between them. */
+  /** How many threads the routes can use between them. */
   int maxThreads() {
-    return routes.size() * MAX_CALLS_PER_PAGE;
+    return byPath.values().stream().mapToInt(entry -> entry.route().kind().maxCalls()).sum();
   }
 
-  void serve(HttpExchange exchange, Session session) throws IOException {
-    String path = exchange.getRequestURI().getPath();
-    Route route = routes.get(path);
-    if (route == null) {
+  void serve(HttpExchange exchange) throws IOException {
+    String path = Strings.nullToEmpty(exchange.getRequestURI().getPath());
+    String method =
+        exchange.getRequestMethod().equals("HEAD") ? "GET" : exchange.getRequestMethod();
+    Entry entry =
+        byPath.getOrDefault(path, byPath.get(path.substring(0, path.indexOf('/', 1) + 1) + "*"));
+    if (entry == null) {
       Response.text(HTTP_NOT_FOUND, "Try /, /metrics, /healthz or /readyz.").send(exchange);
-    } else if (!List.of("GET", "HEAD").contains(exchange.getRequestMethod())) {
-      exchange.getResponseHeaders().set("Allow", "GET, HEAD");
-      Response.text(HTTP_BAD_METHOD, "This page is read-only. Use GET.").send(exchange);
-    } else if (!route.permits().tryAcquire()) {
+    } else if (!method.equals(entry.route().method())) {
+      Response.text(HTTP_BAD_METHOD, "Use " + entry.route().method() + ".")
+          .with("Allow", entry.route().method())
+          .send(exchange);
+    } else if (!entry.permits().tryAcquire()) {
       Response.text(HTTP_UNAVAILABLE, "Too many are asking for this page. Retry.").send(exchange);
     } else {
       try {
-        render(path, route.page(), session).send(exchange);
+        answer(entry.route(), new Request(exchange, entry.route(), access)).send(exchange);
       } finally {
-        route.permits().release();
+        entry.permits().release();
       }
     }
   }
 
-  private static Response render(String path, Endpoint page, Session session) {
+  private Response answer(Route route, Request request) {
     try {
-      return page.render(session);
-    } catch (ApiException refusal) {
-      throw refusal;
-    } catch (IOException | RuntimeException e) {
-      LOG.error("The page {} failed", path, e);
+      guard.check(route, request);
+      return route.handler().handle(request);
+    } catch (IOException | RuntimeException failure) {
+      if (Futures.cause(failure) instanceof ApiException refusal) {
+        return refuse(route, refusal);
+      }
+      LOG.error("{} failed", route.name(), failure);
       return Response.text(HTTP_INTERNAL_ERROR, "The page failed. The node's log says why.");
     }
+  }
+
+  private static Response refuse(Route route, ApiException refusal) {
+    Response response = Response.of(refusal);
+    return response.status() == HTTP_UNAUTHORIZED
+        ? response.with(
+            "WWW-Authenticate", route.kind() == Route.Kind.PAGE ? PageAuth.CHALLENGE : "Bearer")
+        : response;
   }
 }

@@ -14,8 +14,6 @@ import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.ListenAddresses;
 import dev.lockstep.server.runtime.tls.NodeTls;
-import dev.lockstep.server.security.AccessControl;
-import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -27,7 +25,7 @@ import javax.net.ssl.SSLParameters;
 
 /**
  * Serves {@code /healthz} (the node runs) and {@code /readyz} (it has joined its cluster) to
- * anyone, and the pages to those who may see them.
+ * anyone, and passes the rest to its {@link Endpoints}.
  */
 public final class HttpListener implements AutoCloseable {
   /** Beyond those that the pages can use. */
@@ -37,6 +35,8 @@ public final class HttpListener implements AutoCloseable {
     // In seconds. Without these, a caller that stops sending or reading holds a thread for ever.
     System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
     System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "30");
+    // Headers and body are written apart, and the body would wait 40 ms for an acknowledgement.
+    System.getProperties().putIfAbsent("sun.net.httpserver.nodelay", "true");
   }
 
   private final List<HttpServer> servers = new ArrayList<>();
@@ -45,7 +45,6 @@ public final class HttpListener implements AutoCloseable {
   public HttpListener(
       HostAndPort address,
       Optional<NodeTls> tls,
-      AccessControl access,
       BooleanSupplier healthy,
       BooleanSupplier ready,
       Endpoints pages)
@@ -56,19 +55,13 @@ public final class HttpListener implements AutoCloseable {
     System.getProperties()
         .putIfAbsent("jdk.httpserver.maxConnections", Integer.toString(maxConnections));
     pool = Threads.pool("http", PROBE_THREADS + pages.maxThreads());
-    var auth = new HttpAuth(access);
+
     HttpHandler handler =
         exchange -> {
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
             case "/readyz" -> probe(exchange, ready, "not ready");
-            default -> {
-              try {
-                pages.serve(exchange, auth.authorize(exchange));
-              } catch (ApiException refusal) {
-                HttpAuth.refuse(exchange, refusal);
-              }
-            }
+            default -> pages.serve(exchange);
           }
         };
     try {

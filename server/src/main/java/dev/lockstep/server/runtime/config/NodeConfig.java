@@ -5,6 +5,7 @@ import dev.lockstep.wire.UserText;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Everything that a node is started with.
@@ -17,6 +18,7 @@ import java.util.regex.Pattern;
  * @param peerAdvertise how other nodes reach {@code peerListen}
  * @param seeds the peer addresses of the nodes that found the cluster, the same on each of them
  * @param rack what fails together with this node, such as a zone; empty if nothing is known to
+ * @param httpHosts further names under which the console is served without TLS
  */
 public record NodeConfig(
     String name,
@@ -31,7 +33,8 @@ public record NodeConfig(
     String rack,
     SecurityConfig security,
     KafkaConfig kafka,
-    MonitoringConfig monitoring) {
+    MonitoringConfig monitoring,
+    List<String> httpHosts) {
 
   private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9][a-zA-Z0-9._-]{0,62}");
 
@@ -78,7 +81,15 @@ public record NodeConfig(
         rack,
         security,
         kafka,
-        MonitoringConfig.DEFAULT);
+        MonitoringConfig.DEFAULT,
+        List.of());
+  }
+
+  /** The names under which browsers may know this node. */
+  public List<String> hostNames() {
+    Stream<HostAndPort> own =
+        Stream.concat(Stream.of(http, advertise, peerAdvertise), kafka.advertise().stream());
+    return Stream.concat(own.map(HostAndPort::getHost), httpHosts.stream()).toList();
   }
 
   public static String checkName(String name) {

@@ -49,10 +49,14 @@ class EndpointsTest {
         new HttpListener(
             address,
             Optional.empty(),
-            access,
             () -> true,
             () -> true,
-            new Endpoints(List.of(pages)));
+            new Endpoints(
+                pages.entrySet().stream()
+                    .map(page -> Route.page(page.getKey(), page.getValue()))
+                    .toList(),
+                access,
+                new SiteGuard(List.of())));
   }
 
   @AfterEach
@@ -69,7 +73,7 @@ class EndpointsTest {
         .until(
             () ->
                 crowd.stream().filter(call -> !call.isDone()).count()
-                    == Endpoints.MAX_CALLS_PER_PAGE);
+                    == Route.Kind.PAGE.maxCalls());
 
     assertThat(List.of("/healthz", "/readyz", "/quick"))
         .allSatisfy(path -> assertThat(get(address, path).statusCode()).isEqualTo(200));
@@ -79,12 +83,12 @@ class EndpointsTest {
         .map(call -> call.join().statusCode())
         .containsOnly(200, 503)
         .filteredOn(status -> status == 200)
-        .hasSize(Endpoints.MAX_CALLS_PER_PAGE);
+        .hasSize(Route.Kind.PAGE.maxCalls());
   }
 
   @Test
   void aPageThatFailsSaysSoAndGivesItsPlaceBack() {
-    for (int call = 0; call <= Endpoints.MAX_CALLS_PER_PAGE; call++) {
+    for (int call = 0; call <= Route.Kind.PAGE.maxCalls(); call++) {
       assertThat(get(address, "/broken").statusCode()).isEqualTo(500);
     }
   }

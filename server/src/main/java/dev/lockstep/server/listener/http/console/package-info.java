@@ -1,4 +1,4 @@
-/** The read-only view of the cluster for a browser. */
+/** The console: a page's files, and the calls that its scripts make. */
 @NullMarked
 package dev.lockstep.server.listener.http.console;
 

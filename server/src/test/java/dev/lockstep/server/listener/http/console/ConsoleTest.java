@@ -1,156 +1,163 @@
 package dev.lockstep.server.listener.http.console;
 
 import static dev.lockstep.server.HttpCalls.get;
-import static dev.lockstep.server.KeyedTopic.eventually;
+import static dev.lockstep.server.KeyedTopic.keyed;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import com.google.common.net.HostAndPort;
-import dev.lockstep.api.v1.CompactionStatus;
-import dev.lockstep.api.v1.DescribeClusterResponse;
-import dev.lockstep.api.v1.DescribeTopicResponse;
-import dev.lockstep.api.v1.GroupSummary;
-import dev.lockstep.api.v1.ListGroupsResponse;
-import dev.lockstep.api.v1.NodeStatus;
-import dev.lockstep.api.v1.PartitionStatus;
-import dev.lockstep.api.v1.Repair;
-import dev.lockstep.api.v1.ReplicaStatus;
-import dev.lockstep.api.v1.Topic;
-import dev.lockstep.internal.console.ClusterOverview;
+import com.google.protobuf.util.JsonFormat;
+import dev.lockstep.api.v1.Record;
+import dev.lockstep.internal.console.SearchRequest;
+import dev.lockstep.internal.console.SearchResult;
+import dev.lockstep.server.HttpCalls;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
-import dev.lockstep.server.listener.http.Endpoints;
-import dev.lockstep.server.listener.http.HttpListener;
 import dev.lockstep.server.node.Platform;
-import dev.lockstep.server.security.OpenAccess;
+import dev.lockstep.server.storage.journal.Journals;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import org.jsoup.nodes.Document;
+import java.util.Random;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
+/** The console's routes on an open node, without a browser. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ConsoleTest {
-  private static final String MARKUP = "<img src=x onerror=alert(1)></script>\"&amp;";
+  @AutoClose private final LocalCluster cluster = LocalCluster.started(1);
 
-  @TempDir Path directory;
+  private final HostAndPort http = cluster.config("n1").http();
+  private final Random random = Journals.seededRandom();
 
   @Test
   void aNodeWithNoClusterSaysSoUnderAStrictPolicy() throws IOException {
-    try (var cluster =
+    try (var waiting =
         new LocalCluster(2, LocalCluster.tuning(256 << 20, 1 << 30), name -> Platform.REAL)) {
-      cluster.start("n1");
-      HostAndPort http = cluster.config("n1").http();
+      waiting.start("n1");
+      HostAndPort port = waiting.config("n1").http();
 
-      assertThat(get(http, "/").headers().firstValue("Content-Security-Policy").orElseThrow())
-          .contains("default-src 'none'", "script-src 'self';")
+      assertThat(get(port, "/").headers().firstValue("Content-Security-Policy").orElseThrow())
+          .contains("default-src 'none'", "frame-ancestors 'none'")
           .doesNotContain("unsafe");
-      assertThat(get(http, "/console.json").statusCode()).isEqualTo(503);
-      assertThat(get(http, "/console.json").body()).contains("n1 is starting");
+      for (String path : List.of("/console.json", "/api/viewer")) {
+        assertThat(get(port, path).statusCode()).isEqualTo(503);
+        assertThat(get(port, path).body()).contains("n1 is starting");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "/console/main.js, 200",
+    "/console/lib/lit-html/lit-html.js, 200",
+    "/console/lib/uplot/dist/uPlot.esm.js, 200",
+    "/console/Console.class, 404",
+    "/console/ui/../main.js, 404",
+    "/console/ui/%2e%2e/main.js, 404",
+    "/api/create-topic?name=x, 405",
+    "/api/topics?page=first, 400",
+    "/api/topics?page, 400",
+    "/api/topic?name=missing, 404"
+  })
+  void onlyThePagesFilesAndWellFormedCallsAreServed(String path, int status) {
+    assertThat(get(http, path).statusCode()).isEqualTo(status);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "/api/topics, localhost:8080, Mozilla/5.0, 200",
+    "/api/topics, [::1]:9421, Mozilla/5.0, 200",
+    "/api/topics, lockstep.prod.svc, Mozilla/5.0, 200",
+    "/api/topics, other.test, curl, 403",
+    "/api/topics, localhost.other.test, Mozilla/5.0, 403",
+    "/metrics, other.test, Mozilla/5.0, 403",
+    "/metrics, other.test, Prometheus/3.0, 200",
+    "/healthz, other.test, Mozilla/5.0, 200"
+  })
+  void aHostThatAnotherSiteCouldOwnIsRefused(String path, String host, String agent, int status)
+      throws IOException {
+    // Java's own client does not let one choose the Host.
+    try (var socket = new Socket(InetAddress.getLoopbackAddress(), http.getPort())) {
+      String request =
+          String.join(
+              "\r\n",
+              "GET " + path + " HTTP/1.1",
+              "Host: " + host,
+              "User-Agent: " + agent,
+              "Connection: close",
+              "",
+              "");
+      socket.getOutputStream().write(request.getBytes(UTF_8));
+      assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+          .startsWith("HTTP/1.1 " + status);
     }
   }
 
   @Test
-  void aNodeThatIsDownShowsWithThePartitionThatWaitsForIt() throws Exception {
-    var chromium = Chromium.find(directory);
-    try (var cluster = LocalCluster.started(3)) {
-      var topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
-      String partition = topic.name() + "/0";
-      String leader = topic.leader();
-      String lost = topic.follower();
-      cluster.stop(lost);
-      topic.put("k", "v");
-      topic.requestRound();
-      eventually().until(() -> topic.status().getCompaction().getBlockedByCount() == 1);
+  void aFormsPostChangesNothing() {
+    HttpResponse<String> refusal = HttpCalls.send("POST", http, "/api/create-topic").join();
 
-      Document page = chromium.open("http://" + cluster.config(leader).http() + "/#" + partition);
-
-      assertThat(page.select("main[hidden], #problem:not([hidden])")).isEmpty();
-      assertThat(page.select("#summary li").eachText())
-          .contains("2 of 3 nodes up", "0 leaderless", "1 under-replicated", "1 held");
-      assertThat(page.select("#nodes tr:has(.bad)").text()).startsWith(lost + " down");
-      assertThat(page.select("#holds tbody").text()).startsWith(partition + " Waits for " + lost);
-      assertThat(page.select("#map .cell.behind.held").attr("title"))
-          .startsWith(partition + ": led by " + leader);
-      assertThat(page.select("#detail tbody tr").eachText())
-          .contains(leader + " leads 1 0", lost + " no answer ? ?");
-    }
+    assertThat(refusal.statusCode()).isEqualTo(403);
+    assertThat(refusal.body()).contains("application/json");
   }
 
   @Test
-  void aThousandPartitionsAreDrawnWorstFirstAndMarkupStaysText() throws Exception {
-    var chromium = Chromium.find(directory);
-    var console = new Console(MARKUP);
-    HostAndPort http = LocalCluster.freeAddress();
-    try (var access = OpenAccess.of(32 << 20, reason -> {});
-        var port =
-            new HttpListener(
-                http,
-                Optional.empty(),
-                access,
-                () -> true,
-                () -> true,
-                new Endpoints(List.of(console.pages())));
-        var shown = console.show(session -> everyTrouble())) {
+  void aSearchFindsEachMatchOnceInEitherDirectionWhateverTheSizesAndGaps() throws Exception {
+    var topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
+    for (int batch = 0; batch < 40; batch++) {
+      int size = random.nextInt(4) == 0 ? 40_000 : 10;
+      boolean superseded = random.nextInt(3) == 0;
+      new Activity(cluster)
+          .write(
+              topic.name(),
+              0,
+              random
+                  .ints(20)
+                  .mapToObj(
+                      key ->
+                          keyed(
+                              superseded ? "same" : "k" + key,
+                              (key % 2 == 0 ? "Even" : "odd") + ".".repeat(size)))
+                  .toArray(Record[]::new));
+    }
+    topic.compact();
 
-      Document page = chromium.open("http://" + http + "/");
-
-      assertThat(page.select("img, body script")).isEmpty();
-      assertThat(page.select("#map h3").text()).isEqualTo(MARKUP);
-      assertThat(page.select("#map .cell")).hasSize(1000);
-      assertThat(page.select("#map .leaderless").eachText()).containsExactly("7");
-      assertThat(page.select("#map .damaged").eachText()).containsExactly("8", "9");
-      assertThat(page.select("#lag tbody tr")).hasSize(50);
-      assertThat(page.select("#lag tbody td:eq(2)").eachText()).startsWith("999", "998");
-      assertThat(page.select("#lag p").text()).isEqualTo("And 949 more.");
-      assertThat(page.select("#groups tbody td").eachText()).containsExactly(MARKUP, "2", "3", "4");
-      assertThat(page.select("#holds tbody td:eq(1)").eachText()).containsExactly(MARKUP);
-      assertThat(page.select("#damage tbody td:eq(2)").eachText())
-          .containsExactly(
-              "Outvoted. Cannot be repaired: " + MARKUP,
-              MARKUP + " Being repaired.",
-              "Repaired at 1970-01-02 00:00:00 UTC: " + MARKUP);
+    for (String text : List.of("", "even")) {
+      List<Long> expected =
+          topic.records("").stream()
+              .filter(
+                  record -> text.isEmpty() || record.getValue().toStringUtf8().startsWith("Even"))
+              .map(Record::getOffset)
+              .toList();
+      var request = SearchRequest.newBuilder().setTopic(topic.name()).setText(text);
+      assertThat(offsetsFound(request.clone())).isEqualTo(expected);
+      assertThat(offsetsFound(request.setNewestFirst(true))).isEqualTo(Lists.reverse(expected));
     }
   }
 
-  /** More than a real cluster could be brought to, with text that no real name may have. */
-  private static ClusterOverview everyTrouble() {
-    var topic = DescribeTopicResponse.newBuilder().setTopic(Topic.newBuilder().setName(MARKUP));
-    for (int number = 0; number < 1000; number++) {
-      topic.addPartitions(
-          PartitionStatus.newBuilder()
-              .setPartition(number)
-              .setLeader(MARKUP)
-              .setCompaction(CompactionStatus.getDefaultInstance())
-              .addReplicas(
-                  ReplicaStatus.newBuilder().setNode(MARKUP).setInSync(true).setLag(number)));
-    }
-    topic.getPartitionsBuilder(5).getCompactionBuilder().setFailure(MARKUP);
-    topic
-        .getPartitionsBuilder(6)
-        .getReplicasBuilder(0)
-        .setLastRepair(Repair.newBuilder().setDamage(MARKUP).setMendedAtMs(86_400_000));
-    topic.getPartitionsBuilder(7).clearLeader();
-    topic.getPartitionsBuilder(8).getReplicasBuilder(0).setDamage(MARKUP);
-    topic
-        .getPartitionsBuilder(9)
-        .getReplicasBuilder(0)
-        .setDamage("Outvoted.")
-        .setRepairBlocked(MARKUP);
-    return ClusterOverview.newBuilder()
-        .setCluster(
-            DescribeClusterResponse.newBuilder()
-                .setController(MARKUP)
-                .addNodes(NodeStatus.newBuilder().setName(MARKUP).setAddress(MARKUP).setUp(true)))
-        .addTopics(topic)
-        .setConsumers(
-            ListGroupsResponse.newBuilder()
-                .addGroups(
-                    GroupSummary.newBuilder()
-                        .setName(MARKUP)
-                        .setMembers(2)
-                        .setPartitions(3)
-                        .setLag(4)))
-        .build();
+  private List<Long> offsetsFound(SearchRequest.Builder request) throws Exception {
+    var offsets = new ArrayList<Long>();
+    do {
+      SearchResult.Builder result = SearchResult.newBuilder();
+      JsonFormat.parser()
+          .merge(
+              HttpCalls.post(http, "/api/search", JsonFormat.printer().print(request)).body(),
+              result);
+      assertThat(result.getFailuresMap()).isEmpty();
+      assertThat(result.getRecordsList())
+          .hasSizeLessThanOrEqualTo(50)
+          .allMatch(found -> found.getSerializedSize() < 1000);
+      result.getRecordsList().forEach(found -> offsets.add(found.getRecord().getOffset()));
+      request.clearRanges().addAllRanges(result.getRestList());
+    } while (request.getRangesCount() > 0);
+    return offsets;
   }
 }
