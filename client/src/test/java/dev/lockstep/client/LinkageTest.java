@@ -35,6 +35,12 @@ class LinkageTest {
         .filteredOn(use -> use.getTarget().resolveMember().filter(LinkageTest::isVisible).isEmpty())
         .map(JavaAccess::getDescription)
         .isEmpty();
+    // In that Guava, these return types do not extend Java's, which the verifier does not notice.
+    assertThat(uses)
+        .filteredOn(use -> use.getTargetOwner().getName().matches(".*\\.base\\.(Suppliers|Functions|Predicates)"))
+        .map(use -> use.getOriginOwner().getSimpleName())
+        .as("Pass on a method reference, and then list the class here")
+        .containsOnly("PartitionWriter");
   }
 
   private static boolean isVisible(JavaMember member) {

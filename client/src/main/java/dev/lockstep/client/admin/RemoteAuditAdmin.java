@@ -1,10 +1,12 @@
 package dev.lockstep.client.admin;
 
+import java.util.stream.StreamSupport;
+import java.util.Spliterators;
+import java.util.Spliterator;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
-import com.google.common.collect.Streams;
 import dev.lockstep.api.v1.AuditGrpc;
 import dev.lockstep.api.v1.ReadAuditLogRequest;
 import dev.lockstep.api.v1.ReadAuditLogResponse;
@@ -49,7 +51,8 @@ record RemoteAuditAdmin(ClusterClient cluster) implements AuditAdmin {
             return page.getEventsList().iterator();
           }
         };
-    return Streams.stream(Iterators.concat(pages)).map(RemoteAuditAdmin::event);
+    var events = Spliterators.spliteratorUnknownSize(Iterators.concat(pages), Spliterator.ORDERED);
+    return StreamSupport.stream(events, /* parallel= */ false).map(RemoteAuditAdmin::event);
   }
 
   private static AuditEvent event(dev.lockstep.api.v1.AuditEvent wire) {

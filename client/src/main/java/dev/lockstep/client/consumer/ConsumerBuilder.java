@@ -124,7 +124,7 @@ public final class ConsumerBuilder {
         options(),
         new GroupOptions(
             group,
-            memberName == null ? ProcessName.get() : memberName,
+            memberName == null ? ProcessName.NAME : memberName,
             commitInterval,
             sessionTimeout,
             maxPollInterval));

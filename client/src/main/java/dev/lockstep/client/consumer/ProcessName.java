@@ -2,24 +2,19 @@ package dev.lockstep.client.consumer;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import com.google.common.base.Suppliers;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.function.Supplier;
 
 /** The default name of a group's member, by which an operator can find its process. */
 final class ProcessName {
   private static final int MAX_HOST_LENGTH = 255;
-  private static final Supplier<String> NAME = Suppliers.memoize(ProcessName::find);
+  static final String NAME = find();
 
   private ProcessName() {}
 
-  static String get() {
-    return NAME.get();
-  }
-
+  
   private static String find() {
     String host = CharMatcher.inRange('!', '~').retainFrom(host());
     return ProcessHandle.current().pid() + "@" + Ascii.truncate(host, MAX_HOST_LENGTH, "");
