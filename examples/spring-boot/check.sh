@@ -42,8 +42,12 @@ maven() {
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 -Djansi.noreset=true" mvn -B -q "-Dmaven.repo.local=$repository" "$@"
 }
 
+release=$("$home/bin/lockstep" --version | tr ' ' -)
+archive=$home/cli/target/$release.tar.gz
 if [ -d "$home/maven" ]; then
   cp -R "$home/maven/." "$repository"
+elif [ -f "$archive" ] && [ -n "$(find "$archive" -newer "$home/cli/target/lib/lockstep-cli.jar")" ]; then
+  tar -xzf "$archive" -C "$repository" --strip-components 2 "$release/maven"
 else
   (cd "$home" && maven install -Dquick -Dmaven.test.skip -pl client -am)
 fi

@@ -37,7 +37,11 @@ class LinkageTest {
         .isEmpty();
     // In that Guava, these return types do not extend Java's, which the verifier does not notice.
     assertThat(uses)
-        .filteredOn(use -> use.getTargetOwner().getName().matches(".*\\.base\\.(Suppliers|Functions|Predicates)"))
+        .filteredOn(
+            use ->
+                use.getTargetOwner()
+                    .getName()
+                    .matches(".*\\.base\\.(Suppliers|Functions|Predicates)"))
         .map(use -> use.getOriginOwner().getSimpleName())
         .as("Pass on a method reference, and then list the class here")
         .containsOnly("PartitionWriter");

@@ -1,8 +1,5 @@
 package dev.lockstep.client.admin;
 
-import java.util.stream.StreamSupport;
-import java.util.Spliterators;
-import java.util.Spliterator;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.AbstractIterator;
@@ -13,7 +10,10 @@ import dev.lockstep.api.v1.ReadAuditLogResponse;
 import dev.lockstep.client.routing.ClusterClient;
 import java.time.Instant;
 import java.util.Iterator;
+import java.util.Spliterator;
+import java.util.Spliterators;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 
 record RemoteAuditAdmin(ClusterClient cluster) implements AuditAdmin {

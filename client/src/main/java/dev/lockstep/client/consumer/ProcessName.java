@@ -14,7 +14,6 @@ final class ProcessName {
 
   private ProcessName() {}
 
-  
   private static String find() {
     String host = CharMatcher.inRange('!', '~').retainFrom(host());
     return ProcessHandle.current().pid() + "@" + Ascii.truncate(host, MAX_HOST_LENGTH, "");
