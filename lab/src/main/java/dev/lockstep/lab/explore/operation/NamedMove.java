@@ -1,7 +1,9 @@
 package dev.lockstep.lab.explore.operation;
 
+import com.google.common.base.CharMatcher;
 import dev.lockstep.api.v1.CancelMoveRequest;
 import dev.lockstep.api.v1.CancelMoveResponse.Result;
+import dev.lockstep.api.v1.Move;
 import dev.lockstep.api.v1.MovePartitionRequest;
 import dev.lockstep.api.v1.PartitionStatus;
 import dev.lockstep.api.v1.ReplicaStatus;
@@ -12,6 +14,7 @@ import dev.lockstep.lab.support.Background;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 
 /**
  * A move ends in one of two ways: at its target and pinned, or just as it began. The answer to a
@@ -50,9 +53,10 @@ final class NamedMove implements Procedure {
             .build();
     context.call("the move to be taken", node -> node.admin().movePartition(request));
     started = true;
-    context.until(
+    awaitRest(
+        context,
         "the move to end",
-        node -> hasArrived(node) || (cancellation.isPresent() && hasStayed(node)));
+        status -> hasArrived(status) || (cancellation.isPresent() && hasStayed(status)));
   }
 
   @Override
@@ -73,27 +77,35 @@ final class NamedMove implements Procedure {
   @Override
   public void audit(RunContext context) {
     cancellation.ifPresent(CompletableFuture::join);
-    context.until(
+    awaitRest(
+        context,
         "the placement to agree with " + result,
-        node ->
-            (result != Result.RESULT_CANCELLED && hasArrived(node))
-                || (result != Result.RESULT_TOO_LATE && hasStayed(node)));
+        status ->
+            (result != Result.RESULT_CANCELLED && hasArrived(status))
+                || (result != Result.RESULT_TOO_LATE && hasStayed(status)));
   }
 
-  private boolean hasArrived(Endpoint node) {
-    return isAtRest(node, target, /* pinned= */ true);
+  private boolean hasArrived(PartitionStatus status) {
+    return nodesOf(status).equals(target) && status.getPinned();
   }
 
-  private boolean hasStayed(Endpoint node) {
-    return isAtRest(node, before, /* pinned= */ false);
+  private boolean hasStayed(PartitionStatus status) {
+    return nodesOf(status).equals(before) && !status.getPinned();
   }
 
-  private static boolean isAtRest(Endpoint node, List<String> nodes, boolean pinned) {
-    if (node.describeCluster().getMovesCount() > 0) {
-      return false;
-    }
-    PartitionStatus status = describe(node);
-    return nodesOf(status).equals(nodes) && status.getPinned() == pinned;
+  /** Fails with what it saw last. */
+  private static void awaitRest(RunContext context, String what, Predicate<PartitionStatus> test) {
+    context.until(
+        what,
+        node -> {
+          List<Move> moves = node.describeCluster().getMovesList();
+          PartitionStatus status = describe(node);
+          if (!moves.isEmpty() || !test.test(status)) {
+            String seen = CharMatcher.whitespace().collapseFrom(moves + " " + status, ' ');
+            throw Endpoint.unavailable(node.node() + " reports " + seen);
+          }
+          return true;
+        });
   }
 
   private static PartitionStatus describe(Endpoint node) {
