@@ -10,6 +10,7 @@ import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,7 @@ final class NodeSender {
   private @Nullable ProduceStream stream;
   private @Nullable LockstepException failure;
   private long failedAtNanos;
+  private OptionalLong throttledUntilNanos = OptionalLong.empty();
 
   NodeSender(NodeConnection node, Sender sender) {
     this.node = node;
@@ -52,6 +54,17 @@ final class NodeSender {
   boolean isStalled(long now) {
     return failure != null
         || (stream != null && stream.silenceNanos(now) > ClusterClient.HEDGE_DELAY.toNanos());
+  }
+
+  void throttledUntil(long nanos) {
+    throttledUntilNanos = OptionalLong.of(nanos);
+  }
+
+  /**
+   * Whether the node has held the caller to its quota within this time. Waiting is then no fault.
+   */
+  boolean hasThrottledWithin(long nanos, long now) {
+    return throttledUntilNanos.isPresent() && now - throttledUntilNanos.getAsLong() < nanos;
   }
 
   void offer(PartitionWriter writer, Work work) {
@@ -95,7 +108,7 @@ final class NodeSender {
   }
 
   void tick(long now) {
-    if (stream != null) {
+    if (stream != null && !hasThrottledWithin(ProduceStream.STUCK_NANOS, now)) {
       stream.breakIfStuck(now);
     }
   }

@@ -229,7 +229,9 @@ final class PartitionWriter {
     }
     // Guava's type, since in its flavor for Android that is not also Java's.
     var cause = Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
-    giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause::get);
+    if (nodeSender == null || !nodeSender.hasThrottledWithin(timeoutNanos, now)) {
+      giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause::get);
+    }
     queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
     if (isStalled(now)) {
       sender.requestRefresh(routes);

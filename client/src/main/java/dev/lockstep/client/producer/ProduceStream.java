@@ -1,6 +1,7 @@
 package dev.lockstep.client.producer;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.lockstep.api.v1.ErrorDetail;
@@ -25,7 +26,7 @@ import java.util.Optional;
 final class ProduceStream {
 
   /** Longer than a node takes, by default, to give up on a write. */
-  private static final long STUCK_NANOS = SECONDS.toNanos(15);
+  static final long STUCK_NANOS = SECONDS.toNanos(15);
 
   private record Item(SendAttempt attempt, Message message) {}
 
@@ -96,6 +97,9 @@ final class ProduceStream {
   private void receive(ProduceStreamResponse response) {
     long now = System.nanoTime();
     quietSinceNanos = now;
+    if (response.getThrottleMs() > 0) {
+      sender.senderFor(node).throttledUntil(now + MILLISECONDS.toNanos(response.getThrottleMs()));
+    }
     for (ProduceStreamResponse.Result result : response.getResultsList()) {
       Item item = unanswered.remove(result.getId());
       if (item == null) {

@@ -88,7 +88,10 @@ public final class ProducerBuilder {
     return this;
   }
 
-  /** How long a batch is retried, from its first record. The default is the client's timeout. */
+  /**
+   * How long a batch is retried, from its first record. It does not run out while a node slows the
+   * producer to its quota. The default is the client's timeout.
+   */
   public ProducerBuilder deliveryTimeout(Duration deliveryTimeout) {
     this.deliveryTimeout = deliveryTimeout;
     return this;
