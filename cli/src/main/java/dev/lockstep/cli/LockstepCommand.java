@@ -5,6 +5,7 @@ import dev.lockstep.cli.admin.AuditCommand;
 import dev.lockstep.cli.admin.ClusterCommand;
 import dev.lockstep.cli.admin.CompactCommand;
 import dev.lockstep.cli.admin.ConsumerGroupCommand;
+import dev.lockstep.cli.admin.DebugCommand;
 import dev.lockstep.cli.admin.PartitionCommand;
 import dev.lockstep.cli.admin.TokenCommand;
 import dev.lockstep.cli.admin.TopicCommand;
@@ -59,6 +60,7 @@ final class LockstepCommand extends CommandGroup implements Terminal.Provider {
           AccessCommand.class,
           TokenCommand.class,
           AuditCommand.class,
+          DebugCommand.class,
           CompletionCommand.class);
 
   private final Terminal terminal;

@@ -4,11 +4,7 @@ import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
-import dev.lockstep.cli.terminal.Table;
 import dev.lockstep.client.admin.Admin;
-import dev.lockstep.client.admin.GroupOverview;
-import java.time.Duration;
-import java.util.ArrayList;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -36,26 +32,7 @@ public final class ConsumerGroupCommand extends CommandGroup {
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
-      var table = new Table("GROUP", "MEMBERS", "PARTITIONS", "LAG", "TIME-LAG");
-      var groups = new ArrayList<JsonObject>();
-      for (GroupOverview group : admin.groups().list()) {
-        table.addRow(
-            group.name(),
-            group.members(),
-            group.partitions(),
-            GroupReports.shown(group.totalLag()),
-            GroupReports.shown(group.timeLag()));
-        groups.add(
-            new JsonObject()
-                .with("name", group.name())
-                .with("members", group.members())
-                .with("partitions", group.partitions())
-                .with("lag", group.totalLag())
-                .with("lagMs", group.timeLag().map(Duration::toMillis)));
-      }
-      return new Report(
-          new JsonObject().with("groups", groups),
-          groups.isEmpty() ? "There are no groups." : table.toString());
+      return GroupReports.list(admin.groups().list());
     }
   }
 

@@ -6,6 +6,7 @@ import dev.lockstep.cli.terminal.ControlCharacters;
 import dev.lockstep.cli.terminal.JsonObject;
 import dev.lockstep.cli.terminal.ShellWords;
 import dev.lockstep.cli.terminal.Table;
+import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.client.admin.GroupStatus;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.UserText;
@@ -20,6 +21,29 @@ import java.util.StringJoiner;
 /** How a consumer group is shown. */
 final class GroupReports {
   private GroupReports() {}
+
+  static Report list(List<GroupOverview> all) {
+    var table = new Table("GROUP", "MEMBERS", "PARTITIONS", "LAG", "TIME-LAG");
+    var groups = new ArrayList<JsonObject>();
+    for (GroupOverview group : all) {
+      table.addRow(
+          group.name(),
+          group.members(),
+          group.partitions(),
+          shown(group.totalLag()),
+          shown(group.timeLag()));
+      groups.add(
+          new JsonObject()
+              .with("name", group.name())
+              .with("members", group.members())
+              .with("partitions", group.partitions())
+              .with("lag", group.totalLag())
+              .with("lagMs", group.timeLag().map(Duration::toMillis)));
+    }
+    return new Report(
+        new JsonObject().with("groups", groups),
+        groups.isEmpty() ? "There are no groups." : table.toString());
+  }
 
   static Report describe(GroupStatus group) {
     var table =
@@ -78,11 +102,11 @@ final class GroupReports {
                 missedDeletes(group)));
   }
 
-  static Object shown(OptionalLong lag) {
+  private static Object shown(OptionalLong lag) {
     return lag.isPresent() ? lag.getAsLong() : "unknown";
   }
 
-  static String shown(Optional<Duration> timeLag) {
+  private static String shown(Optional<Duration> timeLag) {
     return timeLag.map(Units::showDuration).orElse("unknown");
   }
 

@@ -42,7 +42,7 @@ final class GroupResetCommand extends ClientCommand implements Runnable {
       required = true,
       paramLabel = "POSITION",
       description =
-          "beginning, end, an offset, a time such as 2026-01-31T09:00:00Z, or an age such as 15m.")
+          "earliest, latest, an offset, a time such as 2026-01-31T09:00:00Z, or an age such as 15m.")
   private StartPosition to = new StartPosition.Beginning();
 
   @Option(

@@ -39,11 +39,7 @@ public final class TransactionCommand extends CommandGroup {
   static final class ListAll extends AdminCommand {
     @Override
     Report execute(Admin admin) {
-      List<TransactionOverview> all = admin.transactions().list();
-      return new Report(
-          new JsonObject()
-              .with("transactions", all.stream().map(TransactionCommand::json).toList()),
-          all.isEmpty() ? "No transaction is open." : table(all).toString());
+      return list(admin.transactions().list());
     }
   }
 
@@ -57,30 +53,7 @@ public final class TransactionCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
-      TransactionStatus status = find(admin, id);
-      var table = new Table("TOPIC", "PARTITION", "FIRST-OFFSET");
-      var partitions = new ArrayList<JsonObject>();
-      for (TransactionStatus.Partition each : status.partitions()) {
-
-        table.addRow(each.partition().topic(), each.partition().partition(), each.firstOffset());
-        partitions.add(JsonObject.of(each.partition()).with("firstOffset", each.firstOffset()));
-      }
-      return new Report(
-          json(status.overview())
-              .with("partitions", partitions)
-              .with("blockedGroups", status.blockedGroups())
-              .with("blockedGroupsIncomplete", status.blockedGroupsIncomplete()),
-          table(List.of(status.overview()))
-              + (partitions.isEmpty() ? "" : "\n\n" + table + "\n\n" + blockedGroups(status)));
-    }
-
-    private static String blockedGroups(TransactionStatus status) {
-      var table = new Table("WAITING-GROUP");
-      status.blockedGroups().forEach(group -> table.addRow(group));
-      if (status.blockedGroupsIncomplete()) {
-        return table + "\nOther groups may be waiting too.";
-      }
-      return status.blockedGroups().isEmpty() ? "No group has reached it yet." : table.toString();
+      return describe(admin, id);
     }
   }
 
@@ -108,6 +81,39 @@ public final class TransactionCommand extends CommandGroup {
           json(transaction).with("aborted", true),
           "Aborted the open transaction of %s.".formatted(UserText.quote(id)));
     }
+  }
+
+  static Report list(List<TransactionOverview> all) {
+    return new Report(
+        new JsonObject().with("transactions", all.stream().map(TransactionCommand::json).toList()),
+        all.isEmpty() ? "No transaction is open." : table(all).toString());
+  }
+
+  static Report describe(Admin admin, String id) {
+    TransactionStatus status = find(admin, id);
+    var table = new Table("TOPIC", "PARTITION", "FIRST-OFFSET");
+    var partitions = new ArrayList<JsonObject>();
+    for (TransactionStatus.Partition each : status.partitions()) {
+
+      table.addRow(each.partition().topic(), each.partition().partition(), each.firstOffset());
+      partitions.add(JsonObject.of(each.partition()).with("firstOffset", each.firstOffset()));
+    }
+    return new Report(
+        json(status.overview())
+            .with("partitions", partitions)
+            .with("blockedGroups", status.blockedGroups())
+            .with("blockedGroupsIncomplete", status.blockedGroupsIncomplete()),
+        table(List.of(status.overview()))
+            + (partitions.isEmpty() ? "" : "\n\n" + table + "\n\n" + blockedGroups(status)));
+  }
+
+  private static String blockedGroups(TransactionStatus status) {
+    var table = new Table("WAITING-GROUP");
+    status.blockedGroups().forEach(group -> table.addRow(group));
+    if (status.blockedGroupsIncomplete()) {
+      return table + "\nOther groups may be waiting too.";
+    }
+    return status.blockedGroups().isEmpty() ? "No group has reached it yet." : table.toString();
   }
 
   private static TransactionStatus find(Admin admin, String id) {

@@ -14,18 +14,22 @@ final class LogLine extends LayoutBase<ILoggingEvent> {
 
   @Override
   public String doLayout(ILoggingEvent event) {
+    var text = new StringBuilder(headline(event, event.getFormattedMessage()));
+    ThrowableProxyUtil.asString(event.getThrowableProxy())
+        .lines()
+        .forEach(line -> text.append('\t').append(ControlCharacters.escape(line)).append('\n'));
+    return text.toString();
+  }
+
+  static String headline(ILoggingEvent event, String message) {
     String logger = event.getLoggerName();
-    String headline =
+    String line =
         String.format(
             "%s %-5s %s: %s",
             TIME.format(event.getInstant()),
             event.getLevel(),
             logger.substring(logger.lastIndexOf('.') + 1),
-            event.getFormattedMessage());
-    var text = new StringBuilder(ControlCharacters.escape(headline)).append('\n');
-    ThrowableProxyUtil.asString(event.getThrowableProxy())
-        .lines()
-        .forEach(line -> text.append('\t').append(ControlCharacters.escape(line)).append('\n'));
-    return text.toString();
+            message);
+    return ControlCharacters.escape(line) + '\n';
   }
 }

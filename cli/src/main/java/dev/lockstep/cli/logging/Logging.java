@@ -5,6 +5,7 @@ import ch.qos.logback.classic.Logger;
 import dev.lockstep.wire.UserText;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Supplier;
 import java.util.logging.LogManager;
 import org.slf4j.LoggerFactory;
 import org.slf4j.bridge.SLF4JBridgeHandler;
@@ -22,6 +23,17 @@ public final class Logging {
     var lockstep = (Logger) LoggerFactory.getLogger("dev.lockstep");
     lockstep.setLevel(Level.toLevel(level));
     LogbackSetup.reformat(lockstep.getLoggerContext(), format);
+  }
+
+  /** Keeps the end of the log from now on, and returns what reads it. */
+  public static Supplier<String> keepRecent() {
+    var root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+    var recent = new RecentLog();
+    recent.setContext(root.getLoggerContext());
+    recent.addFilter(new RoutineWarningFilter());
+    recent.start();
+    root.addAppender(recent);
+    return recent::text;
   }
 
   /** A client command reports its own failures, and starts sooner if Logback never loads. */

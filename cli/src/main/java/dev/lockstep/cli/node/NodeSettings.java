@@ -21,6 +21,7 @@ import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.wire.net.HostPorts;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +56,10 @@ final class NodeSettings {
       }
     }
     flags.forEach((setting, text) -> values.put(setting, new SettingValue(text, setting.flag())));
+  }
+
+  Map<Setting, SettingValue> given() {
+    return Collections.unmodifiableMap(values);
   }
 
   String logLevel() {

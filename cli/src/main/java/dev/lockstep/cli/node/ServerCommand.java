@@ -7,11 +7,13 @@ import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.StartupException;
+import dev.lockstep.server.runtime.diagnostics.ProcessDetails;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -46,6 +48,10 @@ public final class ServerCommand extends BaseCommand implements Runnable {
     var settings = new NodeSettings(flags(), terminal().environment(), configFile);
     NodeConfig config = settings.toConfig();
     Logging.forNode(settings.logLevel(), settings.logFormat());
+    var process =
+        new ProcessDetails(
+            Optional.of(EffectiveSettings.of(settings.given(), config)),
+            Optional.of(Logging.keepRecent()));
     ClassDataArchiver.startIfAsked();
     if (exitWithStdin) {
       var watcher = new Thread(this::exitAtEndOfStdin, "stdin-watcher");
@@ -53,7 +59,7 @@ public final class ServerCommand extends BaseCommand implements Runnable {
       watcher.start();
     }
     try {
-      Node node = Node.start(config);
+      Node node = Node.start(config, process);
       Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(node), "node-shutdown"));
       node.terminated().join();
     } catch (StartupException e) {

@@ -4,7 +4,6 @@ import dev.lockstep.cli.options.ClientCommand;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.CommandFailure;
 import dev.lockstep.client.Lockstep;
-import dev.lockstep.client.consumer.BlockingTransaction;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerBuilder;
 import dev.lockstep.client.consumer.GroupConsumer;
@@ -12,8 +11,11 @@ import dev.lockstep.client.consumer.Isolation;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -30,14 +32,13 @@ import picocli.CommandLine.Parameters;
     },
     footer = {
       "  lockstep consume orders --until end",
-      "  lockstep consume orders --from 15m --format jsonl",
+      "  lockstep consume orders --last 10 --until end",
+      "  lockstep consume orders --from latest",
+      "  lockstep consume orders --from 2h --until 1h --format jsonl",
       "  lockstep consume orders --group billing",
       "  lockstep consume orders --partition 2 --from 1000 --count 10 --replica n3"
     })
 public final class ConsumeCommand extends ClientCommand implements Runnable {
-  enum Until {
-    END
-  }
 
   @Parameters(paramLabel = "TOPIC", description = "The topic to read.")
   private String topic = "";
@@ -49,12 +50,24 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
       names = "--from",
       paramLabel = "POSITION",
       description =
-          "beginning (default), end, an offset, a time such as 2026-01-31T09:00:00Z, or an age"
-              + " such as 15m.")
-  private StartPosition from = new StartPosition.Beginning();
+          "earliest (default), latest, an offset, a time such as 2026-01-31T09:00:00Z, or an age such as 15m.")
+  private @Nullable StartPosition from;
 
-  @Option(names = "--until", paramLabel = "end", description = "Stop where the log ends now.")
-  private @Nullable Until until;
+  @Option(
+      names = "--last",
+      paramLabel = "N",
+      description =
+          "Begin with the newest N records of all partitions together, in place of --from.")
+  private @Nullable Long last;
+
+  @Option(
+      names = "--until",
+      paramLabel = "POSITION",
+      description =
+          "Stop where the log ends now (end or latest), or before an offset, a time or an age.")
+  private @Nullable String untilText;
+
+  private @Nullable StopPosition until;
 
   @Option(names = "--count", paramLabel = "N", description = "Stop after this many records.")
   private long count = Long.MAX_VALUE;
@@ -82,11 +95,8 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
 
   @Override
   public void run() {
-    UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
-    UsageException.check(count >= 0, "--count cannot be negative.");
-    UsageException.check(replica == null || !replica.isEmpty(), "--replica needs a node's name.");
-    UsageException.check(
-        group == null || partition == null, "Give --group or --partition, not both.");
+    until = untilText == null ? null : StopPosition.parse(untilText);
+    checkOptions();
     RecordOutput output = output();
     try (Lockstep lockstep = connect();
         Consumer consumer = builder(lockstep).build()) {
@@ -112,6 +122,21 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
     }
   }
 
+  private void checkOptions() {
+    UsageException.check(partition == null || partition >= 0, "Partitions count from 0.");
+    UsageException.check(count >= 0, "--count cannot be negative.");
+    UsageException.check(replica == null || !replica.isEmpty(), "--replica needs a node's name.");
+    UsageException.check(
+        group == null || partition == null, "Give --group or --partition, not both.");
+    UsageException.check(last == null || last >= 0, "--last cannot be negative.");
+    UsageException.check(last == null || from == null, "Give --last or --from, not both.");
+    UsageException.check(last == null || group == null, "Give --last or --group, not both.");
+    UsageException.check(until == null || !until.isBefore(start()), "--until lies before --from.");
+    UsageException.check(
+        group == null || until == null || until.futureTime().isEmpty(),
+        "With --group, --until cannot lie in the future.");
+  }
+
   private RecordOutput output() {
     if (!json.isSet()) {
       return new RecordOutput(terminal(), formatOptions.format(), /* isArray= */ false, count);
@@ -130,7 +155,8 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
   private void readInGroup(Lockstep lockstep, Consumer consumer, String name, RecordOutput output) {
     List<TopicPartition> partitions = until == null ? List.of() : consumer.partitionsOf(topic);
     consumer.assign(partitions);
-    Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
+    Map<TopicPartition, Long> logEnds = consumer.endOffsets(partitions);
+    Map<TopicPartition, Long> ends = stops(lockstep, logEnds);
     GroupConsumer member =
         UsageException.unlessRefused(() -> builder(lockstep).commitManually().buildInGroup(name));
     BooleanSupplier groupIsDone =
@@ -141,9 +167,9 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
                     each ->
                         each.lag().orElse(1) == 0
                             || each.offset().orElse(0) >= ends.getOrDefault(each.partition(), 0L));
-    new GroupConsumeLoop(member, output, from).run(topic, ends, groupIsDone);
+    new GroupConsumeLoop(member, output, start()).run(topic, ends, groupIsDone);
     if (output.remaining() > 0) {
-      BlockingTransactionNotices.find(consumer, partitions)
+      BlockingTransactionNotices.find(consumer, reachingTheirEnds(ends, logEnds))
           .forEach(new BlockingTransactionNotices(terminal())::note);
     }
   }
@@ -159,21 +185,57 @@ public final class ConsumeCommand extends ClientCommand implements Runnable {
     if (from instanceof StartPosition.Offset start && partitions.size() > 1) {
       checkInRange(lockstep, start, partitions);
     }
-    from.seek(consumer, partitions);
-    if (until != null) {
-      if (from instanceof StartPosition.Beginning) {
-        // Asked for all partitions at once, and before the ends, which must not lie below them.
-        consumer.beginningOffsets(partitions);
+    start().seek(consumer, partitions);
+    Optional<Instant> futureStop = Optional.ofNullable(until).flatMap(StopPosition::futureTime);
+    if (until == null || futureStop.isPresent()) {
+      if (last != null) {
+        seekToLast(lockstep, consumer, consumer.endOffsets(partitions), last);
       }
-      Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
-      Map<TopicPartition, BlockingTransaction> blocking =
-          BlockingTransactionNotices.find(consumer, partitions);
-      loop.readUntil(ends);
-      if (output.remaining() > 0) {
-        blocking.forEach(notices::note);
+      if (until == null) {
+        loop.follow(
+            partitions, () -> partition == null ? consumer.partitionsOf(topic) : partitions);
+        return;
       }
-    } else {
-      loop.follow(partitions, () -> partition == null ? consumer.partitionsOf(topic) : partitions);
+    } else if (last == null && start() instanceof StartPosition.Beginning) {
+      // Asked for all partitions at once, and before the ends, which must not lie below them.
+      consumer.beginningOffsets(partitions);
+    }
+    List<TopicPartition> unfinished =
+        futureStop.map(time -> loop.followUntil(partitions, time)).orElse(partitions);
+    Map<TopicPartition, Long> ends = consumer.endOffsets(unfinished);
+    Map<TopicPartition, Long> stops = stops(lockstep, ends);
+    var blocking = BlockingTransactionNotices.find(consumer, reachingTheirEnds(stops, ends));
+    if (last != null && futureStop.isEmpty()) {
+      seekToLast(lockstep, consumer, stops, last);
+    }
+    loop.readUntil(stops, ends);
+    if (output.remaining() > 0) {
+      blocking.forEach(notices::note);
+    }
+  }
+
+  private StartPosition start() {
+    return from == null ? new StartPosition.Beginning() : from;
+  }
+
+  private Map<TopicPartition, Long> stops(Lockstep lockstep, Map<TopicPartition, Long> ends) {
+    try (Consumer scout = builder(lockstep).build()) {
+      return until == null ? ends : until.offsets(scout, ends);
+    }
+  }
+
+  /** Only there can an open transaction have cut the read short. */
+  private static List<TopicPartition> reachingTheirEnds(
+      Map<TopicPartition, Long> stops, Map<TopicPartition, Long> ends) {
+    return ends.keySet().stream()
+        .filter(each -> Objects.equals(stops.get(each), ends.get(each)))
+        .toList();
+  }
+
+  private void seekToLast(
+      Lockstep lockstep, Consumer consumer, Map<TopicPartition, Long> stops, long records) {
+    try (Consumer scout = builder(lockstep).build()) {
+      LastRecords.find(scout, stops, records).forEach(consumer::seek);
     }
   }
 

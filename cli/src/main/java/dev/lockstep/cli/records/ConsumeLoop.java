@@ -7,7 +7,8 @@ import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.errors.OffsetOutOfRangeException;
 import dev.lockstep.client.records.TopicPartition;
 import java.time.Duration;
-import java.util.HashMap;
+import java.time.Instant;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -35,34 +36,45 @@ record ConsumeLoop(Consumer consumer, RecordOutput output, BlockingTransactionNo
     }
   }
 
-  /** Reads each partition up to its end offset, whatever is appended meanwhile. */
-  void readUntil(Map<TopicPartition, Long> ends) {
-    var unfinished = new HashMap<>(ends);
+  /**
+   * Follows the partitions until the time has come, and returns those that have not yet had a
+   * record stamped at or after it.
+   */
+  List<TopicPartition> followUntil(List<TopicPartition> partitions, Instant time) {
+    var unfinished = new LinkedHashSet<>(partitions);
+    while (output.remaining() > 0 && !unfinished.isEmpty() && Instant.now().isBefore(time)) {
+      int before = unfinished.size();
+      for (ConsumerRecord record : poll()) {
+        if (!Instant.ofEpochMilli(record.timestampMs()).isBefore(time)) {
+          unfinished.remove(record.topicPartition());
+        } else if (unfinished.contains(record.topicPartition())) {
+          print(record);
+        }
+      }
+      if (unfinished.size() < before) {
+        consumer.assign(List.copyOf(unfinished));
+      }
+      notes.noteLasting(consumer, unfinished);
+    }
+    return List.copyOf(unfinished);
+  }
+
+  /** Reads each partition up to its stop, which is at most its end. */
+  void readUntil(Map<TopicPartition, Long> stops, Map<TopicPartition, Long> ends) {
     long total = 0;
     for (var end : ends.entrySet()) {
-      total += backlog(end.getKey(), end.getValue());
+      long unwanted = end.getValue() - stops.getOrDefault(end.getKey(), 0L);
+      total += Math.max(0, backlog(end.getKey(), end.getValue()) - unwanted);
     }
     Terminal terminal = output.terminal();
     try (Progress progress =
         terminal.isStdoutTty()
             ? Progress.hidden(terminal)
             : Progress.ofItems(terminal, "Reading", Math.min(total, output.remaining()))) {
-      boolean overran = false;
-      while (true) {
-        unfinished.entrySet().removeIf(end -> consumer.position(end.getKey()) >= end.getValue());
-        if (output.remaining() == 0 || unfinished.isEmpty()) {
-          return;
-        }
-        // Reassigning restarts the streams, so only a partition that keeps coming is worth it.
-        if (overran) {
-          consumer.assign(List.copyOf(unfinished.keySet()));
-        }
-        List<ConsumerRecord> polled = poll();
-        List<ConsumerRecord> due =
-            polled.stream()
-                .filter(record -> record.offset() < ends.getOrDefault(record.topicPartition(), 0L))
-                .toList();
-        overran = due.size() < polled.size();
+      for (var read = new BoundedRead(consumer, stops);
+          output.remaining() > 0 && !read.isFinished(); ) {
+        output.flush();
+        List<ConsumerRecord> due = read.poll();
         due.forEach(this::print);
         progress.advance(due.size());
       }

@@ -94,6 +94,10 @@ final class GroupConsumeLoop implements AssignmentListener {
     }
     output.flush();
     unread.forEach((partition, offset) -> member.seek(member.bookmark(partition).backTo(offset)));
+    if (!ends.isEmpty() && !unread.isEmpty()) {
+      // Or each poll would fetch the records beyond the end again.
+      member.pause(unread.keySet());
+    }
     unprinted = false;
   }
 

@@ -79,10 +79,10 @@ public sealed interface StartPosition {
   }
 
   static StartPosition parse(String text, Instant now, ZoneId localZone) {
-    if (text.equals("beginning")) {
+    if (text.equals("beginning") || text.equals("earliest")) {
       return new Beginning();
     }
-    if (text.equals("end")) {
+    if (text.equals("end") || text.equals("latest")) {
       return new End();
     }
     Long offset = Longs.tryParse(text);
@@ -96,7 +96,7 @@ public sealed interface StartPosition {
     } catch (DateTimeException | IllegalArgumentException e) {
       throw new IllegalArgumentException(
           UserText.quote(text)
-              + " is not a position. Give beginning, end, an offset, a time such as"
+              + " is not a position. Give earliest or beginning, latest or end, an offset, a time such as"
               + " 2026-01-31T09:00:00Z, or an age such as 15m.",
           e);
     }

@@ -13,7 +13,9 @@ import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.records.TopicPartition;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Instant;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -26,7 +28,7 @@ class CommandsIT {
   @Test
   void aTopicIsCreatedChangedAndDeleted() {
     sandbox.run("topic create life --partitions 2 --set max.message.bytes=2MiB").succeeds();
-    assertThat(sandbox.run("topic list").succeeds().stdout()).containsPattern("life +2 +3\n");
+    assertThat(sandbox.run("topic list").succeeds().stdout()).containsPattern("life +2 +3 +0B\n");
 
     sandbox.run("topic alter life --set max.message.bytes=64KiB").succeeds();
     sandbox.run("topic add-partitions life --total 3").succeeds();
@@ -58,6 +60,7 @@ class CommandsIT {
     createTopic("taken");
 
     sandbox.run("topic create taken").failsWith(1, "\"taken\"");
+    sandbox.run("topic create none --partitions 0").failsWith(2, "--partitions is 0");
     sandbox.run("topic create a/b").failsWith(1, "\"a/b\"");
     sandbox.run("topic create x --set no.such=1").failsWith(1, "no.such");
     sandbox.run("produce missing").failsWith(1, "\"missing\"", "Nothing was sent");
@@ -168,6 +171,64 @@ class CommandsIT {
     sandbox.start("produce live --partition 1").type("two\n").endInput().succeeds();
     Sandbox.await("the second record").until(consumer::stdout, "one\ntwo\n"::equals);
     consumer.kill();
+  }
+
+  @Test
+  void aReadBeginsAtEitherEndOrTheLastRecordsAndStopsAtAnOffsetOrATime() {
+    cluster.client().admin().createTopic(NewTopic.named("window").withPartitions(2));
+    String produce = "produce window --format jsonl --partition ";
+    feed(produce + 0, stamped(1, 2, 5)).succeeds();
+    feed(produce + 1, stamped(3, 4)).succeeds();
+    feed(
+            produce + "1 --transactional-id window --abort",
+            stamped(IntStream.range(100, 150).toArray()))
+        .succeeds();
+    feed(produce + 1, stamped(6)).succeeds();
+
+    assertThat(read("window --from earliest --until latest"))
+        .containsExactlyInAnyOrder(1, 2, 3, 4, 5, 6);
+    assertThat(read("window --from latest --until end")).isEmpty();
+    assertThat(read("window --last 3 --until end")).containsExactlyInAnyOrder(4, 5, 6);
+    assertThat(read("window --last 2 --partition 1 --count 2")).containsExactly(4, 6);
+    assertThat(read("window --last 99 --until end")).hasSize(6);
+    assertThat(read("window --last 0 --until end")).isEmpty();
+    assertThat(read("window --from 1 --until 4")).containsExactlyInAnyOrder(2, 4, 5);
+    assertThat(read("window --until 1970-01-01T00:00:04Z")).containsExactlyInAnyOrder(1, 2, 3);
+    assertThat(read("window --last 2 --until 1970-01-01T00:00:05Z"))
+        .containsExactlyInAnyOrder(3, 4);
+    assertThat(read("window --until " + Instant.now().plusMillis(500))).hasSize(6);
+    assertThat(read("window --group window --until 1")).containsExactlyInAnyOrder(1, 3);
+    sandbox.run("consume window --last 1 --from 0").failsWith(2, "--last or --from");
+    sandbox.run("consume window --from 5 --until 2").failsWith(2, "before --from");
+    sandbox.run("consume window --until earliest").failsWith(2, "--until takes");
+  }
+
+  @Test
+  void theLastRecordsOfACompactedTopicAreCountedAndNotItsOffsets() {
+    sandbox.run("topic create sparse --set cleanup.policy=compact").succeeds();
+    feed("produce sparse --key-separator =", "a=1\nb=2\n" + "c=0\n".repeat(500) + "c=3\n")
+        .succeeds();
+    sandbox.run("compact sparse --wait --timeout 2m").succeeds();
+
+    assertThat(read("sparse --last 2 --until end")).containsExactly(2, 3);
+  }
+
+  /** Records whose values are their timestamps, in seconds. */
+  private static String stamped(int... seconds) {
+    return IntStream.of(seconds)
+        .mapToObj(
+            second -> "{\"value\":\"%s\",\"timestamp\":%s}\n".formatted(second, second * 1000))
+        .collect(joining());
+  }
+
+  private static List<Integer> read(String arguments) {
+    return sandbox
+        .run("consume " + arguments)
+        .succeeds()
+        .stdout()
+        .lines()
+        .map(Integer::valueOf)
+        .toList();
   }
 
   @Test

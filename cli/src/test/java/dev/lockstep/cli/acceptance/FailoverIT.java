@@ -15,6 +15,7 @@ import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.consumer.ConsumerRecord;
 import dev.lockstep.client.errors.ResyncRequiredException;
 import dev.lockstep.client.records.TopicPartition;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -68,7 +69,7 @@ class FailoverIT {
   }
 
   @Test
-  void withTwoNodesDownNothingIsAcknowledgedAndTheErrorSaysWhy() {
+  void withTwoNodesDownNothingIsAcknowledgedAndTheErrorSaysWhy() throws IOException {
     cluster.client().admin().createTopic(NewTopic.named("alone"));
     RunningCommand producer =
         sandbox.start("produce alone --print-acks --timeout 5s").type("before\n");
@@ -87,6 +88,7 @@ class FailoverIT {
       JsonNode status = sandbox.run("topic describe alone --json").succeeds().json();
       assertThat(status.at("/partitions/0/endOffset").asLong()).isEqualTo(1);
       assertThat(status.at("/partitions/0/failuresTolerated").asInt(-1)).isZero();
+      assertBundleLacksOnly(followers);
     } finally {
       cluster.start(followers);
     }
@@ -142,6 +144,19 @@ class FailoverIT {
       assertThatExceptionOfType(ResyncRequiredException.class)
           .isThrownBy(() -> late.poll(Sandbox.TIMEOUT));
     }
+  }
+
+  private static void assertBundleLacksOnly(List<String> down) throws IOException {
+    RunningCommand bundle = sandbox.run("debug bundle alone.zip --json").succeeds();
+    Map<String, String> files = DebugBundles.read(sandbox.file("alone.zip"));
+    for (String node : cluster.names()) {
+      assertThat(files.containsKey("nodes/" + node + "/threads.txt"))
+          .as(node)
+          .isEqualTo(!down.contains(node));
+    }
+    assertThat(files.get("topics.jsonl")).contains("alone");
+    assertThat(files.get("README.txt")).contains("Node " + down.get(0) + " is down");
+    assertThat(bundle.json().findValuesAsText("part")).contains("nodes/" + down.get(1));
   }
 
   private static Bookmark bookmarkAfterFirstRecord(String topic) {

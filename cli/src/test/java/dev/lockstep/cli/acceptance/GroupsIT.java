@@ -50,7 +50,7 @@ class GroupsIT {
     assertThat(sandbox.run("group reset readers --to beginning --dry-run").succeeds().stdout())
         .containsPattern("letters +0 +3 +0\n");
     sandbox.run("group reset readers --to 9").failsWith(1, "0 to 3", "Nothing was changed");
-    assertThat(sandbox.run("group list").succeeds().stdout()).containsPattern("readers +0 +1 +0\n");
+    assertThat(sandbox.run("group list").succeeds().stdout()).containsPattern("readers +0 +1 +0 +0s\n");
     sandbox.run("group reset readers --to 1h").succeeds();
 
     RunningCommand follower = sandbox.spawn("consume letters --group readers");
@@ -115,7 +115,7 @@ class GroupsIT {
       hanging.send(ProducerRecord.of("held", null, "open".getBytes(UTF_8))).join();
 
       assertThat(sandbox.run("transaction list").succeeds().stdout())
-          .containsPattern("nightly-load +open +\\d+s +60s +1\n");
+          .containsPattern("nightly-load +open +\\d+s +60s +1 +\\S+Z\n");
       JsonNode described =
           sandbox.run("transaction describe nightly-load --json").succeeds().json();
       assertThat(described.get("partitions"))

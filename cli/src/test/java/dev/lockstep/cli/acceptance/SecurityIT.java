@@ -1,11 +1,15 @@
 package dev.lockstep.cli.acceptance;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -42,6 +46,8 @@ class SecurityIT {
         .run("topic list --token " + token)
         .failsWith(2, token.substring(0, token.length() - 64) + "***'");
 
+    assertBundleKeepsSecrets(token);
+
     String id =
         sandbox
             .run("token list --json --token-file operator.token")
@@ -65,5 +71,45 @@ class SecurityIT {
  sandbox.run("audit" + asShop).failsWith(1, "lacks the right");
  assertThat(node.process.stderr()) .contains("\"action\":\"RevokeToken\"")
         .doesNotContain(token.substring(token.length() - 64));
+  }
+
+  private void assertBundleKeepsSecrets(String token) throws IOException {
+    String asOperator = " --token-file operator.token";
+    sandbox.run("topic create prices --set cleanup.policy=compact" + asOperator).succeeds();
+    String produce = "produce prices --key-separator = --if-key-absent" + asOperator;
+    sandbox.start(produce).type("planted-key=planted-value\n").endInput().succeeds();
+    sandbox.start(produce).type("planted-key=planted-again\n").endInput().exitsWith(1);
+    sandbox
+        .run("get prices planted-key --tls-cert tls/shop.crt --tls-key tls/shop.key")
+        .exitsWith(1);
+    sandbox.run("group reset billing --topic prices --to earliest" + asOperator).succeeds();
+    sandbox
+        .run("topic describe " + token + " --tls-cert tls/shop.crt --tls-key tls/shop.key")
+        .exitsWith(1);
+    sandbox.run("access grant shop read --cluster" + asOperator).succeeds();
+
+    sandbox
+        .run("debug bundle refused.zip --tls-cert tls/shop.crt --tls-key tls/shop.key")
+        .failsWith(1, "lacks the right admin");
+    sandbox.run("debug bundle bundle.zip" + asOperator).succeeds();
+
+    assertThat(sandbox.file("refused.zip")).doesNotExist();
+    Map<String, String> files = DebugBundles.read(sandbox.file("bundle.zip"));
+    assertThat(files.get("README.txt")).contains("Nothing is missing");
+    assertThat(files.get("groups.jsonl")).contains("billing");
+    assertThat(files.get("nodes/n1/log.txt")).contains("Created topic prices");
+    assertThat(files.get("nodes/n1/settings.txt"))
+        .contains("tls-key = tls/n1.key  # --tls-key", "failure-timeout = 1s  # default");
+    assertThat(files.get("nodes/n1/metrics.txt")).contains("lockstep_ready");
+    assertThat(files.get("nodes/n1/threads.txt")).contains("\"lag-sampler\"");
+    assertThat(String.join("\n", files.values()))
+        .doesNotContain(
+            "planted",
+            HexFormat.of().formatHex("planted".getBytes(UTF_8)),
+            Base64.getEncoder().encodeToString("plante".getBytes(UTF_8)),
+            token.substring(token.length() - 32),
+            Files.readAllLines(sandbox.file("tls/n1.key")).get(1),
+            "-XX:TieredStopAtLevel",
+            "LOCKSTEP_SERVERS");
   }
 }

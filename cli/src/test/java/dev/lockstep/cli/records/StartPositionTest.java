@@ -16,6 +16,14 @@ class StartPositionTest {
     assertThat(parse("2026")).isEqualTo(new StartPosition.Offset(2026));
   }
 
+  @Test
+  void eachEndOfTheLogHasTwoNames() {
+    assertThat(parse("earliest"))
+        .isEqualTo(parse("beginning"))
+        .isEqualTo(new StartPosition.Beginning());
+    assertThat(parse("latest")).isEqualTo(parse("end")).isEqualTo(new StartPosition.End());
+  }
+
   @ParameterizedTest
   @CsvSource({
     "2026-01-31T09:00:00Z,      2026-01-31T09:00:00Z",
@@ -34,7 +42,7 @@ class StartPositionTest {
   void anythingElseIsRefusedWithTheChoices(String text) {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> parse(text))
-        .withMessageContainingAll(text, "beginning, end, an offset");
+        .withMessageContainingAll(text, "earliest or beginning, latest or end, an offset");
   }
 
   private static StartPosition parse(String text) {

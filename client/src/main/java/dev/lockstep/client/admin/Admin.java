@@ -118,6 +118,12 @@ public interface Admin {
 
   MoveAdmin moves();
 
+  /**
+   * A node's settings, runtime, recent log, metrics and threads, with no records and no secrets. It
+   * needs no quorum.
+   */
+  List<DiagnosticFile> diagnostics(String node);
+
   GroupAdmin groups();
 
   TransactionAdmin transactions();

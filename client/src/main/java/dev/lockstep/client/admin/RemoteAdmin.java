@@ -225,6 +225,11 @@ public record RemoteAdmin(ClusterClient cluster) implements Admin {
   }
 
   @Override
+  public List<DiagnosticFile> diagnostics(String node) {
+    return new DiagnosticsCall(cluster, node).run();
+  }
+
+  @Override
   public GroupAdmin groups() {
     return new RemoteGroupAdmin(cluster);
   }

@@ -3,7 +3,6 @@ package dev.lockstep.client.admin;
 import static dev.lockstep.client.admin.AdminResponses.optional;
 import static dev.lockstep.client.admin.AdminResponses.unlessEmpty;
 
-import com.google.common.collect.ImmutableMap;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.DeleteGroupRequest;
 import dev.lockstep.api.v1.DescribeGroupRequest;
@@ -22,10 +21,13 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.routing.ClusterClient;
 import dev.lockstep.client.routing.Pages;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
 
@@ -107,8 +109,13 @@ record RemoteGroupAdmin(ClusterClient cluster) implements GroupAdmin {
         .filter(offset -> offset.getPosition().hasOffset() && !offset.getFromStart())
         .map(FetchOffsetsResponse.Offset::getPosition)
         .collect(
-            ImmutableMap.toImmutableMap(
-                at -> new TopicPartition(at.getTopic(), at.getPartition()), Position::getOffset));
+            Collectors.collectingAndThen(
+                Collectors.toMap(
+                    at -> new TopicPartition(at.getTopic(), at.getPartition()),
+                    Position::getOffset,
+                    (first, again) -> first,
+                    LinkedHashMap::new),
+                Collections::unmodifiableMap));
   }
 
   @Override

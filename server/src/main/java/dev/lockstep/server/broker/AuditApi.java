@@ -7,9 +7,6 @@ import dev.lockstep.api.v1.ReadAuditLogResponse;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
-import dev.lockstep.statemachine.metadata.MemberIds;
-import dev.lockstep.wire.UserText;
-import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
@@ -25,17 +22,7 @@ public record AuditApi(Dispatcher calls, Router router, MetadataCache metadataCa
         () ->
             request.getNode().isEmpty()
                 ? here.get()
-                : router.atMember(memberNamed(request.getNode()), metadataCache, relay, here));
-  }
-
-  /** While a node's disk is being replaced, two members have its name. */
-  private String memberNamed(String node) {
-    return metadataCache.current().members().keySet().stream()
-        .filter(member -> MemberIds.nameOf(member).equals(node))
-        .max(
-            Comparator.comparing(
-                member -> router.routing().isSelf(member) || router.routing().isUp(member)))
-        .orElseThrow(
-            () -> ApiErrors.invalid("The cluster has no node " + UserText.quote(node) + "."));
+                : router.atMember(
+                    router.memberNamed(request.getNode()), metadataCache, relay, here));
   }
 }

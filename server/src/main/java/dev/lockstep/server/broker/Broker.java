@@ -7,6 +7,7 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
 import dev.lockstep.server.runtime.config.Tuning;
+import dev.lockstep.server.runtime.diagnostics.DiagnosticFiles;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
@@ -29,6 +30,7 @@ public record Broker(
     ClusterApi cluster,
     AccessApi access,
     AuditApi audit,
+    DiagnosticsApi diagnostics,
     BackupApi backup,
     RestoreApi restore,
     TopologyApi topology,
@@ -47,6 +49,7 @@ public record Broker(
       CoordinatorService coordinators,
       AccessControl accessControl,
       TrafficMetrics traffic,
+      DiagnosticFiles diagnostics,
       Tuning tuning) {
     var calls = new Dispatcher(accessControl.authorizer());
     Routing routing = cluster.routing();
@@ -80,6 +83,7 @@ public record Broker(
         new ClusterApi(calls, router, cluster, membership, coordinators),
         new AccessApi(calls, router, cluster),
         new AuditApi(calls, router, metadataCache),
+        new DiagnosticsApi(calls, router, metadataCache, diagnostics),
         new BackupApi(calls, router, routing, coordinators),
         new RestoreApi(calls, router, cluster, topics),
         new TopologyApi(calls, cluster, coordinators),

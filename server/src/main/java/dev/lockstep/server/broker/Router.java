@@ -10,6 +10,8 @@ import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.UserText;
+import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -111,5 +113,14 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
   private <R> CompletableFuture<R> atCoordinator(
       Partition partition, Relay<R> relay, CoordinatorWork<R> work) {
     return atLeader(partition, relay, () -> work.run(partition, coordinators.lead(partition)));
+  }
+
+  /** While a node's disk is being replaced, two members have its name. */
+  String memberNamed(String node) {
+    return metadataCache.current().members().keySet().stream()
+        .filter(member -> MemberIds.nameOf(member).equals(node))
+        .max(Comparator.comparing(member -> routing.isSelf(member) || routing.isUp(member)))
+        .orElseThrow(
+            () -> ApiErrors.invalid("The cluster has no node " + UserText.quote(node) + "."));
   }
 }

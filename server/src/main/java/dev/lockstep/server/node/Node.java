@@ -27,6 +27,8 @@ import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.server.runtime.config.Tuning;
+import dev.lockstep.server.runtime.diagnostics.DiagnosticFiles;
+import dev.lockstep.server.runtime.diagnostics.ProcessDetails;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.JwtVerifier;
@@ -54,18 +56,20 @@ public final class Node implements AutoCloseable {
   private final Lifecycle lifecycle;
   private final StorageRecovery recovery;
   private final Metrics metrics;
+  private final DiagnosticFiles diagnostics;
   private final CompletableFuture<Void> ready = new CompletableFuture<>();
   private volatile Readiness readiness = new Readiness();
   private volatile Optional<MembershipService> membership = Optional.empty();
   private volatile Optional<Broker> broker = Optional.empty();
 
-  private Node(NodeConfig config, Platform platform, boolean listens) {
+  private Node(NodeConfig config, Platform platform, ProcessDetails process, boolean listens) {
     this.listens = listens;
     this.config = config;
     this.platform = platform;
     lifecycle = new Lifecycle(config);
     recovery = new StorageRecovery(config, lifecycle, this::open);
     metrics = new Metrics(config, platform.clock(), this::isReady);
+    diagnostics = new DiagnosticFiles(process, metrics::text);
   }
 
   /**
@@ -78,12 +82,17 @@ public final class Node implements AutoCloseable {
   }
 
   public static Node start(NodeConfig config, Platform platform) {
-    return start(new Node(config, platform, /* listens= */ true));
+    return start(new Node(config, platform, ProcessDetails.NONE, /* listens= */ true));
+  }
+
+  /** For a node that has its process to itself. */
+  public static Node start(NodeConfig config, ProcessDetails process) {
+    return start(new Node(config, Platform.REAL, process, /* listens= */ true));
   }
 
   /** It binds only the peer port, and is called through {@link #broker}. */
   public static Node startWithoutListeners(NodeConfig config) {
-    return start(new Node(config, Platform.REAL, /* listens= */ false));
+    return start(new Node(config, Platform.REAL, ProcessDetails.NONE, /* listens= */ false));
   }
 
   private static Node start(Node node) {
@@ -223,7 +232,14 @@ public final class Node implements AutoCloseable {
     Broker serving =
         own(
             Broker.open(
-                cluster, verifier, members, coordinators, access, metrics.traffic(), tuning));
+                cluster,
+                verifier,
+                members,
+                coordinators,
+                access,
+                metrics.traffic(),
+                diagnostics,
+                tuning));
     ConsoleApi views =
         own(
             ConsoleApi.open(

@@ -447,7 +447,8 @@ class EveryCallTest {
     return List.of(
         admin.listTopics(),
         Stream.of("orders", "orders.empty", "prices").map(cluster.nodes::describe).toList(),
-        admin.groups().describe("billing"),
+        admin.groups().offsets("billing"),
+        admin.groups().describe("billing").members(),
         admin.describeCluster().nodes().get(0).standing(),
         admin.access().list());
   }

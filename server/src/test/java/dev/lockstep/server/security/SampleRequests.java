@@ -18,6 +18,7 @@ import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.BeginRestoreRequest;
 import dev.lockstep.api.v1.CancelMoveRequest;
 import dev.lockstep.api.v1.ClaimTransactionalIdRequest;
+import dev.lockstep.api.v1.CollectDiagnosticsRequest;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CompactRequest;
 import dev.lockstep.api.v1.ConsumeRequest;
@@ -30,6 +31,7 @@ import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.DescribeTopicRequest;
 import dev.lockstep.api.v1.DescribeTransactionRequest;
+import dev.lockstep.api.v1.DiagnosticsGrpc;
 import dev.lockstep.api.v1.EndTransactionRequest;
 import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.FetchCutOffsetsRequest;
@@ -271,6 +273,9 @@ final class SampleRequests {
         AccessGrpc.getCreateTokenMethod(),
         CreateTokenRequest.newBuilder().setCaller("owner").build());
     add(AuditGrpc.getReadAuditLogMethod(), ReadAuditLogRequest.getDefaultInstance());
+    add(
+        DiagnosticsGrpc.getCollectDiagnosticsMethod(),
+        CollectDiagnosticsRequest.getDefaultInstance());
     add(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance());
     add(AccessGrpc.getRotateTokenMethod(), RotateTokenRequest.newBuilder().setId(tokenId).build());
     add(

@@ -4,6 +4,7 @@ import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.AuditGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.DiagnosticsGrpc;
 import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.LogGrpc;
@@ -45,7 +46,8 @@ final class GrpcServices {
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
           AccessGrpc.getServiceDescriptor(),
-          AuditGrpc.getServiceDescriptor());
+          AuditGrpc.getServiceDescriptor(),
+          DiagnosticsGrpc.getServiceDescriptor());
 
   /** A call of the broker that may belong at another node. */
   private interface RoutedCall<Q, A> {
@@ -117,6 +119,7 @@ final class GrpcServices {
         (session, request) -> broker.access().listCallers(session));
 
     routed(AuditGrpc.getReadAuditLogMethod(), broker.audit()::read);
+    routed(DiagnosticsGrpc.getCollectDiagnosticsMethod(), broker.diagnostics()::collect);
 
     routed(BackupGrpc.getTakeCutMethod(), broker.backup()::takeCut);
     routed(BackupGrpc.getFetchCutOffsetsMethod(), broker.backup()::fetchCutOffsets);

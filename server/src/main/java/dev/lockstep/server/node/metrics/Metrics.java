@@ -64,6 +64,11 @@ public final class Metrics {
     return Map.of("/metrics", session -> scrape());
   }
 
+  /** What a scrape would get. */
+  public String text() throws IOException {
+    return scrape().body().toStringUtf8();
+  }
+
   public TrafficMetrics traffic() {
     return traffic;
   }

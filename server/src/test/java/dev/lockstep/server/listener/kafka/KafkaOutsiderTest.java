@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableSet;
 import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.server.listener.kafka.KafkaSamples.Form;
 import java.io.IOException;
@@ -146,8 +147,9 @@ class KafkaOutsiderTest {
         admin.listTopics(),
         partition.startOffset(),
         partition.endOffset(),
-        admin.groups().list(),
-        admin.groups().describe("auditors"),
+        admin.groups().list().stream().map(GroupOverview::name).toList(),
+        admin.groups().offsets("auditors"),
+        admin.groups().describe("auditors").members(),
         admin.transactions().list().size(),
         admin.access().list());
   }
