@@ -50,7 +50,8 @@ class GroupsIT {
     assertThat(sandbox.run("group reset readers --to beginning --dry-run").succeeds().stdout())
         .containsPattern("letters +0 +3 +0\n");
     sandbox.run("group reset readers --to 9").failsWith(1, "0 to 3", "Nothing was changed");
-    assertThat(sandbox.run("group list").succeeds().stdout()).containsPattern("readers +0 +1 +0 +0s\n");
+    assertThat(sandbox.run("group list").succeeds().stdout())
+        .containsPattern("readers +0 +1 +0 +0s\n");
     sandbox.run("group reset readers --to 1h").succeeds();
 
     RunningCommand follower = sandbox.spawn("consume letters --group readers");

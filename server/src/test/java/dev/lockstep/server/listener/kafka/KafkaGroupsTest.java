@@ -11,6 +11,7 @@ import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.DescribeGroupResponse;
 import dev.lockstep.api.v1.FetchOffsetsRequest;
+import dev.lockstep.api.v1.GroupProtocol;
 import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.Position;
@@ -237,6 +238,32 @@ class KafkaGroupsTest extends OnKafkaCluster {
       assertThat(member.revoked).isEmpty();
       assertThat(member.consumer.groupMetadata()).isIn(identities);
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {CLASSIC, KIP_848})
+  void aGroupThatFallsBehindShowsThePartitionsOwnerAndLag(String protocol) {
+    KeyedTopic topic = KeyedTopic.create(cluster);
+    Stream.of("a", "b", "c").forEach(key -> topic.put(key, "1"));
+    Member member = uncommitted(topic, "", protocol);
+    pollUntil(() -> member.values.size() == 3);
+    member.consumer.commitSync(
+        Map.of(new TopicPartition(topic.name(), 0), new OffsetAndMetadata(1)));
+
+    DescribeGroupResponse group =
+        eventually()
+            .until(
+                () -> describe(topic.name()), described -> described.getPartitions(0).hasLagMs());
+
+    assertThat(group.getProtocol())
+        .isEqualTo(
+            protocol.equals(CLASSIC)
+                ? GroupProtocol.GROUP_PROTOCOL_KAFKA_CLASSIC
+                : GroupProtocol.GROUP_PROTOCOL_KAFKA_CONSUMER);
+    assertThat(group.getPartitions(0).getOwner())
+        .isEqualTo(member.consumer.groupMetadata().memberId());
+    assertThat(group.getPartitions(0).getLag()).isEqualTo(2);
+    assertThat(group.getPartitions(0).getLagMs()).isPositive();
   }
 
   @Test
