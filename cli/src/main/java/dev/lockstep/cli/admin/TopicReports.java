@@ -61,6 +61,16 @@ final class TopicReports {
     String heading = "Topic " + topic.name() + " (" + topic.id() + "): " + shape(topic);
     var sections = new StringJoiner("\n\n").add(heading).add(settings(topic).toString());
     sections.add(PartitionReports.replicationTable(status.partitions()).toString());
+    String pinned =
+        status.partitions().stream()
+            .filter(TopicStatus.Partition::pinned)
+            .map(partition -> Integer.toString(partition.partition()))
+            .collect(joining(", "));
+    if (!pinned.isEmpty()) {
+      sections.add(
+          "Partitions pinned to their nodes: %s. Balancing leaves them alone until `lockstep partition unpin %s`."
+              .formatted(pinned, topic.name()));
+    }
     if (TopicSettings.policyOf(topic.settings()).contains("compact")) {
       sections.add(PartitionReports.compactionTable(status.partitions()).toString());
     }

@@ -13,10 +13,14 @@ import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.CommitOffsetsRequest;
 import dev.lockstep.api.v1.CreateTopicRequest;
 import dev.lockstep.api.v1.DeleteTopicRequest;
+import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.ListTopicsRequest;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.RegisterProducerRequest;
+import dev.lockstep.api.v1.Topic;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.producer.Producer;
@@ -25,6 +29,7 @@ import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.OnThreeNodes;
 import dev.lockstep.server.runtime.tls.NodeTls;
 import dev.lockstep.server.security.Authority;
+import dev.lockstep.wire.Coordination;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -183,6 +188,49 @@ class MetricsTest extends OnThreeNodes {
   }
 
   @Test
+  void theStatusGivesEachDiskAndCountsOnlyTheUsersTopicsAndPartitions() {
+    createGroup();
+    var admin = cluster.admin("n1");
+    List<Topic> topics = admin.listTopics(ListTopicsRequest.getDefaultInstance()).getTopicsList();
+    int partitions = topics.stream().mapToInt(Topic::getPartitions).sum();
+
+    eventually()
+        .untilAsserted(
+            () -> {
+              DescribeClusterResponse status =
+                  admin.describeCluster(DescribeClusterRequest.getDefaultInstance());
+              assertThat(status.getTopics()).isEqualTo(topics.size());
+              assertThat(status.getPartitions()).isEqualTo(partitions);
+              assertThat(status.getInternalPartitions()).isEqualTo(Coordination.COORDINATORS);
+              assertThat(status.getNodesList())
+                  .allMatch(node -> node.getDiskUsedBytes() > 0 && node.getDiskFreeBytes() > 0);
+              assertThat(scrape(cluster, "n1"))
+                  .containsEntry("lockstep_topics", (double) topics.size())
+                  .containsEntry("lockstep_partitions", (double) partitions);
+            });
+  }
+
+  @Test
+  void aTopicsAppendsCountOnceHoweverManyReplicasItHas() {
+    String topic = newTopic(1);
+    String records = "lockstep_topic_appended_records_total{topic=" + topic + "}";
+    eventually()
+        .until(
+            () ->
+                cluster.names().stream()
+                    .allMatch(node -> scrape(cluster, node).containsKey(records)));
+
+    // What is appended as the leader changes may go uncounted, so it writes until a write is.
+    eventually()
+        .untilAsserted(
+            () -> {
+              Map<String, Double> before = totals();
+              cluster.log("n1").produce(batch(topic, "a", "b").build());
+              assertThat(riseSince(before)).containsEntry(records, 2.0);
+            });
+  }
+
+  @Test
   void everyMetricThatTheDashboardNamesIsExported() throws IOException {
     awaitSeriesOfAGroup();
     String dashboard = Files.readString(DASHBOARD);
@@ -209,6 +257,11 @@ class MetricsTest extends OnThreeNodes {
 
   /** They are exported only while there is a group, by its coordinator. */
   private void awaitSeriesOfAGroup() {
+    createGroup();
+    eventually().until(() -> totals().containsKey("lockstep_group_lag_seconds{group=billing}"));
+  }
+
+  private void createGroup() {
     var offset = CommitOffsetsRequest.newBuilder().setGroup("billing");
     var created =
         cluster
@@ -222,7 +275,6 @@ class MetricsTest extends OnThreeNodes {
         .setTopicId(created.getTopic().getId())
         .setOffset(0);
     GroupsGrpc.newBlockingStub(cluster.channel("n1")).commitOffsets(offset.build());
-    eventually().until(() -> totals().containsKey("lockstep_group_lag_seconds{group=billing}"));
   }
 
   /** The line that a node exports only if it has a certificate. */
