@@ -66,10 +66,21 @@ class SecurityIT {
             """)
         .succeeds();
     assertThat(sandbox.run("audit --token-file operator.token").succeeds().stdout())
- .containsSubsequence("(node) from 127.0.0.1 by grpc  AddRule", "operator from 127.0.0.1 by grpc  CreateTopic  name: \"orders\"", "refused         shop", "sign-in-failed  -", "RevokeToken  id: \"" + id);
- assertThat(sandbox.run("audit --changes --caller shop --json --token-file operator.token").succeeds().stdout()).isEmpty();
- sandbox.run("audit" + asShop).failsWith(1, "lacks the right");
- assertThat(node.process.stderr()) .contains("\"action\":\"RevokeToken\"")
+        .containsSubsequence(
+            "(node) from 127.0.0.1 by grpc  AddRule",
+            "operator from 127.0.0.1 by grpc  CreateTopic  name: \"orders\"",
+            "refused         shop",
+            "sign-in-failed  -",
+            "RevokeToken  id: \"" + id);
+    assertThat(
+            sandbox
+                .run("audit --changes --caller shop --json --token-file operator.token")
+                .succeeds()
+                .stdout())
+        .isEmpty();
+    sandbox.run("audit" + asShop).failsWith(1, "lacks the right");
+    assertThat(node.process.stderr())
+        .contains("\"action\":\"RevokeToken\"")
         .doesNotContain(token.substring(token.length() - 64));
   }
 

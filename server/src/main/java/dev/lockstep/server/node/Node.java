@@ -165,6 +165,7 @@ public final class Node implements AutoCloseable {
         .security()
         .oidc()
         .ifPresent(oidc -> access.authenticator().trust(own(new JwtVerifier(oidc))));
+    own(metrics.watch(access));
     Optional<Listeners> listeners =
         listens
             ? Optional.of(new Listeners(config, lifecycle, tls, access, metrics, this::isReady))

@@ -13,9 +13,11 @@ import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.metrics.Instruments;
 import dev.lockstep.server.runtime.tls.NodeTls;
+import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.storage.disk.Disk;
 import dev.lockstep.server.storage.journal.Journal;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.instrumentation.jvm.JvmBufferPoolMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
@@ -86,6 +88,22 @@ public final class Metrics {
         };
     registry.register(expiry);
     return () -> registry.unregister(expiry);
+  }
+
+  /** Reports on the callers' quotas until the result is closed. */
+  public AutoCloseable watch(AccessControl access) {
+    CounterWithCallback throttled =
+        CounterWithCallback.builder()
+            .name("lockstep_throttled_seconds_total")
+            .help("Time that callers have had to wait for their quotas of bytes a second.")
+            .labelNames("traffic")
+            .callback(
+                series -> {
+                  series.call(access.produceQuotas().throttledSeconds(), "produce");
+                  series.call(access.fetchQuotas().throttledSeconds(), "fetch");
+                })
+            .register(registry);
+    return () -> registry.unregister(throttled);
   }
 
   public Disk timed(Disk disk) {
