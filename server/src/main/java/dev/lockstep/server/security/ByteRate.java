@@ -58,7 +58,7 @@ public final class ByteRate {
 
   public void charge(long bytes) {
     long perSecond = limit.getAsLong();
-    double excessBytes = perSecond == 0 ? 0 : Math.min(bytes, add(bytes, perSecond));
+    double excessBytes = perSecond == 0 ? 0 : Math.min((double) bytes, add(bytes, perSecond));
     if (excessBytes > 0) {
       onExcess.accept(excessBytes / perSecond);
     }

@@ -97,11 +97,13 @@ final class SaslExchange {
     client.session().caller().requireValidToken();
   }
 
-  /** Whether its token has expired or been revoked, and it is not bringing another. */
+  /**
+   * Whether its token has expired or been revoked. A renewal that has only begun does not count.
+   */
   boolean hasLapsed() {
     Caller caller = signedIn;
     try {
-      if (caller != null && !renewing) {
+      if (caller != null) {
         caller.requireValidToken();
       }
       return false;

@@ -115,6 +115,7 @@ public final class ApiTable {
     var quotas = new QuotaRequests(broker.access());
     add(ApiKeys.DESCRIBE_CLIENT_QUOTAS, Scope.CLUSTER, quotas::describe);
     add(ApiKeys.ALTER_CLIENT_QUOTAS, Scope.CLUSTER, quotas::alter);
+    add(ApiKeys.DESCRIBE_USER_SCRAM_CREDENTIALS, Scope.CLUSTER, quotas::describeScram);
   }
 
   private <Q> void add(ApiKeys key, Scope scope, Handler<Q> handler) {

@@ -11,6 +11,7 @@ import dev.lockstep.server.broker.AccessApi;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
 import dev.lockstep.wire.UserText;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.AlterClientQuotasRequestData.OpData;
@@ -19,6 +20,10 @@ import org.apache.kafka.common.message.DescribeClientQuotasRequestData;
 import org.apache.kafka.common.message.DescribeClientQuotasRequestData.ComponentData;
 import org.apache.kafka.common.message.DescribeClientQuotasResponseData;
 import org.apache.kafka.common.message.DescribeClientQuotasResponseData.ValueData;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData.UserName;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsResponseData;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsResponseData.DescribeUserScramCredentialsResult;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.requests.DescribeClientQuotasRequest;
@@ -155,5 +160,32 @@ record QuotaRequests(AccessApi access) {
       throw Errors.INVALID_REQUEST.exception("A rate is at least 1 byte a second.");
     }
     return change.setBytesPerSecond(op.value() >= NO_LIMIT ? 0 : (long) op.value()).build();
+  }
+
+  /**
+   * Kafka's tool asks this whenever it describes a user's quotas. SCRAM's user names here are the
+   * ids of tokens, so no user has a credential.
+   */
+  CompletableFuture<DescribeUserScramCredentialsResponseData> describeScram(
+      Call<DescribeUserScramCredentialsRequestData> call) {
+    return access
+        .listCallers(call.session())
+        .handle(
+            (allowed, refusal) -> {
+              Errors error = refusal == null ? Errors.NONE : KafkaErrors.of(refusal, Scope.CLUSTER);
+              Errors ofUser = refusal == null ? Errors.RESOURCE_NOT_FOUND : error;
+              var response =
+                  new DescribeUserScramCredentialsResponseData().setErrorCode(error.code());
+              for (UserName user :
+                  Objects.requireNonNullElse(call.request().users(), List.<UserName>of())) {
+                response
+                    .results()
+                    .add(
+                        new DescribeUserScramCredentialsResult()
+                            .setUser(user.name())
+                            .setErrorCode(ofUser.code()));
+              }
+              return response;
+            });
   }
 }
