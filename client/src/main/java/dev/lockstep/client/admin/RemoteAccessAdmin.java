@@ -7,7 +7,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.collect.ImmutableBiMap;
 import com.google.common.collect.Iterables;
-import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.CallerSummary;
@@ -40,6 +39,7 @@ import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
   private static final String RIGHT = "RIGHT_";
@@ -245,7 +245,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
         wire.getQuotasList().stream()
             .filter(quota -> TRAFFIC.containsValue(quota.getTraffic()))
             .collect(
-                Maps.toImmutableEnumMap(
+                Collectors.toUnmodifiableMap(
                     quota -> TRAFFIC.inverse().get(quota.getTraffic()),
                     RateQuota::getBytesPerSecond)));
   }
