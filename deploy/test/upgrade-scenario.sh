@@ -40,6 +40,20 @@ upgrade_from_previous() {
   secret_file lockstep-authority tls.crt | cmp - ca.crt || fail 'The authority has changed.'
 }
 
+# On a release whose pod finds no machine, as when an upgrade has stalled.
+check_rollback() {
+  local before
+  logged helm helm install stalled "$first_chart" --values "$here/values.yaml" --set replicas=1,seeds=1,cpu=1000
+  before=$(field secret/stalled-lockstep-tls .data)
+  logged helm helm upgrade stalled "$chart" --reuse-values
+  logged helm helm rollback stalled
+  logged helm helm upgrade stalled "$chart" --reuse-values
+  logged helm helm upgrade stalled "$chart" --reuse-values
+  [[ $(field secret/stalled-lockstep-tls .data) == "$before" ]] || fail 'The Secret of the old pods has changed.'
+  logged helm helm uninstall stalled
+  say 'An upgrade can be rolled back, and repeated'
+}
+
 check_alert() {
   local alerts='ALERTS{alertname="LockstepGroupStuck", alertstate="firing"}'
   await 1200 'the alert for the stopped group' has_data "$alerts"
@@ -75,6 +89,7 @@ await_records 200
 await_kafka_records 200
 
 check_dashboard
+check_rollback
 check_alert
 check_kafka_load
 stop_producer

@@ -1,5 +1,5 @@
 {{- /*
-Nothing here is random or looked up, so that every rendering is the same. A hook makes what is
+Nothing here is random, so that every rendering is the same. A hook makes what is
 missing before the pods start or change, and a CronJob renews it.
 */ -}}
 {{- include "lockstep.fillDefaults" . }}
