@@ -14,6 +14,10 @@ spec:
       image: localhost/lockstep:1
       imagePullPolicy: Never
       command: [sleep, infinity]
+      # Without a request, it would get almost no CPU while a node starts.
+      resources:
+        requests:
+          cpu: 200m
       env:
         - name: LOCKSTEP_SERVERS
           value: lockstep:9401

@@ -15,6 +15,9 @@ spec:
       image: localhost/kcat:1
       imagePullPolicy: Never
       command: [sleep, infinity]
+      resources:
+        requests:
+          cpu: 50m
       volumeMounts:
         - name: credentials
           mountPath: /credentials

@@ -2,7 +2,7 @@
 # Questions to Kubernetes and to Lockstep.
 
 # Long, because the machine may be small and busy.
-timeout_s=300
+timeout_s=600
 
 lockstep() {
   kubectl exec client -- lockstep "$@"
@@ -33,7 +33,8 @@ node_field() {
 }
 
 pods_are_ready() {
-  kubectl get statefulset/lockstep -o json | holds ".metadata.generation == .status.observedGeneration
+  kubectl get statefulset/lockstep -o json | jq '{generation: .metadata.generation, status}' |
+    holds ".generation == .status.observedGeneration
     and ([.status | .replicas, .updatedReplicas, .availableReplicas] | all(. == $1))"
 }
 
