@@ -96,6 +96,8 @@ final class PartitionWriter {
     followLeader();
     recovering |= window.isStuck();
     if (recovering && !window.awaitsAnswers() && now - failedAtNanos >= backoffNanos) {
+      // A retry that begins too late would only make the outcome unknown.
+      expire(now, 0);
       recovering = false;
       window.recover();
     }
@@ -217,8 +219,6 @@ final class PartitionWriter {
 
   /** Does what depends on the passing of time. */
   void tick(long now) {
-    Duration timeout = sender.options().deliveryTimeout();
-    long timeoutNanos = NANOSECONDS.convert(timeout);
     // An answer that is on its way may still show that the batch was not written.
     if (routes.isDeleted() && (!window.awaitsAnswers() || now - attemptedAtNanos > STALL_NANOS)) {
       giveUpOnAll(routes.deletion());
@@ -227,14 +227,23 @@ final class PartitionWriter {
     if (noId != null && ErrorTranslator.isAccessDenied(noId)) {
       giveUpOnAll(noId);
     }
-    // Guava's type, since in its flavor for Android that is not also Java's.
-    var cause = Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
-    if (nodeSender == null || !nodeSender.hasThrottledWithin(timeoutNanos, now)) {
-      giveUpOn(batch -> batch.ageNanos(now) >= timeoutNanos, cause::get);
-    }
+    boolean awaitsRetry = lastFailure != null && window.awaitsAnswers();
+    expire(now, awaitsRetry ? STALL_NANOS : 0);
+    long timeoutNanos = NANOSECONDS.convert(sender.options().deliveryTimeout());
     queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
     if (isStalled(now)) {
       sender.requestRefresh(routes);
+    }
+  }
+
+  /** Fails the batches that have been past their timeout for so long. */
+  private void expire(long now, long graceNanos) {
+    Duration timeout = sender.options().deliveryTimeout();
+    long timeoutNanos = NANOSECONDS.convert(timeout);
+    // Guava's type, since in its flavor for Android that is not also Java's.
+    var cause = Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
+    if (nodeSender == null || !nodeSender.hasThrottledWithin(timeoutNanos, now)) {
+      giveUpOn(batch -> batch.ageNanos(now) - graceNanos >= timeoutNanos, cause::get);
     }
   }
 
