@@ -22,6 +22,9 @@ import java.util.stream.Stream;
 
 /** Checks the requests about groups, and puts them in a coordinator's terms. */
 final class GroupRequests {
+  /** More than an audit event has room for. A commit can have thousands, and printing is slow. */
+  private static final int MAX_AUDITED_POSITIONS = 1024;
+
   private GroupRequests() {}
 
   /**
@@ -168,6 +171,7 @@ final class GroupRequests {
                 "group: "
                     + UserText.quote(group)
                     + positions.stream()
+                        .limit(MAX_AUDITED_POSITIONS)
                         .map(at -> " positions { " + Change.textOf(withoutCursor(at)) + " }")
                         .collect(Collectors.joining()))
         .routineOn(group);

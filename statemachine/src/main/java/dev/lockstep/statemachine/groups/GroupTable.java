@@ -1,6 +1,9 @@
 package dev.lockstep.statemachine.groups;
 
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import dev.lockstep.internal.state.GroupRow;
+import dev.lockstep.internal.state.TopicShape;
 import dev.lockstep.statemachine.store.Keys;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.transactions.ApplyContext;
@@ -16,6 +19,9 @@ public final class GroupTable {
   private final Map<String, GroupRow> groups = new HashMap<>();
   private final ExpiredGroups expired = new ExpiredGroups();
 
+  /** Many groups read the same topics, and may have only one offset in each. */
+  private final Interner<TopicShape> shapes = Interners.newWeakInterner();
+
   public GroupTable(RowCursor rows) {
     rows.forEach(
         GROUP,
@@ -24,9 +30,15 @@ public final class GroupTable {
           if (row.getExpired()) {
             expired.add(row);
           } else {
-            groups.put(row.getName(), row);
+            remember(row);
           }
         });
+  }
+
+  private void remember(GroupRow row) {
+    List<TopicShape> shared = row.getInitialShapesList().stream().map(shapes::intern).toList();
+    groups.put(
+        row.getName(), row.toBuilder().clearInitialShapes().addAllInitialShapes(shared).build());
   }
 
   public List<GroupRow> all() {
@@ -60,7 +72,7 @@ public final class GroupTable {
     }
     GroupRow row = changed.setUsedMs(context.timeMs()).build();
     expired.remove(row.getName());
-    groups.put(row.getName(), row);
+    remember(row);
     context.rows().put(Keys.of(GROUP, row.getName()), row);
   }
 

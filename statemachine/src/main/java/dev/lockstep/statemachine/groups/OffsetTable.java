@@ -1,8 +1,6 @@
 package dev.lockstep.statemachine.groups;
 
 import com.google.common.collect.HashMultimap;
-import com.google.common.collect.HashMultiset;
-import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Fate;
@@ -18,11 +16,8 @@ import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.Coordination;
 import java.util.Comparator;
 import java.util.List;
-import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A coordinator's offsets: committed ones, and those pending in a transaction. */
@@ -34,13 +29,11 @@ public final class OffsetTable {
   private static final Comparator<OffsetRow> OLDEST_FIRST =
       Comparator.comparingLong(OffsetRow::getGrant).thenComparingLong(OffsetRow::getSequence);
 
-  /** By {@link #nameOf}, which keeps a group's together. */
-  private final NavigableMap<String, OffsetRow> offsets = new TreeMap<>();
+  private final OffsetIndex offsets = new OffsetIndex();
 
-  /** The names of the pending ones, by producer. */
-  private final SetMultimap<Long, String> pending = HashMultimap.create();
+  /** By producer. */
+  private final SetMultimap<Long, OffsetRow> pending = HashMultimap.create();
 
-  private final Multiset<String> countByGroup = HashMultiset.create();
   private int metadataBytes;
 
   public OffsetTable(RowCursor rows) {
@@ -48,7 +41,7 @@ public final class OffsetTable {
   }
 
   public List<OffsetRow> of(String group) {
-    return List.copyOf(offsets.subMap(escape(group) + ' ', escape(group) + '!').values());
+    return List.copyOf(offsets.of(group));
   }
 
   public boolean hasPending(String group) {
@@ -59,7 +52,7 @@ public final class OffsetTable {
   void checkRoom(String group, List<OffsetRow> all, ApplyContext context) {
     int moreMetadata =
         all.stream()
-            .mapToInt(row -> metadataBytes(row) - metadataBytes(offsets.get(nameOf(row))))
+            .mapToInt(row -> metadataBytes(row) - metadataBytes(find(row).orElse(null)))
             .sum();
     if (moreMetadata > 0) {
       Coordination.checkLimit(
@@ -67,7 +60,7 @@ public final class OffsetTable {
           Coordination.MAX_METADATA_BYTES_PER_COORDINATOR,
           "bytes of offsets' metadata in one coordinator");
     }
-    int added = (int) all.stream().filter(row -> !offsets.containsKey(nameOf(row))).count();
+    int added = (int) all.stream().filter(row -> find(row).isEmpty()).count();
     if (added > 0) {
       Coordination.checkLimit(
           offsets.size() + added,
@@ -75,7 +68,7 @@ public final class OffsetTable {
           "offsets in one coordinator. Delete the groups that are not needed");
       // Each partition may have one committed offset and one pending.
       Coordination.checkLimit(
-          countByGroup.count(group) + added,
+          offsets.of(group).size() + added,
           2
               * (context.level() < CommandLevels.V3
                   ? MAX_PARTITIONS_BELOW_V3
@@ -85,8 +78,7 @@ public final class OffsetTable {
   }
 
   public void completeTransaction(Marker marker, RowBatch rows) {
-    for (String name : List.copyOf(pending.get(marker.getProducerId()))) {
-      OffsetRow row = Objects.requireNonNull(offsets.get(name));
+    for (OffsetRow row : List.copyOf(pending.get(marker.getProducerId()))) {
       remove(row, rows);
       if (marker.getFate() == Fate.FATE_COMMITTED) {
         putUnlessOlder(row.toBuilder().clearProducerId().build(), rows);
@@ -96,8 +88,7 @@ public final class OffsetTable {
 
   /** Whether the group has an offset in the topic. */
   boolean hasAny(String group, TopicShape topic) {
-    String prefix = escape(group) + ' ' + topic.getName();
-    return offsets.subMap(prefix + ' ', prefix + '!').values().stream()
+    return offsets.in(group, topic.getName(), Integer.MIN_VALUE, Integer.MAX_VALUE).stream()
         .anyMatch(row -> row.getPosition().getTopicId().equals(topic.getId()));
   }
 
@@ -138,31 +129,26 @@ public final class OffsetTable {
   }
 
   public void remove(OffsetRow row, RowBatch rows) {
-    OffsetRow removed = offsets.remove(nameOf(row));
-    if (removed != null) {
-      countByGroup.remove(row.getGroup());
-    }
-    metadataBytes -= metadataBytes(removed);
-    pending.remove(row.getProducerId(), nameOf(row));
+    find(row).ifPresent(this::forget);
     rows.delete(Keys.of(OFFSET, nameOf(row)));
   }
 
   /** The group's committed offset in the partition, and any that are pending. */
   public List<OffsetRow> in(String group, Position partition) {
-    String prefix = escape(group) + ' ' + partition.getTopic() + ' ' + partition.getPartition();
-    return offsets.subMap(prefix + ' ', prefix + '!').values().stream()
+    int number = partition.getPartition();
+    return offsets.in(group, partition.getTopic(), number, number).stream()
         .filter(row -> row.getPosition().getTopicId().equals(partition.getTopicId()))
         .toList();
   }
 
   /** The row that has the same group, partition and producer. */
   Optional<OffsetRow> find(OffsetRow like) {
-    return Optional.ofNullable(offsets.get(nameOf(like)));
+    return offsets.find(like);
   }
 
   /** Kafka's clients commit a negative offset in order to have none. */
   void putUnlessOlder(OffsetRow row, RowBatch rows) {
-    if (OLDEST_FIRST.compare(row, offsets.getOrDefault(nameOf(row), row)) < 0) {
+    if (OLDEST_FIRST.compare(row, find(row).orElse(row)) < 0) {
       return;
     }
     if (row.hasKafka() && row.getProducerId() == 0 && row.getPosition().getOffset() < 0) {
@@ -174,14 +160,18 @@ public final class OffsetTable {
   }
 
   private void remember(OffsetRow row) {
-    OffsetRow replaced = offsets.put(nameOf(row), row);
-    if (replaced == null) {
-      countByGroup.add(row.getGroup());
+    find(row).ifPresent(this::forget);
+    OffsetRow kept = offsets.add(row);
+    metadataBytes += metadataBytes(kept);
+    if (kept.getProducerId() != 0) {
+      pending.put(kept.getProducerId(), kept);
     }
-    metadataBytes += metadataBytes(row) - metadataBytes(replaced);
-    if (row.getProducerId() != 0) {
-      pending.put(row.getProducerId(), nameOf(row));
-    }
+  }
+
+  private void forget(OffsetRow kept) {
+    offsets.remove(kept);
+    metadataBytes -= metadataBytes(kept);
+    pending.remove(kept.getProducerId(), kept);
   }
 
   private static int metadataBytes(@Nullable OffsetRow row) {
