@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.GroupAdmin;
 import dev.lockstep.client.admin.GroupOverview;
+import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.consumer.GroupConsumer;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.client.transactions.TransactionAdmin;
 import dev.lockstep.server.KeyedTopic;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.consensus.ReplicaObserver;
@@ -22,16 +24,23 @@ import dev.lockstep.statemachine.groups.OffsetTable;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.store.RowCursor;
 import dev.lockstep.statemachine.store.StateStore;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.KeyPartitioner;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class OffsetExpirationTest {
@@ -73,15 +82,16 @@ class OffsetExpirationTest {
   }
 
   @Test
-  void anIdleGroupGoesOnceRetentionHasPassedItAndIsToldIfItReturns() throws IOException {
-    var daysAhead = new AtomicLong();
+  void anIdleIdAndAGroupThatRetentionHasPassedGoAfterSevenDaysAndTheGroupIsTold()
+      throws IOException {
+    var ahead = new AtomicReference<>(Duration.ZERO);
     Map<Long, Map<String, Long>> applied = new ConcurrentHashMap<>();
     Function<String, Platform> platforms =
         node ->
             new Platform(
                 Disk.REAL,
                 Network.REAL,
-                () -> Instant.now().plus(Duration.ofDays(daysAhead.get())),
+                () -> Instant.now().plus(ahead.get()),
                 Release.THIS,
                 new ReplicaObserver() {
                   @Override
@@ -102,38 +112,67 @@ class OffsetExpirationTest {
       groups.reset(topic.name(), Map.of(partition, 1L));
       groups.reset("at-the-start", Map.of(partition, 2L));
       groups.reset("at-the-end", Map.of(partition, 3L));
-      topic.trim(2);
-      // A command that the next leader has yet to apply may have waited, and stops the time.
-      eventually()
-          .until(
-              () ->
-                  applied.values().stream()
-                      .allMatch(
-                          byNode -> byNode.size() == 3 && Set.copyOf(byNode.values()).size() == 1));
-      cluster.stopAll();
-      daysAhead.set(8);
+      lockstep.producer().buildTransactional(topic.name()).close();
+      stopOnceApplied(cluster, applied);
+      ahead.set(Duration.ofHours(2));
       cluster.startAll();
+      String younger = inCoordinatorOf(topic.name());
+      groups.reset(younger, Map.of(partition, 1L));
+      lockstep.producer().buildTransactional(younger).close();
+      topic.trim(2);
+      stopOnceApplied(cluster, applied);
+      ahead.set(Coordination.IDLE_EXPIRY.plusHours(1));
+      cluster.namesExcept("n3").forEach(cluster::start);
+      TransactionAdmin transactions = lockstep.admin().transactions();
 
       eventually()
           .ignoreExceptions()
           .until(
               () -> {
                 // A deletion brings the next look forward.
-                lockstep.admin().deleteTopic(KeyedTopic.create(cluster).name());
-                return groups.list().size() < 3;
+                String brief = "brief-" + UUID.randomUUID();
+                lockstep.admin().createTopic(NewTopic.named(brief).withReplicas(1));
+                lockstep.admin().deleteTopic(brief);
+                return groups.list().size() < 4 && transactions.describe(topic.name()).isEmpty();
               });
       cluster.stopAll();
       cluster.startAll();
 
       assertThat(groups.list())
           .map(GroupOverview::name)
-          .containsExactly("at-the-end", "at-the-start");
+          .containsExactly("at-the-end", "at-the-start", younger);
+      assertThat(transactions.describe(topic.name())).isEmpty();
+      assertThat(transactions.describe(younger)).isPresent();
       try (GroupConsumer member = WithClient.join(lockstep.consumer(), topic.name())) {
         WithClient.assertFails(Reason.OFFSET_OUT_OF_RANGE, () -> WithClient.take(member, 1));
         member.seekToBeginning(List.of(partition));
         assertThat(WithClient.take(member, 1)).containsExactly("c");
       }
     }
+  }
+
+  /** A command that the next leader has yet to apply may have waited, and stops the time. */
+  private static void stopOnceApplied(LocalCluster cluster, Map<Long, Map<String, Long>> applied) {
+    eventually()
+        .until(
+            () ->
+                applied.values().stream()
+                    .allMatch(
+                        byNode -> byNode.size() == 3 && Set.copyOf(byNode.values()).size() == 1));
+    cluster.stopAll();
+  }
+
+  /** So that one sweep looks at both. */
+  private static String inCoordinatorOf(String name) {
+    ToIntFunction<String> coordinator =
+        text ->
+            KeyPartitioner.partitionOf(
+                StandardCharsets.UTF_8.encode(text), Coordination.COORDINATORS);
+    return IntStream.iterate(0, number -> number + 1)
+        .mapToObj(number -> "younger-" + number)
+        .filter(other -> coordinator.applyAsInt(other) == coordinator.applyAsInt(name))
+        .findFirst()
+        .orElseThrow();
   }
 
   private static List<String> storedTopics(NodeConfig node, long coordinator) throws IOException {
