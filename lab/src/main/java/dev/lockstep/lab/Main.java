@@ -77,7 +77,13 @@ public final class Main {
   }
 
   private static <T> ITypeConverter<T> byLabel(T[] choices) {
-    return parsedBy(text -> Labels.parse(choices, text));
+    return text ->
+        Labels.find(choices, text)
+            .orElseThrow(
+                () ->
+                    new TypeConversionException(
+                        UserText.quote(text)
+                            + " is not among the names that `lab list` gives for it"));
   }
 
   /** Only this exception's message reaches the user as it is. */

@@ -3,6 +3,7 @@ package dev.lockstep.lab.support;
 import dev.lockstep.wire.UserText;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 
 /** Names as users type and read them. */
 public final class Labels {
@@ -15,12 +16,14 @@ public final class Labels {
 
   /** The choice that prints so. Throws {@link IllegalArgumentException}, worded for the user. */
   public static <T> T parse(T[] choices, String text) {
-    for (T choice : choices) {
-      if (choice.toString().equals(text)) {
-        return choice;
-      }
-    }
-    throw new IllegalArgumentException(
-        UserText.quote(text) + " is not one of " + Arrays.toString(choices));
+    return find(choices, text)
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    UserText.quote(text) + " is not one of " + Arrays.toString(choices)));
+  }
+
+  public static <T> Optional<T> find(T[] choices, String text) {
+    return Arrays.stream(choices).filter(choice -> choice.toString().equals(text)).findFirst();
   }
 }
