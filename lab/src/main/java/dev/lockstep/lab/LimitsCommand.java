@@ -6,7 +6,8 @@ import dev.lockstep.lab.limits.LimitRun;
 import dev.lockstep.lab.report.LimitsReport;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.EnumSet;
+import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -16,21 +17,36 @@ import picocli.CommandLine.Option;
     description = {
       "Brings each documented limit to its value, and checks that one more is refused.",
       "It then writes, kills a node, writes, restarts it and reads back. Exits with 3 if a limit does not hold.",
-      "All of them take about 15 minutes on two cores, and start up to seven nodes."
+      "All but the timeouts take about 20 minutes on two cores, and start up to seven nodes."
     },
-    footer = {"  lockstep lab limits", "  lockstep lab limits --only replicas"})
+    footer = {
+      "  lockstep lab limits",
+      "  lockstep lab limits --only replicas",
+      "  lockstep lab limits --timeouts"
+    })
 final class LimitsCommand extends LabCommand {
   @Option(
       names = "--only",
       paramLabel = "NAME",
       split = ",",
-      description = "A limit from `lab list`. Repeat it for several. Default: all.")
+      description =
+          "A limit from `lab list`. Repeat it for several. Default: all but the timeouts.")
   List<DocumentedLimit> only = new ArrayList<>();
+
+  @Option(
+      names = "--timeouts",
+      description = "Let the longest timeouts run out, which takes 35 minutes.")
+  boolean timeouts;
 
   @Override
   int run(Workspace workspace) throws IOException {
     progress("The nodes' logs are in " + logs());
-    var chosen = only.isEmpty() ? EnumSet.allOf(DocumentedLimit.class) : EnumSet.copyOf(only);
+    var chosen = new HashSet<>(only);
+    if (timeouts || only.isEmpty()) {
+      Arrays.stream(DocumentedLimit.values())
+          .filter(limit -> limit.isTimeout() == timeouts)
+          .forEach(chosen::add);
+    }
     var report = new LimitsReport(LimitRun.of(chosen, workspace, this::progress));
     publish(report);
     return report.passed() ? 0 : VIOLATION;

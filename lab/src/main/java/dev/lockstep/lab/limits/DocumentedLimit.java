@@ -5,6 +5,8 @@ import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SMALL;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.TIMEOUTS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.TUNED;
 
 import dev.lockstep.lab.support.Labels;
 import java.util.function.Function;
@@ -26,7 +28,24 @@ public enum DocumentedLimit {
   PRODUCERS(SMALL, ProducerLimit::new, "The last 8 batches of 4,096 producers"),
   KAFKA_BATCH(SMALL, KafkaBatchLimit::new, "8 MiB as native records, in one gzip member"),
   KAFKA_REQUEST(SMALL, KafkaRequestLimits::new, "16 MiB, arrays of 16,384, 65,536 in all"),
-  KAFKA_PRODUCERS(SMALL, KafkaProducerLimit::new, "65,536 recent producers of a partition"),
+  KAFKA_PRODUCERS(SMALL, KafkaProducerLimit::count, "65,536 recent producers of a partition"),
+  LINES(SMALL, LineLimits::new, "Lines of 3 MiB, and 21 MiB of JSON, in `produce`"),
+  JAVA_CLIENT(SMALL, ClientLimits::new, "Batches and messages of 3 MiB, polls of 8 MiB"),
+  CALLER_CALLS(SMALL, LoadLimit.of(CallLoads::ofCaller), "8,192 open calls of a caller"),
+  CALLER_CONNECTIONS(SMALL, LoadLimit.of(ConnectionLoads::ofCaller), "2,048 of a caller"),
+  GRPC_CONNECTIONS(
+      SMALL, LoadLimit.of(ConnectionLoads::ofGrpc), "16,384, or what the open files allow"),
+  KAFKA_CONNECTIONS(
+      SMALL, LoadLimit.of(ConnectionLoads::ofKafka), "16,384, or what the open files allow"),
+  CONSUME_MEMORY(SMALL, LoadLimit.of(MemoryLoads::consumers), "256 MiB of unread messages"),
+  FETCH_MEMORY(SMALL, LoadLimit.of(MemoryLoads::fetches), "128 MiB of unread answers"),
+  CALLER_RATE(TUNED, LoadLimit.of(CallLoads::rate), "Calls in a second, lowered to 200"),
+  KAFKA_WRITES(TUNED, LoadLimit.of(CallLoads::kafkaWrites), "64 in flight on a connection"),
+  REQUEST_MEMORY(TUNED, LoadLimit.of(MemoryLoads::requests), "256 MiB of arriving requests"),
+
+  RESTORE_MEMORY(TUNED, LoadLimit.of(MemoryLoads::restores), "32 MiB of batches to restore"),
+  BATCH_MEMORY(
+      TUNED, LoadLimit.of(MemoryLoads::batches), "128 MiB of batches, and 64 paused streams"),
   CLASSIC_MEMBERS(COORDINATORS, ClassicMemberLimit::new, "4,096 members of a classic group"),
   CLASSIC_BYTES(
       COORDINATORS, ClassicByteLimits::new, "Joins of 2 MiB, 32 MiB of all, a 64 MiB answer"),
@@ -50,12 +69,18 @@ public enum DocumentedLimit {
   KIP_848_GROUP(
       MANY_PARTITIONS, ConsumerGroupLimits::new, "2,048 members, 2,048 topics, 16,384 partitions"),
   REPLICAS(FULL_NODES, ReplicaLimits::new, "12,000 on a node, 4,096 in a topic and in a Consume"),
-  REPLICATION_FACTOR(SEVEN_NODES, ReplicationFactorLimit::new, "7 replicas of a partition");
+  REPLICATION_FACTOR(SEVEN_NODES, ReplicationFactorLimit::new, "7 replicas of a partition"),
+  READ_WAIT(TIMEOUTS, ReadWaitLimit::new, "30 s that a read waits"),
+  SESSION_TIMEOUT(TIMEOUTS, SessionTimeoutLimit::new, "5 minutes of a session"),
+  IDLE_CONNECTION(TIMEOUTS, IdleConnectionLimit::new, "10 minutes of an idle Kafka connection"),
+  TRANSACTION_TIMEOUT(TIMEOUTS, TransactionTimeoutLimit::new, "15 minutes of a transaction"),
+  IDLE_PRODUCERS(TIMEOUTS, KafkaProducerLimit::idleTime, "15 minutes of 65,536 idle producers"),
+  CLASSIC_SESSION(TIMEOUTS, ClassicSessionLimit::new, "30 minutes of a classic session");
 
   final LimitCluster.Kind cluster;
   private final String value;
 
-  @SuppressWarnings("ImmutableEnumChecker") // Each is a constructor or a static method.
+  @SuppressWarnings("ImmutableEnumChecker") // None has any state.
   private final Function<LimitCluster, Limit> factory;
 
   DocumentedLimit(LimitCluster.Kind cluster, Function<LimitCluster, Limit> factory, String value) {
@@ -66,6 +91,11 @@ public enum DocumentedLimit {
 
   public String value() {
     return value;
+  }
+
+  /** It waits for real time to pass, and so runs only when it is asked for. */
+  public boolean isTimeout() {
+    return cluster == TIMEOUTS;
   }
 
   Limit on(LimitCluster started) {

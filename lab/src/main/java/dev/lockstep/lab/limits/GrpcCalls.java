@@ -39,15 +39,20 @@ final class GrpcCalls implements AutoCloseable {
 
   GrpcCalls(LockstepCluster cluster) {
     this.cluster = cluster;
-    channels = Maps.toMap(Cluster.NODES, node -> connect(cluster, node, 1));
+    channels = Maps.toMap(Cluster.NODES, node -> builderOf(cluster, node, 1).build());
   }
 
   /** Without TLS a caller is an address, so this comes from 127.0.0.N. Its user closes it. */
   ManagedChannel connect(String node, int caller) {
-    return connect(cluster, node, caller);
+    return builderOf(cluster, node, caller).build();
   }
 
-  private static ManagedChannel connect(LockstepCluster cluster, String node, int caller) {
+  /** The same, but an answer that is not read stays at the node, except for 64 KiB. */
+  ManagedChannel connectWithFixedWindow(String node, int caller) {
+    return builderOf(cluster, node, caller).flowControlWindow(64 << 10).build();
+  }
+
+  private static NettyChannelBuilder builderOf(LockstepCluster cluster, String node, int caller) {
     return NettyChannelBuilder.forTarget(cluster.addresses().get(Cluster.NODES.indexOf(node)))
         .usePlaintext()
         .proxyDetector(any -> null)
@@ -59,8 +64,7 @@ final class GrpcCalls implements AutoCloseable {
                   SocketAddress remote, Attributes attributes) {
                 return new InetSocketAddress("127.0.0." + caller, 0);
               }
-            })
-        .build();
+            });
   }
 
   String liveNode() {

@@ -10,6 +10,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.lab.driver.Cluster;
 import dev.lockstep.lab.driver.lockstep.LockstepCluster;
 import dev.lockstep.lab.host.NodeProcess;
+import dev.lockstep.lab.support.Io;
 import dev.lockstep.lab.support.LabException;
 import dev.lockstep.lab.support.Waiting;
 import java.io.EOFException;
@@ -160,9 +161,18 @@ final class KafkaCalls {
   }
 
   private KafkaConnection connect(int node) throws IOException {
-    return new KafkaConnection(
-        HostAndPort.fromString(cluster.kafka().addresses().get(node)),
-        1 + opened.getAndIncrement() % CALLERS);
+    return new KafkaConnection(addressOf(node), 1 + opened.getAndIncrement() % CALLERS);
+  }
+
+  /** Its user closes it. */
+  KafkaConnection connect(String node, int caller) {
+    return Io.call(
+        "connect to " + node,
+        () -> new KafkaConnection(addressOf(Cluster.NODES.indexOf(node)), caller));
+  }
+
+  private HostAndPort addressOf(int node) {
+    return HostAndPort.fromString(cluster.kafka().addresses().get(node));
   }
 
   void disconnect(String node) {

@@ -4,10 +4,14 @@ import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
 import dev.lockstep.lab.support.Io;
 import java.io.DataInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.requests.AbstractResponse;
@@ -15,7 +19,7 @@ import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.utils.Utils;
 
-/** A connection in Kafka's protocol, on which one request is sent at a time. */
+/** A connection in Kafka's protocol, with no retries. */
 final class KafkaConnection implements AutoCloseable {
   private final Socket socket = new Socket();
 
@@ -46,13 +50,57 @@ final class KafkaConnection implements AutoCloseable {
   }
 
   AbstractResponse exchange(ApiMessage request, int version) throws IOException {
+    send(request, version);
+    return receive(request, version);
+  }
+
+  void send(ApiMessage request, int version) throws IOException {
     byte[] body = serialize(request, version);
-    socket.getOutputStream().write(Ints.toByteArray(body.length));
+    sendLength(body.length);
     socket.getOutputStream().write(body);
+  }
+
+  /** With which a request begins. */
+  void sendLength(int bytes) throws IOException {
+    socket.getOutputStream().write(Ints.toByteArray(bytes));
+  }
+
+  /** The next answer, which must be to such a request. */
+  AbstractResponse receive(ApiMessage request, int version) throws IOException {
     var input = new DataInputStream(socket.getInputStream());
     var answer = new byte[input.readInt()];
     input.readFully(answer);
     return AbstractResponse.parseResponse(ByteBuffer.wrap(answer), headerOf(request, version));
+  }
+
+  /** Empty if the node has closed the connection. */
+  Optional<AbstractResponse> exchangeUnlessClosed(ApiMessage request, int version) {
+    return Io.call(
+        "send a request",
+        () -> {
+          try {
+            return Optional.of(exchange(request, version));
+          } catch (EOFException | SocketException e) {
+            return Optional.empty();
+          }
+        });
+  }
+
+  /** It sends nothing, and no answer may be due. */
+  boolean isClosedByNode() {
+    return Io.call(
+        "read a connection",
+        () -> {
+          int timeoutMs = socket.getSoTimeout();
+          socket.setSoTimeout(1);
+          try {
+            return socket.getInputStream().read() < 0;
+          } catch (SocketTimeoutException e) {
+            return false;
+          } finally {
+            socket.setSoTimeout(timeoutMs);
+          }
+        });
   }
 
   @Override

@@ -24,7 +24,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 /** The bytes of a request in Kafka's protocol, and the elements of its arrays. */
 final class KafkaRequestLimits implements Limit {
   private static final String TOPIC = "kafka-request";
-  private static final int BYTES = 16 << 20;
+  static final int BYTES = 16 << 20;
   private static final int IN_ARRAY = 16_384;
   private static final int IN_ALL = 65_536;
   private static final int FETCH_VERSION = 7;

@@ -1,6 +1,7 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Strings;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.Record;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,7 @@ import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
+import org.apache.kafka.common.requests.AbstractResponse;
 import org.jspecify.annotations.Nullable;
 
 /** Kafka's Produce and InitProducerId. */
@@ -35,6 +37,19 @@ final class KafkaWrites {
             .setTimeoutMs((int) GrpcCalls.TIMEOUT.toMillis());
     request.topicData().add(data);
     return request;
+  }
+
+  static ProduceRequestData smallWriteTo(Position partition) {
+    MemoryRecords batch =
+        MemoryRecords.withRecords(Compression.NONE, new SimpleRecord(new byte[1]));
+    return request(partition.getTopic(), Map.of(partition.getPartition(), batch));
+  }
+
+  /** Of the answer's only batch, which must have been stored. */
+  static long offsetIn(AbstractResponse answer) {
+    PartitionProduceResponse result = resultsOf((ProduceResponseData) answer.data()).get(0);
+    Checks.expect(result.errorCode() == 0, "a write to succeed, but got " + result);
+    return result.baseOffset();
   }
 
   static List<PartitionProduceResponse> resultsOf(ProduceResponseData response) {

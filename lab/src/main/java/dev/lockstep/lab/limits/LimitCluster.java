@@ -1,5 +1,7 @@
 package dev.lockstep.lab.limits;
 
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.ImmutableMap;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeClusterResponse;
@@ -27,19 +29,29 @@ import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Nodes with default settings, of which the first is killed and restarted. */
+/** Nodes with default settings but for one kind, of which the first is killed and restarted. */
 final class LimitCluster implements AutoCloseable {
   /** Limits share a cluster unless they would be in each other's way. */
   enum Kind {
     SMALL,
+    TUNED,
     COORDINATORS,
     MANY_PARTITIONS,
     FULL_NODES,
-    SEVEN_NODES
+    SEVEN_NODES,
+    TIMEOUTS
   }
 
   /** The node that dies. */
   static final String VICTIM = Cluster.NODES.get(0);
+
+  /** A node that stays up. */
+  static final String SURVIVOR = Cluster.NODES.get(1);
+
+  /** Its loads freeze nodes so that requests pile up, which a failover or a timeout would undo. */
+  private static final ImmutableMap<String, String> TUNED_SETTINGS =
+      ImmutableMap.of(
+          "failure-timeout", "5s", "request-timeout", "20s", "caller-rate", "" + CallLoads.RATE);
 
   /** With thousands of partitions, asking for the cluster's health is itself a load. */
   private static final Duration HEALTH_POLL = Duration.ofSeconds(1);
@@ -55,10 +67,14 @@ final class LimitCluster implements AutoCloseable {
   /** The coordinators that the victim prefers to lead. Empty until one is needed. */
   private List<Integer> coordinators = List.of();
 
+  private final Stopwatch sinceNewTerm = Stopwatch.createUnstarted();
+  private long coordinatorTerm;
+
   LimitCluster(Workspace workspace, Kind kind) {
     var testbed = new Testbed(workspace, Labels.of(kind), Set.of());
     List<String> spares = kind == Kind.SEVEN_NODES ? List.of("n4", "n5", "n6", "n7") : List.of();
-    cluster = LockstepCluster.forFaults(testbed, Map.of(), spares, /* withKafka= */ true);
+    Map<String, String> settings = kind == Kind.TUNED ? TUNED_SETTINGS : Map.of();
+    cluster = LockstepCluster.forFaults(testbed, settings, spares, /* withKafka= */ true);
     spares.forEach(name -> testbed.process(name).start());
     nodes = Stream.concat(Cluster.NODES.stream(), spares.stream()).map(testbed::process).toList();
     grpc = new GrpcCalls(cluster);
@@ -70,6 +86,14 @@ final class LimitCluster implements AutoCloseable {
 
   Lockstep client() {
     return cluster.client();
+  }
+
+  String servers() {
+    return cluster.servers();
+  }
+
+  List<NodeProcess> nodes() {
+    return nodes;
   }
 
   Admin admin() {
@@ -113,6 +137,18 @@ final class LimitCluster implements AutoCloseable {
       awaitHealthy();
     }
     return coordinators;
+  }
+
+  /**
+   * Since a call first found the term of coordinator 0, whose leader starts all sessions afresh.
+   */
+  synchronized Duration sinceCoordinatorChanged() {
+    long term = topics.describe(Coordination.TOPIC).get(coordinators().get(0)).getTerm();
+    if (term > coordinatorTerm) {
+      coordinatorTerm = term;
+      sinceNewTerm.reset().start();
+    }
+    return sinceNewTerm.elapsed();
   }
 
   void kill() {

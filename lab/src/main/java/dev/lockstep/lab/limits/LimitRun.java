@@ -3,15 +3,17 @@ package dev.lockstep.lab.limits;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Maps;
 import dev.lockstep.lab.host.Workspace;
+import dev.lockstep.lab.support.Background;
 import dev.lockstep.lab.support.LabException;
 import dev.lockstep.lab.support.Labels;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** Takes the limits that share a cluster through one death and restart of a node. */
@@ -29,8 +31,8 @@ public final class LimitRun {
 
   private final Map<DocumentedLimit, Limit> limits;
   private final Consumer<String> progress;
-  private final Map<DocumentedLimit, Stopwatch> times = new EnumMap<>(DocumentedLimit.class);
-  private final Map<DocumentedLimit, String> failures = new EnumMap<>(DocumentedLimit.class);
+  private final Map<DocumentedLimit, Stopwatch> times = new ConcurrentHashMap<>();
+  private final Map<DocumentedLimit, String> failures = new ConcurrentHashMap<>();
 
   LimitRun(Map<DocumentedLimit, Limit> limits, Consumer<String> progress) {
     this.limits = limits;
@@ -79,18 +81,24 @@ public final class LimitRun {
         .toList();
   }
 
-  /** A limit that has failed takes no further step. */
+  /** A limit that has failed takes no further step. Timeouts take theirs all at once. */
   private void step(String name, Consumer<Limit> action) {
-    limits.forEach(
-        (documented, limit) -> {
-          if (!failures.containsKey(documented)) {
-            Stopwatch time = timeOf(documented).start();
-            Optional<String> failure = failureOf(name, () -> action.accept(limit));
-            time.stop();
-            failure.ifPresent(why -> failures.put(documented, why));
-            progress.accept(documented + ": " + failure.orElse(name + " done"));
-          }
-        });
+    List<DocumentedLimit> holding =
+        limits.keySet().stream().filter(limit -> !failures.containsKey(limit)).toList();
+    Consumer<DocumentedLimit> take =
+        documented -> {
+          Limit limit = Objects.requireNonNull(limits.get(documented));
+          Stopwatch time = timeOf(documented).start();
+          Optional<String> failure = failureOf(name, () -> action.accept(limit));
+          time.stop();
+          failure.ifPresent(why -> failures.put(documented, why));
+          progress.accept(documented + ": " + failure.orElse(name + " done"));
+        };
+    if (holding.stream().allMatch(DocumentedLimit::isTimeout)) {
+      Background.forEach("limit", holding, take);
+    } else {
+      holding.forEach(take);
+    }
   }
 
   private void fault(String name, Runnable action) {

@@ -107,8 +107,7 @@ final class RestoreLimits implements Limit {
   }
 
   /** Each record is a batch. */
-  private static RestoreBatchesRequest.Builder requestOf(
-      List<Record> records, Compression compression) {
+  static RestoreBatchesRequest.Builder requestOf(List<Record> records, Compression compression) {
     long end = Limits.MAX_RESTORED_OFFSET;
     long start = end - records.size();
     var request =

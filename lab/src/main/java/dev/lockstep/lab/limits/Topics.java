@@ -14,6 +14,8 @@ import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.api.v1.ProducerSequence;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.Topic;
+import dev.lockstep.api.v1.TransferLeaderRequest;
+import dev.lockstep.lab.support.LabException;
 import dev.lockstep.wire.Limits;
 import java.util.ArrayList;
 import java.util.List;
@@ -97,20 +99,46 @@ record Topics(GrpcCalls grpc) {
   }
 
   /**
+   * A partition that prefers the node, once that leads it. One that has just started would wait.
+   */
+  Position ledBy(String node, String topic) {
+    int number =
+        describe(topic).stream()
+            .filter(status -> status.getPreferredLeader().equals(node))
+            .findFirst()
+            .orElseThrow(
+                () -> new LabException("No partition of " + topic + " prefers " + node + "."))
+            .getPartition();
+    grpc.call(
+        AdminGrpc.getTransferLeaderMethod(),
+        TransferLeaderRequest.newBuilder()
+            .setTopic(topic)
+            .setPartition(number)
+            .setTo(node)
+            .build());
+    return Position.newBuilder().setTopic(topic).setPartition(number).build();
+  }
+
+  /**
    * Reads the replica of the node that was restarted, and asks for more than a read is capped at.
    */
-  void expectStored(Position partition, long offset, List<Record> expected) {
+  List<Record> readRestarted(Position partition, long offset) {
     var request =
         FetchRequest.newBuilder()
+            .setPosition(partition.toBuilder().setOffset(offset))
             .setReplica(LimitCluster.VICTIM)
             .setMaxBytes(Integer.MAX_VALUE)
             .setMaxWaitMs(10_000);
+    List<Record> page = grpc.call(LogGrpc.getFetchMethod(), request.build()).getRecordsList();
+    Checks.expect(!page.isEmpty(), "records from offset " + offset);
+    return page;
+  }
+
+  void expectStored(Position partition, long offset, List<Record> expected) {
     var read = new ArrayList<Record>();
     while (read.size() < expected.size()) {
-      request.setPosition(partition.toBuilder().setOffset(offset + read.size()));
-      List<Record> page = grpc.call(LogGrpc.getFetchMethod(), request.build()).getRecordsList();
-      Checks.expect(!page.isEmpty(), "records from offset " + request.getPosition().getOffset());
-      page.forEach(record -> read.add(record.toBuilder().clearOffset().clearTimestampMs().build()));
+      readRestarted(partition, offset + read.size())
+          .forEach(record -> read.add(record.toBuilder().clearOffset().clearTimestampMs().build()));
     }
     Checks.expect(
         read.subList(0, expected.size()).equals(expected),
