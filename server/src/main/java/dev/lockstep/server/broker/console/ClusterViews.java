@@ -6,7 +6,10 @@ import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_CREATE;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import dev.lockstep.api.v1.DescribeClusterResponse;
+import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.internal.console.ClusterView;
 import dev.lockstep.internal.console.PartitionRow;
 import dev.lockstep.internal.console.PartitionState;
@@ -63,9 +66,10 @@ public record ClusterViews(BlockingCalls calls, Cluster cluster, ClusterApi stat
                         .thenComparing(ClusterViews::isInternal))
                 .toList(),
             request);
+    List<PartitionRow> ofUsers = all.stream().filter(row -> !isInternal(row)).toList();
     return ClusterView.newBuilder()
-        .setStatus(described.toBuilder().clearTroubled())
-        .setTotals(PartitionRows.totalsOf(all.stream().filter(row -> !isInternal(row)).toList()))
+        .setStatus(counting(ofUsers, described.toBuilder().clearTroubled()))
+        .setTotals(PartitionRows.totalsOf(ofUsers))
         .setCoordinators(
             PartitionRows.totalsOf(all.stream().filter(ClusterViews::isInternal).toList()))
         .addAllTroubled(troubled.page())
@@ -77,6 +81,21 @@ public record ClusterViews(BlockingCalls calls, Cluster cluster, ClusterApi stat
                 .limit(Rows.PAGE_SIZE)
                 .toList())
         .build();
+  }
+
+  /** Has each node's leaders and replicas be those of these partitions. */
+  private static DescribeClusterResponse.Builder counting(
+      List<PartitionRow> partitions, DescribeClusterResponse.Builder cluster) {
+    Multiset<String> leaders = HashMultiset.create();
+    Multiset<String> replicas = HashMultiset.create();
+    for (PartitionRow partition : partitions) {
+      leaders.add(partition.getLeader());
+      partition.getStatus().getReplicasList().forEach(replica -> replicas.add(replica.getNode()));
+    }
+    for (NodeStatus.Builder node : cluster.getNodesBuilderList()) {
+      node.setLeaders(leaders.count(node.getName())).setReplicas(replicas.count(node.getName()));
+    }
+    return cluster;
   }
 
   private static boolean isInternal(PartitionRow row) {

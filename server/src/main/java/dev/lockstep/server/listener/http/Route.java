@@ -13,7 +13,7 @@ public record Route(String method, String path, Kind kind, Handler handler) {
     /**
      * A part of the console's page, which is the same for everyone. A browser loads many at once.
      */
-    FILE(32),
+    FILE(64),
     /** For Prometheus and scripts: a pair of servers, and a person or two. */
     PAGE(4),
     /** Signs in or out. */

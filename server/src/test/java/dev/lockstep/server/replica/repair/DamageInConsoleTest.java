@@ -1,18 +1,25 @@
 package dev.lockstep.server.replica.repair;
 
+import static dev.lockstep.server.LocalCluster.NEVER;
 import static dev.lockstep.server.listener.http.console.Browser.rowsOf;
 
 import dev.lockstep.api.v1.VerifyRequest;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.listener.http.console.Activity;
 import dev.lockstep.server.listener.http.console.InBrowser;
+import dev.lockstep.server.node.Platform;
+import dev.lockstep.server.runtime.config.BackgroundConfig;
+import dev.lockstep.server.runtime.config.Tuning;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
 class DamageInConsoleTest extends InBrowser {
   @Test
   void verifyingFindsDamageAndTheClusterShowsWhatBecomesOfIt() throws IOException {
-    try (var cluster = LocalCluster.started(3)) {
+    // Nothing but the console may find the damage.
+    var quiet = new BackgroundConfig(NEVER, NEVER, 1 << 30, 1 << 30, NEVER, NEVER);
+    Tuning tuning = LocalCluster.tuning(256 << 20, 1 << 30, quiet);
+    try (var cluster = new LocalCluster(3, tuning, name -> Platform.REAL).startAll()) {
       var activity = new Activity(cluster);
       cluster.createTopic("copied", 1, 3);
       activity.write("copied", 0, "true", 1);

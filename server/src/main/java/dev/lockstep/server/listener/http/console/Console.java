@@ -22,7 +22,6 @@ import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.broker.console.ConsoleApi;
 import dev.lockstep.server.listener.http.Response;
 import dev.lockstep.server.listener.http.Route;
-import dev.lockstep.server.listener.http.Route.Kind;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
@@ -84,12 +83,12 @@ public final class Console implements AutoCloseable {
   public List<Route> routes() {
     var view = ViewRequest.getDefaultInstance();
     return List.of(
-        new Route("GET", "/", Kind.FILE, request -> PageFiles.index()),
-        new Route("GET", PageFiles.PREFIX + "*", Kind.FILE, PageFiles::file),
+        new Route("GET", "/", Route.Kind.FILE, request -> PageFiles.index()),
+        new Route("GET", PageFiles.PREFIX + "*", Route.Kind.FILE, PageFiles::file),
         Route.page("/console.json", this::overview),
-        new Route("POST", "/api/sign-in", Kind.SIGN_IN, request -> auth().signIn(request)),
-        new Route("POST", "/api/sign-out", Kind.SIGN_IN, request -> auth().signOut(request)),
-        new Route("GET", "/api/viewer", Kind.READ, request -> auth().viewer(request)),
+        new Route("POST", "/api/sign-in", Route.Kind.SIGN_IN, request -> auth().signIn(request)),
+        new Route("POST", "/api/sign-out", Route.Kind.SIGN_IN, request -> auth().signOut(request)),
+        new Route("GET", "/api/viewer", Route.Kind.READ, request -> auth().viewer(request)),
         get("cluster", view, call -> call.local(call.views().cluster()::overview)),
         get("topics", view, call -> call.local(call.views().topics()::list)),
         get("topic", view, call -> call.local(call.views().topics()::topic)),
@@ -154,20 +153,20 @@ public final class Console implements AutoCloseable {
   }
 
   private <Q extends Message> Route get(String name, Q type, Function<Call<Q>, Message> answer) {
-    return api("GET", name, Kind.READ, type, answer);
+    return api("GET", name, Route.Kind.READ, type, answer);
   }
 
   /** A read that is posted, so that what users search for stays out of the logs of proxies. */
   private <Q extends Message> Route query(String name, Q type, Function<Call<Q>, Message> answer) {
-    return api("POST", name, Kind.READ, type, answer);
+    return api("POST", name, Route.Kind.READ, type, answer);
   }
 
   private <Q extends Message> Route change(String name, Q type, Function<Call<Q>, Message> answer) {
-    return api("POST", name, Kind.CHANGE, type, answer);
+    return api("POST", name, Route.Kind.CHANGE, type, answer);
   }
 
   private <Q extends Message> Route api(
-      String method, String name, Kind kind, Q type, Function<Call<Q>, Message> answer) {
+      String method, String name, Route.Kind kind, Q type, Function<Call<Q>, Message> answer) {
     return new Route(
         method,
         "/api/" + name,

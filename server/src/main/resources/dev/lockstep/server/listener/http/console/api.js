@@ -6,7 +6,7 @@ import { queryString } from './place.js';
 const TIMEOUT_MS = 35_000;
 
 /** A read that takes longer is given up, so that what is shown can be marked as old. */
-const READ_TIMEOUT_MS = 15_000;
+const READ_TIMEOUT_MS = 10_000;
 
 export class ApiError extends Error {
   /**

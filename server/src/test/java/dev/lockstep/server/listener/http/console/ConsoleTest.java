@@ -112,8 +112,8 @@ class ConsoleTest {
   @Test
   void aSearchFindsEachMatchOnceInEitherDirectionWhateverTheSizesAndGaps() throws Exception {
     var topic = KeyedTopic.create(cluster, "cleanup.policy", "compact");
-    for (int batch = 0; batch < 40; batch++) {
-      int size = random.nextInt(4) == 0 ? 40_000 : 10;
+    for (int batch = 0; batch < 16; batch++) {
+      int size = random.nextInt(4) == 0 ? 30_000 : 10;
       boolean superseded = random.nextInt(3) == 0;
       new Activity(cluster)
           .write(

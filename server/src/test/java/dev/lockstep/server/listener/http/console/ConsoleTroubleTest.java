@@ -141,7 +141,7 @@ class ConsoleTroubleTest extends InBrowser {
                   MovePartitionRequest.newBuilder().setTopic("large").addNodes(to).build());
 
       browser.open(cluster, to, "");
-      browser.shows(rowsOf("Moves"), "large/0 %s %s Requested".formatted(from, to), " left");
+      browser.shows(rowsOf("Moves"), "large/0 %s %s Requested".formatted(from, to), "of 40 MiB");
       browser.review("move");
       browser.click("Cancel move");
       confirm("Stop the move", "Cancelled");
@@ -163,7 +163,7 @@ class ConsoleTroubleTest extends InBrowser {
 
       browser.shows(".pager", "1–50 of 2,000");
       assertThat(browser.texts(rowsOf("Partitions"))).hasSize(50);
-      assertThat(browser.texts(".map .good")).hasSize(2000);
+      assertThat(browser.texts(".map .good")).hasSize(500);
       browser.review("thousands");
       browser.click("Last");
       browser.rows("Partitions", rows -> rows.last().asString().startsWith("1999 healthy"));

@@ -74,7 +74,11 @@ class ConsoleViewsTest extends InBrowser {
         "Nodes up 3 of 3 Topics %s Partitions %s Size".formatted(topics.size(), partitions));
     browser.shows(".heading", "Healthy");
     browser.rows(
-        "Nodes", rows -> rows.hasSize(3).allMatch(row -> row.matches("n\\d .*up 127.* free")));
+        "Nodes",
+        rows ->
+            rows.hasSize(3)
+                .allMatch(
+                    row -> row.matches("n\\d .*up 127.* " + partitions + " [0-9.]+ .iB free")));
     browser.review("cluster");
     browser.click("Topics");
     browser.shows("main", "counted healthy delete 2 3");

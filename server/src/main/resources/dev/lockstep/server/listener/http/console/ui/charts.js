@@ -5,13 +5,14 @@ import { byteRate, compact, duration, rate } from '../format.js';
 import { card, faint, onlyIf } from './parts.js';
 import './time-chart.js';
 
-/** Five minutes. A cluster that has just started shows these, and not an hour that is mostly empty. */
-const MIN_POINTS = 30;
+/** Two minutes. A cluster that has just started shows these, and not an hour that is mostly empty. */
+const MIN_POINTS = 13;
 
 /** @type {Record<'Throughput' | 'Records' | 'Write latency' | 'Consumer lag', Omit<import('./time-chart.js').Chart, 'points'>>} */
 const CHARTS = {
   Throughput: {
     format: byteRate,
+    steps: Array.from({ length: 40 }, (_, power) => 2 ** power),
     lines: [
       ['bytesIn', 'In'],
       ['bytesOut', 'Out'],

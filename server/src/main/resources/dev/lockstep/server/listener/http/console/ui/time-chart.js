@@ -10,6 +10,7 @@ const COLOURS = ['--line-1', '--line-2'];
  * @property {HistoryPoint[]} points
  * @property {[Measure, string][]} lines with their labels
  * @property {(value: number) => string} format
+ * @property {number[]} [steps] between the lines of the grid, unless they are decimal
  */
 
 class TimeChart extends HTMLElement {
@@ -75,7 +76,7 @@ const clock = (seconds) => new Date(seconds * 1000).toISOString().slice(11, 19);
  * @param {Chart} chart
  * @returns {Omit<uPlot.Options, 'width' | 'height'>}
  */
-function optionsOf({ lines, format }) {
+function optionsOf({ lines, format, steps }) {
   const axis = {
     stroke: colour('--faint'),
     font: '11px system-ui, sans-serif',
@@ -94,7 +95,7 @@ function optionsOf({ lines, format }) {
   return {
     padding: [10, 16, 0, 0],
     cursor: { y: false, drag: { x: false, y: false } },
-    scales: { y: { range: (_, __, max) => [0, max > 0 ? max * 1.1 : 1] } },
+    scales: { y: { range: (_, __, max) => [0, Math.max(2, max * 1.1)] } },
     axes: [
       {
         ...axis,
@@ -103,7 +104,7 @@ function optionsOf({ lines, format }) {
         incrs: [60, 120, 300, 600, 900, 1800],
         values: (_, ticks) => ticks.map((tick) => clock(tick).slice(0, 5)),
       },
-      { ...axis, size: 68, values: (_, ticks) => ticks.map(format) },
+      { ...axis, size: 68, ...(steps && { incrs: steps }), values: (_, ticks) => ticks.map(format) },
     ],
     series: [
       { label: 'UTC', value: legend(clock) },

@@ -21,9 +21,9 @@ export async function clusterView({ place, viewer, signal }) {
       ${heading('Cluster', { beside: verdict(cluster, nodes), actions: faint(status.clusterId) })}
       ${summary(cluster, nodes)} ${coordinatorWarning(cluster.coordinators)}
       ${card('Nodes', nodesTable(nodes, status.controller))}
+      ${onlyIf(troubled.length > 0, card('Partitions that need attention', troubleTable(troubled, nodes, { place, paging })))}
       ${charts(history, ['Throughput', 'Write latency', 'Consumer lag'])}
       ${onlyIf(status.moves.length > 0, card('Moves', movesTable(status.moves, viewer)))}
-      ${card('Partitions that need attention', troubleTable(troubled, nodes, { place, paging }))}
       ${onlyIf(repaired.length > 0, card('Repairs', repairsTable(repaired)))}
     `,
   };

@@ -1,12 +1,14 @@
 // A topic's partitions: a map of them all, and a page of them in a table.
 
 import { html } from 'lit-html';
-import { guard } from 'lit-html/directives/guard.js';
 import { count, size } from '../format.js';
 import { Place, go } from '../place.js';
 import { UNKNOWN, badge, card, known, onlyIf } from '../ui/parts.js';
 import { table } from '../ui/table.js';
 import { STATES, stateBadge } from './troubles.js';
+
+/** Beyond it, a cell stands for several partitions, and shows the worst. */
+const MAX_CELLS = 512;
 
 /**
  * @param {TopicView} topic
@@ -65,9 +67,15 @@ function replicaBadge({ node, inSync, damage }) {
  * @param {PartitionState[]} states
  */
 function map(states) {
-  const open = (/** @type {{target: HTMLElement}} */ { target: { dataset } }) =>
-    dataset.partition && go(Place.current().with({ partition: dataset.partition }));
-  const cell = (/** @type {PartitionState} */ state, /** @type {number} */ number) =>
-    html`<i class=${STATES[state][0]} data-partition=${number} title="${number}: ${STATES[state][1]}"></i>`;
-  return html`<div class="map" aria-hidden="true" @click=${open}>${guard(states, () => states.map(cell))}</div>`;
+  const severity = (/** @type {number} */ number) => Object.keys(STATES).indexOf(states[number]);
+  const perCell = Math.ceil(states.length / MAX_CELLS);
+  const cells = [];
+  for (let first = 0; first < states.length; first += perCell) {
+    const numbers = states.slice(first, first + perCell).map((_, index) => first + index);
+    const partition = numbers.reduce((worst, number) => (severity(number) > severity(worst) ? number : worst));
+    const [tone, label] = STATES[states[partition]];
+    const title = `${perCell > 1 ? `${first} to ${numbers.at(-1)}` : first}: ${label}`;
+    cells.push(html`<i class=${tone} title=${title} @click=${() => go(Place.current().with({ partition }))}></i>`);
+  }
+  return html`<div class="map" aria-hidden="true">${cells}</div>`;
 }

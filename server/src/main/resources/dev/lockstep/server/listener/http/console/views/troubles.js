@@ -6,7 +6,10 @@ import { partitionLink, partitionName } from '../ui/links.js';
 import { badge, command } from '../ui/parts.js';
 import { table } from '../ui/table.js';
 
-/** @type {Record<PartitionState, [Tone, string]>} */
+/**
+ * From the best to the worst.
+ * @type {Record<PartitionState, [Tone, string]>}
+ */
 export const STATES = {
   HEALTHY: ['good', 'healthy'],
   MOVING: ['busy', 'moving'],
@@ -24,7 +27,11 @@ export function stateBadge({ state, status, replication }) {
 }
 
 /** @param {Replica[]} replicas */
-const names = (replicas) => replicas.map((replica) => replica.node).join(', ');
+const names = (replicas) =>
+  replicas
+    .map((replica) => replica.node)
+    .sort()
+    .join(', ');
 
 /**
  * @param {PartitionRow} row
@@ -115,7 +122,6 @@ export function troubleTable(rows, nodes, listing) {
     rows,
     listing,
     key: partitionName,
-    empty: 'None. Every replica is in sync, no compaction is held, and no damage is known.',
     columns: [
       { label: 'Partition', cell: partitionLink },
       { label: 'State', cell: stateBadge },
