@@ -15,6 +15,7 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -69,7 +70,7 @@ public final class DebugCommand extends CommandGroup {
       } catch (IOException e) {
         throw CommandFailure.cannot("write", target, e);
       } catch (UncheckedIOException e) {
-        throw CommandFailure.cannot("write", target, e.getCause());
+        throw CommandFailure.cannot("write", target, Objects.requireNonNull(e.getCause()));
       }
     }
   }

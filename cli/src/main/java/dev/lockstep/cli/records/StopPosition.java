@@ -7,6 +7,7 @@ import dev.lockstep.client.consumer.Consumer;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.wire.UserText;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
@@ -56,9 +57,9 @@ record StopPosition(StartPosition position) {
     } else if (position instanceof StartPosition.Time stop) {
       scout.assign(ends.keySet());
       scout.seekToTime(ends.keySet(), stop.time());
-      return Map.copyOf(
-          Maps.transformEntries(
-              ends, (partition, end) -> Math.min(end, scout.position(partition))));
+      var stops = new HashMap<>(ends);
+      stops.replaceAll((partition, end) -> Math.min(end, scout.position(partition)));
+      return stops;
     }
     return ends;
   }

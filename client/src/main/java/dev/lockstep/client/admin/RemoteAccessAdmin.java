@@ -6,7 +6,6 @@ import static dev.lockstep.api.v1.Traffic.TRAFFIC_PRODUCE;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.collect.ImmutableBiMap;
-import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.CallerSummary;
@@ -118,7 +117,7 @@ record RemoteAccessAdmin(ClusterClient cluster) implements AccessAdmin {
             .findAny()
             .flatMap(Token::expires)
             // It has expired, and been dropped.
-            .orElseGet(() -> Iterables.getLast(caller.tokens()).created()));
+            .orElseGet(() -> caller.tokens().get(caller.tokens().size() - 1).created()));
   }
 
   /** On the wire, 0 is a token that never expires. */

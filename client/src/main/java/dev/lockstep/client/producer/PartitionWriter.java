@@ -237,10 +237,11 @@ final class PartitionWriter {
   }
 
   /** Fails the batches that have been past their timeout for so long. */
+  @SuppressWarnings(
+      "UnnecessaryMethodReference") // Android's Guava does not extend Java's Supplier.
   private void expire(long now, long graceNanos) {
     Duration timeout = sender.options().deliveryTimeout();
     long timeoutNanos = NANOSECONDS.convert(timeout);
-    // Guava's type, since in its flavor for Android that is not also Java's.
     var cause = Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
     if (nodeSender == null || !nodeSender.hasThrottledWithin(timeoutNanos, now)) {
       giveUpOn(batch -> batch.ageNanos(now) - graceNanos >= timeoutNanos, cause::get);

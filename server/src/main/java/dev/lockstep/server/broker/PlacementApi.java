@@ -36,6 +36,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -147,7 +148,7 @@ public record PlacementApi(
       Session session, Map<Position, List<String>> nodes) {
     Callable<CompletableFuture<Map<Position, ApiException>>> work =
         () -> start(nodes, /* ignoreRacks= */ false);
-    Change change = Change.described("MovePartition", () -> describe(nodes));
+    Change change = Change.described("MovePartition", () -> describe(nodes, List::toString));
     return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
@@ -158,8 +159,7 @@ public record PlacementApi(
                 refusals ->
                     refusals.isEmpty()
                         ? ""
-                        : "Not moved: "
-                            + describe(Maps.transformValues(refusals, ApiException::getMessage)),
+                        : "Not moved: " + describe(refusals, why -> why.detail().getMessage()),
                 work));
   }
 
@@ -270,13 +270,15 @@ public record PlacementApi(
     return members.stream().map(MemberIds::nameOf).toList();
   }
 
-  private static String describe(Map<Position, ?> byPartition) {
+  private static <T> String describe(Map<Position, T> byPartition, Function<T, String> text) {
     return byPartition.entrySet().stream()
         .map(
             one ->
                 "%s/%s: %s"
                     .formatted(
-                        one.getKey().getTopic(), one.getKey().getPartition(), one.getValue()))
+                        one.getKey().getTopic(),
+                        one.getKey().getPartition(),
+                        text.apply(one.getValue())))
         .collect(Collectors.joining("; "));
   }
 }

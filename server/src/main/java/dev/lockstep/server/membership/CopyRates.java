@@ -1,6 +1,5 @@
 package dev.lockstep.server.membership;
 
-import com.google.common.collect.Iterables;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,7 +36,7 @@ final class CopyRates {
   }
 
   private static void add(List<Sample> changes, Sample sample) {
-    if (changes.isEmpty() || Iterables.getLast(changes).bytes() < sample.bytes()) {
+    if (changes.isEmpty() || changes.get(changes.size() - 1).bytes() < sample.bytes()) {
       changes.add(sample);
       while (changes.size() > 2 && sample.nanos() - changes.get(1).nanos() > WINDOW.toNanos()) {
         changes.remove(0);
@@ -52,7 +51,7 @@ final class CopyRates {
       return 0;
     }
     Sample first = changes.get(0);
-    Sample last = Iterables.getLast(changes);
+    Sample last = changes.get(changes.size() - 1);
     if (nowNanos - last.nanos() > STALLED_AFTER.toNanos()) {
       return 0;
     }

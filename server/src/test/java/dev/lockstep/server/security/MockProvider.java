@@ -2,6 +2,7 @@ package dev.lockstep.server.security;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.net.InetAddresses;
 import com.nimbusds.jose.JOSEException;
 import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.JWSHeader;
@@ -48,7 +49,8 @@ public final class MockProvider implements AutoCloseable {
     var authority = new Authority();
     files = authority.node("provider").writeTo(directory, "provider", authority);
     try {
-      server = HttpsServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+      server =
+          HttpsServer.create(new InetSocketAddress(InetAddresses.forString("127.0.0.1"), 0), 0);
       server.setHttpsConfigurator(new HttpsConfigurator(Authority.contextOf(files)));
     } catch (IOException | GeneralSecurityException e) {
       throw new IllegalStateException(e);
