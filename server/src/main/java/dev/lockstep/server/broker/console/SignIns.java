@@ -3,7 +3,6 @@ package dev.lockstep.server.broker.console;
 import com.google.common.base.Splitter;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import com.google.common.collect.Iterables;
 import dev.lockstep.internal.console.SignInAnswer;
 import dev.lockstep.internal.console.SignInCall;
 import dev.lockstep.internal.peer.Frame;
@@ -83,7 +82,7 @@ public final class SignIns {
     List<String> parts = Splitter.on('.').limit(2).splitToList(ticket);
     List<String> issuers =
         cluster.metadata().members().keySet().stream()
-            .filter(member -> MemberIds.nameOf(member).equals(Iterables.getLast(parts)))
+            .filter(member -> MemberIds.nameOf(member).equals(parts.get(parts.size() - 1)))
             .toList();
     var call =
         Frame.newBuilder().setSignIn(SignInCall.newBuilder().setSecret(parts.get(0)).setEnd(end));

@@ -4,7 +4,6 @@ import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.lockstep.internal.console.PartitionRow;
 import dev.lockstep.internal.console.PartitionState;
@@ -104,7 +103,7 @@ public record TopicViews(
   static ClusterReport survey(Cluster cluster, List<Partition> partitions) {
     return cluster
         .reports()
-        .survey(partitions.get(0).id(), Iterables.getLast(partitions).id())
+        .survey(partitions.get(0).id(), partitions.get(partitions.size() - 1).id())
         .join();
   }
 
