@@ -95,11 +95,21 @@ render_twice() {
   [[ $(state) == "$before" ]] || fail 'A Secret or a pod has changed.'
 }
 
+grow() {
+  local before
+  before=$(field pod/lockstep-0 .metadata.uid)
+  say 'Scaling to 4'
+  upgrade --set replicas=4
+  await_whole 4
+  serves lockstep-3 lockstep-pods-tls lockstep-3.crt || fail 'lockstep-3 does not serve its own certificate.'
+  [[ $(field pod/lockstep-0 .metadata.uid) == "$before" ]] || fail 'Scaling has restarted a pod.'
+}
+
 switch_to_cert_manager() {
   say 'Switching to cert-manager, pod by pod'
   upgrade --set security.certManager.enabled=true
   act_as_cert_manager
-  await_whole 3
+  await_whole 4
   serves lockstep-2 lockstep-2-tls tls.crt || fail "lockstep-2 does not serve cert-manager's certificate."
   check_own_certificates
   run_job backup lockstep-backup
@@ -129,6 +139,7 @@ check_backups
 restore_drill
 reinstall
 render_twice
+grow
 switch_to_cert_manager
 use_existing_secret
 say 'Passed'

@@ -39,9 +39,10 @@ pods_are_ready() {
 }
 
 # Counting nodes and replicas also finds what a lost disk or a removed node might leave behind.
+# Once a group is used, the nodes also hold replicas of the 12 coordinators.
 cluster_is_whole() {
   lockstep cluster status --json | holds "(.nodes | length == $1 and all(.up))
-    and ([.nodes[].replicas] | add) == 3 * .partitions
+    and (([.nodes[].replicas] | add) / 3 - .partitions | . == 0 or . == 12)
     and ([.nodes[].replicas] | max - min <= 1)
     and .moves == [] and .leaderlessPartitions + .underReplicatedPartitions + .damagedPartitions == 0"
 }
