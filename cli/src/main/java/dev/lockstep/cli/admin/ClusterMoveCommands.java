@@ -10,9 +10,11 @@ import dev.lockstep.client.records.TopicPartition;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -71,12 +73,7 @@ final class ClusterMoveCommands {
       // A list has only the first thousand, and the balancer may begin more until it is paused.
       do {
         now = admin.moves().list();
-        left =
-            now.moves().stream()
-                .filter(
-                    move -> move.cause().isCancellable() && !results.containsKey(move.partition()))
-                .map(ClusterStatus.Move::partition)
-                .toList();
+        left = inOrder(now.moves()).filter(partition -> !results.containsKey(partition)).toList();
         left.forEach(partition -> results.put(partition, admin.moves().cancel(partition).result()));
       } while (!left.isEmpty());
       int cancelled =
@@ -95,6 +92,19 @@ final class ClusterMoveCommands {
                   tooLate,
                   now.totalMoves(),
                   MoveReports.pause(now.balancingPausedUntil())));
+    }
+
+    /**
+     * A move without a leader fails the command. It comes after the others, and in the next run
+     * after those that have not been tried.
+     */
+    static Stream<TopicPartition> inOrder(List<ClusterStatus.Move> moves) {
+      return moves.stream()
+          .filter(move -> move.cause().isCancellable())
+          .sorted(
+              Comparator.comparing(ClusterStatus.Move::stopping)
+                  .thenComparing(move -> move.blocked().isPresent()))
+          .map(ClusterStatus.Move::partition);
     }
   }
 

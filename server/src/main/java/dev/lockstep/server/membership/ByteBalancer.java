@@ -101,8 +101,10 @@ record ByteBalancer(NodeLoads loads, List<String> givers, List<String> receivers
       }
     }
     if (takesOneBack) {
+      // The small replica arrives long before the large one has left, and writes go on meanwhile.
+      LongPredicate leavesHalfTheRoom = size -> loads.fits(2 * size, large);
       for (Partition returned :
-          bySize(rested.get(small), small, large, size -> loads.fits(size, large)).values()) {
+          bySize(rested.get(small), small, large, leavesHalfTheRoom).values()) {
         Optional<Partition> given = bestInExchangeFor(loads.sizeOf(returned), gap, outgoing);
         if (given.isPresent()) {
           return List.of(move(given.get(), large, small), move(returned, small, large));

@@ -135,9 +135,10 @@ public final class MembershipService implements AutoCloseable {
     return recovery;
   }
 
-  /** Call once every listener serves. Until then no leadership is returned to this node. */
+  /** Call once every listener serves. Until then balancing gives this node nothing. */
   public void markServing() {
     successors.markServing();
+    survey.markServing();
   }
 
   /** Blocks for a few seconds at most. */

@@ -3,6 +3,7 @@ package dev.lockstep.server.membership;
 import com.google.common.collect.ListMultimap;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
+import dev.lockstep.server.cluster.MoveCauses;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -56,7 +57,7 @@ final class MovePlanner {
     for (Partition partition : Partition.allOf(metadata)) {
       if (hasLeader.test(partition) && partition.isMoving()) {
         movesUnderWay++;
-        repairsUnderWay += needsRepair(partition) ? 1 : 0;
+        repairsUnderWay += MoveCauses.isOptional(MoveCauses.of(partition, metadata)) ? 0 : 1;
       } else if (hasLeader.test(partition)) {
         movable.add(partition);
       }
@@ -67,11 +68,6 @@ final class MovePlanner {
 
   static List<String> destinationOf(Partition partition) {
     return partition.isMoving() ? partition.placement().getTargetList() : partition.members();
-  }
-
-  private boolean needsRepair(Partition partition) {
-    return partition.members().size() != partition.topic().getReplication()
-        || !partition.members().stream().allMatch(this::isActive);
   }
 
   /** Call this or {@link #planRepairs}, once. */

@@ -25,6 +25,9 @@ final class MoveScheduler {
   /** How old the sizes may be on which a plan rests. */
   private static final Duration MAX_USAGE_AGE = Duration.ofSeconds(2);
 
+  /** How soon the nodes are asked again while one has not answered. */
+  private static final Duration RETRY_INTERVAL = Duration.ofMillis(500);
+
   /** How often a cluster in which nothing else changes is looked at for its sizes. */
   private static final Duration IDLE_INTERVAL = Duration.ofSeconds(30);
 
@@ -58,9 +61,8 @@ final class MoveScheduler {
     if (settledInputs.equals(Optional.of(inputs)) && usageAge.compareTo(IDLE_INTERVAL) < 0) {
       return;
     }
-    if (usageAge.compareTo(MAX_USAGE_AGE) > 0
-        || !surveyed.equals(inputs.up)
-        || (usage.disks().isEmpty() && survey.isPossible())) {
+    if (usageAge.compareTo(isInformed(inputs) ? MAX_USAGE_AGE : RETRY_INTERVAL) > 0
+        || !surveyed.equals(inputs.up)) {
       usage = survey.ofAll().join();
       surveyed = inputs.up;
       surveyedAtNanos = System.nanoTime();
@@ -101,8 +103,7 @@ final class MoveScheduler {
         commit(Operation.newBuilder().setAbandonMove(abandon));
       }
     }
-    // The partitions of a node that has not answered would look empty, and its disk unlimited.
-    boolean informed = !survey.isPossible() || usage.disks().keySet().containsAll(activeOf(inputs));
+    boolean informed = isInformed(inputs);
     Function<MovePlanner, List<StartMove>> plan =
         informed && !inputs.paused ? MovePlanner::plan : MovePlanner::planRepairs;
     List<StartMove> moves = plan.apply(planner);
@@ -112,6 +113,11 @@ final class MoveScheduler {
         && moves.isEmpty()
         && partitions.stream().noneMatch(Partition::isMoving)
         && (led.size() == partitions.size() || plan.apply(planner(inputs, any -> true)).isEmpty());
+  }
+
+  /** The partitions of a node that has not answered would look empty, and its disk unlimited. */
+  private boolean isInformed(PlanInputs inputs) {
+    return !survey.isPossible() || usage.disks().keySet().containsAll(activeOf(inputs));
   }
 
   private static Set<String> activeOf(PlanInputs inputs) {

@@ -9,6 +9,7 @@ import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.storage.disk.DiskReserve;
 import dev.lockstep.server.transport.PeerTransport;
 import dev.lockstep.statemachine.replica.CommandLevels;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.HashMap;
@@ -34,17 +35,19 @@ final class UsageSurvey implements AutoCloseable {
   /** Asking the file system may block. */
   private final ExecutorService pool = Threads.pool("usage", 1);
 
+  private volatile boolean serving;
+
   UsageSurvey(
       Replicas replicas, PeerTransport transport, DiskReserve reserve, InstantSource clock) {
     this.replicas = replicas;
     this.transport = transport;
     this.reserve = reserve;
     this.clock = clock;
-    transport
-        .rpc()
-        .serve(
-            Frame.BodyCase.USAGE,
-            call -> CompletableFuture.supplyAsync(() -> answer(call.getUsage()), pool));
+    transport.rpc().serve(Frame.BodyCase.USAGE, call -> serve(call.getUsage()));
+  }
+
+  void markServing() {
+    serving = true;
   }
 
   /** Release 0.1.0 does not know the call. */
@@ -78,6 +81,14 @@ final class UsageSurvey implements AutoCloseable {
   /** Call several times a second. */
   void sampleCopies() {
     rates.sample(replicas.newcomers(), System.nanoTime());
+  }
+
+  /** A node that is still opening its replicas would look emptier than it is. */
+  private CompletableFuture<Frame.Builder> serve(UsageCall call) throws IOException {
+    if (!serving && call.getGroupsCount() == 0) {
+      throw new IOException("The node is starting");
+    }
+    return CompletableFuture.supplyAsync(() -> answer(call), pool);
   }
 
   private Frame.Builder answer(UsageCall call) {

@@ -94,6 +94,8 @@ class LeaderBalancerTest {
   void aNodeThatStopsPassesOverASuccessorWithABacklog() {
     fixture.cluster.stop("n2");
     fixture.cluster.startAll().awaitInSync(TOPIC);
+    // A leadership that is on its way back could fail a write, or undo the transfer.
+    eventually().until(() -> leaders().equals(List.of("n1", "n2", "n3")));
     var transfer = TransferLeaderRequest.newBuilder().setTopic(TOPIC).setPartition(2).setTo("n1");
     eventually().until(() -> fixture.admin().transferLeader(transfer.build()), any -> true);
     mayApply = new CompletableFuture<>();

@@ -188,6 +188,23 @@ class MovePlannerTest {
   }
 
   @Test
+  void anOperatorsMovesHoldUpNoRepairWhenTheyLoseAReplicaThemselves() {
+    nodes("abcde");
+    away("d", Standing.ABSENT);
+    TopicRecord.Builder topic = topic(3);
+    topic.addPartitionsBuilder().addAllReplicas(ids("abd"));
+    for (int i = 0; i < MovePlanner.MAX_MOVES; i++) {
+      topic
+          .addPartitionsBuilder()
+          .addAllReplicas(ids("abd"))
+          .addAllTarget(ids("acd"))
+          .setRequested(true);
+    }
+
+    assertThat(targets(topic)).containsExactly("abe");
+  }
+
+  @Test
   void aPinnedPartitionIsNotBalancedButStillLeavesANodeThatGoes() {
     Map.of("a", "east", "b", "east", "c", "west").forEach(this::node);
     TopicRecord.Builder topic = topic(2);
@@ -225,6 +242,17 @@ class MovePlannerTest {
 
     away("a", Standing.DRAINING);
     assertThat(targets(sized("a", 30, "c", 1))).startsWith("c");
+  }
+
+  @Test
+  void anExchangeDoesNotFillTheDiskThatItIsToRelieve() {
+    nodes("ab");
+    TopicRecord.Builder topic = sized("a", 10, "a", 10, "b", 4, "b", 4);
+
+    disks.put("a@1", new Usage.Space(4 * GIB, 25 * GIB));
+    assertThat(targets(topic)).isEmpty();
+    disks.put("a@1", new Usage.Space(8 * GIB, 29 * GIB));
+    assertThat(targets(topic)).containsExactly("b", "a");
   }
 
   @Test

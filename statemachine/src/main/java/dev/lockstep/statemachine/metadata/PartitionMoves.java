@@ -113,7 +113,8 @@ final class PartitionMoves {
           if (placement.getTargetCount() > 0) {
             placement.setRequested(true);
           } else {
-            placement.setPinned(true);
+            // The new epoch refuses a move that the balancer has planned already.
+            placement.setPinned(true).setEpoch(placement.getEpoch() + 1);
           }
         });
   }

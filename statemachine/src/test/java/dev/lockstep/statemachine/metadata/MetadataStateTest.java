@@ -192,6 +192,19 @@ class MetadataStateTest {
   }
 
   @Test
+  void aMoveThatWasPlannedBeforeAPinIsRefused() {
+    level = CommandLevels.V3;
+    create("first", 1);
+    apply(Operation.newBuilder().setPutMember(MemberIds.bare("n2@b")));
+    var planned = StartMove.newBuilder().setPlacement(atEpoch(0)).addTarget("n2@b");
+
+    apply(Operation.newBuilder().setPin(atEpoch(0)));
+
+    assertThat(apply(Operation.newBuilder().setStartMove(planned)).getRefusal().getMessage())
+        .contains("has just changed");
+  }
+
+  @Test
   void theThrottleIsStoredAndOutlastsAPauseOfBalancing() {
     var change = ChangeMoveSettings.newBuilder().setThrottleBytesPerSecond(1 << 20);
     apply(Operation.newBuilder().setChangeMoveSettings(change));
