@@ -29,8 +29,8 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * Three gRPC servers on loopback over one set of {@link ModelPartition}s, with faults to order. One
  * lock, this object, guards everything.
  */
-final class ScriptedCluster implements AfterEachCallback {
-  static final class Topic {
+public final class ScriptedCluster implements AfterEachCallback {
+  public static final class Topic {
     final String id = UUID.randomUUID().toString();
     final List<ModelPartition> partitions = new ArrayList<>();
     String createdBy = "";
@@ -58,7 +58,7 @@ final class ScriptedCluster implements AfterEachCallback {
   private Function<ProduceRequest, WriteFault> script = request -> WriteFault.NONE;
 
   /** The first also loads the classes of a write and a read, which no short timeout could cover. */
-  static synchronized ScriptedCluster start() {
+  public static synchronized ScriptedCluster start() {
     if (!warm) {
       var first = new ScriptedCluster();
       ClientExamples.firstRecord(first.servers(), record -> {});
@@ -73,7 +73,7 @@ final class ScriptedCluster implements AfterEachCallback {
     var unused = feeder.scheduleWithFixedDelay(this::feedReaders, 5, 5, MILLISECONDS);
   }
 
-  String servers() {
+  public String servers() {
     return nodes.stream().map(node -> node.address().getAddress()).collect(joining(","));
   }
 
@@ -92,7 +92,7 @@ final class ScriptedCluster implements AfterEachCallback {
   }
 
   /** Creates the topic or adds to it. Partition 0 is led by n1, 1 by n2, and so on. */
-  synchronized Topic ensureTopic(String name, int partitions) {
+  public synchronized Topic ensureTopic(String name, int partitions) {
     Topic topic = topics.computeIfAbsent(name, unknown -> new Topic());
     while (topic.partitions.size() < partitions) {
       topic.partitions.add(new ModelPartition(nodes.get(topic.partitions.size() % 3).name));
@@ -117,7 +117,7 @@ final class ScriptedCluster implements AfterEachCallback {
   }
 
   /** An empty name leaves the partition without a leader. */
-  void elect(String topic, int partition, String leader) {
+  public void elect(String topic, int partition, String leader) {
     change(
         topic,
         partition,

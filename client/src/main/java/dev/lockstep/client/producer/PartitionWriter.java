@@ -61,6 +61,9 @@ final class PartitionWriter {
   private long progressAtNanos;
   private long attemptedAtNanos;
 
+  /** When a quota, and no failure, last held its batches up. Their timeouts count from then. */
+  private long throttledAtNanos = System.nanoTime();
+
   PartitionWriter(
       TopicRoutes routes, int partition, Sender sender, @Nullable Transaction transaction) {
     this.routes = routes;
@@ -85,12 +88,7 @@ final class PartitionWriter {
 
   /** Follows the leader, recovers from failures, and queues itself if there is anything to send. */
   void advance(long now) {
-    if (transaction != null && transactionFailure == null) {
-      transactionFailure = window.firstFailure();
-    }
-    if (transactionFailure != null) {
-      giveUpOnAll(transactionFailure);
-      window.clear();
+    if (endIfTransactionFailed()) {
       return;
     }
     followLeader();
@@ -98,12 +96,28 @@ final class PartitionWriter {
     if (recovering && !window.awaitsAnswers() && now - failedAtNanos >= backoffNanos) {
       // A retry that begins too late would only make the outcome unknown.
       expire(now, 0);
+      if (endIfTransactionFailed()) {
+        return;
+      }
       recovering = false;
       window.recover();
     }
     if (nodeSender != null) {
       nodeSender.offer(this, workFor(nodeSender, now));
     }
+  }
+
+  /** A recovery would go on in the next epoch, which is that of the next transaction. */
+  private boolean endIfTransactionFailed() {
+    if (transaction != null && transactionFailure == null) {
+      transactionFailure = window.firstFailure();
+    }
+    if (transactionFailure == null) {
+      return false;
+    }
+    giveUpOnAll(transactionFailure);
+    window.clear();
+    return true;
   }
 
   private void followLeader() {
@@ -243,7 +257,12 @@ final class PartitionWriter {
     Duration timeout = sender.options().deliveryTimeout();
     long timeoutNanos = NANOSECONDS.convert(timeout);
     var cause = Suppliers.memoize(() -> ErrorTranslator.timedOut(timeout, blockingError()));
-    if (nodeSender == null || !nodeSender.hasThrottledWithin(timeoutNanos, now)) {
+    if (lastFailure == null
+        && nodeSender != null
+        && nodeSender.hasThrottledWithin(STALL_NANOS, now)) {
+      throttledAtNanos = now;
+    }
+    if (now - throttledAtNanos - graceNanos >= timeoutNanos) {
       giveUpOn(batch -> batch.ageNanos(now) - graceNanos >= timeoutNanos, cause::get);
     }
   }

@@ -90,7 +90,8 @@ public final class ProducerBuilder {
 
   /**
    * How long a batch is retried, from its first record. It does not run out while a node slows the
-   * producer to its quota. The default is the client's timeout.
+   * producer to its quota, unless the partition's writes are failing. The default is the client's
+   * timeout.
    */
   public ProducerBuilder deliveryTimeout(Duration deliveryTimeout) {
     this.deliveryTimeout = deliveryTimeout;
