@@ -28,6 +28,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.client.telemetry.MicrometerMetrics;
 import dev.lockstep.client.telemetry.OpenTelemetryTracing;
 import dev.lockstep.client.telemetry.Telemetry;
+import dev.lockstep.wire.Limits;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.opentelemetry.api.OpenTelemetry;
@@ -43,6 +44,7 @@ import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.data.SpanData;
 import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
@@ -237,6 +239,15 @@ class TelemetryTest {
   }
 
   @Test
+  void aRecordWithNoRoomForAnotherHeaderGoesWithoutItsContext() {
+    var headers = Collections.nCopies(Limits.MAX_HEADERS_PER_RECORD, new Header("h", null));
+
+    producer.send(order("full").withHeaders(headers)).join();
+
+    assertThat(cluster.records(ORDERS, 0).get(0).getHeadersCount()).isEqualTo(headers.size());
+  }
+
+  @Test
   void aFaultInTelemetryCostsNoRecord() {
     var faulty =
         new Telemetry() {
@@ -248,7 +259,7 @@ class TelemetryTest {
           @Override
           public void polled(
               ConsumerObserver.Subject consumer, List<ConsumerRecord> records, long nanos) {
-            throw new IllegalStateException("Broken on purpose.");
+            throw new NoSuchMethodError("As with too old a library.");
           }
         };
     try (Lockstep broken =

@@ -15,7 +15,8 @@ public final class Observers {
     for (O observer : observers) {
       try {
         event.accept(observer);
-      } catch (RuntimeException e) {
+      } catch (RuntimeException | LinkageError e) {
+        // The application chooses the versions of the libraries that observers call.
         if (ONCE_A_MINUTE.tryAcquire()) {
           System.getLogger("dev.lockstep.client")
               .log(Level.WARNING, "The client goes on after a fault in its telemetry.", e);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Lists;
 import dev.lockstep.client.records.Header;
+import dev.lockstep.wire.Limits;
 import io.opentelemetry.context.Context;
 import io.opentelemetry.context.propagation.TextMapGetter;
 import io.opentelemetry.context.propagation.TextMapPropagator;
@@ -19,7 +20,10 @@ record HeaderPropagation(TextMapPropagator propagator) implements TextMapGetter<
     return headers.isEmpty() ? base : propagator.extract(base, headers, this);
   }
 
-  /** The headers with the context, in place of any that they were forwarded with. */
+  /**
+   * The headers with the context, in place of any that they were forwarded with. Where there is no
+   * room for it, they stay as they are.
+   */
   List<Header> inject(Context context, List<Header> headers) {
     Map<String, String> fields = new LinkedHashMap<>();
     propagator.inject(context, fields, (unused, key, value) -> fields.put(key, value));
@@ -30,7 +34,7 @@ record HeaderPropagation(TextMapPropagator propagator) implements TextMapGetter<
             fields.containsKey(header.key())
                 || (header.key().equals("tracestate") && fields.containsKey("traceparent")));
     fields.forEach((key, value) -> all.add(new Header(key, value.getBytes(UTF_8))));
-    return all;
+    return all.size() > Limits.MAX_HEADERS_PER_RECORD ? headers : all;
   }
 
   @Override
