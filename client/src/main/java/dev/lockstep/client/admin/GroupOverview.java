@@ -7,7 +7,7 @@ import java.util.OptionalLong;
 /**
  * A consumer group at a glance.
  *
- * @param partitions how many its topics have
+ * @param partitions how many it has an offset in, or is to read
  * @param lag the sum of their lags, as far as those are known; see {@link #totalLag}
  * @param unknownLags how many of them have a lag that is unknown
  * @param timeLag the highest of their lags in time; empty if any is unknown

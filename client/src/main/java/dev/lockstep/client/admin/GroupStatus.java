@@ -28,7 +28,7 @@ public record GroupStatus(String name, List<Member> members, List<Partition> par
   }
 
   /**
-   * A partition of a topic that the group reads, or has read.
+   * A partition in which the group has an offset, or that it is to read.
    *
    * @param owner the id of the member that it is assigned to
    * @param offset empty if none is committed

@@ -93,16 +93,21 @@ public record GroupDescription(
     return response.build();
   }
 
-  /** The position is empty where nothing is committed. */
+  /**
+   * Those that the group has read, or is to read. The position is empty where nothing is committed.
+   */
   private void forEachPartition(BiConsumer<Partition, Position> action) {
     var topics = new GroupTopics(group, metadata);
     Table<String, Integer, Position> offsets = HashBasedTable.create();
     topics.committed().forEach(at -> offsets.put(at.getTopicId(), at.getPartition(), at));
+    Predicate<Partition> toRead = topics.toReadWithoutOffset();
     for (TopicRecord topic : topics.all()) {
       Map<Integer, Position> committed = offsets.row(topic.getId());
       for (Partition partition : Partition.of(topic)) {
-        action.accept(
-            partition, committed.getOrDefault(partition.number(), Position.getDefaultInstance()));
+        Position offset = committed.get(partition.number());
+        if (offset != null || toRead.test(partition)) {
+          action.accept(partition, offset == null ? Position.getDefaultInstance() : offset);
+        }
       }
     }
   }

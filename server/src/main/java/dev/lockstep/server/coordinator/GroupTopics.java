@@ -11,8 +11,10 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -50,8 +52,7 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
    * that moment is not recorded, any may have been.
    */
   public List<Partition> addedWithoutOffset() {
-    var initial = new HashMap<String, Integer>();
-    initialShapes().forEach(shape -> initial.put(shape.getId(), shape.getPartitions()));
+    Map<String, Integer> initial = initialPartitions();
     Set<List<Object>> committed =
         committed()
             .map(at -> List.<Object>of(at.getTopicId(), at.getPartition()))
@@ -60,6 +61,36 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
         .flatMap(topic -> Partition.of(topic).stream().skip(initial.getOrDefault(topic.getId(), 0)))
         .filter(each -> !committed.contains(List.<Object>of(each.topic().getId(), each.number())))
         .toList();
+  }
+
+  /**
+   * Tells whether the group is to read a partition of {@link #all} in which it has no offset.
+   * Kafka's consumers may assign themselves part of a topic, and choose where they begin. So once
+   * none subscribes, only a partition that was added under a subscription is sure to be read.
+   */
+  Predicate<Partition> toReadWithoutOffset() {
+    GroupRow row = group.row();
+    if (row.getMembersCount() > 0 || !group.classicMembers().isEmpty()) {
+      var read = new HashSet<String>();
+      subscribed().forEach(shape -> read.add(shape.getName()));
+      group.classicMembers().forEach(member -> read.addAll(member.getTopicsList()));
+      return partition -> read.contains(partition.topic().getName());
+    }
+    boolean ofKafka = row.hasClassic() || group.offsets().stream().anyMatch(OffsetRow::hasKafka);
+    if (!row.hasClassic() && row.getLastMemberNumber() == 0) {
+      // Nobody has ever joined it.
+      return any -> !ofKafka && !group.offsets().isEmpty();
+    }
+    Map<String, Integer> initial = initialPartitions();
+    return partition ->
+        !ofKafka || partition.number() >= initial.getOrDefault(partition.topic().getId(), 0);
+  }
+
+  /** By topic id. */
+  private Map<String, Integer> initialPartitions() {
+    var initial = new HashMap<String, Integer>();
+    initialShapes().forEach(shape -> initial.put(shape.getId(), shape.getPartitions()));
+    return initial;
   }
 
   /** Whether the group had offsets in the topic, which went because retention had passed them. */

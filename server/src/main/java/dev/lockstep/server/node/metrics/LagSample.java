@@ -83,8 +83,12 @@ final class LagSample implements ConsumerLag.Visitor {
               each.getTopic(),
               each.getPartition(),
               each.hasOffset() ? each.getOffset() : -1);
-      // An election, during which the age is unknown, does not end a stall.
-      if (each.hasLagMs() ? each.getLagMs() > 0 : earlierStalls.containsKey(stall)) {
+      // A leader may not tell the age. An election, which hides the lag too, does not end a stall.
+      boolean waiting =
+          each.hasLagMs()
+              ? each.getLagMs() > 0
+              : each.getLag() > 0 || earlierStalls.containsKey(stall);
+      if (waiting) {
         long sinceMs = earlierStalls.getOrDefault(stall, nowMs);
         longestMs = Math.max(longestMs, nowMs - sinceMs);
         if (stalls.size() < MAX_STALLS) {

@@ -266,6 +266,37 @@ class KafkaGroupsTest extends OnKafkaCluster {
     assertThat(group.getPartitions(0).getLagMs()).isPositive();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {CLASSIC, KIP_848})
+  void aPartitionWithoutACommitHasLagOnlyWhereTheGroupIsToReadIt(String protocol) {
+    String topic = newTopic(2);
+    String assigning = topic + " by hand";
+    var first = Map.of(new TopicPartition(topic, 0), new OffsetAndMetadata(0));
+    consumer("group.id", assigning).commitSync(first);
+    Member member = new Member(topic, protocol, "enable.auto.commit", "false").reading(topic);
+    pollUntil(() -> member.owned.size() == 2);
+    member.consumer.commitSync(first);
+    awaitDescribed(topic, 0, 1);
+
+    member.close();
+    cluster
+        .admin("n1")
+        .addPartitions(AddPartitionsRequest.newBuilder().setName(topic).setPartitions(3).build());
+
+    awaitDescribed(topic, 0, 2);
+    awaitDescribed(assigning, 0);
+  }
+
+  private static void awaitDescribed(String group, Integer... partitions) {
+    eventually()
+        .ignoreExceptions()
+        .untilAsserted(
+            () ->
+                assertThat(describe(group).getPartitionsList())
+                    .map(DescribeGroupResponse.Partition::getPartition)
+                    .containsExactly(partitions));
+  }
+
   @Test
   void bothProtocolsSeeTheOffsetThatEitherCommitted() {
     KeyedTopic topic = KeyedTopic.create(cluster);

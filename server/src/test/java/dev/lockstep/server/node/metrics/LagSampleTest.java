@@ -72,6 +72,16 @@ class LagSampleTest {
     assertThat(seriesOf(movedOn)).containsEntry("lockstep_group_stalled_seconds billing", 0.0);
   }
 
+  @Test
+  void aGroupIsStalledAlsoWhereNoLeaderTellsTheAgeOfItsRecords() {
+    var first = new LagSample(0, 0, Map.of());
+    visit(first, partition(0, 10, 5, 0).clearLagMs());
+    var later = new LagSample(0, 60_000, first.stalls());
+    visit(later, partition(0, 10, 9, 0).clearLagMs());
+
+    assertThat(seriesOf(later)).containsEntry("lockstep_group_stalled_seconds billing", 60.0);
+  }
+
   private static Partition.Builder partition(int number, long offset, long lag, long lagMs) {
     return Partition.newBuilder()
         .setTopic("orders")

@@ -173,9 +173,8 @@ class MetricsTest extends OnThreeNodes {
 
   @Test
   void everyMetricAndLabelValueThatARuleNamesIsExported() throws IOException {
-    awaitSeriesOfAGroup();
+    Set<String> series = seriesWithAGroup();
     String rules = Files.readString(RULES);
-    Set<String> series = totals().keySet();
     var selected = new ArrayList<String>();
     for (MatchResult selector :
         Pattern.compile("(\\w+\\{\\w+=)~\"(.*?)\"").matcher(rules).results().toList()) {
@@ -232,20 +231,18 @@ class MetricsTest extends OnThreeNodes {
 
   @Test
   void everyMetricThatTheDashboardNamesIsExported() throws IOException {
-    awaitSeriesOfAGroup();
     String dashboard = Files.readString(DASHBOARD);
 
     assertThat(metricsIn(dashboard))
         .isNotEmpty()
-        .isSubsetOf(metricsIn(totals().keySet().toString()));
+        .isSubsetOf(metricsIn(seriesWithAGroup().toString()));
   }
 
   @Test
   void theManualListsEveryMetricAndAlertAndNoOther() throws IOException {
-    awaitSeriesOfAGroup();
     String manual = Files.readString(Path.of("../docs/monitoring.md"));
     String exported =
-        (totals().keySet() + " " + seriesOfTls()).replaceAll("_(bucket|count|sum)\\b", "");
+        (seriesWithAGroup() + " " + seriesOfTls()).replaceAll("_(bucket|count|sum)\\b", "");
     Pattern own = Pattern.compile("\\blockstep_\\w+");
     Pattern alert = Pattern.compile("\\bLockstep[A-Z]\\w+");
 
@@ -255,10 +252,13 @@ class MetricsTest extends OnThreeNodes {
         .isEqualTo(matches(alert, Files.readString(RULES)));
   }
 
-  /** They are exported only while there is a group, by its coordinator. */
-  private void awaitSeriesOfAGroup() {
+  /** Of one scrape: a group's lag is exported only while its coordinator's last sample knows it. */
+  private Set<String> seriesWithAGroup() {
     createGroup();
-    eventually().until(() -> totals().containsKey("lockstep_group_lag_seconds{group=billing}"));
+    return eventually()
+        .until(
+            () -> totals().keySet(),
+            series -> series.contains("lockstep_group_lag_seconds{group=billing}"));
   }
 
   private void createGroup() {
