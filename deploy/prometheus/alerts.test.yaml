@@ -295,3 +295,20 @@ tests:
         exp_samples:
           - {labels: '{alertname="LockstepDiskFullSoon",instance="n1"}', value: 1}
           - {labels: '{alertname="LockstepNodeRestarting",instance="n3"}', value: 1}
+
+  - name: one failure of the audit log is reported for an hour, and a restart after it is not
+    interval: 1m
+    input_series:
+      - {series: 'lockstep_audit_failures_total{instance="n1"}', values: 0x4 1x70 0x10}
+      - {series: 'lockstep_audit_failures_total{instance="n2"}', values: 0x85}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="LockstepAuditLogFailing",instance="n1"}', value: 1}
+      - expr: *firing
+        eval_time: 80m
+        exp_samples: []

@@ -251,3 +251,10 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within two weeks."
           runbook: Replace its files. If that was done, the node's log says why it has not loaded them.
+
+      - alert: LockstepAuditLogFailing
+        expr: increase(lockstep_audit_failures_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has failed to write its audit log in the last hour."
+          runbook: Changes went ahead, and the node's log has their lines, so keep it. Check the disk's free space and speed.
