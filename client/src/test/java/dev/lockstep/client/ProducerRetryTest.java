@@ -11,6 +11,7 @@ import static dev.lockstep.client.errors.Outcome.UNKNOWN;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.collect.Iterables;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.client.errors.Reason;
 import dev.lockstep.client.producer.Acknowledgement;
@@ -34,6 +35,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 @Timeout(60)
 class ProducerRetryTest {
+  private static final Duration PATIENCE = Duration.ofSeconds(30);
+
   @RegisterExtension final ScriptedCluster cluster = ScriptedCluster.start();
 
   @BeforeEach
@@ -151,6 +154,49 @@ class ProducerRetryTest {
         .hasMessageContainingAll("Gave up after 2 s", "Too busy.");
 
     assertThat(offsetOf(send(producer, "next"))).isEqualTo(1);
+  }
+
+  @Test
+  void quotaHoldsARecordBeyondItsTimeoutButOnlyWhileItLasts() {
+    Producer producer = throttledProducer();
+    cluster.script(request -> carries(request, "held") ? WriteFault.HOLD : WriteFault.NONE);
+    var held = send(producer, "held");
+    await().atMost(PATIENCE).until(() -> carries(Iterables.getLast(cluster.attempts()), "held"));
+    await().atMost(PATIENCE).during(Duration.ofMillis(2500)).until(() -> !held.isDone());
+    cluster.landLateWrites();
+    held.join();
+
+    cluster.node("n1").throttleMs = 0;
+    send(producer, "within a higher quota").join();
+    cluster.script(request -> WriteFault.HOLD);
+    assertTimesOut(send(producer, "unanswered"));
+  }
+
+  @Test
+  void quotaOfANodeThatHasStoppedHoldsNothing() {
+    Producer producer = throttledProducer();
+    cluster.node("n1").kill();
+
+    assertTimesOut(send(producer, "unanswered"));
+  }
+
+  /** It has a short timeout, and has been told to pause for an hour. */
+  private Producer throttledProducer() {
+    Producer producer = shortTimeoutProducer();
+    cluster.node("n1").throttleMs = Duration.ofHours(1).toMillis();
+    // Until the producer has connected and been told, its timeout runs.
+    await()
+        .atMost(PATIENCE)
+        .ignoreExceptions()
+        .untilAsserted(() -> send(producer, "over the quota").join());
+    return producer;
+  }
+
+  private static void assertTimesOut(CompletableFuture<Acknowledgement> sent) {
+    assertThat(sent)
+        .failsWithin(PATIENCE)
+        .withThrowableThat()
+        .withMessageContaining("Gave up after 2 s");
   }
 
   @Test

@@ -40,6 +40,9 @@ final class ScriptedNode {
   /** It sends readers no part that reaches past this offset, as if it were slow. */
   volatile long feedsUpTo = Long.MAX_VALUE;
 
+  /** If set, it announces a pause of this length with each message of a produce stream. */
+  volatile long throttleMs;
+
   final AtomicLong unsureAnswers = new AtomicLong();
   private volatile boolean frozen;
   private volatile int port;

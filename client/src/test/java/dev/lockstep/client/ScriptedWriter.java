@@ -71,6 +71,9 @@ final class ScriptedWriter implements StreamObserver<ProduceStreamRequest> {
   @Override
   public void onNext(ProduceStreamRequest message) {
     synchronized (cluster) {
+      if (node.throttleMs > 0) {
+        caller.onNext(ProduceStreamResponse.newBuilder().setThrottleMs(node.throttleMs).build());
+      }
       for (Item item : message.getItemsList()) {
         if (node.isFrozen()) {
           cluster.lateWrites.add(() -> store(item.getRequest()));

@@ -60,6 +60,13 @@ final class NodeSender {
     throttledUntilNanos = OptionalLong.of(nanos);
   }
 
+  /** The pause may end long before its time, as when the quota is raised or the node stops. */
+  void throttleEnded(long now) {
+    if (hasThrottledWithin(0, now)) {
+      throttledUntil(now);
+    }
+  }
+
   /**
    * Whether the node has held the caller to its quota within this time. Waiting is then no fault.
    */
@@ -115,6 +122,7 @@ final class NodeSender {
 
   void streamEnded(LockstepException cause, long now) {
     stream = null;
+    throttleEnded(now);
     failure = cause;
     failedAtNanos = now;
   }

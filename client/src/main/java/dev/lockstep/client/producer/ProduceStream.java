@@ -36,6 +36,10 @@ final class ProduceStream {
   private final Map<Long, Item> unanswered = new LinkedHashMap<>();
   private final RecentMessages recent = new RecentMessages();
   private long nextId;
+
+  /** The first item that was sent after the node announced a pause. Its answer ends the pause. */
+  private long firstPausedId = Long.MAX_VALUE;
+
   private long quietSinceNanos;
   private boolean ended;
 
@@ -99,11 +103,16 @@ final class ProduceStream {
     quietSinceNanos = now;
     if (response.getThrottleMs() > 0) {
       sender.senderFor(node).throttledUntil(now + MILLISECONDS.toNanos(response.getThrottleMs()));
+      firstPausedId = nextId;
     }
     for (ProduceStreamResponse.Result result : response.getResultsList()) {
       Item item = unanswered.remove(result.getId());
       if (item == null) {
         continue;
+      }
+      if (result.getId() >= firstPausedId) {
+        firstPausedId = Long.MAX_VALUE;
+        sender.senderFor(node).throttleEnded(now);
       }
       recent.itemAnswered(item.message(), now);
       PartitionWriter writer = item.attempt().writer();
