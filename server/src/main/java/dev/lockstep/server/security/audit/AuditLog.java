@@ -23,7 +23,9 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,6 +43,9 @@ public final class AuditLog implements AutoCloseable {
   /** Changes are kept for 30 days. The rest is for today, and for the file that is being begun. */
   private static final int DAILY_SHARES = 34;
 
+  /** Of a text in a line that anyone can cause, or that is kept in memory. */
+  private static final int SHORT_CHARS = 512;
+
   /**
    * Who makes a change.
    *
@@ -55,6 +60,10 @@ public final class AuditLog implements AutoCloseable {
   private final AuditFiles access;
   private final AuditWriter writer;
   private final DailyAllowance allowance;
+
+  /** Apart, so that neither kind of change takes the other's room. */
+  private final DailyAllowance routineAllowance;
+
   private final Repeats routine =
       new Repeats(new Repeats.Limits(Duration.ofHours(1), 10, 2000, 10_000));
   private final Repeats refusals =
@@ -78,11 +87,13 @@ public final class AuditLog implements AutoCloseable {
     changes = new AuditFiles(directory, "changes", changeBytes);
     access = new AuditFiles(directory, "access", bytes / 8);
     writer = new AuditWriter(directory, changes, access, loop::wake, onFailure);
-    allowance =
-        new DailyAllowance(
-            changeBytes / DAILY_SHARES, changes.bytesOf(DailyAllowance.today(clock)), clock);
+    long share = changeBytes / DAILY_SHARES;
+    long used = changes.bytesOf(DailyAllowance.today(clock));
+    routineAllowance = new DailyAllowance(share / 4, used / 4, clock);
+    allowance = new DailyAllowance(share - share / 4, used - used / 4, clock);
     for (AuditEvent event : writer.interrupted()) {
-      addChange(event.toBuilder().setDetail("The node stopped during the call.").build());
+      addChange(
+          event.toBuilder().setDetail("The node stopped during the call.").build(), allowance);
     }
     loop.start();
   }
@@ -99,33 +110,66 @@ public final class AuditLog implements AutoCloseable {
       Function<R, String> result) {
     String caller = author.caller();
     if (change.routineOn().isPresent()) {
-      var kind =
-          new Repeats.Kind(
-              caller, author.source().address(), change.action() + " " + change.routineOn().get());
-      if (!allowance.hasSpareRoomFor(caller) || !routine.admit(kind)) {
-        return counted(kind, author, change, work);
-      }
+      return routinely(author, change, work, result);
     } else if (!author.exempt() && !allowance.hasRoomFor(caller)) {
       ApiException refusal = overAllowance(caller);
       refused(caller, author.source(), refusal);
       throw refusal;
     }
+    return durably(author, attempt(author, change), allowance, work, result);
+  }
+
+  private <R> CompletableFuture<R> routinely(
+      Author author,
+      Change change,
+      Callable<CompletableFuture<R>> work,
+      Function<R, String> result) {
+    // With no address, or a caller that has many could take the lines of all others.
+    var kind =
+        new Repeats.Kind(author.caller(), "", change.action() + " " + change.routineOn().get());
     AuditEvent attempt = attempt(author, change);
+    if (!routine.admit(kind)) {
+      return briefly(attempt, work, event -> routine.count(kind, event));
+    }
+    CompletableFuture<R> answer =
+        routineAllowance.hasRoomFor(author.caller())
+            ? durably(author, attempt, routineAllowance, work, result)
+            : briefly(attempt, work, this::addAccess);
+    return answer.whenComplete(
+        (value, failure) -> {
+          if (Outcome.ofChange(failure) == Outcome.FAILED) {
+            routine.giveBack(kind);
+          }
+        });
+  }
+
+  private <R> CompletableFuture<R> durably(
+      Author author,
+      AuditEvent attempt,
+      DailyAllowance room,
+      Callable<CompletableFuture<R>> work,
+      Function<R, String> result) {
     String line = AuditLines.of(attempt);
     long reserved = Utf8.encodedLength(line);
     var key = new Object();
-    allowance.charge(caller, reserved);
+    room.charge(author.caller(), reserved);
     writer.addPending(key, line);
     return writer
         .flushed()
         .thenComposeAsync(durable -> Futures.attempt(work), author.threads())
         .handle(
             (value, failure) -> {
-              boolean kept =
-                  failure == null
-                      ? succeeded(attempt, result.apply(value))
-                      : failed(attempt, Futures.cause(failure));
-              allowance.charge(caller, -reserved);
+              AuditEvent.Builder event = ended(attempt, failure);
+              if (failure == null) {
+                event.setDetail(Change.shown(result.apply(value)));
+              }
+              boolean kept = Outcome.ofChange(failure) != Outcome.FAILED;
+              if (kept) {
+                addChange(now(event), room);
+              } else {
+                addLimited(event);
+              }
+              room.charge(author.caller(), -reserved);
               writer.removePending(key);
               CompletableFuture<R> answer =
                   failure == null
@@ -138,19 +182,16 @@ public final class AuditLog implements AutoCloseable {
         .thenCompose(Function.identity());
   }
 
-  private <R> CompletableFuture<R> counted(
-      Repeats.Kind kind, Author author, Change change, Callable<CompletableFuture<R>> work) {
+  /** Records only the outcome, and does not wait for the disk. */
+  private <R> CompletableFuture<R> briefly(
+      AuditEvent attempt, Callable<CompletableFuture<R>> work, Consumer<AuditEvent> unlessFailed) {
     return Futures.attempt(work)
         .whenComplete(
             (value, failure) -> {
-              Outcome outcome =
-                  failure == null
-                      ? Outcome.CHANGED
-                      : Outcome.ofFailedChange(Futures.cause(failure));
-              if (outcome != Outcome.FAILED) {
-                routine.count(
-                    kind,
-                    attempt(author, change).toBuilder().setOutcome(outcome.toString()).build());
+              if (Outcome.ofChange(failure) == Outcome.FAILED) {
+                addLimited(ended(attempt, failure));
+              } else {
+                unlessFailed.accept(shortened(ended(attempt, failure).build()));
               }
             });
   }
@@ -162,28 +203,15 @@ public final class AuditLog implements AutoCloseable {
         .build();
   }
 
-  private boolean succeeded(AuditEvent attempt, String result) {
-    addChange(
-        now(
-            attempt.toBuilder()
-                .setOutcome(Outcome.CHANGED.toString())
-                .setDetail(Change.shown(result))));
-    return true;
-  }
-
-  /** Returns whether it is kept among the changes. */
-  private boolean failed(AuditEvent attempt, Throwable cause) {
-    Outcome outcome = Outcome.ofFailedChange(cause);
-    AuditEvent.Builder event = attempt.toBuilder().setOutcome(outcome.toString());
-    event.setDetail(
+  private static AuditEvent.Builder ended(AuditEvent attempt, @Nullable Throwable failure) {
+    AuditEvent.Builder event = attempt.toBuilder().setOutcome(Outcome.ofChange(failure).toString());
+    if (failure == null) {
+      return event;
+    }
+    Throwable cause = Futures.cause(failure);
+    return event.setDetail(
         Change.shown(
             cause instanceof ApiException ? String.valueOf(cause.getMessage()) : cause.toString()));
-    if (outcome == Outcome.FAILED) {
-      addLimited(event);
-      return false;
-    }
-    addChange(now(event));
-    return true;
   }
 
   private static ApiException overAllowance(String caller) {
@@ -237,17 +265,25 @@ public final class AuditLog implements AutoCloseable {
     return event.setTime(TIME.format(clock.instant())).build();
   }
 
-  private void addChange(AuditEvent event) {
+  private void addChange(AuditEvent event, DailyAllowance room) {
     String line = logged(event);
-    allowance.charge(event.getCaller(), Utf8.encodedLength(line) + 1L);
+    room.charge(event.getCaller(), Utf8.encodedLength(line) + 1L);
     writer.addChange(line);
   }
 
-  private void addLimited(AuditEvent.Builder event) {
-    // Short, since anyone can cause these.
-    event
-        .setRequest(Ascii.truncate(event.getRequest(), 512, "..."))
-        .setDetail(Ascii.truncate(event.getDetail(), 512, "..."));
+  private static AuditEvent shortened(AuditEvent event) {
+    return event.toBuilder()
+        .setRequest(Ascii.truncate(event.getRequest(), SHORT_CHARS, "..."))
+        .setDetail(Ascii.truncate(event.getDetail(), SHORT_CHARS, "..."))
+        .build();
+  }
+
+  private void addAccess(AuditEvent event) {
+    writer.addAccess(logged(now(event.toBuilder())));
+  }
+
+  private void addLimited(AuditEvent.Builder whole) {
+    AuditEvent event = shortened(whole.build());
     var kind =
         new Repeats.Kind(
             event.getCaller(),
@@ -259,9 +295,9 @@ public final class AuditLog implements AutoCloseable {
                 event.getOutcome(),
                 event.getDetail()));
     if (refusals.admit(kind)) {
-      writer.addAccess(logged(now(event)));
+      addAccess(event);
     } else {
-      refusals.count(kind, event.build());
+      refusals.count(kind, event);
     }
   }
 
@@ -279,14 +315,13 @@ public final class AuditLog implements AutoCloseable {
   private void flush(List<AuditEvent> countedChanges, List<AuditEvent> countedRefusals)
       throws IOException {
     for (AuditEvent counted : countedChanges) {
-      AuditEvent event = now(counted.toBuilder());
-      if (allowance.hasSpareRoomFor(event.getCaller())) {
-        addChange(event);
+      if (routineAllowance.hasRoomFor(counted.getCaller())) {
+        addChange(now(counted.toBuilder()), routineAllowance);
       } else {
-        writer.addAccess(logged(event));
+        addAccess(counted);
       }
     }
-    countedRefusals.forEach(counted -> writer.addAccess(logged(now(counted.toBuilder()))));
+    countedRefusals.forEach(this::addAccess);
     writer.flush(DailyAllowance.today(clock));
   }
 

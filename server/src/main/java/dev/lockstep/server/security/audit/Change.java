@@ -17,6 +17,9 @@ import java.util.function.Supplier;
 public record Change(String action, Supplier<String> request, Optional<String> routineOn) {
   private static final int MAX_REQUEST_CHARS = 16 << 10;
 
+  /** As long as any valid name. One is kept for an hour, and has not been validated yet. */
+  private static final int MAX_RESOURCE_CHARS = 512;
+
   /** Named after the request's call. */
   public static Change of(Message request) {
     return of(request.getDescriptorForType().getName().replace("Request", ""), () -> request);
@@ -35,7 +38,8 @@ public record Change(String action, Supplier<String> request, Optional<String> r
   }
 
   public Change routineOn(String resource) {
-    return new Change(action, request, Optional.of(resource));
+    return new Change(
+        action, request, Optional.of(Ascii.truncate(resource, MAX_RESOURCE_CHARS, "")));
   }
 
   String requestText() {

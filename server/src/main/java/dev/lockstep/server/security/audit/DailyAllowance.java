@@ -28,18 +28,9 @@ final class DailyAllowance {
     return LocalDate.ofInstant(clock.instant(), ZoneOffset.UTC);
   }
 
-  boolean hasRoomFor(String caller) {
-    return hasRoom(caller, 1);
-  }
-
-  /** Routine changes stop earlier, so that they never cause another change to be refused. */
-  boolean hasSpareRoomFor(String caller) {
-    return hasRoom(caller, 4) && usedToday() < dailyBytes / 2;
-  }
-
-  private synchronized boolean hasRoom(String caller, int margin) {
+  synchronized boolean hasRoomFor(String caller) {
     long left = dailyBytes - usedToday();
-    return byCaller.getOrDefault(caller, 0L) * margin < left;
+    return byCaller.getOrDefault(caller, 0L) < left;
   }
 
   /** A negative amount gives back what was charged for a change that has failed. */

@@ -2,7 +2,9 @@ package dev.lockstep.server.security.audit;
 
 import com.google.common.base.Ascii;
 import dev.lockstep.api.v1.Reason;
+import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.wire.ApiException;
+import org.jspecify.annotations.Nullable;
 
 /** What came of a call. */
 enum Outcome {
@@ -15,8 +17,11 @@ enum Outcome {
   SIGNED_OUT;
 
   /** In doubt it is unknown, since only that is kept as long as a change. */
-  static Outcome ofFailedChange(Throwable failure) {
-    if (!(failure instanceof ApiException error)) {
+  static Outcome ofChange(@Nullable Throwable failure) {
+    if (failure == null) {
+      return CHANGED;
+    }
+    if (!(Futures.cause(failure) instanceof ApiException error)) {
       return UNKNOWN;
     }
     boolean certain =

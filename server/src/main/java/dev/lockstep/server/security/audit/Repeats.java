@@ -43,13 +43,21 @@ final class Repeats {
     this.limits = limits;
   }
 
-  /** Whether the event gets a line. If not, {@link #count} it. */
+  /**
+   * Whether the event gets a line. If not, {@link #count} it. An origin takes no more lines than
+   * are left, so that many floods at once leave some for a newcomer.
+   */
   synchronized boolean admit(Kind kind) {
     return kinds.count(kind) < limits.ofKind()
-        && origins.count(kind.origin()) < limits.ofOrigin()
-        && kinds.size() < limits.inAll()
+        && origins.count(kind.origin())
+            < Math.min(limits.ofOrigin(), limits.inAll() - origins.size())
         && kinds.add(kind)
         && origins.add(kind.origin());
+  }
+
+  /** For an admitted event that has come to nothing. Its origin stays charged. */
+  synchronized void giveBack(Kind kind) {
+    kinds.remove(kind);
   }
 
   /** Only kinds and origins that have had a line are kept apart, which bounds their number. */

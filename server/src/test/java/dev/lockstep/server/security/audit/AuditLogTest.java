@@ -183,6 +183,74 @@ class AuditLogTest {
   }
 
   @Test
+  void noFloodHidesAnotherCallersRoutineChange() {
+    for (String caller : List.of("mallory", "accomplice")) {
+      var unused = floodWithChanges(caller);
+    }
+    for (int i = 0; i < 12_000; i++) {
+      var source = new Source(Source.Protocol.KAFKA, "2001:db8::" + i % 10, "Call");
+      var author = new AuditLog.Author("job", source, /* exempt= */ false, Runnable::run);
+      log.change(
+              author,
+              deletion("").routineOn("group" + i),
+              () -> completedFuture(true),
+              answer -> "")
+          .join();
+    }
+    change("ada", deletion("reset").routineOn("billing"), completedFuture(true)).join();
+
+    assertThat(read(false))
+        .last()
+        .returns("ada", AuditEvent::getCaller)
+        .returns(0, AuditEvent::getCount);
+  }
+
+  @Test
+  void beyondItsAllowanceARoutineChangeStillHasALine() {
+    for (int i = 0; i < 50; i++) {
+      change("job", deletion("topic" + i).routineOn("topic" + i), completedFuture(true)).join();
+    }
+
+    assertThat(read(true)).hasSize(50 - read(false).size()).isNotEmpty();
+  }
+
+  @Test
+  void failedAttemptsDoNotTakeTheLineOfARoutineChange() {
+    Change reset = deletion("reset").routineOn("billing");
+    var refusal = new ApiException(REASON_TOPIC_EXISTS, "Not yet.");
+    for (int attempt = 0; attempt < 10; attempt++) {
+      assertThatThrownBy(change("ada", reset, failedFuture(refusal))::join).hasCause(refusal);
+    }
+    change("ada", reset, completedFuture(true)).join();
+
+    assertThat(read(false)).extracting(AuditEvent::getOutcome).containsExactly("changed");
+  }
+
+  @Test
+  void littleOfARoutineChangeIsKeptInMemory() throws IOException {
+    Change huge = deletion("x".repeat(100_000)).routineOn("x".repeat(100_000));
+    IntStream.range(0, 20).forEach(i -> change("job", huge, completedFuture(true)).join());
+    close();
+    open();
+
+    assertThat(huge.routineOn().orElseThrow()).hasSizeLessThan(1000);
+    assertThat(read(true))
+        .filteredOn(event -> event.getCount() > 0)
+        .singleElement()
+        .matches(event -> event.getRequest().length() < 1000);
+  }
+
+  @Test
+  void refusalsFromManyAddressesAtOnceLeaveALineForANewcomer() {
+    for (int i = 0; i < 4000; i++) {
+      log.refused("", new Source(Source.Protocol.KAFKA, "192.0.2." + i % 20, "Call" + i), DENIED);
+    }
+    log.refused("bob", SOURCE, DENIED);
+
+    assertThat(read(true)).last().returns("bob", AuditEvent::getCaller);
+  }
+
+  @Test
   void aNameCanNeitherForgeALineNorCarryATokenIntoTheLog() {
     String token = Tokens.create("");
     delete("ada", "a\"}\n{\"caller\":\"bob\"}\u2028 " + token).join();
