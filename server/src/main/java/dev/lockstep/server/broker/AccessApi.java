@@ -38,13 +38,9 @@ import dev.lockstep.wire.ApiException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Access rules, tokens and quotas. The controller logs each change, and who made it. */
+/** Access rules, tokens and quotas. */
 public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
-  private static final Logger LOG = LoggerFactory.getLogger(AccessApi.class);
-
   public CompletableFuture<AddRuleResponse> addRule(
       Session session, AddRuleRequest request, Relay<AddRuleResponse> relay) {
     return change(
@@ -76,10 +72,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
             () -> {
               String token = AccessChanges.newToken(request.getIdPrefix());
               return atController(
-                  session,
-                  relay,
-                  changes().addToken(request, token),
-                  after -> newest(after, token));
+                  relay, changes().addToken(request, token), after -> newest(after, token));
             }));
   }
 
@@ -96,7 +89,6 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
             () -> {
               String token = AccessChanges.newToken(request.getIdPrefix());
               return atController(
-                  session,
                   relay,
                   changes().rotateToken(request, token),
                   after ->
@@ -118,12 +110,18 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
 
   public CompletableFuture<RevokeTokenResponse> revokeToken(
       Session session, RevokeTokenRequest request, Relay<RevokeTokenResponse> relay) {
-    return change(
+    return calls.write(
         session,
-        request,
-        relay,
-        () -> ChangeAccess.newBuilder().setRevokeToken(AccessChanges.checkedId(request.getId())),
-        after -> RevokeTokenResponse.newBuilder().setCaller(after).build());
+        Permission.onCluster(RIGHT_ADMIN),
+        session.audited(
+            Change.of(request),
+            revoked -> "It was a token of " + revoked.getCaller().getName(),
+            () ->
+                atController(
+                    relay,
+                    ChangeAccess.newBuilder()
+                        .setRevokeToken(AccessChanges.checkedId(request.getId())),
+                    after -> RevokeTokenResponse.newBuilder().setCaller(after).build())));
   }
 
   public CompletableFuture<SetQuotaResponse> setQuota(
@@ -194,28 +192,16 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
         session,
         Permission.onCluster(RIGHT_ADMIN),
         request,
-        () -> atController(session, relay, change.get(), response));
+        () -> atController(relay, change.get(), response));
   }
 
   private <R> CompletableFuture<R> atController(
-      Session session,
-      Relay<R> relay,
-      ChangeAccess.Builder change,
-      Function<CallerSummary, R> response) {
+      Relay<R> relay, ChangeAccess.Builder change, Function<CallerSummary, R> response) {
     return router.atController(
         relay,
-        () -> onceEnforced(change, store(change, session.caller().name())).thenApply(response));
-  }
-
-  private CompletableFuture<CallerSummary> store(ChangeAccess.Builder change, String author) {
-    return cluster
-        .controller()
-        .changeAccess(change)
-        .thenApply(
-            after -> {
-              LOG.info("Caller {} {} {}", author, AccessChanges.describe(change), after.getName());
-              return summarize(after);
-            });
+        () ->
+            onceEnforced(change, cluster.controller().changeAccess(change))
+                .thenApply(after -> response.apply(summarize(after))));
   }
 
   /**

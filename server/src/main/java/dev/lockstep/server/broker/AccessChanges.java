@@ -126,26 +126,4 @@ record AccessChanges(Routing routing) {
               .formatted(what));
     }
   }
-
-  /** What comes between the names of its author and its caller. */
-  static String describe(ChangeAccess.Builder change) {
-    return switch (change.getKindCase()) {
-      case ADD_RULE -> "granted " + AccessRules.describe(change.getAddRule()) + " to";
-      case REMOVE_RULE -> "revoked " + AccessRules.describe(change.getRemoveRule()) + " from";
-      case ADD_TOKEN -> "created the token " + change.getAddToken().getId() + " for";
-      case ROTATE_TOKEN ->
-          "replaced the token %s with %s for"
-              .formatted(
-                  change.getRotateToken().getId(), change.getRotateToken().getSuccessor().getId());
-      case REVOKE_TOKEN -> "revoked the token " + change.getRevokeToken() + " of";
-      case SET_QUOTA ->
-          "set a %s quota of %s bytes a second for"
-              .formatted(
-                  AccessRules.nameOf(change.getSetQuota().getTraffic()),
-                  change.getSetQuota().getBytesPerSecond());
-      case REMOVE_QUOTA ->
-          "removed the " + AccessRules.nameOf(change.getRemoveQuota()) + " quota of";
-      case REMOVE_CALLER, KIND_NOT_SET -> "removed";
-    };
-  }
 }

@@ -231,7 +231,7 @@ public final class FetchApi {
   public CompletableFuture<Charged<GetResponse>> latestOfKey(
       Session session, GetRequest request, Relay<GetResponse> relay) {
     return calls
-        .read(
+        .longPoll(
             session,
             Permission.onTopic(RIGHT_READ, request.getTopic()),
             () -> {

@@ -83,7 +83,9 @@ public record KafkaOffsetApi(
                                     .missedDeletes()
                                     .withPurges(coordinator, placed)
                                     .thenCompose(whole -> store(whole, mode, at, coordinator))));
-    boolean isReset = commit.getMember().getMemberId().isEmpty();
+    // Without a generation, a group that has no members takes any member id.
+    boolean isReset =
+        commit.getMember().getGeneration() < 0 || commit.getMember().getMemberId().isEmpty();
     return calls.coordinatorWrite(
         session,
         commit.hasTransaction()

@@ -108,13 +108,6 @@ public final class AccessRules {
         .build();
   }
 
-  public static String describe(Rule rule) {
-    return nameOf(rule.getRight())
-        + " on "
-        + describe(rule.getKind(), rule.getName())
-        + (rule.getPrefix() ? " as a prefix" : "");
-  }
-
   static String describe(ResourceKind kind, String resource) {
     return kind == RESOURCE_KIND_CLUSTER
         ? "the cluster"
@@ -125,7 +118,7 @@ public final class AccessRules {
     return lowerCase(right, "RIGHT_");
   }
 
-  public static String nameOf(Traffic traffic) {
+  static String nameOf(Traffic traffic) {
     return lowerCase(traffic, "TRAFFIC_");
   }
 

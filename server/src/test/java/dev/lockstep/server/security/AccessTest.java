@@ -22,10 +22,13 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.google.common.collect.Iterators;
 import com.google.common.io.MoreFiles;
+import com.google.protobuf.ByteString;
 import dev.lockstep.api.v1.ConsumeRequest;
 import dev.lockstep.api.v1.ConsumeResponse;
 import dev.lockstep.api.v1.FetchRequest;
 import dev.lockstep.api.v1.FetchResponse;
+import dev.lockstep.api.v1.GetRequest;
+import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
@@ -38,6 +41,7 @@ import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.AccessAdmin.Traffic;
 import dev.lockstep.client.admin.Admin;
+import dev.lockstep.client.admin.NewTopic;
 import dev.lockstep.client.admin.Topic;
 import dev.lockstep.client.backup.BackupContents;
 import dev.lockstep.client.backup.BackupProgress;
@@ -341,7 +345,7 @@ class AccessTest {
   }
 
   @Test
-  void aProducerOverItsQuotaWaitsAloneAndLosesNothing() {
+  void aProducerOverItsQuotaWaitsAloneAndLosesNothing() throws Exception {
     topic("metered");
     NewToken token = cluster.admit("hasty", onTopic(WRITE, "metered"));
     cluster.access().setQuota("hasty", Traffic.PRODUCE, 10);
@@ -356,6 +360,12 @@ class AccessTest {
     assertThat(accessAt(leader).produceQuotas().throttledSeconds()).isZero();
 
     LogGrpc.newBlockingStub(cluster.channel(leader, token.secret())).produce(large);
+    var stream =
+        LogGrpc.newBlockingV2Stub(cluster.channel(leader, token.secret()))
+            .withDeadlineAfter(PATIENCE)
+            .produceStream();
+    assertThat(stream.read().getThrottleMs()).isPositive();
+    stream.cancel("It has been told.", null);
     var held = cluster.connect(token).producer().build().send(record("metered"));
     assertThat(cluster.root.producer().build().send(record("metered")).join().offset())
         .isEqualTo(2);
@@ -363,6 +373,36 @@ class AccessTest {
 
     cluster.access().removeQuota("hasty", Traffic.PRODUCE);
     assertThat(held.join().offset()).isEqualTo(3);
+  }
+
+  @Test
+  void aLookUpThatWaitsForItsQuotaSeesNothingWrittenAfterItsRightIsRevoked() {
+    cluster
+        .root
+        .admin()
+        .createTopic(
+            NewTopic.named("guarded")
+                .withPartitions(1)
+                .withSettings(Map.of("cleanup.policy", "compact")));
+    Producer producer = cluster.root.producer().build();
+    byte[] key = "key".getBytes(UTF_8);
+    producer.send(ProducerRecord.of("guarded", key, new byte[10_000])).join();
+    NewToken token = cluster.admit("peeker", onTopic(READ, "guarded"), onTopic(READ, "other"));
+    cluster.access().setQuota("peeker", Traffic.FETCH, 2500);
+    Channel channel = cluster.channel(cluster.nodes.awaitLeader("guarded", 0), token.secret());
+    var get = GetRequest.newBuilder().setTopic("guarded").setKey(ByteString.copyFrom(key)).build();
+    GetResponse before = LogGrpc.newBlockingStub(channel).get(get);
+
+    Future<GetResponse> held = LogGrpc.newFutureStub(channel).get(get);
+    cluster.access().revoke("peeker", onTopic(READ, "guarded"));
+    producer.send(ProducerRecord.of("guarded", key, "after".getBytes(UTF_8))).join();
+
+    // On a slow machine its turn may come first.
+    assertThat(held)
+        .satisfiesAnyOf(
+            call ->
+                assertThat(refusalOf(call::get).getReason()).isEqualTo(REASON_PERMISSION_DENIED),
+            call -> assertThat(call.get()).isEqualTo(before));
   }
 
   @Test

@@ -2,7 +2,9 @@ package dev.lockstep.server.listener.kafka;
 
 import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
 import static dev.lockstep.client.admin.AccessRule.Right.CREATE;
+import static dev.lockstep.client.admin.AccessRule.Right.WRITE;
 import static dev.lockstep.client.admin.AccessRule.onCluster;
+import static dev.lockstep.client.admin.AccessRule.onGroup;
 import static dev.lockstep.client.admin.AccessRule.onTopic;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,6 +16,7 @@ import com.google.common.collect.ImmutableSet;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.AuditEvent;
 import dev.lockstep.client.admin.NewTopic;
+import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.listener.kafka.KafkaSamples.Form;
 import dev.lockstep.server.security.AuditTrail;
@@ -26,14 +29,15 @@ import java.util.Map;
 import java.util.UUID;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
-import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.assertj.core.api.SoftAssertions;
@@ -101,6 +105,31 @@ class KafkaAuditTest {
     }
     softly.assertAll();
     assertThat(refused).hasSizeGreaterThan(30).containsAll(CHANGES.keySet());
+  }
+
+  @Test
+  void soIsThatOfOneTopicsOffsetsOrOfANodesSettings() throws Exception {
+    var samples = samplesOn("hidden", node.admin().createTopic(NewTopic.named("hidden")).id());
+    node.admin().groups().reset(samples.group(), Map.of(new TopicPartition("hidden", 0), 0L));
+    node.admit("insider", onGroup(WRITE, samples.group()));
+    RawClient insider = node.connect(node.certificateOf("insider"));
+    var trail = new AuditTrail(node.admin(), "n1");
+    var alter = new IncrementalAlterConfigsRequestData();
+    alter
+        .resources()
+        .add(
+            new IncrementalAlterConfigsRequestData.AlterConfigsResource()
+                .setResourceType(ConfigResource.Type.BROKER.id())
+                .setResourceName("1"));
+
+    insider.call(samples.of(ApiKeys.OFFSET_FETCH, (short) 8, Form.BY_NAME), 8, ApiMessage.class);
+    insider.call(alter, 1, ApiMessage.class);
+
+    assertThat(trail.news())
+        .extracting(AuditEvent::outcome, AuditEvent::caller, AuditEvent::action)
+        .contains(
+            tuple("refused", "insider", "OffsetFetch"),
+            tuple("refused", "insider", "IncrementalAlterConfigs"));
   }
 
   @Test
@@ -205,8 +234,6 @@ class KafkaAuditTest {
       alter
           .resources()
           .forEach(topic -> topic.configs().forEach(setting -> setting.setValue("120000")));
-    } else if (request instanceof OffsetCommitRequestData commit) {
-      commit.setMemberId("");
     } else if (request instanceof DeleteRecordsRequestData trim) {
       trim.topics().get(0).partitions().get(0).setOffset(0);
     }

@@ -64,7 +64,11 @@ record AlterConfigsRequests(Broker broker) {
                     .allMatch(config -> OpType.forId(config.configOperation()) == OpType.DELETE)) {
               KafkaErrors.check(
                   Errors.CLUSTER_AUTHORIZATION_FAILED,
-                  () -> Permission.onCluster(RIGHT_ADMIN).check(call.session().caller()));
+                  () ->
+                      broker
+                          .accessControl()
+                          .authorizer()
+                          .authorize(call.session(), Permission.onCluster(RIGHT_ADMIN)));
               return completedFuture(null);
             }
             return change(

@@ -17,6 +17,7 @@ import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_PARTITION;
 import static dev.lockstep.api.v1.Reason.REASON_UNSPECIFIED;
 import static dev.lockstep.api.v1.Reason.REASON_UPGRADE_NEEDED;
+import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TRANSACTIONAL_ID;
 import static dev.lockstep.api.v1.Right.RIGHT_WRITE;
 
@@ -173,6 +174,17 @@ final class KafkaErrors {
       check.run();
     } catch (ApiException refusal) {
       throw otherwise.exception(refusal.getMessage());
+    }
+  }
+
+  /** No error if the caller may know of the topic. A refusal is audited. */
+  static Errors ofDescribing(String topic, Session session) {
+    try {
+      session.caller().requireDescribe(RESOURCE_KIND_TOPIC, topic);
+      return Errors.NONE;
+    } catch (ApiException denied) {
+      session.auditIfDenied(denied);
+      return Errors.TOPIC_AUTHORIZATION_FAILED;
     }
   }
 

@@ -115,11 +115,9 @@ record MetadataRequests(Broker broker, boolean autoCreateTopics) {
   }
 
   private static Errors errorOfName(String name, Session session) {
-    try {
-      session.caller().requireDescribe(RESOURCE_KIND_TOPIC, name);
-    } catch (ApiException denied) {
-      session.auditIfDenied(denied);
-      return Errors.TOPIC_AUTHORIZATION_FAILED;
+    Errors denied = KafkaErrors.ofDescribing(name, session);
+    if (denied != Errors.NONE) {
+      return denied;
     }
     try {
       TopologyApi.checkTopicName(name);

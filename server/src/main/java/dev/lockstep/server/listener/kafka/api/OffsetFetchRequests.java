@@ -1,7 +1,5 @@
 package dev.lockstep.server.listener.kafka.api;
 
-import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
-
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.SetMultimap;
@@ -155,11 +153,7 @@ record OffsetFetchRequests(Broker broker) {
         TopicIds.partition(broker.topology(), asked.name(), asked.topicId(), 0)
             .map(Position.Builder::getTopic);
     Errors error =
-        name.map(
-                known ->
-                    call.session().caller().mayDescribe(RESOURCE_KIND_TOPIC, known)
-                        ? Errors.NONE
-                        : Errors.TOPIC_AUTHORIZATION_FAILED)
+        name.map(known -> KafkaErrors.ofDescribing(known, call.session()))
             .orElse(Errors.UNKNOWN_TOPIC_ID);
     var topic = new OffsetFetchResponseTopics().setName(asked.name()).setTopicId(asked.topicId());
     for (int number : asked.partitionIndexes()) {

@@ -3,9 +3,10 @@ package dev.lockstep.server.listener.kafka.api;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.base.Ascii;
+import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.Rule;
 import dev.lockstep.server.listener.kafka.api.AclMapping.Wanted;
-import dev.lockstep.server.security.AccessRules;
 import java.util.List;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
@@ -44,7 +45,7 @@ class AclMappingTest {
 
     Rule rule = AclMapping.wantedBy(acl).rule().orElseThrow();
 
-    assertThat(AccessRules.describe(rule)).isEqualTo(described);
+    assertThat(describe(rule)).isEqualTo(described);
     assertThat(AclMapping.aclOf("shop", rule)).isEqualTo(CreateAclsRequest.aclBinding(acl));
   }
 
@@ -112,5 +113,16 @@ class AclMappingTest {
         new AclBinding(
             new ResourcePattern(type, name, pattern),
             new AccessControlEntry("User:shop", "*", operation, AclPermissionType.ALLOW)));
+  }
+
+  private static String describe(Rule rule) {
+    String resource =
+        rule.getKind() == ResourceKind.RESOURCE_KIND_CLUSTER
+            ? "the cluster"
+            : rule.getKind() + " \"" + rule.getName() + "\"";
+    return Ascii.toLowerCase(rule.getRight() + " on " + resource)
+            .replaceAll("right_|resource_kind_", "")
+            .replace('_', ' ')
+        + (rule.getPrefix() ? " as a prefix" : "");
   }
 }
