@@ -7,6 +7,8 @@ import dev.lockstep.cli.fixture.RunningCommand;
 import dev.lockstep.cli.fixture.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.Map;
@@ -47,6 +49,7 @@ class SecurityIT {
         .failsWith(2, token.substring(0, token.length() - 64) + "***'");
 
     assertBundleKeepsSecrets(token);
+    assertTokensExpireAndQuotasAreSet();
 
     String id =
         sandbox
@@ -82,6 +85,32 @@ class SecurityIT {
     assertThat(node.process.stderr())
         .contains("\"action\":\"RevokeToken\"")
         .doesNotContain(token.substring(token.length() - 64));
+  }
+
+  private void assertTokensExpireAndQuotasAreSet() {
+    String asOperator = " --json --token-file operator.token";
+    var first = sandbox.run("token create shop --expires-in 2h" + asOperator).succeeds().json();
+    var next =
+        sandbox
+            .run("token rotate " + first.at("/id").asText() + " --grace 10m" + asOperator)
+            .succeeds()
+            .json();
+    assertThat(next.at("/token").asText())
+        .contains(next.at("/id").asText())
+        .isNotEqualTo(first.at("/token").asText());
+    assertThat(
+            Duration.between(
+                Instant.parse(next.at("/graceEnds").asText()),
+                Instant.parse(next.at("/expires").asText())))
+        .isEqualTo(Duration.ofMinutes(110));
+
+    assertThat(
+            sandbox
+                .run(
+                    "access quota shop --produce 10MiB --fetch unlimited --token-file operator.token")
+                .succeeds()
+                .stdout())
+        .containsPattern("shop +10 ?MiB/s +unlimited");
   }
 
   private void assertBundleKeepsSecrets(String token) throws IOException {
