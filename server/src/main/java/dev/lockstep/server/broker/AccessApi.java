@@ -6,7 +6,6 @@ import static dev.lockstep.api.v1.Reason.REASON_UNKNOWN_CALLER;
 import static dev.lockstep.api.v1.Right.RIGHT_ADMIN;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.Message;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AddRuleResponse;
@@ -100,7 +99,7 @@ public record AccessApi(Dispatcher calls, Router router, Cluster cluster) {
   }
 
   private static CreateTokenResponse newest(CallerSummary caller, String secret) {
-    CallerSummary.Token token = Iterables.getLast(caller.getTokensList());
+    CallerSummary.Token token = caller.getTokens(caller.getTokensCount() - 1);
     return CreateTokenResponse.newBuilder()
         .setId(token.getId())
         .setToken(secret)

@@ -154,9 +154,9 @@ public final class AuditLog implements AutoCloseable {
     var key = new Object();
     room.charge(author.caller(), reserved);
     writer.addPending(key, line);
-    return writer
-        .flushed()
-        .thenComposeAsync(durable -> Futures.attempt(work), author.threads())
+    CompletableFuture<R> answer =
+        writer.flushed().thenComposeAsync(durable -> Futures.attempt(work), author.threads());
+    return answer
         .handle(
             (value, failure) -> {
               AuditEvent.Builder event = ended(attempt, failure);
@@ -171,15 +171,13 @@ public final class AuditLog implements AutoCloseable {
               }
               room.charge(author.caller(), -reserved);
               writer.removePending(key);
-              CompletableFuture<R> answer =
-                  failure == null
-                      ? completedFuture(value)
-                      : CompletableFuture.failedFuture(failure);
-              return kept
-                  ? writer.flushed().thenComposeAsync(durable -> answer, author.threads())
-                  : answer;
+              return kept;
             })
-        .thenCompose(Function.identity());
+        .thenCompose(
+            kept ->
+                kept
+                    ? writer.flushed().thenComposeAsync(durable -> answer, author.threads())
+                    : answer);
   }
 
   /** Records only the outcome, and does not wait for the disk. */

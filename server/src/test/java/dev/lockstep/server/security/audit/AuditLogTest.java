@@ -39,8 +39,8 @@ import org.junit.jupiter.api.io.TempDir;
 class AuditLogTest {
   private static final long SIZE = 1 << 20;
   private static final Source SOURCE = new Source(Source.Protocol.GRPC, "192.0.2.1", "Call");
-  private static final ApiException DENIED = new ApiException(REASON_PERMISSION_DENIED, "No.");
 
+  private final ApiException denied = new ApiException(REASON_PERMISSION_DENIED, "No.");
   private final AtomicInteger failures = new AtomicInteger();
   private volatile Instant now = Instant.parse("2027-01-31T09:00:00Z");
   @TempDir private Path directory;
@@ -131,7 +131,7 @@ class AuditLogTest {
     delete("ada", "orders").join();
     IntStream.range(0, 100_000)
         .forEach(i -> log.refused("mallory", SOURCE.withCall("Call" + i), DENIED));
-    log.refused("bob", SOURCE, DENIED);
+    log.refused("bob", SOURCE, denied);
     close();
     open();
 
@@ -148,7 +148,7 @@ class AuditLogTest {
   void refusalsFromManyAddressesStayWithinTheirShareOfTheDisk() throws IOException {
     delete("ada", "orders").join();
     for (int i = 0; i < 2000; i++) {
-      log.refused("", new Source(Source.Protocol.KAFKA, "2001:db8::" + i, "Call"), DENIED);
+      log.refused("", new Source(Source.Protocol.KAFKA, "2001:db8::" + i, "Call"), denied);
       if (i % 40 == 0) {
         var unused = page(ReadAuditLogRequest.newBuilder());
       }
@@ -243,9 +243,9 @@ class AuditLogTest {
   @Test
   void refusalsFromManyAddressesAtOnceLeaveALineForANewcomer() {
     for (int i = 0; i < 4000; i++) {
-      log.refused("", new Source(Source.Protocol.KAFKA, "192.0.2." + i % 20, "Call" + i), DENIED);
+      log.refused("", new Source(Source.Protocol.KAFKA, "192.0.2." + i % 20, "Call" + i), denied);
     }
-    log.refused("bob", SOURCE, DENIED);
+    log.refused("bob", SOURCE, denied);
 
     assertThat(read(true)).last().returns("bob", AuditEvent::getCaller);
   }
