@@ -28,7 +28,20 @@ if ! printf '%s\n' "$report" | grep -Eq '"records": ?[1-9]'; then
 fi
 
 echo "Wrote $directory/$file."
+
+# Nor must one whose producers are back. So the largest stays while it is over twice the new one.
+spared='' bytes=$((2 * $(stat -c %s "$file")))
+for old in $earlier; do
+  if [ "$(stat -c %s "$old")" -gt "$bytes" ]; then
+    spared=$old bytes=$(stat -c %s "$old")
+  fi
+done
+
 for old in $(printf '%s\n' "$earlier" | head -n "-$((keep - 1))"); do
+  if [ "$old" = "$spared" ]; then
+    echo "Kept $old, which is over twice as large."
+    continue
+  fi
   rm "$old"
   echo "Deleted $old."
 done
