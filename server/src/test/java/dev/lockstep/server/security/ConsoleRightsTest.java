@@ -50,7 +50,7 @@ class ConsoleRightsTest extends InBrowser {
   @Test
   void aCallerOfFewRightsSeesOnlyItsOwnAndSignsOut() {
     NewToken token =
-        cluster.admit(
+        cluster.admitEverywhere(
             "support",
             onTopic(READ, "readable"),
             onTopic(WRITE, "writable"),
@@ -91,16 +91,24 @@ class ConsoleRightsTest extends InBrowser {
 
   @Test
   void aSignInHoldsAtEveryNodeUntilItsTokenIsRevoked() {
-    NewToken token = cluster.admit("on-call", onCluster(READ), onTopic(READ, "secret"));
+    NewToken token = cluster.admitEverywhere("on-call", onCluster(READ), onTopic(READ, "secret"));
     browser.open(cluster.nodes, "n1", "#/cluster");
     signIn(token.secret());
     browser.shows(".tiles", "Nodes up 2 of 2");
 
     browser.open(cluster.nodes, "n2", "#/topics/secret/records?start=tail");
     browser.shows(rowsOf("Records"), "secret-a0");
+    browser.go("#/topics/secret/records?record=0-0");
+    browser.shows(".panel[open]", "secret-a0");
     cluster.access().revokeToken(token.id());
 
     browser.shows("h1", "Sign in");
     assertThat(browser.texts("body").get(0)).doesNotContain("secret");
+
+    signIn(cluster.admitEverywhere("next-shift", onTopic(WRITE, "secret")).secret());
+    browser.shows(".panel[open]", "lacks the right read");
+    browser.click("Close");
+    browser.click("Sign out");
+    browser.shows("h1", "Sign in");
   }
 }

@@ -1,7 +1,10 @@
 package dev.lockstep.server.security;
 
+import static dev.lockstep.server.KeyedTopic.eventually;
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 
+import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.ListCallersRequest;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
@@ -66,6 +69,23 @@ final class SecureCluster implements AutoCloseable {
   NewToken admit(String caller, AccessRule... rules) {
     Stream.of(rules).forEach(rule -> access().grant(caller, rule));
     return access().createToken(caller);
+  }
+
+  /** As {@link #admit}, which only a majority need have stored, but waits for every node. */
+  NewToken admitEverywhere(String caller, AccessRule... rules) {
+    NewToken token = admit(caller, rules);
+    var all = ListCallersRequest.getDefaultInstance();
+    for (String node : nodes.names()) {
+      eventually()
+          .ignoreExceptions()
+          .until(
+              () ->
+                  AccessGrpc.newBlockingStub(nodes.channel(node))
+                      .listCallers(all)
+                      .toString()
+                      .contains(token.id()));
+    }
+    return token;
   }
 
   TlsFiles anonymous() {

@@ -36,6 +36,9 @@ public record RecordViews(BlockingCalls calls, Cluster cluster, FetchApi fetch) 
   /** Of a single record's key, of its value, and of its headers. */
   private static final int MAX_SHOWN_BYTES = 1 << 20;
 
+  /** Comparing can take the product of the text's and a record's lengths. */
+  private static final int MAX_TEXT_LENGTH = 256;
+
   public SearchResult search(Session session, SearchRequest request, Relay.Factory relays) {
     var reader = new RecordReader(fetch, session, relays, request.getIsolation());
     return calls.read(
@@ -43,6 +46,10 @@ public record RecordViews(BlockingCalls calls, Cluster cluster, FetchApi fetch) 
   }
 
   private SearchResult search(RecordReader reader, SearchRequest request) {
+    if (request.getText().length() > MAX_TEXT_LENGTH) {
+      throw new ApiException(
+          REASON_INVALID_REQUEST, "Search for at most " + MAX_TEXT_LENGTH + " characters.");
+    }
     TopicRecord topic = topic(request.getTopic());
     List<OffsetRange> asked = rangesOf(request, topic);
     ClusterReport report = TopicViews.survey(cluster, Partition.of(topic));

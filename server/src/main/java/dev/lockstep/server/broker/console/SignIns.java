@@ -31,7 +31,10 @@ public final class SignIns {
 
   private static final int MAX_IN_ALL = 4096;
   private static final int SECRET_BYTES = 32;
-  private static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+  /** A node that takes longer has its browsers sign in again, so it must allow for a busy one. */
+  private static final Duration TIMEOUT = Duration.ofSeconds(8);
+
   private static final SecureRandom RANDOM = new SecureRandom();
 
   private record SignIn(String secret, String caller, String token, long atNanos) {}

@@ -44,6 +44,10 @@ public final class Endpoints {
                     route -> new Entry(route, new Semaphore(route.kind().maxCalls()))));
   }
 
+  AccessControl access() {
+    return access;
+  }
+
   /** How many threads the routes can use between them. */
   int maxThreads() {
     return byPath.values().stream().mapToInt(entry -> entry.route().kind().maxCalls()).sum();

@@ -7,13 +7,12 @@ import com.google.common.net.HostAndPort;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
-import com.sun.net.httpserver.HttpsConfigurator;
-import com.sun.net.httpserver.HttpsParameters;
 import com.sun.net.httpserver.HttpsServer;
 import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.ListenAddresses;
 import dev.lockstep.server.runtime.tls.NodeTls;
+import dev.lockstep.server.security.AccessControl;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -21,7 +20,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BooleanSupplier;
-import javax.net.ssl.SSLParameters;
 
 /**
  * Serves {@code /healthz} (the node runs) and {@code /readyz} (it has joined its cluster) to
@@ -67,9 +65,11 @@ public final class HttpListener implements AutoCloseable {
     try {
       for (InetSocketAddress socket : sockets) {
         HttpServer server =
-            tls.isPresent() ? secured(socket, tls.get()) : HttpServer.create(socket, 0);
+            tls.isPresent()
+                ? secured(socket, tls.get(), pages.access())
+                : HttpServer.create(socket, 0);
         servers.add(server);
-        server.setExecutor(pool);
+        server.setExecutor(TlsConfigurator.forgettingAddresses(pool));
         server.createContext("/", handler);
         server.start();
       }
@@ -79,17 +79,10 @@ public final class HttpListener implements AutoCloseable {
     }
   }
 
-  private static HttpServer secured(InetSocketAddress socket, NodeTls tls) throws IOException {
+  private static HttpServer secured(InetSocketAddress socket, NodeTls tls, AccessControl access)
+      throws IOException {
     HttpsServer server = HttpsServer.create(socket, 0);
-    server.setHttpsConfigurator(
-        new HttpsConfigurator(tls.context()) {
-          @Override
-          public void configure(HttpsParameters connection) {
-            SSLParameters parameters = getSSLContext().getDefaultSSLParameters();
-            parameters.setWantClientAuth(true);
-            connection.setSSLParameters(parameters);
-          }
-        });
+    server.setHttpsConfigurator(new TlsConfigurator(tls, access));
     return server;
   }
 

@@ -91,6 +91,16 @@ public final class Request {
     return session;
   }
 
+  /** A refusal is audited and thrown. */
+  public void countTowardsRate(Session session) {
+    try {
+      session.quota().countTowardsRate();
+    } catch (ApiException refusal) {
+      access.refused(session.caller().name(), source, refusal);
+      throw refusal;
+    }
+  }
+
   /** Records a refusal that comes before the caller is known, and returns it. */
   public ApiException audited(ApiException refusal) {
     access.refused("", source, refusal);

@@ -7,9 +7,14 @@ import static dev.lockstep.server.KeyedTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.net.HostAndPort;
+import dev.lockstep.api.v1.AuditEvent;
+import dev.lockstep.api.v1.ReadAuditLogRequest;
 import dev.lockstep.server.LocalCluster;
+import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.OpenAccess;
+import dev.lockstep.server.security.Permission;
+import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
 import java.io.IOException;
 import java.net.http.HttpResponse;
@@ -52,8 +57,11 @@ class EndpointsTest {
             () -> true,
             () -> true,
             new Endpoints(
-                pages.entrySet().stream()
-                    .map(page -> Route.page(page.getKey(), page.getValue()))
+                Stream.concat(
+                        pages.entrySet().stream()
+                            .map(page -> Route.page(page.getKey(), page.getValue())),
+                        Stream.of(
+                            new Route("GET", "/hasty", Route.Kind.READ, EndpointsTest::exceedRate)))
                     .toList(),
                 access,
                 new SiteGuard(List.of())));
@@ -91,6 +99,25 @@ class EndpointsTest {
     for (int call = 0; call <= Route.Kind.PAGE.maxCalls(); call++) {
       assertThat(get(address, "/broken").statusCode()).isEqualTo(500);
     }
+  }
+
+  @Test
+  void aCallOverItsCallersRateIsAudited() {
+    assertThat(get(address, "/hasty").body()).contains("calls a second");
+
+    var refusals = ReadAuditLogRequest.newBuilder().setAccess(true).build();
+    assertThat(access.audit().read(refusals, access.pool()).join().getEventsList())
+        .singleElement()
+        .returns("refused", AuditEvent::getOutcome)
+        .returns("GET /hasty", AuditEvent::getAction);
+  }
+
+  private static Response exceedRate(Request request) {
+    Session session = request.authorize(Optional.empty(), Permission.ANY_RULE);
+    for (int call = 0; call < 100 * CallerLimits.DEFAULT.callsPerSecond(); call++) {
+      request.countTowardsRate(session);
+    }
+    return Response.text(200, "unlimited");
   }
 
   @Test

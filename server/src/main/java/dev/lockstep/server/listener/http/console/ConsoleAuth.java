@@ -1,6 +1,7 @@
 package dev.lockstep.server.listener.http.console;
 
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
+import static dev.lockstep.api.v1.Reason.REASON_PERMISSION_DENIED;
 import static dev.lockstep.api.v1.Reason.REASON_UNAUTHENTICATED;
 
 import com.google.common.base.Ascii;
@@ -44,7 +45,7 @@ record ConsoleAuth(ConsoleApi views) {
       throw request.audited(notSignedIn());
     }
     Session session = request.authorize(proof.get().authorization(), Permission.ANY_RULE);
-    session.quota().countTowardsRate();
+    request.countTowardsRate(session);
     return session;
   }
 
@@ -73,9 +74,22 @@ record ConsoleAuth(ConsoleApi views) {
    * A page asks this first, so that a browser which has yet to sign in is not audited as refused.
    */
   Response viewer(Request request) throws IOException {
-    Proof proof = proofOf(request).orElseThrow(ConsoleAuth::notSignedIn);
-    Viewer viewer = views.cluster().viewer(admit(request, Optional.of(proof)));
-    return JsonCodec.encode(viewer.toBuilder().setCredential(proof.credential()));
+    Optional<String> ticket = request.cookie(cookieName());
+    Proof proof =
+        proofOf(request)
+            .orElseThrow(() -> ticket.isPresent() ? request.audited(notSignedIn()) : notSignedIn());
+    try {
+      Viewer viewer = views.cluster().viewer(admit(request, Optional.of(proof)));
+      return JsonCodec.encode(viewer.toBuilder().setCredential(proof.credential()));
+    } catch (ApiException refusal) {
+      if (refusal.reason() != REASON_PERMISSION_DENIED
+          || proof.credential() != Viewer.Credential.COOKIE) {
+        throw refusal;
+      }
+      // The caller has no right left, and without a viewer the page offers no sign-out.
+      ticket.flatMap(views.signIns()::end).ifPresent(request::auditSignOut);
+      throw notSignedIn();
+    }
   }
 
   Response signIn(Request request) throws IOException {

@@ -143,6 +143,13 @@ class ConsoleTest {
     }
   }
 
+  @Test
+  void aTextThatCouldTakeMinutesToCompareIsRefused() throws Exception {
+    String request = "{\"topic\": \"any\", \"text\": \"%s\"}".formatted("a".repeat(257));
+
+    assertThat(HttpCalls.post(http, "/api/search", request).body()).contains("at most 256");
+  }
+
   private List<Long> offsetsFound(SearchRequest.Builder request) throws Exception {
     var offsets = new ArrayList<Long>();
     do {

@@ -9,8 +9,8 @@ import { table } from '../ui/table.js';
 import { NO_KEY, TOMBSTONE, excerpt, payload } from './payload.js';
 
 /**
- * A record never changes, so a refresh does not fetch the open one again.
- * @type {{link: string, content: Content} | undefined}
+ * A record never changes, so a refresh does not fetch the open one again, unless another caller has signed in.
+ * @type {{link: string, caller: string, content: Content} | undefined}
  */
 let open;
 
@@ -19,14 +19,14 @@ let open;
  * @param {string} name the topic's
  * @param {Visit} visit
  */
-export function recordPanel(name, { place, signal }) {
+export function recordPanel(name, { place, viewer: { caller }, signal }) {
   const link = place.with({});
-  if (open?.link !== link) open = undefined;
+  if (open?.link !== link || open.caller !== caller) open = undefined;
   if (place.query.record === undefined) return undefined;
   const [partition, offset] = place.query.record.split('-');
   return loadPanel('record', `${name}/${partition} at ${offset}`, async () => {
     const content = open?.content ?? details(await get('record', { name, partition, offset }, signal));
-    open = { link, content };
+    open = { link, caller, content };
     return content;
   });
 }
