@@ -130,7 +130,7 @@ class AuditLogTest {
   void aFloodOfRefusalsIsCountedAndHidesNeitherAChangeNorAnotherCaller() throws IOException {
     delete("ada", "orders").join();
     IntStream.range(0, 100_000)
-        .forEach(i -> log.refused("mallory", SOURCE.withCall("Call" + i), DENIED));
+        .forEach(i -> log.refused("mallory", SOURCE.withCall("Call" + i), denied));
     log.refused("bob", SOURCE, denied);
     close();
     open();
