@@ -71,7 +71,7 @@ final class SecureCluster implements AutoCloseable {
     return access().createToken(caller);
   }
 
-  /** As {@link #admit}, which only a majority need have stored, but waits for every node. */
+  /** As {@link #admit}, but waits also for a node that is too slow for the controller to. */
   NewToken admitEverywhere(String caller, AccessRule... rules) {
     NewToken token = admit(caller, rules);
     var all = ListCallersRequest.getDefaultInstance();
