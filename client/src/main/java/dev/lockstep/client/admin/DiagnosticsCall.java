@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.zip.GZIPInputStream;
 
 /** Fetches one node's diagnostics through any node, or else from that node itself. */
@@ -51,7 +52,7 @@ record DiagnosticsCall(ClusterClient cluster, String node) {
       try {
         var answer =
             new SingleCall<>(connection, DiagnosticsGrpc.getCollectDiagnosticsMethod(), request)
-                .run(() -> waited.elapsed().compareTo(DIRECT_TIMEOUT) < 0);
+                .run(() -> waited.elapsed(TimeUnit.MILLISECONDS) < DIRECT_TIMEOUT.toMillis());
         if (!answer.getUnreachable()) {
           return filesOf(answer);
         }

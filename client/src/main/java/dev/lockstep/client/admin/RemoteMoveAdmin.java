@@ -60,7 +60,7 @@ record RemoteMoveAdmin(RemoteAdmin admin, ClusterClient cluster) implements Move
       progress.accept(move);
       if (move.blocked().isEmpty()) {
         blocked.reset().start();
-      } else if (blocked.elapsed().compareTo(cluster.timeout()) > 0) {
+      } else if (blocked.elapsed(TimeUnit.MILLISECONDS) > cluster.timeout().toMillis()) {
         String why =
             "The move of %s is blocked, and goes on when it can. %s"
                 .formatted(partition, move.blocked().get());

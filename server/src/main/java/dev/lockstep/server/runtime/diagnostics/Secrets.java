@@ -10,7 +10,7 @@ final class Secrets {
           String.join(
               "|",
               // A JSON Web Token, or its beginning.
-              "eyJ[\\w-]{8,}+[\\w.-]*+",
+              "eyJ[\\w-]{8,}+[\\w.*-]*+",
               "(?<=(?i:bearer|basic) )[\\w.~+/=-]{16,}+",
               // The rest of a line with a private key, and the lines of one.
               "(?<=PRIVATE KEY-----).++",
