@@ -267,10 +267,9 @@ spec:
             timeoutSeconds: 2
             failureThreshold: 150
           livenessProbe:
-            httpGet:
-              path: /healthz
+            # Java's HTTPS server looks up each caller's name, so an outage of DNS would restart every pod.
+            tcpSocket:
               port: http
-              scheme: HTTPS
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6

@@ -127,6 +127,9 @@ use_existing_secret() {
     --set replicas=1,seeds=1,security.existingSecret=own --set-file security.extraAuthorities=ca.crt
   logged lockstep kubectl exec own-lockstep-0 -- lockstep topic list
   [[ $(kubectl exec own-lockstep-0 -- grep -c BEGIN /etc/lockstep/tls/ca.crt) == 2 ]] || fail 'The second CA is missing.'
+  local refusal
+  refusal=$(helm upgrade own "$chart" --reuse-values --set security.existingSecret= 2>&1) || true
+  [[ $refusal == *'would not trust a new CA'* ]] || fail "An upgrade without the Secret is not refused: $refusal"
 }
 
 install_crds

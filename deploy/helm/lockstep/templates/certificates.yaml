@@ -24,6 +24,15 @@ missing before the pods start or change, and a CronJob renews it.
 {{- $jobs = list "certificates" }}
 {{- end }}
 
+{{- /* Where Helm can see the cluster: pods that run with TLS would not trust a new authority. */}}
+{{- if $jobs }}
+{{- range lookup "apps/v1" "StatefulSet" .Release.Namespace $name | dig "spec" "template" "spec" "containers" list }}
+{{- if and (eq (dig "readinessProbe" "httpGet" "scheme" "" .) "HTTPS") (not (lookup "v1" "Secret" $.Release.Namespace $authority)) }}
+{{- fail (printf "The pods run with TLS, and would not trust a new CA. Keep security.existingSecret or the issuerRef set, or put their CA in the Secret %s." $authority) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- range $component := $jobs }}
 {{- $hook := eq $component "certificates" }}
 {{- $account := include "lockstep.jobName" (list $ $component) }}

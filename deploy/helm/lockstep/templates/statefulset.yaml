@@ -74,10 +74,15 @@ spec:
             timeoutSeconds: 2
             failureThreshold: 150
           livenessProbe:
+            {{- if .Values.security.enabled }}
+            # Java's HTTPS server looks up each caller's name, so an outage of DNS would restart every pod.
+            tcpSocket:
+              port: http
+            {{- else }}
             httpGet:
               path: /healthz
               port: http
-              scheme: {{ upper $scheme }}
+            {{- end }}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
