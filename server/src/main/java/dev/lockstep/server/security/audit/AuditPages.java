@@ -49,7 +49,7 @@ final class AuditPages {
     long position = file.number() == number ? Long.parseLong(token.group(2)) : 0;
     byte[] bytes = bytesAt(file, position);
     int whole = Bytes.lastIndexOf(bytes, (byte) '\n') + 1;
-    String earliest = AuditLog.TIME.format(since);
+    String earliest = AuditLines.TIME.format(since);
     new String(bytes, 0, whole, UTF_8)
         .lines()
         .flatMap(line -> AuditLines.parse(line).stream())

@@ -265,6 +265,20 @@ class AuditLogTest {
   }
 
   @Test
+  void aRequestMayBeCutInTheMiddleOfACharacter() {
+    for (String shift : List.of("", "x")) {
+      change(
+              "ada" + shift,
+              Change.described("Test", () -> shift + "😀".repeat(9000)),
+              completedFuture(true))
+          .join();
+      now = now.plus(Duration.ofDays(1));
+    }
+
+    assertThat(read(false)).hasSize(2).allMatch(event -> event.getRequest().endsWith("..."));
+  }
+
+  @Test
   void halfALineFromACrashSpoilsNoOther() throws IOException {
     delete("ada", "first").join();
     close();
