@@ -241,13 +241,13 @@ public record PlacementApi(
         });
   }
 
-  private <R> CompletableFuture<R> change(
+  private <R extends Message> CompletableFuture<R> change(
       Session session, Message request, Relay<R> relay, Supplier<CompletableFuture<R>> work) {
-    return calls.change(
+    return calls.write(
         session,
         Permission.onCluster(RIGHT_ADMIN),
-        request,
-        () -> router.atController(relay, work));
+        session.audited(
+            Change.of(request), Change::textOf, () -> router.atController(relay, work)));
   }
 
   private OptionalLong pausedUntilMs() {

@@ -1,5 +1,6 @@
 package dev.lockstep.server.membership;
 
+import static dev.lockstep.api.v1.Outcome.OUTCOME_UNKNOWN;
 import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static java.util.concurrent.CompletableFuture.completedFuture;
@@ -135,8 +136,9 @@ public final class Reassignments {
             ended -> {
               if (!ended) {
                 throw new ApiException(
-                    REASON_NODE_UNAVAILABLE,
-                    "The cancellation is recorded, but the partition has no leader that can say whether it came in time. Describe the topic later.");
+                        REASON_NODE_UNAVAILABLE,
+                        "The cancellation is recorded, but the partition has no leader that can say whether it came in time. Describe the topic later.")
+                    .withOutcome(OUTCOME_UNKNOWN);
               }
               return resultOf(moving);
             });

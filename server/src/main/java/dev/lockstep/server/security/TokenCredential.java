@@ -20,9 +20,11 @@ record TokenCredential(String id, Supplier<AccessList> access) implements Creden
       throw unauthenticated("The token has been revoked.");
     } else if (TokenLifetimes.hasExpired(token.stored(), System.currentTimeMillis())) {
       throw unauthenticated(
-          "The token %s expired at %s. Get another with `lockstep token create`."
+          "The token %s expired at %s. Get another with `lockstep token create %s`."
               .formatted(
-                  id, Instant.ofEpochMilli(token.stored().getExpiresAtMs()).truncatedTo(SECONDS)));
+                  id,
+                  Instant.ofEpochMilli(token.stored().getExpiresAtMs()).truncatedTo(SECONDS),
+                  token.caller()));
     }
   }
 

@@ -205,6 +205,9 @@ class GrpcAuditTest {
     assertThat(root.audit().changes("n1", Instant.EPOCH))
         .noneMatch(event -> event.toString().contains("lst_"))
         .anyMatch(
+            event -> event.action().equals("Trim") && event.request().contains("partition: 0"))
+        .anyMatch(event -> event.detail().equals("result: RESULT_NOT_MOVING"))
+        .anyMatch(
             event -> event.action().equals("CreateToken") && event.detail().contains(owner.id()))
         .anyMatch(
             event ->

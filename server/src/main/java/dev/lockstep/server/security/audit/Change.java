@@ -1,9 +1,11 @@
 package dev.lockstep.server.security.audit;
 
 import com.google.common.base.Ascii;
+import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import com.google.protobuf.TextFormat;
 import dev.lockstep.wire.UserText;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
@@ -29,8 +31,20 @@ public record Change(String action, Supplier<String> request, Optional<String> r
     return described(action, () -> textOf(request.get()));
   }
 
+  /** Protobuf leaves out a 0, which would make partition 0 look like the whole topic. */
   public static String textOf(Message message) {
-    return TextFormat.printer().escapingNonAscii(false).shortDebugString(message);
+    var text =
+        new StringBuilder(TextFormat.printer().escapingNonAscii(false).shortDebugString(message));
+    for (String name : List.of("partition", "offset")) {
+      FieldDescriptor field = message.getDescriptorForType().findFieldByName(name);
+      if (field != null
+          && !field.hasPresence()
+          && !field.isRepeated()
+          && !message.hasField(field)) {
+        text.append(' ').append(name).append(": 0");
+      }
+    }
+    return text.toString();
   }
 
   public static Change described(String action, Supplier<String> request) {

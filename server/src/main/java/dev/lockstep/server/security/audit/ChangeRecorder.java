@@ -1,6 +1,5 @@
 package dev.lockstep.server.security.audit;
 
-
 import dev.lockstep.api.v1.AuditEvent;
 import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.runtime.concurrent.Futures;
@@ -156,7 +155,8 @@ final class ChangeRecorder {
     Throwable cause = Futures.cause(failure);
     return event.setDetail(
         Change.shown(
-            cause instanceof ApiException ? String.valueOf(cause.getMessage()) : cause.toString()));
+            (cause instanceof ApiException ? "" : "It got no proper answer: ")
+                + cause.getMessage()));
   }
 
   private static ApiException overAllowance(String caller) {
