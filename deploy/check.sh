@@ -44,6 +44,8 @@ refuses settings.tls-ca=ca.crt 'sets tls-ca itself'
 refuses replicas=2 'below seeds'
 refuses settings.storage-memory=1GiB 'sets storage-memory itself'
 refuses memory.heap=4096 heap
+refuses storage.size=20GB size
+renders storage.size=1.5Ti 'storage: 1.5Ti'
 refuses settings.failure-timout=2s failure-timout
 
 # Kafka's clients in Kubernetes keep the pods' own names when there is a listener for those outside.

@@ -165,7 +165,7 @@ podSecurityContext: {}
 #   allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}
 securityContext: {}
 
-# For every object, and for every pod.
+# For every object but the nodes' volume claims, and for every pod.
 commonLabels: {}
 podLabels: {}
 nodeSelector: {}

@@ -66,6 +66,9 @@ spec:
   successfulJobsHistoryLimit: 1
   failedJobsHistoryLimit: 3
   jobTemplate:
+    metadata:
+      labels:
+        {{- include "lockstep.labels" $ | nindent 8 }}
     spec:
       backoffLimit: 2
       activeDeadlineSeconds: {{ $deadline }}

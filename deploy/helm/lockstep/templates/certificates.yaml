@@ -115,6 +115,9 @@ spec:
   concurrencyPolicy: Forbid
   successfulJobsHistoryLimit: 1
   jobTemplate:
+    metadata:
+      labels:
+        {{- include "lockstep.labels" $ | nindent 8 }}
     spec:
       backoffLimit: 3
       activeDeadlineSeconds: 1800

@@ -19,6 +19,9 @@ spec:
   suspend: true
   schedule: "@yearly"
   jobTemplate:
+    metadata:
+      labels:
+        {{- include "lockstep.labels" $ | nindent 8 }}
     spec:
       backoffLimit: 2
       template:
