@@ -46,6 +46,8 @@ public final class Main {
     subcommands.forEach(type -> root.addSubcommand(new CommandLine(type)));
     return root.setOut(new PrintWriter(terminal.stdout(), true, UTF_8))
         .setErr(new PrintWriter(terminal.stderr(), true, UTF_8))
+        .registerConverter(Long.class, converter(Units::wholeNumber))
+        .registerConverter(long.class, converter(Units::wholeNumber))
         .registerConverter(Duration.class, converter(Units::duration))
         .registerConverter(StartPosition.class, converter(StartPosition::parse))
         .setCaseInsensitiveEnumValuesAllowed(true)

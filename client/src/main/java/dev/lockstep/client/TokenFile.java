@@ -2,6 +2,7 @@ package dev.lockstep.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.CharMatcher;
 import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,15 +12,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 
 /**
  * A token or a JWT in a file that is replaced from time to time, for {@link
  * Lockstep.Builder#token(Supplier)}. It is read again at most once a second. While it is missing or
- * empty, the last token stays in use.
+ * empty, the last token stays in use. Quotes around the token and a leading {@code Bearer} are
+ * ignored.
  */
 public final class TokenFile implements Supplier<String> {
   private static final int MAX_BYTES = 16 << 10;
   private static final Duration INTERVAL = Duration.ofSeconds(1);
+  private static final CharMatcher WRAPPING = CharMatcher.whitespace().or(CharMatcher.anyOf("\"'"));
+  private static final Pattern SCHEME = Pattern.compile("^Bearer\\s", Pattern.CASE_INSENSITIVE);
 
   private final Path file;
   private volatile String token;
@@ -63,7 +68,8 @@ public final class TokenFile implements Supplier<String> {
 
   private static String read(Path file) throws IOException {
     try (InputStream in = Files.newInputStream(file)) {
-      String token = new String(in.readNBytes(MAX_BYTES), UTF_8).strip();
+      String text = WRAPPING.trimFrom(new String(in.readNBytes(MAX_BYTES), UTF_8));
+      String token = WRAPPING.trimFrom(SCHEME.matcher(text).replaceFirst(""));
       if (token.isEmpty()) {
         throw new IOException("it is empty");
       }

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import com.google.common.base.Ascii;
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
@@ -53,6 +54,9 @@ final class AccessQuotaCommand extends AdminCommand {
         caller == null
             ? admin.access().list().stream().filter(each -> !each.quotas().isEmpty()).toList()
             : List.of(change(admin.access(), caller, rates));
+    if (caller != null && callers.get(0).rules().isEmpty()) {
+      NoRightsNote.print(terminal(), admin.access(), caller);
+    }
     return new Report(
         new JsonObject().with("callers", callers.stream().map(CallerReports::json).toList()),
         callers.isEmpty()
@@ -78,16 +82,16 @@ final class AccessQuotaCommand extends AdminCommand {
 
   /** Empty for the nodes' default. A bare 0 is refused, since it reads as "nothing". */
   private static OptionalLong parse(String flag, String rate) {
-    if (rate.equals("default")) {
+    if (Ascii.equalsIgnoreCase(rate, "default")) {
       return OptionalLong.empty();
-    } else if (rate.equals("unlimited")) {
+    } else if (Ascii.equalsIgnoreCase(rate, "unlimited")) {
       return OptionalLong.of(0);
     }
     long bytes;
     try {
       bytes = Units.bytes(rate.replaceFirst("/s$", ""));
     } catch (IllegalArgumentException e) {
-      throw new UsageException(flag, e);
+      throw new UsageException(flag + ": " + e.getMessage() + " Or give unlimited or default.");
     }
     UsageException.check(bytes > 0, flag + " must be more than 0, unlimited or default.");
     return OptionalLong.of(bytes);

@@ -112,7 +112,7 @@ public final class AuditCommand extends ClientCommand implements Callable<Intege
   }
 
   private static List<String> nodesThatAreUp(Admin admin, List<String> missing) {
-    List<ClusterStatus.Node> nodes = admin.describeCluster().nodes();
+    List<ClusterStatus.Node> nodes = AdminRight.namedIfRefused(admin::describeCluster).nodes();
     List<String> up =
         nodes.stream()
             .filter(ClusterStatus.Node::up)

@@ -26,12 +26,12 @@ final class BundleArchive implements Closeable {
     if (Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
       throw new FileAlreadyExistsException(target.toString());
     }
+    Path directory = Objects.requireNonNull(target.toAbsolutePath().getParent());
+    if (Files.notExists(directory)) {
+      throw new IOException("its directory does not exist");
+    }
     this.target = target;
-    partial =
-        Files.createTempFile(
-            Objects.requireNonNull(target.toAbsolutePath().getParent()),
-            "lockstep-debug-",
-            ".partial");
+    partial = Files.createTempFile(directory, "lockstep-debug-", ".partial");
     // For Ctrl-C.
     partial.toFile().deleteOnExit();
     zip = new ZipOutputStream(new BufferedOutputStream(Files.newOutputStream(partial)));

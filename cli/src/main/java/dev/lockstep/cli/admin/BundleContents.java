@@ -83,7 +83,7 @@ final class BundleContents {
    */
   List<Missing> gather() {
     Instant began = Instant.now();
-    add("cluster", new ClusterCommand.Status().execute(admin));
+    add("cluster", AdminRight.namedIfRefused(() -> new ClusterCommand.Status().execute(admin)));
     var parts = new LinkedHashMap<String, Runnable>();
     parts.put("topics", this::addTopics);
     ClusterStatus cluster = admin.describeCluster();

@@ -49,7 +49,7 @@ public final class ClusterCommand extends CommandGroup {
       Cluster     %s
       Controller  %s
       Topics      %s
-      Partitions  %s (%s without a leader, %s under-replicated, %s at risk, %s damaged or abstaining, %s held)
+      Partitions  %s (%s without a leader, %s under-replicated, %s at risk, %s damaged or abstaining, %s held)%s
 
       %s%s%s%s\
       """
@@ -63,10 +63,24 @@ public final class ClusterCommand extends CommandGroup {
               cluster.atRiskPartitions(),
               cluster.damagedPartitions(),
               cluster.heldPartitions(),
+              scopeOfCounts(cluster),
               nodes,
               cluster.moves().isEmpty() ? "" : "\n\n" + MoveReports.table(cluster.moves()),
               risk(cluster),
               troubles(cluster.troubled()));
+    }
+
+    /** The counts can exceed the number of partitions that stands before them. */
+    private static String scopeOfCounts(ClusterStatus cluster) {
+      int counted =
+          cluster.leaderlessPartitions()
+              + cluster.underReplicatedPartitions()
+              + cluster.atRiskPartitions()
+              + cluster.damagedPartitions()
+              + cluster.heldPartitions();
+      return counted == 0
+          ? ""
+          : "\n            The counts in brackets include the partitions of @coordinators, which hold consumer groups and transactions.";
     }
 
     private static String risk(ClusterStatus cluster) {

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import com.google.common.base.Ascii;
 import dev.lockstep.cli.options.Units;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.cli.terminal.JsonObject;
@@ -121,7 +122,7 @@ final class ClusterMoveCommands {
 
     @Override
     Report execute(Admin admin) {
-      if (rate.equals("off")) {
+      if (Ascii.equalsIgnoreCase(rate, "off")) {
         admin.moves().removeThrottle();
         return new Report(
             new JsonObject().with("throttleBytesPerSecond", null),
@@ -141,7 +142,7 @@ final class ClusterMoveCommands {
       try {
         return Units.bytes(rate.replaceFirst("/s$", ""));
       } catch (IllegalArgumentException e) {
-        throw new UsageException("RATE", e);
+        throw new UsageException("RATE: " + e.getMessage() + " To remove the throttle, give off.");
       }
     }
   }

@@ -23,6 +23,8 @@ final class MoveReports {
     var blocked = new StringJoiner("\n", "\n\n", "").setEmptyValue("");
     for (ClusterStatus.Move move : moves) {
       boolean copies = move.totalBytes() > 0;
+      // The rate is that of the last seconds, and so outlasts the copying.
+      boolean advances = copies && move.blocked().isEmpty();
       table.addRow(
           move.partition().topic(),
           move.partition().partition(),
@@ -30,8 +32,8 @@ final class MoveReports {
           String.join(",", move.to()),
           copies ? 100 * move.copiedBytes() / move.totalBytes() + "%" : "",
           copies ? Units.showBytes(move.totalBytes()) : "",
-          move.bytesPerSecond() > 0 ? rate(move.bytesPerSecond()) : "",
-          move.timeLeft().map(MoveReports::show),
+          advances && move.bytesPerSecond() > 0 ? rate(move.bytesPerSecond()) : "",
+          advances ? move.timeLeft().map(MoveReports::show).orElse("") : "",
           JsonObject.plain(move.cause()) + (move.stopping() ? ",stopping" : ""));
       move.blocked()
           .ifPresent(

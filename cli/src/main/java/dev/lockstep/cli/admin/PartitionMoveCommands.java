@@ -47,6 +47,7 @@ final class PartitionMoveCommands {
 
     @Override
     Report execute(Admin admin) {
+      nodes = nodes.stream().map(String::strip).toList();
       if (ignoreRacks) {
         admin.moves().startIgnoringRacks(target(), nodes);
       } else {

@@ -1,5 +1,6 @@
 package dev.lockstep.cli.admin;
 
+import com.google.common.base.Ascii;
 import dev.lockstep.cli.admin.AdminCommand.Report;
 import dev.lockstep.cli.options.CommandGroup;
 import dev.lockstep.cli.options.UsageException;
@@ -51,6 +52,7 @@ public final class TokenCommand extends CommandGroup {
           lifetime == null
               ? admin.access().createToken(caller)
               : admin.access().createToken(caller, checked(lifetime));
+      NoRightsNote.print(terminal(), admin.access(), caller);
       return new Report(jsonOf(caller, token), token.secret());
     }
   }
@@ -77,6 +79,7 @@ public final class TokenCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
+      id = normalized(id);
       Rotation rotation =
           lifetime == null
               ? admin.access().rotateToken(id, grace)
@@ -87,6 +90,11 @@ public final class TokenCommand extends CommandGroup {
               .with("graceEnds", rotation.graceEnds().toString()),
           rotation.token().secret());
     }
+  }
+
+  /** Anything else stays as typed, so that a secret given by mistake is still recognized as one. */
+  private static String normalized(String id) {
+    return id.matches("\\p{XDigit}{16}") ? Ascii.toLowerCase(id) : id;
   }
 
   private static Duration checked(Duration lifetime) {
@@ -137,6 +145,7 @@ public final class TokenCommand extends CommandGroup {
 
     @Override
     Report execute(Admin admin) {
+      id = normalized(id);
       String caller = admin.access().revokeToken(id).name();
       return new Report(
           new JsonObject().with("caller", caller).with("id", id).with("revoked", true),

@@ -61,15 +61,21 @@ final class TopicReports {
     String heading = "Topic " + topic.name() + " (" + topic.id() + "): " + shape(topic);
     var sections = new StringJoiner("\n\n").add(heading).add(settings(topic).toString());
     sections.add(PartitionReports.replicationTable(status.partitions()).toString());
-    String pinned =
+    List<String> pinned =
         status.partitions().stream()
             .filter(TopicStatus.Partition::pinned)
             .map(partition -> Integer.toString(partition.partition()))
-            .collect(joining(", "));
+            .toList();
     if (!pinned.isEmpty()) {
       sections.add(
-          "Partitions pinned to their nodes: %s. Balancing leaves them alone until `lockstep partition unpin %s`."
-              .formatted(pinned, topic.name()));
+          (pinned.size() == 1
+                  ? "Partition %s is pinned to its nodes. Balancing leaves it alone"
+                      .formatted(pinned.get(0))
+                  : "Partitions %s are pinned to their nodes. Balancing leaves them alone"
+                      .formatted(String.join(", ", pinned)))
+              + " until `lockstep partition unpin "
+              + topic.name()
+              + "`.");
     }
     if (TopicSettings.policyOf(topic.settings()).contains("compact")) {
       sections.add(PartitionReports.compactionTable(status.partitions()).toString());

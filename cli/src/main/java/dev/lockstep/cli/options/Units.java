@@ -99,6 +99,15 @@ public final class Units {
     return count;
   }
 
+  public static long wholeNumber(String text) {
+    try {
+      return Long.parseLong(text);
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException(
+          UserText.quote(text) + " is not a whole number below 2^63. Write it like 1000.", e);
+    }
+  }
+
   public static boolean bool(String text) {
     if (!Ascii.equalsIgnoreCase(text, "true") && !Ascii.equalsIgnoreCase(text, "false")) {
       throw new IllegalArgumentException(UserText.quote(text) + " is neither true nor false.");

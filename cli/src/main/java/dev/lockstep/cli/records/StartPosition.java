@@ -1,5 +1,6 @@
 package dev.lockstep.cli.records;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
 import com.google.common.primitives.Longs;
 import dev.lockstep.cli.options.Units;
@@ -79,10 +80,11 @@ public sealed interface StartPosition {
   }
 
   static StartPosition parse(String text, Instant now, ZoneId localZone) {
-    if (text.equals("beginning") || text.equals("earliest")) {
+    String word = Ascii.toLowerCase(text);
+    if (word.equals("beginning") || word.equals("earliest")) {
       return new Beginning();
     }
-    if (text.equals("end") || text.equals("latest")) {
+    if (word.equals("end") || word.equals("latest")) {
       return new End();
     }
     Long offset = Longs.tryParse(text);

@@ -1,6 +1,5 @@
 package dev.lockstep.cli.records;
 
-import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
 import dev.lockstep.cli.options.UsageException;
 import dev.lockstep.client.consumer.Consumer;
@@ -16,8 +15,7 @@ record StopPosition(StartPosition position) {
   static StopPosition parse(String text) {
     StartPosition position;
     try {
-      position =
-          Ascii.equalsIgnoreCase(text, "end") ? new StartPosition.End() : StartPosition.parse(text);
+      position = StartPosition.parse(text);
     } catch (IllegalArgumentException e) {
       position = new StartPosition.Beginning();
     }

@@ -81,7 +81,7 @@ class SecurityIT {
                 .succeeds()
                 .stdout())
         .isEmpty();
-    sandbox.run("audit" + asShop).failsWith(1, "lacks the right");
+    sandbox.run("audit" + asShop).failsWith(1, "the right admin", "lacks the right");
     assertThat(node.process.stderr())
         .contains("\"action\":\"RevokeToken\"")
         .doesNotContain(token.substring(token.length() - 64));

@@ -21,7 +21,10 @@ class StartPositionTest {
     assertThat(parse("earliest"))
         .isEqualTo(parse("beginning"))
         .isEqualTo(new StartPosition.Beginning());
-    assertThat(parse("latest")).isEqualTo(parse("end")).isEqualTo(new StartPosition.End());
+    assertThat(parse("latest"))
+        .isEqualTo(parse("LATEST"))
+        .isEqualTo(parse("end"))
+        .isEqualTo(new StartPosition.End());
   }
 
   @ParameterizedTest

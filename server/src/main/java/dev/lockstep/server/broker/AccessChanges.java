@@ -89,7 +89,8 @@ record AccessChanges(Routing routing) {
   /** It is not quoted, since it may well be the token itself. */
   static String checkedId(String id) {
     if (!TOKEN_ID.matcher(id).matches()) {
-      throw ApiErrors.invalid("A token's id is the 16 characters between its two underscores.");
+      throw ApiErrors.invalid(
+          "A token's id is the 16 characters between its two underscores. `lockstep token list` shows each caller's.");
     }
     return id;
   }
