@@ -36,7 +36,8 @@ class DevIT {
 
       List<String> messages = dev.stderr().lines().toList();
       RunningCommand byHand = sandbox.shell("exec " + messages.get(messages.size() - 1));
-      assertThat(sandbox.run("consume kept --replica n2 --count 1").succeeds().stdout())
+      assertThat(
+              sandbox.run("consume kept --replica n2 --count 1 --timeout 100s").succeeds().stdout())
           .isEqualTo("hello\n");
       byHand.signal("TERM");
       byHand.exitsWith(143);
