@@ -48,7 +48,8 @@ class CommandsIT {
             "bytes",
             "failuresTolerated",
             "replicas",
-            "compaction");
+            "compaction",
+            "pinned");
 
     sandbox.run("topic delete life").failsWith(1, "--yes");
     sandbox.run("topic delete life --yes").succeeds();

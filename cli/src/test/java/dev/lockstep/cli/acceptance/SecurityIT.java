@@ -110,7 +110,7 @@ class SecurityIT {
                     "access quota shop --produce 10MiB --fetch unlimited --token-file operator.token")
                 .succeeds()
                 .stdout())
-        .containsPattern("shop +10 ?MiB/s +unlimited");
+        .containsPattern("shop +10.0MiB/s +unlimited");
   }
 
   private void assertBundleKeepsSecrets(String token) throws IOException {
