@@ -83,10 +83,10 @@ class DurabilityIT {
   }
 
   @Test
-  void aMisspeltScenarioIsRefusedWithTheChoices() throws Exception {
+  void aMisspeltScenarioIsRefusedAndTheListIsNamed() throws Exception {
     try (var lab = new LabProcess(scratch, List.of("compare", "--scenario=power-cut"))) {
       assertThat(lab.awaitExit()).isEqualTo(2);
-      assertThat(lab.output()).contains("power-cut-all");
+      assertThat(lab.output()).contains("lab list");
       assertThat(lab.out).doesNotExist();
     }
   }

@@ -67,7 +67,7 @@ final class MemoryLoads {
    */
   static void batches(Target target) {
     Topics topics = target.cluster.topics;
-    int fitting = BUDGET / 2 >> 20;
+    int fitting = (BUDGET / 2) >> 20;
     long end = topics.endOf(target.partition);
     ProduceRequest write =
         Topics.writeTo(target.partition).addRecords(CACHEABLE).setAcks(Acks.ACKS_ALL).build();
