@@ -1,6 +1,5 @@
 package dev.lockstep.server.security.audit;
 
-
 import com.google.common.base.Ascii;
 import dev.lockstep.api.v1.AuditEvent;
 import java.time.Duration;
