@@ -8,6 +8,7 @@ import dev.lockstep.internal.state.Attend;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.MemberChange;
 import dev.lockstep.internal.state.TopicShape;
+import dev.lockstep.statemachine.replica.CommandLevels;
 import dev.lockstep.statemachine.store.StorageException;
 import dev.lockstep.statemachine.transactions.ApplyContext;
 import dev.lockstep.wire.ApiException;
@@ -97,7 +98,8 @@ final class GroupEdit {
       member.setKafkaClient(attend.getKafkaClient()).clearReplaceable();
       mayHaveGrown = true;
     }
-    if (!heartbeat.getMemberName().isEmpty()) {
+    // A leader of 0.1.0 passes the name on as an unknown field, and its replicas ignore it.
+    if (context.level() >= CommandLevels.V3 && !heartbeat.getMemberName().isEmpty()) {
       member.setName(heartbeat.getMemberName());
     }
     if (Subscriptions.change(group, member, topics)) {
