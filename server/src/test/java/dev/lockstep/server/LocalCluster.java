@@ -16,6 +16,7 @@ import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -133,7 +134,9 @@ public final class LocalCluster implements AutoCloseable {
             tuning,
             rack,
             SecurityConfig.LOOPBACK_ONLY,
-            KafkaConfig.OFF));
+            KafkaConfig.OFF,
+            MonitoringConfig.DEFAULT,
+            /* httpHosts= */ List.of()));
   }
 
   /** Stops the node, and deletes its data directory. */
@@ -234,7 +237,9 @@ public final class LocalCluster implements AutoCloseable {
             tuning,
             rack,
             security,
-            kafka));
+            kafka,
+            old.monitoring(),
+            old.httpHosts()));
   }
 
   /** For a Kafka client's bootstrap.servers. */

@@ -5,6 +5,7 @@ import com.google.common.net.HostAndPort;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -49,7 +50,9 @@ final class Nodes implements AutoCloseable {
               tuning(),
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
-              new KafkaConfig(kafka, kafka, /* autoCreateTopics= */ false)));
+              new KafkaConfig(kafka, kafka, /* autoCreateTopics= */ false),
+              MonitoringConfig.DEFAULT,
+              /* httpHosts= */ List.of()));
     }
     startAll();
   }

@@ -107,7 +107,9 @@ class ClusterFormationTest {
               old.tuning(),
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
-              KafkaConfig.OFF));
+              KafkaConfig.OFF,
+              old.monitoring(),
+              old.httpHosts()));
     }
 
     cluster.startAll().awaitInSync("orders");
@@ -183,7 +185,9 @@ class ClusterFormationTest {
                 own.tuning(),
                 /* rack= */ "",
                 SecurityConfig.LOOPBACK_ONLY,
-                KafkaConfig.OFF))
+                KafkaConfig.OFF,
+                own.monitoring(),
+                own.httpHosts()))
         .close();
   }
 

@@ -201,7 +201,9 @@ class ForgottenWritesTest {
             ports.tuning(),
             ports.rack(),
             ports.security(),
-            KafkaConfig.OFF);
+            KafkaConfig.OFF,
+            ports.monitoring(),
+            ports.httpHosts());
 
     try (var second = Node.start(clone)) {
       assertThat(second.terminated())

@@ -19,6 +19,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.transport.Network;
@@ -193,7 +194,9 @@ class AddressesTest {
               plain.tuning(),
               plain.rack(),
               new SecurityConfig(Optional.of(files), /* insecure= */ false, CallerLimits.DEFAULT),
-              KafkaConfig.OFF));
+              KafkaConfig.OFF,
+              MonitoringConfig.DEFAULT,
+              /* httpHosts= */ List.of()));
     }
   }
 

@@ -9,6 +9,7 @@ import dev.lockstep.internal.state.Member;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -94,7 +95,9 @@ public final class Links {
             tuning(timeouts),
             /* rack= */ "",
             SecurityConfig.LOOPBACK_ONLY,
-            KafkaConfig.OFF);
+            KafkaConfig.OFF,
+            MonitoringConfig.DEFAULT,
+            /* httpHosts= */ List.of());
     var transport = new PeerTransport(config, self, Network.REAL, tls, InstantSource.system());
     transport.belongTo(founding);
     transport.start();

@@ -11,6 +11,7 @@ import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.Io;
 import dev.lockstep.server.runtime.config.BackgroundConfig;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import dev.lockstep.server.runtime.config.Tuning;
@@ -76,7 +77,9 @@ public final class InProcessCluster implements AutoCloseable {
               tuning(journalBytes),
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
-              new KafkaConfig(kafka, kafka, /* autoCreateTopics= */ false));
+              new KafkaConfig(kafka, kafka, /* autoCreateTopics= */ false),
+              MonitoringConfig.DEFAULT,
+              /* httpHosts= */ List.of());
       nodes.put(
           name, new LocalNode(config, events, network, cause -> whenFailed.accept(name, cause)));
     }

@@ -54,37 +54,6 @@ public record NodeConfig(
     seeds = seeds.stream().distinct().toList();
   }
 
-  /** With the default monitoring. */
-  public NodeConfig(
-      String name,
-      Path dataDirectory,
-      HostAndPort listen,
-      HostAndPort peerListen,
-      HostAndPort http,
-      HostAndPort advertise,
-      HostAndPort peerAdvertise,
-      List<HostAndPort> seeds,
-      Tuning tuning,
-      String rack,
-      SecurityConfig security,
-      KafkaConfig kafka) {
-    this(
-        name,
-        dataDirectory,
-        listen,
-        peerListen,
-        http,
-        advertise,
-        peerAdvertise,
-        seeds,
-        tuning,
-        rack,
-        security,
-        kafka,
-        MonitoringConfig.DEFAULT,
-        List.of());
-  }
-
   /** The names under which browsers may know this node. */
   public List<String> hostNames() {
     Stream<HostAndPort> own =

@@ -75,7 +75,9 @@ class KafkaListenerTest {
                     node.tuning(),
                     node.rack(),
                     SecurityConfig.LOOPBACK_ONLY,
-                    new KafkaConfig(ports, ports, /* autoCreateTopics= */ false)))
+                    new KafkaConfig(ports, ports, /* autoCreateTopics= */ false),
+                    node.monitoring(),
+                    node.httpHosts()))
         .hasMessageStartingWith("--kafka-listen 192.0.2.1:9092 is beyond loopback");
   }
 

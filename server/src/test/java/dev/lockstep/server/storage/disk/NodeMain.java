@@ -5,6 +5,7 @@ import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.node.Node;
 import dev.lockstep.server.node.Platform;
 import dev.lockstep.server.runtime.config.KafkaConfig;
+import dev.lockstep.server.runtime.config.MonitoringConfig;
 import dev.lockstep.server.runtime.config.NodeConfig;
 import dev.lockstep.server.runtime.config.SecurityConfig;
 import java.io.IOException;
@@ -74,7 +75,9 @@ final class NodeMain {
             LocalCluster.tuning(interval, interval),
             /* rack= */ "",
             SecurityConfig.LOOPBACK_ONLY,
-            KafkaConfig.OFF);
+            KafkaConfig.OFF,
+            MonitoringConfig.DEFAULT,
+            /* httpHosts= */ List.of());
     Disk disk = new SyncingUntil(Path.of(args[6]));
     Node.start(config, new Platform(disk, Platform.REAL.network(), Platform.REAL.clock()));
     System.in.transferTo(OutputStream.nullOutputStream());

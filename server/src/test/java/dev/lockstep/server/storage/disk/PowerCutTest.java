@@ -114,7 +114,9 @@ class PowerCutTest {
               config.tuning(),
               /* rack= */ "",
               SecurityConfig.LOOPBACK_ONLY,
-              KafkaConfig.OFF));
+              KafkaConfig.OFF,
+              config.monitoring(),
+              config.httpHosts()));
       processes.add(NodeMain.start(cluster.config(name), scratch));
     }
     try (Lockstep client =
