@@ -13,20 +13,33 @@ import java.io.IOException;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.TestInfo;
 
-/** One cluster for all the tests of a class. A test that stops a node starts it again. */
+/**
+ * One cluster for all the tests of a class, its nested ones included. A test that stops a node
+ * starts it again.
+ */
 public abstract class OnThreeNodes {
   protected static LocalCluster cluster;
   private static int topics;
 
   @BeforeAll
-  static void startCluster() {
-    cluster = LocalCluster.started(3);
+  static void startCluster(TestInfo test) {
+    if (!isNested(test)) {
+      cluster = LocalCluster.started(3);
+    }
   }
 
   @AfterAll
-  static void stopCluster() throws IOException {
-    cluster.close();
+  static void stopCluster(TestInfo test) throws IOException {
+    if (!isNested(test)) {
+      cluster.close();
+    }
+  }
+
+  private static boolean isNested(TestInfo test) {
+    return test.getTestClass().orElseThrow().isAnnotationPresent(Nested.class);
   }
 
   protected static String newTopic(int partitions) {
