@@ -10,9 +10,13 @@ public final class MoveCauses {
   private MoveCauses() {}
 
   public static MoveCause of(Partition moving, ClusterMetadata metadata) {
-    if (moving.placement().getRequested()) {
-      return MoveCause.MOVE_CAUSE_REQUESTED;
-    }
+    return moving.placement().getRequested()
+        ? MoveCause.MOVE_CAUSE_REQUESTED
+        : byEffect(moving, metadata);
+  }
+
+  /** The cause that the move would have if no operator had asked for it. */
+  public static MoveCause byEffect(Partition moving, ClusterMetadata metadata) {
     List<String> target = moving.placement().getTargetList();
     List<Standing> leavers =
         moving.members().stream()

@@ -1,6 +1,7 @@
 package dev.lockstep.server.membership;
 
 import com.google.common.collect.ListMultimap;
+import dev.lockstep.api.v1.MoveCause;
 import dev.lockstep.internal.state.Standing;
 import dev.lockstep.internal.state.StartMove;
 import dev.lockstep.server.cluster.MoveCauses;
@@ -186,6 +187,16 @@ final class MovePlanner {
                 (isActive(leaver) && target.size() < wanted)
                     // The node that is down should go instead.
                     || (isUp.test(leaver) && !target.stream().allMatch(isUp)));
+  }
+
+  /**
+   * Whether the move restores nothing, and would keep a replica that has to be replaced. It may
+   * wait for hours behind others, and a partition that is moving cannot be repaired.
+   */
+  boolean blocksRepair(Partition partition) {
+    return partition.isMoving()
+        && MoveCauses.byEffect(partition, metadata) == MoveCause.MOVE_CAUSE_BALANCE
+        && !partition.placement().getTargetList().stream().allMatch(this::isActive);
   }
 
   /** A node with a new disk gets its own replicas back, even if it is not ready for them yet. */

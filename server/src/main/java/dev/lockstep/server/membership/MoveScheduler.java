@@ -17,7 +17,9 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-/** At the controller, starts the moves that are planned, and abandons those that cannot succeed. */
+/**
+ * At the controller, starts the moves that are planned, and abandons those that should not go on.
+ */
 final class MoveScheduler {
   /** Time for a node to restart, and resume what it was fetching. */
   private static final Duration ABANDON_MOVE_AFTER = Duration.ofSeconds(30);
@@ -98,7 +100,8 @@ final class MoveScheduler {
     for (Partition partition : partitions) {
       if (!partition.placement().getAbandoned()
           && (partition.newcomers().stream().anyMatch(this::cannotReceive)
-              || planner.isOutdated(partition))) {
+              || planner.isOutdated(partition)
+              || planner.blocksRepair(partition))) {
         var abandon = AbandonMove.newBuilder().setPlacement(partition.reference());
         commit(Operation.newBuilder().setAbandonMove(abandon));
       }

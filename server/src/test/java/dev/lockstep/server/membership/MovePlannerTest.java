@@ -305,6 +305,25 @@ class MovePlannerTest {
     assertThatThrownBy(() -> request(sized("ad", 1), "ab")).hasMessageContaining("Bring back d");
   }
 
+  @Test
+  void aRequestedMoveGivesWayToARepairUnlessItReplacesTheLostReplicaItself() {
+    nodes("abcd");
+    down.add("b@1");
+    assertThat(blocksRepair("abc", "abd")).as("while b may yet return").isFalse();
+
+    for (Standing lost : List.of(Standing.ABSENT, Standing.EVICTED, Standing.REPLACED)) {
+      away("b", lost);
+      assertThat(blocksRepair("abc", "abd")).as("keeping b, %s", lost).isTrue();
+      assertThat(blocksRepair("abc", "adc")).as("replacing b, %s", lost).isFalse();
+    }
+  }
+
+  private boolean blocksRepair(String from, String to) {
+    TopicRecord.Builder topic = topic(from.length());
+    topic.addPartitionsBuilder().addAllReplicas(ids(from)).addAllTarget(ids(to)).setRequested(true);
+    return planner(topic.build()).blocksRepair(new Partition(topic.build(), 0));
+  }
+
   /** Of partition 0. */
   private Optional<?> request(TopicRecord.Builder topic, String nodes) {
     var check =

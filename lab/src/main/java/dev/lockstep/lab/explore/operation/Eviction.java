@@ -16,15 +16,19 @@ final class Eviction implements Procedure {
   @Override
   public void perform(RunContext context) {
     LocalNode evicted = context.node(RunContext.FOLLOWER);
-    var request = EvictNodeRequest.newBuilder().setNode(evicted.name()).build();
-    // A node that is up is taken back at once, and a split starts this one early.
-    context.until(
-        "the eviction to be taken",
-        node -> evicted.isRunning() || node.admin().evictNode(request).isInitialized());
+    evict(context, evicted);
     context.awaitPlacement(
         "the partition to go on without it",
         nodes -> evicted.isRunning() || !nodes.contains(evicted.name()));
     evicted.start();
     context.awaitPlacement("it to get a replica again", InProcessCluster.SEEDS::equals);
+  }
+
+  static void evict(RunContext context, LocalNode evicted) {
+    var request = EvictNodeRequest.newBuilder().setNode(evicted.name()).build();
+    // A node that is up is taken back at once, and a split starts this one early.
+    context.until(
+        "the eviction to be taken",
+        node -> evicted.isRunning() || node.admin().evictNode(request).isInitialized());
   }
 }

@@ -22,6 +22,9 @@ public enum Operation {
   CANCELLED_SOLE_MOVE(
       "A partition's only replica is moved to n4, unless that is cancelled",
       () -> new NamedMove(List.of("n4"))),
+  REPAIR_DURING_MOVE(
+      "n3 is evicted while the leader's replica moves to n4, and n4 replaces n3 instead",
+      RepairDuringMove::new),
   DISK_REPLACEMENT("n3 starts with an empty disk, and is refilled", DiskReplacement::new),
   ROLLBACK(
       "n3 starts on an older copy of its directory, while only n2 has the last record",
