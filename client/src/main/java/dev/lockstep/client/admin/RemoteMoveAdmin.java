@@ -3,6 +3,7 @@ package dev.lockstep.client.admin;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.CancelMoveRequest;
 import dev.lockstep.api.v1.CancelMoveResponse;
@@ -115,7 +116,9 @@ record RemoteMoveAdmin(RemoteAdmin admin, ClusterClient cluster) implements Move
     var request =
         CancelMoveRequest.newBuilder()
             .setTopic(partition.topic())
-            .setPartition(partition.partition());
+            .setPartition(partition.partition())
+            // So that the node's account of a delay arrives before the client gives up.
+            .setMaxWaitMs(Ints.saturatedCast(cluster.timeout().toMillis() / 2));
     CancelMoveResponse answer = cluster.call(AdminGrpc.getCancelMoveMethod(), request.build());
     return new Cancellation(
         switch (answer.getResult()) {

@@ -193,7 +193,8 @@ public record PlacementApi(
         () ->
             membership
                 .reassignments()
-                .cancel(positionOf(request.getTopic(), request.getPartition()))
+                .cancel(
+                    positionOf(request.getTopic(), request.getPartition()), request.getMaxWaitMs())
                 .thenApply(
                     result -> {
                       var response = CancelMoveResponse.newBuilder().setResult(result);

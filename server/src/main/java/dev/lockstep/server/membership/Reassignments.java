@@ -5,6 +5,7 @@ import static dev.lockstep.api.v1.Reason.REASON_INVALID_REQUEST;
 import static dev.lockstep.api.v1.Reason.REASON_NODE_UNAVAILABLE;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.collect.Comparators;
 import dev.lockstep.api.v1.CancelMoveResponse.Result;
 import dev.lockstep.api.v1.MoveCause;
 import dev.lockstep.api.v1.Position;
@@ -31,7 +32,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Starts and cancels moves for an operator, at the controller, in either protocol. */
 public final class Reassignments {
   /** Well within the 30 s for which clients wait. */
-  private static final Duration CANCEL_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration MAX_CANCEL_WAIT = Duration.ofSeconds(10);
 
   /** Otherwise the balancer would start the cancelled move again, or one just like it. */
   private static final Duration PAUSE_AFTER_CANCEL = Duration.ofHours(1);
@@ -107,19 +108,25 @@ public final class Reassignments {
 
   /**
    * Only the partition's leader can tell whether it comes in time, so this waits for its report.
+   *
+   * @param maxWaitMs 0 for as long as is allowed
    */
-  public CompletableFuture<Result> cancel(Position at) {
+  public CompletableFuture<Result> cancel(Position at, int maxWaitMs) {
+    Duration wait =
+        maxWaitMs > 0
+            ? Comparators.min(Duration.ofMillis(maxWaitMs), MAX_CANCEL_WAIT)
+            : MAX_CANCEL_WAIT;
     return currentMetadata()
         .thenCompose(
             metadata -> {
               Partition partition = partitionAt(at, metadata);
               return partition.isMoving()
-                  ? cancel(partition, MoveCauses.of(partition, metadata))
+                  ? cancel(partition, MoveCauses.of(partition, metadata), wait)
                   : completedFuture(Result.RESULT_NOT_MOVING);
             });
   }
 
-  private CompletableFuture<Result> cancel(Partition moving, MoveCause cause) {
+  private CompletableFuture<Result> cancel(Partition moving, MoveCause cause, Duration wait) {
     if (!MoveCauses.isOptional(cause)) {
       throw new ApiException(REASON_INVALID_REQUEST, whyItGoesOn(moving, cause));
     }
@@ -130,18 +137,26 @@ public final class Reassignments {
     return paused
         .thenCompose(recorded -> abandon(moving))
         .thenCompose(
-            recorded ->
-                cluster.metadataCache().changed().await(() -> !isAbandoned(moving), CANCEL_TIMEOUT))
+            recorded -> cluster.metadataCache().changed().await(() -> !isAbandoned(moving), wait))
         .thenApply(
             ended -> {
               if (!ended) {
-                throw new ApiException(
-                        REASON_NODE_UNAVAILABLE,
-                        "The cancellation is recorded, but the partition has no leader that can say whether it came in time. Describe the topic later.")
-                    .withOutcome(OUTCOME_UNKNOWN);
+                throw unconfirmed(moving);
               }
               return resultOf(moving);
             });
+  }
+
+  private ApiException unconfirmed(Partition moving) {
+    String why =
+        cluster.routing().leaderOf(moving).isEmpty()
+            ? "the partition has no leader that can say"
+            : "the partition's leader has yet to say";
+    return new ApiException(
+            REASON_NODE_UNAVAILABLE,
+            "The cancellation is recorded, but %s whether it came in time. Describe the topic later."
+                .formatted(why))
+        .withOutcome(OUTCOME_UNKNOWN);
   }
 
   private static String whyItGoesOn(Partition moving, MoveCause cause) {

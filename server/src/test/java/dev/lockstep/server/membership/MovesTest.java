@@ -4,10 +4,14 @@ import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static dev.lockstep.server.membership.ClusterWithTopic.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.protobuf.ByteString;
+import dev.lockstep.api.v1.DescribeClusterRequest;
+import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.Record;
 import dev.lockstep.client.Lockstep;
+import dev.lockstep.client.admin.AuditEvent;
 import dev.lockstep.client.admin.ClusterStatus;
 import dev.lockstep.client.admin.ClusterStatus.MoveCause;
 import dev.lockstep.client.admin.MoveAdmin;
@@ -17,6 +21,7 @@ import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.PlainCalls;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -72,9 +77,7 @@ class MovesTest {
 
   @Test
   void aRequestedMoveShowsItsProgressCanBeCancelledAndFollowsTheThrottle() {
-    // To the node that has nothing, so that the balancer has no reason to move anything.
-    var away = new ArrayList<>(cluster.namesExcept(home.get(0)));
-    away.removeAll(nodesOf(EMPTY));
+    List<String> away = emptyNodes();
     moves.start(LARGE, away);
     ClusterStatus.Move move = awaitCopy(MoveCause.REQUESTED);
     assertThat(move.from()).isEqualTo(home);
@@ -120,6 +123,48 @@ class MovesTest {
     assertThatThrownBy(() -> moves.cancel(LARGE)).hasMessageContaining("a replica that it lacks");
     moves.resumeBalancing();
     assertThat(moves.list().balancingPausedUntil()).isEmpty();
+  }
+
+  @Test
+  void aCancellationThatNoLeaderConfirmsIsToldAndAuditedAsUnknownAndStaysRecorded() {
+    moves.start(LARGE, emptyNodes());
+    awaitCopy(MoveCause.REQUESTED);
+    List<String> others = cluster.namesExcept(home.get(0));
+    cluster.stop(home.get(0));
+    try (Lockstep hurried =
+        Lockstep.builder().servers(cluster.servers()).timeout(Duration.ofSeconds(2)).build()) {
+      // Until the others have a controller, and have missed the partition's leader.
+      eventually()
+          .untilAsserted(
+              () ->
+                  assertThatThrownBy(() -> hurried.admin().moves().cancel(LARGE))
+                      .hasMessageContaining("is recorded, but the partition has no leader")
+                      .hasMessageNotContaining("did not answer"));
+      assertThat(
+              others.stream().flatMap(node -> client.admin().audit().changes(node, Instant.EPOCH)))
+          .filteredOn(event -> event.detail().contains("The cancellation is recorded"))
+          .extracting(AuditEvent::action, AuditEvent::outcome)
+          .containsOnly(tuple("CancelMove", "unknown"));
+    } finally {
+      cluster.start(home.get(0));
+    }
+
+    assertThat(moves.await(LARGE, progress -> {})).isEqualTo(home);
+    // The next test's topic is placed on the nodes that the controller knows to be up.
+    for (String node : cluster.names()) {
+      eventually()
+          .until(
+              () ->
+                  cluster.admin(node).describeCluster(DescribeClusterRequest.getDefaultInstance()),
+              status -> status.getNodesList().stream().allMatch(NodeStatus::getUp));
+    }
+  }
+
+  /** A move to them gives the balancer no reason to move anything. */
+  private List<String> emptyNodes() {
+    var empty = new ArrayList<>(cluster.namesExcept(home.get(0)));
+    empty.removeAll(nodesOf(EMPTY));
+    return empty;
   }
 
   private ClusterStatus.Move awaitCopy(MoveCause cause) {
