@@ -45,7 +45,7 @@ public final class ConsumerLag {
 
   /** Takes one group at a time: the partitions of all groups together might not fit the heap. */
   public interface Visitor {
-    void visit(GroupSummary summary, List<DescribeGroupResponse.Partition> partitions);
+    void visit(GroupProgress group);
   }
 
   /** The names of groups, in order. They are complete if every coordinator has answered. */
@@ -84,17 +84,16 @@ public final class ConsumerLag {
     return summarizeLed(GroupsCall.getDefaultInstance());
   }
 
-  /** As {@link #ofLed}, with their partitions. */
+  /** The groups of {@link #ofLed}, with the partitions in which each should progress. */
   public CompletableFuture<Void> visitLed(Visitor visitor) {
     List<Coordinator.GroupState> groups = led().values().stream().flatMap(List::stream).toList();
     return measure(groups)
         .thenAcceptAsync(
             describer -> {
               for (Coordinator.GroupState group : groups) {
-                DescribeGroupResponse description = describer.apply(group);
                 visitor.visit(
-                    GroupDescription.summarize(group.row().getName(), description, any -> true),
-                    description.getPartitionsList());
+                    GroupProgress.of(
+                        new GroupTopics(group, cluster.metadata()), describer.apply(group)));
               }
             },
             pool);

@@ -71,12 +71,10 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
   Predicate<Partition> toReadWithoutOffset() {
     GroupRow row = group.row();
     if (row.getMembersCount() > 0 || !group.classicMembers().isEmpty()) {
-      var read = new HashSet<String>();
-      subscribed().forEach(shape -> read.add(shape.getName()));
-      group.classicMembers().forEach(member -> read.addAll(member.getTopicsList()));
+      Set<String> read = subscriptions();
       return partition -> read.contains(partition.topic().getName());
     }
-    boolean ofKafka = row.hasClassic() || group.offsets().stream().anyMatch(OffsetRow::hasKafka);
+    boolean ofKafka = isOfKafka();
     if (!row.hasClassic() && row.getLastMemberNumber() == 0) {
       // Nobody has ever joined it.
       return any -> !ofKafka && !group.offsets().isEmpty();
@@ -84,6 +82,24 @@ public record GroupTopics(Coordinator.GroupState group, ClusterMetadata metadata
     Map<String, Integer> initial = initialPartitions();
     return partition ->
         !ofKafka || partition.number() >= initial.getOrDefault(partition.topic().getId(), 0);
+  }
+
+  /** The names of the topics that its members subscribe to. */
+  Set<String> subscriptions() {
+    var names = new HashSet<String>();
+    subscribed().forEach(shape -> names.add(shape.getName()));
+    group.classicMembers().forEach(member -> names.addAll(member.getTopicsList()));
+    return names;
+  }
+
+  /** Whether Kafka's clients use it, or last did. */
+  boolean isOfKafka() {
+    GroupRow row = group.row();
+    return row.getMembersCount() > 0
+        ? row.getMembers(0).hasKafkaClient()
+        : row.hasClassic()
+            || row.getKafkaConsumers()
+            || group.offsets().stream().anyMatch(OffsetRow::hasKafka);
   }
 
   /** By topic id. */

@@ -86,7 +86,7 @@ final class GroupEdit {
           ? GroupRows.otherProtocol(group.getName())
           : GroupRows.expelled(group.getName(), heartbeat.getMemberId());
     }
-    group.clearClassic();
+    group.clearClassic().setKafkaConsumers(attend.hasKafkaClient());
     if (attend.hasKafkaClient()) {
       // Kafka's consumers keep their id when they join again.
       group.clearDeparted();

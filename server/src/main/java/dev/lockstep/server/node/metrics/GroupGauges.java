@@ -18,7 +18,7 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
   private final int maxSeries;
   private final PeriodicTask sampler = new PeriodicTask("lag-sampler", INTERVAL, this::sample);
   private final AtomicBoolean sampling = new AtomicBoolean();
-  private volatile Map<LagSample.Stall, Long> stalls = Map.of();
+  private volatile Map<LagSample.Stall, LagSample.Since> stalls = Map.of();
   private volatile MetricSnapshots snapshots = MetricSnapshots.of();
 
   GroupGauges(ConsumerLag lags, int maxSeries) {

@@ -7,6 +7,7 @@ import com.google.common.collect.Multimaps;
 import dev.lockstep.api.v1.DescribeGroupResponse;
 import dev.lockstep.api.v1.GroupSummary;
 import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.coordinator.GroupProgress;
 import dev.lockstep.server.node.metrics.LagSeries.Lag;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
@@ -28,8 +29,8 @@ final class LagSample implements ConsumerLag.Visitor {
   private final LagSeries partitions;
   private final Map<Labels, Group> kept = new HashMap<>();
   private final long nowMs;
-  private final Map<Stall, Long> earlierStalls;
-  private final Map<Stall, Long> stalls = new HashMap<>();
+  private final Map<Stall, Since> earlierStalls;
+  private final Map<Stall, Since> stalls = new HashMap<>();
   private int groupCount;
   private long total;
   private boolean totalKnown = true;
@@ -37,10 +38,13 @@ final class LagSample implements ConsumerLag.Visitor {
   /** Where a group has records waiting. The offset is -1 if none is committed. */
   record Stall(String group, String topic, int partition, long offset) {}
 
+  /** When the wait began, and where the log then ended. */
+  record Since(long timeMs, long highWatermark) {}
+
   private record Group(GroupSummary summary, long stalledMs) {}
 
   /** The time is of any monotonic clock that the earlier sample used too. */
-  LagSample(int limit, long nowMs, Map<Stall, Long> earlierStalls) {
+  LagSample(int limit, long nowMs, Map<Stall, Since> earlierStalls) {
     groups = new LagSeries(Math.max(limit, MIN_GROUPS));
     topics = new LagSeries(limit);
     partitions = new LagSeries(limit);
@@ -49,12 +53,18 @@ final class LagSample implements ConsumerLag.Visitor {
   }
 
   @Override
-  public void visit(GroupSummary summary, List<DescribeGroupResponse.Partition> all) {
+  public void visit(GroupProgress progress) {
+    GroupSummary summary = progress.summary();
+    List<DescribeGroupResponse.Partition> all = progress.due();
     Labels group = Labels.of("group", summary.getName());
     groupCount++;
     total += summary.getLag();
     totalKnown &= summary.getUnknownLags() == 0;
-    kept.put(group, new Group(summary, stalledMs(summary.getName(), all)));
+    long stalledMs =
+        Math.max(
+            stalledMs(summary.getName(), all),
+            uncommittedMs(summary.getName(), progress.uncommitted()));
+    kept.put(group, new Group(summary, stalledMs));
     groups.offer(Lag.of(group, all)).ifPresent(omitted -> kept.remove(omitted.labels()));
     for (var entry : Multimaps.index(all, each -> each.getTopic()).asMap().entrySet()) {
       Labels topic = group.add("topic", entry.getKey());
@@ -89,18 +99,41 @@ final class LagSample implements ConsumerLag.Visitor {
               ? each.getLagMs() > 0
               : each.getLag() > 0 || earlierStalls.containsKey(stall);
       if (waiting) {
-        long sinceMs = earlierStalls.getOrDefault(stall, nowMs);
-        longestMs = Math.max(longestMs, nowMs - sinceMs);
+        Since since = earlierStalls.getOrDefault(stall, new Since(nowMs, each.getHighWatermark()));
+        longestMs = Math.max(longestMs, nowMs - since.timeMs());
         if (stalls.size() < MAX_STALLS) {
-          stalls.put(stall, sinceMs);
+          stalls.put(stall, since);
         }
       }
     }
     return longestMs;
   }
 
+  /**
+   * The owner may have begun at the end, so only the records that have arrived since are waiting.
+   */
+  private long uncommittedMs(String group, List<DescribeGroupResponse.Partition> all) {
+    long longestMs = 0;
+    for (DescribeGroupResponse.Partition each : all) {
+      var stall = new Stall(group, each.getTopic(), each.getPartition(), -1);
+      Since since = earlierStalls.get(stall);
+      if (each.hasHighWatermark()
+          && !each.getOwner().isEmpty()
+          && (since == null || each.getHighWatermark() <= since.highWatermark())) {
+        since = new Since(nowMs, each.getHighWatermark());
+      } else if (since != null && each.getHighWatermark() > since.highWatermark()) {
+        longestMs = Math.max(longestMs, nowMs - since.timeMs());
+      }
+      // Most of these are only watched, and must leave room for the others.
+      if (since != null && stalls.size() < MAX_STALLS / 2) {
+        stalls.put(stall, since);
+      }
+    }
+    return longestMs;
+  }
+
   /** Since when each has lasted, for the next sample. */
-  Map<Stall, Long> stalls() {
+  Map<Stall, Since> stalls() {
     return stalls;
   }
 

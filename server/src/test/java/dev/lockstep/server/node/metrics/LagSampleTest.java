@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Maps;
 import dev.lockstep.api.v1.DescribeGroupResponse.Partition;
 import dev.lockstep.api.v1.GroupSummary;
+import dev.lockstep.server.coordinator.GroupProgress;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.Label;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
@@ -16,6 +17,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class LagSampleTest {
+  private static final GroupSummary BILLING = GroupSummary.newBuilder().setName("billing").build();
+
   @Test
   void theWorstPartitionsAreKeptAndTheTotalsCountThemAll() {
     var sample = new LagSample(2, 0, Map.of());
@@ -82,6 +85,19 @@ class LagSampleTest {
     assertThat(seriesOf(later)).containsEntry("lockstep_group_stalled_seconds billing", 60.0);
   }
 
+  @Test
+  void aMemberThatMayHaveBegunAtTheEndIsStalledOnlyByRecordsThatArriveLater() {
+    LagSample joined = withoutCommit(1_000, new LagSample(0, 0, Map.of()), 50);
+    LagSample idle = withoutCommit(600_000, joined, 50);
+    LagSample written = withoutCommit(605_000, idle, 51);
+    LagSample stuck = withoutCommit(660_000, written, 51);
+
+    assertThat(seriesOf(idle))
+        .containsEntry("lockstep_group_stalled_seconds billing", 0.0)
+        .containsEntry("lockstep_group_lag_seconds billing", 0.0);
+    assertThat(seriesOf(stuck)).containsEntry("lockstep_group_stalled_seconds billing", 60.0);
+  }
+
   private static Partition.Builder partition(int number, long offset, long lag, long lagMs) {
     return Partition.newBuilder()
         .setTopic("orders")
@@ -95,7 +111,17 @@ class LagSampleTest {
     List<Partition> partitions = Stream.of(builders).map(Partition.Builder::build).toList();
     int unknown = (int) partitions.stream().filter(each -> !each.hasLag()).count();
     sample.visit(
-        GroupSummary.newBuilder().setName("billing").setUnknownLags(unknown).build(), partitions);
+        new GroupProgress(
+            BILLING.toBuilder().setUnknownLags(unknown).build(), partitions, List.of()));
+  }
+
+  private static LagSample withoutCommit(long nowMs, LagSample earlier, long highWatermark) {
+    var sample = new LagSample(0, nowMs, earlier.stalls());
+    Partition.Builder partition = partition(0, 0, highWatermark, nowMs).clearOffset().setOwner("a");
+    sample.visit(
+        new GroupProgress(
+            BILLING, List.of(), List.of(partition.setHighWatermark(highWatermark).build())));
+    return sample;
   }
 
   /** Keyed by the metric's name and its label values, in the order of the labels' names. */
