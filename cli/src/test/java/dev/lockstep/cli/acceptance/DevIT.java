@@ -62,6 +62,22 @@ class DevIT {
   }
 
   @Test
+  void itRunsFromJarsWhosePathHasASpace() {
+    try (var sandbox = new Sandbox("dev-space")) {
+      RunningCommand dev =
+          sandbox.shell(
+              """
+              cp -RL "${LOCKSTEP%%/bin/lockstep}" 'a b'
+              exec 'a b/bin/lockstep' dev --json --data dev --nodes 1 --base-port %s
+              """
+                  .formatted(basePort));
+      sandbox.setVariable("LOCKSTEP_SERVERS", awaitReady(dev).get("servers").asText());
+
+      sandbox.run("topic create spaced").succeeds();
+    }
+  }
+
+  @Test
   void aBusyPortIsNamedBeforeAnythingIsMade() throws IOException {
     try (var sandbox = new Sandbox("dev-busy-port");
         var taken = Ports.occupy(basePort + 2)) {
