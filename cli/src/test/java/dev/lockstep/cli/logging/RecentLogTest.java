@@ -21,7 +21,8 @@ class RecentLogTest {
 
     assertThat(recent.text())
         .hasSizeLessThan(600 << 10)
-        .containsSubsequence("no longer kept", "The disk is slow", "Line 1998 ", "Line 1999 ")
+        // containsSubsequence takes quadratic time.
+        .containsPattern("(?s)no longer kept.*The disk is slow.*Line 1998 .*Line 1999 ")
         .doesNotContain("Line 0 ");
   }
 
