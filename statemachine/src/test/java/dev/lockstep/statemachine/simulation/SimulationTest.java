@@ -14,8 +14,11 @@ import java.nio.file.Path;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** {@code -Dseed=N} repeats one run, and {@code -Dseeds=N} makes so many from there. */
+@Execution(ExecutionMode.CONCURRENT)
 class SimulationTest {
   /** Fixed runs start here, because this seed and the next reach rare cases with little data. */
   private static final long FIRST_FIXED_SEED = 4;
