@@ -33,7 +33,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
-    <excludedGroups>browser,kafka,root</excludedGroups>
+    <excludedGroups>browser,kafka,root,slow</excludedGroups>
     <grpc.version>1.85.1</grpc.version>
     <!-- As in gRPC itself: code generated for 3.25 also runs on 4, and the reverse does not hold. -->
     <protobuf.version>3.25.9</protobuf.version>
@@ -41,8 +41,9 @@
     <ratis.version>3.3.0</ratis.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-sources/.*</errorprone>
-    <!-- Tests are short-lived and share few cores with the nodes they start. The rest keeps Java 25 quiet. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g --enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow</argLine>
+    <!-- Tests are short-lived and share few cores with the nodes they start. Without the optimizing compiler
+         the code cache would shrink to 48 MB. The rest keeps Java 25 quiet. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC -Xmx2g --enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow</argLine>
   </properties>
 
   <dependencyManagement>
@@ -403,7 +404,7 @@
       </properties>
     </profile>
     <profile>
-      <!-- Adds the tests that need real Kafka or root. CI runs it. -->
+      <!-- Adds the tests that need real Kafka, Chromium or root, and the lab's long runs. CI runs it. -->
       <id>full</id>
       <properties>
         <excludedGroups/>

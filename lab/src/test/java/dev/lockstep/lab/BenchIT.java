@@ -50,6 +50,7 @@ class BenchIT {
   }
 
   @Test
+  @Tag("slow")
   void itMeasuresAUsersOwnClusterAndLeavesItRunning() throws Exception {
     try (var workspace = new Workspace(scratch, scratch.resolve("logs"));
         var own = LockstepCluster.forBenchmark(workspace, /* withTls= */ false)) {

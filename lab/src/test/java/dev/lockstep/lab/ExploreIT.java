@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -24,6 +25,7 @@ class ExploreIT {
   @TempDir Path scratch;
 
   @Test
+  @Tag("slow")
   void aSampleOfSchedulesViolatesNoGuarantee() throws Exception {
     try (var lab =
         new LabProcess(scratch, List.of("explore", "--seed=1", "--schedules=" + SCHEDULES))) {
@@ -41,6 +43,7 @@ class ExploreIT {
   }
 
   @Test
+  @Tag("slow")
   void anInterruptedSearchLeavesNothingBehind() throws Exception {
     int changes = ThreadLocalRandom.current().nextInt(2, MAX_CHANGES_BEFORE_SIGNAL);
     System.out.println("SIGTERM follows change " + changes + " of the lab's files");
