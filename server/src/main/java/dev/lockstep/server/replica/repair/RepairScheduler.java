@@ -36,6 +36,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.function.LongFunction;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -67,11 +68,7 @@ public final class RepairScheduler implements AutoCloseable {
   private final DamagedLeaderTransfer leaderTransfer;
   private final CopyConfirmer confirmer;
   private final SnapshotTransferService service;
-  private final ExecutorService pool = Threads.pool("repair", MAX_AT_ONCE);
-
-  /** Apart, since throttled moves could otherwise keep a repair waiting for hours. */
-  private final ExecutorService movePool = Threads.pool("move", MAX_AT_ONCE);
-
+  private final TransferQueues queues = new TransferQueues(MAX_AT_ONCE);
   private final ExecutorService fetchers = Threads.pool("range-fetch", MAX_RANGES_AT_ONCE);
   private final PeriodicTask loop = new PeriodicTask("repair-scheduler", MIN_BACKOFF, this::review);
   private final Set<Replica> behind = ConcurrentHashMap.newKeySet();
@@ -121,6 +118,8 @@ public final class RepairScheduler implements AutoCloseable {
     needRepair.forEach(group -> replicas.get(group).ifPresent(leaderTransfer::attempt));
     behind.forEach(replica -> needRepair.add(replica.group()));
     needRepair.addAll(replicas.newcomers().keySet());
+    LongFunction<TransferKind> kinds = policy.kinds();
+    queues.reclassify(kinds);
     long now = System.nanoTime();
     for (long group : needRepair) {
       Retry retry = retries.get(group);
@@ -128,7 +127,7 @@ public final class RepairScheduler implements AutoCloseable {
       if (spec.isPresent()
           && (retry == null || now - retry.atNanos() >= 0)
           && inFlight.add(group)) {
-        (policy.isOptional(group) ? movePool : pool).execute(() -> attempt(spec.get()));
+        queues.add(group, kinds.apply(group), () -> attempt(spec.get()));
       }
     }
     if (!needRepair.isEmpty() || !inFlight.isEmpty()) {
@@ -272,10 +271,7 @@ public final class RepairScheduler implements AutoCloseable {
   public void close() {
     loop.close();
     throttle.close();
-    pool.shutdown();
-    movePool.shutdown();
-    Uninterruptibles.awaitTerminationUninterruptibly(pool);
-    Uninterruptibles.awaitTerminationUninterruptibly(movePool);
+    queues.close();
     // Only now: a transfer would wait for ever for a fetch that was dropped.
     fetchers.shutdown();
     Uninterruptibles.awaitTerminationUninterruptibly(fetchers);

@@ -1,12 +1,14 @@
 package dev.lockstep.server.replica.repair;
 
-import dev.lockstep.server.cluster.MoveCauses;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replicas;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.GroupIds;
 import dev.lockstep.statemachine.metadata.MetadataState;
+import java.util.HashMap;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongFunction;
 
 /**
  * What this node's metadata says about its snapshot transfers. The metadata may itself be what is
@@ -20,20 +22,19 @@ record TransferPolicy(Replicas replicas, long catchUpBytesPerSecond) {
         .orElse(catchUpBytesPerSecond);
   }
 
-  /** Whether the transfer is for a move that restores no redundancy. */
-  boolean isOptional(long group) {
-    return replicas.newcomers().containsKey(group)
-        && metadata().filter(state -> isOptional(group, state.current())).isPresent();
-  }
-
-  private static boolean isOptional(long group, ClusterMetadata metadata) {
-    int number = GroupIds.partitionOf(group);
-    return metadata.topics().values().stream()
-        .filter(topic -> GroupIds.of(topic, number) == group && number < topic.getPartitionsCount())
-        .map(topic -> new Partition(topic, number))
-        .anyMatch(
-            partition ->
-                partition.isMoving() && MoveCauses.isOptional(MoveCauses.of(partition, metadata)));
+  /** The kind of each group's transfer, as of now. */
+  LongFunction<TransferKind> kinds() {
+    Set<Long> newcomers = Set.copyOf(replicas.newcomers().keySet());
+    var ofMoves = new HashMap<Long, TransferKind>();
+    Optional<ClusterMetadata> known = metadata().map(MetadataState::current);
+    if (!newcomers.isEmpty() && known.isPresent()) {
+      for (Partition partition : Partition.allOf(known.get())) {
+        if (partition.isMoving() && newcomers.contains(partition.id())) {
+          ofMoves.put(partition.id(), TransferKind.of(partition, known.get()));
+        }
+      }
+    }
+    return group -> ofMoves.getOrDefault(group, TransferKind.REPAIR);
   }
 
   private Optional<MetadataState> metadata() {
