@@ -85,15 +85,15 @@ final class JournalWriter implements AutoCloseable {
   private void run() {
     List<Write> writes = List.of();
     try {
-      boolean sealed = isLengthRecorded();
-      while (!(isLengthRecorded() && queue.isFinished())) {
+      boolean sealed = isAtRest();
+      while (!(isAtRest() && queue.isFinished())) {
         Duration timeout = sealed ? RECORD_LENGTH_AFTER : SEAL_AFTER;
-        writes =
-            queue.take(SyncBatch.MAX_FRAME_BYTES, isLengthRecorded() ? Duration.ZERO : timeout);
+        writes = queue.take(SyncBatch.MAX_FRAME_BYTES, isAtRest() ? Duration.ZERO : timeout);
         if (!writes.isEmpty() || !sealed) {
           writeSyncBatch(writes);
           sealed = writes.isEmpty();
-        } else if (!isLengthRecorded()) {
+        } else if (!isAtRest()) {
+          head.removeFiller();
           segments.recordHeadBytes(head.size());
         }
       }
@@ -104,8 +104,8 @@ final class JournalWriter implements AutoCloseable {
     }
   }
 
-  private boolean isLengthRecorded() {
-    return segments.manifest().headBytes() == head.size();
+  private boolean isAtRest() {
+    return segments.manifest().headBytes() == head.size() && !head.hasFiller();
   }
 
   private void writeSyncBatch(List<Write> writes) throws IOException {
@@ -113,6 +113,7 @@ final class JournalWriter implements AutoCloseable {
     List<JournalFrame> frames = writes.stream().map(Write::frame).toList();
     int bytes = SyncBatch.bytesFor(frames);
     if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
+      head.removeFiller();
       head.close();
       segments.startNext(sequence);
       head = openHead();
@@ -121,6 +122,9 @@ final class JournalWriter implements AutoCloseable {
     ByteBuffer batch = cache.reserve(address, bytes);
     List<Location> locations =
         SyncBatch.write(frames, batch, address, sequence++, segments.manifest().salt());
+    if (writes.isEmpty()) {
+      head.notePause();
+    }
     head.appendDurably(batch);
     writtenBytes = writtenBytes() + bytes;
     durableEnd = address + bytes;
@@ -137,7 +141,7 @@ final class JournalWriter implements AutoCloseable {
   }
 
   private SegmentWriter openHead() throws IOException {
-    return new SegmentWriter(headPath(), options.disk(), options.directIo());
+    return new SegmentWriter(headPath(), options);
   }
 
   private Path headPath() {
