@@ -32,6 +32,9 @@ final class PartitionWriter {
   /** A leader that answers for other partitions may still have lost this one. */
   private static final long STALL_NANOS = MILLISECONDS.toNanos(1000);
 
+  /** Less than the default failure timeout, so a leader that then freezes is missed in time. */
+  private static final long BUSY_POLL_NANOS = MILLISECONDS.toNanos(700);
+
   /** What a writer has to send, the least urgent first. */
   enum Work {
     NONE,
@@ -245,9 +248,21 @@ final class PartitionWriter {
     expire(now, awaitsRetry ? STALL_NANOS : 0);
     long timeoutNanos = NANOSECONDS.convert(sender.options().deliveryTimeout());
     queue.sealIfOlder(Math.max(timeoutNanos / 10, sender.lingerNanos()), now);
-    if (isStalled(now)) {
+    if (needsRoutes(now)) {
       sender.requestRefresh(routes);
     }
+  }
+
+  /** A leader that still answers is only busy, and polling it often would add to its load. */
+  boolean needsRoutes(long now) {
+    if (!isStalled(now)) {
+      return false;
+    }
+    return lastFailure != null
+        || nodeSender == null
+        || nodeSender.failure() != null
+        || !routes.isServed(partition)
+        || !nodeSender.node().gaveRoutesWithin(BUSY_POLL_NANOS, now);
   }
 
   /** Fails the batches that have been past their timeout for so long. */

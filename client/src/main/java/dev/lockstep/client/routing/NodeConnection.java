@@ -48,6 +48,7 @@ public final class NodeConnection {
   private final ManagedChannel channel;
   private volatile long lastReconnectNanos = System.nanoTime();
   private volatile boolean unreachable;
+  private volatile OptionalLong gaveRoutesNanos = OptionalLong.empty();
 
   /** When the node last answered, or its connection was last replaced. */
   private long lastProgressNanos = System.nanoTime();
@@ -177,6 +178,15 @@ public final class NodeConnection {
 
   void setUnreachable(boolean unreachable) {
     this.unreachable = unreachable;
+  }
+
+  void noteRoutesGiven() {
+    gaveRoutesNanos = OptionalLong.of(System.nanoTime());
+  }
+
+  public boolean gaveRoutesWithin(long nanos, long now) {
+    OptionalLong given = gaveRoutesNanos;
+    return given.isPresent() && now - given.getAsLong() < nanos;
   }
 
   void close() {

@@ -99,6 +99,7 @@ final class RouteLookup {
     try {
       GetRoutesResponse answer = Objects.requireNonNull(Futures.getDone(call));
       node.setUnreachable(false);
+      node.noteRoutesGiven();
       var routes = new HashMap<String, TopicRoute>();
       for (TopicRoute route : answer.getTopicsList()) {
         routes.put(route.getTopic(), route);

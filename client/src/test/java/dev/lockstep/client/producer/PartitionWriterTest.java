@@ -118,6 +118,21 @@ class PartitionWriterTest {
   }
 
   @Test
+  void aSlowLeaderIsPolledOnlyOnceItsLastRoutesAreOldOrAWriteHasFailed() {
+    var unused = append();
+    SendAttempt slow = writer.beginAttempt(start - SECONDS.toNanos(5));
+    client.routes().requestRefresh(ORDERS);
+    await().atMost(PATIENCE).until(() -> leader().node().gaveRoutesWithin(0, start));
+
+    assertThat(writer.isStalled(start)).isTrue();
+    assertThat(writer.needsRoutes(start)).isFalse();
+    assertThat(writer.needsRoutes(late)).isTrue();
+
+    writer.failed(slow, new LockstepException(Reason.NOT_LEADER, "It does not lead."), start);
+    assertThat(writer.needsRoutes(start)).isTrue();
+  }
+
+  @Test
   void whatAQuotaHasHeldUpGetsAWholeTimeoutAtTheNextLeader() {
     var held = append();
     NodeSender throttling = leader();
