@@ -19,12 +19,14 @@ import dev.lockstep.client.producer.Acks;
 import dev.lockstep.client.producer.Compression;
 import dev.lockstep.client.producer.Producer;
 import dev.lockstep.client.producer.ProducerRecord;
+import dev.lockstep.client.producer.SendCallback;
 import dev.lockstep.client.records.Header;
 import dev.lockstep.wire.Limits;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -112,6 +114,28 @@ class ProducerTest {
 
     assertThat(called).allMatch(CompletableFuture::isDone);
     assertThat(cluster.attempts()).hasSize(1);
+  }
+
+  @Test
+  void eachCallbackGetsItsOutcomeOnceAndInOrderThoughAnotherThrows() {
+    Producer producer = client.producer().build();
+    ProducerRecord record = ProducerRecord.of(ORDERS, null, new byte[1]).withPartition(0);
+    var outcomes = new CopyOnWriteArrayList<String>();
+    SendCallback note =
+        (ack, failure) ->
+            outcomes.add(failure == null ? "at " + ack.offset() : ack + " " + failure.reason());
+
+    producer.send(record.withPartition(10), note);
+    producer.send(record, note);
+    producer.send(
+        record,
+        (ack, failure) -> {
+          throw new AssertionError("The application's fault");
+        });
+    producer.send(record, note);
+    producer.flush();
+
+    assertThat(outcomes).containsExactly("null UNKNOWN_PARTITION", "at 0", "at 2");
   }
 
   @Test

@@ -93,10 +93,12 @@ public final class KafkaBatch {
     ByteString records =
         KafkaCodecs.decompress(attributes() & CODEC_MASK, stored.substring(HEADER_BYTES));
     CodedInputStream input = records.newCodedInput();
+    int count = recordCount();
+    long baseTimestampMs = header.getLong(6);
     int index = 0;
     try {
-      for (; index < recordCount(); index++) {
-        readRecord(records, input, index, visitor);
+      for (; index < count; index++) {
+        readRecord(records, input, index, baseTimestampMs, visitor);
       }
       if (!input.isAtEnd()) {
         throw malformed("The batch has more than the " + index + " records that it states.");
@@ -122,11 +124,12 @@ public final class KafkaBatch {
     }
   }
 
-  private void readRecord(ByteString records, CodedInputStream input, int index, Visitor visitor)
+  private static void readRecord(
+      ByteString records, CodedInputStream input, int index, long baseTimestampMs, Visitor visitor)
       throws IOException {
     int outer = input.pushLimit(readInt(input));
     input.readRawByte();
-    long timestampMs = header.getLong(6) + readVarint(input, MAX_LONG_BYTES);
+    long timestampMs = baseTimestampMs + readVarint(input, MAX_LONG_BYTES);
     if (timestampMs < NO_TIMESTAMP) {
       throw malformed("Record %s has the timestamp %s.".formatted(index, timestampMs));
     } else if (readInt(input) != index) {

@@ -5,7 +5,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,11 +32,11 @@ final class BatchQueue {
 
   /** Returns null if the record merely joined the open batch, as most do. */
   synchronized @Nullable Change append(
-      ProducerRecord record, int size, int maxBatchBytes, CompletableFuture<Acknowledgement> done) {
+      ProducerRecord record, int size, int maxBatchBytes, SendCallback callback) {
     ProducerBatch previous = open;
     ProducerBatch batch =
         previous != null && previous.hasRoom(size, maxBatchBytes) ? previous : openBatch();
-    batch.add(record, size, buffer.costOf(size), done);
+    batch.add(record, size, buffer.costOf(size), callback);
     // Judged by this record's size, because the next may go elsewhere and leave the batch waiting.
     open = batch.hasRoom(size, maxBatchBytes) ? batch : null;
     if (batch.equals(previous) && open != null) {

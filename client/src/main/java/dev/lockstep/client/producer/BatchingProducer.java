@@ -16,6 +16,7 @@ import dev.lockstep.wire.Batches;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -48,47 +49,51 @@ final class BatchingProducer implements Producer {
 
   @Override
   public CompletableFuture<Acknowledgement> send(ProducerRecord record) {
-    checkState(!closed, "The producer is closed.");
-    return options.observers().isEmpty() ? enqueue(record) : enqueueObserved(record);
+    CallbackExecutor.SendFuture done = callbacks.newFuture();
+    send(record, done);
+    return done;
   }
 
-  private CompletableFuture<Acknowledgement> enqueueObserved(ProducerRecord record) {
+  @Override
+  public void send(ProducerRecord record, SendCallback callback) {
+    checkState(!closed, "The producer is closed.");
+    Objects.requireNonNull(callback, "The callback is null.");
+    if (options.observers().isEmpty()) {
+      enqueue(record, callback);
+    } else {
+      enqueueObserved(record, callback);
+    }
+  }
+
+  private void enqueueObserved(ProducerRecord record, SendCallback callback) {
     ObservedSend send = ObservedSend.begin(options.observers(), record);
-    // Not a dependent stage, which would give callbacks the failure in a wrapper.
-    CompletableFuture<Acknowledgement> done = callbacks.newFuture();
     try {
-      var unused =
-          enqueue(send.record())
-              .whenComplete(
-                  (acknowledgement, failure) -> {
-                    try {
-                      send.ended(acknowledgement, failure);
-                    } finally {
-                      if (failure == null) {
-                        done.complete(acknowledgement);
-                      } else {
-                        done.completeExceptionally(failure);
-                      }
-                    }
-                  });
+      enqueue(
+          send.record(),
+          (acknowledgement, failure) -> {
+            try {
+              send.ended(acknowledgement, failure);
+            } finally {
+              callback.completed(acknowledgement, failure);
+            }
+          });
     } catch (RuntimeException e) {
       send.ended(null, e);
       throw e;
     }
-    return done;
   }
 
-  private CompletableFuture<Acknowledgement> enqueue(ProducerRecord record) {
+  private void enqueue(ProducerRecord record, SendCallback callback) {
     try {
       int size = RecordListWriter.measure(record);
       TopicWriter topic = writerFor(record);
       checkFitsTopic(record, size, topic.routes());
       reserve(size);
-      CompletableFuture<Acknowledgement> done = callbacks.newFuture();
-      topic.append(record, size, done);
-      return done;
+      topic.append(record, size, callback);
     } catch (LockstepException e) {
-      return CompletableFuture.failedFuture(
+      CallbackExecutor.call(
+          callback,
+          null,
           new WriteException(
               e.reason(), Outcome.NOT_WRITTEN, "The record was not written. " + e.getMessage()));
     }

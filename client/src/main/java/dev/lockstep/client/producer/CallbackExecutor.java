@@ -2,6 +2,9 @@ package dev.lockstep.client.producer;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import com.google.common.util.concurrent.RateLimiter;
+import dev.lockstep.client.errors.WriteException;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -10,8 +13,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** The thread that completes futures, so that callers' code never blocks the network. */
+/**
+ * The thread that runs callbacks and completes futures, so that callers' code never blocks the
+ * network.
+ */
 final class CallbackExecutor {
+  private static final RateLimiter ONCE_A_SECOND = RateLimiter.create(1);
+
   private volatile @Nullable Thread thread;
 
   /**
@@ -49,8 +57,23 @@ final class CallbackExecutor {
         action);
   }
 
-  <T> CompletableFuture<T> newFuture() {
-    return new GuardedFuture<>();
+  SendFuture newFuture() {
+    return new SendFuture();
+  }
+
+  /** A callback that fails must not keep the others from running, or a flush from ending. */
+  static void call(
+      SendCallback callback,
+      @Nullable Acknowledgement acknowledgement,
+      @Nullable WriteException failure) {
+    try {
+      callback.completed(acknowledgement, failure);
+    } catch (RuntimeException | Error e) {
+      if (ONCE_A_SECOND.tryAcquire()) {
+        System.getLogger("dev.lockstep.client")
+            .log(System.Logger.Level.WARNING, "A send's callback failed.", e);
+      }
+    }
   }
 
   /** The thread ends when it has run what is queued. */
@@ -58,8 +81,21 @@ final class CallbackExecutor {
     executor.shutdown();
   }
 
+  /** Its own callback, to save an object for each record. */
+  final class SendFuture extends GuardedFuture<Acknowledgement> implements SendCallback {
+    @Override
+    public void completed(
+        @Nullable Acknowledgement acknowledgement, @Nullable WriteException failure) {
+      if (failure == null) {
+        complete(Objects.requireNonNull(acknowledgement));
+      } else {
+        completeExceptionally(failure);
+      }
+    }
+  }
+
   /** Turns the deadlock of a callback that waits for a later record into an exception. */
-  private final class GuardedFuture<T> extends CompletableFuture<T> {
+  private class GuardedFuture<T> extends CompletableFuture<T> {
     @Override
     public T get() throws InterruptedException, ExecutionException {
       checkWait();

@@ -4,6 +4,7 @@ import dev.lockstep.client.errors.Outcome;
 import dev.lockstep.client.errors.WriteException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 
 /**
  * An idempotent producer: it sends records, once each and in order.
@@ -55,8 +56,26 @@ public interface Producer extends AutoCloseable {
   CompletableFuture<Acknowledgement> send(ProducerRecord record);
 
   /**
+   * As {@link #send(ProducerRecord)}, but without a future, which spares the garbage collector when
+   * records are small and many. For a record that is refused at once, the callback runs on this
+   * thread.
+   */
+  default void send(ProducerRecord record, SendCallback callback) {
+    var unused =
+        send(record)
+            .whenComplete(
+                (acknowledgement, failure) ->
+                    callback.completed(
+                        acknowledgement,
+                        (WriteException)
+                            (failure instanceof CompletionException
+                                ? failure.getCause()
+                                : failure)));
+  }
+
+  /**
    * Waits until every record sent so far is acknowledged or has failed, and its callbacks have run.
-   * Failures are reported through the futures alone.
+   * Failures are reported through the futures and callbacks alone.
    */
   void flush();
 

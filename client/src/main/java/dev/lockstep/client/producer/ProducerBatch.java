@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +24,7 @@ final class ProducerBatch {
   private final TopicPartition partition;
   private final dev.lockstep.api.v1.Compression compression;
   private final long createdNanos = System.nanoTime();
-  private final List<CompletableFuture<Acknowledgement>> futures = new ArrayList<>();
+  private final List<SendCallback> callbacks = new ArrayList<>();
   private final BitSet keyless = new BitSet();
   private final ChunkPool pool;
   private final List<byte[]> chunks = new ArrayList<>();
@@ -57,16 +56,16 @@ final class ProducerBatch {
   }
 
   boolean hasRoom(int recordSize, int maxBytes) {
-    return futures.size() < Limits.MAX_RECORDS_PER_BATCH
+    return callbacks.size() < Limits.MAX_RECORDS_PER_BATCH
         && Objects.requireNonNull(records).size() + RecordListWriter.framed(recordSize) <= maxBytes;
   }
 
-  void add(ProducerRecord record, int size, int reserved, CompletableFuture<Acknowledgement> done) {
+  void add(ProducerRecord record, int size, int reserved, SendCallback callback) {
     Objects.requireNonNull(records).write(record, size);
     if (record.key() == null) {
-      keyless.set(futures.size());
+      keyless.set(callbacks.size());
     }
-    futures.add(done);
+    callbacks.add(callback);
     reservedBytes += reserved;
   }
 
@@ -75,7 +74,7 @@ final class ProducerBatch {
     if (encoded == null) {
       encoded =
           Batches.encode(
-              Objects.requireNonNull(records).toByteString(), futures.size(), compression);
+              Objects.requireNonNull(records).toByteString(), callbacks.size(), compression);
       records = null;
       if (encoded.getCompression() != dev.lockstep.api.v1.Compression.COMPRESSION_NONE) {
         giveBackChunks();
@@ -86,13 +85,13 @@ final class ProducerBatch {
 
   /** Whether it holds records both with and without keys. */
   boolean isMixed() {
-    return keylessFailure == null && !keyless.isEmpty() && keyless.cardinality() < futures.size();
+    return keylessFailure == null && !keyless.isEmpty() && keyless.cardinality() < callbacks.size();
   }
 
   /**
-   * Takes out the records without keys, so that the rest can go under a new sequence. Their futures
-   * fail when the others complete, to keep the order. Sorting records into separate batches from
-   * the start would cost every ordinary topic with mixed records its batching.
+   * Takes out the records without keys, so that the rest can go under a new sequence. They fail
+   * when the others complete, to keep the order. Sorting records into separate batches from the
+   * start would cost every ordinary topic with mixed records its batching.
    */
   synchronized void dropKeyless(LockstepException cause) {
     var kept = RecordList.newBuilder();
@@ -122,11 +121,12 @@ final class ProducerBatch {
 
   void acknowledge(long baseOffset) {
     long offset = baseOffset;
-    for (int i = 0; i < futures.size(); i++) {
+    for (int i = 0; i < callbacks.size(); i++) {
       if (keylessFailure != null && keyless.get(i)) {
-        futures.get(i).completeExceptionally(keylessFailure);
+        CallbackExecutor.call(callbacks.get(i), null, keylessFailure);
       } else {
-        futures.get(i).complete(new Acknowledgement(partition.partition(), offset++));
+        CallbackExecutor.call(
+            callbacks.get(i), new Acknowledgement(partition.partition(), offset++), null);
       }
     }
   }
@@ -140,11 +140,11 @@ final class ProducerBatch {
   }
 
   void fail(WriteException failure) {
-    for (int i = 0; i < futures.size(); i++) {
-      futures
-          .get(i)
-          .completeExceptionally(
-              keylessFailure != null && keyless.get(i) ? keylessFailure : failure);
+    for (int i = 0; i < callbacks.size(); i++) {
+      CallbackExecutor.call(
+          callbacks.get(i),
+          null,
+          keylessFailure != null && keyless.get(i) ? keylessFailure : failure);
     }
   }
 }

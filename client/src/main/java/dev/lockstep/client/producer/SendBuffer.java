@@ -79,11 +79,11 @@ final class SendBuffer implements ProducerObserver.Subject {
     finish(batch, () -> batch.fail(failure));
   }
 
-  private void finish(ProducerBatch batch, Runnable completeFutures) {
+  private void finish(ProducerBatch batch, Runnable runCallbacks) {
     callbacks.execute(
         () -> {
           freeBytes.release(batch.reservedBytes());
-          completeFutures.run();
+          runCallbacks.run();
           CountDownLatch finished = unfinished.remove(batch);
           if (finished != null) {
             finished.countDown();

@@ -5,7 +5,6 @@ import dev.lockstep.client.routing.TopicRoutes;
 import dev.lockstep.wire.KeyPartitioner;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -30,10 +29,10 @@ final class TopicWriter {
     return routes;
   }
 
-  void append(ProducerRecord record, int size, CompletableFuture<Acknowledgement> done) {
+  void append(ProducerRecord record, int size, SendCallback callback) {
     int maxBatchBytes = Math.min(sender.options().maxBatchBytes(), routes.maxMessageBytes());
     PartitionWriter writer = writerOf(partitionOf(record, size, maxBatchBytes));
-    BatchQueue.Change change = writer.queue().append(record, size, maxBatchBytes, done);
+    BatchQueue.Change change = writer.queue().append(record, size, maxBatchBytes, callback);
     if (change != null) {
       // Compress on the caller's thread, not in the loop that every partition needs.
       change.filled().forEach(ProducerBatch::encode);

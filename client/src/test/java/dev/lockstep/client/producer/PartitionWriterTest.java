@@ -71,7 +71,7 @@ class PartitionWriterTest {
 
   private CompletableFuture<Acknowledgement> append() {
     ProducerRecord record = ProducerRecord.of(ORDERS, null, new byte[10]);
-    var done = new CompletableFuture<Acknowledgement>();
+    CallbackExecutor.SendFuture done = callbacks.newFuture();
     var unused = writer.queue().append(record, RecordListWriter.measure(record), 1, done);
     return done;
   }
@@ -128,7 +128,7 @@ class PartitionWriterTest {
     assertThat(writer.needsRoutes(start)).isFalse();
     assertThat(writer.needsRoutes(late)).isTrue();
 
-    writer.failed(slow, new LockstepException(Reason.NOT_LEADER, "It does not lead."), start);
+    writer.failed(slow, new LockstepException(Reason.NOT_ENOUGH_REPLICAS, "Too few answered."), start);
     assertThat(writer.needsRoutes(start)).isTrue();
   }
 

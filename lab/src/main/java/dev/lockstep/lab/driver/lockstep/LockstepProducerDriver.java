@@ -11,6 +11,7 @@ import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.history.Write;
 import java.time.Duration;
 import java.util.List;
+import javax.security.auth.callback.Callback;
 import org.jspecify.annotations.Nullable;
 
 /** Lockstep's producer says whether a failed record may have been stored, and is checked on it. */
@@ -26,7 +27,7 @@ public record LockstepProducerDriver(Producer producer) implements ProducerDrive
   }
 
   private void send(ProducerRecord record, Callback callback) {
-    var unused = producer.send(record).whenComplete((ack, failure) -> callback.completed(failure));
+    producer.send(record, (ack, failure) -> callback.completed(failure));
   }
 
   @Override
