@@ -18,7 +18,8 @@ final class BacklogRead {
           BacklogRead::measure,
           Workload.BACKLOG_READ,
           Workload.BACKLOG_READ_P99_BEFORE,
-          Workload.BACKLOG_READ_P99);
+          Workload.BACKLOG_READ_P99,
+          Workload.BACKLOG_READ_RATE);
 
   private static final int PARTITIONS = 12;
   private static final int PER_SECOND = 5000;
@@ -40,7 +41,9 @@ final class BacklogRead {
 
       Topic ownConnections = backlog.onNewConnections();
       var times = new Histogram(3);
-      for (Duration read = Duration.ZERO; read.compareTo(measured) < 0; ) {
+      Duration read = Duration.ZERO;
+      long passes = 0;
+      for (; read.compareTo(measured) < 0; passes++) {
         read =
             read.plus(
                 ColdRead.of(
@@ -55,6 +58,8 @@ final class BacklogRead {
       run.reportMillis(Workload.BACKLOG_READ_P99_BEFORE, before);
       run.reportMillis(Workload.BACKLOG_READ_P99, during);
       run.report(Workload.BACKLOG_READ, (double) during / before);
+      double megabytes = passes * loader.sent() * loader.values().bytes() / 1e6;
+      run.report(Workload.BACKLOG_READ_RATE, Experiment.perSecond(megabytes, read));
     }
   }
 

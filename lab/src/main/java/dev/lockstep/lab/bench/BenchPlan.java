@@ -34,7 +34,8 @@ public record BenchPlan(
           Workload.FANOUT_8_DISK,
           Workload.BACKLOG_READ_P99_BEFORE,
           Workload.BACKLOG_READ_P99,
-          Workload.BACKLOG_READ);
+          Workload.BACKLOG_READ,
+          Workload.BACKLOG_READ_RATE);
 
   /** Those that give a chosen workload. They report their other figures too. */
   List<Experiment> experiments(Experiment.Type... types) {

@@ -35,6 +35,7 @@ public enum Workload {
   BACKLOG_READ_P99_BEFORE("ms", null, "p99 to acknowledge, at 5,000 keyed records/s"),
   BACKLOG_READ_P99("ms", null, "The same while a consumer reads a cold backlog of another topic"),
   BACKLOG_READ("times", atMost(2).absolute(), "The one over the other"),
+  BACKLOG_READ_RATE("MB/s", null, "The rate of that consumer"),
   OVERLOAD_12(
       "times", atLeast(0.8).absolute(), "Rate of ten producers at full speed, over that of one"),
   OVERLOAD_12_ELECTIONS("elections", atMost(0).absolute(), "Changes of leader meanwhile"),

@@ -1,16 +1,19 @@
 package dev.lockstep.server.broker;
 
+import com.google.common.base.Ticker;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Routing;
 import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.membership.MembershipService;
 import dev.lockstep.server.replica.verification.ReplicaVerifier;
+import dev.lockstep.server.runtime.concurrent.BacklogPacer;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.runtime.diagnostics.DiagnosticFiles;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Session;
 import dev.lockstep.wire.ApiException;
+import java.time.InstantSource;
 
 /**
  * What a node does for its callers, whichever protocol they speak.
@@ -50,6 +53,7 @@ public record Broker(
       AccessControl accessControl,
       TrafficMetrics traffic,
       DiagnosticFiles diagnostics,
+      InstantSource clock,
       Tuning tuning) {
     var calls = new Dispatcher(accessControl.authorizer());
     Routing routing = cluster.routing();
@@ -63,11 +67,14 @@ public record Broker(
             coordinators.enlister(),
             coordinators.cutParticipant(),
             tuning.producerExpiry());
-    var produce = new ProduceApi(calls, router, cluster, writer, traffic);
+    var pacer = new BacklogPacer(Ticker.systemTicker());
+    var backlogs =
+        new Backlogs(pacer, verifier.pacer().appends()::bytes, clock, traffic::backlogPaused);
+    var produce = new ProduceApi(calls, router, cluster, writer, traffic, pacer);
     return new Broker(
         accessControl,
         produce,
-        new FetchApi(calls, router, cluster, traffic),
+        new FetchApi(calls, router, cluster, traffic, backlogs),
         new RoutesApi(calls, routing, metadataCache),
         new GroupApi(calls, router, metadataCache, coordinators, positions),
         new TransactionApi(calls, router, metadataCache, coordinators.transactionReports()),

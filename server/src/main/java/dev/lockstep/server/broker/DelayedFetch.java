@@ -3,6 +3,7 @@ package dev.lockstep.server.broker;
 import static dev.lockstep.api.v1.ResourceKind.RESOURCE_KIND_TOPIC;
 import static dev.lockstep.api.v1.Right.RIGHT_READ;
 
+import com.google.common.collect.Comparators;
 import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.api.v1.Position;
@@ -25,6 +26,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -38,12 +40,16 @@ final class DelayedFetch {
   private final Session session;
   private final MultiFetch fetch;
   private final PartitionReader reader;
+  private final BacklogReader backlog;
   private final Routing routing;
   private final ByteBudget memory;
   private final AnswerLease lease = new AnswerLease();
   private final Result[] results;
   private final List<Source> sources = new ArrayList<>();
   private volatile boolean urgent;
+
+  /** Whether the partitions in which the reader is behind are left out, to give way to writers. */
+  private volatile boolean givingWay;
 
   private record Source(
       int index,
@@ -52,10 +58,11 @@ final class DelayedFetch {
       boolean anyRole,
       Optional<String> preferredReplica) {}
 
-  DelayedFetch(Session session, MultiFetch fetch, PartitionReader reader) {
+  DelayedFetch(Session session, MultiFetch fetch, PartitionReader reader, BacklogReader backlog) {
     this.session = session;
     this.fetch = fetch;
     this.reader = reader;
+    this.backlog = backlog;
     routing = reader.routing();
     memory = session.quota().memory().fetched();
 
@@ -73,7 +80,8 @@ final class DelayedFetch {
     return CompletableFuture.allOf(
             sources.stream().map(this::checkRange).toArray(CompletableFuture[]::new))
         .thenCompose(checked -> awaitEnough())
-        .thenCompose(enough -> awaitRoom())
+        .thenAccept(enough -> givingWay = givingWay && enough && !backlog.pause().isZero())
+        .thenCompose(waited -> awaitRoom())
         .thenApplyAsync(room -> readAll(), reader.pool());
   }
 
@@ -118,12 +126,14 @@ final class DelayedFetch {
     urgent = true;
   }
 
+  /** Gives false if the time is up. The answer then has whatever there is, backlogs included. */
   private CompletableFuture<Boolean> awaitEnough() {
-    if (urgent
-        || sources.isEmpty()
-        || fetch.maxWaitMs() <= 0
-        || fetch.minBytes() <= 0
-        || sources.stream().anyMatch(this::endsWait)) {
+    if (sources.isEmpty() || fetch.maxWaitMs() <= 0 || fetch.minBytes() <= 0) {
+      return CompletableFuture.completedFuture(false);
+    }
+    Duration pause = backlog.pause();
+    givingWay = !pause.isZero() && sources.stream().anyMatch(this::isBehind);
+    if (urgent || sources.stream().anyMatch(this::endsWait)) {
       return CompletableFuture.completedFuture(true);
     }
     var enough = new CompletableFuture<Boolean>();
@@ -138,10 +148,9 @@ final class DelayedFetch {
       Futures.onDone(enough, (done, failure) -> source.replica().changed().forget(check));
       check.run();
     }
+    Duration wait = Duration.ofMillis(Math.min(fetch.maxWaitMs(), Limits.MAX_FETCH_WAIT_MILLIS));
     return Scheduler.completeOnTimeout(
-        enough,
-        false,
-        Duration.ofMillis(Math.min(fetch.maxWaitMs(), Limits.MAX_FETCH_WAIT_MILLIS)));
+        enough, false, givingWay ? Comparators.min(wait, pause) : wait);
   }
 
   private boolean endsWait(Source source) {
@@ -240,7 +249,10 @@ final class DelayedFetch {
               part.position().getOffset(),
               LogReader.endOffset(head, fetch.isolation()),
               Optional.empty(),
-              Optional.empty());
+              Optional.empty(),
+              OptionalLong.empty());
+    } else if (backlog.note(source.partition().id(), page)) {
+      givingWay = !backlog.pause().isZero();
     }
     return new MultiFetch.Read(
         page,
@@ -265,8 +277,13 @@ final class DelayedFetch {
   }
 
   private boolean canAdvance(Source source) {
-    return PartitionReader.canAdvance(
-        source.replica(), positionOf(source.index()), fetch.isolation());
+    return !(givingWay && isBehind(source))
+        && PartitionReader.canAdvance(
+            source.replica(), positionOf(source.index()), fetch.isolation());
+  }
+
+  private boolean isBehind(Source source) {
+    return backlog.isBehind(source.partition().id(), positionOf(source.index()).getOffset());
   }
 
   private static LogHead headOf(Source source) {

@@ -55,12 +55,13 @@ public final class FetchApi {
   private final PeriodicTask ticker =
       new PeriodicTask("consume-ticker", Duration.ofMillis(500), this::tick);
 
-  FetchApi(Dispatcher calls, Router router, Cluster cluster, TrafficMetrics traffic) {
+  FetchApi(
+      Dispatcher calls, Router router, Cluster cluster, TrafficMetrics traffic, Backlogs backlogs) {
     this.calls = calls;
     this.router = router;
     this.traffic = traffic;
     metadataCache = cluster.metadataCache();
-    reader = new PartitionReader(cluster.routing(), cluster.leaderClient(), pool);
+    reader = new PartitionReader(cluster.routing(), cluster.leaderClient(), backlogs, pool);
     ticker.start();
   }
 
@@ -141,9 +142,14 @@ public final class FetchApi {
     return stream;
   }
 
+  /** For all the {@link #readMany} calls of one connection. */
+  public BacklogReader newBacklogReader() {
+    return new BacklogReader(reader.backlogs());
+  }
+
   /** Each part is authorized and answered by itself, in the order given. */
   public CompletableFuture<Charged<List<MultiFetch.Result>>> readMany(
-      Session session, MultiFetch fetch) {
+      Session session, MultiFetch fetch, BacklogReader backlog) {
     return calls
         .read(
             session,
@@ -153,7 +159,7 @@ public final class FetchApi {
                   "The number of partitions",
                   fetch.parts().size(),
                   Limits.MAX_PARTITIONS_PER_FETCH);
-              return new DelayedFetch(session, fetch, reader).run(metadataCache.current());
+              return new DelayedFetch(session, fetch, reader, backlog).run(metadataCache.current());
             })
         .thenApply(
             results -> {
@@ -204,6 +210,7 @@ public final class FetchApi {
   }
 
   private void tick() {
+    reader.backlogs().pacer().sample();
     streams.removeIf(FetchStream::isEnded);
     streams.forEach(FetchStream::tick);
   }

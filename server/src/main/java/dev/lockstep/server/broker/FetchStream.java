@@ -8,6 +8,7 @@ import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.SerialExecutor;
 import dev.lockstep.server.security.Authorizer;
 import dev.lockstep.server.security.ByteRate;
@@ -15,6 +16,8 @@ import dev.lockstep.server.security.Session;
 import dev.lockstep.statemachine.partition.LogReader;
 import dev.lockstep.statemachine.store.StateClosedException;
 import dev.lockstep.wire.ApiException;
+import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -89,6 +92,12 @@ public final class FetchStream {
   /** The partitions that may have changed, each at most once, taking turns. */
   private final Queue<Subscription> changed = new ConcurrentLinkedQueue<>();
 
+  /** Those that are in a backlog. One joins the others for each message, unless it must pause. */
+  private final Queue<Subscription> behind = new ArrayDeque<>();
+
+  private final BacklogReader backlog;
+  private CompletableFuture<?> pauseTimer = CompletableFuture.completedFuture(null);
+
   private final Set<Subscription> open = new HashSet<>();
 
   /** Until it is done, the caller is over its quota, and gets only heartbeats. */
@@ -122,6 +131,7 @@ public final class FetchStream {
     rate = Throttling.ofFetch(session);
     turn = rate.whenPaid();
     serial = new SerialExecutor(pool);
+    backlog = new BacklogReader(reader.backlogs());
   }
 
   void start(List<Position> positions, MetadataCache metadataCache) {
@@ -218,6 +228,17 @@ public final class FetchStream {
       awaitRoom();
     } else if (open.isEmpty() || (!changed.isEmpty() && turn.isDone())) {
       wake();
+    } else if (!behind.isEmpty() && turn.isDone()) {
+      wakeAfter(backlog.pause());
+    }
+  }
+
+  private void wakeAfter(Duration pause) {
+    if (pause.isZero()) {
+      wake();
+    } else if (pauseTimer.isDone()) {
+      pauseTimer = Scheduler.after(pause);
+      var unused = pauseTimer.thenRun(this::wake);
     }
   }
 
@@ -248,6 +269,9 @@ public final class FetchStream {
 
   /** Adds parts to the message, and returns their size. */
   private int collect(List<Part> message) {
+    if (!behind.isEmpty() && backlog.pause().isZero()) {
+      behind.remove().resume();
+    }
     int bytes = 0;
     int target = rate.cap(Math.min(options.maxBytes(), MESSAGE_TARGET_BYTES));
     while (bytes < target && !changed.isEmpty()) {
@@ -301,6 +325,9 @@ public final class FetchStream {
     private volatile @Nullable Throwable failure;
     private Position position;
 
+    /** Whether it is in the queue of those that are behind. */
+    private boolean waiting;
+
     /** As the last part gave it; -1 before the first. */
     private long startOffset = -1;
 
@@ -340,6 +367,11 @@ public final class FetchStream {
       }
     }
 
+    void resume() {
+      waiting = false;
+      run();
+    }
+
     Optional<Part> nextPart() {
       queued.set(false);
       if (!open.contains(this)) {
@@ -363,6 +395,9 @@ public final class FetchStream {
       }
       // Also with nothing to read: the caller must hear that this node no longer serves it.
       var unused = reader.replica(from.partition(), anyRole);
+      if (waiting) {
+        return Optional.empty();
+      }
       LogHead head = from.replica().partitionLog().orElseThrow().head();
       if (startOffset == head.getStartOffset()
           && !PartitionReader.canAdvance(from.replica(), position, options.isolation())
@@ -379,7 +414,10 @@ public final class FetchStream {
               ? OptionalLong.of(page.blockingTransaction().get().getFirstOffset())
               : OptionalLong.empty();
       position = page.next(position);
-      if (PartitionReader.canAdvance(from.replica(), position, options.isolation())) {
+      if (backlog.note(from.partition().id(), page)) {
+        waiting = true;
+        behind.add(this);
+      } else if (PartitionReader.canAdvance(from.replica(), position, options.isolation())) {
         run();
       }
       return Optional.of(page);

@@ -10,12 +10,14 @@ import dev.lockstep.api.v1.Record;
 import dev.lockstep.api.v1.StoredBatch;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * What one read gives of one partition: stored batches or decoded records, never both.
  *
  * @param nextOffset where to read on from, which may be past offsets that have no record
  * @param cursor absent in a page of a backup's cut
+ * @param appendTimeMs of the last batch that this node read for it
  */
 public record Page(
     List<StoredBatch> batches,
@@ -24,7 +26,8 @@ public record Page(
     long nextOffset,
     long endOffset,
     Optional<Cursor> cursor,
-    Optional<BlockingTransaction> blockingTransaction) {
+    Optional<BlockingTransaction> blockingTransaction,
+    OptionalLong appendTimeMs) {
   /** For the offsets, the cursor and a response's framing. */
   static final int OVERHEAD_BYTES = 80;
 
@@ -39,7 +42,8 @@ public record Page(
         page.hasCursor() ? Optional.of(page.getCursor()) : Optional.empty(),
         page.hasBlockingTransaction()
             ? Optional.of(page.getBlockingTransaction())
-            : Optional.empty());
+            : Optional.empty(),
+        OptionalLong.empty());
   }
 
   /** About its size in a response, and no less. Protobuf remembers each size for the encoding. */

@@ -18,6 +18,7 @@ import dev.lockstep.wire.ApiException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Reads one page from a position in a log. */
 final class PageReader {
@@ -44,7 +45,8 @@ final class PageReader {
     var cursor =
         Optional.of(resumes ? position.getCursor() : reader.cursorAt(position.getOffset()));
     if (resumes && !LogReader.hasReached(reader.head(), position.getCursor())) {
-      return new Page(List.of(), List.of(), start, offset, end, cursor, Optional.empty());
+      return new Page(
+          List.of(), List.of(), start, offset, end, cursor, Optional.empty(), OptionalLong.empty());
     }
     if (resumes && reader.mayHaveMissedDelete(offset, position.getCursor())) {
       throw mustResync(partition, offset);
@@ -58,7 +60,20 @@ final class PageReader {
             : decode(stored, offset, options.maxBytes(), records);
     List<StoredBatch> batches = options.encoded() ? stored.batches() : List.of();
     return new Page(
-        batches, records, start, next, end, cursor, blockingTransaction(reader, next, caller));
+        batches,
+        records,
+        start,
+        next,
+        end,
+        cursor,
+        blockingTransaction(reader, next, caller),
+        lastAppendTime(stored.batches()));
+  }
+
+  private static OptionalLong lastAppendTime(List<StoredBatch> batches) {
+    return batches.isEmpty()
+        ? OptionalLong.empty()
+        : OptionalLong.of(batches.get(batches.size() - 1).getAppendTimeMs());
   }
 
   static boolean takesKafka(ReadOptions options) {

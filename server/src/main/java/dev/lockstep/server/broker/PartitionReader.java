@@ -35,13 +35,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * Reads from this node's replicas. Records never pass through Raft on their way out.
  *
  * @param pool whose threads wait for the disk
  */
-record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool) {
+record PartitionReader(
+    Routing routing, LeaderClient leaderClient, Backlogs backlogs, Executor pool) {
   private static final Duration CATCH_UP_WAIT = Duration.ofSeconds(1);
 
   /** A look-up does this much of an index's building itself, which covers any ordinary lag. */
@@ -104,11 +106,16 @@ record PartitionReader(Routing routing, LeaderClient leaderClient, Executor pool
             canAdvance(replica, position, options.isolation())
                 || replica.isClosed()
                 || !(anyRole || replica.leadership().isReady());
+    Supplier<Page> read =
+        () -> read(partition, anyRole, position, options, caller, BatchLease.COPYING);
     return checkNotBeyondEnd(partition, replica, position)
         .thenCompose(checked -> replica.changed().await(answerable, wait))
-        .thenApplyAsync(
-            waited -> read(partition, anyRole, position, options, caller, BatchLease.COPYING),
-            pool);
+        .thenCompose(
+            waited ->
+                backlogs.inTurn(
+                    partition.id(),
+                    position.getOffset(),
+                    () -> CompletableFuture.supplyAsync(read, pool)));
   }
 
   /**

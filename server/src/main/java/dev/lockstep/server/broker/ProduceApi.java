@@ -11,6 +11,7 @@ import dev.lockstep.internal.state.EnlistMode;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.runtime.concurrent.BacklogPacer;
 import dev.lockstep.server.runtime.concurrent.ByteBudget;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
@@ -36,7 +37,8 @@ public record ProduceApi(
     Router router,
     Cluster cluster,
     PartitionWriter writer,
-    TrafficMetrics traffic) {
+    TrafficMetrics traffic,
+    BacklogPacer backlogPacer) {
   /** A producer sends this much at once when it has a backlog. */
   private static final int BULK_BYTES = 512 << 10;
 
@@ -265,6 +267,7 @@ public record ProduceApi(
           (result, failure) -> {
             if (failure == null) {
               traffic.acknowledged(session, batch.write(), result, batch.arrivalNanos());
+              backlogPacer.wrote(System.nanoTime() - batch.arrivalNanos());
               batch.result().complete(result);
             } else {
               ApiException error = session.auditIfDenied(ApiErrors.ofWrite(failure));

@@ -30,6 +30,7 @@ public final class TrafficMetrics {
   private final CounterDataPoint bytesIn;
   private final CounterDataPoint recordsOut;
   private final CounterDataPoint bytesOut;
+  private final CounterDataPoint backlogPauses;
   private final CounterDataPoint auditFailures;
   private final DistributionDataPoint latency;
   private final Map<Reason, CounterDataPoint> failures;
@@ -44,6 +45,10 @@ public final class TrafficMetrics {
     recordsOut = instruments.counter("lockstep_consumed_records_total", "Records sent to readers.");
     bytesOut =
         instruments.counter("lockstep_consumed_bytes_total", "Bytes of records sent to readers.");
+    backlogPauses =
+        instruments.counter(
+            "lockstep_backlog_paused_seconds_total",
+            "Time for which readers of backlogs were told to give way to writers.");
     auditFailures =
         instruments.counter(
             "lockstep_audit_failures_total", "Times that the audit log could not be written.");
@@ -76,6 +81,10 @@ public final class TrafficMetrics {
 
   public void auditFailed() {
     auditFailures.inc();
+  }
+
+  void backlogPaused(double seconds) {
+    backlogPauses.inc(seconds);
   }
 
   public TopicTraffic byTopic() {

@@ -240,6 +240,7 @@ public final class Node implements AutoCloseable {
                 access,
                 metrics.traffic(),
                 diagnostics,
+                platform.clock(),
                 tuning));
     ConsoleApi views =
         own(

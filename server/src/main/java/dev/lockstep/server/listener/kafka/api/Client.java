@@ -1,6 +1,7 @@
 package dev.lockstep.server.listener.kafka.api;
 
 import com.google.common.net.HostAndPort;
+import dev.lockstep.server.broker.BacklogReader;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.ProduceApi;
 import dev.lockstep.server.broker.Topology;
@@ -25,6 +26,7 @@ public final class Client {
   private final Broker broker;
   private final AccessControl access;
   private final FetchSession fetchSession = new FetchSession();
+  private final BacklogReader backlog;
   private final Muting muting = new Muting();
   private final AtomicBoolean revoked = new AtomicBoolean();
   private ConnectionOrigin origin;
@@ -41,6 +43,7 @@ public final class Client {
     this.remote = remote;
     this.listener = listener;
     this.broker = broker;
+    backlog = broker.fetch().newBacklogReader();
     access = broker.accessControl();
     origin = ConnectionOrigin.of(remote, Optional.empty());
     quota = access.quotaOfProbes(origin);
@@ -134,6 +137,10 @@ public final class Client {
 
   public Muting muting() {
     return muting;
+  }
+
+  BacklogReader backlog() {
+    return backlog;
   }
 
   FetchSession fetchSession() {

@@ -51,7 +51,7 @@ record FetchRequests(Broker broker) {
             request.rackId());
     return broker
         .fetch()
-        .readMany(call.session(), fetch)
+        .readMany(call.session(), fetch, call.client().backlog())
         .thenApply(
             read -> {
               call.charges().onAnswerRelease(read.release());
