@@ -104,6 +104,20 @@ class LargeGroupsTest {
   }
 
   @Test
+  void aGroupIsKnownAsKafkasAfterItsMembersHaveLeftWithoutACommit() {
+    Coordinate.Builder leave = Coordinate.newBuilder();
+    leave.getLeaveBuilder().setGroup(GROUP).setMemberId("m0");
+    coordinator.accept(join(0, names(0, 1), shapes(names(0, 1), 1)));
+    coordinator.accept(leave);
+    assertThat(row().getKafkaConsumers()).isTrue();
+
+    Coordinate.Builder nativeJoin = join(1, names(0, 1), shapes(names(0, 1), 1));
+    nativeJoin.getAttendBuilder().clearKafkaClient();
+    coordinator.accept(nativeJoin);
+    assertThat(row().getKafkaConsumers()).isFalse();
+  }
+
+  @Test
   void oneTopicMoreThanTheLimitIsRefused() {
     List<String> topics = names(0, TOPICS + 1);
     coordinator.assertRefuses(join(0, topics, shapes(topics, 1)), REASON_TOO_LARGE);
