@@ -16,11 +16,15 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * At the controller, starts the moves that are planned, and abandons those that should not go on.
  */
 final class MoveScheduler {
+  private static final Logger LOG = LoggerFactory.getLogger(MoveScheduler.class);
+
   /** Time for a node to restart, and resume what it was fetching. */
   private static final Duration ABANDON_MOVE_AFTER = Duration.ofSeconds(30);
 
@@ -98,12 +102,16 @@ final class MoveScheduler {
             .collect(Collectors.toSet());
     MovePlanner planner = planner(inputs, partition -> led.contains(partition.id()));
     for (Partition partition : partitions) {
+      boolean blocksRepair = planner.blocksRepair(partition);
       if (!partition.placement().getAbandoned()
           && (partition.newcomers().stream().anyMatch(this::cannotReceive)
               || planner.isOutdated(partition)
-              || planner.blocksRepair(partition))) {
+              || blocksRepair)) {
         var abandon = AbandonMove.newBuilder().setPlacement(partition.reference());
         commit(Operation.newBuilder().setAbandonMove(abandon));
+        if (blocksRepair) {
+          LOG.info("The move of {} is abandoned, so that it can be repaired", partition.name());
+        }
       }
     }
     boolean informed = isInformed(inputs);
