@@ -162,6 +162,15 @@ public final class NodeProcess {
     return procField("status", "VmRSS:") * 1024;
   }
 
+  /** What is left on its heap after a full collection, for which this stops it. */
+  public long liveHeapBytes() {
+    Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
+    String histogram =
+        Programs.run(jcmd.toString(), Long.toString(running().pid()), "GC.class_histogram");
+    // It ends with the total.
+    return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
+  }
+
   /** What it has had to fetch from the disk, as opposed to the page cache. */
   public long bytesReadFromDisk() {
     return procField("io", "read_bytes:");

@@ -32,4 +32,11 @@ final class Checks {
         "a refusal with %s, but got %s".formatted(Arrays.toString(parts), answer));
     expect(time.elapsed().compareTo(REFUSAL_TIME) < 0, "a quick refusal, but it took " + time);
   }
+
+  /** Reports the figure too. */
+  static void expectHeapBelow(int mebibytes, LimitCluster cluster, String node) {
+    long live = cluster.testbed.process(node).liveHeapBytes() >> 20;
+    cluster.progress.accept("%s has %s MiB on its heap".formatted(node, live));
+    expect(live < mebibytes, "under %s MiB on the heap, but found %s".formatted(mebibytes, live));
+  }
 }

@@ -29,12 +29,19 @@ final class ClassicMembers {
   final String group;
   private final LimitCluster cluster;
   private final int metadataBytes;
+  private final int assignmentBytes;
   private final List<String> ids;
   private int round;
   private volatile int generation;
 
-  /** Returns once all have their assignment. */
   ClassicMembers(LimitCluster cluster, String group, int count, int metadataBytes) {
+    this(cluster, group, count, metadataBytes, Integer.BYTES);
+  }
+
+  /** Returns once all have their assignment. */
+  ClassicMembers(
+      LimitCluster cluster, String group, int count, int metadataBytes, int assignmentBytes) {
+    this.assignmentBytes = assignmentBytes;
     this.cluster = cluster;
     this.group = group;
     this.metadataBytes = metadataBytes;
@@ -95,13 +102,7 @@ final class ClassicMembers {
         || (joined.leader().equals(id) && joined.members().size() < ids.size())) {
       return false;
     }
-    var sync =
-        new SyncGroupRequestData()
-            .setGroupId(group)
-            .setMemberId(id)
-            .setGenerationId(joined.generationId())
-            .setProtocolType("lab")
-            .setProtocolName("lab");
+    SyncGroupRequestData sync = syncOf(id, joined.generationId());
     joined
         .members()
         .forEach(
@@ -123,8 +124,27 @@ final class ClassicMembers {
     return true;
   }
 
+  private SyncGroupRequestData syncOf(String id, int ofGeneration) {
+    return new SyncGroupRequestData()
+        .setGroupId(group)
+        .setMemberId(id)
+        .setGenerationId(ofGeneration)
+        .setProtocolType("lab")
+        .setProtocolName("lab");
+  }
+
+  void expectRefusalToAssign(int bytes) {
+    SyncGroupRequestData sync = syncOf(ids.get(0), generation);
+    sync.assignments()
+        .add(
+            new SyncGroupRequestAssignment()
+                .setMemberId(ids.get(0))
+                .setAssignment(new byte[bytes]));
+    cluster.kafka.expectRefusal(group, sync, 5, Errors.POLICY_VIOLATION);
+  }
+
   private byte[] assignmentOf(String id) {
-    return Ints.toByteArray(id.hashCode() + round);
+    return Arrays.copyOf(Ints.toByteArray(id.hashCode() + round), assignmentBytes);
   }
 
   private HeartbeatRequestData heartbeatOf(String id) {

@@ -1,12 +1,19 @@
 package dev.lockstep.lab.limits;
 
+import static dev.lockstep.lab.limits.LimitCluster.Kind.BACKGROUND;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.COORDINATORS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_SETTINGS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.NEW_GROUPS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SHIFTED_CLOCKS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SILENT_PEER;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SMALL;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.TIMEOUTS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.TUNED;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.UPGRADING;
 
 import dev.lockstep.lab.support.Labels;
 import java.util.function.Function;
@@ -24,11 +31,15 @@ public enum DocumentedLimit {
   NAMES(SMALL, NameLimits::new, "Names of 249, 64 and 512 bytes; the longest timeouts"),
   RESTORE(SMALL, RestoreLimits::new, "4,096 batches of 3 MiB + 16, 8 MiB, offset 2^60"),
   BACKUP_LEASES(SMALL, LeaseLimit::new, "64 leases on a partition, 16 for a caller"),
+  BACKUP_CUTS(SMALL, BackupCutsLimit::new, "5 cuts for one backup"),
   ACCESS(SMALL, AccessLimits::new, "1,024 rules of a caller, 2 MiB of all"),
   PRODUCERS(SMALL, ProducerLimit::new, "The last 8 batches of 4,096 producers"),
-  KAFKA_BATCH(SMALL, KafkaBatchLimit::new, "8 MiB as native records, in one gzip member"),
+  KAFKA_BATCH(SMALL, KafkaBatchLimit::new, "8 MiB as native records, in one member or frame"),
   KAFKA_REQUEST(SMALL, KafkaRequestLimits::new, "16 MiB, arrays of 16,384, 65,536 in all"),
   KAFKA_PRODUCERS(SMALL, KafkaProducerLimit::count, "65,536 recent producers of a partition"),
+  VALIDATED_TOPICS(SMALL, ValidationLimit::new, "Configs of 128 topics with validate_only"),
+  COMMIT_AND_SYNC(SMALL, CoordinatorRequestLimits::new, "An OffsetCommit and a SyncGroup of 2 MiB"),
+  PREFETCH(SMALL, PrefetchLimit::new, "2 MiB and a window of 8 MiB in a consumer"),
   LINES(SMALL, LineLimits::new, "Lines of 3 MiB, and 21 MiB of JSON, in `produce`"),
   JAVA_CLIENT(SMALL, ClientLimits::new, "Batches and messages of 3 MiB, polls of 8 MiB"),
   CALLER_CALLS(SMALL, LoadLimit.of(CallLoads::ofCaller), "8,192 open calls of a caller"),
@@ -57,6 +68,10 @@ public enum DocumentedLimit {
       "8,192 in a coordinator, 1,024 open in a partition"),
   /** Last, since it leaves no room for another group. */
   GROUPS(COORDINATORS, GroupCountLimit::new, "1,024 groups in each of 12 coordinators"),
+  ALL_OFFSETS(
+      FULL_COORDINATORS, FullCoordinatorsLimit::new, "131,072 offsets in each of 12 coordinators"),
+  UNCOMMITTED(NEW_GROUPS, UncommittedLimit::new, "131,072 partitions before a first commit"),
+  STATUS(NEW_GROUPS, StatusLimit::new, "1,000 troubled partitions in a status, 20 in its text"),
   TOPICS_READ(MANY_PARTITIONS, OffsetLimit::topics, "Offsets of a group in 4,096 topics"),
   TOPIC_LISTS(MANY_PARTITIONS, TopicListLimits::new, "Routes of 1,024 topics, pages of 1,000"),
   OFFSETS(MANY_PARTITIONS, OffsetLimit::count, "131,072 offsets in a coordinator"),
@@ -70,6 +85,24 @@ public enum DocumentedLimit {
       MANY_PARTITIONS, ConsumerGroupLimits::new, "2,048 members, 2,048 topics, 16,384 partitions"),
   REPLICAS(FULL_NODES, ReplicaLimits::new, "12,000 on a node, 4,096 in a topic and in a Consume"),
   REPLICATION_FACTOR(SEVEN_NODES, ReplicationFactorLimit::new, "7 replicas of a partition"),
+  NODE_NAME(SEVEN_NODES, NodeNameLimit::new, "A node and a rack with names of 63"),
+  DEV_NODES(SEVEN_NODES, DevNodesLimit::new, "9 nodes of `dev`"),
+  MOVES(BACKGROUND, MoveLimits::new, "4 copies at a node, 8 moves, a pause of 365 days"),
+  KEY_INDEX(BACKGROUND, KeyIndexLimit::new, "More keys than a step of indexing takes"),
+  PRODUCER_BUFFER(BACKGROUND, ProducerBufferLimit::new, "2 GiB in a producer's buffer"),
+  /** Last, so that the others' bytes do not purge its entries. */
+  RETAINED_ENTRIES(BACKGROUND, RetainedLogLimit::entries, "200,000 entries for an absent follower"),
+  RETAINED_BYTES(
+      SILENT_PEER, RetainedLogLimit::bytes, "1 GiB for an absent follower, 32 MiB in flight"),
+  LEAST_SIZES(LEAST_SETTINGS, BatchLimit::storedBytes, "A batch of 3 MiB with the least settings"),
+  /** The clocks only go forward, so what must begin earliest comes first. */
+  EXPIRED_GROUPS(
+      SHIFTED_CLOCKS, ExpiredGroupsLimit::new, "16,384 pairs of expired group and topic"),
+  GROUP_EXPIRY(SHIFTED_CLOCKS, Expiries::ofGroup, "7 days of a group without members"),
+  ID_EXPIRY(SHIFTED_CLOCKS, Expiries::ofTransactionalId, "7 days of an idle transactional id"),
+  PRODUCER_EXPIRY(SHIFTED_CLOCKS, Expiries::ofProducer, "A day of an idle producer"),
+  LEASE_EXPIRY(SHIFTED_CLOCKS, Expiries::ofLease, "24 hours of a backup's lease"),
+  UPGRADE(UPGRADING, UpgradeLimits::new, "1,024 partitions in a transaction, beside 0.1.0"),
   READ_WAIT(TIMEOUTS, ReadWaitLimit::new, "30 s that a read waits"),
   SESSION_TIMEOUT(TIMEOUTS, SessionTimeoutLimit::new, "5 minutes of a session"),
   IDLE_CONNECTION(TIMEOUTS, IdleConnectionLimit::new, "10 minutes of an idle Kafka connection"),

@@ -134,6 +134,11 @@ final class GrpcCalls implements AutoCloseable {
     Checks.expectRefusal(() -> retried(() -> outcomeOf(call, limit.toString())), reason, limit);
   }
 
+  /** In words. It is retried, unless it is refused with a message that states the limit. */
+  <Q> String outcomeOf(MethodDescriptor<Q, ?> method, Q request, String limit) {
+    return retried(() -> outcomeOf(() -> once(liveNode(), method, request), limit));
+  }
+
   /** In words. It throws what is worth a retry, unless that is about the limit. */
   private static String outcomeOf(Supplier<?> call, String limit) {
     try {

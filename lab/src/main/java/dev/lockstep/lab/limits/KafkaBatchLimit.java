@@ -11,16 +11,17 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.zip.GZIPOutputStream;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.DefaultRecordBatch;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.record.internal.Records;
 import org.apache.kafka.common.utils.Utils;
+import org.apache.kafka.common.utils.internals.ByteBufferOutputStream;
 
-/** The size of one of Kafka's batches as native records, and its gzip members. */
+/** The size of one of Kafka's batches as native records, and its gzip members or LZ4 frames. */
 final class KafkaBatchLimit implements Limit {
   private static final String TOPIC = "kafka-batch";
   private static final int BYTES = Limits.MAX_UNCOMPRESSED_BATCH_BYTES;
@@ -51,10 +52,15 @@ final class KafkaBatchLimit implements Limit {
         TOPIC, requestOf(batchOf(BYTES + 1)), KafkaWrites.VERSION, Errors.MESSAGE_TOO_LARGE, BYTES);
     cluster.kafka.expectRefusal(
         TOPIC,
-        requestOf(withSecondMember(batchOf(1 << 10))),
+        requestOf(withSecondPart(Compression.gzip().build())),
         KafkaWrites.VERSION,
         Errors.INVALID_RECORD,
         "gzip");
+    cluster.kafka.expectRefusal(
+        TOPIC,
+        requestOf(withSecondPart(Compression.lz4().build())),
+        KafkaWrites.VERSION,
+        Errors.INVALID_RECORD);
   }
 
   @Override
@@ -78,11 +84,11 @@ final class KafkaBatchLimit implements Limit {
     return KafkaWrites.request(TOPIC, Map.of(0, batch));
   }
 
-  /** The member is empty, so the records stay as they are. */
-  private static MemoryRecords withSecondMember(MemoryRecords batch) {
+  /** The second member or frame is empty, so the records stay as they are. */
+  private MemoryRecords withSecondPart(Compression codec) {
     var bytes = new ByteArrayOutputStream();
-    bytes.writeBytes(Utils.toArray(batch.buffer()));
-    Io.run("compress nothing", () -> new GZIPOutputStream(bytes).close());
+    bytes.writeBytes(Utils.toArray(KafkaWrites.batchOf(recordsOf(1 << 10), codec).buffer()));
+    bytes.writeBytes(Utils.toArray(nothingIn(codec)));
     ByteBuffer longer = ByteBuffer.wrap(bytes.toByteArray());
     int checked = DefaultRecordBatch.CRC_OFFSET + Integer.BYTES;
     longer.putInt(Records.SIZE_OFFSET, bytes.size() - Records.LOG_OVERHEAD);
@@ -90,5 +96,13 @@ final class KafkaBatchLimit implements Limit {
         DefaultRecordBatch.CRC_OFFSET,
         Batches.checksum(ByteString.copyFrom(longer.array()).substring(checked)));
     return MemoryRecords.readableRecords(longer);
+  }
+
+  private static ByteBuffer nothingIn(Compression codec) {
+    var part = new ByteBufferOutputStream(64);
+    Io.run(
+        "compress nothing",
+        () -> codec.wrapForOutput(part, RecordBatch.CURRENT_MAGIC_VALUE).close());
+    return part.buffer().flip();
   }
 }

@@ -1,7 +1,6 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.collect.ImmutableMap;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeClusterResponse;
@@ -15,30 +14,38 @@ import dev.lockstep.lab.host.NodeProcess;
 import dev.lockstep.lab.host.Testbed;
 import dev.lockstep.lab.host.Workspace;
 import dev.lockstep.lab.support.LabException;
-import dev.lockstep.lab.support.Labels;
 import dev.lockstep.lab.support.Waiting;
 import dev.lockstep.wire.Coordination;
 import dev.lockstep.wire.KeyPartitioner;
 import io.grpc.StatusRuntimeException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Nodes with default settings but for one kind, of which the first is killed and restarted. */
+/** The nodes that some limits share, of which the first is killed and restarted. */
 final class LimitCluster implements AutoCloseable {
   /** Limits share a cluster unless they would be in each other's way. */
   enum Kind {
     SMALL,
     TUNED,
     COORDINATORS,
+    FULL_COORDINATORS,
+    NEW_GROUPS,
     MANY_PARTITIONS,
     FULL_NODES,
     SEVEN_NODES,
+    BACKGROUND,
+    SILENT_PEER,
+    LEAST_SETTINGS,
+    SHIFTED_CLOCKS,
+    /** The survivor is of release 0.1.0, and so Kafka's protocol is not served. */
+    UPGRADING,
     TIMEOUTS
   }
 
@@ -48,11 +55,6 @@ final class LimitCluster implements AutoCloseable {
   /** A node that stays up. */
   static final String SURVIVOR = Cluster.NODES.get(1);
 
-  /** Its loads freeze nodes so that requests pile up, which a failover or a timeout would undo. */
-  private static final ImmutableMap<String, String> TUNED_SETTINGS =
-      ImmutableMap.of(
-          "failure-timeout", "5s", "request-timeout", "20s", "caller-rate", "" + CallLoads.RATE);
-
   /** With thousands of partitions, asking for the cluster's health is itself a load. */
   private static final Duration HEALTH_POLL = Duration.ofSeconds(1);
 
@@ -61,6 +63,9 @@ final class LimitCluster implements AutoCloseable {
   final Topics topics;
   final WideTopics wide;
 
+  final Testbed testbed;
+  final Consumer<String> progress;
+  private final Kind kind;
   private final LockstepCluster cluster;
   private final List<NodeProcess> nodes;
 
@@ -69,19 +74,24 @@ final class LimitCluster implements AutoCloseable {
 
   private final Stopwatch sinceNewTerm = Stopwatch.createUnstarted();
   private long coordinatorTerm;
+  private Duration clockSkew = Duration.ZERO;
 
-  LimitCluster(Workspace workspace, Kind kind) {
-    var testbed = new Testbed(workspace, Labels.of(kind), Set.of());
-    List<String> spares = kind == Kind.SEVEN_NODES ? List.of("n4", "n5", "n6", "n7") : List.of();
-    Map<String, String> settings = kind == Kind.TUNED ? TUNED_SETTINGS : Map.of();
-    cluster = LockstepCluster.forFaults(testbed, settings, spares, /* withKafka= */ true);
-    spares.forEach(name -> testbed.process(name).start());
-    nodes = Stream.concat(Cluster.NODES.stream(), spares.stream()).map(testbed::process).toList();
+  /** It may not be healthy yet. */
+  LimitCluster(
+      Workspace workspace, Kind kind, Optional<Path> earlierLauncher, Consumer<String> progress) {
+    this.kind = kind;
+    this.progress = progress;
+    var setup = new ClusterSetup(kind);
+    testbed = setup.newTestbed(workspace);
+    cluster = setup.start(testbed, earlierLauncher);
+    nodes =
+        Stream.concat(Cluster.NODES.stream(), setup.spares().stream())
+            .map(testbed::process)
+            .toList();
     grpc = new GrpcCalls(cluster);
     kafka = new KafkaCalls(cluster);
     topics = new Topics(grpc);
     wide = new WideTopics(topics);
-    awaitHealthy();
   }
 
   Lockstep client() {
@@ -109,13 +119,21 @@ final class LimitCluster implements AutoCloseable {
    * victim leads. So each fails over, and is read from disk at the restart.
    */
   String nameAt(int coordinator, String start) {
-    return nameIn(coordinators().get(coordinator), start);
+    return nameAt(coordinator, start, Coordination.MAX_NAME_LENGTH);
+  }
+
+  String nameAt(int coordinator, String start, int length) {
+    return nameIn(coordinators().get(coordinator), start, length);
   }
 
   /** As {@link #nameAt}, for any partition of the coordinators' topic. */
   static String nameIn(int partition, String start) {
+    return nameIn(partition, start, Coordination.MAX_NAME_LENGTH);
+  }
+
+  private static String nameIn(int partition, String start, int length) {
     return IntStream.iterate(0, attempt -> attempt + 1)
-        .mapToObj(attempt -> Sizes.name(start + "." + attempt, Coordination.MAX_NAME_LENGTH))
+        .mapToObj(attempt -> Sizes.name(start + "." + attempt, length))
         .filter(name -> partitionOf(name) == partition)
         .findFirst()
         .orElseThrow();
@@ -128,7 +146,11 @@ final class LimitCluster implements AutoCloseable {
 
   private synchronized List<Integer> coordinators() {
     if (coordinators.isEmpty()) {
-      var unused = kafka.coordinatorOf("any");
+      if (kind == Kind.UPGRADING) {
+        var unused = Transactions.claim(this, "any");
+      } else {
+        var unused = kafka.coordinatorOf("any");
+      }
       coordinators =
           topics.describe(Coordination.TOPIC).stream()
               .filter(status -> status.getPreferredLeader().equals(VICTIM))
@@ -160,6 +182,42 @@ final class LimitCluster implements AutoCloseable {
   void restart() {
     cluster.node(VICTIM).start();
     awaitHealthy();
+  }
+
+  /**
+   * Stops all nodes, and starts them with clocks that are so far ahead of the real time, unless
+   * they are already. Partitions count the gap as time that has passed, since the clocks agree on
+   * it.
+   */
+  void advanceClocksTo(Duration skew) {
+    if (skew.compareTo(clockSkew) > 0) {
+      clockSkew = skew;
+      nodes.forEach(NodeProcess::stop);
+      Cluster.NODES.forEach(kafka::disconnect);
+      nodes.forEach(node -> testbed.skewClock(node.name(), skew));
+      nodes.forEach(NodeProcess::start);
+      awaitHealthy();
+    }
+  }
+
+  /** Starts a program with a node's JVM options. It ends with the cluster at the latest. */
+  NodeProcess launch(String name, String... arguments) {
+    var command = new ProcessBuilder(arguments).directory(testbed.directory().toFile());
+    command
+        .environment()
+        .put(
+            "LOCKSTEP_JAVA_OPTS",
+            String.join(" ", Cluster.QUICK_START) + " -Djava.io.tmpdir=. " + Cluster.HEAP);
+    NodeProcess process = testbed.install(name, command);
+    process.start();
+    return process;
+  }
+
+  /** The lines of one of the files that {@code debug bundle} has for the node. */
+  Stream<String> diagnostics(String node, String file) {
+    return admin().diagnostics(node).stream()
+        .filter(each -> each.name().equals(file))
+        .flatMap(each -> each.text().lines());
   }
 
   /** Every replica is in sync, and the victim leads its coordinators. */

@@ -7,6 +7,7 @@ import dev.lockstep.lab.support.Background;
 import dev.lockstep.lab.support.LabException;
 import dev.lockstep.lab.support.Labels;
 import dev.lockstep.server.runtime.concurrent.Futures;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Takes the limits that share a cluster through one death and restart of a node. */
 public final class LimitRun {
@@ -39,22 +41,47 @@ public final class LimitRun {
     this.progress = progress;
   }
 
-  /** Starts each cluster that they need, one after another. */
+  /**
+   * Starts each cluster that they need, one after another. One that does not start fails only its
+   * own limits.
+   *
+   * @param earlierLauncher that of release 0.1.0, if a limit needs it
+   */
   public static List<Result> of(
-      Set<DocumentedLimit> chosen, Workspace workspace, Consumer<String> progress) {
+      Set<DocumentedLimit> chosen,
+      Workspace workspace,
+      Optional<Path> earlierLauncher,
+      Consumer<String> progress) {
     var results = new ArrayList<Result>();
     for (LimitCluster.Kind kind : LimitCluster.Kind.values()) {
       List<DocumentedLimit> sharing =
           chosen.stream().filter(limit -> limit.cluster == kind).sorted().toList();
       if (!sharing.isEmpty()) {
         progress.accept("Starting the cluster " + Labels.of(kind));
-        try (var cluster = new LimitCluster(workspace, kind)) {
-          var run = new LimitRun(Maps.toMap(sharing, limit -> limit.on(cluster)), progress);
-          results.addAll(run.run(cluster::kill, cluster::restart));
-        }
+        results.addAll(
+            of(
+                sharing,
+                () -> new LimitCluster(workspace, kind, earlierLauncher, progress),
+                progress));
+        workspace.checkOpen();
       }
     }
     return results;
+  }
+
+  private static List<Result> of(
+      List<DocumentedLimit> sharing, Supplier<LimitCluster> start, Consumer<String> progress) {
+    try (LimitCluster cluster = start.get()) {
+      cluster.awaitHealthy();
+      var run = new LimitRun(Maps.toMap(sharing, limit -> limit.on(cluster)), progress);
+      return run.run(cluster::kill, cluster::restart);
+    } catch (RuntimeException e) {
+      String failure = describe("The cluster", e);
+      progress.accept(failure);
+      return sharing.stream()
+          .map(limit -> new Result(limit.toString(), limit.value(), failure, 0))
+          .toList();
+    }
   }
 
   List<Result> run(Runnable kill, Runnable restart) {
@@ -68,7 +95,10 @@ public final class LimitRun {
       step("Exceeding it after the restart", Limit::exceed);
       step("Reading back", Limit::verify);
     } finally {
-      limits.values().forEach(Limit::close);
+      limits.forEach(
+          (documented, limit) ->
+              failureOf("Closing", limit::close)
+                  .ifPresent(why -> failures.putIfAbsent(documented, why)));
     }
     return limits.keySet().stream()
         .map(
@@ -112,10 +142,13 @@ public final class LimitRun {
       action.run();
       return Optional.empty();
     } catch (RuntimeException e) {
-      Throwable cause = Futures.cause(e);
-      return Optional.of(
-          step + " failed. " + (cause instanceof LabException ? cause.getMessage() : cause));
+      return Optional.of(describe(step, e));
     }
+  }
+
+  private static String describe(String step, RuntimeException failure) {
+    Throwable cause = Futures.cause(failure);
+    return step + " failed. " + (cause instanceof LabException ? cause.getMessage() : cause);
   }
 
   private Stopwatch timeOf(DocumentedLimit limit) {
