@@ -199,7 +199,7 @@ public final class Journal implements AutoCloseable {
     return queue.bytes();
   }
 
-  /** How long the sync batch being written has taken so far. */
+  /** How long the current write to the disk has taken so far, with its fsync. */
   public Duration stalledFor() {
     return writer.stalledFor();
   }

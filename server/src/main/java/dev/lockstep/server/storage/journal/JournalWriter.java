@@ -93,8 +93,7 @@ final class JournalWriter implements AutoCloseable {
           writeSyncBatch(writes);
           sealed = writes.isEmpty();
         } else if (!isAtRest()) {
-          head.removeFiller();
-          segments.recordHeadBytes(head.size());
+          comeToRest();
         }
       }
     } catch (IOException | InterruptedException | RuntimeException | Error e) {
@@ -106,6 +105,14 @@ final class JournalWriter implements AutoCloseable {
 
   private boolean isAtRest() {
     return segments.manifest().headBytes() == head.size() && !head.hasFiller();
+  }
+
+  /** Writes queue up behind it, so a disk that hangs here is stalled too. */
+  private void comeToRest() throws IOException {
+    busySinceNanos = System.nanoTime();
+    head.removeFiller();
+    segments.recordHeadBytes(head.size());
+    busySinceNanos = IDLE;
   }
 
   private void writeSyncBatch(List<Write> writes) throws IOException {

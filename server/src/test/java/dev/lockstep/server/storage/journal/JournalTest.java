@@ -74,6 +74,24 @@ class JournalTest {
   }
 
   @Test
+  void everyFsyncThatWritesWouldWaitBehindCountsAsAStall() throws IOException {
+    var disk = new CrashDisk(directory);
+    var stalled = new ConcurrentHashMap<String, Boolean>();
+    try (Journal journal = Journals.open(directory, disk)) {
+      disk.watch(
+          cut -> stalled.merge(cut.step(), !journal.stalledFor().isZero(), Boolean::logicalAnd));
+      // Enough for filler, whose removal is synced too.
+      for (int i = 0; i < 10; i++) {
+        journal.log(1).append(entry("small")).join();
+      }
+    }
+
+    assertThat(stalled)
+        .containsEntry("sync 0000000001.segment", true)
+        .containsEntry("sync manifest.new", true);
+  }
+
+  @Test
   void aTornTailIsDroppedAndDoesNotStopTheStart() throws IOException {
     try (Journal journal = Journals.open(directory)) {
       journal.log(1).append(entry("kept")).join();
