@@ -128,7 +128,8 @@ class PartitionWriterTest {
     assertThat(writer.needsRoutes(start)).isFalse();
     assertThat(writer.needsRoutes(late)).isTrue();
 
-    writer.failed(slow, new LockstepException(Reason.NOT_ENOUGH_REPLICAS, "Too few answered."), start);
+    writer.failed(
+        slow, new LockstepException(Reason.NOT_ENOUGH_REPLICAS, "Too few answered."), start);
     assertThat(writer.needsRoutes(start)).isTrue();
   }
 

@@ -11,7 +11,6 @@ import dev.lockstep.lab.history.Recorder;
 import dev.lockstep.lab.history.Write;
 import java.time.Duration;
 import java.util.List;
-import javax.security.auth.callback.Callback;
 import org.jspecify.annotations.Nullable;
 
 /** Lockstep's producer says whether a failed record may have been stored, and is checked on it. */
