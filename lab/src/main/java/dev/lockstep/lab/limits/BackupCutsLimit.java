@@ -1,15 +1,15 @@
 package dev.lockstep.lab.limits;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import dev.lockstep.lab.support.Io;
-import dev.lockstep.lab.support.LabException;
 import dev.lockstep.api.v1.ProduceRequest;
-import java.util.Set;
-import java.util.UUID;
 import dev.lockstep.client.backup.BackupProgress;
 import dev.lockstep.client.errors.LockstepException;
 import dev.lockstep.client.records.TopicPartition;
+import dev.lockstep.lab.support.Io;
+import dev.lockstep.lab.support.LabException;
 import java.nio.file.Path;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The cuts that a backup takes when trims remove what it has yet to copy. */
 final class BackupCutsLimit implements Limit {
@@ -56,18 +56,27 @@ final class BackupCutsLimit implements Limit {
   /** Each cut reports progress once it has copied the first partition's only batch. */
   private void backUp(int cutsToLose) {
     var left = new AtomicInteger(cutsToLose);
-    BackupProgress trimming = (stage, done, total) -> {
-      if (stage == BackupProgress.Stage.COPYING && left.getAndDecrement() > 0) {
-        lastOffset = append(trimmed.partition());
-        cluster.admin().trim(trimmed, lastOffset);
-      }
-    };
+    BackupProgress trimming =
+        (stage, done, total) -> {
+          if (stage == BackupProgress.Stage.COPYING && left.getAndDecrement() > 0) {
+            lastOffset = append(trimmed.partition());
+            cluster.admin().trim(trimmed, lastOffset);
+          }
+        };
     Path file = cluster.testbed.directory().resolve(UUID.randomUUID() + ".backup");
-    var contents = Io.call("back up", () -> cluster.client().backups().write(file, Set.of(TOPIC), trimming));
+    var contents =
+        Io.call("back up", () -> cluster.client().backups().write(file, Set.of(TOPIC), trimming));
     Checks.expectCount(contents.topics().get(0).records(), 2, "records in the backup");
   }
 
   private long append(int partition) {
-    return cluster.topics.produce(ProduceRequest.newBuilder().setTopic(TOPIC).setPartition(partition).addRecords(Sizes.recordWith(1))).getBaseOffset();
+    return cluster
+        .topics
+        .produce(
+            ProduceRequest.newBuilder()
+                .setTopic(TOPIC)
+                .setPartition(partition)
+                .addRecords(Sizes.recordWith(1)))
+        .getBaseOffset();
   }
 }
