@@ -38,9 +38,11 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.ClusterAuthorizationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
@@ -52,10 +54,13 @@ import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
+import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.quota.ClientQuotaAlteration;
 import org.apache.kafka.common.quota.ClientQuotaAlteration.Op;
@@ -209,6 +214,7 @@ class KafkaSecurityTest {
     assertThat(fetched.responses().get(0).partitions().get(0).records().sizeInBytes())
         .isGreaterThan(10_000);
     assertThat(fetched.throttleTimeMs()).isGreaterThan(900_000);
+    assertThatNewConnectionsOfHastyMoveNothing(fetch, offset);
 
     // It ignores that, so its next request is not read until the quota is gone.
     reader.send(new MetadataRequestData().setTopics(null), 12);
@@ -217,6 +223,34 @@ class KafkaSecurityTest {
     assertThat(reader.receive(MetadataResponseData.class).topics().find("later")).isNotNull();
     node.admin().deleteTopic("later");
     node.admin().access().remove("hasty");
+  }
+
+  private void assertThatNewConnectionsOfHastyMoveNothing(FetchRequestData fetch, long lastOffset)
+      throws Exception {
+    FetchResponseData fetched =
+        node.connect(node.certificateOf("hasty")).call(fetch, 12, FetchResponseData.class);
+    assertThat(fetched.responses()).isEmpty();
+    assertThat(fetched.throttleTimeMs()).isGreaterThan(600_000);
+
+    var write =
+        (ProduceRequestData)
+            new KafkaSamples("orders", Uuid.ZERO_UUID, "", "", -1)
+                .of(ApiKeys.PRODUCE, (short) 9, KafkaSamples.Form.BY_NAME);
+    ProduceResponseData refused =
+        node.connect(node.certificateOf("hasty")).call(write, 9, ProduceResponseData.class);
+    assertThat(RawClient.errorsIn(refused, (short) 9))
+        .singleElement()
+        .matches(error -> error.exception() instanceof RetriableException);
+    assertThat(refused.throttleTimeMs()).isGreaterThan(600_000);
+
+    // A write without acks cannot be refused, so it is stored once the quota is gone.
+    node.connect(node.certificateOf("hasty")).send(write.setAcks((short) 0), 9);
+    await()
+        .atMost(PATIENCE)
+        .during(Duration.ofMillis(300))
+        .until(() -> node.endOf("orders") == lastOffset + 1);
+    node.admin().access().removeQuota("hasty", AccessAdmin.Traffic.PRODUCE);
+    await().atMost(PATIENCE).until(() -> node.endOf("orders") == lastOffset + 2);
   }
 
   private static double metric(KafkaProducer<?, ?> producer, String name) {

@@ -69,6 +69,11 @@ final class SecureKafkaNode implements AutoCloseable {
     return root.admin();
   }
 
+  /** Of its first partition. */
+  long endOf(String topic) {
+    return admin().describeTopic(topic).partitions().get(0).endOffset().orElse(-1);
+  }
+
   String address() {
     return cluster.kafkaServers();
   }

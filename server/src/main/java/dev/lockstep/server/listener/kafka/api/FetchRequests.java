@@ -6,6 +6,7 @@ import dev.lockstep.api.v1.Isolation;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.MultiFetch;
 import dev.lockstep.server.listener.kafka.api.KafkaErrors.Scope;
+import dev.lockstep.server.security.ByteRate;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,6 +29,13 @@ record FetchRequests(Broker broker) {
   private static final int MAX_CONVERTED_BYTES = 8 << 20;
 
   CompletableFuture<FetchResponseData> fetch(Call<FetchRequestData> call) {
+    ByteRate rate = call.session().quota().fetchRate();
+    Muting muting = call.client().muting();
+    if (muting.owes(rate)) {
+      // Clients take an answer without partitions and without a session for a throttled one.
+      return CompletableFuture.completedFuture(
+          new FetchResponseData().setThrottleTimeMs(muting.throttle(rate)));
+    }
     FetchRequestData request = call.request();
     Map<FetchSession.Key, FetchPartition> wanted = call.client().fetchSession().update(request);
     var known = new LinkedHashMap<FetchSession.Key, MultiFetch.Part>();
@@ -58,8 +66,7 @@ record FetchRequests(Broker broker) {
               Iterator<MultiFetch.Result> results = read.value().iterator();
               var response =
                   new FetchResponseData().setSessionId(call.client().fetchSession().id());
-              response.setThrottleTimeMs(
-                  call.client().muting().throttle(call.session().quota().fetchRate()));
+              response.setThrottleTimeMs(muting.throttle(rate));
               int room = Math.min(Math.max(1, request.maxBytes()), MAX_CONVERTED_BYTES);
               for (var entry : wanted.entrySet()) {
                 FetchSession.Key key = entry.getKey();

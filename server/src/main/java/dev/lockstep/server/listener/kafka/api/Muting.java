@@ -7,7 +7,11 @@ import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.security.ByteRate;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +26,12 @@ public final class Muting {
 
   private volatile CompletableFuture<Boolean> unmuted = NOW;
   private @Nullable CompletableFuture<Boolean> awaited;
-  private boolean begun;
+
+  /** What the caller owed of each rate when this connection first used it. Done once it is paid. */
+  private final Map<ByteRate, CompletableFuture<Boolean>> earlierDebts = new ConcurrentHashMap<>();
+
+  /** Completes once the last work that {@link #afterEarlierDebt} holds has begun. */
+  private CompletableFuture<?> held = NOW;
 
   /** If so, the action is run once it no longer is. For the event loop alone. */
   @SuppressWarnings("ReferenceEquality")
@@ -39,13 +48,41 @@ public final class Muting {
 
   /**
    * Call before each write or read. The first waits for what the caller's other connections owe, or
-   * connecting anew would escape the quota. For the event loop alone.
+   * connecting anew would escape the quota. If that takes too long it goes on, and finds that it
+   * still {@link #owes}. For the event loop alone.
    */
   public void begin(ByteRate rate) {
-    if (!begun) {
-      begun = true;
-      muteUntil(Scheduler.completeOnTimeout(rate.whenPaid(), false, MAX_FIRST_WAIT));
+    if (!earlierDebts.containsKey(rate)) {
+      CompletableFuture<Boolean> debt = rate.whenPaid();
+      earlierDebts.put(rate, debt);
+      if (!debt.isDone() && rate.delay().compareTo(MAX_FIRST_WAIT) <= 0) {
+        muteUntil(Scheduler.completeOnTimeout(debt.copy(), false, MAX_FIRST_WAIT));
+      }
     }
+  }
+
+  /** If so, a request must move no records. Its answer only tells the client how long to wait. */
+  boolean owes(ByteRate rate) {
+    CompletableFuture<Boolean> debt = earlierDebts.getOrDefault(rate, NOW);
+    return !debt.isDone() || debt.isCancelled();
+  }
+
+  /**
+   * For work whose client awaits no answer, and so would not repeat it after a refusal. It keeps
+   * its order.
+   *
+   * @param serial the connection's executor, on which this is called
+   */
+  <R> CompletableFuture<R> afterEarlierDebt(
+      ByteRate rate, Executor serial, Supplier<CompletableFuture<R>> work) {
+    if (held.isDone() && !owes(rate)) {
+      return work.get();
+    }
+    CompletableFuture<?> turn = held.isDone() ? earlierDebts.getOrDefault(rate, NOW) : held;
+    var unused = throttle(rate);
+    CompletableFuture<CompletableFuture<R>> begun = turn.thenApplyAsync(paid -> work.get(), serial);
+    held = begun;
+    return begun.thenCompose(answer -> answer);
   }
 
   /** Call once a request is charged. Returns the {@code throttle_time_ms} of its answer. */
@@ -64,6 +101,7 @@ public final class Muting {
   }
 
   void close() {
+    earlierDebts.values().forEach(debt -> debt.cancel(false));
     muteUntil(NOW);
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.server.listener.kafka.api;
 
 import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 import static dev.lockstep.api.v1.Reason.REASON_KEY_REQUIRED;
+import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
@@ -65,7 +66,17 @@ record ProduceRequests(Broker broker) {
     short acks = call.request().acks();
     if (acks < -1 || acks > 1) {
       throw Errors.INVALID_REQUIRED_ACKS.exception();
+    } else if (acks != 0) {
+      return write(call);
     }
+    return call.client()
+        .muting()
+        .afterEarlierDebt(
+            call.session().quota().produceRate(), call.client().serial(), () -> write(call))
+        .thenApply(ProduceRequests::unlessFailed);
+  }
+
+  private CompletableFuture<ProduceResponseData> write(Call<ProduceRequestData> call) {
     var response = new ProduceResponseData();
     var parts = new ArrayList<Part>();
     for (TopicProduceData topic : call.request().topicData()) {
@@ -99,7 +110,7 @@ record ProduceRequests(Broker broker) {
     }
     response.setThrottleTimeMs(
         call.client().muting().throttle(call.session().quota().produceRate()));
-    return Futures.all(answered).thenApply(all -> acks == 0 ? unlessFailed(response) : response);
+    return Futures.all(answered).thenApply(all -> response);
   }
 
   /** Clients take this code for success at an unknown offset. */
@@ -111,6 +122,11 @@ record ProduceRequests(Broker broker) {
 
   private static List<CompletableFuture<WriteResult>> submit(Call<?> call, List<Part> parts) {
     try {
+      if (call.client().muting().owes(call.session().quota().produceRate())) {
+        throw new ApiException(
+            REASON_OVERLOADED,
+            "The caller is over its quota of bytes a second. Retry after throttle_time_ms.");
+      }
       return call.client().pipeline().write(Lists.transform(parts, Part::write));
     } catch (ApiException refusal) {
       return Collections.nCopies(
