@@ -1,49 +1,53 @@
 package dev.lockstep.server.security;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.CharMatcher;
 import com.nimbusds.jose.jwk.JWKSet;
-import com.nimbusds.jose.util.DefaultResourceRetriever;
 import com.nimbusds.jose.util.JSONObjectUtils;
 import dev.lockstep.server.runtime.config.OidcConfig;
 import dev.lockstep.server.runtime.config.StartupException;
 import dev.lockstep.wire.UserText;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.Certificate;
-import java.security.cert.CertificateFactory;
 import java.text.ParseException;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLSocketFactory;
-import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a provider's public keys: from a file, from a URL, or by OpenID Connect Discovery. */
 final class KeyLoader {
-  private static final int TIMEOUT_MILLIS = 5000;
-  private static final int MAX_DOCUMENT_BYTES = 512 << 10;
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   private final OidcConfig config;
+  private final Duration timeout;
+  private @Nullable ProviderClient client;
+  private Optional<String> trusted = Optional.empty();
 
   /** Throws {@link StartupException} if the authorities cannot be read. It calls nobody. */
   KeyLoader(OidcConfig config) {
+    this(config, TIMEOUT);
+  }
+
+  /** The timeout is for each document. */
+  KeyLoader(OidcConfig config, Duration timeout) {
     this.config = config;
+    this.timeout = timeout;
     try {
-      var unused = sockets();
+      if (config.authorities().isPresent()) {
+        var unused = client();
+      }
     } catch (IOException e) {
       throw new StartupException(String.valueOf(e.getMessage()), e);
     }
   }
 
-  /** Blocks. A failure names the place and the cause. */
+  /** Blocks, and is for one thread at a time. A failure names the place and the cause. */
   JWKSet load() throws IOException {
     Optional<Path> file = config.keysFile();
     String place =
@@ -83,50 +87,40 @@ final class KeyLoader {
 
   private static String read(Path file) throws IOException {
     try (InputStream in = Files.newInputStream(file)) {
-      return new String(in.readNBytes(MAX_DOCUMENT_BYTES), UTF_8);
+      return new String(in.readNBytes(ProviderClient.MAX_DOCUMENT_BYTES), UTF_8);
     } catch (IOException e) {
       throw failure(file.toString(), "cannot be read", e);
     }
   }
 
   private String download(String url) throws IOException {
-    var retriever =
-        new DefaultResourceRetriever(
-            TIMEOUT_MILLIS,
-            TIMEOUT_MILLIS,
-            MAX_DOCUMENT_BYTES,
-            /* disconnectAfterUse= */ true,
-            sockets());
+    ProviderClient trusting = client();
     try {
-      return retriever.retrieveResource(URI.create(url).toURL()).getContent();
+      return trusting.download(url, timeout);
     } catch (IOException e) {
       throw failure(url, "cannot be fetched", e);
     }
   }
 
-  /** Null for the JVM's authorities. The file is read each time, so it can be replaced. */
-  private @Nullable SSLSocketFactory sockets() throws IOException {
-    if (config.authorities().isEmpty()) {
-      return null;
-    }
-    Path file = config.authorities().get();
-    try (InputStream pem = Files.newInputStream(file)) {
-      KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
-      trusted.load(null, null);
-      for (Certificate authority :
-          CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
-        trusted.setCertificateEntry("authority-" + trusted.size(), authority);
+  /**
+   * The file is read each time, so it can be replaced. A client cannot be closed, so one serves for
+   * as long as the file is the same.
+   */
+  private ProviderClient client() throws IOException {
+    Optional<Path> file = config.authorities();
+    try {
+      Optional<String> pem =
+          file.isPresent()
+              ? Optional.of(Files.readString(file.get(), ISO_8859_1))
+              : Optional.empty();
+      if (client == null || !pem.equals(trusted)) {
+        client = new ProviderClient(pem);
+        trusted = pem;
       }
-      if (trusted.size() == 0) {
-        throw new IOException("It has no certificate");
-      }
-      var trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-      trust.init(trusted);
-      SSLContext context = SSLContext.getInstance("TLS");
-      context.init(null, trust.getTrustManagers(), null);
-      return context.getSocketFactory();
+      return client;
     } catch (IOException | GeneralSecurityException e) {
-      throw failure(file.toString(), "cannot be used as oidc-ca", e);
+      throw failure(
+          file.map(Path::toString).orElse("The JVM's list"), "cannot be used as oidc-ca", e);
     }
   }
 

@@ -182,6 +182,20 @@ class JwtVerifierTest {
         .hasMessageContaining("oidc-ca");
   }
 
+  @Test
+  void keysThatNeverEndOrAreTooManyAreGivenUp() throws Exception {
+    String keys = provider.keysUrl;
+    provider.keysUrl = provider.issuer() + "/endless";
+    assertThatThrownBy(new KeyLoader(provider.config(), Duration.ofSeconds(1))::load)
+        .hasMessageContaining("has not come whole within 1 s");
+
+    var patient = new KeyLoader(provider.config(), PATIENCE.dividedBy(2));
+    provider.keysUrl = provider.issuer() + "/huge";
+    assertThatThrownBy(patient::load).hasMessageContaining("over 524288 bytes");
+    provider.keysUrl = keys;
+    assertThat(patient.load().getKeys()).hasSize(1);
+  }
+
   private static KeyLoader loaderOf(String issuer, Optional<Path> authorities) {
     return new KeyLoader(
         new OidcConfig(

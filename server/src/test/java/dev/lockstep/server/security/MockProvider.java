@@ -1,6 +1,8 @@
 package dev.lockstep.server.security;
 
+import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.net.InetAddresses;
 import com.nimbusds.jose.JOSEException;
@@ -68,6 +70,9 @@ public final class MockProvider implements AutoCloseable {
           keyRequests.incrementAndGet();
           answer(call, new JWKSet(published).toString());
         });
+    server.createContext("/realm/endless", MockProvider::answerEndlessly);
+    server.createContext(
+        "/realm/huge", call -> answer(call, " ".repeat(ProviderClient.MAX_DOCUMENT_BYTES + 1)));
     server.start();
   }
 
@@ -76,6 +81,22 @@ public final class MockProvider implements AutoCloseable {
       byte[] body = json.getBytes(UTF_8);
       call.sendResponseHeaders(down ? 503 : 200, body.length);
       call.getResponseBody().write(body);
+    }
+  }
+
+  /** It sends a byte now and then, and answers nobody else until the node hangs up. */
+  private static void answerEndlessly(HttpExchange call) throws IOException {
+    try (call) {
+      call.sendResponseHeaders(200, 0);
+      await()
+          .pollInSameThread()
+          .atMost(PATIENCE)
+          .until(
+              () -> {
+                call.getResponseBody().write(' ');
+                call.getResponseBody().flush();
+                return false;
+              });
     }
   }
 
