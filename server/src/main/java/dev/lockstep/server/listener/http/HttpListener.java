@@ -31,8 +31,10 @@ public final class HttpListener implements AutoCloseable {
 
   static {
     // In seconds. Without these, a caller that stops sending or reading holds a thread for ever.
-    System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
-    System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "30");
+    System.getProperties()
+        .putIfAbsent("sun.net.httpserver.maxReqTime", "" + IoDeadline.OF_REQUEST.toSeconds());
+    System.getProperties()
+        .putIfAbsent("sun.net.httpserver.maxRspTime", "" + IoDeadline.OF_RESPONSE.toSeconds());
     // Headers and body are written apart, and the body would wait 40 ms for an acknowledgement.
     System.getProperties().putIfAbsent("sun.net.httpserver.nodelay", "true");
   }
@@ -56,6 +58,7 @@ public final class HttpListener implements AutoCloseable {
 
     HttpHandler handler =
         exchange -> {
+          IoDeadline.beforeHandler();
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
             case "/readyz" -> probe(exchange, ready, "not ready");
@@ -66,10 +69,10 @@ public final class HttpListener implements AutoCloseable {
       for (InetSocketAddress socket : sockets) {
         HttpServer server =
             tls.isPresent()
-                ? secured(socket, tls.get(), pages.access())
-                : HttpServer.create(socket, 0);
+                ? secured(socket, maxConnections, tls.get(), pages.access())
+                : HttpServer.create(socket, /* backlog= */ maxConnections);
         servers.add(server);
-        server.setExecutor(TlsConfigurator.forgettingAddresses(pool));
+        server.setExecutor(IoDeadline.around(pool));
         server.createContext("/", handler);
         server.start();
       }
@@ -79,9 +82,9 @@ public final class HttpListener implements AutoCloseable {
     }
   }
 
-  private static HttpServer secured(InetSocketAddress socket, NodeTls tls, AccessControl access)
-      throws IOException {
-    HttpsServer server = HttpsServer.create(socket, 0);
+  private static HttpServer secured(
+      InetSocketAddress socket, int backlog, NodeTls tls, AccessControl access) throws IOException {
+    HttpsServer server = HttpsServer.create(socket, backlog);
     server.setHttpsConfigurator(new TlsConfigurator(tls, access));
     return server;
   }

@@ -62,6 +62,7 @@ public record Response(int status, ByteString body, Map<String, String> headers)
   }
 
   void send(HttpExchange exchange) throws IOException {
+    IoDeadline.beforeResponse();
     try (exchange) {
       Headers sent = exchange.getResponseHeaders();
       sent.set("Content-Security-Policy", CONTENT_SECURITY_POLICY);

@@ -1,0 +1,74 @@
+package dev.lockstep.server.listener.http;
+
+import dev.lockstep.server.runtime.concurrent.Scheduler;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Interrupts a thread that waits too long for its connection, which closes that. With TLS the JDK's
+ * own timeouts cannot: they wait for a stalled write to end, and the whole port waits with them.
+ */
+final class IoDeadline {
+  static final Duration OF_REQUEST = Duration.ofSeconds(10);
+  static final Duration OF_RESPONSE = Duration.ofSeconds(30);
+
+  private static final ThreadLocal<IoDeadline> OF_THREAD = ThreadLocal.withInitial(IoDeadline::new);
+
+  private final Thread thread = Thread.currentThread();
+  private @Nullable CompletableFuture<Boolean> timer;
+  private long handledNanos;
+
+  private IoDeadline() {}
+
+  /** For the server's tasks, each of which is one exchange. */
+  static Executor around(Executor pool) {
+    return exchange ->
+        pool.execute(
+            () -> {
+              IoDeadline deadline = OF_THREAD.get();
+              deadline.start(OF_REQUEST);
+              try {
+                exchange.run();
+              } finally {
+                deadline.stop();
+              }
+            });
+  }
+
+  /** A handler is never interrupted, since that would close any file that it is reading. */
+  static void beforeHandler() {
+    IoDeadline deadline = OF_THREAD.get();
+    deadline.stop();
+    deadline.handledNanos = System.nanoTime();
+  }
+
+  /** The handler's time counts, as it does for the JDK. */
+  static void beforeResponse() {
+    IoDeadline deadline = OF_THREAD.get();
+    deadline.start(OF_RESPONSE.minusNanos(System.nanoTime() - deadline.handledNanos));
+  }
+
+  private synchronized void start(Duration timeout) {
+    stop();
+    CompletableFuture<Boolean> started = Scheduler.after(timeout);
+    timer = started;
+    var unused = started.thenRun(() -> expire(started));
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private synchronized void expire(CompletableFuture<Boolean> due) {
+    if (timer == due) {
+      thread.interrupt();
+    }
+  }
+
+  private synchronized void stop() {
+    if (timer != null) {
+      timer.cancel(false);
+      timer = null;
+    }
+    Thread.interrupted();
+  }
+}
