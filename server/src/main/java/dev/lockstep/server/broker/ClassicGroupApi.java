@@ -20,6 +20,7 @@ import dev.lockstep.server.coordinator.ActiveCoordinator;
 import dev.lockstep.server.coordinator.ClassicRebalances;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
+import dev.lockstep.server.security.audit.Change;
 import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.TreeSet;
@@ -129,13 +130,31 @@ public record ClassicGroupApi(Dispatcher calls, Router router, MetadataCache met
   }
 
   public CompletableFuture<Void> leave(Session session, MemberRef member) {
+    return at(session, member.getGroup(), member, coordinator -> leaveAt(coordinator, member));
+  }
+
+  /**
+   * As {@link #leave}, on another's behalf. It is routine, since a member that has connected anew
+   * looks the same.
+   */
+  public CompletableFuture<Void> remove(Session session, MemberRef member) {
+    String group = member.getGroup();
+    Change change = Change.of("RemoveMember", () -> member.toBuilder().clearGeneration().build());
+    return calls.coordinatorWrite(
+        session,
+        Permission.onGroup(RIGHT_WRITE, group),
+        member,
+        session.audited(
+            change.routineOn(group),
+            () ->
+                router.atOwnCoordinator(
+                    "group name", group, (at, coordinator) -> leaveAt(coordinator, member))));
+  }
+
+  private static CompletableFuture<Void> leaveAt(ActiveCoordinator coordinator, MemberRef member) {
     var leave =
         Coordinate.newBuilder().setClassicLeave(ClassicLeave.newBuilder().setMember(member));
-    return at(
-        session,
-        member.getGroup(),
-        member,
-        coordinator -> coordinator.commit(leave).thenAccept(left -> {}));
+    return coordinator.commit(leave).thenAccept(left -> {});
   }
 
   private <R> CompletableFuture<R> at(

@@ -123,7 +123,10 @@ public final class AccessControl implements AutoCloseable {
    */
   public void refused(String caller, Source source, ApiException refusal) {
     onRefusal.accept(refusal.reason());
-    if (refusal.reason() != Reason.REASON_NODE_UNAVAILABLE) {
+    if (ProviderKeys.isForMissingKey(refusal)) {
+      // Its caller is told to retry, but a forger who varies the key's id gets no other answer.
+      audit.refused(caller, source, Authenticator.unauthenticated(refusal.detail().getMessage()));
+    } else if (refusal.reason() != Reason.REASON_NODE_UNAVAILABLE) {
       audit.refused(caller, source, refusal);
     }
   }

@@ -38,6 +38,10 @@ final class ProviderKeys implements AutoCloseable {
   private static final Duration MAX_WAIT = Duration.ofSeconds(1);
   private static final int MAX_UNKNOWN_IDS = 1024;
   private static final int MAX_ID_CHARS = 256;
+  private static final String ASKING =
+      "The JWT's key is new to this node, which is asking the provider for it. Retry.";
+  private static final String UNREACHABLE =
+      "The node cannot get the keys of the OpenID Connect provider. Its log says why. Retry.";
 
   /** The time is that at which the load began. */
   private record Loaded(JWKSet keys, long nanos) {}
@@ -109,12 +113,13 @@ final class ProviderKeys implements AutoCloseable {
               });
     }
     if (loaded.nanos() - askedNanos < 0) {
-      throw new ApiException(
-          REASON_NODE_UNAVAILABLE,
-          failure.isEmpty()
-              ? "The JWT's key is new to this node, which is asking the provider for it. Retry."
-              : "The node cannot get the keys of the OpenID Connect provider. Its log says why. Retry.");
+      throw new ApiException(REASON_NODE_UNAVAILABLE, failure.isEmpty() ? ASKING : UNREACHABLE);
     }
+  }
+
+  /** Whether {@link #refreshFor} has made the refusal. */
+  static boolean isForMissingKey(ApiException refusal) {
+    return ASKING.equals(refusal.getMessage()) || UNREACHABLE.equals(refusal.getMessage());
   }
 
   private synchronized Optional<CountDownLatch> want() {

@@ -5,12 +5,14 @@ import static dev.lockstep.client.admin.AccessRule.Right.CREATE;
 import static dev.lockstep.client.admin.AccessRule.onCluster;
 import static dev.lockstep.client.admin.AccessRule.onTopic;
 import static dev.lockstep.server.KeyedTopic.eventually;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSet;
+import com.google.common.net.HostAndPort;
 import com.google.protobuf.util.JsonFormat;
 import dev.lockstep.api.v1.AbortTransactionRequest;
 import dev.lockstep.api.v1.DescribeTransactionRequest;
@@ -21,6 +23,7 @@ import dev.lockstep.server.listener.http.console.Activity;
 import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.runtime.config.CallerLimits;
 import java.io.IOException;
+import java.net.Socket;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.HashMap;
@@ -128,6 +131,32 @@ class ConsoleAuditTest {
     assertThatThrownBy(() -> forged.call("n1", "/api/viewer", "")).isInstanceOf(IOException.class);
 
     assertThat(news()).contains(tuple("sign-in-failed", "", "Connection"));
+  }
+
+  @Test
+  void soIsPlainHttp() throws Exception {
+    HostAndPort port = cluster.nodes.config("n1").http();
+    try (var socket = new Socket(port.getHost(), port.getPort())) {
+      socket.getOutputStream().write("GET /secret HTTP/1.1\r\n\r\n".getBytes(US_ASCII));
+
+      eventually().until(() -> news().contains(tuple("sign-in-failed", "", "Connection")));
+    }
+  }
+
+  @Test
+  void soIsAJwtWhoseKeyTheNodeCannotLookUp() throws Exception {
+    String forged =
+        MockProvider.sign(MockProvider.newKey("unheard-of"), cluster.provider.claims("ada"));
+    cluster.provider.down = true;
+    try {
+      HttpResponse<String> answer =
+          browser.call("n1", "/api/groups", "", "Authorization", "Bearer " + forged);
+
+      assertThat(answer.statusCode()).isEqualTo(503);
+      assertThat(news()).contains(tuple("sign-in-failed", "", "GET /api/groups"));
+    } finally {
+      cluster.provider.down = false;
+    }
   }
 
   @Test

@@ -35,11 +35,17 @@ import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
+import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.Errors;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -168,6 +174,64 @@ class KafkaAuditTest {
       softly.assertThat(changesIn(trail)).as(other.getKey().name).isEmpty();
     }
     softly.assertAll();
+  }
+
+  @Test
+  void theRemovalOfAMemberIsRecordedAndItsOwnLeavingIsNot() throws Exception {
+    node.admit("warden", onGroup(WRITE, "shift"));
+    RawClient member = node.connect(node.certificateOf("warden"));
+    RawClient warden = node.connect(node.certificateOf("warden"));
+    var trail = new AuditTrail(node.admin(), "n1");
+
+    leaveShift(member, joinShift(member));
+    String removed = joinShift(member);
+    leaveShift(warden, removed);
+
+    assertThat(trail.news())
+        .filteredOn(
+            event -> event.action().equals("RemoveMember") && event.caller().equals("warden"))
+        .singleElement()
+        .satisfies(
+            event -> assertThat(event.outcome()).isEqualTo("changed"),
+            event -> assertThat(event.request()).contains("shift", removed));
+  }
+
+  private static String joinShift(RawClient client) throws IOException {
+    var join =
+        new JoinGroupRequestData()
+            .setGroupId("shift")
+            .setProtocolType("work")
+            .setSessionTimeoutMs(300_000)
+            .setRebalanceTimeoutMs(300_000);
+    join.protocols().add(new JoinGroupRequestData.JoinGroupRequestProtocol().setName("any"));
+    // The first of these creates the coordinators.
+    await()
+        .atMost(LocalCluster.PATIENCE)
+        .until(
+            () ->
+                client
+                        .call(
+                            new FindCoordinatorRequestData().setKey("shift"),
+                            3,
+                            FindCoordinatorResponseData.class)
+                        .errorCode()
+                    == 0);
+    String id =
+        await()
+            .atMost(LocalCluster.PATIENCE)
+            .until(
+                () -> client.call(join, 5, JoinGroupResponseData.class).memberId(),
+                given -> !given.isEmpty());
+    assertThat(client.call(join.setMemberId(id), 5, JoinGroupResponseData.class).errorCode())
+        .isZero();
+    return id;
+  }
+
+  private static void leaveShift(RawClient client, String memberId) throws IOException {
+    var leave = new LeaveGroupRequestData().setGroupId("shift");
+    leave.members().add(new LeaveGroupRequestData.MemberIdentity().setMemberId(memberId));
+    assertThat(RawClient.errorsIn(client.call(leave, 5, ApiMessage.class), (short) 5))
+        .containsOnly(Errors.NONE);
   }
 
   @Test

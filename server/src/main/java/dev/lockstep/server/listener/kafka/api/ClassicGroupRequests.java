@@ -60,6 +60,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<JoinGroupResponseData> join(Call<JoinGroupRequestData> call) {
     JoinGroupRequestData request = call.request();
+    call.client().members().add(request.memberId());
     MemberRef sent = memberOf(request.groupId(), request.memberId(), request.groupInstanceId(), -1);
     KafkaErrors.check(
         Errors.INVALID_SESSION_TIMEOUT,
@@ -169,6 +170,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<SyncGroupResponseData> sync(Call<SyncGroupRequestData> call) {
     SyncGroupRequestData request = call.request();
+    call.client().members().add(request.memberId());
     boolean mayBeConsumers =
         request.protocolType() == null
             || request.protocolType().equals(ConsumerMetadata.PROTOCOL_TYPE);
@@ -213,6 +215,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<HeartbeatResponseData> heartbeat(Call<HeartbeatRequestData> call) {
     HeartbeatRequestData request = call.request();
+    call.client().members().add(request.memberId());
     return groups
         .heartbeat(
             call.session(),
@@ -227,8 +230,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
   CompletableFuture<LeaveGroupResponseData> leave(Call<LeaveGroupRequestData> call) {
     LeaveGroupRequestData request = call.request();
     if (call.version() < 3) {
-      return groups
-          .leave(call.session(), memberOf(request.groupId(), request.memberId(), null, -1))
+      return leaveOrRemove(call, request.memberId(), null)
           .thenApply(left -> new LeaveGroupResponseData());
     }
     return Futures.all(request.members().stream().map(member -> leave(call, member)).toList())
@@ -238,10 +240,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
   /** A refusal that is not about the member fails the whole request. */
   private CompletableFuture<MemberResponse> leave(
       Call<LeaveGroupRequestData> call, MemberIdentity member) {
-    return groups
-        .leave(
-            call.session(),
-            memberOf(call.request().groupId(), member.memberId(), member.groupInstanceId(), -1))
+    return leaveOrRemove(call, member.memberId(), member.groupInstanceId())
         .handle(
             (left, failure) -> {
               Errors error = failure == null ? Errors.NONE : KafkaErrors.of(failure, Scope.GROUP);
@@ -253,5 +252,13 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
                   .setGroupInstanceId(member.groupInstanceId())
                   .setErrorCode(error.code());
             });
+  }
+
+  private CompletableFuture<Void> leaveOrRemove(
+      Call<LeaveGroupRequestData> call, String memberId, @Nullable String instanceId) {
+    MemberRef member = memberOf(call.request().groupId(), memberId, instanceId, -1);
+    return call.client().members().contains(memberId)
+        ? groups.leave(call.session(), member)
+        : groups.remove(call.session(), member);
   }
 }

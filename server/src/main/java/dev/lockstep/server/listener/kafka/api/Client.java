@@ -28,6 +28,7 @@ public final class Client {
   private final FetchSession fetchSession = new FetchSession();
   private final BacklogReader backlog;
   private final Muting muting = new Muting();
+  private final OwnMembers members = new OwnMembers();
   private final AtomicBoolean revoked = new AtomicBoolean();
   private ConnectionOrigin origin;
   private Quota quota;
@@ -141,6 +142,10 @@ public final class Client {
 
   BacklogReader backlog() {
     return backlog;
+  }
+
+  OwnMembers members() {
+    return members;
   }
 
   FetchSession fetchSession() {
