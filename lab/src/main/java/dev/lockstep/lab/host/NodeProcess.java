@@ -57,6 +57,15 @@ public final class NodeProcess {
     command.command().add(argument);
   }
 
+  /** The value that its command line gives as {@code --NAME=VALUE}. */
+  public synchronized Optional<String> flag(String flagName) {
+    String start = "--" + flagName + "=";
+    return command.command().stream()
+        .filter(argument -> argument.startsWith(start))
+        .map(argument -> argument.substring(start.length()))
+        .findFirst();
+  }
+
   public synchronized void start() {
     if (retired) {
       throw LabException.stopping();

@@ -16,15 +16,15 @@ final class ConnectionLoads {
 
   private ConnectionLoads() {}
 
-  /** The nodes inherit the lab's limit on open files, and divide it between the two protocols. */
-  private static int socketsOfProtocol() {
-    return DescriptorBudget.ofProcess().clients() / 2;
+  /** The nodes inherit the lab's limit on open files, and divide it between their protocols. */
+  private static int socketsOfProtocol(Target target) {
+    return DescriptorBudget.ofProcess().ofEachProtocol(NodePorts.of(target).servesKafka());
   }
 
   /** One address gets half. A second fills the node, and then a third gets none. */
   static void ofGrpc(Target target) {
-    int sockets = socketsOfProtocol();
-    int limit = Math.min(DEFAULTS.nodeConnections(), sockets - sockets / 4);
+    int sockets = socketsOfProtocol(target);
+    int limit = Math.min(DEFAULTS.nodeConnections(), DescriptorBudget.grpcConnectionsIn(sockets));
     int half = limit / 2;
     fill(target, half, half, number -> connectsGrpc(target, 0));
     fill(target, half - IN_OTHER_USE, limit - half, number -> connectsGrpc(target, 1));
@@ -44,7 +44,7 @@ final class ConnectionLoads {
 
   static void ofKafka(Target target) {
     target.cluster.kafka.disconnect(target.node);
-    int limit = Math.min(DEFAULTS.nodeConnections(), socketsOfProtocol());
+    int limit = Math.min(DEFAULTS.nodeConnections(), socketsOfProtocol(target));
     int callers = 3 + limit / DEFAULTS.connections();
     fill(
         target,

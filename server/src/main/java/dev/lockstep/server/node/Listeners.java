@@ -47,7 +47,7 @@ final class Listeners {
         config.http(),
         () -> new HttpListener(config.http(), tls, isLive, isReady, endpoints));
     List<HostAndPort> kafkaPorts = config.kafka().listen();
-    int sockets = DescriptorBudget.ofProcess().clients() / (kafkaPorts.isEmpty() ? 1 : 2);
+    int sockets = DescriptorBudget.ofProcess().ofEachProtocol(!kafkaPorts.isEmpty());
     grpc =
         lifecycle.bind(
             "--listen",

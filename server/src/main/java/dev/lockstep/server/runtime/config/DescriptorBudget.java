@@ -28,8 +28,24 @@ public record DescriptorBudget(int clients, int http, int peer) {
           "This process may open %s files, and a node needs at least %s. Raise the limit with ulimit -n, or LimitNOFILE under systemd."
               .formatted(limit, LEAST_LIMIT));
     }
-    // One share is left over, for the connections that the node dials.
-    int share = (int) (Math.min(limit, Integer.MAX_VALUE) - RESERVED) / 8;
-    return new DescriptorBudget(5 * share, Math.min(share, 1024), Math.min(share, 512));
+    int free = (int) Math.min(limit, Integer.MAX_VALUE) - RESERVED;
+    int http = Math.min(free / 8, 1024);
+    int peer = Math.min(free / 8, 512);
+    // The node dials about as many connections as its peers do.
+    int dialled = peer;
+    return new DescriptorBudget(free - http - peer - dialled, http, peer);
+  }
+
+  /** The sockets of gRPC, and if it is served as many of Kafka's protocol. */
+  public int ofEachProtocol(boolean withKafka) {
+    return withKafka ? clients / 2 : clients;
+  }
+
+  /**
+   * How many of gRPC's sockets may be clients' connections. The rest are for handshakes, and for
+   * other nodes.
+   */
+  public static int grpcConnectionsIn(int sockets) {
+    return sockets - Math.min(sockets / 4, 512);
   }
 }

@@ -4,6 +4,7 @@ import static dev.lockstep.api.v1.Outcome.OUTCOME_NOT_WRITTEN;
 
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import dev.lockstep.server.runtime.config.CallerLimits;
+import dev.lockstep.server.runtime.config.DescriptorBudget;
 import dev.lockstep.server.runtime.config.Tuning;
 import dev.lockstep.server.security.AccessControl;
 import dev.lockstep.server.security.Authorizer;
@@ -97,8 +98,8 @@ public final class AdmissionInterceptor implements AutoCloseable {
   public NettyServerBuilder configure(NettyServerBuilder server, int maxSockets) {
     CallerLimits limits = access.limits();
 
-    // The rest is for handshakes, and for other nodes.
-    int maxConnections = Math.min(limits.nodeConnections(), maxSockets - maxSockets / 4);
+    int maxConnections =
+        Math.min(limits.nodeConnections(), DescriptorBudget.grpcConnectionsIn(maxSockets));
     if (maxConnections < limits.nodeConnections()) {
       LOG.info(
           "The limit on open files leaves room for {} connections, where max-connections is {}",
