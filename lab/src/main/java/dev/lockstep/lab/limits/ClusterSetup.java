@@ -36,9 +36,13 @@ record ClusterSetup(Kind kind) {
               node.equals(LimitCluster.SURVIVOR)
                   ? earlierLauncher.orElseThrow()
                   : LockstepCluster.LAUNCHER);
+    } else if (kind == Kind.FULL_SPEED) {
+      return LockstepCluster.atFullSpeed(testbed);
+    } else if (kind == Kind.SECURED) {
+      return LockstepCluster.secured(testbed, JwtIssuer.SETTINGS);
     }
-    LockstepCluster cluster =
-        LockstepCluster.forFaults(testbed, settings(), spares(), /* withKafka= */ true);
+    boolean withKafka = kind != Kind.GRPC_ONLY;
+    LockstepCluster cluster = LockstepCluster.forFaults(testbed, settings(), spares(), withKafka);
     spares().forEach(name -> testbed.process(name).start());
     return cluster;
   }

@@ -4,9 +4,13 @@ import static dev.lockstep.lab.limits.LimitCluster.Kind.BACKGROUND;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_SPEED;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.GRPC_ONLY;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_SETTINGS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.NEW_GROUPS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.OBSERVED;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SECURED;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SHIFTED_CLOCKS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SILENT_PEER;
@@ -45,7 +49,7 @@ public enum DocumentedLimit {
   CALLER_CALLS(SMALL, LoadLimit.of(CallLoads::ofCaller), "8,192 open calls of a caller"),
   CALLER_CONNECTIONS(SMALL, LoadLimit.of(ConnectionLoads::ofCaller), "2,048 of a caller"),
   GRPC_CONNECTIONS(
-      SMALL, LoadLimit.of(ConnectionLoads::ofGrpc), "16,384, or what the open files allow"),
+      GRPC_ONLY, LoadLimit.of(ConnectionLoads::ofGrpc), "16,384, or what the open files allow"),
   KAFKA_CONNECTIONS(
       SMALL, LoadLimit.of(ConnectionLoads::ofKafka), "16,384, or what the open files allow"),
   CONSUME_MEMORY(SMALL, LoadLimit.of(MemoryLoads::consumers), "256 MiB of unread messages"),
@@ -103,6 +107,22 @@ public enum DocumentedLimit {
   PRODUCER_EXPIRY(SHIFTED_CLOCKS, Expiries::ofProducer, "A day of an idle producer"),
   LEASE_EXPIRY(SHIFTED_CLOCKS, Expiries::ofLease, "24 hours of a backup's lease"),
   UPGRADE(UPGRADING, UpgradeLimits::new, "1,024 partitions in a transaction, beside 0.1.0"),
+  DEFAULT_RATE(FULL_SPEED, LoadLimit.of(RateLoad::run), "50,000 calls of a caller in a second"),
+  /** First, since it needs a log without files. */
+  AUDIT_SIZE(OBSERVED, AuditSizeLimit::new, "An audit log of 1 GiB"),
+  /** Early, since it needs the nodes' first minute. */
+  AUDIT_FLOOD(OBSERVED, AuditFloodLimits::new, "3, 300 and 3,000 refusals in a minute"),
+  AUDIT_ROUTINE(OBSERVED, AuditRoutineLimits::new, "10, 2,000 and 10,000 routine changes"),
+  AUDIT_SHARE(OBSERVED, AuditShareLimit::new, "A day's share, in requests of 16 KiB"),
+  PEER_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::peerConnections), "512 at the peer port"),
+  HTTP_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::httpConnections), "1,024 at the HTTP port"),
+  HTTP_CALLERS(OBSERVED, LoadLimit.of(PortLoads::routes), "4, 8 and 64 callers of a route"),
+  CONSOLE(OBSERVED, ConsoleLimits::new, "256 partitions and characters, 50 records, 1 MiB"),
+  LAG_SERIES(OBSERVED, LagSeriesLimit::new, "11,000 series of lag"),
+  PORT_TIMEOUTS(SECURED, PortTimeouts::new, "10 s to sign in or to ask, 30 s to read a page"),
+  ANONYMOUS_BYTES(SECURED, LoadLimit.of(SignInLoads::anonymousBytes), "8 KiB before signing in"),
+  JWT(SECURED, LoadLimit.of(SignInLoads::jwts), "7 KiB, a name of 255, 2,048 bits, 30 s of skew"),
+  TOKEN_LIFETIME(SECURED, LoadLimit.of(SignInLoads::tokens), "1 s to 10 years, enforced in 2 s"),
   READ_WAIT(TIMEOUTS, ReadWaitLimit::new, "30 s that a read waits"),
   SESSION_TIMEOUT(TIMEOUTS, SessionTimeoutLimit::new, "5 minutes of a session"),
   IDLE_CONNECTION(TIMEOUTS, IdleConnectionLimit::new, "10 minutes of an idle Kafka connection"),

@@ -53,8 +53,9 @@ final class GrpcCalls implements AutoCloseable {
   }
 
   private static NettyChannelBuilder builderOf(LockstepCluster cluster, String node, int caller) {
-    return NettyChannelBuilder.forTarget(cluster.addresses().get(Cluster.NODES.indexOf(node)))
-        .usePlaintext()
+    return NettyChannelBuilder.forTarget(
+            cluster.addresses().get(Cluster.NODES.indexOf(node)),
+            new NodePorts(cluster.node(node)).credentials())
         .proxyDetector(any -> null)
         .disableRetry()
         .localSocketPicker(

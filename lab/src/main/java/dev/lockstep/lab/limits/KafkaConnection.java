@@ -21,10 +21,15 @@ import org.apache.kafka.common.utils.Utils;
 
 /** A connection in Kafka's protocol, with no retries. */
 final class KafkaConnection implements AutoCloseable {
-  private final Socket socket = new Socket();
+  private final Socket socket;
+
+  KafkaConnection(Socket connected) {
+    socket = connected;
+  }
 
   /** Without TLS a caller is an address, so it comes from 127.0.0.N. */
   KafkaConnection(HostAndPort address, int caller) throws IOException {
+    this(new Socket());
     int timeoutMs = (int) GrpcCalls.TIMEOUT.toMillis();
     try {
       socket.bind(new InetSocketAddress("127.0.0." + caller, 0));

@@ -46,6 +46,10 @@ final class LimitCluster implements AutoCloseable {
     SHIFTED_CLOCKS,
     /** The survivor is of release 0.1.0, and so Kafka's protocol is not served. */
     UPGRADING,
+    GRPC_ONLY,
+    FULL_SPEED,
+    OBSERVED,
+    SECURED,
     TIMEOUTS
   }
 

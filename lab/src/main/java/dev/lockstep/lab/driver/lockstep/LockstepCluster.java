@@ -65,8 +65,26 @@ public record LockstepCluster(
   }
 
   static LockstepCluster forKafkaBenchmark(Workspace workspace) {
+    return atFullSpeed(new Testbed(workspace, "lockstep-kafka", Set.of()));
+  }
+
+  /** With TLS and Kafka's protocol. Closing it closes the testbed. */
+  public static LockstepCluster secured(Testbed testbed, Map<String, String> settings) {
+    var tls = Certificates.issue(testbed.workspace(), testbed.directory().resolve("tls"));
     return start(
-        new Testbed(workspace, "lockstep-kafka", Set.of()),
+        testbed,
+        List.of(),
+        new Launch(
+            QUICK_START, settings, Optional.of(tls), /* withKafka= */ true, any -> LAUNCHER));
+  }
+
+  /**
+   * With default settings, Kafka's protocol and the optimizing compiler. Closing it closes the
+   * testbed.
+   */
+  public static LockstepCluster atFullSpeed(Testbed testbed) {
+    return start(
+        testbed,
         List.of(),
         new Launch(List.of(), Map.of(), Optional.empty(), /* withKafka= */ true, any -> LAUNCHER));
   }
