@@ -6,14 +6,12 @@ import dev.lockstep.lab.support.LabException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 
 /** Corrupts the files of a node that is not running. */
 final class FileCorrupter {
   private static final int BLOCK_BYTES = 4096;
-  private static final byte FILLER = (byte) 0xa5;
 
   private FileCorrupter() {}
 
@@ -44,8 +42,8 @@ final class FileCorrupter {
   }
 
   /**
-   * Leaves what a write may when power fails under it: some of its blocks, in any state. It begins
-   * where the next sync batch would: what is before that may have been synced and acknowledged.
+   * Leaves what a write may when power fails under it: some of its blocks, in any state. It only
+   * appends: what is in the file already may have been synced and acknowledged.
    */
   static void tearTail(Workspace workspace, Path data, SplittableRandom random) {
     List<Path> segments = DataFiles.list(data.resolve("journal"), ".segment");
@@ -54,32 +52,15 @@ final class FileCorrupter {
     }
     try (Workspace.Lease lease = workspace.lease();
         var file = new RandomAccessFile(segments.get(segments.size() - 1).toFile(), "rw")) {
-      long end = lengthWithoutFiller(file);
-      long next = end;
+      long end = file.length();
       for (int blocks = random.nextInt(1, 5); blocks > 0; blocks--) {
         byte[] block = someBlock(file, end / BLOCK_BYTES, random);
-        file.seek(next);
+        file.seek(file.length());
         file.write(block, 0, blocks > 1 ? BLOCK_BYTES : 512 * random.nextInt(1, 9));
-        next += BLOCK_BYTES;
       }
     } catch (IOException e) {
       throw new LabException("Cannot tear the journal in " + data, e);
     }
-  }
-
-  private static long lengthWithoutFiller(RandomAccessFile file) throws IOException {
-    var filler = new byte[BLOCK_BYTES];
-    Arrays.fill(filler, FILLER);
-    var block = new byte[BLOCK_BYTES];
-    long end = file.length();
-    for (; end >= BLOCK_BYTES; end -= BLOCK_BYTES) {
-      file.seek(end - BLOCK_BYTES);
-      file.readFully(block);
-      if (!Arrays.equals(block, filler)) {
-        break;
-      }
-    }
-    return end;
   }
 
   /** Zeros, noise, or an earlier block with its valid headers, as a disk may hold from before. */

@@ -1,7 +1,5 @@
 package dev.lockstep.lab.explore.cluster;
 
-import com.google.common.io.MoreFiles;
-import com.google.protobuf.ByteString;
 import dev.lockstep.lab.explore.event.Event;
 import dev.lockstep.lab.journal.LogChange;
 import dev.lockstep.lab.journal.SyncBatches;
@@ -19,7 +17,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One node's disk, from one start to the next crash. It syncs nothing for real, and knows instead
@@ -27,8 +24,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class SimulatedDisk implements Disk {
   private static final int SECTOR_BYTES = 512;
-
-  private record Overwritten(long position, ByteString bytes) {}
 
   private final String node;
   private final Path root;
@@ -42,9 +37,6 @@ final class SimulatedDisk implements Disk {
 
   /** Only of files that have grown since their last sync. */
   private final Map<Path, Long> syncedLengths = new HashMap<>();
-
-  /** What the first write since a file's last sync has replaced. Later ones append. */
-  private final Map<Path, Overwritten> overwritten = new HashMap<>();
 
   private List<LogChange> unsyncedBatch = List.of();
   private boolean ended;
@@ -63,15 +55,8 @@ final class SimulatedDisk implements Disk {
     synchronized (events) {
       checkRunning();
       long length = channel.size();
-      ByteString old =
-          ByteString.copyFrom(
-              MoreFiles.asByteSource(file).slice(position, bytes.remaining()).read());
       // Recovery writes the last sync batch again, in its place.
-      List<LogChange> batch =
-          old.asReadOnlyByteBuffer().equals(bytes)
-              ? List.of()
-              : SyncBatches.changesIn(bytes.slice());
-      overwritten.putIfAbsent(file, new Overwritten(position, old));
+      List<LogChange> batch = position < length ? List.of() : SyncBatches.changesIn(bytes.slice());
       syncedLengths.putIfAbsent(file, length);
       Disk.super.write(file, channel, bytes, position);
       if (!batch.isEmpty()) {
@@ -86,7 +71,6 @@ final class SimulatedDisk implements Disk {
     synchronized (events) {
       checkRunning();
       syncedLengths.remove(file);
-      overwritten.remove(file);
       if (isSegment(file)) {
         publishBatch();
         checkRunning();
@@ -113,7 +97,6 @@ final class SimulatedDisk implements Disk {
       checkRunning();
       keepDurableContent(to);
       Disk.super.rename(from, to);
-      overwritten.remove(from);
       Optional.ofNullable(syncedLengths.remove(from))
           .ifPresent(length -> syncedLengths.put(to, length));
       publish(new Event.Replaced(member(), to.getFileName().toString()));
@@ -159,25 +142,13 @@ final class SimulatedDisk implements Disk {
         if (!named.contains(file) && isWrittenThroughThis(file)) {
           Files.delete(copy);
         } else if (length != null) {
-          undoWrites(copy, length, overwritten.get(file), tear ? SECTOR_BYTES : 0);
+          try (FileChannel channel = FileChannel.open(copy, StandardOpenOption.WRITE)) {
+            channel.truncate(length + (tear ? SECTOR_BYTES : 0));
+          }
         }
       }
       for (Map.Entry<Path, byte[]> file : displaced.entrySet()) {
         Files.write(image.resolve(root.relativize(file.getKey())), file.getValue());
-      }
-    }
-  }
-
-  private static void undoWrites(Path file, long length, @Nullable Overwritten old, int keptBytes)
-      throws IOException {
-    try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
-      channel.truncate(length + keptBytes);
-      if (old != null && old.bytes().size() > keptBytes) {
-        Disk.REAL.write(
-            file,
-            channel,
-            old.bytes().substring(keptBytes).asReadOnlyByteBuffer(),
-            old.position() + keptBytes);
       }
     }
   }

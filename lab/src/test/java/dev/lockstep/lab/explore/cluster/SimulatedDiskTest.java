@@ -78,20 +78,6 @@ class SimulatedDiskTest {
                 "synced, but not its name"));
   }
 
-  @Test
-  void aPowerCutRestoresWhatWasOverwritten() throws IOException {
-    append("4.segment", "synced" + "-".repeat(2000), true);
-    disk.syncDirectory(journal);
-    Path file = journal.resolve("4.segment");
-    try (var channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
-      disk.write(file, channel, UTF_8.encode("!".repeat(1000)), "synced".length());
-    }
-
-    disk.cutPower(image, /* tear= */ true);
-
-    assertThat(kept()).containsEntry("4.segment", "synced" + "!".repeat(512) + "-".repeat(1488));
-  }
-
   private void append(String name, String text, boolean sync) throws IOException {
     Path file = journal.resolve(name);
     try (var channel =

@@ -85,15 +85,16 @@ final class JournalWriter implements AutoCloseable {
   private void run() {
     List<Write> writes = List.of();
     try {
-      boolean sealed = isAtRest();
-      while (!(isAtRest() && queue.isFinished())) {
+      boolean sealed = isLengthRecorded();
+      while (!(isLengthRecorded() && queue.isFinished())) {
         Duration timeout = sealed ? RECORD_LENGTH_AFTER : SEAL_AFTER;
-        writes = queue.take(SyncBatch.MAX_FRAME_BYTES, isAtRest() ? Duration.ZERO : timeout);
+        writes =
+            queue.take(SyncBatch.MAX_FRAME_BYTES, isLengthRecorded() ? Duration.ZERO : timeout);
         if (!writes.isEmpty() || !sealed) {
           writeSyncBatch(writes);
           sealed = writes.isEmpty();
-        } else if (!isAtRest()) {
-          comeToRest();
+        } else if (!isLengthRecorded()) {
+          recordLength();
         }
       }
     } catch (IOException | InterruptedException | RuntimeException | Error e) {
@@ -103,14 +104,13 @@ final class JournalWriter implements AutoCloseable {
     }
   }
 
-  private boolean isAtRest() {
-    return segments.manifest().headBytes() == head.size() && !head.hasFiller();
+  private boolean isLengthRecorded() {
+    return segments.manifest().headBytes() == head.size();
   }
 
   /** Writes queue up behind it, so a disk that hangs here is stalled too. */
-  private void comeToRest() throws IOException {
+  private void recordLength() throws IOException {
     busySinceNanos = System.nanoTime();
-    head.removeFiller();
     segments.recordHeadBytes(head.size());
     busySinceNanos = IDLE;
   }
@@ -120,7 +120,6 @@ final class JournalWriter implements AutoCloseable {
     List<JournalFrame> frames = writes.stream().map(Write::frame).toList();
     int bytes = SyncBatch.bytesFor(frames);
     if (head.size() > 0 && head.size() + bytes > options.segmentBytes()) {
-      head.removeFiller();
       head.close();
       segments.startNext(sequence);
       head = openHead();
@@ -129,9 +128,6 @@ final class JournalWriter implements AutoCloseable {
     ByteBuffer batch = cache.reserve(address, bytes);
     List<Location> locations =
         SyncBatch.write(frames, batch, address, sequence++, segments.manifest().salt());
-    if (writes.isEmpty()) {
-      head.notePause();
-    }
     head.appendDurably(batch);
     writtenBytes = writtenBytes() + bytes;
     durableEnd = address + bytes;
@@ -148,7 +144,7 @@ final class JournalWriter implements AutoCloseable {
   }
 
   private SegmentWriter openHead() throws IOException {
-    return new SegmentWriter(headPath(), options);
+    return new SegmentWriter(headPath(), options.disk(), options.directIo());
   }
 
   private Path headPath() {

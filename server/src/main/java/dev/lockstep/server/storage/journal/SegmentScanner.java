@@ -21,13 +21,12 @@ final class SegmentScanner {
   SegmentScanner(FileChannel file, int segment, long salt, ByteBuffer batchBuffer)
       throws IOException {
     this.file = file;
-    this.size = Filler.sizeWithout(file);
+    this.size = file.size();
     this.segment = segment;
     this.salt = salt;
     this.batchBuffer = batchBuffer;
   }
 
-  /** Filler does not count: nothing has been written there. */
   long size() {
     return size;
   }
@@ -90,12 +89,6 @@ final class SegmentScanner {
   }
 
   private ByteBuffer read(ByteBuffer buffer, long offset, int length) throws IOException {
-    return read(file, buffer, offset, length);
-  }
-
-  /** So many bytes, or those before the end of the file. */
-  static ByteBuffer read(FileChannel file, ByteBuffer buffer, long offset, int length)
-      throws IOException {
     buffer.clear().limit(length);
     int read = 0;
     while (buffer.hasRemaining() && read >= 0) {

@@ -12,26 +12,16 @@ import java.nio.file.Path;
 
 /** The open head segment. Direct I/O spares a copy and the page cache's write-back. */
 final class SegmentWriter implements AutoCloseable {
-  /** Up to this size, writing a sync batch's blocks twice costs less than appending them. */
-  private static final int SMALL_BYTES = 16 << 10;
-
-  /** So many small sync batches in a row suggest that more will follow. */
-  private static final int SMALL_BEFORE_FILLING = 8;
-
   private final Path path;
   private final Disk disk;
   private final FileChannel channel;
-  private final long segmentBytes;
   private long size;
-  private long fillerEnd;
-  private int smallInARow;
 
-  SegmentWriter(Path path, JournalOptions options) throws IOException {
+  SegmentWriter(Path path, Disk disk, boolean direct) throws IOException {
     this.path = path;
-    disk = options.disk();
-    segmentBytes = options.segmentBytes();
+    this.disk = disk;
     size = Files.size(path);
-    channel = options.directIo() ? DirectIo.open(path, WRITE) : FileChannel.open(path, WRITE);
+    channel = direct ? DirectIo.open(path, WRITE) : FileChannel.open(path, WRITE);
   }
 
   /**
@@ -59,38 +49,8 @@ final class SegmentWriter implements AutoCloseable {
   void appendDurably(ByteBuffer batch) throws IOException {
     int length = batch.remaining();
     disk.write(path, channel, batch, size);
-    smallInARow = length <= SMALL_BYTES ? Math.min(smallInARow + 1, SMALL_BEFORE_FILLING) : 0;
-    if (smallInARow == SMALL_BEFORE_FILLING) {
-      fillFrom(size + length);
-    }
     disk.sync(path, channel);
     size += length;
-  }
-
-  private void fillFrom(long start) throws IOException {
-    if (fillerEnd <= start && start + SyncBatch.BLOCK_BYTES <= segmentBytes) {
-      ByteBuffer filler = Filler.within(segmentBytes - start);
-      fillerEnd = start + filler.remaining();
-      disk.write(path, channel, filler, start);
-    }
-  }
-
-  /** Sync batches that come this seldom are not worth filler. */
-  void notePause() {
-    smallInARow = 0;
-  }
-
-  boolean hasFiller() {
-    return fillerEnd > size;
-  }
-
-  /** Leaves a file that ends with its last sync batch. */
-  void removeFiller() throws IOException {
-    if (hasFiller()) {
-      channel.truncate(size);
-      disk.sync(path, channel);
-      fillerEnd = 0;
-    }
   }
 
   @Override

@@ -80,10 +80,7 @@ class JournalTest {
     try (Journal journal = Journals.open(directory, disk)) {
       disk.watch(
           cut -> stalled.merge(cut.step(), !journal.stalledFor().isZero(), Boolean::logicalAnd));
-      // Enough for filler, whose removal is synced too.
-      for (int i = 0; i < 10; i++) {
-        journal.log(1).append(entry("small")).join();
-      }
+      journal.log(1).append(entry("small")).join();
     }
 
     assertThat(stalled)
