@@ -73,6 +73,7 @@ public final class Muting {
    *
    * @param serial the connection's executor, on which this is called
    */
+  @SuppressWarnings("FutureReturnValueIgnored") // The next waits only until this one has begun.
   <R> CompletableFuture<R> afterEarlierDebt(
       ByteRate rate, Executor serial, Supplier<CompletableFuture<R>> work) {
     if (held.isDone() && !owes(rate)) {
