@@ -102,7 +102,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
         Math.min(limits.nodeConnections(), DescriptorBudget.grpcConnectionsIn(maxSockets));
     if (maxConnections < limits.nodeConnections()) {
       LOG.info(
-          "The limit on open files leaves room for {} connections, where max-connections is {}",
+          "The limit on open files leaves room for {} gRPC connections, where max-connections is {}",
           maxConnections,
           limits.nodeConnections());
     }
