@@ -329,6 +329,18 @@ class ConsumerTest {
   }
 
   @Test
+  void aReplicaThatIsNewerThanTheClientsRoutesIsFound() {
+    cluster.replicas = List.of("n1", "n2");
+    Consumer pinned = cluster.connect().consumer().replica("n3").build();
+    assertThat(pinned.partitionsOf(ORDERS)).contains(FIRST);
+    cluster.replicas = List.of("n1", "n3");
+
+    pinned.assign(List.of(FIRST));
+    store(0, "a");
+    assertReads(pinned, "a");
+  }
+
+  @Test
   void unknownReplicaAndDeletedTopicAreReported() {
     Consumer pinned = client.consumer().replica("n9").build();
     assertThat(catchThrowableOfType(LockstepException.class, () -> pinned.assign(List.of(FIRST))))

@@ -48,6 +48,9 @@ public final class ScriptedCluster implements AfterEachCallback {
   /** The calls to verify so far. The test answers them. */
   final List<Verification> verifications = new CopyOnWriteArrayList<>();
 
+  /** Of every partition, as routes give them. */
+  volatile List<String> replicas = List.of("n1", "n2", "n3");
+
   long lastProducerId;
   int adminAnswersToLose;
   private static boolean warm;

@@ -133,7 +133,7 @@ final class ScriptedLog extends LogGrpc.LogImplBase {
           PartitionRoute.newBuilder()
               .setLeader(partition.leader)
               .setTerm(partition.term)
-              .addAllReplicas(List.of("n1", "n2", "n3")));
+              .addAllReplicas(cluster.replicas));
     }
     return route.setTopicId(topic.id).setMaxMessageBytes(topic.maxMessageBytes).build();
   }

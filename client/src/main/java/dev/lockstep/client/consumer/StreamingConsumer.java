@@ -102,14 +102,11 @@ final class StreamingConsumer implements Consumer {
   }
 
   private FetchPosition open(TopicPartition partition) {
-    TopicRoutes routes = cluster.routes().lookUp(partition);
     String replica = options.replica();
-    if (replica != null && routes.replica(partition.partition(), replica) == null) {
-      throw new LockstepException(
-          Reason.UNKNOWN_REPLICA,
-          "No node %s holds a replica of %s. Describe the topic to see which nodes do."
-              .formatted(UserText.quote(replica), partition));
-    }
+    TopicRoutes routes =
+        replica == null
+            ? cluster.routes().lookUp(partition)
+            : cluster.routes().lookUpReplica(partition, replica);
     return new FetchPosition(partition, routes);
   }
 

@@ -67,6 +67,23 @@ public final class Routes {
     return routes;
   }
 
+  /** Blocks until the node is known to hold a replica, which it may have got a moment ago. */
+  public TopicRoutes lookUpReplica(TopicPartition wanted, String node) {
+    long began = System.nanoTime();
+    Predicate<TopicRoutes> listed = known -> known.hasListed(wanted.partition(), node, began);
+    TopicRoutes routes = lookUp(wanted);
+    if (!listed.test(routes)) {
+      routes = lookUp(wanted.topic(), listed);
+    }
+    if (!listed.test(routes)) {
+      throw new LockstepException(
+          Reason.UNKNOWN_REPLICA,
+          "No node %s holds a replica of %s. Describe the topic to see which nodes do."
+              .formatted(UserText.quote(node), wanted));
+    }
+    return routes;
+  }
+
   /**
    * Blocks until the topic's routes are as expected, or the nodes have all said otherwise.
    *

@@ -23,6 +23,11 @@ public final class TopicRoutes {
     volatile boolean leaderless = true;
     volatile List<String> replicas = List.of();
     long term;
+
+    /** What the replicas were until that time. */
+    List<String> formerReplicas = List.of();
+
+    long replacedNanos;
   }
 
   private final NodeConnections nodes;
@@ -79,6 +84,19 @@ public final class TopicRoutes {
   /** The node of this name, if it holds a copy of the partition. */
   public @Nullable NodeConnection replica(int partition, String node) {
     return partitions.get(partition).replicas.contains(node) ? nodes.named(node) : null;
+  }
+
+  /**
+   * Whether the node has been among the partition's replicas since that time. After a move, the
+   * answer of a node that is behind may at once replace that of one which knows.
+   */
+  synchronized boolean hasListed(int partition, String node, long sinceNanos) {
+    if (partition >= partitions.size()) {
+      return false;
+    }
+    Partition route = partitions.get(partition);
+    return route.replicas.contains(node)
+        || (route.formerReplicas.contains(node) && route.replacedNanos - sinceNanos >= 0);
   }
 
   /**
@@ -140,6 +158,8 @@ public final class TopicRoutes {
       known.leaderless = false;
     }
     if (!known.replicas.equals(answer.getReplicasList())) {
+      known.formerReplicas = known.replicas;
+      known.replacedNanos = System.nanoTime();
       known.replicas = List.copyOf(answer.getReplicasList());
     }
   }
