@@ -87,8 +87,10 @@ public final class FetchApi {
     if (fetch.position().equals(Position.getDefaultInstance()) || fetch.maxWaitMs() < 0) {
       throw ApiErrors.invalid("Give a position, and a max_wait_ms that is not negative.");
     }
+    Function<ClusterMetadata, Partition> named =
+        metadata -> PartitionReader.partitionOf(fetch.position(), metadata);
     return metadataCache
-        .lookUp(metadata -> PartitionReader.partitionOf(fetch.position(), metadata))
+        .lookUp(fetch.replica().isEmpty() ? named : Router.withReplicaOn(fetch.replica(), named))
         .thenCompose(
             partition -> {
               Supplier<CompletableFuture<Page>> read =

@@ -66,7 +66,10 @@ public record PartitionApi(
             Change.of(request),
             () ->
                 metadataCache
-                    .lookUp(Router.partition(request.getTopic(), "", request.getPartition()))
+                    .lookUp(
+                        Router.withReplicaOn(
+                            request.getTo(),
+                            Router.partition(request.getTopic(), "", request.getPartition())))
                     .thenCompose(
                         partition ->
                             transfer(partition, partition.memberOn(request.getTo()), relay))));

@@ -57,6 +57,16 @@ record Router(Routing routing, MetadataCache metadataCache, CoordinatorService c
     return metadata -> new Partition(metadata.topic(topic, topicId), number);
   }
 
+  /** The look-up also fails unless the node has a replica, which it may have got a moment ago. */
+  static Function<ClusterMetadata, Partition> withReplicaOn(
+      String node, Function<ClusterMetadata, Partition> lookUp) {
+    return lookUp.andThen(
+        partition -> {
+          var unused = partition.memberOn(node);
+          return partition;
+        });
+  }
+
   <R> CompletableFuture<R> atPartition(
       Function<ClusterMetadata, Partition> lookUp,
       Relay<R> relay,

@@ -96,6 +96,9 @@ class ClusterFaultsTest {
                         .getMessage(),
                 message -> message.contains("needs a majority"));
     assertThat(advice).contains("Retry").doesNotContain("recover");
+    assertThat(refusalOf(() -> readAll(cluster.log(leader), "tail", 0, "n4")).getRetriable())
+        .as("a read of a replica that a move may have made meanwhile")
+        .isTrue();
 
     network.repair();
     assertEveryReplicaHolds("tail", List.of("before", "after"));
