@@ -20,6 +20,7 @@ import com.nimbusds.jwt.SignedJWT;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
+import dev.lockstep.server.runtime.concurrent.Threads;
 import dev.lockstep.server.runtime.config.OidcConfig;
 import dev.lockstep.wire.tls.TlsFiles;
 import java.io.IOException;
@@ -32,6 +33,7 @@ import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** An OpenID Connect provider on loopback, whose HTTPS has an authority of its own. */
@@ -43,6 +45,9 @@ public final class MockProvider implements AutoCloseable {
   volatile List<JWK> published = List.of(key);
   volatile boolean down;
   volatile String keysUrl;
+
+  /** The server's own thread would answer nobody else while one call is stuck. */
+  private final ExecutorService threads = Threads.pool("provider", 4);
 
   private final HttpsServer server;
   private final TlsFiles files;
@@ -73,6 +78,7 @@ public final class MockProvider implements AutoCloseable {
     server.createContext("/realm/endless", MockProvider::answerEndlessly);
     server.createContext(
         "/realm/huge", call -> answer(call, " ".repeat(ProviderClient.MAX_DOCUMENT_BYTES + 1)));
+    server.setExecutor(threads);
     server.start();
   }
 
@@ -84,7 +90,7 @@ public final class MockProvider implements AutoCloseable {
     }
   }
 
-  /** It sends a byte now and then, and answers nobody else until the node hangs up. */
+  /** It sends a byte now and then, until the node hangs up. */
   private static void answerEndlessly(HttpExchange call) throws IOException {
     try (call) {
       call.sendResponseHeaders(200, 0);
@@ -154,5 +160,6 @@ public final class MockProvider implements AutoCloseable {
   @Override
   public void close() {
     server.stop(0);
+    threads.shutdownNow();
   }
 }
