@@ -26,7 +26,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -115,10 +114,9 @@ final class LocalCut {
 
   /** By coordinator. With all commits paused and finished, no transaction can move them. */
   Map<Integer, List<OffsetRow>> offsets() {
-    Predicate<OffsetRow> inCut = row -> topicIds.contains(row.getPosition().getTopicId());
     return Map.copyOf(
         Maps.transformValues(
-            coordinators, each -> each.state().committedOffsets().stream().filter(inCut).toList()));
+            coordinators, each -> each.state().committedOffsets(topicIds::contains)));
   }
 
   void pauseAppends() {

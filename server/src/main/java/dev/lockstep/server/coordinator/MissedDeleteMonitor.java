@@ -135,7 +135,7 @@ public final class MissedDeleteMonitor {
       for (var group : coordinator.state().groups()) {
         var unused = noteBeginnings(coordinator, group.getName());
       }
-      for (OffsetRow row : coordinator.state().committedOffsets()) {
+      for (OffsetRow row : coordinator.state().committedOffsets(anyTopic -> true)) {
         if (row.hasKafka() && !row.getKafka().getMissedDelete()) {
           compacted
               .find(row.getPosition())

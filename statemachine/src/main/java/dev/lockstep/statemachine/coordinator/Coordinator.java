@@ -35,6 +35,7 @@ import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * The consumer groups and transactional ids whose names hash to one partition of {@link
@@ -110,11 +111,8 @@ public final class Coordinator implements CoordinatorHook {
   }
 
   /** Without those pending in transactions, and with each group's together. */
-  public synchronized List<OffsetRow> committedOffsets() {
-    return groups.all().stream()
-        .flatMap(group -> offsets.of(group.getName()).stream())
-        .filter(row -> row.getProducerId() == 0)
-        .toList();
+  public synchronized List<OffsetRow> committedOffsets(Predicate<String> wantsTopicId) {
+    return offsets.committedBy(groups.all().stream().map(GroupRow::getName).toList(), wantsTopicId);
   }
 
   /** See {@link MissedDeletes#isWatchedAt}. */

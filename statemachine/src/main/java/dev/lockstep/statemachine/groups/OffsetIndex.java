@@ -2,27 +2,33 @@ package dev.lockstep.statemachine.groups;
 
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
+import com.google.common.collect.Lists;
+import com.google.protobuf.InvalidProtocolBufferException;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.OffsetRow;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 
 /**
- * A coordinator's offsets in memory. A node may have over a million, so each row is its own key,
- * and all share one copy of each name.
+ * A coordinator's offsets in memory. A node may have over a million, so each stays serialized until
+ * it is read, and all share one copy of each name.
  */
 final class OffsetIndex {
-  private static final Comparator<OffsetRow> BY_KEY =
-      Comparator.comparing((OffsetRow row) -> row.getPosition().getTopic())
-          .thenComparingInt(row -> row.getPosition().getPartition())
-          .thenComparingLong(OffsetRow::getProducerId);
+  private static final Comparator<Entry> BY_KEY =
+      Comparator.comparing((Entry entry) -> entry.topic)
+          .thenComparingInt(entry -> entry.partition)
+          .thenComparingLong(entry -> entry.producerId);
 
-  private final Map<String, NavigableSet<OffsetRow>> byGroup = new HashMap<>();
+  private static final byte[] NOTHING = {};
+
+  private final Map<String, NavigableSet<Entry>> byGroup = new HashMap<>();
   private final Interner<String> names = Interners.newWeakInterner();
   private int size;
 
@@ -30,55 +36,117 @@ final class OffsetIndex {
     return size;
   }
 
-  /** By topic, partition and producer. It is valid until the next change. */
-  NavigableSet<OffsetRow> of(String group) {
-    NavigableSet<OffsetRow> rows = byGroup.get(group);
-    return rows != null ? rows : new TreeSet<>(BY_KEY);
+  int sizeOf(String group) {
+    return entriesOf(group).size();
+  }
+
+  boolean hasPending(String group) {
+    return entriesOf(group).stream().anyMatch(entry -> entry.producerId != 0);
+  }
+
+  /** By topic, partition and producer. Later changes do not show in it. */
+  List<OffsetRow> of(String group) {
+    return rowsOf(entriesOf(group));
+  }
+
+  /** Without those pending in transactions. */
+  List<OffsetRow> committedBy(List<String> groups, Predicate<String> wantsTopicId) {
+    return rowsOf(
+        groups.stream()
+            .flatMap(group -> entriesOf(group).stream())
+            .filter(entry -> entry.producerId == 0 && wantsTopicId.test(entry.topicId))
+            .toList());
   }
 
   /** Those in the topic's partitions from the first to the last. */
-  Set<OffsetRow> in(String group, String topic, int first, int last) {
-    return of(group)
-        .subSet(
-            keyOf(topic, first, Long.MIN_VALUE), true, keyOf(topic, last, Long.MAX_VALUE), true);
+  List<OffsetRow> in(String group, String topic, int first, int last) {
+    Entry from = keyOf(topic, first, Long.MIN_VALUE);
+    Entry to = keyOf(topic, last, Long.MAX_VALUE);
+    return rowsOf(entriesOf(group).subSet(from, true, to, true));
   }
 
   /** The row that has the same group, partition and producer. */
   Optional<OffsetRow> find(OffsetRow like) {
-    return Optional.ofNullable(of(like.getGroup()).ceiling(like))
-        .filter(next -> BY_KEY.compare(next, like) == 0);
+    Entry key = keyOf(like);
+    return Optional.ofNullable(entriesOf(like.getGroup()).ceiling(key))
+        .filter(next -> BY_KEY.compare(next, key) == 0)
+        .map(Entry::toRow);
   }
 
-  /** There must be none like it. Returns the copy that is kept. */
-  OffsetRow add(OffsetRow row) {
+  /** There must be none like it. */
+  void add(OffsetRow row) {
     Position position = row.getPosition();
-    OffsetRow kept =
-        row.toBuilder()
-            .setGroup(names.intern(row.getGroup()))
-            .setPosition(
-                position.toBuilder()
-                    .setTopic(names.intern(position.getTopic()))
-                    .setTopicId(names.intern(position.getTopicId())))
-            .build();
-    byGroup.computeIfAbsent(kept.getGroup(), first -> new TreeSet<>(BY_KEY)).add(kept);
+    OffsetRow.Builder rest = row.toBuilder().clearGroup().clearProducerId();
+    rest.setPosition(position.toBuilder().clearTopic().clearTopicId().clearPartition());
+    var entry =
+        new Entry(
+            names.intern(row.getGroup()),
+            names.intern(position.getTopic()),
+            names.intern(position.getTopicId()),
+            position.getPartition(),
+            row.getProducerId(),
+            rest.build().toByteArray());
+    byGroup.computeIfAbsent(row.getGroup(), first -> new TreeSet<>(BY_KEY)).add(entry);
     size++;
-    return kept;
   }
 
   /** It must be there. */
   void remove(OffsetRow row) {
-    Set<OffsetRow> rows = of(row.getGroup());
-    rows.remove(row);
+    NavigableSet<Entry> entries = entriesOf(row.getGroup());
+    entries.remove(keyOf(row));
     size--;
-    if (rows.isEmpty()) {
+    if (entries.isEmpty()) {
       byGroup.remove(row.getGroup());
     }
   }
 
-  private static OffsetRow keyOf(String topic, int partition, long producerId) {
-    return OffsetRow.newBuilder()
-        .setPosition(Position.newBuilder().setTopic(topic).setPartition(partition))
-        .setProducerId(producerId)
-        .build();
+  private NavigableSet<Entry> entriesOf(String group) {
+    NavigableSet<Entry> entries = byGroup.get(group);
+    return entries != null ? entries : new TreeSet<>(BY_KEY);
+  }
+
+  private static List<OffsetRow> rowsOf(Collection<Entry> entries) {
+    return Lists.transform(List.copyOf(entries), Entry::toRow);
+  }
+
+  private static Entry keyOf(OffsetRow row) {
+    Position position = row.getPosition();
+    return keyOf(position.getTopic(), position.getPartition(), row.getProducerId());
+  }
+
+  private static Entry keyOf(String topic, int partition, long producerId) {
+    return new Entry("", topic, "", partition, producerId, NOTHING);
+  }
+
+  private static final class Entry {
+    final String group;
+    final String topic;
+    final String topicId;
+    final int partition;
+    final long producerId;
+
+    /** The row without the fields above. */
+    final byte[] rest;
+
+    Entry(String group, String topic, String topicId, int partition, long producerId, byte[] rest) {
+      this.group = group;
+      this.topic = topic;
+      this.topicId = topicId;
+      this.partition = partition;
+      this.producerId = producerId;
+      this.rest = rest;
+    }
+
+    OffsetRow toRow() {
+      OffsetRow.Builder row = OffsetRow.newBuilder();
+      try {
+        row.mergeFrom(rest);
+      } catch (InvalidProtocolBufferException e) {
+        throw new IllegalStateException("An offset cannot read its own bytes", e);
+      }
+      Position.Builder position =
+          row.getPosition().toBuilder().setTopic(topic).setTopicId(topicId).setPartition(partition);
+      return row.setGroup(group).setPosition(position).setProducerId(producerId).build();
+    }
   }
 }

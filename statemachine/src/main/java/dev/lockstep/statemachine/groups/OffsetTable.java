@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A coordinator's offsets: committed ones, and those pending in a transaction. */
@@ -41,11 +42,16 @@ public final class OffsetTable {
   }
 
   public List<OffsetRow> of(String group) {
-    return List.copyOf(offsets.of(group));
+    return offsets.of(group);
+  }
+
+  /** Each row is made when it is read, so the list takes little memory. */
+  public List<OffsetRow> committedBy(List<String> groups, Predicate<String> wantsTopicId) {
+    return offsets.committedBy(groups, wantsTopicId);
   }
 
   public boolean hasPending(String group) {
-    return of(group).stream().anyMatch(row -> row.getProducerId() != 0);
+    return offsets.hasPending(group);
   }
 
   /** Throws {@link ApiException} if the rows would exceed a limit. */
@@ -68,7 +74,7 @@ public final class OffsetTable {
           "offsets in one coordinator. Delete the groups that are not needed");
       // Each partition may have one committed offset and one pending.
       Coordination.checkLimit(
-          offsets.of(group).size() + added,
+          offsets.sizeOf(group) + added,
           2
               * (context.level() < CommandLevels.V3
                   ? MAX_PARTITIONS_BELOW_V3
@@ -161,10 +167,11 @@ public final class OffsetTable {
 
   private void remember(OffsetRow row) {
     find(row).ifPresent(this::forget);
-    OffsetRow kept = offsets.add(row);
-    metadataBytes += metadataBytes(kept);
-    if (kept.getProducerId() != 0) {
-      pending.put(kept.getProducerId(), kept);
+    offsets.add(row);
+    metadataBytes += metadataBytes(row);
+    if (row.getProducerId() != 0) {
+      // The index's copy shares the names.
+      pending.put(row.getProducerId(), find(row).orElseThrow());
     }
   }
 

@@ -98,7 +98,7 @@ class LargeGroupsTest {
     coordinator.accept(release);
 
     assertThat(grantsOf(1).getAssignedCount()).isEqualTo(PARTITIONS / 2);
-    assertThat(coordinator.state().committedOffsets()).hasSize(PARTITIONS);
+    assertThat(coordinator.state().committedOffsets(anyTopic -> true)).hasSize(PARTITIONS);
     coordinator.assertRefuses(
         join(0, topics, shapes(names(0, 1), PARTITIONS / TOPICS + 1)), REASON_TOO_LARGE);
   }
