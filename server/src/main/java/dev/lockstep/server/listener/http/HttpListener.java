@@ -58,7 +58,7 @@ public final class HttpListener implements AutoCloseable {
 
     HttpHandler handler =
         exchange -> {
-          IoDeadline.beforeHandler();
+          IoDeadline.beforeHandler(exchange.getRequestHeaders());
           switch (exchange.getRequestURI().getPath()) {
             case "/healthz" -> probe(exchange, healthy, "failed");
             case "/readyz" -> probe(exchange, ready, "not ready");

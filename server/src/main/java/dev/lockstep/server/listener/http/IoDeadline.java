@@ -1,5 +1,6 @@
 package dev.lockstep.server.listener.http;
 
+import com.sun.net.httpserver.Headers;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +20,7 @@ final class IoDeadline {
   private final Thread thread = Thread.currentThread();
   private @Nullable CompletableFuture<Boolean> timer;
   private long handledNanos;
+  private boolean bodyUnread;
 
   private IoDeadline() {}
 
@@ -38,16 +40,24 @@ final class IoDeadline {
   }
 
   /** A handler is never interrupted, since that would close any file that it is reading. */
-  static void beforeHandler() {
+  static void beforeHandler(Headers request) {
     IoDeadline deadline = OF_THREAD.get();
     deadline.stop();
     deadline.handledNanos = System.nanoTime();
+    String length = request.getFirst("Content-Length");
+    deadline.bodyUnread =
+        request.containsKey("Transfer-Encoding") || !(length == null || length.equals("0"));
   }
 
-  /** The handler's time counts, as it does for the JDK. */
+  static void afterBody() {
+    OF_THREAD.get().bodyUnread = false;
+  }
+
+  /** As for the JDK, the handler's time counts, and a request lasts until its body is read. */
   static void beforeResponse() {
     IoDeadline deadline = OF_THREAD.get();
-    deadline.start(OF_RESPONSE.minusNanos(System.nanoTime() - deadline.handledNanos));
+    Duration timeout = deadline.bodyUnread ? OF_REQUEST : OF_RESPONSE;
+    deadline.start(timeout.minusNanos(System.nanoTime() - deadline.handledNanos));
   }
 
   private synchronized void start(Duration timeout) {

@@ -71,6 +71,7 @@ public final class Request {
       throw new ApiException(
           REASON_TOO_LARGE, "The request is over its limit of " + maxBytes + " bytes.");
     }
+    IoDeadline.afterBody();
     return new String(body, UTF_8);
   }
 
