@@ -41,7 +41,9 @@ enum Setting {
   OIDC_CALLER_CLAIM("NAME", "The claim that names the caller, after oidc:. Default: sub."),
   OIDC_CLOCK_SKEW("DURATION", "How far the provider's clock may be off. Default: 30s."),
   INSECURE("BOOL", "Listen beyond loopback without TLS, open to anyone. Default: false."),
-  MAX_CONNECTIONS("N", "Clients' connections to this node; half from one address. Default: 16384."),
+  MAX_CONNECTIONS(
+      "N",
+      "gRPC connections; half from one address. Kafka's listeners take half as many. Default: 16384."),
   CALLER_CONNECTIONS("N", "Quota: connections of one caller. Default: 2048."),
   CALLER_CALLS("N", "Quota: calls and streams that one caller may have open. Default: 8192."),
   CALLER_RATE("N", "Quota: calls that one caller may start each second. Default: 50000."),

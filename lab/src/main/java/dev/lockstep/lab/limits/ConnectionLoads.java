@@ -44,7 +44,7 @@ final class ConnectionLoads {
 
   static void ofKafka(Target target) {
     target.cluster.kafka.disconnect(target.node);
-    int limit = Math.min(DEFAULTS.nodeConnections(), socketsOfProtocol(target));
+    int limit = Math.min(DEFAULTS.kafkaConnections(), socketsOfProtocol(target));
     int callers = 3 + limit / DEFAULTS.connections();
     fill(
         target,

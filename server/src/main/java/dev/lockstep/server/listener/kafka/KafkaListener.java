@@ -70,7 +70,7 @@ public final class KafkaListener implements AutoCloseable {
     limit =
         new ConnectionLimit(
             Math.min(
-                access.limits().nodeConnections(), maxSockets - THREADS * DESCRIPTORS_PER_THREAD));
+                access.limits().kafkaConnections(), maxSockets - THREADS * DESCRIPTORS_PER_THREAD));
   }
 
   /**

@@ -3,7 +3,7 @@ package dev.lockstep.server.runtime.config;
 /**
  * What a node lets its callers take.
  *
- * @param nodeConnections for all callers together; one address gets half
+ * @param nodeConnections of gRPC, for all callers together; one address gets half
  * @param connections for each caller, as are the rest
  * @param calls open at once, streams included
  * @param produceBytesPerSecond unless the caller has a quota of its own; 0 for no limit
@@ -31,5 +31,10 @@ public record CallerLimits(
   /** With no limit on bytes a second. */
   public CallerLimits(int nodeConnections, int connections, int calls, int callsPerSecond) {
     this(nodeConnections, connections, calls, callsPerSecond, 0, 0);
+  }
+
+  /** On all of Kafka's listeners together, beside those of gRPC. One address gets half. */
+  public int kafkaConnections() {
+    return nodeConnections / 2;
   }
 }
