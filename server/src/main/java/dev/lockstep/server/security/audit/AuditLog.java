@@ -46,7 +46,7 @@ public final class AuditLog implements AutoCloseable {
   /**
    * Keeps it in {@code audit/} of the data directory.
    *
-   * @param onFailure called whenever lines cannot be written
+   * @param onFailure called whenever lines cannot be written, or not in time
    */
   public AuditLog(
       String node, Path dataDirectory, long maxBytes, InstantSource clock, Runnable onFailure)

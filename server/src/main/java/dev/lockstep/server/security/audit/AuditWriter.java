@@ -90,10 +90,16 @@ final class AuditWriter {
   CompletableFuture<Boolean> flushed() {
     CompletableFuture<Boolean> flush;
     synchronized (this) {
-      flush = nextFlush.copy();
+      flush = nextFlush;
     }
     wake.run();
-    return Scheduler.completeOnTimeout(flush, false, MAX_WAIT);
+    return Scheduler.completeOnTimeout(flush.copy(), false, MAX_WAIT)
+        .whenComplete(
+            (durable, failure) -> {
+              if (!flush.isDone()) {
+                onFailure.run();
+              }
+            });
   }
 
   /** For one thread at a time. Lines that could not be written stay queued. */

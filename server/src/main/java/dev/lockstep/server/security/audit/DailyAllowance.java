@@ -44,7 +44,8 @@ final class DailyAllowance {
     LocalDate today = today(clock);
     if (!today.equals(day)) {
       day = today;
-      used = 0;
+      // A day's last line may overdraw it, which over a month would push out the oldest file.
+      used = Math.max(0, used - dailyBytes);
       byCaller.clear();
     }
     return used;

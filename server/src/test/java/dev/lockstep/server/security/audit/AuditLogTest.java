@@ -116,6 +116,37 @@ class AuditLogTest {
   }
 
   @Test
+  void linesThatOverdrawEachDayPushOutNoneOfThirtyDays() {
+    delete("ada", "evidence").join();
+    for (int day = 0; day <= 30; day++) {
+      for (String caller : List.of("first", "second", "third")) {
+        var unused = catchThrowable(() -> delete(caller, "x".repeat(16_000)).join());
+      }
+      now = now.plus(Duration.ofDays(1));
+    }
+
+    assertThat(read(false)).hasSizeGreaterThan(30).first().returns("ada", AuditEvent::getCaller);
+  }
+
+  @Test
+  void countedRoutineChangesGetTheirLineAtTheEndOfTheHour() {
+    // The hour begins with the log's first write.
+    delete("ada", "orders").join();
+    for (int i = 0; i < 12; i++) {
+      change("job", deletion("offset").routineOn("group"), completedFuture(true)).join();
+    }
+    now = now.plus(Duration.ofHours(1)).minusMillis(1);
+    delete("ada", "invoices").join();
+    assertThat(read(false)).allMatch(event -> event.getCount() == 0);
+
+    now = now.plusMillis(1);
+
+    await()
+        .atMost(LocalCluster.PATIENCE)
+        .until(() -> read(false).stream().anyMatch(event -> event.getCount() == 2));
+  }
+
+  @Test
   void theOldestChangesGoOnlyWhenTheLogIsFull() throws IOException {
     for (int day = 0; day < 90; day++) {
       var unused = floodWithChanges("mallory");
@@ -237,7 +268,7 @@ class AuditLogTest {
     assertThat(read(true))
         .filteredOn(event -> event.getCount() > 0)
         .singleElement()
-        .matches(event -> event.getRequest().length() < 1000);
+        .matches(event -> event.getRequest().length() == 512);
   }
 
   @Test
