@@ -213,6 +213,23 @@ class TelemetryTest {
   }
 
   @Test
+  void aPollLinksToItsFirstRecordsOnly() {
+    var context =
+        new Header("traceparent", bytes("00-" + "a".repeat(32) + "-" + "b".repeat(16) + "-01"));
+    ProducerRecord traced = order("paid").withHeaders(List.of(context));
+    client
+        .producer()
+        .buildConditional()
+        .append(Collections.nCopies(129, traced), Condition.endOffset(0));
+    Consumer reader = client.consumer().maxPollRecords(129).build();
+    reader.assign(List.of(FIRST));
+
+    assertThat(reader.poll(LONG)).hasSize(129);
+
+    assertThat(span("poll orders").getTotalRecordedLinks()).isEqualTo(128);
+  }
+
+  @Test
   void failuresMarkTheirSpansAndBadHeadersAreIgnored() {
     assertFails(
         producer.send(ProducerRecord.of("none", null, null)),

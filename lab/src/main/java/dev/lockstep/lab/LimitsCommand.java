@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
     description = {
       "Brings each documented limit to its value, and checks that one more is refused.",
       "It then writes, kills a node, writes, restarts it and reads back. Exits with 3 if a limit does not hold.",
-      "All but the timeouts take about 45 minutes on two cores, and start up to 16 nodes."
+      "All but the timeouts take about an hour on two cores, and start up to 16 nodes."
     },
     footer = {
       "  lockstep lab limits --from /opt/lockstep-0.1.0",

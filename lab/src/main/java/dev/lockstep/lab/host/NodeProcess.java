@@ -57,6 +57,11 @@ public final class NodeProcess {
     command.command().add(argument);
   }
 
+  /** From its next start on. */
+  public synchronized void setVariable(String variable, String value) {
+    command.environment().put(variable, value);
+  }
+
   /** The value that its command line gives as {@code --NAME=VALUE}. */
   public synchronized Optional<String> flag(String flagName) {
     String start = "--" + flagName + "=";
@@ -169,6 +174,11 @@ public final class NodeProcess {
 
   public long residentBytes() {
     return procField("status", "VmRSS:") * 1024;
+  }
+
+  /** Since it started. */
+  public long peakResidentBytes() {
+    return procField("status", "VmHWM:") * 1024;
   }
 
   /** What is left on its heap after a full collection, for which this stops it. */

@@ -18,6 +18,7 @@ final class AuditShareLimit implements Limit {
   private static final String TOPIC = "audit-share";
   private static final int GREEDY = 201;
   private static final int MODEST = 202;
+  private static final int BUNDLE_LOG_CHARS = 512 << 10;
   private static final int REQUEST_CHARS = 16 << 10;
 
   /** As text it is longer than a line may show. */
@@ -47,6 +48,15 @@ final class AuditShareLimit implements Limit {
     Checks.expect(
         used > shareBytes * 45 / 100 && used <= shareBytes / 2,
         "changes of half of %s bytes, not of %s".formatted(shareBytes, used));
+    long logged =
+        cluster
+            .diagnostics(VICTIM, "log.txt")
+            .filter(line -> line.contains("AuditLog"))
+            .mapToLong(String::length)
+            .sum();
+    Checks.expect(
+        logged > BUNDLE_LOG_CHARS - 2 * REQUEST_CHARS && logged <= BUNDLE_LOG_CHARS,
+        "the last 512 KiB of their lines in a bundle's log, not " + logged);
   }
 
   private void changeUntilRefused() {

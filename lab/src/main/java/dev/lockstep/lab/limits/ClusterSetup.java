@@ -17,7 +17,10 @@ import java.util.Set;
 record ClusterSetup(Kind kind) {
 
   Testbed newTestbed(Workspace workspace) {
-    Set<Capability> needed = kind == Kind.SHIFTED_CLOCKS ? Set.of(Capability.CLOCKS) : Set.of();
+    Set<Capability> needed =
+        Set.of(Kind.SHIFTED_CLOCKS, Kind.SECURED_CLOCKS).contains(kind)
+            ? Set.of(Capability.CLOCKS)
+            : Set.of();
     for (Capability capability : needed) {
       Optional<String> blocker = capability.blocker(workspace);
       if (blocker.isPresent()) {
@@ -38,8 +41,8 @@ record ClusterSetup(Kind kind) {
                   : LockstepCluster.LAUNCHER);
     } else if (kind == Kind.FULL_SPEED) {
       return LockstepCluster.atFullSpeed(testbed);
-    } else if (kind == Kind.SECURED) {
-      return LockstepCluster.secured(testbed, JwtIssuer.SETTINGS);
+    } else if (Set.of(Kind.SECURED, Kind.SECURED_CLOCKS, Kind.LEAST_MEMORY).contains(kind)) {
+      return LockstepCluster.secured(testbed, settings());
     }
     boolean withKafka = kind != Kind.GRPC_ONLY;
     LockstepCluster cluster = LockstepCluster.forFaults(testbed, settings(), spares(), withKafka);
@@ -49,7 +52,10 @@ record ClusterSetup(Kind kind) {
 
   /** The nodes beyond the seeds. */
   List<String> spares() {
-    return kind == Kind.SEVEN_NODES ? List.of("n4", "n5", "n6", NodeNameLimit.NAME) : List.of();
+    return switch (kind) {
+      case SEVEN_NODES -> List.of("n4", "n5", "n6", NodeNameLimit.NAME);
+      default -> List.of();
+    };
   }
 
   private Map<String, String> settings() {
@@ -83,6 +89,8 @@ record ClusterSetup(Kind kind) {
               "64KiB",
               "catch-up-rate",
               "256KiB");
+      case LEAST_MEMORY -> ChartMemoryLimit.SETTINGS;
+      case SECURED -> JwtIssuer.SETTINGS;
       default -> Map.of();
     };
   }

@@ -6,11 +6,13 @@ import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_SPEED;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.GRPC_ONLY;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_MEMORY;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_SETTINGS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.NEW_GROUPS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.OBSERVED;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SECURED;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SECURED_CLOCKS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SHIFTED_CLOCKS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SILENT_PEER;
@@ -51,7 +53,7 @@ public enum DocumentedLimit {
   GRPC_CONNECTIONS(
       GRPC_ONLY, LoadLimit.of(ConnectionLoads::ofGrpc), "16,384, or what the open files allow"),
   KAFKA_CONNECTIONS(
-      SMALL, LoadLimit.of(ConnectionLoads::ofKafka), "16,384, or what the open files allow"),
+      SMALL, LoadLimit.of(ConnectionLoads::ofKafka), "8,192, or what the open files allow"),
   CONSUME_MEMORY(SMALL, LoadLimit.of(MemoryLoads::consumers), "256 MiB of unread messages"),
   FETCH_MEMORY(SMALL, LoadLimit.of(MemoryLoads::fetches), "128 MiB of unread answers"),
   CALLER_RATE(TUNED, LoadLimit.of(CallLoads::rate), "Calls in a second, lowered to 200"),
@@ -99,11 +101,13 @@ public enum DocumentedLimit {
   RETAINED_BYTES(
       SILENT_PEER, RetainedLogLimit::bytes, "1 GiB for an absent follower, 32 MiB in flight"),
   LEAST_SIZES(LEAST_SETTINGS, BatchLimit::storedBytes, "A batch of 3 MiB with the least settings"),
+  CHART_MEMORY(LEAST_MEMORY, ChartMemoryLimit::new, "The least memory of the Helm chart"),
   /** The clocks only go forward, so what must begin earliest comes first. */
   EXPIRED_GROUPS(
       SHIFTED_CLOCKS, ExpiredGroupsLimit::new, "16,384 pairs of expired group and topic"),
   GROUP_EXPIRY(SHIFTED_CLOCKS, Expiries::ofGroup, "7 days of a group without members"),
   ID_EXPIRY(SHIFTED_CLOCKS, Expiries::ofTransactionalId, "7 days of an idle transactional id"),
+  TOKEN_EXPIRY(SHIFTED_CLOCKS, Expiries::ofToken, "7 days of an expired token"),
   PRODUCER_EXPIRY(SHIFTED_CLOCKS, Expiries::ofProducer, "A day of an idle producer"),
   LEASE_EXPIRY(SHIFTED_CLOCKS, Expiries::ofLease, "24 hours of a backup's lease"),
   UPGRADE(UPGRADING, UpgradeLimits::new, "1,024 partitions in a transaction, beside 0.1.0"),
@@ -113,7 +117,11 @@ public enum DocumentedLimit {
   /** Early, since it needs the nodes' first minute. */
   AUDIT_FLOOD(OBSERVED, AuditFloodLimits::new, "3, 300 and 3,000 refusals in a minute"),
   AUDIT_ROUTINE(OBSERVED, AuditRoutineLimits::new, "10, 2,000 and 10,000 routine changes"),
-  AUDIT_SHARE(OBSERVED, AuditShareLimit::new, "A day's share, in requests of 16 KiB"),
+  AUDIT_SHARE(
+      OBSERVED, AuditShareLimit::new, "A day's share, in requests of 16 KiB; 512 KiB of log"),
+  AUDIT_WAIT(OBSERVED, LoadLimit.of(WaitLoads::auditDisk), "2 s that a change waits for the log"),
+  QUOTA_WAIT(OBSERVED, LoadLimit.of(WaitLoads::quota), "5 s that a write waits for its quota"),
+  CALL_DEADLINE(OBSERVED, CallDeadlineLimit::new, "90 s of a call without a deadline"),
   PEER_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::peerConnections), "512 at the peer port"),
   HTTP_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::httpConnections), "1,024 at the HTTP port"),
   HTTP_CALLERS(OBSERVED, LoadLimit.of(PortLoads::routes), "4, 8 and 64 callers of a route"),
@@ -123,6 +131,7 @@ public enum DocumentedLimit {
   ANONYMOUS_BYTES(SECURED, LoadLimit.of(SignInLoads::anonymousBytes), "8 KiB before signing in"),
   JWT(SECURED, LoadLimit.of(SignInLoads::jwts), "7 KiB, a name of 255, 2,048 bits, 30 s of skew"),
   TOKEN_LIFETIME(SECURED, LoadLimit.of(SignInLoads::tokens), "1 s to 10 years, enforced in 2 s"),
+  SIGN_IN(SECURED_CLOCKS, SignInLimit::new, "12 hours of a sign-in to the console"),
   READ_WAIT(TIMEOUTS, ReadWaitLimit::new, "30 s that a read waits"),
   SESSION_TIMEOUT(TIMEOUTS, SessionTimeoutLimit::new, "5 minutes of a session"),
   IDLE_CONNECTION(TIMEOUTS, IdleConnectionLimit::new, "10 minutes of an idle Kafka connection"),

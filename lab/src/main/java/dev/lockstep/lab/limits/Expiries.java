@@ -4,8 +4,12 @@ import static dev.lockstep.api.v1.Reason.REASON_OVERLOADED;
 import static dev.lockstep.api.v1.Reason.REASON_PRODUCER_EXPIRED;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.BackupGrpc;
+import dev.lockstep.api.v1.CreateTokenRequest;
+import dev.lockstep.api.v1.ListCallersRequest;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
 import dev.lockstep.api.v1.RenewCutRequest;
 import dev.lockstep.api.v1.TakeCutRequest;
@@ -64,24 +68,45 @@ final class Expiries {
         });
   }
 
-  /** A retry is either recognized or refused, and never stored. */
-  static Limit ofProducer(LimitCluster cluster) {
+  /** Expired tokens are dropped when another is created. */
+  static Limit ofToken(LimitCluster cluster) {
+    var create = AccessGrpc.getCreateTokenMethod();
+    var brief = CreateTokenRequest.newBuilder().setCaller("brief").setExpiresInMs(1000).build();
+    var other = CreateTokenRequest.newBuilder().setCaller("other").build();
     return new ExpiryLimit(
         cluster,
-        DAY,
+        Duration.ofDays(7),
         partition -> {
-          ProduceRequest write =
-              Topics.writeTo(partition, cluster.grpc.registerProducer(), 0).build();
-          cluster.grpc.call(LogGrpc.getProduceMethod(), write);
+          cluster.grpc.call(create, brief);
           return () -> {
-            long end = cluster.topics.endOf(partition);
-            boolean known =
-                cluster.grpc.succeedsUnless(
-                    REASON_PRODUCER_EXPIRED, LogGrpc.getProduceMethod(), write);
-            Checks.expectCount(cluster.topics.endOf(partition), end, "records after a retry");
-            return known;
+            cluster.grpc.call(create, other);
+            return cluster
+                .grpc
+                .call(AccessGrpc.getListCallersMethod(), ListCallersRequest.getDefaultInstance())
+                .getCallersList()
+                .stream()
+                .anyMatch(
+                    caller ->
+                        caller.getName().equals(brief.getCaller()) && caller.getTokensCount() > 0);
           };
         });
+  }
+
+  /** A retry is either recognized or refused, and never stored. */
+  static ExpiryLimit.Subject producerAt(LimitCluster cluster, Position partition) {
+    ProduceRequest write = Topics.writeTo(partition, cluster.grpc.registerProducer(), 0).build();
+    cluster.grpc.call(LogGrpc.getProduceMethod(), write);
+    return () -> {
+      long end = cluster.topics.endOf(partition);
+      boolean known =
+          cluster.grpc.succeedsUnless(REASON_PRODUCER_EXPIRED, LogGrpc.getProduceMethod(), write);
+      Checks.expectCount(cluster.topics.endOf(partition), end, "records after a retry");
+      return known;
+    };
+  }
+
+  static Limit ofProducer(LimitCluster cluster) {
+    return new ExpiryLimit(cluster, DAY, partition -> producerAt(cluster, partition));
   }
 
   /**

@@ -20,11 +20,13 @@ final class HttpConnection implements AutoCloseable {
   static final String LARGE_FILE = "/console/lib/uplot/dist/uPlot.esm.js";
 
   private static final String LENGTH = "content-length:";
+  private static final String COOKIE = "set-cookie:";
 
   /** So many answers overflow the buffers of both ends. */
   private static final int UNREAD_ANSWERS = 2000;
 
-  record Answer(int status, String body) {
+  /** The cookie is as a request would give it, and empty if none is set. */
+  record Answer(int status, String cookie, String body) {
     /** Whether its route has had too many callers. */
     boolean isBusy() {
       return status == 503 && body.contains("Too many are asking");
@@ -65,6 +67,14 @@ final class HttpConnection implements AutoCloseable {
         .formatted(path, json.length(), json.replace('\'', '"'));
   }
 
+  static String signIn(String token) {
+    return post("/api/sign-in", "{'token': '" + token + "'}");
+  }
+
+  static String withCookie(String cookie, String request) {
+    return request.replaceFirst("\r\n", "\r\nCookie: " + cookie + "\r\n");
+  }
+
   Answer exchange(String request) {
     send(request);
     return receive();
@@ -84,12 +94,15 @@ final class HttpConnection implements AutoCloseable {
         () -> {
           int status = Integer.parseInt(Splitter.on(' ').splitToList(readLine()).get(1));
           int length = 0;
+          String cookie = "";
           for (String header = readLine(); !header.isEmpty(); header = readLine()) {
             if (Ascii.toLowerCase(header).startsWith(LENGTH)) {
               length = Integer.parseInt(header.substring(LENGTH.length()).strip());
+            } else if (Ascii.toLowerCase(header).startsWith(COOKIE)) {
+              cookie = header.substring(COOKIE.length(), header.indexOf(';')).strip();
             }
           }
-          return new Answer(status, new String(input.readNBytes(length), UTF_8));
+          return new Answer(status, cookie, new String(input.readNBytes(length), UTF_8));
         });
   }
 

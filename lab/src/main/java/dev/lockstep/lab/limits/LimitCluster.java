@@ -1,11 +1,16 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Stopwatch;
+import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.DescribeClusterRequest;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.NodeStatus;
 import dev.lockstep.api.v1.PartitionStatus;
+import dev.lockstep.api.v1.ResourceKind;
+import dev.lockstep.api.v1.Right;
+import dev.lockstep.api.v1.Rule;
 import dev.lockstep.client.Lockstep;
 import dev.lockstep.client.admin.Admin;
 import dev.lockstep.lab.driver.Cluster;
@@ -43,6 +48,7 @@ final class LimitCluster implements AutoCloseable {
     BACKGROUND,
     SILENT_PEER,
     LEAST_SETTINGS,
+    LEAST_MEMORY,
     SHIFTED_CLOCKS,
     /** The survivor is of release 0.1.0, and so Kafka's protocol is not served. */
     UPGRADING,
@@ -50,6 +56,7 @@ final class LimitCluster implements AutoCloseable {
     FULL_SPEED,
     OBSERVED,
     SECURED,
+    SECURED_CLOCKS,
     TIMEOUTS
   }
 
@@ -58,6 +65,9 @@ final class LimitCluster implements AutoCloseable {
 
   /** A node that stays up. */
   static final String SURVIVOR = Cluster.NODES.get(1);
+
+  /** The caller that the Java client is, with TLS. It begins with few rights. */
+  static final String CLIENT = "lab";
 
   /** With thousands of partitions, asking for the cluster's health is itself a load. */
   private static final Duration HEALTH_POLL = Duration.ofSeconds(1);
@@ -112,6 +122,14 @@ final class LimitCluster implements AutoCloseable {
 
   Admin admin() {
     return client().admin();
+  }
+
+  void grantAdmin(String caller) {
+    Rule.Builder rule =
+        Rule.newBuilder().setRight(Right.RIGHT_ADMIN).setKind(ResourceKind.RESOURCE_KIND_CLUSTER);
+    grpc.call(
+        AccessGrpc.getAddRuleMethod(),
+        AddRuleRequest.newBuilder().setCaller(caller).setRule(rule).build());
   }
 
   void await(String what, Callable<Boolean> condition) {
@@ -198,10 +216,15 @@ final class LimitCluster implements AutoCloseable {
       clockSkew = skew;
       nodes.forEach(NodeProcess::stop);
       Cluster.NODES.forEach(kafka::disconnect);
-      nodes.forEach(node -> testbed.skewClock(node.name(), skew));
+      setClocks(skew);
       nodes.forEach(NodeProcess::start);
       awaitHealthy();
     }
+  }
+
+  /** The running nodes notice within two seconds. */
+  void setClocks(Duration skew) {
+    nodes.forEach(node -> testbed.skewClock(node.name(), skew));
   }
 
   /** Starts a program with a node's JVM options. It ends with the cluster at the latest. */

@@ -1,11 +1,13 @@
 package dev.lockstep.lab.limits;
 
+import com.google.common.base.Stopwatch;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.ClientCall;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class OpenCall<Q, A> extends ClientCall.Listener<A> {
   private final ClientCall<Q, A> call;
   private final CompletableFuture<Void> begun = new CompletableFuture<>();
+  private final Stopwatch open = Stopwatch.createStarted();
   private volatile @Nullable A answer;
   private volatile @Nullable Status end;
 
@@ -24,9 +27,12 @@ final class OpenCall<Q, A> extends ClientCall.Listener<A> {
 
   /** It has sent nothing yet. */
   static <Q, A> OpenCall<Q, A> start(Channel channel, MethodDescriptor<Q, A> method) {
-    var started =
-        new OpenCall<>(
-            channel.newCall(method, CallOptions.DEFAULT.withDeadlineAfter(GrpcCalls.TIMEOUT)));
+    return start(channel, method, CallOptions.DEFAULT.withDeadlineAfter(GrpcCalls.TIMEOUT));
+  }
+
+  static <Q, A> OpenCall<Q, A> start(
+      Channel channel, MethodDescriptor<Q, A> method, CallOptions options) {
+    var started = new OpenCall<>(channel.newCall(method, options));
     started.call.start(started, new Metadata());
     return started;
   }
@@ -57,6 +63,11 @@ final class OpenCall<Q, A> extends ClientCall.Listener<A> {
     return end != null;
   }
 
+  /** Call once it has ended. */
+  Duration lifetime() {
+    return open.elapsed();
+  }
+
   boolean hasEndedWith(String text) {
     return String.valueOf(end).contains(text);
   }
@@ -78,6 +89,7 @@ final class OpenCall<Q, A> extends ClientCall.Listener<A> {
 
   @Override
   public void onClose(Status status, Metadata trailers) {
+    open.stop();
     end = status;
     begun.complete(null);
   }

@@ -80,8 +80,7 @@ final class SignInLoads {
     try (KafkaConnection kafka = signIn(target, largest)) {
       Checks.expect(target.write(kafka), "a write by Kafka's protocol");
     }
-    var unused =
-        ports.ask(HttpConnection.post("/api/sign-in", "{'token': '" + largest + "'}")).json();
+    var unused = ports.ask(HttpConnection.signIn(largest)).json();
 
     int bits = JwtIssuer.LEAST_BITS;
     Checks.expectRefusal(

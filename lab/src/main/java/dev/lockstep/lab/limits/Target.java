@@ -41,6 +41,10 @@ final class Target implements AutoCloseable {
     this.partition = partition;
   }
 
+  static String nameOf(int caller) {
+    return "127.0.0." + (FIRST_ADDRESS + caller);
+  }
+
   /** Callers count from 0. */
   ManagedChannel channelOf(int caller) {
     return channels.computeIfAbsent(caller, this::newChannel);

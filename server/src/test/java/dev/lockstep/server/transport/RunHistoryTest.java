@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.internal.state.RunPosition;
 import dev.lockstep.server.storage.disk.Disk;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -62,6 +63,26 @@ class RunHistoryTest {
     RunPosition lostLater = reach(later, 30);
     sequence = 25;
     assertThat(start().lacks(lostLater)).isTrue();
+  }
+
+  @Test
+  void theLast1024StartsAreRemembered() throws IOException {
+    var unsynced =
+        new Disk() {
+          @Override
+          public void sync(Path file, FileChannel channel) {}
+
+          @Override
+          public void syncDirectory(Path synced) {}
+        };
+    RunPosition lost = reach(start(), 20);
+    sequence = 10;
+    for (int run = 2; run < 1024; run++) {
+      var unused = new RunHistory(directory, unsynced, () -> sequence);
+    }
+
+    assertThat(start().lacks(lost)).isTrue();
+    assertThat(start().lacks(lost)).isFalse();
   }
 
   private RunHistory start() throws IOException {

@@ -12,6 +12,7 @@ import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class SignIns {
 
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  private record SignIn(String secret, String caller, String token, long atNanos) {}
+  private record SignIn(String secret, String caller, String token, long atNanos, Instant end) {}
 
   private final Cluster cluster;
   private final PeerRpc rpc;
@@ -67,7 +68,9 @@ public final class SignIns {
     var random = new byte[SECRET_BYTES];
     RANDOM.nextBytes(random);
     String secret = HexFormat.of().formatHex(random);
-    bySecret.put(secret, new SignIn(secret, caller.name(), token, System.nanoTime()));
+    bySecret.put(
+        secret,
+        new SignIn(secret, caller.name(), token, System.nanoTime(), Instant.now().plus(LIFETIME)));
     return secret + "." + MemberIds.nameOf(cluster.routing().self());
   }
 
@@ -103,7 +106,8 @@ public final class SignIns {
     String secret = call.getSecret();
     SignIn signIn = call.getEnd() ? bySecret.asMap().remove(secret) : bySecret.getIfPresent(secret);
     SignInAnswer.Builder answer = SignInAnswer.newBuilder();
-    if (signIn != null) {
+    // The cache's clock stands still while the machine is suspended.
+    if (signIn != null && Instant.now().isBefore(signIn.end())) {
       answer.setCaller(signIn.caller()).setToken(signIn.token());
     }
     return Frame.newBuilder().setSignInAnswer(answer);
