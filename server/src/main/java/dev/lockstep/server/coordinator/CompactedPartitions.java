@@ -5,6 +5,7 @@ import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.PartitionOffsets;
+import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.statemachine.coordinator.Coordinator;
@@ -15,6 +16,8 @@ import dev.lockstep.statemachine.metadata.TopicSetting;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The partitions in which a Kafka group can miss a delete. */
 record CompactedPartitions(ClusterMetadata metadata) {
@@ -25,6 +28,13 @@ record CompactedPartitions(ClusterMetadata metadata) {
         .filter(
             topic -> TopicSetting.compacts(topic) && at.getPartition() < topic.getPartitionsCount())
         .map(topic -> new Partition(topic, at.getPartition()));
+  }
+
+  Set<String> topicIds() {
+    return metadata.topics().values().stream()
+        .filter(TopicSetting::compacts)
+        .map(TopicRecord::getId)
+        .collect(Collectors.toSet());
   }
 
   /** Those that the group's members subscribe to, and in which its beginning is not recorded. */

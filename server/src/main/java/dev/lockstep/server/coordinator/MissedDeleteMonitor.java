@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -130,12 +131,13 @@ public final class MissedDeleteMonitor {
       return;
     }
     var compacted = new CompactedPartitions(metadataCache.current());
+    Set<String> topicIds = compacted.topicIds();
     var watched = new ArrayList<Watched>();
     for (ActiveCoordinator coordinator : coordinators) {
       for (var group : coordinator.state().groups()) {
         var unused = noteBeginnings(coordinator, group.getName());
       }
-      for (OffsetRow row : coordinator.state().committedOffsets(anyTopic -> true)) {
+      for (OffsetRow row : coordinator.state().committedOffsets(topicIds::contains)) {
         if (row.hasKafka() && !row.getKafka().getMissedDelete()) {
           compacted
               .find(row.getPosition())

@@ -1,5 +1,6 @@
 package dev.lockstep.server.broker.console;
 
+import com.google.common.base.Ticker;
 import com.google.common.primitives.Ints;
 import dev.lockstep.api.v1.GroupSummary;
 import dev.lockstep.internal.console.HistoryRequest;
@@ -10,6 +11,7 @@ import dev.lockstep.internal.peer.GroupsAnswer;
 import dev.lockstep.server.broker.LatencyBuckets;
 import dev.lockstep.server.broker.TopicTraffic;
 import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.runtime.concurrent.DutyCycle;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import java.time.Duration;
@@ -39,6 +41,7 @@ final class HistoryRecorder implements AutoCloseable {
   private final PeriodicTask sampler =
       new PeriodicTask("history-sampler", Duration.ofSeconds(1), this::sampleIfDue);
 
+  private final DutyCycle lagSampling = new DutyCycle(Ticker.systemTicker());
   private final Deque<Sample> samples = new ArrayDeque<>();
 
   /** With every topic. */
@@ -109,10 +112,17 @@ final class HistoryRecorder implements AutoCloseable {
         .clearTopics()
         .putAllTopics(largest(topics, each -> each.getBytesIn() + each.getBytesOut()))
         .setLacksTopics(topics.size() > MAX_NAMES);
+    if (!lagSampling.tryBegin()) {
+      add(sample.setLacksLag(true));
+      return;
+    }
     // Not joined: closing the node waits for this thread.
     Futures.onDone(
-        lags.ofLed(),
-        (led, failure) -> add(failure == null ? withLags(sample, led) : sample.setLacksLag(true)));
+        Futures.attempt(lags::ofLed),
+        (led, failure) -> {
+          lagSampling.end();
+          add(failure == null ? withLags(sample, led) : sample.setLacksLag(true));
+        });
   }
 
   private static Sample.Builder withLags(Sample.Builder sample, GroupsAnswer led) {

@@ -1,6 +1,8 @@
 package dev.lockstep.server.node.metrics;
 
+import com.google.common.base.Ticker;
 import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.runtime.concurrent.DutyCycle;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.PeriodicTask;
 import io.prometheus.metrics.model.registry.MultiCollector;
@@ -8,7 +10,6 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The groups that this node coordinates. Lag needs other nodes, so it is sampled apart. */
 final class GroupGauges implements MultiCollector, AutoCloseable {
@@ -17,7 +18,7 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
   private final ConsumerLag lags;
   private final int maxSeries;
   private final PeriodicTask sampler = new PeriodicTask("lag-sampler", INTERVAL, this::sample);
-  private final AtomicBoolean sampling = new AtomicBoolean();
+  private final DutyCycle sampling = new DutyCycle(Ticker.systemTicker());
   private volatile Map<LagSample.Stall, LagSample.Since> stalls = Map.of();
   private volatile MetricSnapshots snapshots = MetricSnapshots.of();
 
@@ -28,7 +29,7 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
   }
 
   private void sample() {
-    if (!sampling.compareAndSet(false, true)) {
+    if (!sampling.tryBegin()) {
       return;
     }
     var sample = new LagSample(maxSeries, TimeUnit.NANOSECONDS.toMillis(System.nanoTime()), stalls);
@@ -39,7 +40,7 @@ final class GroupGauges implements MultiCollector, AutoCloseable {
           if (failure == null) {
             stalls = sample.stalls();
           }
-          sampling.set(false);
+          sampling.end();
         });
   }
 
