@@ -15,14 +15,14 @@ import java.util.concurrent.atomic.AtomicInteger;
  * A caller that makes changes with the longest lines, until it has had its part of the day's share.
  */
 final class AuditShareLimit implements Limit {
-  private static final String TOPIC = "audit-share";
+  static final String TOPIC = "audit-share";
   private static final int GREEDY = 201;
   private static final int MODEST = 202;
   private static final int BUNDLE_LOG_CHARS = 512 << 10;
-  private static final int REQUEST_CHARS = 16 << 10;
+  static final int REQUEST_CHARS = 16 << 10;
 
   /** As text it is longer than a line may show. */
-  private static final AlterTopicRequest CHANGE =
+  static final AlterTopicRequest CHANGE =
       AlterTopicRequest.newBuilder()
           .setName(TOPIC)
           .addAllReset(Collections.nCopies(1000, "retention.ms"))

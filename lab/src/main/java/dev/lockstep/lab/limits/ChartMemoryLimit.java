@@ -15,7 +15,12 @@ import java.util.Objects;
  */
 final class ChartMemoryLimit implements Limit {
   static final ImmutableMap<String, String> SETTINGS =
-      ImmutableMap.of("storage-memory", "19MiB", "memory-budget", "19MiB");
+      ImmutableMap.<String, String>builder()
+          .put("storage-memory", "19MiB")
+          .put("memory-budget", "19MiB")
+          .putAll(JwtIssuer.SETTINGS)
+          .put("oidc-clock-skew", SignInLoads.LARGEST_SKEW.toSeconds() + "s")
+          .buildOrThrow();
 
   private static final int LIMIT_MEBIBYTES = 512;
   private static final String JAVA_OPTIONS = "-XX:+UseG1GC -Xmx157m -XX:MaxDirectMemorySize=78m";

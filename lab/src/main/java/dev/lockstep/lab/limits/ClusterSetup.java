@@ -18,7 +18,7 @@ record ClusterSetup(Kind kind) {
 
   Testbed newTestbed(Workspace workspace) {
     Set<Capability> needed =
-        Set.of(Kind.SHIFTED_CLOCKS, Kind.SECURED_CLOCKS).contains(kind)
+        Set.of(Kind.SHIFTED_CLOCKS, Kind.LEAST_AUDIT, Kind.SECURED_CLOCKS).contains(kind)
             ? Set.of(Capability.CLOCKS)
             : Set.of();
     for (Capability capability : needed) {
@@ -54,6 +54,7 @@ record ClusterSetup(Kind kind) {
   List<String> spares() {
     return switch (kind) {
       case SEVEN_NODES -> List.of("n4", "n5", "n6", NodeNameLimit.NAME);
+      case LEAST_TIMEOUTS -> List.of("n4");
       default -> List.of();
     };
   }
@@ -89,7 +90,9 @@ record ClusterSetup(Kind kind) {
               "64KiB",
               "catch-up-rate",
               "256KiB");
+      case LEAST_TIMEOUTS -> LeastTimeouts.SETTINGS;
       case LEAST_MEMORY -> ChartMemoryLimit.SETTINGS;
+      case LEAST_AUDIT -> Map.of("audit-size", "" + AuditRetentionLimit.SIZE);
       case SECURED -> JwtIssuer.SETTINGS;
       default -> Map.of();
     };

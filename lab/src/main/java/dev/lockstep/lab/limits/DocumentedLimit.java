@@ -6,8 +6,10 @@ import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_SPEED;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.GRPC_ONLY;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_AUDIT;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_MEMORY;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_SETTINGS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_TIMEOUTS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.MANY_PARTITIONS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.NEW_GROUPS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.OBSERVED;
@@ -101,7 +103,14 @@ public enum DocumentedLimit {
   RETAINED_BYTES(
       SILENT_PEER, RetainedLogLimit::bytes, "1 GiB for an absent follower, 32 MiB in flight"),
   LEAST_SIZES(LEAST_SETTINGS, BatchLimit::storedBytes, "A batch of 3 MiB with the least settings"),
+  CHART_NAMES(
+      LEAST_SETTINGS, ChartNamesLimit::new, "200 topics and 200 groups in a point of a chart"),
+  SHORTEST_TIMEOUTS(
+      LEAST_TIMEOUTS, LeastTimeouts::new, "200 ms to fail, 1 s to expire and to replace"),
   CHART_MEMORY(LEAST_MEMORY, ChartMemoryLimit::new, "The least memory of the Helm chart"),
+  JWT_SKEW(LEAST_MEMORY, LoadLimit.of(SignInLoads::jwts), "An oidc-clock-skew of 10 minutes"),
+  AUDIT_RETENTION(
+      LEAST_AUDIT, AuditRetentionLimit::new, "30 days of floods in 16 MiB; a routine quarter"),
   /** The clocks only go forward, so what must begin earliest comes first. */
   EXPIRED_GROUPS(
       SHIFTED_CLOCKS, ExpiredGroupsLimit::new, "16,384 pairs of expired group and topic"),

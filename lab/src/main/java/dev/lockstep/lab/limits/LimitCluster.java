@@ -1,6 +1,7 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.collect.Lists;
 import dev.lockstep.api.v1.AccessGrpc;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.AdminGrpc;
@@ -48,7 +49,9 @@ final class LimitCluster implements AutoCloseable {
     BACKGROUND,
     SILENT_PEER,
     LEAST_SETTINGS,
+    LEAST_TIMEOUTS,
     LEAST_MEMORY,
+    LEAST_AUDIT,
     SHIFTED_CLOCKS,
     /** The survivor is of release 0.1.0, and so Kafka's protocol is not served. */
     UPGRADING,
@@ -225,6 +228,23 @@ final class LimitCluster implements AutoCloseable {
   /** The running nodes notice within two seconds. */
   void setClocks(Duration skew) {
     nodes.forEach(node -> testbed.skewClock(node.name(), skew));
+  }
+
+  /** Why a further node with these flags does not start. */
+  String refusalOfStart(String... flags) {
+    String name = "refused";
+    var command =
+        Lists.newArrayList(
+            LockstepCluster.LAUNCHER.toString(),
+            "server",
+            "--data=" + testbed.dataOf(name),
+            "--listen=" + testbed.newAddress(name),
+            "--peer-listen=" + testbed.newAddress(name),
+            "--http=" + testbed.newAddress(name));
+    command.addAll(List.of(flags));
+    NodeProcess node = launch(name, command.toArray(String[]::new));
+    Waiting.until("a node with " + List.of(flags) + " to exit", () -> !node.isUp());
+    return node.lastLogged("lockstep");
   }
 
   /** Starts a program with a node's JVM options. It ends with the cluster at the latest. */

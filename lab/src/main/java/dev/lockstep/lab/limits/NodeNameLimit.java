@@ -1,10 +1,7 @@
 package dev.lockstep.lab.limits;
 
 import com.google.common.base.Suppliers;
-import dev.lockstep.lab.driver.lockstep.LockstepCluster;
 import dev.lockstep.lab.host.NodeProcess;
-import dev.lockstep.lab.host.Testbed;
-import dev.lockstep.lab.support.Waiting;
 import dev.lockstep.wire.Limits;
 import java.util.function.Supplier;
 
@@ -41,19 +38,8 @@ final class NodeNameLimit implements Limit {
 
   @Override
   public void exceed() {
-    Testbed testbed = cluster.testbed;
-    NodeProcess longer =
-        cluster.launch(
-            "longer",
-            LockstepCluster.LAUNCHER.toString(),
-            "server",
-            "--id=" + NAME + "x",
-            "--data=" + testbed.dataOf("longer"),
-            "--listen=" + testbed.newAddress("longer"),
-            "--peer-listen=" + testbed.newAddress("longer"),
-            "--http=" + testbed.newAddress("longer"));
-    Waiting.until("a node with a longer name to exit", () -> !longer.isUp());
-    Checks.expectRefusal(() -> longer.lastLogged("lockstep"), "1 to " + NAME.length());
+    String refusal = cluster.refusalOfStart("--id=" + NAME + "x");
+    Checks.expectRefusal(() -> refusal, "1 to " + NAME.length());
   }
 
   @Override

@@ -30,6 +30,8 @@ import org.apache.kafka.common.protocol.ApiKeys;
 
 /** What a caller may send before it has signed in, and the limits of its JWT or token. */
 final class SignInLoads {
+  static final Duration LARGEST_SKEW = Duration.ofMinutes(10);
+
   private static final int ANONYMOUS_BYTES = 8 << 10;
   private static final int JWT_BYTES = 7 << 10;
   private static final String LONGEST_SUBJECT = Sizes.name("subject", 255);
@@ -91,8 +93,11 @@ final class SignInLoads {
         "under 2048 bits");
 
     Instant end = Instant.ofEpochSecond(Instant.now().plusSeconds(3).getEpochSecond());
-    String expired =
-        issuer.sign(bits, LONGEST_SUBJECT, end.minus(OidcConfig.DEFAULT_CLOCK_SKEW), 0);
+    Duration skew =
+        ports.node().flag("oidc-clock-skew").isPresent()
+            ? LARGEST_SKEW
+            : OidcConfig.DEFAULT_CLOCK_SKEW;
+    String expired = issuer.sign(bits, LONGEST_SUBJECT, end.minus(skew), 0);
     target.await("the JWT to end", () -> refusalOfWrite(target, expired).contains("expired at"));
     expectNowBetween(end, end.plus(SLACK), "the JWT");
   }
