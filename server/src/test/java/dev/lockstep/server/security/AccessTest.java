@@ -1,6 +1,5 @@
 package dev.lockstep.server.security;
 
-
 import dev.lockstep.server.runtime.config.CallerLimits;
 import java.io.IOException;
 import org.junit.jupiter.api.AfterAll;

@@ -1,6 +1,5 @@
 package dev.lockstep.server.listener.kafka;
 
-
 import org.junit.jupiter.api.ClassOrderer;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Order;

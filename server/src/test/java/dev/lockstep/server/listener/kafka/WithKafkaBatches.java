@@ -1,6 +1,5 @@
 package dev.lockstep.server.listener.kafka;
 
-
 import dev.lockstep.server.KeyedTopic;
 import java.util.ArrayList;
 import java.util.List;
