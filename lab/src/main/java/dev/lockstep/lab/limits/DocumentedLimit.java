@@ -77,7 +77,7 @@ public enum DocumentedLimit {
   /** Last, since it leaves no room for another group. */
   GROUPS(COORDINATORS, GroupCountLimit::new, "1,024 groups in each of 12 coordinators"),
   ALL_OFFSETS(
-      FULL_COORDINATORS, FullCoordinatorsLimit::new, "131,072 offsets in each of 12 coordinators"),
+      FULL_COORDINATORS, FullCoordinatorsLimit::new, "393,216 offsets, and 192 MiB of metadata"),
   UNCOMMITTED(NEW_GROUPS, UncommittedLimit::new, "131,072 partitions before a first commit"),
   STATUS(NEW_GROUPS, StatusLimit::new, "1,000 troubled partitions in a status, 20 in its text"),
   TOPICS_READ(MANY_PARTITIONS, OffsetLimit::topics, "Offsets of a group in 4,096 topics"),

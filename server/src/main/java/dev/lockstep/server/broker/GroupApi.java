@@ -223,7 +223,7 @@ public record GroupApi(
         () ->
             metadataCache
                 .asCurrentAsPossible()
-                .thenCompose(current -> coordinators.lags().ofAll(/* partly= */ false))
+                .thenCompose(current -> coordinators.lags().wholeList())
                 .thenApply(all -> visibleTo(session.caller(), all))
                 .thenApply(
                     whole ->

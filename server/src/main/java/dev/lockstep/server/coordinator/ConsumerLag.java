@@ -37,11 +37,16 @@ public final class ConsumerLag {
   /** Longer than a coordinator may wait for the reports and then for the ages. */
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
+  private static final Duration WHOLE_LIST_TIMEOUT = Duration.ofSeconds(60);
+
   private final Cluster cluster;
   private final CoordinatorLocator locator;
   private final PeerRpc rpc;
   private final RecordAgeCollector ages;
   private final Executor pool;
+
+  /** Summing up many offsets takes seconds, and callers that retry must not multiply that. */
+  private final SharedRounds<GroupsAnswer> summaries = new SharedRounds<>(this::ofLed);
 
   /** Takes one group at a time: the partitions of all groups together might not fit the heap. */
   public interface Visitor {
@@ -65,7 +70,12 @@ public final class ConsumerLag {
     rpc.serve(
         Frame.BodyCase.GROUPS,
         call ->
-            Futures.attemptOn(pool, () -> summarizeLed(call.getGroups()))
+            Futures.attemptOn(
+                    pool,
+                    () ->
+                        call.getGroups().getBlockedBy().isEmpty()
+                            ? summaries.join()
+                            : summarizeLed(call.getGroups()))
                 .thenApply(Frame.newBuilder()::setGroupsAnswer));
   }
 
@@ -101,14 +111,23 @@ public final class ConsumerLag {
 
   /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
   public CompletableFuture<ListGroupsResponse> ofAll(boolean partly) {
+    return ofAll(partly, TIMEOUT);
+  }
+
+  /** Fails rather than leave a group out, and so waits longer for a busy coordinator. */
+  public CompletableFuture<ListGroupsResponse> wholeList() {
+    return ofAll(/* partly= */ false, WHOLE_LIST_TIMEOUT);
+  }
+
+  private CompletableFuture<ListGroupsResponse> ofAll(boolean partly, Duration timeout) {
     int required = partly ? 0 : locator.known().size();
-    return askCoordinators(GroupsCall.getDefaultInstance())
+    return askCoordinators(GroupsCall.getDefaultInstance(), timeout)
         .thenApply(
             answers -> {
               if (answers.size() < required) {
                 throw new ApiException(
                     Reason.REASON_NO_LEADER,
-                    "Some partitions of %s have no leader, so the list would lack groups."
+                    "Some partitions of %s have no leader that answers in time, so the list would lack groups."
                         .formatted(Coordination.TOPIC));
               }
               return ListGroupsResponse.newBuilder().addAllGroups(byName(answers).toList()).build();
@@ -118,7 +137,7 @@ public final class ConsumerLag {
   /** The groups that have reached the records of the id's open transaction. */
   public CompletableFuture<BlockedGroups> blockedBy(String transactionalId) {
     int coordinators = locator.known().size();
-    return askCoordinators(GroupsCall.newBuilder().setBlockedBy(transactionalId).build())
+    return askCoordinators(GroupsCall.newBuilder().setBlockedBy(transactionalId).build(), TIMEOUT)
         .thenApply(
             answers ->
                 new BlockedGroups(
@@ -139,11 +158,12 @@ public final class ConsumerLag {
   }
 
   /** By the number of each coordinator that answers. */
-  private CompletableFuture<Map<Integer, List<GroupSummary>>> askCoordinators(GroupsCall call) {
+  private CompletableFuture<Map<Integer, List<GroupSummary>>> askCoordinators(
+      GroupsCall call, Duration timeout) {
     if (locator.known().isEmpty()) {
       return CompletableFuture.completedFuture(Map.of());
     }
-    return rpc.askAll(Frame.newBuilder().setGroups(call), TIMEOUT, Frame::getGroupsAnswer)
+    return rpc.askAll(Frame.newBuilder().setGroups(call), timeout, Frame::getGroupsAnswer)
         .successful()
         .thenApply(
             answers -> {
