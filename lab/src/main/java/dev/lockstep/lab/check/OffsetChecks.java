@@ -6,10 +6,13 @@ import com.google.common.collect.Multimaps;
 import com.google.common.collect.SetMultimap;
 import dev.lockstep.client.records.TopicPartition;
 import dev.lockstep.lab.history.History;
+import dev.lockstep.lab.history.Invocation;
 import dev.lockstep.lab.history.PartitionRead;
 import dev.lockstep.lab.history.ReadRecord;
 import dev.lockstep.lab.history.Write;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -29,7 +32,32 @@ final class OffsetChecks {
   private OffsetChecks() {}
 
   static void duplicates(History history, Findings found) {
-    withSeveral(placesById(history)).forEach((id, at) -> found.add("Record %s is at %s.", id, at));
+    Map<Long, Write> writes = Maps.uniqueIndex(history.writes(), Write::id);
+    withSeveral(placesById(history))
+        .forEach(
+            (id, at) -> {
+              Write write = writes.get(id);
+              if (write == null || !mayBeRenumbered(write, history)) {
+                found.add("Record %s is at %s.", id, at);
+              }
+            });
+  }
+
+  /**
+   * When a batch times out, Kafka's producer may give the unanswered ones behind it a new epoch and
+   * new sequences. No broker can tell those from new records.
+   */
+  private static boolean mayBeRenumbered(Write write, History history) {
+    String writer = write.invocation().writer();
+    return writer.startsWith(Invocation.KAFKA_WRITER)
+        && history.writes().stream()
+            .filter(other -> other.invocation().writer().equals(writer))
+            .filter(other -> other.partition().equals(write.partition()) && other.id() < write.id())
+            .anyMatch(
+                earlier ->
+                    !earlier.isAcknowledged()
+                        && earlier.completedAt() >= write.sentAt()
+                        && earlier.completedAt() < write.completedAt());
   }
 
   static void conflicts(History history, Findings found) {
@@ -44,7 +72,8 @@ final class OffsetChecks {
 
     for (Write write : history.writes()) {
       if (write.invocation().condition().isEmpty() && places.containsKey(write.id())) {
-        Place place = places.get(write.id()).iterator().next();
+        Place place =
+            Collections.min(places.get(write.id()), Comparator.comparingLong(Place::offset));
         Place before = previous.put(List.of(write.invocation().writer(), write.partition()), place);
         if (before != null && before.offset() > place.offset()) {
           found.add("At %s is %s, sent after the one at %s.", place, write, before);

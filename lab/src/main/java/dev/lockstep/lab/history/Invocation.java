@@ -27,6 +27,9 @@ public record Invocation(
   /** Its values are of a size that Lockstep stores in another way. */
   public static final String LARGE_KEY = "large";
 
+  /** Begins the name of a writer that is Kafka's producer. */
+  public static final String KAFKA_WRITER = "kafka-";
+
   private static final int SMALL_BYTES = 100;
   private static final int LARGE_BYTES = 20_000;
 

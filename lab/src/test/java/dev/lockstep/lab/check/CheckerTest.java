@@ -21,6 +21,7 @@ import dev.lockstep.lab.history.HistoryEvent.WrongClocks;
 import dev.lockstep.lab.history.Invocation;
 import dev.lockstep.lab.history.ReadRecord;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
@@ -88,6 +89,23 @@ class CheckerTest {
     log.leaderHas(record, new ReadRecord(1, record.id(), "a", false));
 
     assertThat(log.failedCheckers()).containsExactly(Checker.DUPLICATE);
+  }
+
+  @Test
+  void onlyKafkasProducerMayRepeatARecordAndOnlyBehindOneThatTimedOut() {
+    assertThat(repeatsSecond("kafka-writer", 10, 30)).isEmpty();
+    assertThat(repeatsSecond("writer", 10, 30)).containsExactly(Checker.DUPLICATE);
+    assertThat(repeatsSecond("kafka-writer", 21, 30)).containsExactly(Checker.DUPLICATE);
+    assertThat(repeatsSecond("kafka-writer", 10, 20)).containsExactly(Checker.DUPLICATE);
+  }
+
+  /** The first record fails at 20. */
+  private static List<Checker> repeatsSecond(String writer, long sentAt, long failedAt) {
+    var history = new HistoryBuilder(HistoryBuilder.LOG);
+    var unused = history.timesOut(writer, 0, 20);
+    long second = history.timesOut(writer, sentAt, failedAt);
+    history.leaderHas(new ReadRecord(0, second, "a", false), new ReadRecord(1, second, "a", false));
+    return history.failedCheckers();
   }
 
   @Test

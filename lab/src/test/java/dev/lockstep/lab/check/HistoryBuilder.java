@@ -60,6 +60,14 @@ final class HistoryBuilder {
     return new ReadRecord(offset, invocation.id(), key, tombstone);
   }
 
+  /** One whose outcome is unknown, at the times given. */
+  long timesOut(String writer, long sentAt, long failedAt) {
+    var invocation =
+        new Invocation(writes.size() + 1L, writer, partition, "a", false, Optional.empty());
+    writes.add(new Write(invocation, sentAt, failedAt, Write.Outcome.UNKNOWN, Write.NO_OFFSET));
+    return invocation.id();
+  }
+
   void leaderHas(ReadRecord... entries) {
     read(PartitionRead.Scope.LEADER, 0, entries);
   }
