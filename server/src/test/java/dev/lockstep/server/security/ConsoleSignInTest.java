@@ -51,6 +51,23 @@ class ConsoleSignInTest {
   }
 
   @Test
+  void anAnswerBeforeTheBodyIsReadEndsTheConnection() throws Exception {
+    String token = cluster.admitEverywhere("early", onCluster(READ)).secret();
+    String oversized = "{\"token\": \"" + "x".repeat(20_000) + "\"}";
+
+    assertThat(browser.call("n1", "/api/nothing", "{}").headers().firstValue("Connection"))
+        .contains("close");
+    assertThat(browser.call("n1", "/api/sign-in", oversized).headers().firstValue("Connection"))
+        .contains("close");
+    assertThat(
+            browser
+                .call("n1", "/api/sign-in", "{\"token\": \"" + token + "\"}")
+                .headers()
+                .firstValue("Connection"))
+        .isEmpty();
+  }
+
+  @Test
   void signingOutAtOneNodeEndsTheCookieAtAll() throws Exception {
     String cookie =
         browser.signIn("n1", cluster.admitEverywhere("leaver", onCluster(READ)).secret());

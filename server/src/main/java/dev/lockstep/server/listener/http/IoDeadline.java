@@ -53,6 +53,10 @@ final class IoDeadline {
     OF_THREAD.get().bodyUnread = false;
   }
 
+  static boolean isBodyUnread() {
+    return OF_THREAD.get().bodyUnread;
+  }
+
   /** As for the JDK, the handler's time counts, and a request lasts until its body is read. */
   static void beforeResponse() {
     IoDeadline deadline = OF_THREAD.get();

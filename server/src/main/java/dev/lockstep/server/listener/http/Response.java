@@ -71,6 +71,11 @@ public record Response(int status, ByteString body, Map<String, String> headers)
       sent.set("Referrer-Policy", "no-referrer");
       sent.set("Cache-Control", "no-store");
       headers.forEach(sent::set);
+      if (IoDeadline.isBodyUnread()) {
+        // The JDK drains the body after the answer. With TLS it can then take the next request off
+        // the socket too, and never serve it.
+        sent.set("Connection", "close");
+      }
       boolean head = exchange.getRequestMethod().equals("HEAD");
       exchange.sendResponseHeaders(status, head ? -1 : body.size());
       if (!head) {
