@@ -107,6 +107,7 @@ public final class LocalCluster implements AutoCloseable {
         background.scrubInterval(),
         background.scrubBytesPerSecond(),
         background.catchUpBytesPerSecond(),
+        background.minBacklogBytesPerSecond(),
         replaceAfter,
         leaderReturnDelay);
   }

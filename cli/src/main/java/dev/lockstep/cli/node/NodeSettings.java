@@ -183,6 +183,7 @@ final class NodeSettings {
         find(Setting.SCRUB_INTERVAL, Units::duration).orElse(defaults.scrubInterval()),
         find(Setting.SCRUB_RATE, Units::bytes).orElse(defaults.scrubBytesPerSecond()),
         find(Setting.CATCH_UP_RATE, Units::bytes).orElse(defaults.catchUpBytesPerSecond()),
+        find(Setting.MIN_BACKLOG_RATE, Units::bytes).orElse(defaults.minBacklogBytesPerSecond()),
         find(Setting.REPLACE_AFTER, Units::duration).orElse(defaults.replaceAfter()),
         find(Setting.LEADER_RETURN_DELAY, Units::duration).orElse(defaults.leaderReturnDelay()));
   }

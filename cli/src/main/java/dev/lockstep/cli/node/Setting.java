@@ -70,6 +70,9 @@ enum Setting {
   LEADER_RETURN_DELAY(
       "DURATION", "How long a preferred replica is in sync before it leads again. Default: 5s."),
   CATCH_UP_RATE("SIZE", "How much state to fetch from other nodes each second. Default: 512MiB."),
+  MIN_BACKLOG_RATE(
+      "SIZE",
+      "How much of a backlog a consumer may read each second, even if that delays writers. Default: 8MiB."),
   MAX_LAG_SERIES(
       "N", "For how many partitions of groups to export lag, the worst first. Default: 1000."),
   LOG_LEVEL("LEVEL", "error, warn, info or debug. Default: info."),

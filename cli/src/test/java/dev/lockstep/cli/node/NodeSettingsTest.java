@@ -92,6 +92,7 @@ class NodeSettingsTest {
             scrub-interval = 6s
             scrub-rate = 21MiB
             catch-up-rate = 22MiB
+            min-backlog-rate = 23MiB
             replace-after = 7s
             leader-return-delay = 8s
             """);
@@ -112,6 +113,7 @@ class NodeSettingsTest {
                     Duration.ofSeconds(6),
                     21 << 20,
                     22 << 20,
+                    23 << 20,
                     Duration.ofSeconds(7),
                     Duration.ofSeconds(8))));
   }

@@ -58,7 +58,7 @@ public final class BacklogReader {
   private void postpone(int bytes, long sharedNanos) {
     long now = backlogs.pacer().ticker().read();
     long leftNanos = Math.max(0, dueNanos - now);
-    long ownNanos = (long) (bytes * 1e9 / BacklogPacer.MIN_BYTES_PER_SECOND);
+    long ownNanos = (long) (bytes * 1e9 / backlogs.pacer().minBytesPerSecond());
     long pauseNanos = Math.min(sharedNanos, leftNanos + ownNanos);
     dueNanos = now + pauseNanos;
     if (pauseNanos > leftNanos) {

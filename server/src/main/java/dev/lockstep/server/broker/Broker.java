@@ -67,7 +67,8 @@ public record Broker(
             coordinators.enlister(),
             coordinators.cutParticipant(),
             tuning.producerExpiry());
-    var pacer = new BacklogPacer(Ticker.systemTicker());
+    var pacer =
+        new BacklogPacer(tuning.background().minBacklogBytesPerSecond(), Ticker.systemTicker());
     var backlogs =
         new Backlogs(pacer, verifier.pacer().appends()::bytes, clock, traffic::backlogPaused);
     var produce = new ProduceApi(calls, router, cluster, writer, traffic, pacer);

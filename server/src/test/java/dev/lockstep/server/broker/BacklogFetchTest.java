@@ -118,6 +118,7 @@ class BacklogFetchTest {
   private BacklogReader pausedAfterOneBatch() {
     var pacer =
         new BacklogPacer(
+            8 << 20,
             new Ticker() {
               @Override
               public long read() {

@@ -29,6 +29,7 @@ class BacklogReaderTest {
 
   private final BacklogPacer pacer =
       new BacklogPacer(
+          8 * MIB,
           new Ticker() {
             @Override
             public long read() {

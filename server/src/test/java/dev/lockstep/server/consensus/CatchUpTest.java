@@ -28,7 +28,7 @@ class CatchUpTest {
     return LocalCluster.tuning(
         MIB,
         raftLogRetentionBytes,
-        new BackgroundConfig(NEVER, NEVER, MIB, bytesPerSecond, NEVER, NEVER));
+        new BackgroundConfig(NEVER, NEVER, MIB, bytesPerSecond, 8 * MIB, NEVER, NEVER));
   }
 
   @AfterEach

@@ -103,6 +103,7 @@ public final class InProcessCluster implements AutoCloseable {
             usual.scrubInterval(),
             usual.scrubBytesPerSecond(),
             usual.catchUpBytesPerSecond(),
+            usual.minBacklogBytesPerSecond(),
             NEVER,
             NEVER));
   }

@@ -10,7 +10,6 @@ import java.time.Duration;
  * nobody for long.
  */
 public final class BacklogPacer {
-  public static final long MIN_BYTES_PER_SECOND = 8 << 20;
   public static final Duration MAX_PAUSE = Duration.ofMillis(500);
 
   private static final long PERIOD_NANOS = Duration.ofMillis(100).toNanos();
@@ -34,10 +33,11 @@ public final class BacklogPacer {
 
   private static final long RELEARN_FOR_NANOS = Duration.ofSeconds(1).toNanos();
 
+  private final long minBytesPerSecond;
   private final Ticker ticker;
   private final WriteLatency latency = new WriteLatency();
   private volatile long wroteNanos;
-  private double bytesPerSecond = MIN_BYTES_PER_SECOND;
+  private double bytesPerSecond;
   private long periodBeganNanos;
   private long periodBytes;
   private boolean wasUndisturbed = true;
@@ -47,14 +47,20 @@ public final class BacklogPacer {
   /** When all that has been read will have had its time. */
   private long paidNanos;
 
-  public BacklogPacer(Ticker ticker) {
+  public BacklogPacer(long minBytesPerSecond, Ticker ticker) {
+    this.minBytesPerSecond = minBytesPerSecond;
     this.ticker = ticker;
+    bytesPerSecond = (double) minBytesPerSecond;
     long now = ticker.read();
     wroteNanos = now - IDLE_NANOS;
     periodBeganNanos = now;
     learnedNanos = now;
     relearnUntilNanos = now;
     paidNanos = now;
+  }
+
+  public long minBytesPerSecond() {
+    return minBytesPerSecond;
   }
 
   public Ticker ticker() {
@@ -88,9 +94,9 @@ public final class BacklogPacer {
       return;
     }
     latency.endPeriod();
-    boolean undisturbed = periodBytes == 0 || rate() == MIN_BYTES_PER_SECOND;
+    boolean undisturbed = periodBytes == 0 || rate() <= (double) minBytesPerSecond;
     if (!isRelearning()) {
-      bytesPerSecond = Math.max(MIN_BYTES_PER_SECOND, bytesPerSecond * change(elapsedNanos));
+      bytesPerSecond = Math.max((double) minBytesPerSecond, bytesPerSecond * change(elapsedNanos));
     }
     // Writes that were held up before may end in this period.
     if (undisturbed && wasUndisturbed) {
@@ -114,7 +120,7 @@ public final class BacklogPacer {
   }
 
   private double rate() {
-    return isRelearning() ? MIN_BYTES_PER_SECOND : bytesPerSecond;
+    return isRelearning() ? (double) minBytesPerSecond : bytesPerSecond;
   }
 
   private boolean isRelearning() {

@@ -12,6 +12,7 @@ import java.time.Duration;
  * @param scrubBytesPerSecond how fast it does so
  * @param catchUpBytesPerSecond how fast all its replicas together fetch what they lacked when their
  *     transfers began
+ * @param minBacklogBytesPerSecond how far reads of backlogs may be slowed for its writers
  * @param replaceAfter how long a node may be down before spare ones take its replicas
  * @param leaderReturnDelay how long a preferred replica is in sync before it is given back the lead
  */
@@ -20,6 +21,7 @@ public record BackgroundConfig(
     Duration scrubInterval,
     long scrubBytesPerSecond,
     long catchUpBytesPerSecond,
+    long minBacklogBytesPerSecond,
     Duration replaceAfter,
     Duration leaderReturnDelay) {
   public static final BackgroundConfig DEFAULT =
@@ -28,6 +30,7 @@ public record BackgroundConfig(
           Duration.ofHours(1),
           4 << 20,
           512 << 20,
+          8 << 20,
           Duration.ofMinutes(30),
           Duration.ofSeconds(5));
 
@@ -39,6 +42,7 @@ public record BackgroundConfig(
     requireAtLeast("scrub-interval", scrubInterval.toMillis(), 500, "ms");
     requireAtLeast("scrub-rate", scrubBytesPerSecond / 1024, 64, "KiB");
     requireAtLeast("catch-up-rate", catchUpBytesPerSecond / 1024, 256, "KiB");
+    requireAtLeast("min-backlog-rate", minBacklogBytesPerSecond >> 20, 8, "MiB");
     requireAtLeast("replace-after", replaceAfter.toMillis(), 1000, "ms");
   }
 }

@@ -276,7 +276,13 @@ class RepairTest {
             256 << 20,
             1 << 30,
             new BackgroundConfig(
-                comparisons, scrubs, 64 << 20, 64 << 20, LocalCluster.NEVER, LocalCluster.NEVER));
+                comparisons,
+                scrubs,
+                64 << 20,
+                64 << 20,
+                8 << 20,
+                LocalCluster.NEVER,
+                LocalCluster.NEVER));
     cluster = new LocalCluster(3, tuning, name -> Platform.REAL).startAll();
     topic =
         KeyedTopic.create(

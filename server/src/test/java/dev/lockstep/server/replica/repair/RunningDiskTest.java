@@ -46,7 +46,7 @@ class RunningDiskTest {
           }
         };
     var victim = new Platform(filling, Platform.REAL.network(), Platform.REAL.clock());
-    var idle = new BackgroundConfig(NEVER, NEVER, 64 << 20, 64 << 20, NEVER, NEVER);
+    var idle = new BackgroundConfig(NEVER, NEVER, 64 << 20, 64 << 20, 8 << 20, NEVER, NEVER);
     cluster =
         new LocalCluster(
                 3,

@@ -1,7 +1,6 @@
 package dev.lockstep.server.runtime.concurrent;
 
 import static dev.lockstep.server.runtime.concurrent.BacklogPacer.MAX_PAUSE;
-import static dev.lockstep.server.runtime.concurrent.BacklogPacer.MIN_BYTES_PER_SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Ticker;
@@ -16,14 +15,14 @@ class BacklogPacerTest {
   private static final long MILLI = 1_000_000;
 
   private long nowNanos;
-  private final BacklogPacer pacer =
-      new BacklogPacer(
-          new Ticker() {
-            @Override
-            public long read() {
-              return nowNanos;
-            }
-          });
+  private final Ticker ticker =
+      new Ticker() {
+        @Override
+        public long read() {
+          return nowNanos;
+        }
+      };
+  private BacklogPacer pacer = new BacklogPacer(8 * MIB, ticker);
   private long dueNanos;
 
   /** MiB a second, over the last tenth of one. */
@@ -93,7 +92,15 @@ class BacklogPacerTest {
     readAndWrite(6, rate -> MILLI);
     write(10, rate -> MILLI);
 
-    assertThat(readAndWrite(1, rate -> MILLI)).isLessThan(3 * MIN_BYTES_PER_SECOND / MIB);
+    assertThat(readAndWrite(1, rate -> MILLI)).isLessThan(3 * 8);
+  }
+
+  @Test
+  void readsKeepTheLeastRateHoweverSlowWritesGet() {
+    pacer = new BacklogPacer(400 * MIB, ticker);
+    write(2, rate -> MILLI);
+
+    assertThat(readAndWrite(10, rate -> rate == 0 ? MILLI : 50 * MILLI)).isGreaterThan(390);
   }
 
   private void write(int seconds, LongUnaryOperator latencyAtRate) {

@@ -182,6 +182,7 @@ class ConsoleTroubleTest extends InBrowser {
             usual.scrubInterval(),
             usual.scrubBytesPerSecond(),
             SLOWEST_CATCH_UP_BYTES,
+            usual.minBacklogBytesPerSecond(),
             NEVER,
             NEVER);
     return new LocalCluster(
