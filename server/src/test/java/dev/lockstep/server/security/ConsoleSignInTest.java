@@ -3,14 +3,17 @@ package dev.lockstep.server.security;
 import static dev.lockstep.client.admin.AccessRule.Right.ADMIN;
 import static dev.lockstep.client.admin.AccessRule.Right.READ;
 import static dev.lockstep.client.admin.AccessRule.onCluster;
+import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import com.google.common.net.HostAndPort;
 import dev.lockstep.client.admin.AuditEvent;
 import dev.lockstep.server.listener.http.Route;
 import dev.lockstep.server.listener.http.console.Console;
 import dev.lockstep.server.runtime.config.CallerLimits;
+import java.net.Socket;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -65,6 +68,27 @@ class ConsoleSignInTest {
                 .headers()
                 .firstValue("Connection"))
         .isEmpty();
+  }
+
+  @Test
+  void closingAConnectionWritesNothingThatCouldBlockThePort() throws Exception {
+    HostAndPort http = cluster.nodes.config("n1").http();
+    try (var plain = new Socket(http.getHost(), http.getPort());
+        Socket secured =
+            Authority.contextOf(cluster.anonymous())
+                .getSocketFactory()
+                .createSocket(plain, http.getHost(), http.getPort(), /* autoClose= */ true)) {
+      plain.setSoTimeout((int) PATIENCE.toMillis());
+      secured
+          .getOutputStream()
+          .write("GET /healthz HTTP/1.1\r\nHost: n1\r\nConnection: close\r\n\r\n".getBytes(UTF_8));
+      var answer = new StringBuilder();
+      while (!answer.toString().endsWith("\r\n\r\nok\n")) {
+        answer.append(Character.toString(secured.getInputStream().read()));
+      }
+
+      assertThat(plain.getInputStream().read()).isEqualTo(-1);
+    }
   }
 
   @Test

@@ -6,11 +6,16 @@ import dev.lockstep.server.security.audit.Source;
 import java.nio.ByteBuffer;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult;
+import javax.net.ssl.SSLEngineResult.HandshakeStatus;
+import javax.net.ssl.SSLEngineResult.Status;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSession;
 
-/** Records the failure of a connection's TLS handshake, of which the JDK's server tells nobody. */
+/**
+ * Records the failure of a connection's TLS handshake, of which the JDK's server tells nobody, and
+ * keeps that server from blocking when it closes the connection.
+ */
 final class AuditedEngine extends SSLEngine {
   /**
    * The server makes an engine with only the name that reverse DNS gives, which the caller may
@@ -32,6 +37,8 @@ final class AuditedEngine extends SSLEngine {
   private final AccessControl access;
   private volatile String address = "unknown";
   private volatile boolean handshakeEnded;
+  private volatile boolean established;
+  private volatile boolean closing;
 
   AuditedEngine(SSLEngine engine, AccessControl access) {
     this.engine = engine;
@@ -50,6 +57,9 @@ final class AuditedEngine extends SSLEngine {
   @Override
   public SSLEngineResult wrap(ByteBuffer[] sources, int offset, int length, ByteBuffer target)
       throws SSLException {
+    if (closing) {
+      return new SSLEngineResult(Status.CLOSED, HandshakeStatus.NOT_HANDSHAKING, 0, 0);
+    }
     return audited(() -> engine.wrap(sources, offset, length, target));
   }
 
@@ -62,8 +72,9 @@ final class AuditedEngine extends SSLEngine {
   private SSLEngineResult audited(Step step) throws SSLException {
     try {
       SSLEngineResult result = step.take();
-      if (result.getHandshakeStatus() == SSLEngineResult.HandshakeStatus.FINISHED) {
+      if (result.getHandshakeStatus() == HandshakeStatus.FINISHED) {
         handshakeEnded = true;
+        established = true;
       }
       return result;
     } catch (SSLException e) {
@@ -91,8 +102,13 @@ final class AuditedEngine extends SSLEngine {
     return engine.isInboundDone();
   }
 
+  /**
+   * Sends no close_notify. The port's only dispatcher would write it, and wait for as long as the
+   * caller does not read. Every answer has a length, so none can be cut short unnoticed.
+   */
   @Override
   public void closeOutbound() {
+    closing = established;
     engine.closeOutbound();
   }
 
@@ -142,7 +158,7 @@ final class AuditedEngine extends SSLEngine {
   }
 
   @Override
-  public SSLEngineResult.HandshakeStatus getHandshakeStatus() {
+  public HandshakeStatus getHandshakeStatus() {
     return engine.getHandshakeStatus();
   }
 

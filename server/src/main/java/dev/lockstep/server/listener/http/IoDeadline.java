@@ -19,6 +19,7 @@ final class IoDeadline {
 
   private final Thread thread = Thread.currentThread();
   private @Nullable CompletableFuture<Boolean> timer;
+  private long arrivedNanos;
   private long handledNanos;
   private boolean bodyUnread;
 
@@ -26,17 +27,20 @@ final class IoDeadline {
 
   /** For the server's tasks, each of which is one exchange. */
   static Executor around(Executor pool) {
-    return exchange ->
-        pool.execute(
-            () -> {
-              IoDeadline deadline = OF_THREAD.get();
-              deadline.start(OF_REQUEST);
-              try {
-                exchange.run();
-              } finally {
-                deadline.stop();
-              }
-            });
+    return exchange -> {
+      long arrivedNanos = System.nanoTime();
+      pool.execute(() -> OF_THREAD.get().run(exchange, arrivedNanos));
+    };
+  }
+
+  private void run(Runnable exchange, long arrived) {
+    arrivedNanos = arrived;
+    start(OF_REQUEST, arrived);
+    try {
+      exchange.run();
+    } finally {
+      stop();
+    }
   }
 
   /** A handler is never interrupted, since that would close any file that it is reading. */
@@ -60,13 +64,17 @@ final class IoDeadline {
   /** As for the JDK, the handler's time counts, and a request lasts until its body is read. */
   static void beforeResponse() {
     IoDeadline deadline = OF_THREAD.get();
-    Duration timeout = deadline.bodyUnread ? OF_REQUEST : OF_RESPONSE;
-    deadline.start(timeout.minusNanos(System.nanoTime() - deadline.handledNanos));
+    if (deadline.bodyUnread) {
+      deadline.start(OF_REQUEST, deadline.arrivedNanos);
+    } else {
+      deadline.start(OF_RESPONSE, deadline.handledNanos);
+    }
   }
 
-  private synchronized void start(Duration timeout) {
+  private synchronized void start(Duration timeout, long sinceNanos) {
     stop();
-    CompletableFuture<Boolean> started = Scheduler.after(timeout);
+    CompletableFuture<Boolean> started =
+        Scheduler.after(timeout.minusNanos(System.nanoTime() - sinceNanos));
     timer = started;
     var unused = started.thenRun(() -> expire(started));
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.server.runtime.concurrent;
 
 import com.google.common.base.Ticker;
+import java.time.Duration;
 
 /**
  * Keeps a recurring job to a quarter of the time. One that has outgrown its interval would
@@ -8,6 +9,9 @@ import com.google.common.base.Ticker;
  */
 public final class DutyCycle {
   private static final int REST_PER_RUN = 3;
+
+  /** A run may have been long only because the process was paused. */
+  private static final long MAX_REST_NANOS = Duration.ofMinutes(1).toNanos();
 
   private final Ticker ticker;
   private boolean running;
@@ -33,6 +37,6 @@ public final class DutyCycle {
   public synchronized void end() {
     long now = ticker.read();
     running = false;
-    dueNanos = now + REST_PER_RUN * (now - beganNanos);
+    dueNanos = now + Math.min(MAX_REST_NANOS, REST_PER_RUN * (now - beganNanos));
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.server.runtime.concurrent;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Ticker;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 class DutyCycleTest {
@@ -27,6 +28,16 @@ class DutyCycleTest {
     now = 399;
     assertThat(cycle.tryBegin()).isFalse();
     now = 400;
+    assertThat(cycle.tryBegin()).isTrue();
+  }
+
+  @Test
+  void aJobThatWasHeldUpRunsAgainWithinAMinute() {
+    assertThat(cycle.tryBegin()).isTrue();
+    now = Duration.ofHours(1).toNanos();
+    cycle.end();
+
+    now += Duration.ofMinutes(1).toNanos();
     assertThat(cycle.tryBegin()).isTrue();
   }
 }
