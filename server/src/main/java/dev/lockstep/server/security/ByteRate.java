@@ -34,6 +34,7 @@ public final class ByteRate {
   private double paidBytes;
   private long paidAtNanos;
   private boolean kept;
+  private boolean turnLeft;
 
   /**
    * @param limit in bytes a second, or 0 for none
@@ -109,6 +110,21 @@ public final class ByteRate {
     var paid = new CompletableFuture<Boolean>();
     completeAt(chargedBytes(), paid);
     return paid;
+  }
+
+  /**
+   * For a connection that has waited for its turn, and is closed before it can use it. Otherwise
+   * the caller's other connections could keep its successors waiting for ever. At most one is kept.
+   */
+  public synchronized void leaveTurn() {
+    turnLeft = true;
+  }
+
+  /** Whether a new connection may begin without waiting, since another has done so for it. */
+  public synchronized boolean takeTurn() {
+    boolean taken = turnLeft;
+    turnLeft = false;
+    return taken;
   }
 
   private void completeAt(long bytes, CompletableFuture<Boolean> paid) {

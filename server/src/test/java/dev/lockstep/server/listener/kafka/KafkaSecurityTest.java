@@ -236,8 +236,9 @@ class KafkaSecurityTest {
         (ProduceRequestData)
             new KafkaSamples("orders", Uuid.ZERO_UUID, "", "", -1)
                 .of(ApiKeys.PRODUCE, (short) 9, KafkaSamples.Form.BY_NAME);
-    ProduceResponseData refused =
-        node.connect(node.certificateOf("hasty")).call(write, 9, ProduceResponseData.class);
+    RawClient writer = node.connect(node.certificateOf("hasty"));
+    ProduceResponseData refused = writer.call(write, 9, ProduceResponseData.class);
+    writer.send(write, 9);
     assertThat(RawClient.errorsIn(refused, (short) 9))
         .singleElement()
         .matches(error -> error.exception() instanceof RetriableException);
@@ -250,6 +251,8 @@ class KafkaSecurityTest {
         .during(Duration.ofMillis(300))
         .until(() -> node.endOf("orders") == lastOffset + 1);
     node.admin().access().removeQuota("hasty", AccessAdmin.Traffic.PRODUCE);
+    // The write behind the refused one must not overtake its retry.
+    assertClosed(writer::readFrame);
     await().atMost(PATIENCE).until(() -> node.endOf("orders") == lastOffset + 2);
   }
 

@@ -33,6 +33,11 @@ public final class Muting {
   /** Completes once the last work that {@link #afterEarlierDebt} holds has begun. */
   private CompletableFuture<?> held = NOW;
 
+  /** Both are confined to the connection's executor. */
+  private boolean refusedWrite;
+
+  private boolean leftTurn;
+
   /** If so, the action is run once it no longer is. For the event loop alone. */
   @SuppressWarnings("ReferenceEquality")
   public boolean isMuted(Runnable onUnmuted) {
@@ -54,6 +59,9 @@ public final class Muting {
   public void begin(ByteRate rate) {
     if (!earlierDebts.containsKey(rate)) {
       CompletableFuture<Boolean> debt = rate.whenPaid();
+      if (!debt.isDone() && rate.takeTurn()) {
+        debt.complete(true);
+      }
       earlierDebts.put(rate, debt);
       if (!debt.isDone() && rate.delay().compareTo(MAX_FIRST_WAIT) <= 0) {
         muteUntil(Scheduler.completeOnTimeout(debt.copy(), false, MAX_FIRST_WAIT));
@@ -64,7 +72,31 @@ public final class Muting {
   /** If so, a request must move no records. Its answer only tells the client how long to wait. */
   boolean owes(ByteRate rate) {
     CompletableFuture<Boolean> debt = earlierDebts.getOrDefault(rate, NOW);
+    // Its timer notices only later that a quota is gone, and no wait would be announced meanwhile.
+    if (!debt.isDone() && rate.delay().isZero()) {
+      debt.complete(true);
+    }
     return !debt.isDone() || debt.isCancelled();
+  }
+
+  /**
+   * Whether to take a write. None is taken after a refusal, since it may have been in flight, and
+   * would overtake the retry. Only a new connection is sure to have nothing in flight.
+   *
+   * @throws ProtocolViolation once the debt is paid, so that the client connects anew
+   */
+  boolean admitsWrite(ByteRate rate) {
+    if (owes(rate)) {
+      refusedWrite = true;
+    } else if (refusedWrite) {
+      if (!leftTurn) {
+        leftTurn = true;
+        rate.leaveTurn();
+      }
+      throw new ProtocolViolation(
+          "A write was refused for its caller's quota. A new connection keeps the later ones in order.");
+    }
+    return !refusedWrite;
   }
 
   /**

@@ -77,6 +77,7 @@ record ProduceRequests(Broker broker) {
   }
 
   private CompletableFuture<ProduceResponseData> write(Call<ProduceRequestData> call) {
+    boolean admitted = call.client().muting().admitsWrite(call.session().quota().produceRate());
     var response = new ProduceResponseData();
     var parts = new ArrayList<Part>();
     for (TopicProduceData topic : call.request().topicData()) {
@@ -94,7 +95,7 @@ record ProduceRequests(Broker broker) {
     }
     var answered = new ArrayList<CompletableFuture<?>>();
     for (List<Part> some : Lists.partition(parts, Limits.MAX_ITEMS_PER_STREAM_MESSAGE)) {
-      List<CompletableFuture<WriteResult>> results = submit(call, some);
+      List<CompletableFuture<WriteResult>> results = submit(call, some, admitted);
       for (int i = 0; i < some.size(); i++) {
         Part part = some.get(i);
         answered.add(
@@ -120,9 +121,10 @@ record ProduceRequests(Broker broker) {
     return answer.setBaseOffset(result.baseOffset()).setErrorCode(code.code());
   }
 
-  private static List<CompletableFuture<WriteResult>> submit(Call<?> call, List<Part> parts) {
+  private static List<CompletableFuture<WriteResult>> submit(
+      Call<?> call, List<Part> parts, boolean admitted) {
     try {
-      if (call.client().muting().owes(call.session().quota().produceRate())) {
+      if (!admitted) {
         throw new ApiException(
             REASON_OVERLOADED,
             "The caller is over its quota of bytes a second. Retry after throttle_time_ms.");
