@@ -37,6 +37,8 @@ import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.HeartbeatResponseData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
@@ -167,6 +169,8 @@ class KafkaAuditTest {
       }
     }
 
+    // The sample names a member that is not the connection's, which is a removal: see below.
+    versions.remove(ApiKeys.LEAVE_GROUP);
     samples = samplesOn("prices", node.admin().createTopic(NewTopic.named("prices")).id());
     for (var other : versions.entrySet()) {
       short version = other.getValue();
@@ -185,6 +189,10 @@ class KafkaAuditTest {
 
     leaveShift(member, joinShift(member));
     String removed = joinShift(member);
+    // Speaking for a member does not make it one's own.
+    var heartbeat = new HeartbeatRequestData().setGroupId("shift").setMemberId(removed);
+    heartbeat.setGenerationId(rejoinShift(warden, removed).generationId());
+    assertThat(warden.call(heartbeat, 3, HeartbeatResponseData.class).errorCode()).isZero();
     leaveShift(warden, removed);
 
     assertThat(trail.news())
@@ -196,14 +204,20 @@ class KafkaAuditTest {
             event -> assertThat(event.request()).contains("shift", removed));
   }
 
-  private static String joinShift(RawClient client) throws IOException {
+  private static JoinGroupResponseData rejoinShift(RawClient client, String memberId)
+      throws IOException {
     var join =
         new JoinGroupRequestData()
             .setGroupId("shift")
+            .setMemberId(memberId)
             .setProtocolType("work")
             .setSessionTimeoutMs(300_000)
             .setRebalanceTimeoutMs(300_000);
     join.protocols().add(new JoinGroupRequestData.JoinGroupRequestProtocol().setName("any"));
+    return client.call(join, 5, JoinGroupResponseData.class);
+  }
+
+  private static String joinShift(RawClient client) throws IOException {
     // The first of these creates the coordinators.
     await()
         .atMost(LocalCluster.PATIENCE)
@@ -219,11 +233,8 @@ class KafkaAuditTest {
     String id =
         await()
             .atMost(LocalCluster.PATIENCE)
-            .until(
-                () -> client.call(join, 5, JoinGroupResponseData.class).memberId(),
-                given -> !given.isEmpty());
-    assertThat(client.call(join.setMemberId(id), 5, JoinGroupResponseData.class).errorCode())
-        .isZero();
+            .until(() -> rejoinShift(client, "").memberId(), given -> !given.isEmpty());
+    assertThat(rejoinShift(client, id).errorCode()).isZero();
     return id;
   }
 

@@ -60,7 +60,6 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<JoinGroupResponseData> join(Call<JoinGroupRequestData> call) {
     JoinGroupRequestData request = call.request();
-    call.client().members().add(request.memberId());
     MemberRef sent = memberOf(request.groupId(), request.memberId(), request.groupInstanceId(), -1);
     KafkaErrors.check(
         Errors.INVALID_SESSION_TIMEOUT,
@@ -71,6 +70,7 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
             ? join(call, member)
             : groups
                 .issueMemberId(call.session(), member, request.protocolType())
+                .thenApply(call.client().members()::add)
                 .thenCompose(
                     id ->
                         call.version() >= FIRST_TO_ASK_FOR_ID && sent.getInstanceId().isEmpty()
@@ -170,7 +170,6 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<SyncGroupResponseData> sync(Call<SyncGroupRequestData> call) {
     SyncGroupRequestData request = call.request();
-    call.client().members().add(request.memberId());
     boolean mayBeConsumers =
         request.protocolType() == null
             || request.protocolType().equals(ConsumerMetadata.PROTOCOL_TYPE);
@@ -215,7 +214,6 @@ record ClassicGroupRequests(ClassicGroupApi groups) {
 
   CompletableFuture<HeartbeatResponseData> heartbeat(Call<HeartbeatRequestData> call) {
     HeartbeatRequestData request = call.request();
-    call.client().members().add(request.memberId());
     return groups
         .heartbeat(
             call.session(),
