@@ -38,6 +38,9 @@ public final class Limits {
   /** So many fit in a heap of 1 GiB beside the records in flight, and in one report to a peer. */
   public static final int MAX_REPLICAS_PER_NODE = 12_000;
 
+  /** While a node runs 0.1.0, which needs threads for each replica. */
+  public static final int MAX_REPLICAS_PER_NODE_IN_UPGRADE = 1000;
+
   public static final int MAX_POSITIONS_PER_CONSUME = 4096;
   public static final int MAX_PARTITIONS_PER_FETCH = 16_384;
   public static final int DEFAULT_FETCH_BYTES = 1 << 20;

@@ -62,6 +62,10 @@ public final class Controller {
     int replicas = wantedReplicas.orElse(ReplicationFactor.byDefault(metadata));
     ReplicationFactor.checkNodesSuffice(replicas, metadata);
     var placed = new ReplicaPlacer(metadata, List.of(), routing::isUp).place(partitions, replicas);
+    // A retry must get its topic, and groups must work in a cluster that has more already.
+    if (!metadata.topics().containsKey(draft.getName()) && !ReplicationFactor.isAutomatic(draft)) {
+      UpgradeCapacity.checkRoomFor(placed, metadata);
+    }
     var topic = draft.toBuilder().setId(UUID.randomUUID().toString()).addAllPartitions(placed);
     return Operation.newBuilder().setCreateTopic(CreateTopic.newBuilder().setTopic(topic));
   }
@@ -88,6 +92,7 @@ public final class Controller {
     var add = AddPartitions.newBuilder().setName(topic.getName()).setTopicId(topic.getId());
     add.setCheckedRevision(checkedRevision).setFirstPartition(first);
     add.addAllPartitions(placer.place(partitions - first, replicas));
+    UpgradeCapacity.checkRoomFor(add.getPartitionsList(), metadata);
     return Operation.newBuilder().setAddPartitions(add);
   }
 

@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.api.v1.AccessGrpc;
+import dev.lockstep.api.v1.AddPartitionsRequest;
 import dev.lockstep.api.v1.AddRuleRequest;
 import dev.lockstep.api.v1.BackupGrpc;
 import dev.lockstep.api.v1.BeginRestoreRequest;
@@ -20,6 +21,7 @@ import dev.lockstep.api.v1.GroupsGrpc;
 import dev.lockstep.api.v1.HeartbeatRequest;
 import dev.lockstep.api.v1.MovePartitionRequest;
 import dev.lockstep.api.v1.NodeStatus;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.api.v1.ResourceKind;
 import dev.lockstep.api.v1.RestoreGrpc;
 import dev.lockstep.api.v1.Right;
@@ -34,6 +36,8 @@ import dev.lockstep.server.runtime.config.Release;
 import dev.lockstep.server.storage.disk.Disk;
 import dev.lockstep.server.transport.Network;
 import dev.lockstep.statemachine.replica.CommandLevels;
+import dev.lockstep.wire.Coordination;
+import dev.lockstep.wire.Limits;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.InstantSource;
@@ -67,6 +71,7 @@ class UpgradeTest {
     AccessGrpc.newBlockingStub(cluster.channel("n1"))
         .createToken(CreateTokenRequest.newBuilder().setCaller("shop").build());
     assertThat(nameAfterHeartbeat()).isEmpty();
+    assertThatNoNodeGetsMoreReplicasThanTheFirstReleaseCarries();
     assertThat(refusalOf(this::beginRestore))
         .returns(REASON_UPGRADE_NEEDED, ErrorDetail::getReason)
         .returns(OUTCOME_NOT_WRITTEN, ErrorDetail::getOutcome);
@@ -135,6 +140,24 @@ class UpgradeTest {
     }
     assertThat(third().getUp()).isFalse();
     assertThat(cluster.node("n3").ready()).isNotDone();
+  }
+
+  private void assertThatNoNodeGetsMoreReplicasThanTheFirstReleaseCarries() {
+    var admin = cluster.admin("n1");
+    // One too many, beside that of "orders" and those of the coordinators.
+    int more = Limits.MAX_REPLICAS_PER_NODE_IN_UPGRADE - Coordination.COORDINATORS;
+    var create = CreateTopicRequest.newBuilder().setName("wide").setPartitions(more).build();
+    var grow = AddPartitionsRequest.newBuilder().setName("orders").setPartitions(1 + more).build();
+    assertThat(
+            List.of(
+                refusalOf(() -> admin.createTopic(create)),
+                refusalOf(() -> admin.addPartitions(grow))))
+        .allSatisfy(
+            refusal -> assertThat(refusal.getMessage()).contains("more than 1000 replicas"));
+    assertThat(
+            refusalOf(() -> admin.createTopic(create.toBuilder().setName("orders").build()))
+                .getReason())
+        .isEqualTo(Reason.REASON_TOPIC_EXISTS);
   }
 
   private String nameAfterHeartbeat() {
