@@ -48,16 +48,18 @@ class GroupProgressTest {
   }
 
   @Test
-  void aKafkaMemberIsJudgedOnlyOnceItsGroupCommitsAndOnlyFromWhereItIsKnownToRead() {
+  void aKafkaMemberIsJudgedOnlyFromWhereItIsKnownToRead() {
     row.getClassicBuilder().setMembers(1);
     classicMembers.add(ClassicMember.newBuilder().addTopics("orders").build());
     assertThat(progress().due()).isEmpty();
-    assertThat(progress().uncommitted()).isEmpty();
+    assertThat(names(progress().uncommitted())).containsExactly("orders-0", "orders-1", "orders-2");
+    assertThat(progress().mayNeverCommit()).isTrue();
 
     commit("orders");
     commit("refunds");
     assertThat(names(progress().due())).containsExactly("orders-0", "orders-2");
     assertThat(names(progress().uncommitted())).containsExactly("orders-1");
+    assertThat(progress().mayNeverCommit()).isFalse();
   }
 
   @Test
@@ -68,6 +70,7 @@ class GroupProgressTest {
 
     row.clearMembers().clearTopics();
     assertThat(progress().due()).isEmpty();
+    assertThat(progress().uncommitted()).isEmpty();
   }
 
   private GroupRow.Member.Builder join() {

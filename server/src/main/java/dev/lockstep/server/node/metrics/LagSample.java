@@ -11,6 +11,7 @@ import dev.lockstep.server.coordinator.GroupProgress;
 import dev.lockstep.server.node.metrics.LagSeries.Lag;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,9 @@ final class LagSample implements ConsumerLag.Visitor {
 
   /** About 10 MiB of heap. */
   private static final int MAX_STALLS = 100_000;
+
+  /** After so long, a group that has no offset is taken for one that keeps them elsewhere. */
+  private static final long MAX_WAIT_FOR_FIRST_COMMIT_MS = Duration.ofHours(1).toMillis();
 
   private final LagSeries groups;
   private final LagSeries topics;
@@ -64,15 +68,16 @@ final class LagSample implements ConsumerLag.Visitor {
         Math.max(
             stalledMs(summary.getName(), all),
             uncommittedMs(summary.getName(), progress.uncommitted()));
+    if (progress.mayNeverCommit() && stalledMs > MAX_WAIT_FOR_FIRST_COMMIT_MS) {
+      stalledMs = 0;
+    }
     kept.put(group, new Group(summary, stalledMs));
     groups.offer(Lag.of(group, all)).ifPresent(omitted -> kept.remove(omitted.labels()));
     for (var entry : Multimaps.index(all, each -> each.getTopic()).asMap().entrySet()) {
       Labels topic = group.add("topic", entry.getKey());
       offerIfKnown(topics, Lag.of(topic, entry.getValue()));
       for (DescribeGroupResponse.Partition each : entry.getValue()) {
-        offerIfKnown(
-            partitions,
-            Lag.of(topic.add("partition", Integer.toString(each.getPartition())), List.of(each)));
+        offerIfKnown(partitions, Lag.ofPartition(topic, each));
       }
     }
   }

@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.PriorityQueue;
 import java.util.concurrent.TimeUnit;
@@ -19,7 +20,8 @@ final class LagSeries {
       Comparator.comparing(Lag::urgent)
           .thenComparingLong(lag -> TimeUnit.MILLISECONDS.toMinutes(lag.millis().orElse(0)))
           .thenComparingLong(lag -> lag.records().orElse(0))
-          .thenComparing(Lag::labels, Comparator.reverseOrder());
+          .thenComparing(Lag::scope, Comparator.reverseOrder())
+          .thenComparingInt(lag -> -lag.partition().orElse(0));
 
   private final int limit;
   private final PriorityQueue<Lag> kept = new PriorityQueue<>(BEST_FIRST);
@@ -28,13 +30,20 @@ final class LagSeries {
   /**
    * An unknown value is empty, and gets no series.
    *
+   * @param partition apart from the other labels, since making those of every offset takes seconds
    * @param urgent whether to keep it before any that is not
    */
-  record Lag(Labels labels, OptionalLong records, OptionalLong millis, boolean urgent) {
+  record Lag(
+      Labels scope,
+      OptionalInt partition,
+      OptionalLong records,
+      OptionalLong millis,
+      boolean urgent) {
     /** The sum of the partitions' records, and the longest of their times. */
     static Lag of(Labels labels, Collection<DescribeGroupResponse.Partition> partitions) {
       return new Lag(
           labels,
+          OptionalInt.empty(),
           partitions.stream().allMatch(each -> each.hasLag())
               ? OptionalLong.of(partitions.stream().mapToLong(each -> each.getLag()).sum())
               : OptionalLong.empty(),
@@ -42,7 +51,26 @@ final class LagSeries {
               ? OptionalLong.of(
                   partitions.stream().mapToLong(each -> each.getLagMs()).max().orElse(0))
               : OptionalLong.empty(),
-          partitions.stream().anyMatch(each -> each.getMissedDelete() || !each.hasLag()));
+          partitions.stream().anyMatch(Lag::isUrgent));
+    }
+
+    static Lag ofPartition(Labels topic, DescribeGroupResponse.Partition partition) {
+      return new Lag(
+          topic,
+          OptionalInt.of(partition.getPartition()),
+          partition.hasLag() ? OptionalLong.of(partition.getLag()) : OptionalLong.empty(),
+          partition.hasLagMs() ? OptionalLong.of(partition.getLagMs()) : OptionalLong.empty(),
+          isUrgent(partition));
+    }
+
+    private static boolean isUrgent(DescribeGroupResponse.Partition partition) {
+      return partition.getMissedDelete() || !partition.hasLag();
+    }
+
+    Labels labels() {
+      return partition.isEmpty()
+          ? scope
+          : scope.add("partition", Integer.toString(partition.getAsInt()));
     }
   }
 
@@ -52,11 +80,15 @@ final class LagSeries {
 
   /** Returns the one that is left out to make room, if any. */
   Optional<Lag> offer(Lag lag) {
-    kept.add(lag);
-    if (kept.size() <= limit) {
+    if (kept.size() < limit) {
+      kept.add(lag);
       return Optional.empty();
     }
     omitted++;
+    if (kept.isEmpty() || BEST_FIRST.compare(lag, kept.element()) <= 0) {
+      return Optional.of(lag);
+    }
+    kept.add(lag);
     return Optional.of(kept.remove());
   }
 

@@ -10,6 +10,7 @@ import dev.lockstep.server.coordinator.GroupProgress;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.Label;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -98,6 +99,18 @@ class LagSampleTest {
     assertThat(seriesOf(stuck)).containsEntry("lockstep_group_stalled_seconds billing", 60.0);
   }
 
+  @Test
+  void aGroupThatHasNeverCommittedIsStalledForAnHourAndThenNoMore() {
+    var sample = new LagSample(0, 0, Map.of());
+    var stalled = new ArrayList<Double>();
+    for (long minutes : List.of(0L, 10L, 60L, 61L, 70L)) {
+      sample = withoutCommit(minutes * 60_000, sample, minutes, /* mayNeverCommit= */ true);
+      stalled.add(seriesOf(sample).get("lockstep_group_stalled_seconds billing"));
+    }
+
+    assertThat(stalled).containsExactly(0.0, 600.0, 3600.0, 0.0, 0.0);
+  }
+
   private static Partition.Builder partition(int number, long offset, long lag, long lagMs) {
     return Partition.newBuilder()
         .setTopic("orders")
@@ -112,15 +125,26 @@ class LagSampleTest {
     int unknown = (int) partitions.stream().filter(each -> !each.hasLag()).count();
     sample.visit(
         new GroupProgress(
-            BILLING.toBuilder().setUnknownLags(unknown).build(), partitions, List.of()));
+            BILLING.toBuilder().setUnknownLags(unknown).build(),
+            partitions,
+            List.of(),
+            /* mayNeverCommit= */ false));
   }
 
   private static LagSample withoutCommit(long nowMs, LagSample earlier, long highWatermark) {
+    return withoutCommit(nowMs, earlier, highWatermark, /* mayNeverCommit= */ false);
+  }
+
+  private static LagSample withoutCommit(
+      long nowMs, LagSample earlier, long highWatermark, boolean mayNeverCommit) {
     var sample = new LagSample(0, nowMs, earlier.stalls());
     Partition.Builder partition = partition(0, 0, highWatermark, nowMs).clearOffset().setOwner("a");
     sample.visit(
         new GroupProgress(
-            BILLING, List.of(), List.of(partition.setHighWatermark(highWatermark).build())));
+            BILLING,
+            List.of(),
+            List.of(partition.setHighWatermark(highWatermark).build()),
+            mayNeverCommit));
     return sample;
   }
 
