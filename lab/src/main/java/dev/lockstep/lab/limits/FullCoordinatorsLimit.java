@@ -9,13 +9,13 @@ import java.util.List;
 import org.apache.kafka.common.protocol.Errors;
 
 /**
- * The most offsets in a cluster, and the most metadata in every coordinator, all of which each node
- * has on its heap. The names are short, since a coordinator keeps each only once.
+ * The most offsets and metadata in every coordinator at once, all of which each node has on its
+ * heap. The names are short, since a coordinator keeps each only once.
  */
 final class FullCoordinatorsLimit implements Limit {
 
-  private static final int OFFSETS = 393_216 / Coordination.COORDINATORS;
-  private static final int HEAP_MIB = 512;
+  private static final int OFFSETS = Coordination.MAX_OFFSETS_PER_COORDINATOR;
+  private static final int HEAP_MIB = 768;
   private static final int PARTITIONS = 2048;
   private static final int GROUPS = OFFSETS / PARTITIONS;
   private static final String METADATA =
@@ -70,7 +70,7 @@ final class FullCoordinatorsLimit implements Limit {
     for (String group : firstOfEach()) {
       cluster.kafka.expectRefusal(
           group,
-          KafkaOffsets.commitOf(group, further, 0, "m"),
+          KafkaOffsets.commitOf(group, further, 0, ""),
           KafkaOffsets.COMMIT_VERSION,
           Errors.INVALID_COMMIT_OFFSET_SIZE);
     }

@@ -16,12 +16,14 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 
 /** The nodes' reports on their replicas, combined by partition. */
 public final class ClusterReport {
@@ -35,11 +37,20 @@ public final class ClusterReport {
   private final Map<String, ReportAnswer> answers;
   private final Table<Long, String, ReplicaReport> reports = HashBasedTable.create();
 
+  /** By Raft group. A list of consumer groups asks for each once for every offset in it. */
+  private final Map<Long, Map.Entry<String, ReplicaReport>> leaders = new HashMap<>();
+
   ClusterReport(Map<String, ReportAnswer> answers) {
     this.answers = Map.copyOf(answers);
     for (var answer : answers.entrySet()) {
       for (ReplicaReport report : answer.getValue().getReplicasList()) {
         reports.put(report.getGroup(), answer.getKey(), report);
+        if (report.getLeader() && !report.getClosed()) {
+          leaders.merge(
+              report.getGroup(),
+              Map.entry(answer.getKey(), report),
+              BinaryOperator.maxBy(Map.Entry.comparingByValue(MOST_CURRENT)));
+        }
       }
     }
   }
@@ -87,9 +98,7 @@ public final class ClusterReport {
 
   /** The member id of the partition's leader, with its report. Empty if none answered. */
   public Optional<Map.Entry<String, ReplicaReport>> leaderOf(Partition partition) {
-    return reports.row(partition.id()).entrySet().stream()
-        .filter(entry -> !entry.getValue().getClosed() && entry.getValue().getLeader())
-        .max(Map.Entry.comparingByValue(MOST_CURRENT));
+    return Optional.ofNullable(leaders.get(partition.id()));
   }
 
   /** Whether the member reports that its replica is open, undamaged and voting. */

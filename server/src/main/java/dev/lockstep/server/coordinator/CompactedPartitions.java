@@ -2,7 +2,6 @@ package dev.lockstep.server.coordinator;
 
 import com.google.common.collect.Lists;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.internal.peer.ReplicaReport;
 import dev.lockstep.internal.state.GroupRow;
 import dev.lockstep.internal.state.PartitionOffsets;
 import dev.lockstep.internal.state.TopicRecord;
@@ -15,6 +14,7 @@ import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.TopicSetting;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -79,8 +79,8 @@ record CompactedPartitions(ClusterMetadata metadata) {
   /** Empty without a leader, since a follower may not know of the last purge. */
   static Optional<PartitionOffsets> offsetsOf(Partition partition, ClusterReport report) {
     return report
-        .bestInformed(partition)
-        .filter(ReplicaReport::getLeader)
+        .leaderOf(partition)
+        .map(Map.Entry::getValue)
         .map(
             log ->
                 PartitionOffsets.newBuilder()

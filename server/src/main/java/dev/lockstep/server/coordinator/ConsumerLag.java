@@ -45,8 +45,12 @@ public final class ConsumerLag {
   private final RecordAgeCollector ages;
   private final Executor pool;
 
+  /** For work on all groups at once, which can take seconds and must not hold up members. */
+  private final Executor scans;
+
   /** Summing up many offsets takes seconds, and callers that retry must not multiply that. */
-  private final SharedRounds<GroupsAnswer> summaries = new SharedRounds<>(this::ofLed);
+  private final SharedRounds<GroupsAnswer> summaries =
+      new SharedRounds<>(() -> summarizeLed(GroupsCall.getDefaultInstance()));
 
   /** Takes one group at a time: the partitions of all groups together might not fit the heap. */
   public interface Visitor {
@@ -61,12 +65,14 @@ public final class ConsumerLag {
       CoordinatorLocator locator,
       PeerRpc rpc,
       RecordAgeCollector ages,
-      Executor pool) {
+      Executor pool,
+      Executor scans) {
     this.cluster = cluster;
     this.locator = locator;
     this.rpc = rpc;
     this.ages = ages;
     this.pool = pool;
+    this.scans = scans;
     rpc.serve(
         Frame.BodyCase.GROUPS,
         call ->
@@ -74,7 +80,7 @@ public final class ConsumerLag {
                     pool,
                     () ->
                         call.getGroups().getBlockedBy().isEmpty()
-                            ? summaries.join()
+                            ? ofLed()
                             : summarizeLed(call.getGroups()))
                 .thenApply(Frame.newBuilder()::setGroupsAnswer));
   }
@@ -86,27 +92,30 @@ public final class ConsumerLag {
   }
 
   public CompletableFuture<DescribeGroupResponse> describe(Coordinator.GroupState group) {
-    return measure(List.of(group)).thenApplyAsync(describer -> describer.apply(group), pool);
+    Coordinator.GroupState decoded = group.decoded();
+    return measure(List.of(decoded), pool)
+        .thenApplyAsync(describer -> describer.apply(decoded), pool);
   }
 
   /** The groups whose coordinators this node leads. Without any, it asks no other node. */
   public CompletableFuture<GroupsAnswer> ofLed() {
-    return summarizeLed(GroupsCall.getDefaultInstance());
+    return summaries.join();
   }
 
   /** The groups of {@link #ofLed}, with the partitions in which each should progress. */
   public CompletableFuture<Void> visitLed(Visitor visitor) {
     List<Coordinator.GroupState> groups = led().values().stream().flatMap(List::stream).toList();
-    return measure(groups)
+    return measureAll(groups)
         .thenAcceptAsync(
             describer -> {
               for (Coordinator.GroupState group : groups) {
+                Coordinator.GroupState decoded = group.decoded();
                 visitor.visit(
                     GroupProgress.of(
-                        new GroupTopics(group, cluster.metadata()), describer.apply(group)));
+                        new GroupTopics(decoded, cluster.metadata()), describer.apply(decoded)));
               }
             },
-            pool);
+            scans);
   }
 
   /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
@@ -185,7 +194,7 @@ public final class ConsumerLag {
     Predicate<String> blockers =
         id -> call.getBlockedBy().isEmpty() || call.getBlockedBy().equals(id);
     Map<Integer, List<Coordinator.GroupState>> led = led();
-    return measure(led.values().stream().flatMap(List::stream).toList())
+    return measureAll(led.values().stream().flatMap(List::stream).toList())
         .thenApplyAsync(
             describer -> {
               GroupsAnswer.Builder answer = GroupsAnswer.newBuilder();
@@ -194,12 +203,12 @@ public final class ConsumerLag {
                 for (Coordinator.GroupState group : entry.getValue()) {
                   coordinator.addGroups(
                       GroupDescription.summarize(
-                          group.row().getName(), describer.apply(group), blockers));
+                          group.row().getName(), describer.apply(group.decoded()), blockers));
                 }
               }
               return answer.build();
             },
-            pool);
+            scans);
   }
 
   /** By the number of each coordinator that this node leads. */
@@ -216,12 +225,17 @@ public final class ConsumerLag {
     return led;
   }
 
+  private CompletableFuture<Function<Coordinator.GroupState, DescribeGroupResponse>> measureAll(
+      List<Coordinator.GroupState> groups) {
+    return Futures.attemptOn(scans, () -> measure(groups, scans));
+  }
+
   /**
    * Asks the leaders for the ends of the logs, then for ages, and gives what describes these
    * groups.
    */
   private CompletableFuture<Function<Coordinator.GroupState, DescribeGroupResponse>> measure(
-      List<Coordinator.GroupState> groups) {
+      List<Coordinator.GroupState> groups, Executor executor) {
     ClusterMetadata metadata = cluster.metadata();
     List<TopicRecord> topics =
         groups.stream().flatMap(group -> new GroupTopics(group, metadata).all().stream()).toList();
@@ -231,11 +245,12 @@ public final class ConsumerLag {
         .thenComposeAsync(
             report -> {
               var query = new RecordAgeCollector.Query();
-              groups.forEach(group -> new GroupDescription(group, metadata, report).addTo(query));
+              groups.forEach(
+                  group -> new GroupDescription(group.decoded(), metadata, report).addTo(query));
               return ages.collect(query)
                   .thenApply(
                       found -> group -> new GroupDescription(group, metadata, report).with(found));
             },
-            pool);
+            executor);
   }
 }

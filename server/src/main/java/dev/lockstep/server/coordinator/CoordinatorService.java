@@ -24,6 +24,7 @@ public final class CoordinatorService implements AutoCloseable {
 
   private final Cluster cluster;
   private final ExecutorService pool = Threads.pool("coordinator", THREADS);
+  private final ExecutorService scans = Threads.pool("offset-scans", 1);
   private final CoordinatorLocator locator;
   private final DelegatingProposer proposer;
   private final TransactionEnlister enlister;
@@ -51,9 +52,9 @@ public final class CoordinatorService implements AutoCloseable {
     enlister = new TransactionEnlister(locator, proposer, pool);
     reaper = new HangingTransactionReaper(cluster, enlister);
     recordAges = new RecordAgeCollector(replicas, transport);
-    lags = new ConsumerLag(cluster, locator, transport.rpc(), recordAges, pool);
+    lags = new ConsumerLag(cluster, locator, transport.rpc(), recordAges, pool, scans);
     offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
-    missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags, pool);
+    missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags, pool, scans);
     transactionReports = new TransactionReports(cluster, transport, lags, pool);
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
@@ -151,5 +152,6 @@ public final class CoordinatorService implements AutoCloseable {
     loop.close();
     recordAges.close();
     pool.shutdown();
+    scans.shutdown();
   }
 }

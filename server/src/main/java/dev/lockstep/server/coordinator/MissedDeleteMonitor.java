@@ -1,8 +1,7 @@
 package dev.lockstep.server.coordinator;
 
-import com.google.common.collect.HashBasedTable;
+import com.google.common.base.Ticker;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Table;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.internal.state.Coordinate;
 import dev.lockstep.internal.state.KafkaCommit;
@@ -12,12 +11,14 @@ import dev.lockstep.internal.state.PartitionOffsets;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
+import dev.lockstep.server.runtime.concurrent.DutyCycle;
 import dev.lockstep.server.runtime.concurrent.Futures;
 import dev.lockstep.server.runtime.concurrent.Scheduler;
 import dev.lockstep.server.runtime.concurrent.TokenBucket;
 import dev.lockstep.statemachine.groups.MissedDeleteRule;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +27,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Marks the offsets of Kafka groups that a purge of tombstones has passed. The clients cannot be
@@ -39,21 +39,22 @@ public final class MissedDeleteMonitor {
   /** Few enough for a Raft entry, however long the topics' names. */
   private static final int POSITIONS_PER_NOTE = 4096;
 
-  private record Watched(ActiveCoordinator coordinator, OffsetRow row, Partition partition) {}
-
   private final MetadataCache metadataCache;
   private final ConsumerLag lags;
   private final BatchedSurveys surveys;
+  private final Executor scans;
   private final TokenBucket passes = new TokenBucket(1, Duration.ofSeconds(2));
-  private final AtomicBoolean busy = new AtomicBoolean();
+  private final DutyCycle reviews = new DutyCycle(Ticker.systemTicker());
 
   /** By group, since all members of a new one ask for their offsets at once. */
   private final Map<String, CompletableFuture<Boolean>> beginningsUnderWay =
       new ConcurrentHashMap<>();
 
-  MissedDeleteMonitor(MetadataCache metadataCache, ConsumerLag lags, Executor pool) {
+  MissedDeleteMonitor(
+      MetadataCache metadataCache, ConsumerLag lags, Executor pool, Executor scans) {
     this.metadataCache = metadataCache;
     this.lags = lags;
+    this.scans = scans;
     surveys = new BatchedSurveys(lags, pool);
   }
 
@@ -127,51 +128,68 @@ public final class MissedDeleteMonitor {
 
   /** Looks at the offsets that stay where they are, and at members that have asked for none. */
   void review(List<ActiveCoordinator> coordinators) {
-    if (busy.get() || !passes.tryTake()) {
-      return;
+    if (!coordinators.isEmpty() && passes.tryTake() && reviews.tryBegin()) {
+      // If it fails, the next pass finds the same.
+      Futures.onDone(
+          Futures.attemptOn(scans, () -> scan(coordinators)), (done, failure) -> reviews.end());
     }
+  }
+
+  /** It decodes the offsets twice, since all of them at once might not fit the heap. */
+  private CompletableFuture<Boolean> scan(List<ActiveCoordinator> coordinators) {
     var compacted = new CompactedPartitions(metadataCache.current());
     Set<String> topicIds = compacted.topicIds();
-    var watched = new ArrayList<Watched>();
+    if (topicIds.isEmpty()) {
+      return CompletableFuture.completedFuture(true);
+    }
+    var offsets = new HashMap<ActiveCoordinator, List<OffsetRow>>();
+    var watched = new HashMap<Long, Partition>();
     for (ActiveCoordinator coordinator : coordinators) {
       for (var group : coordinator.state().groups()) {
         var unused = noteBeginnings(coordinator, group.getName());
       }
-      for (OffsetRow row : coordinator.state().committedOffsets(topicIds::contains)) {
-        if (row.hasKafka() && !row.getKafka().getMissedDelete()) {
-          compacted
-              .find(row.getPosition())
-              .ifPresent(partition -> watched.add(new Watched(coordinator, row, partition)));
-        }
+      List<OffsetRow> rows = coordinator.state().committedOffsets(topicIds::contains);
+      offsets.put(coordinator, rows);
+      for (OffsetRow row : rows) {
+        watchedIn(row, compacted).ifPresent(partition -> watched.put(partition.id(), partition));
       }
     }
-    if (!watched.isEmpty()) {
-      busy.set(true);
-      // If it fails, the next pass finds the same.
-      Futures.onDone(
-          lags.survey(Lists.transform(watched, Watched::partition))
-              .thenAccept(report -> note(watched, report)),
-          (done, failure) -> busy.set(false));
+    if (watched.isEmpty()) {
+      return CompletableFuture.completedFuture(true);
     }
+    return lags.survey(List.copyOf(watched.values()))
+        .thenApplyAsync(
+            report -> {
+              offsets.forEach((coordinator, rows) -> note(coordinator, rows, compacted, report));
+              return true;
+            },
+            scans);
   }
 
-  private static void note(List<Watched> watched, ClusterReport report) {
-    Table<ActiveCoordinator, String, List<NotePurges.Seen>> news = HashBasedTable.create();
-    for (Watched each : watched) {
-      OffsetRow row = each.row();
+  private static Optional<Partition> watchedIn(OffsetRow row, CompactedPartitions compacted) {
+    return row.hasKafka() && !row.getKafka().getMissedDelete()
+        ? compacted.find(row.getPosition())
+        : Optional.empty();
+  }
+
+  private static void note(
+      ActiveCoordinator coordinator,
+      List<OffsetRow> rows,
+      CompactedPartitions compacted,
+      ClusterReport report) {
+    var news = new HashMap<String, List<NotePurges.Seen>>();
+    for (OffsetRow row : rows) {
       long committed = row.getPosition().getOffset();
-      CompactedPartitions.offsetsOf(each.partition(), report)
+      watchedIn(row, compacted)
+          .flatMap(partition -> CompactedPartitions.offsetsOf(partition, report))
           .filter(offsets -> !MissedDeleteRule.atReview(row, committed, offsets).equals(row))
           .ifPresent(
               offsets ->
-                  news.row(each.coordinator())
-                      .computeIfAbsent(row.getGroup(), absent -> new ArrayList<>())
+                  news.computeIfAbsent(row.getGroup(), absent -> new ArrayList<>())
                       .add(seen(row.getPosition(), offsets)));
     }
-    for (var coordinator : news.rowMap().entrySet()) {
-      for (var group : coordinator.getValue().entrySet()) {
-        var unused = commit(coordinator.getKey(), group.getKey(), group.getValue());
-      }
+    for (var group : news.entrySet()) {
+      var unused = commit(coordinator, group.getKey(), group.getValue());
     }
   }
 

@@ -122,11 +122,10 @@ final class OffsetExpiration {
   }
 
   private static Set<String> topicIds(Coordinator state) {
-    var ids = new HashSet<String>();
-    for (Coordinator.GroupState group : GroupTopics.groupsOf(state)) {
-      group.row().getInitialShapesList().forEach(shape -> ids.add(shape.getId()));
-      group.offsets().forEach(row -> ids.add(row.getPosition().getTopicId()));
-    }
+    var ids = new HashSet<>(state.topicIdsOfOffsets());
+    state
+        .groups()
+        .forEach(group -> group.getInitialShapesList().forEach(shape -> ids.add(shape.getId())));
     return ids;
   }
 }

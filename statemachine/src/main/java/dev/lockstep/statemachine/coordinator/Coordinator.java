@@ -34,6 +34,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Coordination;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -47,7 +48,15 @@ public final class Coordinator implements CoordinatorHook {
 
   /** A group and its offsets at one moment. */
   public record GroupState(
-      GroupRow row, List<OffsetRow> offsets, List<ClassicMember> classicMembers) {}
+      GroupRow row, List<OffsetRow> offsets, List<ClassicMember> classicMembers) {
+    /**
+     * Each reading of the offsets decodes them anew. This copy has done so once, and takes more
+     * heap.
+     */
+    public GroupState decoded() {
+      return new GroupState(row, List.copyOf(offsets), classicMembers);
+    }
+  }
 
   private final OffsetTable offsets;
   private final GroupTable groups;
@@ -113,6 +122,11 @@ public final class Coordinator implements CoordinatorHook {
   /** Without those pending in transactions, and with each group's together. */
   public synchronized List<OffsetRow> committedOffsets(Predicate<String> wantsTopicId) {
     return offsets.committedBy(groups.all().stream().map(GroupRow::getName).toList(), wantsTopicId);
+  }
+
+  /** Of the topics in which any group has an offset, committed or pending. */
+  public synchronized Set<String> topicIdsOfOffsets() {
+    return offsets.topicIds();
   }
 
   /** See {@link MissedDeletes#isWatchedAt}. */

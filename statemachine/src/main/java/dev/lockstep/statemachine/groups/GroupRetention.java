@@ -72,6 +72,6 @@ public record GroupRetention(GroupTable groups, OffsetTable offsets) {
   }
 
   private boolean isIdle(GroupRow group, long timeMs) {
-    return GroupRows.isIdle(group, timeMs) && offsets.of(group.getName()).isEmpty();
+    return GroupRows.isIdle(group, timeMs) && offsets.hasNone(group.getName());
   }
 }

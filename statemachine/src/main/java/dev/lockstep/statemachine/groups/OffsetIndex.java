@@ -13,8 +13,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * A coordinator's offsets in memory. A node may have over a million, so each stays serialized until
@@ -38,6 +40,13 @@ final class OffsetIndex {
 
   int sizeOf(String group) {
     return entriesOf(group).size();
+  }
+
+  Set<String> topicIds() {
+    return byGroup.values().stream()
+        .flatMap(Set::stream)
+        .map(entry -> entry.topicId)
+        .collect(Collectors.toSet());
   }
 
   boolean hasPending(String group) {

@@ -50,6 +50,14 @@ public final class OffsetTable {
     return offsets.committedBy(groups, wantsTopicId);
   }
 
+  public Set<String> topicIds() {
+    return offsets.topicIds();
+  }
+
+  boolean hasNone(String group) {
+    return offsets.sizeOf(group) == 0;
+  }
+
   public boolean hasPending(String group) {
     return offsets.hasPending(group);
   }
@@ -100,6 +108,9 @@ public final class OffsetTable {
 
   /** Removes the group's offsets in deleted topics. Below level 3 they went by age instead. */
   void sweep(GroupRow group, Set<String> deletedTopicIds, ApplyContext context) {
+    if (context.level() >= CommandLevels.V3 && deletedTopicIds.isEmpty()) {
+      return;
+    }
     List<OffsetRow> gone =
         context.level() < CommandLevels.V3
             ? idle(group, context.timeMs())
