@@ -2,6 +2,7 @@ package dev.lockstep.lab.limits;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
+import dev.lockstep.api.v1.AdminGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.client.admin.GroupOverview;
 import dev.lockstep.wire.Coordination;
@@ -31,7 +32,10 @@ final class FullCoordinatorsLimit implements Limit {
 
   @Override
   public void reach() {
-    partitions = Topics.partitionsOf(List.of(cluster.topics.create("full", PARTITIONS, 1)));
+    // Offsets in a compacted topic cost the most, since they are watched for missed deletes.
+    var topic = Topics.creation("full", PARTITIONS, 1).putSettings("cleanup.policy", "compact");
+    var created = cluster.grpc.call(AdminGrpc.getCreateTopicMethod(), topic.build());
+    partitions = Topics.partitionsOf(List.of(created.getTopic()));
     for (int number = 0; groups.size() < Coordination.COORDINATORS * GROUPS; number++) {
       List<String> ofCoordinator = groups.get(LimitCluster.partitionOf("g" + number));
       if (ofCoordinator.size() < GROUPS) {
