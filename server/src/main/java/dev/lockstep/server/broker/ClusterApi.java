@@ -11,6 +11,7 @@ import dev.lockstep.api.v1.DecommissionNodeResponse;
 import dev.lockstep.api.v1.DescribeClusterResponse;
 import dev.lockstep.api.v1.EvictNodeRequest;
 import dev.lockstep.api.v1.EvictNodeResponse;
+import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.api.v1.Move;
 import dev.lockstep.api.v1.NodeStanding;
 import dev.lockstep.api.v1.NodeStatus;
@@ -126,7 +127,7 @@ public final class ClusterApi {
   }
 
   private ClusterOverview collectOverview() {
-    var groups = coordinators.lags().ofAll(/* partly= */ true);
+    var groups = coordinators.groupLister().available();
     ClusterMetadata metadata = cluster.metadataCache().current();
     CompletableFuture<List<Move>> moves = movesOf(metadata);
     ClusterReport report = collectReports().join();
@@ -134,7 +135,8 @@ public final class ClusterApi {
     metadata.topics().values().forEach(topic -> all.addTopics(TopicApi.describe(topic, report)));
     // The troubled partitions are all among the topics.
     return all.setCluster(describe(metadata, report, moves.join()).toBuilder().clearTroubled())
-        .setConsumers(groups.join())
+        .setConsumers(ListGroupsResponse.newBuilder().addAllGroups(groups.join().groups()))
+        .setConsumersIncomplete(!groups.join().complete())
         .build();
   }
 

@@ -223,7 +223,7 @@ public record GroupApi(
         () ->
             metadataCache
                 .asCurrentAsPossible()
-                .thenCompose(current -> coordinators.lags().wholeList())
+                .thenCompose(current -> coordinators.groupLister().whole())
                 .thenApply(all -> visibleTo(session.caller(), all))
                 .thenApply(
                     whole ->

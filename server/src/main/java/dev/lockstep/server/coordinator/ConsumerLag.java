@@ -1,27 +1,16 @@
 package dev.lockstep.server.coordinator;
 
 import dev.lockstep.api.v1.DescribeGroupResponse;
-import dev.lockstep.api.v1.GroupSummary;
-import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.api.v1.Position;
-import dev.lockstep.api.v1.Reason;
-import dev.lockstep.internal.peer.Frame;
 import dev.lockstep.internal.peer.GroupsAnswer;
-import dev.lockstep.internal.peer.GroupsCall;
 import dev.lockstep.internal.state.TopicRecord;
 import dev.lockstep.server.cluster.Cluster;
 import dev.lockstep.server.cluster.ClusterReport;
 import dev.lockstep.server.cluster.Partition;
 import dev.lockstep.server.consensus.Replica;
 import dev.lockstep.server.runtime.concurrent.Futures;
-import dev.lockstep.server.transport.PeerRpc;
 import dev.lockstep.statemachine.coordinator.Coordinator;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
-import dev.lockstep.wire.ApiException;
-import dev.lockstep.wire.Coordination;
-import java.time.Duration;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
@@ -30,18 +19,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Describes consumer groups, with their lag behind the ends of their partitions. */
 public final class ConsumerLag {
-  /** Longer than a coordinator may wait for the reports and then for the ages. */
-  private static final Duration TIMEOUT = Duration.ofSeconds(5);
-
-  private static final Duration WHOLE_LIST_TIMEOUT = Duration.ofSeconds(60);
-
   private final Cluster cluster;
   private final CoordinatorLocator locator;
-  private final PeerRpc rpc;
   private final RecordAgeCollector ages;
   private final Executor pool;
 
@@ -50,39 +32,24 @@ public final class ConsumerLag {
 
   /** Summing up many offsets takes seconds, and callers that retry must not multiply that. */
   private final SharedRounds<GroupsAnswer> summaries =
-      new SharedRounds<>(() -> summarizeLed(GroupsCall.getDefaultInstance()));
+      new SharedRounds<>(() -> summarizeLed(id -> true));
 
   /** Takes one group at a time: the partitions of all groups together might not fit the heap. */
   public interface Visitor {
     void visit(GroupProgress group);
   }
 
-  /** The names of groups, in order. They are complete if every coordinator has answered. */
-  public record BlockedGroups(List<String> names, boolean complete) {}
-
   ConsumerLag(
       Cluster cluster,
       CoordinatorLocator locator,
-      PeerRpc rpc,
       RecordAgeCollector ages,
       Executor pool,
       Executor scans) {
     this.cluster = cluster;
     this.locator = locator;
-    this.rpc = rpc;
     this.ages = ages;
     this.pool = pool;
     this.scans = scans;
-    rpc.serve(
-        Frame.BodyCase.GROUPS,
-        call ->
-            Futures.attemptOn(
-                    pool,
-                    () ->
-                        call.getGroups().getBlockedBy().isEmpty()
-                            ? ofLed()
-                            : summarizeLed(call.getGroups()))
-                .thenApply(Frame.newBuilder()::setGroupsAnswer));
   }
 
   /** Whether the offset's topic still exists, and is not a later one of its name. */
@@ -102,6 +69,11 @@ public final class ConsumerLag {
     return summaries.join();
   }
 
+  /** Like {@link #ofLed}, but only this id's transaction counts as blocking a partition. */
+  CompletableFuture<GroupsAnswer> ofLedBlockedBy(String transactionalId) {
+    return summarizeLed(transactionalId::equals);
+  }
+
   /** The groups of {@link #ofLed}, with the partitions in which each should progress. */
   public CompletableFuture<Void> visitLed(Visitor visitor) {
     List<Coordinator.GroupState> groups = led().values().stream().flatMap(List::stream).toList();
@@ -118,45 +90,6 @@ public final class ConsumerLag {
             scans);
   }
 
-  /** Unless {@code partly}, it fails if a coordinator has no leader that answers. */
-  public CompletableFuture<ListGroupsResponse> ofAll(boolean partly) {
-    return ofAll(partly, TIMEOUT);
-  }
-
-  /** Fails rather than leave a group out, and so waits longer for a busy coordinator. */
-  public CompletableFuture<ListGroupsResponse> wholeList() {
-    return ofAll(/* partly= */ false, WHOLE_LIST_TIMEOUT);
-  }
-
-  private CompletableFuture<ListGroupsResponse> ofAll(boolean partly, Duration timeout) {
-    int required = partly ? 0 : locator.known().size();
-    return askCoordinators(GroupsCall.getDefaultInstance(), timeout)
-        .thenApply(
-            answers -> {
-              if (answers.size() < required) {
-                throw new ApiException(
-                    Reason.REASON_NO_LEADER,
-                    "Some partitions of %s have no leader that answers in time, so the list would lack groups."
-                        .formatted(Coordination.TOPIC));
-              }
-              return ListGroupsResponse.newBuilder().addAllGroups(byName(answers).toList()).build();
-            });
-  }
-
-  /** The groups that have reached the records of the id's open transaction. */
-  public CompletableFuture<BlockedGroups> blockedBy(String transactionalId) {
-    int coordinators = locator.known().size();
-    return askCoordinators(GroupsCall.newBuilder().setBlockedBy(transactionalId).build(), TIMEOUT)
-        .thenApply(
-            answers ->
-                new BlockedGroups(
-                    byName(answers)
-                        .filter(group -> group.getBlockedPartitions() > 0)
-                        .map(GroupSummary::getName)
-                        .toList(),
-                    answers.size() >= coordinators));
-  }
-
   /** The replicas' reports on these partitions. There must be at least one. */
   public CompletableFuture<ClusterReport> survey(List<Partition> partitions) {
     LongSummaryStatistics ids = partitions.stream().mapToLong(Partition::id).summaryStatistics();
@@ -166,33 +99,7 @@ public final class ConsumerLag {
         .thenApplyAsync(Function.identity(), pool);
   }
 
-  /** By the number of each coordinator that answers. */
-  private CompletableFuture<Map<Integer, List<GroupSummary>>> askCoordinators(
-      GroupsCall call, Duration timeout) {
-    if (locator.known().isEmpty()) {
-      return CompletableFuture.completedFuture(Map.of());
-    }
-    return rpc.askAll(Frame.newBuilder().setGroups(call), timeout, Frame::getGroupsAnswer)
-        .successful()
-        .thenApply(
-            answers -> {
-              var byCoordinator = new HashMap<Integer, List<GroupSummary>>();
-              answers.values().stream()
-                  .flatMap(answer -> answer.getCoordinatorsList().stream())
-                  .forEach(one -> byCoordinator.put(one.getPartition(), one.getGroupsList()));
-              return byCoordinator;
-            });
-  }
-
-  private static Stream<GroupSummary> byName(Map<Integer, List<GroupSummary>> byCoordinator) {
-    return byCoordinator.values().stream()
-        .flatMap(List::stream)
-        .sorted(Comparator.comparing(GroupSummary::getName));
-  }
-
-  private CompletableFuture<GroupsAnswer> summarizeLed(GroupsCall call) {
-    Predicate<String> blockers =
-        id -> call.getBlockedBy().isEmpty() || call.getBlockedBy().equals(id);
+  private CompletableFuture<GroupsAnswer> summarizeLed(Predicate<String> blockers) {
     Map<Integer, List<Coordinator.GroupState>> led = led();
     return measureAll(led.values().stream().flatMap(List::stream).toList())
         .thenApplyAsync(

@@ -31,6 +31,7 @@ public final class CoordinatorService implements AutoCloseable {
   private final HangingTransactionReaper reaper;
   private final RecordAgeCollector recordAges;
   private final ConsumerLag lags;
+  private final GroupLister groupLister;
   private final OffsetExpiration offsetExpiration;
   private final MissedDeleteMonitor missedDeletes;
   private final CutParticipant cutParticipant;
@@ -52,10 +53,11 @@ public final class CoordinatorService implements AutoCloseable {
     enlister = new TransactionEnlister(locator, proposer, pool);
     reaper = new HangingTransactionReaper(cluster, enlister);
     recordAges = new RecordAgeCollector(replicas, transport);
-    lags = new ConsumerLag(cluster, locator, transport.rpc(), recordAges, pool, scans);
+    lags = new ConsumerLag(cluster, locator, recordAges, pool, scans);
+    groupLister = new GroupLister(cluster.routing(), locator, transport.rpc(), lags, pool);
     offsetExpiration = new OffsetExpiration(cluster.metadataCache(), lags);
     missedDeletes = new MissedDeleteMonitor(cluster.metadataCache(), lags, pool, scans);
-    transactionReports = new TransactionReports(cluster, transport, lags, pool);
+    transactionReports = new TransactionReports(cluster, transport, groupLister, pool);
     cutParticipant = new CutParticipant(cluster, this::lead, pool);
     cuts = new CutDriver(cluster, transport.rpc());
     cutEviction = new CutEviction(cluster, transport);
@@ -69,6 +71,10 @@ public final class CoordinatorService implements AutoCloseable {
 
   public ConsumerLag lags() {
     return lags;
+  }
+
+  public GroupLister groupLister() {
+    return groupLister;
   }
 
   public MissedDeleteMonitor missedDeletes() {

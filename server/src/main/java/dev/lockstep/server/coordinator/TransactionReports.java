@@ -1,6 +1,7 @@
 package dev.lockstep.server.coordinator;
 
 import dev.lockstep.api.v1.DescribeTransactionResponse;
+import dev.lockstep.api.v1.GroupSummary;
 import dev.lockstep.api.v1.Transaction;
 import dev.lockstep.api.v1.TransactionState;
 import dev.lockstep.api.v1.TransactionSummary;
@@ -40,11 +41,11 @@ public final class TransactionReports {
   private static final int MAX_BLOCKED_GROUPS = 100;
 
   private final Cluster cluster;
-  private final ConsumerLag lags;
+  private final GroupLister groups;
   private final PeerTransport transport;
 
-  TransactionReports(Cluster cluster, PeerTransport transport, ConsumerLag lags, Executor pool) {
-    this.lags = lags;
+  TransactionReports(Cluster cluster, PeerTransport transport, GroupLister groups, Executor pool) {
+    this.groups = groups;
     this.cluster = cluster;
     this.transport = transport;
 
@@ -124,10 +125,12 @@ public final class TransactionReports {
     if (description.getSummary().getPartitions() == 0) {
       return CompletableFuture.completedFuture(description);
     }
-    return lags.blockedBy(description.getSummary().getTransaction().getTransactionalId())
+    return groups
+        .blockedBy(description.getSummary().getTransaction().getTransactionalId())
         .thenApply(
             blocked -> {
-              List<String> names = blocked.names().stream().filter(visible).toList();
+              List<String> names =
+                  blocked.groups().stream().map(GroupSummary::getName).filter(visible).toList();
               return description.toBuilder()
                   .addAllBlockedGroups(names.subList(0, Math.min(names.size(), MAX_BLOCKED_GROUPS)))
                   .setBlockedGroupsIncomplete(

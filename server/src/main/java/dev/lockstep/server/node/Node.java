@@ -245,11 +245,7 @@ public final class Node implements AutoCloseable {
     ConsoleApi views =
         own(
             ConsoleApi.open(
-                serving,
-                cluster,
-                coordinators.lags(),
-                transport.rpc(),
-                metrics.traffic().byTopic()));
+                serving, cluster, coordinators, transport.rpc(), metrics.traffic().byTopic()));
     broker = Optional.of(serving);
     transport.join();
     // So that the other nodes notice at once when this one stops.

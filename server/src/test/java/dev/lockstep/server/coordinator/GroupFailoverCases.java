@@ -61,6 +61,21 @@ abstract class GroupFailoverCases extends WithClient {
   }
 
   @Test
+  void aLeaderWithoutAQuorumListsNoGroups() {
+    String topic = newTopic(1);
+    groups.reset(topic, Map.of(new TopicPartition(topic, 0), 0L));
+    // Each hands its coordinators over, so the last node leads them all until it notices.
+    cluster.namesExcept("n1").forEach(cluster::stop);
+    try {
+      assertThat(HttpCalls.get(cluster.config("n1").http(), "/console.json").body())
+          .contains("\"consumers\":{\"groups\":[]", "\"consumersIncomplete\":true");
+    } finally {
+      cluster.startAll();
+      eventually().ignoreExceptions().until(this::isFullyReplicated);
+    }
+  }
+
+  @Test
   void membersKeepTheirPartitionsAndOffsetsWhileEachNodeLosesItsDiskInTurn() throws IOException {
     String topic = newTopic(1);
     try (GroupConsumer member =

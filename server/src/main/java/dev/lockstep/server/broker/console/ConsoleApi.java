@@ -3,7 +3,7 @@ package dev.lockstep.server.broker.console;
 import dev.lockstep.server.broker.Broker;
 import dev.lockstep.server.broker.TopicTraffic;
 import dev.lockstep.server.cluster.Cluster;
-import dev.lockstep.server.coordinator.ConsumerLag;
+import dev.lockstep.server.coordinator.CoordinatorService;
 import dev.lockstep.server.transport.PeerRpc;
 
 /**
@@ -21,14 +21,24 @@ public record ConsoleApi(
     implements AutoCloseable {
 
   public static ConsoleApi open(
-      Broker broker, Cluster cluster, ConsumerLag lags, PeerRpc rpc, TopicTraffic traffic) {
+      Broker broker,
+      Cluster cluster,
+      CoordinatorService coordinators,
+      PeerRpc rpc,
+      TopicTraffic traffic) {
     var calls = new BlockingCalls(broker.accessControl().authorizer());
-    var history = new HistoryViews(calls, cluster, rpc, new HistoryRecorder(traffic, lags));
+    var history =
+        new HistoryViews(calls, cluster, rpc, new HistoryRecorder(traffic, coordinators.lags()));
     return new ConsoleApi(
         new SignIns(cluster, rpc),
         new ClusterViews(calls, cluster, broker.cluster()),
         new TopicViews(calls, cluster, broker.topicSettings(), history),
-        new GroupViews(calls, cluster.metadataCache(), broker.groups(), broker.fetch(), lags),
+        new GroupViews(
+            calls,
+            cluster.metadataCache(),
+            broker.groups(),
+            broker.fetch(),
+            coordinators.groupLister()),
         new TransactionViews(calls, broker.transactions()),
         new RecordViews(calls, cluster, broker.fetch()),
         history);

@@ -10,7 +10,6 @@ import dev.lockstep.api.v1.DescribeGroupRequest;
 import dev.lockstep.api.v1.DescribeGroupResponse;
 import dev.lockstep.api.v1.GetOffsetRequest;
 import dev.lockstep.api.v1.GroupSummary;
-import dev.lockstep.api.v1.ListGroupsResponse;
 import dev.lockstep.internal.console.GroupView;
 import dev.lockstep.internal.console.GroupsView;
 import dev.lockstep.internal.console.MemberRow;
@@ -23,8 +22,8 @@ import dev.lockstep.server.broker.GroupApi;
 import dev.lockstep.server.broker.Relay;
 import dev.lockstep.server.cluster.MetadataCache;
 import dev.lockstep.server.cluster.Partition;
-import dev.lockstep.server.coordinator.ConsumerLag;
 import dev.lockstep.server.coordinator.GroupDescription;
+import dev.lockstep.server.coordinator.GroupLister;
 import dev.lockstep.server.security.Caller;
 import dev.lockstep.server.security.Permission;
 import dev.lockstep.server.security.Session;
@@ -34,7 +33,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.stream.Collectors;
 
 /** Consumer groups of either protocol, and where a reset would put one. */
@@ -43,7 +41,7 @@ public record GroupViews(
     MetadataCache metadataCache,
     GroupApi groups,
     FetchApi fetch,
-    ConsumerLag lags) {
+    GroupLister lister) {
 
   /**
    * Those that the caller may describe. Unlike the API's list, it makes do without a coordinator.
@@ -53,21 +51,18 @@ public record GroupViews(
   }
 
   private GroupsView list(Caller caller, ViewRequest request) {
-    GroupsView.Builder view = GroupsView.newBuilder();
-    ListGroupsResponse all;
-    try {
-      all = lags.ofAll(/* partly= */ false).join();
-    } catch (CompletionException coordinatorMissing) {
-      view.setIncomplete(true);
-      all = lags.ofAll(/* partly= */ true).join();
-    }
+    GroupLister.Listing all = lister.available().join();
     Rows<GroupSummary> rows =
         Rows.of(
-            all.getGroupsList().stream()
+            all.groups().stream()
                 .filter(group -> caller.mayDescribe(RESOURCE_KIND_GROUP, group.getName()))
                 .toList(),
             request);
-    return view.addAllGroups(rows.page()).setPaging(rows.paging()).build();
+    return GroupsView.newBuilder()
+        .setIncomplete(!all.complete())
+        .addAllGroups(rows.page())
+        .setPaging(rows.paging())
+        .build();
   }
 
   public GroupView group(Session session, ViewRequest request, Relay.Factory relays) {
