@@ -1,7 +1,6 @@
 package dev.lockstep.server.listener.grpc.admission;
 
 import io.grpc.netty.shaded.io.netty.channel.Channel;
-import io.grpc.netty.shaded.io.netty.channel.ChannelHandlerContext;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.Optional;
@@ -25,14 +24,14 @@ final class Probation {
 
   /** Closes the socket unless it has {@link #passed} in time. */
   void begin(Channel socket) {
-    add(socket).ifPresent(Probation::drop);
+    add(socket).ifPresent(SocketLimit::drop);
     Future<?> timer =
         socket
             .eventLoop()
             .schedule(
                 () -> {
                   if (remove(socket)) {
-                    drop(socket);
+                    SocketLimit.drop(socket);
                   }
                 },
                 TIMEOUT.toMillis(),
@@ -61,13 +60,5 @@ final class Probation {
 
   private synchronized boolean remove(Channel socket) {
     return sockets.remove(socket);
-  }
-
-  /** Past gRPC's handler, which would wait for the other end to agree. */
-  private static void drop(Channel socket) {
-    ChannelHandlerContext nearestToSocket = socket.pipeline().firstContext();
-    if (nearestToSocket != null) {
-      var unused = nearestToSocket.close();
-    }
   }
 }

@@ -36,7 +36,7 @@ final class SocketLimit extends ChannelInboundHandlerAdapter {
     var ends = new Ends(socket.localAddress(), socket.remoteAddress());
     Channel oldest = takeOldestIfCrowded();
     if (oldest != null) {
-      var unused = oldest.close();
+      drop(oldest);
     }
     if (admit(ends, socket)) {
       port.fireChannelRead(socket);
@@ -74,5 +74,13 @@ final class SocketLimit extends ChannelInboundHandlerAdapter {
   private synchronized void release(Ends ends, Channel socket) {
     open--;
     inHandshake.remove(ends, socket);
+  }
+
+  /** Closes it past gRPC's handler, which would wait for the other end to agree. */
+  static void drop(Channel socket) {
+    ChannelHandlerContext nearestToSocket = socket.pipeline().firstContext();
+    if (nearestToSocket != null) {
+      var unused = nearestToSocket.close();
+    }
   }
 }

@@ -2,9 +2,11 @@ package dev.lockstep.server.listener.grpc.admission;
 
 import static dev.lockstep.server.LocalCluster.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.io.Closer;
 import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ListenableFuture;
@@ -33,6 +35,7 @@ import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthGrpc;
 import io.grpc.stub.MetadataUtils;
 import java.io.IOException;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -159,6 +162,20 @@ class AdmissionTest {
 
     assertThat(catchThrowable(() -> forwarding.produce(ProduceRequest.getDefaultInstance())))
         .hasMessageContaining("The node is starting");
+  }
+
+  @Test
+  void theOldestHandshakeMakesWayWithoutBeingAsked() throws IOException {
+    try (var sockets = Closer.create()) {
+      Socket oldest = sockets.register(new Socket(address.getHost(), address.getPort()));
+      // Less than the timeout of a handshake, which would close it anyway.
+      oldest.setSoTimeout(9000);
+      for (int newer = 0; newer < 64 - SocketLimit.CLOSING_ROOM; newer++) {
+        sockets.register(new Socket(address.getHost(), address.getPort()));
+      }
+
+      assertThatNoException().isThrownBy(oldest.getInputStream()::readAllBytes);
+    }
   }
 
   private ManagedChannel connect() {
