@@ -195,6 +195,14 @@ public final class Browser implements AutoCloseable {
             });
   }
 
+  /** Confirms the action whose dialog is open, and closes that once it has told the outcome. */
+  public void confirm(String verb, String outcome) {
+    click(verb);
+    shows(".action .notice", outcome);
+    click("Close");
+    lacks(".action");
+  }
+
   public void press(CharSequence... keys) {
     new Actions(driver).sendKeys(keys).perform();
   }

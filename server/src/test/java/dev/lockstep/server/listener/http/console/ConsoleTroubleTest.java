@@ -144,7 +144,7 @@ class ConsoleTroubleTest extends InBrowser {
       browser.shows(rowsOf("Moves"), "large/0 %s %s Requested".formatted(from, to), "of 40 MiB");
       browser.review("move");
       browser.click("Cancel move");
-      confirm("Stop the move", "Cancelled");
+      browser.confirm("Stop the move", "Cancelled");
 
       browser.lacks(rowsOf("Moves"));
       assertThat(cluster.describe("large").get(0).getReplicasList())

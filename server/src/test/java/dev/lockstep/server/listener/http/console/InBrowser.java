@@ -37,12 +37,4 @@ public abstract class InBrowser {
       browser.close();
     }
   }
-
-  /** Confirms the action whose dialog is open, and closes that once it has told the outcome. */
-  protected void confirm(String verb, String outcome) {
-    browser.click(verb);
-    browser.shows(".action .notice", outcome);
-    browser.click("Close");
-    browser.lacks(".action");
-  }
 }
