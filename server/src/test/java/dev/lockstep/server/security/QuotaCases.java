@@ -23,6 +23,7 @@ import dev.lockstep.api.v1.GetResponse;
 import dev.lockstep.api.v1.LogGrpc;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.api.v1.ProduceRequest;
+import dev.lockstep.api.v1.ProduceResponse;
 import dev.lockstep.client.admin.AccessAdmin.NewToken;
 import dev.lockstep.client.admin.AccessAdmin.Traffic;
 import dev.lockstep.client.admin.NewTopic;
@@ -31,11 +32,17 @@ import dev.lockstep.client.producer.ProducerRecord;
 import dev.lockstep.server.PlainCalls;
 import dev.lockstep.server.listener.grpc.admission.AdmissionInterceptor;
 import io.grpc.Channel;
+import java.lang.ref.Reference;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -149,5 +156,45 @@ abstract class QuotaCases extends WithSecureCluster {
     cluster.nodes.log(follower).produce(batch("polled", "awaited").build());
 
     assertThat(polls).allSatisfy(each -> assertThat(each.get().getRecordsCount()).isEqualTo(1));
+  }
+
+  @Test
+  void aCallerGetsHalfOfTheThreadsAndOthersWriteMeanwhile() throws Exception {
+    topic("threaded");
+    String leader = cluster.nodes.awaitLeader("threaded", 0);
+    String token = cluster.admitEverywhere("hog", onTopic(WRITE, "threaded")).secret();
+    AccessControl access = accessAt(leader);
+    var origin = new ConnectionOrigin("127.0.0.1", Optional.empty());
+    Caller hog = access.authenticator().identify(origin, Optional.of("Bearer " + token));
+    Quota quota = access.sessionOf(hog, OpenAccess.TEST).quota();
+    int all = ((ThreadPoolExecutor) access.pool()).getMaximumPoolSize();
+    var running = new AtomicInteger();
+    var released = new CompletableFuture<Void>();
+    Future<ProduceResponse> held;
+    try {
+      for (int task = 0; task < all; task++) {
+        quota
+            .threads()
+            .execute(
+                () -> {
+                  running.incrementAndGet();
+                  released.join();
+                });
+      }
+      eventually().until(() -> running.get() >= all / 2);
+      held =
+          LogGrpc.newFutureStub(cluster.channel(leader, token))
+              .produce(batch("threaded", "held").build());
+
+      cluster.nodes.log(leader).produce(batch("threaded", "other").build());
+
+      eventually().during(Duration.ofMillis(200)).until(() -> !held.isDone());
+      assertThat(running).hasValue(all / 2);
+    } finally {
+      released.complete(null);
+      // A node keeps a quota only for as long as something refers to it.
+      Reference.reachabilityFence(quota);
+    }
+    assertThat(held.get().getBaseOffset()).isEqualTo(1);
   }
 }

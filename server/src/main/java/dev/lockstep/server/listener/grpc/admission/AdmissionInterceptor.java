@@ -74,7 +74,7 @@ public final class AdmissionInterceptor implements AutoCloseable {
   private final Map<String, ServerMethodDefinition<?, ?>> services = new ConcurrentHashMap<>();
   private final Set<AdmittedCall<?, ?>> open = ConcurrentHashMap.newKeySet();
   private final PeriodicTask expiry =
-      new PeriodicTask("call-expiry", Duration.ofSeconds(1), this::expireCalls);
+      new PeriodicTask("call-expiry", Duration.ofSeconds(1), () -> expireCalls(System.nanoTime()));
   private volatile CallDeadline deadline =
       CallDeadline.forRequestTimeout(Tuning.defaults().requestTimeout());
 
@@ -88,9 +88,9 @@ public final class AdmissionInterceptor implements AutoCloseable {
     this.deadline = deadline;
   }
 
-  private void expireCalls() {
+  void expireCalls(long nowNanos) {
     for (AdmittedCall<?, ?> call : open) {
-      call.expireIfPast(deadline);
+      call.expireIfPast(deadline, nowNanos);
       call.chargeIfStalled();
     }
   }

@@ -147,13 +147,13 @@ final class AdmittedCall<Q, A> extends ServerCall<Q, A> {
   }
 
   /** Ends a call whose request or answer is overdue, unless its caller has set a deadline. */
-  void expireIfPast(CallDeadline deadline) {
+  void expireIfPast(CallDeadline deadline, long nowNanos) {
     MethodType type = method.getType();
     if (hasOwnDeadline || !(delivered ? type == MethodType.UNARY : type.clientSendsOneMessage())) {
       return;
     }
     Duration limit = delivered ? deadline.ofAnswerTo(method) : deadline.ordinary();
-    if (Duration.ofNanos(System.nanoTime() - lastArrivalNanos).compareTo(limit) > 0) {
+    if (Duration.ofNanos(nowNanos - lastArrivalNanos).compareTo(limit) > 0) {
       refuse(
           new ApiException(
               REASON_NODE_UNAVAILABLE,
