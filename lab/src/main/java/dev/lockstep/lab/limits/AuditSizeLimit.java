@@ -16,7 +16,10 @@ import java.util.stream.Stream;
 
 /** A log that is full. A month of changes cannot be made in a day, so its old files are planted. */
 final class AuditSizeLimit implements Limit {
-  private static final long SIZE = 1L << 30;
+  /** So that a tenth of the file system is the limit. */
+  static final long BEYOND_ANY_DISK = 1L << 50;
+
+  private static final long DEFAULT_SIZE = 1L << 30;
   private static final int FILES = 16;
 
   private final LimitCluster cluster;
@@ -31,7 +34,8 @@ final class AuditSizeLimit implements Limit {
 
   /** What a node's log may take. */
   static long bytesAt(NodeProcess node) {
-    return Math.min(SIZE, node.data().toFile().getTotalSpace() / 10);
+    long size = node.flag("audit-size").map(Long::parseLong).orElse(DEFAULT_SIZE);
+    return Math.min(size, node.data().toFile().getTotalSpace() / 10);
   }
 
   private long bytesOf(String log) {

@@ -33,6 +33,13 @@ final class Checks {
     expect(time.elapsed().compareTo(REFUSAL_TIME) < 0, "a quick refusal, but it took " + time);
   }
 
+  static void expectLasted(Stopwatch time, Duration least, Duration slack, String what) {
+    Duration lasted = time.elapsed();
+    expect(
+        lasted.compareTo(least) >= 0 && lasted.compareTo(least.plus(slack)) < 0,
+        "%s to last %s ms, and not %s".formatted(what, least.toMillis(), time));
+  }
+
   /** Reports the figure too. */
   static void expectHeapBelow(int mebibytes, LimitCluster cluster, String node) {
     long live = cluster.testbed.process(node).liveHeapBytes() >> 20;

@@ -43,6 +43,9 @@ record ClusterSetup(Kind kind) {
       return LockstepCluster.atFullSpeed(testbed);
     } else if (Set.of(Kind.SECURED, Kind.SECURED_CLOCKS, Kind.LEAST_MEMORY).contains(kind)) {
       return LockstepCluster.secured(testbed, settings());
+    } else if (kind == Kind.DOWNLOADED_KEYS) {
+      return LockstepCluster.secured(
+          testbed, JwtIssuer.settingsFor(testbed.newAddress("provider")));
     }
     boolean withKafka = kind != Kind.GRPC_ONLY;
     LockstepCluster cluster = LockstepCluster.forFaults(testbed, settings(), spares(), withKafka);
@@ -72,6 +75,7 @@ record ClusterSetup(Kind kind) {
               "" + CallLoads.RATE);
       // Once a frozen peer counts as down, nothing more is sent to it.
       case SILENT_PEER -> Map.of("failure-timeout", "30s", "request-timeout", "30s");
+      case SLOW_FAILOVER -> Map.of("failure-timeout", "45s", "request-timeout", "45s");
       case LEAST_SETTINGS ->
           Map.of(
               "memory-budget",
@@ -93,6 +97,7 @@ record ClusterSetup(Kind kind) {
       case LEAST_TIMEOUTS -> LeastTimeouts.SETTINGS;
       case LEAST_MEMORY -> ChartMemoryLimit.SETTINGS;
       case LEAST_AUDIT -> Map.of("audit-size", "" + AuditRetentionLimit.SIZE);
+      case LARGEST_AUDIT -> Map.of("audit-size", "" + AuditSizeLimit.BEYOND_ANY_DISK);
       case SECURED -> JwtIssuer.SETTINGS;
       default -> Map.of();
     };

@@ -2,10 +2,12 @@ package dev.lockstep.lab.limits;
 
 import static dev.lockstep.lab.limits.LimitCluster.Kind.BACKGROUND;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.COORDINATORS;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.DOWNLOADED_KEYS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_COORDINATORS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.FULL_SPEED;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.GRPC_ONLY;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.LARGEST_AUDIT;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_AUDIT;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_MEMORY;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.LEAST_SETTINGS;
@@ -18,6 +20,7 @@ import static dev.lockstep.lab.limits.LimitCluster.Kind.SECURED_CLOCKS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SEVEN_NODES;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SHIFTED_CLOCKS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SILENT_PEER;
+import static dev.lockstep.lab.limits.LimitCluster.Kind.SLOW_FAILOVER;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.SMALL;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.TIMEOUTS;
 import static dev.lockstep.lab.limits.LimitCluster.Kind.TUNED;
@@ -77,7 +80,7 @@ public enum DocumentedLimit {
   /** Last, since it leaves no room for another group. */
   GROUPS(COORDINATORS, GroupCountLimit::new, "1,024 groups in each of 12 coordinators"),
   ALL_OFFSETS(
-      FULL_COORDINATORS, FullCoordinatorsLimit::new, "393,216 offsets, and 192 MiB of metadata"),
+      FULL_COORDINATORS, FullCoordinatorsLimit::new, "131,072 offsets in each of 12 coordinators"),
   UNCOMMITTED(NEW_GROUPS, UncommittedLimit::new, "131,072 partitions before a first commit"),
   STATUS(NEW_GROUPS, StatusLimit::new, "1,000 troubled partitions in a status, 20 in its text"),
   TOPICS_READ(MANY_PARTITIONS, OffsetLimit::topics, "Offsets of a group in 4,096 topics"),
@@ -111,6 +114,7 @@ public enum DocumentedLimit {
   JWT_SKEW(LEAST_MEMORY, LoadLimit.of(SignInLoads::jwts), "An oidc-clock-skew of 10 minutes"),
   AUDIT_RETENTION(
       LEAST_AUDIT, AuditRetentionLimit::new, "30 days of floods in 16 MiB; a routine quarter"),
+  AUDIT_DISK(LARGEST_AUDIT, AuditSizeLimit::new, "An audit log of a tenth of the file system"),
   /** The clocks only go forward, so what must begin earliest comes first. */
   EXPIRED_GROUPS(
       SHIFTED_CLOCKS, ExpiredGroupsLimit::new, "16,384 pairs of expired group and topic"),
@@ -119,7 +123,10 @@ public enum DocumentedLimit {
   TOKEN_EXPIRY(SHIFTED_CLOCKS, Expiries::ofToken, "7 days of an expired token"),
   PRODUCER_EXPIRY(SHIFTED_CLOCKS, Expiries::ofProducer, "A day of an idle producer"),
   LEASE_EXPIRY(SHIFTED_CLOCKS, Expiries::ofLease, "24 hours of a backup's lease"),
-  UPGRADE(UPGRADING, UpgradeLimits::new, "1,024 partitions in a transaction, beside 0.1.0"),
+  UPGRADE(
+      UPGRADING,
+      UpgradeLimits::new,
+      "1,000 replicas and 1,024 partitions in a transaction, beside 0.1.0"),
   DEFAULT_RATE(FULL_SPEED, LoadLimit.of(RateLoad::run), "50,000 calls of a caller in a second"),
   /** First, since it needs a log without files. */
   AUDIT_SIZE(OBSERVED, AuditSizeLimit::new, "An audit log of 1 GiB"),
@@ -128,18 +135,33 @@ public enum DocumentedLimit {
   AUDIT_ROUTINE(OBSERVED, AuditRoutineLimits::new, "10, 2,000 and 10,000 routine changes"),
   AUDIT_SHARE(
       OBSERVED, AuditShareLimit::new, "A day's share, in requests of 16 KiB; 512 KiB of log"),
-  AUDIT_WAIT(OBSERVED, LoadLimit.of(WaitLoads::auditDisk), "2 s that a change waits for the log"),
-  QUOTA_WAIT(OBSERVED, LoadLimit.of(WaitLoads::quota), "5 s that a write waits for its quota"),
+  AUDIT_WAIT(OBSERVED, LoadLimit.of(AuditWaitLoad::run), "2 s that a change waits for the log"),
+  QUOTA_WAIT(
+      OBSERVED, LoadLimit.of(QuotaWaitLoad::run), "5 s that a write or a read waits for its quota"),
   CALL_DEADLINE(OBSERVED, CallDeadlineLimit::new, "90 s of a call without a deadline"),
   PEER_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::peerConnections), "512 at the peer port"),
+  GRPC_HANDSHAKES(
+      OBSERVED, LoadLimit.of(PortLoads::grpcHandshakes), "512, and every free connection"),
   HTTP_CONNECTIONS(OBSERVED, LoadLimit.of(PortLoads::httpConnections), "1,024 at the HTTP port"),
   HTTP_CALLERS(OBSERVED, LoadLimit.of(PortLoads::routes), "4, 8 and 64 callers of a route"),
-  CONSOLE(OBSERVED, ConsoleLimits::new, "256 partitions and characters, 50 records, 1 MiB"),
-  LAG_SERIES(OBSERVED, LagSeriesLimit::new, "11,000 series of lag"),
+  CONSOLE(OBSERVED, ConsoleLimits::new, "256 partitions and characters, 50 records, 1 MiB, 1 s"),
+  LAG_SERIES(OBSERVED, LagSeriesLimit::new, "11,000 series of lag, under 250 fixed ones"),
   PORT_TIMEOUTS(SECURED, PortTimeouts::new, "10 s to sign in or to ask, 30 s to read a page"),
   ANONYMOUS_BYTES(SECURED, LoadLimit.of(SignInLoads::anonymousBytes), "8 KiB before signing in"),
   JWT(SECURED, LoadLimit.of(SignInLoads::jwts), "7 KiB, a name of 255, 2,048 bits, 30 s of skew"),
   TOKEN_LIFETIME(SECURED, LoadLimit.of(SignInLoads::tokens), "1 s to 10 years, enforced in 2 s"),
+  CHANGED_FILES(
+      SECURED,
+      LoadLimit.of(CredentialLoads::changedFiles),
+      "1 s until a new certificate or token counts"),
+  KEY_DOWNLOAD(
+      DOWNLOADED_KEYS,
+      LoadLimit.of(CredentialLoads::keyDownload),
+      "10 s and 512 KiB of a provider's keys"),
+  CONSOLE_WAITS(
+      SLOW_FAILOVER,
+      LoadLimit.of(ConsoleWaits::run),
+      "2 s for a node's answer, 30 s for a verification"),
   SIGN_IN(SECURED_CLOCKS, SignInLimit::new, "12 hours of a sign-in to the console"),
   READ_WAIT(TIMEOUTS, ReadWaitLimit::new, "30 s that a read waits"),
   SESSION_TIMEOUT(TIMEOUTS, SessionTimeoutLimit::new, "5 minutes of a session"),

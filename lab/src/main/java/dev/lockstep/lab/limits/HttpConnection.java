@@ -117,6 +117,15 @@ final class HttpConnection implements AutoCloseable {
     return line.toString().strip();
   }
 
+  /** Waits for the node's next byte, or for the end. The time tells a timeout of the lab's own. */
+  boolean endsWithoutMore() {
+    try {
+      return input.read() < 0;
+    } catch (IOException reset) {
+      return true;
+    }
+  }
+
   /** It reads nothing: a write fails once the node has reset the connection. */
   boolean isReset() {
     try {

@@ -19,7 +19,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.text.ParseException;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Stands for an OpenID Connect provider, whose keys the nodes read from a file. */
@@ -40,13 +42,32 @@ record JwtIssuer(JWKSet keys) {
         Files.writeString(file, made.toString(/* publicKeysOnly= */ false));
       }
       return new JwtIssuer(JWKSet.load(file.toFile()));
-    } catch (IOException | JOSEException | ParseException e) {
+    } catch (IOException | ParseException e) {
       throw new LabException("Cannot make the provider's keys", e);
     }
   }
 
-  private static JWK newKey(int bits) throws JOSEException {
-    return new RSAKeyGenerator(bits, /* allowWeakKeys= */ true).keyID("rsa-" + bits).generate();
+  /** For nodes that download the keys from this HOST:PORT. */
+  static Map<String, String> settingsFor(String provider) {
+    var settings = new HashMap<>(SETTINGS);
+    settings.remove("oidc-jwks-file");
+    settings.put("oidc-jwks-url", "http://" + provider + "/keys");
+    return settings;
+  }
+
+  /** With one key, which no node has seen. */
+  static JwtIssuer withNewKey() {
+    return new JwtIssuer(new JWKSet(newKey(LEAST_BITS)));
+  }
+
+  private static JWK newKey(int bits) {
+    try {
+      return new RSAKeyGenerator(bits, /* allowWeakKeys= */ true)
+          .keyIDFromThumbprint(true)
+          .generate();
+    } catch (JOSEException e) {
+      throw new LabException("Cannot make a key", e);
+    }
   }
 
   /** The longest JWT that has at most so many characters. */
@@ -60,7 +81,12 @@ record JwtIssuer(JWKSet keys) {
   }
 
   String sign(int bits, String subject, Instant expiry, int padding) {
-    RSAKey key = keys.getKeyByKeyId("rsa-" + bits).toRSAKey();
+    RSAKey key =
+        keys.getKeys().stream()
+            .filter(each -> each.size() == bits)
+            .findAny()
+            .orElseThrow()
+            .toRSAKey();
     var jwt =
         new SignedJWT(
             new JWSHeader.Builder(JWSAlgorithm.RS256).keyID(key.getKeyID()).build(),

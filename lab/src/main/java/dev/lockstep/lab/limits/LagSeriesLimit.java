@@ -15,6 +15,8 @@ final class LagSeriesLimit implements Limit {
   /** Two at each of the three levels, and five more for a group. */
   private static final int SERIES_OF_GROUP = 11;
 
+  private static final int FIXED_SERIES = 250;
+
   private final LimitCluster cluster;
   private List<String> groups = List.of();
   private List<Position> partition = List.of();
@@ -67,6 +69,24 @@ final class LagSeriesLimit implements Limit {
         count(lines, "lockstep_consumer_lag ", " " + lag * groups.size() + ".0"),
         1,
         "total that counts what is left out");
+    expectOtherSeries(lines);
+  }
+
+  private void expectOtherSeries(List<String> lines) {
+    List<String> others =
+        lines.stream()
+            .filter(line -> !line.startsWith("#") && !line.startsWith("lockstep_group_"))
+            .toList();
+    long ofPeers = others.stream().filter(line -> line.contains("{peer=")).count();
+    long ofTopics = others.stream().filter(line -> line.contains("{topic=")).count();
+    String topic = partition.get(0).getTopic();
+    Checks.expectCount(ofPeers, 3L * (cluster.nodes().size() - 1), "series of peers");
+    Checks.expectCount(
+        others.stream().filter(line -> line.contains(topic)).count(), 3, "series of a topic");
+    // With TLS there is one more.
+    long fixed = others.size() - ofPeers - ofTopics + 1;
+    cluster.progress.accept(VICTIM + " has " + fixed + " fixed series");
+    Checks.expect(fixed < FIXED_SERIES, "under 250 fixed series, but found " + fixed);
   }
 
   private List<String> scrape() {

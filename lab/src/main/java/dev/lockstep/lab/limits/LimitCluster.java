@@ -52,6 +52,7 @@ final class LimitCluster implements AutoCloseable {
     LEAST_TIMEOUTS,
     LEAST_MEMORY,
     LEAST_AUDIT,
+    LARGEST_AUDIT,
     SHIFTED_CLOCKS,
     /** The survivor is of release 0.1.0, and so Kafka's protocol is not served. */
     UPGRADING,
@@ -60,6 +61,8 @@ final class LimitCluster implements AutoCloseable {
     OBSERVED,
     SECURED,
     SECURED_CLOCKS,
+    DOWNLOADED_KEYS,
+    SLOW_FAILOVER,
     TIMEOUTS
   }
 

@@ -6,39 +6,59 @@ import dev.lockstep.lab.support.Waiting;
 import dev.lockstep.server.runtime.config.DescriptorBudget;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
-/** The connections of the peer and HTTP ports, and the callers of an HTTP route. */
+/** Connections that stay mute at a port, and the callers of an HTTP route. */
 final class PortLoads {
   /** The other nodes have a few each. */
   private static final int OF_PEERS = 16;
 
+  /** The lab and other nodes have a few, and the port keeps some for those that it is closing. */
+  private static final int OF_GRPC_CALLERS = 128;
+
   /** After these a node closes a silent connection anyway, so a slower attempt shows nothing. */
   private static final Duration PEER_HANDSHAKE = Duration.ofSeconds(3);
 
+  private static final Duration GRPC_HANDSHAKE = Duration.ofSeconds(10);
   private static final Duration HTTP_REQUEST = Duration.ofSeconds(10);
+
+  /** Binding is slow at an address whose ports have just been used, so each attempt has another. */
+  private static final AtomicInteger ATTEMPTS = new AtomicInteger();
 
   private PortLoads() {}
 
-  /** The oldest handshake makes way, and replication goes on. */
   static void peerConnections(Target target) {
-    int limit = DescriptorBudget.ofProcess().peer();
+    expectOldestToMakeWay(
+        target, NodePorts.PEER, DescriptorBudget.ofProcess().peer(), OF_PEERS, PEER_HANDSHAKE);
+  }
+
+  static void grpcHandshakes(Target target) {
+    int sockets = DescriptorBudget.ofProcess().ofEachProtocol(NodePorts.of(target).servesKafka());
+    expectOldestToMakeWay(target, NodePorts.GRPC, sockets, OF_GRPC_CALLERS, GRPC_HANDSHAKE);
+  }
+
+  /** Of connections that stay mute. A new caller's write is replicated meanwhile. */
+  private static void expectOldestToMakeWay(
+      Target target, String port, int limit, int inOtherUse, Duration handshake) {
     target.await(
-        "the oldest of "
-            + (limit + 1)
-            + " connections to be closed, and no more than the peers need",
+        "the oldest of " + (limit + 1) + " connections to be closed, and no more than others need",
         () -> {
           Stopwatch time = Stopwatch.createStarted();
           try (var mute =
-              new RawSockets(NodePorts.of(target).address(NodePorts.PEER), 1, limit + 1)) {
+              new RawSockets(NodePorts.of(target).address(port), nextMuteCaller(), limit + 1)) {
             boolean holds =
-                Waiting.within(PEER_HANDSHAKE, () -> mute.skip(0) < 0)
-                    && mute.countOpen() >= limit - OF_PEERS
-                    && time.elapsed().compareTo(PEER_HANDSHAKE) < 0;
-            target.write(target.channelOf(0));
+                Waiting.within(handshake, () -> mute.skip(0) < 0)
+                    && mute.countOpen() >= limit - inOtherUse
+                    && time.elapsed().compareTo(handshake) < 0;
+            target.write(target.newChannel(0));
             return holds;
           }
         });
+  }
+
+  private static int nextMuteCaller() {
+    return 200 + ATTEMPTS.getAndIncrement() % 50;
   }
 
   /** The newest is closed. */

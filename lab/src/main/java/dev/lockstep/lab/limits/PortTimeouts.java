@@ -2,14 +2,12 @@ package dev.lockstep.lab.limits;
 
 import static dev.lockstep.lab.limits.LimitCluster.SURVIVOR;
 import static dev.lockstep.lab.limits.LimitCluster.VICTIM;
-import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.lockstep.api.v1.Position;
 import dev.lockstep.lab.support.Background;
 import dev.lockstep.lab.support.Waiting;
-import java.io.IOException;
-import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,6 +23,8 @@ final class PortTimeouts implements Limit {
 
   /** A node looks only every second or two, and is busy. */
   private static final Duration SLACK = Duration.ofSeconds(5);
+
+  private static final Duration PROBE_INTERVAL = Duration.ofMillis(500);
 
   private final LimitCluster cluster;
   private final List<CompletableFuture<Void>> running = new ArrayList<>();
@@ -49,6 +49,8 @@ final class PortTimeouts implements Limit {
     running.add(
         Background.run(
             "half-request", () -> stopAfter(ports, NodePorts.HTTP, "GET /healthz HTTP/1.1\r\n")));
+    running.add(Background.run("probe-body", () -> withholdBody(ports, "/healthz", 200)));
+    running.add(Background.run("refused-body", () -> withholdBody(ports, "/api/search", 401)));
   }
 
   private static void stayMuteAtGrpc(NodePorts ports) {
@@ -56,18 +58,43 @@ final class PortTimeouts implements Limit {
     try (var mute = new RawSockets(ports.address(NodePorts.GRPC), 1, 1)) {
       Waiting.until("gRPC to close a connection", TO_ASK.plus(SLACK), () -> mute.countOpen() == 0);
     }
-    expectLasted(time, TO_ASK, "gRPC's handshake");
+    Checks.expectLasted(time, TO_ASK, SLACK, "gRPC's handshake");
   }
 
   private static void stopAfter(NodePorts ports, String port, String text) {
     Stopwatch time = Stopwatch.createStarted();
-    try (Socket socket = ports.connect(port, 1)) {
-      socket.getOutputStream().write(text.getBytes(US_ASCII));
-      Checks.expect(socket.getInputStream().read() < 0, "no answer");
-    } catch (IOException ended) {
-      // A reset is an end too, and the time tells a timeout of the lab's own.
+    try (var connection = new HttpConnection(ports.connect(port, 1))) {
+      connection.send(text);
+      Checks.expect(connection.endsWithoutMore(), "no answer");
     }
-    expectLasted(time, TO_ASK, "a connection to " + port);
+    Checks.expectLasted(time, TO_ASK, SLACK, "a connection to " + port);
+  }
+
+  /** The route answers without reading the body, and the port must serve others throughout. */
+  private static void withholdBody(NodePorts ports, String path, int status) {
+    try (var connection = new HttpConnection(ports.connect(NodePorts.HTTP, 1))) {
+      Stopwatch time = Stopwatch.createStarted();
+      String request = HttpConnection.post(path, "{}").replace("{}", "");
+      Checks.expectCount(connection.exchange(request).status(), status, "from " + path);
+      CompletableFuture<Void> ended =
+          Background.run(
+              "unsent-body", () -> Checks.expect(connection.endsWithoutMore(), "one answer"));
+      do {
+        Checks.expect(
+            time.elapsed().compareTo(TO_ASK.plus(SLACK)) < 0,
+            "a request to " + path + " without its body to be closed in 10 s");
+        Uninterruptibles.sleepUninterruptibly(PROBE_INTERVAL);
+        expectQuickProbe(ports);
+      } while (!ended.isDone());
+      ended.join();
+    }
+    expectQuickProbe(ports);
+  }
+
+  private static void expectQuickProbe(NodePorts ports) {
+    Stopwatch time = Stopwatch.createStarted();
+    Checks.expectCount(ports.ask(HttpConnection.get("/healthz")).status(), 200, "from a probe");
+    Checks.expect(time.elapsed().compareTo(SLACK) < 0, "a quick probe, but it took " + time);
   }
 
   private static void leavePageUnread(NodePorts ports) {
@@ -75,15 +102,9 @@ final class PortTimeouts implements Limit {
     try (HttpConnection stalled = HttpConnection.stalledOn(ports, HttpConnection.LARGE_FILE)) {
       Waiting.until(
           "the end of a page that is not read", TO_READ.multipliedBy(2), stalled::isReset);
-      expectLasted(time, TO_READ, "a page that is not read");
-      Checks.expectCount(ports.ask(HttpConnection.get("/healthz")).status(), 200, "from a probe");
+      Checks.expectLasted(time, TO_READ, SLACK, "a page that is not read");
+      expectQuickProbe(ports);
     }
-  }
-
-  private static void expectLasted(Stopwatch time, Duration timeout, String what) {
-    Checks.expect(
-        time.elapsed().compareTo(timeout) >= 0 && time.elapsed().compareTo(timeout.plus(SLACK)) < 0,
-        "%s to last %s s, and not %s".formatted(what, timeout.toSeconds(), time));
   }
 
   @Override

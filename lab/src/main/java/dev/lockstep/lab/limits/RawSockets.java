@@ -46,7 +46,16 @@ final class RawSockets implements AutoCloseable {
   }
 
   long countOpen() {
-    return IntStream.range(0, sockets.size()).filter(index -> skip(index) >= 0).count();
+    return IntStream.range(0, sockets.size()).filter(this::isOpen).count();
+  }
+
+  /** The end comes after what the node has sent, such as gRPC's settings. */
+  private boolean isOpen(int index) {
+    int read = skip(index);
+    while (read > 0) {
+      read = skip(index);
+    }
+    return read == 0;
   }
 
   @Override

@@ -141,7 +141,7 @@ final class SignInLoads {
         .build();
   }
 
-  private static void grantWrite(Target target, String caller) {
+  static void grantWrite(Target target, String caller) {
     Rule.Builder rule =
         Rule.newBuilder()
             .setRight(Right.RIGHT_WRITE)
@@ -153,7 +153,7 @@ final class SignInLoads {
   }
 
   /** By gRPC, where a token counts before the lab's certificate. Empty if it is written. */
-  private static String refusalOfWrite(Target target, String token) {
+  static String refusalOfWrite(Target target, String token) {
     var headers = new Metadata();
     headers.put(
         Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
