@@ -2,6 +2,7 @@ package dev.lockstep.server.cluster;
 
 import static dev.lockstep.api.v1.Reason.REASON_TOO_LARGE;
 
+import dev.lockstep.internal.state.Member;
 import dev.lockstep.internal.state.Placement;
 import dev.lockstep.statemachine.metadata.ClusterMetadata;
 import dev.lockstep.statemachine.metadata.MemberIds;
@@ -10,6 +11,7 @@ import dev.lockstep.wire.ApiException;
 import dev.lockstep.wire.Limits;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Keeps new partitions to what release 0.1.0 can carry, while a member runs it. The controller
@@ -19,8 +21,11 @@ final class UpgradeCapacity {
   private UpgradeCapacity() {}
 
   static void checkRoomFor(List<Placement> added, ClusterMetadata metadata) {
-    if (metadata.members().values().stream()
-        .allMatch(each -> each.getLevel() >= CommandLevels.V3)) {
+    Optional<Member> outdated =
+        metadata.members().values().stream()
+            .filter(each -> each.getLevel() < CommandLevels.V3)
+            .findFirst();
+    if (outdated.isEmpty()) {
       return;
     }
     Map<String, Integer> counts = ClusterMetadata.countReplicas(metadata.topics().values());
@@ -29,8 +34,11 @@ final class UpgradeCapacity {
         if (counts.merge(member, 1, Integer::sum) > Limits.MAX_REPLICAS_PER_NODE_IN_UPGRADE) {
           throw new ApiException(
               REASON_TOO_LARGE,
-              "Node %s would hold more than %s replicas while a node runs 0.1.0. Finish the upgrade first, or ask for fewer partitions."
-                  .formatted(MemberIds.nameOf(member), Limits.MAX_REPLICAS_PER_NODE_IN_UPGRADE));
+              "Node %s would hold more than %s replicas while node %s runs 0.1.0. Upgrade or remove that first, or ask for fewer partitions."
+                  .formatted(
+                      MemberIds.nameOf(member),
+                      Limits.MAX_REPLICAS_PER_NODE_IN_UPGRADE,
+                      outdated.get().getName()));
         }
       }
     }

@@ -36,6 +36,11 @@ public final class CoordinatorLocator {
     return topic().map(Partition::of).orElse(List.of());
   }
 
+  /** Once it completes, {@link #known} is empty only if the cluster had no coordinators. */
+  CompletableFuture<Void> awaitKnown() {
+    return topic().isPresent() ? CompletableFuture.allOf() : cluster.metadataCache().catchUp();
+  }
+
   /** Empty if the cluster has never had a group or a transaction. */
   public CompletableFuture<Optional<Partition>> find(String name) {
     Optional<Partition> known = knownFor(name);

@@ -69,7 +69,7 @@ public final class GroupLister {
   /** Fails rather than leave a group out, and so waits longer for a busy coordinator. */
   public CompletableFuture<ListGroupsResponse> whole() {
     return waitingLists
-        .run(wholeLists::join)
+        .run(() -> locator.awaitKnown().thenCompose(known -> wholeLists.join()))
         .thenApply(
             listing -> {
               if (!listing.complete()) {

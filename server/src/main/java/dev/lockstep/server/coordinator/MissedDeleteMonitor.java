@@ -42,9 +42,13 @@ public final class MissedDeleteMonitor {
   private final MetadataCache metadataCache;
   private final ConsumerLag lags;
   private final BatchedSurveys surveys;
+  private final Executor pool;
   private final Executor scans;
   private final TokenBucket passes = new TokenBucket(1, Duration.ofSeconds(2));
-  private final DutyCycle reviews = new DutyCycle(Ticker.systemTicker());
+  private final DutyCycle offsetReviews = new DutyCycle(Ticker.systemTicker());
+
+  /** Apart from the offsets: a late mark is still made, but a late beginning can hide a purge. */
+  private final DutyCycle beginningReviews = new DutyCycle(Ticker.systemTicker());
 
   /** By group, since all members of a new one ask for their offsets at once. */
   private final Map<String, CompletableFuture<Boolean>> beginningsUnderWay =
@@ -54,6 +58,7 @@ public final class MissedDeleteMonitor {
       MetadataCache metadataCache, ConsumerLag lags, Executor pool, Executor scans) {
     this.metadataCache = metadataCache;
     this.lags = lags;
+    this.pool = pool;
     this.scans = scans;
     surveys = new BatchedSurveys(lags, pool);
   }
@@ -128,10 +133,25 @@ public final class MissedDeleteMonitor {
 
   /** Looks at the offsets that stay where they are, and at members that have asked for none. */
   void review(List<ActiveCoordinator> coordinators) {
-    if (!coordinators.isEmpty() && passes.tryTake() && reviews.tryBegin()) {
-      // If it fails, the next pass finds the same.
+    if (coordinators.isEmpty() || !passes.tryTake()) {
+      return;
+    }
+    // If either fails, the next pass finds the same.
+    if (beginningReviews.tryBegin()) {
       Futures.onDone(
-          Futures.attemptOn(scans, () -> scan(coordinators)), (done, failure) -> reviews.end());
+          CompletableFuture.runAsync(() -> coordinators.forEach(this::noteAllBeginnings), pool),
+          (done, failure) -> beginningReviews.end());
+    }
+    if (offsetReviews.tryBegin()) {
+      Futures.onDone(
+          Futures.attemptOn(scans, () -> scan(coordinators)),
+          (done, failure) -> offsetReviews.end());
+    }
+  }
+
+  private void noteAllBeginnings(ActiveCoordinator coordinator) {
+    for (var group : coordinator.state().groups()) {
+      var unused = noteBeginnings(coordinator, group.getName());
     }
   }
 
@@ -145,9 +165,6 @@ public final class MissedDeleteMonitor {
     var offsets = new HashMap<ActiveCoordinator, List<OffsetRow>>();
     var watched = new HashMap<Long, Partition>();
     for (ActiveCoordinator coordinator : coordinators) {
-      for (var group : coordinator.state().groups()) {
-        var unused = noteBeginnings(coordinator, group.getName());
-      }
       List<OffsetRow> rows = coordinator.state().committedOffsets(topicIds::contains);
       offsets.put(coordinator, rows);
       for (OffsetRow row : rows) {

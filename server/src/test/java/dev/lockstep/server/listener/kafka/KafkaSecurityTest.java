@@ -245,7 +245,10 @@ class KafkaSecurityTest {
     assertThat(refused.throttleTimeMs()).isGreaterThan(600_000);
 
     // A write without acks cannot be refused, so it is stored once the quota is gone.
-    node.connect(node.certificateOf("hasty")).send(write.setAcks((short) 0), 9);
+    RawClient mixed = node.connect(node.certificateOf("hasty"));
+    assertThat(mixed.call(write, 9, ProduceResponseData.class).throttleTimeMs()).isPositive();
+    mixed.send(write.setAcks((short) 0), 9);
+    node.connect(node.certificateOf("hasty")).send(write, 9);
     await()
         .atMost(PATIENCE)
         .during(Duration.ofMillis(300))
@@ -253,7 +256,7 @@ class KafkaSecurityTest {
     node.admin().access().removeQuota("hasty", AccessAdmin.Traffic.PRODUCE);
     // The write behind the refused one must not overtake its retry.
     assertClosed(writer::readFrame);
-    await().atMost(PATIENCE).until(() -> node.endOf("orders") == lastOffset + 2);
+    await().atMost(PATIENCE).until(() -> node.endOf("orders") == lastOffset + 3);
   }
 
   private static double metric(KafkaProducer<?, ?> producer, String name) {

@@ -6,7 +6,10 @@ import static dev.lockstep.server.PlainCalls.batch;
 import static dev.lockstep.server.PlainCalls.refusalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.api.v1.GroupsGrpc;
+import dev.lockstep.api.v1.ListGroupsRequest;
 import dev.lockstep.api.v1.LogGrpc;
+import dev.lockstep.api.v1.Reason;
 import dev.lockstep.server.LocalCluster;
 import dev.lockstep.server.consensus.HeldDisk;
 import dev.lockstep.server.node.Platform;
@@ -54,6 +57,12 @@ class ScrapeInTroubleTest {
               refusalOf(() -> cluster.log("n1").produce(batch("orders", "y").build())).getMessage())
           .contains("cannot reach n2")
           .doesNotContain("recover");
+      // It knows of no group, but cannot be sure that there is none.
+      var groups = GroupsGrpc.newBlockingStub(cluster.channel("n1"));
+      assertThat(
+              refusalOf(() -> groups.listGroups(ListGroupsRequest.getDefaultInstance()))
+                  .getReason())
+          .isEqualTo(Reason.REASON_NO_LEADER);
     }
   }
 

@@ -77,7 +77,10 @@ record ProduceRequests(Broker broker) {
   }
 
   private CompletableFuture<ProduceResponseData> write(Call<ProduceRequestData> call) {
-    boolean admitted = call.client().muting().admitsWrite(call.session().quota().produceRate());
+    // One that awaits no answer has waited instead, and is never retried.
+    boolean admitted =
+        call.request().acks() == 0
+            || call.client().muting().admitsWrite(call.session().quota().produceRate());
     var response = new ProduceResponseData();
     var parts = new ArrayList<Part>();
     for (TopicProduceData topic : call.request().topicData()) {
