@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
  */
 final class OffsetIndex {
   private static final Comparator<Entry> BY_KEY =
-      Comparator.comparing((Entry entry) -> entry.topic)
+      Comparator.comparing((Entry entry) -> entry.topic, OffsetIndex::compareNames)
           .thenComparingInt(entry -> entry.partition)
           .thenComparingLong(entry -> entry.producerId);
 
@@ -118,13 +118,19 @@ final class OffsetIndex {
     return Lists.transform(List.copyOf(entries), Entry::toRow);
   }
 
-  private static Entry keyOf(OffsetRow row) {
+  private Entry keyOf(OffsetRow row) {
     Position position = row.getPosition();
     return keyOf(position.getTopic(), position.getPartition(), row.getProducerId());
   }
 
-  private static Entry keyOf(String topic, int partition, long producerId) {
-    return new Entry("", topic, "", partition, producerId, NOTHING);
+  /** Most comparisons are within one topic, whose name may be long. */
+  @SuppressWarnings("ReferenceEquality")
+  private static int compareNames(String one, String other) {
+    return one == other ? 0 : one.compareTo(other);
+  }
+
+  private Entry keyOf(String topic, int partition, long producerId) {
+    return new Entry("", names.intern(topic), "", partition, producerId, NOTHING);
   }
 
   private static final class Entry {

@@ -13,6 +13,7 @@ import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.CompressionType;
 import org.rocksdb.Filter;
 import org.rocksdb.FlushOptions;
+import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
@@ -69,7 +70,11 @@ final class Database implements AutoCloseable {
                     .setBlockCache(cache)
                     .setBlockSize(16 << 10)
                     .setFilterPolicy(filter)
-                    .setCacheIndexAndFilterBlocks(true))
+                    .setCacheIndexAndFilterBlocks(true)
+                    // A whole index or filter can outgrow the cache, and each read would load it.
+                    .setIndexType(IndexType.kTwoLevelIndexSearch)
+                    .setPartitionFilters(true)
+                    .setMetadataBlockSize(16 << 10))
             .setCompressionPerLevel(
                 List.of(CompressionType.NO_COMPRESSION, CompressionType.LZ4_COMPRESSION))
             .setLevelCompactionDynamicLevelBytes(true)

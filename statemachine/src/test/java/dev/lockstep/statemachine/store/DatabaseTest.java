@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Longs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +17,10 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.io.TempDirFactory;
+import org.rocksdb.Options;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.SstFileReader;
+import org.rocksdb.TableProperties;
 
 class DatabaseTest {
   /** On the disk: a native library may not load from shared memory. */
@@ -45,6 +50,28 @@ class DatabaseTest {
     database.close();
 
     assertThatThrownBy(compaction::join).hasCauseInstanceOf(StateClosedException.class);
+  }
+
+  @Test
+  void aReadNeedsOnlyAPieceOfATablesIndex() throws RocksDBException {
+    try (var database = new Database(directory, 128 << 20, failure -> {})) {
+      database.write(
+          batch -> {
+            for (int key = 0; key < 10_000; key++) {
+              batch.put(Bytes.concat(new byte[800], Longs.toByteArray(key)), new byte[800]);
+            }
+          });
+      database.flush();
+    }
+
+    String name = files().stream().filter(file -> file.endsWith(".sst")).findAny().orElseThrow();
+    try (var options = new Options();
+        var table = new SstFileReader(options)) {
+      table.open(directory.resolve(name).toString());
+      TableProperties properties = table.getTableProperties();
+      assertThat(properties.getIndexPartitions()).isGreaterThan(10);
+      assertThat(properties.getTopLevelIndexSize()).isLessThan(properties.getIndexSize() / 10);
+    }
   }
 
   @Test
