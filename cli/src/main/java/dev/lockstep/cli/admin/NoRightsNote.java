@@ -1,6 +1,7 @@
 package dev.lockstep.cli.admin;
 
 import com.google.common.base.Ascii;
+import com.google.common.net.InetAddresses;
 import dev.lockstep.cli.terminal.Terminal;
 import dev.lockstep.client.admin.AccessAdmin;
 import dev.lockstep.client.admin.AccessAdmin.Caller;
@@ -22,7 +23,9 @@ final class NoRightsNote {
   }
 
   static Optional<String> text(String name, List<Caller> callers) {
-    if (callers.stream().anyMatch(each -> each.name().equals(name) && !each.rules().isEmpty())) {
+    // An address names a caller only without TLS, where none needs a right.
+    if (InetAddresses.isInetAddress(name)
+        || callers.stream().anyMatch(each -> each.name().equals(name) && !each.rules().isEmpty())) {
       return Optional.empty();
     }
     String advice =

@@ -18,6 +18,7 @@ class NoRightsNoteTest {
             new Caller("checkout", List.of(rule), List.of()));
 
     assertThat(NoRightsNote.text("checkout", callers)).isEmpty();
+    assertThat(NoRightsNote.text("127.0.0.1", callers)).isEmpty();
     assertThat(NoRightsNote.text("Checkout", callers).orElseThrow())
         .contains("\"Checkout\" has no rights yet", "Did you mean \"checkout\"?");
     assertThat(NoRightsNote.text("chekout", callers).orElseThrow())
